@@ -1,0 +1,69 @@
+package input
+
+import "slices"
+
+// The names of the features that the built-in tasks read.
+const (
+	// Inputs is what the model sees. Images are [batch, height, width, channels].
+	Inputs = "inputs"
+	// Labels is what the model should predict. Classes are [batch].
+	Labels = "labels"
+)
+
+// Feature is one named tensor of a batch. Ids and labels are float32 too.
+type Feature struct {
+	Name string
+	// Shape begins with the number of samples.
+	Shape []int
+	// Data is in row-major order.
+	Data []float32
+}
+
+// Position is a place in the training data. It is stored in checkpoints.
+type Position struct {
+	// Epoch is the number of epochs finished.
+	Epoch int `json:"epoch"`
+	// Batch is the number of batches already taken from the epoch under way.
+	Batch int `json:"batch"`
+}
+
+// Batch is the data of one step. A short batch is really short, never padded.
+type Batch struct {
+	Features []Feature
+	// Samples is the first dimension of every feature.
+	Samples int
+	// Skipped counts the samples that were dropped while the batch was made.
+	Skipped int
+
+	// Position is where the batch stands. The runtime sets it.
+	Position Position
+	// EndsEpoch marks the last batch of a pass. The runtime sets it.
+	EndsEpoch bool
+}
+
+// Next returns the position from which to resume once b has been trained on.
+func (b *Batch) Next() Position {
+	if b.EndsEpoch {
+		return Position{Epoch: b.Position.Epoch + 1}
+	}
+	return Position{Epoch: b.Position.Epoch, Batch: b.Position.Batch + 1}
+}
+
+// Resize gives b the features of layout, for that many samples. It reuses b's
+// memory, so the caller must write every element of their Data.
+func (b *Batch) Resize(layout []Feature, samples int) {
+	b.Samples = samples
+	b.Features = resized(b.Features, len(layout))
+	for i, want := range layout {
+		f := &b.Features[i]
+		f.Name = want.Name
+		f.Shape = append(append(f.Shape[:0], samples), want.Shape[1:]...)
+		size := 1
+		for _, dim := range f.Shape {
+			size *= dim
+		}
+		f.Data = resized(f.Data, size)
+	}
+}
+
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

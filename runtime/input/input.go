@@ -1,0 +1,62 @@
+// Package input is what a source of data implements to feed a task.
+//
+// An [Input] is a registered class: it describes the data and touches none of
+// it. Opening one gives a [Source], which reads an epoch at a time, on one
+// goroutine and in an order that its [Pass] alone decides. The runtime adds the
+// rest: prefetching, recycling batches, counting samples, checking num_samples
+// and resuming in the middle of an epoch.
+package input
+
+// Input is a class that can fill a split of a task's input.
+type Input interface {
+	// InputBase is provided by embedding [Base] or [FileBase].
+	InputBase() *Base
+	// Layouts gives the features of a full batch, without Data, for each
+	// bucket. It uses the config alone.
+	Layouts() [][]Feature
+	// Open finds the data and checks it, against the limits too.
+	Open(Limits) (Source, error)
+}
+
+// Limits is what a task demands of its data. The input enforces it, since only
+// the input can name the file and the record at fault.
+type Limits struct {
+	// NumClasses is the number that all labels must be below, or 0 for any.
+	NumClasses int
+}
+
+// Source is the opened data of an [Input]. Its methods are never called
+// concurrently.
+type Source interface {
+	// Size reports what is known of an epoch without reading one.
+	Size() Size
+	// Start begins a pass, abandoning any that is under way.
+	Start(Pass) error
+	// Read fills b with the next batch of the pass, by way of [Batch.Resize],
+	// and adds the samples that it dropped meanwhile to b.Skipped. After the
+	// last batch it returns [io.EOF], which may come with b.Skipped too.
+	Read(b *Batch) error
+	// Close releases the data.
+	Close() error
+}
+
+// Size is the length of an epoch. A count that is not known is 0.
+type Size struct {
+	// Samples includes those that are skipped.
+	Samples int
+	Batches int
+	// Endless marks data that has no epochs: only a limit ends a pass.
+	Endless bool
+}
+
+// Pass is one reading of the data. Equal passes must give equal batches.
+type Pass struct {
+	// Training asks for an order drawn from Seed and Epoch. Otherwise the data
+	// is read in its stored order.
+	Training bool
+	Seed     uint64
+	Epoch    int
+	// Limit, unless 0, ends the pass after that many samples, skipped ones
+	// included. The last batch is then cut short.
+	Limit int
+}

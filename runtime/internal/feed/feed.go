@@ -1,0 +1,142 @@
+// Package feed turns an input into the batches that training and evaluation
+// consume. Batches are read ahead on a goroutine and recycled.
+package feed
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/lingo/lingo/runtime/input"
+)
+
+// buffers is how many batches a feed owns: the consumer's, one ready for it,
+// and two for the reader, which cannot tell that a batch ends an epoch before
+// it has tried to read the next.
+const buffers = 4
+
+// Feed is an opened input. Call [Feed.Train] or [Feed.Eval], as often as
+// needed, and then [Feed.Next] for each batch. It is for one goroutine.
+type Feed struct {
+	base    *input.Base
+	source  input.Source
+	size    input.Size
+	batches [buffers]input.Batch
+
+	reader *reader
+	lent   *input.Batch // what Next returned last
+}
+
+// Open opens and checks the data of in. Its random_seed seeds the training order.
+func Open(in input.Input, limits input.Limits) (*Feed, error) {
+	source, err := in.Open(limits)
+	if err != nil {
+		return nil, err
+	}
+	return &Feed{base: in.InputBase(), source: source, size: source.Size()}, nil
+}
+
+// Count returns the number of samples in the data of in, skipped ones included,
+// or 0 if the data is endless. It reads them all if it must.
+func Count(in input.Input, limits input.Limits) (n int, err error) {
+	f, err := Open(in, limits)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	if f.size.Endless || f.size.Samples > 0 {
+		return f.size.Samples, nil
+	}
+	for f.Eval(0); ; {
+		b, err := f.Next()
+		if errors.Is(err, io.EOF) {
+			return n, nil
+		}
+		if err != nil {
+			return 0, err
+		}
+		n += b.Samples + b.Skipped
+	}
+}
+
+// Size reports what is known of an epoch without reading one.
+func (f *Feed) Size() input.Size { return f.size }
+
+// Train starts reading shuffled epochs, without end, from the given position.
+func (f *Feed) Train(from input.Position) {
+	pass := input.Pass{Training: true, Epoch: from.Epoch}
+	if seed := f.base.RandomSeed; seed != nil {
+		pass.Seed = uint64(*seed)
+	}
+	f.start(func(r *reader) error {
+		for skip := from.Batch; ; skip = 0 {
+			if err := r.read(pass, skip); err != nil {
+				return err
+			}
+			pass.Epoch++
+		}
+	})
+}
+
+// Eval starts one pass, in the stored order, over the first so many samples
+// (skipped ones included), or over all of them if samples is 0.
+func (f *Feed) Eval(samples int) {
+	f.start(func(r *reader) error {
+		if err := r.read(input.Pass{Limit: samples}, 0); err != nil {
+			return err
+		}
+		return io.EOF
+	})
+}
+
+// Next returns the next batch, which is valid until the next call of any
+// method. At the end of an evaluation it returns [io.EOF].
+func (f *Feed) Next() (*input.Batch, error) {
+	if f.lent != nil {
+		f.reader.free <- f.lent
+	}
+	if f.lent = <-f.reader.ready; f.lent == nil {
+		return nil, f.reader.err
+	}
+	return f.lent, nil
+}
+
+// Close stops reading and releases the data.
+func (f *Feed) Close() error {
+	f.stop()
+	return f.source.Close()
+}
+
+func (f *Feed) start(run func(*reader) error) {
+	f.stop()
+	r := &reader{
+		base:    f.base,
+		source:  f.source,
+		free:    make(chan *input.Batch, buffers),
+		ready:   make(chan *input.Batch, buffers),
+		stopped: make(chan struct{}),
+	}
+	for i := range f.batches {
+		r.free <- &f.batches[i]
+	}
+	f.reader = r
+	go func() {
+		defer close(r.ready)
+		r.err = run(r)
+	}()
+}
+
+func (f *Feed) stop() {
+	if f.reader == nil {
+		return
+	}
+	close(f.reader.stopped)
+	for f.lent = <-f.reader.ready; f.lent != nil; {
+		f.lent = <-f.reader.ready
+	}
+	f.reader = nil
+}
+
+func errorf(_ *input.Base, field, format string, args ...any) error {
+	return fmt.Errorf(field+": "+format, args...)
+}
