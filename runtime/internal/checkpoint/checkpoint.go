@@ -1,0 +1,71 @@
+// Package checkpoint reads and writes the state of a run as a safetensors file:
+// eight bytes that give the header's length, a JSON header, then the tensors.
+//
+// A checkpoint holds no clock reading, so equal states are equal files.
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+)
+
+// FormatVersion is the version that Write produces, and the newest that Read accepts.
+const FormatVersion = 1
+
+// ErrDamaged is wrapped by every error that blames a file's content.
+var ErrDamaged = errors.New("damaged")
+
+// A Checkpoint is all that a run needs in order to go on.
+type Checkpoint struct {
+	State
+	Tensors []Tensor
+}
+
+// A Tensor is a named array in row-major order.
+type Tensor struct {
+	Name  string
+	Shape []int
+	Data  []float32
+}
+
+// State is the part of a checkpoint that is kept in the file's metadata, where
+// safetensors wants every value to be a string.
+type State struct {
+	Step  int `json:"step,string"`  // updates done
+	Epoch int `json:"epoch,string"` // epochs finished
+	Batch int `json:"batch,string"` // batches taken from the epoch under way
+
+	// The sums behind the next train record, so that a stop does not show in it.
+	LossSum    float64 `json:"loss_sum,string"`
+	LossWeight float64 `json:"loss_weight,string"`
+}
+
+// A VersionError reports a file from a later release of lingo.
+type VersionError struct{ Version int }
+
+func (e *VersionError) Error() string {
+	return fmt.Sprintf("format version %d is newer than this lingo reads (%d); upgrade lingo", e.Version, FormatVersion)
+}
+
+const (
+	metadataKey = "__metadata__"
+	float32Type = "F32"
+	chunkFloats = 1 << 16 // tensors pass through a buffer of this many values
+)
+
+type metadata struct {
+	Checksum      string `json:"checksum"`
+	FormatVersion int    `json:"format_version,string"`
+	State
+}
+
+// entry describes one tensor in the header. Offsets count from the header's end.
+type entry struct {
+	DType   string   `json:"dtype"`
+	Shape   []int    `json:"shape"`
+	Offsets [2]int64 `json:"data_offsets"`
+}
+
+// checksum spells a CRC-32 as the metadata does. It is that of the whole file
+// with checksum(0) in its place, and so covers the header as well as the data.
+func checksum(crc uint32) string { return fmt.Sprintf("crc32:%08x", crc) }

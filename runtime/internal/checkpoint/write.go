@@ -1,0 +1,70 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+)
+
+// Write streams c to w. It never holds a second copy of a tensor.
+func Write(w io.Writer, c *Checkpoint) error {
+	header, err := encodeHeader(c)
+	if err != nil {
+		return err
+	}
+	crc := crc32.NewIEEE()
+	if err := writeAll(crc, header, c.Tensors); err != nil {
+		return err
+	}
+	header = bytes.Replace(header, []byte(checksum(0)), []byte(checksum(crc.Sum32())), 1)
+	return writeAll(w, header, c.Tensors)
+}
+
+// encodeHeader returns the header, its length in front and its checksum blank.
+func encodeHeader(c *Checkpoint) ([]byte, error) {
+	meta, err := json.Marshal(metadata{checksum(0), FormatVersion, c.State})
+	if err != nil {
+		return nil, err
+	}
+	header := fmt.Appendf(make([]byte, 8), "{%q:%s", metadataKey, meta)
+	var offset int64
+	for _, t := range c.Tensors {
+		end := offset + 4*int64(len(t.Data))
+		shape := append([]int{}, t.Shape...) // a scalar's shape is [], not null
+		member, err := json.Marshal(map[string]entry{t.Name: {float32Type, shape, [2]int64{offset, end}}})
+		if err != nil {
+			return nil, err
+		}
+		header = append(append(header, ','), member[1:len(member)-1]...)
+		offset = end
+	}
+	header = append(header, '}')
+	for len(header)%8 != 0 { // aligned data can be memory-mapped
+		header = append(header, ' ')
+	}
+	binary.LittleEndian.PutUint64(header, uint64(len(header)-8))
+	return header, nil
+}
+
+func writeAll(w io.Writer, header []byte, tensors []Tensor) error {
+	if _, err := w.Write(header); err != nil {
+		return err
+	}
+	buf := make([]byte, 4*chunkFloats)
+	for _, t := range tensors {
+		for chunk := range slices.Chunk(t.Data, chunkFloats) {
+			n, err := binary.Encode(buf, binary.LittleEndian, chunk)
+			if err != nil {
+				return err
+			}
+			if _, err := w.Write(buf[:n]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

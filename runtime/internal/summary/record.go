@@ -1,0 +1,136 @@
+// Package summary defines the records of metrics.jsonl.
+package summary
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+)
+
+// Mode tells what a record measures.
+type Mode string
+
+// The modes of a record.
+const (
+	Train Mode = "train"
+	Eval  Mode = "eval"
+)
+
+// Names of the metrics that the trainer itself adds.
+const (
+	GradNorm     = "grad_norm"
+	LearningRate = "learning_rate"
+	StepMS       = "step_ms"
+	NumSamples   = "num_samples"
+	NumSkipped   = "num_skipped"
+	NumAvailable = "num_available" // the size of a split that was only evaluated in part
+)
+
+// A Record is one line of metrics.jsonl.
+type Record struct {
+	Step    int // updates done
+	Mode    Mode
+	Split   string
+	Loss    float64
+	Epoch   int      // epochs finished
+	Elapsed float64  // seconds that the run has taken, over all its resumes
+	Metrics []Metric // the fields that depend on the mode and the task
+}
+
+// A Metric is a named number.
+type Metric struct {
+	Name  string
+	Value float64
+}
+
+// Metric returns the value of the named metric, and whether r has it.
+func (r Record) Metric(name string) (float64, bool) {
+	for _, m := range r.Metrics {
+		if m.Name == name {
+			return m.Value, true
+		}
+	}
+	return 0, false
+}
+
+// MarshalJSON returns r as one flat object. A number reads back with the same
+// bits; one that is not finite, which JSON cannot spell, becomes null.
+func (r Record) MarshalJSON() ([]byte, error) {
+	split, err := json.Marshal(r.Split)
+	if err != nil {
+		return nil, err
+	}
+	b := fmt.Appendf(nil, `{"step":%d,"mode":%q,"split":%s`, r.Step, r.Mode, split)
+	common := []Metric{{"loss", r.Loss}, {"epoch", float64(r.Epoch)}, {"elapsed_s", r.Elapsed}}
+	for _, m := range append(common, r.Metrics...) {
+		name, err := json.Marshal(m.Name)
+		if err != nil {
+			return nil, err
+		}
+		b = appendNumber(fmt.Appendf(b, ",%s:", name), m.Value)
+	}
+	return append(b, '}'), nil
+}
+
+func appendNumber(b []byte, v float64) []byte {
+	switch {
+	case math.IsNaN(v) || math.IsInf(v, 0):
+		return append(b, "null"...)
+	case v == math.Trunc(v) && math.Abs(v) < 1e15: // counts stay integers
+		return strconv.AppendFloat(b, v, 'f', -1, 64)
+	default:
+		return strconv.AppendFloat(b, v, 'g', -1, 64)
+	}
+}
+
+// UnmarshalJSON is the inverse of MarshalJSON, and keeps the metrics' order.
+// It passes over fields that it does not know and that are not numbers.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	*r = Record{}
+	dec := json.NewDecoder(bytes.NewReader(data))
+	if open, err := dec.Token(); err != nil || open != json.Delim('{') {
+		return errors.New("a record is not a JSON object")
+	}
+	for dec.More() {
+		key, err := dec.Token()
+		if err != nil {
+			return err
+		}
+		var value json.RawMessage
+		if err := dec.Decode(&value); err != nil {
+			return err
+		}
+		if err := r.setField(fmt.Sprint(key), value); err != nil {
+			return err
+		}
+	}
+	if r.Mode == "" {
+		return errors.New("a record has no mode")
+	}
+	return nil
+}
+
+func (r *Record) setField(name string, value json.RawMessage) error {
+	switch name {
+	case "step":
+		return json.Unmarshal(value, &r.Step)
+	case "mode":
+		return json.Unmarshal(value, &r.Mode)
+	case "split":
+		return json.Unmarshal(value, &r.Split)
+	case "epoch":
+		return json.Unmarshal(value, &r.Epoch)
+	case "elapsed_s":
+		return json.Unmarshal(value, &r.Elapsed)
+	case "loss":
+		r.Loss = math.NaN() // null leaves it so
+		return json.Unmarshal(value, &r.Loss)
+	}
+	if number := math.NaN(); json.Unmarshal(value, &number) == nil {
+		r.Metrics = append(r.Metrics, Metric{name, number})
+	}
+	return nil
+}
