@@ -1,0 +1,116 @@
+// Package dataset opens the files that inputs name, by path or as data://NAME/FILE.
+package dataset
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+//go:generate go run ./cutsample /usr/share/datasets/fashion-mnist builtin/fashion-mnist-sample
+
+//go:embed builtin
+var builtin embed.FS
+
+const scheme = "data://"
+
+// File is an open data file.
+type File struct {
+	fs.File
+	// Name is how to speak of the file in a message: as it was asked for, and
+	// where it was found if that is elsewhere.
+	Name string
+}
+
+// Open opens a regular file by its path, or by a data:// name. That is looked up
+// in the folders of $LINGO_DATA, in lingo's cache folder, in the system's data
+// folders, and last among the files that are built in.
+func Open(name string) (*File, error) {
+	relative, ok := strings.CutPrefix(name, scheme)
+	if !ok {
+		return openPath(name, name)
+	}
+	if _, err := filepath.Localize(relative); err != nil || !strings.Contains(relative, "/") {
+		return nil, fmt.Errorf(`got %q, want %sNAME/FILE, with no empty, "." or ".." parts`, name, scheme)
+	}
+	folders := searchFolders()
+	for _, folder := range folders {
+		location := filepath.Join(folder, relative)
+		f, err := openPath(location, fmt.Sprintf("%s (%s)", name, location))
+		// Any other failure is reported: passing over it could train on other data.
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return f, err
+		}
+	}
+	if f, err := builtin.Open(path.Join("builtin", relative)); err == nil {
+		return &File{f, name}, nil
+	}
+	return nil, notFound(relative, folders)
+}
+
+func openPath(location, name string) (*File, error) {
+	// Look first, since opening a pipe would wait for a writer.
+	if info, err := os.Stat(location); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is a folder, pipe or device; want a file", name)
+	}
+	f, err := os.Open(location)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open %s: %w", name, errors.Unwrap(err))
+	}
+	return &File{f, name}, nil
+}
+
+func searchFolders() []string {
+	var folders []string
+	add := func(folder string) {
+		if folder != "" && !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	for _, folder := range filepath.SplitList(os.Getenv("LINGO_DATA")) {
+		add(folder)
+	}
+	if cache, err := os.UserCacheDir(); err == nil {
+		add(filepath.Join(cache, "lingo"))
+	}
+	for _, shared := range append(filepath.SplitList(os.Getenv("XDG_DATA_DIRS")), "/usr/local/share", "/usr/share") {
+		if filepath.IsAbs(shared) { // the XDG specification has the others ignored
+			add(filepath.Join(shared, "datasets"))
+		}
+	}
+	return folders
+}
+
+func notFound(relative string, folders []string) error {
+	var message strings.Builder
+	fmt.Fprintf(&message, "cannot find %s%s; put it at %s in one of these folders, or add its own to $LINGO_DATA:", scheme, relative, relative)
+	for _, folder := range folders {
+		fmt.Fprintf(&message, "\n  %s", folder)
+	}
+	set, file, _ := strings.Cut(relative, "/")
+	if set == "fashion-mnist" {
+		message.WriteString("\nOn Debian and Ubuntu, `apt install dataset-fashion-mnist` provides it.")
+	}
+	if sample := set + "-sample/" + file; isBuiltin(sample) {
+		fmt.Fprintf(&message, "\nA small sample is built in: %s%s", scheme, sample)
+	}
+	if entries, err := builtin.ReadDir(path.Join("builtin", set)); err == nil {
+		fmt.Fprintf(&message, "\nThe built-in %s has:", set)
+		for _, entry := range entries {
+			fmt.Fprintf(&message, "\n  %s", entry.Name())
+		}
+	}
+	return errors.New(message.String())
+}
+
+func isBuiltin(relative string) bool {
+	_, err := fs.Stat(builtin, path.Join("builtin", relative))
+	return err == nil
+}
