@@ -1,0 +1,210 @@
+package params
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// A ChangeKind says how a value differs between two trees.
+type ChangeKind string
+
+// Only items of lists and maps are added and removed.
+const (
+	Changed ChangeKind = "changed"
+	Added   ChangeKind = "added"
+	Removed ChangeKind = "removed"
+)
+
+// A Change is one difference between an old tree and a new one.
+type Change struct {
+	// Path counts list items as the new tree does, except that a removed item
+	// has its own old index.
+	Path        Path
+	Kind        ChangeKind
+	Old, New    Value  // live in their trees; nil where there is none
+	Origin      Origin // what made the new tree so
+	Operational bool   // the path is, or is within, an operational field
+}
+
+// Diff returns the changes from a to b, in the order of [Text]. Lists of nodes
+// are aligned, so one inserted layer is one change. A node of another class is
+// one change, and so is a list of scalars.
+func Diff(a, b *Params) []Change {
+	if a.class != b.class {
+		return []Change{{Kind: Changed, Old: a, New: b, Origin: b.origin}}
+	}
+	d := differ{rootDepth: depth(b)}
+	d.nodes(a, b, false)
+	return d.changes
+}
+
+type differ struct {
+	changes   []Change
+	rootDepth int
+}
+
+func (d *differ) add(kind ChangeKind, at Place, before, after Value, operational bool) {
+	blamed := at
+	if kind == Removed {
+		blamed, _ = PlaceOf(at.holder)
+	}
+	d.changes = append(d.changes, Change{at.Path()[d.rootDepth:], kind, before, after, blamed.Origin(), operational})
+}
+
+// values compares a with b, which is at the given place in the new tree.
+func (d *differ) values(at Place, a, b Value, operational bool) {
+	switch a := a.(type) {
+	case *Params:
+		if b, ok := b.(*Params); ok && a.class == b.class {
+			d.nodes(a, b, operational)
+			return
+		}
+	case *List:
+		if b, ok := b.(*List); ok && b.typ.holdsNodes() {
+			d.lists(a, b, operational)
+			return
+		}
+	case *Map:
+		if b, ok := b.(*Map); ok {
+			d.maps(a, b, operational)
+			return
+		}
+	}
+	if !Equal(a, b) {
+		d.add(Changed, at, a, b, operational)
+	}
+}
+
+func (d *differ) nodes(a, b *Params, operational bool) {
+	for i, f := range b.class.Fields {
+		d.values(Place{holder: b, index: i}, a.items[i], b.items[i], operational || f.Operational)
+	}
+}
+
+func (d *differ) lists(a, b *List, operational bool) {
+	i, j := 0, 0
+	for _, m := range align(a.items, b.items) {
+		switch m {
+		case pair:
+			d.values(Place{holder: b, index: j}, a.items[i], b.items[j], operational)
+			i, j = i+1, j+1
+		case drop:
+			d.add(Removed, Place{holder: b, index: i}, a.items[i], nil, operational)
+			i++
+		case insert:
+			d.add(Added, Place{holder: b, index: j}, nil, b.items[j], operational)
+			j++
+		}
+	}
+}
+
+func (d *differ) maps(a, b *Map, operational bool) {
+	keys := slices.Concat(a.keys, b.keys)
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		at := Place{holder: b, key: key}
+		before, inA := a.Lookup(key)
+		after, inB := b.Lookup(key)
+		switch {
+		case !inA:
+			d.add(Added, at, nil, after, operational)
+		case !inB:
+			d.add(Removed, at, before, nil, operational)
+		default:
+			d.values(at, before, after, operational)
+		}
+	}
+}
+
+// Apply returns a copy of a with the changes made, so that Apply(a, Diff(a, b))
+// equals b. It fails if a lacks a path, or an old value, that a change names.
+func Apply(a *Params, changes []Change) (*Params, error) {
+	root := a.Copy()
+	for _, c := range inApplyOrder(changes) {
+		if len(c.Path) == 0 {
+			replacement, ok := c.New.(*Params)
+			if !ok || !Equal(root, c.Old) {
+				return nil, c.conflict()
+			}
+			root = replacement.Copy()
+		} else if err := c.apply(root); err != nil {
+			return nil, err
+		}
+	}
+	return root, nil
+}
+
+// inApplyOrder orders changes so that each index is right when its turn comes:
+// outer lists first, and in each the removals from the end, then the additions.
+func inApplyOrder(changes []Change) []Change {
+	ranks := map[ChangeKind]int{Removed: 0, Added: 1, Changed: 2}
+	return slices.SortedStableFunc(slices.Values(changes), func(x, y Change) int {
+		order := cmp.Or(cmp.Compare(len(x.Path), len(y.Path)), cmp.Compare(ranks[x.Kind], ranks[y.Kind]))
+		if last := len(x.Path) - 1; order == 0 && x.Kind == Removed && last >= 0 {
+			return cmp.Compare(y.Path[last].Index, x.Path[last].Index)
+		}
+		return order
+	})
+}
+
+func (c Change) conflict() error {
+	return &Error{Path: c.Path.String(), Msg: fmt.Sprintf("cannot be %s: the tree is not the one that was compared", c.Kind)}
+}
+
+func (c Change) apply(root *Params) error {
+	last := c.Path[len(c.Path)-1]
+	holder, err := descend(root, c.Path[:len(c.Path)-1])
+	if err != nil {
+		return err
+	}
+	if c.Kind == Added {
+		return c.insert(holder, last)
+	}
+	at, err := At(holder, last)
+	if err != nil {
+		return err
+	}
+	if old, err := at.Get(); err != nil || !Equal(old, c.Old) {
+		return c.conflict()
+	}
+	if c.Kind == Changed {
+		return at.Set(c.New, c.Origin)
+	}
+	// Lengths go unchecked: they may be out of bounds until the last change.
+	switch holder := holder.(type) {
+	case *List:
+		splice(holder, at.index, at.index+1)
+	case *Map:
+		holder.remove(at.key)
+	default:
+		return c.conflict()
+	}
+	at.record(c.Origin)
+	return nil
+}
+
+func (c Change) insert(holder Value, step Step) error {
+	at := Place{holder: holder}
+	if _, isNode := holder.(*Params); isNode {
+		return c.conflict()
+	}
+	v, err := convertChild(holder, at.Type(), c.New)
+	if err != nil {
+		return err.within(c.Path, c.Origin)
+	}
+	switch holder := holder.(type) {
+	case *List:
+		if !step.IsIndex || step.Index < 0 || step.Index > holder.Len() {
+			return c.conflict()
+		}
+		splice(holder, step.Index, step.Index, v)
+	case *Map:
+		if _, present := holder.Lookup(step.Name); present || step.IsIndex {
+			return c.conflict()
+		}
+		holder.put(step.Name, v)
+	}
+	at.record(c.Origin)
+	return nil
+}

@@ -1,0 +1,220 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lingo/lingo/params"
+)
+
+// derive returns the entry's class, working it out on first use. The caller
+// holds mu.
+func (e *entry) derive() *params.Class {
+	if e.class != nil {
+		return e.class
+	}
+	t := e.defaults.Type()
+	e.class = &params.Class{Name: t.Name()} // set first: a class may refer to itself
+	for family, noun := range families {
+		if reflect.PointerTo(t).Implements(family) {
+			e.class.Families = append(e.class.Families, noun)
+		}
+	}
+	slices.Sort(e.class.Families)
+	for f := range t.Fields() {
+		if f.Anonymous {
+			e.class.Doc = f.Tag.Get("doc")
+			break
+		}
+	}
+	if err := e.addFields(t, nil); err != nil {
+		e.class, e.indices = nil, nil
+		panic(fmt.Sprintf("registry: %s.%v", t, err))
+	}
+	return e.class
+}
+
+func (e *entry) addFields(t reflect.Type, outer []int) error {
+	for f := range t.Fields() {
+		index := slices.Concat(outer, f.Index)
+		if _, tagged := f.Tag.Lookup("param"); !tagged {
+			if f.Anonymous && f.Type.Kind() == reflect.Struct {
+				if err := e.addFields(f.Type, index); err != nil {
+					return err
+				}
+			}
+			continue
+		}
+		field, err := newField(f, e.defaults.FieldByIndex(index))
+		if err != nil {
+			return fmt.Errorf("%s: %w", f.Name, err)
+		}
+		if e.class.Field(field.Name) != nil {
+			return fmt.Errorf("%s: a second param is named %q", f.Name, field.Name)
+		}
+		e.class.Fields = append(e.class.Fields, field)
+		e.indices = append(e.indices, index)
+	}
+	return nil
+}
+
+func newField(f reflect.StructField, value reflect.Value) (*params.Field, error) {
+	words := strings.Split(f.Tag.Get("param"), ",")
+	if !f.IsExported() || !params.IsIdentifier(words[0]) || words[0] == params.ClassKey {
+		return nil, fmt.Errorf("want an exported field, and an identifier other than %q as the param's name", params.ClassKey)
+	}
+	t, err := typeOf(f.Type)
+	if err != nil {
+		return nil, err
+	}
+	field := &params.Field{Name: words[0], Doc: f.Tag.Get("doc"), Type: t}
+	if err := errors.Join(setOptions(field, words[1:]), setLimits(t, f.Tag)); err != nil {
+		return nil, err
+	}
+	switch {
+	case field.Required:
+		t.Optional, field.Default = false, params.None{}
+		return field, nil
+	case field.Inherit && !value.IsZero():
+		return nil, errors.New("an inherited param cannot have a default")
+	case value.IsZero() && t.OneOrList && t.Elem.Class != nil:
+		field.Default = params.New(t.Elem.Class, params.Origin{})
+		return field, nil
+	case value.IsZero() && (field.Inherit || t.Family != "" || t.MinLen > 0):
+		t.Optional, field.Default = true, params.None{}
+		return field, nil
+	}
+	v, err := encode(value)
+	if err == nil {
+		field.Default, err = t.Convert(v)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("bad default: %w", err)
+	}
+	return field, nil
+}
+
+func setOptions(f *params.Field, options []string) error {
+	t := f.Type
+	for _, option := range options {
+		switch option {
+		case "required":
+			f.Required = true
+		case "inherit":
+			f.Inherit = true
+		case "operational":
+			f.Operational = true
+		case "alias":
+			f.Alias = true
+		case "oneorlist":
+			if t.Kind != params.KindList || t.Elem.Kind != params.KindParams {
+				return errors.New("oneorlist needs a slice of nodes")
+			}
+			t.OneOrList, t.MinLen = true, 1
+		default:
+			return fmt.Errorf("unknown option %q", option)
+		}
+	}
+	if f.Alias && t.Class == nil && (!t.OneOrList || t.Elem.Class == nil) {
+		return errors.New("alias needs a child of one class")
+	}
+	return nil
+}
+
+func setLimits(t *params.Type, tag reflect.StructTag) error {
+	for name, length := range map[string]*int{"minlen": &t.MinLen, "maxlen": &t.MaxLen} {
+		if text, ok := tag.Lookup(name); ok {
+			var err error
+			if *length, err = strconv.Atoi(text); err != nil || t.Elem == nil {
+				return fmt.Errorf("%s needs a whole number, on a slice or map", name)
+			}
+		}
+	}
+	for t.Elem != nil {
+		t = t.Elem
+	}
+	for name, bound := range map[string]**float64{"min": &t.Min, "max": &t.Max, "above": &t.Above, "below": &t.Below} {
+		if text, ok := tag.Lookup(name); ok {
+			x, err := strconv.ParseFloat(text, 64)
+			if err != nil || t.Kind != params.KindInt && t.Kind != params.KindFloat {
+				return fmt.Errorf("%s needs a number, on a numeric param", name)
+			}
+			*bound = &x
+		}
+	}
+	if text, ok := tag.Lookup("choices"); ok {
+		if t.Kind != params.KindString {
+			return errors.New("choices needs a string param")
+		}
+		t.Choices = strings.Split(text, ",")
+	}
+	return nil
+}
+
+func typeOf(t reflect.Type) (*params.Type, error) {
+	switch t.Kind() {
+	case reflect.Bool:
+		return &params.Type{Kind: params.KindBool}, nil
+	case reflect.Int, reflect.Int64:
+		return &params.Type{Kind: params.KindInt}, nil
+	case reflect.Float64:
+		return &params.Type{Kind: params.KindFloat}, nil
+	case reflect.String:
+		text := &params.Type{Kind: params.KindString}
+		if c, ok := reflect.New(t).Interface().(interface{ Choices() []string }); ok {
+			text.Choices = c.Choices()
+		}
+		return text, nil
+	case reflect.Pointer:
+		elem, err := typeOf(t.Elem())
+		if err == nil {
+			elem.Optional = true
+		}
+		return elem, err
+	case reflect.Slice:
+		return collectionOf(params.KindList, t.Elem())
+	case reflect.Map:
+		if t.Key().Kind() == reflect.String {
+			return collectionOf(params.KindMap, t.Elem())
+		}
+	case reflect.Interface:
+		if noun, ok := families[t]; ok {
+			return &params.Type{Kind: params.KindParams, Family: noun}, nil
+		}
+		return nil, fmt.Errorf("%s was not declared with registry.Family", t)
+	case reflect.Struct:
+		if t == reflect.TypeFor[File]() {
+			return &params.Type{Kind: params.KindFile}, nil
+		}
+		e, err := entryOf(t)
+		if err != nil {
+			return nil, err
+		}
+		return &params.Type{Kind: params.KindParams, Class: e.class}, nil
+	}
+	return nil, fmt.Errorf("a param cannot have the type %s", t)
+}
+
+func collectionOf(kind params.Kind, elem reflect.Type) (*params.Type, error) {
+	t, err := typeOf(elem)
+	if err != nil {
+		return nil, err
+	}
+	if t.Kind == params.KindParams {
+		t.Optional = false // []*T is for the methods' sake, not to allow gaps
+	}
+	return &params.Type{Kind: kind, Elem: t}, nil
+}
+
+func entryOf(t reflect.Type) (*entry, error) {
+	e := entries[t.Name()]
+	if e == nil || e.defaults.Type() != t {
+		return nil, fmt.Errorf("%s is not registered", t)
+	}
+	e.derive()
+	return e, nil
+}
