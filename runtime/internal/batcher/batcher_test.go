@@ -167,7 +167,7 @@ func TestThreadsDecodeEachRowOnce(t *testing.T) {
 	for _, count := range []int{1, 2, 7} {
 		var calls [21]atomic.Int32
 		threads := NewThreads(count, func(row int) { calls[row].Add(1) })
-		for rows := range len(calls) {
+		for rows := range calls {
 			threads.Decode(rows)
 			for row := range calls {
 				if got := calls[row].Swap(0); got > 1 || (got == 1) != (row < rows) {

@@ -54,6 +54,9 @@ func (r *reader) read(pass input.Pass, skip int) error {
 		b.Position = input.Position{Epoch: pass.Epoch, Batch: seen.batches}
 		seen.batches++
 		seen.samples += b.Samples
+		if pass.Limit > 0 && seen.samples+seen.skipped > pass.Limit {
+			return errorf(r.base, "", "the input gave more than the %d samples that it was asked for", pass.Limit)
+		}
 		if seen.batches <= skip {
 			r.free <- b
 			continue
@@ -88,8 +91,6 @@ func (r *reader) check(pass input.Pass, seen tally, skip int) error {
 		return errorf(r.base, "", "the data has no samples")
 	case seen.samples == 0:
 		return errorf(r.base, "", "all %d samples were skipped", total)
-	case pass.Limit > 0 && total > pass.Limit:
-		return errorf(r.base, "", "the input gave %d samples when asked for %d", total, pass.Limit)
 	case declared > 0 && total != declared && !reachedLimit:
 		return errorf(r.base, "num_samples", "got %d, but the data has %d samples; write that, or 0 to have them counted", declared, total)
 	case seen.batches <= skip:
