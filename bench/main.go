@@ -1,0 +1,42 @@
+// Bench measures lingo beside other systems. Run it on an idle machine, from
+// anywhere in the repository:
+//
+//	go run ./bench [train] [flags]
+//
+// Each benchmark is a subcommand, and --help lists its flags.
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+)
+
+var benchmarks = map[string]func(ctx context.Context, args []string) error{
+	"train": benchTrain,
+}
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	name := "train"
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		name, args = args[0], args[1:]
+	}
+	benchmark, ok := benchmarks[name]
+	if !ok {
+		return fmt.Errorf("got benchmark %q, want one of %v", name, slices.Sorted(maps.Keys(benchmarks)))
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	return benchmark(ctx, args)
+}

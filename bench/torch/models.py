@@ -1,0 +1,70 @@
+"""PyTorch twins of experiments in experiments/, each as fast as PyTorch allows."""
+
+import gzip
+import struct
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+
+class Twin(NamedTuple):
+    loss: Callable[..., torch.Tensor]  # takes the tensors of a batch
+    optimizer: torch.optim.Optimizer
+    batches: Iterator[tuple[torch.Tensor, ...]]  # endless
+
+
+def read_idx(path: Path) -> torch.Tensor:
+    content = bytearray(gzip.decompress(path.read_bytes()))
+    rank = content[3]
+    dims = struct.unpack_from(f">{rank}I", content, 4)
+    return torch.frombuffer(content, dtype=torch.uint8, offset=4 + 4 * rank).view(dims)
+
+
+def image_batches(images: torch.Tensor, labels: torch.Tensor, batch_size: int):
+    """Shuffles each epoch. Indexing one tensor is far faster than a DataLoader."""
+    while True:
+        for rows in torch.randperm(len(images)).split(batch_size):
+            pixels = images[rows].unsqueeze(3).float().div_(255)
+            yield pixels.permute(0, 3, 1, 2), labels[rows].long()
+
+
+class FlattenChannelsLast(nn.Module):
+    """Flattens in memory order, which needs no copy and is lingo's order too."""
+
+    def forward(self, x):
+        return x.permute(0, 2, 3, 1).flatten(1)
+
+
+def lenet5(data: Path) -> Twin:
+    net = nn.Sequential(
+        nn.Conv2d(1, 20, 5, padding=2),
+        nn.ReLU(inplace=True),
+        nn.MaxPool2d(2),
+        nn.Conv2d(20, 50, 5, padding=2),
+        nn.ReLU(inplace=True),
+        nn.MaxPool2d(2),
+        FlattenChannelsLast(),
+        nn.Linear(7 * 7 * 50, 300),
+        nn.ReLU(inplace=True),
+        nn.Linear(300, 10),
+    ).to(memory_format=torch.channels_last)
+    for layer in net:
+        if isinstance(layer, (nn.Conv2d, nn.Linear)):
+            nn.init.xavier_uniform_(layer.weight)
+            nn.init.zeros_(layer.bias)
+    return Twin(
+        loss=lambda images, labels: nn.functional.cross_entropy(net(images), labels),
+        optimizer=torch.optim.Adam(net.parameters(), lr=1e-3, fused=True),
+        batches=image_batches(
+            read_idx(data / "fashion-mnist/train-images-idx3-ubyte.gz"),
+            read_idx(data / "fashion-mnist/train-labels-idx1-ubyte.gz"),
+            batch_size=256,
+        ),
+    )
+
+
+# The keys are the names of the .star files.
+MODELS = {"lenet5": lenet5}
