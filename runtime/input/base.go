@@ -1,7 +1,12 @@
 package input
 
+import "github.com/lingo/lingo/registry"
+
+func init() { registry.Family[Input]("input") }
+
 // Base holds the params that every input has.
 type Base struct {
+	registry.Node
 	NumSamples int  `param:"num_samples" min:"0" doc:"Samples in the data, which must agree. 0 counts them when the run starts."`
 	RandomSeed *int `param:"random_seed,inherit" doc:"Seeds the order of the samples in training. None means as the parent."`
 }
@@ -9,7 +14,8 @@ type Base struct {
 // InputBase returns b, so that embedding a Base provides the method.
 func (b *Base) InputBase() *Base { return b }
 
-// FileBase holds the params of inputs that read records from files and batch them.
+// FileBase holds the params of inputs that read records from files and batch
+// them. A class that embeds it registers a default NumBatcherThreads.
 type FileBase struct {
 	Base
 	FlushEveryN       int `param:"flush_every_n" min:"0" doc:"Emit the part-filled batches after every this many records, skipped ones included. 0 does so only at the end of an epoch."`

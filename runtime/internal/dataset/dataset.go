@@ -35,6 +35,9 @@ type File struct {
 func Open(name string) (*File, error) {
 	relative, ok := strings.CutPrefix(name, scheme)
 	if !ok {
+		if strings.Contains(name, "://") {
+			return nil, fmt.Errorf("got %q, want a path or %sNAME/FILE; download the file first", name, scheme)
+		}
 		return openPath(name, name)
 	}
 	if _, err := filepath.Localize(relative); err != nil || !strings.Contains(relative, "/") {

@@ -99,6 +99,7 @@ func TestErrors(t *testing.T) {
 		"data://set/":                      "want data://NAME/FILE",
 		"data:///set/file":                 "want data://NAME/FILE",
 		"data://set/../file":               "want data://NAME/FILE",
+		"s3://bucket/file":                 "download the file first",
 		missing:                            "cannot open " + missing + ": ",
 		folders[0]:                         "is a folder",
 	} {

@@ -4,7 +4,6 @@ package feed
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/lingo/lingo/runtime/input"
@@ -135,8 +134,4 @@ func (f *Feed) stop() {
 		f.lent = <-f.reader.ready
 	}
 	f.reader = nil
-}
-
-func errorf(_ *input.Base, field, format string, args ...any) error {
-	return fmt.Errorf(field+": "+format, args...)
 }

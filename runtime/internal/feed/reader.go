@@ -55,7 +55,7 @@ func (r *reader) read(pass input.Pass, skip int) error {
 		seen.batches++
 		seen.samples += b.Samples
 		if pass.Limit > 0 && seen.samples+seen.skipped > pass.Limit {
-			return errorf(r.base, "", "the input gave more than the %d samples that it was asked for", pass.Limit)
+			return r.base.Errorf("", "the input gave more than the %d samples that it was asked for", pass.Limit)
 		}
 		if seen.batches <= skip {
 			r.free <- b
@@ -88,13 +88,13 @@ func (r *reader) check(pass input.Pass, seen tally, skip int) error {
 	reachedLimit := total == pass.Limit
 	switch {
 	case total == 0:
-		return errorf(r.base, "", "the data has no samples")
+		return r.base.Errorf("", "the data has no samples")
 	case seen.samples == 0:
-		return errorf(r.base, "", "all %d samples were skipped", total)
+		return r.base.Errorf("", "all %d samples were skipped", total)
 	case declared > 0 && total != declared && !reachedLimit:
-		return errorf(r.base, "num_samples", "got %d, but the data has %d samples; write that, or 0 to have them counted", declared, total)
+		return r.base.Errorf("num_samples", "got %d, but the data has %d samples; write that, or 0 to have them counted", declared, total)
 	case seen.batches <= skip:
-		return errorf(r.base, "", "cannot resume after batch %d of an epoch that has %d; restore the data that the run began with, or start again with --fresh", skip, seen.batches)
+		return r.base.Errorf("", "cannot resume after batch %d of an epoch that has %d; restore the data that the run began with, or start again with --fresh", skip, seen.batches)
 	}
 	return nil
 }
