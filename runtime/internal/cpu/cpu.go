@@ -1,0 +1,180 @@
+// Package cpu runs plans on the processor's cores.
+//
+// Results do not depend on the number of threads: wherever pieces of work add
+// into one sum, the pieces are fixed by the shapes and combined in order.
+package cpu
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/cpu/kernel"
+	"github.com/lingo/lingo/runtime/internal/device"
+	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/plan"
+)
+
+// Device is the CPU. It runs one program at a time.
+type Device struct {
+	kernels *kernel.Set
+	team    *team
+	shared  []float32 // carries values between the jobs of one launch
+}
+
+// Kernels returns the kernels that LINGO_CPU names, or else the fastest.
+func Kernels() (*kernel.Set, error) {
+	set, err := kernel.Choose(os.Getenv("LINGO_CPU"))
+	if err != nil {
+		return nil, fmt.Errorf("LINGO_CPU: %w", err)
+	}
+	return set, nil
+}
+
+// New starts a device with that many threads; 0 means one for each usable core.
+func New(kernels *kernel.Set, threads int) *Device {
+	return &Device{kernels: kernels, team: newTeam(threads)}
+}
+
+// Name implements device.Device.
+func (d *Device) Name() string {
+	if d.team.size() == 1 {
+		return fmt.Sprintf("cpu (%s, 1 thread)", d.kernels.Name())
+	}
+	return fmt.Sprintf("cpu (%s, %d threads)", d.kernels.Name(), d.team.size())
+}
+
+// Close implements device.Device.
+func (d *Device) Close() { d.team.stop() }
+
+// A job is work in independent pieces. A piece may use its thread's scratch.
+type job struct {
+	pieces  int
+	scratch int // elements
+	do      func(piece int, scratch []float32)
+}
+
+// pieceSize is about how many elements a piece of memory-bound work should
+// touch, so that handing it to a thread costs little beside doing it.
+const pieceSize = 1 << 14
+
+// overItems returns a job that calls do on ranges of [0, n), where each item
+// touches the given number of elements.
+func overItems(n, elements, scratch int, do func(from, to int, scratch []float32)) job {
+	per := max(pieceSize/elements, 1)
+	return job{ceilDiv(n, per), scratch, func(piece int, scratch []float32) {
+		do(piece*per, min((piece+1)*per, n), scratch)
+	}}
+}
+
+// A tensor is a device.Tensor in host memory.
+type tensor struct {
+	shape ir.Shape
+	data  []float32
+}
+
+func hostTensors(ts []device.Tensor) []tensor {
+	host := make([]tensor, len(ts))
+	for i, t := range ts {
+		host[i] = tensor{t.Shape, t.Buffer.Read()}
+	}
+	return host
+}
+
+// Bind implements device.Device.
+func (d *Device) Bind(launches []device.Launch) (func() error, error) {
+	type step struct {
+		jobs    []job
+		proceed []float32 // if set, a 0 in it ends the run
+	}
+	steps := make([]step, len(launches))
+	for i, l := range launches {
+		out := hostTensors(l.Out)
+		if steps[i].jobs = d.bind(l.Op, hostTensors(l.In), out); steps[i].jobs == nil {
+			return nil, fmt.Errorf("the CPU has no kernel for %s", l.Op.Name())
+		}
+		for _, j := range steps[i].jobs {
+			d.team.reserve(j.scratch)
+		}
+		if _, ok := l.Op.(ir.RequireFinite); ok {
+			steps[i].proceed = out[0].data
+		}
+	}
+	return func() error {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer kernel.FlushDenormals().Restore()
+		for _, s := range steps {
+			for i := range s.jobs {
+				d.team.run(&s.jobs[i])
+			}
+			if slices.Contains(s.proceed, 0) {
+				break
+			}
+		}
+		return nil
+	}, nil
+}
+
+func (d *Device) bind(op ir.Op, in, out []tensor) []job {
+	switch op := op.(type) {
+	case *plan.Fused:
+		return d.fused(op, in, out)
+	case ir.MatMul:
+		return d.matMul(op, in, out[0])
+	case ir.Conv:
+		return d.conv(op, in, out[0])
+	case ir.ConvInputGrad:
+		return d.convInputGrad(op.Window, in[0], in[1], out[0])
+	case ir.ConvFilterGrad:
+		return d.convFilterGrad(op.Window, in[0], in[1], out[0])
+	case ir.Pool:
+		return d.pool(op, in[0], out[0])
+	case ir.PoolGrad:
+		return d.poolGrad(op, in, out[0])
+	case ir.Reduce:
+		return d.reduce(op, in[0], out[0])
+	case ir.SumSquares:
+		return d.sumSquares(in[0], out[0])
+	case ir.ArgMax:
+		return d.argMax(in[0], out[0])
+	case ir.CrossEntropy:
+		return d.crossEntropy(in[0], in[1], out[0], out[1])
+	case ir.CrossEntropyGrad:
+		return d.crossEntropyGrad(in[0], in[1], in[2], in[3], out[0])
+	case ir.Uniform:
+		return d.uniform(op, in[0], in[1], out[0])
+	case ir.RequireFinite:
+		return requireFinite(in, out[0])
+	}
+	return nil
+}
+
+func requireFinite(in []tensor, verdict tensor) []job {
+	return []job{{pieces: 1, do: func(int, []float32) {
+		verdict.data[0] = 1
+		for _, t := range in {
+			if v := float64(t.data[0]); math.IsNaN(v) || math.IsInf(v, 0) {
+				verdict.data[0] = 0
+			}
+		}
+	}}}
+}
+
+// share makes d.shared at least n long. Jobs must read the field as they run,
+// since a later launch may replace it.
+func (d *Device) share(n int) {
+	if n > len(d.shared) {
+		d.shared = alignedFloats(n)
+	}
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// roundUp returns the first multiple of unit that is at least n.
+func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
+
+// part returns the i-th of the nearly equal ranges that [0, n) is cut into.
+func part(i, parts, n int) (from, to int) { return i * n / parts, (i + 1) * n / parts }

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// tileRows is the height of a full tile, as in the kernel package.
+const tileRows = 6
+
+var productSignature = signature{
+	"(p product)",
+	`(p struct{
+		c, a, panel, bias *float32
+		cRows, aRows, aCols *int
+		tiles, depth, lastLanes int
+		floor float32
+		accumulate bool
+	})`,
+}
+
+func (g *generator) products() {
+	for vectors := 1; vectors <= g.panelVectors; vectors++ {
+		for rows := 1; rows <= tileRows; rows++ {
+			name, field := fmt.Sprintf("product%dx%d", rows, vectors), fmt.Sprintf("products[%d][%d]", vectors-1, rows-1)
+			g.kernel(name, field, productSignature, func() { g.product(rows, vectors) })
+		}
+	}
+}
+
+func field(name string) reg.Register { return build.Load(build.Param("p").Field(name), build.GP64()) }
+
+// product multiplies tiles of rows × vectors, each held in registers over the whole depth.
+func (g *generator) product(rows, vectors int) {
+	aRows, cRows := field("aRows"), field("cRows")
+	// row returns the address of a matrix's i-th row within the tile.
+	row := func(matrix string, offsets reg.Register, i int) reg.Register {
+		start, offset := field(matrix), build.GP64()
+		build.MOVQ(operand.Mem{Base: offsets, Disp: 8 * i}, offset)
+		build.LEAQ(element(start, offset), start)
+		return start
+	}
+	// A strip is one row of the tile in memory, where the last vector may be partial.
+	strip := func(start reg.Register, last mask, visit func(j int, at operand.Mem, m mask)) {
+		for j := range vectors - 1 {
+			visit(j, operand.Mem{Base: start, Disp: 4 * g.lanes * j}, nil)
+		}
+		visit(vectors-1, operand.Mem{Base: start, Disp: 4 * g.lanes * (vectors - 1)}, last)
+	}
+
+	countDown("tile", field("tiles"), func() {
+		sums := make([][]vec, rows)
+		strip(field("bias"), g.firstLanes(field("lastLanes")), func(_ int, at operand.Mem, m mask) {
+			sums[0] = append(sums[0], g.load(at, m))
+		})
+		a := make([]reg.Register, rows)
+		for i := range rows {
+			for j := 0; i > 0 && j < vectors; j++ {
+				sums[i] = append(sums[i], g.unary(build.VMOVAPS, sums[0][j]))
+			}
+			build.PREFETCHT0(operand.Mem{Base: row("c", cRows, i)})
+			a[i] = row("a", aRows, i)
+		}
+
+		g.accumulate(sums, a)
+
+		last := g.firstLanes(field("lastLanes"))
+		floor := g.broadcast(address(build.Param("p").Field("floor")))
+		// Rows of c may overlap, so each is stored before the next is loaded.
+		finish := func(accumulate bool) {
+			for i, sum := range sums {
+				strip(row("c", cRows, i), last, func(j int, at operand.Mem, m mask) {
+					if accumulate {
+						build.VADDPS(g.load(at, m), sum[j], sum[j])
+					}
+					build.VMAXPS(sum[j], floor, sum[j])
+					g.store(sum[j], at, m)
+				})
+			}
+		}
+		flag := build.Load(build.Param("p").Field("accumulate"), build.GP8())
+		build.TESTB(flag, flag)
+		build.JNZ(operand.LabelRef("accumulate"))
+		finish(false)
+		build.JMP(operand.LabelRef("next"))
+		build.Label("accumulate")
+		finish(true)
+		build.Label("next")
+		build.ADDQ(operand.U8(8*rows), aRows)
+		build.ADDQ(operand.U8(8*rows), cRows)
+	})
+}
+
+// accumulate is the inner loop: sums[i][j] += a[i][aCols[k]] · panel[k][j], for each k.
+func (g *generator) accumulate(sums [][]vec, a []reg.Register) {
+	vectors := len(sums[0])
+	panel, cols, k := field("panel"), field("aCols"), field("depth")
+	// k counts up to zero from the end of the table, which needs no comparison.
+	build.LEAQ(operand.Mem{Base: cols, Index: k, Scale: 8}, cols)
+	build.NEGQ(k)
+	build.Label("depth")
+	col := build.GP64()
+	build.MOVQ(operand.Mem{Base: cols, Index: k, Scale: 8}, col)
+	b := make([]vec, vectors)
+	for j := range b {
+		b[j] = g.load(operand.Mem{Base: panel, Disp: 4 * g.lanes * j}, nil)
+	}
+	for i, sum := range sums {
+		x := g.broadcast(element(a[i], col))
+		for j := range b {
+			g.mulAdd(x, b[j], sum[j])
+		}
+	}
+	build.ADDQ(operand.U32(4*g.lanes*vectors), panel)
+	build.INCQ(k)
+	build.JNZ(operand.LabelRef("depth"))
+}

@@ -1,0 +1,140 @@
+package device
+
+import (
+	"fmt"
+
+	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/plan"
+)
+
+// A Session holds the variables that plans share by path, and one arena, which
+// they can share because they run one at a time.
+type Session struct {
+	device    Device
+	variables map[string]Tensor
+	arena     Buffer
+	arenaSize int
+}
+
+// NewSession returns a session that owns d.
+func NewSession(d Device) *Session {
+	return &Session{device: d, variables: map[string]Tensor{}}
+}
+
+// Variables returns every variable by path. The caller must not change the map.
+func (s *Session) Variables() map[string]Tensor { return s.variables }
+
+// Close frees the session's memory and closes its device.
+func (s *Session) Close() {
+	for _, v := range s.variables {
+		v.Buffer.Free()
+	}
+	clear(s.variables)
+	s.freeArena()
+	s.device.Close()
+}
+
+func (s *Session) freeArena() {
+	if s.arena != nil {
+		s.arena.Free()
+	}
+	s.arena, s.arenaSize = nil, 0
+}
+
+// Load makes room for p, and initialises those of its variables that are new.
+func (s *Session) Load(p *plan.Plan) (*Program, error) {
+	for _, v := range p.Variables {
+		if err := s.create(v); err != nil {
+			return nil, fmt.Errorf("variable %s: %w", v.Path, err)
+		}
+	}
+	if s.arena == nil || p.ArenaSize > s.arenaSize {
+		s.freeArena()
+		arena, err := s.device.Alloc(p.ArenaSize)
+		if err != nil {
+			return nil, err
+		}
+		s.arena, s.arenaSize = arena, p.ArenaSize
+	}
+	return &Program{session: s, plan: p}, nil
+}
+
+func (s *Session) create(v *ir.Variable) error {
+	if old, ok := s.variables[v.Path]; ok {
+		if !old.Shape.Equal(v.Shape) {
+			return fmt.Errorf("got shape %v, but it already has shape %v", v.Shape, old.Shape)
+		}
+		return nil
+	}
+	buffer, err := s.device.Alloc(v.Shape.Size())
+	if err != nil {
+		return err
+	}
+	if v.Init != nil {
+		values := buffer.Read()
+		v.Init(values)
+		buffer.Write(values)
+	}
+	s.variables[v.Path] = Tensor{v.Shape, buffer}
+	return nil
+}
+
+func (s *Session) tensors(operands ...plan.Operand) []Tensor {
+	tensors := make([]Tensor, len(operands))
+	for i, o := range operands {
+		if o.Variable != nil {
+			tensors[i] = Tensor{o.Shape, s.variables[o.Variable.Path].Buffer}
+		} else {
+			tensors[i] = Tensor{o.Shape, s.arena.Slice(o.Offset, o.Offset+o.Shape.Size())}
+		}
+	}
+	return tensors
+}
+
+// A Program is a plan in a session.
+type Program struct {
+	session *Session
+	plan    *plan.Plan
+
+	arena          Buffer // that the fields below are bound to
+	feeds, outputs []Tensor
+	run            func() error
+	scalar         [1]float32
+}
+
+// Run runs the plan once, on the input features that feature returns by name.
+// The outputs are valid until the session's next run or load.
+func (p *Program) Run(at ir.Progress, feature func(name string) []float32) ([]Tensor, error) {
+	if p.arena != p.session.arena {
+		if err := p.bind(); err != nil {
+			return nil, err
+		}
+	}
+	for i, feed := range p.plan.Feeds {
+		switch op := feed.Op.(type) {
+		case ir.Input:
+			p.feeds[i].Buffer.Write(feature(op.Feature))
+		case ir.Scheduled:
+			p.scalar[0] = float32(op.At(at))
+			p.feeds[i].Buffer.Write(p.scalar[:])
+		}
+	}
+	return p.outputs, p.run()
+}
+
+func (p *Program) bind() error {
+	s := p.session
+	launches := make([]Launch, len(p.plan.Launches))
+	for i, l := range p.plan.Launches {
+		launches[i] = Launch{l.Op, s.tensors(l.In...), s.tensors(l.Out...)}
+	}
+	run, err := s.device.Bind(launches)
+	if err != nil {
+		return err
+	}
+	p.arena, p.run, p.outputs, p.feeds = s.arena, run, s.tensors(p.plan.Outputs...), nil
+	for _, feed := range p.plan.Feeds {
+		p.feeds = append(p.feeds, s.tensors(feed.To)...)
+	}
+	return nil
+}

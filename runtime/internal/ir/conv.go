@@ -1,0 +1,66 @@
+package ir
+
+// The three ops here are each other's derivatives. They relate images x
+// [B H W C], a filter w [KH KW C F] and outputs y [B OH OW F].
+
+// Conv is the cross-correlation of x with w.
+type Conv struct {
+	Window
+	Epilogue
+}
+
+func (Conv) Name() string { return "conv" }
+
+func (op Conv) Infer(in []Shape) []Shape {
+	x, w := in[0], in[1]
+	if want := (Shape{op.H.Size, op.W.Size, x.Last(), w.Last()}); !w.Equal(want) {
+		Failf("got a filter of shape %v for images of shape %v, want %v", w, x, want)
+	}
+	return []Shape{op.output(x[0], w.Last())}
+}
+
+func (Conv) FLOPs(in []Shape, y Shape) int64 { return convFLOPs(in[1], y) }
+
+func (op Conv) pullbacks(n *Node) []pullback {
+	x, w := n.Inputs[0], n.Inputs[1]
+	return []pullback{
+		func(dy *Node) *Node { return Apply(ConvInputGrad{op.Window}, dy, w) },
+		func(dy *Node) *Node { return Apply(ConvFilterGrad{op.Window}, x, dy) },
+	}
+}
+
+// ConvInputGrad maps (dy, w) to dx.
+type ConvInputGrad struct{ Window }
+
+func (ConvInputGrad) Name() string                    { return "conv_input_grad" }
+func (op ConvInputGrad) Infer(in []Shape) []Shape     { return []Shape{op.input(in[0][0], in[1][2])} }
+func (ConvInputGrad) FLOPs(in []Shape, _ Shape) int64 { return convFLOPs(in[1], in[0]) }
+
+func (op ConvInputGrad) pullbacks(n *Node) []pullback {
+	y, w := n.Inputs[0], n.Inputs[1]
+	return []pullback{
+		func(dx *Node) *Node { return Apply(Conv{Window: op.Window}, dx, w) },
+		func(dx *Node) *Node { return Apply(ConvFilterGrad(op), dx, y) },
+	}
+}
+
+// ConvFilterGrad maps (x, dy) to dw.
+type ConvFilterGrad struct{ Window }
+
+func (ConvFilterGrad) Name() string { return "conv_filter_grad" }
+
+func (op ConvFilterGrad) Infer(in []Shape) []Shape {
+	return []Shape{{op.H.Size, op.W.Size, in[0].Last(), in[1].Last()}}
+}
+
+func (ConvFilterGrad) FLOPs(in []Shape, w Shape) int64 { return convFLOPs(w, in[1]) }
+
+func (op ConvFilterGrad) pullbacks(n *Node) []pullback {
+	x, y := n.Inputs[0], n.Inputs[1]
+	return []pullback{
+		func(dw *Node) *Node { return Apply(ConvInputGrad(op), y, dw) },
+		func(dw *Node) *Node { return Apply(Conv{Window: op.Window}, x, dw) },
+	}
+}
+
+func convFLOPs(w, y Shape) int64 { return 2 * int64(w.Size()) * int64(y.Leading().Size()) }

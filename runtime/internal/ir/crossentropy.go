@@ -1,0 +1,33 @@
+package ir
+
+// CrossEntropy maps logits [… C] and class ids [...] to -log softmax(logits)[id].
+// Its side result is the log of each softmax's denominator. An id outside
+// [0, C) gives NaN.
+type CrossEntropy struct{}
+
+func (CrossEntropy) Name() string { return "cross_entropy" }
+
+func (CrossEntropy) Infer(in []Shape) []Shape {
+	logits, ids := in[0], in[1]
+	if len(logits) == 0 || !logits.Leading().Equal(ids) {
+		Failf("got logits of shape %v for labels of shape %v, want one row of logits for each label", logits, ids)
+	}
+	return []Shape{ids, ids}
+}
+
+func (CrossEntropy) FLOPs(in []Shape, _ Shape) int64 { return 4 * int64(in[0].Size()) }
+
+func (CrossEntropy) pullbacks(n *Node) []pullback {
+	return []pullback{
+		func(dy *Node) *Node { return Apply(CrossEntropyGrad{}, n.Inputs[0], n.Inputs[1], n.Side(0), dy) },
+		nil,
+	}
+}
+
+// CrossEntropyGrad maps (logits, ids, log denominators, dy) to
+// dy · (softmax(logits) - onehot(ids)).
+type CrossEntropyGrad struct{}
+
+func (CrossEntropyGrad) Name() string                     { return "cross_entropy_grad" }
+func (CrossEntropyGrad) Infer(in []Shape) []Shape         { return in[:1] }
+func (CrossEntropyGrad) FLOPs(_ []Shape, out Shape) int64 { return 3 * int64(out.Size()) }

@@ -1,0 +1,140 @@
+// Package ir is the computation graph: nodes, the ops that they apply, and
+// differentiation. Each op's shape rule, cost and derivatives stand together.
+// Nothing here allocates a tensor or knows of a device.
+//
+// Every tensor is float32 and row-major. Class and token ids are stored as
+// floats too, which is exact up to MaxID.
+package ir
+
+import "fmt"
+
+// MaxID is the bound below which float32 holds every whole number.
+const MaxID = 1 << 24
+
+// An Op is the operation that a node applies to its inputs.
+type Op interface {
+	// Name identifies the kind of op in messages.
+	Name() string
+	// Infer returns the shape of the result, followed by those of any side
+	// results (see Side). It calls Failf if the inputs do not fit.
+	Infer(in []Shape) []Shape
+}
+
+// A Costly op counts its own arithmetic.
+type Costly interface {
+	// FLOPs counts a multiply-add as two.
+	FLOPs(in []Shape, out Shape) int64
+}
+
+// A Node is one tensor in a graph.
+type Node struct {
+	ID     int // position in Graph.Nodes
+	Op     Op
+	Inputs []*Node
+	Shape  Shape
+	Sides  []Shape // side results that the op saves for its derivative
+	Owner  string  // scope that made the node, such as "sequential_0/dense_1"
+	graph  *Graph
+}
+
+// Graph returns the graph that n belongs to.
+func (n *Node) Graph() *Graph { return n.graph }
+
+// An Update gives a variable its value for the next run of the graph.
+type Update struct{ Variable, Value *Node }
+
+// A Graph is a set of nodes. The zero value is empty and ready to use.
+type Graph struct {
+	Nodes   []*Node // inputs come before the nodes that read them
+	Updates []Update
+	Owner   string // given to the nodes that are added next
+}
+
+// Add appends a node that applies op to inputs.
+func (g *Graph) Add(op Op, inputs ...*Node) *Node {
+	for _, in := range inputs {
+		if in == nil || in.graph != g {
+			Failf("%s got a tensor that is not from this graph", op.Name())
+		}
+	}
+	shapes := op.Infer(Shapes(inputs))
+	for _, s := range shapes {
+		s.check()
+	}
+	n := &Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Sides: shapes[1:], Owner: g.Owner, graph: g}
+	g.Nodes = append(g.Nodes, n)
+	return n
+}
+
+// Apply adds a node to the graph of its inputs.
+func Apply(op Op, inputs ...*Node) *Node {
+	if inputs[0] == nil {
+		Failf("%s got a tensor that was never set", op.Name())
+	}
+	return inputs[0].graph.Add(op, inputs...)
+}
+
+// Assign makes value the variable's content once the graph has run. Within the
+// run, every read sees the old content.
+func (g *Graph) Assign(variable, value *Node) {
+	v, ok := variable.Op.(*Variable)
+	if !ok {
+		Failf("cannot assign to the result of %s, only to a variable", variable.Op.Name())
+	}
+	if !value.Shape.Equal(v.Shape) {
+		Failf("cannot assign shape %v to %s, which has shape %v", value.Shape, v.Path, v.Shape)
+	}
+	if v.assigned {
+		Failf("%s is assigned twice in one step", v.Path)
+	}
+	v.assigned = true
+	g.Updates = append(g.Updates, Update{variable, value})
+}
+
+// Shapes returns the shape of each node.
+func Shapes(nodes []*Node) []Shape {
+	shapes := make([]Shape, len(nodes))
+	for i, n := range nodes {
+		shapes[i] = n.Shape
+	}
+	return shapes
+}
+
+// A Failure carries an error out of graph construction, by panic, so that
+// layers read as formulas. Catch turns it back into an error.
+type Failure struct{ Err error }
+
+// Failf abandons graph construction.
+func Failf(format string, args ...any) {
+	panic(Failure{fmt.Errorf(format, args...)})
+}
+
+// Catch runs build and returns the error of any Failure within it.
+func Catch(build func()) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case Failure:
+			err = r.Err
+		default:
+			panic(r)
+		}
+	}()
+	build()
+	return nil
+}
+
+// Value is the representation that graph.Tensor shares, so that the runtime
+// can convert a Tensor to its node while the node stays out of the public API.
+type Value struct{ node *Node }
+
+// ValueOf wraps n.
+func ValueOf(n *Node) Value { return Value{n} }
+
+// Node returns the wrapped node. It fails on the zero Value.
+func (v Value) Node() *Node {
+	if v.node == nil {
+		Failf("got a tensor that was never set")
+	}
+	return v.node
+}

@@ -1,0 +1,77 @@
+package ir
+
+// Progress is how far training had come before a step.
+type Progress struct {
+	Step  int // updates done
+	Epoch int // epochs finished
+}
+
+// Input is a tensor of the batch.
+type Input struct {
+	Feature string
+	Shape   Shape
+}
+
+func (Input) Name() string             { return "input" }
+func (op Input) Infer([]Shape) []Shape { return []Shape{op.Shape} }
+
+// Scheduled is a scalar that the host works out before each step.
+type Scheduled struct{ At func(Progress) float64 }
+
+func (Scheduled) Name() string          { return "scheduled" }
+func (Scheduled) Infer([]Shape) []Shape { return []Shape{{}} }
+
+// Constant is a fixed scalar.
+type Constant struct{ Value float32 }
+
+func (Constant) Name() string          { return "constant" }
+func (Constant) Infer([]Shape) []Shape { return []Shape{{}} }
+
+// Const returns a scalar constant.
+func (g *Graph) Const(v float64) *Node { return g.Add(Constant{float32(v)}) }
+
+// Variable is a tensor that outlives a step. Graphs share variables by path.
+type Variable struct {
+	Path        string
+	Shape       Shape
+	Trainable   bool
+	Regularized bool
+	Init        func(values []float32) // nil leaves zeros
+	assigned    bool
+}
+
+func (*Variable) Name() string             { return "variable" }
+func (op *Variable) Infer([]Shape) []Shape { return []Shape{op.Shape} }
+
+// Uniform is noise in [0, 1). Element j of sample i (the first axis) depends
+// only on Key, the step, i and j, so it needs no state and no order.
+// Its inputs are the step modulo MaxID and the step divided by MaxID.
+type Uniform struct {
+	Key   uint64
+	Shape Shape
+}
+
+func (Uniform) Name() string             { return "uniform" }
+func (op Uniform) Infer([]Shape) []Shape { return []Shape{op.Shape} }
+
+// Uniform returns noise that is drawn anew at each step.
+func (g *Graph) Uniform(key uint64, shape Shape) *Node {
+	low := g.Add(Scheduled{func(p Progress) float64 { return float64(p.Step % MaxID) }})
+	high := g.Add(Scheduled{func(p Progress) float64 { return float64(p.Step / MaxID) }})
+	return g.Add(Uniform{key, shape}, low, high)
+}
+
+// MixKey derives the key of the n-th stream of noise under key, as SplitMix64 would.
+func MixKey(key, n uint64) uint64 {
+	x := key + (n+1)*0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// RequireFinite ends the run of a graph, before any variable has changed, if
+// one of its scalar inputs is not finite. Its result is 1 if all are, else 0.
+type RequireFinite struct{}
+
+func (RequireFinite) Name() string          { return "require_finite" }
+func (RequireFinite) Infer([]Shape) []Shape { return []Shape{{}} }

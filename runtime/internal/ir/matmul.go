@@ -1,0 +1,77 @@
+package ir
+
+// An Epilogue is work that a product does on its result before storing it.
+// Only the planner sets one, after differentiation.
+type Epilogue struct {
+	Bias bool // add one more input, a vector, along the last axis
+	Relu bool // then clamp at zero
+}
+
+// A Form says which operand of a matrix product is transposed. The three forms
+// are each other's derivatives. Below, … is any number of leading axes.
+type Form uint8
+
+// The forms of MatMul.
+const (
+	AB  Form = iota // [… K] · [K N]  → [… N]
+	ABt             // [… K] · [N K]ᵀ → [… N]
+	AtB             // [… M]ᵀ · [… N] → [M N]
+)
+
+// MatMul is a matrix product.
+type MatMul struct {
+	Form Form
+	Epilogue
+}
+
+func (MatMul) Name() string { return "matmul" }
+
+func (op MatMul) Infer(in []Shape) []Shape {
+	a, b := in[0], in[1]
+	switch {
+	case len(a) == 0 || len(b) == 0:
+	case op.Form == AB && len(b) == 2 && a.Last() == b[0]:
+		return []Shape{append(a.Leading(), b[1])}
+	case op.Form == ABt && len(b) == 2 && a.Last() == b[1]:
+		return []Shape{append(a.Leading(), b[0])}
+	case op.Form == AtB && a.Leading().Equal(b.Leading()):
+		return []Shape{{a.Last(), b.Last()}}
+	}
+	Failf("cannot multiply shapes %v and %v as matrices", a, b)
+	return nil
+}
+
+// Dims returns the sizes of the product as [m k] · [k n].
+func (op MatMul) Dims(a, out Shape) (m, k, n int) {
+	m = out.Leading().Size()
+	return m, a.Size() / m, out.Last()
+}
+
+func (op MatMul) FLOPs(in []Shape, out Shape) int64 {
+	m, k, n := op.Dims(in[0], out)
+	return 2 * int64(m) * int64(k) * int64(n)
+}
+
+func (op MatMul) pullbacks(n *Node) []pullback {
+	a, b := n.Inputs[0], n.Inputs[1]
+	switch op.Form {
+	case AB:
+		return []pullback{
+			func(dy *Node) *Node { return ABt.Of(dy, b) },
+			func(dy *Node) *Node { return AtB.Of(a, dy) },
+		}
+	case ABt:
+		return []pullback{
+			func(dy *Node) *Node { return AB.Of(dy, b) },
+			func(dy *Node) *Node { return AtB.Of(dy, a) },
+		}
+	default:
+		return []pullback{
+			func(dy *Node) *Node { return ABt.Of(b, dy) },
+			func(dy *Node) *Node { return AB.Of(a, dy) },
+		}
+	}
+}
+
+// Of multiplies a and b.
+func (f Form) Of(a, b *Node) *Node { return Apply(MatMul{Form: f}, a, b) }

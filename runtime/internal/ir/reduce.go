@@ -1,0 +1,71 @@
+package ir
+
+import "slices"
+
+// Reduce folds the adjacent axes [From, To) with Add or Max, and leaves each
+// of them with size 1.
+type Reduce struct {
+	With     Func
+	From, To int
+}
+
+func (op Reduce) Name() string { return "reduce_" + op.With.Name() }
+
+func (op Reduce) Infer(in []Shape) []Shape {
+	out := slices.Clone(in[0])
+	for i := op.From; i < op.To; i++ {
+		out[i] = 1
+	}
+	return []Shape{out}
+}
+
+func (Reduce) FLOPs(in []Shape, _ Shape) int64 { return int64(in[0].Size()) }
+
+func (op Reduce) pullbacks(n *Node) []pullback {
+	x := n.Inputs[0]
+	return []pullback{func(dy *Node) *Node {
+		if op.With == Add {
+			return dy.BroadcastTo(x.Shape)
+		}
+		winners := Equal.Of(x, n) // Ties share the gradient evenly.
+		return Mul.Of(winners, Div.Of(dy, Apply(Reduce{Add, op.From, op.To}, winners)))
+	}}
+}
+
+// ReduceTo folds n with Add or Max over each axis that has size 1 in to, a
+// shape of the same rank.
+func (n *Node) ReduceTo(with Func, to Shape) *Node {
+	for from := 0; from < len(to); from++ {
+		end := from
+		for end < len(to) && to[end] == 1 {
+			end++
+		}
+		if n.Shape[from:end].Size() > 1 {
+			n = Apply(Reduce{with, from, end}, n)
+		}
+		from = end
+	}
+	return n
+}
+
+// sumTo is the adjoint of broadcasting from the given shape.
+func (n *Node) sumTo(from Shape) *Node {
+	return n.ReduceTo(Add, from.Padded(len(n.Shape))).Reshape(from)
+}
+
+// SumSquares is the sum of the squares of all elements.
+type SumSquares struct{}
+
+func (SumSquares) Name() string                    { return "sum_squares" }
+func (SumSquares) Infer([]Shape) []Shape           { return []Shape{{}} }
+func (SumSquares) FLOPs(in []Shape, _ Shape) int64 { return 2 * int64(in[0].Size()) }
+
+func (SumSquares) pullbacks(n *Node) []pullback {
+	return []pullback{func(dy *Node) *Node { return Mul.Of(n.Inputs[0], Add.Of(dy, dy)) }}
+}
+
+// ArgMax is the index of the first largest element along the last axis.
+type ArgMax struct{}
+
+func (ArgMax) Name() string             { return "argmax" }
+func (ArgMax) Infer(in []Shape) []Shape { return []Shape{in[0].Leading()} }

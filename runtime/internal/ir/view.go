@@ -1,0 +1,44 @@
+package ir
+
+// Reshape reads its input with another shape, and moves no data.
+type Reshape struct{ To Shape }
+
+func (Reshape) Name() string { return "reshape" }
+
+func (op Reshape) Infer(in []Shape) []Shape {
+	if op.To.check(); op.To.Size() != in[0].Size() {
+		Failf("cannot reshape %v to %v: the sizes differ", in[0], op.To)
+	}
+	return []Shape{op.To}
+}
+
+func (Reshape) pullbacks(n *Node) []pullback {
+	return []pullback{func(dy *Node) *Node { return dy.Reshape(n.Inputs[0].Shape) }}
+}
+
+// Reshape returns n with the given shape.
+func (n *Node) Reshape(to Shape) *Node {
+	if n.Shape.Equal(to) {
+		return n
+	}
+	return Apply(Reshape{to}, n)
+}
+
+// StopGradient is its input, seen by differentiation as a constant.
+type StopGradient struct{}
+
+func (StopGradient) Name() string             { return "stop_gradient" }
+func (StopGradient) Infer(in []Shape) []Shape { return in }
+
+// Side is a side result of its input's op: something that the op worked out
+// on the way and that its derivative needs. It has no derivative itself.
+type Side struct {
+	Index int
+	Shape Shape
+}
+
+func (Side) Name() string             { return "side" }
+func (op Side) Infer([]Shape) []Shape { return []Shape{op.Shape} }
+
+// Side returns n's i-th side result.
+func (n *Node) Side(i int) *Node { return Apply(Side{i, n.Sides[i]}, n) }

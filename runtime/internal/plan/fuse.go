@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/ir"
+)
+
+// Fused is a run of elementwise ops over one shape, done in one pass over
+// memory. A result may share storage with an input that no later step reads.
+type Fused struct {
+	Shape   ir.Shape
+	Steps   []Step
+	Results []int // the Compute step that gives each output
+}
+
+// A Step is one value in a Fused op.
+type Step struct {
+	Kind  StepKind
+	Input int     // for Load
+	Value float32 // for Literal
+	Func  ir.Func // for Compute
+	Args  []int   // for Compute: earlier steps
+}
+
+// A StepKind says where a step's value comes from.
+type StepKind uint8
+
+// The kinds of Step.
+const (
+	Load    StepKind = iota // an input, broadcast to the op's shape
+	Literal                 // a constant
+	Compute                 // a function of earlier steps
+)
+
+// Name implements ir.Op.
+func (*Fused) Name() string { return "elementwise" }
+
+// Infer implements ir.Op.
+func (op *Fused) Infer([]ir.Shape) []ir.Shape {
+	return slices.Repeat([]ir.Shape{op.Shape}, len(op.Results))
+}
+
+// maxChain bounds a Fused op, so that its working set stays in the fastest cache.
+const maxChain = 32
+
+// A chain is a run of elementwise nodes of one shape.
+type chain []*ir.Node
+
+func (c chain) has(n *ir.Node) bool {
+	return slices.ContainsFunc(c, func(m *ir.Node) bool { return m.ID == n.ID })
+}
+
+func (s *scheduler) addElementwise(n *ir.Node) {
+	dependent, viewed := false, false
+	for _, in := range n.Inputs {
+		if source, _ := origin(in); s.chain.has(source) {
+			dependent, viewed = true, viewed || source != in
+		}
+	}
+	switch {
+	case len(s.chain) == 0:
+	case s.chain[0].Shape.Equal(n.Shape) && !viewed && len(s.chain) < maxChain:
+	case n.Shape.Size() < s.chain[0].Shape.Size() && !dependent:
+		s.launchFused([]*ir.Node{n}) // A small coefficient need not break the chain.
+		return
+	default:
+		s.flush()
+	}
+	s.chain = append(s.chain, n)
+}
+
+func (s *scheduler) flush() {
+	if nodes := s.chain; len(nodes) > 0 {
+		s.chain = nil
+		s.launchFused(nodes)
+	}
+}
+
+// launchFused launches elementwise nodes, or a lone constant, as one op.
+func (s *scheduler) launchFused(nodes []*ir.Node) {
+	op := &Fused{Shape: nodes[0].Shape}
+	l := Launch{Op: op, Owner: nodes[0].Owner}
+	stepOf := map[int]int{}
+	argument := func(n *ir.Node) int {
+		if i, ok := stepOf[n.ID]; ok {
+			return i
+		}
+		source, _ := origin(n)
+		if c, ok := source.Op.(ir.Constant); ok {
+			op.Steps = append(op.Steps, Step{Kind: Literal, Value: c.Value})
+		} else {
+			op.Steps = append(op.Steps, Step{Kind: Load, Input: len(l.In)})
+			l.In = append(l.In, s.operand(n))
+		}
+		stepOf[n.ID] = len(op.Steps) - 1
+		return len(op.Steps) - 1
+	}
+
+	readsWithin := map[int]int{}
+	launch := len(s.plan.Launches)
+	for _, n := range nodes {
+		step, inputs := Step{Kind: Compute, Func: ir.Copy}, n.Inputs
+		switch f := n.Op.(type) {
+		case ir.Func:
+			step.Func = f
+			l.FLOPs += int64(n.Shape.Size())
+		case ir.Constant:
+			inputs = []*ir.Node{n}
+		}
+		for _, in := range inputs {
+			step.Args = append(step.Args, argument(in))
+		}
+		for _, in := range n.Inputs {
+			readsWithin[in.ID]++
+		}
+		for _, arg := range step.Args {
+			if from := op.Steps[arg]; from.Kind == Load {
+				l.In[from.Input].read(moment{launch, len(op.Steps)})
+			}
+		}
+		stepOf[n.ID] = len(op.Steps)
+		op.Steps = append(op.Steps, step)
+	}
+	for _, n := range nodes {
+		if s.reads[n.ID] > readsWithin[n.ID] {
+			out := Operand{n.Shape, newStorage(n.Shape, moment{launch, stepOf[n.ID]})}
+			s.results[n.ID] = []*Storage{out.Storage}
+			l.Out, op.Results = append(l.Out, out), append(op.Results, stepOf[n.ID])
+		}
+	}
+	s.plan.Launches = append(s.plan.Launches, l)
+}
+
+// mergeEpilogues folds a bias and a Relu into the product that feeds them,
+// where nothing else reads the values in between.
+func (s *scheduler) mergeEpilogues() {
+	for _, n := range s.nodes {
+		if s.reads[n.ID] == 0 || n.Op != ir.Add && n.Op != ir.Relu {
+			continue
+		}
+		product := s.nodes[n.Inputs[0].ID]
+		if s.reads[product.ID] != 1 {
+			continue
+		}
+		merged := *n
+		merged.Inputs = slices.Concat(product.Inputs, n.Inputs[1:])
+		var fits bool
+		switch op := product.Op.(type) {
+		case ir.MatMul:
+			op.Epilogue, fits = extend(op.Epilogue, n)
+			merged.Op = op
+		case ir.Conv:
+			op.Epilogue, fits = extend(op.Epilogue, n)
+			merged.Op = op
+		}
+		if fits {
+			s.nodes[n.ID], s.reads[product.ID] = &merged, 0
+		}
+	}
+}
+
+// extend returns e followed by n, an Add or a Relu, if an epilogue can do that.
+func extend(e ir.Epilogue, n *ir.Node) (ir.Epilogue, bool) {
+	if n.Op == ir.Relu {
+		return ir.Epilogue{Bias: e.Bias, Relu: true}, true
+	}
+	isBias := n.Inputs[1].Shape.Equal(ir.Shape{n.Inputs[0].Shape.Last()})
+	return ir.Epilogue{Bias: true}, isBias && e == ir.Epilogue{}
+}
