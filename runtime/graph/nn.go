@@ -1,0 +1,42 @@
+package graph
+
+import "github.com/lingo/lingo/runtime/internal/ir"
+
+// MatMul multiplies x [… K] by w [K N], giving [… N].
+func (x Tensor) MatMul(w Tensor) Tensor { return apply(ir.MatMul{Form: ir.AB}, x, w) }
+
+// Padding says how a window meets the edges of an image.
+type Padding string
+
+const (
+	// Same pads so that there are ⌈size/stride⌉ outputs. An odd row or column goes at the end.
+	Same Padding = "same"
+	// Valid keeps the window inside the image.
+	Valid Padding = "valid"
+)
+
+// Choices lists the values that a Padding param may take.
+func (Padding) Choices() []string { return []string{string(Same), string(Valid)} }
+
+// Conv2D correlates images x [B H W C] with a filter [KH KW C F].
+func (x Tensor) Conv2D(filter Tensor, stride int, padding Padding) Tensor {
+	return apply(ir.Conv{Window: x.window(filter.Dim(0), filter.Dim(1), stride, padding)}, x, filter)
+}
+
+// MaxPool takes the largest value in each size×size window of images x [B H W C].
+func (x Tensor) MaxPool(size, stride int, padding Padding) Tensor {
+	return apply(ir.Pool{Window: x.window(size, size, stride, padding), With: ir.Max}, x)
+}
+
+// AvgPool averages each size×size window of images x [B H W C]. Padding counts as zeros.
+func (x Tensor) AvgPool(size, stride int, padding Padding) Tensor {
+	window := x.window(size, size, stride, padding)
+	return apply(ir.Pool{Window: window, With: ir.Add}, x).Times(1 / float64(window.Taps()))
+}
+
+func (x Tensor) window(height, width, stride int, padding Padding) ir.Window {
+	return ir.NewWindow(x.node().Shape, [2]int{height, width}, [2]int{stride, stride}, padding == Same)
+}
+
+// CrossEntropy returns -log softmax(x)[label] for logits x [… C] and class ids [...].
+func (x Tensor) CrossEntropy(labels Tensor) Tensor { return apply(ir.CrossEntropy{}, x, labels) }

@@ -1,0 +1,142 @@
+// Package graph is what layers and tasks are written in: symbolic tensors, and
+// the scopes that name their variables. Building a graph computes nothing and
+// allocates no tensors, and gradients come for free.
+//
+// No method returns an error. Shapes that do not fit abandon the build, and are
+// reported at the line of the experiment that made the layer.
+package graph
+
+import (
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/ir"
+)
+
+// An Initializer draws the first values of a weight.
+type Initializer interface {
+	Init(values []float32, shape []int, random *rand.Rand)
+}
+
+// Settings are what a scope hands down to those within it.
+type Settings struct {
+	Init               Initializer // for weights
+	Seed               uint64
+	SkipRegularization bool
+}
+
+// A Scope is one layer's place in a graph.
+type Scope struct {
+	*build
+	path     string
+	settings Settings
+}
+
+// build is what the scopes of one graph share.
+type build struct {
+	graph    *ir.Graph
+	training bool
+	taken    map[string]bool // the paths of variables and of streams of noise
+}
+
+// Root returns the outermost scope of g. Only the runtime can call it.
+func Root(g *ir.Graph, training bool) *Scope {
+	return &Scope{build: &build{g, training, map[string]bool{}}}
+}
+
+// Training reports whether the graph is for training, as opposed to evaluation.
+func (s *Scope) Training() bool { return s.training }
+
+// Settings returns the settings in force.
+func (s *Scope) Settings() Settings { return s.settings }
+
+// Within calls f in a scope whose variables are prefixed by name, unless that is empty.
+func (s *Scope) Within(name string, settings Settings, f func(*Scope)) {
+	defer func(owner string) { s.graph.Owner = owner }(s.graph.Owner)
+	s.graph.Owner = s.join(name)
+	f(&Scope{s.build, s.graph.Owner, settings})
+}
+
+// Fail abandons the build. It does not return.
+func (*Scope) Fail(err error) { panic(ir.Failure{Err: err}) }
+
+// Weight returns a trainable variable that starts as the scope's Init says.
+func (s *Scope) Weight(name string, shape ...int) Tensor {
+	key, initializer, shape := s.key(name), s.settings.Init, slices.Clone(shape)
+	return s.variable(name, shape, true, func(values []float32) {
+		initializer.Init(values, shape, rand.New(rand.NewPCG(key, ir.MixKey(key, 0))))
+	})
+}
+
+// Bias returns a trainable variable that starts at zero.
+func (s *Scope) Bias(name string, shape ...int) Tensor { return s.variable(name, shape, true, nil) }
+
+// Scale returns a trainable variable that starts at one.
+func (s *Scope) Scale(name string, shape ...int) Tensor {
+	return s.variable(name, shape, true, filled(1))
+}
+
+// State returns a variable that is checkpointed but not trained. See Update.
+func (s *Scope) State(name string, initial float64, shape ...int) Tensor {
+	return s.variable(name, shape, false, filled(initial))
+}
+
+// Update gives a variable its value for the next step. This step still reads the old one.
+func (s *Scope) Update(variable, value Tensor) { s.graph.Assign(variable.node(), value.node()) }
+
+// Const returns a scalar.
+func (s *Scope) Const(v float64) Tensor { return wrap(s.graph.Const(v)) }
+
+// Scheduled returns a scalar that is worked out before each step, from the
+// number of updates done and of epochs finished.
+func (s *Scope) Scheduled(f func(step, epoch int) float64) Tensor {
+	return wrap(s.graph.Add(ir.Scheduled{At: func(p ir.Progress) float64 { return f(p.Step, p.Epoch) }}))
+}
+
+// Uniform returns noise in [0, 1), which depends only on the seed, the name,
+// the step and the position. The first axis is the sample.
+func (s *Scope) Uniform(name string, shape ...int) Tensor {
+	s.claim(name)
+	return wrap(s.graph.Uniform(s.key(name), slices.Clone(shape)))
+}
+
+func (s *Scope) variable(name string, shape []int, trainable bool, fill func([]float32)) Tensor {
+	s.claim(name)
+	return wrap(s.graph.Add(&ir.Variable{
+		Path: s.join(name), Shape: slices.Clone(shape), Init: fill,
+		Trainable: trainable, Regularized: trainable && !s.settings.SkipRegularization,
+	}))
+}
+
+func (s *Scope) claim(name string) {
+	if s.taken[s.join(name)] {
+		ir.Failf("the name %q is used twice; give one of its layers another name", s.join(name))
+	}
+	s.taken[s.join(name)] = true
+}
+
+// key names a stream of random numbers, so that adding a layer changes no other layer's.
+func (s *Scope) key(name string) uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(s.join(name)))
+	return ir.MixKey(h.Sum64(), s.settings.Seed)
+}
+
+func (s *Scope) join(name string) string {
+	if s.path == "" || name == "" {
+		return s.path + name
+	}
+	return s.path + "/" + name
+}
+
+func filled(v float64) func([]float32) {
+	if v == 0 {
+		return nil
+	}
+	return func(values []float32) {
+		for i := range values {
+			values[i] = float32(v)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/ir"
+)
+
+// A Tensor is a symbolic array of float32. Class ids are floats too.
+type Tensor ir.Value
+
+func wrap(n *ir.Node) Tensor    { return Tensor(ir.ValueOf(n)) }
+func (x Tensor) node() *ir.Node { return ir.Value(x).Node() }
+
+// Shape returns the dimensions.
+func (x Tensor) Shape() []int { return slices.Clone(x.node().Shape) }
+
+// Rank returns the number of axes.
+func (x Tensor) Rank() int { return len(x.node().Shape) }
+
+// Size returns the number of elements.
+func (x Tensor) Size() int { return x.node().Shape.Size() }
+
+// Dim returns the size of an axis, where -1 is the last.
+func (x Tensor) Dim(axis int) int {
+	shape := x.node().Shape
+	return shape[shape.Axis(axis)]
+}
+
+// String returns the shape, as in "[256, 10]".
+func (x Tensor) String() string { return x.node().Shape.String() }
+
+// Reshape returns the same elements in another shape.
+func (x Tensor) Reshape(shape ...int) Tensor { return wrap(x.node().Reshape(slices.Clone(shape))) }
+
+// StopGradient returns x as a constant, through which no gradient flows.
+func (x Tensor) StopGradient() Tensor { return apply(ir.StopGradient{}, x) }
+
+// Sum adds along the given axes, or all if there are none, and drops them.
+func (x Tensor) Sum(axes ...int) Tensor { return x.reduce(ir.Add, axes) }
+
+// Max takes the largest along the given axes, or all if there are none, and drops them.
+func (x Tensor) Max(axes ...int) Tensor { return x.reduce(ir.Max, axes) }
+
+// Mean averages along the given axes, or all if there are none, and drops them.
+func (x Tensor) Mean(axes ...int) Tensor {
+	sum := x.Sum(axes...)
+	return sum.Times(float64(sum.Size()) / float64(x.Size()))
+}
+
+// SumSquares returns the scalar Σ x².
+func (x Tensor) SumSquares() Tensor { return apply(ir.SumSquares{}, x) }
+
+// ArgMax returns the index of the first largest element along the last axis.
+func (x Tensor) ArgMax() Tensor { return apply(ir.ArgMax{}, x) }
+
+func (x Tensor) reduce(with ir.Func, axes []int) Tensor {
+	shape := x.node().Shape
+	folded := slices.Repeat([]bool{len(axes) == 0}, len(shape))
+	for _, axis := range axes {
+		folded[shape.Axis(axis)] = true
+	}
+	var ones, rest ir.Shape
+	for i, size := range shape {
+		if folded[i] {
+			ones = append(ones, 1)
+		} else {
+			ones, rest = append(ones, size), append(rest, size)
+		}
+	}
+	return wrap(x.node().ReduceTo(with, ones).Reshape(rest))
+}
+
+func apply(op ir.Op, inputs ...Tensor) Tensor {
+	nodes := make([]*ir.Node, len(inputs))
+	for i, t := range inputs {
+		nodes[i] = t.node()
+	}
+	return wrap(ir.Apply(op, nodes...))
+}

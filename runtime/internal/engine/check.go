@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+const floatBytes = 4
+
+// A Footprint is what a task costs.
+type Footprint struct {
+	Parameters   int64 // trainable
+	FLOPsPerStep int64 // of the costliest training step
+	PeakBytes    int64 // variables, optimizer state and the arena
+}
+
+// Check builds and plans every step that a run of t has for full batches. It
+// reads no data and allocates no tensors.
+func Check(t task.Task) (Footprint, error) {
+	_, footprint, err := compileAll(t)
+	return footprint, err
+}
+
+func compileAll(t task.Task) ([]*step, Footprint, error) {
+	base := t.TaskBase()
+	splits := slices.Sorted(maps.Keys(base.Input))
+	if i := slices.Index(splits, task.TrainSplit); i > 0 {
+		splits = slices.Insert(slices.Delete(splits, i, i+1), 0, task.TrainSplit)
+	}
+	var (
+		steps     []*step
+		footprint Footprint
+		arena     int
+		shapes    = map[string]ir.Shape{}
+	)
+	for _, split := range splits {
+		training := split == task.TrainSplit && base.Train != nil
+		for _, layout := range base.Input[split].Layouts() {
+			if slices.ContainsFunc(steps, func(s *step) bool { return s.fits(training, layout) }) {
+				continue
+			}
+			s, err := compile(t, training, layout)
+			if err != nil {
+				return nil, Footprint{}, err
+			}
+			for _, v := range s.plan.Variables {
+				if first, ok := shapes[v.Path]; !ok {
+					shapes[v.Path] = v.Shape
+					footprint.addVariable(v)
+				} else if !first.Equal(v.Shape) {
+					return nil, Footprint{}, base.Errorf(params.Path{{Name: "input"}, {Name: split}}.String(),
+						"its samples give %s the shape %v, but those of %q give it %v; make the splits' shapes agree",
+						v.Path, v.Shape, splits[0], first)
+				}
+			}
+			if training {
+				footprint.FLOPsPerStep = max(footprint.FLOPsPerStep, s.plan.FLOPs)
+			}
+			steps, arena = append(steps, s), max(arena, s.plan.ArenaSize)
+		}
+	}
+	footprint.PeakBytes += floatBytes * int64(arena)
+	return steps, footprint, nil
+}
+
+func (f *Footprint) addVariable(v *ir.Variable) {
+	size := int64(v.Shape.Size())
+	f.PeakBytes += floatBytes * size
+	if v.Trainable {
+		f.Parameters += size
+	}
+}

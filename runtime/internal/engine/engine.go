@@ -1,0 +1,147 @@
+// Package engine runs a task's steps on a device. It compiles one plan for each
+// mode and shape of batch, over shared variables.
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/cpu"
+	"github.com/lingo/lingo/runtime/internal/device"
+	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// ErrNotFinite reports a training step that was not applied.
+var ErrNotFinite = errors.New("the loss or a gradient is not finite")
+
+// Progress is how far training had come before a step.
+type Progress = ir.Progress
+
+// An Engine holds a task's variables, and trains and evaluates them. It is not
+// safe for concurrent use.
+type Engine struct {
+	task    task.Task
+	device  string
+	session *device.Session
+	loaded  []loadedStep
+}
+
+type loadedStep struct {
+	*step
+	program *device.Program
+}
+
+// New initialises t's variables, unless they and its steps cannot fit in
+// memory. With 0 threads it uses all cores.
+func New(t task.Task, threads int) (*Engine, error) {
+	kernels, err := cpu.Kernels()
+	if err != nil {
+		return nil, err
+	}
+	return newOn(t, cpu.New(kernels, threads))
+}
+
+func newOn(t task.Task, d device.Device) (*Engine, error) {
+	e := &Engine{task: t, device: d.Name(), session: device.NewSession(d)}
+	if err := e.loadAll(d.Available()); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Engine) loadAll(available int64) error {
+	steps, footprint, err := compileAll(e.task)
+	if err != nil {
+		return err
+	}
+	// The margin is for the data, its batches and the kernels' scratch.
+	if needed := footprint.PeakBytes + footprint.PeakBytes/8; needed > available {
+		return e.task.TaskBase().Errorf("", "needs %.1f GB of memory for %d parameters, their optimizer state and a batch's activations, "+
+			"but %.1f GB is available; make the model or batch_size smaller", float64(needed)/1e9, footprint.Parameters, float64(available)/1e9)
+	}
+	for _, s := range steps {
+		if err := e.load(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) load(s *step) error {
+	program, err := e.session.Load(s.plan)
+	if err == nil {
+		e.loaded = append(e.loaded, loadedStep{s, program})
+	}
+	return err
+}
+
+// Device describes the device, as in "cpu (avx512, 2 threads)".
+func (e *Engine) Device() string { return e.device }
+
+// Close frees the engine's memory and stops its threads.
+func (e *Engine) Close() { e.session.Close() }
+
+// A StepResult describes an update.
+type StepResult struct {
+	Loss, Weight float64 // the batch's mean, and its weight among batches
+	GradNorm     float64 // before clipping
+	LearningRate float64
+}
+
+// Train makes one update. It allocates only for a batch of a new shape. If the
+// error is ErrNotFinite, no state has changed.
+func (e *Engine) Train(b *input.Batch, at Progress) (StepResult, error) {
+	_, out, err := e.run(true, b, at)
+	if err != nil {
+		return StepResult{}, err
+	}
+	if scalar(out[finite]) == 0 {
+		return StepResult{}, ErrNotFinite
+	}
+	weight := scalar(out[lossWeight])
+	rate := e.task.TaskBase().Train.Learner[0].Rate(at.Step, at.Epoch)
+	return StepResult{scalar(out[lossSum]) / weight, weight, scalar(out[gradNorm]), rate}, nil
+}
+
+// A Metric is one batch's share of ΣSum / ΣWeight.
+type Metric struct {
+	Name        string
+	Sum, Weight float64
+}
+
+// Eval returns the metrics of a batch, with the loss first.
+func (e *Engine) Eval(b *input.Batch, at Progress) ([]Metric, error) {
+	s, out, err := e.run(false, b, at)
+	if err != nil {
+		return nil, err
+	}
+	metrics := make([]Metric, len(s.metrics))
+	for i, name := range s.metrics {
+		metrics[i] = Metric{name, scalar(out[2*i+lossSum]), scalar(out[2*i+lossWeight])}
+	}
+	return metrics, nil
+}
+
+func (e *Engine) run(training bool, b *input.Batch, at Progress) (*step, []device.Tensor, error) {
+	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.fits(training, b.Features) })
+	if i < 0 {
+		s, err := compile(e.task, training, b.Features)
+		if err == nil {
+			err = e.load(s)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("planning for a batch of %d: %w", b.Samples, err)
+		}
+		i = len(e.loaded) - 1
+	}
+	out, err := e.loaded[i].program.Run(at, func(name string) []float32 {
+		return b.Features[slices.IndexFunc(b.Features, func(f input.Feature) bool { return f.Name == name })].Data
+	})
+	return e.loaded[i].step, out, err
+}
+
+func scalar(t device.Tensor) float64 { return float64(t.Buffer.Read()[0]) }

@@ -1,0 +1,37 @@
+package layers
+
+import (
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/layer"
+)
+
+// BatchNorm is the normalisation of Ioffe and Szegedy (2015), as PyTorch does it.
+type BatchNorm struct {
+	layer.Base `doc:"Normalises each channel: by the batch's statistics in training, and by their moving averages in evaluation."`
+	Momentum   float64          `param:"momentum" above:"0" max:"1" doc:"The weight of each batch in the moving averages."`
+	Epsilon    float64          `param:"epsilon" above:"0" doc:"Added to the variance."`
+	Activation layer.Activation `param:"activation" doc:"Applied to the output."`
+}
+
+func init() { registry.Register(BatchNorm{Momentum: 0.1, Epsilon: 1e-5, Activation: layer.Linear}) }
+
+// Forward implements layer.Layer.
+func (b *BatchNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	channels := x.Dim(-1)
+	count := x.Size() / channels
+	rows := x.Reshape(count, channels)
+	movingMean, movingVariance := s.State("moving_mean", 0, channels), s.State("moving_variance", 1, channels)
+
+	centred, variance := rows.Sub(movingMean), movingVariance
+	if s.Training() {
+		mean := rows.Mean(0)
+		centred = rows.Sub(mean)
+		variance = centred.Mul(centred).Mean(0)
+		unbiased := variance.Times(float64(count) / float64(max(count-1, 1)))
+		s.Update(movingMean, movingMean.Lerp(mean, b.Momentum))
+		s.Update(movingVariance, movingVariance.Lerp(unbiased, b.Momentum))
+	}
+	gain := s.Scale("scale", channels).Div(variance.Plus(b.Epsilon).Sqrt())
+	return b.Activation.Apply(centred.Mul(gain).Add(s.Bias("b", channels))).Reshape(x.Shape()...)
+}

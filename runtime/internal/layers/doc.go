@@ -1,0 +1,2 @@
+// Package layers has the built-in layers. Importing it registers them.
+package layers

@@ -1,0 +1,101 @@
+package learner
+
+import (
+	"math"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+)
+
+// An Optimizer is an update rule. The formulas and defaults are PyTorch's.
+type Optimizer interface {
+	// Updater works out what all variables share in a step at the given rate.
+	Updater(s *graph.Scope, rate graph.Tensor) Updater
+}
+
+// An Updater returns a variable's next value, and keeps its state in the scope.
+// The planner fuses its elementwise steps into one pass over memory.
+type Updater func(s *graph.Scope, p Param) graph.Tensor
+
+func init() {
+	registry.Family[Optimizer]("optimizer")
+	registry.Register(SGD{})
+	registry.Register(Momentum{Alpha: 0.9})
+	adam := Adam{Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-8}
+	registry.Register(adam)
+	registry.Register(AdamW{Adam: adam, WeightDecay: 0.01})
+}
+
+// SGD is plain gradient descent.
+type SGD struct {
+	registry.Node `doc:"Gradient descent: w -= rate·g."`
+}
+
+// Updater implements Optimizer.
+func (*SGD) Updater(_ *graph.Scope, rate graph.Tensor) Updater {
+	return func(_ *graph.Scope, p Param) graph.Tensor { return p.Value.Sub(p.Grad.Mul(rate)) }
+}
+
+// Momentum is gradient descent with a velocity.
+type Momentum struct {
+	registry.Node `doc:"Gradient descent with momentum: a = alpha·a + g; w -= rate·a."`
+	Alpha         float64 `param:"alpha" min:"0" below:"1" doc:"How much of the velocity is kept at each step."`
+	UseNesterov   bool    `param:"use_nesterov" doc:"Looks ahead: w -= rate·(g + alpha·a)."`
+}
+
+// Updater implements Optimizer.
+func (m *Momentum) Updater(_ *graph.Scope, rate graph.Tensor) Updater {
+	return func(s *graph.Scope, p Param) graph.Tensor {
+		step := slot(s, "velocity", p, func(a graph.Tensor) graph.Tensor { return a.Times(m.Alpha).Add(p.Grad) })
+		if m.UseNesterov {
+			step = step.Times(m.Alpha).Add(p.Grad)
+		}
+		return p.Value.Sub(step.Mul(rate))
+	}
+}
+
+// Adam is the optimizer of Kingma and Ba (2015).
+type Adam struct {
+	registry.Node `doc:"Adam: steps by the gradient's moving mean over its moving root mean square, both corrected for bias."`
+	Beta1         float64 `param:"beta1" min:"0" below:"1" doc:"Decay of the mean."`
+	Beta2         float64 `param:"beta2" min:"0" below:"1" doc:"Decay of the mean square."`
+	Epsilon       float64 `param:"epsilon" above:"0" doc:"Added to the root mean square."`
+}
+
+// Updater implements Optimizer.
+func (a *Adam) Updater(s *graph.Scope, rate graph.Tensor) Updater {
+	correction := func(beta float64) graph.Tensor {
+		return s.Scheduled(func(step, _ int) float64 { return 1 / (1 - math.Pow(beta, float64(step+1))) })
+	}
+	stepSize, rootCorrection := rate.Mul(correction(a.Beta1)), correction(a.Beta2).Sqrt()
+	return func(s *graph.Scope, p Param) graph.Tensor {
+		mean := slot(s, "m", p, func(m graph.Tensor) graph.Tensor { return m.Lerp(p.Grad, 1-a.Beta1) })
+		square := slot(s, "v", p, func(v graph.Tensor) graph.Tensor { return v.Lerp(p.Grad.Mul(p.Grad), 1-a.Beta2) })
+		return p.Value.Sub(mean.Div(square.Sqrt().Mul(rootCorrection).Plus(a.Epsilon)).Mul(stepSize))
+	}
+}
+
+// AdamW is Adam with the weight decay of Loshchilov and Hutter (2019).
+type AdamW struct {
+	Adam        `doc:"Adam with decoupled weight decay: first w -= rate·weight_decay·w."`
+	WeightDecay float64 `param:"weight_decay" min:"0" doc:"How fast weights shrink. skip_lp_regularization exempts a layer."`
+}
+
+// Updater implements Optimizer.
+func (a *AdamW) Updater(s *graph.Scope, rate graph.Tensor) Updater {
+	adam, kept := a.Adam.Updater(s, rate), rate.Times(-a.WeightDecay).Plus(1)
+	return func(s *graph.Scope, p Param) graph.Tensor {
+		if p.Regularized {
+			p.Value = p.Value.Mul(kept)
+		}
+		return adam(s, p)
+	}
+}
+
+// slot advances state of p's shape that starts at zero, and returns its new value.
+func slot(s *graph.Scope, name string, p Param, advance func(graph.Tensor) graph.Tensor) graph.Tensor {
+	state := s.State(name, 0, p.Value.Shape()...)
+	next := advance(state)
+	s.Update(state, next)
+	return next
+}

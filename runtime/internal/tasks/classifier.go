@@ -1,0 +1,38 @@
+// Package tasks has the built-in tasks. Importing it registers them.
+package tasks
+
+import (
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/layer"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// Classifier predicts one class for each sample.
+type Classifier struct {
+	task.Base  `doc:"Predicts one class for each sample. It adds a dense layer named output, and minimises the mean cross-entropy."`
+	Layers     []layer.Layer `param:"layers" doc:"Turn each sample into a vector."`
+	NumClasses int           `param:"num_classes,required" min:"2" max:"16777216" doc:"Labels run from 0 to one less than this."`
+}
+
+func init() { registry.Register(Classifier{}) }
+
+// InputLimits implements task.Task.
+func (c *Classifier) InputLimits() input.Limits { return input.Limits{NumClasses: c.NumClasses} }
+
+// Forward implements task.Task.
+func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
+	x, labels := layer.Chain(s, c.Layers, batch(input.Inputs)), batch(input.Labels)
+	if x.Rank() != 2 {
+		s.Fail(c.Errorf("layers", "got an output of shape %v, want one vector for each sample; add Flatten()", x))
+	}
+	var result task.Result
+	s.Within("output", s.Settings(), func(s *graph.Scope) {
+		logits := x.MatMul(s.Weight("w", x.Dim(-1), c.NumClasses)).Add(s.Bias("b", c.NumClasses))
+		loss := task.Mean("loss", logits.CrossEntropy(labels))
+		accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))
+		result = task.Result{Objective: loss.Sum.Div(loss.Weight), Loss: loss, Metrics: []task.Metric{accuracy}}
+	})
+	return result
+}

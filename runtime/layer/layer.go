@@ -1,0 +1,93 @@
+// Package layer is what a layer implements.
+//
+// A layer is a registered struct that embeds [Base], declares its params as
+// tagged fields, and has a Forward method. It has no backward code and knows of
+// no device.
+package layer
+
+import (
+	"errors"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/initializer"
+	"github.com/lingo/lingo/runtime/internal/ir"
+)
+
+// A Layer maps one tensor to another. The first axis of both is the batch.
+type Layer interface {
+	// LayerBase is provided by embedding [Base].
+	LayerBase() *Base
+	// Forward adds the layer to a graph. It is called once for each graph that
+	// the runtime builds, and must not change the layer.
+	Forward(s *graph.Scope, x graph.Tensor) graph.Tensor
+}
+
+// noise is the family of the param vn. No class belongs to it.
+type noise interface{ isNoise() }
+
+func init() {
+	registry.Family[Layer]("layer")
+	registry.Family[graph.Initializer]("initializer")
+	registry.Family[noise]("weight noise")
+}
+
+// Base holds the params that every layer and task has.
+type Base struct {
+	registry.Node
+	Name                 string            `param:"name" doc:"A layer's name prefixes its variables, and defaults to its class and ordinal, such as dense_0. A task's names its run folder."`
+	ParamsInit           graph.Initializer `param:"params_init,inherit" doc:"Draws the first values of weights. None means as the parent, and XavierInit() at the root."`
+	RandomSeed           *int              `param:"random_seed,inherit" doc:"Seeds weights and noise. None means as the parent, and 0 at the root."`
+	VN                   noise             `param:"vn,inherit" doc:"Variational noise on weights. There is no class for it, so it must be None."`
+	FpropDtype           *string           `param:"fprop_dtype,inherit" choices:"float32" doc:"The precision of the forward pass. None means as the parent, and float32 at the root."`
+	SkipLpRegularization *bool             `param:"skip_lp_regularization,inherit" doc:"Exempts variables from L1, L2 and weight decay. None means as the parent, and False at the root."`
+}
+
+// LayerBase returns b, so that embedding a Base provides the method.
+func (b *Base) LayerBase() *Base { return b }
+
+// RootDefaults returns what the root inherits, for params.Inherit.
+func RootDefaults() map[string]params.Value {
+	xavier, _ := registry.Lookup("XavierInit")
+	return map[string]params.Value{
+		"params_init":            params.New(xavier, params.RuleOrigin("the root's default")),
+		"random_seed":            params.Int(0),
+		"fprop_dtype":            params.String("float32"),
+		"skip_lp_regularization": params.Bool(false),
+	}
+}
+
+// Within calls f in a scope of the given name that has b's settings. A failure
+// in f is reported at b's place in the experiment, unless it has a place already.
+func (b *Base) Within(s *graph.Scope, name string, f func(*graph.Scope)) {
+	settings := s.Settings()
+	if b.ParamsInit != nil {
+		settings.Init = b.ParamsInit
+	} else if settings.Init == nil {
+		settings.Init = &initializer.XavierInit{Scale: 1}
+	}
+	if b.RandomSeed != nil {
+		settings.Seed = uint64(*b.RandomSeed)
+	}
+	if b.SkipLpRegularization != nil {
+		settings.SkipRegularization = *b.SkipLpRegularization
+	}
+	err := ir.Catch(func() { s.Within(name, settings, f) })
+	if err == nil {
+		return
+	}
+	if _, placed := errors.AsType[*params.Error](err); !placed {
+		err = b.Errorf("", "%v", err)
+	}
+	s.Fail(err)
+}
+
+// Chain passes x through layers in order, each in its own scope within s.
+func Chain(s *graph.Scope, layers []Layer, x graph.Tensor) graph.Tensor {
+	for _, l := range layers {
+		b := l.LayerBase()
+		b.Within(s, b.DefaultedName(), func(s *graph.Scope) { x = l.Forward(s, x) })
+	}
+	return x
+}

@@ -1,0 +1,73 @@
+// Package task is what the root of an experiment implements: a model with its
+// loss and metrics, beside the params of its data, training and evaluation.
+package task
+
+import (
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/cluster"
+	"github.com/lingo/lingo/runtime/layer"
+)
+
+// TrainSplit is the split of the input that trains. The others are evaluated.
+const TrainSplit = "train"
+
+// A Task is a class that can be an experiment.
+type Task interface {
+	// TaskBase is provided by embedding [Base].
+	TaskBase() *Base
+	// InputLimits returns what the task demands of its data.
+	InputLimits() input.Limits
+	// Forward adds the model, its loss and its metrics to a graph. It is called
+	// once for each graph that the runtime builds, and must not change the task.
+	Forward(s *graph.Scope, batch Batch) Result
+}
+
+func init() { registry.Family[Task]("task") }
+
+// A Batch returns the input's feature of the given name, such as input.Labels.
+type Batch func(feature string) graph.Tensor
+
+// A Result is what a task makes of a batch.
+type Result struct {
+	// Objective is the scalar that training minimises.
+	Objective graph.Tensor
+	// Loss is what is logged as "loss".
+	Loss Metric
+	// Metrics are logged by evaluation.
+	Metrics []Metric
+}
+
+// A Metric is reported as ΣSum / ΣWeight over batches, so that how the samples
+// are batched does not matter. Both are scalars.
+type Metric struct {
+	Name        string
+	Sum, Weight graph.Tensor
+}
+
+// Mean returns the metric in which each element of values counts once.
+func Mean(name string, values graph.Tensor) Metric {
+	return Metric{name, values.Sum(), values.Const(float64(values.Size()))}
+}
+
+// Base holds the params that every task has.
+type Base struct {
+	layer.Base
+	Cluster cluster.Cluster        `param:"cluster" doc:"Where the experiment runs."`
+	Input   map[string]input.Input `param:"input,required" minlen:"1" doc:"The data, by split. \"train\" trains, and the others are evaluated."`
+	Train   *Train                 `param:"train" doc:"How to train. None for a task that is not trained."`
+	Eval    Eval                   `param:"eval,operational" doc:"How to evaluate."`
+}
+
+// TaskBase returns b, so that embedding a Base provides the method.
+func (b *Base) TaskBase() *Base { return b }
+
+// Validate checks that a task that trains has data to train on. A task that
+// declares its own Validate should call this one.
+func (b *Base) Validate() error {
+	if b.Train != nil && b.Input[TrainSplit] == nil {
+		return b.Errorf("input", "has no split named %q to train on", TrainSplit)
+	}
+	return nil
+}
