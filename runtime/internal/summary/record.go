@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"time"
 )
 
 // Mode tells what a record measures.
@@ -39,6 +40,9 @@ type Record struct {
 	Elapsed float64  // seconds that the run has taken, over all its resumes
 	Metrics []Metric // the fields that depend on the mode and the task
 }
+
+// Seconds returns d as a record's Elapsed has it: to the millisecond.
+func Seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1e3 }
 
 // A Metric is a named number.
 type Metric struct {

@@ -1,0 +1,82 @@
+// Package cli is lingo's command line. A program with classes of its own
+// imports their packages and has the same main function as lingo:
+//
+//	func main() { os.Exit(cli.Run(cli.New())) }
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime"
+)
+
+// Exit statuses.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// New returns the root command, with all the others beneath it.
+func New() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "lingo",
+		Short: "Train neural networks from experiments written in Starlark",
+		Long: `Train neural networks from experiments written in Starlark.
+
+EXP, in any command, is a .star file or a run folder. To begin:
+
+  lingo init
+  lingo train experiment.star`,
+		Version:       runtime.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("lingo {{.Version}}\n")
+	root.AddCommand(newTrain(), newEval(), newShow(), newInit())
+	return root
+}
+
+// Run executes root, reports any error, and returns the exit status.
+func Run(root *cobra.Command) (status int) {
+	stderr := root.ErrOrStderr()
+	defer func() {
+		if fault := recover(); fault != nil {
+			status = exitFailed
+			fmt.Fprintf(stderr, "lingo: internal error: %v\nThis is a bug in lingo %s; please report it. LINGO_DEBUG=1 shows where it happened.\n", fault, runtime.Version())
+			if os.Getenv("LINGO_DEBUG") != "" {
+				fmt.Fprintf(stderr, "\n%s", debug.Stack())
+			}
+		}
+	}()
+
+	parsed := false // until then, any error is cobra's, about the command line
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	cmd, err := root.ExecuteC()
+	switch {
+	case err == nil:
+		return 0
+	case !parsed:
+		fmt.Fprintf(stderr, "lingo: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		return exitUsage
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, interruption(err))
+		return exitInterrupted
+	}
+	if _, ok := errors.AsType[*params.Error](err); ok {
+		fmt.Fprintln(stderr, err) // it begins with its place, as editors expect
+		return exitUsage
+	}
+	fmt.Fprintf(stderr, "lingo: %v\n", err)
+	if _, ok := errors.AsType[*runtime.UsageError](err); ok {
+		return exitUsage
+	}
+	return exitFailed
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/lingo/lingo/runtime"
+)
+
+func newEval() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "eval EXP",
+		Short: "Evaluate the newest checkpoint of a run",
+		Long: `Evaluate the newest checkpoint of a run.
+
+It writes nothing to the run folder, so it works while the run is training.`,
+		Example: `  lingo eval experiment.star
+  lingo eval experiment.star --split train --set eval.samples_per_summary=1000
+  lingo eval experiment.star --watch --format json`,
+	}
+	var (
+		opts   runtime.EvalOptions
+		format string
+	)
+	exp := takeExperiment(cmd)
+	addRunFlags(cmd, &opts.RunOptions)
+	cmd.Flags().StringVar(&opts.Split, "split", "", "evaluate only the split `S` (default all but train)")
+	complete(cmd, "split", exp.completeSplit)
+	cmd.Flags().BoolVar(&opts.Watch, "watch", false, "evaluate each new checkpoint, until the run has finished")
+	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		e, err := exp.open(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		ctx, stop := interruptible(cmd.Context())
+		defer stop()
+		opts.Log = cmd.ErrOrStderr()
+		return e.Evaluate(ctx, opts, func(r runtime.Record) error {
+			return printResult(cmd.OutOrStdout(), format, r)
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lingo/lingo/runtime"
+)
+
+// Output formats.
+const (
+	formatText = "text"
+	formatJSON = "json"
+	formatStar = "star"
+)
+
+// experimentFlags are the flags of every command that takes an EXP.
+type experimentFlags struct{ args, sets []string }
+
+// takeExperiment gives cmd an EXP argument, and the flags that go with it.
+func takeExperiment(cmd *cobra.Command) *experimentFlags {
+	var f experimentFlags
+	cmd.Args = oneExperiment
+	cmd.ValidArgsFunction = completeExperiment
+	cmd.Flags().StringArrayVar(&f.args, "arg", nil, "pass `name=value` to the experiment function (repeatable)")
+	cmd.Flags().StringArrayVar(&f.sets, "set", nil, "change one value of the result, as `path=value` (repeatable)")
+	complete(cmd, "arg", cobra.NoFileCompletions)
+	complete(cmd, "set", f.completeSet)
+	return &f
+}
+
+func oneExperiment(_ *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return errors.New("missing EXP: give a .star file or a run folder")
+	case len(args) > 1 && strings.Contains(args[1], "="):
+		return fmt.Errorf("unexpected argument %q; did you mean --set %[1]s?", args[1])
+	case len(args) > 1:
+		return fmt.Errorf("got %d arguments, want one EXP", len(args))
+	}
+	return nil
+}
+
+// open opens the experiment, and shows what its file prints and its warnings.
+func (f *experimentFlags) open(cmd *cobra.Command, path string) (*runtime.Experiment, error) {
+	return runtime.Open(path, runtime.Options{Args: f.args, Sets: f.sets, Log: cmd.ErrOrStderr()})
+}
+
+// addRunFlags adds the flags that say where a run is kept and where it computes.
+func addRunFlags(cmd *cobra.Command, opts *runtime.RunOptions) {
+	cmd.Flags().StringVar(&opts.Logdir, "logdir", "", "the run folder `DIR` (default runs/NAME-HASH)")
+	complete(cmd, "logdir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+	addChoice(cmd, &opts.Device, "device", "where to compute", runtime.DeviceAuto, runtime.DeviceCPU, runtime.DeviceCUDA)
+	cmd.Flags().IntVar(&opts.Threads, "threads", 0, "use `N` CPU threads (default one for each core)")
+	complete(cmd, "threads", cobra.NoFileCompletions)
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value *string
+	words []string
+}
+
+// addChoice adds such a flag. The first word is its default.
+func addChoice(cmd *cobra.Command, value *string, name, usage string, words ...string) {
+	*value = words[0]
+	cmd.Flags().Var(choice{value, words}, name, usage)
+	complete(cmd, name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return strings.Join(c.words, "|") }
+
+func (c choice) Set(word string) error {
+	if !slices.Contains(c.words, word) {
+		return fmt.Errorf("want one of %s", strings.Join(c.words, ", "))
+	}
+	*c.value = word
+	return nil
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/lingo/lingo/runtime"
+)
+
+// printResult prints r on one line.
+func printResult(w io.Writer, format string, r runtime.Record) error {
+	if format == formatJSON {
+		return json.NewEncoder(w).Encode(r)
+	}
+	_, err := fmt.Fprintf(w, "%s at step %d: %s\n", r.Split, r.Step, measures(r))
+	return err
+}
+
+// measures words what r holds: "loss 0.4100, accuracy 0.8500, 200 of 1000 samples".
+func measures(r runtime.Record) string {
+	parts := []string{"loss " + number(r.Loss)}
+	for _, m := range r.Metrics {
+		switch m.Name {
+		case "num_samples":
+			if all, ok := r.Metric("num_available"); ok {
+				parts = append(parts, fmt.Sprintf("%.0f of %.0f samples", m.Value, all))
+			} else {
+				parts = append(parts, fmt.Sprintf("%.0f samples", m.Value))
+			}
+		case "num_available":
+		default:
+			value := number(m.Value)
+			if strings.HasPrefix(m.Name, "num_") {
+				value = fmt.Sprintf("%.0f", m.Value)
+			}
+			parts = append(parts, m.Name+" "+value)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// number gives x four decimals, or an exponent where those would mislead.
+func number(x float64) string {
+	if size := math.Abs(x); size >= 1e6 || 0 < size && size < 1e-3 {
+		return strconv.FormatFloat(x, 'e', 2, 64)
+	}
+	return strconv.FormatFloat(x, 'f', 4, 64)
+}

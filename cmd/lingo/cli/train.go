@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/lingo/lingo/runtime"
+)
+
+func newTrain() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "train EXP",
+		Short: "Train an experiment, or resume it",
+		Long: `Train an experiment, evaluating along the way and at the end.
+
+Run again, it resumes from the newest checkpoint; a finished run prints its
+results. Ctrl-C saves before it stops.`,
+		Example: `  lingo train experiment.star
+  lingo train experiment.star --set train.learner.learning_rate=3e-4
+  lingo train experiment.star --set train.max_epochs=10`,
+	}
+	var (
+		opts   runtime.TrainOptions
+		format string
+	)
+	exp := takeExperiment(cmd)
+	addRunFlags(cmd, &opts.RunOptions)
+	cmd.Flags().BoolVar(&opts.Fresh, "fresh", false, "start anew in a numbered sibling of the run folder")
+	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		e, err := exp.open(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		ctx, stop := interruptible(cmd.Context())
+		defer stop()
+		progress := newProgress(cmd.ErrOrStderr())
+		defer progress.close()
+		opts.Log, opts.OnStatus, opts.OnRecord = progress, progress.update, progress.record
+		results, err := e.Train(ctx, opts)
+		if err != nil {
+			return err
+		}
+		progress.close()
+		for _, r := range results {
+			if err := printResult(cmd.OutOrStdout(), format, r); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return cmd
+}

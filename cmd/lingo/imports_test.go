@@ -1,0 +1,79 @@
+package main
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/lingo/lingo/"
+
+// mayImport says which of our packages those in a folder may use: data moves
+// from source to Params to graph to plan to device, and nothing imports
+// backwards. A name covers all beneath it. The first row that matches applies,
+// and a package may always import those beneath itself.
+var mayImport = []struct {
+	folder  string
+	allowed []string
+}{
+	{"params", nil},
+	{"registry", []string{"params"}},
+	{"starlark", []string{"params", "registry"}},
+	{"runtime/internal/ir", nil},
+	{"runtime/internal/plan", []string{"runtime/internal/ir"}},
+	{"runtime/internal/device", []string{"runtime/internal/ir", "runtime/internal/plan"}},
+	{"runtime/internal/cpu", []string{"runtime/internal/ir", "runtime/internal/plan", "runtime/internal/device"}},
+	{"runtime/internal/checkpoint", nil},
+	{"runtime/internal/summary", nil},
+	{"runtime/internal/rundir", []string{"runtime/internal/checkpoint", "runtime/internal/summary"}},
+	{"runtime/", []string{"params", "registry", "runtime/"}},
+	{"runtime", []string{"params", "registry", "starlark", "experiments"}},
+	{"cmd", []string{"params", "runtime"}},
+}
+
+// within reports whether pkg is folder or beneath it; strictly so, if folder ends in a slash.
+func within(pkg, folder string) bool {
+	return pkg == folder || strings.HasPrefix(pkg, strings.TrimSuffix(folder, "/")+"/")
+}
+
+func allowed(from, to string) bool {
+	for _, row := range mayImport {
+		if within(from, row.folder) {
+			return within(to, row.folder) || slices.ContainsFunc(row.allowed, func(f string) bool { return within(to, f) })
+		}
+	}
+	return true
+}
+
+// It reads the source, rather than a build, to see the files of every system and tag.
+func TestNothingImportsBackwards(t *testing.T) {
+	const root = "../.."
+	checked := 0
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, name), nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			if to, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module); ours {
+				checked++
+				if !allowed(path.Dir(name), to) {
+					t.Errorf("%s must not import %s", name, to)
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil || checked == 0 {
+		t.Fatalf("checked %d imports: %v", checked, err)
+	}
+}

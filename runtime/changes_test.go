@@ -1,0 +1,34 @@
+package runtime
+
+import (
+	"testing"
+
+	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/params"
+)
+
+func TestReach(t *testing.T) {
+	tinyrun.Enter(t)
+	base := open(t, "tiny.star").Params
+	for want, sets := range map[reach][]string{
+		reachNothing: {
+			"name=other", "train.max_epochs=3", "train.save_interval_steps=9", "train.save_interval_seconds=9",
+			"train.save_max_to_keep=9", "train.summary_interval_steps=9", "eval.interval_steps=9", "input.train.num_batcher_threads=9",
+		},
+		reachEvaluation: {"eval.samples_per_summary=9", "input.test.batch_size=9", "input.test.images=other.idx"},
+		reachUpdates: {
+			"train.learning_rate=1", "train.learner.optimizer.beta1=0.5",
+			"train.learner.clip_gradient_norm_to_value=1", "train.learner.l2_regularizer_weight=0.1",
+		},
+		reachData:      {"input.train.batch_size=9", "input.train.images=other.idx", "random_seed=9"},
+		reachOptimizer: {"train.learner.optimizer=SGD()"},
+		reachModel:     {"num_classes=9", "layers[0].filters=9", "layers[4].rate=0.5", "layers[0].name=other"},
+	} {
+		for _, set := range sets {
+			changes := params.Diff(base, open(t, "tiny.star", set).Params)
+			if len(changes) != 1 || reachOf(changes[0]) != want {
+				t.Errorf("--set %s: want one change of reach %d, got%s", set, want, listChanges(changes, resumable))
+			}
+		}
+	}
+}

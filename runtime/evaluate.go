@@ -1,0 +1,159 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/rundir"
+	"github.com/lingo/lingo/runtime/internal/summary"
+)
+
+const pollInterval = 250 * time.Millisecond
+
+// EvalOptions configures [Experiment.Evaluate].
+type EvalOptions struct {
+	RunOptions
+	Split string // "" for all but the one that trains
+	Watch bool   // go on to each new checkpoint, until the run has finished
+}
+
+// Evaluate measures the newest checkpoint of the experiment's run, and gives
+// emit a record for each split. It neither locks the run folder nor changes it.
+func (e *Experiment) Evaluate(ctx context.Context, opts EvalOptions, emit func(Record) error) error {
+	if err := opts.validate(); err != nil {
+		return err
+	}
+	v := &evaluator{experiment: e, opts: opts, emit: emit, began: time.Now()}
+	defer v.model.close()
+	if err := v.load(); err != nil {
+		return err
+	}
+	dir := e.runDir(opts.Logdir)
+	if _, err := hasRun(dir); err != nil {
+		return err
+	}
+	if opts.Logdir == "" && e.run == "" {
+		dir = e.nearestRun(dir)
+	}
+	if opts.Watch {
+		return v.watch(ctx, dir)
+	}
+	c, err := newest(dir, opts.Log)
+	if err != nil {
+		return err
+	}
+	if c == nil {
+		return fmt.Errorf("there is no checkpoint in %s; train first, or name the run with --logdir", dir)
+	}
+	_, err = v.evaluate(ctx, dir, c)
+	return err
+}
+
+// nearestRun returns own, unless that has no run and just one other run of the
+// same name was trained as e would be, and only evaluated otherwise.
+func (e *Experiment) nearestRun(own rundir.Dir) rundir.Dir {
+	named := rundir.Named(e.Params.Name())
+	if slices.Contains(named, own) {
+		return own
+	}
+	alike := slices.DeleteFunc(named, func(dir rundir.Dir) bool {
+		saved, err := Open(string(dir), Options{})
+		return err != nil || !within(params.Diff(saved.Params, e.Params), reachEvaluation) ||
+			dir != saved.defaultDir() // such as a sibling from --fresh
+	})
+	if len(alike) == 1 {
+		return alike[0]
+	}
+	return own
+}
+
+type evaluator struct {
+	experiment *Experiment
+	opts       EvalOptions
+	emit       func(Record) error
+	began      time.Time
+	model      model
+}
+
+func (v *evaluator) load() error {
+	e := v.experiment
+	splits := e.evaluatedSplits()
+	if v.opts.Split != "" {
+		if err := e.checkSplit(v.opts.Split); err != nil {
+			return err
+		}
+		splits = []string{v.opts.Split}
+	}
+	if err := v.model.load(e, v.opts.Threads, splits, false); err != nil {
+		return err
+	}
+	if len(splits) == 0 {
+		return usagef("the experiment has only a train split; add another to input, or use --split train")
+	}
+	return nil
+}
+
+func (v *evaluator) watch(ctx context.Context, dir rundir.Dir) error {
+	var seen []int
+	evaluated := -1
+	logf(v.opts.Log, "waiting for checkpoints in %s", dir)
+	for {
+		steps, err := dir.Steps()
+		if err != nil {
+			return err
+		}
+		if slices.Equal(steps, seen) {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(pollInterval):
+				continue
+			}
+		}
+		seen = steps
+		c, err := newest(dir, v.opts.Log)
+		if err != nil {
+			return err
+		}
+		if c != nil && c.Step != evaluated {
+			evaluated = c.Step
+			if final, err := v.evaluate(ctx, dir, c); err != nil || final {
+				return err
+			}
+		}
+	}
+}
+
+// evaluate measures c on every split, and reports whether the run ends with it.
+func (v *evaluator) evaluate(ctx context.Context, dir rundir.Dir, c *checkpoint.Checkpoint) (final bool, err error) {
+	saved, err := Open(string(dir), Options{})
+	if err != nil {
+		return false, err
+	}
+	if changes := params.Diff(saved.Params, v.experiment.Params); !within(changes, loadable) {
+		return false, usagef("cannot evaluate %s with this config:%s\nundo what is refused, or give the run folder as EXP",
+			dir, listChanges(changes, loadable))
+	}
+	schedule, err := saved.schedule()
+	if err != nil {
+		return false, err
+	}
+	if err := v.model.restore(dir, c); err != nil {
+		return false, err
+	}
+	for _, split := range v.model.splits {
+		r, err := split.Evaluate(ctx, v.model.engine, c.State)
+		if err != nil {
+			return false, err
+		}
+		r.Elapsed = summary.Seconds(time.Since(v.began))
+		if err := v.emit(r); err != nil {
+			return false, err
+		}
+	}
+	return schedule.Finished(c.State), nil
+}

@@ -1,0 +1,124 @@
+// Package runtime turns an experiment into a run: it is what lingo's commands
+// call. [Open] is the one way in, for a .star file and a run folder alike.
+//
+// Importing the package registers the classes that come with lingo.
+package runtime
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/internal/engine"
+	_ "github.com/lingo/lingo/runtime/internal/inputs" // for its classes, as are the next two
+	_ "github.com/lingo/lingo/runtime/internal/layers"
+	"github.com/lingo/lingo/runtime/internal/rundir"
+	_ "github.com/lingo/lingo/runtime/internal/tasks"
+	"github.com/lingo/lingo/runtime/layer"
+	"github.com/lingo/lingo/runtime/task"
+	"github.com/lingo/lingo/starlark"
+)
+
+// An Experiment is an evaluated config.
+type Experiment struct {
+	// Params is the config as it was written: inherited values are None.
+	Params *params.Params
+
+	dir string     // what its file names are relative to
+	run rundir.Dir // the run that it was read from, if any
+}
+
+// Options says how to evaluate an experiment's file.
+type Options struct {
+	Args []string  // each "name=value", for the experiment function
+	Sets []string  // each "path=value", for its result
+	Log  io.Writer // gets warnings, and what the file prints; nil discards them
+}
+
+// A UsageError is a request that cannot be met as it was made. A mistake within
+// a config is a [params.Error] instead, and any other error is a failure.
+type UsageError struct{ error }
+
+func (e *UsageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
+
+// Open evaluates a .star file, or the config of a run folder. It reads no data.
+func Open(path string, opts Options) (*Experiment, error) {
+	e := &Experiment{dir: filepath.Dir(path)}
+	if stat, err := os.Stat(path); err == nil && stat.IsDir() {
+		e.run = rundir.Dir(filepath.Clean(path))
+		if started, err := hasRun(e.run); err != nil {
+			return nil, err
+		} else if !started {
+			return nil, usagef("%s is an empty folder; give a .star file or a run folder", path)
+		}
+		path = e.run.Join(rundir.ExperimentFile)
+	}
+	// A run's config names its files as the original did, from the original's folder.
+	if filepath.Base(path) == rundir.ExperimentFile {
+		if dir, err := rundir.Dir(filepath.Dir(path)).ExperimentDir(); err == nil {
+			e.dir = dir
+		}
+	}
+	result, err := starlark.Load(path, starlark.Options{
+		Args:    opts.Args,
+		Sets:    opts.Sets,
+		BaseDir: e.dir,
+		Print:   func(pos params.Pos, text string) { logf(opts.Log, "%s: %s", pos, text) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range result.Warnings {
+		logf(opts.Log, "%v", warning)
+	}
+	e.Params = result.Params
+	return e, nil
+}
+
+// Resolved returns a copy of the Params with inherited values filled in.
+func (e *Experiment) Resolved() *params.Params {
+	return params.Inherit(e.Params, layer.RootDefaults())
+}
+
+// Splits returns the sorted names of the experiment's inputs.
+func (e *Experiment) Splits() []string {
+	value, _ := e.Params.Get("input") // what has none is no task, which Check reports
+	if splits, ok := value.(*params.Map); ok {
+		return splits.Keys()
+	}
+	return nil
+}
+
+// A Footprint is what a model costs.
+type Footprint = engine.Footprint
+
+// Check finds every mistake that shows without the data, such as shapes that do
+// not fit. It allocates no tensors.
+func (e *Experiment) Check() (Footprint, error) {
+	t, err := e.task()
+	if err != nil {
+		return Footprint{}, err
+	}
+	return engine.Check(t)
+}
+
+func (e *Experiment) task() (task.Task, error) { return registry.Build[task.Task](e.Resolved()) }
+
+// with returns e with other Params.
+func (e *Experiment) with(p *params.Params) *Experiment {
+	other := *e
+	other.Params = p
+	return &other
+}
+
+// logf writes one line to log, which may be nil.
+func logf(log io.Writer, format string, args ...any) {
+	if log != nil {
+		fmt.Fprintf(log, format+"\n", args...)
+	}
+}

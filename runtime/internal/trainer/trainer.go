@@ -1,0 +1,251 @@
+// Package trainer is the loop that trains, evaluates, logs and saves.
+//
+// After an update come its train record, its checkpoint and its evaluations, in
+// that order. A resume therefore finds every train record up to its checkpoint,
+// and makes up whichever evaluations of that step are not in the log.
+package trainer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/engine"
+	"github.com/lingo/lingo/runtime/internal/feed"
+	"github.com/lingo/lingo/runtime/internal/summary"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// A Store is where a run is kept: its run folder.
+type Store interface {
+	Retain(keep func(summary.Record) bool) ([]summary.Record, error)
+	Append(summary.Record) error
+	Save(c *checkpoint.Checkpoint, keep int) error
+}
+
+// Status is a snapshot of a run, for display.
+type Status struct {
+	Step, Epoch int
+	TotalSteps  int           // 0 while it is not known
+	Loss        float64       // of the last batch
+	StepsTaken  int           // since this process began, as are the next two
+	Samples     int           // trained on
+	StepTime    time.Duration // spent in steps
+	Evaluating  string        // the split under evaluation, if any
+}
+
+// A Trainer carries a run from a checkpoint to its end.
+type Trainer struct {
+	Schedule Schedule
+	Engine   *engine.Engine
+	Data     *feed.Feed
+	Splits   []Split
+	Store    Store
+	OnStatus func(Status)         // called after every step, and around evaluations
+	OnRecord func(summary.Record) // called once a record is in the store
+
+	state     checkpoint.State
+	status    Status
+	recorded  Status                    // the status at the last train record
+	last      engine.StepResult         // of the last update
+	latest    map[string]summary.Record // by split
+	savedStep int
+	savedAt   time.Time
+	began     time.Time // when the run would have begun, had it never stopped
+}
+
+// Run trains from a state whose tensors the engine already has, and returns the
+// results: the last evaluation of each split or, without any, the last train
+// record. If ctx ends first, Run saves and returns an error that wraps ctx's.
+func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Record, error) {
+	if err := t.resume(from); err != nil {
+		return nil, err
+	}
+	for {
+		if err := t.evaluateIfDue(ctx); err != nil {
+			return nil, t.stop(err)
+		}
+		if t.Schedule.Finished(t.state) {
+			return t.results(), nil
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, t.stop(err)
+		}
+		if err := t.step(); err != nil {
+			return nil, t.stop(err)
+		}
+		// No checkpoint may follow a record that was lost, so these do not stop.
+		if err := t.recordIfDue(); err != nil {
+			return nil, err
+		}
+		if t.Schedule.saveDue(t.state, time.Since(t.savedAt)) {
+			if err := t.save(t.Schedule.SaveMaxToKeep); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+// resume winds the log and the data back to from.
+func (t *Trainer) resume(from checkpoint.State) error {
+	// A run that ends between two summaries gets a closing record. If it goes
+	// on after all, the next summary covers those steps, as in an unbroken run.
+	reopened := from.LossWeight > 0 && !t.Schedule.Finished(from)
+	history, err := t.Store.Retain(func(r summary.Record) bool {
+		return r.Step < from.Step || r.Step == from.Step && (r.Mode != summary.Train || !reopened)
+	})
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	t.state, t.savedStep, t.savedAt, t.began = from, from.Step, now, now
+	t.latest = make(map[string]summary.Record)
+	for _, r := range history {
+		t.latest[r.Split] = r
+		t.began = now.Add(-time.Duration(r.Elapsed * float64(time.Second)))
+	}
+	t.report()
+	t.Data.Train(input.Position{Epoch: from.Epoch, Batch: from.Batch})
+	return nil
+}
+
+// step makes one update. If it fails, the state is as it was.
+func (t *Trainer) step() error {
+	start := time.Now()
+	batch, err := t.Data.Next()
+	if err != nil {
+		return err
+	}
+	result, err := t.Engine.Train(batch, progress(t.state))
+	if err != nil {
+		return fmt.Errorf("step %d: %w", t.state.Step+1, err)
+	}
+	next := batch.Next()
+	t.state.Step++
+	t.state.Epoch, t.state.Batch = next.Epoch, next.Batch
+	if finite(result.Loss) { // or else the learner skipped the step
+		t.state.LossSum += result.Loss * result.Weight
+		t.state.LossWeight += result.Weight
+	}
+	t.last = result
+	t.status.Loss = result.Loss
+	t.status.StepsTaken++
+	t.status.Samples += batch.Samples
+	t.status.StepTime += time.Since(start)
+	t.report()
+	return nil
+}
+
+func (t *Trainer) report() {
+	t.status.Step, t.status.Epoch = t.state.Step, t.state.Epoch
+	t.status.TotalSteps = t.Schedule.totalSteps(t.state, t.Data.Size().Batches)
+	t.OnStatus(t.status)
+}
+
+func (t *Trainer) recordIfDue() error {
+	regular := every(t.Schedule.SummaryIntervalSteps, t.state.Step)
+	if !regular && !t.Schedule.Finished(t.state) {
+		return nil
+	}
+	perStep := (t.status.StepTime - t.recorded.StepTime) / time.Duration(t.status.StepsTaken-t.recorded.StepsTaken)
+	r := summary.Record{
+		Step:  t.state.Step,
+		Mode:  summary.Train,
+		Split: task.TrainSplit,
+		Loss:  t.state.LossSum / t.state.LossWeight,
+		Epoch: t.state.Epoch,
+		Metrics: []summary.Metric{
+			{Name: summary.GradNorm, Value: t.last.GradNorm},
+			{Name: summary.LearningRate, Value: t.last.LearningRate},
+			{Name: summary.StepMS, Value: float64(perStep.Microseconds()) / 1e3},
+		},
+	}
+	if regular {
+		t.state.LossSum, t.state.LossWeight, t.recorded = 0, 0, t.status
+	}
+	return t.log(r)
+}
+
+func (t *Trainer) evaluateIfDue(ctx context.Context) error {
+	if !t.Schedule.evalDue(t.state) {
+		return nil
+	}
+	for _, split := range t.Splits {
+		if r, ok := t.latest[split.Name]; ok && r.Step == t.state.Step {
+			continue
+		}
+		t.status.Evaluating = split.Name
+		t.report()
+		r, err := split.Evaluate(ctx, t.Engine, t.state)
+		t.status.Evaluating = ""
+		if err != nil {
+			return err
+		}
+		if err := t.log(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Trainer) log(r summary.Record) error {
+	r.Elapsed = summary.Seconds(time.Since(t.began))
+	if err := t.Store.Append(r); err != nil {
+		return err
+	}
+	t.latest[r.Split] = r
+	t.OnRecord(r)
+	return nil
+}
+
+func (t *Trainer) results() []summary.Record {
+	var results []summary.Record
+	for _, split := range t.Splits {
+		results = append(results, t.latest[split.Name])
+	}
+	if r, ok := t.latest[task.TrainSplit]; ok && len(results) == 0 {
+		results = append(results, r)
+	}
+	return results
+}
+
+// stop saves the work done so far, and returns cause with word of that.
+func (t *Trainer) stop(cause error) error {
+	keep, advice := t.Schedule.SaveMaxToKeep, ""
+	if errors.Is(cause, engine.ErrNotFinite) {
+		// This state may be past saving, so it must not displace an earlier one.
+		keep, advice = 0, "; try a lower learning_rate, or clip_gradient_norm_to_value"
+	}
+	if t.state.Step != t.savedStep {
+		if err := t.save(keep); err != nil {
+			// Not wrapping cause: whatever it was, the run has now failed.
+			return fmt.Errorf("%s%s\n%w", cause.Error(), advice, err)
+		}
+	}
+	return &StoppedError{Step: t.state.Step, Cause: fmt.Errorf("%w%s", cause, advice)}
+}
+
+// A StoppedError reports a run that ended early, with all its updates saved.
+type StoppedError struct {
+	Step  int
+	Cause error
+}
+
+func (e *StoppedError) Error() string {
+	if e.Step == 0 {
+		return e.Cause.Error()
+	}
+	return fmt.Sprintf("%v\nthe run is saved at step %d", e.Cause, e.Step)
+}
+
+func (e *StoppedError) Unwrap() error { return e.Cause }
+
+func progress(s checkpoint.State) engine.Progress {
+	return engine.Progress{Step: s.Step, Epoch: s.Epoch}
+}
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

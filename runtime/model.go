@@ -1,0 +1,121 @@
+package runtime
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/engine"
+	"github.com/lingo/lingo/runtime/internal/feed"
+	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// A model is an experiment made real: an engine, and the opened data.
+type model struct {
+	engine   *engine.Engine
+	training *feed.Feed // nil if the model is only evaluated
+	splits   []trainer.Split
+}
+
+// load fills m, which must be closed even if that fails. The engine comes first,
+// so that what cannot fit in memory is refused before any data is read.
+func (m *model) load(e *Experiment, threads int, splits []string, training bool) error {
+	t, err := e.task()
+	if err != nil {
+		return err
+	}
+	if m.engine, err = engine.New(t, threads); err != nil {
+		return err
+	}
+	if training {
+		if m.training, err = openTraining(t); err != nil {
+			return err
+		}
+	}
+	for _, name := range splits {
+		split, err := e.openSplit(t, name)
+		if err != nil {
+			return err
+		}
+		m.splits = append(m.splits, split)
+	}
+	return nil
+}
+
+func openTraining(t task.Task) (*feed.Feed, error) {
+	base := t.TaskBase()
+	data, err := feed.Open(base.Input[task.TrainSplit], t.InputLimits())
+	if err == nil && data.Size().Endless && base.Train.MaxSteps == nil {
+		_ = data.Close()
+		return nil, base.Errorf("train.max_epochs", "is never reached, since the training input is endless; set max_steps")
+	}
+	return data, err
+}
+
+// openSplit opens a split of e, whose task is t, with the settings derived for it.
+func (e *Experiment) openSplit(t task.Task, name string) (trainer.Split, error) {
+	p, err := deriveEval(e.Params, name, func() (int, error) {
+		return feed.Count(t.TaskBase().Input[name], t.InputLimits())
+	})
+	if err != nil {
+		return trainer.Split{}, err
+	}
+	derived, err := e.with(p).task()
+	if err != nil {
+		return trainer.Split{}, err
+	}
+	in := derived.TaskBase().Input[name]
+	data, err := feed.Open(in, derived.InputLimits())
+	if err != nil {
+		return trainer.Split{}, err
+	}
+	return trainer.Split{
+		Name:      name,
+		Data:      data,
+		Samples:   derived.TaskBase().Eval.SamplesPerSummary,
+		Available: cmp.Or(in.InputBase().NumSamples, data.Size().Samples),
+	}, nil
+}
+
+// close releases what m has. The data was only read, so no error can matter.
+func (m *model) close() {
+	for _, split := range m.splits {
+		_ = split.Data.Close()
+	}
+	if m.training != nil {
+		_ = m.training.Close()
+	}
+	if m.engine != nil {
+		m.engine.Close()
+	}
+}
+
+func (e *Experiment) evaluatedSplits() []string {
+	return slices.DeleteFunc(e.Splits(), func(name string) bool { return name == task.TrainSplit })
+}
+
+// schedule returns the timetable that the experiment sets for its run.
+func (e *Experiment) schedule() (trainer.Schedule, error) {
+	t, err := e.task()
+	if err != nil {
+		return trainer.Schedule{}, err
+	}
+	train := t.TaskBase().Train
+	if train == nil {
+		return trainer.Schedule{}, t.TaskBase().Errorf("train", "is None; to train, set it to a Train(...)")
+	}
+	s := trainer.Schedule{
+		SummaryIntervalSteps: train.SummaryIntervalSteps,
+		SaveIntervalSteps:    train.SaveIntervalSteps,
+		SaveIntervalSeconds:  train.SaveIntervalSeconds,
+		SaveMaxToKeep:        train.SaveMaxToKeep,
+		EvalIntervalSteps:    t.TaskBase().Eval.IntervalSteps,
+	}
+	if train.MaxSteps != nil {
+		s.MaxSteps = *train.MaxSteps
+	}
+	if train.MaxEpochs != nil {
+		s.MaxEpochs = *train.MaxEpochs
+	}
+	return s, nil
+}

@@ -1,0 +1,96 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/rundir"
+	"github.com/lingo/lingo/runtime/internal/summary"
+	"github.com/lingo/lingo/runtime/internal/trainer"
+)
+
+type (
+	// A Record is one line of a run's metrics.jsonl, and marshals as one.
+	Record = summary.Record
+	// A Status is a snapshot of a run, for display.
+	Status = trainer.Status
+	// A StoppedError reports a run that ended early, with all its updates saved.
+	StoppedError = trainer.StoppedError
+)
+
+// The modes of a [Record].
+const (
+	ModeTrain = summary.Train
+	ModeEval  = summary.Eval
+)
+
+// The values of [RunOptions.Device].
+const (
+	DeviceAuto = "auto"
+	DeviceCPU  = "cpu"
+	DeviceCUDA = "cuda"
+)
+
+const maxThreads = 1024
+
+// RunOptions says where a run is kept and where it computes. Every zero value
+// is the default.
+type RunOptions struct {
+	Logdir  string
+	Device  string
+	Threads int
+	Log     io.Writer // gets notes and warnings, a whole line at a time
+}
+
+func (o RunOptions) validate() error {
+	if o.Threads < 0 || o.Threads > maxThreads {
+		return usagef("--threads: got %d, want 1 to %d, or 0 for one on each core", o.Threads, maxThreads)
+	}
+	switch o.Device {
+	case "", DeviceAuto, DeviceCPU:
+		return nil
+	case DeviceCUDA:
+		return usagef("--device cuda: this build of lingo has no GPU backend; use --device cpu")
+	}
+	return usagef("--device: got %q, want auto, cpu or cuda", o.Device)
+}
+
+// runDir returns the folder for the experiment's run.
+func (e *Experiment) runDir(logdir string) rundir.Dir {
+	switch {
+	case logdir != "":
+		return rundir.Dir(logdir)
+	case e.run != "":
+		return e.run
+	}
+	return e.defaultDir()
+}
+
+func (e *Experiment) defaultDir() rundir.Dir {
+	return rundir.Default(e.Params.Name(), params.Hash(e.Params))
+}
+
+// hasRun is [rundir.Dir.HasRun], with a foreign folder as the user's mistake.
+func hasRun(dir rundir.Dir) (bool, error) {
+	started, err := dir.HasRun()
+	if errors.Is(err, rundir.ErrForeign) {
+		return false, &UsageError{err}
+	}
+	return started, err
+}
+
+// newest returns the newest sound checkpoint, if any, and warns of damaged ones.
+func newest(dir rundir.Dir, log io.Writer) (*checkpoint.Checkpoint, error) {
+	return dir.Newest(func(damage error) { logf(log, "warning: %v; passing over it", damage) })
+}
+
+func (m *model) restore(dir rundir.Dir, c *checkpoint.Checkpoint) error {
+	if err := trainer.Restore(m.engine, c); err != nil {
+		return fmt.Errorf("%s does not fit the experiment: %w", dir.CheckpointPath(c.Step), err)
+	}
+	c.Tensors = nil // the engine has its own copy
+	return nil
+}

@@ -1,0 +1,209 @@
+package runtime
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	goruntime "runtime"
+	"strings"
+	"testing"
+
+	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/rundir"
+	"github.com/lingo/lingo/runtime/internal/trainer"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, path string, sets ...string) *Experiment {
+	t.Helper()
+	e, err := Open(path, Options{Sets: sets})
+	must(t, err)
+	return e
+}
+
+func in(logdir string) TrainOptions {
+	return TrainOptions{RunOptions: RunOptions{Logdir: logdir, Threads: 1}}
+}
+
+func train(t *testing.T, e *Experiment, logdir string) []Record {
+	t.Helper()
+	results, err := e.Train(t.Context(), in(logdir))
+	must(t, err)
+	return results
+}
+
+func trainRecords(t *testing.T, logdir string) (records []Record) {
+	t.Helper()
+	data, err := os.ReadFile(rundir.Dir(logdir).Join("metrics.jsonl"))
+	must(t, err)
+	for line := range bytes.Lines(data) {
+		var r Record
+		if must(t, json.Unmarshal(line, &r)); r.Mode == ModeTrain {
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
+func TestLossIsTheWeightedMeanSinceTheLastRecord(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, open(t, "tiny.star", "train.summary_interval_steps=1"), "each")
+	train(t, open(t, "tiny.star"), "some")
+	var sum, weight float64
+	summaries := trainRecords(t, "some")
+	for _, step := range trainRecords(t, "each") {
+		samples := 16.0
+		if step.Step%7 == 0 {
+			samples = 7 // the short batch of an epoch
+		}
+		sum, weight = sum+samples*step.Loss, weight+samples
+		if r := summaries[0]; r.Step == step.Step {
+			if math.Abs(r.Loss-sum/weight) > 1e-12 {
+				t.Errorf("step %d: got loss %v, want %v", r.Step, r.Loss, sum/weight)
+			}
+			sum, weight, summaries = 0, 0, summaries[1:]
+		}
+	}
+	if len(summaries) > 0 {
+		t.Errorf("got records at no step: %v", summaries)
+	}
+}
+
+func TestInterruptsAnywhereLeaveNoTrace(t *testing.T) {
+	tinyrun.Enter(t)
+	e := open(t, "tiny.star")
+	train(t, e, "unbroken")
+	// Each attempt gets one step further, or is stopped as an evaluation begins.
+	var stops int
+	interrupted := map[Status]bool{}
+	for ; ; stops++ {
+		ctx, cancel := context.WithCancel(t.Context())
+		opts := in("run")
+		opts.OnStatus = func(s Status) {
+			if at := (Status{Step: s.Step, Evaluating: s.Evaluating}); !interrupted[at] && ctx.Err() == nil {
+				interrupted[at] = true
+				cancel()
+			}
+		}
+		_, err := e.Train(ctx, opts)
+		cancel()
+		if !errors.Is(err, context.Canceled) {
+			must(t, err)
+			break
+		}
+	}
+	if want := 21 + 3; stops != want { // steps 0 to 20, and the evaluations
+		t.Errorf("got %d stops, want %d", stops, want)
+	}
+	tinyrun.Same(t, "unbroken", "run")
+}
+
+var errCrash = errors.New("crash")
+
+// crashingStore lets so many writes through, and no more.
+type crashingStore struct {
+	trainer.Store
+	left int
+}
+
+func (s *crashingStore) Append(r Record) error {
+	if s.left--; s.left < 0 {
+		return errCrash
+	}
+	return s.Store.Append(r)
+}
+
+func (s *crashingStore) Save(c *checkpoint.Checkpoint, keep int) error {
+	if s.left--; s.left < 0 {
+		return errCrash
+	}
+	return s.Store.Save(c, keep)
+}
+
+func TestACrashAtAnyWriteLeavesNoTrace(t *testing.T) {
+	tinyrun.Enter(t)
+	e := open(t, "tiny.star", "eval.interval_steps=10") // at checkpoints, that is
+	train(t, e, "unbroken")
+	for writes := range 4 + 4 + 2 { // train records, checkpoints, evaluations
+		logdir := fmt.Sprint("run", writes)
+		s := &session{experiment: e, opts: in(logdir)}
+		loop, err := s.open()
+		must(t, err)
+		loop.Store = &crashingStore{loop.Store, writes}
+		if _, err := loop.Run(t.Context(), s.from.State); !errors.Is(err, errCrash) {
+			t.Fatalf("after %d writes: got error %v, want the crash", writes, err)
+		}
+		must(t, s.close())
+		train(t, e, logdir)
+		tinyrun.Same(t, "unbroken", logdir)
+	}
+}
+
+func TestARaisedLimitContinuesAsIfUnbroken(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, open(t, "tiny.star"), "unbroken")
+	// Neither limit is at a summary, and the unbroken run evaluates at both too.
+	for _, limit := range []string{"train.max_steps=7", "train.max_epochs=2", "train.max_steps=20"} {
+		train(t, open(t, "tiny.star", limit), "run")
+	}
+	tinyrun.Same(t, "unbroken", "run")
+}
+
+func TestEvaluationDoesNotDisturbTraining(t *testing.T) {
+	tinyrun.Enter(t)
+	often := train(t, open(t, "tiny.star", "eval.interval_steps=1"), "often")
+	once := train(t, open(t, "tiny.star", "eval.interval_steps=99"), "once")
+	if often[0].Loss != once[0].Loss {
+		t.Errorf("got %v and %v, want the same loss", often, once)
+	}
+}
+
+func TestStepsAllocateNothing(t *testing.T) {
+	tinyrun.Enter(t)
+	// The steps measured lie in the second epoch, too far from its end for the next to be prefetched.
+	const first, last = 60, 90
+	e := open(t, "tiny.star", "input.train.batch_size=2", "train.max_steps=100",
+		"train.summary_interval_steps=100", "train.save_interval_steps=0")
+	var before, after goruntime.MemStats
+	opts := in("run")
+	opts.OnStatus = func(s Status) {
+		switch s.Step {
+		case first:
+			goruntime.ReadMemStats(&before)
+		case last:
+			goruntime.ReadMemStats(&after)
+		}
+	}
+	_, err := e.Train(t.Context(), opts)
+	must(t, err)
+	// As testing.AllocsPerRun does, round down: the count includes Go's own background work.
+	if n := after.Mallocs - before.Mallocs; before.Mallocs == 0 || n/(last-first) > 0 {
+		t.Errorf("got %d allocations in %d steps", n, last-first)
+	}
+}
+
+func TestANewerCheckpointIsLeftAlone(t *testing.T) {
+	tinyrun.Enter(t)
+	e := open(t, "tiny.star")
+	train(t, e, "run")
+	path := rundir.Dir("run").CheckpointPath(20)
+	file, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.WriteFile(path, bytes.Replace(file, []byte(`"format_version":"1"`), []byte(`"format_version":"2"`), 1), 0o666))
+	if _, err := e.Train(t.Context(), in("run")); err == nil || !strings.Contains(err.Error(), path+": format version 2 is newer") {
+		t.Errorf("got error %v, want a refusal", err)
+	}
+	_, err = os.Stat(path)
+	must(t, err)
+}
