@@ -1,0 +1,101 @@
+package starlark
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.starlark.net/starlark"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/starlark/internal/guard"
+)
+
+// A class is the function that makes nodes of one class.
+type class struct{ c *params.Class }
+
+func (c class) Name() string          { return c.c.Name }
+func (c class) String() string        { return "<class " + c.c.Name + ">" }
+func (class) Type() string            { return "class" }
+func (class) Freeze()                 {}
+func (class) Truth() starlark.Bool    { return true }
+func (c class) Hash() (uint32, error) { return starlark.String(c.c.Name).Hash() }
+
+func (c class) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	ev := evaluatorOf(thread)
+	o := ev.here()
+	n := ev.wrap(params.New(c.c, o)).(node)
+	if err := ev.guard.Charge(n.Weight() + recordSize*min(thread.CallStackDepth(), maxFrames)); err != nil {
+		return nil, err
+	}
+	return n, n.assignAll(invocation{c.c.Name, args, kwargs}, o)
+}
+
+// newParams is Params(cls = "Dense", ...).
+func newParams(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	ev := evaluatorOf(thread)
+	i := slices.IndexFunc(kwargs, func(kwarg starlark.Tuple) bool { return kwarg[0] == starlark.String(params.ClassKey) })
+	if i < 0 {
+		return nil, errors.New(`want a class, as in Params(cls = "Dense", units = 10)`)
+	}
+	c, err := ev.classOf(kwargs[i][1])
+	if err != nil {
+		m, site := ev.running()
+		return nil, params.ErrorAt(site.keyword(m, ev.here(), params.ClassKey), err)
+	}
+	return class{c}.CallInternal(thread, args, slices.Concat(kwargs[:i], kwargs[i+1:]))
+}
+
+// classOf returns the class that x is, or names.
+func (ev *evaluator) classOf(x starlark.Value) (*params.Class, error) {
+	switch x := x.(type) {
+	case class:
+		return x.c, nil
+	case starlark.String:
+		if c := ev.class(string(x)); c != nil {
+			return c, nil
+		}
+		return nil, fmt.Errorf("there is no class %s%s", describe(x), params.DidYouMean(string(x), ev.classNames()))
+	}
+	return nil, fmt.Errorf("got %s, want a class or its name, such as Dense", describe(x))
+}
+
+func (ev *evaluator) class(name string) *params.Class {
+	if i := slices.IndexFunc(ev.opts.Classes, func(c *params.Class) bool { return c.Name == name }); i >= 0 {
+		return ev.opts.Classes[i]
+	}
+	return nil
+}
+
+func (ev *evaluator) classNames() []string {
+	names := make([]string, len(ev.opts.Classes))
+	for i, c := range ev.opts.Classes {
+		names[i] = c.Name
+	}
+	return names
+}
+
+var builtins = starlark.StringDict{
+	"Params": starlark.NewBuiltin("Params", newParams),
+	"math":   mathModule(),
+	"round":  starlark.NewBuiltin("round", round),
+	"sum":    starlark.NewBuiltin("sum", sum),
+}
+
+// predeclared returns the value that a name has unless m defines it, or nil.
+func (ev *evaluator) predeclared(m *module, name string) starlark.Value {
+	if m.flag != "" && (name == "true" || name == "false") {
+		return starlark.Bool(name == "true")
+	}
+	if v, ok := guard.Builtins()[name]; ok {
+		return v
+	}
+	if c := ev.class(name); c != nil {
+		return class{c}
+	}
+	return builtins[name]
+}
+
+func (ev *evaluator) predeclaredNames() []string {
+	return slices.Concat(ev.classNames(), builtins.Keys(), starlark.Universe.Keys())
+}

@@ -1,0 +1,123 @@
+// Package starlark evaluates .star files to Params.
+//
+// Evaluation is hermetic and bounded, and shares nothing between calls, so
+// [Load] may be called on any file from many goroutines. The language is
+// described in docs/language.md.
+package starlark
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/starlark/internal/source"
+)
+
+// These errors, found with errors.Is, mark a file that is sound but gives no
+// experiment.
+var (
+	// ErrNoExperiment means that the file does not define the global experiment.
+	ErrNoExperiment = errors.New("no experiment")
+	// ErrTemplate means that experiment is a function with a required argument
+	// that Options.Args does not give.
+	ErrTemplate = errors.New("template")
+)
+
+// Options adjust an evaluation. The zero value is ready to use.
+type Options struct {
+	// Args are the values of --arg flags, each "name=value".
+	Args []string
+	// Sets are the values of --set flags, each "path=value", applied in order.
+	Sets []string
+	// Classes are predeclared. Nil means those of the registry.
+	Classes []*params.Class
+	// ReadFile reads the file given to Load, and those that it loads, whose
+	// names are joined to its folder. Nil reads from the disk.
+	ReadFile func(name string) ([]byte, error)
+	// BaseDir stands in for the main file's folder as what file-name params are
+	// relative to. It does not affect load().
+	BaseDir string
+	// Print receives the output of print(). Nil discards it.
+	Print  func(pos params.Pos, text string)
+	Limits Limits
+}
+
+// Limits bound an evaluation, with all the files that it loads. A zero field
+// takes its default.
+type Limits struct {
+	// Steps of the interpreter. The default is ten million.
+	Steps int
+	// Memory is the bytes allocated in all; one value may take an eighth of
+	// them. The default is 256 MiB.
+	Memory int
+	// Time on the clock. The default is five seconds.
+	Time time.Duration
+}
+
+// A Result is an evaluated experiment.
+type Result struct {
+	// Params is complete, and the caller's to change. Inherited params are
+	// still None; see [params.Inherit].
+	Params   *params.Params
+	Warnings params.Errors
+	// Files are the names of the files that were read, the main one first.
+	Files []string
+}
+
+// Load evaluates a file and returns its experiment. The error, if any, is a
+// [params.Errors].
+func Load(path string, opts Options) (*Result, error) {
+	ev, err := newEvaluator(path, opts.withDefaults())
+	if err != nil {
+		return nil, params.Errors{params.ErrorAt(fileOrigin(path), err)}
+	}
+	type outcome struct {
+		result *Result
+		errs   params.Errors
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		result, errs := ev.run()
+		done <- outcome{result, errs}
+	}()
+
+	limit := ev.opts.Limits.Time
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case o := <-done:
+		return o.result, o.errs.Err()
+	case <-timer.C:
+	}
+	reason := fmt.Sprintf("the config ran for more than the limit of %v", limit)
+	ev.guard.Stop(reason)
+	// The evaluation stops at its next step, and says where that was. One that
+	// is stuck within a step, as on a read that blocks, is left to end alone.
+	const grace = 2 * time.Second
+	select {
+	case o := <-done:
+		return o.result, o.errs.Err()
+	case <-time.After(grace):
+		return nil, params.Errors{{Origin: fileOrigin(path), Msg: reason}}
+	}
+}
+
+func (o Options) withDefaults() Options {
+	if o.Classes == nil {
+		o.Classes = registry.Classes()
+	}
+	if o.ReadFile == nil {
+		o.ReadFile = source.Read
+	}
+	o.Limits = Limits{
+		Steps:  cmp.Or(o.Limits.Steps, 10_000_000),
+		Memory: cmp.Or(o.Limits.Memory, 256<<20),
+		Time:   cmp.Or(o.Limits.Time, 5*time.Second),
+	}
+	return o
+}
+
+func fileOrigin(name string) params.Origin { return params.Origin{Pos: params.Pos{File: name}} }

@@ -1,0 +1,190 @@
+package starlark
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/starlark/internal/guard"
+	"github.com/lingo/lingo/starlark/internal/reword"
+	"github.com/lingo/lingo/starlark/internal/source"
+)
+
+var dialect = syntax.FileOptions{Set: true, TopLevelControl: true, GlobalReassign: true}
+
+const (
+	maxLoadDepth = 100
+	// syntaxSize is roughly what a byte of source takes once it is parsed.
+	syntaxSize = 32
+)
+
+// A module is a file, or the expression in a flag.
+type module struct {
+	*source.File
+	flag    string // as typed, if it is a flag
+	dir     string // what its file names are relative to
+	tree    *syntax.File
+	calls   map[lineCol]callSite // by opening parenthesis
+	globals starlark.StringDict  // nil until it has run
+}
+
+// load serves a load statement.
+func (ev *evaluator) load(_ *starlark.Thread, name string) (starlark.StringDict, error) {
+	if name = filepath.FromSlash(name); !filepath.IsAbs(name) {
+		name = filepath.Join(filepath.Dir(ev.loading[len(ev.loading)-1].Name), name)
+	}
+	here := ev.here()
+	path := ev.absolute(name)
+	if m, ok := ev.loaded[path]; ok {
+		if m.globals == nil {
+			return nil, &params.Error{Origin: here, Msg: "the files load each other: " + ev.cycle(m)}
+		}
+		return m.globals, nil
+	}
+	if len(ev.loading) == maxLoadDepth {
+		return nil, &params.Error{Origin: here, Msg: fmt.Sprintf("loads are nested more than %d files deep", maxLoadDepth)}
+	}
+	m, err := ev.exec(name, filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range m.globals.Keys() {
+		if _, err := ev.guard.Weigh(m.globals[name]); err != nil {
+			return nil, params.ErrorAt(m.definition(name), err)
+		}
+		m.globals[name].Freeze()
+	}
+	return m.globals, nil
+}
+
+func (ev *evaluator) cycle(m *module) string {
+	var names []string
+	for _, link := range ev.loading[slices.Index(ev.loading, m):] {
+		names = append(names, link.Name)
+	}
+	return strings.Join(append(names, m.Name), " -> ")
+}
+
+// exec reads and runs a file.
+func (ev *evaluator) exec(name, dir string) (*module, error) {
+	data, err := ev.opts.ReadFile(name)
+	if err != nil {
+		return nil, ev.unreadable(name, err)
+	}
+	file, err := source.Decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	m := &module{File: file, dir: dir}
+	ev.files = append(ev.files, name)
+	ev.loaded[ev.absolute(name)] = m
+	ev.loading = append(ev.loading, m)
+	defer func() { ev.loading = ev.loading[:len(ev.loading)-1] }()
+	if err := ev.guard.Charge(len(m.Text) * syntaxSize); err != nil {
+		return nil, params.ErrorAt(fileOrigin(name), err)
+	}
+	if m.tree, err = dialect.Parse(name, m.Text, 0); err != nil {
+		return nil, m.syntaxError(err)
+	}
+	return m, ev.runModule(m)
+}
+
+func (ev *evaluator) unreadable(name string, err error) error {
+	reason := err
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		reason = pathErr.Err
+	}
+	if len(ev.loading) == 0 {
+		return &params.Error{Origin: fileOrigin(name), Msg: reason.Error(), Err: err}
+	}
+	return &params.Error{Origin: ev.here(), Msg: fmt.Sprintf("cannot load %s: %v", name, reason), Err: err}
+}
+
+// runModule compiles and runs a parsed module.
+func (ev *evaluator) runModule(m *module) error {
+	ev.modules[m.Name] = m
+	m.calls = map[lineCol]callSite{}
+	err := guard.Rewrite(m.tree, func(e syntax.Expr) {
+		switch e := e.(type) {
+		case *syntax.CallExpr:
+			m.calls[lineColOf(e.Lparen)] = newCallSite(e)
+		case *syntax.Literal:
+			if text, ok := e.Value.(string); ok {
+				e.Value = ev.writtenIn(m.dir, text)
+			}
+		}
+	})
+	if err != nil {
+		return m.syntaxError(err)
+	}
+	used := starlark.StringDict{}
+	program, err := starlark.FileProgram(m.tree, func(name string) bool {
+		if !used.Has(name) {
+			if v := ev.predeclared(m, name); v != nil {
+				used[name] = v
+			}
+		}
+		return used.Has(name)
+	})
+	if list, ok := errors.AsType[resolve.ErrorList](err); ok {
+		return ev.resolveErrors(m, list)
+	} else if err != nil {
+		return err
+	}
+	m.globals, err = program.Init(ev.thread, used)
+	return err
+}
+
+func (m *module) syntaxError(err error) error {
+	syntaxErr, ok := errors.AsType[syntax.Error](err)
+	if !ok {
+		return err
+	}
+	e := reword.Syntax(m.File, syntaxErr)
+	if m.flag != "" {
+		e.Origin = params.Origin{Flag: m.flag}
+	}
+	return e
+}
+
+func (ev *evaluator) resolveErrors(m *module, list resolve.ErrorList) params.Errors {
+	known := ev.predeclaredNames()
+	syntax.Walk(m.tree, func(n syntax.Node) bool {
+		if id, ok := n.(*syntax.Ident); ok {
+			if b, ok := id.Binding.(*resolve.Binding); ok && b.First == id {
+				known = append(known, id.Name)
+			}
+		}
+		_, isWhile := n.(*syntax.WhileStmt) // which Walk does not know
+		return !isWhile
+	})
+	slices.SortStableFunc(list, func(a, b resolve.Error) int { return lineColOf(a.Pos).compare(lineColOf(b.Pos)) })
+	var errs params.Errors
+	for _, e := range list[:min(len(list), maxErrors)] {
+		msg := reword.Message(e.Msg)
+		if rest, ok := strings.CutPrefix(e.Msg, "undefined: "); ok {
+			name, _, _ := strings.Cut(rest, " ")
+			msg = reword.Undefined(name, known)
+		}
+		errs = append(errs, &params.Error{Origin: m.origin(lineColOf(e.Pos)), Msg: msg})
+	}
+	return errs
+}
+
+// definition returns where a global is first bound.
+func (m *module) definition(name string) params.Origin {
+	for _, b := range m.tree.Module.(*resolve.Module).Globals {
+		if b.First.Name == name {
+			return m.origin(lineColOf(b.First.NamePos))
+		}
+	}
+	return fileOrigin(m.Name)
+}
