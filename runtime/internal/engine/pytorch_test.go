@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/lingo/lingo/internal/testenv"
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/layer"
+)
+
+// A trial is what testdata/twin.py needs to repeat a short run.
+type trial struct {
+	Config  *params.Params
+	State   map[string]Tensor
+	Batches [][]input.Feature // the last is evaluated, and the others train
+}
+
+type outcome struct {
+	Losses, GradNorms []float64
+	Eval              map[string]float64
+	State             map[string][]float32 // without the optimizer's
+}
+
+func TestTrainingAgreesWithPyTorch(t *testing.T) {
+	python := testenv.Python(t, "torch")
+	const mlp = `Flatten(), Dense(units = 7, activation = "tanh"), Dense(units = 5, skip_lp_regularization = True)`
+	cases := [][]string{
+		{`Conv2D(filters = 5, kernel = 3, activation = "relu"), MaxPool(), Conv2D(filters = 3, kernel = 2, padding = "valid"), Flatten()`},
+		{`Conv2D(filters = 4, kernel = 4, stride = 2, bias = False), BatchNorm(activation = "relu"), AvgPool(size = 3, stride = 1, padding = "same"),
+			Residual(layers = [Conv2D(filters = 6, kernel = 3, stride = 2)], shortcut = [MaxPool(padding = "same"), Dense(units = 6)], activation = "gelu"),
+			Sequential(layers = [Flatten(), BatchNorm(momentum = 0.3, epsilon = 0.01), Activation(activation = "silu")])`, "train.optimizer=Momentum()"},
+		{mlp, "train.optimizer=Momentum(alpha = 0.8, use_nesterov = True)", "train.l2_regularizer_weight=0.3"},
+		{mlp, "train.optimizer=SGD()", "train.l1_regularizer_weight=0.1", "train.clip_gradient_norm_to_value=0.5"},
+		{mlp, "train.optimizer=SGD()", "train.clip_gradient_single_norm_to_value=0.4", "train.lr_schedule=ConstantSchedule(value = 3)"},
+		{mlp, "train.optimizer=Adam(beta1 = 0.8, beta2 = 0.9, epsilon = 0.01)"},
+		{mlp, "train.optimizer=AdamW(weight_decay = 2)"},
+	}
+	for _, name := range layer.Linear.Choices() {
+		layers := fmt.Sprintf(`Flatten(), Dense(units = 30, activation = %q, params_init = GaussianInit(scale = 0.3))`, name)
+		cases = append(cases, []string{layers, "train.optimizer=SGD()"})
+	}
+	var trials []trial
+	var got, want []outcome
+	for _, c := range cases {
+		tr, out := runTrial(t, c[0], c[1:])
+		trials, got = append(trials, tr), append(got, out)
+	}
+
+	request, err := json.Marshal(trials)
+	if err != nil {
+		t.Fatal(err)
+	}
+	twin := exec.CommandContext(t.Context(), python, "testdata/twin.py")
+	twin.Stdin, twin.Stderr = bytes.NewReader(request), os.Stderr
+	reply, err := twin.Output()
+	if err == nil {
+		err = json.Unmarshal(reply, &want)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, c := range cases {
+		if diff := cmp.Diff(want[i], got[i], cmpopts.EquateApprox(1e-5, 1e-5)); diff != "" {
+			t.Errorf("%s (-PyTorch +lingo):\n%s", c, diff)
+		}
+	}
+}
+
+func runTrial(t *testing.T, layers string, sets []string) (trial, outcome) {
+	tk := classifier(t, layers, sets...)
+	e := start(t, tk)
+	tr := trial{Config: params.Inherit(tk.TaskBase().Params(), layer.RootDefaults()), State: snapshot(e)}
+	out := outcome{Eval: map[string]float64{}, State: map[string][]float32{}}
+	for step, samples := range []int{6, 6, 4, 6, 6} {
+		b := randomBatch(tk, samples, uint64(step))
+		result, err := e.Train(b, Progress{Step: step})
+		if err != nil {
+			t.Fatal(err)
+		}
+		tr.Batches, out.Losses, out.GradNorms = append(tr.Batches, b.Features), append(out.Losses, result.Loss), append(out.GradNorms, result.GradNorm)
+	}
+	b := randomBatch(tk, 11, 99)
+	tr.Batches = append(tr.Batches, b.Features)
+	metrics, err := e.Eval(b, Progress{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, m := range metrics {
+		out.Eval[m.Name] = m.Sum / m.Weight
+	}
+	for name, v := range snapshot(e) {
+		if !strings.HasPrefix(name, "optimizer/") {
+			out.State[name] = v.Data
+		}
+	}
+	return tr, out
+}

@@ -1,0 +1,128 @@
+"""Repeats lingo's trials in PyTorch, in float64: JSON in, JSON out."""
+
+import collections
+import json
+import re
+import sys
+
+import torch
+import torch.nn.functional as F
+
+
+def tensor(t):
+    return torch.tensor(t["Data"], dtype=torch.float64).reshape(t["Shape"])
+
+
+def activate(p, x):
+    name = p.get("activation", "linear")
+    return x if name == "linear" else getattr(F, name)(x)
+
+
+def windowed(f, p, x, size, stride, fill=0.0):
+    """Applies f to channels-last images, padded as p says."""
+    x = x.permute(0, 3, 1, 2)
+    if p["padding"] == "same":
+        totals = [max((-(-n // stride) - 1) * stride + size - n, 0) for n in (x.shape[3], x.shape[2])]
+        x = F.pad(x, [side for t in totals for side in (t // 2, t - t // 2)], value=fill)
+    return f(x).permute(0, 2, 3, 1)
+
+
+class Model:
+    def __init__(self, config, state):
+        self.config = config
+        self.state = {name: tensor(t) for name, t in state.items() if not name.startswith("optimizer/")}
+        self.trainable = {n: t.requires_grad_() for n, t in self.state.items() if "/moving_" not in n}
+        self.exempt = set()
+        self.training = True
+
+    def chain(self, layers, prefix, x):
+        seen = collections.Counter()
+        for p in layers:
+            snake = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", p["cls"]).lower()
+            scope = f"{prefix}{snake}_{seen[snake]}/"
+            seen[snake] += 1
+            if p["skip_lp_regularization"]:
+                self.exempt |= {name for name in self.state if name.startswith(scope)}
+            x = activate(p, self.layer(p, scope, x))
+        return x
+
+    def layer(self, p, scope, x):
+        def v(name):
+            return self.state.get(scope + name)
+
+        match p["cls"]:
+            case "Dense":
+                return F.linear(x, v("w").T, v("b"))
+            case "Conv2D":
+                w = v("w").permute(3, 2, 0, 1)
+                return windowed(lambda x: F.conv2d(x, w, v("b"), p["stride"]), p, x, p["kernel"], p["stride"])
+            case "MaxPool" | "AvgPool":
+                size, stride = p["size"], p["stride"] or p["size"]
+                f, fill = (F.max_pool2d, -torch.inf) if p["cls"] == "MaxPool" else (F.avg_pool2d, 0.0)
+                return windowed(lambda x: f(x, size, stride), p, x, size, stride, fill)
+            case "BatchNorm":
+                moments = v("moving_mean"), v("moving_variance")
+                y = F.batch_norm(x.movedim(-1, 1), *moments, v("scale"), v("b"), self.training, p["momentum"], p["epsilon"])
+                return y.movedim(1, -1)
+            case "Flatten":
+                return x.flatten(1)
+            case "Activation":
+                return x
+            case "Sequential":
+                return self.chain(p["layers"], scope, x)
+            case "Residual":
+                return self.chain(p["layers"], scope, x) + self.chain(p["shortcut"], scope + "shortcut/", x)
+        raise NotImplementedError(p["cls"])
+
+    def metrics(self, batch):
+        inputs, labels = map(tensor, batch)
+        x = self.chain(self.config["layers"], "", inputs)
+        logits = F.linear(x, self.state["output/w"].T, self.state["output/b"])
+        return {"loss": F.cross_entropy(logits, labels.long()), "accuracy": (logits.argmax(-1) == labels).double().mean()}
+
+
+def optimizer(p, rate, model):
+    variables = list(model.trainable.values())
+    match p["cls"]:
+        case "SGD":
+            return torch.optim.SGD(variables, rate)
+        case "Momentum":
+            return torch.optim.SGD(variables, rate, momentum=p["alpha"], nesterov=p["use_nesterov"])
+        case "Adam":
+            return torch.optim.Adam(variables, rate, (p["beta1"], p["beta2"]), p["epsilon"])
+        case "AdamW":
+            groups = [{"params": [t], "weight_decay": 0 if n in model.exempt else p["weight_decay"]} for n, t in model.trainable.items()]
+            return torch.optim.AdamW(groups, rate, (p["beta1"], p["beta2"]), p["epsilon"])
+    raise NotImplementedError(p["cls"])
+
+
+def run(trial):
+    model = Model(trial["Config"], trial["State"])
+    learner = trial["Config"]["train"]["learner"]
+    variables, stepper = list(model.trainable.values()), None
+    losses, norms = [], []
+    for batch in trial["Batches"][:-1]:
+        loss = model.metrics(batch)["loss"]
+        stepper = stepper or optimizer(learner["optimizer"], learner["learning_rate"] * learner["lr_schedule"]["value"], model)
+        penalty = sum(
+            learner["l2_regularizer_weight"] / 2 * t.square().sum() + learner["l1_regularizer_weight"] * t.abs().sum()
+            for name, t in model.trainable.items()
+            if name not in model.exempt
+        )
+        stepper.zero_grad()
+        (loss + penalty).backward()
+        losses.append(loss.item())
+        norms.append(torch.nn.utils.clip_grad_norm_(variables, learner["clip_gradient_norm_to_value"] or torch.inf).item())
+        for t in variables:
+            torch.nn.utils.clip_grad_norm_(t, learner["clip_gradient_single_norm_to_value"] or torch.inf)
+        stepper.step()
+    model.training = False
+    return {
+        "Losses": losses,
+        "GradNorms": norms,
+        "Eval": {name: value.item() for name, value in model.metrics(trial["Batches"][-1]).items()},
+        "State": {name: t.flatten().tolist() for name, t in model.state.items()},
+    }
+
+
+json.dump([run(trial) for trial in json.load(sys.stdin)], sys.stdout)
