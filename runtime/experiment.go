@@ -13,10 +13,7 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/internal/engine"
-	_ "github.com/lingo/lingo/runtime/internal/inputs" // for its classes, as are the next two
-	_ "github.com/lingo/lingo/runtime/internal/layers"
 	"github.com/lingo/lingo/runtime/internal/rundir"
-	_ "github.com/lingo/lingo/runtime/internal/tasks"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 	"github.com/lingo/lingo/starlark"

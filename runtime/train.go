@@ -16,7 +16,7 @@ import (
 type TrainOptions struct {
 	RunOptions
 	Fresh    bool         // start anew, in a numbered sibling of the run folder
-	OnStatus func(Status) // called after every step, and before every evaluation
+	OnStatus func(Status) // called after every step, and around every evaluation
 	OnRecord func(Record) // called for every record that is logged
 }
 

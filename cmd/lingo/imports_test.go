@@ -32,9 +32,23 @@ var mayImport = []struct {
 	{"runtime/internal/checkpoint", nil},
 	{"runtime/internal/summary", nil},
 	{"runtime/internal/rundir", []string{"runtime/internal/checkpoint", "runtime/internal/summary"}},
+	{"runtime/internal/engine", []string{"params", "registry", "runtime/"}},
+	{"runtime/internal/trainer", []string{"params", "registry", "runtime/"}},
+	{"runtime/graph", []string{"params", "registry", "runtime/internal/ir"}},
 	{"runtime/", []string{"params", "registry", "runtime/"}},
 	{"runtime", []string{"params", "registry", "starlark", "experiments"}},
 	{"cmd", []string{"params", "runtime"}},
+}
+
+// onlyFor closes the last stages to all but their callers, so that layers, tasks
+// and inputs know nothing of devices or runs. Each name is under runtime/internal.
+var onlyFor = map[string][]string{
+	"plan":    {"device", "cpu", "engine"},
+	"device":  {"cpu", "engine"},
+	"cpu":     {"engine"},
+	"engine":  {"trainer"},
+	"trainer": nil,
+	"rundir":  nil,
 }
 
 // within reports whether pkg is folder or beneath it; strictly so, if folder ends in a slash.
@@ -43,6 +57,13 @@ func within(pkg, folder string) bool {
 }
 
 func allowed(from, to string) bool {
+	const internal = "runtime/internal/"
+	for stage, callers := range onlyFor {
+		calls := func(caller string) bool { return within(from, internal+caller) }
+		if within(to, internal+stage) && within(from, "runtime/") && !calls(stage) && !slices.ContainsFunc(callers, calls) {
+			return false
+		}
+	}
 	for _, row := range mayImport {
 		if within(from, row.folder) {
 			return within(to, row.folder) || slices.ContainsFunc(row.allowed, func(f string) bool { return within(to, f) })

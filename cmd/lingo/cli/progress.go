@@ -21,6 +21,7 @@ type progress struct {
 	w      io.Writer
 	status runtime.Status
 	live   bool // whether there is a bar
+	width  int  // the columns that it may fill
 	drawn  int  // the columns that it fills now
 }
 
@@ -37,7 +38,7 @@ func newProgress(w io.Writer) *progress {
 	return p
 }
 
-// redraw draws the bar to fit the terminal, and reports whether it is still live.
+// redraw fits the bar to the terminal, and reports whether it is still live.
 func (p *progress) redraw(terminal int) bool {
 	width, _, err := term.GetSize(terminal)
 	if err != nil || width <= 0 {
@@ -45,12 +46,16 @@ func (p *progress) redraw(terminal int) bool {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.live && (p.status.StepsTaken > 0 || p.status.Evaluating != "") {
-		width-- // writing to the last column wraps on some terminals
-		fmt.Fprintf(p.w, "\r%-*s", width, bar(p.status, width))
-		p.drawn = width
-	}
+	p.width = width - 1 // writing to the last column wraps on some terminals
+	p.draw()
 	return p.live
+}
+
+func (p *progress) draw() {
+	if p.live && (p.status.StepsTaken > 0 || p.status.Evaluating != "") {
+		fmt.Fprintf(p.w, "\r%-*s", p.width, bar(p.status, p.width))
+		p.drawn = p.width
+	}
 }
 
 // erase removes the bar. It uses no escape sequence, so any terminal will do.
@@ -66,6 +71,7 @@ func (p *progress) Write(lines []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.erase()
+	defer p.draw()
 	return p.w.Write(lines)
 }
 

@@ -182,6 +182,7 @@ func (t *Trainer) evaluateIfDue(ctx context.Context) error {
 		t.report()
 		r, err := split.Evaluate(ctx, t.Engine, t.state)
 		t.status.Evaluating = ""
+		t.report()
 		if err != nil {
 			return err
 		}
