@@ -56,7 +56,7 @@ func (b *builder) node(dst reflect.Value, p *params.Params, name string) {
 		b.value(ptr.Elem().FieldByIndex(e.indices[i]), v)
 		i++
 	}
-	if v, ok := ptr.Interface().(interface{ Validate() error }); ok && !b.incomplete {
+	if v, ok := reflect.TypeAssert[interface{ Validate() error }](ptr); ok && !b.incomplete {
 		b.report(p, v.Validate())
 	}
 }

@@ -165,7 +165,7 @@ func typeOf(t reflect.Type) (*params.Type, error) {
 		return &params.Type{Kind: params.KindFloat}, nil
 	case reflect.String:
 		text := &params.Type{Kind: params.KindString}
-		if c, ok := reflect.New(t).Interface().(interface{ Choices() []string }); ok {
+		if c, ok := reflect.TypeAssert[interface{ Choices() []string }](reflect.New(t)); ok {
 			text.Choices = c.Choices()
 		}
 		return text, nil

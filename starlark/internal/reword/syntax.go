@@ -40,7 +40,7 @@ var habits = []struct{ pattern, message string }{
 	{`(&&)`, `write "and" for &&`},
 	{`(\|\|)`, `write "or" for ||`},
 	{`(!)[^=]`, `write "not" for !`},
-	{`[\[,]\s*(\*)\w[\w.]*\s*(?:,[^()]*)?\]`, "Starlark cannot unpack into a list; join lists with +"},
+	{`\[(?:[^()]*,|.*\),)?\s*(\*)`, "Starlark cannot unpack into a list; join lists with +"},
 	{`\{\s*(\*\*)`, "Starlark cannot unpack into a dict; join dicts with |"},
 	{`(\{)[^:{}]+\}`, "Starlark has no set literals; write set([...]), or key: value for a dict"},
 }

@@ -1,0 +1,1 @@
+load("cycle_a.star", "a")
