@@ -17,6 +17,11 @@ linters:
     errcheck:
       # Terminal output has nowhere to report its own failure.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+  exclusions:
+    rules:
+      # Every op has these methods, which the interfaces document.
+      - path: runtime/internal/ir/
+        text: exported method \w+\.(Name|Infer|FLOPs) should have comment
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -99,12 +100,8 @@ func TestRandomProgramsAgreeWithAnInterpreter(t *testing.T) {
 		outputs := append([]*ir.Node{pick(), pick()}, variables[:seed%6]...)
 		run := r.compile(t, fastest(1), outputs...)
 		for step := range 2 {
-			values := map[*ir.Node][]float32{}
-			for _, known := range []map[*ir.Node][]float32{r.values, state} {
-				for n, v := range known {
-					values[n] = v
-				}
-			}
+			values := maps.Clone(r.values)
+			maps.Copy(values, state)
 			for i, got := range run(step) {
 				expectClose(t, fmt.Sprintf("seed %d, step %d, output %d", seed, step, i), got, interpret(outputs[i], values), 2e-3)
 			}

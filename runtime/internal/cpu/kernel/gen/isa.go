@@ -117,7 +117,7 @@ const (
 )
 
 func (g *generator) compare(a vec, predicate uint8, b vec) mask {
-	var m mask = g.vec()
+	m := mask(g.vec())
 	if g.hasMaskRegisters() {
 		m = build.K()
 	}
