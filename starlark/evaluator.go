@@ -26,7 +26,8 @@ type evaluator struct {
 	loading []*module          // the chain of loads in progress
 	files   []string
 
-	frozen map[params.Value]bool // the roots of loaded trees
+	wrappers map[params.Value]starlark.Value
+	frozen   map[params.Value]bool // the roots of loaded trees
 	folders
 	mistakes
 	copies
@@ -46,6 +47,7 @@ func newEvaluator(path string, opts Options) (*evaluator, error) {
 		path:     path,
 		modules:  map[string]*module{},
 		loaded:   map[string]*module{},
+		wrappers: map[params.Value]starlark.Value{},
 		frozen:   map[params.Value]bool{},
 		folders:  folders,
 		mistakes: mistakes{refused: map[*params.Field]bool{}},

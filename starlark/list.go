@@ -37,7 +37,7 @@ func (list) AttrNames() []string          { return listMethods.names() }
 func (l list) Iterate() starlark.Iterator { return starlark.Iterate(l.Plain()) }
 
 func (l list) Slice(start, end, step int) starlark.Value {
-	var items []starlark.Value
+	items := make([]starlark.Value, 0, (end-start)/step+1)
 	for i := start; step > 0 && i < end || step < 0 && i > end; i += step {
 		items = append(items, l.Index(i))
 	}

@@ -149,8 +149,8 @@ func (n node) find(x starlark.Value) ([]*params.Params, error) {
 			found = append(found, p)
 		}
 	}
-	const wrapperSize = 64
-	return found, n.ev.guard.Charge(len(found) * wrapperSize)
+	const itemSize = 32
+	return found, n.ev.guard.Charge(len(found) * itemSize)
 }
 
 func (n node) selectClass(in invocation) (starlark.Value, error) {

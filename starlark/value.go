@@ -25,12 +25,12 @@ func (ev *evaluator) wrap(v params.Value) starlark.Value {
 	case params.File:
 		ev.setWriter(v.Name, ev.base)
 		return starlark.String(v.Name)
-	case *params.Params:
-		return node{live{ev, v}, v}
-	case *params.List:
-		return list{live{ev, v}, v}
-	case *params.Map:
-		return dict{live{ev, v}, v}
+	case *params.Params, *params.List, *params.Map:
+		// One wrapper each, or a slice of a live list would outgrow its charge.
+		if _, ok := ev.wrappers[v]; !ok {
+			ev.wrappers[v] = live{ev, v}.wrapper()
+		}
+		return ev.wrappers[v]
 	}
 	return starlark.None
 }
@@ -53,6 +53,16 @@ func (l live) stored() params.Value { return l.v }
 func (l live) String() string       { return params.Format(l.v) }
 func (l live) Freeze()              { l.ev.frozen[rootOf(l.v)] = true }
 func (l live) Weight() int          { return weight(l.v, 0) }
+
+func (l live) wrapper() starlark.Value {
+	switch v := l.v.(type) {
+	case *params.List:
+		return list{l, v}
+	case *params.Map:
+		return dict{l, v}
+	}
+	return node{l, l.v.(*params.Params)}
+}
 
 func (live) Hash() (uint32, error) {
 	return 0, errors.New("a key cannot be Params, or a list or dict in Params")

@@ -93,6 +93,8 @@ x = “abc”  ### typographic quote
 ---
 x = "C:\data"  ### in a file name write /
 ---
+x = Flatten(),  ### stray comma
+---
 x = 010  ### cannot start with 0
 ---
 fail("too", "small")  ### ^1: fail: too small

@@ -133,6 +133,8 @@ func scanMessage(msg string) string {
 		return "this is nested too deeply; move its inner parts into variables"
 	case msg == "unexpected newline in string", msg == "unexpected EOF in string":
 		return "this string is never closed"
+	case msg == "unparenthesized tuple with trailing comma":
+		return "stray comma; remove it, or for a tuple write (x,)"
 	case msg == "not an identifier":
 		return "want a name here"
 	case strings.HasPrefix(msg, "invalid escape sequence"):
@@ -145,7 +147,7 @@ func scanMessage(msg string) string {
 		return `this is a typographic quote; write a plain "`
 	case strings.HasPrefix(msg, strange) && strings.ContainsAny(msg, "−–—"):
 		return "this is a typographic dash; write a plain -"
-	case strings.HasPrefix(msg, strange) && strings.Contains(msg, `\u`):
+	case strings.HasPrefix(msg, strange) && strings.Contains(msg, `'\`):
 		return fmt.Sprintf("the invisible character %s is here; delete it, or write a plain space", strings.TrimPrefix(msg, strange))
 	}
 	return msg
