@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// maxDepth is how many rows of a panel a product works through at a time.
-	maxDepth = 256
+	// maxDepth is how many rows of a panel, a slab, a product works through at a time.
+	maxDepth = 128
 	// panelScratch holds that many rows of any panel.
 	panelScratch = maxDepth * kernel.MaxPanelWidth
 
@@ -35,7 +35,7 @@ func (d *Device) pack(dst []float32, b matrix, p kernel.Panel, from, to int) {
 
 // multiply sets the columns p of c to a · b, and packs b into scratch as it goes.
 func (d *Device) multiply(c kernel.Scattered, a kernel.Indexed, b matrix, p kernel.Panel, finish kernel.Finish, scratch []float32) {
-	d.inBlocks(c, a, p, finish, func(from, to int) []float32 {
+	d.inSlabs(c, a, p, finish, func(from, to int) []float32 {
 		d.pack(scratch, b, p, from, to)
 		return scratch
 	})
@@ -43,21 +43,26 @@ func (d *Device) multiply(c kernel.Scattered, a kernel.Indexed, b matrix, p kern
 
 // multiplyPacked is multiply for a panel that is already packed.
 func (d *Device) multiplyPacked(c kernel.Scattered, a kernel.Indexed, packed []float32, p kernel.Panel, finish kernel.Finish) {
-	d.inBlocks(c, a, p, finish, func(from, _ int) []float32 { return packed[from*p.Stride:] })
+	d.inSlabs(c, a, p, finish, func(from, _ int) []float32 { return packed[from*p.Stride:] })
 }
 
-func (d *Device) inBlocks(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, finish kernel.Finish, panelRows func(from, to int) []float32) {
+func (d *Device) inSlabs(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, finish kernel.Finish, panelRows func(from, to int) []float32) {
 	cols := a.Cols
-	blocks := ceilDiv(len(cols), maxDepth)
-	for i := range blocks {
-		from, to := part(i, blocks, len(cols))
+	slabs := ceilDiv(len(cols), maxDepth)
+	for slab := range slabs {
+		from, to := part(slab, slabs, len(cols))
 		a.Cols = cols[from:to]
-		f := kernel.Finish{Accumulate: finish.Accumulate || i > 0, Relu: finish.Relu && i == blocks-1}
-		if i == 0 {
-			f.Bias = finish.Bias
-		}
-		d.kernels.Multiply(c, a, p, panelRows(from, to), f)
+		d.kernels.Multiply(c, a, p, panelRows(from, to), finishSlab(finish, slab, slabs))
 	}
+}
+
+// finishSlab returns one slab's share of a product's finish.
+func finishSlab(finish kernel.Finish, slab, slabs int) kernel.Finish {
+	if slab > 0 {
+		finish.Bias, finish.Accumulate = nil, true
+	}
+	finish.Relu = finish.Relu && slab == slabs-1
+	return finish
 }
 
 func finishFor(e ir.Epilogue, in []tensor) kernel.Finish {
@@ -99,26 +104,69 @@ func rowBlock(i, blocks, rows int) (from, to int) {
 	return from * kernel.TileRows, min(to*kernel.TileRows, rows)
 }
 
+// A grid cuts a product's result into blocks of rows and groups of panels.
+type grid struct{ blocks, groups int }
+
+// newGrid keeps a cell's operands in the second cache, and gives each thread as many cells.
+func newGrid(rows, panels, panelWidth, threads int) grid {
+	const maxCellRows, maxCellWidth, goodCellRows = 240, 512, 96
+	g := grid{ceilDiv(rows, maxCellRows), ceilDiv(panels*panelWidth, maxCellWidth)}
+	for g.cells()%threads != 0 && g.cells() < 8*threads {
+		// Cutting rows comes first, since the ops around a product are cut that way.
+		switch height := rows / (g.blocks + 1); {
+		case height >= goodCellRows || height >= minBlockRows && g.groups == panels:
+			g.blocks++
+		case g.groups < panels:
+			g.groups++
+		default:
+			return g
+		}
+	}
+	return g
+}
+
+func (g grid) cells() int { return g.blocks * g.groups }
+
 func (d *Device) matMul(op ir.MatMul, in []tensor, out tensor) []job {
 	m, k, n := op.Dims(in[0].shape, out.shape)
-	rowStride, colStride := k, 1
-	if op.Form == ir.AtB {
-		rowStride, colStride = 1, m
-	}
+	left := kernel.Rows{Data: in[0].data, Stride: in[0].shape.Last()}
 	b := matrix{kernel.Rows{Data: in[1].data, Stride: in[1].shape.Last()}, op.Form == ir.ABt}
-	panels, finish := d.kernels.Panels(n), finishFor(op.Epilogue, in)
-	blocks := d.rowBlocks(m, len(panels))
-	height := min(m, roundUp(ceilDiv(m, blocks), kernel.TileRows))
-	aRows, aCols, cRows := offsets(axis{height, rowStride}), offsets(axis{k, colStride}), offsets(axis{height, n})
+	panels, finish, slabs := d.kernels.Panels(n), finishFor(op.Epilogue, in), ceilDiv(k, maxDepth)
+	g := newGrid(m, len(panels), panels[0].Stride, d.team.size())
+	height := min(m, roundUp(ceilDiv(m, g.blocks), kernel.TileRows))
 
-	tiles := blocks * len(panels)
-	pieces := min(tiles, ceilDiv(2*m*k*n, minPieceFLOPs))
-	return []job{{pieces, panelScratch, func(piece int, scratch []float32) {
-		for tile, end := part(piece, pieces, tiles); tile < end; tile++ {
-			from, to := rowBlock(tile/len(panels), blocks, m)
-			a := kernel.Indexed{Data: in[0].data[from*rowStride:], Rows: aRows[:to-from], Cols: aCols}
-			c := kernel.Scattered{Data: out.data[from*n:], Rows: cRows[:to-from]}
-			d.multiply(c, a, b, panels[tile%len(panels)], finish, scratch)
+	// Reading down a column would miss the cache at every element, so a
+	// transposed left operand is turned first, a slab at a time.
+	rowStride, scratch := k, panelScratch
+	if op.Form == ir.AtB {
+		rowStride = maxDepth + lineFloats
+		scratch += height * rowStride
+	}
+	aRows, aCols, cRows := offsets(axis{height, rowStride}), offsets(axis{maxDepth, 1}), offsets(axis{height, n})
+
+	cell := func(block, group int, scratch []float32) {
+		top, bottom := rowBlock(block, g.blocks, m)
+		first, end := part(group, g.groups, len(panels))
+		c := kernel.Scattered{Data: out.data[top*n:], Rows: cRows[:bottom-top]}
+		for slab := range slabs {
+			from, to := part(slab, slabs, k)
+			a := kernel.Indexed{Rows: aRows[:bottom-top], Cols: aCols[:to-from]}
+			if op.Form == ir.AtB {
+				a.Data = scratch[panelScratch:]
+				d.kernels.Transpose(to-from, bottom-top, kernel.Rows{Data: a.Data, Stride: rowStride}, left.From(from, top))
+			} else {
+				a.Data = left.From(top, from).Data
+			}
+			for _, p := range panels[first:end] {
+				d.pack(scratch, b, p, from, to)
+				d.kernels.Multiply(c, a, p, scratch, finishSlab(finish, slab, slabs))
+			}
+		}
+	}
+	pieces := min(g.cells(), ceilDiv(2*m*k*n, minPieceFLOPs))
+	return []job{{pieces, scratch, func(piece int, scratch []float32) {
+		for i, end := part(piece, pieces, g.cells()); i < end; i++ {
+			cell(i/g.groups, i%g.groups, scratch)
 		}
 	}}}
 }

@@ -66,7 +66,7 @@ func randomBatch(tk task.Task, samples int, seed uint64) *input.Batch {
 
 func snapshot(e *Engine) map[string]Tensor {
 	state := map[string]Tensor{}
-	for _, v := range stateOf(e) {
+	for _, v := range e.State() {
 		v.Data = slices.Clone(v.Data)
 		state[v.Name] = v
 	}
@@ -80,7 +80,7 @@ func TestVariableNames(t *testing.T) {
 	e := start(t, classifier(t, `Sequential(layers = [Flatten(), Dropout(), Dense(units = 4, bias = False)]),
 		Residual(name = "block", layers = [Dense(units = 2)], shortcut = [Dense(units = 2)]), BatchNorm()`, "train.optimizer=SGD()"))
 	var got []string
-	for _, v := range stateOf(e) {
+	for _, v := range e.State() {
 		got = append(got, fmt.Sprint(v.Name, v.Shape))
 	}
 	want := []string{
@@ -175,9 +175,9 @@ func TestANonFiniteStepChangesNothing(t *testing.T) {
 func TestRestoreRefusesAnotherModel(t *testing.T) {
 	e := start(t, classifier(t, "Flatten()"))
 	for want, state := range map[string][]Tensor{
-		"it lacks":                 stateOf(e)[1:],
-		"which the model does not": stateOf(start(t, classifier(t, "BatchNorm(), Flatten()"))),
-		"has shape [4]":            stateOf(start(t, classifier(t, "Flatten()", "num_classes=4"))),
+		"it lacks":                 e.State()[1:],
+		"which the model does not": start(t, classifier(t, "BatchNorm(), Flatten()")).State(),
+		"has shape [4]":            start(t, classifier(t, "Flatten()", "num_classes=4")).State(),
 	} {
 		if err := e.Restore(state); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -222,5 +222,3 @@ func BenchmarkLeNetStep(b *testing.B) {
 		}
 	}
 }
-
-func stateOf(e *Engine) []Tensor { s, _ := e.State(); return s }

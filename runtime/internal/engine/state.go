@@ -17,13 +17,13 @@ type Tensor struct {
 
 // State returns the variables, the optimizer's and the layers' state included,
 // sorted by name. Their data is valid until the next step, or Close.
-func (e *Engine) State() ([]Tensor, error) {
+func (e *Engine) State() []Tensor {
 	variables := e.session.Variables()
 	state := make([]Tensor, 0, len(variables))
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		state = append(state, Tensor{name, variables[name].Shape, variables[name].Buffer.Read()})
 	}
-	return state, nil
+	return state
 }
 
 // Restore replaces the state with one of the same names and shapes, or changes nothing.
