@@ -23,6 +23,10 @@ import (
 type Experiment struct {
 	// Params is the config as it was written: inherited values are None.
 	Params *params.Params
+	// Warnings are those of evaluating the config.
+	Warnings params.Errors
+	// Files are the names of the files that were read, the main one first.
+	Files []string
 
 	dir string     // what its file names are relative to
 	run rundir.Dir // the run that it was read from, if any
@@ -33,6 +37,8 @@ type Options struct {
 	Args []string  // each "name=value", for the experiment function
 	Sets []string  // each "path=value", for its result
 	Log  io.Writer // gets warnings, and what the file prints; nil discards them
+	// ReadFile, unless nil, replaces the disk as the source of .star files.
+	ReadFile func(name string) ([]byte, error)
 }
 
 // A UsageError is a request that cannot be met as it was made. A mistake within
@@ -46,12 +52,37 @@ func usagef(format string, args ...any) error { return &UsageError{fmt.Errorf(fo
 // Open evaluates a .star file, or the config of a run folder. It reads no data.
 func Open(path string, opts Options) (*Experiment, error) {
 	e := &Experiment{dir: filepath.Dir(path)}
+	if opts.ReadFile == nil {
+		var err error
+		if path, err = e.locate(path); err != nil {
+			return nil, err
+		}
+	}
+	result, err := starlark.Load(path, starlark.Options{
+		Args:     opts.Args,
+		Sets:     opts.Sets,
+		BaseDir:  e.dir,
+		ReadFile: opts.ReadFile,
+		Print:    func(pos params.Pos, text string) { logf(opts.Log, "%s: %s", pos, text) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range result.Warnings {
+		logf(opts.Log, "%v", warning)
+	}
+	e.Params, e.Warnings, e.Files = result.Params, result.Warnings, result.Files
+	return e, nil
+}
+
+// locate returns the .star file at path, and notes the run that it belongs to, if any.
+func (e *Experiment) locate(path string) (string, error) {
 	if stat, err := os.Stat(path); err == nil && stat.IsDir() {
 		e.run = rundir.Dir(filepath.Clean(path))
 		if started, err := hasRun(e.run); err != nil {
-			return nil, err
+			return "", err
 		} else if !started {
-			return nil, usagef("%s is an empty folder; give a .star file or a run folder", path)
+			return "", usagef("%s is an empty folder; give a .star file or a run folder", path)
 		}
 		path = e.run.Join(rundir.ExperimentFile)
 	}
@@ -61,20 +92,7 @@ func Open(path string, opts Options) (*Experiment, error) {
 			e.dir = dir
 		}
 	}
-	result, err := starlark.Load(path, starlark.Options{
-		Args:    opts.Args,
-		Sets:    opts.Sets,
-		BaseDir: e.dir,
-		Print:   func(pos params.Pos, text string) { logf(opts.Log, "%s: %s", pos, text) },
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range result.Warnings {
-		logf(opts.Log, "%v", warning)
-	}
-	e.Params = result.Params
-	return e, nil
+	return path, nil
 }
 
 // Resolved returns a copy of the Params with inherited values filled in.
