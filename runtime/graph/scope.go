@@ -64,22 +64,24 @@ func (*Scope) Fail(err error) { panic(ir.Failure{Err: err}) }
 // Weight returns a trainable variable that starts as the scope's Init says.
 func (s *Scope) Weight(name string, shape ...int) Tensor {
 	key, initializer, shape := s.key(name), s.settings.Init, slices.Clone(shape)
-	return s.variable(name, shape, true, func(values []float32) {
+	return s.variable(name, shape, ir.Variable{Trainable: true, Drawn: true, Init: func(values []float32) {
 		initializer.Init(values, shape, rand.New(rand.NewPCG(key, ir.MixKey(key, 0))))
-	})
+	}})
 }
 
 // Bias returns a trainable variable that starts at zero.
-func (s *Scope) Bias(name string, shape ...int) Tensor { return s.variable(name, shape, true, nil) }
+func (s *Scope) Bias(name string, shape ...int) Tensor {
+	return s.variable(name, shape, ir.Variable{Trainable: true})
+}
 
 // Scale returns a trainable variable that starts at one.
 func (s *Scope) Scale(name string, shape ...int) Tensor {
-	return s.variable(name, shape, true, filled(1))
+	return s.variable(name, shape, ir.Variable{Trainable: true, Init: filled(1)})
 }
 
 // State returns a variable that is checkpointed but not trained. See Update.
 func (s *Scope) State(name string, initial float64, shape ...int) Tensor {
-	return s.variable(name, shape, false, filled(initial))
+	return s.variable(name, shape, ir.Variable{Init: filled(initial)})
 }
 
 // Update gives a variable its value for the next step. This step still reads the old one.
@@ -101,12 +103,11 @@ func (s *Scope) Uniform(name string, shape ...int) Tensor {
 	return wrap(s.graph.Uniform(s.key(name), slices.Clone(shape)))
 }
 
-func (s *Scope) variable(name string, shape []int, trainable bool, fill func([]float32)) Tensor {
+func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 	s.claim(name)
-	return wrap(s.graph.Add(&ir.Variable{
-		Path: s.join(name), Shape: slices.Clone(shape), Init: fill,
-		Trainable: trainable, Regularized: trainable && !s.settings.SkipRegularization,
-	}))
+	v.Path, v.Shape = s.join(name), slices.Clone(shape)
+	v.Regularized = v.Trainable && !s.settings.SkipRegularization
+	return wrap(s.graph.Add(&v))
 }
 
 func (s *Scope) claim(name string) {

@@ -6,7 +6,9 @@
 package layer
 
 import (
+	"cmp"
 	"errors"
+	"reflect"
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
@@ -77,17 +79,30 @@ func (b *Base) Within(s *graph.Scope, name string, f func(*graph.Scope)) {
 	if err == nil {
 		return
 	}
-	if _, placed := errors.AsType[*params.Error](err); !placed {
+	if _, placed := errors.AsType[*params.Error](err); !placed && b.Params() != nil {
 		err = b.Errorf("", "%v", err)
 	}
 	s.Fail(err)
 }
 
-// Chain passes x through layers in order, each in its own scope within s.
+// Call applies l to x, in l's own scope within s. A layer that was made in Go,
+// and not from Params, needs a Name.
+func Call(s *graph.Scope, l Layer, x graph.Tensor) graph.Tensor {
+	b, in := l.LayerBase(), ir.Value(x).Node()
+	b.Within(s, cmp.Or(b.Name, b.DefaultedName()), func(s *graph.Scope) {
+		g, class := in.Graph(), cmp.Or(b.ClassName(), reflect.TypeOf(l).Elem().Name())
+		i := len(g.Calls)
+		g.Calls = append(g.Calls, ir.Call{Owner: g.Owner, Class: class, Path: b.Path(), In: in})
+		x = l.Forward(s, x)
+		g.Calls[i].Out = ir.Value(x).Node()
+	})
+	return x
+}
+
+// Chain passes x through layers in order.
 func Chain(s *graph.Scope, layers []Layer, x graph.Tensor) graph.Tensor {
 	for _, l := range layers {
-		b := l.LayerBase()
-		b.Within(s, b.DefaultedName(), func(s *graph.Scope) { x = l.Forward(s, x) })
+		x = Call(s, l, x)
 	}
 	return x
 }

@@ -23,6 +23,7 @@ const (
 type step struct {
 	training bool
 	layout   []input.Feature // without data
+	graph    *ir.Graph
 	plan     *plan.Plan
 	metrics  []string
 }
@@ -34,8 +35,8 @@ func (s *step) fits(training bool, features []input.Feature) bool {
 }
 
 func compile(t task.Task, training bool, features []input.Feature) (*step, error) {
-	st := &step{training: training}
 	g := &ir.Graph{}
+	st := &step{training: training, graph: g}
 	inputs := map[string]*ir.Node{}
 	for _, f := range features {
 		shape := slices.Clone(f.Shape)

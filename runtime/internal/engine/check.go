@@ -16,6 +16,8 @@ type Footprint struct {
 	Parameters   int64 // trainable
 	FLOPsPerStep int64 // of the costliest training step
 	PeakBytes    int64 // variables, optimizer state and the arena
+	// Unknown means that a size must be learned from the data, so the figures say nothing.
+	Unknown bool
 }
 
 // Check builds and plans every step that a run of t has for full batches. It

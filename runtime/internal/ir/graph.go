@@ -48,6 +48,15 @@ type Graph struct {
 	Nodes   []*Node // inputs come before the nodes that read them
 	Updates []Update
 	Owner   string // given to the nodes that are added next
+	Calls   []Call // in the order in which they began
+}
+
+// A Call records that a layer was applied, for describing the model.
+type Call struct {
+	Owner   string // the layer's scope
+	Class   string
+	Path    string // in the experiment; empty for a layer that a task added itself
+	In, Out *Node
 }
 
 // Add appends a node that applies op to inputs.

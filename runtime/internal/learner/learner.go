@@ -8,6 +8,9 @@ import (
 	"github.com/lingo/lingo/runtime/internal/ir"
 )
 
+// Scope is the name of the scope that holds a learner's work and state.
+const Scope = "optimizer"
+
 // Learner minimises a task's loss.
 type Learner struct {
 	registry.Node  `doc:"Minimises the loss: adds the penalties to the gradients, clips them, and hands them to the optimizer."`
@@ -33,6 +36,12 @@ func (l *Learner) Validate() error {
 // Rate returns the learning rate after that many updates and whole epochs.
 func (l *Learner) Rate(step, epoch int) float64 { return l.LearningRate * l.Schedule.At(step, epoch) }
 
+// Regularizes reports whether L1, L2 or weight decay is on.
+func (l *Learner) Regularizes() bool {
+	adamW, ok := l.Optimizer.(*AdamW)
+	return l.L1 > 0 || l.L2 > 0 || ok && adamW.WeightDecay > 0
+}
+
 // A Param is a trainable variable and its gradient.
 type Param struct {
 	Value, Grad graph.Tensor
@@ -48,7 +57,7 @@ func (l *Learner) Minimize(s *graph.Scope, loss graph.Tensor) (gradNorm, finite 
 	if len(params) == 0 {
 		s.Fail(l.Errorf("", "the loss depends on no trainable variable"))
 	}
-	s.Within("optimizer", s.Settings(), func(s *graph.Scope) {
+	s.Within(Scope, s.Settings(), func(s *graph.Scope) {
 		squares, total := make([]graph.Tensor, len(params)), s.Const(0)
 		for i := range params {
 			params[i].Grad = l.penalized(params[i])

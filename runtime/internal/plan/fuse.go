@@ -104,7 +104,7 @@ func (s *scheduler) launchFused(nodes []*ir.Node) {
 		switch f := n.Op.(type) {
 		case ir.Func:
 			step.Func = f
-			l.FLOPs += int64(n.Shape.Size())
+			s.charge(&l, n, int64(n.Shape.Size()))
 		case ir.Constant:
 			inputs = []*ir.Node{n}
 		}
@@ -144,7 +144,7 @@ func (s *scheduler) mergeEpilogues() {
 			continue
 		}
 		merged := *n
-		merged.Inputs = slices.Concat(product.Inputs, n.Inputs[1:])
+		merged.Inputs, merged.Owner = slices.Concat(product.Inputs, n.Inputs[1:]), product.Owner
 		var fits bool
 		switch op := product.Op.(type) {
 		case ir.MatMul:

@@ -12,6 +12,8 @@ type Plan struct {
 	Variables []*ir.Variable
 	ArenaSize int   // in elements
 	FLOPs     int64 // of one run
+	// FLOPsByOwner splits FLOPs by scope, which a fused launch may span.
+	FLOPsByOwner map[string]int64
 }
 
 // A Feed is a tensor that the host writes before each run.
@@ -65,8 +67,5 @@ func Compile(g *ir.Graph, outputs []*ir.Node) *Plan {
 	}
 	s.storeUpdates(g.Updates)
 	s.plan.layOut()
-	for _, l := range s.plan.Launches {
-		s.plan.FLOPs += l.FLOPs
-	}
 	return s.plan
 }

@@ -25,7 +25,7 @@ type scheduler struct {
 
 func newScheduler(g *ir.Graph, roots []*ir.Node) *scheduler {
 	s := &scheduler{
-		plan:    &Plan{},
+		plan:    &Plan{FLOPsByOwner: map[string]int64{}},
 		nodes:   slices.Clone(g.Nodes),
 		reads:   make([]int, len(g.Nodes)),
 		results: make([][]*Storage, len(g.Nodes)),
@@ -88,12 +88,19 @@ func (s *scheduler) launch(n *ir.Node) {
 		l.Out, s.results[n.ID] = append(l.Out, out), append(s.results[n.ID], out.Storage)
 	}
 	if op, ok := n.Op.(ir.Costly); ok {
-		l.FLOPs = op.FLOPs(ir.Shapes(n.Inputs), n.Shape)
+		s.charge(&l, n, op.FLOPs(ir.Shapes(n.Inputs), n.Shape))
 	}
 	if _, ok := n.Op.(ir.RequireFinite); ok {
 		s.guard = now.launch
 	}
 	s.plan.Launches = append(s.plan.Launches, l)
+}
+
+// charge counts the arithmetic of n, which l does.
+func (s *scheduler) charge(l *Launch, n *ir.Node, flops int64) {
+	l.FLOPs += flops
+	s.plan.FLOPs += flops
+	s.plan.FLOPsByOwner[n.Owner] += flops
 }
 
 // origin follows views back to the node whose storage n shows.

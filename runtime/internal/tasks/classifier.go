@@ -5,6 +5,7 @@ import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/layers"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -27,12 +28,12 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	if x.Rank() != 2 {
 		s.Fail(c.Errorf("layers", "got an output of shape %v, want one vector for each sample; add Flatten()", x))
 	}
-	var result task.Result
-	s.Within("output", s.Settings(), func(s *graph.Scope) {
-		logits := x.MatMul(s.Weight("w", x.Dim(-1), c.NumClasses)).Add(s.Bias("b", c.NumClasses))
-		loss := task.Mean("loss", logits.CrossEntropy(labels))
-		accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))
-		result = task.Result{Objective: loss.Sum.Div(loss.Weight), Loss: loss, Metrics: []task.Metric{accuracy}}
-	})
-	return result
+	logits := layer.Call(s, outputLayer(c.NumClasses), x)
+	loss := task.Mean("loss", logits.CrossEntropy(labels))
+	accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))
+	return task.Result{Objective: loss.Sum.Div(loss.Weight), Loss: loss, Metrics: []task.Metric{accuracy}}
+}
+
+func outputLayer(classes int) layer.Layer {
+	return &layers.Dense{Base: layer.Base{Name: "output"}, Units: classes, Activation: layer.Linear, Bias: true}
 }

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/learner"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// A Description is a task's structure and cost, for its costliest training batch.
+type Description struct {
+	Footprint
+	Features []input.Feature // of that batch, without data
+	Layers   []Layer         // each before those within it
+	// LossFLOPs and OptimizerFLOPs are the work outside the layers.
+	LossFLOPs, OptimizerFLOPs int64
+	Variables                 []Variable // all that a checkpoint holds, sorted by name
+	Uses                      []Use
+}
+
+// A Layer is one layer of a model. Its costs include the layers within it.
+type Layer struct {
+	Name       string // the prefix of its variables
+	Class      string
+	Path       string // in the experiment; empty if the task added it
+	Depth      int    // how many layers it is within
+	Shape      []int  // of its output
+	Parameters int64
+	FLOPs      int64 // forward and backward
+	// Inputs names the layers or features that its own work reads. It is empty
+	// for a layer that only passes on the output of one within it.
+	Inputs []string
+}
+
+// A Variable is a tensor that lasts from step to step.
+type Variable struct {
+	Name  string
+	Shape []int
+}
+
+// A Use says which inherited settings the work at a path in the experiment reads.
+type Use struct {
+	Path                       string
+	Init, Seed, Regularization bool
+}
+
+// Describe is Check, with the details.
+func Describe(t task.Task) (*Description, error) {
+	steps, footprint, err := compileAll(t)
+	if err != nil {
+		return nil, err
+	}
+	d := &Description{Footprint: footprint}
+	main, shapes := steps[0], map[string]ir.Shape{}
+	for _, s := range steps {
+		if s.training == main.training && s.plan.FLOPs > main.plan.FLOPs {
+			main = s
+		}
+		for _, v := range s.plan.Variables {
+			shapes[v.Path] = v.Shape
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(shapes)) {
+		d.Variables = append(d.Variables, Variable{name, shapes[name]})
+	}
+	d.Features = main.layout
+	d.describeLayers(main)
+	d.connect(main.graph.Calls)
+	return d, nil
+}
+
+func (d *Description) describeLayers(s *step) {
+	byName := map[string]int{}
+	// around calls visit on each layer whose scope is or encloses owner, innermost first.
+	around := func(owner string, visit func(*Layer)) {
+		for ; owner != ""; owner = owner[:max(strings.LastIndexByte(owner, '/'), 0)] {
+			if i, ok := byName[owner]; ok {
+				visit(&d.Layers[i])
+			}
+		}
+	}
+	for _, c := range s.graph.Calls {
+		l := Layer{Name: c.Owner, Class: c.Class, Path: c.Path, Shape: c.Out.Shape}
+		around(c.Owner, func(*Layer) { l.Depth++ })
+		byName[c.Owner], d.Layers = len(d.Layers), append(d.Layers, l)
+	}
+	for owner, flops := range s.plan.FLOPsByOwner {
+		rest := &d.LossFLOPs
+		if first, _, _ := strings.Cut(owner, "/"); first == learner.Scope {
+			rest = &d.OptimizerFLOPs
+		}
+		around(owner, func(l *Layer) { l.FLOPs, rest = l.FLOPs+flops, nil })
+		if rest != nil {
+			*rest += flops
+		}
+	}
+	for _, n := range s.graph.Nodes {
+		var use Use
+		switch op := n.Op.(type) {
+		case ir.Uniform:
+			use.Seed = true
+		case *ir.Variable:
+			if use = (Use{Init: op.Drawn, Seed: op.Drawn, Regularization: op.Trainable}); op.Trainable {
+				around(n.Owner, func(l *Layer) { l.Parameters += int64(op.Shape.Size()) })
+			}
+		}
+		if use != (Use{}) {
+			around(n.Owner, func(l *Layer) { use.Path = cmp.Or(use.Path, l.Path) })
+			d.Uses = append(d.Uses, use)
+		}
+	}
+}
+
+// connect fills in the layers' Inputs, by tracing each output back through the
+// graph to the outputs of other layers.
+func (d *Description) connect(calls []ir.Call) {
+	producer := map[*ir.Node]string{}
+	var trace func(n *ir.Node, seen map[*ir.Node]bool) []string
+	trace = func(n *ir.Node, seen map[*ir.Node]bool) (names []string) {
+		if seen[n] {
+			return nil
+		}
+		seen[n] = true
+		if name, ok := producer[n]; ok {
+			return []string{name}
+		}
+		if feature, ok := n.Op.(ir.Input); ok {
+			return []string{feature.Feature}
+		}
+		for _, in := range n.Inputs {
+			names = append(names, trace(in, seen)...)
+		}
+		return names
+	}
+	var open []int // layers that have begun and not ended
+	end := func(depth int) {
+		for len(open) > depth {
+			i := open[len(open)-1]
+			open = open[:len(open)-1]
+			name, out := d.Layers[i].Name, calls[i].Out
+			if !strings.HasPrefix(producer[out], name+"/") {
+				d.Layers[i].Inputs, producer[out] = trace(out, map[*ir.Node]bool{}), name
+			}
+		}
+	}
+	for i, l := range d.Layers {
+		end(l.Depth)
+		open = append(open, i)
+	}
+	end(0)
+}
