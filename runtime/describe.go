@@ -8,8 +8,8 @@ import (
 )
 
 type (
-	// A Layer is one layer of a model: its Name, Class and Path, its Depth among
-	// other layers, the Shape of its output, the Parameters and FLOPs of it and
+	// A Layer is one layer of a model: its Name, Class and Path, its Parent and
+	// Depth among other layers, the Shape of its output, the Parameters and FLOPs of it and
 	// those within it, and the names of the layers or features that are its Inputs.
 	Layer = engine.Layer
 	// A Variable has the Name and Shape of a tensor in a checkpoint.

@@ -40,7 +40,7 @@ EXP, in any command, is a .star file or a run folder. To begin:
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("lingo {{.Version}}\n")
-	root.AddCommand(newTrain(), newEval(), newShow(), newInit())
+	root.AddCommand(newTrain(), newEval(), newShow(), newDescribe(), newInit())
 	return root
 }
 

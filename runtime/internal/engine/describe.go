@@ -28,6 +28,7 @@ type Layer struct {
 	Name       string // the prefix of its variables
 	Class      string
 	Path       string // in the experiment; empty if the task added it
+	Parent     string // the name of the layer that it is directly within, if any
 	Depth      int    // how many layers it is within
 	Shape      []int  // of its output
 	Parameters int64
@@ -86,7 +87,7 @@ func (d *Description) describeLayers(s *step) {
 	}
 	for _, c := range s.graph.Calls {
 		l := Layer{Name: c.Owner, Class: c.Class, Path: c.Path, Shape: c.Out.Shape}
-		around(c.Owner, func(*Layer) { l.Depth++ })
+		around(c.Owner, func(outer *Layer) { l.Parent, l.Depth = cmp.Or(l.Parent, outer.Name), l.Depth+1 })
 		byName[c.Owner], d.Layers = len(d.Layers), append(d.Layers, l)
 	}
 	for owner, flops := range s.plan.FLOPsByOwner {

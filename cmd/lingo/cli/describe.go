@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lingo/lingo/internal/outline"
+)
+
+const formatMermaid = "mermaid"
+
+func newDescribe() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "describe EXP",
+		Short: "List a model's layers, with shapes, parameters, FLOPs and memory",
+		Long: `List a model's layers with their output shapes, parameters and FLOPs, and the
+memory that training it is planned to take. It reads no data and allocates no weights.`,
+		Example: `  lingo describe experiment.star
+  lingo describe experiment.star --arg filters=64 --format json
+  lingo describe experiment.star --format mermaid`,
+	}
+	var format string
+	exp := takeExperiment(cmd)
+	addChoice(cmd, &format, "format", "how to print the model", formatText, formatJSON, formatMermaid)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		e, err := exp.open(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		d, err := e.Describe()
+		if err != nil {
+			return err
+		}
+		var out string
+		switch format {
+		case formatText:
+			out = outline.Table(d)
+		case formatJSON:
+			out = outline.JSON(d)
+		case formatMermaid:
+			out = outline.Mermaid(d)
+		}
+		_, err = io.WriteString(cmd.OutOrStdout(), out)
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,60 @@
+// Package outline renders a model's description as a table, as JSON or as a diagram.
+package outline
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/lingo/lingo/internal/units"
+	"github.com/lingo/lingo/runtime"
+)
+
+// Table lists the layers, indented within those that hold them, and the totals.
+func Table(d *runtime.Description) string {
+	const textColumns = 3 // the others are numbers, and align right
+	flops := func(n int64) string { return units.Scaled(n, "") }
+	rows := [][5]string{{"layer", "class", "output", "parameters", "FLOPs"}}
+	for _, f := range d.Features {
+		rows = append(rows, [5]string{"(" + f.Name + ")", "", shape(f.Shape)})
+	}
+	for _, l := range d.Layers {
+		name := strings.Repeat("  ", l.Depth) + shortName(l)
+		rows = append(rows, [5]string{name, l.Class, shape(l.Shape), units.Count(l.Parameters), flops(l.FLOPs)})
+	}
+	rows = append(rows, [5]string{0: "(loss)", 4: flops(d.LossFLOPs)}, [5]string{0: "(optimizer)", 4: flops(d.OptimizerFLOPs)})
+
+	var widths [5]int
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	var b strings.Builder
+	for _, row := range rows {
+		line := ""
+		for i, cell := range row {
+			if i < textColumns {
+				line += fmt.Sprintf("%-*s  ", widths[i], cell)
+			} else {
+				line += fmt.Sprintf("%*s  ", widths[i], cell)
+			}
+		}
+		fmt.Fprintln(&b, strings.TrimRight(line, " "))
+	}
+	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
+		units.Count(d.Parameters), flops(d.FLOPsPerStep), units.Scaled(d.PeakBytes, "B"))
+	return b.String()
+}
+
+// shortName is l's name within the layer that holds it, such as shortcut/dense_0.
+func shortName(l runtime.Layer) string { return strings.TrimPrefix(l.Name, l.Parent+"/") }
+
+func shape(dims []int) string {
+	words := make([]string, len(dims))
+	for i, size := range dims {
+		words[i] = strconv.Itoa(size)
+	}
+	return "[" + strings.Join(words, ", ") + "]"
+}
