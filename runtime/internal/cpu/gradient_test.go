@@ -29,6 +29,13 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 			x := r.input(3, 3)
 			return ir.Mul.Of(ir.AB.Of(x, x), ir.Add.Of(x, x))
 		},
+		"longer than a tape": func(r *rig) *ir.Node {
+			x, w := r.input(3), r.input(3)
+			for skip, i := x, 0; i < 70; i++ {
+				x, skip = ir.Add.Of(x, ir.Mul.Of(ir.Tanh.Of(ir.Mul.Of(skip, w)), r.Const(0.01))), x
+			}
+			return x
+		},
 		"cross_entropy": func(r *rig) *ir.Node {
 			labels := r.Const(2).BroadcastTo(ir.Shape{2, 3})
 			return ir.Apply(ir.CrossEntropy{}, r.input(2, 3, 5), labels)

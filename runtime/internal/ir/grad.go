@@ -20,6 +20,10 @@ type differentiable interface {
 	pullbacks(n *Node) []pullback
 }
 
+// tapeLength bounds the ops that Gorgonia sees at once, since adding a node to
+// its graph takes time in proportion to the graph's size.
+const tapeLength = 64
+
 // Gradients adds to the graph the gradient of the scalar loss with respect to
 // each of the leaves wrt. It is nil for a leaf that the loss does not reach.
 //
@@ -33,67 +37,85 @@ func Gradients(loss *Node, wrt []*Node) []*Node {
 	g := loss.graph
 	defer func(owner string) { g.Owner = owner }(g.Owner)
 
-	t := &tape{expr: gorgonia.NewGraph(), image: map[*Node]*gorgonia.Node{}, source: map[*gorgonia.Node]*Node{}}
-	t.record(loss, wrt)
-	grads := make([]*Node, len(wrt))
-	if t.image[loss] == nil {
-		return grads
+	grads := map[*Node]*Node{loss: g.Const(1).Reshape(loss.Shape)}
+	for ops := between(wrt, loss); len(ops) > 0; {
+		cut := max(len(ops)-tapeLength, 0)
+		backpropagate(ops[cut:], grads)
+		ops = ops[:cut]
 	}
-	var reached gorgonia.Nodes
-	for _, leaf := range wrt {
-		if image := t.image[leaf]; image != nil {
-			reached = append(reached, image)
-		}
-	}
-	seed := t.handle(g.Const(1).Reshape(loss.Shape), loss)
-	results := must(gorgonia.Backpropagate(gorgonia.Nodes{t.image[loss]}, gorgonia.Nodes{seed}, reached))
+	results := make([]*Node, len(wrt))
 	for i, leaf := range wrt {
-		if t.image[leaf] != nil {
-			g.Owner = leaf.Owner
-			grads[i], results = t.resolve(results[0]), results[1:]
-		}
+		results[i] = grads[leaf]
 	}
-	return grads
+	return results
 }
 
-// A tape ties Gorgonia's nodes to ours.
-type tape struct {
-	expr   *gorgonia.ExprGraph
-	image  map[*Node]*gorgonia.Node // of each node through which gradient flows
-	source map[*gorgonia.Node]*Node // of each handle and each sum of handles
-}
-
-// record gives an image to each node that lies on a differentiable path from
-// one of wrt to loss.
-func (t *tape) record(loss *Node, wrt []*Node) {
-	nodes := loss.graph.Nodes[:loss.ID+1]
-	rules := make([][]pullback, len(nodes))
-	flows := make([]bool, len(nodes)) // from the loss to this node
-	flows[loss.ID] = true
-	for _, n := range slices.Backward(nodes) {
-		if op, ok := n.Op.(differentiable); ok && flows[n.ID] {
-			rules[n.ID] = op.pullbacks(n)
-			for i, rule := range rules[n.ID] {
-				flows[n.Inputs[i].ID] = flows[n.Inputs[i].ID] || rule != nil
-			}
-		}
-	}
+// between returns, in order, the ops on the differentiable paths from wrt to loss.
+func between(wrt []*Node, loss *Node) []*tapeOp {
+	varies := make([]bool, len(loss.graph.Nodes)) // with wrt
 	for _, leaf := range wrt {
-		if leaf.ID < len(nodes) && flows[leaf.ID] {
-			t.image[leaf] = t.handle(leaf, leaf)
-		}
+		varies[leaf.ID] = true
 	}
-	for _, n := range nodes {
-		op := &tapeOp{tape: t, node: n}
-		var children gorgonia.Nodes
-		for i, rule := range rules[n.ID] {
-			if child := t.image[n.Inputs[i]]; rule != nil && child != nil {
-				children = append(children, child)
+	var ops []*tapeOp
+	for _, n := range loss.graph.Nodes[:loss.ID+1] {
+		d, ok := n.Op.(differentiable)
+		if !ok {
+			continue
+		}
+		op := &tapeOp{node: n}
+		for i, rule := range d.pullbacks(n) {
+			if rule != nil && varies[n.Inputs[i].ID] {
 				op.rules, op.inputs = append(op.rules, rule), append(op.inputs, n.Inputs[i])
 			}
 		}
-		if len(children) > 0 {
-			t.image[n] = must(gorgonia.ApplyOp(op, children...))
+		if len(op.rules) > 0 {
+			varies[n.ID], ops = true, append(ops, op)
+		}
+	}
+	reaches := make([]bool, len(varies)) // the loss
+	reaches[loss.ID] = true
+	for _, op := range slices.Backward(ops) {
+		for _, in := range op.inputs {
+			reaches[in.ID] = reaches[in.ID] || reaches[op.node.ID]
+		}
+	}
+	return slices.DeleteFunc(ops, func(op *tapeOp) bool { return !reaches[op.node.ID] })
+}
+
+// A tape ties the nodes of one Gorgonia graph to ours.
+type tape struct {
+	expr   *gorgonia.ExprGraph
+	source map[*gorgonia.Node]*Node // of each handle and each sum of handles
+}
+
+// backpropagate takes the gradients that later ops have left in grads through
+// ops, and adds those of the nodes that ops read.
+func backpropagate(ops []*tapeOp, grads map[*Node]*Node) {
+	t := &tape{gorgonia.NewGraph(), map[*gorgonia.Node]*Node{}}
+	image := map[*Node]*gorgonia.Node{}
+	var outputs, seeds, inputs gorgonia.Nodes
+	for _, op := range ops {
+		var children gorgonia.Nodes
+		for _, in := range op.inputs {
+			if image[in] == nil {
+				image[in] = t.handle(in, in)
+				inputs = append(inputs, image[in])
+			}
+			children = append(children, image[in])
+		}
+		op.tape = t
+		image[op.node] = must(gorgonia.ApplyOp(op, children...))
+		if grad := grads[op.node]; grad != nil {
+			outputs, seeds = append(outputs, image[op.node]), append(seeds, t.handle(grad, op.node))
+		}
+	}
+	for i, result := range must(gorgonia.Backpropagate(outputs, seeds, inputs)) {
+		n := t.source[inputs[i]]
+		n.graph.Owner = n.Owner
+		if grad := t.resolve(result); grads[n] == nil {
+			grads[n] = grad
+		} else {
+			grads[n] = Add.Of(grads[n], grad)
 		}
 	}
 }
