@@ -1,0 +1,148 @@
+package runtime
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// Lint returns every warning about the experiment: those of evaluating it, and
+// one for each setting that has no effect. The error is that of
+// [Experiment.Check], and may come with warnings. It reads no data.
+func (e *Experiment) Lint() (params.Errors, error) {
+	l := linter{root: e.Params, evaluated: e.evaluatedSplits(), warnings: slices.Clone(e.Warnings)}
+	t, err := e.task()
+	if err != nil {
+		return l.warnings, err
+	}
+	l.task = t.TaskBase()
+	l.evaluation()
+	if l.task.Train != nil {
+		l.timetable()
+		l.learners()
+	}
+	description, err := e.Describe()
+	if err != nil {
+		return l.warnings, err
+	}
+	return append(l.warnings, description.Warnings...), nil
+}
+
+// A linter holds the rules that need no graph.
+type linter struct {
+	root      *params.Params // as written, so that nothing inherited is blamed
+	task      *task.Base
+	evaluated []string
+	warnings  params.Errors
+}
+
+// warn reports the value at a path, unless that is absent or the default. A
+// default is spared even if it is written, as it is in a run's config.
+func (l *linter) warn(path, format string, args ...any) {
+	place, err := l.root.Find(path)
+	if err != nil {
+		return
+	}
+	if value, _ := place.Get(); !params.Equal(value, place.Field().Default) {
+		l.warnings = append(l.warnings, &params.Error{
+			Origin: place.Origin(), Path: place.Path().String(), Msg: fmt.Sprintf(format, args...), Warning: true,
+		})
+	}
+}
+
+func (l *linter) evaluation() {
+	const interval = "eval.interval_steps"
+	if len(l.evaluated) == 0 {
+		l.warn(samplesPerSummary, "has no effect on the run: input has no split to evaluate")
+		l.warn(interval, "has no effect: input has no split to evaluate")
+		return
+	}
+	if l.task.Train == nil {
+		l.warn(interval, "has no effect: train is None, so there are no steps")
+	}
+	limit, largest, allKnown := l.task.Eval.SamplesPerSummary, 0, true
+	for _, split := range l.evaluated {
+		n := l.task.Input[split].InputBase().NumSamples
+		largest, allKnown = max(largest, n), allKnown && n > 0
+		l.warn(inputPath(split, "random_seed"), "has no effect: evaluation reads a split in its stored order")
+		flush := inputPath(split, "flush_every_n")
+		if whole := limit == 0 || n > 0 && limit >= n; whole && intAt(l.root, flush) != n {
+			l.warn(flush, "has no effect: evaluating the whole split sets it to num_samples")
+		}
+	}
+	if allKnown && limit > largest {
+		l.warn(samplesPerSummary, "has no effect: it is %d, but no evaluated split has more than %d samples", limit, largest)
+	}
+}
+
+// timetable reports the limits and intervals that a run never reaches.
+func (l *linter) timetable() {
+	train, data := l.task.Train, l.task.Input[task.TrainSplit]
+	flush := inputPath(task.TrainSplit, "flush_every_n")
+	flushEvery := intAt(l.root, flush)
+	if n := data.InputBase().NumSamples; n > 0 && flushEvery > n {
+		l.warn(flush, "has no effect: an epoch ends after %d records", n)
+	}
+
+	end := math.MaxInt // the run's last step is this one, or earlier
+	if train.MaxSteps != nil {
+		end = *train.MaxSteps
+	}
+	if perEpoch := stepsPerEpoch(data, flushEvery); perEpoch > 0 && train.MaxEpochs != nil {
+		if epochs := *train.MaxEpochs; epochs <= end/perEpoch {
+			if epochs*perEpoch < end {
+				end = epochs * perEpoch
+				l.warn("train.max_steps", "has no effect: max_epochs (%d) ends the run first, at step %d", epochs, end)
+			}
+		} else if train.MaxSteps != nil {
+			l.warn("train.max_epochs", "has no effect: max_steps (%d) ends the run first, as an epoch has %d steps", end, perEpoch)
+		}
+	}
+
+	beyondEnd := func(path, event string) {
+		if intAt(l.root, path) > end {
+			l.warn(path, "is never reached: the run ends by step %d, so it brings about no %s before then", end, event)
+		}
+	}
+	beyondEnd("train.summary_interval_steps", "summary")
+	beyondEnd("train.save_interval_steps", "checkpoint")
+	if len(l.evaluated) > 0 {
+		beyondEnd("eval.interval_steps", "evaluation")
+	}
+}
+
+// stepsPerEpoch returns 0 unless the config alone decides it.
+func stepsPerEpoch(data input.Input, flushEvery int) int {
+	layouts, samples := data.Layouts(), data.InputBase().NumSamples
+	if len(layouts) != 1 || len(layouts[0]) == 0 {
+		return 0
+	}
+	size := layouts[0][0].Shape[0]
+	batches := func(n int) int { return n/size + min(n%size, 1) }
+	if flushEvery == 0 {
+		return batches(samples)
+	}
+	return samples/flushEvery*batches(flushEvery) + batches(samples%flushEvery)
+}
+
+func (l *linter) learners() {
+	for i := range l.task.Train.Learner {
+		at := func(field string) string { return params.JoinPath(l.task.Train.Learner[i].Path(), field) }
+		isZero := func(field string) bool {
+			value, _ := l.root.Get(at(field))
+			return value == params.Float(0)
+		}
+		for _, factor := range []string{"learning_rate", "lr_schedule.value"} {
+			if isZero(factor) {
+				l.warn(at(factor), "is 0, so training changes no weight")
+			}
+		}
+		if isZero("optimizer.alpha") {
+			l.warn(at("optimizer.use_nesterov"), "has no effect: alpha is 0, so there is no velocity to look ahead by")
+		}
+	}
+}
