@@ -1,6 +1,7 @@
 package params
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -12,17 +13,23 @@ const nameField = "name"
 // or else its class in snake case and its ordinal among the nodes of that
 // class, as in conv2d_0. Items that are not nodes get "".
 func (l *List) Names() []string {
+	names := l.defaultNames()
+	for i, item := range l.items {
+		if p, ok := item.(*Params); ok {
+			names[i] = cmp.Or(p.explicitName(), names[i])
+		}
+	}
+	return names
+}
+
+func (l *List) defaultNames() []string {
 	names := make([]string, l.Len())
 	seen := map[*Class]int{}
 	for i, item := range l.items {
-		p, ok := item.(*Params)
-		if !ok {
-			continue
-		}
-		if names[i] = p.explicitName(); names[i] == "" {
+		if p, ok := item.(*Params); ok {
 			names[i] = snakeCase(p.class.Name) + "_" + strconv.Itoa(seen[p.class])
+			seen[p.class]++
 		}
-		seen[p.class]++
 	}
 	return names
 }

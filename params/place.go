@@ -44,12 +44,18 @@ func (p *Params) Find(path string) (Place, error) {
 
 func descend(v Value, path Path) (Value, error) {
 	for _, step := range path {
-		var err error
-		if v, err = child(v, step); err != nil {
+		at, err := At(v, step)
+		if err == nil {
+			v, err = at.Get()
+		}
+		if err != nil {
 			return nil, err
 		}
+		if f := at.Field(); isNone(v) && f != nil && f.Inherit && f.Type.Kind == KindParams {
+			return nil, &Error{Msg: fmt.Sprintf("%s is None, which means as the parent; give it a whole %s of its own", at.Path(), f.Type.Family)}
+		}
 		if branchOf(v) == nil {
-			return nil, &Error{Msg: fmt.Sprintf("%s is %s, which has no parts", Path{step}, brief(v))}
+			return nil, &Error{Msg: fmt.Sprintf("%s is %s, which has no parts", at.Path(), brief(v))}
 		}
 	}
 	return v, nil

@@ -32,3 +32,18 @@ func TestReach(t *testing.T) {
 		}
 	}
 }
+
+func TestWritingOutADefaultIsNoChange(t *testing.T) {
+	tinyrun.Enter(t)
+	plain := open(t, "tiny.star", "random_seed=3")
+	spelled := open(t, "tiny.star", "random_seed=3", "layers[4].random_seed=3", "input.train.random_seed=3", "fprop_dtype=float32",
+		"params_init=XavierInit()", "layers[0].params_init=XavierInit(scale = 1)", "layers[1].name=batch_norm_0")
+	if changes := params.Diff(plain.Minimal(), spelled.Minimal()); len(changes) > 0 || plain.runDir("") != spelled.runDir("") {
+		t.Errorf("got the folders %s and %s, and changes:%s", plain.runDir(""), spelled.runDir(""), listChanges(changes, resumable))
+	}
+	// Here the root's default is no longer what the layer would inherit.
+	other := open(t, "tiny.star", "random_seed=3", "layers[4].random_seed=0")
+	if changes := params.Diff(plain.Minimal(), other.Minimal()); len(changes) != 1 {
+		t.Errorf("got %d changes, want the layer's seed", len(changes))
+	}
+}

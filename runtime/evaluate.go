@@ -62,7 +62,7 @@ func (e *Experiment) nearestRun(own rundir.Dir) rundir.Dir {
 	}
 	alike := slices.DeleteFunc(named, func(dir rundir.Dir) bool {
 		saved, err := Open(string(dir), Options{})
-		return err != nil || !within(params.Diff(saved.Params, e.Params), reachEvaluation) ||
+		return err != nil || !within(params.Diff(saved.Minimal(), e.Minimal()), reachEvaluation) ||
 			dir != saved.defaultDir() // such as a sibling from --fresh
 	})
 	if len(alike) == 1 {
@@ -134,7 +134,7 @@ func (v *evaluator) evaluate(ctx context.Context, dir rundir.Dir, c *checkpoint.
 	if err != nil {
 		return false, err
 	}
-	if changes := params.Diff(saved.Params, v.experiment.Params); !within(changes, loadable) {
+	if changes := params.Diff(saved.Minimal(), v.experiment.Minimal()); !within(changes, loadable) {
 		return false, usagef("cannot evaluate %s with this config:%s\nundo what is refused, or give the run folder as EXP",
 			dir, listChanges(changes, loadable))
 	}

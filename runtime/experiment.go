@@ -100,6 +100,12 @@ func (e *Experiment) Resolved() *params.Params {
 	return params.Inherit(e.Params, layer.RootDefaults())
 }
 
+// Minimal returns a copy of the Params without the values that would be the same
+// if they were left out. It is the form in which to compare experiments.
+func (e *Experiment) Minimal() *params.Params {
+	return params.Minimal(e.Params, layer.RootDefaults())
+}
+
 // Splits returns the sorted names of the experiment's inputs.
 func (e *Experiment) Splits() []string {
 	value, _ := e.Params.Get("input") // what has none is no task, which Check reports

@@ -70,7 +70,7 @@ func (e *Experiment) runDir(logdir string) rundir.Dir {
 }
 
 func (e *Experiment) defaultDir() rundir.Dir {
-	return rundir.Default(e.Params.Name(), params.Hash(e.Params))
+	return rundir.Default(e.Params.Name(), params.Hash(e.Minimal()))
 }
 
 // hasRun is [rundir.Dir.HasRun], with a foreign folder as the user's mistake.

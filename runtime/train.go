@@ -118,7 +118,7 @@ func (s *session) claim(dir rundir.Dir) (err error) {
 	if err != nil {
 		return err
 	}
-	s.changes = params.Diff(saved.Params, s.experiment.Params)
+	s.changes = params.Diff(saved.Minimal(), s.experiment.Minimal())
 	if !within(s.changes, resumable) {
 		return usagef("cannot resume %s with this config:%s\nundo what is refused, or start another run with --fresh",
 			dir, listChanges(s.changes, resumable))

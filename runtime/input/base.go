@@ -7,7 +7,7 @@ func init() { registry.Family[Input]("input") }
 // Base holds the params that every input has.
 type Base struct {
 	registry.Node
-	NumSamples int  `param:"num_samples" min:"0" doc:"Samples in the data, which must agree. 0 counts them when the run starts."`
+	NumSamples int  `param:"num_samples,operational" min:"0" doc:"Samples in the data, which must agree. 0 counts them when the run starts."`
 	RandomSeed *int `param:"random_seed,inherit" doc:"Seeds the order of the samples in training. None means as the parent."`
 }
 
