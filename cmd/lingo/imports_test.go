@@ -37,7 +37,7 @@ var mayImport = []struct {
 	{"runtime/graph", []string{"params", "registry", "runtime/internal/ir"}},
 	{"runtime/", []string{"params", "registry", "runtime/"}},
 	{"runtime", []string{"params", "registry", "starlark", "experiments"}},
-	{"cmd", []string{"params", "runtime"}},
+	{"cmd", []string{"params", "runtime", "registry", "starlark/format", "internal"}},
 }
 
 // onlyFor closes the last stages to all but their callers, so that layers, tasks

@@ -16,6 +16,9 @@ import (
 	"github.com/lingo/lingo/starlark/internal/source"
 )
 
+// MaxSize is the size of the largest file that [Source] takes, in bytes.
+const MaxSize = source.MaxSize
+
 // Source returns src formatted, as UTF-8 with "\n" for newlines. The result has
 // the syntax tree and the comments of src, or else there is an error, which is
 // a *params.Error. The filename is only used in errors.

@@ -24,6 +24,11 @@ const (
 	exitInterrupted = 130
 )
 
+// reported is the exit status of a command that has said all there is to say.
+type reported int
+
+func (r reported) Error() string { return fmt.Sprint("exit status ", int(r)) }
+
 // New returns the root command, with all the others beneath it.
 func New() *cobra.Command {
 	root := &cobra.Command{
@@ -40,7 +45,7 @@ EXP, in any command, is a .star file or a run folder. To begin:
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("lingo {{.Version}}\n")
-	root.AddCommand(newTrain(), newEval(), newShow(), newDescribe(), newInit())
+	root.AddCommand(newTrain(), newEval(), newShow(), newDescribe(), newExplain(), newCheck(), newFmt(), newDocs(), newInit())
 	return root
 }
 
@@ -69,6 +74,9 @@ func Run(root *cobra.Command) (status int) {
 	case errors.Is(err, context.Canceled):
 		fmt.Fprintln(stderr, interruption(err))
 		return exitInterrupted
+	}
+	if status, ok := errors.AsType[reported](err); ok {
+		return int(status)
 	}
 	if _, ok := errors.AsType[*params.Error](err); ok {
 		fmt.Fprintln(stderr, err) // it begins with its place, as editors expect

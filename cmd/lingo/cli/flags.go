@@ -13,9 +13,10 @@ import (
 
 // Output formats.
 const (
-	formatText = "text"
-	formatJSON = "json"
-	formatStar = "star"
+	formatText     = "text"
+	formatJSON     = "json"
+	formatStar     = "star"
+	formatMarkdown = "markdown"
 )
 
 // experimentFlags are the flags of every command that takes an EXP.

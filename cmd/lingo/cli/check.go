@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lingo/lingo/internal/checker"
+	"github.com/lingo/lingo/internal/starfiles"
+)
+
+func newCheck() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [PATH...]",
+		Short: "Check experiments, and warn of settings that have no effect",
+		Long: `Check the types, ranges and shapes of experiments, and warn of settings that have
+no effect. A PATH is a .star file, a run folder or a tree; the default is the
+working directory. Libraries and templates pass if they evaluate.`,
+		Example: `  lingo check experiments
+  lingo check --data experiment.star`,
+	}
+	var (
+		data   bool
+		format string
+		files  []string
+	)
+	exp := takeExperiment(cmd)
+	cmd.Flags().BoolVar(&data, "data", false, "also open the data, as a run would")
+	addChoice(cmd, &format, "format", "how to print the report", formatText, formatJSON)
+	cmd.ValidArgsFunction = completeStarFiles
+	cmd.Args = func(_ *cobra.Command, args []string) (err error) {
+		if files, err = starfiles.Find(args); err == nil && len(files) == 0 {
+			err = errors.New("found no .star file to check")
+		}
+		return err
+	}
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		report := checker.Check(files, checker.Options{Args: exp.args, Sets: exp.sets, Data: data})
+		if format == formatJSON {
+			err = printIndented(cmd.OutOrStdout(), checkAsJSON(report))
+		} else {
+			printFindings(cmd.ErrOrStderr(), report.Findings)
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), checkSummary(report))
+		}
+		if err == nil && report.Count(checker.Failed) > 0 {
+			return reported(exitUsage)
+		}
+		return err
+	}
+	return cmd
+}
+
+func printFindings(w io.Writer, findings []checker.Finding) {
+	const named = 3
+	for _, f := range findings {
+		fmt.Fprintln(w, f.Error)
+		switch {
+		case len(f.Files) > named+1:
+			fmt.Fprintf(w, "    affects %s and %d more\n", strings.Join(f.Files[:named], ", "), len(f.Files)-named)
+		case !slices.Equal(f.Files, []string{f.Origin.Pos.File}):
+			fmt.Fprintf(w, "    affects %s\n", strings.Join(f.Files, ", "))
+		}
+	}
+}
+
+func checkSummary(report checker.Report) string {
+	var kinds []string
+	for _, kind := range []struct {
+		status    checker.Status
+		one, many string
+	}{
+		{checker.Sound, "ok", "ok"},
+		{checker.Library, "library", "libraries"},
+		{checker.Template, "template", "templates"},
+		{checker.Failed, "failed", "failed"},
+	} {
+		if n := report.Count(kind.status); n > 0 {
+			kinds = append(kinds, counted(n, kind.one, kind.many))
+		}
+	}
+	summary := fmt.Sprintf("checked %s: %s", counted(len(report.Files), "file", "files"), strings.Join(kinds, ", "))
+	errs, warnings := report.Totals()
+	if errs > 0 {
+		summary += "; " + counted(errs, "error", "errors")
+	}
+	if warnings > 0 {
+		summary += "; " + counted(warnings, "warning", "warnings")
+	}
+	return summary
+}
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
+
+type checkJSON struct {
+	Files    []checker.File `json:"files"`
+	Errors   []findingJSON  `json:"errors"`
+	Warnings []findingJSON  `json:"warnings"`
+}
+
+type findingJSON struct {
+	placeJSON
+	Path    string   `json:"path,omitempty"`
+	Message string   `json:"message"`
+	Affects []string `json:"affects"`
+}
+
+func checkAsJSON(report checker.Report) checkJSON {
+	out := checkJSON{Files: report.Files, Errors: []findingJSON{}, Warnings: []findingJSON{}}
+	for _, f := range report.Findings {
+		entry := findingJSON{placeAsJSON(f.Origin), f.Path, f.Msg, f.Files}
+		if f.Warning {
+			out.Warnings = append(out.Warnings, entry)
+		} else {
+			out.Errors = append(out.Errors, entry)
+		}
+	}
+	return out
+}
