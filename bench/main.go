@@ -17,7 +17,9 @@ import (
 )
 
 var benchmarks = map[string]func(ctx context.Context, args []string) error{
-	"train": benchTrain,
+	"train":    benchTrain,
+	"show":     benchShow,
+	"describe": benchDescribe,
 }
 
 func main() {
