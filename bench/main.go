@@ -20,6 +20,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"train":    benchTrain,
 	"show":     benchShow,
 	"describe": benchDescribe,
+	"diff":     benchDiff,
 }
 
 func main() {

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lingo/lingo/internal/gitrev"
 )
 
 // Ext ends the name of every config file.
@@ -67,7 +68,7 @@ func isFile(name string) bool {
 // listByGit lists the tracked .star files in dir, and those that could be. It
 // fails without git, outside a repository, and in a folder that is itself ignored.
 func listByGit(dir string) (names []string, ok bool) {
-	out, err := exec.Command("git", "-C", dir, "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
+	out, err := gitrev.Command(dir, "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
 	if err != nil {
 		return nil, false
 	}
@@ -76,7 +77,7 @@ func listByGit(dir string) (names []string, ok bool) {
 			names = append(names, name)
 		}
 	}
-	return names, len(names) > 0 || exec.Command("git", "-C", dir, "check-ignore", "--quiet", ".").Run() != nil
+	return names, len(names) > 0 || gitrev.Command(dir, "check-ignore", "--quiet", ".").Run() != nil
 }
 
 func listByWalking(dir string) (names []string, err error) {

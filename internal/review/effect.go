@@ -1,0 +1,136 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/internal/units"
+	"github.com/lingo/lingo/runtime"
+)
+
+// An Effect is what changes do to a model's costs and to its checkpoints.
+type Effect struct {
+	Parameters Figure `json:"parameters"`
+	FLOPs      Figure `json:"flops_per_step"`
+	PeakBytes  Figure `json:"peak_bytes"`
+	// CheckpointsLoad is nil if that depends on the data.
+	CheckpointsLoad *bool `json:"checkpoints_load"`
+	// Variables are those that keep checkpoints from loading.
+	Variables []Mismatch `json:"variables"`
+}
+
+// A Figure is a cost before and after. Either is nil if it is not known.
+type Figure struct {
+	Old *int64 `json:"old"`
+	New *int64 `json:"new"`
+}
+
+// A Mismatch is a variable's shape before and after, or nil where it is absent.
+type Mismatch struct {
+	Name string `json:"name"`
+	Old  []int  `json:"old"`
+	New  []int  `json:"new"`
+}
+
+// effect returns nil unless it has both sides.
+func effect(before, after *runtime.Description) *Effect {
+	if before == nil || after == nil {
+		return nil
+	}
+	e := &Effect{Variables: []Mismatch{}}
+	if f := before.Footprint; !f.Unknown {
+		e.Parameters.Old, e.FLOPs.Old, e.PeakBytes.Old = &f.Parameters, &f.FLOPsPerStep, &f.PeakBytes
+	}
+	if f := after.Footprint; !f.Unknown {
+		e.Parameters.New, e.FLOPs.New, e.PeakBytes.New = &f.Parameters, &f.FLOPsPerStep, &f.PeakBytes
+	}
+	if !before.Unknown && !after.Unknown {
+		e.Variables = mismatches(before.Variables, after.Variables)
+		e.CheckpointsLoad = new(len(e.Variables) == 0)
+	}
+	return e
+}
+
+// mismatches merges two lists that are sorted by name.
+func mismatches(before, after []runtime.Variable) []Mismatch {
+	shape := func(v runtime.Variable) []int { return append([]int{}, v.Shape...) } // a scalar's is not nil
+	all := []Mismatch{}
+	for len(before)+len(after) > 0 {
+		switch {
+		case len(after) == 0 || len(before) > 0 && before[0].Name < after[0].Name:
+			all, before = append(all, Mismatch{Name: before[0].Name, Old: shape(before[0])}), before[1:]
+		case len(before) == 0 || after[0].Name < before[0].Name:
+			all, after = append(all, Mismatch{Name: after[0].Name, New: shape(after[0])}), after[1:]
+		default:
+			if !slices.Equal(before[0].Shape, after[0].Shape) {
+				all = append(all, Mismatch{before[0].Name, shape(before[0]), shape(after[0])})
+			}
+			before, after = before[1:], after[1:]
+		}
+	}
+	return all
+}
+
+// effectLabels name the results of [Effect.words].
+var effectLabels = [...]string{"parameters", "FLOPs per step", "memory", "checkpoints"}
+
+func (e *Effect) words() [len(effectLabels)]string {
+	verdict := "?"
+	if e.breaksCheckpoints() {
+		verdict = "no longer load"
+	} else if e.CheckpointsLoad != nil {
+		verdict = "still load"
+	}
+	return [...]string{
+		e.Parameters.words(units.Count),
+		e.FLOPs.words(func(n int64) string { return units.Scaled(n, "FLOP") }),
+		e.PeakBytes.words(func(n int64) string { return units.Scaled(n, "B") }),
+		verdict,
+	}
+}
+
+func (e *Effect) breaksCheckpoints() bool { return len(e.Variables) > 0 }
+
+// reason says why checkpoints no longer load.
+func (e *Effect) reason() string {
+	m := e.Variables[0]
+	text := fmt.Sprintf("%s %s → %s", m.Name, shapeText(m.Old), shapeText(m.New))
+	if m.Old == nil {
+		text = m.Name + " is new"
+	} else if m.New == nil {
+		text = m.Name + " is gone"
+	}
+	return printable(text) + andMore(len(e.Variables)-1)
+}
+
+func shapeText(shape []int) string { return strings.ReplaceAll(fmt.Sprint(shape), " ", ", ") }
+
+func (f Figure) words(spell func(int64) string) string {
+	switch {
+	case f.Old == nil && f.New == nil:
+		return "?"
+	case f.Old == nil:
+		return "? → " + spell(*f.New)
+	case f.New == nil:
+		return spell(*f.Old) + " → ?"
+	case *f.Old == *f.New:
+		return spell(*f.New) + " (same)"
+	case *f.Old == 0:
+		return spell(0) + " → " + spell(*f.New)
+	}
+	return fmt.Sprintf("%s → %s (%s)", spell(*f.Old), spell(*f.New), growth(float64(*f.New)/float64(*f.Old)))
+}
+
+func growth(ratio float64) string {
+	switch percent := 100 * (ratio - 1); {
+	case ratio >= 10:
+		return fmt.Sprintf("×%.0f", ratio)
+	case ratio >= 2:
+		return fmt.Sprintf("×%.2f", ratio)
+	case percent > -0.05 && percent < 0.05:
+		return "under 0.1%"
+	default:
+		return fmt.Sprintf("%+.1f%%", percent)
+	}
+}

@@ -1,0 +1,123 @@
+package review
+
+import (
+	"bytes"
+	"cmp"
+	"hash/crc32"
+	"slices"
+
+	"github.com/lingo/lingo/params"
+)
+
+// These are git's defaults: half of the text in common, among 1,000 files a side.
+const (
+	minSimilarity = 0.5
+	maxCandidates = 1000 * 1000
+)
+
+// matchRenames pairs experiments that are gone with new ones: first those with
+// the same resolved Params, then those with similar text. The rest stand alone.
+func matchRenames(gone, fresh []*version, before, after *snapshot) []pair {
+	byName := func(a, b *version) int { return cmp.Compare(a.name, b.name) }
+	slices.SortFunc(gone, byName)
+	slices.SortFunc(fresh, byName)
+	var pairs []pair
+	paired := map[*version]bool{}
+	accept := func(candidates []pair) {
+		for _, p := range candidates {
+			if !paired[p.old] && !paired[p.new] {
+				pairs, paired[p.old], paired[p.new] = append(pairs, p), true, true
+			}
+		}
+		isPaired := func(v *version) bool { return paired[v] }
+		gone, fresh = slices.DeleteFunc(gone, isPaired), slices.DeleteFunc(fresh, isPaired)
+	}
+	if len(gone) > 0 && len(fresh) > 0 {
+		accept(equalPairs(gone, fresh))
+	}
+	if len(gone)*len(fresh) <= maxCandidates {
+		accept(similarPairs(gone, fresh, before, after))
+	}
+	for _, v := range gone {
+		pairs = append(pairs, pair{old: v})
+	}
+	for _, v := range fresh {
+		pairs = append(pairs, pair{new: v})
+	}
+	return pairs
+}
+
+func equalPairs(gone, fresh []*version) (pairs []pair) {
+	waiting := map[string][]*version{}
+	for _, v := range gone {
+		if v.err == nil {
+			key := params.Format(v.Resolved())
+			waiting[key] = append(waiting[key], v)
+		}
+	}
+	for _, v := range fresh {
+		if v.err == nil {
+			if key := params.Format(v.Resolved()); len(waiting[key]) > 0 {
+				pairs, waiting[key] = append(pairs, pair{waiting[key][0], v}), waiting[key][1:]
+			}
+		}
+	}
+	return pairs
+}
+
+// similarPairs returns the most similar first.
+func similarPairs(gone, fresh []*version, before, after *snapshot) []pair {
+	type candidate struct {
+		pair
+		score float64
+	}
+	var candidates []candidate
+	texts := make([][]line, len(fresh))
+	for i, v := range fresh {
+		texts[i] = sortedLines(after, v.name)
+	}
+	for _, old := range gone {
+		text := sortedLines(before, old.name)
+		for i, v := range fresh {
+			if score := similarity(text, texts[i]); score >= minSimilarity {
+				candidates = append(candidates, candidate{pair{old, v}, score})
+			}
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	pairs := make([]pair, len(candidates))
+	for i, c := range candidates {
+		pairs[i] = c.pair
+	}
+	return pairs
+}
+
+type line struct {
+	hash uint32
+	size int
+}
+
+func sortedLines(s *snapshot, name string) (lines []line) {
+	text, _ := s.read(name) // what cannot be read is like nothing else
+	for l := range bytes.Lines(unixLines(text)) {
+		lines = append(lines, line{crc32.ChecksumIEEE(l), len(l)})
+	}
+	slices.SortFunc(lines, func(a, b line) int { return cmp.Compare(a.hash, b.hash) })
+	return lines
+}
+
+// similarity is the share of the larger text's bytes that are in lines of both.
+func similarity(a, b []line) float64 {
+	var common, onlyA, onlyB int
+	for len(a)+len(b) > 0 {
+		switch {
+		case len(b) == 0 || len(a) > 0 && a[0].hash < b[0].hash:
+			onlyA, a = onlyA+a[0].size, a[1:]
+		case len(a) == 0 || b[0].hash < a[0].hash:
+			onlyB, b = onlyB+b[0].size, b[1:]
+		default:
+			common, a, b = common+a[0].size, a[1:], b[1:]
+		}
+	}
+	return float64(common) / float64(max(common+max(onlyA, onlyB), 1))
+}
