@@ -78,9 +78,11 @@ func benchShow(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	version, err := output(exec.CommandContext(ctx, python, "-c", "import hydra; print(hydra.__version__)"))
+	const probeHydra = "import hydra, platform; print(hydra.__version__, 'on Python', platform.python_version())"
+	const advice = "Name a Python that has hydra-core with --python or $LINGO_PYTHON; Hydra 1.3 does not start on Python 3.14"
+	version, err := output(exec.CommandContext(ctx, python, "-c", probeHydra))
 	if err != nil {
-		return fmt.Errorf("%w\nName a Python that has hydra-core with --python or $LINGO_PYTHON", err)
+		return fmt.Errorf("%w\n%s", err, advice)
 	}
 	w, err := newWorkspace(ctx)
 	if err != nil {
@@ -91,7 +93,7 @@ func benchShow(ctx context.Context, args []string) (err error) {
 	lingo := &probe{command: []string{w.lingo, "show", filepath.Join(w.root, "experiments", "lenet5.star")}, want: "units = 300"}
 	hydra := &probe{command: []string{python, filepath.Join(w.root, "bench", "hydra", "app.py"), "--cfg", "job"}, want: "units: 300"}
 	if err := measure(ctx, rounds, lingo, hydra); err != nil {
-		return err
+		return fmt.Errorf("%w\n%s", err, advice)
 	}
 	fmt.Printf("%s\nHydra %s; medians of --rounds %d\n\n", machine(), version, rounds)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)

@@ -55,7 +55,7 @@ func (e *Experiment) Explain(path string) (*Explanation, error) {
 		return nil, usagef("%s: %s", path, params.ErrorAt(params.Origin{}, err).Msg)
 	}
 	if node := classOwner(root, path); node != nil {
-		return explainClass(node), nil
+		return e.explainClass(node), nil
 	}
 	place, err := root.Find(path)
 	if err != nil {
@@ -90,7 +90,7 @@ func classOwner(root *params.Params, path string) *params.Params {
 	return node
 }
 
-func explainClass(node *params.Params) *Explanation {
+func (e *Experiment) explainClass(node *params.Params) *Explanation {
 	name := params.String(node.Class().Name)
 	x := &Explanation{
 		Path:        params.JoinPath(params.PathOf(node).String(), params.ClassKey),
@@ -100,7 +100,7 @@ func explainClass(node *params.Params) *Explanation {
 		Assignments: making(node, params.Format(name)),
 	}
 	if place, ok := params.PlaceOf(node); ok {
-		x.Enclosing = enclosing(place, false)
+		x.Inherited, x.Enclosing = e.inheritance(place), enclosing(place, false)
 		if _, isParam := place.Holder().(*params.Params); isParam && len(written(place)) > 1 {
 			x.Enclosing = slices.Insert(x.Enclosing, 0, History{place.Path().String(), written(place)})
 		}
