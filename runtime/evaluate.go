@@ -3,13 +3,16 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/summary"
+	"github.com/lingo/lingo/runtime/internal/trainer"
 )
 
 const pollInterval = 250 * time.Millisecond
@@ -23,6 +26,7 @@ type EvalOptions struct {
 
 // Evaluate measures the newest checkpoint of the experiment's run, and gives
 // emit a record for each split. It neither locks the run folder nor changes it.
+// A last loss that is not finite is emitted, and is then an error.
 func (e *Experiment) Evaluate(ctx context.Context, opts EvalOptions, emit func(Record) error) error {
 	if err := opts.validate(); err != nil {
 		return err
@@ -33,11 +37,12 @@ func (e *Experiment) Evaluate(ctx context.Context, opts EvalOptions, emit func(R
 		return err
 	}
 	dir := e.runDir(opts.Logdir)
-	if _, err := hasRun(dir); err != nil {
-		return err
+	_, err := hasRun(dir)
+	if err == nil && opts.Logdir == "" && e.run == "" {
+		dir, err = e.nearestRun(dir)
 	}
-	if opts.Logdir == "" && e.run == "" {
-		dir = e.nearestRun(dir)
+	if err != nil {
+		return err
 	}
 	if opts.Watch {
 		return v.watch(ctx, dir)
@@ -53,22 +58,29 @@ func (e *Experiment) Evaluate(ctx context.Context, opts EvalOptions, emit func(R
 	return err
 }
 
-// nearestRun returns own, unless that has no run and just one other run of the
-// same name was trained as e would be, and only evaluated otherwise.
-func (e *Experiment) nearestRun(own rundir.Dir) rundir.Dir {
+// nearestRun returns own, unless that has no run and another run of the same
+// name was trained as e would be, and only evaluated otherwise.
+func (e *Experiment) nearestRun(own rundir.Dir) (rundir.Dir, error) {
 	named := rundir.Named(e.Params.Name())
 	if slices.Contains(named, own) {
-		return own
+		return own, nil
 	}
 	alike := slices.DeleteFunc(named, func(dir rundir.Dir) bool {
-		saved, err := Open(string(dir), Options{})
+		saved, err := trained(dir)
 		return err != nil || !within(params.Diff(saved.Minimal(), e.Minimal()), reachEvaluation) ||
 			dir != saved.defaultDir() // such as a sibling from --fresh
 	})
-	if len(alike) == 1 {
-		return alike[0]
+	switch len(alike) {
+	case 0:
+		return own, nil
+	case 1:
+		return alike[0], nil
 	}
-	return own
+	var list strings.Builder
+	for _, dir := range alike {
+		fmt.Fprintf(&list, "\n  %s", dir)
+	}
+	return "", usagef("%d runs were trained with this config:%s\nname one with --logdir", len(alike), &list)
 }
 
 type evaluator struct {
@@ -130,13 +142,16 @@ func (v *evaluator) watch(ctx context.Context, dir rundir.Dir) error {
 
 // evaluate measures c on every split, and reports whether the run ends with it.
 func (v *evaluator) evaluate(ctx context.Context, dir rundir.Dir, c *checkpoint.Checkpoint) (final bool, err error) {
-	saved, err := Open(string(dir), Options{})
+	saved, err := trained(dir)
 	if err != nil {
 		return false, err
 	}
 	if changes := params.Diff(saved.Minimal(), v.experiment.Minimal()); !within(changes, loadable) {
-		return false, usagef("cannot evaluate %s with this config:%s\nundo what is refused, or give the run folder as EXP",
-			dir, listChanges(changes, loadable))
+		advice := "undo what is refused"
+		if filepath.Dir(v.experiment.Files[0]) != filepath.Clean(string(dir)) {
+			advice += ", or give the run folder as EXP"
+		}
+		return false, usagef("cannot evaluate %s with this config:%s\n%s", dir, listChanges(changes, loadable), advice)
 	}
 	schedule, err := saved.schedule()
 	if err != nil {
@@ -145,6 +160,7 @@ func (v *evaluator) evaluate(ctx context.Context, dir rundir.Dir, c *checkpoint.
 	if err := v.model.restore(dir, c); err != nil {
 		return false, err
 	}
+	var results []Record
 	for _, split := range v.model.splits {
 		r, err := split.Evaluate(ctx, v.model.engine, c.State)
 		if err != nil {
@@ -154,6 +170,10 @@ func (v *evaluator) evaluate(ctx context.Context, dir rundir.Dir, c *checkpoint.
 		if err := v.emit(r); err != nil {
 			return false, err
 		}
+		results = append(results, r)
 	}
-	return schedule.Finished(c.State), nil
+	if final = schedule.Finished(c.State); final || !v.opts.Watch {
+		err = trainer.CheckFinite(results)
+	}
+	return final, err
 }

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/engine"
@@ -75,6 +76,16 @@ func (e *Experiment) openSplit(t task.Task, name string) (trainer.Split, error) 
 		Samples:   derived.TaskBase().Eval.SamplesPerSummary,
 		Available: cmp.Or(in.InputBase().NumSamples, data.Size().Samples),
 	}, nil
+}
+
+// fingerprints returns those of the splits that have one.
+func (m *model) fingerprints() map[string]string {
+	all := map[string]string{task.TrainSplit: m.training.Size().Fingerprint}
+	for _, split := range m.splits {
+		all[split.Name] = split.Data.Size().Fingerprint
+	}
+	maps.DeleteFunc(all, func(_, fingerprint string) bool { return fingerprint == "" })
+	return all
 }
 
 // close releases what m has. The data was only read, so no error can matter.

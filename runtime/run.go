@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/cpu"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/summary"
 	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/starlark"
 )
 
 type (
@@ -49,6 +52,9 @@ func (o RunOptions) validate() error {
 	if o.Threads < 0 || o.Threads > maxThreads {
 		return usagef("--threads: got %d, want 1 to %d, or 0 for one on each core", o.Threads, maxThreads)
 	}
+	if _, err := cpu.Kernels(); err != nil {
+		return &UsageError{err}
+	}
 	switch o.Device {
 	case "", DeviceAuto, DeviceCPU:
 		return nil
@@ -80,6 +86,38 @@ func hasRun(dir rundir.Dir) (bool, error) {
 		return false, &UsageError{err}
 	}
 	return started, err
+}
+
+// trained returns the experiment that the run in dir was trained with, whatever
+// has become of its experiment.star.
+func trained(dir rundir.Dir) (*Experiment, error) {
+	info, err := dir.Info()
+	if err != nil {
+		return nil, err
+	}
+	base, err := dir.ExperimentDir()
+	if err != nil {
+		return nil, err
+	}
+	result, err := starlark.Load(dir.Join(rundir.InfoFile), starlark.Options{
+		BaseDir:  base,
+		ReadFile: func(string) ([]byte, error) { return []byte(info.Config), nil },
+	})
+	if err != nil {
+		// Not wrapped: its lines are not those of a file that the user could mend.
+		return nil, fmt.Errorf("cannot read the config in %s: %s", dir.Join(rundir.InfoFile), err.Error())
+	}
+	return &Experiment{Params: result.Params, Files: result.Files, dir: base, run: dir}, nil
+}
+
+// origin returns the path of the user's .star file: for a run's config, of the
+// one that it was made from.
+func (e *Experiment) origin() string {
+	name := filepath.Base(e.Files[0])
+	if info, err := rundir.Dir(filepath.Dir(e.Files[0])).Info(); err == nil && name == rundir.ExperimentFile {
+		name = info.ExperimentFile
+	}
+	return filepath.Join(e.dir, name)
 }
 
 // newest returns the newest sound checkpoint, if any, and warns of damaged ones.

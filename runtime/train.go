@@ -4,12 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/runtime/task"
 )
 
 // TrainOptions configures [Experiment.Train].
@@ -22,7 +27,8 @@ type TrainOptions struct {
 
 // Train starts or resumes the experiment's run, and takes it to its end. It
 // returns the last evaluation of each split or, without any, the last train
-// record. If ctx ends first, it saves and returns a *[StoppedError].
+// record. If ctx ends first, it saves and returns a *[StoppedError]. Results
+// whose loss is not finite come with an error.
 func (e *Experiment) Train(ctx context.Context, opts TrainOptions) (results []Record, err error) {
 	s := &session{experiment: e, opts: opts}
 	defer func() { err = errors.Join(err, s.close()) }()
@@ -30,7 +36,25 @@ func (e *Experiment) Train(ctx context.Context, opts TrainOptions) (results []Re
 	if err != nil {
 		return nil, err
 	}
-	return t.Run(ctx, s.from.State)
+	if results, err = t.Run(ctx, s.from.State); trainer.Diverged(err) {
+		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
+	}
+	return results, err
+}
+
+// divergenceAdvice says how to get past numbers that are not finite. By then the
+// newest checkpoint is seldom of use, whatever the rate.
+func divergenceAdvice(dir rundir.Dir) string {
+	advice := "set a lower learning_rate, or clip_gradient_norm_to_value"
+	steps, _ := dir.Steps() // without them, there is only less advice
+	if len(steps) > 0 {
+		advice += ", and start again with --fresh, since the saved weights may have diverged already"
+	}
+	if n := len(steps); n > 1 {
+		advice += fmt.Sprintf("\nor, to resume from step %d with that change, delete %s and train %s",
+			steps[n-2], dir.CheckpointPath(steps[n-1]), dir)
+	}
+	return advice
 }
 
 // A session is one spell of training in the life of a run.
@@ -41,8 +65,9 @@ type session struct {
 	model   model
 	folder  *rundir.Writer
 	from    checkpoint.Checkpoint // zero in a new run
-	resumed bool
-	changes []params.Change // since from was saved
+	saved   *Experiment           // what from was trained with; nil in a new run
+	changes []params.Change       // since then
+	newData []string              // the splits whose content has changed since then
 }
 
 func (s *session) close() error {
@@ -67,6 +92,8 @@ func (s *session) open() (*trainer.Trainer, error) {
 		if started, err = hasRun(dir); err != nil {
 			return nil, err
 		}
+	} else if _, err := hasRun(dir); s.opts.Logdir != "" && errors.Is(err, rundir.ErrForeign) {
+		return nil, err // its siblings are no place for a run either
 	}
 	// An old folder is claimed first, so that a refusal costs no memory. A new
 	// one is made last, so that a mistake leaves none behind.
@@ -81,22 +108,26 @@ func (s *session) open() (*trainer.Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.resumed {
-		if err := s.model.restore(s.folder.Dir, &s.from); err != nil {
+	finished := schedule.Finished(s.from.State)
+	s.model.training.Train(input.Position{Epoch: s.from.Epoch, Batch: s.from.Batch})
+	if s.saved != nil {
+		if err := s.resume(finished); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.begin(schedule.Finished(s.from.State)); err != nil {
+	// Nothing is refused from here on, and nothing was written before.
+	if err := s.begin(finished); err != nil {
 		return nil, err
 	}
 	return &trainer.Trainer{
-		Schedule: schedule,
-		Engine:   s.model.engine,
-		Data:     s.model.training,
-		Splits:   s.model.splits,
-		Store:    s.folder,
-		OnStatus: orIgnore(s.opts.OnStatus),
-		OnRecord: orIgnore(s.opts.OnRecord),
+		Schedule:    schedule,
+		Engine:      s.model.engine,
+		Data:        s.model.training,
+		Splits:      s.model.splits,
+		Store:       s.folder,
+		OnStatus:    orIgnore(s.opts.OnStatus),
+		OnRecord:    orIgnore(s.opts.OnRecord),
+		OnFirstStep: func() error { return s.store(e) },
 	}, nil
 }
 
@@ -113,17 +144,40 @@ func (s *session) claim(dir rundir.Dir) (err error) {
 	if err != nil || c == nil {
 		return err
 	}
-	s.from, s.resumed = *c, true
-	saved, err := Open(string(dir), Options{})
-	if err != nil {
+	s.from = *c
+	if s.saved, err = trained(dir); err != nil {
 		return err
 	}
-	s.changes = params.Diff(saved.Minimal(), s.experiment.Minimal())
+	s.changes = params.Diff(s.saved.Minimal(), s.experiment.Minimal())
 	if !within(s.changes, resumable) {
 		return usagef("cannot resume %s with this config:%s\nundo what is refused, or start another run with --fresh",
 			dir, listChanges(s.changes, resumable))
 	}
 	return nil
+}
+
+// resume gives the model its checkpoint, unless the data is not what that was trained on.
+func (s *session) resume(finished bool) error {
+	info, err := s.folder.Info()
+	if err != nil {
+		return err
+	}
+	now := s.model.fingerprints()
+	for _, split := range slices.Sorted(maps.Keys(now)) {
+		if then := info.Fingerprints[split]; then != "" && then != now[split] {
+			s.newData = append(s.newData, split)
+		}
+	}
+	if split := task.TrainSplit; slices.Contains(s.newData, split) {
+		return usagef("cannot resume %s: the content of input.%s is not what it was trained on (%s -> %s)\n"+
+			"restore that data, or start another run with --fresh", s.folder.Dir, split, info.Fingerprints[split], now[split])
+	}
+	if !finished {
+		if err := s.model.training.Wait(); err != nil {
+			return err
+		}
+	}
+	return s.model.restore(s.folder.Dir, &s.from)
 }
 
 // begin brings the folder up to date, and says what is about to happen.
@@ -132,33 +186,83 @@ func (s *session) begin(finished bool) error {
 	if err := s.folder.SetAsideAfter(step); err != nil {
 		return err
 	}
-	if len(s.changes) > 0 {
-		logf(s.opts.Log, "the config differs from that of %s:%s", s.folder.Dir, listChanges(s.changes, resumable))
-		// This precedes the new config, which would hide that the records are stale.
-		_, err := s.folder.Retain(func(r Record) bool {
-			return r.Step != step || r.Mode != ModeEval || !outdates(s.changes, r.Split)
-		})
-		if err != nil {
-			return err
-		}
+	if finished {
+		s.dropTrainingChanges()
 	}
-	if !finished || len(s.changes) > 0 {
+	// This precedes the new config and fingerprints, which would hide that records are stale.
+	if err := s.dropStaleResults(); err != nil {
+		return err
+	}
+	if !finished || len(s.changes) > 0 || len(s.newData) > 0 {
 		launch := rundir.Launch{LingoVersion: Version(), CommandLine: os.Args, GitCommit: gitCommit(e.dir), Device: device, FromStep: step}
-		if err := s.folder.RecordLaunch(launch, e.dir); err != nil {
+		if err := s.folder.RecordLaunch(launch, e.origin(), s.model.fingerprints()); err != nil {
 			return err
 		}
 	}
-	if err := s.folder.WriteConfig(params.Star(e.Params), params.Text(e.Resolved())); err != nil {
+	config, err := s.configSoFar()
+	if err != nil {
+		return err
+	}
+	if err := s.store(config); err != nil {
 		return err
 	}
 	note := fmt.Sprintf("training in %s on %s", s.folder.Dir, device)
 	if finished {
 		note = fmt.Sprintf("%s finished at step %d; raise its limit to continue it, or use --fresh", s.folder.Dir, step)
-	} else if s.resumed {
+	} else if s.saved != nil {
 		note = fmt.Sprintf("resuming %s from step %d on %s", s.folder.Dir, step, device)
 	}
 	logf(s.opts.Log, "%s", note)
 	return nil
+}
+
+// dropTrainingChanges forgets the changes that only a step could apply, and says so.
+func (s *session) dropTrainingChanges() {
+	var paths []string
+	s.changes = slices.DeleteFunc(s.changes, func(c params.Change) bool {
+		if !under(c.Path, "train") {
+			return false
+		}
+		paths = append(paths, c.Path.String())
+		return true
+	})
+	if len(paths) > 0 {
+		logf(s.opts.Log, "no step is left to take, so %s keeps its own %s", s.folder.Dir, strings.Join(paths, ", "))
+	}
+}
+
+// dropStaleResults names what has changed, and removes the checkpoint's
+// evaluations that this outdates.
+func (s *session) dropStaleResults() error {
+	if len(s.changes) > 0 {
+		logf(s.opts.Log, "the config differs from that of %s:%s", s.folder.Dir, listChanges(s.changes, resumable))
+	}
+	for _, split := range s.newData {
+		logf(s.opts.Log, "the content of input.%s has changed, so its earlier results no longer hold", split)
+	}
+	_, err := s.folder.Retain(func(r Record) bool {
+		stale := outdates(s.changes, r.Split) || slices.Contains(s.newData, r.Split)
+		return r.Step != s.from.Step || r.Mode != ModeEval || !stale
+	})
+	return err
+}
+
+// configSoFar returns the experiment with the train params that shaped the
+// checkpoint. Its own take their place in the folder once they have made a step.
+func (s *session) configSoFar() (*Experiment, error) {
+	if s.saved == nil {
+		return s.experiment, nil
+	}
+	train, err := s.saved.Params.Get("train")
+	if err != nil {
+		return nil, err
+	}
+	p := s.experiment.Params.Copy()
+	return s.experiment.with(p), p.Set("train", train, params.Origin{})
+}
+
+func (s *session) store(e *Experiment) error {
+	return s.folder.WriteConfig(params.Star(e.Params), params.Text(e.Resolved()))
 }
 
 func orIgnore[T any](f func(T)) func(T) {

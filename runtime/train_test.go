@@ -207,3 +207,37 @@ func TestANewerCheckpointIsLeftAlone(t *testing.T) {
 	_, err = os.Stat(path)
 	must(t, err)
 }
+
+func TestAPositionPastTheDataChangesNothing(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, open(t, "tiny.star"), "run") // it ends after batch 6 of 7
+	// As if the input had no fingerprint, and then less data.
+	path := rundir.Dir("run").Join(rundir.InfoFile)
+	info, err := os.ReadFile(path)
+	must(t, err)
+	info = bytes.Replace(info, []byte("data_fingerprints"), []byte("unknown"), 1)
+	must(t, os.WriteFile(path, info, 0o666))
+	for _, file := range []string{"-images.idx", "-labels.idx"} {
+		data, err := os.ReadFile("test" + file)
+		must(t, err)
+		must(t, os.WriteFile("train"+file, data, 0o666))
+	}
+	_, err = open(t, "tiny.star", "train.max_steps=30").Train(t.Context(), in("run"))
+	if err == nil || !strings.Contains(err.Error(), "cannot resume after batch 6") {
+		t.Errorf("got error %v, want a refusal", err)
+	}
+	if after, _ := os.ReadFile(path); !bytes.Equal(after, info) {
+		t.Errorf("got run.json\n%s\nwant\n%s", after, info)
+	}
+}
+
+func TestACopiedProjectReadsItsOwnData(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, open(t, "tiny.star"), "runs/x")
+	train(t, open(t, "runs/x", "train.max_steps=21"), "") // which must not lose track of tiny.star
+	twin := t.TempDir()
+	must(t, os.CopyFS(twin, os.DirFS(".")))
+	must(t, os.Remove("test-images.idx"))
+	t.Chdir(twin)
+	must(t, open(t, "runs/x").Evaluate(t.Context(), EvalOptions{}, func(Record) error { return nil }))
+}

@@ -101,7 +101,7 @@ func TestSignalsSaveFirst(t *testing.T) {
 	}
 	tinyrun.Enter(t)
 	var step int
-	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		p := start(t, endless)
 		p.await("samples/s")
 		if err := p.Process.Signal(signal); err != nil {

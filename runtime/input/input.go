@@ -40,13 +40,16 @@ type Source interface {
 	Close() error
 }
 
-// Size is the length of an epoch. A count that is not known is 0.
+// Size is what is known of an epoch. A count that is not known is 0.
 type Size struct {
 	// Samples includes those that are skipped.
 	Samples int
 	Batches int
 	// Endless marks data that has no epochs: only a limit ends a pass.
 	Endless bool
+	// Fingerprint is a short text that changes when the content does, so that a
+	// run notices other data behind the same names. Empty means not checked.
+	Fingerprint string
 }
 
 // Pass is one reading of the data. Equal passes must give equal batches.

@@ -62,6 +62,7 @@ func Run(root *cobra.Command) (status int) {
 		}
 	}()
 
+	tightenBuiltins(root)
 	parsed := false // until then, any error is cobra's, about the command line
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	cmd, err := root.ExecuteC()

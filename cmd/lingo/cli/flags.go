@@ -53,7 +53,13 @@ func (f *experimentFlags) open(cmd *cobra.Command, path string) (*runtime.Experi
 
 // addRunFlags adds the flags that say where a run is kept and where it computes.
 func addRunFlags(cmd *cobra.Command, opts *runtime.RunOptions) {
-	cmd.Flags().StringVar(&opts.Logdir, "logdir", "", "the run folder `DIR` (default runs/NAME-HASH)")
+	cmd.Flags().Func("logdir", "the run folder `DIR` (default runs/NAME-HASH)", func(dir string) error {
+		if dir == "" { // most likely a shell variable that is not set
+			return errors.New("want a folder; for the default, leave the flag out")
+		}
+		opts.Logdir = dir
+		return nil
+	})
 	complete(cmd, "logdir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	addChoice(cmd, &opts.Device, "device", "where to compute", runtime.DeviceAuto, runtime.DeviceCPU, runtime.DeviceCUDA)
 	cmd.Flags().IntVar(&opts.Threads, "threads", 0, "use `N` CPU threads (default one for each core)")

@@ -16,13 +16,21 @@ import (
 // timeout(1), for one, signals both the process and its group.
 const echoWindow = time.Second
 
-// interruptible returns a context that Ctrl-C or SIGTERM ends. A later signal
-// kills the process.
+// interruptible returns a context that Ctrl-C, SIGTERM or SIGHUP ends. A later
+// signal kills the process.
 func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(parent, signals...)
 	context.AfterFunc(ctx, func() { time.AfterFunc(echoWindow, stop) })
 	return ctx, stop
 }
+
+// outliveReaders makes a write to a closed pipe fail rather than kill the
+// process. In "lingo train | tee", Ctrl-C ends tee before the run is saved.
+func outliveReaders() { signal.Ignore(syscall.SIGPIPE) }
 
 // interruption words the error of an interrupted command.
 func interruption(err error) string {

@@ -28,6 +28,7 @@ results. Ctrl-C saves before it stops.`,
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		outliveReaders()
 		e, err := exp.open(cmd, args[0])
 		if err != nil {
 			return err
@@ -38,16 +39,13 @@ results. Ctrl-C saves before it stops.`,
 		defer progress.close()
 		opts.Log, opts.OnStatus, opts.OnRecord = progress, progress.update, progress.record
 		results, err := e.Train(ctx, opts)
-		if err != nil {
-			return err
-		}
 		progress.close()
 		for _, r := range results {
 			if err := printResult(cmd.OutOrStdout(), format, r); err != nil {
 				return err
 			}
 		}
-		return nil
+		return err
 	}
 	return cmd
 }

@@ -24,6 +24,7 @@ type Feed struct {
 
 	reader *reader
 	lent   *input.Batch // what Next returned last
+	ahead  *input.Batch // what it will return next, after Wait
 }
 
 // Open opens and checks the data of in. Its random_seed seeds the training order.
@@ -94,10 +95,19 @@ func (f *Feed) Next() (*input.Batch, error) {
 	if f.lent != nil {
 		f.reader.free <- f.lent
 	}
-	if f.lent = <-f.reader.ready; f.lent == nil {
-		return nil, f.reader.err
+	err := f.Wait()
+	f.lent, f.ahead = f.ahead, nil
+	return f.lent, err
+}
+
+// Wait blocks until [Feed.Next] would not, and returns the error that it would.
+func (f *Feed) Wait() error {
+	if f.ahead == nil {
+		if f.ahead = <-f.reader.ready; f.ahead == nil {
+			return f.reader.err
+		}
 	}
-	return f.lent, nil
+	return nil
 }
 
 // Close stops reading and releases the data.
@@ -133,5 +143,5 @@ func (f *Feed) stop() {
 	for f.lent = <-f.reader.ready; f.lent != nil; {
 		f.lent = <-f.reader.ready
 	}
-	f.reader = nil
+	f.reader, f.ahead = nil, nil
 }

@@ -184,7 +184,7 @@ func TestFlushEveryNCutsTrainingBatches(t *testing.T) {
 			for _, labels := range epoch(t, f) {
 				got = append(got, len(labels))
 			}
-			if size := f.Size(); !slices.Equal(got, want) || size != (input.Size{Samples: 10, Batches: len(want)}) {
+			if size := f.Size(); !slices.Equal(got, want) || size.Samples != 10 || size.Batches != len(want) || size.Endless {
 				t.Errorf("flush_every_n = %d: got batches of %v and %+v, want %v", flush, got, size, want)
 			}
 		}

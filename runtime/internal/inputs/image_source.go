@@ -1,6 +1,8 @@
 package inputs
 
 import (
+	"fmt"
+	"hash/crc32"
 	"io"
 
 	"github.com/lingo/lingo/runtime/input"
@@ -33,7 +35,7 @@ func newImageSource(m *IdxImages, images, labels *idx.Records) *imageSource {
 		images:  images,
 		labels:  labels,
 		layout:  m.Layouts()[0],
-		size:    input.Size{Samples: count, Batches: batcher.NumBatches(count, m.BatchSize, m.FlushEveryN)},
+		size:    input.Size{Samples: count, Batches: batcher.NumBatches(count, m.BatchSize, m.FlushEveryN), Fingerprint: fingerprint(images, labels)},
 		order:   make([]int, count),
 		batcher: batcher.New[int]([]batcher.Bucket{{BatchLimit: m.BatchSize}}, m.FlushEveryN),
 	}
@@ -42,6 +44,17 @@ func newImageSource(m *IdxImages, images, labels *idx.Records) *imageSource {
 	}
 	s.threads = batcher.NewThreads(m.NumBatcherThreads, s.decode)
 	return s
+}
+
+// fingerprint covers the records alone, so that compressing a file changes nothing.
+func fingerprint(files ...*idx.Records) string {
+	var crc uint32
+	for _, records := range files {
+		for i := range records.Len() {
+			crc = crc32.Update(crc, crc32.IEEETable, records.At(i))
+		}
+	}
+	return fmt.Sprintf("crc32:%08x", crc)
 }
 
 func (s *imageSource) Size() input.Size { return s.size }

@@ -19,8 +19,14 @@ type Info struct {
 	// that it is still found when either it or the run has moved.
 	ExperimentDir        string `json:"experiment_dir"`
 	ExperimentDirFromRun string `json:"experiment_dir_from_run,omitempty"`
+	ExperimentFile       string `json:"experiment_file"` // within that folder
 
-	Resumes []Launch `json:"resumes,omitempty"`
+	Fingerprints map[string]string `json:"data_fingerprints,omitempty"` // by split
+	Resumes      []Launch          `json:"resumes,omitempty"`
+
+	// Config is what the run was trained with. experiment.star has the same
+	// text, but invites editing.
+	Config string `json:"config"`
 }
 
 // A Launch describes one command that trained the run.
@@ -34,7 +40,7 @@ type Launch struct {
 
 // Info reads run.json.
 func (d Dir) Info() (*Info, error) {
-	data, err := os.ReadFile(d.Join(infoFile))
+	data, err := os.ReadFile(d.Join(InfoFile))
 	if err != nil {
 		return nil, err
 	}
@@ -44,10 +50,10 @@ func (d Dir) Info() (*Info, error) {
 	err = json.Unmarshal(data, &info)
 	if info.FormatVersion > FormatVersion {
 		return nil, fmt.Errorf("%s: format version %d is newer than this lingo reads (%d); upgrade lingo",
-			d.Join(infoFile), info.FormatVersion, FormatVersion)
+			d.Join(InfoFile), info.FormatVersion, FormatVersion)
 	}
 	if err != nil || info.FormatVersion < 1 || info.LingoVersion == "" {
-		return nil, fmt.Errorf("%s is %w: its %s is damaged or is not lingo's", d, ErrForeign, infoFile)
+		return nil, fmt.Errorf("%s is %w: its %s is damaged or is not lingo's", d, ErrForeign, InfoFile)
 	}
 	return &info, nil
 }
@@ -58,15 +64,24 @@ func (d Dir) ExperimentDir() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := os.Stat(info.ExperimentDir); err == nil && filepath.IsAbs(info.ExperimentDir) {
+	// The experiment's file tells a copy of the whole project from one of the run alone.
+	near := d.Join(filepath.FromSlash(info.ExperimentDirFromRun))
+	together := info.ExperimentDirFromRun != "" && exists(filepath.Join(near, info.ExperimentFile))
+	if !together && filepath.IsAbs(info.ExperimentDir) && exists(info.ExperimentDir) {
 		return info.ExperimentDir, nil
 	}
-	return filepath.Abs(d.Join(filepath.FromSlash(info.ExperimentDirFromRun)))
+	return filepath.Abs(near)
 }
 
-// locate sets both spellings of the experiment's folder, for a run in d.
-func (info *Info) locate(d Dir, experimentDir string) (err error) {
-	if info.ExperimentDir, err = filepath.Abs(experimentDir); err != nil {
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// locate notes where the experiment's file is, for a run in d.
+func (info *Info) locate(d Dir, experiment string) (err error) {
+	info.ExperimentFile = filepath.Base(experiment)
+	if info.ExperimentDir, err = filepath.Abs(filepath.Dir(experiment)); err != nil {
 		return err
 	}
 	run, err := filepath.Abs(string(d))

@@ -19,13 +19,15 @@ import (
 	"unicode"
 )
 
-// ExperimentFile is the name of the resolved, runnable config in a run folder.
-const ExperimentFile = "experiment.star"
+// Names of files in a run folder.
+const (
+	ExperimentFile = "experiment.star" // the resolved, runnable config
+	InfoFile       = "run.json"
+)
 
 const (
 	defaultRoot    = "runs"
 	paramsFile     = "params.txt"
-	infoFile       = "run.json"
 	metricsFile    = "metrics.jsonl"
 	checkpointsDir = "checkpoints"
 	lockFile       = ".lock"
@@ -47,7 +49,7 @@ func Default(name, hash string) Dir {
 
 // Named returns the runs of any experiment with that name in the default place.
 func Named(name string) []Dir {
-	infos, _ := filepath.Glob(Default(name, "*").Join(infoFile)) // a sanitized name is a valid pattern
+	infos, _ := filepath.Glob(Default(name, "*").Join(InfoFile)) // a sanitized name is a valid pattern
 	dirs := make([]Dir, len(infos))
 	for i, info := range infos {
 		dirs[i] = Dir(filepath.Dir(info))
@@ -88,7 +90,7 @@ func (d Dir) HasRun() (bool, error) {
 	}
 	for _, e := range entries {
 		if !disposable(e.Name()) {
-			return false, fmt.Errorf("%s is %w: it has %s but no %s", d, ErrForeign, e.Name(), infoFile)
+			return false, fmt.Errorf("%s is %w: it has %s but no %s", d, ErrForeign, e.Name(), InfoFile)
 		}
 	}
 	return false, nil

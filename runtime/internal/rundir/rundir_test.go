@@ -52,7 +52,7 @@ func start(t *testing.T, d Dir) *Writer {
 	w, err := d.Acquire()
 	must(t, err)
 	t.Cleanup(func() { must(t, w.Close()) })
-	must(t, w.RecordLaunch(Launch{LingoVersion: "test"}, filepath.Dir(string(d))))
+	must(t, w.RecordLaunch(Launch{LingoVersion: "test"}, d.Join("../e.star"), nil))
 	return w
 }
 
@@ -82,15 +82,15 @@ func TestWhatMayBecomeARun(t *testing.T) {
 		{"cut short after the lock", lockFile, "", ""},
 		{"cut short within run.json", tempPrefix + "run", `{"form`, ""},
 		{"a project", ExperimentFile, "experiment = 1", "it has experiment.star but no run.json"},
-		{"another tool's run", infoFile, `{"format_version": 1}`, "is not lingo's"},
-		{"a later format", infoFile, `{"lingo_version": {}, "format_version": 2}`, "format version 2 is newer"},
+		{"another tool's run", InfoFile, `{"format_version": 1}`, "is not lingo's"},
+		{"a later format", InfoFile, `{"lingo_version": {}, "format_version": 2}`, "format version 2 is newer"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			d := Dir(t.TempDir())
 			write(t, d.Join(tt.file), tt.content)
 			if tt.wantErr == "" {
 				start(t, d)
-				equal(t, names(t, string(d)), []string{lockFile, infoFile})
+				equal(t, names(t, string(d)), []string{lockFile, InfoFile})
 				return
 			}
 			if _, err := d.Acquire(); err == nil || !strings.Contains(err.Error(), tt.wantErr) {
@@ -135,6 +135,9 @@ func TestExperimentDirSurvivesAMove(t *testing.T) {
 	must(t, start(t, Dir(path("project/run"))).Close())
 	must(t, os.CopyFS(path("copy"), os.DirFS(path("project/run"))))
 	check("copy", "project")
+	write(t, path("project/e.star"), "")
+	must(t, os.CopyFS(path("twin"), os.DirFS(path("project"))))
+	check("twin/run", "twin")
 	must(t, os.Rename(path("project"), path("moved")))
 	check("moved/run", "moved")
 }

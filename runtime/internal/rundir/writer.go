@@ -73,7 +73,7 @@ func (d Dir) AcquireFresh() (*Writer, error) {
 }
 
 func (d Dir) started() bool {
-	_, err := os.Lstat(d.Join(infoFile))
+	_, err := os.Lstat(d.Join(InfoFile))
 	return err == nil
 }
 
@@ -82,8 +82,9 @@ func (w *Writer) Close() error {
 	return errors.Join(w.closeMetrics(), w.lock.Close())
 }
 
-// RecordLaunch writes run.json, or adds a resume to it.
-func (w *Writer) RecordLaunch(launch Launch, experimentDir string) error {
+// RecordLaunch writes run.json, or adds a resume to it. experiment is the path
+// of the .star file, and fingerprints are those of its splits.
+func (w *Writer) RecordLaunch(launch Launch, experiment string, fingerprints map[string]string) error {
 	info, err := w.Info()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -93,18 +94,31 @@ func (w *Writer) RecordLaunch(launch Launch, experimentDir string) error {
 	default:
 		info.Resumes = append(info.Resumes, launch)
 	}
-	if err := info.locate(w.Dir, experimentDir); err != nil {
+	if err := info.locate(w.Dir, experiment); err != nil {
 		return err
 	}
+	info.Fingerprints = fingerprints
+	return w.writeInfo(info)
+}
+
+func (w *Writer) writeInfo(info *Info) error {
 	data, err := json.MarshalIndent(info, "", "  ")
 	if err != nil {
 		return err
 	}
-	return w.update(infoFile, append(data, '\n'))
+	return w.update(InfoFile, append(data, '\n'))
 }
 
 // WriteConfig stores the resolved config in its two forms. It follows RecordLaunch.
 func (w *Writer) WriteConfig(star, text string) error {
+	info, err := w.Info()
+	if err != nil {
+		return err
+	}
+	info.Config = star
+	if err := w.writeInfo(info); err != nil {
+		return err
+	}
 	if err := w.update(ExperimentFile, []byte(star)); err != nil {
 		return err
 	}

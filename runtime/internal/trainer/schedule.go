@@ -35,6 +35,9 @@ func (s Schedule) evalDue(at checkpoint.State) bool {
 // totalSteps predicts the run's last step, or returns 0. An epoch has that many
 // batches; if that is 0, the epochs so far tell.
 func (s Schedule) totalSteps(at checkpoint.State, batches int) int {
+	if s.Finished(at) {
+		return at.Step // which a lowered limit is short of
+	}
 	if batches == 0 && at.Epoch > 0 {
 		batches = (at.Step - at.Batch) / at.Epoch
 	}

@@ -16,7 +16,7 @@ func (t *Trainer) save(keep int) error {
 	c := &checkpoint.Checkpoint{State: t.state, Tensors: make([]checkpoint.Tensor, len(tensors))}
 	for i, tensor := range tensors {
 		if slices.ContainsFunc(tensor.Data, func(x float32) bool { return !finite(float64(x)) }) {
-			return fmt.Errorf("step %d was not saved, since %s is not finite", t.state.Step, tensor.Name)
+			return fmt.Errorf("step %d was not saved, since %s is %w", t.state.Step, tensor.Name, errNotFinite)
 		}
 		c.Tensors[i] = checkpoint.Tensor(tensor)
 	}

@@ -9,10 +9,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
-	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/feed"
@@ -42,11 +40,13 @@ type Status struct {
 type Trainer struct {
 	Schedule Schedule
 	Engine   *engine.Engine
-	Data     *feed.Feed
+	Data     *feed.Feed // started at the position that the run goes on from
 	Splits   []Split
 	Store    Store
 	OnStatus func(Status)         // called after every step, and around evaluations
 	OnRecord func(summary.Record) // called once a record is in the store
+	// OnFirstStep is called after the first update, before the store gets anything of it.
+	OnFirstStep func() error
 
 	state     checkpoint.State
 	status    Status
@@ -61,6 +61,7 @@ type Trainer struct {
 // Run trains from a state whose tensors the engine already has, and returns the
 // results: the last evaluation of each split or, without any, the last train
 // record. If ctx ends first, Run saves and returns an error that wraps ctx's.
+// Results that are not finite come with an error.
 func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Record, error) {
 	if err := t.resume(from); err != nil {
 		return nil, err
@@ -70,13 +71,19 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 			return nil, t.stop(err)
 		}
 		if t.Schedule.Finished(t.state) {
-			return t.results(), nil
+			results := t.results()
+			return results, CheckFinite(results)
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, t.stop(err)
 		}
 		if err := t.step(); err != nil {
 			return nil, t.stop(err)
+		}
+		if t.status.StepsTaken == 1 {
+			if err := t.OnFirstStep(); err != nil {
+				return nil, err
+			}
 		}
 		// No checkpoint may follow a record that was lost, so these do not stop.
 		if err := t.recordIfDue(); err != nil {
@@ -90,7 +97,7 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 	}
 }
 
-// resume winds the log and the data back to from.
+// resume winds the log back to from.
 func (t *Trainer) resume(from checkpoint.State) error {
 	// A run that ends between two summaries gets a closing record. If it goes
 	// on after all, the next summary covers those steps, as in an unbroken run.
@@ -109,7 +116,6 @@ func (t *Trainer) resume(from checkpoint.State) error {
 		t.began = now.Add(-time.Duration(r.Elapsed * float64(time.Second)))
 	}
 	t.report()
-	t.Data.Train(input.Position{Epoch: from.Epoch, Batch: from.Batch})
 	return nil
 }
 
@@ -216,18 +222,18 @@ func (t *Trainer) results() []summary.Record {
 
 // stop saves the work done so far, and returns cause with word of that.
 func (t *Trainer) stop(cause error) error {
-	keep, advice := t.Schedule.SaveMaxToKeep, ""
+	keep := t.Schedule.SaveMaxToKeep
 	if errors.Is(cause, engine.ErrNotFinite) {
 		// This state may be past saving, so it must not displace an earlier one.
-		keep, advice = 0, "; try a lower learning_rate, or clip_gradient_norm_to_value"
+		keep = 0
 	}
 	if t.state.Step != t.savedStep {
 		if err := t.save(keep); err != nil {
 			// Not wrapping cause: whatever it was, the run has now failed.
-			return fmt.Errorf("%s%s\n%w", cause.Error(), advice, err)
+			return fmt.Errorf("%s\n%w", cause.Error(), err)
 		}
 	}
-	return &StoppedError{Step: t.state.Step, Cause: fmt.Errorf("%w%s", cause, advice)}
+	return &StoppedError{Step: t.state.Step, Cause: cause}
 }
 
 // A StoppedError reports a run that ended early, with all its updates saved.
@@ -248,5 +254,3 @@ func (e *StoppedError) Unwrap() error { return e.Cause }
 func progress(s checkpoint.State) engine.Progress {
 	return engine.Progress{Step: s.Step, Epoch: s.Epoch}
 }
-
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
