@@ -1,0 +1,76 @@
+package review
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime"
+)
+
+func setTo(path, text string) Change {
+	return Change{Path: path, Kind: params.Changed, Old: Value{text: "0"}, New: Value{text: text}, Origin: "base.star:1"}
+}
+
+func TestSectionsHoldEachChangeOnceAndEveryEffect(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		var entries []Entry
+		var want, got []string
+		for i := range 6 {
+			e := Entry{File: fmt.Sprint(i)}
+			for _, path := range random.Perm(4)[:1+random.IntN(3)] {
+				c := setTo(fmt.Sprint(path), fmt.Sprint(random.IntN(2)))
+				e.Changes, want = append(e.Changes, c), append(want, e.File+c.Path+c.New.text)
+			}
+			e.Effect = effect(&runtime.Description{}, &runtime.Description{Footprint: runtime.Footprint{Parameters: random.Int64N(2)}})
+			entries, want = append(entries, e), append(want, e.File+e.Effect.words()[0])
+		}
+		shown := map[Change]bool{}
+		for _, s := range sections(entries) {
+			for _, c := range s.changes {
+				if shown[c.Change] {
+					t.Fatalf("%v is shown twice", c)
+				}
+				shown[c.Change] = true
+				got = append(got, each(s.files, func(file string) string { return file + c.Path + c.New.text })...)
+			}
+			for _, o := range s.outcomes {
+				got = append(got, each(o.files, func(file string) string { return file + o.words()[0] })...)
+			}
+		}
+		slices.Sort(want)
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	}
+}
+
+func TestMarkdownFitsAComment(t *testing.T) {
+	r := Report{Base: "main"}
+	for i := range 2000 {
+		change := setTo("name", fmt.Sprint(i, strings.Repeat("é|", 1000)))
+		r.Experiments = append(r.Experiments, Entry{File: fmt.Sprint(i, "\n.star"), Status: Changed, Comparison: Comparison{Changes: []Change{change}}})
+	}
+	r.Experiments = append(r.Experiments, Entry{File: "last.star", Status: Broken, Error: strings.Repeat("long\n", 100_000)})
+	text := r.Markdown()
+	if len(text) > 65_536 || !strings.Contains(text, "Broken: `last.star`") || !strings.HasSuffix(text, "to see it.*\n") {
+		t.Errorf("got %d bytes, which end in %q", len(text), text[len(text)-100:])
+	}
+	for line := range strings.Lines(text) {
+		if borders := strings.Count(line, "|") - strings.Count(line, `\|`); borders != 0 && borders != 5 {
+			t.Fatalf("want four cells in %q", line)
+		}
+	}
+}
+
+func TestUnknownSizesGiveNoVerdict(t *testing.T) {
+	known := &runtime.Description{Footprint: runtime.Footprint{Parameters: 1234, FLOPsPerStep: 2000, PeakBytes: 30}}
+	e := effect(known, &runtime.Description{Footprint: runtime.Footprint{Unknown: true}})
+	if got, want := e.words(), [...]string{"1,234 → ?", "2 kFLOP → ?", "30 B → ?", "?"}; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
