@@ -13,7 +13,7 @@ import (
 
 func TestFind(t *testing.T) {
 	tree := fstest.MapFS{".gitignore": {Data: []byte("out/\n")}}
-	for _, name := range strings.Fields("a.star a.txt .ci/b.star lib/é.star lib/experiment.star out/c.star run/experiment.star run/run.json") {
+	for name := range strings.FieldsSeq("a.star a.txt .ci/b.star lib/é.star lib/experiment.star out/c.star run/experiment.star run/run.json") {
 		tree[name] = &fstest.MapFile{}
 	}
 	dir := t.TempDir()
