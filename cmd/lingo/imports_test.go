@@ -37,7 +37,7 @@ var mayImport = []struct {
 	{"runtime/graph", []string{"params", "registry", "runtime/internal/ir"}},
 	{"runtime/", []string{"params", "registry", "runtime/"}},
 	{"runtime", []string{"params", "registry", "starlark", "experiments"}},
-	{"cmd", []string{"params", "runtime", "registry", "starlark/format", "internal"}},
+	{"cmd", []string{"params", "runtime", "registry", "starlark/format", "starlark/lsp", "internal"}},
 }
 
 // onlyFor closes the last stages to all but their callers, so that layers, tasks
