@@ -63,7 +63,7 @@ func TestLSPDiagnostics(t *testing.T) {
 		{"x = 1\r\ny = [\"😀é\", Dense(units = 0)]\r\n", "1:18-1:23 1 Dense.units: got 0", ""},
 		{"\ufeffx = nope", "0:5-0:9 1 ", ""},
 		{loads + "experiment = model([Conv2D(filters = 1, kernel = 9, padding = \"valid\"), Flatten()])", "1:20-1:26 1 layers[0]: a 9×9 window does not fit", ""},
-		{loads + "experiment = model([Flatten(params_init = Uniform())])", "1:28-1:39 2 layers[0].params_init: has no effect", ""},
+		{loads + "experiment = model([Flatten(params_init = UniformInit())])", "1:28-1:39 2 layers[0].params_init: has no effect", ""},
 		{loads + "x = dense(0)", "1:4-1:9 1 lib.star:16:18: Dense.units: got 0", "lib.star"},
 		{loads + `load("middle.star", "y")`, "1:5-1:18 1 broken.star:2:", "broken.star"},
 		{`load("absent.star", "y")`, "0:0-0:4 1 cannot load", ""},
