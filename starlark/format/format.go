@@ -38,11 +38,26 @@ func Source(filename string, src []byte) ([]byte, error) {
 	} else if err != nil {
 		return nil, file.Errorf(0, 0, "cannot format this: %v", err)
 	}
+	build.Walk(tree, requote)
 	out := build.FormatWithoutRewriting(tree)
 	if err := verify(file, before, string(out)); err != nil {
 		return nil, err
 	}
 	return out, nil
+}
+
+// requote puts a string in double quotes. The printer would do so too, but with
+// octal escapes for text beyond ASCII, which Starlark refuses.
+func requote(x build.Expr, _ []build.Expr) {
+	s, ok := x.(*build.StringExpr)
+	if !ok || !strings.HasPrefix(s.Token, "'") || strings.Contains(s.Token, `"`) {
+		return
+	}
+	quote := `"`
+	if s.TripleQuote {
+		quote = `"""`
+	}
+	s.Token = quote + s.Token[len(quote):len(s.Token)-len(quote)] + quote
 }
 
 func parse(file *source.File) (outline, error) {

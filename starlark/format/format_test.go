@@ -115,3 +115,10 @@ func valueOfX(t *testing.T, src string) string {
 	}
 	return globals["x"].String()
 }
+
+func TestTextBeyondASCIIInSingleQuotes(t *testing.T) {
+	got, err := Source("a.star", []byte("x = ['é', '''ü''', 'é\"', 'é\\\\']\n"))
+	if want := "x = [\"é\", \"\"\"ü\"\"\", 'é\"', \"é\\\\\"]\n"; err != nil || string(got) != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
