@@ -117,7 +117,7 @@ func (l *linter) timetable() {
 
 // stepsPerEpoch returns 0 unless the config alone decides it.
 func stepsPerEpoch(data input.Input, flushEvery int) int {
-	layouts, samples := data.Layouts(), data.InputBase().NumSamples
+	layouts, samples := data.Layouts(input.Limits{}), data.InputBase().NumSamples
 	if len(layouts) != 1 || len(layouts[0]) == 0 {
 		return 0
 	}

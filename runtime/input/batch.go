@@ -8,13 +8,25 @@ const (
 	Inputs = "inputs"
 	// Labels is what the model should predict. Classes are [batch].
 	Labels = "labels"
+	// Lengths, of shape [batch], marks Inputs as sequences [batch, time] and gives
+	// the length of each. The positions after it are padding, and hold id 0.
+	Lengths = "lengths"
+	// Continues, of shape [batch], is 1 for a row that goes on where the same row
+	// of the batch before left off, and 0 for one that starts afresh. Recurrent
+	// state is carried only if the input has it, and then the batch's size is fixed.
+	Continues = "continues"
 )
+
+// UnknownVocabulary is the Vocabulary of a feature until its data has been read.
+const UnknownVocabulary = -1
 
 // Feature is one named tensor of a batch. Ids and labels are float32 too.
 type Feature struct {
 	Name string
 	// Shape begins with the number of samples.
 	Shape []int
+	// Vocabulary is the number that token ids are below, or 0 for other values.
+	Vocabulary int
 	// Data is in row-major order.
 	Data []float32
 }
@@ -27,10 +39,11 @@ type Position struct {
 	Batch int `json:"batch"`
 }
 
-// Batch is the data of one step. A short batch is really short, never padded.
+// Batch is the data of one step. A short batch is really short, unless its rows
+// continue those of the batch before.
 type Batch struct {
 	Features []Feature
-	// Samples is the first dimension of every feature.
+	// Samples is the first dimension of every feature, less any rows of length 0.
 	Samples int
 	// Skipped counts the samples that were dropped while the batch was made.
 	Skipped int
@@ -56,7 +69,7 @@ func (b *Batch) Resize(layout []Feature, samples int) {
 	b.Features = resized(b.Features, len(layout))
 	for i, want := range layout {
 		f := &b.Features[i]
-		f.Name = want.Name
+		f.Name, f.Vocabulary = want.Name, want.Vocabulary
 		f.Shape = append(append(f.Shape[:0], samples), want.Shape[1:]...)
 		size := 1
 		for _, dim := range f.Shape {

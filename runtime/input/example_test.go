@@ -18,7 +18,7 @@ type Parity struct {
 
 func init() { registry.Register(Parity{BatchSize: 32}) }
 
-func (p *Parity) Layouts() [][]input.Feature {
+func (p *Parity) Layouts(input.Limits) [][]input.Feature {
 	return [][]input.Feature{{
 		{Name: input.Inputs, Shape: []int{p.BatchSize, p.Bits}},
 		{Name: input.Labels, Shape: []int{p.BatchSize}},
@@ -29,7 +29,7 @@ func (p *Parity) Open(limits input.Limits) (input.Source, error) {
 	if limits.NumClasses == 1 {
 		return nil, p.Errorf("", "has 2 classes, but num_classes is 1")
 	}
-	return &paritySource{Parity: p, layout: p.Layouts()[0]}, nil
+	return &paritySource{Parity: p, layout: p.Layouts(input.Limits{})[0]}, nil
 }
 
 type paritySource struct {

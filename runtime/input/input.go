@@ -13,7 +13,7 @@ type Input interface {
 	InputBase() *Base
 	// Layouts gives the features of a full batch, without Data, for each
 	// bucket. It uses the config alone.
-	Layouts() [][]Feature
+	Layouts(Limits) [][]Feature
 	// Open finds the data and checks it, against the limits too.
 	Open(Limits) (Source, error)
 }

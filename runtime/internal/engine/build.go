@@ -40,7 +40,7 @@ func compile(t task.Task, training bool, features []input.Feature) (*step, error
 	inputs := map[string]*ir.Node{}
 	for _, f := range features {
 		shape := slices.Clone(f.Shape)
-		st.layout = append(st.layout, input.Feature{Name: f.Name, Shape: shape})
+		st.layout = append(st.layout, input.Feature{Name: f.Name, Shape: shape, Vocabulary: f.Vocabulary})
 	}
 	batch := func(name string) graph.Tensor {
 		if inputs[name] == nil {

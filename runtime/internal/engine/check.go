@@ -41,7 +41,7 @@ func compileAll(t task.Task) ([]*step, Footprint, error) {
 	)
 	for _, split := range splits {
 		training := split == task.TrainSplit && base.Train != nil
-		for _, layout := range base.Input[split].Layouts() {
+		for _, layout := range base.Input[split].Layouts(t.InputLimits()) {
 			if slices.ContainsFunc(steps, func(s *step) bool { return s.fits(training, layout) }) {
 				continue
 			}

@@ -53,7 +53,7 @@ func start(t testing.TB, tk task.Task) *Engine {
 
 func randomBatch(tk task.Task, samples int, seed uint64) *input.Batch {
 	b, random := &input.Batch{}, rand.New(rand.NewPCG(seed, 0))
-	b.Resize(tk.TaskBase().Input[task.TrainSplit].Layouts()[0], samples)
+	b.Resize(tk.TaskBase().Input[task.TrainSplit].Layouts(input.Limits{})[0], samples)
 	for _, f := range b.Features {
 		for i := range f.Data {
 			if f.Data[i] = float32(random.NormFloat64()); f.Name == input.Labels {

@@ -26,7 +26,7 @@ type script struct {
 
 var errUnreadable = errors.New("unreadable")
 
-func (s *script) Layouts() [][]input.Feature {
+func (s *script) Layouts(input.Limits) [][]input.Feature {
 	return [][]input.Feature{{{Name: input.Inputs, Shape: []int{1}}}}
 }
 func (s *script) Open(input.Limits) (input.Source, error) { return s, nil }
@@ -51,7 +51,7 @@ func (s *script) Read(b *input.Batch) error {
 	case s.unread[0] == '!':
 		return errUnreadable
 	}
-	b.Resize(s.Layouts()[0], 1)
+	b.Resize(s.Layouts(input.Limits{})[0], 1)
 	b.Features[0].Data[0], s.unread = float32(s.unread[0]), s.unread[1:]
 	return nil
 }

@@ -21,7 +21,7 @@ type IdxImages struct {
 func init() { registry.Register(IdxImages{FileBase: input.FileBase{NumBatcherThreads: 1}}) }
 
 // Layouts implements [input.Input].
-func (m *IdxImages) Layouts() [][]input.Feature {
+func (m *IdxImages) Layouts(input.Limits) [][]input.Feature {
 	return [][]input.Feature{{
 		{Name: input.Inputs, Shape: append([]int{m.BatchSize}, m.Shape...)},
 		{Name: input.Labels, Shape: []int{m.BatchSize}},

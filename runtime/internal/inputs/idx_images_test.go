@@ -119,7 +119,7 @@ func TestBatchHasTheLayout(t *testing.T) {
 		"batch_size": params.Int(2),
 	}
 	want := []input.Feature{{Name: "inputs", Shape: []int{2, 1, 1, 3}}, {Name: "labels", Shape: []int{2}}}
-	if diff := cmp.Diff([][]input.Feature{want}, build(t, changes).Layouts()); diff != "" {
+	if diff := cmp.Diff([][]input.Feature{want}, build(t, changes).Layouts(input.Limits{})); diff != "" {
 		t.Errorf("layouts (-want +got):\n%s", diff)
 	}
 	want[0].Data, want[1].Data = []float32{0, 0.2, 1, 1.0 / 255, 0.2, 1}, []float32{0, 1}

@@ -34,7 +34,7 @@ func newImageSource(m *IdxImages, images, labels *idx.Records) *imageSource {
 	s := &imageSource{
 		images:  images,
 		labels:  labels,
-		layout:  m.Layouts()[0],
+		layout:  m.Layouts(input.Limits{})[0],
 		size:    input.Size{Samples: count, Batches: batcher.NumBatches(count, m.BatchSize, m.FlushEveryN), Fingerprint: fingerprint(images, labels)},
 		order:   make([]int, count),
 		batcher: batcher.New[int]([]batcher.Bucket{{BatchLimit: m.BatchSize}}, m.FlushEveryN),
