@@ -81,13 +81,12 @@ func (b *builder) value(dst reflect.Value, v params.Value) {
 		dst.Set(reflect.New(dst.Type().Elem()))
 		dst = dst.Elem()
 	}
+	if _, isList := v.(*params.List); !isList && dst.Kind() == reflect.Slice {
+		v = params.NewList(v)
+	}
 	switch v := v.(type) {
 	case *params.Params:
-		if dst.Kind() == reflect.Slice {
-			b.list(dst, params.NewList(v))
-		} else {
-			b.node(dst, v, v.Name())
-		}
+		b.node(dst, v, v.Name())
 	case *params.List:
 		b.list(dst, v)
 	case *params.Map:

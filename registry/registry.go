@@ -32,7 +32,7 @@
 //	required     has no default, and must be set
 //	inherit      defaults to None, which means "as the parent"
 //	operational  does not shape training, and is left out of the run's hash
-//	oneorlist    a slice of nodes that may be given as one; the default is one
+//	oneorlist    a slice of nodes or files that may be given as one; nodes default to one
 //	alias        this child's params can be read and set on the parent
 //
 // A faulty declaration is a bug, and panics when the class is first used.

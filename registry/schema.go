@@ -111,8 +111,8 @@ func setOptions(f *params.Field, options []string) error {
 		case "alias":
 			f.Alias = true
 		case "oneorlist":
-			if t.Kind != params.KindList || t.Elem.Kind != params.KindParams {
-				return errors.New("oneorlist needs a slice of nodes")
+			if t.Kind != params.KindList || t.Elem.Kind != params.KindParams && t.Elem.Kind != params.KindFile {
+				return errors.New("oneorlist needs a slice of nodes or files")
 			}
 			t.OneOrList, t.MinLen = true, 1
 		default:

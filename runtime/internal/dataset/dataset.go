@@ -41,7 +41,7 @@ func Open(name string) (*File, error) {
 		return openPath(name, name)
 	}
 	if _, err := filepath.Localize(relative); err != nil || !strings.Contains(relative, "/") {
-		return nil, fmt.Errorf(`got %q, want %sNAME/FILE, with no empty, "." or ".." parts`, name, scheme)
+		return nil, malformed(name)
 	}
 	folders := searchFolders()
 	for _, folder := range folders {
@@ -56,6 +56,10 @@ func Open(name string) (*File, error) {
 		return &File{f, name}, nil
 	}
 	return nil, notFound(relative, folders)
+}
+
+func malformed(name string) error {
+	return fmt.Errorf(`got %q, want %sNAME/FILE, with no empty, "." or ".." parts`, name, scheme)
 }
 
 func openPath(location, name string) (*File, error) {
