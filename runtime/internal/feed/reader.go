@@ -86,12 +86,14 @@ type tally struct{ batches, samples, skipped int }
 func (r *reader) check(pass input.Pass, seen tally, skip int) error {
 	total, declared := seen.samples+seen.skipped, r.base.NumSamples
 	reachedLimit := total == pass.Limit
+	// Training may draw its samples at random, and so more than the data has.
+	drew := pass.Training && declared == r.source.Size().Samples
 	switch {
 	case total == 0:
 		return r.base.Errorf("", "the data has no samples")
 	case seen.samples == 0:
 		return r.base.Errorf("", "all %d samples were skipped", total)
-	case declared > 0 && total != declared && !reachedLimit:
+	case declared > 0 && total != declared && !reachedLimit && !drew:
 		return r.base.Errorf("num_samples", "got %d, but the data has %d samples; write that, or 0 to have them counted", declared, total)
 	case seen.batches <= skip:
 		return r.base.Errorf("", "cannot resume after batch %d of an epoch that has %d; restore the data that the run began with, or start again with --fresh", skip, seen.batches)

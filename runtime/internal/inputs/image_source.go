@@ -54,8 +54,10 @@ func fingerprint(files ...*idx.Records) string {
 			crc = crc32.Update(crc, crc32.IEEETable, records.At(i))
 		}
 	}
-	return fmt.Sprintf("crc32:%08x", crc)
+	return spellCRC(crc)
 }
+
+func spellCRC(crc uint32) string { return fmt.Sprintf("crc32:%08x", crc) }
 
 func (s *imageSource) Size() input.Size { return s.size }
 

@@ -1,0 +1,28 @@
+package inputs
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/lingo/lingo/runtime/input"
+)
+
+// dice draws the order of text in training. Checkpoints rely on that order, so
+// it uses only ChaCha8's raw output, which a specification fixes.
+type dice struct{ source rand.ChaCha8 }
+
+// seed makes the draws that follow depend on the pass and the batch alone.
+func (d *dice) seed(pass input.Pass, batch int) {
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[0:], pass.Seed)
+	binary.LittleEndian.PutUint64(key[8:], uint64(pass.Epoch))
+	binary.LittleEndian.PutUint64(key[16:], uint64(batch))
+	d.source.Seed(key)
+}
+
+// below returns a number that is uniform on [0, n) to within n/2^64.
+func (d *dice) below(n int) int {
+	high, _ := bits.Mul64(d.source.Uint64(), uint64(n))
+	return int(high)
+}
