@@ -124,11 +124,11 @@ func (t *Type) convertFloat(x float64) (Value, *mismatch) {
 func (t *Type) convertText(f File) (Value, *mismatch) {
 	text := String(f.Name)
 	switch {
-	case t.Kind != KindString && t.Kind != KindFile:
+	case t.Kind != KindString && !t.TakesFileName():
 		return nil, t.refuse(text, "")
 	case !utf8.ValidString(f.Name):
 		return nil, mismatchf("got %s, want valid UTF-8", brief(text))
-	case t.Kind == KindFile:
+	case t.TakesFileName():
 		return f, nil
 	case len(t.Choices) > 0 && !slices.Contains(t.Choices, f.Name):
 		return nil, t.refuse(text, DidYouMean(f.Name, t.Choices))

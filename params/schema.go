@@ -131,6 +131,11 @@ func (t *Type) Accepts(c *Class) bool {
 	return t.Kind == KindParams && (t.Class == c || slices.Contains(c.Families, t.Family))
 }
 
+// TakesFileName reports whether a lone string, stored as the type, names a file.
+func (t *Type) TakesFileName() bool {
+	return t.Kind == KindFile || t.OneOrList && t.Elem.Kind == KindFile
+}
+
 // String describes the type in words: "an int of at least 1, or None".
 func (t *Type) String() string {
 	if t.Optional {

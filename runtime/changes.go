@@ -41,6 +41,8 @@ func reachOf(c params.Change) reach {
 		return reachEvaluation
 	case c.Operational, under(c.Path, "name"):
 		return reachNothing
+	case under(c.Path, "input", task.TrainSplit, "tokenizer"):
+		return reachModel
 	case under(c.Path, "input", task.TrainSplit), under(c.Path, "random_seed"):
 		return reachData
 	case under(c.Path, "input"):
@@ -56,8 +58,9 @@ func reachOfLearner(path params.Path) reach {
 	if len(path) > 0 && path[0].IsIndex {
 		path = path[1:]
 	}
-	// An optimizer's class decides which state there is. Its own params do not.
-	if len(path) == 0 || len(path) == 1 && path[0].Name == "optimizer" {
+	// An optimizer's class decides which state there is, and accum_steps what
+	// that state means. Its other params do neither.
+	if len(path) == 0 || slices.Contains([]string{"optimizer", "optimizer_tpl", "accum_steps"}, path[len(path)-1].Name) {
 		return reachOptimizer
 	}
 	return reachUpdates

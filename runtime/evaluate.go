@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -33,29 +32,31 @@ func (e *Experiment) Evaluate(ctx context.Context, opts EvalOptions, emit func(R
 	}
 	v := &evaluator{experiment: e, opts: opts, emit: emit, began: time.Now()}
 	defer v.model.close()
-	if err := v.load(); err != nil {
+	if err := v.prepare(); err != nil {
 		return err
 	}
-	dir := e.runDir(opts.Logdir)
-	_, err := hasRun(dir)
-	if err == nil && opts.Logdir == "" && e.run == "" {
-		dir, err = e.nearestRun(dir)
-	}
+	dir, err := e.findRun(opts.Logdir)
 	if err != nil {
 		return err
 	}
 	if opts.Watch {
 		return v.watch(ctx, dir)
 	}
-	c, err := newest(dir, opts.Log)
+	c, err := requireNewest(dir, opts.Log)
 	if err != nil {
 		return err
 	}
-	if c == nil {
-		return fmt.Errorf("there is no checkpoint in %s; train first, or name the run with --logdir", dir)
-	}
 	_, err = v.evaluate(ctx, dir, c)
 	return err
+}
+
+// findRun returns the folder in which to look for the experiment's checkpoints.
+func (e *Experiment) findRun(logdir string) (rundir.Dir, error) {
+	dir := e.runDir(logdir)
+	if _, err := hasRun(dir); err != nil || logdir != "" || e.run != "" {
+		return dir, err
+	}
+	return e.nearestRun(dir)
 }
 
 // nearestRun returns own, unless that has no run and another run of the same
@@ -88,25 +89,44 @@ type evaluator struct {
 	opts       EvalOptions
 	emit       func(Record) error
 	began      time.Time
+	splits     []string
 	model      model
 }
 
-func (v *evaluator) load() error {
+// prepare does all that needs no run, so that a mistake shows before any wait for one.
+func (v *evaluator) prepare() error {
 	e := v.experiment
-	splits := e.evaluatedSplits()
+	v.splits = e.evaluatedSplits()
 	if v.opts.Split != "" {
 		if err := e.checkSplit(v.opts.Split); err != nil {
 			return err
 		}
-		splits = []string{v.opts.Split}
+		v.splits = []string{v.opts.Split}
 	}
-	if err := v.model.load(e, v.opts.Threads, splits, false); err != nil {
+	t, err := e.task()
+	if err != nil {
 		return err
 	}
-	if len(splits) == 0 {
+	if len(v.splits) == 0 {
 		return usagef("the experiment has only a train split; add another to input, or use --split train")
 	}
-	return nil
+	if textOf(t).Any() { // its model and its data await the run's vocabulary
+		_, err := e.Check()
+		return err
+	}
+	return v.model.load(e, v.opts.Threads, v.splits, false)
+}
+
+// load makes the model, unless there is one already.
+func (v *evaluator) load(dir rundir.Dir) error {
+	if v.model.engine != nil {
+		return nil
+	}
+	e, err := v.experiment.withVocabularyOf(dir)
+	if err != nil {
+		return err
+	}
+	return v.model.load(e, v.opts.Threads, v.splits, false)
 }
 
 func (v *evaluator) watch(ctx context.Context, dir rundir.Dir) error {
@@ -142,19 +162,15 @@ func (v *evaluator) watch(ctx context.Context, dir rundir.Dir) error {
 
 // evaluate measures c on every split, and reports whether the run ends with it.
 func (v *evaluator) evaluate(ctx context.Context, dir rundir.Dir, c *checkpoint.Checkpoint) (final bool, err error) {
-	saved, err := trained(dir)
+	saved, err := v.experiment.trainedAlike(dir, "evaluate")
 	if err != nil {
 		return false, err
 	}
-	if changes := params.Diff(saved.Minimal(), v.experiment.Minimal()); !within(changes, loadable) {
-		advice := "undo what is refused"
-		if filepath.Dir(v.experiment.Files[0]) != filepath.Clean(string(dir)) {
-			advice += ", or give the run folder as EXP"
-		}
-		return false, usagef("cannot evaluate %s with this config:%s\n%s", dir, listChanges(changes, loadable), advice)
-	}
 	schedule, err := saved.schedule()
 	if err != nil {
+		return false, err
+	}
+	if err := v.load(dir); err != nil {
 		return false, err
 	}
 	if err := v.model.restore(dir, c); err != nil {

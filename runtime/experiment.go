@@ -14,6 +14,7 @@ import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/rundir"
+	"github.com/lingo/lingo/runtime/internal/text"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 	"github.com/lingo/lingo/starlark"
@@ -30,6 +31,8 @@ type Experiment struct {
 
 	dir string     // what its file names are relative to
 	run rundir.Dir // the run that it was read from, if any
+
+	vocabulary *text.Vocabulary // of its text, once that is learned or loaded
 }
 
 // Options says how to evaluate an experiment's file.
@@ -128,7 +131,13 @@ func (e *Experiment) Check() (Footprint, error) {
 	return engine.Check(t)
 }
 
-func (e *Experiment) task() (task.Task, error) { return registry.Build[task.Task](e.Resolved()) }
+func (e *Experiment) task() (task.Task, error) {
+	t, err := registry.Build[task.Task](e.Resolved())
+	if err != nil {
+		return nil, err
+	}
+	return t, textOf(t).Share(e.vocabulary)
+}
 
 // with returns e with other Params.
 func (e *Experiment) with(p *params.Params) *Experiment {

@@ -6,9 +6,13 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// CheckData opens every split as a run would, one at a time, and allocates no
-// model. The error, if any, is a [params.Errors] that covers all the splits.
+// CheckData learns any vocabulary and opens every split as a run would, one at a
+// time, and allocates no model. Its error covers all the splits.
 func (e *Experiment) CheckData() error {
+	e, err := e.withLearnedVocabulary()
+	if err != nil {
+		return err
+	}
 	t, err := e.task()
 	if err != nil {
 		return err

@@ -110,6 +110,22 @@ func trained(dir rundir.Dir) (*Experiment, error) {
 	return &Experiment{Params: result.Params, Files: result.Files, dir: base, run: dir}, nil
 }
 
+// trainedAlike is [trained], unless that run's checkpoints are of no use to e.
+func (e *Experiment) trainedAlike(dir rundir.Dir, verb string) (*Experiment, error) {
+	saved, err := trained(dir)
+	if err != nil {
+		return nil, err
+	}
+	if changes := params.Diff(saved.Minimal(), e.Minimal()); !within(changes, loadable) {
+		advice := "undo what is refused"
+		if filepath.Dir(e.Files[0]) != filepath.Clean(string(dir)) {
+			advice += ", or give the run folder as EXP"
+		}
+		return nil, usagef("cannot %s %s with this config:%s\n%s", verb, dir, listChanges(changes, loadable), advice)
+	}
+	return saved, nil
+}
+
 // origin returns the path of the user's .star file: for a run's config, of the
 // one that it was made from.
 func (e *Experiment) origin() string {
@@ -123,6 +139,15 @@ func (e *Experiment) origin() string {
 // newest returns the newest sound checkpoint, if any, and warns of damaged ones.
 func newest(dir rundir.Dir, log io.Writer) (*checkpoint.Checkpoint, error) {
 	return dir.Newest(func(damage error) { logf(log, "warning: %v; passing over it", damage) })
+}
+
+// requireNewest is [newest] for those who need a checkpoint.
+func requireNewest(dir rundir.Dir, log io.Writer) (*checkpoint.Checkpoint, error) {
+	c, err := newest(dir, log)
+	if err == nil && c == nil {
+		err = fmt.Errorf("there is no checkpoint in %s; train first, or name the run with --logdir", dir)
+	}
+	return c, err
 }
 
 func (m *model) restore(dir rundir.Dir, c *checkpoint.Checkpoint) error {

@@ -97,12 +97,11 @@ func (s *session) open() (*trainer.Trainer, error) {
 	}
 	// An old folder is claimed first, so that a refusal costs no memory. A new
 	// one is made last, so that a mistake leaves none behind.
-	load := func() error { return s.model.load(e, s.opts.Threads, e.evaluatedSplits(), true) }
 	if started {
 		if err = s.claim(dir); err == nil {
-			err = load()
+			err = s.load()
 		}
-	} else if err = load(); err == nil {
+	} else if err = s.load(); err == nil {
 		err = s.claim(dir)
 	}
 	if err != nil {
@@ -129,6 +128,20 @@ func (s *session) open() (*trainer.Trainer, error) {
 		OnRecord:    orIgnore(s.opts.OnRecord),
 		OnFirstStep: func() error { return s.store(e) },
 	}, nil
+}
+
+// load makes the model. A checkpoint's ids mean what the run's vocabulary says,
+// so only a run without one learns it.
+func (s *session) load() (err error) {
+	if s.saved != nil {
+		s.experiment, err = s.experiment.withVocabularyOf(s.folder.Dir)
+	} else {
+		s.experiment, err = s.experiment.withLearnedVocabulary()
+	}
+	if err != nil {
+		return err
+	}
+	return s.model.load(s.experiment, s.opts.Threads, s.experiment.evaluatedSplits(), true)
 }
 
 // claim locks the folder, and finds out whether and where the run can go on.
@@ -196,6 +209,11 @@ func (s *session) begin(finished bool) error {
 	if !finished || len(s.changes) > 0 || len(s.newData) > 0 {
 		launch := rundir.Launch{LingoVersion: Version(), CommandLine: os.Args, GitCommit: gitCommit(e.dir), Device: device, FromStep: step}
 		if err := s.folder.RecordLaunch(launch, e.origin(), s.model.fingerprints()); err != nil {
+			return err
+		}
+	}
+	if s.saved == nil {
+		if err := e.saveVocabulary(s.folder); err != nil {
 			return err
 		}
 	}

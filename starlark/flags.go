@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,6 +36,8 @@ func (ev *evaluator) evalFlag(o params.Origin, text string) (starlark.Value, err
 	return m.globals[result], nil
 }
 
+var listOfStrings = regexp.MustCompile(`^\s*\[\s*["'\]]`)
+
 // applySet serves --set. Its error ends the evaluation; most are only noted.
 func (ev *evaluator) applySet(root *params.Params, text string) error {
 	o := params.Origin{Flag: "--set " + text}
@@ -53,7 +56,9 @@ func (ev *evaluator) applySet(root *params.Params, text string) error {
 		return ev.note(nil, o, err)
 	}
 	t := at.Type()
-	if (t.Kind == params.KindString || t.Kind == params.KindFile) && (!t.Optional || value != "None") {
+	// A bracket alone may begin a glob, so only a quote after it makes a list of names.
+	isList := t.OneOrList && listOfStrings.MatchString(value)
+	if (t.Kind == params.KindString || t.TakesFileName() && !isList) && (!t.Optional || value != "None") {
 		return ev.store(at, starlark.String(ev.writtenIn(ev.cwd, value)), o)
 	}
 	x, err := ev.evalFlag(o, value)

@@ -98,7 +98,7 @@ func (ev *evaluator) convert(x starlark.Value, t *params.Type, o params.Origin, 
 		return params.Float(x.Float()), nil
 	case starlark.String:
 		switch {
-		case t != nil && t.Kind == params.KindFile:
+		case t != nil && t.TakesFileName():
 			return ev.file(string(x)), nil
 		case t == nil || t.Kind != params.KindParams:
 			return params.String(x), nil

@@ -14,6 +14,8 @@ func init() { registry.Register(ByteTokenizer{}) }
 // Size implements [Tokenizer].
 func (*ByteTokenizer) Size() int { return numBytes }
 
+func (*ByteTokenizer) kind() string { return kindByte }
+
 func (*ByteTokenizer) learn(corpus) (*Vocabulary, error) { return byteVocabulary(), nil }
 
 func byteVocabulary() *Vocabulary {

@@ -20,6 +20,8 @@ func init() { registry.Register(CharTokenizer{}) }
 // Size implements [Tokenizer].
 func (t *CharTokenizer) Size() int { return t.size(t.VocabSize) }
 
+func (*CharTokenizer) kind() string { return kindChar }
+
 func (t *CharTokenizer) learn(fallback corpus) (*Vocabulary, error) {
 	seen := map[rune]bool{'\n': true}
 	var excess error // names the first character for which there is no id
@@ -72,7 +74,7 @@ func (e charEncoder) Append(ids []int32, line []byte) ([]int32, error) {
 		r, size := utf8.DecodeRune(line)
 		id, ok := e[r]
 		if !ok {
-			return ids, fmt.Errorf("the character %q (%U) is not in the vocabulary, since the text of vocab_from lacks it", r, r)
+			return ids, fmt.Errorf("the character %q (%U) is not in the vocabulary, since the text that it was learned from lacks it", r, r)
 		}
 		ids, line = append(ids, id), line[size:]
 	}

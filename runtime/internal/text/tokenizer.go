@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
@@ -22,6 +23,7 @@ type Tokenizer interface {
 	Size() int
 
 	state() *tokenizer
+	kind() string
 	// learn makes a vocabulary of the tokenizer's vocab_from, or else of fallback.
 	learn(fallback corpus) (*Vocabulary, error)
 }
@@ -52,16 +54,16 @@ type learning struct {
 
 // corpus returns the text to learn from.
 func (l *learning) corpus(fallback corpus) corpus {
-	if l.VocabFrom == nil || slices.Equal(l.VocabFrom, fallback.patterns) {
+	if l.VocabFrom == nil {
 		return fallback
 	}
-	return corpus{patterns: l.VocabFrom, node: &l.Node, field: "vocab_from"}
+	return corpus{patterns: l.VocabFrom, labelled: fallback.labelled, node: &l.Node, field: "vocab_from"}
 }
 
 // A corpus is text to learn from.
 type corpus struct {
 	patterns []registry.File
-	labelled bool // each line begins with a label and a tab
+	labelled bool // lines may begin with a class and a tab
 
 	// node and field are the param to blame.
 	node  *registry.Node
@@ -94,11 +96,21 @@ func (c corpus) eachIn(name string, visit func(s *Scanner, piece []byte)) error 
 	for begins := true; s.ScanPiece(); begins = s.EndsLine() {
 		piece := s.Bytes()
 		if c.labelled && begins {
-			_, piece, _ = bytes.Cut(piece, []byte{'\t'}) // the input reports a line without one
+			piece = withoutLabel(piece)
 		}
 		visit(s, piece)
 	}
 	return s.Err()
+}
+
+// withoutLabel leaves a line that has none as it is: vocab_from may be plain
+// text, and an input reports its own faults.
+func withoutLabel(line []byte) []byte {
+	label, text, found := bytes.Cut(line, []byte{'\t'})
+	if _, err := strconv.Atoi(string(bytes.TrimSpace(label))); found && err == nil {
+		return text
+	}
+	return line
 }
 
 // counts is how often each piece of text occurs. Its values are pointers so that

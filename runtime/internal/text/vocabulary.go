@@ -1,6 +1,13 @@
 package text
 
-// A Vocabulary is what a [Tokenizer] has learned. It never changes, and is an [Encoder].
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// A Vocabulary is what a [Tokenizer] has learned. It never changes.
 type Vocabulary struct {
 	Encoder
 	kind   string
@@ -8,14 +15,62 @@ type Vocabulary struct {
 	merges []pair   // of byte pairs: what the ids from 256 on are made of
 }
 
-// The kinds of vocabulary.
+// The kinds of vocabulary, as its file names them.
 const (
 	kindWord = "word"
 	kindChar = "char"
 	kindByte = "byte"
+	kindBPE  = "bpe"
 )
 
 // Len returns the number of ids in use, which the model's may exceed.
 func (v *Vocabulary) Len() int { return len(v.tokens) }
 
-type pair [2]int32
+const formatVersion = 1
+
+// ErrNewer is the error for a vocabulary that a later lingo wrote.
+var ErrNewer = errors.New("its format is newer than this lingo reads; upgrade lingo")
+
+type vocabularyFile struct {
+	FormatVersion int      `json:"format_version"`
+	Kind          string   `json:"kind"`
+	Tokens        []string `json:"tokens,omitempty"`
+	Merges        []pair   `json:"merges,omitempty"`
+}
+
+// Marshal returns the content of v's file.
+func (v *Vocabulary) Marshal() ([]byte, error) {
+	file := vocabularyFile{FormatVersion: formatVersion, Kind: v.kind, Merges: v.merges}
+	if v.kind == kindWord || v.kind == kindChar {
+		file.Tokens = v.tokens
+	}
+	var content bytes.Buffer
+	encoder := json.NewEncoder(&content)
+	encoder.SetEscapeHTML(false) // for the sake of <eos> and <unk>
+	err := encoder.Encode(file)
+	return content.Bytes(), err
+}
+
+// ParseVocabulary is the inverse of [Vocabulary.Marshal].
+func ParseVocabulary(content []byte) (*Vocabulary, error) {
+	// A later format may change the other fields, so the version is judged first.
+	var file vocabularyFile
+	err := json.Unmarshal(content, &file)
+	switch {
+	case file.FormatVersion > formatVersion:
+		return nil, ErrNewer
+	case err != nil || file.FormatVersion < 1:
+		return nil, errors.New("it is damaged")
+	}
+	switch file.Kind {
+	case kindWord:
+		return wordVocabulary(file.Tokens)
+	case kindChar:
+		return charVocabulary(file.Tokens)
+	case kindByte:
+		return byteVocabulary(), nil
+	case kindBPE:
+		return bpeVocabulary(file.Merges)
+	}
+	return nil, fmt.Errorf("its kind, %q, is unknown", file.Kind)
+}

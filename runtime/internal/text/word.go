@@ -25,6 +25,8 @@ func init() { registry.Register(WordTokenizer{}) }
 // Size implements [Tokenizer].
 func (t *WordTokenizer) Size() int { return t.size(t.VocabSize) }
 
+func (*WordTokenizer) kind() string { return kindWord }
+
 func (t *WordTokenizer) learn(fallback corpus) (*Vocabulary, error) {
 	words := counts{endOfSentence: new(int), unknownWord: new(int)}
 	err := t.corpus(fallback).each(func(s *Scanner, piece []byte) {

@@ -1,0 +1,71 @@
+package text
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/input"
+)
+
+// An Input is an input that embeds [Base].
+type Input interface {
+	input.Input
+	TextBase() *Base
+}
+
+// Splits are the text inputs of one task, which have one vocabulary between
+// them. The first is the one to learn it from.
+type Splits []Input
+
+// SplitsOf returns those of the inputs that read text, by name but with one first.
+func SplitsOf(inputs map[string]input.Input, first string) Splits {
+	var splits Splits
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		if in, ok := inputs[name].(Input); ok && name == first {
+			splits = slices.Insert(splits, 0, in)
+		} else if ok {
+			splits = append(splits, in)
+		}
+	}
+	return splits
+}
+
+// Any reports whether the task reads text.
+func (s Splits) Any() bool { return len(s) > 0 }
+
+// Learn reads the text that the vocabulary comes from. There must be a split.
+func (s Splits) Learn(limits input.Limits) (*Vocabulary, error) {
+	base := s[0].TextBase()
+	return base.Tokenizer.learn(base.corpus(limits, &s[0].InputBase().Node, "file_pattern"))
+}
+
+// Share checks that the tokenizers are all the same, and gives them v, which
+// may be nil.
+func (s Splits) Share(v *Vocabulary) error {
+	for _, in := range s {
+		t := in.TextBase().Tokenizer
+		if err := differs(in, s[0]); err != nil {
+			return err
+		}
+		t.state().vocabulary = v
+		if v != nil && (v.kind != t.kind() || v.Len() > t.Size()) {
+			return fmt.Errorf("its %d tokens of the kind %q do not fit %s", v.Len(), v.kind, params.Format(t.state().Params()))
+		}
+	}
+	return nil
+}
+
+// differs returns an error for the first way in which in's tokenizer is not first's.
+func differs(in, first Input) error {
+	theirs := first.TextBase().Tokenizer.state()
+	changes := params.Diff(theirs.Params(), in.TextBase().Tokenizer.state().Params())
+	if len(changes) == 0 {
+		return nil
+	}
+	c := changes[0]
+	return in.InputBase().Errorf(append(params.Path{{Name: "tokenizer"}}, c.Path...).String(),
+		"got %s, but %s has %s; give every split the same tokenizer, so that an id means the same in each",
+		params.Format(c.New), first.InputBase().Path(), params.Format(c.Old))
+}
