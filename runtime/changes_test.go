@@ -33,6 +33,22 @@ func TestReach(t *testing.T) {
 	}
 }
 
+func TestReachWithinAnAccumulator(t *testing.T) {
+	tinyrun.Enter(t)
+	const accumulate = "train.optimizer=Accumulator()"
+	base := open(t, "tiny.star", accumulate).Params
+	for set, want := range map[string]reach{
+		"train.optimizer.accum_steps=2":           reachOptimizer,
+		"train.optimizer.optimizer_tpl=AdamW()":   reachOptimizer,
+		"train.optimizer.optimizer_tpl.beta1=0.5": reachUpdates,
+	} {
+		changes := params.Diff(base, open(t, "tiny.star", accumulate, set).Params)
+		if len(changes) != 1 || reachOf(changes[0]) != want {
+			t.Errorf("--set %s: want one change of reach %d, got%s", set, want, listChanges(changes, resumable))
+		}
+	}
+}
+
 func TestWritingOutADefaultIsNoChange(t *testing.T) {
 	tinyrun.Enter(t)
 	plain := open(t, "tiny.star", "random_seed=3")

@@ -44,6 +44,14 @@ func TestTrainingAgreesWithPyTorch(t *testing.T) {
 		{mlp, "train.optimizer=SGD()", "train.clip_gradient_single_norm_to_value=0.4", "train.lr_schedule=ConstantSchedule(value = 3)"},
 		{mlp, "train.optimizer=Adam(beta1 = 0.8, beta2 = 0.9, epsilon = 0.01)"},
 		{mlp, "train.optimizer=AdamW(weight_decay = 2)"},
+		{mlp, "train.optimizer=RMSProp()", "train.learning_rate=1e-3"},
+		{mlp, "train.optimizer=RMSProp(decay = 0.8, momentum = 0.7, epsilon = 0.01)"},
+		{mlp, "train.optimizer=Adagrad()"},
+		{mlp, "train.optimizer=Adagrad(initial_accumulator_value = 0.2, epsilon = 0.1)"},
+		{mlp, "train.optimizer=AdaDelta()", "train.learning_rate=1"},
+		{mlp, "train.optimizer=AdaDelta(decay = 0.5, epsilon = 0.01)"},
+		{mlp, "train.optimizer=Accumulator(optimizer_tpl = AdamW(weight_decay = 2), accum_steps = 2)", "train.clip_gradient_norm_to_value=0.5"},
+		{mlp, "train.optimizer=Accumulator(optimizer_tpl = Momentum(), accum_steps = 1)"},
 	}
 	for _, name := range layer.Linear.Choices() {
 		layers := fmt.Sprintf(`Flatten(), Dense(units = 30, activation = %q, params_init = GaussianInit(scale = 0.3))`, name)

@@ -33,12 +33,16 @@ func (l *Learner) Validate() error {
 	return nil
 }
 
-// Rate returns the learning rate after that many updates and whole epochs.
+// Rate returns the learning rate after that many steps and whole epochs.
 func (l *Learner) Rate(step, epoch int) float64 { return l.LearningRate * l.Schedule.At(step, epoch) }
 
 // Regularizes reports whether L1, L2 or weight decay is on.
 func (l *Learner) Regularizes() bool {
-	adamW, ok := l.Optimizer.(*AdamW)
+	rule := l.Optimizer
+	if a, ok := rule.(*Accumulator); ok {
+		rule = a.Inner
+	}
+	adamW, ok := rule.(*AdamW)
 	return l.L1 > 0 || l.L2 > 0 || ok && adamW.WeightDecay > 0
 }
 
@@ -70,7 +74,7 @@ func (l *Learner) Minimize(s *graph.Scope, loss graph.Tensor) (gradNorm, finite 
 		finite = tensor(ir.Apply(ir.RequireFinite{}, node(loss), node(gradNorm)))
 
 		jointFactor := clipFactor(gradNorm, l.ClipNorm)
-		update := l.Optimizer.Updater(s, s.Scheduled(l.Rate))
+		update := l.Optimizer.Updater(s, Pace{rate: s.Scheduled(l.Rate), period: 1})
 		for i, p := range params {
 			switch {
 			case l.ClipNorm > 0:

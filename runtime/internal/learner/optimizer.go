@@ -9,8 +9,8 @@ import (
 
 // An Optimizer is an update rule. The formulas and defaults are PyTorch's.
 type Optimizer interface {
-	// Updater works out what all variables share in a step at the given rate.
-	Updater(s *graph.Scope, rate graph.Tensor) Updater
+	// Updater works out what all variables share in a step.
+	Updater(s *graph.Scope, pace Pace) Updater
 }
 
 // An Updater returns a variable's next value, and keeps its state in the scope.
@@ -32,8 +32,8 @@ type SGD struct {
 }
 
 // Updater implements Optimizer.
-func (*SGD) Updater(_ *graph.Scope, rate graph.Tensor) Updater {
-	return func(_ *graph.Scope, p Param) graph.Tensor { return p.Value.Sub(p.Grad.Mul(rate)) }
+func (*SGD) Updater(_ *graph.Scope, pace Pace) Updater {
+	return func(_ *graph.Scope, p Param) graph.Tensor { return p.Value.Sub(p.Grad.Mul(pace.rate)) }
 }
 
 // Momentum is gradient descent with a velocity.
@@ -44,13 +44,13 @@ type Momentum struct {
 }
 
 // Updater implements Optimizer.
-func (m *Momentum) Updater(_ *graph.Scope, rate graph.Tensor) Updater {
+func (m *Momentum) Updater(_ *graph.Scope, pace Pace) Updater {
 	return func(s *graph.Scope, p Param) graph.Tensor {
-		step := slot(s, "velocity", p, func(a graph.Tensor) graph.Tensor { return a.Times(m.Alpha).Add(p.Grad) })
+		step := pace.slot(s, "velocity", p.Value.Shape(), func(a graph.Tensor) graph.Tensor { return a.Times(m.Alpha).Add(p.Grad) })
 		if m.UseNesterov {
 			step = step.Times(m.Alpha).Add(p.Grad)
 		}
-		return p.Value.Sub(step.Mul(rate))
+		return p.Value.Sub(step.Mul(pace.rate))
 	}
 }
 
@@ -63,14 +63,14 @@ type Adam struct {
 }
 
 // Updater implements Optimizer.
-func (a *Adam) Updater(s *graph.Scope, rate graph.Tensor) Updater {
+func (a *Adam) Updater(s *graph.Scope, pace Pace) Updater {
 	correction := func(beta float64) graph.Tensor {
-		return s.Scheduled(func(step, _ int) float64 { return 1 / (1 - math.Pow(beta, float64(step+1))) })
+		return s.Scheduled(func(step, _ int) float64 { return 1 / (1 - math.Pow(beta, float64(pace.updateAt(step)))) })
 	}
-	stepSize, rootCorrection := rate.Mul(correction(a.Beta1)), correction(a.Beta2).Sqrt()
+	stepSize, rootCorrection := pace.rate.Mul(correction(a.Beta1)), correction(a.Beta2).Sqrt()
 	return func(s *graph.Scope, p Param) graph.Tensor {
-		mean := slot(s, "m", p, func(m graph.Tensor) graph.Tensor { return m.Lerp(p.Grad, 1-a.Beta1) })
-		square := slot(s, "v", p, func(v graph.Tensor) graph.Tensor { return v.Lerp(p.Grad.Mul(p.Grad), 1-a.Beta2) })
+		mean := pace.slot(s, "m", p.Value.Shape(), func(m graph.Tensor) graph.Tensor { return m.Lerp(p.Grad, 1-a.Beta1) })
+		square := pace.meanSquare(s, "v", a.Beta2, p.Grad)
 		return p.Value.Sub(mean.Div(square.Sqrt().Mul(rootCorrection).Plus(a.Epsilon)).Mul(stepSize))
 	}
 }
@@ -82,20 +82,12 @@ type AdamW struct {
 }
 
 // Updater implements Optimizer.
-func (a *AdamW) Updater(s *graph.Scope, rate graph.Tensor) Updater {
-	adam, kept := a.Adam.Updater(s, rate), rate.Times(-a.WeightDecay).Plus(1)
+func (a *AdamW) Updater(s *graph.Scope, pace Pace) Updater {
+	adam, kept := a.Adam.Updater(s, pace), pace.rate.Times(-a.WeightDecay).Plus(1)
 	return func(s *graph.Scope, p Param) graph.Tensor {
 		if p.Regularized {
 			p.Value = p.Value.Mul(kept)
 		}
 		return adam(s, p)
 	}
-}
-
-// slot advances state of p's shape that starts at zero, and returns its new value.
-func slot(s *graph.Scope, name string, p Param, advance func(graph.Tensor) graph.Tensor) graph.Tensor {
-	state := s.State(name, 0, p.Value.Shape()...)
-	next := advance(state)
-	s.Update(state, next)
-	return next
 }

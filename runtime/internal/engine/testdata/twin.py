@@ -81,6 +81,22 @@ class Model:
         return {"loss": F.cross_entropy(logits, labels.long()), "accuracy": (logits.argmax(-1) == labels).double().mean()}
 
 
+class Accumulator:
+    """Steps another optimizer on the mean of every few gradients."""
+
+    def __init__(self, inner, count, variables):
+        self.inner, self.count, self.variables = inner, count, variables
+        self.zero_grad, self.pending = inner.zero_grad, []
+
+    def step(self):
+        self.pending.append([t.grad.clone() for t in self.variables])
+        if len(self.pending) == self.count:
+            for t, *grads in zip(self.variables, *self.pending):
+                t.grad = torch.stack(grads).mean(0)
+            self.inner.step()
+            self.pending.clear()
+
+
 def optimizer(p, rate, model):
     variables = list(model.trainable.values())
     match p["cls"]:
@@ -93,6 +109,14 @@ def optimizer(p, rate, model):
         case "AdamW":
             groups = [{"params": [t], "weight_decay": 0 if n in model.exempt else p["weight_decay"]} for n, t in model.trainable.items()]
             return torch.optim.AdamW(groups, rate, (p["beta1"], p["beta2"]), p["epsilon"])
+        case "RMSProp":
+            return torch.optim.RMSprop(variables, rate, p["decay"], p["epsilon"], momentum=p["momentum"])
+        case "Adagrad":
+            return torch.optim.Adagrad(variables, rate, initial_accumulator_value=p["initial_accumulator_value"], eps=p["epsilon"])
+        case "AdaDelta":
+            return torch.optim.Adadelta(variables, rate, p["decay"], p["epsilon"])
+        case "Accumulator":
+            return Accumulator(optimizer(p["optimizer_tpl"], rate, model), p["accum_steps"], variables)
     raise NotImplementedError(p["cls"])
 
 

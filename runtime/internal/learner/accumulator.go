@@ -1,0 +1,36 @@
+package learner
+
+import (
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+)
+
+// Accumulator trains on batches larger than memory holds.
+type Accumulator struct {
+	registry.Node `doc:"Gradient accumulation: runs another optimizer once in accum_steps steps, on the mean of their gradients. Each batch still counts as a step, and is clipped alone."`
+	Inner         Optimizer `param:"optimizer_tpl" doc:"The optimizer that makes the updates."`
+	Steps         int       `param:"accum_steps" min:"1" doc:"Batches in one update."`
+}
+
+func init() { registry.Register(Accumulator{Inner: &Adam{}, Steps: 5}) }
+
+// Validate refuses to accumulate twice.
+func (a *Accumulator) Validate() error {
+	if _, nested := a.Inner.(*Accumulator); nested {
+		return a.Errorf("optimizer_tpl", "cannot be another Accumulator; use one, with the product of their accum_steps")
+	}
+	return nil
+}
+
+// Updater implements Optimizer.
+func (a *Accumulator) Updater(s *graph.Scope, pace Pace) Updater {
+	pace = pace.every(s, a.Steps)
+	update := a.Inner.Updater(s, pace)
+	return func(s *graph.Scope, p Param) graph.Tensor {
+		pending := s.State("accumulated", 0, p.Value.Shape()...)
+		sum := pending.Add(p.Grad)
+		s.Update(pending, graph.Where(pace.due, s.Const(0), sum))
+		p.Grad = sum.Times(1 / float64(a.Steps))
+		return pace.ifDue(update(s, p), p.Value)
+	}
+}
