@@ -16,7 +16,8 @@ type (
 	Variable = engine.Variable
 )
 
-// A Description is a model's structure and cost, for its costliest training batch.
+// A Description is a model's structure and cost, for its costliest training
+// batch. A size or a count that only the data can give is negative.
 type Description struct {
 	Footprint
 	// Features are those of that batch, without data.

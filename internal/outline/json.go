@@ -2,6 +2,7 @@ package outline
 
 import (
 	"encoding/json"
+	"strconv"
 
 	"github.com/lingo/lingo/runtime"
 )
@@ -13,27 +14,45 @@ func JSON(d *runtime.Description) string {
 		Class      string `json:"cls"`
 		Path       string `json:"path,omitempty"`
 		Parent     string `json:"parent,omitempty"`
-		Shape      []int  `json:"output_shape"`
-		Parameters int64  `json:"parameters"`
-		FLOPs      int64  `json:"flops"`
+		Shape      []size `json:"output_shape"`
+		Parameters size   `json:"parameters"`
+		FLOPs      size   `json:"flops"`
 	}
 	type variable struct {
 		Name  string `json:"name"`
-		Shape []int  `json:"shape"`
+		Shape []size `json:"shape"`
 	}
 	out := struct {
-		Parameters int64      `json:"parameters"`
-		FLOPs      int64      `json:"flops_per_step"`
-		PeakBytes  int64      `json:"peak_bytes"`
+		Parameters size       `json:"parameters"`
+		FLOPs      size       `json:"flops_per_step"`
+		PeakBytes  size       `json:"peak_bytes"`
 		Layers     []layer    `json:"layers"`
 		Variables  []variable `json:"variables"`
-	}{Parameters: d.Parameters, FLOPs: d.FLOPsPerStep, PeakBytes: d.PeakBytes}
+	}{Parameters: size(d.Parameters), FLOPs: size(d.FLOPsPerStep), PeakBytes: size(d.PeakBytes)}
 	for _, l := range d.Layers {
-		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, l.Shape, l.Parameters, l.FLOPs})
+		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, sizes(l.Shape), size(l.Parameters), size(l.FLOPs)})
 	}
 	for _, v := range d.Variables {
-		out.Variables = append(out.Variables, variable(v))
+		out.Variables = append(out.Variables, variable{v.Name, sizes(v.Shape)})
 	}
 	text, _ := json.MarshalIndent(out, "", "  ") // strings and integers cannot fail
 	return string(text) + "\n"
+}
+
+// A size is null where only the data can give it.
+type size int64
+
+func (n size) MarshalJSON() ([]byte, error) {
+	if n < 0 {
+		return []byte("null"), nil
+	}
+	return strconv.AppendInt(nil, int64(n), 10), nil
+}
+
+func sizes(shape []int) []size {
+	out := make([]size, len(shape))
+	for i, n := range shape {
+		out[i] = size(n)
+	}
+	return out
 }

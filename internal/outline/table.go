@@ -14,14 +14,15 @@ import (
 // Table lists the layers, indented within those that hold them, and the totals.
 func Table(d *runtime.Description) string {
 	const textColumns = 3 // the others are numbers, and align right
-	flops := func(n int64) string { return units.Scaled(n, "") }
+	count := func(n int64) string { return ifKnown(n, units.Count(n)) }
+	flops := func(n int64) string { return ifKnown(n, units.Scaled(n, "")) }
 	rows := [][5]string{{"layer", "class", "output", "parameters", "FLOPs"}}
 	for _, f := range d.Features {
 		rows = append(rows, [5]string{"(" + f.Name + ")", "", shape(f.Shape)})
 	}
 	for _, l := range d.Layers {
 		name := strings.Repeat("  ", l.Depth) + shortName(l)
-		rows = append(rows, [5]string{name, l.Class, shape(l.Shape), units.Count(l.Parameters), flops(l.FLOPs)})
+		rows = append(rows, [5]string{name, l.Class, shape(l.Shape), count(l.Parameters), flops(l.FLOPs)})
 	}
 	rows = append(rows, [5]string{0: "(loss)", 4: flops(d.LossFLOPs)}, [5]string{0: "(optimizer)", 4: flops(d.OptimizerFLOPs)})
 
@@ -44,17 +45,25 @@ func Table(d *runtime.Description) string {
 		fmt.Fprintln(&b, strings.TrimRight(line, " "))
 	}
 	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
-		units.Count(d.Parameters), flops(d.FLOPsPerStep), units.Scaled(d.PeakBytes, "B"))
+		count(d.Parameters), flops(d.FLOPsPerStep), ifKnown(d.PeakBytes, units.Scaled(d.PeakBytes, "B")))
 	return b.String()
 }
 
 // shortName is l's name within the layer that holds it, such as shortcut/dense_0.
 func shortName(l runtime.Layer) string { return strings.TrimPrefix(l.Name, l.Parent+"/") }
 
+// ifKnown returns text, the spelling of n, or "?" if only the data can give n.
+func ifKnown(n int64, text string) string {
+	if n < 0 {
+		return "?"
+	}
+	return text
+}
+
 func shape(dims []int) string {
 	words := make([]string, len(dims))
 	for i, size := range dims {
-		words[i] = strconv.Itoa(size)
+		words[i] = ifKnown(int64(size), strconv.Itoa(size))
 	}
 	return "[" + strings.Join(words, ", ") + "]"
 }

@@ -40,3 +40,16 @@ func (x Tensor) window(height, width, stride int, padding Padding) ir.Window {
 
 // CrossEntropy returns -log softmax(x)[label] for logits x [… C] and class ids [...].
 func (x Tensor) CrossEntropy(labels Tensor) Tensor { return apply(ir.CrossEntropy{}, x, labels) }
+
+// MatMulT multiplies x [… K] by the transpose of w [N K], giving [… N].
+func (x Tensor) MatMulT(w Tensor) Tensor { return apply(ir.MatMul{Form: ir.ABt}, x, w) }
+
+// Standardize returns (x - mean) / √(variance + epsilon), along the last axis.
+func (x Tensor) Standardize(epsilon float64) Tensor {
+	return apply(ir.Normalize{Center: true, Epsilon: float32(epsilon)}, x)
+}
+
+// NormalizeRMS returns x / √(mean(x²) + epsilon), along the last axis.
+func (x Tensor) NormalizeRMS(epsilon float64) Tensor {
+	return apply(ir.Normalize{Epsilon: float32(epsilon)}, x)
+}

@@ -24,6 +24,8 @@ type Settings struct {
 	Init               Initializer // for weights
 	Seed               uint64
 	SkipRegularization bool
+	Sequence           *Sequence // nil unless the input is text
+	Causal             bool      // no position may depend on a later one
 }
 
 // A Scope is one layer's place in a graph.
@@ -37,12 +39,12 @@ type Scope struct {
 type build struct {
 	graph    *ir.Graph
 	training bool
-	taken    map[string]bool // the paths of variables and of streams of noise
+	taken    map[string]Tensor // variables and streams of noise, by path
 }
 
 // Root returns the outermost scope of g. Only the runtime can call it.
 func Root(g *ir.Graph, training bool) *Scope {
-	return &Scope{build: &build{g, training, map[string]bool{}}}
+	return &Scope{build: &build{g, training, map[string]Tensor{}}}
 }
 
 // Training reports whether the graph is for training, as opposed to evaluation.
@@ -84,6 +86,16 @@ func (s *Scope) State(name string, initial float64, shape ...int) Tensor {
 	return s.variable(name, shape, ir.Variable{Init: filled(initial)})
 }
 
+// Variable returns the variable that was made earlier at a path within s, such
+// as "embedding/w", so that two layers can share it.
+func (s *Scope) Variable(path string) Tensor {
+	v, ok := s.taken[s.join(path)]
+	if !ok {
+		ir.Failf("there is no variable %q", s.join(path))
+	}
+	return v
+}
+
 // Update gives a variable its value for the next step. This step still reads the old one.
 func (s *Scope) Update(variable, value Tensor) { s.graph.Assign(variable.node(), value.node()) }
 
@@ -99,22 +111,21 @@ func (s *Scope) Scheduled(f func(step, epoch int) float64) Tensor {
 // Uniform returns noise in [0, 1), which depends only on the seed, the name,
 // the step and the position. The first axis is the sample.
 func (s *Scope) Uniform(name string, shape ...int) Tensor {
-	s.claim(name)
-	return wrap(s.graph.Uniform(s.key(name), slices.Clone(shape)))
+	return s.claim(name, s.graph.Uniform(s.key(name), slices.Clone(shape)))
 }
 
 func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
-	s.claim(name)
 	v.Path, v.Shape = s.join(name), slices.Clone(shape)
 	v.Regularized = v.Trainable && !s.settings.SkipRegularization
-	return wrap(s.graph.Add(&v))
+	return s.claim(name, s.graph.Add(&v))
 }
 
-func (s *Scope) claim(name string) {
-	if s.taken[s.join(name)] {
+func (s *Scope) claim(name string, n *ir.Node) Tensor {
+	if _, taken := s.taken[s.join(name)]; taken {
 		ir.Failf("the name %q is used twice; give one of its layers another name", s.join(name))
 	}
-	s.taken[s.join(name)] = true
+	s.taken[s.join(name)] = wrap(n)
+	return wrap(n)
 }
 
 // key names a stream of random numbers, so that adding a layer changes no other layer's.

@@ -33,22 +33,35 @@ type Batch func(feature string) graph.Tensor
 type Result struct {
 	// Objective is the scalar that training minimises.
 	Objective graph.Tensor
+	// Prediction is the model's output, such as the logits.
+	Prediction graph.Tensor
 	// Loss is what is logged as "loss".
 	Loss Metric
 	// Metrics are logged by evaluation.
 	Metrics []Metric
 }
 
-// A Metric is reported as ΣSum / ΣWeight over batches, so that how the samples
-// are batched does not matter. Both are scalars.
+// A Metric is two scalars that are added up over batches, so that how the
+// samples are batched does not matter.
 type Metric struct {
 	Name        string
 	Sum, Weight graph.Tensor
+	Report      Report
 }
+
+// A Report says what is made of a metric's totals.
+type Report uint8
+
+// The kinds of Report.
+const (
+	ReportMean    Report = iota // ΣSum / ΣWeight
+	ReportExpMean               // the exponential of that
+	ReportSum                   // ΣSum
+)
 
 // Mean returns the metric in which each element of values counts once.
 func Mean(name string, values graph.Tensor) Metric {
-	return Metric{name, values.Sum(), values.Const(float64(values.Size()))}
+	return Metric{Name: name, Sum: values.Sum(), Weight: values.Const(float64(values.Size()))}
 }
 
 // Base holds the params that every task has.

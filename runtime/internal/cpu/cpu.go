@@ -75,6 +75,14 @@ type tensor struct {
 	data  []float32
 }
 
+// at returns the rows of a tensor [B T D] at one time.
+func (t tensor) at(time int) kernel.Rows {
+	return kernel.Rows{Data: t.data[time*t.shape[2]:], Stride: t.shape[1] * t.shape[2]}
+}
+
+// matrix returns the rows of a tensor along its last axis.
+func (t tensor) matrix() kernel.Rows { return kernel.Rows{Data: t.data, Stride: t.shape.Last()} }
+
 func hostTensors(ts []device.Tensor) []tensor {
 	host := make([]tensor, len(ts))
 	for i, t := range ts {
@@ -144,6 +152,26 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 		return d.crossEntropy(in[0], in[1], out[0], out[1])
 	case ir.CrossEntropyGrad:
 		return d.crossEntropyGrad(in[0], in[1], in[2], in[3], out[0])
+	case ir.Iota:
+		return count(out[0])
+	case ir.Gather:
+		return gather(in[0], in[1], out[0])
+	case ir.ScatterAdd:
+		return d.scatterAdd(in[0], in[1], out[0])
+	case ir.Normalize:
+		return d.normalize(op, in[0], out[0], out[1])
+	case ir.NormalizeGrad:
+		return d.normalizeGrad(op, in[0], in[1], in[2], out[0])
+	case ir.Attention:
+		return d.attention(op, in, out)
+	case ir.AttentionGrad:
+		return d.attentionGrad(op, in, out)
+	case ir.Rotary:
+		return d.rotary(op, in[0], in[1], out[0])
+	case ir.LSTM:
+		return d.lstm(in, out)
+	case ir.LSTMGrad:
+		return d.lstmGrad(in, out)
 	case ir.Uniform:
 		return d.uniform(op, in[0], in[1], out[0])
 	case ir.RequireFinite:

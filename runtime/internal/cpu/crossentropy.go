@@ -3,7 +3,6 @@ package cpu
 import (
 	"math"
 
-	"github.com/lingo/lingo/runtime/internal/cpu/kernel"
 	"github.com/lingo/lingo/runtime/internal/ir"
 )
 
@@ -25,20 +24,14 @@ func (d *Device) crossEntropyGrad(logits, ids, logTotal, dy, dx tensor) []job {
 		if id, ok := index(ids.data[i], len(row)); ok {
 			softmax[id]--
 		}
-		d.mapScalar(ir.Mul, dx.data[i*len(row):][:len(row)], softmax, dy.data[i])
+		d.kernels.Affine(dx.data[i*len(row):][:len(row)], softmax, dy.data[i], 0)
 	})}
 }
 
 // shiftedExp sets dst = exp(x - shift).
 func (d *Device) shiftedExp(dst, x []float32, shift float32) {
-	d.mapScalar(ir.Sub, dst, x, shift)
+	d.kernels.Affine(dst, x, 1, -shift)
 	d.kernels.Map(ir.Exp, dst, dst)
-}
-
-// mapScalar sets dst = f(x, y), where dst is not x.
-func (d *Device) mapScalar(f ir.Func, dst, x []float32, y float32) {
-	kernel.Fill(dst, y)
-	d.kernels.Map(f, dst, x, dst)
 }
 
 // index converts an id, and reports whether it lies in [0, n).

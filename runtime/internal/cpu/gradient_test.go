@@ -36,8 +36,23 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 			}
 			return x
 		},
+		"gather":      func(r *rig) *ir.Node { return ir.Apply(ir.Gather{}, r.input(4, 3), r.fixed(2, 0, 2)) },
+		"scatter_add": func(r *rig) *ir.Node { return ir.Apply(ir.ScatterAdd{Rows: 4}, r.input(3, 2), r.fixed(2, 0, 2)) },
+		"standardize": func(r *rig) *ir.Node { return ir.Apply(ir.Normalize{Center: true, Epsilon: 0.1}, r.input(2, 2, 5)) },
+		"rms":         func(r *rig) *ir.Node { return ir.Apply(ir.Normalize{Epsilon: 0.1}, r.input(3, 5)) },
+		"rotary":      func(r *rig) *ir.Node { return ir.Apply(ir.Rotary{Heads: 2}, r.input(2, 3, 8), r.fixed(0, 1, 7)) },
+		"attention": func(r *rig) *ir.Node {
+			return ir.Apply(ir.Attention{Heads: 2}, r.input(2, 3, 6), r.input(2, 4, 6), r.input(2, 4, 6), r.fixed(4, 2))
+		},
+		"causal attention": func(r *rig) *ir.Node {
+			return ir.Apply(ir.Attention{Heads: 1, Causal: true}, r.input(1, 67, 2), r.input(1, 67, 2), r.input(1, 67, 2), r.fixed(67))
+		},
+		"lstm": func(r *rig) *ir.Node {
+			state := r.fixed(0.5, -0.2, 0.1, 0.3, 0.9, -0.7).Reshape(ir.Shape{2, 3})
+			return ir.Apply(ir.LSTM{}, r.input(2, 4, 12), r.input(3, 12), state, ir.Neg.Of(state))
+		},
 		"cross_entropy": func(r *rig) *ir.Node {
-			labels := r.Const(2).BroadcastTo(ir.Shape{2, 3})
+			labels := r.fixed(2, 0, 4, 1, 1, 3).Reshape(ir.Shape{2, 3})
 			return ir.Apply(ir.CrossEntropy{}, r.input(2, 3, 5), labels)
 		},
 		"conv_input_grad": func(r *rig) *ir.Node {

@@ -41,6 +41,11 @@ func (r *rig) given(values []float32, shape ...int) *ir.Node {
 	return n
 }
 
+// fixed returns a vector that is not among the inputs.
+func (r *rig) fixed(values ...float32) *ir.Node {
+	return r.Add(&ir.Variable{Path: strconv.Itoa(len(r.Nodes)), Shape: ir.Shape{len(values)}, Init: func(x []float32) { copy(x, values) }})
+}
+
 // compile returns a function that runs the graph and copies its outputs.
 func (r *rig) compile(t testing.TB, d *Device, outputs ...*ir.Node) func(step int) [][]float32 {
 	t.Helper()

@@ -129,8 +129,8 @@ func (g grid) cells() int { return g.blocks * g.groups }
 
 func (d *Device) matMul(op ir.MatMul, in []tensor, out tensor) []job {
 	m, k, n := op.Dims(in[0].shape, out.shape)
-	left := kernel.Rows{Data: in[0].data, Stride: in[0].shape.Last()}
-	b := matrix{kernel.Rows{Data: in[1].data, Stride: in[1].shape.Last()}, op.Form == ir.ABt}
+	left := in[0].matrix()
+	b := matrix{in[1].matrix(), op.Form == ir.ABt}
 	panels, finish, slabs := d.kernels.Panels(n), finishFor(op.Epilogue, in), ceilDiv(k, maxDepth)
 	g := newGrid(m, len(panels), panels[0].Stride, d.team.size())
 	height := min(m, roundUp(ceilDiv(m, g.blocks), kernel.TileRows))

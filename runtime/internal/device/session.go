@@ -2,6 +2,7 @@ package device
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/lingo/lingo/runtime/internal/ir"
 	"github.com/lingo/lingo/runtime/internal/plan"
@@ -12,17 +13,22 @@ import (
 type Session struct {
 	device    Device
 	variables map[string]Tensor
+	transient map[string]bool
 	arena     Buffer
 	arenaSize int
 }
 
 // NewSession returns a session that owns d.
 func NewSession(d Device) *Session {
-	return &Session{device: d, variables: map[string]Tensor{}}
+	return &Session{device: d, variables: map[string]Tensor{}, transient: map[string]bool{}}
 }
 
-// Variables returns every variable by path. The caller must not change the map.
-func (s *Session) Variables() map[string]Tensor { return s.variables }
+// Variables returns, by path, the variables that are not transient.
+func (s *Session) Variables() map[string]Tensor {
+	lasting := maps.Clone(s.variables)
+	maps.DeleteFunc(lasting, func(path string, _ Tensor) bool { return s.transient[path] })
+	return lasting
+}
 
 // Close frees the session's memory and closes its device.
 func (s *Session) Close() {
@@ -75,7 +81,7 @@ func (s *Session) create(v *ir.Variable) error {
 		v.Init(values)
 		buffer.Write(values)
 	}
-	s.variables[v.Path] = Tensor{v.Shape, buffer}
+	s.variables[v.Path], s.transient[v.Path] = Tensor{v.Shape, buffer}, v.Transient
 	return nil
 }
 

@@ -10,8 +10,16 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// The outputs of a training step. Those of an evaluation step are the sum and
-// the weight of each metric, beginning likewise with the loss.
+// A mode is what a step is for.
+type mode uint8
+
+const (
+	training   mode = iota // outputs the four scalars below
+	evaluating             // outputs the sum and the weight of each metric, the loss first
+	decoding               // outputs the prediction
+)
+
+// The outputs of a training step.
 const (
 	lossSum = iota
 	lossWeight
@@ -21,63 +29,101 @@ const (
 
 // A step is a task compiled for one mode and one shape of batch.
 type step struct {
-	training bool
-	layout   []input.Feature // without data
-	graph    *ir.Graph
-	plan     *plan.Plan
-	metrics  []string
+	mode    mode
+	layout  []input.Feature // without data
+	context int             // for decoding
+
+	graph   *ir.Graph
+	plan    *plan.Plan
+	metrics []Metric // without values
 }
 
-func (s *step) fits(training bool, features []input.Feature) bool {
-	return s.training == training && slices.EqualFunc(s.layout, features, func(a, b input.Feature) bool {
+func newStep(m mode, features []input.Feature) *step {
+	s := &step{mode: m}
+	for _, f := range features {
+		s.layout = append(s.layout, input.Feature{Name: f.Name, Shape: slices.Clone(f.Shape), Vocabulary: f.Vocabulary})
+	}
+	return s
+}
+
+func (s *step) fits(m mode, features []input.Feature) bool {
+	return s.mode == m && slices.EqualFunc(s.layout, features, func(a, b input.Feature) bool {
 		return a.Name == b.Name && slices.Equal(a.Shape, b.Shape)
 	})
 }
 
-func compile(t task.Task, training bool, features []input.Feature) (*step, error) {
-	g := &ir.Graph{}
-	st := &step{training: training, graph: g}
-	inputs := map[string]*ir.Node{}
-	for _, f := range features {
-		shape := slices.Clone(f.Shape)
-		st.layout = append(st.layout, input.Feature{Name: f.Name, Shape: shape, Vocabulary: f.Vocabulary})
+// feature returns the feature of that name, or the zero one.
+func (s *step) feature(name string) input.Feature {
+	if i := slices.IndexFunc(s.layout, func(f input.Feature) bool { return f.Name == name }); i >= 0 {
+		return s.layout[i]
 	}
-	batch := func(name string) graph.Tensor {
-		if inputs[name] == nil {
-			i := slices.IndexFunc(st.layout, func(f input.Feature) bool { return f.Name == name })
-			if i < 0 {
-				ir.Failf("needs an input that gives %s", name)
-			}
-			inputs[name] = g.Add(ir.Input{Feature: name, Shape: st.layout[i].Shape})
-		}
-		return graph.Tensor(ir.ValueOf(inputs[name]))
-	}
+	return input.Feature{}
+}
 
+func (s *step) compile(t task.Task) error {
+	s.graph = &ir.Graph{}
 	var outputs []*ir.Node
-	output := func(scalars ...graph.Tensor) {
-		for _, x := range scalars {
-			outputs = append(outputs, ir.Value(x.Reshape()).Node())
-		}
-	}
-	base := t.TaskBase()
 	err := ir.Catch(func() {
-		base.Within(graph.Root(g, training), "", func(s *graph.Scope) {
-			result := t.Forward(s, batch)
-			st.metrics = []string{"loss"}
-			output(result.Loss.Sum, result.Loss.Weight)
-			if training {
-				output(base.Train.Learner[0].Minimize(s, result.Objective))
-				return
-			}
-			for _, m := range result.Metrics {
-				st.metrics = append(st.metrics, m.Name)
-				output(m.Sum, m.Weight)
-			}
+		t.TaskBase().Within(graph.Root(s.graph, s.mode == training), "", func(root *graph.Scope) {
+			batch, settings := s.batch(), root.Settings()
+			settings.Sequence = s.sequence(batch)
+			root.Within("", settings, func(scope *graph.Scope) {
+				for _, x := range s.outputs(t, scope, t.Forward(scope, batch)) {
+					outputs = append(outputs, ir.Value(x).Node())
+				}
+			})
 		})
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		s.plan = plan.Compile(s.graph, outputs)
 	}
-	st.plan = plan.Compile(g, outputs)
-	return st, nil
+	return err
+}
+
+func (s *step) batch() task.Batch {
+	inputs := map[string]graph.Tensor{}
+	for _, f := range s.layout {
+		inputs[f.Name] = graph.Tensor(ir.ValueOf(s.graph.Add(ir.Input{Feature: f.Name, Shape: f.Shape})))
+	}
+	return func(name string) graph.Tensor {
+		x, ok := inputs[name]
+		if !ok {
+			ir.Failf("needs an input that gives %s", name)
+		}
+		return x
+	}
+}
+
+// sequence describes the batch if it is text, and is nil otherwise.
+func (s *step) sequence(batch task.Batch) *graph.Sequence {
+	vocabulary := s.feature(input.Inputs).Vocabulary
+	if vocabulary == 0 {
+		return nil
+	}
+	q := &graph.Sequence{Tokens: batch(input.Inputs), Vocabulary: vocabulary, Lengths: batch(input.Lengths)}
+	if s.feature(input.Continues).Shape != nil {
+		q.Continues = new(batch(input.Continues))
+	}
+	if s.mode == decoding {
+		q.Decoding = &graph.Decoding{Position: batch(position), Context: s.context}
+	}
+	return q
+}
+
+func (s *step) outputs(t task.Task, scope *graph.Scope, result task.Result) []graph.Tensor {
+	switch s.mode {
+	case training:
+		sum, weight := result.Loss.Sum.Reshape(), result.Loss.Weight.Reshape()
+		norm, finite := t.TaskBase().Train.Learner[0].Minimize(scope, result.Objective)
+		return []graph.Tensor{sum, weight, norm, finite}
+	case decoding:
+		return []graph.Tensor{result.Prediction}
+	}
+	var scalars []graph.Tensor
+	result.Loss.Name = "loss"
+	for _, m := range append([]task.Metric{result.Loss}, result.Metrics...) {
+		s.metrics = append(s.metrics, Metric{Name: m.Name, Report: m.Report})
+		scalars = append(scalars, m.Sum.Reshape(), m.Weight.Reshape())
+	}
+	return scalars
 }

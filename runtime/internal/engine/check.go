@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/ir"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -23,11 +24,16 @@ type Footprint struct {
 // Check builds and plans every step that a run of t has for full batches. It
 // reads no data and allocates no tensors.
 func Check(t task.Task) (Footprint, error) {
-	_, footprint, err := compileAll(t)
+	_, footprint, err := compileAll(t, anyVocabulary)
 	return footprint, err
 }
 
-func compileAll(t task.Task) ([]*step, Footprint, error) {
+// anyVocabulary stands in for the size of a vocabulary that is yet to be learned.
+const anyVocabulary = 256
+
+// compileAll compiles the steps for full batches, those of training first. An
+// unknown vocabulary gets the size guess.
+func compileAll(t task.Task, guess int) ([]*step, Footprint, error) {
 	base := t.TaskBase()
 	splits := slices.Sorted(maps.Keys(base.Input))
 	if i := slices.Index(splits, task.TrainSplit); i > 0 {
@@ -40,13 +46,21 @@ func compileAll(t task.Task) ([]*step, Footprint, error) {
 		shapes    = map[string]ir.Shape{}
 	)
 	for _, split := range splits {
-		training := split == task.TrainSplit && base.Train != nil
+		m := evaluating
+		if split == task.TrainSplit && base.Train != nil {
+			m = training
+		}
 		for _, layout := range base.Input[split].Layouts(t.InputLimits()) {
-			if slices.ContainsFunc(steps, func(s *step) bool { return s.fits(training, layout) }) {
+			if slices.ContainsFunc(steps, func(s *step) bool { return s.fits(m, layout) }) {
 				continue
 			}
-			s, err := compile(t, training, layout)
-			if err != nil {
+			s := newStep(m, layout)
+			for i, f := range s.layout {
+				if f.Vocabulary == input.UnknownVocabulary {
+					s.layout[i].Vocabulary, footprint.Unknown = guess, true
+				}
+			}
+			if err := s.compile(t); err != nil {
 				return nil, Footprint{}, err
 			}
 			for _, v := range s.plan.Variables {
@@ -59,7 +73,7 @@ func compileAll(t task.Task) ([]*step, Footprint, error) {
 						v.Path, v.Shape, splits[0], first)
 				}
 			}
-			if training {
+			if m == training {
 				footprint.FLOPsPerStep = max(footprint.FLOPsPerStep, s.plan.FLOPs)
 			}
 			steps, arena = append(steps, s), max(arena, s.plan.ArenaSize)

@@ -50,20 +50,61 @@ type Use struct {
 	Init, Seed, Regularization bool
 }
 
+// Unknown is in the place of a size or a count that depends on the data.
+const Unknown = -1
+
 // Describe is Check, with the details.
 func Describe(t task.Task) (*Description, error) {
-	steps, footprint, err := compileAll(t)
+	d, err := describe(t, anyVocabulary)
+	if err != nil || !d.Unknown {
+		return d, err
+	}
+	// What differs under another guess depends on the vocabulary.
+	other, err := describe(t, 2*anyVocabulary)
+	if err != nil {
+		return nil, err
+	}
+	for i, l := range other.Layers {
+		own := &d.Layers[i]
+		own.Shape, own.Parameters, own.FLOPs = agreedShape(own.Shape, l.Shape), agreed(own.Parameters, l.Parameters), agreed(own.FLOPs, l.FLOPs)
+	}
+	for i, v := range other.Variables {
+		d.Variables[i].Shape = agreedShape(d.Variables[i].Shape, v.Shape)
+	}
+	d.Parameters, d.FLOPsPerStep, d.PeakBytes = Unknown, Unknown, Unknown
+	d.LossFLOPs, d.OptimizerFLOPs = agreed(d.LossFLOPs, other.LossFLOPs), agreed(d.OptimizerFLOPs, other.OptimizerFLOPs)
+	return d, nil
+}
+
+func agreed[T int | int64](a, b T) T {
+	if a != b {
+		return Unknown
+	}
+	return a
+}
+
+func agreedShape(a, b []int) (shape []int) {
+	for i := range a {
+		shape = append(shape, agreed(a[i], b[i]))
+	}
+	return shape
+}
+
+func describe(t task.Task, guess int) (*Description, error) {
+	steps, footprint, err := compileAll(t, guess)
 	if err != nil {
 		return nil, err
 	}
 	d := &Description{Footprint: footprint}
 	main, shapes := steps[0], map[string]ir.Shape{}
 	for _, s := range steps {
-		if s.training == main.training && s.plan.FLOPs > main.plan.FLOPs {
+		if s.mode == main.mode && s.plan.FLOPs > main.plan.FLOPs {
 			main = s
 		}
 		for _, v := range s.plan.Variables {
-			shapes[v.Path] = v.Shape
+			if !v.Transient {
+				shapes[v.Path] = v.Shape
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
@@ -130,7 +171,7 @@ func (d *Description) connect(calls []ir.Call) {
 		if name, ok := producer[n]; ok {
 			return []string{name}
 		}
-		if feature, ok := n.Op.(ir.Input); ok {
+		if feature, ok := n.Op.(ir.Input); ok && feature.Feature == input.Inputs {
 			return []string{feature.Feature}
 		}
 		for _, in := range n.Inputs {

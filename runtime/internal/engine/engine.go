@@ -5,6 +5,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
@@ -23,11 +24,16 @@ type Progress = ir.Progress
 // An Engine holds a task's variables, and trains and evaluates them. It is not
 // safe for concurrent use.
 type Engine struct {
-	task    task.Task
-	device  string
-	session *device.Session
-	loaded  []loadedStep
+	task        task.Task
+	device      string
+	session     *device.Session
+	loaded      []loadedStep
+	fullBatches int // how many of loaded, the first, are for full batches
 }
+
+// maxShortPlans bounds the plans kept for short batches, of which bucketed
+// data brings new sizes in each epoch.
+const maxShortPlans = 32
 
 type loadedStep struct {
 	*step
@@ -54,15 +60,19 @@ func newOn(t task.Task, d device.Device) (*Engine, error) {
 }
 
 func (e *Engine) loadAll(available int64) error {
-	steps, footprint, err := compileAll(e.task)
+	steps, footprint, err := compileAll(e.task, anyVocabulary)
 	if err != nil {
 		return err
+	}
+	if footprint.Unknown {
+		return errors.New("the vocabulary has not been learned")
 	}
 	// The margin is for the data, its batches and the kernels' scratch.
 	if needed := footprint.PeakBytes + footprint.PeakBytes/8; needed > available {
 		return e.task.TaskBase().Errorf("", "needs %.1f GB of memory for %d parameters, their optimizer state and a batch's activations, "+
 			"but %.1f GB is available; make the model or batch_size smaller", float64(needed)/1e9, footprint.Parameters, float64(available)/1e9)
 	}
+	e.fullBatches = len(steps)
 	for _, s := range steps {
 		if err := e.load(s); err != nil {
 			return err
@@ -95,7 +105,7 @@ type StepResult struct {
 // Train makes one update. It allocates only for a batch of a new shape. If the
 // error is ErrNotFinite, no state has changed.
 func (e *Engine) Train(b *input.Batch, at Progress) (StepResult, error) {
-	_, out, err := e.run(true, b, at)
+	_, out, err := e.run(training, b, at)
 	if err != nil {
 		return StepResult{}, err
 	}
@@ -107,29 +117,45 @@ func (e *Engine) Train(b *input.Batch, at Progress) (StepResult, error) {
 	return StepResult{scalar(out[lossSum]) / weight, weight, scalar(out[gradNorm]), rate}, nil
 }
 
-// A Metric is one batch's share of ΣSum / ΣWeight.
+// A Metric is a task.Metric's values for a batch, or their totals over several.
 type Metric struct {
 	Name        string
 	Sum, Weight float64
+	Report      task.Report
+}
+
+// Value returns what is reported of the metric.
+func (m Metric) Value() float64 {
+	switch m.Report {
+	case task.ReportExpMean:
+		return math.Exp(m.Sum / m.Weight)
+	case task.ReportSum:
+		return m.Sum
+	}
+	return m.Sum / m.Weight
 }
 
 // Eval returns the metrics of a batch, with the loss first.
 func (e *Engine) Eval(b *input.Batch, at Progress) ([]Metric, error) {
-	s, out, err := e.run(false, b, at)
+	s, out, err := e.run(evaluating, b, at)
 	if err != nil {
 		return nil, err
 	}
-	metrics := make([]Metric, len(s.metrics))
-	for i, name := range s.metrics {
-		metrics[i] = Metric{name, scalar(out[2*i+lossSum]), scalar(out[2*i+lossWeight])}
+	metrics := slices.Clone(s.metrics)
+	for i := range metrics {
+		metrics[i].Sum, metrics[i].Weight = scalar(out[2*i]), scalar(out[2*i+1])
 	}
 	return metrics, nil
 }
 
-func (e *Engine) run(training bool, b *input.Batch, at Progress) (*step, []device.Tensor, error) {
-	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.fits(training, b.Features) })
+func (e *Engine) run(m mode, b *input.Batch, at Progress) (*step, []device.Tensor, error) {
+	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.fits(m, b.Features) })
 	if i < 0 {
-		s, err := compile(e.task, training, b.Features)
+		if len(e.loaded) == e.fullBatches+maxShortPlans {
+			e.loaded = slices.Delete(e.loaded, e.fullBatches, e.fullBatches+1)
+		}
+		s := newStep(m, b.Features)
+		err := s.compile(e.task)
 		if err == nil {
 			err = e.load(s)
 		}

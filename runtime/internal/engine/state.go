@@ -28,7 +28,7 @@ func (e *Engine) State() []Tensor {
 
 // Restore replaces the state with one of the same names and shapes, or changes nothing.
 func (e *Engine) Restore(state []Tensor) error {
-	missing := maps.Clone(e.session.Variables())
+	variables, missing := e.session.Variables(), e.session.Variables()
 	for _, t := range state {
 		v, ok := missing[t.Name]
 		switch {
@@ -43,7 +43,7 @@ func (e *Engine) Restore(state []Tensor) error {
 		return fmt.Errorf("it lacks %s, which the model has", slices.Min(slices.Collect(maps.Keys(missing))))
 	}
 	for _, t := range state {
-		e.session.Variables()[t.Name].Buffer.Write(t.Data)
+		variables[t.Name].Buffer.Write(t.Data)
 	}
 	return nil
 }

@@ -27,15 +27,17 @@ const (
 	Min
 	Greater
 	Equal
-	Gate  // y where x > 0, else 0
-	Where // y where x ≠ 0, else z
+	Gate        // y where x > 0, else 0
+	TanhGrad    // y·(1 - x²)
+	SigmoidGrad // y·x·(1 - x)
+	Where       // y where x ≠ 0, else z
 
 	NumFuncs // the number of functions above
 )
 
 var funcNames = [NumFuncs]string{
 	"copy", "neg", "abs", "sign", "sqrt", "exp", "log", "tanh", "sigmoid", "relu", "gelu", "gelu_slope",
-	"add", "sub", "mul", "div", "max", "min", "greater", "equal", "gate", "where",
+	"add", "sub", "mul", "div", "max", "min", "greater", "equal", "gate", "tanh_grad", "sigmoid_grad", "where",
 }
 
 func (f Func) Name() string { return funcNames[f] }
@@ -94,9 +96,9 @@ func (f Func) rules(out *Node) []pullback {
 	case Log:
 		return []pullback{func(d *Node) *Node { return Div.Of(d, x) }}
 	case Tanh:
-		return []pullback{times(func() *Node { return Sub.Of(c(1), Mul.Of(out, out)) })}
+		return []pullback{func(d *Node) *Node { return TanhGrad.Of(out, d) }}
 	case Sigmoid:
-		return []pullback{times(func() *Node { return Mul.Of(out, Sub.Of(c(1), out)) })}
+		return []pullback{func(d *Node) *Node { return SigmoidGrad.Of(out, d) }}
 	case Relu:
 		// Reading out and not x lets the planner fuse x's producer with the Relu.
 		return []pullback{func(d *Node) *Node { return Gate.Of(out, d) }}
@@ -125,6 +127,16 @@ func (f Func) rules(out *Node) []pullback {
 		return []pullback{wins(y, x), wins(x, y)}
 	case Gate:
 		return []pullback{nil, func(d *Node) *Node { return Gate.Of(x, d) }}
+	case TanhGrad:
+		return []pullback{
+			times(func() *Node { return Mul.Of(y, Mul.Of(c(-2), x)) }),
+			func(d *Node) *Node { return TanhGrad.Of(x, d) },
+		}
+	case SigmoidGrad:
+		return []pullback{
+			times(func() *Node { return Mul.Of(y, Sub.Of(c(1), Add.Of(x, x))) }),
+			func(d *Node) *Node { return SigmoidGrad.Of(x, d) },
+		}
 	case Where:
 		return []pullback{
 			nil,

@@ -36,6 +36,7 @@ type Variable struct {
 	Shape       Shape
 	Trainable   bool
 	Regularized bool
+	Transient   bool                   // left out of checkpoints
 	Drawn       bool                   // Init is the scope's initializer
 	Init        func(values []float32) // nil leaves zeros
 	assigned    bool

@@ -18,6 +18,7 @@ func init() { registry.Register(BatchNorm{Momentum: 0.1, Epsilon: 1e-5, Activati
 
 // Forward implements layer.Layer.
 func (b *BatchNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	refuseSequence(s, x, "LayerNorm")
 	channels := x.Dim(-1)
 	count := x.Size() / channels
 	rows := x.Reshape(count, channels)

@@ -14,6 +14,7 @@ type Flatten struct {
 func init() { registry.Register(Flatten{}) }
 
 // Forward implements layer.Layer.
-func (*Flatten) Forward(_ *graph.Scope, x graph.Tensor) graph.Tensor {
+func (*Flatten) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	refuseSequence(s, x, "SequencePool")
 	return x.Reshape(x.Dim(0), x.Size()/x.Dim(0))
 }

@@ -24,14 +24,32 @@ func (c *Classifier) InputLimits() input.Limits { return input.Limits{NumClasses
 
 // Forward implements task.Task.
 func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
+	vectorizer := "Flatten()"
+	if s.Settings().Sequence != nil {
+		vectorizer = "SequencePool()"
+		if !startsWithEmbedding(c.Layers) {
+			s.Fail(c.Errorf("layers", "must begin with an Embedding, since the input is text"))
+		}
+	}
 	x, labels := layer.Chain(s, c.Layers, batch(input.Inputs)), batch(input.Labels)
 	if x.Rank() != 2 {
-		s.Fail(c.Errorf("layers", "got an output of shape %v, want one vector for each sample; add Flatten()", x))
+		s.Fail(c.Errorf("layers", "got an output of shape %v, want one vector for each sample; add %s", x, vectorizer))
 	}
 	logits := layer.Call(s, outputLayer(c.NumClasses), x)
 	loss := task.Mean("loss", logits.CrossEntropy(labels))
 	accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))
-	return task.Result{Objective: loss.Sum.Div(loss.Weight), Loss: loss, Metrics: []task.Metric{accuracy}}
+	return task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits, Loss: loss, Metrics: []task.Metric{accuracy}}
+}
+
+func startsWithEmbedding(stack []layer.Layer) bool {
+	if len(stack) == 0 {
+		return false
+	}
+	if group, ok := stack[0].(*layers.Sequential); ok {
+		return startsWithEmbedding(group.Layers)
+	}
+	_, ok := stack[0].(*layers.Embedding)
+	return ok
 }
 
 func outputLayer(classes int) layer.Layer {

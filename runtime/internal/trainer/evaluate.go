@@ -45,7 +45,7 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		}
 		for i, m := range metrics {
 			if i == len(totals) {
-				totals = append(totals, engine.Metric{Name: m.Name})
+				totals = append(totals, engine.Metric{Name: m.Name, Report: m.Report})
 			}
 			totals[i].Sum += m.Sum
 			totals[i].Weight += m.Weight
@@ -56,14 +56,14 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 	return summary.Record{}, ctx.Err()
 }
 
-// record turns totals, of which the loss is the first, into means.
+// record turns totals, of which the loss is the first, into a record.
 func (s Split) record(at checkpoint.State, totals []engine.Metric, samples, skipped int) summary.Record {
-	r := summary.Record{Step: at.Step, Mode: summary.Eval, Split: s.Name, Loss: totals[0].Sum / totals[0].Weight, Epoch: at.Epoch}
+	r := summary.Record{Step: at.Step, Mode: summary.Eval, Split: s.Name, Loss: totals[0].Value(), Epoch: at.Epoch}
 	add := func(name string, value float64) {
 		r.Metrics = append(r.Metrics, summary.Metric{Name: name, Value: value})
 	}
 	for _, m := range totals[1:] {
-		add(m.Name, m.Sum/m.Weight)
+		add(m.Name, m.Value())
 	}
 	add(summary.NumSamples, float64(samples))
 	if skipped > 0 {

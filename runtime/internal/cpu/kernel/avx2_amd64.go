@@ -39,8 +39,11 @@ func newAVX2() *Set {
 	s.maps[ir.Greater] = mapGreaterAVX2
 	s.maps[ir.Equal] = mapEqualAVX2
 	s.maps[ir.Gate] = mapGateAVX2
+	s.maps[ir.TanhGrad] = mapTanhGradAVX2
+	s.maps[ir.SigmoidGrad] = mapSigmoidGradAVX2
 	s.maps[ir.Where] = mapWhereAVX2
 	s.route = routeAVX2
+	s.affine = affineAVX2
 	s.sum = sumAVX2
 	s.sumSquares = sumSquaresAVX2
 	s.largest = largestAVX2
@@ -83,8 +86,11 @@ func mapMinAVX2(dst, x, y, z Rows, rows, n int)
 func mapGreaterAVX2(dst, x, y, z Rows, rows, n int)
 func mapEqualAVX2(dst, x, y, z Rows, rows, n int)
 func mapGateAVX2(dst, x, y, z Rows, rows, n int)
+func mapTanhGradAVX2(dst, x, y, z Rows, rows, n int)
+func mapSigmoidGradAVX2(dst, x, y, z Rows, rows, n int)
 func mapWhereAVX2(dst, x, y, z Rows, rows, n int)
 func routeAVX2(dst, x, y, z Rows, rows, n int)
+func affineAVX2(dst, x []float32, scale, shift float32)
 func sumAVX2(x []float32) float32
 func sumSquaresAVX2(x []float32) float32
 func largestAVX2(x []float32) float32

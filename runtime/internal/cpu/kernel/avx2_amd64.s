@@ -3317,6 +3317,114 @@ swept:
 	VZEROUPPER
 	RET
 
+// func mapTanhGradAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·mapTanhGradAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	XORQ R9, R9
+	MOVQ n+136(FP), R10
+	MOVQ R10, R11
+	ANDQ $-8, R11
+	CMPQ R9, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R9*4), Y0
+	VMOVUPS      (SI)(R9*4), Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VMULPS       Y0, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R9*4)
+	ADDQ         $0x08, R9
+	CMPQ         R9, R11
+	JL           vectors
+
+tail:
+	SUBQ         R9, R10
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R10
+	VMOVUPS      (R11)(R10*4), Y0
+	VMASKMOVPS   (DX)(R9*4), Y0, Y1
+	VMASKMOVPS   (SI)(R9*4), Y0, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VMULPS       Y1, Y1, Y1
+	VSUBPS       Y1, Y3, Y1
+	VMULPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R9*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mapSigmoidGradAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·mapSigmoidGradAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	XORQ R9, R9
+	MOVQ n+136(FP), R10
+	MOVQ R10, R11
+	ANDQ $-8, R11
+	CMPQ R9, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R9*4), Y0
+	VMOVUPS      (SI)(R9*4), Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VSUBPS       Y0, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R9*4)
+	ADDQ         $0x08, R9
+	CMPQ         R9, R11
+	JL           vectors
+
+tail:
+	SUBQ         R9, R10
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R10
+	VMOVUPS      (R11)(R10*4), Y0
+	VMASKMOVPS   (DX)(R9*4), Y0, Y1
+	VMASKMOVPS   (SI)(R9*4), Y0, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VSUBPS       Y1, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R9*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func mapWhereAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX
 TEXT ·mapWhereAVX2(SB), NOSPLIT, $0-144
@@ -3436,6 +3544,44 @@ swept:
 	LEAQ (R8)(R9*4), R8
 	DECQ R10
 	JNZ  row
+	VZEROUPPER
+	RET
+
+// func affineAVX2(dst []float32, x []float32, scale float32, shift float32)
+// Requires: AVX
+TEXT ·affineAVX2(SB), NOSPLIT, $0-56
+	VBROADCASTSS scale+48(FP), Y0
+	VBROADCASTSS shift+52(FP), Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	XORQ         DX, DX
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         BX, SI
+	ANDQ         $-8, SI
+	CMPQ         DX, SI
+	JGE          tail
+
+vectors:
+	VMOVUPS (CX)(DX*4), Y2
+	VMULPS  Y0, Y2, Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(DX*4)
+	ADDQ    $0x08, DX
+	CMPQ    DX, SI
+	JL      vectors
+
+tail:
+	SUBQ       DX, BX
+	JZ         swept
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y2
+	VMASKMOVPS (CX)(DX*4), Y2, Y3
+	VMULPS     Y0, Y3, Y0
+	VADDPS     Y1, Y0, Y0
+	VMASKMOVPS Y0, Y2, (AX)(DX*4)
+
+swept:
 	VZEROUPPER
 	RET
 

@@ -51,8 +51,11 @@ func newAVX512() *Set {
 	s.maps[ir.Greater] = mapGreaterAVX512
 	s.maps[ir.Equal] = mapEqualAVX512
 	s.maps[ir.Gate] = mapGateAVX512
+	s.maps[ir.TanhGrad] = mapTanhGradAVX512
+	s.maps[ir.SigmoidGrad] = mapSigmoidGradAVX512
 	s.maps[ir.Where] = mapWhereAVX512
 	s.route = routeAVX512
+	s.affine = affineAVX512
 	s.sum = sumAVX512
 	s.sumSquares = sumSquaresAVX512
 	s.largest = largestAVX512
@@ -107,8 +110,11 @@ func mapMinAVX512(dst, x, y, z Rows, rows, n int)
 func mapGreaterAVX512(dst, x, y, z Rows, rows, n int)
 func mapEqualAVX512(dst, x, y, z Rows, rows, n int)
 func mapGateAVX512(dst, x, y, z Rows, rows, n int)
+func mapTanhGradAVX512(dst, x, y, z Rows, rows, n int)
+func mapSigmoidGradAVX512(dst, x, y, z Rows, rows, n int)
 func mapWhereAVX512(dst, x, y, z Rows, rows, n int)
 func routeAVX512(dst, x, y, z Rows, rows, n int)
+func affineAVX512(dst, x []float32, scale, shift float32)
 func sumAVX512(x []float32) float32
 func sumSquaresAVX512(x []float32) float32
 func largestAVX512(x []float32) float32

@@ -5633,6 +5633,114 @@ swept:
 	VZEROUPPER
 	RET
 
+// func mapTanhGradAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·mapTanhGradAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	XORQ R9, R9
+	MOVQ n+136(FP), R10
+	MOVQ R10, R11
+	ANDQ $-16, R11
+	CMPQ R9, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R9*4), Z0
+	VMOVUPS      (SI)(R9*4), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VMULPS       Z0, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(R9*4)
+	ADDQ         $0x10, R9
+	CMPQ         R9, R11
+	JL           vectors
+
+tail:
+	SUBQ         R9, R10
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R9*4), K1, Z0
+	VMOVUPS.Z    (SI)(R9*4), K1, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VMULPS       Z0, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(R9*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mapSigmoidGradAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·mapSigmoidGradAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	XORQ R9, R9
+	MOVQ n+136(FP), R10
+	MOVQ R10, R11
+	ANDQ $-16, R11
+	CMPQ R9, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R9*4), Z0
+	VMOVUPS      (SI)(R9*4), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z0, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(R9*4)
+	ADDQ         $0x10, R9
+	CMPQ         R9, R11
+	JL           vectors
+
+tail:
+	SUBQ         R9, R10
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R9*4), K1, Z0
+	VMOVUPS.Z    (SI)(R9*4), K1, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z0, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(R9*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func mapWhereAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·mapWhereAVX512(SB), NOSPLIT, $0-144
@@ -5752,6 +5860,44 @@ swept:
 	LEAQ (R8)(R9*4), R8
 	DECQ R10
 	JNZ  row
+	VZEROUPPER
+	RET
+
+// func affineAVX512(dst []float32, x []float32, scale float32, shift float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·affineAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS scale+48(FP), Z0
+	VBROADCASTSS shift+52(FP), Z1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	XORQ         DX, DX
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         BX, SI
+	ANDQ         $-16, SI
+	CMPQ         DX, SI
+	JGE          tail
+
+vectors:
+	VMOVUPS (CX)(DX*4), Z2
+	VMULPS  Z0, Z2, Z2
+	VADDPS  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)(DX*4)
+	ADDQ    $0x10, DX
+	CMPQ    DX, SI
+	JL      vectors
+
+tail:
+	SUBQ      DX, BX
+	JZ        swept
+	MOVQ      $-1, SI
+	BZHIQ     BX, SI, SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (CX)(DX*4), K1, Z2
+	VMULPS    Z0, Z2, Z0
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(DX*4)
+
+swept:
 	VZEROUPPER
 	RET
 

@@ -22,6 +22,7 @@ type Set struct {
 	products                 [maxPanelVectors][TileRows]func(product) // by vectors and rows, less one
 	maps                     [ir.NumFuncs]mapKernel
 	route                    mapKernel
+	affine                   func(dst, x []float32, scale, shift float32)
 	sum, sumSquares, largest func(x []float32) float32
 	uniform                  func(dst []float32, counter, key uint32)
 	transpose                func(dst, src Rows, blocks int)
@@ -83,6 +84,11 @@ func (s *Set) Map(f ir.Func, dst []float32, args ...[]float32) {
 		in[i].Data = args[i][:len(dst):len(args[i])]
 	}
 	s.maps[f](Rows{Data: dst}, in[0], in[1], in[2], 1, len(dst))
+}
+
+// Affine sets dst = x·scale + shift. dst may be x.
+func (s *Set) Affine(dst, x []float32, scale, shift float32) {
+	s.affine(dst, x[:len(dst):len(x)], scale, shift)
 }
 
 // Route moves left into dst where x equals y: there, dst += left and left = 0.

@@ -96,6 +96,17 @@ func TestFoldsAgreeWithGo(t *testing.T) {
 	})
 }
 
+func TestAffineAgreesWithGo(t *testing.T) {
+	eachSet(t, func(t *testing.T, s *Set) {
+		for _, n := range awkward {
+			x, got, want := noise(1, n), noise(2, n+1), noise(2, n+1)
+			s.Affine(got[:n], x, 1.5, -0.25)
+			affineGo(want[:n], x, 1.5, -0.25)
+			expectClose(t, fmt.Sprint("affine of ", n), got, want, 1e-6, 1e-7)
+		}
+	})
+}
+
 func TestRouteAgreesWithGo(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		for _, n := range awkward {

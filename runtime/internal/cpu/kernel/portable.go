@@ -12,7 +12,7 @@ const goLanes = 8
 func newGo() *Set {
 	s := &Set{
 		name: "go", lanes: goLanes, panelVectors: 1,
-		route: routeGo, sum: sumGo, sumSquares: sumSquaresGo, largest: largestGo, uniform: uniformGo,
+		route: routeGo, affine: affineGo, sum: sumGo, sumSquares: sumSquaresGo, largest: largestGo, uniform: uniformGo,
 		transpose: func(dst, src Rows, blocks int) { transposeGo(dst, src, 8, 8*blocks) },
 	}
 	for i := range TileRows {
@@ -87,6 +87,10 @@ func mapGo(f ir.Func, dst, x, y, z []float32) {
 		binary(func(a, b float32) float32 { return pick(a == b, 1, 0) })
 	case ir.Gate:
 		binary(func(a, b float32) float32 { return pick(a > 0, b, 0) })
+	case ir.TanhGrad:
+		binary(func(a, b float32) float32 { return b * (1 - a*a) })
+	case ir.SigmoidGrad:
+		binary(func(a, b float32) float32 { return b * (a * (1 - a)) })
 	case ir.Where:
 		for i := range dst {
 			dst[i] = pick(x[i] != 0, y[i], z[i])
@@ -112,6 +116,12 @@ func routeGo(dst, x, y, left Rows, rows, n int) {
 				left[j] = 0
 			}
 		}
+	}
+}
+
+func affineGo(dst, x []float32, scale, shift float32) {
+	for i := range dst {
+		dst[i] = x[i]*scale + shift
 	}
 }
 

@@ -27,6 +27,7 @@ func main() {
 	g := &generator{isa: set, constants: map[uint32]operand.Mem{}}
 	g.products()
 	g.maps()
+	g.affine()
 	g.folds()
 	g.uniform()
 	g.transpose()

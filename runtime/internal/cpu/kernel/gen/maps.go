@@ -75,6 +75,8 @@ func (g *generator) maps() {
 		zero := g.constant(0)
 		return g.choose(g.compare(zero, less, x), y, zero)
 	})
+	binary("TanhGrad", func(x, y vec) vec { return g.mul(y, g.sub(g.constant(1), g.mul(x, x))) })
+	binary("SigmoidGrad", func(x, y vec) vec { return g.mul(y, g.mul(x, g.sub(g.constant(1), x))) })
 	function("Where", 3, func(o operands) vec {
 		return g.choose(g.compare(o.load(1), notEqual, g.constant(0)), o.load(2), o.load(3))
 	})

@@ -1,0 +1,24 @@
+package layers
+
+import (
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/layer"
+)
+
+// Embedding turns token ids into vectors.
+type Embedding struct {
+	layer.Base `doc:"Turns each token into a learned vector. The tokenizer decides how many there are."`
+	Dim        int `param:"dim,required" min:"1" doc:"Width of the vectors."`
+}
+
+func init() { registry.Register(Embedding{}) }
+
+// Forward implements layer.Layer.
+func (e *Embedding) Forward(s *graph.Scope, ids graph.Tensor) graph.Tensor {
+	q := s.Settings().Sequence
+	if q == nil || ids != q.Tokens {
+		s.Fail(e.Errorf("", "takes tokens, so it must be the first layer after a text input"))
+	}
+	return s.Weight("w", q.Vocabulary, e.Dim).Gather(ids)
+}
