@@ -23,11 +23,15 @@ import (
 // classifier returns a task on 9×8×2 images. Its layers are on line 3.
 func classifier(t testing.TB, layers string, sets ...string) task.Task {
 	t.Helper()
-	source := fmt.Sprintf(`images = IdxImages(images = "x", labels = "y", shape = [9, 8, 2], batch_size = 6)
+	return load(t, fmt.Sprintf(`images = IdxImages(images = "x", labels = "y", shape = [9, 8, 2], batch_size = 6)
 experiment = Classifier(
     layers = [%s],
     input = {"train": images, "test": images}, num_classes = 3, train = Train(max_steps = 1, learning_rate = 0.01),
-)`, layers)
+)`, layers), sets)
+}
+
+func load(t testing.TB, source string, sets []string) task.Task {
+	t.Helper()
 	result, err := starlark.Load("exp.star", starlark.Options{
 		Sets: sets, ReadFile: func(string) ([]byte, error) { return []byte(source), nil },
 	})
