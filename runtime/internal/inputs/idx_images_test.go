@@ -47,7 +47,6 @@ func numbered(n int, rest ...byte) [][]byte {
 }
 
 // build makes an IdxImages of ten images, each its own class, but for the changes.
-// Each param is set in a file of its name, which tells what an error points at.
 func build(t *testing.T, changes config) input.Input {
 	t.Helper()
 	values := config{
@@ -57,18 +56,24 @@ func build(t *testing.T, changes config) input.Input {
 		"batch_size": params.Int(3),
 	}
 	maps.Copy(values, changes)
-	class, _ := registry.Lookup("IdxImages")
+	in, err := registry.Build[input.Input](node(t, "IdxImages", values))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return in
+}
+
+// node sets each param in a file of its name, which tells what an error points at.
+func node(t *testing.T, className string, values config) *params.Params {
+	t.Helper()
+	class, _ := registry.Lookup(className)
 	p := params.New(class, params.Origin{})
 	for name, value := range values {
 		if err := p.Set(name, value, params.Origin{Pos: params.Pos{File: name + ".star", Line: 1, Col: 1}}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	in, err := registry.Build[input.Input](p)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return in
+	return p
 }
 
 func open(t *testing.T, changes config) *feed.Feed {
