@@ -28,6 +28,7 @@ func (CrossEntropy) pullbacks(n *Node) []pullback {
 // dy · (softmax(logits) - onehot(ids)).
 type CrossEntropyGrad struct{}
 
+func (CrossEntropyGrad) inPlace()                         {}
 func (CrossEntropyGrad) Name() string                     { return "cross_entropy_grad" }
 func (CrossEntropyGrad) Infer(in []Shape) []Shape         { return in[:1] }
 func (CrossEntropyGrad) FLOPs(_ []Shape, out Shape) int64 { return 3 * int64(out.Size()) }

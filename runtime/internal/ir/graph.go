@@ -26,6 +26,9 @@ type Costly interface {
 	FLOPs(in []Shape, out Shape) int64
 }
 
+// An InPlace op may write its result over its first input.
+type InPlace interface{ inPlace() }
+
 // A Node is one tensor in a graph.
 type Node struct {
 	ID     int // position in Graph.Nodes

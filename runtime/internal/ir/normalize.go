@@ -18,6 +18,7 @@ func (op Normalize) pullbacks(n *Node) []pullback {
 // NormalizeGrad maps (dy, y, factors) to dx.
 type NormalizeGrad struct{ Center bool }
 
+func (NormalizeGrad) inPlace()                         {}
 func (NormalizeGrad) Name() string                     { return "normalize_grad" }
 func (NormalizeGrad) Infer(in []Shape) []Shape         { return in[:1] }
 func (NormalizeGrad) FLOPs(_ []Shape, out Shape) int64 { return 7 * int64(out.Size()) }

@@ -178,12 +178,19 @@ func (st *Storage) read(at moment) {
 	}
 }
 
-// mayOverwrite reports whether next can be written where old is. Only a Fused
-// op can overwrite its own input, since it reads each element before writing it.
+// mayOverwrite reports whether next can be written where old is.
 func (p *Plan) mayOverwrite(next, old *Storage) bool {
 	if next.size != old.size || old.lastRead.after(next.born) {
 		return false
 	}
-	_, fused := p.Launches[next.born.launch].Op.(*Fused)
-	return fused || old.lastRead.launch < next.born.launch
+	if old.lastRead.launch < next.born.launch {
+		return true
+	}
+	switch l := p.Launches[next.born.launch]; l.Op.(type) {
+	case *Fused:
+		return true
+	case ir.InPlace:
+		return l.In[0].Storage == old && !slices.ContainsFunc(l.In[1:], func(in Operand) bool { return in.Storage == old })
+	}
+	return false
 }
