@@ -1,7 +1,7 @@
 """A LeNet-style convolutional net on all of Fashion-MNIST.
 
 Needs the data set: `apt install dataset-fashion-mnist`, or see docs/data.md.
-bench/torch/models.py has the same model in PyTorch; change the two together.
+bench/torch/lenet5.py has the same model in PyTorch; change the two together.
 """
 
 def _fashion_mnist(prefix, count):

@@ -1,0 +1,43 @@
+package experiments_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/lingo/lingo/cmd/lingo/cli"
+)
+
+func TestEveryFilePassesCheck(t *testing.T) {
+	files, err := filepath.Glob("*.star")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var output strings.Builder
+	lingo := cli.New()
+	lingo.SetOut(&output)
+	lingo.SetArgs([]string{"check", "--format", "json", "."})
+	status := cli.Run(lingo)
+
+	var report struct {
+		Files    []struct{ Path, Status string }
+		Warnings []struct{ Message string }
+	}
+	if err := json.Unmarshal([]byte(output.String()), &report); err != nil || status != 0 || len(report.Warnings) > 0 {
+		t.Fatalf("got status %d, error %v and this report:\n%s", status, err, &output)
+	}
+	got, want := map[string]string{}, map[string]string{}
+	for _, f := range report.Files {
+		got[filepath.Base(f.Path)] = f.Status
+	}
+	for _, name := range files {
+		want[name] = "ok"
+	}
+	want["ptb.star"] = "library"
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("statuses (-want +got):\n%s", diff)
+	}
+}
