@@ -11,13 +11,18 @@ import (
 	"strings"
 )
 
-// models have both a file in experiments/ and a twin in torch/models.py.
-const models = "lenet5"
+// models have both a file in experiments/ and a twin in torch/.
+const models = "lenet5,ptb_small,gpt_tiny"
+
+// debianData is where Debian's packages put data sets.
+const debianData = "/usr/share/datasets"
 
 // trainBench times a training step of lingo and of PyTorch.
 type trainBench struct {
 	*workspace
-	python, data                             string
+	python                                   string
+	data                                     string // folders, listed as in $PATH
+	compile                                  bool
 	threads, rounds, warmup, steps, interval int
 }
 
@@ -26,7 +31,8 @@ func benchTrain(ctx context.Context, args []string) (err error) {
 	flags := flag.NewFlagSet("bench train", flag.ExitOnError)
 	pythonFlag(flags, &b.python)
 	chosen := flags.String("models", models, "the experiments to time, with commas between")
-	flags.StringVar(&b.data, "data", "/usr/share/datasets", "the `folder` that holds the data sets")
+	data := flags.String("data", "", "a `folder` of data sets, searched before those of $LINGO_DATA and "+debianData)
+	flags.BoolVar(&b.compile, "compile", true, "also time torch.compile, whose first round can take minutes; --compile=false leaves it out")
 	flags.IntVar(&b.threads, "threads", runtime.GOMAXPROCS(0), "threads for every trainer")
 	flags.IntVar(&b.rounds, "rounds", 5, "times to run each trainer, in turn")
 	flags.IntVar(&b.warmup, "warmup", 20, "steps of a round that are not timed")
@@ -43,6 +49,7 @@ func benchTrain(ctx context.Context, args []string) (err error) {
 	case b.warmup%b.interval != 0 || b.steps%b.interval != 0:
 		return errors.New("--warmup and --steps must be multiples of --interval")
 	}
+	b.data = strings.Join([]string{*data, os.Getenv("LINGO_DATA"), debianData}, string(os.PathListSeparator))
 
 	if b.workspace, err = newWorkspace(ctx); err != nil {
 		return err
@@ -89,9 +96,13 @@ func (b *trainBench) compare(ctx context.Context, model string) (comparison, err
 			return comparison{}, err
 		}
 		// torch.compile needs a C++ compiler. Without one, the report says so.
-		if compiled.err == nil {
+		if b.compile && compiled.err == nil {
 			compiled.err = compiled.add(b.runTwin(ctx, model, "--compile"))
 		}
 	}
-	return comparison{model, lingo, []*result{eager, compiled}}, ctx.Err()
+	c := comparison{model, lingo, []*result{eager}}
+	if b.compile {
+		c.torch = append(c.torch, compiled)
+	}
+	return c, ctx.Err()
 }

@@ -71,7 +71,7 @@ func (r *result) row(baseline float64) string {
 		peak = fmt.Sprintf("%.0f", bytes/1e6)
 	}
 	return fmt.Sprintf("%s\t%.1f\t%.1f-%.1f\t%.2f\t%s\t%.3f", r.name,
-		r.stepMS(), slices.Min(medians), slices.Max(medians), r.stepMS()/baseline, peak, r.rounds[0].lastLoss)
+		r.stepMS(), slices.Min(medians), slices.Max(medians), r.stepMS()/baseline, peak, r.rounds[0].lastLoss())
 }
 
 func median(values []float64) float64 {

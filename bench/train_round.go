@@ -13,32 +13,44 @@ import (
 // round is one run of one trainer.
 type round struct {
 	stepMS    []float64 // for each interval after the warm-up
-	lastLoss  float64
+	losses    []float64 // likewise
 	peakBytes float64
 }
 
-func (b *trainBench) runLingo(ctx context.Context, model string) (round, error) {
-	logdir, err := os.MkdirTemp(b.scratch, model)
+func (r round) lastLoss() float64 { return r.losses[len(r.losses)-1] }
+
+func (b *trainBench) runLingo(ctx context.Context, model string, sets ...string) (round, error) {
+	logdir, state, err := b.train(ctx, model, b.warmup+b.steps, sets...)
 	if err != nil {
-		return round{}, err
-	}
-	total := b.warmup + b.steps
-	cmd := exec.CommandContext(ctx, b.lingo, "train", filepath.Join(b.root, "experiments", model+".star"),
-		"--logdir", logdir,
-		"--threads", fmt.Sprint(b.threads),
-		"--set", "train.max_epochs=None",
-		"--set", fmt.Sprint("train.max_steps=", total),
-		"--set", fmt.Sprint("train.summary_interval_steps=", b.interval),
-		"--set", fmt.Sprint("eval.interval_steps=", total))
-	cmd.Env = append(os.Environ(), "LINGO_DATA="+b.data)
-	if _, err := output(cmd); err != nil {
 		return round{}, err
 	}
 	metrics, err := os.ReadFile(filepath.Join(logdir, "metrics.jsonl"))
 	if err != nil {
 		return round{}, err
 	}
-	return b.parse(string(metrics), peakMemory(cmd.ProcessState))
+	return b.parse(string(metrics), peakMemory(state))
+}
+
+// train runs lingo on a model for that many steps, in a new run folder.
+func (b *trainBench) train(ctx context.Context, model string, steps int, sets ...string) (logdir string, _ *os.ProcessState, err error) {
+	if logdir, err = os.MkdirTemp(b.scratch, model); err != nil {
+		return "", nil, err
+	}
+	cmd := exec.CommandContext(ctx, b.lingo, "train", filepath.Join(b.root, "experiments", model+".star"),
+		"--logdir", logdir,
+		"--threads", fmt.Sprint(b.threads),
+		"--set", "train.max_epochs=None",
+		"--set", fmt.Sprint("train.max_steps=", steps),
+		"--set", fmt.Sprint("train.summary_interval_steps=", b.interval),
+		// Evaluation is not timed, so it is kept to one short pass at the end.
+		"--set", fmt.Sprint("eval.interval_steps=", steps),
+		"--set", "eval.samples_per_summary=256")
+	for _, set := range sets {
+		cmd.Args = append(cmd.Args, "--set", set)
+	}
+	cmd.Env = append(os.Environ(), "LINGO_DATA="+b.data)
+	_, err = output(cmd)
+	return logdir, cmd.ProcessState, err
 }
 
 func (b *trainBench) runTwin(ctx context.Context, model string, flags ...string) (round, error) {
@@ -73,7 +85,7 @@ func (b *trainBench) parse(metrics string, peakBytes float64) (round, error) {
 			return round{}, fmt.Errorf("bad record %q: %w", line, err)
 		}
 		if record.Mode == "train" && record.Step > b.warmup && record.StepMS > 0 {
-			r.stepMS, r.lastLoss = append(r.stepMS, record.StepMS), record.Loss
+			r.stepMS, r.losses = append(r.stepMS, record.StepMS), append(r.losses, record.Loss)
 		}
 	}
 	if want := b.steps / b.interval; len(r.stepMS) != want {

@@ -1,19 +1,13 @@
-"""PyTorch twins of experiments in experiments/, each as fast as PyTorch allows."""
+"""The twin of experiments/lenet5.star."""
 
 import gzip
 import struct
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from torch import nn
 
-
-class Twin(NamedTuple):
-    loss: Callable[..., torch.Tensor]  # takes the tensors of a batch
-    optimizer: torch.optim.Optimizer
-    batches: Iterator[tuple[torch.Tensor, ...]]  # endless
+from twin import Data, Twin, dense_variables
 
 
 def read_idx(path: Path) -> torch.Tensor:
@@ -38,7 +32,11 @@ class FlattenChannelsLast(nn.Module):
         return x.permute(0, 2, 3, 1).flatten(1)
 
 
-def lenet5(data: Path) -> Twin:
+def conv_variables(scope: str, layer: nn.Conv2d):
+    return {f"{scope}/w": layer.weight.permute(2, 3, 1, 0), f"{scope}/b": layer.bias}
+
+
+def build(data: Data) -> Twin:
     net = nn.Sequential(
         nn.Conv2d(1, 20, 5, padding=2),
         nn.ReLU(inplace=True),
@@ -59,12 +57,12 @@ def lenet5(data: Path) -> Twin:
         loss=lambda images, labels: nn.functional.cross_entropy(net(images), labels),
         optimizer=torch.optim.Adam(net.parameters(), lr=1e-3, fused=True),
         batches=image_batches(
-            read_idx(data / "fashion-mnist/train-images-idx3-ubyte.gz"),
-            read_idx(data / "fashion-mnist/train-labels-idx1-ubyte.gz"),
+            read_idx(data.find("fashion-mnist/train-images-idx3-ubyte.gz")),
+            read_idx(data.find("fashion-mnist/train-labels-idx1-ubyte.gz")),
             batch_size=256,
         ),
+        variables=conv_variables("conv2d_0", net[0])
+        | conv_variables("conv2d_1", net[3])
+        | dense_variables("dense_0", net[7])
+        | dense_variables("output", net[9]),
     )
-
-
-# The keys are the names of the .star files.
-MODELS = {"lenet5": lenet5}

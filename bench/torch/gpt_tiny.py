@@ -1,0 +1,89 @@
+"""The twin of experiments/gpt_tiny.star."""
+
+import math
+
+import torch
+from torch import nn
+
+from twin import Data, Twin, dense_variables, token_loss, window_batches
+
+VOCABULARY, DIM, DEPTH, HEADS, CONTEXT, BATCH_SIZE = 65, 128, 4, 4, 64, 12
+WARMUP_STEPS, TOTAL_STEPS = 100, 2000
+
+
+def norm_variables(scope: str, norm: nn.LayerNorm):
+    return {f"{scope}/scale": norm.weight, f"{scope}/b": norm.bias}
+
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.attention_norm, self.dense_norm = nn.LayerNorm(DIM), nn.LayerNorm(DIM)
+        self.query_key_value, self.output = nn.Linear(DIM, 3 * DIM), nn.Linear(DIM, DIM)
+        self.widen, self.narrow = nn.Linear(DIM, 4 * DIM), nn.Linear(4 * DIM, DIM)
+
+    def forward(self, x):
+        # [B T 3D] to three of [B HEADS T D/HEADS]
+        projected = self.query_key_value(self.attention_norm(x)).unflatten(2, (3, HEADS, -1))
+        heads = nn.functional.scaled_dot_product_attention(*(p.transpose(1, 2) for p in projected.unbind(2)), is_causal=True)
+        x = x + self.output(heads.transpose(1, 2).flatten(2))
+        return x + self.narrow(nn.functional.gelu(self.widen(self.dense_norm(x))))
+
+    def variables(self, scope):
+        attention, dense = f"{scope}/residual_0", f"{scope}/residual_1"
+        named = norm_variables(f"{attention}/layer_norm_0", self.attention_norm)
+        for i, name in enumerate(["query", "key", "value"]):
+            named |= dense_variables(f"{attention}/self_attention_0/{name}", self.query_key_value, slice(i * DIM, (i + 1) * DIM))
+        return (
+            named
+            | dense_variables(f"{attention}/self_attention_0/output", self.output)
+            | norm_variables(f"{dense}/layer_norm_0", self.dense_norm)
+            | dense_variables(f"{dense}/dense_0", self.widen)
+            | dense_variables(f"{dense}/dense_1", self.narrow)
+        )
+
+
+class Transformer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embedding = nn.Parameter(torch.empty(VOCABULARY, DIM))
+        self.positions = nn.Parameter(torch.empty(CONTEXT, DIM))
+        self.blocks = nn.Sequential(*(Block() for _ in range(DEPTH)))
+        self.norm = nn.LayerNorm(DIM)
+        self.output_bias = nn.Parameter(torch.empty(VOCABULARY))
+        for name, parameter in self.named_parameters():
+            if name.endswith("bias"):
+                nn.init.zeros_(parameter)
+            elif parameter.ndim == 2:
+                nn.init.normal_(parameter, std=0.02)
+
+    def forward(self, inputs, labels):
+        x = self.norm(self.blocks(nn.functional.embedding(inputs, self.embedding) + self.positions))
+        return token_loss(nn.functional.linear(x, self.embedding, self.output_bias), labels)
+
+    def variables(self):
+        named = {"embedding/w": self.embedding, "position_embedding_0/w": self.positions, "output/b": self.output_bias}
+        for i, block in enumerate(self.blocks):
+            named |= block.variables(f"sequential_{i}")
+        return named | norm_variables("layer_norm_0", self.norm)
+
+
+def warm_cosine(step: int) -> float:
+    if step < WARMUP_STEPS:
+        return (step + 1) / WARMUP_STEPS
+    done = min((step - WARMUP_STEPS) / (TOTAL_STEPS - WARMUP_STEPS), 1)
+    return 0.1 + 0.9 * (1 + math.cos(math.pi * done)) / 2
+
+
+def build(data: Data) -> Twin:
+    net = Transformer()
+    text = data.find("tinyshakespeare/input.txt").read_text(encoding="utf-8")
+    _, ids = torch.tensor([ord(char) for char in text]).unique(return_inverse=True)
+    return Twin(
+        loss=net,
+        optimizer=torch.optim.Adam(net.parameters(), lr=1e-3, betas=(0.9, 0.99), fused=True),
+        batches=window_batches(ids[: int(0.9 * len(ids))], BATCH_SIZE, CONTEXT, data.in_order),
+        variables=net.variables(),
+        schedule=warm_cosine,
+        clip_norm=1.0,
+    )
