@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
@@ -63,7 +62,7 @@ func (l *learning) corpus(fallback corpus) corpus {
 // A corpus is text to learn from.
 type corpus struct {
 	patterns []registry.File
-	labelled bool // lines may begin with a class and a tab
+	labelled bool // lines may begin with a label and a tab
 
 	// node and field are the param to blame.
 	node  *registry.Node
@@ -106,11 +105,7 @@ func (c corpus) eachIn(name string, visit func(s *Scanner, piece []byte)) error 
 // withoutLabel leaves a line that has none as it is: vocab_from may be plain
 // text, and an input reports its own faults.
 func withoutLabel(line []byte) []byte {
-	label, text, found := bytes.Cut(line, []byte{'\t'})
-	if _, err := strconv.Atoi(string(bytes.TrimSpace(label))); found && err == nil {
-		return text
-	}
-	return line
+	return line[bytes.IndexByte(line, '\t')+1:]
 }
 
 // counts is how often each piece of text occurs. Its values are pointers so that
