@@ -33,6 +33,9 @@ type File struct {
 // in the folders of $LINGO_DATA, in lingo's cache folder, in the system's data
 // folders, and last among the files that are built in.
 func Open(name string) (*File, error) {
+	if name == "" {
+		return nil, errors.New(`got "", want the name of a file`)
+	}
 	relative, ok := strings.CutPrefix(name, scheme)
 	if !ok {
 		if strings.Contains(name, "://") {

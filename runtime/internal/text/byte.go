@@ -16,6 +16,7 @@ func (*ByteTokenizer) Size() int { return numBytes }
 
 func (*ByteTokenizer) kind() string { return kindByte }
 
+//nolint:unparam // the interface has the error
 func (*ByteTokenizer) learn(corpus) (*Vocabulary, error) { return byteVocabulary(), nil }
 
 func byteVocabulary() *Vocabulary {

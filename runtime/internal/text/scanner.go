@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/lingo/lingo/runtime/internal/dataset"
@@ -132,7 +133,7 @@ func splitPieces(data []byte, atEOF bool) (advance int, token []byte, err error)
 		end = cut(window)
 		return end, data[:end], nil
 	case atEOF && len(data) > 0:
-		return len(data), append(data[:len(data):len(data)], '\n'), nil
+		return len(data), append(slices.Clip(data), '\n'), nil
 	}
 	return 0, nil, nil
 }

@@ -80,7 +80,7 @@ func TestWords(t *testing.T) {
 
 func TestAWordIsSpacedFromThePrompt(t *testing.T) {
 	v := learned(t, &WordTokenizer{}, "a")
-	for prompt, want := range map[string]string{"": "a", "b": " a", "b ": "a", "b\n": "a"} {
+	for prompt, want := range map[string]string{"": "a", "b": " a", "b\t": "a", "b\n": "a"} {
 		if got := decoded(v, prompt, encode(t, v, "a")); got != want {
 			t.Errorf("after %q: got %q, want %q", prompt, got, want)
 		}
