@@ -41,9 +41,9 @@ def load_weights(twin: Twin, checkpoint: Path):
 
 
 def clip(parameters: list[torch.Tensor], limit: float):
-    """Is clip_grad_norm_, but with dot products: its own norm of a large float32 tensor errs by up to 6e-4."""
-    grads = [p.grad.view(-1) for p in parameters]
-    norm = torch.stack([grad.dot(grad) for grad in grads]).sum().sqrt()
+    """Is clip_grad_norm_, but row by row: PyTorch's norm of a whole large float32 tensor errs by up to 6e-4."""
+    rows = [torch.linalg.vector_norm(p.grad, dim=-1, keepdim=True).view(-1) for p in parameters]
+    norm = torch.cat(rows).square().sum().sqrt()
     torch.nn.utils.clip_grads_with_norm_(parameters, limit, norm, foreach=True)
 
 
