@@ -40,7 +40,7 @@ func (t *CharTokenizer) learn(fallback corpus) (*Vocabulary, error) {
 		return nil, err
 	}
 	if excess != nil {
-		return nil, t.Errorf("vocab_size", "got %d, but the text has %d distinct characters, counting the line end; write that, or None\n    %v",
+		return nil, t.Errorf("vocab_size", "got %d, but the text has %d distinct characters, counting the line end (%v); write that, or None",
 			*t.VocabSize, len(seen), excess)
 	}
 	chars := make([]string, 0, len(seen))
