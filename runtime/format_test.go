@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"testing"
@@ -8,25 +9,34 @@ import (
 
 // Each folder in testdata/runs was written by the release that introduced its
 // format. It must keep working as it is: never write it anew.
-func TestFormatVersion1(t *testing.T) {
-	run := t.TempDir()
-	must(t, os.CopyFS(run, os.DirFS("../testdata/runs/v1")))
-	check := func(r Record, step int, loss float64) {
-		t.Helper()
-		if r.Step != step || !(math.Abs(r.Loss-loss) < 1e-4) { // instruction sets round differently
-			t.Errorf("got %+v, want a loss of %v at step %d", r, loss, step)
+func TestStoredRuns(t *testing.T) {
+	for _, c := range []struct {
+		folder          string
+		saved, next     int     // the checkpoint's step, and the next summary's
+		evaluated, loss float64 // at those steps, in an unbroken run
+	}{
+		{"v1", 10, 12, 1.31418, 1.62273},
+		{"v1-text", 5, 8, 4.00572, 3.89696}, // with a vocabulary and recurrent state
+	} {
+		run := t.TempDir()
+		must(t, os.CopyFS(run, os.DirFS("../testdata/runs/"+c.folder)))
+		check := func(r Record, step int, loss float64) {
+			t.Helper()
+			if r.Step != step || !(math.Abs(r.Loss-loss) < 1e-4) { // instruction sets round differently
+				t.Errorf("%s: got %+v, want a loss of %v at step %d", c.folder, r, loss, step)
+			}
 		}
+
+		var evaluated Record
+		must(t, open(t, run).Evaluate(t.Context(), EvalOptions{}, func(r Record) error {
+			evaluated = r
+			return nil
+		}))
+		check(evaluated, c.saved, c.evaluated)
+
+		// That summary spans the checkpoint, so it takes all of it: variables,
+		// optimizer state, position and running sums.
+		train(t, open(t, run, fmt.Sprint("train.max_steps=", c.next)), "")
+		check(trainRecords(t, run)[1], c.next, c.loss)
 	}
-
-	var evaluated Record
-	must(t, open(t, run).Evaluate(t.Context(), EvalOptions{}, func(r Record) error {
-		evaluated = r
-		return nil
-	}))
-	check(evaluated, 10, 1.31418)
-
-	// This is an unbroken run's loss for steps 7 to 12, so it takes all of the
-	// checkpoint: variables, optimizer state, position and running sums.
-	train(t, open(t, run, "train.max_steps=12"), "")
-	check(trainRecords(t, run)[1], 12, 1.62273)
 }

@@ -14,6 +14,9 @@ type Base struct {
 // InputBase returns b, so that embedding a Base provides the method.
 func (b *Base) InputBase() *Base { return b }
 
+// Suits implements [Input] for an input that can feed any task.
+func (*Base) Suits(Limits) error { return nil }
+
 // FileBase holds the params of inputs that read records from files and batch
 // them. A class that embeds it registers a default NumBatcherThreads.
 type FileBase struct {

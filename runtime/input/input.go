@@ -11,6 +11,9 @@ package input
 type Input interface {
 	// InputBase is provided by embedding [Base] or [FileBase].
 	InputBase() *Base
+	// Suits refuses, from the config alone, a task that the input cannot feed.
+	// Embedding [Base] provides one that refuses none.
+	Suits(Limits) error
 	// Layouts gives the features of a full batch, without Data, for each
 	// bucket. It uses the config alone.
 	Layouts(Limits) [][]Feature

@@ -46,6 +46,9 @@ func compileAll(t task.Task, guess int) ([]*step, Footprint, error) {
 		shapes    = map[string]ir.Shape{}
 	)
 	for _, split := range splits {
+		if err := base.Input[split].Suits(t.InputLimits()); err != nil {
+			return nil, Footprint{}, err
+		}
 		m := evaluating
 		if split == task.TrainSplit && base.Train != nil {
 			m = training

@@ -137,6 +137,10 @@ func TestLanguageModelsThatDoNotFit(t *testing.T) {
 			t.Errorf("%s: got %v, want %s", layers, err, want)
 		}
 	}
+	stream := "input.train=TextStream(file_pattern = 'x', tokenizer = ByteTokenizer(), batch_size = 1, seq_len = 1)"
+	if _, err := Check(classifier(t, "", stream)); err == nil || !strings.Contains(err.Error(), "cannot feed a Classifier") {
+		t.Errorf("a TextStream for a Classifier: got %v", err)
+	}
 	if _, err := Check(classifier(t, "LSTM(units = 2)")); err == nil || !strings.Contains(err.Error(), "want embedded text") {
 		t.Errorf("an LSTM on images: got %v", err)
 	}

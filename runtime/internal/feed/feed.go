@@ -29,6 +29,9 @@ type Feed struct {
 
 // Open opens and checks the data of in. Its random_seed seeds the training order.
 func Open(in input.Input, limits input.Limits) (*Feed, error) {
+	if err := in.Suits(limits); err != nil {
+		return nil, err
+	}
 	source, err := in.Open(limits)
 	if err != nil {
 		return nil, err

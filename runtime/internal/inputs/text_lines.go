@@ -54,14 +54,19 @@ func (t *TextLines) Layouts(limits input.Limits) [][]input.Feature {
 	return layouts
 }
 
-// Open implements [input.Input]. It reads every line once, and keeps none.
-func (t *TextLines) Open(limits input.Limits) (input.Source, error) {
+// Suits implements [input.Input].
+func (t *TextLines) Suits(limits input.Limits) error {
 	switch {
 	case t.Classes != nil && limits.NumClasses == 0:
-		return nil, t.Errorf("classes", "has no effect, since only a Classifier's lines have labels; remove it")
+		return t.Errorf("classes", "has no effect, since only a Classifier's lines have labels; remove it")
 	case t.Classes != nil && len(t.Classes) != limits.NumClasses:
-		return nil, t.Errorf("classes", "has %d names, want num_classes (%d)", len(t.Classes), limits.NumClasses)
+		return t.Errorf("classes", "has %d names, want num_classes (%d)", len(t.Classes), limits.NumClasses)
 	}
+	return nil
+}
+
+// Open implements [input.Input]. It reads every line once, and keeps none.
+func (t *TextLines) Open(limits input.Limits) (input.Source, error) {
 	names, err := text.Files(t.FilePattern...)
 	if err != nil {
 		return nil, t.Errorf("file_pattern", "%v", err)

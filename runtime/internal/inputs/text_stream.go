@@ -31,6 +31,14 @@ func (t *TextStream) Validate() error {
 	return nil
 }
 
+// Suits implements [input.Input].
+func (t *TextStream) Suits(limits input.Limits) error {
+	if limits.NumClasses > 0 {
+		return t.Errorf("", "a TextStream has no classes, so it cannot feed a Classifier; use TextLines, with lines of label<TAB>text")
+	}
+	return nil
+}
+
 // Layouts implements [input.Input].
 func (t *TextStream) Layouts(limits input.Limits) [][]input.Feature {
 	layout := sequenceLayout(t.BatchSize, t.SeqLen, t.Tokenizer.Size(), limits)
@@ -42,9 +50,6 @@ func (t *TextStream) Layouts(limits input.Limits) [][]input.Feature {
 
 // Open implements [input.Input]. It tokenizes the text into a temporary file.
 func (t *TextStream) Open(limits input.Limits) (_ input.Source, err error) {
-	if limits.NumClasses > 0 {
-		return nil, t.Errorf("", "a TextStream has no classes, so it cannot feed a Classifier; use TextLines, with lines of label<TAB>text")
-	}
 	names, err := text.Files(t.FilePattern...)
 	if err != nil {
 		return nil, t.Errorf("file_pattern", "%v", err)

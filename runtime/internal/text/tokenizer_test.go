@@ -142,7 +142,7 @@ func TestBadVocabularies(t *testing.T) {
 	}
 }
 
-// The figures are those of Mikolov's edition. CI has no copy of it, so this may always skip.
+// The figures are those of Mikolov's edition. It cannot be installed, so this may skip in CI too.
 func TestPennTreebank(t *testing.T) {
 	const name = "data://ptb/ptb.train.txt"
 	lines, err := scanAll(name, (*Scanner).Scan)

@@ -1,0 +1,58 @@
+experiment = LanguageModel(
+    name = "text",
+    cluster = Cluster(worker = Job(replicas = 1, gpus_per_replica = 0)),
+    input = {
+        "train": TextStream(
+            num_samples = 0,
+            file_pattern = "text.txt",
+            tokenizer = BPETokenizer(vocab_size = 262),
+            batch_size = 2,
+            seq_len = 6,
+            portion = [0.0, 0.7],
+            random_windows = False,
+        ),
+        "valid": TextStream(
+            num_samples = 0,
+            file_pattern = "text.txt",
+            tokenizer = BPETokenizer(vocab_size = 262),
+            batch_size = 2,
+            seq_len = 6,
+            portion = [0.7, 1.0],
+            random_windows = False,
+        ),
+    },
+    train = Train(
+        max_steps = 5,
+        summary_interval_steps = 4,
+        save_interval_steps = 0,
+        save_interval_seconds = 600.0,
+        save_max_to_keep = 1,
+        learner = Learner(
+            learning_rate = 0.3,
+            lr_schedule = ConstantSchedule(value = 1.0),
+            optimizer = Momentum(alpha = 0.9, use_nesterov = False),
+            l1_regularizer_weight = 0.0,
+            l2_regularizer_weight = 0.0,
+            clip_gradient_norm_to_value = 0.0,
+            clip_gradient_single_norm_to_value = 0.0,
+        ),
+    ),
+    eval = Eval(samples_per_summary = 0, interval_steps = 0),
+    embedding = Embedding(name = "", dim = 4),
+    tie_embedding = True,
+    layers = [
+        PositionEmbedding(name = "", max_len = 6),
+        LSTM(name = "", units = 4),
+        Residual(
+            name = "",
+            layers = [
+                LayerNorm(name = "", epsilon = 1e-05),
+                SelfAttention(name = "", heads = 2, causal = True, rotary = True, bias = True),
+                RMSNorm(name = "", epsilon = 1.1920928955078125e-07),
+            ],
+            shortcut = [],
+            activation = "linear",
+        ),
+    ],
+    loss_per = "token",
+)
