@@ -21,6 +21,8 @@ type Generated struct {
 
 func (g *Generated) InputBase() *input.Base { return &g.Base }
 
+func (g *Generated) Suits(l input.Limits) error { return g.Base.Suits(l) }
+
 func init() { registry.Register(Generated{}) }
 
 func TestEvalTable(t *testing.T) {

@@ -26,7 +26,7 @@ type Description struct {
 	Layers []Layer
 	// LossFLOPs and OptimizerFLOPs are the work outside the layers.
 	LossFLOPs, OptimizerFLOPs int64
-	// Variables are all that a checkpoint holds, sorted by name.
+	// Variables are what a checkpoint must hold in order to load, sorted by name.
 	Variables []Variable
 	// Warnings name the inherited settings that nothing reads.
 	Warnings params.Errors

@@ -46,9 +46,9 @@ func (q *Sequence) Mask(x Tensor) Tensor {
 // decoding have their own, which are not.
 func (s *Scope) Carried(name string, shape ...int) Tensor {
 	if s.training {
-		return s.State(name, 0, shape...)
+		return s.variable(name, shape, ir.Variable{Carried: true})
 	}
-	return s.variable(fmt.Sprint(name, shape), shape, ir.Variable{Transient: true})
+	return s.variable(fmt.Sprint(name, shape), shape, ir.Variable{Carried: true, Transient: true})
 }
 
 // Iota returns the vector 0, 1, …, n-1, in x's graph.

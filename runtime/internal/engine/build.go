@@ -31,6 +31,7 @@ const (
 type step struct {
 	mode    mode
 	layout  []input.Feature // without data
+	source  string          // the path of the input, if the batch is a full one
 	context int             // for decoding
 
 	graph   *ir.Graph

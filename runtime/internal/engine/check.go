@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -58,12 +60,16 @@ func compileAll(t task.Task, guess int) ([]*step, Footprint, error) {
 				continue
 			}
 			s := newStep(m, layout)
+			s.source = params.Path{{Name: "input"}, {Name: split}}.String()
 			for i, f := range s.layout {
 				if f.Vocabulary == input.UnknownVocabulary {
 					s.layout[i].Vocabulary, footprint.Unknown = guess, true
 				}
 			}
 			if err := s.compile(t); err != nil {
+				if mistake, ok := errors.AsType[*params.Error](err); ok && len(steps) > 0 {
+					mistake.Msg += fmt.Sprintf(" (for the batches of shape %v from %s)", ir.Shape(layout[0].Shape), s.source)
+				}
 				return nil, Footprint{}, err
 			}
 			for _, v := range s.plan.Variables {
@@ -71,7 +77,7 @@ func compileAll(t task.Task, guess int) ([]*step, Footprint, error) {
 					shapes[v.Path] = v.Shape
 					footprint.addVariable(v)
 				} else if !first.Equal(v.Shape) {
-					return nil, Footprint{}, base.Errorf(params.Path{{Name: "input"}, {Name: split}}.String(),
+					return nil, Footprint{}, base.Errorf(s.source,
 						"its samples give %s the shape %v, but those of %q give it %v; make the splits' shapes agree",
 						v.Path, v.Shape, splits[0], first)
 				}

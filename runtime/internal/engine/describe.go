@@ -19,7 +19,7 @@ type Description struct {
 	Layers   []Layer         // each before those within it
 	// LossFLOPs and OptimizerFLOPs are the work outside the layers.
 	LossFLOPs, OptimizerFLOPs int64
-	Variables                 []Variable // all that a checkpoint holds, sorted by name
+	Variables                 []Variable // what a checkpoint must hold in order to load, sorted by name
 	Uses                      []Use
 }
 
@@ -102,7 +102,7 @@ func describe(t task.Task, guess int) (*Description, error) {
 			main = s
 		}
 		for _, v := range s.plan.Variables {
-			if !v.Transient {
+			if !v.Carried {
 				shapes[v.Path] = v.Shape
 			}
 		}

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -69,8 +70,10 @@ func (e *Engine) loadAll(available int64) error {
 	}
 	// The margin is for the data, its batches and the kernels' scratch.
 	if needed := footprint.PeakBytes + footprint.PeakBytes/8; needed > available {
+		largest := slices.MaxFunc(steps, func(a, b *step) int { return cmp.Compare(a.plan.ArenaSize, b.plan.ArenaSize) })
 		return e.task.TaskBase().Errorf("", "needs %.1f GB of memory for %d parameters, their optimizer state and a batch's activations, "+
-			"but %.1f GB is available; make the model or batch_size smaller", float64(needed)/1e9, footprint.Parameters, float64(available)/1e9)
+			"but %.1f GB is available; make the model smaller, or the batches of shape %v from %s",
+			float64(needed)/1e9, footprint.Parameters, float64(available)/1e9, ir.Shape(largest.layout[0].Shape), largest.source)
 	}
 	e.fullBatches = len(steps)
 	for _, s := range steps {

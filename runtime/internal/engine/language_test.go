@@ -106,6 +106,16 @@ func TestEvaluationLeavesTrainingsStateAlone(t *testing.T) {
 	}
 }
 
+func TestACheckpointLoadsWithOtherTrainingBatches(t *testing.T) {
+	small, large := start(t, languageModel(t, "LSTM(units = 7)", "random_seed=1")), start(t, languageModel(t, "LSTM(units = 7)", "input.train.batch_size=4"))
+	if err := large.Restore(small.State()); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(snapshot(large)["lstm_0/wh"].Data, snapshot(small)["lstm_0/wh"].Data) {
+		t.Error("the weights were not restored")
+	}
+}
+
 func TestLossPerSequenceScalesOnlyTheGradient(t *testing.T) {
 	var results []StepResult
 	for _, per := range []string{"token", "sequence"} {
@@ -136,6 +146,10 @@ func TestLanguageModelsThatDoNotFit(t *testing.T) {
 		if _, err := Check(languageModel(t, layers, "tie_embedding=True")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", layers, err, want)
 		}
+	}
+	images := "input.test=IdxImages(images = 'x', labels = 'y', shape = [2, 2, 1], batch_size = 5)"
+	if _, err := Check(languageModel(t, "", images)); err == nil || !strings.Contains(err.Error(), "of shape [5, 2, 2, 1] from input.test") {
+		t.Errorf("a split of images for a LanguageModel: got %v", err)
 	}
 	stream := "input.train=TextStream(file_pattern = 'x', tokenizer = ByteTokenizer(), batch_size = 1, seq_len = 1)"
 	if _, err := Check(classifier(t, "", stream)); err == nil || !strings.Contains(err.Error(), "cannot feed a Classifier") {

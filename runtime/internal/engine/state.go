@@ -26,24 +26,32 @@ func (e *Engine) State() []Tensor {
 	return state
 }
 
-// Restore replaces the state with one of the same names and shapes, or changes nothing.
+// Restore replaces the state with one of the same names and shapes, or changes
+// nothing. State that is carried from batch to batch is left alone where it does
+// not fit, so that a checkpoint can be evaluated with other training batches.
 func (e *Engine) Restore(state []Tensor) error {
-	variables, missing := e.session.Variables(), e.session.Variables()
+	variables, carried := e.session.Variables(), map[string]bool{}
+	for _, v := range e.loaded[0].plan.Variables {
+		carried[v.Path] = v.Carried
+	}
+	fitting := map[string][]float32{}
 	for _, t := range state {
-		v, ok := missing[t.Name]
-		switch {
+		switch v, ok := variables[t.Name]; {
 		case !ok:
 			return fmt.Errorf("it has %s, which the model does not", t.Name)
-		case !v.Shape.Equal(t.Shape) || len(t.Data) != v.Shape.Size():
+		case v.Shape.Equal(t.Shape) && len(t.Data) == v.Shape.Size():
+			fitting[t.Name] = t.Data
+		case !carried[t.Name]:
 			return fmt.Errorf("its %s has shape %v, but the model's has %v", t.Name, ir.Shape(t.Shape), v.Shape)
 		}
-		delete(missing, t.Name)
 	}
-	if len(missing) > 0 {
-		return fmt.Errorf("it lacks %s, which the model has", slices.Min(slices.Collect(maps.Keys(missing))))
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if fitting[name] == nil && !carried[name] {
+			return fmt.Errorf("it lacks %s, which the model has", name)
+		}
 	}
-	for _, t := range state {
-		variables[t.Name].Buffer.Write(t.Data)
+	for name, data := range fitting {
+		variables[name].Buffer.Write(data)
 	}
 	return nil
 }

@@ -36,6 +36,7 @@ type Variable struct {
 	Shape       Shape
 	Trainable   bool
 	Regularized bool
+	Carried     bool                   // from batch to batch, and so of the batch's size
 	Transient   bool                   // left out of checkpoints
 	Drawn       bool                   // Init is the scope's initializer
 	Init        func(values []float32) // nil leaves zeros
