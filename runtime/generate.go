@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"math"
+	"unicode/utf8"
 
 	"github.com/lingo/lingo/runtime/internal/inputs"
 	"github.com/lingo/lingo/runtime/internal/sampler"
@@ -22,6 +23,8 @@ type GenerateOptions struct {
 
 func (o GenerateOptions) validate() error {
 	switch {
+	case !utf8.ValidString(o.Prompt):
+		return usagef("--prompt: got %.40q, which is not valid UTF-8", o.Prompt)
 	case o.MaxTokens < 0:
 		return usagef("--max-tokens: got %d, want at least 0", o.MaxTokens)
 	case o.Temperature < 0 || math.IsNaN(o.Temperature) || math.IsInf(o.Temperature, 0):

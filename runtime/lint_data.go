@@ -2,38 +2,49 @@ package runtime
 
 import (
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/feed"
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// CheckData learns any vocabulary and opens every split as a run would, one at a
-// time, and allocates no model. Its error covers all the splits.
+// CheckData is [Experiment.LintData] without the warnings.
 func (e *Experiment) CheckData() error {
+	_, err := e.LintData()
+	return err
+}
+
+// LintData learns any vocabulary and opens every split as a run would, one at a
+// time, and allocates no model. It returns the warnings that only the data can
+// show. Its error covers all the splits.
+func (e *Experiment) LintData() (params.Errors, error) {
 	e, err := e.withLearnedVocabulary()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	t, err := e.task()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var errs params.Errors
+	var warnings, errs params.Errors
 	for _, split := range e.Splits() {
-		data, err := e.openData(t, split)
-		if err == nil {
-			err = data.Close()
-		}
+		found, err := e.lintSplit(t, split)
+		warnings = append(warnings, found...)
 		if err != nil {
 			errs = append(errs, params.ErrorAt(t.TaskBase().Input[split].InputBase().Params().Origin(), err))
 		}
 	}
-	return errs.Err()
+	return warnings, errs.Err()
 }
 
-func (e *Experiment) openData(t task.Task, name string) (*feed.Feed, error) {
+func (e *Experiment) lintSplit(t task.Task, name string) (params.Errors, error) {
 	if name == task.TrainSplit && t.TaskBase().Train != nil {
-		return openTraining(t)
+		data, err := openTraining(t)
+		if err != nil {
+			return nil, err
+		}
+		return trainingWarnings(data), data.Close()
 	}
 	split, err := e.openSplit(t, name)
-	return split.Data, err
+	if err != nil {
+		return nil, err
+	}
+	return nil, split.Data.Close()
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/feed"
 	"github.com/lingo/lingo/runtime/internal/trainer"
@@ -53,6 +54,17 @@ func openTraining(t task.Task) (*feed.Feed, error) {
 	return data, err
 }
 
+// trainingWarnings reports the samples of data that training never sees.
+func trainingWarnings(data *feed.Feed) params.Errors {
+	skips := data.Skips()
+	if skips == nil {
+		return nil
+	}
+	warning := params.ErrorAt(params.Origin{}, skips)
+	warning.Warning = true
+	return params.Errors{warning}
+}
+
 // openSplit opens a split of e, whose task is t, with the settings derived for it.
 func (e *Experiment) openSplit(t task.Task, name string) (trainer.Split, error) {
 	p, err := deriveEval(e.Params, name, func() (int, error) {
@@ -70,10 +82,15 @@ func (e *Experiment) openSplit(t task.Task, name string) (trainer.Split, error) 
 	if err != nil {
 		return trainer.Split{}, err
 	}
+	samples := derived.TaskBase().Eval.SamplesPerSummary
+	if err := data.CheckEval(samples); err != nil {
+		_ = data.Close()
+		return trainer.Split{}, err
+	}
 	return trainer.Split{
 		Name:      name,
 		Data:      data,
-		Samples:   derived.TaskBase().Eval.SamplesPerSummary,
+		Samples:   samples,
 		Available: cmp.Or(in.InputBase().NumSamples, data.Size().Samples),
 	}, nil
 }

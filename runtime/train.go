@@ -34,7 +34,7 @@ func (e *Experiment) Train(ctx context.Context, opts TrainOptions) (results []Re
 	defer func() { err = errors.Join(err, s.close()) }()
 	t, err := s.open()
 	if err != nil {
-		return nil, err
+		return s.resultsDespite(err)
 	}
 	if results, err = t.Run(ctx, s.from.State); trainer.Diverged(err) {
 		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
@@ -128,6 +128,37 @@ func (s *session) open() (*trainer.Trainer, error) {
 		OnRecord:    orIgnore(s.opts.OnRecord),
 		OnFirstStep: func() error { return s.store(e) },
 	}, nil
+}
+
+// resultsDespite returns the logged results of a finished, unchanged run that
+// only its data keeps from opening. Otherwise it returns cause.
+func (s *session) resultsDespite(cause error) ([]Record, error) {
+	fault, ok := errors.AsType[*params.Error](cause)
+	if !ok || !strings.HasPrefix(fault.Path, "input") || s.saved == nil || len(s.changes) > 0 {
+		return nil, cause
+	}
+	if schedule, err := s.saved.schedule(); err != nil || !schedule.Finished(s.from.State) {
+		return nil, cause
+	}
+	history, err := s.folder.Retain(func(Record) bool { return true })
+	if err != nil {
+		return nil, errors.Join(cause, err)
+	}
+	splits := s.saved.evaluatedSplits()
+	if len(splits) == 0 {
+		splits = []string{task.TrainSplit}
+	}
+	var results []Record
+	for _, split := range splits {
+		i := slices.IndexFunc(history, func(r Record) bool { return r.Step == s.from.Step && r.Split == split })
+		if i < 0 {
+			return nil, cause
+		}
+		results = append(results, history[i])
+	}
+	logf(s.opts.Log, "warning: %s: %s", fault.Path, fault.Msg)
+	logf(s.opts.Log, "%s finished at step %d; these are the results that it logged", s.folder.Dir, s.from.Step)
+	return results, trainer.CheckFinite(results)
 }
 
 // load makes the model. A checkpoint's ids mean what the run's vocabulary says,
@@ -231,6 +262,11 @@ func (s *session) begin(finished bool) error {
 		note = fmt.Sprintf("resuming %s from step %d on %s", s.folder.Dir, step, device)
 	}
 	logf(s.opts.Log, "%s", note)
+	if !finished {
+		for _, warning := range trainingWarnings(s.model.training) {
+			logf(s.opts.Log, "%v", warning)
+		}
+	}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/text"
 	"github.com/lingo/lingo/runtime/task"
@@ -34,6 +35,9 @@ func (e *Experiment) withVocabularyOf(dir rundir.Dir) (*Experiment, error) {
 	if err != nil || !textOf(t).Any() {
 		return e, err
 	}
+	if err := e.checkClassesOf(dir); err != nil {
+		return nil, err
+	}
 	const advice = "restore it, or copy it from a new run of the same config and text"
 	path := dir.Join(rundir.VocabularyFile)
 	content, err := os.ReadFile(path)
@@ -52,6 +56,22 @@ func (e *Experiment) withVocabularyOf(dir rundir.Dir) (*Experiment, error) {
 		return nil, fmt.Errorf("cannot use %s: %w; %s", path, err, advice)
 	}
 	return &loaded, nil
+}
+
+// checkClassesOf refuses classes other than those that a run's outputs stand for.
+func (e *Experiment) checkClassesOf(dir rundir.Dir) error {
+	saved, err := trained(dir)
+	if err != nil {
+		return err
+	}
+	path := inputPath(task.TrainSplit, "classes")
+	got, errGot := e.Params.Get(path)
+	want, errWant := saved.Params.Get(path)
+	if inBoth := errGot == nil && errWant == nil; inBoth && !params.Equal(got, want) {
+		return e.Params.Errorf(path, "got %s, but %s was trained with %s; keep those, so that a label means what it did",
+			params.Format(got), dir, params.Format(want))
+	}
+	return nil
 }
 
 func (e *Experiment) saveVocabulary(folder *rundir.Writer) error {

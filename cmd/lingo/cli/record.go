@@ -27,9 +27,9 @@ func measures(r runtime.Record) string {
 		switch m.Name {
 		case "num_samples":
 			if all, ok := r.Metric("num_available"); ok {
-				parts = append(parts, fmt.Sprintf("%.0f of %.0f samples", m.Value, all))
+				parts = append(parts, fmt.Sprintf("%.0f of %s", m.Value, counted(int(all), "sample", "samples")))
 			} else {
-				parts = append(parts, fmt.Sprintf("%.0f samples", m.Value))
+				parts = append(parts, counted(int(m.Value), "sample", "samples"))
 			}
 		case "num_available":
 		default:

@@ -26,6 +26,7 @@ type lineSource struct {
 	names   []string
 	layouts [][]input.Feature
 	size    input.Size
+	census  *census
 
 	reader  lineReader
 	buffer  shuffleBuffer
@@ -88,7 +89,7 @@ func (s *lineSource) Next() (e *example, length int, err error) {
 	if e.err != nil {
 		return nil, 0, s.config.Errorf("file_pattern", "%v", e.wrap(e.err))
 	}
-	if bounds := s.config.BucketUpperBound; e.length > bounds[len(bounds)-1] {
+	if e.length > s.config.lastBound() {
 		s.free = append(s.free, e) // the batcher will drop it
 	}
 	return e, e.length, nil
@@ -148,12 +149,33 @@ func (s *lineSource) Close() error {
 	return nil
 }
 
+// Skips implements [feed.Skipper].
+func (s *lineSource) Skips() error {
+	c := s.census
+	if c.skipped == 0 {
+		return nil
+	}
+	return s.config.Errorf("bucket_upper_bound", "got %s, so training skips %d of the %d lines as too long; a last bound of %d would hold them all",
+		list(s.config.BucketUpperBound), c.skipped, c.lines, c.longestLength)
+}
+
+// CheckEval implements [feed.Skipper].
+func (s *lineSource) CheckEval(samples int) error {
+	if samples == 0 || samples > s.census.skippedAtStart {
+		return nil
+	}
+	return s.config.Errorf("bucket_upper_bound", "got %s, which rejects every line that eval.samples_per_summary (%d) takes; raise the last bound, or samples_per_summary above %d",
+		list(s.config.BucketUpperBound), samples, s.census.skippedAtStart)
+}
+
 // A census is what a pass in the stored order shows.
 type census struct {
 	lines, skipped, batches int
 	crc                     uint32
 	shortest                place
 	shortestLength          int
+	longestLength           int
+	skippedAtStart          int // before the first line that fits
 
 	source *lineSource
 }
@@ -184,8 +206,12 @@ func (c *census) Next() (*example, int, error) {
 		return nil, 0, err
 	}
 	c.lines++
+	c.longestLength = max(c.longestLength, length)
 	if length < c.shortestLength {
 		c.shortest, c.shortestLength = e.place, length
+	}
+	if c.shortestLength > c.source.config.lastBound() {
+		c.skippedAtStart++
 	}
 	return e, length, nil
 }

@@ -45,6 +45,8 @@ func (t *TextLines) Validate() error {
 	return nil
 }
 
+func (t *TextLines) lastBound() int { return t.BucketUpperBound[len(t.BucketUpperBound)-1] }
+
 // Layouts implements [input.Input].
 func (t *TextLines) Layouts(limits input.Limits) [][]input.Feature {
 	layouts := make([][]input.Feature, len(t.BucketUpperBound))
@@ -97,6 +99,7 @@ func (t *TextLines) survey(s *lineSource, names []string) error {
 	case t.NumSamples != 0 && t.NumSamples != c.lines:
 		return t.Errorf("num_samples", "got %d, but %s has %d lines that are not blank; write that, or 0 to have them counted", t.NumSamples, spellFiles(names), c.lines)
 	}
+	s.census = c
 	s.size = input.Size{Samples: c.lines, Fingerprint: spellCRC(c.crc)}
 	// With flushes in mid-epoch, the order can change the number of batches.
 	if t.FlushEveryN == 0 || t.FlushEveryN >= c.lines || len(t.BucketUpperBound) == 1 && c.skipped == 0 {

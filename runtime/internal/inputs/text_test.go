@@ -55,7 +55,11 @@ func (c textCase) tryOpen(t *testing.T) (input.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return in.Open(input.Limits{NumClasses: c.numClasses})
+	limits := input.Limits{NumClasses: c.numClasses}
+	if err := in.Suits(limits); err != nil {
+		return nil, err
+	}
+	return in.Open(limits)
 }
 
 func (c textCase) open(t *testing.T) input.Source {

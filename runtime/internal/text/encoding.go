@@ -11,15 +11,18 @@ import (
 	"unicode/utf8"
 )
 
+// headSize is how much of a file decides its encoding.
+const headSize = 16 << 10
+
 // decode returns a file's text as UTF-8 without a byte order mark, and the name
 // of the encoding that it had.
 func decode(file io.Reader) (text io.Reader, encoding string, err error) {
-	r := bufio.NewReader(file)
+	r := bufio.NewReaderSize(file, headSize)
 	head, err := peek(r)
 	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
 		var plain io.Reader
 		if plain, err = gzip.NewReader(r); err == nil {
-			r = bufio.NewReader(plain)
+			r = bufio.NewReaderSize(plain, headSize)
 			head, err = peek(r)
 		}
 	}
@@ -33,22 +36,24 @@ func decode(file io.Reader) (text io.Reader, encoding string, err error) {
 		}
 		return found
 	}
-	// UTF-16 without a mark shows in the zeros of its first two characters.
-	zerosAt := func(i int) bool { return len(head) == 4 && head[i] == 0 && head[i+2] == 0 && head[1-i] != 0 }
 	switch {
 	case skip("\xff\xfe\x00\x00"), skip("\x00\x00\xfe\xff"):
 		return nil, "", errors.New("is UTF-32; save it as UTF-8")
-	case skip("\xff\xfe"), zerosAt(1):
+	case skip("\xff\xfe"):
 		return &utf16Reader{r: r, order: binary.LittleEndian}, "UTF-16", nil
-	case skip("\xfe\xff"), zerosAt(0):
+	case skip("\xfe\xff"):
 		return &utf16Reader{r: r, order: binary.BigEndian}, "UTF-16", nil
+	case skip("\xef\xbb\xbf"):
+		return r, "UTF-8", nil
 	}
-	skip("\xef\xbb\xbf")
+	if order := unmarkedOrder(head); order != nil {
+		return &utf16Reader{r: r, order: order}, "UTF-16", nil
+	}
 	return r, "UTF-8", nil
 }
 
 func peek(r *bufio.Reader) ([]byte, error) {
-	head, err := r.Peek(4)
+	head, err := r.Peek(headSize)
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}

@@ -17,7 +17,7 @@ const maxPiece = 64 << 10
 
 // A Scanner streams the lines of a file as valid UTF-8, whether it is plain or
 // gzip, and UTF-8 or UTF-16. LF, CRLF and CR each end a line, and so does the
-// end of the file. A file without any text is an error.
+// end of the file. A file without any text is an error, and so is a NUL.
 type Scanner struct {
 	file     *dataset.File
 	encoding string
@@ -83,7 +83,9 @@ func (s *Scanner) ScanPiece() bool {
 		s.line++
 	}
 	s.text, s.endsLine = bytes.CutSuffix(s.pieces.Bytes(), newline)
-	if !utf8.Valid(s.text) {
+	if bytes.IndexByte(s.text, 0) >= 0 {
+		s.err = s.Errorf("has a NUL character; if the file is UTF-16 or UTF-32, save it as UTF-8, and otherwise remove its NULs")
+	} else if !utf8.Valid(s.text) {
 		s.err = s.Errorf("invalid %s; save the file as UTF-8", s.encoding)
 	}
 	return s.err == nil

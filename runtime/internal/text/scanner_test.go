@@ -124,6 +124,12 @@ func TestBadFiles(t *testing.T) {
 		{"\xff\xfea\x00\n\x00\x00\xd8b\x00", ":2: invalid UTF-16"},
 		{"\xff\xfea\x00b", ":1: invalid UTF-16"},
 		{"\xff\xfe\x00\x00a\x00\x00\x00", ": is UTF-32"},
+		{"one two\nthree\x00four\n", ":2: has a NUL"},
+		{"hello\n\x00world!\n", ":2: has a NUL"},
+		{strings.Repeat("ab c\x00\nd e\x00\n", 50), ":1: has a NUL"},
+		{strings.Repeat("fine\n", headSize) + "\x00", ":16385: has a NUL"},
+		{"\xff\xfea\x00\n\x00\x00\x00", ":2: has a NUL"},
+		{"a\x00\x00\x00\n\x00\x00\x00", ":1: has a NUL"},
 		{archive[:5], ": the gzip data is cut short"},
 		{archive[:len(archive)-12], ": the gzip data is cut short"},
 		{archive[:len(archive)-8] + "12345678", ": cannot be read: gzip: invalid checksum"},
@@ -131,6 +137,25 @@ func TestBadFiles(t *testing.T) {
 		name := write(t, c.content)
 		if _, err := scanAll(name, (*Scanner).Scan); err == nil || !strings.HasPrefix(err.Error(), name+c.want) {
 			t.Errorf("%.20q: got %v, want the file's name and %q", c.content, err, c.want)
+		}
+	}
+}
+
+func TestUnmarkedUTF16InAnyScript(t *testing.T) {
+	for _, content := range []string{
+		"ab",
+		"“Hello,” she said.\n",
+		"Привет мир\nкак дела\n",
+		"你好世界\nFirst Citizen:\n",
+		"你好世界\n今天很好\n",
+		strings.Repeat("一个人一天上山上学\n", 20),
+		strings.Repeat("ગુજરાતી ભાષા\n", 20),
+	} {
+		want := strings.Split(strings.TrimSuffix(content, "\n"), "\n")
+		for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+			if got, err := scanAll(write(t, inUTF16(order, content)), (*Scanner).Scan); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%v: got %.20q and the error %v, want %.20q", order, got, err, want)
+			}
 		}
 	}
 }

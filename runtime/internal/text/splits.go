@@ -41,9 +41,12 @@ func (s Splits) Learn(limits input.Limits) (*Vocabulary, error) {
 	return base.Tokenizer.learn(base.corpus(limits, &s[0].InputBase().Node, "file_pattern"))
 }
 
-// Share checks that the tokenizers are all the same, and gives them v, which
-// may be nil.
+// Share checks that the tokenizers are all the same, as are any classes, and
+// gives the tokenizers v, which may be nil.
 func (s Splits) Share(v *Vocabulary) error {
+	if err := s.sameClasses(); err != nil {
+		return err
+	}
 	for _, in := range s {
 		t := in.TextBase().Tokenizer
 		if err := differs(in, s[0]); err != nil {
@@ -68,4 +71,25 @@ func differs(in, first Input) error {
 	return in.InputBase().Errorf(append(params.Path{{Name: "tokenizer"}}, c.Path...).String(),
 		"got %s, but %s has %s; give every split the same tokenizer, so that an id means the same in each",
 		params.Format(c.New), first.InputBase().Path(), params.Format(c.Old))
+}
+
+// sameClasses checks that the splits that can name their labels do so alike.
+func (s Splits) sameClasses() error {
+	var (
+		first Input
+		want  params.Value
+	)
+	for _, in := range s {
+		got, err := in.InputBase().Params().Get("classes")
+		switch {
+		case err != nil: // it has no such param
+		case first == nil:
+			first, want = in, got
+		case !params.Equal(got, want):
+			return in.InputBase().Errorf("classes",
+				"got %s, but %s has %s; give every split the same classes, so that a label means the same in each",
+				params.Format(got), first.InputBase().Path(), params.Format(want))
+		}
+	}
+	return nil
 }
