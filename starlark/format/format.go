@@ -4,8 +4,8 @@ package format
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -31,33 +31,40 @@ func Source(filename string, src []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	text, unmask := maskBytes(expandTabs(file.Text))
 	// Unlike Parse, this does not sort the arguments in a file named build.star.
-	tree, err := build.ParseDefault(filename, []byte(expandTabs(file.Text)))
+	tree, err := build.ParseDefault(filename, []byte(text))
 	if failure, ok := errors.AsType[build.ParseError](err); ok {
 		return nil, file.Errorf(failure.Pos.Line, failure.Pos.LineRune, "cannot format this: %s", failure.Message)
 	} else if err != nil {
 		return nil, file.Errorf(0, 0, "cannot format this: %v", err)
 	}
 	build.Walk(tree, requote)
-	out := build.FormatWithoutRewriting(tree)
-	if err := verify(file, before, string(out)); err != nil {
+	out := unmask.Replace(string(build.FormatWithoutRewriting(tree)))
+	if err := verify(file, before, out); err != nil {
 		return nil, err
 	}
-	return out, nil
+	return []byte(out), nil
 }
 
 // requote puts a string in double quotes. The printer would do so too, but with
 // octal escapes for text beyond ASCII, which Starlark refuses.
 func requote(x build.Expr, _ []build.Expr) {
-	s, ok := x.(*build.StringExpr)
-	if !ok || !strings.HasPrefix(s.Token, "'") || strings.Contains(s.Token, `"`) {
-		return
+	if s, ok := x.(*build.StringExpr); ok {
+		s.Token = doubleQuoted(s.Token)
+	}
+}
+
+// doubleQuoted leaves a literal alone if it has a prefix, or holds a double quote.
+func doubleQuoted(literal string) string {
+	if !strings.HasPrefix(literal, "'") || strings.Contains(literal, `"`) {
+		return literal
 	}
 	quote := `"`
-	if s.TripleQuote {
+	if strings.HasPrefix(literal, "'''") {
 		quote = `"""`
 	}
-	s.Token = quote + s.Token[len(quote):len(s.Token)-len(quote)] + quote
+	return quote + literal[len(quote):len(literal)-len(quote)] + quote
 }
 
 func parse(file *source.File) (outline, error) {
@@ -80,31 +87,35 @@ func verify(file *source.File, before outline, out string) error {
 	if pos, differs := before.firstDifference(after); differs {
 		return file.Errorf(int(pos.Line), int(pos.Col), "cannot format this without changing its meaning; write it another way")
 	}
-	kept := map[string]int{}
-	for _, comment := range comments(out) {
-		kept[comment]++
-	}
-	for _, comment := range comments(file.Text) {
-		if kept[comment]--; kept[comment] < 0 {
-			return file.Errorf(0, 0, "cannot format the file without losing the comment %q; move it to a line of its own", comment)
-		}
-	}
-	return nil
+	return verifyComments(file, commentsOf(file.Text, before), commentsOf(out, after))
 }
 
-// lexemes matches comments and indentation, and strings so as to pass over them.
+// textLexemes matches comments and strings, within which nothing else counts.
+const textLexemes = `(?s)#[^\n]*|(?:\br?b)?(?:"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\])*"` +
+	`|'''(?:\\.|[^\\])*?'''|'(?:\\.|[^'\\])*')`
+
+// lexemes matches those, brackets, and line ends with the indentation that follows.
 var lexemes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)#[^\n]*|\n[ \t]+` +
-		`|"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\])*"` +
-		`|'''(?:\\.|[^\\])*?'''|'(?:\\.|[^'\\])*'`)
+	return regexp.MustCompile(textLexemes + `|[][(){}]|\\\n|\n[ \t]*`)
 })
 
-func comments(text string) []string {
-	found := slices.DeleteFunc(lexemes().FindAllString(text, -1), func(lexeme string) bool { return lexeme[0] != '#' })
-	for i, comment := range found {
-		found[i] = strings.TrimSpace(comment)
+// maskBytes puts names in the place of bytes literals, which the printer's
+// parser does not know. The replacer brings them back.
+func maskBytes(text string) (string, *strings.Replacer) {
+	prefix := "bytes_"
+	for strings.Contains(text, prefix) {
+		prefix += "x"
 	}
-	return found
+	var pairs []string
+	text = lexemes().ReplaceAllStringFunc(text, func(lexeme string) string {
+		if lexeme[0] != 'b' && lexeme[0] != 'r' {
+			return lexeme
+		}
+		name, quote := fmt.Sprintf("%s%d_", prefix, len(pairs)), strings.IndexAny(lexeme, `"'`)
+		pairs = append(pairs, name, lexeme[:quote]+doubleQuoted(lexeme[quote:]))
+		return name + " "
+	})
+	return text, strings.NewReplacer(pairs...)
 }
 
 // expandTabs indents with spaces alone, since the printer's parser counts no tabs.

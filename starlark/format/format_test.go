@@ -20,6 +20,8 @@ func TestSource(t *testing.T) {
 		"spacing":         {"x=f(a=1,b='c')", "x = f(a = 1, b = \"c\")\n"},
 		"one item a line": {"x = [1,\n  2] # two\n", "x = [\n    1,\n    2,\n]  # two\n"},
 		"numbers":         {"x = [.5, 1e-3, 0x10]\n", same},
+		"bytes":           {"bytes_0_=[b'a\\xff',rb\"\\d\",'b\"']\n", "bytes_0_ = [b\"a\\xff\", rb\"\\d\", 'b\"']\n"},
+		"comments":        {"def f():\n  a()\n# b()\n  c()\n  # end\n\n# next\nx = 1\n", "def f():\n    a()\n\n    # b()\n    c()\n    # end\n\n# next\nx = 1\n"},
 		"no sorting":      {"load(\"b\", \"z\", \"y\")\nload(\"a\", \"x\")\n\nf(\n    # keep sorted\n    srcs = [\n        \"b\",\n        \"a\",\n    ],\n    name = \"n\",\n)\n", same},
 		"BOM and CRLF":    {"\ufeffx=1\r\ny=2\r\n", "x = 1\ny = 2\n"},
 		"UTF-16":          {"\xff\xfex\x00=\x001\x00", "x = 1\n"},
@@ -42,11 +44,13 @@ func TestSource(t *testing.T) {
 
 func TestSourceRefuses(t *testing.T) {
 	for in, want := range map[string]string{
-		"x = (1\n":                              "f.star:",
-		"x = 1 < 2 < 3\n":                       "f.star:1:",
-		"x = '\xff'\n":                          "f.star:1:6: the byte 0xff is not UTF-8",
-		"while x:\n    pass\n":                  "f.star:1:",
-		"x = 1" + strings.Repeat("+1", 100_000): "levels deep",
+		"x = (1\n": "f.star:",
+		"lr = (\n 1e-3  # large\n if big\n else 1e-2  # small\n)\n": `f.star:2:1: cannot format this without parting the comment "# large"`,
+		"if a:\n    b()\n# or\nelse:\n    c()\n":                    `f.star:3:1: cannot format this without moving the comment "# or" to another block`,
+		"x = 1 < 2 < 3\n":                                           "f.star:1:",
+		"x = '\xff'\n":                                              "f.star:1:6: the byte 0xff is not UTF-8",
+		"while x:\n    pass\n":                                      "f.star:1:",
+		"x = 1" + strings.Repeat("+1", 100_000):                     "levels deep",
 	} {
 		_, err := Source("f.star", []byte(in))
 		if e, ok := errors.AsType[*params.Error](err); !ok || !strings.Contains(e.Headline(), want) {
@@ -70,6 +74,8 @@ func TestVerifyNoticesChanges(t *testing.T) {
 		{"if a:\n b\n c", "if a:\n b\nelse:\n c"},
 		{"load('m', a = 'b')", "load('m', b = 'a')"},
 		{"x = 1 # a\n# a", "x = 1 # a"},
+		{"x = 1 # a\ny = 2", "x = 1\ny = 2 # a"},
+		{"if a:\n b\n # c\nd", "if a:\n b\n# c\nd"},
 		{"x = '# a' # a", "x = '# a'"},
 	} {
 		file := source.New("f.star", c[0])
@@ -86,6 +92,10 @@ func TestFormattingKeepsValues(t *testing.T) {
 	for seed := range 500 {
 		in := "x = (" + expression.Example(seed) + ")\n"
 		out, err := Source("f.star", []byte(in))
+		if err != nil && strings.Contains(err.Error(), "parting the comment") {
+			in = strings.ReplaceAll(in, "# note", "")
+			out, err = Source("f.star", []byte(in))
+		}
 		if err != nil {
 			t.Fatalf("%s\n%v", in, err)
 		}
