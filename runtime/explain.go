@@ -15,7 +15,8 @@ type Explanation struct {
 	// an item of a list or map, or a node's class.
 	Default  params.Value
 	Required bool
-	// Value is resolved. The parts of a node, list or map are as they were written.
+	// Value is resolved, and an empty name is the effective one. The parts of a
+	// node, list or map are as they were written.
 	Value params.Value
 	// Assignments are the oldest first. Those of an inherited value go on with
 	// those of the value that it took.
@@ -65,7 +66,10 @@ func (e *Experiment) Explain(path string) (*Explanation, error) {
 	if own, err := e.Params.Get(x.Path); err == nil && own != (params.None{}) {
 		x.Value = own
 	}
-	if _, isParam := place.Holder().(*params.Params); isParam {
+	if holder, isParam := place.Holder().(*params.Params); isParam {
+		if place.Field().Name == "name" && value == params.String("") {
+			x.Value = params.String(holder.Name())
+		}
 		x.Assignments = e.assignments(place)
 		if x.Required = place.Field().Required; !x.Required {
 			x.Default = place.Field().Default
