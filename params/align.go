@@ -18,17 +18,23 @@ const (
 	// Replacing a node with one of another class costs less than a drop and an
 	// insert, but more than any change within a class.
 	gapCost, classCost = 1.0, 1.5
+	// kinshipBonus is small enough to do no more than break ties.
+	kinshipBonus = 1.0 / (1 << 32)
 	// alignCells bounds the table; long lists are searched near the diagonal.
 	alignCells = 1 << 22
 )
 
 // align returns the cheapest moves that turn a into b.
 func align(a, b []Value) []move {
+	// Where lengths differ, which of some equal items is the odd one out is left to the search.
+	settled := func(x, y Value) bool {
+		return Equal(x, y) && (len(a) == len(b) || slices.Equal(sourceOf(x), sourceOf(y)))
+	}
 	head, tail := 0, 0
-	for head < min(len(a), len(b)) && Equal(a[head], b[head]) {
+	for head < min(len(a), len(b)) && settled(a[head], b[head]) {
 		head++
 	}
-	for head+tail < min(len(a), len(b)) && Equal(a[len(a)-1-tail], b[len(b)-1-tail]) {
+	for head+tail < min(len(a), len(b)) && settled(a[len(a)-1-tail], b[len(b)-1-tail]) {
 		tail++
 	}
 	ids := map[string]int{}
@@ -40,6 +46,26 @@ func align(a, b []Value) []move {
 type sketch struct {
 	class  *Class
 	fields []int // equal values have equal numbers
+	source []site
+}
+
+// A site is a place in the source, told by its text, since edits renumber lines.
+type site struct {
+	text string
+	col  int
+}
+
+// sourceOf returns where a node was made, and then the calls that led there.
+func sourceOf(v Value) []site {
+	p, ok := v.(*Params)
+	if !ok {
+		return nil
+	}
+	sites := []site{{p.origin.Pos.Text, p.origin.Pos.Col}}
+	for f := p.origin.Stack; f != nil && f.Caller != nil; f = f.Caller {
+		sites = append(sites, site{f.Caller.Pos.Text, f.Caller.Pos.Col})
+	}
+	return sites
 }
 
 func sketches(items []Value, ids map[string]int) []sketch {
@@ -47,7 +73,7 @@ func sketches(items []Value, ids map[string]int) []sketch {
 	for i, item := range items {
 		parts := []Value{item}
 		if p, ok := item.(*Params); ok {
-			all[i].class, parts = p.class, p.items
+			all[i].class, all[i].source, parts = p.class, sourceOf(p), p.items
 		}
 		for _, part := range parts {
 			text := Format(part)
@@ -70,7 +96,11 @@ func (s sketch) distance(t sketch) float64 {
 			differing++
 		}
 	}
-	return differing / (differing + 1)
+	shared := 0
+	for shared < min(len(s.source), len(t.source)) && s.source[shared] == t.source[shared] {
+		shared++
+	}
+	return differing/(differing+1) - kinshipBonus*float64(shared)
 }
 
 // cheapestMoves is the edit distance algorithm, confined to a band.

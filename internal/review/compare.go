@@ -12,6 +12,7 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime"
+	"github.com/lingo/lingo/runtime/layer"
 )
 
 // A Comparison is how one experiment differs from another.
@@ -43,14 +44,14 @@ func Compare(a, b *runtime.Experiment) (Comparison, error) {
 	if errBefore != nil && errAfter != nil && errBefore.Error() == errAfter.Error() {
 		errBefore = nil
 	}
-	return Comparison{changes(a, b), effect(before, after)}, errors.Join(errBefore, errAfter)
+	return Comparison{changes(a, b), effect(before, after, compareVocabularies(a, b))}, errors.Join(errBefore, errAfter)
 }
 
 // changes compares resolved Params, so that it makes no difference whether a
 // value is written out or inherited. A change that is handed down counts once.
 func changes(a, b *runtime.Experiment) []Change {
-	resolved := b.Resolved()
-	diff := params.Diff(a.Resolved(), resolved)
+	resolved := canonical(b)
+	diff := differences(canonical(a), resolved)
 	byPath := make(map[string]params.Change, len(diff))
 	for _, c := range diff {
 		byPath[c.Path.String()] = c
@@ -65,6 +66,18 @@ func changes(a, b *runtime.Experiment) []Change {
 		all = append(all, Change{c.Path.String(), c.Kind, valueOf(c.Old, a.Params), valueOf(c.New, b.Params), originOf(c.Origin)})
 	}
 	return all
+}
+
+// canonical returns the resolved Params, without the names that are default ones.
+func canonical(e *runtime.Experiment) *params.Params {
+	return params.Inherit(e.Minimal(), layer.RootDefaults())
+}
+
+// differences is [params.Diff], less the files that only have another name.
+func differences(a, b *params.Params) []params.Change {
+	return slices.DeleteFunc(params.Diff(a, b), func(c params.Change) bool {
+		return c.Kind == params.Changed && sameValue(c.Old, c.New)
+	})
 }
 
 // inheritedFrom returns the path that the value at path would be inherited

@@ -18,6 +18,8 @@ type Effect struct {
 	CheckpointsLoad *bool `json:"checkpoints_load"`
 	// Variables are those that keep checkpoints from loading.
 	Variables []Mismatch `json:"variables"`
+	// TokenizerChanged means that ids stand for other text, which does so too.
+	TokenizerChanged bool `json:"tokenizer_changed"`
 }
 
 // A Figure is a cost before and after. Either is nil if it is not known.
@@ -27,6 +29,7 @@ type Figure struct {
 }
 
 // A Mismatch is a variable's shape before and after, or nil where it is absent.
+// A dimension that depends on the data is -1.
 type Mismatch struct {
 	Name string `json:"name"`
 	Old  []int  `json:"old"`
@@ -34,28 +37,30 @@ type Mismatch struct {
 }
 
 // effect returns nil unless it has both sides.
-func effect(before, after *runtime.Description) *Effect {
+func effect(before, after *runtime.Description, vocabulary vocabularyChange) *Effect {
 	if before == nil || after == nil {
 		return nil
 	}
-	e := &Effect{Variables: []Mismatch{}}
+	e := &Effect{TokenizerChanged: vocabulary == otherVocabulary}
 	if f := before.Footprint; !f.Unknown {
 		e.Parameters.Old, e.FLOPs.Old, e.PeakBytes.Old = &f.Parameters, &f.FLOPsPerStep, &f.PeakBytes
 	}
 	if f := after.Footprint; !f.Unknown {
 		e.Parameters.New, e.FLOPs.New, e.PeakBytes.New = &f.Parameters, &f.FLOPsPerStep, &f.PeakBytes
 	}
-	if !before.Unknown && !after.Unknown {
-		e.Variables = mismatches(before.Variables, after.Variables)
-		e.CheckpointsLoad = new(len(e.Variables) == 0)
+	var inDoubt bool
+	e.Variables, inDoubt = mismatches(before.Variables, after.Variables, vocabulary)
+	if e.breaksCheckpoints() || !inDoubt {
+		e.CheckpointsLoad = new(!e.breaksCheckpoints())
 	}
 	return e
 }
 
-// mismatches merges two lists that are sorted by name.
-func mismatches(before, after []runtime.Variable) []Mismatch {
+// mismatches merges two lists that are sorted by name. It also reports whether
+// the data could give more.
+func mismatches(before, after []runtime.Variable, vocabulary vocabularyChange) (all []Mismatch, inDoubt bool) {
 	shape := func(v runtime.Variable) []int { return append([]int{}, v.Shape...) } // a scalar's is not nil
-	all := []Mismatch{}
+	all = []Mismatch{}
 	for len(before)+len(after) > 0 {
 		switch {
 		case len(after) == 0 || len(before) > 0 && before[0].Name < after[0].Name:
@@ -63,14 +68,21 @@ func mismatches(before, after []runtime.Variable) []Mismatch {
 		case len(before) == 0 || after[0].Name < before[0].Name:
 			all, after = append(all, Mismatch{Name: after[0].Name, New: shape(after[0])}), after[1:]
 		default:
-			if !slices.Equal(before[0].Shape, after[0].Shape) {
-				all = append(all, Mismatch{before[0].Name, shape(before[0]), shape(after[0])})
+			switch old, current := shape(before[0]), shape(after[0]); {
+			case !slices.EqualFunc(old, current, mayMatch):
+				all = append(all, Mismatch{before[0].Name, old, current})
+			case !slices.Equal(old, current), vocabulary != sameVocabulary && slices.ContainsFunc(old, isUnknown):
+				inDoubt = true
 			}
 			before, after = before[1:], after[1:]
 		}
 	}
-	return all
+	return all, inDoubt
 }
+
+func isUnknown(dim int) bool { return dim < 0 }
+
+func mayMatch(a, b int) bool { return a == b || isUnknown(a) || isUnknown(b) }
 
 // effectLabels name the results of [Effect.words].
 var effectLabels = [...]string{"parameters", "FLOPs per step", "memory", "checkpoints"}
@@ -90,10 +102,13 @@ func (e *Effect) words() [len(effectLabels)]string {
 	}
 }
 
-func (e *Effect) breaksCheckpoints() bool { return len(e.Variables) > 0 }
+func (e *Effect) breaksCheckpoints() bool { return e.TokenizerChanged || len(e.Variables) > 0 }
 
 // reason says why checkpoints no longer load.
 func (e *Effect) reason() string {
+	if e.TokenizerChanged {
+		return "the tokenizer changed, so ids mean something else"
+	}
 	m := e.Variables[0]
 	text := fmt.Sprintf("%s %s → %s", m.Name, shapeText(m.Old), shapeText(m.New))
 	if m.Old == nil {
@@ -104,7 +119,9 @@ func (e *Effect) reason() string {
 	return printable(text) + andMore(len(e.Variables)-1)
 }
 
-func shapeText(shape []int) string { return strings.ReplaceAll(fmt.Sprint(shape), " ", ", ") }
+func shapeText(shape []int) string {
+	return strings.NewReplacer(" ", ", ", "-1", "?").Replace(fmt.Sprint(shape))
+}
 
 func (f Figure) words(spell func(int64) string) string {
 	switch {

@@ -124,22 +124,38 @@ func (r *Report) failures() [][]Entry {
 }
 
 // An event is a line about a file as a whole.
-type event struct{ verb, oldFile, file string }
+type event struct{ verb, oldFile, file, reason string }
 
 func (r *Report) events() (all []event) {
 	for _, e := range r.Experiments {
 		if e.OldFile != "" {
-			all = append(all, event{string(Renamed), e.OldFile, e.File})
+			all = append(all, event{verb: string(Renamed), oldFile: e.OldFile, file: e.File})
 		}
 		switch {
 		case e.Status == Added, e.Status == Removed, e.Status == Fixed:
-			all = append(all, event{verb: string(e.Status), file: e.File})
+			all = append(all, event{verb: string(e.Status), file: e.File, reason: e.Reason})
 		case e.Status != Broken && e.Error != "":
 			all = append(all, event{verb: "still broken", file: e.File})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b event) int { return cmp.Compare(a.verb, b.verb) })
 	return all
+}
+
+// aside is what follows the file's name.
+func (e event) aside() string {
+	if e.reason == "" {
+		return ""
+	}
+	return " (" + e.reason + ")"
+}
+
+// hint is advice on a report whose paths hold no experiment, or else empty.
+func (r *Report) hint() string {
+	if !r.narrowed || len(r.Experiments)+r.Unchanged > 0 {
+		return ""
+	}
+	return "Paths choose the experiments to compare. To see what a shared file changes, give a wider path, or none."
 }
 
 // summary counts the experiments by status.

@@ -33,6 +33,9 @@ func (r *Report) Markdown() string {
 		head = code(head)
 	}
 	m.add("### Experiments: %s\n\nFrom %s to %s.\n", r.summary(), code(revisionName(r.Base)), head)
+	if hint := r.hint(); hint != "" {
+		m.add("\n%s\n", hint)
+	}
 	failures, more := first(r.failures(), maxFailures)
 	for _, failed := range failures {
 		m.heading("Broken: ", filesOf(failed), "")
@@ -48,7 +51,7 @@ func (r *Report) Markdown() string {
 		if e.oldFile != "" {
 			m.add("- **%s** %s → %s\n", e.verb, code(e.oldFile), code(e.file))
 		} else {
-			m.add("- **%s** %s\n", e.verb, code(e.file))
+			m.add("- **%s** %s%s\n", e.verb, code(e.file), e.aside())
 		}
 	}
 	m.omitted(more, "file")

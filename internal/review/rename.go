@@ -32,8 +32,14 @@ func matchRenames(gone, fresh []*version, before, after *snapshot) []pair {
 		isPaired := func(v *version) bool { return paired[v] }
 		gone, fresh = slices.DeleteFunc(gone, isPaired), slices.DeleteFunc(fresh, isPaired)
 	}
-	if len(gone) > 0 && len(fresh) > 0 {
-		accept(equalPairs(gone, fresh))
+	// A file that moves may go on naming the same data, or keep its spelling.
+	for _, key := range []func(*version) string{
+		func(v *version) string { return params.Format(canonical(v.seenFrom("."))) },
+		func(v *version) string { return params.Format(canonical(v.Experiment)) },
+	} {
+		if len(gone) > 0 && len(fresh) > 0 {
+			accept(equalPairs(gone, fresh, key))
+		}
 	}
 	if len(gone)*len(fresh) <= maxCandidates {
 		accept(similarPairs(gone, fresh, before, after))
@@ -47,17 +53,17 @@ func matchRenames(gone, fresh []*version, before, after *snapshot) []pair {
 	return pairs
 }
 
-func equalPairs(gone, fresh []*version) (pairs []pair) {
+func equalPairs(gone, fresh []*version, keyOf func(*version) string) (pairs []pair) {
 	waiting := map[string][]*version{}
 	for _, v := range gone {
 		if v.err == nil {
-			key := params.Format(v.Resolved())
+			key := keyOf(v)
 			waiting[key] = append(waiting[key], v)
 		}
 	}
 	for _, v := range fresh {
 		if v.err == nil {
-			if key := params.Format(v.Resolved()); len(waiting[key]) > 0 {
+			if key := keyOf(v); len(waiting[key]) > 0 {
 				pairs, waiting[key] = append(pairs, pair{waiting[key][0], v}), waiting[key][1:]
 			}
 		}

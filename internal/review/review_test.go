@@ -26,7 +26,7 @@ func TestSectionsHoldEachChangeOnceAndEveryEffect(t *testing.T) {
 				c := setTo(fmt.Sprint(path), fmt.Sprint(random.IntN(2)))
 				e.Changes, want = append(e.Changes, c), append(want, e.File+c.Path+c.New.text)
 			}
-			e.Effect = effect(&runtime.Description{}, &runtime.Description{Footprint: runtime.Footprint{Parameters: random.Int64N(2)}})
+			e.Effect = effect(&runtime.Description{}, &runtime.Description{Footprint: runtime.Footprint{Parameters: random.Int64N(2)}}, sameVocabulary)
 			entries, want = append(entries, e), append(want, e.File+e.Effect.words()[0])
 		}
 		shown := map[Change]bool{}
@@ -69,7 +69,9 @@ func TestMarkdownFitsAComment(t *testing.T) {
 
 func TestUnknownSizesGiveNoVerdict(t *testing.T) {
 	known := &runtime.Description{Footprint: runtime.Footprint{Parameters: 1234, FLOPsPerStep: 2000, PeakBytes: 30}}
-	e := effect(known, &runtime.Description{Footprint: runtime.Footprint{Unknown: true}})
+	known.Variables = []runtime.Variable{{Name: "w", Shape: []int{9, 4}}}
+	unknown := &runtime.Description{Footprint: runtime.Footprint{Unknown: true}, Variables: []runtime.Variable{{Name: "w", Shape: []int{-1, 4}}}}
+	e := effect(known, unknown, maybeResized)
 	if got, want := e.words(), [...]string{"1,234 → ?", "2 kFLOP → ?", "30 B → ?", "?"}; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -28,14 +28,16 @@ func newSnapshot(revision *gitrev.Revision) *snapshot {
 	return &snapshot{revision: revision, listed: map[string]bool{}, reads: map[string]func() ([]byte, error){}}
 }
 
-// add lists the .star files at path, and reports whether the path exists.
+// add lists the .star files at path, less those of runs, and reports whether the path exists.
 func (s *snapshot) add(path string) (exists bool, err error) {
 	names, err := s.find(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
 	for _, name := range names {
-		s.listed[name] = true
+		if filepath.Ext(name) == starfiles.Ext && !starfiles.InRun(name, s.isFile) {
+			s.listed[name] = true
+		}
 	}
 	return true, err
 }
@@ -49,10 +51,15 @@ func (s *snapshot) find(path string) ([]string, error) {
 	if r.IsFile(path) {
 		return []string{path}, nil
 	}
-	names, err := r.List(path, starfiles.Ext)
-	return slices.DeleteFunc(names, func(name string) bool {
-		return filepath.Dir(name) != path && starfiles.InRun(name, r.IsFile)
-	}), err
+	return r.List(path, starfiles.Ext)
+}
+
+func (s *snapshot) isFile(name string) bool {
+	if s.revision != nil {
+		return s.revision.IsFile(name)
+	}
+	stat, err := os.Stat(name)
+	return err == nil && stat.Mode().IsRegular()
 }
 
 // read reads each file once, however many experiments load it.
@@ -89,18 +96,23 @@ type version struct {
 	*runtime.Experiment
 	name string
 	err  error
+	fate string // why its file, which is still there, is an experiment no more
 }
 
 // open returns nil unless the file is listed, and is an experiment or fails.
-func (s *snapshot) open(name string) *version {
+// If it is listed but no experiment, open says why.
+func (s *snapshot) open(name string) (v *version, whyNot string) {
 	if !s.listed[name] {
-		return nil
+		return nil, ""
 	}
 	e, err := runtime.Open(name, runtime.Options{ReadFile: s.read})
-	if errors.Is(err, starlark.ErrNoExperiment) || errors.Is(err, starlark.ErrTemplate) {
-		return nil
+	switch {
+	case errors.Is(err, starlark.ErrNoExperiment):
+		return nil, "it no longer defines experiment"
+	case errors.Is(err, starlark.ErrTemplate):
+		return nil, "it is now a template: an argument has no default"
 	}
-	return &version{e, name, err}
+	return &version{Experiment: e, name: name, err: err}, ""
 }
 
 // nearestFolder returns path, or the nearest folder above it that is on the disk.

@@ -56,7 +56,7 @@ func (r *Report) Text(color bool) string {
 			if e.oldFile != "" {
 				name = printable(e.oldFile) + " → " + name
 			}
-			return []cell{{{e.verb, verbStyles[e.verb]}}, {{name, plain}}}
+			return []cell{{{e.verb, verbStyles[e.verb]}}, {{name, plain}, {e.aside(), faint}}}
 		}))
 		t.line()
 	}
@@ -68,6 +68,9 @@ func (r *Report) Text(color bool) string {
 		t.line()
 	}
 	t.line(span{fmt.Sprintf("From %s to %s: ", revisionName(r.Base), r.headName()), plain}, span{r.summary(), bold}, span{".", plain})
+	if hint := r.hint(); hint != "" {
+		t.line(span{hint, faint})
+	}
 	return t.String()
 }
 

@@ -37,6 +37,8 @@ type Report struct {
 	Head        string  `json:"head,omitempty"` // empty for the work tree
 	Experiments []Entry `json:"experiments"`    // sorted by file, without the unchanged
 	Unchanged   int     `json:"unchanged"`
+
+	narrowed bool // by paths
 }
 
 // An Entry is what became of one experiment.
@@ -45,6 +47,7 @@ type Entry struct {
 	OldFile string `json:"old_file,omitempty"` // if it was renamed
 	Status  Status `json:"status"`
 	Error   string `json:"error,omitempty"`
+	Reason  string `json:"reason,omitempty"` // why it counts as removed, if its file is still there
 	Comparison
 }
 
@@ -62,6 +65,7 @@ func (r *Report) with(statuses ...Status) []Entry {
 // head. An empty head is the work tree, and no paths is the working directory.
 // An experiment that fails is an entry of the report, and no error.
 func Since(base, head string, paths []string) (_ *Report, err error) {
+	report := &Report{Base: base, Head: head, Experiments: []Entry{}, narrowed: len(paths) > 0}
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}
@@ -77,7 +81,6 @@ func Since(base, head string, paths []string) (_ *Report, err error) {
 		}
 		defer func() { err = errors.Join(err, after.revision.Close()) }()
 	}
-	report := &Report{Base: base, Head: head, Experiments: []Entry{}}
 	for _, path := range paths {
 		was, errBefore := before.add(filepath.Clean(path))
 		is, errAfter := after.add(filepath.Clean(path))
@@ -116,11 +119,12 @@ func compareAll(before, after *snapshot) []Entry {
 		entries = append(entries, e)
 	}
 	inParallel(slices.Collect(maps.Keys(listed)), func(name string) {
-		p := pair{new: after.open(name)}
+		current, whyNot := after.open(name)
+		p := pair{new: current}
 		if p.new != nil && p.new.err == nil && before.listed[name] && before.agrees(after, p.new.Files) {
 			p.old = p.new // evaluation depends on those files alone
 		} else {
-			p.old = before.open(name)
+			p.old, _ = before.open(name)
 		}
 		if p.old != nil && p.new != nil {
 			record(p)
@@ -129,6 +133,7 @@ func compareAll(before, after *snapshot) []Entry {
 		mu.Lock()
 		defer mu.Unlock()
 		if p.old != nil {
+			p.old.fate = whyNot
 			gone = append(gone, p.old)
 		} else if p.new != nil {
 			fresh = append(fresh, p.new)
@@ -168,7 +173,9 @@ func judge(p pair) (e Entry) {
 	if e.Status, err = e.compare(p); err != nil {
 		e.Error = err.Error()
 	}
-	if e.OldFile != "" && (e.Status == Changed || e.Status == unchanged) {
+	if e.Status == Removed {
+		e.Reason = p.old.fate
+	} else if e.OldFile != "" && (e.Status == Changed || e.Status == unchanged || e.Status == AlreadyBroken) {
 		e.Status = Renamed
 	}
 	return e
@@ -187,17 +194,21 @@ func (c *Comparison) compare(p pair) (Status, error) {
 		return Broken, p.new.err
 	}
 	var (
-		before    *runtime.Description
-		errBefore error
+		before     *runtime.Description
+		errBefore  error
+		vocabulary vocabularyChange
 	)
 	if p.old != nil && p.old.err == nil {
-		if c.Changes = changes(p.old.Experiment, p.new.Experiment); len(c.Changes) == 0 {
+		// Both sides are in one tree, so from another folder a name means another file.
+		old := p.old.seenFrom(filepath.Dir(p.new.name))
+		if c.Changes = changes(old, p.new.Experiment); len(c.Changes) == 0 {
 			return unchanged, nil
 		}
 		before, errBefore = p.old.Describe()
+		vocabulary = compareVocabularies(old, p.new.Experiment)
 	}
 	after, err := p.new.Describe()
-	c.Effect = effect(before, after)
+	c.Effect = effect(before, after, vocabulary)
 	switch {
 	case err != nil && sameMistake(errBefore, err):
 		return Changed, err
