@@ -5,12 +5,6 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// CheckData is [Experiment.LintData] without the warnings.
-func (e *Experiment) CheckData() error {
-	_, err := e.LintData()
-	return err
-}
-
 // LintData learns any vocabulary and opens every split as a run would, one at a
 // time, and allocates no model. It returns the warnings that only the data can
 // show. Its error covers all the splits.

@@ -94,7 +94,9 @@ func checkFile(path string, opts Options) (status Status, found params.Errors) {
 	}
 	warnings, err := e.Lint()
 	if err == nil && opts.Data {
-		err = e.CheckData()
+		var more params.Errors
+		more, err = e.LintData()
+		warnings = append(warnings, more...)
 	}
 	if err != nil {
 		return Failed, append(located(path, err), warnings...)
