@@ -34,15 +34,15 @@ func Table(d *runtime.Description) string {
 	}
 	var b strings.Builder
 	for _, row := range rows {
-		line := ""
+		var line strings.Builder
 		for i, cell := range row {
 			if i < textColumns {
-				line += fmt.Sprintf("%-*s  ", widths[i], cell)
+				fmt.Fprintf(&line, "%-*s  ", widths[i], cell)
 			} else {
-				line += fmt.Sprintf("%*s  ", widths[i], cell)
+				fmt.Fprintf(&line, "%*s  ", widths[i], cell)
 			}
 		}
-		fmt.Fprintln(&b, strings.TrimRight(line, " "))
+		fmt.Fprintln(&b, strings.TrimRight(line.String(), " "))
 	}
 	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
 		count(d.Parameters), flops(d.FLOPsPerStep), ifKnown(d.PeakBytes, units.Scaled(d.PeakBytes, "B")))

@@ -1,5 +1,7 @@
 package ir
 
+import "slices"
+
 // Iota is the vector 0, 1, …, N-1.
 type Iota struct{ N int }
 
@@ -16,7 +18,7 @@ func (Gather) Infer(in []Shape) []Shape {
 	if len(table) != 2 {
 		Failf("got a table of shape %v, want a matrix", table)
 	}
-	return []Shape{append(ids[:len(ids):len(ids)], table[1])}
+	return []Shape{append(slices.Clip(ids), table[1])}
 }
 
 func (Gather) pullbacks(n *Node) []pullback {
