@@ -30,7 +30,7 @@ var fixtures = map[string]func(t *testing.T, dir string, random *rand.Rand) (set
 
 // Timings compare only if both sides do the same work.
 func TestTwinsGiveTheSameLosses(t *testing.T) {
-	python := testenv.Python(t, "torch", "safetensors")
+	python := testenv.Python(t, "torch", "safetensors.torch")
 	w, err := newWorkspace(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -83,6 +83,6 @@ func Example() {
 		fmt.Println(b.Features)
 	}
 	// Output:
-	// [{inputs [3 2] [0 0 1 0 0 1]} {labels [3] [0 1 1]}]
-	// [{inputs [1 2] [1 1]} {labels [1] [0]}]
+	// [{inputs [3 2] 0 [0 0 1 0 0 1]} {labels [3] 0 [0 1 1]}]
+	// [{inputs [1 2] 0 [1 1]} {labels [1] 0 [0]}]
 }
