@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/cpu"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/feed"
 	"github.com/lingo/lingo/runtime/internal/trainer"
@@ -26,7 +27,11 @@ func (m *model) load(e *Experiment, threads int, splits []string, training bool)
 	if err != nil {
 		return err
 	}
-	if m.engine, err = engine.New(t, threads); err != nil {
+	kernels, err := cpu.Kernels()
+	if err != nil {
+		return err
+	}
+	if m.engine, err = engine.New(t, cpu.New(kernels, threads)); err != nil {
 		return err
 	}
 	if training {

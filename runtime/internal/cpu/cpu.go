@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime"
-	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/cpu/kernel"
 	"github.com/lingo/lingo/runtime/internal/device"
@@ -22,6 +20,7 @@ type Device struct {
 	kernels *kernel.Set
 	team    *team
 	shared  []float32 // carries values between the jobs of one launch
+	report  []float32 // of the run that is yet to be collected
 }
 
 // Kernels returns the kernels that LINGO_CPU names, or else the fastest.
@@ -89,41 +88,6 @@ func hostTensors(ts []device.Tensor) []tensor {
 		host[i] = tensor{t.Shape, t.Buffer.Read()}
 	}
 	return host
-}
-
-// Bind implements device.Device.
-func (d *Device) Bind(launches []device.Launch) (func() error, error) {
-	type step struct {
-		jobs    []job
-		proceed []float32 // if set, a 0 in it ends the run
-	}
-	steps := make([]step, len(launches))
-	for i, l := range launches {
-		out := hostTensors(l.Out)
-		if steps[i].jobs = d.bind(l.Op, hostTensors(l.In), out); steps[i].jobs == nil {
-			return nil, fmt.Errorf("the CPU has no kernel for %s", l.Op.Name())
-		}
-		for _, j := range steps[i].jobs {
-			d.team.reserve(j.scratch)
-		}
-		if _, ok := l.Op.(ir.RequireFinite); ok {
-			steps[i].proceed = out[0].data
-		}
-	}
-	return func() error {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		defer kernel.FlushDenormals().Restore()
-		for _, s := range steps {
-			for i := range s.jobs {
-				d.team.run(&s.jobs[i])
-			}
-			if slices.Contains(s.proceed, 0) {
-				break
-			}
-		}
-		return nil
-	}, nil
 }
 
 func (d *Device) bind(op ir.Op, in, out []tensor) []job {

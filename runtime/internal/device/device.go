@@ -4,7 +4,9 @@ package device
 
 import "github.com/lingo/lingo/runtime/internal/ir"
 
-// A Device allocates memory and binds ops to launches.
+// A Device allocates memory and runs routines over it. Runs, reads and writes
+// take effect in the order of their calls, though a run may still be going on
+// when its call returns. It is not safe for concurrent use.
 type Device interface {
 	// Name describes the device to users.
 	Name() string
@@ -12,10 +14,15 @@ type Device interface {
 	Available() int64
 	// Alloc returns n zeros.
 	Alloc(n int) (Buffer, error)
-	// Bind prepares launches to be run in order, many times. Running them
-	// allocates nothing.
-	Bind(launches []Launch) (run func() error, err error)
-	// Close stops the device's threads.
+	// Bind prepares a routine to be run many times.
+	Bind(r Routine) (Runner, error)
+	// Depth returns how many runs may be started between calls of Collect.
+	Depth() int
+	// Collect waits for the runs started since its last call, and returns their
+	// reports, one after another. They are valid until the next run. Once a run,
+	// a read or a write has failed, it always returns that error.
+	Collect() ([]float32, error)
+	// Close releases the device. Its buffers and runners must have been freed.
 	Close()
 }
 
@@ -31,10 +38,31 @@ type Buffer interface {
 	Free()
 }
 
+// A Routine is a plan with its memory.
+//
+// Once an ir.RequireFinite has failed, no launch that updates has any effect, in
+// that run or in a later one, until Collect is called. Of that run's report only
+// what was computed up to the failure holds, and of later reports nothing.
+type Routine struct {
+	Feeds    []Tensor // written before the launches
+	Launches []Launch
+	Report   []Tensor // scalars that Collect returns for each run
+}
+
+// A Runner runs a routine.
+type Runner interface {
+	// Start begins a run with the values of the feeds, which it does not keep.
+	// It allocates nothing.
+	Start(feeds [][]float32) error
+	// Free releases the runner, once its runs have ended.
+	Free()
+}
+
 // A Launch is an op and the memory that it works on.
 type Launch struct {
 	Op      ir.Op
 	In, Out []Tensor
+	Updates bool // it writes to a variable, which only a *plan.Fused does
 }
 
 // A Tensor is a buffer with a shape.

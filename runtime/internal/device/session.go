@@ -16,6 +16,7 @@ type Session struct {
 	transient map[string]bool
 	arena     Buffer
 	arenaSize int
+	bound     []*Program // to the arena
 }
 
 // NewSession returns a session that owns d.
@@ -30,17 +31,23 @@ func (s *Session) Variables() map[string]Tensor {
 	return lasting
 }
 
+// Device returns the session's device.
+func (s *Session) Device() Device { return s.device }
+
 // Close frees the session's memory and closes its device.
 func (s *Session) Close() {
+	s.freeArena()
 	for _, v := range s.variables {
 		v.Buffer.Free()
 	}
 	clear(s.variables)
-	s.freeArena()
 	s.device.Close()
 }
 
 func (s *Session) freeArena() {
+	for len(s.bound) > 0 {
+		s.bound[0].Unbind()
+	}
 	if s.arena != nil {
 		s.arena.Free()
 	}
@@ -95,52 +102,4 @@ func (s *Session) tensors(operands ...plan.Operand) []Tensor {
 		}
 	}
 	return tensors
-}
-
-// A Program is a plan in a session.
-type Program struct {
-	session *Session
-	plan    *plan.Plan
-
-	arena          Buffer // that the fields below are bound to
-	feeds, outputs []Tensor
-	run            func() error
-	scalar         [1]float32
-}
-
-// Run runs the plan once, on the input features that feature returns by name.
-// The outputs are valid until the session's next run or load.
-func (p *Program) Run(at ir.Progress, feature func(name string) []float32) ([]Tensor, error) {
-	if p.arena != p.session.arena {
-		if err := p.bind(); err != nil {
-			return nil, err
-		}
-	}
-	for i, feed := range p.plan.Feeds {
-		switch op := feed.Op.(type) {
-		case ir.Input:
-			p.feeds[i].Buffer.Write(feature(op.Feature))
-		case ir.Scheduled:
-			p.scalar[0] = float32(op.At(at))
-			p.feeds[i].Buffer.Write(p.scalar[:])
-		}
-	}
-	return p.outputs, p.run()
-}
-
-func (p *Program) bind() error {
-	s := p.session
-	launches := make([]Launch, len(p.plan.Launches))
-	for i, l := range p.plan.Launches {
-		launches[i] = Launch{l.Op, s.tensors(l.In...), s.tensors(l.Out...)}
-	}
-	run, err := s.device.Bind(launches)
-	if err != nil {
-		return err
-	}
-	p.arena, p.run, p.outputs, p.feeds = s.arena, run, s.tensors(p.plan.Outputs...), nil
-	for _, feed := range p.plan.Feeds {
-		p.feeds = append(p.feeds, s.tensors(feed.To)...)
-	}
-	return nil
 }

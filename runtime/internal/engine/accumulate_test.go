@@ -28,9 +28,9 @@ func TestAccumulatedBatchesEqualOneLargeBatch(t *testing.T) {
 				trainOn(t, split, rowsOf(b, part*samples, samples), update*parts+part)
 			}
 		}
-		got := snapshot(split)
+		got := snapshot(t, split)
 		maps.DeleteFunc(got, func(name string, _ Tensor) bool { return strings.HasSuffix(name, "/accumulated") })
-		if diff := cmp.Diff(snapshot(whole), got, cmpopts.EquateApprox(1e-5, 1e-5)); diff != "" {
+		if diff := cmp.Diff(snapshot(t, whole), got, cmpopts.EquateApprox(1e-5, 1e-5)); diff != "" {
 			t.Errorf("%s (-whole +accumulated):\n%s", rule, diff)
 		}
 	}
@@ -42,7 +42,7 @@ func TestAccumulationResumesMidway(t *testing.T) {
 	straight, resumed := start(t, tk), start(t, tk)
 	for step := range end {
 		if step == stop {
-			if err := resumed.Restore(straight.State()); err != nil {
+			if err := resumed.Restore(state(t, straight)); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -52,7 +52,7 @@ func TestAccumulationResumesMidway(t *testing.T) {
 			trainOn(t, resumed, b, step)
 		}
 	}
-	if diff := cmp.Diff(snapshot(straight), snapshot(resumed)); diff != "" {
+	if diff := cmp.Diff(snapshot(t, straight), snapshot(t, resumed)); diff != "" {
 		t.Errorf("state (-straight +resumed):\n%s", diff)
 	}
 }

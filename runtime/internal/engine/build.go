@@ -25,6 +25,7 @@ const (
 	lossWeight
 	gradNorm
 	finite
+	trainingOutputs
 )
 
 // A step is a task compiled for one mode and one shape of batch.

@@ -17,6 +17,7 @@ const position = "position"
 // A Decoder runs a language model one token at a time. Layers keep what they
 // need of the tokens before, so no token is worked on twice.
 type Decoder struct {
+	device  device.Device
 	program *device.Program
 	context int
 	fed     int
@@ -52,7 +53,7 @@ func (e *Engine) Decoder() (*Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Decoder{program: program, context: context}, nil
+	return &Decoder{device: e.device, program: program, context: context}, nil
 }
 
 // Context returns how many tokens the model can hold, or 0 if there is no limit.
@@ -73,5 +74,7 @@ func (d *Decoder) Next(token int) ([]float32, error) {
 		return nil, err
 	}
 	d.fed++
-	return out[0].Buffer.Read(), nil
+	logits := out[0].Buffer.Read()
+	_, err = d.device.Collect() // for a read that failed
+	return logits, err
 }

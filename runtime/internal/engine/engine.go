@@ -10,14 +10,10 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
-	"github.com/lingo/lingo/runtime/internal/cpu"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/ir"
 	"github.com/lingo/lingo/runtime/task"
 )
-
-// ErrNotFinite reports a training step that was not applied.
-var ErrNotFinite = errors.New("the loss or a gradient is not finite")
 
 // Progress is how far training had come before a step.
 type Progress = ir.Progress
@@ -26,10 +22,12 @@ type Progress = ir.Progress
 // safe for concurrent use.
 type Engine struct {
 	task        task.Task
-	device      string
+	device      device.Device
 	session     *device.Session
 	loaded      []loadedStep
-	fullBatches int // how many of loaded, the first, are for full batches
+	fullBatches int        // how many of loaded, the first, are for full batches
+	started     []Progress // the training steps that are yet to be finished
+	results     []StepResult
 }
 
 // maxShortPlans bounds the plans kept for short batches, of which bucketed
@@ -41,18 +39,10 @@ type loadedStep struct {
 	program *device.Program
 }
 
-// New initialises t's variables, unless they and its steps cannot fit in
-// memory. With 0 threads it uses all cores.
-func New(t task.Task, threads int) (*Engine, error) {
-	kernels, err := cpu.Kernels()
-	if err != nil {
-		return nil, err
-	}
-	return newOn(t, cpu.New(kernels, threads))
-}
-
-func newOn(t task.Task, d device.Device) (*Engine, error) {
-	e := &Engine{task: t, device: d.Name(), session: device.NewSession(d)}
+// New initialises t's variables on d, unless they and its steps cannot fit in its
+// memory. It owns d, even if it fails.
+func New(t task.Task, d device.Device) (*Engine, error) {
+	e := &Engine{task: t, device: d, session: device.NewSession(d)}
 	if err := e.loadAll(d.Available()); err != nil {
 		e.Close()
 		return nil, err
@@ -93,32 +83,10 @@ func (e *Engine) load(s *step) error {
 }
 
 // Device describes the device, as in "cpu (avx512, 2 threads)".
-func (e *Engine) Device() string { return e.device }
+func (e *Engine) Device() string { return e.device.Name() }
 
 // Close frees the engine's memory and stops its threads.
 func (e *Engine) Close() { e.session.Close() }
-
-// A StepResult describes an update.
-type StepResult struct {
-	Loss, Weight float64 // the batch's mean, and its weight among batches
-	GradNorm     float64 // before clipping
-	LearningRate float64
-}
-
-// Train makes one update. It allocates only for a batch of a new shape. If the
-// error is ErrNotFinite, no state has changed.
-func (e *Engine) Train(b *input.Batch, at Progress) (StepResult, error) {
-	_, out, err := e.run(training, b, at)
-	if err != nil {
-		return StepResult{}, err
-	}
-	if scalar(out[finite]) == 0 {
-		return StepResult{}, ErrNotFinite
-	}
-	weight := scalar(out[lossWeight])
-	rate := e.task.TaskBase().Train.Learner[0].Rate(at.Step, at.Epoch)
-	return StepResult{scalar(out[lossSum]) / weight, weight, scalar(out[gradNorm]), rate}, nil
-}
 
 // A Metric is a task.Metric's values for a batch, or their totals over several.
 type Metric struct {
@@ -138,23 +106,29 @@ func (m Metric) Value() float64 {
 	return m.Sum / m.Weight
 }
 
-// Eval returns the metrics of a batch, with the loss first.
+// Eval returns the metrics of a batch, with the loss first. Every training step
+// must have been finished.
 func (e *Engine) Eval(b *input.Batch, at Progress) ([]Metric, error) {
-	s, out, err := e.run(evaluating, b, at)
+	s, err := e.start(evaluating, b, at)
+	if err != nil {
+		return nil, err
+	}
+	report, err := e.device.Collect()
 	if err != nil {
 		return nil, err
 	}
 	metrics := slices.Clone(s.metrics)
 	for i := range metrics {
-		metrics[i].Sum, metrics[i].Weight = scalar(out[2*i]), scalar(out[2*i+1])
+		metrics[i].Sum, metrics[i].Weight = float64(report[2*i]), float64(report[2*i+1])
 	}
 	return metrics, nil
 }
 
-func (e *Engine) run(m mode, b *input.Batch, at Progress) (*step, []device.Tensor, error) {
+func (e *Engine) start(m mode, b *input.Batch, at Progress) (*step, error) {
 	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.fits(m, b.Features) })
 	if i < 0 {
 		if len(e.loaded) == e.fullBatches+maxShortPlans {
+			e.loaded[e.fullBatches].program.Unbind()
 			e.loaded = slices.Delete(e.loaded, e.fullBatches, e.fullBatches+1)
 		}
 		s := newStep(m, b.Features)
@@ -163,14 +137,12 @@ func (e *Engine) run(m mode, b *input.Batch, at Progress) (*step, []device.Tenso
 			err = e.load(s)
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("planning for a batch of %d: %w", b.Samples, err)
+			return nil, fmt.Errorf("planning for a batch of %d: %w", b.Samples, err)
 		}
 		i = len(e.loaded) - 1
 	}
-	out, err := e.loaded[i].program.Run(at, func(name string) []float32 {
+	err := e.loaded[i].program.Start(at, func(name string) []float32 {
 		return b.Features[slices.IndexFunc(b.Features, func(f input.Feature) bool { return f.Name == name })].Data
 	})
-	return e.loaded[i].step, out, err
+	return e.loaded[i].step, err
 }
-
-func scalar(t device.Tensor) float64 { return float64(t.Buffer.Read()[0]) }

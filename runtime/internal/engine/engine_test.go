@@ -13,6 +13,8 @@ import (
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/cpu"
+	"github.com/lingo/lingo/runtime/internal/cpu/kernel"
 	_ "github.com/lingo/lingo/runtime/internal/inputs"
 	_ "github.com/lingo/lingo/runtime/internal/layers"
 	_ "github.com/lingo/lingo/runtime/internal/tasks"
@@ -45,9 +47,20 @@ func load(t testing.TB, source string, sets []string) task.Task {
 	return built
 }
 
+func fastest(threads int) *cpu.Device { return cpu.New(kernel.Supported()[0], threads) }
+
+func state(t testing.TB, e *Engine) []Tensor {
+	t.Helper()
+	tensors, err := e.State()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tensors
+}
+
 func start(t testing.TB, tk task.Task) *Engine {
 	t.Helper()
-	e, err := New(tk, 2)
+	e, err := New(tk, fastest(2))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,13 +81,13 @@ func randomBatch(tk task.Task, samples int, seed uint64) *input.Batch {
 	return b
 }
 
-func snapshot(e *Engine) map[string]Tensor {
-	state := map[string]Tensor{}
-	for _, v := range e.State() {
+func snapshot(t testing.TB, e *Engine) map[string]Tensor {
+	copies := map[string]Tensor{}
+	for _, v := range state(t, e) {
 		v.Data = slices.Clone(v.Data)
-		state[v.Name] = v
+		copies[v.Name] = v
 	}
-	return state
+	return copies
 }
 
 const everyLayer = `Conv2D(filters = 4, kernel = 3), BatchNorm(activation = "relu"), Dropout(), MaxPool(),
@@ -84,7 +97,7 @@ func TestVariableNames(t *testing.T) {
 	e := start(t, classifier(t, `Sequential(layers = [Flatten(), Dropout(), Dense(units = 4, bias = False)]),
 		Residual(name = "block", layers = [Dense(units = 2)], shortcut = [Dense(units = 2)]), BatchNorm()`, "train.optimizer=SGD()"))
 	var got []string
-	for _, v := range e.State() {
+	for _, v := range state(t, e) {
 		got = append(got, fmt.Sprint(v.Name, v.Shape))
 	}
 	want := []string{
@@ -100,7 +113,7 @@ func TestVariableNames(t *testing.T) {
 func TestInitialisersAndSeedsAreInherited(t *testing.T) {
 	const layers = `Flatten(), Dense(units = 4), Sequential(params_init = ConstantInit(value = 2), layers = [Dense(units = 4), BatchNorm()]),
 		Dense(units = 4, random_seed = 9)`
-	a, b := snapshot(start(t, classifier(t, layers))), snapshot(start(t, classifier(t, "Dropout(), "+layers, "random_seed=0")))
+	a, b := snapshot(t, start(t, classifier(t, layers))), snapshot(t, start(t, classifier(t, "Dropout(), "+layers, "random_seed=0")))
 	if diff := cmp.Diff(a, b); diff != "" {
 		t.Errorf("a Dropout and the default seed changed the weights:\n%s", diff)
 	}
@@ -109,7 +122,7 @@ func TestInitialisersAndSeedsAreInherited(t *testing.T) {
 			t.Errorf("%s starts as %v, want %v", name, data, want)
 		}
 	}
-	reseeded := snapshot(start(t, classifier(t, layers, "random_seed=1")))
+	reseeded := snapshot(t, start(t, classifier(t, layers, "random_seed=1")))
 	if slices.Equal(a["dense_0/w"].Data, reseeded["dense_0/w"].Data) || !slices.Equal(a["dense_1/w"].Data, reseeded["dense_1/w"].Data) {
 		t.Error("the root's seed should change the layers that have none of their own, and no others")
 	}
@@ -126,7 +139,7 @@ func TestModelsThatDoNotFit(t *testing.T) {
 		{`Flatten()`, "input.test.shape=[8, 8, 2]", `input.test: its samples give output/w the shape [128, 3], but those of "train" give it [144, 3]`},
 		{`Flatten(), Dense(units = 1000000), Dense(units = 1000000)`, "", "GB of memory for 1000149000003 parameters"},
 	} {
-		_, err := New(classifier(t, c.layers, strings.FieldsFunc(c.set, func(r rune) bool { return r == ';' })...), 1)
+		_, err := New(classifier(t, c.layers, strings.FieldsFunc(c.set, func(r rune) bool { return r == ';' })...), fastest(1))
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %s", c.layers, err, c.want)
 		}
@@ -166,12 +179,12 @@ func TestAStepAllocatesNothing(t *testing.T) {
 func TestANonFiniteStepChangesNothing(t *testing.T) {
 	tk := classifier(t, everyLayer)
 	e, b := start(t, tk), randomBatch(tk, 6, 1)
-	before := snapshot(e)
+	before := snapshot(t, e)
 	b.Features[0].Data[17] = float32(math.NaN())
 	if _, err := e.Train(b, Progress{}); !errors.Is(err, ErrNotFinite) {
 		t.Fatalf("got %v, want ErrNotFinite", err)
 	}
-	if diff := cmp.Diff(before, snapshot(e)); diff != "" {
+	if diff := cmp.Diff(before, snapshot(t, e)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -179,9 +192,9 @@ func TestANonFiniteStepChangesNothing(t *testing.T) {
 func TestRestoreRefusesAnotherModel(t *testing.T) {
 	e := start(t, classifier(t, "Flatten()"))
 	for want, state := range map[string][]Tensor{
-		"it lacks":                 e.State()[1:],
-		"which the model does not": start(t, classifier(t, "BatchNorm(), Flatten()")).State(),
-		"has shape [4]":            start(t, classifier(t, "Flatten()", "num_classes=4")).State(),
+		"it lacks":                 state(t, e)[1:],
+		"which the model does not": state(t, start(t, classifier(t, "BatchNorm(), Flatten()"))),
+		"has shape [4]":            state(t, start(t, classifier(t, "Flatten()", "num_classes=4"))),
 	} {
 		if err := e.Restore(state); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -203,7 +216,7 @@ func TestDropoutKeepsTheMean(t *testing.T) {
 		t.Fatal(err)
 	}
 	dropped := 0
-	for row := range slices.Chunk(snapshot(e)["output/w"].Data, 3) {
+	for row := range slices.Chunk(snapshot(t, e)["output/w"].Data, 3) {
 		if factor := float64(row[0]) / (2.0 / 3); factor == 0 {
 			dropped++
 		} else if math.Abs(factor-1/0.75) > 1e-6 {

@@ -96,11 +96,11 @@ func TestEvaluationLeavesTrainingsStateAlone(t *testing.T) {
 	if _, err := e.Train(textBatch(tk, someTokens[:9], 0), Progress{}); err != nil {
 		t.Fatal(err)
 	}
-	before := snapshot(e)
+	before := snapshot(t, e)
 	if _, err := e.Eval(textBatch(tk, someTokens[8:], 1), Progress{}); err != nil {
 		t.Fatal(err)
 	}
-	after, h := snapshot(e), before["lstm_0/h"].Data
+	after, h := snapshot(t, e), before["lstm_0/h"].Data
 	if len(after) != len(before) || !slices.Equal(after["lstm_0/h"].Data, h) || slices.Max(h) == 0 {
 		t.Errorf("the state was %v of %d variables, and is %v of %d", h, len(before), after["lstm_0/h"].Data, len(after))
 	}
@@ -108,10 +108,10 @@ func TestEvaluationLeavesTrainingsStateAlone(t *testing.T) {
 
 func TestACheckpointLoadsWithOtherTrainingBatches(t *testing.T) {
 	small, large := start(t, languageModel(t, "LSTM(units = 7)", "random_seed=1")), start(t, languageModel(t, "LSTM(units = 7)", "input.train.batch_size=4"))
-	if err := large.Restore(small.State()); err != nil {
+	if err := large.Restore(state(t, small)); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(snapshot(large)["lstm_0/wh"].Data, snapshot(small)["lstm_0/wh"].Data) {
+	if !slices.Equal(snapshot(t, large)["lstm_0/wh"].Data, snapshot(t, small)["lstm_0/wh"].Data) {
 		t.Error("the weights were not restored")
 	}
 }

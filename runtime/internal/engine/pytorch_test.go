@@ -87,7 +87,7 @@ func TestTrainingAgreesWithPyTorch(t *testing.T) {
 func runTrial(t *testing.T, layers string, sets []string) (trial, outcome) {
 	tk := classifier(t, layers, sets...)
 	e := start(t, tk)
-	tr := trial{Config: params.Inherit(tk.TaskBase().Params(), layer.RootDefaults()), State: snapshot(e)}
+	tr := trial{Config: params.Inherit(tk.TaskBase().Params(), layer.RootDefaults()), State: snapshot(t, e)}
 	out := outcome{Eval: map[string]float64{}, State: map[string][]float32{}}
 	for step, samples := range []int{6, 6, 4, 6, 6} {
 		b := randomBatch(tk, samples, uint64(step))
@@ -106,7 +106,7 @@ func runTrial(t *testing.T, layers string, sets []string) (trial, outcome) {
 	for _, m := range metrics {
 		out.Eval[m.Name] = m.Sum / m.Weight
 	}
-	for name, v := range snapshot(e) {
+	for name, v := range snapshot(t, e) {
 		if !strings.HasPrefix(name, "optimizer/") {
 			out.State[name] = v.Data
 		}

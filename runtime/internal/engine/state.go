@@ -16,14 +16,16 @@ type Tensor struct {
 }
 
 // State returns the variables, the optimizer's and the layers' state included,
-// sorted by name. Their data is valid until the next step, or Close.
-func (e *Engine) State() []Tensor {
+// sorted by name. Their data is valid until the next step, or Close. Every
+// training step must have been finished.
+func (e *Engine) State() ([]Tensor, error) {
 	variables := e.session.Variables()
 	state := make([]Tensor, 0, len(variables))
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		state = append(state, Tensor{name, variables[name].Shape, variables[name].Buffer.Read()})
 	}
-	return state
+	_, err := e.device.Collect() // for a read that failed
+	return state, err
 }
 
 // Restore replaces the state with one of the same names and shapes, or changes
@@ -53,5 +55,6 @@ func (e *Engine) Restore(state []Tensor) error {
 	for name, data := range fitting {
 		variables[name].Buffer.Write(data)
 	}
-	return nil
+	_, err := e.device.Collect()
+	return err
 }

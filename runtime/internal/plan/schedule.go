@@ -148,12 +148,22 @@ func (s *scheduler) storeUpdates(updates []ir.Update) {
 	}
 	for i, u := range updates {
 		value, variable := values[i], s.operand(u.Variable)
-		if value.Variable == nil && value.born.launch > s.guard && s.plan.mayOverwrite(value.Storage, variable.Storage) {
+		if value.Variable == nil && s.mayUpdate(value.born.launch) && s.plan.mayOverwrite(value.Storage, variable.Storage) {
 			value.Variable = variable.Variable
 		} else {
 			s.copy(variable, value)
 		}
 	}
+}
+
+// mayUpdate reports whether a launch may write to a variable. A device can hold
+// back an elementwise op that follows a failed guard.
+func (s *scheduler) mayUpdate(launch int) bool {
+	if launch <= s.guard {
+		return false
+	}
+	_, fused := s.plan.Launches[launch].Op.(*Fused)
+	return fused
 }
 
 func (s *scheduler) copyOf(from Operand) Operand {

@@ -12,7 +12,10 @@ import (
 // save writes a checkpoint, unless the state is ruined: an update can overflow
 // although its loss and gradients were finite.
 func (t *Trainer) save(keep int) error {
-	tensors := t.Engine.State()
+	tensors, err := t.Engine.State()
+	if err != nil {
+		return fmt.Errorf("step %d was not saved: %w", t.state.Step, err)
+	}
 	c := &checkpoint.Checkpoint{State: t.state, Tensors: make([]checkpoint.Tensor, len(tensors))}
 	for i, tensor := range tensors {
 		if slices.ContainsFunc(tensor.Data, func(x float32) bool { return !finite(float64(x)) }) {

@@ -29,7 +29,7 @@ type Store interface {
 type Status struct {
 	Step, Epoch int
 	TotalSteps  int           // 0 while it is not known
-	Loss        float64       // of the last batch
+	Loss        float64       // of the last batch whose result is known
 	StepsTaken  int           // since this process began, as are the next two
 	Samples     int           // trained on
 	StepTime    time.Duration // spent in steps
@@ -49,6 +49,8 @@ type Trainer struct {
 	OnFirstStep func() error
 
 	state     checkpoint.State
+	unsettled []checkpoint.State // before each update whose result is not yet known
+	settledAt time.Time
 	status    Status
 	recorded  Status                    // the status at the last train record
 	last      engine.StepResult         // of the last update
@@ -80,6 +82,13 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 		if err := t.step(); err != nil {
 			return nil, t.stop(err)
 		}
+		saveDue := t.Schedule.saveDue(t.state, time.Since(t.savedAt))
+		if saveDue || t.settleDue() {
+			if err := t.settle(); err != nil {
+				return nil, t.stop(err)
+			}
+		}
+		t.report()
 		if t.status.StepsTaken == 1 {
 			if err := t.OnFirstStep(); err != nil {
 				return nil, err
@@ -89,7 +98,7 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 		if err := t.recordIfDue(); err != nil {
 			return nil, err
 		}
-		if t.Schedule.saveDue(t.state, time.Since(t.savedAt)) {
+		if saveDue {
 			if err := t.save(t.Schedule.SaveMaxToKeep); err != nil {
 				return nil, err
 			}
@@ -115,33 +124,6 @@ func (t *Trainer) resume(from checkpoint.State) error {
 		t.latest[r.Split] = r
 		t.began = now.Add(-time.Duration(r.Elapsed * float64(time.Second)))
 	}
-	t.report()
-	return nil
-}
-
-// step makes one update. If it fails, the state is as it was.
-func (t *Trainer) step() error {
-	start := time.Now()
-	batch, err := t.Data.Next()
-	if err != nil {
-		return err
-	}
-	result, err := t.Engine.Train(batch, progress(t.state))
-	if err != nil {
-		return fmt.Errorf("step %d: %w", t.state.Step+1, err)
-	}
-	next := batch.Next()
-	t.state.Step++
-	t.state.Epoch, t.state.Batch = next.Epoch, next.Batch
-	if finite(result.Loss) { // or else the learner skipped the step
-		t.state.LossSum += result.Loss * result.Weight
-		t.state.LossWeight += result.Weight
-	}
-	t.last = result
-	t.status.Loss = result.Loss
-	t.status.StepsTaken++
-	t.status.Samples += batch.Samples
-	t.status.StepTime += time.Since(start)
 	t.report()
 	return nil
 }
@@ -222,6 +204,9 @@ func (t *Trainer) results() []summary.Record {
 
 // stop saves the work done so far, and returns cause with word of that.
 func (t *Trainer) stop(cause error) error {
+	if err := t.settle(); err != nil {
+		cause = err // which came first
+	}
 	keep := t.Schedule.SaveMaxToKeep
 	if errors.Is(cause, engine.ErrNotFinite) {
 		// This state may be past saving, so it must not displace an earlier one.
