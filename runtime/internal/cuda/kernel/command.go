@@ -41,6 +41,9 @@ type Command interface{ command() }
 type Source struct {
 	Name string // of the file, for messages
 	Text string
+	// Generated sources name their kernels after their text, so distinct ones may
+	// be joined and compiled as one.
+	Generated bool
 }
 
 // A Call launches a kernel.

@@ -1,0 +1,42 @@
+package kernel
+
+import (
+	"embed"
+	"io/fs"
+	"path"
+	"sync"
+)
+
+//go:embed cu
+var files embed.FS
+
+// Headers returns the files that a Source may include, by the name that includes them.
+func Headers() []Source { return embedded("*.cuh") }
+
+// Sources returns every source that is not generated.
+func Sources() []Source { return embedded("*.cu") }
+
+func embedded(pattern string) []Source {
+	paths, err := fs.Glob(files, "cu/"+pattern)
+	if err != nil {
+		panic(err)
+	}
+	sources := make([]Source, len(paths))
+	for i, p := range paths {
+		text, err := files.ReadFile(p)
+		if err != nil {
+			panic(err)
+		}
+		sources[i] = Source{Name: path.Base(p), Text: string(text)}
+	}
+	return sources
+}
+
+// sourcesByName lets all calls into a file share one copy of its text.
+var sourcesByName = sync.OnceValue(func() map[string]Source {
+	byName := map[string]Source{}
+	for _, s := range Sources() {
+		byName[s.Name] = s
+	}
+	return byName
+})
