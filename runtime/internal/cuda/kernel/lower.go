@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/plan"
 )
 
 var errNoKernel = errors.New("there is no CUDA kernel for it")
@@ -21,7 +22,56 @@ func Lower(l Launch) (Work, error) {
 
 // lower and all that it calls give up with ir.Failf.
 func lower(l Launch) Work {
-	switch l.Op.(type) {
+	in, out := l.In, l.Out
+	switch op := l.Op.(type) {
+	case *plan.Fused:
+		return work(fused(op, l))
+	case ir.MatMul:
+		return matMul(op, in, out[0])
+	case ir.Reduce:
+		return reduce(op, in[0], out[0], l.Scratch)
+	case ir.SumSquares:
+		return sumSquares(in[0], out[0], l.Scratch)
+	case ir.ArgMax:
+		return argMax(in[0], out[0])
+	case ir.CrossEntropy:
+		return crossEntropy(in[0], in[1], out[0], out[1])
+	case ir.CrossEntropyGrad:
+		return crossEntropyGrad(in[0], in[1], in[2], in[3], out[0])
+	case ir.Iota:
+		return count(out[0])
+	case ir.Gather:
+		return gather(in[0], in[1], out[0])
+	case ir.ScatterAdd:
+		return scatterAdd(in[0], in[1], out[0], l.Scratch)
+	case ir.Normalize:
+		return normalize(op, in[0], out[0], out[1])
+	case ir.NormalizeGrad:
+		return normalizeGrad(op, in[0], in[1], in[2], out[0])
+	case ir.Rotary:
+		return rotary(op, in[0], in[1], out[0])
+	case ir.LSTM:
+		return lstm(in, out)
+	case ir.LSTMGrad:
+		return lstmGrad(in, out, l.Scratch)
+	case ir.Uniform:
+		return uniform(op, in[0], in[1], out[0])
+	case ir.RequireFinite:
+		return requireFinite(in, out[0], l.Halted)
+	case ir.Conv:
+		return conv(l, op)
+	case ir.ConvInputGrad:
+		return convInputGrad(l, op)
+	case ir.ConvFilterGrad:
+		return convFilterGrad(l, op)
+	case ir.Pool:
+		return pool(l, op.Window)
+	case ir.PoolGrad:
+		return pool(l, op.Window)
+	case ir.Attention:
+		return attention(l, op)
+	case ir.AttentionGrad:
+		return attentionGrad(l, op)
 	}
 	panic(ir.Failure{Err: errNoKernel})
 }
