@@ -114,7 +114,7 @@ func (v *evaluator) prepare() error {
 		_, err := e.Check()
 		return err
 	}
-	return v.model.load(e, v.opts.Threads, v.splits, false)
+	return v.loadFor(e)
 }
 
 // load makes the model, unless there is one already.
@@ -126,7 +126,15 @@ func (v *evaluator) load(dir rundir.Dir) error {
 	if err != nil {
 		return err
 	}
-	return v.model.load(e, v.opts.Threads, v.splits, false)
+	return v.loadFor(e)
+}
+
+func (v *evaluator) loadFor(e *Experiment) error {
+	if err := v.model.load(e, v.opts.RunOptions, v.splits, false); err != nil {
+		return err
+	}
+	v.model.announce("evaluating", v.opts.RunOptions)
+	return nil
 }
 
 func (v *evaluator) watch(ctx context.Context, dir rundir.Dir) error {

@@ -96,9 +96,10 @@ func (e *Experiment) loadLanguageModel(m *model, opts RunOptions) (*Experiment, 
 	if e, err = e.withVocabularyOf(dir); err != nil {
 		return nil, err
 	}
-	if err := m.load(e, opts.Threads, nil, false); err != nil {
+	if err := m.load(e, opts, nil, false); err != nil {
 		return nil, err
 	}
+	m.announce("generating", opts)
 	return e, m.restore(dir, c)
 }
 

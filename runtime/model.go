@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/cpu"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/feed"
 	"github.com/lingo/lingo/runtime/internal/trainer"
@@ -16,22 +15,19 @@ import (
 // A model is an experiment made real: an engine, and the opened data.
 type model struct {
 	engine   *engine.Engine
+	onGPU    bool
 	training *feed.Feed // nil if the model is only evaluated
 	splits   []trainer.Split
 }
 
 // load fills m, which must be closed even if that fails. The engine comes first,
 // so that what cannot fit in memory is refused before any data is read.
-func (m *model) load(e *Experiment, threads int, splits []string, training bool) error {
+func (m *model) load(e *Experiment, opts RunOptions, splits []string, training bool) error {
 	t, err := e.task()
 	if err != nil {
 		return err
 	}
-	kernels, err := cpu.Kernels()
-	if err != nil {
-		return err
-	}
-	if m.engine, err = engine.New(t, cpu.New(kernels, threads)); err != nil {
+	if err := m.startEngine(t, opts); err != nil {
 		return err
 	}
 	if training {

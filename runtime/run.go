@@ -30,13 +30,6 @@ const (
 	ModeEval  = summary.Eval
 )
 
-// The values of [RunOptions.Device].
-const (
-	DeviceAuto = "auto"
-	DeviceCPU  = "cpu"
-	DeviceCUDA = "cuda"
-)
-
 const maxThreads = 1024
 
 // RunOptions says where a run is kept and where it computes. Every zero value
@@ -46,6 +39,9 @@ type RunOptions struct {
 	Device  string
 	Threads int
 	Log     io.Writer // gets notes and warnings, a whole line at a time
+	// NoGPU, if the caller knows it, is a better reason than the runtime's own for
+	// why no GPU can be used. The runtime never starts another program to get one.
+	NoGPU error
 }
 
 func (o RunOptions) validate() error {
@@ -56,10 +52,8 @@ func (o RunOptions) validate() error {
 		return &UsageError{err}
 	}
 	switch o.Device {
-	case "", DeviceAuto, DeviceCPU:
+	case "", DeviceAuto, DeviceCPU, DeviceCUDA:
 		return nil
-	case DeviceCUDA:
-		return usagef("--device cuda: this build of lingo has no GPU backend; use --device cpu")
 	}
 	return usagef("--device: got %q, want auto, cpu or cuda", o.Device)
 }

@@ -172,7 +172,7 @@ func (s *session) load() (err error) {
 	if err != nil {
 		return err
 	}
-	return s.model.load(s.experiment, s.opts.Threads, s.experiment.evaluatedSplits(), true)
+	return s.model.load(s.experiment, s.opts.RunOptions, s.experiment.evaluatedSplits(), true)
 }
 
 // claim locks the folder, and finds out whether and where the run can go on.

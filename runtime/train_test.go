@@ -33,7 +33,7 @@ func open(t *testing.T, path string, sets ...string) *Experiment {
 }
 
 func in(logdir string) TrainOptions {
-	return TrainOptions{RunOptions: RunOptions{Logdir: logdir, Threads: 1}}
+	return TrainOptions{RunOptions: RunOptions{Logdir: logdir, Device: DeviceCPU, Threads: 1}}
 }
 
 func train(t *testing.T, e *Experiment, logdir string) []Record {

@@ -8,7 +8,10 @@ import (
 
 const module = "github.com/lingo/lingo"
 
-// Version returns the version of lingo in this binary, or "devel".
+// UnknownVersion is that of a binary that records none, as under go run.
+const UnknownVersion = "devel"
+
+// Version returns the version of lingo in this binary, or [UnknownVersion].
 func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append(info.Deps, &info.Main) {
@@ -17,7 +20,7 @@ func Version() string {
 			}
 		}
 	}
-	return "devel"
+	return UnknownVersion
 }
 
 // gitCommit returns the commit that is checked out in dir, or "" outside git.

@@ -29,6 +29,8 @@ var mayImport = []struct {
 	{"runtime/internal/plan", []string{"runtime/internal/ir"}},
 	{"runtime/internal/device", []string{"runtime/internal/ir", "runtime/internal/plan"}},
 	{"runtime/internal/cpu", []string{"runtime/internal/ir", "runtime/internal/plan", "runtime/internal/device"}},
+	{"runtime/internal/cuda/opcheck", []string{"runtime/"}},
+	{"runtime/internal/cuda", []string{"runtime/internal/ir", "runtime/internal/plan", "runtime/internal/device"}},
 	{"runtime/internal/checkpoint", nil},
 	{"runtime/internal/summary", nil},
 	{"runtime/internal/rundir", []string{"runtime/internal/checkpoint", "runtime/internal/summary"}},
@@ -36,16 +38,17 @@ var mayImport = []struct {
 	{"runtime/internal/trainer", []string{"params", "registry", "runtime/"}},
 	{"runtime/graph", []string{"params", "registry", "runtime/internal/ir"}},
 	{"runtime/", []string{"params", "registry", "runtime/"}},
-	{"runtime", []string{"params", "registry", "starlark", "experiments"}},
+	{"runtime", []string{"params", "registry", "starlark", "experiments", "internal/nvidia", "internal/units"}},
 	{"cmd", []string{"params", "runtime", "registry", "starlark/format", "starlark/lsp", "internal"}},
 }
 
 // onlyFor closes the last stages to all but their callers, so that layers, tasks
 // and inputs know nothing of devices or runs. Each name is under runtime/internal.
 var onlyFor = map[string][]string{
-	"plan":    {"device", "cpu", "engine"},
-	"device":  {"cpu", "engine"},
-	"cpu":     {"engine"},
+	"plan":    {"device", "cpu", "cuda", "engine"},
+	"device":  {"cpu", "cuda", "engine"},
+	"cpu":     {"cuda/opcheck", "engine"},
+	"cuda":    nil,
 	"engine":  {"trainer"},
 	"trainer": nil,
 	"rundir":  nil,

@@ -19,9 +19,12 @@ func TestMain(m *testing.M) {
 // TestScripts runs testdata/script. Each script starts beside tiny.star and its data.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir:   "../../testdata/script",
-		Setup: func(env *testscript.Env) error { return tinyrun.Write(env.WorkDir) },
-		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status, "truncate": truncate},
+		Dir: "../../testdata/script",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("CUDA_VISIBLE_DEVICES", "") // whatever this machine has
+			return tinyrun.Write(env.WorkDir)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "truncate": truncate},
 	})
 }
 

@@ -29,7 +29,7 @@ It writes nothing to the run folder, so it works while the run is training.`,
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		e, err := exp.open(cmd, args[0])
+		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)
 		if err != nil {
 			return err
 		}

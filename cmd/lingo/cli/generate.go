@@ -39,7 +39,7 @@ It needs only the run folder, and works while the run is training.`,
 	addChoice(cmd, &format, "format", "how to print the text", formatText, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		e, err := exp.open(cmd, args[0])
+		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)
 		if err != nil {
 			return err
 		}

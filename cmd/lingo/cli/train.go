@@ -29,7 +29,7 @@ results. Ctrl-C saves before it stops.`,
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		outliveReaders()
-		e, err := exp.open(cmd, args[0])
+		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)
 		if err != nil {
 			return err
 		}

@@ -39,6 +39,16 @@ type loadedStep struct {
 	program *device.Program
 }
 
+// A MemoryError reports a task that does not fit on its device.
+type MemoryError struct {
+	Needed, Available int64 // bytes
+	Purpose, Advice   string
+}
+
+func (e *MemoryError) Error() string {
+	return fmt.Sprintf("needs %.1f GB of memory for %s, but %.1f GB is available; %s", float64(e.Needed)/1e9, e.Purpose, float64(e.Available)/1e9, e.Advice)
+}
+
 // New initialises t's variables on d, unless they and its steps cannot fit in its
 // memory. It owns d, even if it fails.
 func New(t task.Task, d device.Device) (*Engine, error) {
@@ -61,9 +71,12 @@ func (e *Engine) loadAll(available int64) error {
 	// The margin is for the data, its batches and the kernels' scratch.
 	if needed := footprint.PeakBytes + footprint.PeakBytes/8; needed > available {
 		largest := slices.MaxFunc(steps, func(a, b *step) int { return cmp.Compare(a.plan.ArenaSize, b.plan.ArenaSize) })
-		return e.task.TaskBase().Errorf("", "needs %.1f GB of memory for %d parameters, their optimizer state and a batch's activations, "+
-			"but %.1f GB is available; make the model smaller, or the batches of shape %v from %s",
-			float64(needed)/1e9, footprint.Parameters, float64(available)/1e9, ir.Shape(largest.layout[0].Shape), largest.source)
+		return &MemoryError{
+			Needed:    needed,
+			Available: available,
+			Purpose:   fmt.Sprintf("%d parameters, their optimizer state and a batch's activations", footprint.Parameters),
+			Advice:    fmt.Sprintf("make the model smaller, or the batches of shape %v from %s", ir.Shape(largest.layout[0].Shape), largest.source),
+		}
 	}
 	e.fullBatches = len(steps)
 	for _, s := range steps {
