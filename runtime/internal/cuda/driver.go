@@ -1,0 +1,73 @@
+//go:build gpu
+
+package cuda
+
+// This file has the driver's calls that gorgonia.org/cu lacks.
+
+// #cgo LDFLAGS: -lcuda
+// #include <cuda.h>
+import "C"
+
+import (
+	"cmp"
+	"fmt"
+	"unsafe"
+
+	"gorgonia.org/cu"
+)
+
+func check(call string, result C.CUresult) error {
+	if result == C.CUDA_SUCCESS {
+		return nil
+	}
+	var text *C.char
+	C.cuGetErrorString(result, &text) // leaves nil for a code that it does not know
+	return fmt.Errorf("%s: %s (error %d)", call, C.GoString(text), result)
+}
+
+// streamHandle returns a stream's CUstream, whose type cgo keeps private to each package.
+func streamHandle(s cu.Stream) unsafe.Pointer { return unsafe.Pointer(s.C()) }
+
+// allocPinned returns n > 0 zeros in page-locked host memory, which the card can
+// copy to and from while the host goes on.
+func allocPinned(n int) ([]float32, error) {
+	var at unsafe.Pointer
+	if err := check("cuMemAllocHost", C.cuMemAllocHost(&at, C.size_t(bytesOf(n)))); err != nil {
+		return nil, err
+	}
+	floats := unsafe.Slice((*float32)(at), n)
+	clear(floats)
+	return floats, nil
+}
+
+// A graph is recorded work, ready to be launched as a whole.
+type graph struct{ exec C.CUgraphExec }
+
+// capture records what enqueue puts on the stream, and runs none of it.
+func capture(s cu.Stream, enqueue func() error) (graph, error) {
+	stream := C.CUstream(streamHandle(s))
+	// The stricter modes forbid allocating, which cuBLAS is free to do when it meets a new shape.
+	if err := check("cuStreamBeginCapture", C.cuStreamBeginCapture(stream, C.CU_STREAM_CAPTURE_MODE_RELAXED)); err != nil {
+		return graph{}, err
+	}
+	var recorded C.CUgraph
+	err := enqueue()
+	err = cmp.Or(err, check("cuStreamEndCapture", C.cuStreamEndCapture(stream, &recorded)))
+	if recorded != nil {
+		defer C.cuGraphDestroy(recorded)
+	}
+	if err != nil {
+		return graph{}, err
+	}
+	var exec C.CUgraphExec
+	if err := check("cuGraphInstantiate", C.cuGraphInstantiateWithFlags(&exec, recorded, 0)); err != nil {
+		return graph{}, err
+	}
+	return graph{exec}, nil
+}
+
+func (g graph) launch(s cu.Stream) error {
+	return check("cuGraphLaunch", C.cuGraphLaunch(g.exec, C.CUstream(streamHandle(s))))
+}
+
+func (g graph) destroy() error { return check("cuGraphExecDestroy", C.cuGraphExecDestroy(g.exec)) }

@@ -1,0 +1,129 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"errors"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/lingo/lingo/runtime/internal/cuda/kernel"
+	"github.com/lingo/lingo/runtime/internal/device"
+)
+
+// A runner is a routine recorded as a graph, which ends by gathering the report
+// at the start of the scratch.
+type runner struct {
+	device  *Device
+	feeds   feedLayout
+	graph   graph
+	scratch *scratch // nil once freed
+	report  int      // floats
+}
+
+// Bind implements device.Device.
+func (d *Device) Bind(routine device.Routine) (device.Runner, error) {
+	_, scratchSize, err := d.lower(routine, 0)
+	if err != nil {
+		return nil, err
+	}
+	// Pinned memory can be replaced only while no copy uses it.
+	if err := d.do(d.drain); err != nil {
+		return nil, err
+	}
+	r := &runner{device: d, feeds: layOutFeeds(routine.Feeds), report: len(routine.Report)}
+	err = d.context.within(func() (err error) {
+		if err := errors.Join(d.staging.grow(r.feeds.size), d.journal.grow(r.report)); err != nil {
+			return err
+		}
+		if r.scratch, err = d.holdScratch(scratchSize); err != nil {
+			return err
+		}
+		if r.graph, err = d.compile(routine, r.scratch.at); err != nil {
+			return errors.Join(err, d.dropScratch(r.scratch))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// lower returns the commands of a routine, and how many floats of scratch they need.
+func (d *Device) lower(routine device.Routine, scratch kernel.Pointer) (commands []kernel.Command, size int, err error) {
+	for _, l := range routine.Launches {
+		work, err := kernel.Lower(kernel.Launch{
+			Op: l.Op, In: addressed(l.In), Out: addressed(l.Out), Updates: l.Updates, Halted: d.halted, Scratch: scratch,
+		})
+		if err != nil {
+			return nil, 0, err
+		}
+		commands, size = append(commands, work.Commands...), max(size, work.Scratch)
+	}
+	var scalars []kernel.Pointer
+	for _, t := range addressed(routine.Report) {
+		scalars = append(scalars, t.At)
+	}
+	return append(commands, kernel.Report(scalars, scratch)...), max(size, len(scalars)), nil
+}
+
+func addressed(tensors []device.Tensor) []kernel.Tensor {
+	result := make([]kernel.Tensor, len(tensors))
+	for i, t := range tensors {
+		result[i] = kernel.Tensor{Shape: t.Shape, At: t.Buffer.(*buffer).at}
+	}
+	return result
+}
+
+func (d *Device) compile(routine device.Routine, scratch kernel.Pointer) (graph, error) {
+	commands, _, err := d.lower(routine, scratch)
+	if err != nil {
+		return graph{}, err
+	}
+	functions, err := d.modules.functions(commands)
+	if err != nil {
+		return graph{}, err
+	}
+	return capture(d.stream, func() (err error) {
+		for i := 0; i < len(commands) && err == nil; i++ {
+			switch command := commands[i].(type) {
+			case kernel.Call:
+				err = d.call(functions[i], command)
+			case kernel.Gemm:
+				err = d.blas.Gemm(command)
+			}
+		}
+		return err
+	})
+}
+
+func (d *Device) call(f cu.Function, c kernel.Call) error {
+	args := make([]unsafe.Pointer, len(c.Args))
+	for i := range c.Args {
+		args[i] = unsafe.Pointer(&c.Args[i])
+	}
+	err := f.Launch(c.Grid[0], c.Grid[1], c.Grid[2], c.Block[0], c.Block[1], c.Block[2], c.Shared, d.stream, args)
+	return while("launching "+c.Kernel, err)
+}
+
+func (r *runner) Start(feeds [][]float32) error {
+	d := r.device
+	return d.do(func() error {
+		if err := d.feed(&r.feeds, feeds); err != nil {
+			return err
+		}
+		if err := r.graph.launch(d.stream); err != nil {
+			return err
+		}
+		return d.record(r.scratch.at, r.report)
+	})
+}
+
+func (r *runner) Free() {
+	if r.scratch != nil {
+		r.device.release(r.graph.destroy, func() error { return r.device.dropScratch(r.scratch) })
+		r.scratch = nil
+	}
+}
