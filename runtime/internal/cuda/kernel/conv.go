@@ -53,6 +53,10 @@ func (t convTile) call(op ir.Op, rows, columns, results int, args []arg) Call {
 	return call("conv.cu", fmt.Sprintf("%s_%dx%d", op.Name(), t.rows, t.columns), g, args...)
 }
 
+// pointwise reports whether a window takes each pixel once and alone. The patches are
+// then the images themselves, and cuBLAS can multiply them.
+func pointwise(w ir.Window) bool { return w.Taps() == 1 && w.H.Stride == 1 && w.W.Stride == 1 }
+
 func conv(l Launch, op ir.Conv) Work {
 	x, w, y := l.In[0], l.In[1], l.Out[0]
 	var bias Pointer
@@ -70,6 +74,9 @@ func convInputGrad(l Launch, op ir.ConvInputGrad) Work {
 	dy, w, dx := l.In[0], l.In[1], l.Out[0]
 	phases := min(op.H.Stride, op.H.In) * min(op.W.Stride, op.W.In)
 	pixels, channels := dx.Shape[0]*ceilDiv(op.H.In, op.H.Stride)*ceilDiv(op.W.In, op.W.Stride), dx.Shape.Last()
+	if pointwise(op.Window) {
+		return work(product(dx.matrix(), dy.matrix(), w.matrix().transpose(), pixels, dy.Shape.Last(), channels, 0))
+	}
 	args := windowArgs(l, op.Window, dx.Shape, i32(dy.Shape.Last()), dy, w, dx)
 	return work(convTileFor(pixels, channels).call(op, pixels, channels, phases, args))
 }
@@ -79,6 +86,9 @@ func convInputGrad(l Launch, op ir.ConvInputGrad) Work {
 func convFilterGrad(l Launch, op ir.ConvFilterGrad) Work {
 	x, dy, dw := l.In[0], l.In[1], l.Out[0]
 	taps, filters, pixels := dw.Shape[:3].Size(), dw.Shape.Last(), dy.Shape[:3].Size()
+	if pointwise(op.Window) {
+		return work(product(dw.matrix(), x.matrix().transpose(), dy.matrix(), taps, pixels, filters, 0))
+	}
 	t := convTileFor(taps, filters)
 	room := max(multiprocessors*t.resident/(ceilDiv(taps, t.rows)*ceilDiv(filters, t.columns)), 1)
 	share := max(ceilDiv(pixels, room*convTileDepth)*convTileDepth, minConvShare)
