@@ -1,5 +1,34 @@
 package kernel
 
+import (
+	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/plan"
+)
+
+func matMul(op ir.MatMul, in []Tensor, y Tensor) Work {
+	a, b := in[0].matrix(), in[1].matrix()
+	a.transposed, b.transposed = op.Form == ir.AtB, op.Form == ir.ABt
+	m, k, n := op.Dims(in[0].Shape, y.Shape)
+	w := work(product(y.matrix(), a, b, m, k, n, 0))
+	if op.Epilogue != (ir.Epilogue{}) {
+		w.Commands = append(w.Commands, finishProduct(op.Epilogue, y, in[2:]))
+	}
+	return w
+}
+
+// finishProduct applies an epilogue to y in one pass. bias has its vector, if any.
+func finishProduct(e ir.Epilogue, y Tensor, bias []Tensor) Call {
+	steps := []plan.Step{{Kind: plan.Load}}
+	if e.Bias {
+		steps = append(steps, plan.Step{Kind: plan.Load, Input: 1}, plan.Step{Kind: plan.Compute, Func: ir.Add, Args: []int{0, 1}})
+	}
+	if e.Relu {
+		steps = append(steps, plan.Step{Kind: plan.Compute, Func: ir.Relu, Args: []int{len(steps) - 1}})
+	}
+	op := &plan.Fused{Shape: y.Shape, Steps: steps, Results: []int{len(steps) - 1}}
+	return fused(op, Launch{In: append([]Tensor{y}, bias...), Out: []Tensor{y}})
+}
+
 // A matrix is row-major, with stride floats from one row to the next.
 type matrix struct {
 	at         Pointer

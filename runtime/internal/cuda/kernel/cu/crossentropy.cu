@@ -1,0 +1,41 @@
+// Softmax cross-entropy, a team for each row of logits.
+#include "rows.cuh"
+
+// logits [rows n], ids [rows] -> loss, log_total [rows]. It reads the logits once:
+// each thread keeps its sum relative to the largest logit that it has seen.
+extern "C" __global__ void __launch_bounds__(kMaxTeam)
+    cross_entropy(float* __restrict__ loss, float* __restrict__ log_total, const float* __restrict__ logits,
+                  const float* __restrict__ ids, i64 rows, int n) {
+  const i64 row = team_row();
+  if (row >= rows) return;
+  logits += row * n;
+
+  float seen = -3.402823466e38f;  // finite, so that a logit of -inf adds 0 and not NaN
+  float sum = 0.0f;
+  for_columns(n, [&](int j) {
+    const float x = logits[j];
+    const float ratio = expf(-fabsf(x - seen));
+    sum = x > seen ? sum * ratio + 1.0f : sum + ratio;
+    seen = fmaxf(seen, x);
+  });
+  const float largest = team_fold<Max>(seen);
+  const float log_sum = logf(team_fold<Sum>(sum * expf(seen - largest)));
+
+  if (threadIdx.x == 0) {
+    const float id = ids[row];
+    log_total[row] = largest + log_sum;
+    loss[row] = in_range(id, n) ? log_sum - (logits[(int)id] - largest) : not_a_number();
+  }
+}
+
+// logits [rows n]; ids, log_total, dy [rows] -> dx [rows n], which may be logits.
+extern "C" __global__ void __launch_bounds__(kMaxTeam)
+    cross_entropy_grad(float* dx, const float* logits, const float* ids, const float* log_total, const float* dy,
+                       i64 rows, int n) {
+  const i64 row = team_row();
+  if (row >= rows) return;
+  const int label = index_or_none(ids[row], n);
+  const float shift = log_total[row], scale = dy[row];
+  logits += row * n;
+  map_columns(dx + row * n, n, [&](int j) { return scale * (expf(logits[j] - shift) - (j == label ? 1.0f : 0.0f)); });
+}

@@ -1,0 +1,36 @@
+// What the generated kernels of fused ops are made of. Each ir.Func is a function
+// here, named fn_ and then its name.
+#pragma once
+
+#include "common.cuh"
+#include "pack.cuh"
+
+__device__ __forceinline__ float normal_cdf(float x) { return 0.5f * erfcf(-0.70710678f * x); }
+__device__ __forceinline__ float normal_density(float x) { return 0.39894228f * expf(-0.5f * x * x); }
+
+__device__ __forceinline__ float fn_copy(float x) { return x; }
+__device__ __forceinline__ float fn_neg(float x) { return -x; }
+__device__ __forceinline__ float fn_abs(float x) { return fabsf(x); }
+__device__ __forceinline__ float fn_sign(float x) { return (float)((x > 0.0f) - (x < 0.0f)); }
+__device__ __forceinline__ float fn_sqrt(float x) { return sqrtf(x); }
+__device__ __forceinline__ float fn_exp(float x) { return expf(x); }
+__device__ __forceinline__ float fn_log(float x) { return logf(x); }
+__device__ __forceinline__ float fn_tanh(float x) { return tanhf(x); }
+__device__ __forceinline__ float fn_sigmoid(float x) { return 1.0f / (1.0f + expf(-x)); }
+__device__ __forceinline__ float fn_relu(float x) { return max_or_nan(x, 0.0f); }
+__device__ __forceinline__ float fn_gelu(float x) { return x * normal_cdf(x); }
+__device__ __forceinline__ float fn_gelu_slope(float x) { return normal_cdf(x) + x * normal_density(x); }
+
+__device__ __forceinline__ float fn_add(float x, float y) { return x + y; }
+__device__ __forceinline__ float fn_sub(float x, float y) { return x - y; }
+__device__ __forceinline__ float fn_mul(float x, float y) { return x * y; }
+__device__ __forceinline__ float fn_div(float x, float y) { return x / y; }
+__device__ __forceinline__ float fn_max(float x, float y) { return max_or_nan(x, y); }
+__device__ __forceinline__ float fn_min(float x, float y) { return min_or_nan(x, y); }
+__device__ __forceinline__ float fn_greater(float x, float y) { return x > y ? 1.0f : 0.0f; }
+__device__ __forceinline__ float fn_equal(float x, float y) { return x == y ? 1.0f : 0.0f; }
+__device__ __forceinline__ float fn_gate(float x, float y) { return x > 0.0f ? y : 0.0f; }
+__device__ __forceinline__ float fn_tanh_grad(float x, float y) { return y * (1.0f - x * x); }
+__device__ __forceinline__ float fn_sigmoid_grad(float x, float y) { return y * (x * (1.0f - x)); }
+
+__device__ __forceinline__ float fn_where(float x, float y, float z) { return x != 0.0f ? y : z; }

@@ -1,0 +1,54 @@
+// For kernels that give each row of a matrix to a team of threads, which is one
+// warp for short rows and the whole block for long ones (see overRows in rows.go).
+// threadIdx.x is a thread's place in its team, so neighbours read neighbours.
+#pragma once
+
+#include "common.cuh"
+
+constexpr int kMaxTeam = 512;  // maxTeam in rows.go
+
+// The row of this thread's team. It may lie beyond the last, for a whole team.
+__device__ __forceinline__ i64 team_row() { return (i64)blockIdx.x * blockDim.y + threadIdx.y; }
+
+// Calls visit with this thread's share of the columns [0, n), in order.
+template <class Visit>
+__device__ __forceinline__ void for_columns(int n, Visit visit) {
+  const int team = blockDim.x;
+#pragma unroll 4
+  for (int j = threadIdx.x; j < n; j += team) visit(j);
+}
+
+// Folds x over a team, all of whose threads must call it and get the result.
+template <class Fold>
+__device__ __forceinline__ float team_fold(float x) {
+  return blockDim.x == kWarp ? warp_fold<Fold>(x) : block_fold<Fold>(x);
+}
+
+// Folds term(j) over the columns [0, n), as a team.
+template <class Fold, class Term>
+__device__ __forceinline__ float fold_columns(int n, Term term) {
+  float folded = Fold::identity();
+  for_columns(n, [&](int j) { folded = Fold::of(folded, term(j)); });
+  return team_fold<Fold>(folded);
+}
+
+// Sets y[j] = value(j) over the columns [0, n), as a team. value(j) may read y[j].
+// Since the compiler cannot then move a load ahead of a store, a thread works out
+// several values before it stores any.
+template <class Value>
+__device__ __forceinline__ void map_columns(float* y, int n, Value value) {
+  constexpr int kAhead = 4;
+  const int team = blockDim.x;
+  for (int j = threadIdx.x; j < n; j += kAhead * team) {
+    float values[kAhead];
+#pragma unroll
+    for (int k = 0; k < kAhead; ++k) values[k] = j + k * team < n ? value(j + k * team) : 0.0f;
+#pragma unroll
+    for (int k = 0; k < kAhead; ++k) {
+      if (j + k * team < n) y[j + k * team] = values[k];
+    }
+  }
+}
+
+// The index that an id stands for, or -1 if it lies outside [0, n).
+__device__ __forceinline__ int index_or_none(float id, int n) { return in_range(id, n) ? (int)id : -1; }
