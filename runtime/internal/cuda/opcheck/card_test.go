@@ -3,10 +3,11 @@
 package opcheck
 
 import (
-	"os"
 	"testing"
 
+	"github.com/lingo/lingo/internal/testenv"
 	"github.com/lingo/lingo/runtime/internal/cuda"
+	"github.com/lingo/lingo/runtime/internal/cuda/kernel"
 	"github.com/lingo/lingo/runtime/internal/device"
 )
 
@@ -15,8 +16,30 @@ func openCard() (device.Device, error) { return cuda.Open(cuda.Options{}) }
 func TestCard(t *testing.T) { mustPass(t, Cases(), openCard) }
 
 func TestLargeOnCard(t *testing.T) {
-	if os.Getenv("LINGO_STANDIN") != "" {
+	if testenv.StandIn() {
 		t.Skip("too slow for the stand-in")
 	}
 	mustPass(t, LargeCases(), openCard)
+}
+
+func TestPlantedFaults(t *testing.T) {
+	source := map[string]string{}
+	for _, s := range append(kernel.Sources(), kernel.Headers()...) {
+		source[s.Name] = s.Text
+	}
+	t.Run("arithmetic", testenv.Fault{
+		In: source["rotary.cu"], Old: "6.283185307179586", New: "6.2832",
+		Test: "TestCard$/^rotary$", Want: "on the CPU",
+	}.MustBeFound)
+	if !testenv.StandIn() {
+		return // A real card may get away with the rest.
+	}
+	t.Run("overrun", testenv.Fault{
+		In: source["gather.cu"], Old: "if (i < n) y[i]", New: "if (i <=n) y[i]",
+		Test: "TestCard$/^iota$", Want: "CUDA_ERROR_ILLEGAL_ADDRESS",
+	}.MustBeFound)
+	t.Run("barrier", testenv.Fault{
+		In: source["common.cuh"], Old: "__syncthreads();  // The next call", New: "// The next call",
+		Test: "TestCard$/^normalize$", Want: "race",
+	}.MustBeFound)
 }

@@ -128,11 +128,12 @@ func (t *table) lookups() {
 	t.misalign(func() { t.lookup(5, 8, 9) })
 	ids := cycle([]float32{-1, 7, nan, 6, 1e10, -inf, 0, 6}, 2, 4)
 	t.add("ids out of range", ir.Gather{}, exact, normal(7, 5), ids)
-	t.add("ids out of range", ir.ScatterAdd{Rows: 7}, exact, normal(2, 4, 5), ids)
+	t.add("ids out of range", ir.ScatterAdd{Rows: 7}, exact, whole(2, 4, 5), ids)
 }
 
-// lookup adds n lookups in a table [rows width]. ScatterAdd is exact because it adds in order.
+// lookup adds n lookups in a table [rows width].
 func (t *table) lookup(rows, width, n int) {
 	t.add("", ir.Gather{}, exact, normal(rows, width), between(0, rows, n))
-	t.add("", ir.ScatterAdd{Rows: rows}, exact, normal(n, width), between(0, rows, n))
+	t.add("whole", ir.ScatterAdd{Rows: rows}, exact, whole(n, width), between(0, rows, n))
+	t.add("", ir.ScatterAdd{Rows: rows}, sumOf(n/rows+4), normal(n, width), between(0, rows, n))
 }

@@ -22,12 +22,12 @@ import (
 type Case struct {
 	Name string // the op's, a slash, and what sets the case apart
 
-	op         ir.Op
-	in         []*operand
-	within     tolerance
-	over       []int // for the first results, the input that each overwrites
-	misaligned bool  // every tensor starts one element into its allocation
-	updates    bool  // as in device.Launch
+	op      ir.Op
+	in      []*operand
+	within  tolerance
+	over    []int // for the first results, the input that each overwrites
+	offset  int   // of every tensor in its allocation
+	updates bool  // as in device.Launch
 }
 
 // A Result is the verdict on a case. Err is nil if it passed.
@@ -149,17 +149,13 @@ func (c Case) bind(d device.Device) (_ *binding, err error) {
 }
 
 func (b *binding) allocate(shapes []ir.Shape) (tensors []device.Tensor, err error) {
-	offset := 0
-	if b.misaligned {
-		offset = 1
-	}
 	for _, shape := range shapes {
-		buffer, err := b.device.Alloc(offset + shape.Size())
+		buffer, err := b.device.Alloc(b.offset + shape.Size())
 		if err != nil {
 			return nil, err
 		}
 		b.allocations = append(b.allocations, buffer)
-		tensors = append(tensors, device.Tensor{Shape: shape, Buffer: buffer.Slice(offset, offset+shape.Size())})
+		tensors = append(tensors, device.Tensor{Shape: shape, Buffer: buffer.Slice(b.offset, b.offset+shape.Size())})
 	}
 	return tensors, nil
 }

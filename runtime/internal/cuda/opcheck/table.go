@@ -101,7 +101,7 @@ func (t *table) misalign(add func()) {
 	add()
 	for i := first; i < len(*t); i++ {
 		(*t)[i].Name += "_misaligned"
-		(*t)[i].misaligned = true
+		(*t)[i].offset = 1
 	}
 }
 
