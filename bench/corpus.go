@@ -73,7 +73,7 @@ func (w *workspace) trainingPeak(ctx context.Context, config string) (float64, e
 	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
 		return 0, err
 	}
-	cmd := exec.CommandContext(ctx, w.lingo, "train", file)
+	cmd := exec.CommandContext(ctx, w.lingo, "train", file, "--device", cpu)
 	cmd.Dir = w.scratch
 	if _, err := output(cmd); err != nil {
 		return 0, err

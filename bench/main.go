@@ -21,6 +21,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"show":     benchShow,
 	"describe": benchDescribe,
 	"diff":     benchDiff,
+	"validate": benchValidate,
 	"corpus":   benchCorpus,
 }
 

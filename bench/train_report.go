@@ -11,9 +11,10 @@ import (
 
 // result is all the rounds of one trainer on one model.
 type result struct {
-	name   string
-	rounds []round
-	err    error // why it dropped out
+	name    string
+	compile string // torch.compile's mode, if it is used
+	rounds  []round
+	err     error // why it dropped out
 }
 
 func (r *result) add(next round, err error) error {
@@ -55,8 +56,8 @@ func report(w io.Writer, comparisons []comparison) error {
 			fmt.Fprintf(table, "%s\t%s\n", c.model, r.row(baseline))
 		}
 	}
-	fmt.Fprintln(table, "\nratio: the step time over that of the faster PyTorch; less is better.")
-	fmt.Fprintln(table, "rounds: the lowest and highest median of a round.")
+	fmt.Fprintln(table, "\nratio: the step time over that of the fastest PyTorch; less is better.")
+	fmt.Fprintln(table, "rounds: the lowest and highest median of a round. peak MB: of the host's memory.")
 	fmt.Fprint(table, failures.String())
 	return table.Flush()
 }
@@ -70,8 +71,12 @@ func (r *result) row(baseline float64) string {
 	if bytes := slices.Max(peaks); bytes > 0 {
 		peak = fmt.Sprintf("%.0f", bytes/1e6)
 	}
-	return fmt.Sprintf("%s\t%.1f\t%.1f-%.1f\t%.2f\t%s\t%.3f", r.name,
-		r.stepMS(), slices.Min(medians), slices.Max(medians), r.stepMS()/baseline, peak, r.rounds[0].lastLoss())
+	ratio := "?"
+	if !math.IsInf(baseline, 0) {
+		ratio = fmt.Sprintf("%.2f", r.stepMS()/baseline)
+	}
+	return fmt.Sprintf("%s\t%.2f\t%.2f-%.2f\t%s\t%s\t%.3f", r.name,
+		r.stepMS(), slices.Min(medians), slices.Max(medians), ratio, peak, r.rounds[0].lastLoss())
 }
 
 func median(values []float64) float64 {

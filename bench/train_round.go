@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // round is one run of one trainer.
@@ -36,8 +37,10 @@ func (b *trainBench) train(ctx context.Context, model string, steps int, sets ..
 	if logdir, err = os.MkdirTemp(b.scratch, model); err != nil {
 		return "", nil, err
 	}
-	cmd := exec.CommandContext(ctx, b.lingo, "train", filepath.Join(b.root, "experiments", model+".star"),
+	cmd := b.lingoCommand(ctx, "train", filepath.Join(b.scratch, "experiments", model+".star"),
 		"--logdir", logdir,
+		"--device", b.device,
+		"--set", fmt.Sprint("cluster.worker.allow_tf32=", b.tf32),
 		"--threads", fmt.Sprint(b.threads),
 		"--set", "train.max_epochs=None",
 		"--set", fmt.Sprint("train.max_steps=", steps),
@@ -48,13 +51,25 @@ func (b *trainBench) train(ctx context.Context, model string, steps int, sets ..
 	for _, set := range sets {
 		cmd.Args = append(cmd.Args, "--set", set)
 	}
-	cmd.Env = append(os.Environ(), "LINGO_DATA="+b.data)
 	_, err = output(cmd)
 	return logdir, cmd.ProcessState, err
 }
 
+func (b *trainBench) lingoCommand(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, b.lingo, args...)
+	cmd.Env = append(os.Environ(), "LINGO_DATA="+b.data)
+	if b.libraries != "" {
+		cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH="+strings.TrimPrefix(os.Getenv("LD_LIBRARY_PATH")+":"+b.libraries, ":"))
+	}
+	return cmd
+}
+
 func (b *trainBench) runTwin(ctx context.Context, model string, flags ...string) (round, error) {
+	if b.tf32 {
+		flags = append(flags, "--tf32")
+	}
 	cmd := b.twin(ctx, append(flags, model,
+		"--device", b.device,
 		"--data", b.data,
 		"--threads", fmt.Sprint(b.threads),
 		"--steps", fmt.Sprint(b.warmup+b.steps),
@@ -67,8 +82,10 @@ func (b *trainBench) runTwin(ctx context.Context, model string, flags ...string)
 }
 
 func (b *trainBench) twin(ctx context.Context, args ...string) *exec.Cmd {
-	script := filepath.Join(b.root, "bench", "torch", "train.py")
-	return exec.CommandContext(ctx, b.python, append([]string{script}, args...)...)
+	script := filepath.Join(b.scratch, "torch", "train.py")
+	cmd := exec.CommandContext(ctx, b.python, append([]string{script}, args...)...)
+	cmd.WaitDelay = 5 * time.Second // the compiler's workers may outlive it, and hold its pipes
+	return cmd
 }
 
 // parse reads records in the form of metrics.jsonl, which the twins print too.

@@ -26,24 +26,25 @@ func TestParseDropsWarmupAndEvaluation(t *testing.T) {
 	}
 }
 
-func TestReportComparesWithTheFasterPyTorch(t *testing.T) {
+func TestReportComparesWithTheFastestPyTorch(t *testing.T) {
 	lingo := &result{name: "lingo", rounds: []round{{[]float64{9, 10, 90}, []float64{0.5}, 80e6}, {[]float64{11, 14, 15}, []float64{0.5}, 90e6}}}
 	eager := &result{name: "eager", rounds: []round{{[]float64{50}, []float64{0.6}, 500e6}}}
 	compiled := &result{name: "compiled", rounds: []round{{[]float64{25}, []float64{0.6}, 0}}}
 	failed := &result{name: "compiled", err: errors.New("no compiler")}
 	var got strings.Builder
-	if err := report(&got, []comparison{{"a", lingo, []*result{eager, compiled}}, {"b", lingo, []*result{eager, failed}}}); err != nil {
+	if err := report(&got, []comparison{{"a", lingo, []*result{eager, compiled}}, {"b", lingo, []*result{eager, failed}}, {"c", lingo, nil}}); err != nil {
 		t.Fatal(err)
 	}
-	const want = `model  trainer   step ms  rounds     ratio  peak MB  loss
-a      lingo     12.5     10.0-14.0  0.50   90       0.500
-a      eager     50.0     50.0-50.0  2.00   500      0.600
-a      compiled  25.0     25.0-25.0  1.00   ?        0.600
-b      lingo     12.5     10.0-14.0  0.25   90       0.500
-b      eager     50.0     50.0-50.0  1.00   500      0.600
+	const want = `model  trainer   step ms  rounds       ratio  peak MB  loss
+a      lingo     12.50    10.00-14.00  0.50   90       0.500
+a      eager     50.00    50.00-50.00  2.00   500      0.600
+a      compiled  25.00    25.00-25.00  1.00   ?        0.600
+b      lingo     12.50    10.00-14.00  0.25   90       0.500
+b      eager     50.00    50.00-50.00  1.00   500      0.600
+c      lingo     12.50    10.00-14.00  ?      90       0.500
 
-ratio: the step time over that of the faster PyTorch; less is better.
-rounds: the lowest and highest median of a round.
+ratio: the step time over that of the fastest PyTorch; less is better.
+rounds: the lowest and highest median of a round. peak MB: of the host's memory.
 
 compiled failed on b and is left out: no compiler
 `

@@ -26,11 +26,11 @@ func newWorkspace(ctx context.Context) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "lingo-bench-")
+	w, err := workspaceAround("")
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{root: root, scratch: scratch, lingo: filepath.Join(scratch, "lingo")}
+	w.root, w.lingo = root, filepath.Join(w.scratch, "lingo")
 	if runtime.GOOS == "windows" {
 		w.lingo += ".exe"
 	}
@@ -38,6 +38,12 @@ func newWorkspace(ctx context.Context) (*workspace, error) {
 		return nil, errors.Join(err, w.close())
 	}
 	return w, nil
+}
+
+// workspaceAround returns a workspace with that lingo, and no repository.
+func workspaceAround(lingo string) (*workspace, error) {
+	scratch, err := os.MkdirTemp("", "lingo-bench-")
+	return &workspace{scratch: scratch, lingo: lingo}, err
 }
 
 func (w *workspace) close() error { return os.RemoveAll(w.scratch) }
@@ -53,7 +59,7 @@ func output(cmd *exec.Cmd) (string, error) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
-	if err != nil {
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
 		return "", fmt.Errorf("%s: %w\n%s", cmd, err, strings.Join(lines[max(0, len(lines)-linesShown):], "\n"))
 	}

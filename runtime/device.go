@@ -127,5 +127,6 @@ type OpCheck struct {
 }
 
 // CheckGPU runs every op on the GPU and on the CPU, and gives each outcome to
-// report. Its error is for a check that could not be made.
-func CheckGPU(report func(OpCheck)) error { return checkGPU(report) }
+// report. large adds the sizes of real models. Its error is for a check that
+// could not be made.
+func CheckGPU(large bool, report func(OpCheck)) error { return checkGPU(large, report) }

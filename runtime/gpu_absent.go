@@ -15,4 +15,4 @@ var errNoGPUBuild = errors.New("this program was built without GPU support; buil
 
 func openGPU(bool) (device.Device, error) { return nil, errNoGPUBuild }
 func (*Inventory) addGPUs() error         { return errNoGPUBuild }
-func checkGPU(func(OpCheck)) error        { return errNoGPUBuild }
+func checkGPU(bool, func(OpCheck)) error  { return errNoGPUBuild }

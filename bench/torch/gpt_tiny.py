@@ -76,13 +76,13 @@ def warm_cosine(step: int) -> float:
 
 
 def build(data: Data) -> Twin:
-    net = Transformer()
+    net = Transformer().to(data.device)
     text = data.find("tinyshakespeare/input.txt").read_text(encoding="utf-8")
     _, ids = torch.tensor([ord(char) for char in text]).unique(return_inverse=True)
     return Twin(
         loss=net,
         optimizer=torch.optim.Adam(net.parameters(), lr=1e-3, betas=(0.9, 0.99), fused=True),
-        batches=window_batches(ids[: int(0.9 * len(ids))], BATCH_SIZE, CONTEXT, data.in_order),
+        batches=window_batches(ids[: int(0.9 * len(ids))].to(data.device), BATCH_SIZE, CONTEXT, data.in_order),
         variables=net.variables(),
         schedule=warm_cosine,
         clip_norm=1.0,

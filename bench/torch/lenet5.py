@@ -20,7 +20,7 @@ def read_idx(path: Path) -> torch.Tensor:
 def image_batches(images: torch.Tensor, labels: torch.Tensor, batch_size: int):
     """Shuffles each epoch. Indexing one tensor is far faster than a DataLoader."""
     while True:
-        for rows in torch.randperm(len(images)).split(batch_size):
+        for rows in torch.randperm(len(images), device=images.device).split(batch_size):
             pixels = images[rows].unsqueeze(3).float().div_(255)
             yield pixels.permute(0, 3, 1, 2), labels[rows].long()
 
@@ -48,7 +48,7 @@ def build(data: Data) -> Twin:
         nn.Linear(7 * 7 * 50, 300),
         nn.ReLU(inplace=True),
         nn.Linear(300, 10),
-    ).to(memory_format=torch.channels_last)
+    ).to(data.device, memory_format=torch.channels_last)
     for layer in net:
         if isinstance(layer, (nn.Conv2d, nn.Linear)):
             nn.init.xavier_uniform_(layer.weight)
@@ -57,8 +57,8 @@ def build(data: Data) -> Twin:
         loss=lambda images, labels: nn.functional.cross_entropy(net(images), labels),
         optimizer=torch.optim.Adam(net.parameters(), lr=1e-3, fused=True),
         batches=image_batches(
-            read_idx(data.find("fashion-mnist/train-images-idx3-ubyte.gz")),
-            read_idx(data.find("fashion-mnist/train-labels-idx1-ubyte.gz")),
+            read_idx(data.find("fashion-mnist/train-images-idx3-ubyte.gz")).to(data.device),
+            read_idx(data.find("fashion-mnist/train-labels-idx1-ubyte.gz")).to(data.device),
             batch_size=256,
         ),
         variables=conv_variables("conv2d_0", net[0])

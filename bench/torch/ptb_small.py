@@ -42,7 +42,7 @@ class WordModel(nn.Module):
 
     def batches(self, epoch):
         while True:
-            self.state = tuple(torch.zeros(LAYERS, BATCH_SIZE, UNITS) for _ in "hc")
+            self.state = tuple(self.output.bias.new_zeros(LAYERS, BATCH_SIZE, UNITS) for _ in "hc")
             for inputs, labels in epoch:
                 yield inputs.T.contiguous(), labels.T.contiguous()
 
@@ -54,8 +54,8 @@ class WordModel(nn.Module):
 
 
 def build(data: Data) -> Twin:
-    net = WordModel()
-    epoch = epoch_of_windows(word_ids(data.find("ptb/ptb.train.txt").read_text()), BATCH_SIZE, SEQ_LEN)
+    net = WordModel().to(data.device)
+    epoch = epoch_of_windows(word_ids(data.find("ptb/ptb.train.txt").read_text()).to(data.device), BATCH_SIZE, SEQ_LEN)
     return Twin(
         loss=net,
         optimizer=torch.optim.SGD([p for p in net.parameters() if p.requires_grad], lr=1.0, fused=True),

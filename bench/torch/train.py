@@ -18,17 +18,31 @@ MODELS = {module.__name__: module.build for module in (lenet5, ptb_small, gpt_ti
 
 
 def parse_args():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, add_help=False)
+    parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--describe", action="store_true", help="only print the version and the device")
+    args, _ = parser.parse_known_args()
+    if args.describe:
+        return args
+    parser.add_argument("--help", action="help")
     parser.add_argument("model", choices=MODELS)
     parser.add_argument("--data", required=True, help="folders of data sets, listed as in $PATH")
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--interval", type=int, required=True, help="steps per record")
-    parser.add_argument("--compile", action="store_true", help="use torch.compile")
+    parser.add_argument("--compile", metavar="MODE", help="use torch.compile")
+    parser.add_argument("--tf32", action="store_true", help="allow TF32, in cuBLAS and cuDNN alike")
     parser.add_argument("--weights", type=Path, help="a checkpoint of lingo's to start from")
     parser.add_argument("--in-order", action="store_true", help="take no random windows of a text")
-    parser.add_argument("--version", action="version", version=torch.__version__)
     return parser.parse_args()
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cpu":
+        return f"PyTorch {torch.__version__}"
+    if not torch.cuda.is_available():
+        raise SystemExit(f"PyTorch {torch.__version__} cannot use a GPU")
+    return f"PyTorch {torch.__version__} on {torch.cuda.get_device_name(device)}"
 
 
 @torch.no_grad()
@@ -41,7 +55,10 @@ def load_weights(twin: Twin, checkpoint: Path):
 
 
 def clip(parameters: list[torch.Tensor], limit: float):
-    """Is clip_grad_norm_, but row by row: PyTorch's norm of a whole large float32 tensor errs by up to 6e-4."""
+    """Is clip_grad_norm_, but row by row on the CPU, where the norm of a whole large float32 tensor errs by up to 6e-4."""
+    if parameters[0].is_cuda:
+        torch.nn.utils.clip_grad_norm_(parameters, limit, foreach=True)
+        return
     rows = [torch.linalg.vector_norm(p.grad, dim=-1, keepdim=True).view(-1) for p in parameters]
     norm = torch.cat(rows).square().sum().sqrt()
     torch.nn.utils.clip_grads_with_norm_(parameters, limit, norm, foreach=True)
@@ -60,27 +77,33 @@ def train(twin: Twin, steps: int, interval: int):
             group["lr"] = rate * twin.schedule(step - 1)
         twin.optimizer.step()
         twin.optimizer.zero_grad()
-        total += loss.item()
+        total = total + loss.detach()
         if step % interval == 0:
+            mean = total.item() / interval  # waits for the device, which like lingo it does only here
             now = time.perf_counter()
             step_ms = 1000 * (now - since) / interval
-            print(json.dumps({"step": step, "mode": "train", "loss": total / interval, "step_ms": step_ms}))
+            print(json.dumps({"step": step, "mode": "train", "loss": mean, "step_ms": step_ms}))
             total, since = 0.0, now
 
 
 def main():
     args = parse_args()
+    if args.describe:
+        print(describe(args.device))
+        return
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = args.tf32
+    torch.backends.cudnn.benchmark = True
     # Threads inherit this when they start. lingo flushes denormals too.
     torch.set_flush_denormal(True)
     torch.set_num_threads(args.threads)
     torch.manual_seed(0)
     folders = [Path(folder) for folder in args.data.split(os.pathsep) if folder]
-    twin = MODELS[args.model](Data(folders, args.in_order))
+    twin = MODELS[args.model](Data(folders, args.in_order, args.device))
     if args.weights:
         load_weights(twin, args.weights)
     if args.compile:
         # PyTorch keeps what it compiles on disk, so only the first round waits for it.
-        twin = twin._replace(loss=torch.compile(twin.loss, dynamic=False))
+        twin = twin._replace(loss=torch.compile(twin.loss, dynamic=False, mode=args.compile))
     train(twin, args.steps, args.interval)
 
 

@@ -22,6 +22,7 @@ class Twin(NamedTuple):
 class Data(NamedTuple):
     folders: list[Path]
     in_order: bool  # take no random windows, so that lingo can be given the same batches
+    device: torch.device  # holds the model and all of the data, so that no step waits for a copy
 
     def find(self, name: str) -> Path:
         for folder in self.folders:
@@ -50,5 +51,5 @@ def window_batches(ids: torch.Tensor, batch_size: int, seq_len: int, in_order: b
         yield from itertools.cycle(epoch_of_windows(ids, batch_size, seq_len))
     windows = ids.unfold(0, seq_len + 1, 1)
     while True:
-        chosen = windows[torch.randint(len(windows), (batch_size,))]
+        chosen = windows[torch.randint(len(windows), (batch_size,), device=ids.device)]
         yield chosen[:, :-1], chosen[:, 1:]

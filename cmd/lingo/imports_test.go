@@ -30,7 +30,7 @@ var mayImport = []struct {
 	{"runtime/internal/device", []string{"runtime/internal/ir", "runtime/internal/plan"}},
 	{"runtime/internal/cpu", []string{"runtime/internal/ir", "runtime/internal/plan", "runtime/internal/device"}},
 	{"runtime/internal/cuda/opcheck", []string{"runtime/"}},
-	{"runtime/internal/cuda", []string{"runtime/internal/ir", "runtime/internal/plan", "runtime/internal/device"}},
+	{"runtime/internal/cuda", []string{"internal/units", "runtime/internal/ir", "runtime/internal/plan", "runtime/internal/device"}},
 	{"runtime/internal/checkpoint", nil},
 	{"runtime/internal/summary", nil},
 	{"runtime/internal/rundir", []string{"runtime/internal/checkpoint", "runtime/internal/summary"}},

@@ -26,9 +26,14 @@ func newDevices() *cobra.Command {
 	}
 	var format string
 	check := cmd.Flags().Bool("check", false, "run every op on the GPU, and compare it with the CPU")
+	large := cmd.Flags().Bool("large", false, "with --check, add the sizes of real models")
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *large && !*check {
+			fmt.Fprintln(cmd.ErrOrStderr(), "lingo: --large needs --check")
+			return reported(exitUsage)
+		}
 		var noGPU error
 		if !runtime.GPUBuild {
 			noGPU = handOverToGPU(cmd)
@@ -44,7 +49,7 @@ func newDevices() *cobra.Command {
 		case *check && found.NoGPU != "":
 			return fmt.Errorf("there is no GPU to check: %s", found.NoGPU)
 		case *check:
-			return checkGPU(out, format)
+			return checkGPU(out, format, *large)
 		case format == formatJSON:
 			return json.NewEncoder(out).Encode(found)
 		default:
@@ -76,10 +81,10 @@ func listDevices(found *runtime.Inventory) string {
 }
 
 // checkGPU prints each check as JSON, or as text those that fail and a count.
-func checkGPU(out io.Writer, format string) error {
+func checkGPU(out io.Writer, format string, large bool) error {
 	var checked, failed int
 	var writeErr error
-	err := runtime.CheckGPU(func(c runtime.OpCheck) {
+	err := runtime.CheckGPU(large, func(c runtime.OpCheck) {
 		if checked++; c.Fault != "" {
 			failed++
 		}

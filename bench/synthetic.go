@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+)
+
+// A dataSet is made-up data in the place and form of an experiment's own.
+type dataSet struct {
+	files map[string][]byte
+	sets  []string // what lingo must be told about it
+}
+
+// synthesizers make an epoch of that many whole batches for each model.
+var synthesizers = map[string]func(batches int, random *rand.Rand) dataSet{
+	"lenet5":    syntheticImages,
+	"ptb_small": syntheticWords,
+	"gpt_tiny":  syntheticCharacters,
+}
+
+// synthesize writes a model's data in dir, and returns its sets.
+func synthesize(dir, model string, batches int) ([]string, error) {
+	data := synthesizers[model](batches, rand.New(rand.NewPCG(1, 2)))
+	for name, content := range data.files {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666)); err != nil {
+			return nil, err
+		}
+	}
+	return data.sets, nil
+}
+
+// syntheticImages makes each class one pattern, without noise: among many
+// distinct images, rounding tips some ReLU or pooling window the other way, and
+// Adam grows that until PyTorch disagrees even with itself.
+func syntheticImages(batches int, random *rand.Rand) dataSet {
+	const batchSize, side, classes = 256, 28, 10
+	var patterns [classes][side * side]byte
+	for class := range patterns {
+		for pixel := range patterns[class] {
+			patterns[class][pixel] = byte(random.Uint32())
+		}
+	}
+	count := batches * batchSize
+	var images, labels []byte
+	for range count {
+		class := random.IntN(classes)
+		images, labels = append(images, patterns[class][:]...), append(labels, byte(class))
+	}
+	images, labels = gzippedIdx(images, count, side, side), gzippedIdx(labels, count)
+	files := map[string][]byte{}
+	for _, split := range []string{"train", "t10k"} {
+		files["fashion-mnist/"+split+"-images-idx3-ubyte.gz"] = images
+		files["fashion-mnist/"+split+"-labels-idx1-ubyte.gz"] = labels
+	}
+	return dataSet{files, []string{fmt.Sprint("input.train.num_samples=", count), fmt.Sprint("input.test.num_samples=", count)}}
+}
+
+func syntheticWords(batches int, random *rand.Rand) dataSet {
+	tokens := batches*20*20 + 1
+	var text []byte
+	for i, words := 1, rand.NewZipf(random, 1.1, 20, 9000); i <= tokens; i++ {
+		if i%23 == 0 || i == tokens {
+			text = append(text, '\n')
+		} else {
+			text = fmt.Appendf(text, " w%d", words.Uint64())
+		}
+	}
+	return dataSet{files: map[string][]byte{"ptb/ptb.train.txt": text, "ptb/ptb.valid.txt": text, "ptb/ptb.test.txt": text}}
+}
+
+func syntheticCharacters(batches int, random *rand.Rand) dataSet {
+	trained := batches*12*64 + 1
+	text := make([]byte, (trained*10+8)/9) // the least of which nine tenths are that many
+	letters := rand.NewZipf(random, 1.1, 2, 63)
+	for i := range text {
+		if text[i] = '0' + byte(letters.Uint64()); i%40 == 39 || i == len(text)-1 {
+			text[i] = '\n'
+		}
+	}
+	return dataSet{files: map[string][]byte{"tinyshakespeare/input.txt": text}}
+}
+
+func gzippedIdx(values []byte, dims ...int) []byte {
+	const unsignedBytes = 8
+	content := []byte{0, 0, unsignedBytes, byte(len(dims))}
+	for _, dim := range dims {
+		content = binary.BigEndian.AppendUint32(content, uint32(dim))
+	}
+	var zipped bytes.Buffer // which cannot fail
+	w := gzip.NewWriter(&zipped)
+	_, _ = w.Write(append(content, values...))
+	_ = w.Close()
+	return zipped.Bytes()
+}

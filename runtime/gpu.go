@@ -1,0 +1,45 @@
+//go:build gpu
+
+package runtime
+
+import (
+	"fmt"
+
+	"github.com/lingo/lingo/runtime/internal/cuda"
+	"github.com/lingo/lingo/runtime/internal/cuda/opcheck"
+	"github.com/lingo/lingo/runtime/internal/device"
+)
+
+// GPUBuild reports whether this program was built with the tag gpu.
+const GPUBuild = true
+
+func openGPU(tf32 bool) (device.Device, error) {
+	d, err := cuda.Open(cuda.Options{TF32: tf32})
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (found *Inventory) addGPUs() error {
+	system, err := cuda.Survey()
+	found.Driver, found.NVRTC, found.CuBLAS = system.Driver, system.NVRTC, system.CuBLAS
+	for _, card := range system.Cards {
+		found.GPUs = append(found.GPUs, GPU{card.Index, card.Name, fmt.Sprintf("%d.%d", card.Major, card.Minor), card.TotalBytes, card.FreeBytes})
+	}
+	return err
+}
+
+func checkGPU(large bool, report func(OpCheck)) error {
+	cases := opcheck.Cases()
+	if large {
+		cases = append(cases, opcheck.LargeCases()...)
+	}
+	return opcheck.Run(cases, func() (device.Device, error) { return openGPU(false) }, func(r opcheck.Result) {
+		check := OpCheck{Name: r.Name}
+		if r.Err != nil {
+			check.Fault = r.Err.Error()
+		}
+		report(check)
+	})
+}
