@@ -254,7 +254,7 @@ __device__ __forceinline__ void query_grad(const Problem& p, const float* log_to
 #pragma unroll
       for (int j = 0; j < kPerLane; j++) {
         const bool seen = head.sees(first + own_row(i), key + tile_row(j));
-        weights[Own + i][j] = seen ? __expf(scores[i][j] * p.scale - log_total[i]) : 0.0f;
+        weights[Own + i][j] = __expf(seen ? scores[i][j] * p.scale - log_total[i] : -infinity());
         weights[i][j] = weights[Own + i][j] * dw[i][j];
         mean[i] += weights[i][j];
       }
@@ -296,7 +296,7 @@ __device__ __forceinline__ void key_grad(const Problem& p, const float* log_tota
 #pragma unroll
       for (int i = 0; i < Own; i++) {
         const bool seen = query < p.queries && head.sees(query, first + own_row(i));
-        weights[i][j] = seen ? __expf(weights[i][j] * p.scale - log_total) : 0.0f;
+        weights[i][j] = __expf(seen ? weights[i][j] * p.scale - log_total : -infinity());
         d_scores[i][j] = weights[i][j] * (d_scores[i][j] - mean);
       }
     }
@@ -321,18 +321,18 @@ __device__ __forceinline__ void key_grad(const Problem& p, const float* log_tota
 
 // A block makes ROWS×COLUMNS of its results. RESIDENT blocks fit on a multiprocessor at
 // once, which caps their registers.
-#define ATTENTION_KERNELS(ROWS, COLUMNS, RESIDENT)                                                              \
-  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT)                                              \
-      attention_##ROWS##x##COLUMNS(PROBLEM_PARAMS, float* y, float* log_totals) {                               \
-    attend<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, y, log_totals);                                           \
-  }                                                                                                             \
-  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT) attention_query_grad_##ROWS##x##COLUMNS(     \
-      PROBLEM_PARAMS, const float* log_totals, const float* dy, float* means, float* dq) {                      \
-    query_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dq);                           \
-  }                                                                                                             \
-  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT) attention_key_grad_##ROWS##x##COLUMNS(       \
-      PROBLEM_PARAMS, const float* log_totals, const float* dy, const float* means, float* dk, float* dv) {     \
-    key_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dk, dv);                         \
+#define ATTENTION_KERNELS(ROWS, COLUMNS, RESIDENT)                                                          \
+  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT)                                          \
+      attention_##ROWS##x##COLUMNS(PROBLEM_PARAMS, float* y, float* log_totals) {                           \
+    attend<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, y, log_totals);                                       \
+  }                                                                                                         \
+  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT) attention_query_grad_##ROWS##x##COLUMNS( \
+      PROBLEM_PARAMS, const float* log_totals, const float* dy, float* means, float* dq) {                  \
+    query_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dq);                       \
+  }                                                                                                         \
+  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT) attention_key_grad_##ROWS##x##COLUMNS(   \
+      PROBLEM_PARAMS, const float* log_totals, const float* dy, const float* means, float* dk, float* dv) { \
+    key_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dk, dv);                     \
   }
 
 // As attentionTile in attention.go picks them.

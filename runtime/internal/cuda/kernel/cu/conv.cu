@@ -22,23 +22,18 @@ __device__ __forceinline__ Place tap_place(const Window& win, int filters, int i
   return {offset_of({0, y, x}, win.h.in, win.w.in, win.channels) + channel, y, x, (unsigned)(i * filters)};
 }
 
-// y [B·OH·OW, F] = patches · w [KH·KW·C, F], then the bias, if any, and the ReLU.
+// y [B·OH·OW, F] = patches · w [KH·KW·C, F].
 struct Forward {
   static constexpr bool kARunsDeep = true, kBRunsDeep = false;
   Window win;
   int columns;
-  const float *a, *b, *bias;
-  bool relu;
+  const float *a, *b;
   float* c;
   int rows = win.batch * win.h.out * win.w.out, depth = win.h.size * win.w.size * win.channels;
   int height = win.h.in, width = win.w.in, b_stride = 1;
 
   __device__ __forceinline__ Place row(int i) const { return patch_place(win, columns, i); }
   __device__ __forceinline__ Place step(int i) const { return tap_place(win, columns, i); }
-  __device__ __forceinline__ float finish(float sum, int column) const {
-    if (bias != nullptr) sum += __ldg(bias + column);
-    return relu ? max_or_nan(sum, 0.0f) : sum;
-  }
 };
 
 // dw [KH·KW·C, F] = patchesᵀ · dy [B·OH·OW, F], over depth pixels of dy from first on.
@@ -53,7 +48,6 @@ struct FilterGrad {
 
   __device__ __forceinline__ Place row(int i) const { return tap_place(win, columns, i); }
   __device__ __forceinline__ Place step(int i) const { return patch_place(win, columns, first + i); }
-  __device__ __forceinline__ float finish(float sum, int) const { return sum; }
 };
 
 // A Phase is every stride-th input position along an axis. The same taps meet them all:
@@ -94,7 +88,6 @@ struct InputGrad {
     return {offset_of({0, -y, -x}, height, width, filters) + filter, -y, -x,
             offset_of(tap, win.h.size, win.w.size, columns * filters) + filter};
   }
-  __device__ __forceinline__ float finish(float sum, int) const { return sum; }
 };
 
 // blockIdx.z is the phase. Along an axis there are as many as the stride, or as the
@@ -121,7 +114,7 @@ __device__ __forceinline__ void filter_grad(const Window& win, int filters, int 
   using Tile##ROWS##x##COLUMNS = Tile<ROWS, COLUMNS, THREAD_ROWS, THREAD_COLUMNS>;                                  \
   extern "C" __global__ void __launch_bounds__(Tile##ROWS##x##COLUMNS::kThreads, RESIDENT) conv_##ROWS##x##COLUMNS( \
       WINDOW_PARAMS, int filters, const float* input, const float* w, const float* bias, int relu, float* y) {      \
-    implicit_gemm<Tile##ROWS##x##COLUMNS>(Forward{WINDOW, filters, input, w, bias, relu != 0, y});                  \
+    implicit_gemm<Tile##ROWS##x##COLUMNS>(Forward{WINDOW, filters, input, w, y}, {bias, relu != 0});                \
   }                                                                                                                 \
   extern "C" __global__ void __launch_bounds__(Tile##ROWS##x##COLUMNS::kThreads, RESIDENT)                          \
       conv_input_grad_##ROWS##x##COLUMNS(WINDOW_PARAMS, int filters, const float* dy, const float* w, float* dx) {  \

@@ -3,14 +3,12 @@
 //
 // A Problem describes the three matrices. It has:
 //
-//   const float *a, *b;
+//   const float *a, *b;  float* c;
 //   int rows, columns, depth;
-//   int height, width;                 of the images that a holds
-//   int b_stride;                      from one column of B to the next
+//   int height, width;                   of the images that a holds
+//   int b_stride;                        from one column of B to the next
 //   static bool kARunsDeep, kBRunsDeep;  whether neighbours in memory differ in depth
-//   Place row(int), step(int);         for an index below rows, or below depth
-//   float* c;
-//   float finish(float sum, int column);
+//   Place row(int), step(int);           for an index below rows, or below depth
 #pragma once
 
 #include "common.cuh"
@@ -23,6 +21,12 @@ struct alignas(16) Place {
   unsigned offset;  // in A's images
   int y, x;         // the element is padding unless their sums lie within an image
   unsigned line;    // the offset of this row in C, or of this step in B
+};
+
+// An Epilogue is ir.Epilogue: what is done to a sum before it is stored.
+struct Epilogue {
+  const float* bias = nullptr;  // [columns]
+  bool relu = false;
 };
 
 // The y of a row or a step that lies beyond its matrix. No sum with it is in an image.
@@ -93,8 +97,15 @@ __device__ __forceinline__ void multiply_slabs(float (&sums)[T::kThreadRows][T::
 
 // Finishes a thread's sums, and stores those that lie within C.
 template <class T, class Problem>
-__device__ __forceinline__ void store_sums(const Problem& p, const float (&sums)[T::kThreadRows][T::kThreadColumns],
-                                           const Place* rows, int first_column) {
+__device__ __forceinline__ void store_sums(const Problem& p, const Epilogue& epilogue,
+                                           const float (&sums)[T::kThreadRows][T::kThreadColumns], const Place* rows,
+                                           int first_column) {
+  float bias[T::kThreadColumns];
+#pragma unroll
+  for (int j = 0; j < T::kThreadColumns; j++) {
+    const int column = first_column + T::column(j);
+    bias[j] = epilogue.bias != nullptr && column < p.columns ? __ldg(epilogue.bias + column) : 0.0f;
+  }
   const bool packed = p.columns % 4 == 0 && (u64)p.c % sizeof(Pack<4>) == 0;
 #pragma unroll
   for (int i = 0; i < T::kThreadRows; i++) {
@@ -103,14 +114,15 @@ __device__ __forceinline__ void store_sums(const Problem& p, const float (&sums)
 #pragma unroll
     for (int j = 0; j < T::kThreadColumns; j += 4) {
       const int column = first_column + T::column(j);
-      Pack<4> result = {};
+      float* to = p.c + row.line + column;
+      Pack<4> result;
 #pragma unroll
       for (int n = 0; n < 4; n++) {
-        if (column + n >= p.columns) continue;
-        result.at[n] = p.finish(sums[i][j + n], column + n);
-        if (!packed) p.c[row.line + column + n] = result.at[n];
+        const float sum = sums[i][j + n] + bias[j + n];
+        result.at[n] = epilogue.relu && sum < 0.0f ? 0.0f : sum;  // A NaN stays.
+        if (!packed && column + n < p.columns) to[n] = result.at[n];
       }
-      if (packed && column < p.columns) store_pack(p.c + row.line + column, result);
+      if (packed && column < p.columns) store_pack(to, result);
     }
   }
 }
@@ -119,7 +131,7 @@ __device__ __forceinline__ void store_sums(const Problem& p, const float (&sums)
 // the next is in flight to registers and the places of the one after are worked out, so
 // there is one barrier for each pair.
 template <class T, class Problem>
-__device__ __forceinline__ void implicit_gemm(const Problem& p) {
+__device__ __forceinline__ void implicit_gemm(const Problem& p, const Epilogue& epilogue = {}) {
   __shared__ Slab<T::kRows> a_slabs[2];
   __shared__ Slab<T::kColumns> b_slabs[2];
   __shared__ Place rows[T::kRows];
@@ -144,7 +156,8 @@ __device__ __forceinline__ void implicit_gemm(const Problem& p) {
 #pragma unroll
       for (int i = 0; i < AShare::kCount; i++) {
         const Place row = rows[a.side(i)], step = steps[turn][a.step(i)];
-        const bool inside = (unsigned)(row.y + step.y) < (unsigned)p.height && (unsigned)(row.x + step.x) < (unsigned)p.width;
+        const unsigned y = row.y + step.y, x = row.x + step.x;  // What is negative becomes large.
+        const bool inside = y < (unsigned)p.height && x < (unsigned)p.width;
         a.values[i] = inside ? __ldg(p.a + (row.offset + step.offset)) : 0.0f;
       }
 #pragma unroll
@@ -164,5 +177,5 @@ __device__ __forceinline__ void implicit_gemm(const Problem& p) {
       __syncthreads();
     }
   }
-  store_sums<T>(p, sums, rows, first_column);
+  store_sums<T>(p, epilogue, sums, rows, first_column);
 }

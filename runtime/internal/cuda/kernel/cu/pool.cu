@@ -93,20 +93,20 @@ __device__ __forceinline__ void pool_grad(const Window& win, const float* dy, co
   store_pack(dx + c.offset, sum);
 }
 
-#define POOL_KERNELS(N)                                                                                     \
+#define POOL_KERNELS(N)                                                                                        \
   extern "C" __global__ void __launch_bounds__(kBlock) pool_add_##N(WINDOW_PARAMS, const float* x, float* y) { \
-    pool<Sum, N>(WINDOW, x, y);                                                                             \
-  }                                                                                                         \
+    pool<Sum, N>(WINDOW, x, y);                                                                                \
+  }                                                                                                            \
   extern "C" __global__ void __launch_bounds__(kBlock) pool_max_##N(WINDOW_PARAMS, const float* x, float* y) { \
-    pool<Max, N>(WINDOW, x, y);                                                                             \
-  }                                                                                                         \
-  extern "C" __global__ void __launch_bounds__(kBlock)                                                      \
-      pool_add_grad_##N(WINDOW_PARAMS, const float* dy, float* dx) {                                        \
-    pool_grad<false, N>(WINDOW, dy, nullptr, nullptr, dx);                                                  \
-  }                                                                                                         \
-  extern "C" __global__ void __launch_bounds__(kBlock)                                                      \
-      pool_max_grad_##N(WINDOW_PARAMS, const float* dy, const float* x, const float* y, float* dx) {        \
-    pool_grad<true, N>(WINDOW, dy, x, y, dx);                                                               \
+    pool<Max, N>(WINDOW, x, y);                                                                                \
+  }                                                                                                            \
+  extern "C" __global__ void __launch_bounds__(kBlock)                                                         \
+      pool_add_grad_##N(WINDOW_PARAMS, const float* dy, float* dx) {                                           \
+    pool_grad<false, N>(WINDOW, dy, nullptr, nullptr, dx);                                                     \
+  }                                                                                                            \
+  extern "C" __global__ void __launch_bounds__(kBlock)                                                         \
+      pool_max_grad_##N(WINDOW_PARAMS, const float* dy, const float* x, const float* y, float* dx) {           \
+    pool_grad<true, N>(WINDOW, dy, x, y, dx);                                                                  \
   }
 
 POOL_KERNELS(1)

@@ -23,7 +23,7 @@ struct Window {
 };
 
 // A kernel takes a Window as the parameters that windowArgs in window.go lists.
-#define WINDOW_PARAMS                                                                 \
+#define WINDOW_PARAMS                                                                   \
   int batch, int channels, int h_in, int h_out, int h_size, int h_stride, int h_before, \
       int w_in, int w_out, int w_size, int w_stride, int w_before
 #define WINDOW \
