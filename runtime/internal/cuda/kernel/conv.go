@@ -59,11 +59,11 @@ func pointwise(w ir.Window) bool { return w.Taps() == 1 && w.H.Stride == 1 && w.
 
 func conv(l Launch, op ir.Conv) Work {
 	x, w, y := l.In[0], l.In[1], l.Out[0]
+	pixels, filters := y.Shape[:3].Size(), y.Shape.Last()
 	var bias Pointer
 	if op.Bias {
 		bias = l.In[2].At
 	}
-	pixels, filters := y.Shape[:3].Size(), y.Shape.Last()
 	args := windowArgs(l, op.Window, x.Shape, i32(filters), x, w, bias, flag(op.Relu), y)
 	return work(convTileFor(pixels, filters).call(op, pixels, filters, 1, args))
 }
@@ -75,7 +75,7 @@ func convInputGrad(l Launch, op ir.ConvInputGrad) Work {
 	phases := min(op.H.Stride, op.H.In) * min(op.W.Stride, op.W.In)
 	pixels, channels := dx.Shape[0]*ceilDiv(op.H.In, op.H.Stride)*ceilDiv(op.W.In, op.W.Stride), dx.Shape.Last()
 	if pointwise(op.Window) {
-		return work(product(dx.matrix(), dy.matrix(), w.matrix().transpose(), pixels, dy.Shape.Last(), channels, 0))
+		return work(product(dx.matrix(), dy.matrix(), w.matrix().transpose(), pixels, dy.Shape.Last(), channels))
 	}
 	args := windowArgs(l, op.Window, dx.Shape, i32(dy.Shape.Last()), dy, w, dx)
 	return work(convTileFor(pixels, channels).call(op, pixels, channels, phases, args))
@@ -87,7 +87,7 @@ func convFilterGrad(l Launch, op ir.ConvFilterGrad) Work {
 	x, dy, dw := l.In[0], l.In[1], l.Out[0]
 	taps, filters, pixels := dw.Shape[:3].Size(), dw.Shape.Last(), dy.Shape[:3].Size()
 	if pointwise(op.Window) {
-		return work(product(dw.matrix(), x.matrix().transpose(), dy.matrix(), taps, pixels, filters, 0))
+		return work(product(dw.matrix(), x.matrix().transpose(), dy.matrix(), taps, pixels, filters))
 	}
 	t := convTileFor(taps, filters)
 	room := max(multiprocessors*t.resident/(ceilDiv(taps, t.rows)*ceilDiv(filters, t.columns)), 1)

@@ -16,7 +16,7 @@ func lstm(in, out []Tensor) Work {
 	commands := []Command{call("lstm.cu", "lstm_begin", threads(states), previous, cells, h, c, i32(states), i32(times), i32(units))}
 	for t := range times {
 		commands = append(commands,
-			product(gates.atTime(t), previous.atTime(t), w.matrix(), batch, units, 4*units, 0),
+			product(gates.atTime(t), previous.atTime(t), w.matrix(), batch, units, 4*units),
 			call("lstm.cu", "lstm_step", threads(states),
 				y, gates, cells, previous, sides[ir.LSTMLastH], sides[ir.LSTMLastC], x, i32(states), i32(times), i32(units), i32(t)))
 	}
@@ -31,7 +31,7 @@ func lstmGrad(in, out []Tensor, scratch Pointer) Work {
 	var commands []Command
 	for t := times - 1; t >= 0; t-- {
 		if t+1 < times {
-			commands = append(commands, product(dh.matrix(), dx.atTime(t+1), w.matrix().transpose(), batch, 4*units, units, 0))
+			commands = append(commands, product(dh.matrix(), dx.atTime(t+1), w.matrix().transpose(), batch, 4*units, units))
 		}
 		commands = append(commands, call("lstm.cu", "lstm_step_grad", threads(states),
 			dx, dc, dh, dy, gates, cells, i32(states), i32(times), i32(units), i32(t)))

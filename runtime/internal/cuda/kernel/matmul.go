@@ -9,7 +9,7 @@ func matMul(op ir.MatMul, in []Tensor, y Tensor) Work {
 	a, b := in[0].matrix(), in[1].matrix()
 	a.transposed, b.transposed = op.Form == ir.AtB, op.Form == ir.ABt
 	m, k, n := op.Dims(in[0].Shape, y.Shape)
-	w := work(product(y.matrix(), a, b, m, k, n, 0))
+	w := work(product(y.matrix(), a, b, m, k, n))
 	if op.Epilogue != (ir.Epilogue{}) {
 		w.Commands = append(w.Commands, finishProduct(op.Epilogue, y, in[2:]))
 	}
@@ -41,14 +41,13 @@ func (t Tensor) matrix() matrix { return matrix{at: t.At, stride: t.Shape.Last()
 
 func (m matrix) transpose() matrix { return matrix{m.at, m.stride, !m.transposed} }
 
-// product returns c [m n] = a [m k] · b [k n] + beta·c. To cuBLAS, whose matrices
+// product returns c [m n] = a [m k] · b [k n]. To cuBLAS, whose matrices
 // are column-major, that is cᵀ = bᵀ·aᵀ.
-func product(c, a, b matrix, m, k, n int, beta float32) Gemm {
+func product(c, a, b matrix, m, k, n int) Gemm {
 	return Gemm{
 		TransA: b.transposed, TransB: a.transposed,
 		M: fitInt32(n), N: fitInt32(m), K: fitInt32(k),
 		A: b.at, B: a.at, C: c.at,
 		LDA: fitInt32(b.stride), LDB: fitInt32(a.stride), LDC: fitInt32(c.stride),
-		Beta: beta,
 	}
 }
