@@ -65,6 +65,7 @@ func Open(o Options) (*Device, error) {
 		return nil, err
 	}
 	d := &Device{card: card, tf32: o.TF32 && card.Major >= 8, context: c, modules: newModules(libs.compiler)}
+	d.undo = append(d.undo, c.release)
 	if err := c.within(func() error { return d.start(libs.blas) }); err != nil {
 		d.Close()
 		return nil, fmt.Errorf("starting GPU %d: %w", o.Card, err)
@@ -139,8 +140,8 @@ func (d *Device) Close() {
 	if len(d.undo) > 0 {
 		slices.Reverse(d.undo)
 		d.release(d.undo...)
+		d.undo = nil
 	}
-	d.fail(d.context.release())
 }
 
 // do calls f in the device's context, unless something has failed, and returns

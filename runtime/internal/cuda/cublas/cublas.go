@@ -29,8 +29,8 @@ static cublasStatus_t set_workspace(api f, cublasHandle_t h, uintptr_t at, size_
 }
 
 static cublasStatus_t gemm(api f, cublasHandle_t h, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
-		uintptr_t a, int lda, uintptr_t b, int ldb, float beta, uintptr_t c, int ldc, cublasComputeType_t compute) {
-	const float alpha = 1;
+		uintptr_t a, int lda, uintptr_t b, int ldb, uintptr_t c, int ldc, cublasComputeType_t compute) {
+	const float alpha = 1, beta = 0;
 	return f.gemm(h, op_a, op_b, m, n, k, &alpha, (void *)a, CUDA_R_32F, lda, (void *)b, CUDA_R_32F, ldb,
 		&beta, (void *)c, CUDA_R_32F, ldc, compute, CUBLAS_GEMM_DEFAULT);
 }
@@ -140,7 +140,7 @@ func (h *Handle) Gemm(g kernel.Gemm) error {
 	}
 	return h.library.check("cublasGemmEx", C.gemm(h.library.api, h.handle, operation(g.TransA), operation(g.TransB),
 		C.int(g.M), C.int(g.N), C.int(g.K), C.uintptr_t(g.A), C.int(g.LDA), C.uintptr_t(g.B), C.int(g.LDB),
-		C.float(g.Beta), C.uintptr_t(g.C), C.int(g.LDC), h.compute))
+		C.uintptr_t(g.C), C.int(g.LDC), h.compute))
 }
 
 func operation(transposed bool) C.cublasOperation_t {

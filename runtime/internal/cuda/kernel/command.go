@@ -57,14 +57,13 @@ type Call struct {
 	Args []uint64
 }
 
-// A Gemm is C = op(A)·op(B) + Beta·C with cuBLAS's arguments: matrices are
+// A Gemm is C = op(A)·op(B) with cuBLAS's arguments: matrices are
 // column-major, C is M×N, and the inner dimension is K.
 type Gemm struct {
 	TransA, TransB bool
 	M, N, K        int
 	A, B, C        Pointer
 	LDA, LDB, LDC  int
-	Beta           float32
 }
 
 func (Call) command() {}
