@@ -52,8 +52,9 @@ var causes = []struct{ symptom, cause string }{
 	{"InvalidDevice", "CUDA_VISIBLE_DEVICES is not a valid list of GPUs"},
 	{"UnknownErrorCode:34", "libcuda.so.1 is the toolkit's stub and not the driver; take its stubs folder out of LD_LIBRARY_PATH"},
 	{"UnknownErrorCode:35", oldDriver},
-	{"UnknownErrorCode:803", mismatch},
-	{"UnknownErrorCode:804", mismatch},
+	{"SystemDriverMismatch", mismatch},
+	{"CompatNotSupportedOnDevice", mismatch},
+	{"SystemNotReady", "the driver is not ready; on a machine with NVSwitch, start nvidia-fabricmanager"},
 	{"Error in initialization", "NVIDIA's driver failed to start; check nvidia-smi"},
 }
 
