@@ -62,7 +62,7 @@ func TestANonFiniteStepChangesNothing(t *testing.T) {
 	const lastGood = 8
 	sets := []string{
 		"train.learner.lr_schedule=PiecewiseConstantSchedule(boundaries = [7], values = [1, 1e30])",
-		"train.summary_interval_steps=20", "eval.interval_steps=20",
+		"train.summary_interval_steps=6", "eval.interval_steps=20",
 	}
 	diverged := newRun(t, "lenet5", sets...)
 	_, err := diverged.Train(t.Context(), runtime.TrainOptions{RunOptions: diverged.on(cuda)})

@@ -116,7 +116,7 @@ func (r run) records(t *testing.T) (records []runtime.Record) {
 
 // drift bounds the relative difference between devices after a few steps. Each
 // op differs by rounding, about 1e-7, and each update carries that into the next.
-const drift = 1e-4
+const drift = 2e-5
 
 // mustFollow fails the test unless the run has the losses and gradient norms of one on the CPU.
 func (r run) mustFollow(t *testing.T, reference run) {

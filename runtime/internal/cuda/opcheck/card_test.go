@@ -36,7 +36,7 @@ func TestPlantedFaults(t *testing.T) {
 	}
 	t.Run("overrun", testenv.Fault{
 		In: source["gather.cu"], Old: "if (i < n) y[i]", New: "if (i <=n) y[i]",
-		Test: "TestCard$/^iota$", Want: "CUDA_ERROR_ILLEGAL_ADDRESS",
+		Test: "TestCard$/^iota$", Want: "out of bounds",
 	}.MustBeFound)
 	t.Run("barrier", testenv.Fault{
 		In: source["common.cuh"], Old: "__syncthreads();  // The next call", New: "// The next call",

@@ -44,7 +44,7 @@ func (t *table) reductions() {
 		t.reduce(ir.Shape{3, n, 1})
 		t.sums("", ir.SumSquares{}, n, ir.Shape{n})
 	}
-	for _, shape := range []ir.Shape{{1, 1, 5}, {1, 7, 257}, {3, 33, 31}, {2, 129, 32}, {1, 1025, 33}, {1, 4099, 3}, {259, 3, 2}, {259, 10, 1}} {
+	for _, shape := range []ir.Shape{{1, 1, 5}, {1, 7, 257}, {3, 33, 31}, {2, 129, 32}, {1, 1025, 33}, {1, 6001, 6}, {259, 3, 2}, {259, 10, 1}} {
 		t.reduce(shape)
 	}
 	t.misalign(func() {
@@ -122,7 +122,7 @@ func (t *table) inPlaceToo(note string, op ir.Op, within tolerance, in ...*opera
 }
 
 func (t *table) lookups() {
-	for _, size := range [][3]int{{1, 1, 1}, {7, 33, 5}, {3, 128, 257}, {257, 4, 33}, {5, 1025, 3}, {37, 1, 1025}, {11, 260, 70}} {
+	for _, size := range [][3]int{{1, 1, 1}, {7, 33, 5}, {3, 128, 257}, {257, 4, 33}, {5, 1025, 3}, {37, 1, 1100}, {11, 260, 70}} {
 		t.lookup(size[0], size[1], size[2])
 	}
 	t.misalign(func() { t.lookup(5, 8, 9) })

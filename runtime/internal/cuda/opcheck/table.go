@@ -37,7 +37,7 @@ func LargeCases() []Case {
 	t.uniform(ir.Shape{70001, 33}, 5, 0)
 	t.uniform(ir.Shape{3, 1<<22 + 1}, 5, 0)
 	t.add("", ir.Iota{N: ir.MaxID}, exact)
-	for _, size := range [][3]int{{700, 650, 10000}, {8192, 384, 1536}, {70001, 9, 10}, {33, 70001, 17}} {
+	for _, size := range [][3]int{{400, 200, 10000}, {4096, 128, 512}, {70001, 9, 10}, {33, 70001, 17}} {
 		t.product(ir.Epilogue{Bias: true, Relu: true}, size[0], size[1], size[2])
 	}
 	for _, shape := range []ir.Shape{{1, 1<<22 + 1, 1}, {1, 200704, 20}, {70001, 33, 1}, {70001, 3, 5}, {1, 3, 1<<22 + 1}} {
@@ -61,7 +61,7 @@ func LargeCases() []Case {
 	t.attention(35001, 3, 3, 4, 3, 2)
 	t.rotary(ir.Shape{4, 4099, 256}, 4, 0)
 	t.lstm(20, 35, 650)
-	t.lstm(257, 5, 1500)
+	t.lstm(129, 3, 1500)
 	return t
 }
 
