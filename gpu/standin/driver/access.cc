@@ -71,7 +71,7 @@ void begin_accesses(const Launch& launch) {
 }
 
 #define STANDIN_CALLER __builtin_return_address(0)
-#define STANDIN_HOOKS(bytes)                                                                     \
+#define STANDIN_HOOKS(bytes) \
   void __wrap___tsan_read##bytes(void* at) { check_access(uintptr_t(at), bytes, false, STANDIN_CALLER); } \
   void __wrap___tsan_write##bytes(void* at) { check_access(uintptr_t(at), bytes, true, STANDIN_CALLER); }
 

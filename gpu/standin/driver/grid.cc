@@ -3,6 +3,7 @@
 #include <pmmintrin.h>
 
 #include <array>
+#include <optional>
 
 #include "driver/driver.h"
 #include "driver/fiber.h"

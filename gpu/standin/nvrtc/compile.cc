@@ -26,8 +26,8 @@ namespace fs = std::filesystem;
 // The sanitizers make g++ call a hook at each access and each failed check. The driver has
 // the hooks, and -nostdlib keeps the sanitizers' own libraries out.
 constexpr char kBuildFlags[] =
-    " -O1 -g1 -fPIC -shared -nostdlib -fvisibility=hidden -fno-gnu-unique -fno-exceptions -fno-strict-aliasing"
-    " -fno-math-errno -fexpensive-optimizations -fno-plt -Wno-attributes"
+    " -O1 -gdwarf-4 -g1 -fPIC -shared -nostdlib -fvisibility=hidden -fno-gnu-unique -fno-exceptions"
+    " -fno-strict-aliasing -fno-math-errno -fexpensive-optimizations -fno-plt -Wno-attributes"
     " -fsanitize=thread,bounds-strict,alignment,integer-divide-by-zero --param=tsan-instrument-func-entry-exit=0"
     " -Wl,--wrap=__tsan_init";
 

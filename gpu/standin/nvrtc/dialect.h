@@ -18,9 +18,9 @@ extern "C" char standin_dynamic_shared[];
 #define gridDim (standin_position.grid_size)
 constexpr int warpSize = standin::kWarpSize;
 
-#define STANDIN_VECTORS(T, name)                                     \
-  struct __align__(8) name##2 { T x, y; };                           \
-  struct __align__(16) name##4 { T x, y, z, w; };                    \
+#define STANDIN_VECTORS(T, name) \
+  struct __align__(8) name##2 { T x, y; }; \
+  struct __align__(16) name##4 { T x, y, z, w; }; \
   __forceinline__ name##2 make_##name##2(T x, T y) { return {x, y}; } \
   __forceinline__ name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 STANDIN_VECTORS(float, float)
@@ -133,13 +133,13 @@ __forceinline__ int __float_as_int(float x) { return __builtin_bit_cast(int, x);
 __forceinline__ float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 __forceinline__ float __int_as_float(int x) { return __builtin_bit_cast(float, x); }
 
-#define STANDIN_MATH1(name)                                         \
+#define STANDIN_MATH1(name) \
   __forceinline__ float name##f(float x) { return __builtin_##name##f(x); } \
-  __forceinline__ float name(float x) { return name##f(x); }        \
+  __forceinline__ float name(float x) { return name##f(x); } \
   __forceinline__ double name(double x) { return __builtin_##name(x); }
-#define STANDIN_MATH2(name)                                                     \
+#define STANDIN_MATH2(name) \
   __forceinline__ float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
-  __forceinline__ float name(float x, float y) { return name##f(x, y); }        \
+  __forceinline__ float name(float x, float y) { return name##f(x, y); } \
   __forceinline__ double name(double x, double y) { return __builtin_##name(x, y); }
 STANDIN_MATH1(exp) STANDIN_MATH1(exp2) STANDIN_MATH1(expm1) STANDIN_MATH1(log) STANDIN_MATH1(log2)
 STANDIN_MATH1(log10) STANDIN_MATH1(log1p) STANDIN_MATH1(sqrt) STANDIN_MATH1(sin) STANDIN_MATH1(cos)
