@@ -152,20 +152,44 @@ func TestTF32ReachesCuBLAS(t *testing.T) {
 	}
 }
 
+// mustLeakNothing runs use as a subtest, so that its clean-ups are traced too.
+func mustLeakNothing(t *testing.T, name string, use func(*testing.T)) {
+	t.Helper()
+	calls := trace(t, func() { t.Run(name, use) })
+	made, ended := slices.Sorted(slices.Values(calls["create"])), slices.Sorted(slices.Values(calls["destroy"]))
+	if len(made) == 0 || !slices.Equal(made, ended) || len(calls["alloc"]) != len(calls["free"]) {
+		t.Errorf("%s: made %v and %v, but ended %v and %v", name, made, calls["alloc"], ended, calls["free"])
+	}
+}
+
 func TestEverythingIsFreed(t *testing.T) {
-	pretend(t, "MEMORY", "1000000000") // a real card's free memory moves by itself
-	witness := open(t, Options{})      // keeps the context, and so any leak, alive
-	before := witness.Available()
-	t.Run("use", func(t *testing.T) {
+	mustLeakNothing(t, "use", func(t *testing.T) {
 		r := open(t, Options{})
 		must(t, r.tally().add(1))
 		r.bind(device.Routine{Report: slices.Repeat(tensors(r.tensor()), 100)})
-		if r.Available() >= before {
-			t.Error("no memory is in use")
-		}
 	})
-	if after := witness.Available(); after != before {
-		t.Errorf("%d bytes were not freed", before-after)
+}
+
+func TestAFailedOpenLeaksNothing(t *testing.T) {
+	for _, call := range []string{"cuStreamCreate", "cuEventCreate", "cuMemsetD32Async", "cublasGemmEx"} {
+		mustLeakNothing(t, call, func(t *testing.T) {
+			pretend(t, "FAIL", call)
+			_, err := Open(Options{})
+			wantError(t, err, "starting GPU 0")
+		})
+	}
+}
+
+func TestAFailedBindLeaksNothing(t *testing.T) {
+	for _, call := range []string{"cuModuleLoadData", "cuModuleGetFunction", "cuLaunchKernel", "cuGraphInstantiateWithFlags"} {
+		mustLeakNothing(t, call, func(t *testing.T) {
+			r := open(t, Options{})
+			pretend(t, "FAIL", call)
+			if _, err := r.Bind(device.Routine{Report: tensors(r.tensor())}); err == nil {
+				t.Error("got no error")
+			}
+			wantFloats(t, "reports", r.collect()) // which shows that the capture has ended
+		})
 	}
 }
 
@@ -180,12 +204,12 @@ func TestARefusalLeavesTheDeviceUsable(t *testing.T) {
 }
 
 func TestAFailureSticks(t *testing.T) {
-	pretend(t, "CARDS", "1") // a real card may not survive this
 	r := open(t, Options{})
 	a := r.tally()
-	(&buffer{device: r.Device, at: 8, size: 1}).Write([]float32{1})
-	_, first := r.Collect()
-	wantError(t, first, "GPU 0 failed", "copying to the card")
+	pretend(t, "FAIL", "cuGraphLaunch")
+	first := a.add(1)
+	wantError(t, first, "GPU 0 failed", "cuGraphLaunch")
+	pretend(t, "FAIL", "")
 	_, again := r.Collect()
 	_, bind := r.Bind(device.Routine{})
 	for _, err := range []error{again, a.add(1), bind} {
