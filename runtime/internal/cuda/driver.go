@@ -20,8 +20,8 @@ func check(call string, result C.CUresult) error {
 	if result == C.CUDA_SUCCESS {
 		return nil
 	}
-	var text *C.char
-	C.cuGetErrorString(result, &text) // leaves nil for a code that it does not know
+	var text *C.char // stays nil for a code that the driver does not know
+	C.cuGetErrorString(result, &text) //nolint:gocritic // it flags what cgo generates
 	return fmt.Errorf("%s: %s (error %d)", call, C.GoString(text), result)
 }
 
@@ -32,7 +32,7 @@ func streamHandle(s cu.Stream) unsafe.Pointer { return unsafe.Pointer(s.C()) }
 // copy to and from while the host goes on.
 func allocPinned(n int) ([]float32, error) {
 	var at unsafe.Pointer
-	if err := check("cuMemAllocHost", C.cuMemAllocHost(&at, C.size_t(bytesOf(n)))); err != nil {
+	if err := check("cuMemAllocHost", C.cuMemAllocHost(&at, C.size_t(bytesOf(n)))); err != nil { //nolint:gocritic // it flags what cgo generates
 		return nil, err
 	}
 	floats := unsafe.Slice((*float32)(at), n)
@@ -52,7 +52,7 @@ func capture(s cu.Stream, enqueue func() error) (graph, error) {
 	}
 	var recorded C.CUgraph
 	err := enqueue()
-	err = cmp.Or(err, check("cuStreamEndCapture", C.cuStreamEndCapture(stream, &recorded)))
+	err = cmp.Or(err, check("cuStreamEndCapture", C.cuStreamEndCapture(stream, &recorded))) //nolint:gocritic // it flags what cgo generates
 	if recorded != nil {
 		defer C.cuGraphDestroy(recorded)
 	}
@@ -60,7 +60,7 @@ func capture(s cu.Stream, enqueue func() error) (graph, error) {
 		return graph{}, err
 	}
 	var exec C.CUgraphExec
-	if err := check("cuGraphInstantiate", C.cuGraphInstantiateWithFlags(&exec, recorded, 0)); err != nil {
+	if err := check("cuGraphInstantiate", C.cuGraphInstantiateWithFlags(&exec, recorded, 0)); err != nil { //nolint:gocritic // it flags what cgo generates
 		return graph{}, err
 	}
 	return graph{exec}, nil

@@ -115,7 +115,7 @@ type Options struct {
 // NewHandle returns a handle, which must be closed.
 func (l *Library) NewHandle(o Options) (*Handle, error) {
 	var handle C.cublasHandle_t
-	if err := l.check("cublasCreate", C.create(l.api, &handle)); err != nil {
+	if err := l.check("cublasCreate", C.create(l.api, &handle)); err != nil { //nolint:gocritic // it flags what cgo generates
 		return nil, err
 	}
 	h := &Handle{l, handle, C.CUBLAS_COMPUTE_32F}

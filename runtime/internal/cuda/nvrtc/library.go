@@ -136,7 +136,7 @@ func (l *library) compile(files []kernel.Source, options []string, ptx bool) (im
 	flags.add(options...)
 
 	var program C.nvrtcProgram
-	if err := l.check("nvrtcCreateProgram", C.create(l.api, &program, C.int(len(files)), &texts[0], &names[0])); err != nil {
+	if err := l.check("nvrtcCreateProgram", C.create(l.api, &program, C.int(len(files)), &texts[0], &names[0])); err != nil { //nolint:gocritic // it flags what cgo generates
 		return nil, "", err
 	}
 	defer C.destroy(l.api, program)
