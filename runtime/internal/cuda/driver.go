@@ -20,7 +20,7 @@ func check(call string, result C.CUresult) error {
 	if result == C.CUDA_SUCCESS {
 		return nil
 	}
-	var text *C.char // stays nil for a code that the driver does not know
+	var text *C.char                  // stays nil for a code that the driver does not know
 	C.cuGetErrorString(result, &text) //nolint:gocritic // it flags what cgo generates
 	return fmt.Errorf("%s: %s (error %d)", call, C.GoString(text), result)
 }
