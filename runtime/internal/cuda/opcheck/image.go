@@ -45,7 +45,8 @@ func (t *table) images() {
 		{ir.Shape{3, 8, 8, 20}, square(3, 1, true), 20},
 		{ir.Shape{2, 8, 8, 8}, square(3, 1, true), 8},
 		{ir.Shape{2, 5, 5, 6}, square(1, 1, false), 6},
-		{ir.Shape{13, 11, 11, 2}, square(3, 1, true), 3},
+		{ir.Shape{41, 11, 11, 1}, square(2, 1, true), 3}, // a long sum for the filter's gradient
+		{ir.Shape{70, 2, 1, 3}, square(2, 3, true), 5},   // a stride beyond the image
 	} {
 		t.conv(c.images, c.window, c.filters)
 		t.pool(c.images, c.window)
