@@ -26,7 +26,7 @@ func (Gather) pullbacks(n *Node) []pullback {
 	return []pullback{func(dy *Node) *Node { return Apply(ScatterAdd{table.Shape[0]}, dy, ids) }, nil}
 }
 
-// ScatterAdd is the adjoint of Gather: it sums rows [… D] into a table by their ids, in order.
+// ScatterAdd is the adjoint of Gather: it sums rows [… D] into a table by their ids, in a fixed order.
 type ScatterAdd struct{ Rows int }
 
 func (ScatterAdd) Name() string                    { return "scatter_add" }
