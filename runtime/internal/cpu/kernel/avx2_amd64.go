@@ -5,7 +5,8 @@ package kernel
 import "github.com/lingo/lingo/runtime/internal/ir"
 
 func newAVX2() *Set {
-	s := &Set{name: "avx2", lanes: 8, panelVectors: 2}
+	s := newGo()
+	s.name, s.lanes, s.panelVectors = "avx2", 8, 2
 	s.products[0][0] = product1x1AVX2
 	s.products[0][1] = product2x1AVX2
 	s.products[0][2] = product3x1AVX2

@@ -5,7 +5,8 @@ package kernel
 import "github.com/lingo/lingo/runtime/internal/ir"
 
 func newAVX512() *Set {
-	s := &Set{name: "avx512", lanes: 16, panelVectors: 4}
+	s := newGo()
+	s.name, s.lanes, s.panelVectors = "avx512", 16, 4
 	s.products[0][0] = product1x1AVX512
 	s.products[0][1] = product2x1AVX512
 	s.products[0][2] = product3x1AVX512

@@ -1,10 +1,11 @@
 // Package kernel has the CPU's inner loops, each on one thread: generated
-// assembly for AVX-512 and AVX2, and plain Go, which is both the fallback and
-// the reference. The methods of Set check bounds, which assembly does not.
+// assembly for AVX-512, AVX2 and NEON, and plain Go, which is both the fallback
+// and the reference. The methods of Set check bounds, which assembly does not.
 package kernel
 
 //go:generate go run ./gen -isa avx512 -out avx512_amd64.s
 //go:generate go run ./gen -isa avx2 -out avx2_amd64.s
+//go:generate go run ./gen -isa neon
 
 import (
 	"fmt"
@@ -45,7 +46,7 @@ func Choose(name string) (*Set, error) {
 	return nil, fmt.Errorf("got %q, want one that this processor has: %s", name, strings.Join(names, ", "))
 }
 
-// Name returns "avx512", "avx2" or "go".
+// Name returns "avx512", "avx2", "neon" or "go".
 func (s *Set) Name() string { return s.name }
 
 // Rows is a matrix whose row i starts at Data[i·Stride].

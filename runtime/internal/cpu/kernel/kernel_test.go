@@ -215,8 +215,8 @@ func multiplyByDefinition(c Scattered, a Indexed, b []float32, n int, finish Fin
 }
 
 func TestFlushDenormals(t *testing.T) {
-	if runtime.GOARCH != "amd64" {
-		t.Skip("denormals are only flushed on amd64")
+	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		t.Skip("denormals are only flushed on amd64 and arm64")
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

@@ -2,9 +2,10 @@ package main
 
 import "github.com/mmcloughlin/avo/build"
 
+var affineSignature = plainSignature("(dst, x []float32, scale, shift float32)")
+
 func (g *generator) affine() {
-	const sig = "(dst, x []float32, scale, shift float32)"
-	g.kernel("affine", "affine", signature{sig, sig}, func() {
+	g.kernel("affine", "affine", affineSignature, func() {
 		scale, shift := g.broadcast(address(build.Param("scale"))), g.broadcast(address(build.Param("shift")))
 		dst, x, at := base("dst"), base("x"), zero()
 		g.sweep(at, build.Load(build.Param("dst").Len(), build.GP64()), func(m mask) {

@@ -1,23 +1,16 @@
 package main
 
 import (
-	"math"
-
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 )
 
-func (g *generator) folds() {
-	g.fold("sum", 0, g.add, nil)
-	g.fold("sumSquares", 0, g.add, func(x vec) vec { return g.mul(x, x) })
-	g.fold("largest", math.Inf(-1), g.max, nil)
-}
+var foldSignature = plainSignature("(x []float32) float32")
 
 // fold emits a kernel that combines term(x[i]) over all of x.
 func (g *generator) fold(name string, identity float64, combine func(a, b vec) vec, term func(vec) vec) {
 	const chains = 4 // independent totals, to hide the latency of combining
-	const sig = "(x []float32) float32"
-	g.kernel(name, name, signature{sig, sig}, func() {
+	g.kernel(name, name, foldSignature, func() {
 		x, n, at := base("x"), build.Load(build.Param("x").Len(), build.GP64()), zero()
 		var totals [chains]vec
 		for i := range totals {

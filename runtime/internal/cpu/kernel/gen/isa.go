@@ -10,7 +10,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// isa describes an instruction set. This file hides all that differs between them.
+// isa describes an instruction set. This file hides all that differs between those of x86.
 type isa struct {
 	name, suffix string
 	lanes        int // floats in a vector

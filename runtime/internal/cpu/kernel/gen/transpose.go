@@ -6,11 +6,15 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+var transposeSignature = signature{
+	"(dst, src Rows, blocks int)",
+	"(dst, src struct{Data []float32; Stride int}, blocks int)",
+}
+
 // transpose emits the kernel that turns 8 rows of src into 8 columns of dst, in
 // blocks of 8×8. It uses 256-bit vectors under either instruction set.
 func (g *generator) transpose() {
-	sig := signature{"(dst, src Rows, blocks int)", "(dst, src struct{Data []float32; Stride int}, blocks int)"}
-	g.kernel("transpose", "transpose", sig, func() {
+	g.kernel("transpose", "transpose", transposeSignature, func() {
 		dst, dstStride := base("dst", "Data"), build.Load(build.Param("dst").Field("Stride"), build.GP64())
 		srcStride := build.Load(build.Param("src").Field("Stride"), build.GP64())
 		rows := [8]reg.Register{base("src", "Data")}

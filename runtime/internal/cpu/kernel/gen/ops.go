@@ -1,0 +1,51 @@
+package main
+
+// vectorOps is what formulas need of an instruction set whose vectors are V and
+// whose masks are M. Lanes hold float32s, or 32-bit integers where a name says so.
+type vectorOps[V, M any] interface {
+	constant(v float64) V
+	bits(b uint32) V
+
+	add(a, b V) V
+	sub(a, b V) V
+	mul(a, b V) V
+	div(a, b V) V
+	sqrt(x V) V
+	// mulAdd returns a·b + c, rounded once, and overwrites c.
+	mulAdd(a, b, c V) V
+
+	// These four keep a NaN.
+	max(a, b V) V
+	min(a, b V) V
+	atLeast(bound float64, x V) V
+	atMost(bound float64, x V) V
+
+	compare(a V, predicate uint8, b V) M
+	choose(m M, yes, no V) V
+
+	// toInt rounds to the nearest integer.
+	toInt(x V) V
+	toFloat(x V) V
+	addInt(a, b V) V
+	subInt(a, b V) V
+	mulInt(a, b V) V
+	and(a, b V) V
+	xor(a, b V) V
+	shiftLeft(x V, by uint8) V
+	shiftRight(x V, by uint8) V
+	shiftRightSigned(x V, by uint8) V
+
+	// rowwise emits a kernel that runs body over rows × n elements of its first count operands.
+	rowwise(name, field string, count int, body func(operands[V]))
+	// fold emits a kernel that combines term(x[i]) over all of x, or x[i] if term is nil.
+	fold(name string, identity float64, combine func(a, b V) V, term func(V) V)
+}
+
+// operands reads and writes one vector of dst, x, y or z, by position.
+type operands[V any] struct {
+	load  func(i int) V
+	store func(i int, v V)
+}
+
+// formulas is the arithmetic that all instruction sets share.
+type formulas[V, M any] struct{ vectorOps[V, M] }

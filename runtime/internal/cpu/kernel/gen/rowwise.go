@@ -1,0 +1,35 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+var mapSignature = signature{
+	"(dst, x, y, z Rows, rows, n int)",
+	"(dst, x, y, z struct{Data []float32; Stride int}, rows, n int)",
+}
+
+// rowwise emits a kernel that runs body over rows × n elements of its first
+// count operands.
+func (g *generator) rowwise(name, field string, count int, body func(operands[vec])) {
+	g.kernel(name, field, mapSignature, func() {
+		var rows, strides []reg.Register
+		for _, param := range []string{"dst", "x", "y", "z"}[:count] {
+			rows = append(rows, base(param, "Data"))
+			strides = append(strides, build.Load(build.Param(param).Field("Stride"), build.GP64()))
+		}
+		countDown("row", integer("rows"), func() {
+			at := zero()
+			g.sweep(at, integer("n"), func(m mask) {
+				body(operands[vec]{
+					load:  func(i int) vec { return g.load(element(rows[i], at), m) },
+					store: func(i int, v vec) { g.store(v, element(rows[i], at), m) },
+				})
+			})
+			for i, row := range rows {
+				build.LEAQ(element(row, strides[i]), row)
+			}
+		})
+	})
+}
