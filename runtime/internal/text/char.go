@@ -24,9 +24,16 @@ func (*CharTokenizer) kind() string { return kindChar }
 
 func (t *CharTokenizer) learn(fallback corpus) (*Vocabulary, error) {
 	seen := map[rune]bool{'\n': true}
+	var seenASCII [utf8.RuneSelf]bool // spares most texts the map
 	var excess error // names the first character for which there is no id
 	err := t.corpus(fallback).each(func(s *Scanner, piece []byte) {
 		for _, r := range string(piece) {
+			if r < utf8.RuneSelf {
+				if seenASCII[r] {
+					continue
+				}
+				seenASCII[r] = true
+			}
 			if seen[r] {
 				continue
 			}
@@ -54,25 +61,40 @@ func charVocabulary(chars []string) (*Vocabulary, error) {
 	if _, err := index(chars, "\n"); err != nil {
 		return nil, err
 	}
-	e := make(charEncoder, len(chars))
+	e := &charEncoder{others: map[rune]int32{}}
 	for id, char := range chars {
 		r, _ := utf8.DecodeRuneInString(char)
 		if string(r) != char {
 			return nil, fmt.Errorf("its token %q is not one character", char)
 		}
-		e[r] = int32(id)
+		if r < utf8.RuneSelf {
+			e.ascii[r].id, e.ascii[r].known = int32(id), true
+		} else {
+			e.others[r] = int32(id)
+		}
 	}
 	return &Vocabulary{Encoder: e, kind: kindChar, tokens: chars}, nil
 }
 
-type charEncoder map[rune]int32
+// A charEncoder has a table for ASCII, which is several times as fast as its map.
+type charEncoder struct {
+	ascii [utf8.RuneSelf]struct {
+		id    int32
+		known bool
+	}
+	others map[rune]int32
+}
 
-func (e charEncoder) EndOfLine() int32 { return e['\n'] }
+func (e *charEncoder) EndOfLine() int32 { return e.ascii['\n'].id }
 
-func (e charEncoder) Append(ids []int32, line []byte) ([]int32, error) {
+func (e *charEncoder) Append(ids []int32, line []byte) ([]int32, error) {
 	for len(line) > 0 {
+		if c := line[0]; c < utf8.RuneSelf && e.ascii[c].known {
+			ids, line = append(ids, e.ascii[c].id), line[1:]
+			continue
+		}
 		r, size := utf8.DecodeRune(line)
-		id, ok := e[r]
+		id, ok := e.others[r]
 		if !ok {
 			return ids, fmt.Errorf("the character %q (%U) is not in the vocabulary, since the text that it was learned from lacks it", r, r)
 		}
