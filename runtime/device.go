@@ -48,10 +48,14 @@ func (m *model) openDevice(t task.Task, opts RunOptions) (device.Device, error) 
 	if worker.AllowTF32 {
 		logf(opts.Log, "the CPU ignores cluster.worker.allow_tf32, and computes in float32")
 	}
-	return openCPU(opts.Threads)
+	d, err := openCPU(opts.Threads)
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
-func openCPU(threads int) (device.Device, error) {
+func openCPU(threads int) (*cpu.Device, error) {
 	kernels, err := cpu.Kernels()
 	if err != nil {
 		return nil, &UsageError{err}
@@ -87,8 +91,9 @@ func (m *model) announce(verb string, opts RunOptions) {
 
 // An Inventory is what this program can compute on.
 type Inventory struct {
-	CPU          string `json:"cpu"`
-	CPUFreeBytes int64  `json:"cpu_free_bytes"`
+	CPU           string  `json:"cpu"`
+	CPUFreeBytes  int64   `json:"cpu_free_bytes"`
+	CPUPeakGFLOPS float64 `json:"cpu_peak_gflops,omitempty"` // left for [CPUPeak] to measure
 	// The versions of what CUDA needs, as far as they were found.
 	Driver string `json:"driver,omitempty"`
 	NVRTC  string `json:"nvrtc,omitempty"`

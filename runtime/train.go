@@ -23,6 +23,9 @@ type TrainOptions struct {
 	Fresh    bool         // start anew, in a numbered sibling of the run folder
 	OnStatus func(Status) // called after every step, and around every evaluation
 	OnRecord func(Record) // called for every record that is logged
+	// OnProfile, if set, has the steps timed op by op, which only the CPU can do.
+	// It is called when training ends, for whatever reason.
+	OnProfile func(*Profile)
 }
 
 // Train starts or resumes the experiment's run, and takes it to its end. It
@@ -38,6 +41,9 @@ func (e *Experiment) Train(ctx context.Context, opts TrainOptions) (results []Re
 	}
 	if results, err = t.Run(ctx, s.from.State); trainer.Diverged(err) {
 		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
+	}
+	if opts.OnProfile != nil {
+		opts.OnProfile(s.model.engine.Profile())
 	}
 	return results, err
 }
@@ -172,7 +178,10 @@ func (s *session) load() (err error) {
 	if err != nil {
 		return err
 	}
-	return s.model.load(s.experiment, s.opts.RunOptions, s.experiment.evaluatedSplits(), true)
+	if err := s.model.load(s.experiment, s.opts.RunOptions, s.experiment.evaluatedSplits(), true); err != nil {
+		return err
+	}
+	return s.startProfile()
 }
 
 // claim locks the folder, and finds out whether and where the run can go on.

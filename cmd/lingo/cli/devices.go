@@ -27,11 +27,18 @@ func newDevices() *cobra.Command {
 	var format string
 	check := cmd.Flags().Bool("check", false, "run every op on the GPU, and compare it with the CPU")
 	large := cmd.Flags().Bool("large", false, "with --check, add the sizes of real models")
+	peak := cmd.Flags().Bool("peak", false, "measure the most multiply-adds that the CPU can do")
+	threads := cmd.Flags().Int("threads", 0, "with --peak, use `N` threads (default: one for each core)")
+	cmd.MarkFlagsMutuallyExclusive("check", "peak")
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *large && !*check {
 			fmt.Fprintln(cmd.ErrOrStderr(), "lingo: --large needs --check")
+			return reported(exitUsage)
+		}
+		if cmd.Flags().Changed("threads") && !*peak {
+			fmt.Fprintln(cmd.ErrOrStderr(), "lingo: --threads needs --peak")
 			return reported(exitUsage)
 		}
 		var noGPU error
@@ -44,6 +51,13 @@ func newDevices() *cobra.Command {
 		}
 		if noGPU != nil {
 			found.NoGPU = noGPU.Error()
+		}
+		if *peak {
+			flops, err := runtime.CPUPeak(*threads)
+			if err != nil {
+				return err
+			}
+			found.CPUPeakGFLOPS = flops / 1e9
 		}
 		switch out := cmd.OutOrStdout(); {
 		case *check && found.NoGPU != "":
@@ -63,6 +77,9 @@ func newDevices() *cobra.Command {
 func listDevices(found *runtime.Inventory) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s free\n", found.CPU, units.Scaled(found.CPUFreeBytes, "B"))
+	if found.CPUPeakGFLOPS > 0 {
+		fmt.Fprintf(&b, "peak of the CPU: %.1f GFLOP/s in float32\n", found.CPUPeakGFLOPS)
+	}
 	for _, gpu := range found.GPUs {
 		fmt.Fprintf(&b, "cuda %d (%s, compute capability %s): %s free of %s\n",
 			gpu.Index, gpu.Name, gpu.Capability, units.Scaled(gpu.FreeBytes, "B"), units.Scaled(gpu.TotalBytes, "B"))

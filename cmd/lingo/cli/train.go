@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/lingo/lingo/runtime"
@@ -19,16 +22,26 @@ results. Ctrl-C saves before it stops.`,
   lingo train experiment.star --set train.max_epochs=10`,
 	}
 	var (
-		opts   runtime.TrainOptions
-		format string
+		opts    runtime.TrainOptions
+		format  string
+		trace   string
+		profile *runtime.Profile
 	)
 	exp := takeExperiment(cmd)
 	addRunFlags(cmd, &opts.RunOptions)
 	cmd.Flags().BoolVar(&opts.Fresh, "fresh", false, "start anew in a numbered sibling of the run folder")
+	cmd.Flags().StringVar(&trace, "profile", "", "print the time of each op, and write a trace for Perfetto to `FILE`")
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		outliveReaders()
+		if cmd.Flags().Changed("profile") {
+			if err := checkTraceFile(trace); err != nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "lingo: --profile:", err)
+				return reported(exitUsage)
+			}
+			opts.OnProfile = func(p *runtime.Profile) { profile = p }
+		}
 		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)
 		if err != nil {
 			return err
@@ -44,6 +57,9 @@ results. Ctrl-C saves before it stops.`,
 			if err := printResult(cmd.OutOrStdout(), format, r); err != nil {
 				return err
 			}
+		}
+		if profile != nil {
+			err = errors.Join(err, reportProfile(cmd, profile, trace, format))
 		}
 		return err
 	}

@@ -68,10 +68,13 @@ func (r *runner) run() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	defer kernel.FlushDenormals().Restore()
+	r.device.stamps = r.device.stamps[:0]
+	r.device.stamp()
 	for _, l := range r.launches {
 		for i := range l.jobs {
 			r.device.team.run(&l.jobs[i])
 		}
+		r.device.stamp()
 		if slices.Contains(l.proceed, 0) {
 			return
 		}

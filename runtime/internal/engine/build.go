@@ -7,6 +7,7 @@ import (
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/ir"
 	"github.com/lingo/lingo/runtime/internal/plan"
+	"github.com/lingo/lingo/runtime/internal/profile"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -38,6 +39,8 @@ type step struct {
 	graph   *ir.Graph
 	plan    *plan.Plan
 	metrics []Metric // without values
+
+	described []profile.Launch // once a profile has asked
 }
 
 func newStep(m mode, features []input.Feature) *step {

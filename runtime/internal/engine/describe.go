@@ -46,8 +46,8 @@ type Variable struct {
 
 // A Use says which inherited settings the work at a path in the experiment reads.
 type Use struct {
-	Path                       string
-	Init, Seed, Regularization bool
+	Path                                  string
+	Init, Seed, Regularization, Precision bool
 }
 
 // Unknown is in the place of a size or a count that depends on the data.
@@ -120,7 +120,7 @@ func (d *Description) describeLayers(s *step) {
 	byName := map[string]int{}
 	// around calls visit on each layer whose scope is or encloses owner, innermost first.
 	around := func(owner string, visit func(*Layer)) {
-		for ; owner != ""; owner = owner[:max(strings.LastIndexByte(owner, '/'), 0)] {
+		for ; owner != ""; owner = enclosing(owner) {
 			if i, ok := byName[owner]; ok {
 				visit(&d.Layers[i])
 			}
@@ -144,6 +144,8 @@ func (d *Description) describeLayers(s *step) {
 	for _, n := range s.graph.Nodes {
 		var use Use
 		switch op := n.Op.(type) {
+		case ir.Product:
+			use.Precision = true
 		case ir.Uniform:
 			use.Seed = true
 		case *ir.Variable:

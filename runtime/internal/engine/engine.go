@@ -12,6 +12,7 @@ import (
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/profile"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -28,6 +29,8 @@ type Engine struct {
 	fullBatches int        // how many of loaded, the first, are for full batches
 	started     []Progress // the training steps that are yet to be finished
 	results     []StepResult
+	profiler    device.Profiler // nil unless steps are timed
+	profile     profile.Profile
 }
 
 // maxShortPlans bounds the plans kept for short batches, of which bucketed

@@ -19,11 +19,15 @@ type StepResult struct {
 // Start begins an update, which the device may go on with after the call. It
 // does not keep b, and allocates only for a batch of a new shape.
 func (e *Engine) Start(b *input.Batch, at Progress) error {
-	_, err := e.start(training, b, at)
-	if err == nil {
-		e.started = append(e.started, at)
+	s, err := e.start(training, b, at)
+	if err != nil {
+		return err
 	}
-	return err
+	e.started = append(e.started, at)
+	if e.profiler != nil {
+		e.profile.Add(at.Step+1, s.launches(), e.profiler.Stamps())
+	}
+	return nil
 }
 
 // Full reports whether Finish must be called before another update is started.
