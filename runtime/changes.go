@@ -47,10 +47,17 @@ func reachOf(c params.Change) reach {
 		return reachData
 	case under(c.Path, "input"):
 		return reachEvaluation
+	case isPrecision(c):
+		return reachUpdates
 	case under(c.Path, "train", "learner"):
 		return reachOfLearner(c.Path[2:])
 	}
 	return reachModel
+}
+
+// isPrecision reports whether c is to an fprop_dtype, which alters results but no variable.
+func isPrecision(c params.Change) bool {
+	return len(c.Path) > 0 && c.Path[len(c.Path)-1].Name == "fprop_dtype"
 }
 
 // reachOfLearner judges a change at a path within train.learner.
@@ -80,7 +87,7 @@ func within(changes []params.Change, limit reach) bool {
 // outdates reports whether a change makes past results on a split stale.
 func outdates(changes []params.Change, split string) bool {
 	return slices.ContainsFunc(changes, func(c params.Change) bool {
-		return reachOf(c) == reachEvaluation && (under(c.Path, "eval") || under(c.Path, "input", split))
+		return isPrecision(c) || reachOf(c) == reachEvaluation && (under(c.Path, "eval") || under(c.Path, "input", split))
 	})
 }
 

@@ -19,6 +19,7 @@ func TestReach(t *testing.T) {
 		reachUpdates: {
 			"train.learning_rate=1", "train.learner.optimizer.beta1=0.5",
 			"train.learner.clip_gradient_norm_to_value=1", "train.learner.l2_regularizer_weight=0.1",
+			"fprop_dtype=bfloat16", "layers[0].fprop_dtype=bfloat16",
 		},
 		reachData:      {"input.train.batch_size=9", "input.train.images=other.idx", "random_seed=9"},
 		reachOptimizer: {"train.learner.optimizer=SGD()"},

@@ -55,6 +55,7 @@ func (e *Experiment) unreadSettings(t task.Task, uses []engine.Use) (warnings pa
 	}{
 		{"params_init", "no weight takes its first values from it", func(u engine.Use) bool { return u.Init }},
 		{"random_seed", "nothing here draws random numbers from it", func(u engine.Use) bool { return u.Seed }},
+		{"fprop_dtype", "no matrix product or convolution takes its precision from it", func(u engine.Use) bool { return u.Precision }},
 		{"skip_lp_regularization", "no variable here would get L1, L2 or weight decay", func(u engine.Use) bool { return u.Regularization && regularizes }},
 	} {
 		// The root's seed orders the data, whatever the layers do.

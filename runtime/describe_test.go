@@ -18,6 +18,7 @@ func TestSettingsThatNothingReads(t *testing.T) {
 		{"params_init=KaimingInit();random_seed=3;layers[0].params_init=XavierInit();layers[4].random_seed=1;input.train.random_seed=2", nil},
 		{"layers[1].params_init=KaimingInit();layers[2].random_seed=1", []string{"layers[1].params_init", "layers[2].random_seed"}},
 		{"layers=[Sequential(random_seed = 1, layers = [Flatten(), Dense(units = 2, random_seed = 2)])]", []string{"layers[0].random_seed"}},
+		{"fprop_dtype=bfloat16;layers[0].fprop_dtype=float32;layers[1].fprop_dtype=float32", []string{"layers[1].fprop_dtype"}},
 		{"layers[0].skip_lp_regularization=True", []string{"layers[0].skip_lp_regularization"}},
 		{"layers[0].skip_lp_regularization=True;train.optimizer=AdamW()", nil},
 	} {

@@ -3,7 +3,12 @@ package graph
 import "github.com/lingo/lingo/runtime/internal/ir"
 
 // MatMul multiplies x [… K] by w [K N], giving [… N].
-func (x Tensor) MatMul(w Tensor) Tensor { return apply(ir.MatMul{Form: ir.AB}, x, w) }
+func (x Tensor) MatMul(w Tensor) Tensor {
+	return apply(ir.MatMul{Form: ir.AB, Precision: x.precision()}, x, w)
+}
+
+// precision is that of the scope which is being built, wherever x was made.
+func (x Tensor) precision() ir.Precision { return x.node().Graph().Precision }
 
 // Padding says how a window meets the edges of an image.
 type Padding string
@@ -20,7 +25,7 @@ func (Padding) Choices() []string { return []string{string(Same), string(Valid)}
 
 // Conv2D correlates images x [B H W C] with a filter [KH KW C F].
 func (x Tensor) Conv2D(filter Tensor, stride int, padding Padding) Tensor {
-	return apply(ir.Conv{Window: x.window(filter.Dim(0), filter.Dim(1), stride, padding)}, x, filter)
+	return apply(ir.Conv{Window: x.window(filter.Dim(0), filter.Dim(1), stride, padding), Precision: x.precision()}, x, filter)
 }
 
 // MaxPool takes the largest value in each size×size window of images x [B H W C].
@@ -42,7 +47,9 @@ func (x Tensor) window(height, width, stride int, padding Padding) ir.Window {
 func (x Tensor) CrossEntropy(labels Tensor) Tensor { return apply(ir.CrossEntropy{}, x, labels) }
 
 // MatMulT multiplies x [… K] by the transpose of w [N K], giving [… N].
-func (x Tensor) MatMulT(w Tensor) Tensor { return apply(ir.MatMul{Form: ir.ABt}, x, w) }
+func (x Tensor) MatMulT(w Tensor) Tensor {
+	return apply(ir.MatMul{Form: ir.ABt, Precision: x.precision()}, x, w)
+}
 
 // Standardize returns (x - mean) / √(variance + epsilon), along the last axis.
 func (x Tensor) Standardize(epsilon float64) Tensor {

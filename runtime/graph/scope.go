@@ -24,6 +24,7 @@ type Settings struct {
 	Init               Initializer // for weights
 	Seed               uint64
 	SkipRegularization bool
+	Bfloat16           bool      // MatMul, MatMulT, Conv2D and LSTM round their factors to bfloat16
 	Sequence           *Sequence // nil unless the input is text
 	Causal             bool      // no position may depend on a later one
 }
@@ -55,9 +56,13 @@ func (s *Scope) Settings() Settings { return s.settings }
 
 // Within calls f in a scope whose variables are prefixed by name, unless that is empty.
 func (s *Scope) Within(name string, settings Settings, f func(*Scope)) {
-	defer func(owner string) { s.graph.Owner = owner }(s.graph.Owner)
-	s.graph.Owner = s.join(name)
-	f(&Scope{s.build, s.graph.Owner, settings})
+	g := s.graph
+	defer func(owner string, p ir.Precision) { g.Owner, g.Precision = owner, p }(g.Owner, g.Precision)
+	g.Owner, g.Precision = s.join(name), ir.Float32
+	if settings.Bfloat16 {
+		g.Precision = ir.Bfloat16
+	}
+	f(&Scope{s.build, g.Owner, settings})
 }
 
 // Fail abandons the build. It does not return.

@@ -67,7 +67,7 @@ func (x Tensor) Gather(ids Tensor) Tensor { return apply(ir.Gather{}, x, ids) }
 // output gates, and w [H 4H] gives the recurrent part. It returns h at each time,
 // and both states after the last.
 func (x Tensor) LSTM(w, h, c Tensor) (y, lastH, lastC Tensor) {
-	y = apply(ir.LSTM{}, x, w, h, c)
+	y = apply(ir.LSTM{Precision: x.precision()}, x, w, h, c)
 	return y, wrap(y.node().Side(ir.LSTMLastH)), wrap(y.node().Side(ir.LSTMLastC))
 }
 

@@ -42,7 +42,7 @@ type Base struct {
 	ParamsInit           graph.Initializer `param:"params_init,inherit" doc:"Draws the first values of weights. None means as the parent, and XavierInit() at the root."`
 	RandomSeed           *int              `param:"random_seed,inherit" doc:"Seeds weights and noise. None means as the parent, and 0 at the root."`
 	VN                   noise             `param:"vn,inherit" doc:"Variational noise on weights. There is no class for it, so it must be None."`
-	FpropDtype           *string           `param:"fprop_dtype,inherit" choices:"float32" doc:"The precision of the forward pass. None means as the parent, and float32 at the root."`
+	FpropDtype           *string           `param:"fprop_dtype,inherit" choices:"float32,bfloat16" doc:"What the factors of matrix products and convolutions are rounded to, forward and backward. Weights and sums stay float32. None means as the parent, and float32 at the root."`
 	SkipLpRegularization *bool             `param:"skip_lp_regularization,inherit" doc:"Exempts variables from L1, L2 and weight decay. None means as the parent, and False at the root."`
 }
 
@@ -71,6 +71,9 @@ func (b *Base) Within(s *graph.Scope, name string, f func(*graph.Scope)) {
 	}
 	if b.RandomSeed != nil {
 		settings.Seed = uint64(*b.RandomSeed)
+	}
+	if b.FpropDtype != nil {
+		settings.Bfloat16 = *b.FpropDtype == "bfloat16"
 	}
 	if b.SkipLpRegularization != nil {
 		settings.SkipRegularization = *b.SkipLpRegularization

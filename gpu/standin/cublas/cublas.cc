@@ -57,24 +57,26 @@ Precision precision_of(cublasComputeType_t compute, cublasMath_t math) {
 // The checked matrix m for which op(m) has that many rows and columns.
 Matrix operand(char name, const void* at, cudaDataType type, cublasOperation_t op, int rows, int columns, int leading,
                long long stride) {
-  require(type == CUDA_R_32F, CUDA_ERROR_NOT_SUPPORTED, "the stand-in has only CUDA_R_32F matrices");
+  require(type == CUDA_R_32F || (type == CUDA_R_16BF && name != 'c'), CUDA_ERROR_NOT_SUPPORTED,
+          "the stand-in has only CUDA_R_32F matrices, and CUDA_R_16BF factors");
+  const size_t element = type == CUDA_R_32F ? 4 : 2;
   require(unsigned(op) <= CUBLAS_OP_C, CUDA_ERROR_INVALID_VALUE, "unknown operation");
   require(rows >= 0 && columns >= 0, CUDA_ERROR_INVALID_VALUE, "a dimension is negative");
   if (op != CUBLAS_OP_N) std::swap(rows, columns);
   if (leading < std::max(1, rows)) {
     throw Refusal{CUDA_ERROR_INVALID_VALUE, format("ld%c is %d, but the matrix is column-major with %d rows", name, leading, rows)};
   }
-  require(CUdeviceptr(at) % sizeof(float) == 0, CUDA_ERROR_INVALID_VALUE, "a matrix is misaligned");
-  return {CUdeviceptr(at), rows, columns, leading, stride, op != CUBLAS_OP_N};
+  require(CUdeviceptr(at) % element == 0, CUDA_ERROR_INVALID_VALUE, "a matrix is misaligned");
+  return {CUdeviceptr(at), rows, columns, leading, stride, op != CUBLAS_OP_N, element};
 }
 
 bool overlap(const Matrix& a, const Matrix& b) {
   if (a.at >= b.at + b.bytes() || b.at >= a.at + a.bytes()) return false;
   // Their columns may interleave.
   for (int i = 0, j = 0; i < a.columns && j < b.columns;) {
-    if (a.column(i) + a.rows * sizeof(float) <= b.column(j)) {
+    if (a.column(i) + a.rows * a.element <= b.column(j)) {
       i++;
-    } else if (b.column(j) + b.rows * sizeof(float) <= a.column(i)) {
+    } else if (b.column(j) + b.rows * b.element <= a.column(i)) {
       j++;
     } else {
       return true;
@@ -91,6 +93,9 @@ float host_scalar(const void* at) {
 void gemm(const cublasContext& state, const Matrix& c, const Matrix& a, const Matrix& b, float alpha, float beta, int batch,
           cublasComputeType_t compute) {
   const Precision precision = precision_of(compute, state.math);
+  require(a.element == b.element, CUDA_ERROR_NOT_SUPPORTED, "the factors differ in type");
+  require(a.element == sizeof(float) || compute == CUBLAS_COMPUTE_32F || compute == CUBLAS_COMPUTE_32F_PEDANTIC,
+          CUDA_ERROR_NOT_SUPPORTED, "CUDA_R_16BF factors need CUBLAS_COMPUTE_32F");
   require(batch >= 0, CUDA_ERROR_INVALID_VALUE, "the batch count is negative");
   if (c.bytes() == 0) return;
   for (int i = 0; i < batch; i++) {

@@ -19,13 +19,16 @@ float narrow(float x, int fraction_bits) {
   return __builtin_bit_cast(float, bits >> dropped << dropped);
 }
 
+float widen(uint16_t bfloat16) { return __builtin_bit_cast(float, uint32_t(bfloat16) << 16); }
+
 // Returns op(m), column-major with no padding.
 std::vector<float> pack(const Matrix& m, int fraction_bits) {
   std::vector<float> packed(size_t(m.rows) * m.columns);
   for (size_t j = 0; m.rows > 0 && j < size_t(m.columns); j++) {
-    const auto* column = (const float*)readable(m.column(j), m.rows * sizeof(float));
+    const void* column = readable(m.column(j), m.rows * m.element);
     for (size_t i = 0; i < size_t(m.rows); i++) {
-      packed[m.transposed ? i * m.columns + j : j * m.rows + i] = narrow(column[i], fraction_bits);
+      const float x = m.element == sizeof(float) ? ((const float*)column)[i] : widen(((const uint16_t*)column)[i]);
+      packed[m.transposed ? i * m.columns + j : j * m.rows + i] = narrow(x, fraction_bits);
     }
   }
   return packed;

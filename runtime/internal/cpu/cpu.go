@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"time"
 
 	"github.com/lingo/lingo/runtime/internal/cpu/kernel"
 	"github.com/lingo/lingo/runtime/internal/device"
@@ -19,8 +20,12 @@ import (
 type Device struct {
 	kernels *kernel.Set
 	team    *team
-	shared  []float32 // carries values between the jobs of one launch
-	report  []float32 // of the run that is yet to be collected
+	shared  []float32   // carries values between the jobs of one launch
+	report  []float32   // of the run that is yet to be collected
+	stamps  []time.Time // of the last run; nil unless it is profiled
+
+	words    *Device   // multiplies bfloat16s, with the same team
+	wordRoom []float32 // holds the factors of one launch for it
 }
 
 // Kernels returns the kernels that LINGO_CPU names, or else the fastest.
@@ -91,6 +96,9 @@ func hostTensors(ts []device.Tensor) []tensor {
 }
 
 func (d *Device) bind(op ir.Op, in, out []tensor) []job {
+	if p, ok := op.(ir.Product); ok && p.ProductPrecision() == ir.Bfloat16 {
+		return d.inBfloat16(p, in, out)
+	}
 	switch op := op.(type) {
 	case *plan.Fused:
 		return d.fused(op, in, out)
@@ -133,9 +141,9 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 	case ir.Rotary:
 		return d.rotary(op, in[0], in[1], out[0])
 	case ir.LSTM:
-		return d.lstm(in, out)
+		return d.lstm(in, out, recurrentFloats(out[1+ir.LSTMPrevious]))
 	case ir.LSTMGrad:
-		return d.lstmGrad(in, out)
+		return d.lstmGrad(in, out, recurrentFloats(out[0]))
 	case ir.Uniform:
 		return d.uniform(op, in[0], in[1], out[0])
 	case ir.RequireFinite:

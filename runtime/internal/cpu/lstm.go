@@ -50,20 +50,21 @@ func (d *Device) overCells(batch int, panels []kernel.Panel, do func(c cell, a, 
 	}}
 }
 
-func (d *Device) lstm(in, out []tensor) []job {
+func (d *Device) lstm(in, out []tensor, left recurrent) []job {
 	x, w, y, sides := in[0], in[1], out[0], out[1:]
 	gates, cells, previous := sides[ir.LSTMGates], sides[ir.LSTMCells], sides[ir.LSTMPrevious]
 	batch, times, units := y.shape[0], y.shape[1], y.shape[2]
-	panels := d.kernels.Panels(units)
-	perGate := packedSize(panels, units)
+	panels, depth := d.kernels.Panels(units), left.shape.Last()
+	perGate := packedSize(panels, depth)
 	d.share(numGates * perGate)
-	hRows, gateRows, cols := offsets(axis{batch, times * units}), offsets(axis{batch, numGates * times * units}), offsets(axis{units, 1})
+	hRows, gateRows, cols := offsets(axis{batch, times * depth}), offsets(axis{batch, numGates * times * units}), offsets(axis{depth, 1})
 
 	jobs := []job{d.overCells(batch, panels, func(c cell, _, _ kernel.Rows) {
 		c.set(c.of(previous.at(0)), ir.Copy, c.of(in[2].matrix()))
+		left.ready(c, 0)
 		c.set(c.of(cells.at(0)), ir.Copy, c.of(in[3].matrix()))
 		for g := 0; c.first == 0 && g < numGates; g++ {
-			d.pack(d.shared[g*perGate+c.From*units:], matrix{Rows: w.matrix().From(0, g*units)}, c.Panel, 0, units)
+			d.pack(d.shared[g*perGate+c.From*depth:], matrix{Rows: w.matrix().From(0, g*units)}, c.Panel, 0, depth)
 		}
 	})}
 	for t := range times {
@@ -73,10 +74,10 @@ func (d *Device) lstm(in, out []tensor) []job {
 		}
 		jobs = append(jobs, d.overCells(batch, panels, func(c cell, a, _ kernel.Rows) {
 			gate, projected := c.gates(gates.at(t), units), c.gates(x.at(t), units)
-			h := kernel.Indexed{Data: previous.at(t).From(c.first, 0).Data, Rows: hRows[:c.rows], Cols: cols}
+			h := kernel.Indexed{Data: left.at(t).From(c.first, 0).Data, Rows: hRows[:c.rows], Cols: cols}
 			for g, activation := range [numGates]ir.Func{ir.Sigmoid, ir.Sigmoid, ir.Tanh, ir.Sigmoid} {
 				sums := kernel.Scattered{Data: gates.at(t).From(c.first, g*units).Data, Rows: gateRows[:c.rows]}
-				d.multiplyPacked(sums, h, d.shared[g*perGate+c.From*units:], c.Panel, kernel.Finish{})
+				d.multiplyPacked(sums, h, d.shared[g*perGate+c.From*depth:], c.Panel, kernel.Finish{})
 				c.set(gate[g], ir.Add, gate[g], projected[g])
 				c.set(gate[g], activation, gate[g])
 			}
@@ -89,16 +90,18 @@ func (d *Device) lstm(in, out []tensor) []job {
 			c.set(c.of(nextH), ir.Copy, c.of(y.at(t)))
 			if t+1 == times {
 				c.set(c.of(sides[ir.LSTMLastC].matrix()), ir.Copy, state)
+			} else {
+				left.ready(c, t+1)
 			}
 		}))
 	}
 	return jobs
 }
 
-func (d *Device) lstmGrad(in, out []tensor) []job {
+func (d *Device) lstmGrad(in, out []tensor, left recurrent) []job {
 	dy, w, gates, cells, dx, dState := in[0], in[1], in[2], in[3], out[0], out[1]
 	batch, times, units := dy.shape[0], dy.shape[1], dy.shape[2]
-	panels, depth := d.kernels.Panels(units), numGates*units
+	panels, depth := d.kernels.Panels(units), left.shape.Last()
 	d.share(packedSize(panels, depth))
 	dxRows, dhRows, cols := offsets(axis{batch, times * depth}), offsets(axis{batch, kernel.MaxPanelWidth}), offsets(axis{depth, 1})
 
@@ -110,7 +113,7 @@ func (d *Device) lstmGrad(in, out []tensor) []job {
 			gate, dGate, dc := c.gates(gates.at(t), units), c.gates(dx.at(t), units), c.of(dState.matrix())
 			c.set(dh, ir.Copy, c.of(dy.at(t)))
 			if t+1 < times {
-				later := kernel.Indexed{Data: dx.at(t+1).From(c.first, 0).Data, Rows: dxRows[:c.rows], Cols: cols}
+				later := kernel.Indexed{Data: left.at(t+1).From(c.first, 0).Data, Rows: dxRows[:c.rows], Cols: cols}
 				sums, own := kernel.Scattered{Data: dh.Data, Rows: dhRows[:c.rows]}, kernel.Panel{Width: c.Width, Stride: c.Stride}
 				d.multiplyPacked(sums, later, d.shared[c.From*depth:], own, kernel.Finish{Accumulate: true})
 			}
@@ -130,6 +133,7 @@ func (d *Device) lstmGrad(in, out []tensor) []job {
 			through(forgetGate, ir.SigmoidGrad, a, c.of(cells.at(t)))
 			through(candidate, ir.TanhGrad, a, gate[inputGate])
 			c.set(dc, ir.Mul, a, gate[forgetGate])
+			left.ready(c, t)
 		}))
 	}
 	return jobs

@@ -39,6 +39,8 @@ func TestTrainingAgreesWithPyTorch(t *testing.T) {
 		{`Conv2D(filters = 4, kernel = 4, stride = 2, bias = False), BatchNorm(activation = "relu"), AvgPool(size = 3, stride = 1, padding = "same"),
 			Residual(layers = [Conv2D(filters = 6, kernel = 3, stride = 2)], shortcut = [MaxPool(padding = "same"), Dense(units = 6)], activation = "gelu"),
 			Sequential(layers = [Flatten(), BatchNorm(momentum = 0.3, epsilon = 0.01), Activation(activation = "silu")])`, "train.optimizer=Momentum()"},
+		{`Conv2D(filters = 2, kernel = 3, stride = 3), Dense(units = 3, fprop_dtype = "float32"), Flatten()`, "fprop_dtype=bfloat16", "train.optimizer=SGD()"},
+		{`Flatten(), Sequential(fprop_dtype = "bfloat16", layers = [Dense(units = 3)]), Dense(units = 5)`, "train.optimizer=SGD()"},
 		{mlp, "train.optimizer=Momentum(alpha = 0.8, use_nesterov = True)", "train.l2_regularizer_weight=0.3"},
 		{mlp, "train.optimizer=SGD()", "train.l1_regularizer_weight=0.1", "train.clip_gradient_norm_to_value=0.5"},
 		{mlp, "train.optimizer=SGD()", "train.clip_gradient_single_norm_to_value=0.4", "train.lr_schedule=ConstantSchedule(value = 3)"},

@@ -6,6 +6,7 @@ package ir
 // Conv is the cross-correlation of x with w.
 type Conv struct {
 	Window
+	Precision
 	Epilogue
 }
 
@@ -24,13 +25,16 @@ func (Conv) FLOPs(in []Shape, y Shape) int64 { return convFLOPs(in[1], y) }
 func (op Conv) pullbacks(n *Node) []pullback {
 	x, w := n.Inputs[0], n.Inputs[1]
 	return []pullback{
-		func(dy *Node) *Node { return Apply(ConvInputGrad{op.Window}, dy, w) },
-		func(dy *Node) *Node { return Apply(ConvFilterGrad{op.Window}, x, dy) },
+		func(dy *Node) *Node { return Apply(ConvInputGrad{op.Window, op.Precision}, dy, w) },
+		func(dy *Node) *Node { return Apply(ConvFilterGrad{op.Window, op.Precision}, x, dy) },
 	}
 }
 
 // ConvInputGrad maps (dy, w) to dx.
-type ConvInputGrad struct{ Window }
+type ConvInputGrad struct {
+	Window
+	Precision
+}
 
 func (ConvInputGrad) Name() string                    { return "conv_input_grad" }
 func (op ConvInputGrad) Infer(in []Shape) []Shape     { return []Shape{op.input(in[0][0], in[1][2])} }
@@ -39,13 +43,16 @@ func (ConvInputGrad) FLOPs(in []Shape, _ Shape) int64 { return convFLOPs(in[1], 
 func (op ConvInputGrad) pullbacks(n *Node) []pullback {
 	y, w := n.Inputs[0], n.Inputs[1]
 	return []pullback{
-		func(dx *Node) *Node { return Apply(Conv{Window: op.Window}, dx, w) },
+		func(dx *Node) *Node { return Apply(Conv{Window: op.Window, Precision: op.Precision}, dx, w) },
 		func(dx *Node) *Node { return Apply(ConvFilterGrad(op), dx, y) },
 	}
 }
 
 // ConvFilterGrad maps (x, dy) to dw.
-type ConvFilterGrad struct{ Window }
+type ConvFilterGrad struct {
+	Window
+	Precision
+}
 
 func (ConvFilterGrad) Name() string { return "conv_filter_grad" }
 
@@ -59,7 +66,7 @@ func (op ConvFilterGrad) pullbacks(n *Node) []pullback {
 	x, y := n.Inputs[0], n.Inputs[1]
 	return []pullback{
 		func(dw *Node) *Node { return Apply(ConvInputGrad(op), y, dw) },
-		func(dw *Node) *Node { return Apply(Conv{Window: op.Window}, x, dw) },
+		func(dw *Node) *Node { return Apply(Conv{Window: op.Window, Precision: op.Precision}, x, dw) },
 	}
 }
 

@@ -52,6 +52,8 @@ type Graph struct {
 	Updates []Update
 	Owner   string // given to the nodes that are added next
 	Calls   []Call // in the order in which they began
+	// Precision is for the products that layers add next.
+	Precision Precision
 }
 
 // A Call records that a layer was applied, for describing the model.

@@ -4,7 +4,7 @@ package ir
 // projected inputs [B T 4H], in the gate order input, forget, candidate, output;
 // the recurrent weights [H 4H]; and the first h and c [B H], which get no
 // gradient. Its result is h at each time, [B T H].
-type LSTM struct{}
+type LSTM struct{ Precision }
 
 // The side results of LSTM.
 const (
@@ -29,20 +29,23 @@ func (LSTM) Infer(in []Shape) []Shape {
 
 func (LSTM) FLOPs(in []Shape, _ Shape) int64 { return lstmFLOPs(in[0], in[1]) }
 
-func (LSTM) pullbacks(n *Node) []pullback {
+func (op LSTM) pullbacks(n *Node) []pullback {
 	var dx *Node
 	gates := func(dy *Node) *Node {
 		if dx == nil {
-			dx = Apply(LSTMGrad{}, dy, n.Inputs[1], n.Side(LSTMGates), n.Side(LSTMCells))
+			dx = Apply(LSTMGrad(op), dy, n.Inputs[1], n.Side(LSTMGates), n.Side(LSTMCells))
 		}
 		return dx
 	}
-	return []pullback{gates, func(dy *Node) *Node { return AtB.Of(n.Side(LSTMPrevious), gates(dy)) }, nil, nil}
+	weights := func(dy *Node) *Node {
+		return Apply(MatMul{Form: AtB, Precision: op.Precision}, n.Side(LSTMPrevious), gates(dy))
+	}
+	return []pullback{gates, weights, nil, nil}
 }
 
 // LSTMGrad maps (dy, weights, gates, cells) to the gradient of the projected
 // inputs. Its side result is room for the gradient of c.
-type LSTMGrad struct{}
+type LSTMGrad struct{ Precision }
 
 func (LSTMGrad) Name() string                      { return "lstm_grad" }
 func (LSTMGrad) Infer(in []Shape) []Shape          { return []Shape{in[2], {in[0][0], in[0][2]}} }

@@ -21,6 +21,7 @@ const (
 // MatMul is a matrix product.
 type MatMul struct {
 	Form Form
+	Precision
 	Epilogue
 }
 
@@ -54,21 +55,22 @@ func (op MatMul) FLOPs(in []Shape, out Shape) int64 {
 
 func (op MatMul) pullbacks(n *Node) []pullback {
 	a, b := n.Inputs[0], n.Inputs[1]
+	product := func(f Form, x, y *Node) *Node { return Apply(MatMul{Form: f, Precision: op.Precision}, x, y) }
 	switch op.Form {
 	case AB:
 		return []pullback{
-			func(dy *Node) *Node { return ABt.Of(dy, b) },
-			func(dy *Node) *Node { return AtB.Of(a, dy) },
+			func(dy *Node) *Node { return product(ABt, dy, b) },
+			func(dy *Node) *Node { return product(AtB, a, dy) },
 		}
 	case ABt:
 		return []pullback{
-			func(dy *Node) *Node { return AB.Of(dy, b) },
-			func(dy *Node) *Node { return AtB.Of(dy, a) },
+			func(dy *Node) *Node { return product(AB, dy, b) },
+			func(dy *Node) *Node { return product(AtB, dy, a) },
 		}
 	default:
 		return []pullback{
-			func(dy *Node) *Node { return ABt.Of(b, dy) },
-			func(dy *Node) *Node { return AB.Of(a, dy) },
+			func(dy *Node) *Node { return product(ABt, b, dy) },
+			func(dy *Node) *Node { return product(AB, a, dy) },
 		}
 	}
 }

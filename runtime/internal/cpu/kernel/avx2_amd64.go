@@ -50,6 +50,8 @@ func newAVX2() *Set {
 	s.largest = largestAVX2
 	s.uniform = uniformAVX2
 	s.transpose = transposeAVX2
+	s.peak = peakAVX2
+	s.round = roundAVX2
 
 	return s
 }
@@ -97,3 +99,5 @@ func sumSquaresAVX2(x []float32) float32
 func largestAVX2(x []float32) float32
 func uniformAVX2(dst []float32, counter, key uint32)
 func transposeAVX2(dst, src Rows, blocks int)
+func peakAVX2(sums []float32, rounds int)
+func roundAVX2(dst, x, y, z Rows, rows, n int)

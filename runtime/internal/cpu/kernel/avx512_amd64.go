@@ -62,6 +62,35 @@ func newAVX512() *Set {
 	s.largest = largestAVX512
 	s.uniform = uniformAVX512
 	s.transpose = transposeAVX512
+	s.peak = peakAVX512
+	s.round = roundAVX512
+	s.pairs.products[0][0] = pairProduct1x1AVX512
+	s.pairs.products[0][1] = pairProduct2x1AVX512
+	s.pairs.products[0][2] = pairProduct3x1AVX512
+	s.pairs.products[0][3] = pairProduct4x1AVX512
+	s.pairs.products[0][4] = pairProduct5x1AVX512
+	s.pairs.products[0][5] = pairProduct6x1AVX512
+	s.pairs.products[1][0] = pairProduct1x2AVX512
+	s.pairs.products[1][1] = pairProduct2x2AVX512
+	s.pairs.products[1][2] = pairProduct3x2AVX512
+	s.pairs.products[1][3] = pairProduct4x2AVX512
+	s.pairs.products[1][4] = pairProduct5x2AVX512
+	s.pairs.products[1][5] = pairProduct6x2AVX512
+	s.pairs.products[2][0] = pairProduct1x3AVX512
+	s.pairs.products[2][1] = pairProduct2x3AVX512
+	s.pairs.products[2][2] = pairProduct3x3AVX512
+	s.pairs.products[2][3] = pairProduct4x3AVX512
+	s.pairs.products[2][4] = pairProduct5x3AVX512
+	s.pairs.products[2][5] = pairProduct6x3AVX512
+	s.pairs.products[3][0] = pairProduct1x4AVX512
+	s.pairs.products[3][1] = pairProduct2x4AVX512
+	s.pairs.products[3][2] = pairProduct3x4AVX512
+	s.pairs.products[3][3] = pairProduct4x4AVX512
+	s.pairs.products[3][4] = pairProduct5x4AVX512
+	s.pairs.products[3][5] = pairProduct6x4AVX512
+	s.pairs.across = pairAcrossAVX512
+	s.pairs.down = pairDownAVX512
+	s.pairs.alone = pairAloneAVX512
 
 	return s
 }
@@ -121,3 +150,32 @@ func sumSquaresAVX512(x []float32) float32
 func largestAVX512(x []float32) float32
 func uniformAVX512(dst []float32, counter, key uint32)
 func transposeAVX512(dst, src Rows, blocks int)
+func peakAVX512(sums []float32, rounds int)
+func roundAVX512(dst, x, y, z Rows, rows, n int)
+func pairProduct1x1AVX512(p product)
+func pairProduct2x1AVX512(p product)
+func pairProduct3x1AVX512(p product)
+func pairProduct4x1AVX512(p product)
+func pairProduct5x1AVX512(p product)
+func pairProduct6x1AVX512(p product)
+func pairProduct1x2AVX512(p product)
+func pairProduct2x2AVX512(p product)
+func pairProduct3x2AVX512(p product)
+func pairProduct4x2AVX512(p product)
+func pairProduct5x2AVX512(p product)
+func pairProduct6x2AVX512(p product)
+func pairProduct1x3AVX512(p product)
+func pairProduct2x3AVX512(p product)
+func pairProduct3x3AVX512(p product)
+func pairProduct4x3AVX512(p product)
+func pairProduct5x3AVX512(p product)
+func pairProduct6x3AVX512(p product)
+func pairProduct1x4AVX512(p product)
+func pairProduct2x4AVX512(p product)
+func pairProduct3x4AVX512(p product)
+func pairProduct4x4AVX512(p product)
+func pairProduct5x4AVX512(p product)
+func pairProduct6x4AVX512(p product)
+func pairAcrossAVX512(dst, x, y, z Rows, rows, n int)
+func pairDownAVX512(dst, x, y, z Rows, rows, n int)
+func pairAloneAVX512(dst, x, y, z Rows, rows, n int)

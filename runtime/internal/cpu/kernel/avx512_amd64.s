@@ -6345,3 +6345,4328 @@ block:
 	JNZ         block
 	VZEROUPPER
 	RET
+
+// func peakAVX512(sums []float32, rounds int)
+// Requires: AVX, AVX512F
+TEXT ·peakAVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBROADCASTSS x00000000<>+0(SB), Z4
+	VBROADCASTSS x00000000<>+0(SB), Z5
+	VBROADCASTSS x00000000<>+0(SB), Z6
+	VBROADCASTSS x00000000<>+0(SB), Z7
+	VBROADCASTSS x00000000<>+0(SB), Z8
+	VBROADCASTSS x00000000<>+0(SB), Z9
+	VBROADCASTSS x00000000<>+0(SB), Z10
+	VBROADCASTSS x00000000<>+0(SB), Z11
+	VBROADCASTSS x00000000<>+0(SB), Z12
+	VBROADCASTSS x00000000<>+0(SB), Z13
+	VBROADCASTSS x00000000<>+0(SB), Z14
+	VBROADCASTSS x00000000<>+0(SB), Z15
+	VBROADCASTSS x00000000<>+0(SB), Z16
+	VBROADCASTSS x00000000<>+0(SB), Z17
+	VBROADCASTSS x00000000<>+0(SB), Z18
+	VBROADCASTSS x00000000<>+0(SB), Z19
+	VBROADCASTSS x00000000<>+0(SB), Z20
+	VBROADCASTSS x00000000<>+0(SB), Z21
+	VBROADCASTSS x00000000<>+0(SB), Z22
+	VBROADCASTSS x00000000<>+0(SB), Z23
+	VBROADCASTSS x00000000<>+0(SB), Z24
+	MOVQ         rounds+24(FP), AX
+
+round:
+	VFMADD231PS Z0, Z0, Z1
+	VFMADD231PS Z0, Z0, Z2
+	VFMADD231PS Z0, Z0, Z3
+	VFMADD231PS Z0, Z0, Z4
+	VFMADD231PS Z0, Z0, Z5
+	VFMADD231PS Z0, Z0, Z6
+	VFMADD231PS Z0, Z0, Z7
+	VFMADD231PS Z0, Z0, Z8
+	VFMADD231PS Z0, Z0, Z9
+	VFMADD231PS Z0, Z0, Z10
+	VFMADD231PS Z0, Z0, Z11
+	VFMADD231PS Z0, Z0, Z12
+	VFMADD231PS Z0, Z0, Z13
+	VFMADD231PS Z0, Z0, Z14
+	VFMADD231PS Z0, Z0, Z15
+	VFMADD231PS Z0, Z0, Z16
+	VFMADD231PS Z0, Z0, Z17
+	VFMADD231PS Z0, Z0, Z18
+	VFMADD231PS Z0, Z0, Z19
+	VFMADD231PS Z0, Z0, Z20
+	VFMADD231PS Z0, Z0, Z21
+	VFMADD231PS Z0, Z0, Z22
+	VFMADD231PS Z0, Z0, Z23
+	VFMADD231PS Z0, Z0, Z24
+	DECQ        AX
+	JNZ         round
+	MOVQ        sums_base+0(FP), AX
+	VMOVUPS     Z1, (AX)
+	VMOVUPS     Z2, 64(AX)
+	VMOVUPS     Z3, 128(AX)
+	VMOVUPS     Z4, 192(AX)
+	VMOVUPS     Z5, 256(AX)
+	VMOVUPS     Z6, 320(AX)
+	VMOVUPS     Z7, 384(AX)
+	VMOVUPS     Z8, 448(AX)
+	VMOVUPS     Z9, 512(AX)
+	VMOVUPS     Z10, 576(AX)
+	VMOVUPS     Z11, 640(AX)
+	VMOVUPS     Z12, 704(AX)
+	VMOVUPS     Z13, 768(AX)
+	VMOVUPS     Z14, 832(AX)
+	VMOVUPS     Z15, 896(AX)
+	VMOVUPS     Z16, 960(AX)
+	VMOVUPS     Z17, 1024(AX)
+	VMOVUPS     Z18, 1088(AX)
+	VMOVUPS     Z19, 1152(AX)
+	VMOVUPS     Z20, 1216(AX)
+	VMOVUPS     Z21, 1280(AX)
+	VMOVUPS     Z22, 1344(AX)
+	VMOVUPS     Z23, 1408(AX)
+	VMOVUPS     Z24, 1472(AX)
+	VZEROUPPER
+	RET
+
+// func roundAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·roundAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	XORQ DI, DI
+	MOVQ n+136(FP), R8
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(DI*4), Z0
+	VPSRLD       $0x10, Z0, Z1
+	VBROADCASTSS x00000001<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS x00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z0, Z2
+	VPADDD       Z1, Z2, Z1
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS x00800000<>+0(SB), Z7
+	VCMPPS       $0x11, Z7, Z2, K1
+	VBROADCASTSS x80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBLENDMPS    Z2, Z1, K1, Z3
+	VCMPPS       $0x00, Z0, Z0, K1
+	VBROADCASTSS x7fc00000<>+0(SB), Z0
+	VBLENDMPS    Z3, Z0, K1, Z4
+	VMOVUPS      Z4, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R9
+	JL           vectors
+
+tail:
+	SUBQ         DI, R8
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        R8, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VPSRLD       $0x10, Z0, Z1
+	VBROADCASTSS x00000001<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS x00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z0, Z2
+	VPADDD       Z1, Z2, Z1
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS x00800000<>+0(SB), Z7
+	VCMPPS       $0x11, Z7, Z2, K2
+	VBROADCASTSS x80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBLENDMPS    Z2, Z1, K2, Z5
+	VCMPPS       $0x00, Z0, Z0, K2
+	VBROADCASTSS x7fc00000<>+0(SB), Z0
+	VBLENDMPS    Z5, Z0, K2, Z6
+	VMOVUPS      Z6, K1, (AX)(DI*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x00000001<>+0(SB)/4, $0x00000001
+GLOBL x00000001<>(SB), RODATA|NOPTR, $4
+
+DATA x00007fff<>+0(SB)/4, $0x00007fff
+GLOBL x00007fff<>(SB), RODATA|NOPTR, $4
+
+DATA xffff0000<>+0(SB)/4, $0xffff0000
+GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
+
+DATA x00800000<>+0(SB)/4, $0x00800000
+GLOBL x00800000<>(SB), RODATA|NOPTR, $4
+
+// func pairProduct1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct1x1AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z1
+	VBROADCASTSS (BX)(R9*4), Z2
+	LONG $0x4876f262; WORD $0xc252 // VDPBF16PS Z2, Z1, Z0
+	ADDQ         $0x00000040, SI
+	INCQ         R8
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z1
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	VMAXPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (BX)
+
+next:
+	ADDQ $0x08, AX
+	ADDQ $0x08, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct2x1AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z1
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z2
+	VBROADCASTSS (BX)(R10*4), Z3
+	LONG $0x486ef262; WORD $0xc352 // VDPBF16PS Z3, Z2, Z0
+	VBROADCASTSS (SI)(R10*4), Z3
+	LONG $0x486ef262; WORD $0xcb52 // VDPBF16PS Z3, Z2, Z1
+	ADDQ         $0x00000040, DI
+	INCQ         R9
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z2
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z1, Z2, Z1
+	VMOVUPS      Z1, K1, (BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z3
+	VADDPS    Z3, Z0, Z0
+	VMAXPS    Z0, Z2, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z2, Z1
+	VMOVUPS   Z1, K1, (BX)
+
+next:
+	ADDQ $0x10, AX
+	ADDQ $0x10, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct3x1AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z1
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z2
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z3
+	VBROADCASTSS (BX)(R11*4), Z4
+	LONG $0x4866f262; WORD $0xc452 // VDPBF16PS Z4, Z3, Z0
+	VBROADCASTSS (SI)(R11*4), Z4
+	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
+	VBROADCASTSS (DI)(R11*4), Z4
+	LONG $0x4866f262; WORD $0xd452 // VDPBF16PS Z4, Z3, Z2
+	ADDQ         $0x00000040, R8
+	INCQ         R10
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z3
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z3, Z0
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z1, Z3, Z1
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z2, Z3, Z2
+	VMOVUPS      Z2, K1, (BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	VMAXPS    Z0, Z3, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z3, Z1
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z3, Z2
+	VMOVUPS   Z2, K1, (BX)
+
+next:
+	ADDQ $0x18, AX
+	ADDQ $0x18, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct4x1AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z1
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z2
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z3
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z4
+	VBROADCASTSS (BX)(R12*4), Z5
+	LONG $0x485ef262; WORD $0xc552 // VDPBF16PS Z5, Z4, Z0
+	VBROADCASTSS (SI)(R12*4), Z5
+	LONG $0x485ef262; WORD $0xcd52 // VDPBF16PS Z5, Z4, Z1
+	VBROADCASTSS (DI)(R12*4), Z5
+	LONG $0x485ef262; WORD $0xd552 // VDPBF16PS Z5, Z4, Z2
+	VBROADCASTSS (R8)(R12*4), Z5
+	LONG $0x485ef262; WORD $0xdd52 // VDPBF16PS Z5, Z4, Z3
+	ADDQ         $0x00000040, R9
+	INCQ         R11
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z4
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z4, Z0
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      Z2, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z3, K1, (BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VMAXPS    Z0, Z4, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z4, Z1
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z4, Z2
+	VMOVUPS   Z2, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z4, Z3
+	VMOVUPS   Z3, K1, (BX)
+
+next:
+	ADDQ $0x20, AX
+	ADDQ $0x20, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct5x1AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z1
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z2
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z3
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z4
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z5
+	VBROADCASTSS (BX)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xc652 // VDPBF16PS Z6, Z5, Z0
+	VBROADCASTSS (SI)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
+	VBROADCASTSS (DI)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
+	VBROADCASTSS (R8)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
+	VBROADCASTSS (R9)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xe652 // VDPBF16PS Z6, Z5, Z4
+	ADDQ         $0x00000040, R10
+	INCQ         R12
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z5
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z5, Z0
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z1, Z5, Z1
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z2, Z5, Z2
+	VMOVUPS      Z2, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z5, Z3
+	VMOVUPS      Z3, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z5, Z4
+	VMOVUPS      Z4, K1, (BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	VMAXPS    Z0, Z5, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z5, Z1
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z5, Z2
+	VMOVUPS   Z2, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z5, Z3
+	VMOVUPS   Z3, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z5, Z4
+	VMOVUPS   Z4, K1, (BX)
+
+next:
+	ADDQ $0x28, AX
+	ADDQ $0x28, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct6x1AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z1
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z2
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z3
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z4
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	VMOVAPS    Z0, Z5
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	ADDQ         $0x00000040, R11
+	INCQ         R13
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z6
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z6, Z0
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z1, Z6, Z1
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z2, Z6, Z2
+	VMOVUPS      Z2, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z6, Z3
+	VMOVUPS      Z3, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z6, Z4
+	VMOVUPS      Z4, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z5, Z6, Z5
+	VMOVUPS      Z5, K1, (BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z7
+	VADDPS    Z7, Z0, Z0
+	VMAXPS    Z0, Z6, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z6, Z1
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z6, Z2
+	VMOVUPS   Z2, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z6, Z3
+	VMOVUPS   Z3, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z6, Z4
+	VMOVUPS   Z4, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z6, Z5
+	VMOVUPS   Z5, K1, (BX)
+
+next:
+	ADDQ $0x30, AX
+	ADDQ $0x30, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct1x2AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z2
+	VMOVUPS      64(SI), Z3
+	VBROADCASTSS (BX)(R9*4), Z4
+	LONG $0x486ef262; WORD $0xc452 // VDPBF16PS Z4, Z2, Z0
+	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
+	ADDQ         $0x00000080, SI
+	INCQ         R8
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z2
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z2, Z1
+	VMOVUPS      Z1, K1, 64(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z3
+	VADDPS    Z3, Z0, Z0
+	VMAXPS    Z0, Z2, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z2, Z1
+	VMOVUPS   Z1, K1, 64(BX)
+
+next:
+	ADDQ $0x08, AX
+	ADDQ $0x08, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct2x2AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z4
+	VMOVUPS      64(DI), Z5
+	VBROADCASTSS (BX)(R10*4), Z6
+	LONG $0x485ef262; WORD $0xc652 // VDPBF16PS Z6, Z4, Z0
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
+	VBROADCASTSS (SI)(R10*4), Z6
+	LONG $0x485ef262; WORD $0xd652 // VDPBF16PS Z6, Z4, Z2
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
+	ADDQ         $0x00000080, DI
+	INCQ         R9
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z4
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      Z2, (BX)
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z3, K1, 64(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z5
+	VADDPS    Z5, Z0, Z0
+	VMAXPS    Z0, Z4, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z4, Z1
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z4, Z2
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z4, Z3
+	VMOVUPS   Z3, K1, 64(BX)
+
+next:
+	ADDQ $0x10, AX
+	ADDQ $0x10, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct3x2AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z6
+	VMOVUPS      64(R8), Z7
+	VBROADCASTSS (BX)(R11*4), Z8
+	LONG $0x484ed262; WORD $0xc052 // VDPBF16PS Z8, Z6, Z0
+	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS Z8, Z7, Z1
+	VBROADCASTSS (SI)(R11*4), Z8
+	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
+	VBROADCASTSS (DI)(R11*4), Z8
+	LONG $0x484ed262; WORD $0xe052 // VDPBF16PS Z8, Z6, Z4
+	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS Z8, Z7, Z5
+	ADDQ         $0x00000080, R8
+	INCQ         R10
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z6
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z6, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z6, Z1
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z2, Z6, Z2
+	VMOVUPS      Z2, (BX)
+	VMAXPS       Z3, Z6, Z3
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z6, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z6, Z5
+	VMOVUPS      Z5, K1, 64(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z7
+	VADDPS    Z7, Z0, Z0
+	VMAXPS    Z0, Z6, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z6, Z1
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z6, Z2
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z6, Z3
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z6, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z6, Z5
+	VMOVUPS   Z5, K1, 64(BX)
+
+next:
+	ADDQ $0x18, AX
+	ADDQ $0x18, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct4x2AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z8
+	VMOVUPS      64(R9), Z9
+	VBROADCASTSS (BX)(R12*4), Z10
+	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS Z10, Z8, Z0
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS Z10, Z9, Z1
+	VBROADCASTSS (SI)(R12*4), Z10
+	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS Z10, Z8, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS Z10, Z9, Z3
+	VBROADCASTSS (DI)(R12*4), Z10
+	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS Z10, Z8, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS Z10, Z9, Z5
+	VBROADCASTSS (R8)(R12*4), Z10
+	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS Z10, Z8, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS Z10, Z9, Z7
+	ADDQ         $0x00000080, R9
+	INCQ         R11
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z8
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z8, Z1
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z2, Z8, Z2
+	VMOVUPS      Z2, (BX)
+	VMAXPS       Z3, Z8, Z3
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z8, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z8, Z5
+	VMOVUPS      Z5, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z8, Z7
+	VMOVUPS      Z7, K1, 64(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z9
+	VADDPS    Z9, Z0, Z0
+	VMAXPS    Z0, Z8, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z8, Z1
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z8, Z2
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z8, Z3
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z8, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z8, Z5
+	VMOVUPS   Z5, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z8, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z8, Z7
+	VMOVUPS   Z7, K1, 64(BX)
+
+next:
+	ADDQ $0x20, AX
+	ADDQ $0x20, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct5x2AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
+	VBROADCASTSS (BX)(R13*4), Z12
+	LONG $0x482ed262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z0
+	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z1
+	VBROADCASTSS (SI)(R13*4), Z12
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
+	VBROADCASTSS (DI)(R13*4), Z12
+	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
+	VBROADCASTSS (R8)(R13*4), Z12
+	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
+	VBROADCASTSS (R9)(R13*4), Z12
+	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z8
+	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z9
+	ADDQ         $0x00000080, R10
+	INCQ         R12
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z10
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z10, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z10, Z1
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z2, Z10, Z2
+	VMOVUPS      Z2, (BX)
+	VMAXPS       Z3, Z10, Z3
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z10, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z10, Z5
+	VMOVUPS      Z5, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z10, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z10, Z7
+	VMOVUPS      Z7, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z10, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z10, Z9
+	VMOVUPS      Z9, K1, 64(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z11
+	VADDPS    Z11, Z0, Z0
+	VMAXPS    Z0, Z10, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z10, Z1
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z10, Z2
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z10, Z3
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z10, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z10, Z5
+	VMOVUPS   Z5, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z10, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z10, Z7
+	VMOVUPS   Z7, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z10, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z10, Z9
+	VMOVUPS   Z9, K1, 64(BX)
+
+next:
+	ADDQ $0x28, AX
+	ADDQ $0x28, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct6x2AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	VMOVAPS    Z0, Z10
+	VMOVAPS    Z1, Z11
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	ADDQ         $0x00000080, R11
+	INCQ         R13
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z12
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z12, Z1
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z2, Z12, Z2
+	VMOVUPS      Z2, (BX)
+	VMAXPS       Z3, Z12, Z3
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z12, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z12, Z5
+	VMOVUPS      Z5, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z12, Z7
+	VMOVUPS      Z7, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z12, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z12, Z9
+	VMOVUPS      Z9, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z10, Z12, Z10
+	VMOVUPS      Z10, (BX)
+	VMAXPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, 64(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z13
+	VADDPS    Z13, Z0, Z0
+	VMAXPS    Z0, Z12, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z12, Z1
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z12, Z2
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z12, Z3
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z12, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z12, Z5
+	VMOVUPS   Z5, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z12, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z12, Z7
+	VMOVUPS   Z7, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z12, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z12, Z9
+	VMOVUPS   Z9, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z12, Z10
+	VMOVUPS   Z10, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z12, Z11
+	VMOVUPS   Z11, K1, 64(BX)
+
+next:
+	ADDQ $0x30, AX
+	ADDQ $0x30, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct1x3AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
+	VMOVUPS      128(SI), Z5
+	VBROADCASTSS (BX)(R9*4), Z6
+	LONG $0x4866f262; WORD $0xc652 // VDPBF16PS Z6, Z3, Z0
+	LONG $0x485ef262; WORD $0xce52 // VDPBF16PS Z6, Z4, Z1
+	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
+	ADDQ         $0x000000c0, SI
+	INCQ         R8
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z3
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z3, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z3, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z3, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMAXPS    Z0, Z3, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z3, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z3, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+
+next:
+	ADDQ $0x08, AX
+	ADDQ $0x08, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct2x3AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      128(DI), Z8
+	VBROADCASTSS (BX)(R10*4), Z9
+	LONG $0x484ed262; WORD $0xc152 // VDPBF16PS Z9, Z6, Z0
+	LONG $0x4846d262; WORD $0xc952 // VDPBF16PS Z9, Z7, Z1
+	LONG $0x483ed262; WORD $0xd152 // VDPBF16PS Z9, Z8, Z2
+	VBROADCASTSS (SI)(R10*4), Z9
+	LONG $0x484ed262; WORD $0xd952 // VDPBF16PS Z9, Z6, Z3
+	LONG $0x4846d262; WORD $0xe152 // VDPBF16PS Z9, Z7, Z4
+	LONG $0x483ed262; WORD $0xe952 // VDPBF16PS Z9, Z8, Z5
+	ADDQ         $0x000000c0, DI
+	INCQ         R9
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z6
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z6, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z6, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z6, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z6, Z3
+	VMOVUPS      Z3, (BX)
+	VMAXPS       Z4, Z6, Z4
+	VMOVUPS      Z4, 64(BX)
+	VMAXPS       Z5, Z6, Z5
+	VMOVUPS      Z5, K1, 128(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z7
+	VADDPS    Z7, Z0, Z0
+	VMAXPS    Z0, Z6, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z6, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z6, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z6, Z3
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z6, Z4
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z6, Z5
+	VMOVUPS   Z5, K1, 128(BX)
+
+next:
+	ADDQ $0x10, AX
+	ADDQ $0x10, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct3x3AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z9
+	VMOVUPS      64(R8), Z10
+	VMOVUPS      128(R8), Z11
+	VBROADCASTSS (BX)(R11*4), Z12
+	LONG $0x4836d262; WORD $0xc452 // VDPBF16PS Z12, Z9, Z0
+	LONG $0x482ed262; WORD $0xcc52 // VDPBF16PS Z12, Z10, Z1
+	LONG $0x4826d262; WORD $0xd452 // VDPBF16PS Z12, Z11, Z2
+	VBROADCASTSS (SI)(R11*4), Z12
+	LONG $0x4836d262; WORD $0xdc52 // VDPBF16PS Z12, Z9, Z3
+	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
+	VBROADCASTSS (DI)(R11*4), Z12
+	LONG $0x4836d262; WORD $0xf452 // VDPBF16PS Z12, Z9, Z6
+	LONG $0x482ed262; WORD $0xfc52 // VDPBF16PS Z12, Z10, Z7
+	LONG $0x48265262; WORD $0xc452 // VDPBF16PS Z12, Z11, Z8
+	ADDQ         $0x000000c0, R8
+	INCQ         R10
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z9
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z9, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z9, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z9, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z9, Z3
+	VMOVUPS      Z3, (BX)
+	VMAXPS       Z4, Z9, Z4
+	VMOVUPS      Z4, 64(BX)
+	VMAXPS       Z5, Z9, Z5
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z9, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z9, Z7
+	VMOVUPS      Z7, 64(BX)
+	VMAXPS       Z8, Z9, Z8
+	VMOVUPS      Z8, K1, 128(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z10
+	VADDPS    Z10, Z0, Z0
+	VMAXPS    Z0, Z9, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z9, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z9, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z9, Z3
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z9, Z4
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z9, Z5
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z9, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z9, Z7
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z9, Z8
+	VMOVUPS   Z8, K1, 128(BX)
+
+next:
+	ADDQ $0x18, AX
+	ADDQ $0x18, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct4x3AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z9
+	VMOVAPS    Z1, Z10
+	VMOVAPS    Z2, Z11
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z12
+	VMOVUPS      64(R9), Z13
+	VMOVUPS      128(R9), Z14
+	VBROADCASTSS (BX)(R12*4), Z15
+	LONG $0x481ed262; WORD $0xc752 // VDPBF16PS Z15, Z12, Z0
+	LONG $0x4816d262; WORD $0xcf52 // VDPBF16PS Z15, Z13, Z1
+	LONG $0x480ed262; WORD $0xd752 // VDPBF16PS Z15, Z14, Z2
+	VBROADCASTSS (SI)(R12*4), Z15
+	LONG $0x481ed262; WORD $0xdf52 // VDPBF16PS Z15, Z12, Z3
+	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS Z15, Z13, Z4
+	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS Z15, Z14, Z5
+	VBROADCASTSS (DI)(R12*4), Z15
+	LONG $0x481ed262; WORD $0xf752 // VDPBF16PS Z15, Z12, Z6
+	LONG $0x4816d262; WORD $0xff52 // VDPBF16PS Z15, Z13, Z7
+	LONG $0x480e5262; WORD $0xc752 // VDPBF16PS Z15, Z14, Z8
+	VBROADCASTSS (R8)(R12*4), Z15
+	LONG $0x481e5262; WORD $0xcf52 // VDPBF16PS Z15, Z12, Z9
+	LONG $0x48165262; WORD $0xd752 // VDPBF16PS Z15, Z13, Z10
+	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS Z15, Z14, Z11
+	ADDQ         $0x000000c0, R9
+	INCQ         R11
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z12
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z12, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z12, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z12, Z3
+	VMOVUPS      Z3, (BX)
+	VMAXPS       Z4, Z12, Z4
+	VMOVUPS      Z4, 64(BX)
+	VMAXPS       Z5, Z12, Z5
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z12, Z7
+	VMOVUPS      Z7, 64(BX)
+	VMAXPS       Z8, Z12, Z8
+	VMOVUPS      Z8, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z9, Z12, Z9
+	VMOVUPS      Z9, (BX)
+	VMAXPS       Z10, Z12, Z10
+	VMOVUPS      Z10, 64(BX)
+	VMAXPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, 128(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z13
+	VADDPS    Z13, Z0, Z0
+	VMAXPS    Z0, Z12, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z12, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z12, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z12, Z3
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z12, Z4
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z12, Z5
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z12, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z12, Z7
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z12, Z8
+	VMOVUPS   Z8, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z12, Z9
+	VMOVUPS   Z9, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z12, Z10
+	VMOVUPS   Z10, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z12, Z11
+	VMOVUPS   Z11, K1, 128(BX)
+
+next:
+	ADDQ $0x20, AX
+	ADDQ $0x20, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct5x3AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z9
+	VMOVAPS    Z1, Z10
+	VMOVAPS    Z2, Z11
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z15
+	VMOVUPS      64(R10), Z16
+	VMOVUPS      128(R10), Z17
+	VBROADCASTSS (BX)(R13*4), Z18
+	LONG $0x4806b262; WORD $0xc252 // VDPBF16PS Z18, Z15, Z0
+	LONG $0x407eb262; WORD $0xca52 // VDPBF16PS Z18, Z16, Z1
+	LONG $0x4076b262; WORD $0xd252 // VDPBF16PS Z18, Z17, Z2
+	VBROADCASTSS (SI)(R13*4), Z18
+	LONG $0x4806b262; WORD $0xda52 // VDPBF16PS Z18, Z15, Z3
+	LONG $0x407eb262; WORD $0xe252 // VDPBF16PS Z18, Z16, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS Z18, Z17, Z5
+	VBROADCASTSS (DI)(R13*4), Z18
+	LONG $0x4806b262; WORD $0xf252 // VDPBF16PS Z18, Z15, Z6
+	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS Z18, Z16, Z7
+	LONG $0x40763262; WORD $0xc252 // VDPBF16PS Z18, Z17, Z8
+	VBROADCASTSS (R8)(R13*4), Z18
+	LONG $0x48063262; WORD $0xca52 // VDPBF16PS Z18, Z15, Z9
+	LONG $0x407e3262; WORD $0xd252 // VDPBF16PS Z18, Z16, Z10
+	LONG $0x40763262; WORD $0xda52 // VDPBF16PS Z18, Z17, Z11
+	VBROADCASTSS (R9)(R13*4), Z18
+	LONG $0x48063262; WORD $0xe252 // VDPBF16PS Z18, Z15, Z12
+	LONG $0x407e3262; WORD $0xea52 // VDPBF16PS Z18, Z16, Z13
+	LONG $0x40763262; WORD $0xf252 // VDPBF16PS Z18, Z17, Z14
+	ADDQ         $0x000000c0, R10
+	INCQ         R12
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z15
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z15, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z15, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z15, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z15, Z3
+	VMOVUPS      Z3, (BX)
+	VMAXPS       Z4, Z15, Z4
+	VMOVUPS      Z4, 64(BX)
+	VMAXPS       Z5, Z15, Z5
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z15, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z15, Z7
+	VMOVUPS      Z7, 64(BX)
+	VMAXPS       Z8, Z15, Z8
+	VMOVUPS      Z8, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z9, Z15, Z9
+	VMOVUPS      Z9, (BX)
+	VMAXPS       Z10, Z15, Z10
+	VMOVUPS      Z10, 64(BX)
+	VMAXPS       Z11, Z15, Z11
+	VMOVUPS      Z11, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z15, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z15, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z15, Z14
+	VMOVUPS      Z14, K1, 128(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMAXPS    Z0, Z15, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z15, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z15, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z15, Z3
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z15, Z4
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z15, Z5
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z15, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z15, Z7
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z15, Z8
+	VMOVUPS   Z8, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z15, Z9
+	VMOVUPS   Z9, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z15, Z10
+	VMOVUPS   Z10, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z15, Z11
+	VMOVUPS   Z11, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z15, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z15, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z15, Z14
+	VMOVUPS   Z14, K1, 128(BX)
+
+next:
+	ADDQ $0x28, AX
+	ADDQ $0x28, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct6x3AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z9
+	VMOVAPS    Z1, Z10
+	VMOVAPS    Z2, Z11
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	VMOVAPS    Z0, Z15
+	VMOVAPS    Z1, Z16
+	VMOVAPS    Z2, Z17
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z18
+	VMOVUPS      64(R11), Z19
+	VMOVUPS      128(R11), Z20
+	VBROADCASTSS (BX)(R14*4), Z21
+	LONG $0x406eb262; WORD $0xc552 // VDPBF16PS Z21, Z18, Z0
+	LONG $0x4066b262; WORD $0xcd52 // VDPBF16PS Z21, Z19, Z1
+	LONG $0x405eb262; WORD $0xd552 // VDPBF16PS Z21, Z20, Z2
+	VBROADCASTSS (SI)(R14*4), Z21
+	LONG $0x406eb262; WORD $0xdd52 // VDPBF16PS Z21, Z18, Z3
+	LONG $0x4066b262; WORD $0xe552 // VDPBF16PS Z21, Z19, Z4
+	LONG $0x405eb262; WORD $0xed52 // VDPBF16PS Z21, Z20, Z5
+	VBROADCASTSS (DI)(R14*4), Z21
+	LONG $0x406eb262; WORD $0xf552 // VDPBF16PS Z21, Z18, Z6
+	LONG $0x4066b262; WORD $0xfd52 // VDPBF16PS Z21, Z19, Z7
+	LONG $0x405e3262; WORD $0xc552 // VDPBF16PS Z21, Z20, Z8
+	VBROADCASTSS (R8)(R14*4), Z21
+	LONG $0x406e3262; WORD $0xcd52 // VDPBF16PS Z21, Z18, Z9
+	LONG $0x40663262; WORD $0xd552 // VDPBF16PS Z21, Z19, Z10
+	LONG $0x405e3262; WORD $0xdd52 // VDPBF16PS Z21, Z20, Z11
+	VBROADCASTSS (R9)(R14*4), Z21
+	LONG $0x406e3262; WORD $0xe552 // VDPBF16PS Z21, Z18, Z12
+	LONG $0x40663262; WORD $0xed52 // VDPBF16PS Z21, Z19, Z13
+	LONG $0x405e3262; WORD $0xf552 // VDPBF16PS Z21, Z20, Z14
+	VBROADCASTSS (R10)(R14*4), Z21
+	LONG $0x406e3262; WORD $0xfd52 // VDPBF16PS Z21, Z18, Z15
+	LONG $0x4066a262; WORD $0xc552 // VDPBF16PS Z21, Z19, Z16
+	LONG $0x405ea262; WORD $0xcd52 // VDPBF16PS Z21, Z20, Z17
+	ADDQ         $0x000000c0, R11
+	INCQ         R13
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z18
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z18, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z18, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z18, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z18, Z3
+	VMOVUPS      Z3, (BX)
+	VMAXPS       Z4, Z18, Z4
+	VMOVUPS      Z4, 64(BX)
+	VMAXPS       Z5, Z18, Z5
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z18, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z18, Z7
+	VMOVUPS      Z7, 64(BX)
+	VMAXPS       Z8, Z18, Z8
+	VMOVUPS      Z8, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z9, Z18, Z9
+	VMOVUPS      Z9, (BX)
+	VMAXPS       Z10, Z18, Z10
+	VMOVUPS      Z10, 64(BX)
+	VMAXPS       Z11, Z18, Z11
+	VMOVUPS      Z11, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z18, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z18, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z18, Z14
+	VMOVUPS      Z14, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z15, Z18, Z15
+	VMOVUPS      Z15, (BX)
+	VMAXPS       Z16, Z18, Z16
+	VMOVUPS      Z16, 64(BX)
+	VMAXPS       Z17, Z18, Z17
+	VMOVUPS      Z17, K1, 128(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z19
+	VADDPS    Z19, Z0, Z0
+	VMAXPS    Z0, Z18, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z18, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z18, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z18, Z3
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z18, Z4
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z18, Z5
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z18, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z18, Z7
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z18, Z8
+	VMOVUPS   Z8, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z18, Z9
+	VMOVUPS   Z9, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z18, Z10
+	VMOVUPS   Z10, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z18, Z11
+	VMOVUPS   Z11, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z18, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z18, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z18, Z14
+	VMOVUPS   Z14, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z18, Z15
+	VMOVUPS   Z15, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMAXPS    Z16, Z18, Z16
+	VMOVUPS   Z16, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z17, Z17
+	VMAXPS    Z17, Z18, Z17
+	VMOVUPS   Z17, K1, 128(BX)
+
+next:
+	ADDQ $0x30, AX
+	ADDQ $0x30, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct1x4AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      192(SI), Z7
+	VBROADCASTSS (BX)(R9*4), Z8
+	LONG $0x485ed262; WORD $0xc052 // VDPBF16PS Z8, Z4, Z0
+	LONG $0x4856d262; WORD $0xc852 // VDPBF16PS Z8, Z5, Z1
+	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
+	ADDQ         $0x00000100, SI
+	INCQ         R8
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z4
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z5
+	VADDPS    Z5, Z0, Z0
+	VMAXPS    Z0, Z4, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z4, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z4, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z4, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+
+next:
+	ADDQ $0x08, AX
+	ADDQ $0x08, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct2x4AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VMOVUPS      128(DI), Z10
+	VMOVUPS      192(DI), Z11
+	VBROADCASTSS (BX)(R10*4), Z12
+	LONG $0x483ed262; WORD $0xc452 // VDPBF16PS Z12, Z8, Z0
+	LONG $0x4836d262; WORD $0xcc52 // VDPBF16PS Z12, Z9, Z1
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
+	VBROADCASTSS (SI)(R10*4), Z12
+	LONG $0x483ed262; WORD $0xe452 // VDPBF16PS Z12, Z8, Z4
+	LONG $0x4836d262; WORD $0xec52 // VDPBF16PS Z12, Z9, Z5
+	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
+	ADDQ         $0x00000100, DI
+	INCQ         R9
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z8
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z8, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z8, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z8, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z8, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z8, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z8, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z9
+	VADDPS    Z9, Z0, Z0
+	VMAXPS    Z0, Z8, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z8, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z8, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z8, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z8, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z8, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z8, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z8, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+
+next:
+	ADDQ $0x10, AX
+	ADDQ $0x10, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct3x4AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VMOVUPS      192(R8), Z15
+	VBROADCASTSS (BX)(R11*4), Z16
+	LONG $0x481eb262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z0
+	LONG $0x4816b262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z1
+	LONG $0x480eb262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z2
+	LONG $0x4806b262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z3
+	VBROADCASTSS (SI)(R11*4), Z16
+	LONG $0x481eb262; WORD $0xe052 // VDPBF16PS Z16, Z12, Z4
+	LONG $0x4816b262; WORD $0xe852 // VDPBF16PS Z16, Z13, Z5
+	LONG $0x480eb262; WORD $0xf052 // VDPBF16PS Z16, Z14, Z6
+	LONG $0x4806b262; WORD $0xf852 // VDPBF16PS Z16, Z15, Z7
+	VBROADCASTSS (DI)(R11*4), Z16
+	LONG $0x481e3262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z8
+	LONG $0x48163262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z9
+	LONG $0x480e3262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z10
+	LONG $0x48063262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z11
+	ADDQ         $0x00000100, R8
+	INCQ         R10
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z12
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z12, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z12, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z12, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z12, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z12, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z12, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z12, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z12, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z12, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z13
+	VADDPS    Z13, Z0, Z0
+	VMAXPS    Z0, Z12, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z12, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z12, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z12, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z12, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z12, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z12, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z12, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z12, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z12, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z12, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z12, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+
+next:
+	ADDQ $0x18, AX
+	ADDQ $0x18, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct4x4AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	VMOVAPS    Z3, Z15
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VBROADCASTSS (BX)(R12*4), Z20
+	LONG $0x407eb262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z0
+	LONG $0x4076b262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z1
+	LONG $0x406eb262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z2
+	LONG $0x4066b262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z3
+	VBROADCASTSS (SI)(R12*4), Z20
+	LONG $0x407eb262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z4
+	LONG $0x4076b262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z5
+	LONG $0x406eb262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z6
+	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z7
+	VBROADCASTSS (DI)(R12*4), Z20
+	LONG $0x407e3262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z8
+	LONG $0x40763262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z9
+	LONG $0x406e3262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z10
+	LONG $0x40663262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z11
+	VBROADCASTSS (R8)(R12*4), Z20
+	LONG $0x407e3262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z12
+	LONG $0x40763262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z13
+	LONG $0x406e3262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z14
+	LONG $0x40663262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z15
+	ADDQ         $0x00000100, R9
+	INCQ         R11
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z16
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z16, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z16, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z16, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z16, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z16, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z16, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z16, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z16, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z16, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z16, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z16, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z16, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z16, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z16, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z16, Z14
+	VMOVUPS      Z14, 128(BX)
+	VMAXPS       Z15, Z16, Z15
+	VMOVUPS      Z15, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z17
+	VADDPS    Z17, Z0, Z0
+	VMAXPS    Z0, Z16, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z16, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z16, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z16, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z16, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z16, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z16, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z16, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z16, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z16, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z16, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z16, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z16, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z16, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z16, Z14
+	VMOVUPS   Z14, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z16, Z15
+	VMOVUPS   Z15, K1, 192(BX)
+
+next:
+	ADDQ $0x20, AX
+	ADDQ $0x20, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct5x4AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	VMOVAPS    Z3, Z15
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z16
+	VMOVAPS    Z1, Z17
+	VMOVAPS    Z2, Z18
+	VMOVAPS    Z3, Z19
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS (BX)(R13*4), Z24
+	LONG $0x405e9262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z0
+	LONG $0x40569262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z1
+	LONG $0x404e9262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z2
+	LONG $0x40469262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z3
+	VBROADCASTSS (SI)(R13*4), Z24
+	LONG $0x405e9262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z4
+	LONG $0x40569262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z5
+	LONG $0x404e9262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z6
+	LONG $0x40469262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z7
+	VBROADCASTSS (DI)(R13*4), Z24
+	LONG $0x405e1262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z8
+	LONG $0x40561262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z9
+	LONG $0x404e1262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z10
+	LONG $0x40461262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z11
+	VBROADCASTSS (R8)(R13*4), Z24
+	LONG $0x405e1262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z12
+	LONG $0x40561262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z13
+	LONG $0x404e1262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z14
+	LONG $0x40461262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z15
+	VBROADCASTSS (R9)(R13*4), Z24
+	LONG $0x405e8262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z16
+	LONG $0x40568262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z17
+	LONG $0x404e8262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z18
+	LONG $0x40468262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z19
+	ADDQ         $0x00000100, R10
+	INCQ         R12
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z20
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z20, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z20, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z20, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z20, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z20, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z20, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z20, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z20, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z20, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z20, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z20, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z20, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z20, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z20, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z20, Z14
+	VMOVUPS      Z14, 128(BX)
+	VMAXPS       Z15, Z20, Z15
+	VMOVUPS      Z15, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z16, Z20, Z16
+	VMOVUPS      Z16, (BX)
+	VMAXPS       Z17, Z20, Z17
+	VMOVUPS      Z17, 64(BX)
+	VMAXPS       Z18, Z20, Z18
+	VMOVUPS      Z18, 128(BX)
+	VMAXPS       Z19, Z20, Z19
+	VMOVUPS      Z19, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z21
+	VADDPS    Z21, Z0, Z0
+	VMAXPS    Z0, Z20, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z20, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z20, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z20, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z20, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z20, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z20, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z20, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z20, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z20, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z20, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z20, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z20, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z20, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z20, Z14
+	VMOVUPS   Z14, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z20, Z15
+	VMOVUPS   Z15, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMAXPS    Z16, Z20, Z16
+	VMOVUPS   Z16, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z17, Z17
+	VMAXPS    Z17, Z20, Z17
+	VMOVUPS   Z17, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z18, Z18
+	VMAXPS    Z18, Z20, Z18
+	VMOVUPS   Z18, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z19, Z19
+	VMAXPS    Z19, Z20, Z19
+	VMOVUPS   Z19, K1, 192(BX)
+
+next:
+	ADDQ $0x28, AX
+	ADDQ $0x28, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairProduct6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
+TEXT ·pairProduct6x4AVX512(SB), NOSPLIT, $0-88
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	MOVQ p_tiles+56(FP), DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	VMOVAPS    Z3, Z15
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z16
+	VMOVAPS    Z1, Z17
+	VMOVAPS    Z2, Z18
+	VMOVAPS    Z3, Z19
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	VMOVAPS    Z0, Z20
+	VMOVAPS    Z1, Z21
+	VMOVAPS    Z2, Z22
+	VMOVAPS    Z3, Z23
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z24
+	VMOVUPS      64(R11), Z25
+	VMOVUPS      128(R11), Z26
+	VMOVUPS      192(R11), Z27
+	VBROADCASTSS (BX)(R14*4), Z28
+	LONG $0x403e9262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z0
+	LONG $0x40369262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z1
+	LONG $0x402e9262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z2
+	LONG $0x40269262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z3
+	VBROADCASTSS (SI)(R14*4), Z28
+	LONG $0x403e9262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z4
+	LONG $0x40369262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z5
+	LONG $0x402e9262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z6
+	LONG $0x40269262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z7
+	VBROADCASTSS (DI)(R14*4), Z28
+	LONG $0x403e1262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z8
+	LONG $0x40361262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z9
+	LONG $0x402e1262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z10
+	LONG $0x40261262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z11
+	VBROADCASTSS (R8)(R14*4), Z28
+	LONG $0x403e1262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z12
+	LONG $0x40361262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z13
+	LONG $0x402e1262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z14
+	LONG $0x40261262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z15
+	VBROADCASTSS (R9)(R14*4), Z28
+	LONG $0x403e8262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z16
+	LONG $0x40368262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z17
+	LONG $0x402e8262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z18
+	LONG $0x40268262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z19
+	VBROADCASTSS (R10)(R14*4), Z28
+	LONG $0x403e8262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z20
+	LONG $0x40368262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z21
+	LONG $0x402e8262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z22
+	LONG $0x40268262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z23
+	ADDQ         $0x00000100, R11
+	INCQ         R13
+	JNZ          depth
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS p_floor+80(FP), Z24
+	MOVB         p_accumulate+84(FP), BL
+	TESTB        BL, BL
+	JNZ          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z24, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z24, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z24, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z24, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z24, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z24, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z24, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z24, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z24, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z24, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z24, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z24, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z24, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z24, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z24, Z14
+	VMOVUPS      Z14, 128(BX)
+	VMAXPS       Z15, Z24, Z15
+	VMOVUPS      Z15, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z16, Z24, Z16
+	VMOVUPS      Z16, (BX)
+	VMAXPS       Z17, Z24, Z17
+	VMOVUPS      Z17, 64(BX)
+	VMAXPS       Z18, Z24, Z18
+	VMOVUPS      Z18, 128(BX)
+	VMAXPS       Z19, Z24, Z19
+	VMOVUPS      Z19, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z20, Z24, Z20
+	VMOVUPS      Z20, (BX)
+	VMAXPS       Z21, Z24, Z21
+	VMOVUPS      Z21, 64(BX)
+	VMAXPS       Z22, Z24, Z22
+	VMOVUPS      Z22, 128(BX)
+	VMAXPS       Z23, Z24, Z23
+	VMOVUPS      Z23, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z25
+	VADDPS    Z25, Z0, Z0
+	VMAXPS    Z0, Z24, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z24, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z24, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z24, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z24, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z24, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z24, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z24, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z24, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z24, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z24, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z24, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z24, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z24, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z24, Z14
+	VMOVUPS   Z14, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z24, Z15
+	VMOVUPS   Z15, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMAXPS    Z16, Z24, Z16
+	VMOVUPS   Z16, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z17, Z17
+	VMAXPS    Z17, Z24, Z17
+	VMOVUPS   Z17, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z18, Z18
+	VMAXPS    Z18, Z24, Z18
+	VMOVUPS   Z18, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z19, Z19
+	VMAXPS    Z19, Z24, Z19
+	VMOVUPS   Z19, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z20, Z20
+	VMAXPS    Z20, Z24, Z20
+	VMOVUPS   Z20, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z21, Z21
+	VMAXPS    Z21, Z24, Z21
+	VMOVUPS   Z21, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z22, Z22
+	VMAXPS    Z22, Z24, Z22
+	VMOVUPS   Z22, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z23, Z23
+	VMAXPS    Z23, Z24, Z23
+	VMOVUPS   Z23, K1, 192(BX)
+
+next:
+	ADDQ $0x30, AX
+	ADDQ $0x30, CX
+	DECQ DX
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairAcrossAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·pairAcrossAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ x_Data_base+32(FP), CX
+	MOVQ rows+128(FP), DX
+
+row:
+	MOVQ n+136(FP), DI
+	MOVQ AX, BX
+	MOVQ CX, SI
+
+vectors:
+	CMPQ         DI, $0x20
+	JLE          tail
+	VMOVUPS      (SI), Z0
+	VMOVUPS      64(SI), Z1
+	LONG $0x487ef262; WORD $0xd072 // VCVTNEPS2BF16 Z0, Y2
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VINSERTF64X4 $0x01, Y0, Z2, Z0
+	VMOVUPS      Z0, (BX)
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x20, DI
+	JMP          vectors
+
+tail:
+	MOVQ         $-1, R8
+	BZHIQ        DI, R8, R8
+	KMOVW        R8, K1
+	SHRQ         $0x10, R8
+	KMOVW        R8, K2
+	INCQ         DI
+	SHRQ         $0x01, DI
+	MOVQ         $-1, R8
+	BZHIQ        DI, R8, R8
+	KMOVW        R8, K3
+	VMOVUPS.Z    (SI), K1, Z0
+	VMOVUPS.Z    64(SI), K2, Z1
+	LONG $0x487ef262; WORD $0xd072 // VCVTNEPS2BF16 Z0, Y2
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VINSERTF64X4 $0x01, Y0, Z2, Z0
+	VMOVUPS      Z0, K3, (BX)
+	MOVQ         dst_Stride+24(FP), BX
+	LEAQ         (AX)(BX*4), AX
+	MOVQ         x_Stride+56(FP), BX
+	LEAQ         (CX)(BX*4), CX
+	DECQ         DX
+	JNZ          row
+	VZEROUPPER
+	RET
+
+DATA interleave<>+0(SB)/4, $0x00100000
+DATA interleave<>+4(SB)/4, $0x00110001
+DATA interleave<>+8(SB)/4, $0x00120002
+DATA interleave<>+12(SB)/4, $0x00130003
+DATA interleave<>+16(SB)/4, $0x00140004
+DATA interleave<>+20(SB)/4, $0x00150005
+DATA interleave<>+24(SB)/4, $0x00160006
+DATA interleave<>+28(SB)/4, $0x00170007
+DATA interleave<>+32(SB)/4, $0x00180008
+DATA interleave<>+36(SB)/4, $0x00190009
+DATA interleave<>+40(SB)/4, $0x001a000a
+DATA interleave<>+44(SB)/4, $0x001b000b
+DATA interleave<>+48(SB)/4, $0x001c000c
+DATA interleave<>+52(SB)/4, $0x001d000d
+DATA interleave<>+56(SB)/4, $0x001e000e
+DATA interleave<>+60(SB)/4, $0x001f000f
+GLOBL interleave<>(SB), RODATA|NOPTR, $64
+
+// func pairDownAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·pairDownAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	XORQ R9, R9
+	MOVQ n+136(FP), R10
+	MOVQ R10, R11
+	ANDQ $-16, R11
+	CMPQ R9, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R9*4), Z0
+	VMOVUPS      (SI)(R9*4), Z1
+	VMOVUPS      interleave<>+0(SB), Z2
+	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VINSERTF64X4 $0x01, Y0, Z3, Z0
+	VPERMW       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(R9*4)
+	ADDQ         $0x10, R9
+	CMPQ         R9, R11
+	JL           vectors
+
+tail:
+	SUBQ         R9, R10
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R9*4), K1, Z0
+	VMOVUPS.Z    (SI)(R9*4), K1, Z1
+	VMOVUPS      interleave<>+0(SB), Z2
+	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VINSERTF64X4 $0x01, Y0, Z3, Z0
+	VPERMW       Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (AX)(R9*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func pairAloneAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·pairAloneAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	XORQ DI, DI
+	MOVQ n+136(FP), R8
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(DI*4), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VMOVUPS      interleave<>+0(SB), Z2
+	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VINSERTF64X4 $0x01, Y0, Z3, Z0
+	VPERMW       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R9
+	JL           vectors
+
+tail:
+	SUBQ         DI, R8
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        R8, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VMOVUPS      interleave<>+0(SB), Z2
+	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
+	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
+	VINSERTF64X4 $0x01, Y0, Z3, Z0
+	VPERMW       Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET

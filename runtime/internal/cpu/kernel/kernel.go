@@ -27,12 +27,16 @@ type Set struct {
 	sum, sumSquares, largest func(x []float32) float32
 	uniform                  func(dst []float32, counter, key uint32)
 	transpose                func(dst, src Rows, blocks int)
+	peak                     func(sums []float32, rounds int)
+	round                    mapKernel // to bfloat16
+	pairs                    pairKernels
+	paired                   bool // whether to use pairs
 }
 
 type mapKernel func(dst, x, y, z Rows, rows, n int)
 
 // Supported returns the sets that this processor can run, fastest first.
-func Supported() []*Set { return append(assemblySets(), newGo()) }
+func Supported() []*Set { return append(assemblySets(), newGo().pairing("go")) }
 
 // Choose returns the set with the given name, or the fastest for "".
 func Choose(name string) (*Set, error) {
@@ -46,7 +50,7 @@ func Choose(name string) (*Set, error) {
 	return nil, fmt.Errorf("got %q, want one that this processor has: %s", name, strings.Join(names, ", "))
 }
 
-// Name returns "avx512", "avx2", "neon" or "go".
+// Name returns "avx512bf16", "avx512", "avx2", "neon" or "go".
 func (s *Set) Name() string { return s.name }
 
 // Rows is a matrix whose row i starts at Data[i·Stride].

@@ -56,12 +56,14 @@ func newNEON() *Set {
 	s.maps[ir.SigmoidGrad] = mapSigmoidGradNEON
 	s.maps[ir.Where] = mapWhereNEON
 	s.route = routeNEON
+	s.round = roundNEON
 	s.affine = affineNEON
 	s.sum = sumNEON
 	s.sumSquares = sumSquaresNEON
 	s.largest = largestNEON
 	s.uniform = uniformNEON
 	s.transpose = transposeNEON
+	s.peak = peakNEON
 
 	return s
 }
@@ -115,9 +117,11 @@ func mapTanhGradNEON(dst, x, y, z Rows, rows, n int)
 func mapSigmoidGradNEON(dst, x, y, z Rows, rows, n int)
 func mapWhereNEON(dst, x, y, z Rows, rows, n int)
 func routeNEON(dst, x, y, z Rows, rows, n int)
+func roundNEON(dst, x, y, z Rows, rows, n int)
 func affineNEON(dst, x []float32, scale, shift float32)
 func sumNEON(x []float32) float32
 func sumSquaresNEON(x []float32) float32
 func largestNEON(x []float32) float32
 func uniformNEON(dst []float32, counter, key uint32)
 func transposeNEON(dst, src Rows, blocks int)
+func peakNEON(sums []float32, rounds int)

@@ -6828,6 +6828,84 @@ tailDone:
 	CBNZ R9, row
 	RET
 
+// func roundNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·roundNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 624(R26), F2
+	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
+	FMOVQ 640(R26), F1
+	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
+	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
+	FMOVQ 656(R26), F2
+	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
+	FMOVQ 16(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 672(R26), F1
+	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	FMOVQ 0(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	WORD $0x4ea41c81 // mov v1.16b, v4.16b
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	FMOVQ 384(R26), F0
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	FMOVQ F3, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 624(R26), F2
+	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
+	FMOVQ 640(R26), F1
+	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
+	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
+	FMOVQ 656(R26), F2
+	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
+	FMOVQ 16(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 672(R26), F1
+	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	FMOVQ 0(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	WORD $0x4ea41c81 // mov v1.16b, v4.16b
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	FMOVQ 384(R26), F0
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
 // func affineNEON(dst, x []float32, scale, shift float32)
 TEXT ·affineNEON(SB), NOSPLIT, $0-56
 	MOVWU scale+48(FP), R25
@@ -7118,7 +7196,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R26
 	MOVWU counter+24(FP), R25
 	VDUP R25, V0.S4
-	FMOVQ 624(R26), F1
+	FMOVQ 688(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	MOVWU key+28(FP), R25
 	VDUP R25, V0.S4
@@ -7129,31 +7207,31 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 vectors:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 704(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 656(R26), F1
+	FMOVQ 720(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 704(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 656(R26), F1
+	FMOVQ 720(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 672(R26), F1
+	FMOVQ 736(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVQ F4, 0(R0)
-	FMOVQ 688(R26), F1
+	FMOVQ 752(R26), F1
 	WORD $0x4ea18443 // add v3.4s, v2.4s, v1.4s
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	ADD $16, R0
@@ -7165,31 +7243,31 @@ vectorsDone:
 tail:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 704(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 656(R26), F1
+	FMOVQ 720(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 704(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 656(R26), F1
+	FMOVQ 720(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 672(R26), F1
+	FMOVQ 736(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVS F4, 0(R0)
-	FMOVQ 704(R26), F1
+	FMOVQ 624(R26), F1
 	WORD $0x4ea18443 // add v3.4s, v2.4s, v1.4s
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	ADD $4, R0
@@ -7305,6 +7383,89 @@ block:
 	CBNZ R11, block
 	RET
 
+// func peakNEON(sums []float32, rounds int)
+TEXT ·peakNEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R26
+	FMOVQ 48(R26), F0
+	FMOVQ 32(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 32(R26), F3
+	FMOVQ 32(R26), F4
+	FMOVQ 32(R26), F5
+	FMOVQ 32(R26), F6
+	FMOVQ 32(R26), F7
+	FMOVQ 32(R26), F8
+	FMOVQ 32(R26), F9
+	FMOVQ 32(R26), F10
+	FMOVQ 32(R26), F11
+	FMOVQ 32(R26), F12
+	FMOVQ 32(R26), F13
+	FMOVQ 32(R26), F14
+	FMOVQ 32(R26), F15
+	FMOVQ 32(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 32(R26), F18
+	FMOVQ 32(R26), F19
+	FMOVQ 32(R26), F20
+	FMOVQ 32(R26), F21
+	FMOVQ 32(R26), F22
+	FMOVQ 32(R26), F23
+	FMOVQ 32(R26), F24
+	MOVD rounds+24(FP), R0
+round:
+	WORD $0x4f801001 // fmla v1.4s, v0.4s, v0.s[0]
+	WORD $0x4f801002 // fmla v2.4s, v0.4s, v0.s[0]
+	WORD $0x4f801003 // fmla v3.4s, v0.4s, v0.s[0]
+	WORD $0x4f801004 // fmla v4.4s, v0.4s, v0.s[0]
+	WORD $0x4f801005 // fmla v5.4s, v0.4s, v0.s[0]
+	WORD $0x4f801006 // fmla v6.4s, v0.4s, v0.s[0]
+	WORD $0x4f801007 // fmla v7.4s, v0.4s, v0.s[0]
+	WORD $0x4f801008 // fmla v8.4s, v0.4s, v0.s[0]
+	WORD $0x4f801009 // fmla v9.4s, v0.4s, v0.s[0]
+	WORD $0x4f80100a // fmla v10.4s, v0.4s, v0.s[0]
+	WORD $0x4f80100b // fmla v11.4s, v0.4s, v0.s[0]
+	WORD $0x4f80100c // fmla v12.4s, v0.4s, v0.s[0]
+	WORD $0x4f80100d // fmla v13.4s, v0.4s, v0.s[0]
+	WORD $0x4f80100e // fmla v14.4s, v0.4s, v0.s[0]
+	WORD $0x4f80100f // fmla v15.4s, v0.4s, v0.s[0]
+	WORD $0x4f801010 // fmla v16.4s, v0.4s, v0.s[0]
+	WORD $0x4f801011 // fmla v17.4s, v0.4s, v0.s[0]
+	WORD $0x4f801012 // fmla v18.4s, v0.4s, v0.s[0]
+	WORD $0x4f801013 // fmla v19.4s, v0.4s, v0.s[0]
+	WORD $0x4f801014 // fmla v20.4s, v0.4s, v0.s[0]
+	WORD $0x4f801015 // fmla v21.4s, v0.4s, v0.s[0]
+	WORD $0x4f801016 // fmla v22.4s, v0.4s, v0.s[0]
+	WORD $0x4f801017 // fmla v23.4s, v0.4s, v0.s[0]
+	WORD $0x4f801018 // fmla v24.4s, v0.4s, v0.s[0]
+	SUB $1, R0
+	CBNZ R0, round
+	MOVD sums_base+0(FP), R1
+	FMOVQ F1, 0(R1)
+	FMOVQ F2, 16(R1)
+	FMOVQ F3, 32(R1)
+	FMOVQ F4, 48(R1)
+	FMOVQ F5, 64(R1)
+	FMOVQ F6, 80(R1)
+	FMOVQ F7, 96(R1)
+	FMOVQ F8, 112(R1)
+	FMOVQ F9, 128(R1)
+	FMOVQ F10, 144(R1)
+	FMOVQ F11, 160(R1)
+	FMOVQ F12, 176(R1)
+	FMOVQ F13, 192(R1)
+	FMOVQ F14, 208(R1)
+	FMOVQ F15, 224(R1)
+	FMOVQ F16, 240(R1)
+	FMOVQ F17, 256(R1)
+	FMOVQ F18, 272(R1)
+	FMOVQ F19, 288(R1)
+	FMOVQ F20, 304(R1)
+	FMOVQ F21, 320(R1)
+	FMOVQ F22, 336(R1)
+	FMOVQ F23, 352(R1)
+	FMOVQ F24, 368(R1)
+	RET
+
 DATA constants<>+0(SB)/8, $0x8000000080000000
 DATA constants<>+8(SB)/8, $0x8000000080000000
 DATA constants<>+16(SB)/8, $0x7fffffff7fffffff
@@ -7383,16 +7544,22 @@ DATA constants<>+592(SB)/8, $0x3e0279063e027906
 DATA constants<>+600(SB)/8, $0x3e0279063e027906
 DATA constants<>+608(SB)/8, $0x3ecc422a3ecc422a
 DATA constants<>+616(SB)/8, $0x3ecc422a3ecc422a
-DATA constants<>+624(SB)/8, $0x0000000100000000
-DATA constants<>+632(SB)/8, $0x0000000300000002
-DATA constants<>+640(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+648(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+656(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+664(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+672(SB)/8, $0x3380000033800000
-DATA constants<>+680(SB)/8, $0x3380000033800000
-DATA constants<>+688(SB)/8, $0x0000000400000004
-DATA constants<>+696(SB)/8, $0x0000000400000004
-DATA constants<>+704(SB)/8, $0x0000000100000001
-DATA constants<>+712(SB)/8, $0x0000000100000001
-GLOBL constants<>(SB), RODATA|NOPTR, $720
+DATA constants<>+624(SB)/8, $0x0000000100000001
+DATA constants<>+632(SB)/8, $0x0000000100000001
+DATA constants<>+640(SB)/8, $0x00007fff00007fff
+DATA constants<>+648(SB)/8, $0x00007fff00007fff
+DATA constants<>+656(SB)/8, $0xffff0000ffff0000
+DATA constants<>+664(SB)/8, $0xffff0000ffff0000
+DATA constants<>+672(SB)/8, $0x0080000000800000
+DATA constants<>+680(SB)/8, $0x0080000000800000
+DATA constants<>+688(SB)/8, $0x0000000100000000
+DATA constants<>+696(SB)/8, $0x0000000300000002
+DATA constants<>+704(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+712(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+720(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+728(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+736(SB)/8, $0x3380000033800000
+DATA constants<>+744(SB)/8, $0x3380000033800000
+DATA constants<>+752(SB)/8, $0x0000000400000004
+DATA constants<>+760(SB)/8, $0x0000000400000004
+GLOBL constants<>(SB), RODATA|NOPTR, $768

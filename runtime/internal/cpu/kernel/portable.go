@@ -12,7 +12,8 @@ const goLanes = 8
 func newGo() *Set {
 	s := &Set{
 		name: "go", lanes: goLanes, panelVectors: 1,
-		route: routeGo, affine: affineGo, sum: sumGo, sumSquares: sumSquaresGo, largest: largestGo, uniform: uniformGo,
+		route: routeGo, affine: affineGo, sum: sumGo, sumSquares: sumSquaresGo, largest: largestGo, uniform: uniformGo, peak: peakGo,
+		round: roundGo, pairs: pairKernelsGo(),
 		transpose: func(dst, src Rows, blocks int) { transposeGo(dst, src, 8, 8*blocks) },
 	}
 	for i := range TileRows {

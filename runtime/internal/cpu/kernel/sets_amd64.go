@@ -4,6 +4,9 @@ import "golang.org/x/sys/cpu"
 
 func assemblySets() (sets []*Set) {
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL && cpu.X86.HasBMI2 {
+		if cpu.X86.HasAVX512BW && cpu.X86.HasAVX512BF16 {
+			sets = append(sets, newAVX512().pairing("avx512bf16"))
+		}
 		sets = append(sets, newAVX512())
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {

@@ -29,9 +29,9 @@ static cublasStatus_t set_workspace(api f, cublasHandle_t h, uintptr_t at, size_
 }
 
 static cublasStatus_t gemm(api f, cublasHandle_t h, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
-		uintptr_t a, int lda, uintptr_t b, int ldb, uintptr_t c, int ldc, cublasComputeType_t compute) {
+		uintptr_t a, int lda, uintptr_t b, int ldb, uintptr_t c, int ldc, cudaDataType factors, cublasComputeType_t compute) {
 	const float alpha = 1, beta = 0;
-	return f.gemm(h, op_a, op_b, m, n, k, &alpha, (void *)a, CUDA_R_32F, lda, (void *)b, CUDA_R_32F, ldb,
+	return f.gemm(h, op_a, op_b, m, n, k, &alpha, (void *)a, factors, lda, (void *)b, factors, ldb,
 		&beta, (void *)c, CUDA_R_32F, ldc, compute, CUBLAS_GEMM_DEFAULT);
 }
 */
@@ -138,9 +138,13 @@ func (h *Handle) Gemm(g kernel.Gemm) error {
 	if side := max(g.M, g.N, g.K, g.LDA, g.LDB, g.LDC); side > math.MaxInt32 {
 		return fmt.Errorf("a matrix with a side of %d is too large for cuBLAS", side)
 	}
+	factors, compute := C.cudaDataType(C.CUDA_R_32F), h.compute
+	if g.Bfloat16 {
+		factors, compute = C.CUDA_R_16BF, C.CUBLAS_COMPUTE_32F
+	}
 	return h.library.check("cublasGemmEx", C.gemm(h.library.api, h.handle, operation(g.TransA), operation(g.TransB),
 		C.int(g.M), C.int(g.N), C.int(g.K), C.uintptr_t(g.A), C.int(g.LDA), C.uintptr_t(g.B), C.int(g.LDB),
-		C.uintptr_t(g.C), C.int(g.LDC), h.compute))
+		C.uintptr_t(g.C), C.int(g.LDC), factors, compute))
 }
 
 func operation(transposed bool) C.cublasOperation_t {

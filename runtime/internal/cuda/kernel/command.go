@@ -64,6 +64,7 @@ type Gemm struct {
 	M, N, K        int
 	A, B, C        Pointer
 	LDA, LDB, LDC  int
+	Bfloat16       bool // the type of A and B; C and the sums are float32 regardless
 }
 
 func (Call) command() {}

@@ -57,6 +57,9 @@ func (t convTile) call(op ir.Op, rows, columns, results int, args []arg) Call {
 // then the images themselves, and cuBLAS can multiply them.
 func pointwise(w ir.Window) bool { return w.Taps() == 1 && w.H.Stride == 1 && w.W.Stride == 1 }
 
+// rounds tells a kernel whether to round its factors to bfloat16.
+func rounds(op ir.Product) i32 { return flag(op.ProductPrecision() == ir.Bfloat16) }
+
 func conv(l Launch, op ir.Conv) Work {
 	x, w, y := l.In[0], l.In[1], l.Out[0]
 	pixels, filters := y.Shape[:3].Size(), y.Shape.Last()
@@ -64,7 +67,7 @@ func conv(l Launch, op ir.Conv) Work {
 	if op.Bias {
 		bias = l.In[2].At
 	}
-	args := windowArgs(l, op.Window, x.Shape, i32(filters), x, w, bias, flag(op.Relu), y)
+	args := windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), x, w, bias, flag(op.Relu), y)
 	return work(convTileFor(pixels, filters).call(op, pixels, filters, 1, args))
 }
 
@@ -75,9 +78,9 @@ func convInputGrad(l Launch, op ir.ConvInputGrad) Work {
 	phases := min(op.H.Stride, op.H.In) * min(op.W.Stride, op.W.In)
 	pixels, channels := dx.Shape[0]*ceilDiv(op.H.In, op.H.Stride)*ceilDiv(op.W.In, op.W.Stride), dx.Shape.Last()
 	if pointwise(op.Window) {
-		return work(product(dx.matrix(), dy.matrix(), w.matrix().transpose(), pixels, dy.Shape.Last(), channels))
+		return productIn(op.Precision, l.Scratch, dx.matrix(), dy.matrix(), w.matrix().transpose(), pixels, dy.Shape.Last(), channels)
 	}
-	args := windowArgs(l, op.Window, dx.Shape, i32(dy.Shape.Last()), dy, w, dx)
+	args := windowArgs(l, op.Window, dx.Shape, i32(dy.Shape.Last()), rounds(op), dy, w, dx)
 	return work(convTileFor(pixels, channels).call(op, pixels, channels, phases, args))
 }
 
@@ -87,14 +90,14 @@ func convFilterGrad(l Launch, op ir.ConvFilterGrad) Work {
 	x, dy, dw := l.In[0], l.In[1], l.Out[0]
 	taps, filters, pixels := dw.Shape[:3].Size(), dw.Shape.Last(), dy.Shape[:3].Size()
 	if pointwise(op.Window) {
-		return work(product(dw.matrix(), x.matrix().transpose(), dy.matrix(), taps, pixels, filters))
+		return productIn(op.Precision, l.Scratch, dw.matrix(), x.matrix().transpose(), dy.matrix(), taps, pixels, filters)
 	}
 	t := convTileFor(taps, filters)
 	room := max(multiprocessors*t.resident/(ceilDiv(taps, t.rows)*ceilDiv(filters, t.columns)), 1)
 	share := max(ceilDiv(pixels, room*convTileDepth)*convTileDepth, minConvShare)
 	shares := ceilDiv(pixels, share)
 	multiplyInto := func(parts Pointer) Call {
-		return t.call(op, taps, filters, shares, windowArgs(l, op.Window, x.Shape, i32(filters), i32(share), x, dy, parts))
+		return t.call(op, taps, filters, shares, windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), i32(share), x, dy, parts))
 	}
 	if shares == 1 {
 		return work(multiplyInto(dw.At))

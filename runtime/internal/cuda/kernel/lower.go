@@ -27,7 +27,7 @@ func lower(l Launch) Work {
 	case *plan.Fused:
 		return work(fused(op, l))
 	case ir.MatMul:
-		return matMul(op, in, out[0])
+		return matMul(op, in, out[0], l.Scratch)
 	case ir.Reduce:
 		return reduce(op, in[0], out[0], l.Scratch)
 	case ir.SumSquares:
@@ -51,9 +51,9 @@ func lower(l Launch) Work {
 	case ir.Rotary:
 		return rotary(op, in[0], in[1], out[0])
 	case ir.LSTM:
-		return lstm(in, out)
+		return lstm(op, in, out, l.Scratch)
 	case ir.LSTMGrad:
-		return lstmGrad(in, out, l.Scratch)
+		return lstmGrad(op, in, out, l.Scratch)
 	case ir.Uniform:
 		return uniform(op, in[0], in[1], out[0])
 	case ir.RequireFinite:

@@ -7,34 +7,37 @@ func (t Tensor) atTime(time int) matrix {
 	return matrix{at: t.At.Plus(time * t.Shape[2]), stride: t.Shape[1] * t.Shape[2]}
 }
 
-func lstm(in, out []Tensor) Work {
+func lstm(op ir.LSTM, in, out []Tensor, scratch Pointer) Work {
 	x, w, h, c, y, sides := in[0], in[1], in[2], in[3], out[0], out[1:]
 	gates, cells, previous := sides[ir.LSTMGates], sides[ir.LSTMCells], sides[ir.LSTMPrevious]
 	batch, times, units := y.Shape[0], y.Shape[1], y.Shape[2]
 	states := batch * units
 
-	commands := []Command{call("lstm.cu", "lstm_begin", threads(states), previous, cells, h, c, i32(states), i32(times), i32(units))}
+	s := script{precision: op.Precision, scratch: scratch}
+	weights, factor := s.factor(units, 4*units)(w.matrix()), s.factor(batch, units)
+	s.add(call("lstm.cu", "lstm_begin", threads(states), previous, cells, h, c, i32(states), i32(times), i32(units)))
 	for t := range times {
-		commands = append(commands,
-			product(gates.atTime(t), previous.atTime(t), w.matrix(), batch, units, 4*units),
-			call("lstm.cu", "lstm_step", threads(states),
-				y, gates, cells, previous, sides[ir.LSTMLastH], sides[ir.LSTMLastC], x, i32(states), i32(times), i32(units), i32(t)))
+		s.add(product(gates.atTime(t), factor(previous.atTime(t)), weights, batch, units, 4*units))
+		s.add(call("lstm.cu", "lstm_step", threads(states),
+			y, gates, cells, previous, sides[ir.LSTMLastH], sides[ir.LSTMLastC], x, i32(states), i32(times), i32(units), i32(t)))
 	}
-	return work(commands...)
+	return s.Work
 }
 
-func lstmGrad(in, out []Tensor, scratch Pointer) Work {
+func lstmGrad(op ir.LSTMGrad, in, out []Tensor, scratch Pointer) Work {
 	dy, w, gates, cells, dx, dc := in[0], in[1], in[2], in[3], out[0], out[1]
 	batch, times, units := dy.Shape[0], dy.Shape[1], dy.Shape[2]
-	states, dh := batch*units, Tensor{dc.Shape, scratch}
+	states := batch * units
 
-	var commands []Command
+	s := script{precision: op.Precision, scratch: scratch}
+	weights, factor := s.factor(units, 4*units)(w.matrix()), s.factor(batch, 4*units)
+	dh := Tensor{dc.Shape, s.reserve(states)}
 	for t := times - 1; t >= 0; t-- {
 		if t+1 < times {
-			commands = append(commands, product(dh.matrix(), dx.atTime(t+1), w.matrix().transpose(), batch, 4*units, units))
+			s.add(product(dh.matrix(), factor(dx.atTime(t+1)), weights.transpose(), batch, 4*units, units))
 		}
-		commands = append(commands, call("lstm.cu", "lstm_step_grad", threads(states),
+		s.add(call("lstm.cu", "lstm_step_grad", threads(states),
 			dx, dc, dh, dy, gates, cells, i32(states), i32(times), i32(units), i32(t)))
 	}
-	return Work{Commands: commands, Scratch: states}
+	return s.Work
 }

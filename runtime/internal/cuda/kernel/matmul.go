@@ -5,11 +5,11 @@ import (
 	"github.com/lingo/lingo/runtime/internal/plan"
 )
 
-func matMul(op ir.MatMul, in []Tensor, y Tensor) Work {
+func matMul(op ir.MatMul, in []Tensor, y Tensor, scratch Pointer) Work {
 	a, b := in[0].matrix(), in[1].matrix()
 	a.transposed, b.transposed = op.Form == ir.AtB, op.Form == ir.ABt
 	m, k, n := op.Dims(in[0].Shape, y.Shape)
-	w := work(product(y.matrix(), a, b, m, k, n))
+	w := productIn(op.Precision, scratch, y.matrix(), a, b, m, k, n)
 	if op.Epilogue != (ir.Epilogue{}) {
 		w.Commands = append(w.Commands, finishProduct(op.Epilogue, y, in[2:]))
 	}
@@ -29,17 +29,21 @@ func finishProduct(e ir.Epilogue, y Tensor, bias []Tensor) Call {
 	return fused(op, Launch{In: append([]Tensor{y}, bias...), Out: []Tensor{y}})
 }
 
-// A matrix is row-major, with stride floats from one row to the next.
+// A matrix is row-major, with stride elements from one row to the next.
 type matrix struct {
 	at         Pointer
 	stride     int
 	transposed bool // a product reads its transpose
+	bfloat16   bool // the type of its elements, or else float32
 }
 
 // matrix returns the rows of t along its last axis.
 func (t Tensor) matrix() matrix { return matrix{at: t.At, stride: t.Shape.Last()} }
 
-func (m matrix) transpose() matrix { return matrix{m.at, m.stride, !m.transposed} }
+func (m matrix) transpose() matrix {
+	m.transposed = !m.transposed
+	return m
+}
 
 // product returns c [m n] = a [m k] · b [k n]. To cuBLAS, whose matrices
 // are column-major, that is cᵀ = bᵀ·aᵀ.
@@ -49,5 +53,6 @@ func product(c, a, b matrix, m, k, n int) Gemm {
 		M: fitInt32(n), N: fitInt32(m), K: fitInt32(k),
 		A: b.at, B: a.at, C: c.at,
 		LDA: fitInt32(b.stride), LDB: fitInt32(a.stride), LDC: fitInt32(c.stride),
+		Bfloat16: a.bfloat16,
 	}
 }

@@ -25,6 +25,7 @@ func Cases() []Case {
 	t.lookups()
 	t.images()
 	t.sequences()
+	t.bfloat16()
 	return t
 }
 
@@ -62,6 +63,11 @@ func LargeCases() []Case {
 	t.rotary(ir.Shape{4, 4099, 256}, 4, 0)
 	t.lstm(20, 35, 650)
 	t.lstm(129, 3, 1500)
+	t.inBfloat16(func() {
+		t.product(ir.Epilogue{Bias: true}, 400, 200, 10000)
+		t.product(ir.Epilogue{}, 70001, 9, 10)
+		t.conv(ir.Shape{256, 14, 14, 20}, square(5, 1, true), 50)
+	})
 	return t
 }
 

@@ -27,6 +27,10 @@ var (
 	// Attention and an LSTM pass sums through formulas into further sums. This is
 	// still 16 times less than the error of one rounding to TF32.
 	layered = tolerance{512 * roundoff, 512 * roundoff}
+
+	// An LSTM in bfloat16 rounds what it has computed. So an error in the last bit
+	// may move a factor to the next bfloat16, which is up to 2⁻⁷ of it away.
+	rerounded = tolerance{0x1p-7, 0x1p-7}
 )
 
 // sumOf admits any order of adding n random terms of about 1. In the worst, one

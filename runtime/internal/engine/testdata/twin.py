@@ -18,6 +18,19 @@ def activate(p, x):
     return x if name == "linear" else getattr(F, name)(x)
 
 
+def product(f, p, x, w, b):
+    """Returns f(x, w) + b. In bfloat16, x, w and the gradient that reaches f are rounded."""
+    if p["fprop_dtype"] == "float32":
+        return f(x, w) + b
+
+    def rounded(t):
+        return t.detach().float().bfloat16().double()
+
+    y = f(*(t + (rounded(t) - t).detach() for t in (x, w)))
+    y.register_hook(rounded)
+    return y + b
+
+
 def windowed(f, p, x, size, stride, fill=0.0):
     """Applies f to channels-last images, padded as p says."""
     x = x.permute(0, 3, 1, 2)
@@ -47,15 +60,18 @@ class Model:
         return x
 
     def layer(self, p, scope, x):
-        def v(name):
-            return self.state.get(scope + name)
+        def v(name, default=None):
+            return self.state.get(scope + name, default)
 
         match p["cls"]:
             case "Dense":
-                return F.linear(x, v("w").T, v("b"))
+                return product(torch.matmul, p, x, v("w"), v("b", 0))
             case "Conv2D":
-                w = v("w").permute(3, 2, 0, 1)
-                return windowed(lambda x: F.conv2d(x, w, v("b"), p["stride"]), p, x, p["kernel"], p["stride"])
+
+                def convolve(x, w):
+                    return windowed(lambda x: F.conv2d(x, w, stride=p["stride"]), p, x, p["kernel"], p["stride"])
+
+                return product(convolve, p, x, v("w").permute(3, 2, 0, 1), v("b", 0))
             case "MaxPool" | "AvgPool":
                 size, stride = p["size"], p["stride"] or p["size"]
                 f, fill = (F.max_pool2d, -torch.inf) if p["cls"] == "MaxPool" else (F.avg_pool2d, 0.0)
@@ -77,7 +93,7 @@ class Model:
     def metrics(self, batch):
         inputs, labels = map(tensor, batch)
         x = self.chain(self.config["layers"], "", inputs)
-        logits = F.linear(x, self.state["output/w"].T, self.state["output/b"])
+        logits = product(torch.matmul, self.config, x, self.state["output/w"], self.state["output/b"])
         return {"loss": F.cross_entropy(logits, labels.long()), "accuracy": (logits.argmax(-1) == labels).double().mean()}
 
 

@@ -34,8 +34,16 @@ func main() {
 	g.formulas().folds()
 	g.uniform()
 	g.transpose()
+	g.peak()
+	g.formulas().round()
+	if g.name == "avx512" {
+		g.pairs()
+	}
 	build.Generate()
-	if err := g.declarations.write(g.isa, "amd64"); err != nil {
+	if err := encodeProxies(g.name + "_amd64.s"); err != nil {
+		log.Fatal(err)
+	}
+	if err := g.write(g.isa, "amd64"); err != nil {
 		log.Fatal(err)
 	}
 }

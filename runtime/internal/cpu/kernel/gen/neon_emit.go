@@ -63,10 +63,12 @@ func writeNEON() error {
 	g.text.WriteString(generatedHeader + "\n#include \"textflag.h\"\n")
 	g.products()
 	g.formulas().maps()
+	g.formulas().round()
 	g.affine()
 	g.formulas().folds()
 	g.uniform()
 	g.transpose()
+	g.peak()
 
 	g.text.WriteString("\n")
 	for i, c := range g.constants {

@@ -92,3 +92,22 @@ func (g *neon) accumulate(sums [][]vreg, a []gpr) {
 		g.emit("ADD $%d, %s", vectorBytes*len(b), panel)
 	})
 }
+
+// peak is the inner loop of a full tile's product, without its loads.
+func (g *neon) peak() {
+	g.kernel("peak", "peak", peakSignature, func() {
+		one, sums := g.constant(1), make([]vreg, tileRows*neonISA.panelVectors)
+		for i := range sums {
+			sums[i] = g.constant(0)
+		}
+		g.countDown("round", g.integer(g.param("rounds")), func() {
+			for _, sum := range sums {
+				g.mulAddScalar(one, one, sum)
+			}
+		})
+		dst := g.integer(g.param("sums").Base())
+		for i, sum := range sums {
+			g.store(sum, dst, vectorBytes*i, wholeVector)
+		}
+	})
+}

@@ -22,11 +22,16 @@ var productSignature = signature{
 	})`,
 }
 
-func (g *generator) products() {
+func (g *generator) products() { g.productsWith("product", "products", g.mulAdd) }
+
+// A mulAdd adds a·b to sum, in place.
+type mulAdd func(a, b, sum vec) vec
+
+func (g *generator) productsWith(prefix, table string, step mulAdd) {
 	for vectors := 1; vectors <= g.panelVectors; vectors++ {
 		for rows := 1; rows <= tileRows; rows++ {
-			name, field := fmt.Sprintf("product%dx%d", rows, vectors), fmt.Sprintf("products[%d][%d]", vectors-1, rows-1)
-			g.kernel(name, field, productSignature, func() { g.product(rows, vectors) })
+			name, field := fmt.Sprintf("%s%dx%d", prefix, rows, vectors), fmt.Sprintf("%s[%d][%d]", table, vectors-1, rows-1)
+			g.kernel(name, field, productSignature, func() { g.product(rows, vectors, step) })
 		}
 	}
 }
@@ -34,7 +39,7 @@ func (g *generator) products() {
 func field(name string) reg.Register { return build.Load(build.Param("p").Field(name), build.GP64()) }
 
 // product multiplies tiles of rows × vectors, each held in registers over the whole depth.
-func (g *generator) product(rows, vectors int) {
+func (g *generator) product(rows, vectors int, step mulAdd) {
 	aRows, cRows := field("aRows"), field("cRows")
 	// row returns the address of a matrix's i-th row within the tile.
 	row := func(matrix string, offsets reg.Register, i int) reg.Register {
@@ -65,7 +70,7 @@ func (g *generator) product(rows, vectors int) {
 			a[i] = row("a", aRows, i)
 		}
 
-		g.accumulate(sums, a)
+		g.accumulate(sums, a, step)
 
 		last := g.firstLanes(field("lastLanes"))
 		floor := g.broadcast(address(build.Param("p").Field("floor")))
@@ -95,7 +100,7 @@ func (g *generator) product(rows, vectors int) {
 }
 
 // accumulate is the inner loop: sums[i][j] += a[i][aCols[k]] · panel[k][j], for each k.
-func (g *generator) accumulate(sums [][]vec, a []reg.Register) {
+func (g *generator) accumulate(sums [][]vec, a []reg.Register, step mulAdd) {
 	vectors := len(sums[0])
 	panel, cols, k := field("panel"), field("aCols"), field("depth")
 	// k counts up to zero from the end of the table, which needs no comparison.
@@ -111,7 +116,7 @@ func (g *generator) accumulate(sums [][]vec, a []reg.Register) {
 	for i, sum := range sums {
 		x := g.broadcast(element(a[i], col))
 		for j := range b {
-			g.mulAdd(x, b[j], sum[j])
+			step(x, b[j], sum[j])
 		}
 	}
 	build.ADDQ(operand.U32(4*g.lanes*vectors), panel)

@@ -93,19 +93,20 @@ struct InputGrad {
 // blockIdx.z is the phase. Along an axis there are as many as the stride, or as the
 // positions if those are fewer.
 template <class T>
-__device__ __forceinline__ void input_grad(const Window& win, int filters, const float* dy, const float* w, float* dx) {
+__device__ __forceinline__ void input_grad(const Window& win, int filters, bool rounds, const float* dy, const float* w,
+                                           float* dx) {
   const int phases = min(win.w.stride, win.w.in);
   const Phase down = phase_of(win.h, blockIdx.z / phases), across = phase_of(win.w, blockIdx.z % phases);
-  implicit_gemm<T>(InputGrad{win, filters, down, across, dy, w, dx});
+  implicit_gemm<T>(InputGrad{win, filters, down, across, dy, w, dx}, rounds);
 }
 
 // blockIdx.z picks a share of the pixels of dy, and one of parts [shares KH KW C F].
 template <class T>
-__device__ __forceinline__ void filter_grad(const Window& win, int filters, int share, const float* x, const float* dy,
-                                            float* parts) {
+__device__ __forceinline__ void filter_grad(const Window& win, int filters, bool rounds, int share, const float* x,
+                                            const float* dy, float* parts) {
   const int first = blockIdx.z * share, depth = min(share, win.batch * win.h.out * win.w.out - first);
   const i64 size = (i64)win.h.size * win.w.size * win.channels * filters;
-  implicit_gemm<T>(FilterGrad{win, filters, first, depth, x, dy, parts + blockIdx.z * size});
+  implicit_gemm<T>(FilterGrad{win, filters, first, depth, x, dy, parts + blockIdx.z * size}, rounds);
 }
 
 // The grid is (tiles of rows, tiles of columns, phases or shares). RESIDENT blocks
@@ -113,17 +114,19 @@ __device__ __forceinline__ void filter_grad(const Window& win, int filters, int 
 #define CONV_KERNELS(ROWS, COLUMNS, THREAD_ROWS, THREAD_COLUMNS, RESIDENT)                                          \
   using Tile##ROWS##x##COLUMNS = Tile<ROWS, COLUMNS, THREAD_ROWS, THREAD_COLUMNS>;                                  \
   extern "C" __global__ void __launch_bounds__(Tile##ROWS##x##COLUMNS::kThreads, RESIDENT) conv_##ROWS##x##COLUMNS( \
-      WINDOW_PARAMS, int filters, const float* input, const float* w, const float* bias, int relu, float* y) {      \
-    implicit_gemm<Tile##ROWS##x##COLUMNS>(Forward{WINDOW, filters, input, w, y}, {bias, relu != 0});                \
+      WINDOW_PARAMS, int filters, int rounds, const float* input, const float* w, const float* bias, int relu,      \
+      float* y) {                                                                                                   \
+    implicit_gemm<Tile##ROWS##x##COLUMNS>(Forward{WINDOW, filters, input, w, y}, rounds, {bias, relu != 0});        \
   }                                                                                                                 \
   extern "C" __global__ void __launch_bounds__(Tile##ROWS##x##COLUMNS::kThreads, RESIDENT)                          \
-      conv_input_grad_##ROWS##x##COLUMNS(WINDOW_PARAMS, int filters, const float* dy, const float* w, float* dx) {  \
-    input_grad<Tile##ROWS##x##COLUMNS>(WINDOW, filters, dy, w, dx);                                                 \
+      conv_input_grad_##ROWS##x##COLUMNS(WINDOW_PARAMS, int filters, int rounds, const float* dy,                   \
+                                         const float* w, float* dx) {                                               \
+    input_grad<Tile##ROWS##x##COLUMNS>(WINDOW, filters, rounds, dy, w, dx);                                         \
   }                                                                                                                 \
   extern "C" __global__ void __launch_bounds__(Tile##ROWS##x##COLUMNS::kThreads, RESIDENT)                          \
-      conv_filter_grad_##ROWS##x##COLUMNS(WINDOW_PARAMS, int filters, int share, const float* input,                \
+      conv_filter_grad_##ROWS##x##COLUMNS(WINDOW_PARAMS, int filters, int rounds, int share, const float* input,    \
                                           const float* dy, float* parts) {                                          \
-    filter_grad<Tile##ROWS##x##COLUMNS>(WINDOW, filters, share, input, dy, parts);                                  \
+    filter_grad<Tile##ROWS##x##COLUMNS>(WINDOW, filters, rounds, share, input, dy, parts);                          \
   }
 
 // As the convTiles in conv.go.

@@ -11,6 +11,7 @@
 //   Place row(int), step(int);           for an index below rows, or below depth
 #pragma once
 
+#include "bfloat16.cuh"
 #include "common.cuh"
 #include "pack.cuh"
 
@@ -70,7 +71,11 @@ struct Share {
   }
   static_assert(kTileDepth == 16 && Threads % Side == 0 && kCount % 2 == 0, "the shares must cover the slab");
 
-  __device__ __forceinline__ void store(Slab<Side>& slab) const {
+  __device__ __forceinline__ void store(Slab<Side>& slab, bool rounds) {
+    if (rounds) {
+#pragma unroll
+      for (int i = 0; i < kCount; i++) values[i] = __uint_as_float(bfloat16_bits(values[i]) << 16);
+    }
 #pragma unroll
     for (int i = 0; i < kCount; i++) slab.at[step(i)][side(i)] = values[i];
   }
@@ -129,9 +134,9 @@ __device__ __forceinline__ void store_sums(const Problem& p, const Epilogue& epi
 
 // Makes the tile of C at (blockIdx.x, blockIdx.y). While one pair of slabs is multiplied,
 // the next is in flight to registers and the places of the one after are worked out, so
-// there is one barrier for each pair.
+// there is one barrier for each pair. rounds means that the factors are rounded to bfloat16.
 template <class T, class Problem>
-__device__ __forceinline__ void implicit_gemm(const Problem& p, const Epilogue& epilogue = {}) {
+__device__ __forceinline__ void implicit_gemm(const Problem& p, bool rounds, const Epilogue& epilogue = {}) {
   __shared__ Slab<T::kRows> a_slabs[2];
   __shared__ Slab<T::kColumns> b_slabs[2];
   __shared__ Place rows[T::kRows];
@@ -172,8 +177,8 @@ __device__ __forceinline__ void implicit_gemm(const Problem& p, const Epilogue& 
     }
     if (k > 0) multiply_slabs<T>(sums, a_slabs[turn ^ 1], b_slabs[turn ^ 1]);
     if (more) {
-      a.store(a_slabs[turn]);
-      b.store(b_slabs[turn]);
+      a.store(a_slabs[turn], rounds);
+      b.store(b_slabs[turn], rounds);
       __syncthreads();
     }
   }
