@@ -17,43 +17,47 @@ type dataSet struct {
 	sets  []string // what lingo must be told about it
 }
 
-// synthesizers make an epoch of that many whole batches for each model.
-var synthesizers = map[string]func(batches int, random *rand.Rand) dataSet{
-	"lenet5":    syntheticImages,
-	"ptb_small": syntheticWords,
-	"gpt_tiny":  syntheticCharacters,
-}
+// A synthesizer makes an epoch of that many whole batches.
+type synthesizer func(batches int, random *rand.Rand) dataSet
 
-// synthesize writes a model's data in dir, and returns its sets.
-func synthesize(dir, model string, batches int) ([]string, error) {
-	data := synthesizers[model](batches, rand.New(rand.NewPCG(1, 2)))
+// withMadeUpData writes m's data in dir, and returns m as it trains on that.
+func (m model) withMadeUpData(dir string, batches int) (model, error) {
+	data := m.synthesize(batches, rand.New(rand.NewPCG(1, 2)))
 	for name, content := range data.files {
 		path := filepath.Join(dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666)); err != nil {
-			return nil, err
+			return model{}, err
 		}
 	}
-	return data.sets, nil
+	m.madeUpData = dir
+	return m.with(data.sets...), nil
 }
 
-// syntheticImages makes each class one pattern, without noise: among many
+// patternedImages makes each class one pattern, without noise: among many
 // distinct images, rounding tips some ReLU or pooling window the other way, and
 // Adam grows that until PyTorch disagrees even with itself.
-func syntheticImages(batches int, random *rand.Rand) dataSet {
-	const batchSize, side, classes = 256, 28, 10
-	var patterns [classes][side * side]byte
+func patternedImages(count int, shape []int, random *rand.Rand) (images, labels []byte) {
+	const classes = 10
+	pixels := 1
+	for _, dim := range shape {
+		pixels *= dim
+	}
+	var patterns [classes][]byte
 	for class := range patterns {
-		for pixel := range patterns[class] {
-			patterns[class][pixel] = byte(random.Uint32())
+		for range pixels {
+			patterns[class] = append(patterns[class], byte(random.Uint32()))
 		}
 	}
-	count := batches * batchSize
-	var images, labels []byte
 	for range count {
 		class := random.IntN(classes)
-		images, labels = append(images, patterns[class][:]...), append(labels, byte(class))
+		images, labels = append(images, patterns[class]...), append(labels, byte(class))
 	}
-	images, labels = gzippedIdx(images, count, side, side), gzippedIdx(labels, count)
+	return gzippedIdx(images, append([]int{count}, shape...)...), gzippedIdx(labels, count)
+}
+
+func syntheticFashion(batches int, random *rand.Rand) dataSet {
+	count := batches * 256
+	images, labels := patternedImages(count, []int{28, 28}, random)
 	files := map[string][]byte{}
 	for _, split := range []string{"train", "t10k"} {
 		files["fashion-mnist/"+split+"-images-idx3-ubyte.gz"] = images
@@ -62,29 +66,40 @@ func syntheticImages(batches int, random *rand.Rand) dataSet {
 	return dataSet{files, []string{fmt.Sprint("input.train.num_samples=", count), fmt.Sprint("input.test.num_samples=", count)}}
 }
 
-func syntheticWords(batches int, random *rand.Rand) dataSet {
-	tokens := batches*20*20 + 1
-	var text []byte
-	for i, words := 1, rand.NewZipf(random, 1.1, 20, 9000); i <= tokens; i++ {
-		if i%23 == 0 || i == tokens {
-			text = append(text, '\n')
-		} else {
-			text = fmt.Appendf(text, " w%d", words.Uint64())
-		}
+func syntheticImages(name string, batchSize int, shape ...int) synthesizer {
+	return func(batches int, random *rand.Rand) dataSet {
+		images, labels := patternedImages(batches*batchSize, shape, random)
+		return dataSet{files: map[string][]byte{"made-up/" + name + "-images.gz": images, "made-up/" + name + "-labels.gz": labels}}
 	}
-	return dataSet{files: map[string][]byte{"ptb/ptb.train.txt": text, "ptb/ptb.valid.txt": text, "ptb/ptb.test.txt": text}}
 }
 
-func syntheticCharacters(batches int, random *rand.Rand) dataSet {
-	trained := batches*12*64 + 1
-	text := make([]byte, (trained*10+8)/9) // the least of which nine tenths are that many
-	letters := rand.NewZipf(random, 1.1, 2, 63)
-	for i := range text {
-		if text[i] = '0' + byte(letters.Uint64()); i%40 == 39 || i == len(text)-1 {
-			text[i] = '\n'
+func syntheticWords(seqLen int) synthesizer {
+	return func(batches int, random *rand.Rand) dataSet {
+		tokens := batches*20*seqLen + 1
+		var text []byte
+		for i, words := 1, rand.NewZipf(random, 1.1, 20, 9000); i <= tokens; i++ {
+			if i%23 == 0 || i == tokens {
+				text = append(text, '\n')
+			} else {
+				text = fmt.Appendf(text, " w%d", words.Uint64())
+			}
 		}
+		return dataSet{files: map[string][]byte{"ptb/ptb.train.txt": text, "ptb/ptb.valid.txt": text, "ptb/ptb.test.txt": text}}
 	}
-	return dataSet{files: map[string][]byte{"tinyshakespeare/input.txt": text}}
+}
+
+func syntheticCharacters(context int) synthesizer {
+	return func(batches int, random *rand.Rand) dataSet {
+		trained := batches*12*context + 1
+		text := make([]byte, (trained*10+8)/9) // the least of which nine tenths are that many
+		letters := rand.NewZipf(random, 1.1, 2, 63)
+		for i := range text {
+			if text[i] = '0' + byte(letters.Uint64()); i%40 == 39 || i == len(text)-1 {
+				text[i] = '\n'
+			}
+		}
+		return dataSet{files: map[string][]byte{"tinyshakespeare/input.txt": text}}
+	}
 }
 
 func gzippedIdx(values []byte, dims ...int) []byte {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -11,15 +10,15 @@ import (
 
 // result is all the rounds of one trainer on one model.
 type result struct {
-	name    string
-	compile string // torch.compile's mode, if it is used
-	rounds  []round
-	err     error // why it dropped out
+	name      string
+	rounds    []round
+	peakBytes float64 // 0 if it is not known
+	err       error   // why it dropped out
 }
 
-func (r *result) add(next round, err error) error {
+func (r *result) add(next round, peakBytes float64, err error) error {
 	if err == nil {
-		r.rounds = append(r.rounds, next)
+		r.rounds, r.peakBytes = append(r.rounds, next), max(r.peakBytes, peakBytes)
 	}
 	return err
 }
@@ -34,49 +33,77 @@ func (r *result) stepMS() float64 {
 }
 
 type comparison struct {
-	model string
-	lingo *result
-	torch []*result
+	model    string
+	flops    float64 // of a step
+	lingo    *result
+	bfloat16 *result // nil if it was not timed
+	torch    []*result
 }
 
-func report(w io.Writer, comparisons []comparison) error {
+// A baseline is what a row is measured against. What is not known is 0.
+type baseline struct {
+	stepMS, bytes float64
+	peakMS        float64 // a step at the processor's peak
+}
+
+// report prints the table. peak is in FLOPs a second, or 0.
+func report(w io.Writer, comparisons []comparison, peak float64) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "model\ttrainer\tstep ms\trounds\tratio\tpeak MB\tloss")
-	var failures strings.Builder
+	fmt.Fprintln(table, "model\ttrainer\tstep ms\trounds\tspeed-up\tof peak\tpeak MB\tmemory\tloss")
+	var notes strings.Builder
 	for _, c := range comparisons {
-		finished, baseline := []*result{c.lingo}, math.Inf(1)
+		var base baseline
+		if peak > 0 {
+			base.peakMS = 1e3 * c.flops / peak
+		}
+		finished := []*result{c.lingo}
+		if c.bfloat16 != nil {
+			finished = append(finished, c.bfloat16)
+			fmt.Fprintf(&notes, "\nOn %s, bfloat16 is %.2f times as fast as lingo's float32.", c.model, c.lingo.stepMS()/c.bfloat16.stepMS())
+		}
 		for _, r := range c.torch {
 			if r.err != nil {
-				fmt.Fprintf(&failures, "\n%s failed on %s and is left out: %v\n", r.name, c.model, r.err)
+				fmt.Fprintf(&notes, "\n%s failed on %s and is left out: %v", r.name, c.model, r.err)
 				continue
 			}
-			finished, baseline = append(finished, r), min(baseline, r.stepMS())
+			finished = append(finished, r)
+			base.stepMS, base.bytes = leastKnown(base.stepMS, r.stepMS()), leastKnown(base.bytes, r.peakBytes)
 		}
 		for _, r := range finished {
-			fmt.Fprintf(table, "%s\t%s\n", c.model, r.row(baseline))
+			fmt.Fprintf(table, "%s\t%s\n", c.model, r.row(base))
 		}
 	}
-	fmt.Fprintln(table, "\nratio: the step time over that of the fastest PyTorch; less is better.")
-	fmt.Fprintln(table, "rounds: the lowest and highest median of a round. peak MB: of the host's memory.")
-	fmt.Fprint(table, failures.String())
+	fmt.Fprintln(table, "\nrounds: the lowest and highest median of a round. speed-up: over the fastest PyTorch.")
+	fmt.Fprintf(table, "of peak: the share of the processor's %s GFLOP/s in float32.\n", quotient("%.1f", peak, 1e9))
+	fmt.Fprintln(table, "peak MB: of the host's memory. memory: that over the leanest PyTorch's.")
+	fmt.Fprintln(table, notes.String())
 	return table.Flush()
 }
 
-func (r *result) row(baseline float64) string {
-	var medians, peaks []float64
+func (r *result) row(base baseline) string {
+	var medians []float64
 	for _, round := range r.rounds {
-		medians, peaks = append(medians, median(round.stepMS)), append(peaks, round.peakBytes)
+		medians = append(medians, median(round.stepMS))
 	}
-	peak := "?"
-	if bytes := slices.Max(peaks); bytes > 0 {
-		peak = fmt.Sprintf("%.0f", bytes/1e6)
+	ms := r.stepMS()
+	return fmt.Sprintf("%s\t%.2f\t%.2f-%.2f\t%s\t%s\t%s\t%s\t%.3f", r.name, ms, slices.Min(medians), slices.Max(medians),
+		quotient("%.2f", base.stepMS, ms), quotient("%.0f%%", 100*base.peakMS, ms),
+		quotient("%.0f", r.peakBytes, 1e6), quotient("%.2f", r.peakBytes, base.bytes), r.rounds[0].lastLoss())
+}
+
+// quotient formats a/b, unless either is unknown.
+func quotient(format string, a, b float64) string {
+	if a == 0 || b == 0 {
+		return "?"
 	}
-	ratio := "?"
-	if !math.IsInf(baseline, 0) {
-		ratio = fmt.Sprintf("%.2f", r.stepMS()/baseline)
+	return fmt.Sprintf(format, a/b)
+}
+
+func leastKnown(a, b float64) float64 {
+	if a == 0 || b == 0 {
+		return max(a, b)
 	}
-	return fmt.Sprintf("%s\t%.2f\t%.2f-%.2f\t%s\t%s\t%.3f", r.name,
-		r.stepMS(), slices.Min(medians), slices.Max(medians), ratio, peak, r.rounds[0].lastLoss())
+	return min(a, b)
 }
 
 func median(values []float64) float64 {

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"errors"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -13,36 +13,55 @@ import (
 
 const twinSteps = 10
 
-// fixtures say how lingo and a twin come to make the same batches.
+// fixtures say how lingo and a twin come to make the same batches, and shrink the slow models.
 var fixtures = map[string]struct {
-	batches int // in an epoch
-	sets    []string
+	batches               int // in an epoch
+	args, sets, twinFlags []string
+	synthesize            synthesizer
 }{
 	"lenet5":    {batches: 1},             // which makes shuffling harmless
 	"ptb_small": {batches: twinSteps / 2}, // so that an epoch ends, and resets the state
 	"gpt_tiny":  {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
+	"ptb_medium": {
+		batches: twinSteps / 2, twinFlags: []string{"--arg", "units=13"},
+		sets: []string{"embedding.dim=13", "layers[1].units=13", "layers[3].units=13", "layers[0].rate=0", "layers[2].rate=0", "layers[4].rate=0"},
+	},
+	"gpt_wide": {
+		batches: twinSteps, args: []string{"dim=384", "depth=1", "context=8"},
+		sets: []string{"input.train.random_windows=False"}, synthesize: syntheticCharacters(8),
+	},
+	// On this one, PyTorch in float32 drifts from itself in float64 by more than the tolerance.
+	"resnet": {batches: 1, args: []string{"width=8", "blocks=1"}, twinFlags: []string{"--float64"}},
+	"mlp":    {batches: 1},
 }
 
 // Timings compare only if both sides do the same work.
 func TestTwinsGiveTheSameLosses(t *testing.T) {
 	python := testenv.Python(t, "torch", "safetensors.torch")
-	shared := trainBench{python: python, device: cpu, threads: 1, steps: twinSteps, interval: 1}
-	must(t, shared.open(t.Context()))
-	t.Cleanup(func() { must(t, shared.close()) })
-	for model := range strings.SplitSeq(models, ",") {
-		t.Run(model, func(t *testing.T) {
+	b := trainBench{python: python, device: cpu, threads: 1, pace: pace{steps: twinSteps, interval: 1}}
+	must(t, b.open(t.Context()))
+	t.Cleanup(func() { must(t, b.close()) })
+	for _, m := range models {
+		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
-			b := shared
-			b.data = t.TempDir()
-			sets, err := synthesize(b.data, model, fixtures[model].batches)
+			fixture := fixtures[m.name]
+			if m.args = fixture.args; fixture.synthesize != nil {
+				m.synthesize = fixture.synthesize
+			}
+			m, err := m.with(fixture.sets...).withMadeUpData(t.TempDir(), fixture.batches)
 			must(t, err)
-			sets = append(sets, fixtures[model].sets...)
-			untrained, _, err := b.train(t.Context(), model, 1, append(sets, "train.learning_rate=0")...)
+			cmd, untrained, err := b.trainCommand(t.Context(), m.with("train.learning_rate=0"), pace{steps: 1, interval: 1})
 			must(t, err)
-			got, err := b.runLingo(t.Context(), model, sets...)
+			_, err = output(cmd)
 			must(t, err)
-			want, err := b.runTwin(t.Context(), model, "--in-order", "--weights", filepath.Join(untrained, "checkpoints", "step-00000001.safetensors"))
+			got, _, err := b.runLingo(t.Context(), m)
 			must(t, err)
+			weights := filepath.Join(untrained, "checkpoints", "step-00000001.safetensors")
+			twin, err := b.startTwin(t.Context(), m, append(fixture.twinFlags, "--in-order", "--weights", weights)...)
+			must(t, err)
+			want, err := twin.round()
+			_, stopErr := twin.stop()
+			must(t, errors.Join(stopErr, err))
 
 			t.Logf("\nPyTorch %.6f\nlingo   %.6f", want.losses, got.losses)
 			if diff := cmp.Diff(want.losses, got.losses, cmpopts.EquateApprox(0, 1e-4)); diff != "" {

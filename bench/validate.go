@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/lingo/lingo/internal/nvidia"
@@ -25,10 +24,10 @@ const (
 // benchValidate checks a GPU against the CPU, and then times it beside PyTorch.
 // It needs neither the repository nor any data.
 func benchValidate(ctx context.Context, args []string) (err error) {
-	b := trainBench{device: cuda, synthetic: true, budget: validationBudget, rounds: 1, warmup: 200, steps: 1000, interval: 100}
+	b := trainBench{device: cuda, synthetic: true, budget: validationBudget, rounds: 1, pace: pace{warmup: 200, steps: 1000, interval: 100}}
 	flags := flag.NewFlagSet("bench validate", flag.ExitOnError)
 	quick := flags.Bool("quick", false, "take one step where there would be many, only to try the kit")
-	if err := b.parseFlags(flags, args); err != nil {
+	if err := b.parseFlags(flags, args, referenceModels); err != nil {
 		return err
 	}
 	compared := comparedSteps
@@ -51,14 +50,14 @@ func benchValidate(ctx context.Context, args []string) (err error) {
 	fmt.Println("\n== Every op, against the CPU")
 	faults := b.showLingo(ctx, "devices", "--check", fmt.Sprint("--large=", !*quick))
 	fmt.Printf("\n== Losses up to step %d, against the CPU, without TF32\n", compared)
-	for model := range strings.SplitSeq(b.models, ",") {
-		faults = errors.Join(faults, b.compareWithCPU(ctx, model, compared))
+	for _, m := range b.models {
+		faults = errors.Join(faults, b.compareWithCPU(ctx, m, compared))
 	}
 	fmt.Println("\n== Step times")
 	if faults = errors.Join(faults, b.timeAll(ctx)); faults != nil {
 		return fmt.Errorf("validation failed:\n%w", faults)
 	}
-	fmt.Println("\nPASS: the GPU agrees with the CPU. The target for lingo's ratios is at most 1.")
+	fmt.Println("\nPASS: the GPU agrees with the CPU. The target for lingo's speed-ups is at least 1.")
 	return nil
 }
 
@@ -72,11 +71,11 @@ func (b *trainBench) showLingo(ctx context.Context, args ...string) error {
 	return nil
 }
 
-func (b *trainBench) compareWithCPU(ctx context.Context, model string, steps int) error {
+func (b *trainBench) compareWithCPU(ctx context.Context, m model, steps int) error {
 	losses := func(device string) ([]float64, error) {
 		short := *b
 		short.device, short.tf32, short.warmup, short.steps, short.interval = device, false, 0, steps, 1
-		r, err := short.runLingo(ctx, model, b.sets[model]...)
+		r, _, err := short.runLingo(ctx, m)
 		return r.losses, err
 	}
 	got, err := losses(cuda)
@@ -88,9 +87,9 @@ func (b *trainBench) compareWithCPU(ctx context.Context, model string, steps int
 		return err
 	}
 	gap := largestGap(got, want)
-	fmt.Printf("%s: the largest relative difference is %.1e\n", model, gap)
+	fmt.Printf("%s: the largest relative difference is %.1e\n", m.name, gap)
 	if math.IsNaN(gap) || gap > lossTolerance {
-		return fmt.Errorf("%s: the losses differ by more than %g:\nGPU %.6f\nCPU %.6f", model, lossTolerance, got, want)
+		return fmt.Errorf("%s: the losses differ by more than %g:\nGPU %.6f\nCPU %.6f", m.name, lossTolerance, got, want)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -52,18 +53,34 @@ func pythonFlag(flags *flag.FlagSet, python *string) {
 	flags.StringVar(python, "python", cmp.Or(os.Getenv("LINGO_PYTHON"), "python3"), "the Python `program` to compare with; also $LINGO_PYTHON")
 }
 
-// output runs cmd and returns what it printed. An error ends with the last of
-// what it complained.
+// output runs cmd and returns what it printed.
 func output(cmd *exec.Cmd) (string, error) {
-	const linesShown = 15
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
-		return "", fmt.Errorf("%s: %w\n%s", cmd, err, strings.Join(lines[max(0, len(lines)-linesShown):], "\n"))
+	if err := failure(cmd, err, &stderr); err != nil {
+		return "", err
 	}
 	return strings.TrimSpace(string(stdout)), nil
+}
+
+// outputAs runs cmd and decodes the JSON that it printed.
+func outputAs[T any](cmd *exec.Cmd) (value T, _ error) {
+	text, err := output(cmd)
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &value)
+	}
+	return value, err
+}
+
+// failure adds to the error of a command, if any, the last of what it complained.
+func failure(cmd *exec.Cmd, err error, stderr *bytes.Buffer) error {
+	const linesShown = 15
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
+	return fmt.Errorf("%s: %w\n%s", cmd, err, strings.Join(lines[max(0, len(lines)-linesShown):], "\n"))
 }
 
 // machine describes the processor and the system.

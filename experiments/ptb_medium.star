@@ -1,4 +1,7 @@
-"""The medium Penn Treebank model. Published test perplexity: 82.07."""
+"""The medium Penn Treebank model. Published test perplexity: 82.07.
+
+bench/torch/ptb.py has the same model in PyTorch; change the two together.
+"""
 
 load("ptb.star", "word_lstm")
 

@@ -1,6 +1,6 @@
 """The small Penn Treebank model. Published test perplexity: 115.91.
 
-bench/torch/ptb_small.py has the same model in PyTorch; change the two together.
+bench/torch/ptb.py has the same model in PyTorch; change the two together.
 """
 
 load("ptb.star", "word_lstm")

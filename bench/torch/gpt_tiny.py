@@ -5,22 +5,18 @@ import math
 import torch
 from torch import nn
 
-from twin import Data, Twin, dense_variables, token_loss, window_batches
+from twin import Data, Twin, dense_variables, norm_variables, token_loss, window_batches
 
-VOCABULARY, DIM, DEPTH, HEADS, CONTEXT, BATCH_SIZE = 65, 128, 4, 4, 64, 12
+VOCABULARY, HEADS, BATCH_SIZE = 65, 4, 12
 WARMUP_STEPS, TOTAL_STEPS = 100, 2000
 
 
-def norm_variables(scope: str, norm: nn.LayerNorm):
-    return {f"{scope}/scale": norm.weight, f"{scope}/b": norm.bias}
-
-
 class Block(nn.Module):
-    def __init__(self):
+    def __init__(self, dim):
         super().__init__()
-        self.attention_norm, self.dense_norm = nn.LayerNorm(DIM), nn.LayerNorm(DIM)
-        self.query_key_value, self.output = nn.Linear(DIM, 3 * DIM), nn.Linear(DIM, DIM)
-        self.widen, self.narrow = nn.Linear(DIM, 4 * DIM), nn.Linear(4 * DIM, DIM)
+        self.attention_norm, self.dense_norm = nn.LayerNorm(dim), nn.LayerNorm(dim)
+        self.query_key_value, self.output = nn.Linear(dim, 3 * dim), nn.Linear(dim, dim)
+        self.widen, self.narrow = nn.Linear(dim, 4 * dim), nn.Linear(4 * dim, dim)
 
     def forward(self, x):
         # [B T 3D] to three of [B HEADS T D/HEADS]
@@ -30,10 +26,11 @@ class Block(nn.Module):
         return x + self.narrow(nn.functional.gelu(self.widen(self.dense_norm(x))))
 
     def variables(self, scope):
+        dim = self.output.in_features
         attention, dense = f"{scope}/residual_0", f"{scope}/residual_1"
         named = norm_variables(f"{attention}/layer_norm_0", self.attention_norm)
         for i, name in enumerate(["query", "key", "value"]):
-            named |= dense_variables(f"{attention}/self_attention_0/{name}", self.query_key_value, slice(i * DIM, (i + 1) * DIM))
+            named |= dense_variables(f"{attention}/self_attention_0/{name}", self.query_key_value, slice(i * dim, (i + 1) * dim))
         return (
             named
             | dense_variables(f"{attention}/self_attention_0/output", self.output)
@@ -44,12 +41,12 @@ class Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    def __init__(self):
+    def __init__(self, dim, depth, context):
         super().__init__()
-        self.embedding = nn.Parameter(torch.empty(VOCABULARY, DIM))
-        self.positions = nn.Parameter(torch.empty(CONTEXT, DIM))
-        self.blocks = nn.Sequential(*(Block() for _ in range(DEPTH)))
-        self.norm = nn.LayerNorm(DIM)
+        self.embedding = nn.Parameter(torch.empty(VOCABULARY, dim))
+        self.positions = nn.Parameter(torch.empty(context, dim))
+        self.blocks = nn.Sequential(*(Block(dim) for _ in range(depth)))
+        self.norm = nn.LayerNorm(dim)
         self.output_bias = nn.Parameter(torch.empty(VOCABULARY))
         for name, parameter in self.named_parameters():
             if name.endswith("bias"):
@@ -75,14 +72,14 @@ def warm_cosine(step: int) -> float:
     return 0.1 + 0.9 * (1 + math.cos(math.pi * done)) / 2
 
 
-def build(data: Data) -> Twin:
-    net = Transformer().to(data.device)
+def build(data: Data, dim=128, depth=4, context=64) -> Twin:
+    net = Transformer(dim, depth, context).to(data.device)
     text = data.find("tinyshakespeare/input.txt").read_text(encoding="utf-8")
     _, ids = torch.tensor([ord(char) for char in text]).unique(return_inverse=True)
     return Twin(
         loss=net,
         optimizer=torch.optim.Adam(net.parameters(), lr=1e-3, betas=(0.9, 0.99), fused=True),
-        batches=window_batches(ids[: int(0.9 * len(ids))].to(data.device), BATCH_SIZE, CONTEXT, data.in_order),
+        batches=window_batches(ids[: int(0.9 * len(ids))].to(data.device), BATCH_SIZE, context, data.in_order),
         variables=net.variables(),
         schedule=warm_cosine,
         clip_norm=1.0,

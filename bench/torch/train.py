@@ -1,8 +1,12 @@
-"""Trains one twin, and prints train records like those of lingo's metrics.jsonl."""
+"""Trains one twin, and prints train records like those of lingo's metrics.jsonl.
+
+Each line of the standard input starts a round of --steps, which goes on from the last.
+"""
 
 import argparse
 import json
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -10,11 +14,14 @@ import torch
 
 import gpt_tiny
 import lenet5
-import ptb_small
+import mlp
+import ptb
+import resnet
 from twin import Data, Twin
 
 # Each is named as its .star file, and is as fast as PyTorch allows.
-MODELS = {module.__name__: module.build for module in (lenet5, ptb_small, gpt_tiny)}
+MODELS = {module.__name__: module.build for module in (lenet5, gpt_tiny, resnet, mlp)}
+MODELS |= {"ptb_small": ptb.build_small, "ptb_medium": ptb.build_medium}
 
 
 def parse_args():
@@ -26,14 +33,16 @@ def parse_args():
         return args
     parser.add_argument("--help", action="help")
     parser.add_argument("model", choices=MODELS)
+    parser.add_argument("--arg", action="append", default=[], metavar="NAME=INTEGER", help="a size of the model")
     parser.add_argument("--data", required=True, help="folders of data sets, listed as in $PATH")
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--interval", type=int, required=True, help="steps per record")
     parser.add_argument("--compile", metavar="MODE", help="use torch.compile")
     parser.add_argument("--tf32", action="store_true", help="allow TF32, in cuBLAS and cuDNN alike")
+    parser.add_argument("--float64", action="store_true", help="compute in float64, as a reference")
     parser.add_argument("--weights", type=Path, help="a checkpoint of lingo's to start from")
-    parser.add_argument("--in-order", action="store_true", help="take no random windows of a text")
+    parser.add_argument("--in-order", action="store_true", help="take no random windows of a text, and drop nothing out")
     return parser.parse_args()
 
 
@@ -66,7 +75,7 @@ def clip(parameters: list[torch.Tensor], limit: float):
 
 def train(twin: Twin, steps: int, interval: int):
     (group,) = twin.optimizer.param_groups
-    rate = group["lr"]
+    rate = twin.optimizer.defaults["lr"]
     total, since = 0.0, time.perf_counter()
     for step in range(1, steps + 1):
         loss = twin.loss(*next(twin.batches))
@@ -82,7 +91,7 @@ def train(twin: Twin, steps: int, interval: int):
             mean = total.item() / interval  # waits for the device, which like lingo it does only here
             now = time.perf_counter()
             step_ms = 1000 * (now - since) / interval
-            print(json.dumps({"step": step, "mode": "train", "loss": mean, "step_ms": step_ms}))
+            print(json.dumps({"step": step, "mode": "train", "loss": mean, "step_ms": step_ms}), flush=True)
             total, since = 0.0, now
 
 
@@ -96,15 +105,18 @@ def main():
     # Threads inherit this when they start. lingo flushes denormals too.
     torch.set_flush_denormal(True)
     torch.set_num_threads(args.threads)
+    torch.set_default_dtype(torch.float64 if args.float64 else torch.float32)
     torch.manual_seed(0)
     folders = [Path(folder) for folder in args.data.split(os.pathsep) if folder]
-    twin = MODELS[args.model](Data(folders, args.in_order, args.device))
+    sizes = {name: int(value) for name, value in (arg.split("=") for arg in args.arg)}
+    twin = MODELS[args.model](Data(folders, args.in_order, args.device), **sizes)
     if args.weights:
         load_weights(twin, args.weights)
     if args.compile:
-        # PyTorch keeps what it compiles on disk, so only the first round waits for it.
+        # PyTorch keeps what it compiles on disk, so only the first run waits for it.
         twin = twin._replace(loss=torch.compile(twin.loss, dynamic=False, mode=args.compile))
-    train(twin, args.steps, args.interval)
+    for _ in sys.stdin:
+        train(twin, args.steps, args.interval)
 
 
 if __name__ == "__main__":

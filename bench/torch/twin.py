@@ -21,7 +21,7 @@ class Twin(NamedTuple):
 
 class Data(NamedTuple):
     folders: list[Path]
-    in_order: bool  # take no random windows, so that lingo can be given the same batches
+    in_order: bool  # take no random windows and drop nothing out, so that lingo can do the same
     device: torch.device  # holds the model and all of the data, so that no step waits for a copy
 
     def find(self, name: str) -> Path:
@@ -33,6 +33,10 @@ class Data(NamedTuple):
 
 def dense_variables(scope: str, layer: nn.Linear, rows: slice = slice(None)) -> dict[str, torch.Tensor]:
     return {f"{scope}/w": layer.weight[rows].T, f"{scope}/b": layer.bias[rows]}
+
+
+def norm_variables(scope: str, norm: nn.LayerNorm | nn.BatchNorm2d) -> dict[str, torch.Tensor]:
+    return {f"{scope}/scale": norm.weight, f"{scope}/b": norm.bias}
 
 
 def token_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:

@@ -1,13 +1,14 @@
-"""The twin of experiments/ptb_small.star."""
+"""The twins of experiments/ptb_small.star and ptb_medium.star."""
 
 import collections
+import functools
 
 import torch
 from torch import nn
 
 from twin import Data, Twin, dense_variables, epoch_of_windows, token_loss
 
-VOCABULARY, UNITS, LAYERS, BATCH_SIZE, SEQ_LEN = 10_000, 200, 2, 20, 20
+VOCABULARY, LAYERS, BATCH_SIZE = 10_000, 2, 20
 
 
 def word_ids(text: str) -> torch.Tensor:
@@ -21,28 +22,29 @@ def word_ids(text: str) -> torch.Tensor:
 class WordModel(nn.Module):
     """Time comes first in its tensors, which spares nn.LSTM a transposition."""
 
-    def __init__(self):
+    def __init__(self, units, init_scale, dropout):
         super().__init__()
-        self.embedding = nn.Embedding(VOCABULARY, UNITS)
-        self.lstm = nn.LSTM(UNITS, UNITS, LAYERS)
-        self.output = nn.Linear(UNITS, VOCABULARY)
+        self.embedding = nn.Embedding(VOCABULARY, units)
+        self.lstm = nn.LSTM(units, units, LAYERS, dropout=dropout)
+        self.drop = nn.Dropout(dropout) if dropout else nn.Identity()
+        self.output = nn.Linear(units, VOCABULARY)
         self.state = None
         for name, parameter in self.named_parameters():
             if "bias" in name:
                 nn.init.zeros_(parameter)
             else:
-                nn.init.uniform_(parameter, -0.1, 0.1)
+                nn.init.uniform_(parameter, -init_scale, init_scale)
             # lingo has one bias for each gate. A second would double its rate.
             parameter.requires_grad_("bias_hh" not in name)
 
     def forward(self, inputs, labels):
-        x, state = self.lstm(self.embedding(inputs), self.state)
+        x, state = self.lstm(self.drop(self.embedding(inputs)), self.state)
         self.state = tuple(part.detach() for part in state)
-        return token_loss(self.output(x), labels)
+        return token_loss(self.output(self.drop(x)), labels)
 
     def batches(self, epoch):
         while True:
-            self.state = tuple(self.output.bias.new_zeros(LAYERS, BATCH_SIZE, UNITS) for _ in "hc")
+            self.state = tuple(self.output.bias.new_zeros(LAYERS, BATCH_SIZE, self.lstm.hidden_size) for _ in "hc")
             for inputs, labels in epoch:
                 yield inputs.T.contiguous(), labels.T.contiguous()
 
@@ -53,15 +55,19 @@ class WordModel(nn.Module):
         return named
 
 
-def build(data: Data) -> Twin:
-    net = WordModel().to(data.device)
-    epoch = epoch_of_windows(word_ids(data.find("ptb/ptb.train.txt").read_text()).to(data.device), BATCH_SIZE, SEQ_LEN)
+def build(data: Data, units, seq_len, init_scale, dropout, flat_epochs, decay) -> Twin:
+    net = WordModel(units, init_scale, 0 if data.in_order else dropout).to(data.device)
+    epoch = epoch_of_windows(word_ids(data.find("ptb/ptb.train.txt").read_text()).to(data.device), BATCH_SIZE, seq_len)
     return Twin(
         loss=net,
         optimizer=torch.optim.SGD([p for p in net.parameters() if p.requires_grad], lr=1.0, fused=True),
         batches=net.batches(epoch),
         variables=net.variables(),
-        schedule=lambda step: 0.5 ** max(step // len(epoch) + 1 - 4, 0),
-        loss_scale=SEQ_LEN,
+        schedule=lambda step: decay ** max(step // len(epoch) + 1 - flat_epochs, 0),
+        loss_scale=seq_len,
         clip_norm=5.0,
     )
+
+
+build_small = functools.partial(build, units=200, seq_len=20, init_scale=0.1, dropout=0, flat_epochs=4, decay=0.5)
+build_medium = functools.partial(build, units=650, seq_len=35, init_scale=0.05, dropout=0.5, flat_epochs=6, decay=0.8)

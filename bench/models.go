@@ -1,0 +1,84 @@
+package main
+
+import (
+	"embed"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// ownFiles are the twins, and the experiments that exist only to be timed.
+//
+//go:embed torch/*.py experiments/*.star
+var ownFiles embed.FS
+
+// referenceModels are those that lingo is meant to be clearly faster on.
+const referenceModels = "lenet5,ptb_small,gpt_tiny"
+
+// A model is a size of an experiment, which has a twin in torch/train.py.
+type model struct {
+	name       string
+	experiment string
+	args       []string // for --arg, on both sides
+	sets       []string // for lingo's --set
+	synthesize synthesizer
+	noRealData bool
+	madeUpData string // the folder to use in place of real data, if any
+	slowness   int    // divides the steps of a round, if set
+	bfloat16   bool   // whether that is timed too
+}
+
+var models = []model{
+	{name: "lenet5", experiment: "lenet5", synthesize: syntheticFashion},
+	{name: "ptb_small", experiment: "ptb_small", synthesize: syntheticWords(20), bfloat16: true},
+	{name: "gpt_tiny", experiment: "gpt_tiny", synthesize: syntheticCharacters(64)},
+	{name: "ptb_medium", experiment: "ptb_medium", synthesize: syntheticWords(35), slowness: 10},
+	{
+		name: "gpt_wide", experiment: "gpt_tiny", args: []string{"dim=384", "context=256"},
+		synthesize: syntheticCharacters(256), slowness: 10, bfloat16: true,
+	},
+	{name: "resnet", experiment: "resnet", synthesize: syntheticImages("resnet", 64, 32, 32, 3), noRealData: true, slowness: 5},
+	{name: "mlp", experiment: "mlp", synthesize: syntheticImages("mlp", 250, 27, 29, 1), noRealData: true},
+}
+
+func allModels() string {
+	var names []string
+	for _, m := range models {
+		names = append(names, m.name)
+	}
+	return strings.Join(names, ",")
+}
+
+// findModels takes names with commas between.
+func findModels(names string) (found []model, _ error) {
+	for name := range strings.SplitSeq(names, ",") {
+		i := slices.IndexFunc(models, func(m model) bool { return m.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("got %q, want some of %s", name, allModels())
+		}
+		found = append(found, models[i])
+	}
+	return found, nil
+}
+
+// with returns m with further sets.
+func (m model) with(sets ...string) model {
+	m.sets = slices.Concat(m.sets, sets)
+	return m
+}
+
+// A pace is the steps of a round.
+type pace struct{ warmup, steps, interval int }
+
+// of returns the pace for m, which has as many timings, but shorter ones if m is slow.
+func (p pace) of(m model) pace {
+	interval := max(p.interval/max(m.slowness, 1), 1)
+	return pace{p.warmup / p.interval * interval, p.steps / p.interval * interval, interval}
+}
+
+func repeatFlag(flag string, values []string) (args []string) {
+	for _, value := range values {
+		args = append(args, flag, value)
+	}
+	return args
+}
