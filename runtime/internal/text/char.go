@@ -25,7 +25,7 @@ func (*CharTokenizer) kind() string { return kindChar }
 func (t *CharTokenizer) learn(fallback corpus) (*Vocabulary, error) {
 	seen := map[rune]bool{'\n': true}
 	var seenASCII [utf8.RuneSelf]bool // spares most texts the map
-	var excess error // names the first character for which there is no id
+	var excess error                  // names the first character for which there is no id
 	err := t.corpus(fallback).each(func(s *Scanner, piece []byte) {
 		for _, r := range string(piece) {
 			if r < utf8.RuneSelf {
