@@ -10,7 +10,7 @@ import (
 // queryBlock is how many queries are scored at a time. Their scores have a row
 // for each key and a column for each query, so a softmax runs down the columns
 // and needs no sums across a vector.
-const queryBlock = 64
+const queryBlock = 32
 
 // attention holds what the forward and the backward pass share.
 type attention struct {

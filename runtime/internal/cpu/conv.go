@@ -36,17 +36,21 @@ func (p *patches) scratch() int  { return p.group * p.imageSize }
 
 // pad returns the images [from, to) with their padding, in scratch if they have any.
 func (d *Device) pad(p *patches, from, to int, scratch []float32) []float32 {
+	if p.imageSize == p.x.shape[1:].Size() {
+		return p.x.data[from*p.imageSize:]
+	}
+	d.copyPadded(p, from, to, scratch)
+	return scratch
+}
+
+func (d *Device) copyPadded(p *patches, from, to int, scratch []float32) {
 	channels := p.x.shape.Last()
 	images := kernel.Rows{Data: p.x.data, Stride: p.W.In * channels}
-	if p.imageSize == p.H.In*images.Stride {
-		return images.From(from*p.H.In, 0).Data
-	}
 	clear(scratch[:(to-from)*p.imageSize])
 	for i := range to - from {
 		padded := kernel.Rows{Data: scratch[i*p.imageSize:], Stride: p.rowSize}
 		d.kernels.MapRows(ir.Copy, p.H.In, images.Stride, padded.From(p.H.Before, p.W.Before*channels), images.From((from+i)*p.H.In, 0))
 	}
-	return scratch
 }
 
 // packedSize is the space for panels of that depth, where each starts at From·depth.
@@ -82,11 +86,26 @@ func (d *Device) conv(op ir.Conv, in []tensor, y tensor) []job {
 	return []job{packFilter, convolve}
 }
 
-// convFilterGrad computes patchesᵀ · dy for fixed shares of the batch, and sums them in order.
 func (d *Device) convFilterGrad(window ir.Window, x, dy, dw tensor) []job {
+	return d.orSparse(window, x.shape.Last(), dy, d.denseFilterGrad(window, x, dy, dw),
+		func() []job { return d.sparseFilterGrad(window, x, dy, dw) })
+}
+
+func (d *Device) convInputGrad(window ir.Window, dy, w, dx tensor) []job {
+	return d.orSparse(window, dx.shape.Last(), dy, d.denseInputGrad(window, dy, w, dx),
+		func() []job { return d.sparseInputGrad(window, dy, w, dx) })
+}
+
+// filterGradShares returns how many partial sums of that size to keep for some groups of images.
+func filterGradShares(groups, size int) int {
 	const maxShares, maxPartials = 32, 1 << 21
+	return min(groups, maxShares, max(maxPartials/size, 1))
+}
+
+// denseFilterGrad computes patchesᵀ · dy for fixed shares of the batch, and sums them in order.
+func (d *Device) denseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 	p, batch, filters, size := newPatches(window, x), x.shape[0], dy.shape.Last(), len(dw.data)
-	shares := min(ceilDiv(batch, p.group), maxShares, max(maxPartials/size, 1))
+	shares := filterGradShares(ceilDiv(batch, p.group), size)
 	panels, blocks := d.kernels.Panels(filters), d.rowBlocks(len(p.taps), shares)
 	dwRows := offsets(axis{len(p.taps), filters})
 	d.share(shares * size)
@@ -112,23 +131,27 @@ func (d *Device) convFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 	return []job{partials, total}
 }
 
-// convInputGrad makes one row of dx at a time. Each pixel of dy, with those below
+// meetingOrder lists a filter's rows so that those which meet on one row of dx
+// are adjacent, in the order of the rows of dy that they meet.
+func meetingOrder(h ir.Slide) (taps []int) {
+	for phase := range min(h.Stride, h.Size) {
+		for tap := h.Size - 1 - phase; tap >= 0; tap -= h.Stride {
+			taps = append(taps, tap)
+		}
+	}
+	return taps
+}
+
+// denseInputGrad makes one row of dx at a time. Each pixel of dy, with those below
 // it whose windows also cover that row, adds KW·C adjacent elements to it. So the
 // product is KW·C wide even where C is small, and a stride costs nothing.
-func (d *Device) convInputGrad(window ir.Window, dy, w, dx tensor) []job {
+func (d *Device) denseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 	h, batch, channels, filters := window.H, dx.shape[0], dx.shape.Last(), dy.shape.Last()
 	width, rowSize, depth := window.W.Size*channels, window.W.Padded()*channels, h.Size*filters
 	panels := d.kernels.Panels(width)
 	d.share(packedSize(panels, depth))
 
-	// The filter's rows are packed so that those which meet on one row of dx are
-	// adjacent, in the order of the rows of dy that they meet.
-	var tapOrder []int
-	for phase := range min(h.Stride, h.Size) {
-		for tap := h.Size - 1 - phase; tap >= 0; tap -= h.Stride {
-			tapOrder = append(tapOrder, tap)
-		}
-	}
+	tapOrder := meetingOrder(h)
 	packFilter := job{pieces: len(panels) * h.Size, do: func(piece int, _ []float32) {
 		panel, i := panels[piece/h.Size], piece%h.Size
 		row := matrix{kernel.Rows{Data: w.data[tapOrder[i]*width*filters:], Stride: filters}, true}

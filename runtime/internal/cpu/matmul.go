@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// maxDepth is how many rows of a panel, a slab, a product works through at a time.
-	maxDepth = 128
-	// panelScratch holds that many rows of any panel.
-	panelScratch = maxDepth * kernel.MaxPanelWidth
+	// A product works through a slab of a panel's rows at a time, which must stay
+	// in the fastest cache. These bound its rows and its elements.
+	maxDepth     = 256
+	panelScratch = 128 * kernel.MaxPanelWidth
 
 	// A block of rows should repay packing its panels, yet stay in the second cache.
 	minBlockRows, maxBlockRows = 48, 480
@@ -21,6 +21,27 @@ const (
 type matrix struct {
 	kernel.Rows
 	transposed bool
+}
+
+// at returns the elements from one on.
+func (b matrix) at(row, col int) []float32 {
+	if b.transposed {
+		row, col = col, row
+	}
+	return b.From(row, col).Data
+}
+
+// lines returns an offset in each cache line of a block of b. Where rows do not
+// start on lines, the block before has brought in the first, so these are the rest.
+func (b matrix) lines(rows, cols int) []int {
+	if b.transposed {
+		rows, cols = cols, rows
+	}
+	table := offsets(axis{rows, b.Stride}, axis{ceilDiv(cols, lineFloats), lineFloats})
+	for i := range table {
+		table[i] += lineFloats - 1
+	}
+	return table
 }
 
 // pack copies the rows [from, to) of one of b's panels to dst.
@@ -48,12 +69,17 @@ func (d *Device) multiplyPacked(c kernel.Scattered, a kernel.Indexed, packed []f
 
 func (d *Device) inSlabs(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, finish kernel.Finish, panelRows func(from, to int) []float32) {
 	cols := a.Cols
-	slabs := ceilDiv(len(cols), maxDepth)
+	slabs := slabsOf(len(cols), p)
 	for slab := range slabs {
 		from, to := part(slab, slabs, len(cols))
 		a.Cols = cols[from:to]
 		d.kernels.Multiply(c, a, p, panelRows(from, to), finishSlab(finish, slab, slabs))
 	}
+}
+
+// slabsOf returns how many slabs a product of that depth takes with panels like p.
+func slabsOf(depth int, p kernel.Panel) int {
+	return ceilDiv(depth, min(maxDepth, panelScratch/p.Stride))
 }
 
 // finishSlab returns one slab's share of a product's finish.
@@ -109,7 +135,7 @@ type grid struct{ blocks, groups int }
 
 // newGrid keeps a cell's operands in the second cache, and gives each thread as many cells.
 func newGrid(rows, panels, panelWidth, threads int) grid {
-	const maxCellRows, maxCellWidth, goodCellRows = 240, 512, 96
+	const maxCellRows, maxCellWidth, goodCellRows = 264, 256, 160
 	g := grid{ceilDiv(rows, maxCellRows), ceilDiv(panels*panelWidth, maxCellWidth)}
 	for g.cells()%threads != 0 && g.cells() < 8*threads {
 		// Cutting rows comes first, since the ops around a product are cut that way.
@@ -131,8 +157,10 @@ func (d *Device) matMul(op ir.MatMul, in []tensor, out tensor) []job {
 	m, k, n := op.Dims(in[0].shape, out.shape)
 	left := in[0].matrix()
 	b := matrix{in[1].matrix(), op.Form == ir.ABt}
-	panels, finish, slabs := d.kernels.Panels(n), finishFor(op.Epilogue, in), ceilDiv(k, maxDepth)
-	g := newGrid(m, len(panels), panels[0].Stride, d.team.size())
+	panels, finish := d.kernels.Panels(n), finishFor(op.Epilogue, in)
+	widest := panels[len(panels)-1]
+	g, slabs := newGrid(m, len(panels), widest.Stride, d.team.size()), slabsOf(k, widest)
+	lines := b.lines(ceilDiv(k, slabs), widest.Stride)
 	height := min(m, roundUp(ceilDiv(m, g.blocks), kernel.TileRows))
 
 	// Reading down a column would miss the cache at every element, so a
@@ -157,9 +185,16 @@ func (d *Device) matMul(op ir.MatMul, in []tensor, out tensor) []job {
 			} else {
 				a.Data = left.From(top, from).Data
 			}
-			for _, p := range panels[first:end] {
+			finish := finishSlab(finish, slab, slabs)
+			for i, p := range panels[first:end] {
+				switch finish.Ahead = (kernel.Lines{}); {
+				case first+i+1 < end:
+					finish.Ahead = kernel.Lines{Data: b.at(from, p.From+p.Width), Offsets: lines}
+				case to < k:
+					finish.Ahead = kernel.Lines{Data: b.at(to, panels[first].From), Offsets: lines}
+				}
 				d.pack(scratch, b, p, from, to)
-				d.kernels.Multiply(c, a, p, scratch, finishSlab(finish, slab, slabs))
+				d.kernels.Multiply(c, a, p, scratch, finish)
 			}
 		}
 	}

@@ -95,12 +95,28 @@ var geometries = []geometry{
 }
 
 func TestConvolutions(t *testing.T) {
+	t.Run("dense", func(t *testing.T) { testConvolutions(t, geometries, 1) })
+
+	// With enough channels, a gradient that is mostly zero takes another path.
+	deep := slices.Clone(geometries)
+	for i := range deep {
+		deep[i].channels = minSpan/deep[i].size + 1 + i%3*40
+	}
+	t.Run("sparse", func(t *testing.T) { testConvolutions(t, deep, maxDensity/3) })
+}
+
+func testConvolutions(t *testing.T, geometries []geometry, density float64) {
 	for i, g := range geometries {
 		t.Run(fmt.Sprint(g), func(t *testing.T) {
 			r, filters := newRig(1), []int{1, 19, 70}[i%3]
 			x, w, bias := r.input(g.batch, g.height, g.width, g.channels), r.input(g.size, g.size, g.channels, filters), r.input(filters)
 			y := ir.Add.Of(conv(x, w, g.stride, g.same), bias)
 			dy := r.input(y.Shape...)
+			for i := range r.values[dy] {
+				if r.random.Float64() >= density {
+					r.values[dy][i] = 0
+				}
+			}
 			outputs := append([]*ir.Node{y}, ir.Gradients(sum(ir.Mul.Of(y, dy)), []*ir.Node{x, w})...)
 			want, xv, wv, dv := zerosLike(outputs...), r.values[x], r.values[w], r.values[dy]
 			for i := range want[0] {

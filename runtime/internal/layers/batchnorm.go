@@ -24,15 +24,18 @@ func (b *BatchNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 	rows := x.Reshape(count, channels)
 	movingMean, movingVariance := s.State("moving_mean", 0, channels), s.State("moving_variance", 1, channels)
 
-	centred, variance := rows.Sub(movingMean), movingVariance
+	centred, variance, drift := rows.Sub(movingMean), movingVariance, s.Const(0)
 	if s.Training() {
+		// The mean takes its gradient by way of drift, which is zero. That keeps
+		// the work on vectors, and spares the backward pass two sweeps of the batch.
 		mean := rows.Mean(0)
-		centred = rows.Sub(mean)
-		variance = centred.Mul(centred).Mean(0)
+		centred, drift = rows.Sub(mean.StopGradient()), mean.Sub(mean.StopGradient())
+		variance = centred.Mul(centred).Mean(0).Sub(drift.Mul(drift))
 		unbiased := variance.Times(float64(count) / float64(max(count-1, 1)))
 		s.Update(movingMean, movingMean.Lerp(mean, b.Momentum))
 		s.Update(movingVariance, movingVariance.Lerp(unbiased, b.Momentum))
 	}
 	gain := s.Scale("scale", channels).Div(variance.Plus(b.Epsilon).Sqrt())
-	return b.Activation.Apply(centred.Mul(gain).Add(s.Bias("b", channels))).Reshape(x.Shape()...)
+	shift := s.Bias("b", channels).Sub(drift.Mul(gain))
+	return b.Activation.Apply(centred.Mul(gain).Add(shift)).Reshape(x.Shape()...)
 }

@@ -51,6 +51,19 @@ func (c chain) has(n *ir.Node) bool {
 	return slices.ContainsFunc(c, func(m *ir.Node) bool { return m.ID == n.ID })
 }
 
+// findWidest gives each node the size of the largest result that it reaches through elementwise ops alone.
+func (s *scheduler) findWidest() {
+	s.widest = make([]int, len(s.nodes))
+	for _, n := range slices.Backward(s.nodes) {
+		switch n.Op.(type) {
+		case ir.Func, ir.Broadcast, ir.Reshape, ir.StopGradient:
+			for _, in := range n.Inputs {
+				s.widest[in.ID] = max(s.widest[in.ID], s.widest[n.ID], n.Shape.Size())
+			}
+		}
+	}
+}
+
 func (s *scheduler) addElementwise(n *ir.Node) {
 	dependent, viewed := false, false
 	for _, in := range n.Inputs {
@@ -61,7 +74,7 @@ func (s *scheduler) addElementwise(n *ir.Node) {
 	switch {
 	case len(s.chain) == 0:
 	case s.chain[0].Shape.Equal(n.Shape) && !viewed && len(s.chain) < maxChain:
-	case n.Shape.Size() < s.chain[0].Shape.Size() && !dependent:
+	case n.Shape.Size() < s.widest[n.ID] && s.widest[n.ID] == s.chain[0].Shape.Size() && !dependent:
 		s.launchFused([]*ir.Node{n}) // A small coefficient need not break the chain.
 		return
 	default:
@@ -130,41 +143,4 @@ func (s *scheduler) launchFused(nodes []*ir.Node) {
 		}
 	}
 	s.plan.Launches = append(s.plan.Launches, l)
-}
-
-// mergeEpilogues folds a bias and a Relu into the product that feeds them,
-// where nothing else reads the values in between.
-func (s *scheduler) mergeEpilogues() {
-	for _, n := range s.nodes {
-		if s.reads[n.ID] == 0 || n.Op != ir.Add && n.Op != ir.Relu {
-			continue
-		}
-		product := s.nodes[n.Inputs[0].ID]
-		if s.reads[product.ID] != 1 {
-			continue
-		}
-		merged := *n
-		merged.Inputs, merged.Owner = slices.Concat(product.Inputs, n.Inputs[1:]), product.Owner
-		var fits bool
-		switch op := product.Op.(type) {
-		case ir.MatMul:
-			op.Epilogue, fits = extend(op.Epilogue, n)
-			merged.Op = op
-		case ir.Conv:
-			op.Epilogue, fits = extend(op.Epilogue, n)
-			merged.Op = op
-		}
-		if fits {
-			s.nodes[n.ID], s.reads[product.ID] = &merged, 0
-		}
-	}
-}
-
-// extend returns e followed by n, an Add or a Relu, if an epilogue can do that.
-func extend(e ir.Epilogue, n *ir.Node) (ir.Epilogue, bool) {
-	if n.Op == ir.Relu {
-		return ir.Epilogue{Bias: e.Bias, Relu: true}, true
-	}
-	isBias := n.Inputs[1].Shape.Equal(ir.Shape{n.Inputs[0].Shape.Last()})
-	return ir.Epilogue{Bias: true}, isBias && e == ir.Epilogue{}
 }

@@ -16,8 +16,9 @@ var (
 // indexed by node ID.
 type scheduler struct {
 	plan    *Plan
-	nodes   []*ir.Node   // with products and their epilogues merged
+	nodes   []*ir.Node   // as rewritten
 	reads   []int        // by live nodes and roots
+	widest  []int        // see findWidest
 	results [][]*Storage // once the node is scheduled
 	chain   chain        // elementwise nodes that are yet to be launched
 	guard   int          // the last launch that may end the run
@@ -42,6 +43,8 @@ func newScheduler(g *ir.Graph, roots []*ir.Node) *scheduler {
 		}
 	}
 	s.mergeEpilogues()
+	s.gateBeforeUnpooling()
+	s.findWidest()
 	return s
 }
 

@@ -19,6 +19,21 @@ func newAVX2() *Set {
 	s.products[1][3] = product4x2AVX2
 	s.products[1][4] = product5x2AVX2
 	s.products[1][5] = product6x2AVX2
+	s.compress = compressAVX2
+	s.combines[0] = combine1AVX2
+	s.combines[1] = combine2AVX2
+	s.combines[2] = combine3AVX2
+	s.combines[3] = combine4AVX2
+	s.combines[4] = combine5AVX2
+	s.combines[5] = combine6AVX2
+	s.combines[6] = combine7AVX2
+	s.combines[7] = combine8AVX2
+	s.combines[8] = combine9AVX2
+	s.combines[9] = combine10AVX2
+	s.combines[10] = combine11AVX2
+	s.combines[11] = combine12AVX2
+	s.combines[12] = combine13AVX2
+	s.combines[13] = combine14AVX2
 	s.maps[ir.Copy] = mapCopyAVX2
 	s.maps[ir.Neg] = mapNegAVX2
 	s.maps[ir.Abs] = mapAbsAVX2
@@ -68,6 +83,21 @@ func product3x2AVX2(p product)
 func product4x2AVX2(p product)
 func product5x2AVX2(p product)
 func product6x2AVX2(p product)
+func compressAVX2(values *float32, offsets *int32, x []float32, xOffsets *int32) int
+func combine1AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine2AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine3AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine4AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine5AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine6AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine7AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine8AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine9AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine10AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine11AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine12AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine13AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine14AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
 func mapCopyAVX2(dst, x, y, z Rows, rows, n int)
 func mapNegAVX2(dst, x, y, z Rows, rows, n int)
 func mapAbsAVX2(dst, x, y, z Rows, rows, n int)

@@ -2,14 +2,29 @@
 
 #include "textflag.h"
 
-// func product1x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product1x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product1x1AVX2(SB), NOSPLIT, $0-88
+TEXT ·product1x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -35,32 +50,99 @@ depth:
 	VBROADCASTSS (BX)(R9*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         $0x00000020, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y1
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y1
-	VBROADCASTSS p_floor+80(FP), Y2
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y1, (BX)
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y1, Y3
-	VADDPS     Y3, Y0, Y0
-	VMAXPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y2
+	VADDPS  Y2, Y0, Y0
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y2
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y0, Y1, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y2, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_1
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_1:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_1
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_1:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_1
+	VMOVSS X0, (BX)
+
+fewerThan1_1:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y2, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_2
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_2:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_2
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_2:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_2
+	VMOVSS X0, (BX)
+
+fewerThan1_2:
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
@@ -87,14 +169,29 @@ DATA onesThenZeros<>+56(SB)/4, $0x00000000
 DATA onesThenZeros<>+60(SB)/4, $0x00000000
 GLOBL onesThenZeros<>(SB), RODATA|NOPTR, $64
 
-// func product2x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product2x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product2x1AVX2(SB), NOSPLIT, $0-88
+TEXT ·product2x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -130,44 +227,169 @@ depth:
 	VBROADCASTSS (SI)(R10*4), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x00000020, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y2
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y2
-	VBROADCASTSS p_floor+80(FP), Y3
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y0, Y3, Y0
-	VMASKMOVPS   Y0, Y2, (BX)
+	VMAXPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y2, (BX)
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y2, Y4
-	VADDPS     Y4, Y0, Y0
-	VMAXPS     Y0, Y3, Y0
-	VMASKMOVPS Y0, Y2, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y2, Y0
-	VADDPS     Y0, Y1, Y1
-	VMAXPS     Y1, Y3, Y1
-	VMASKMOVPS Y1, Y2, (BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y3
+	VADDPS  Y3, Y0, Y0
+	VMAXPS  Y0, Y2, Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y1, Y1
+	VMAXPS  Y1, Y2, Y1
+	VMOVUPS Y1, (BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y3
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y3, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_3
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_3:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_3
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_3:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_3
+	VMOVSS X0, (BX)
+
+fewerThan1_3:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y3, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_4
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_4:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_4
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_4:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_4
+	VMOVSS X0, (BX)
+
+fewerThan1_4:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMAXPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y3, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_5
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_5:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_5
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_5:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_5
+	VMOVSS X0, (BX)
+
+fewerThan1_5:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y3, Y0
+	VADDPS       Y0, Y1, Y1
+	VMAXPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y3, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_6
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_6:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_6
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_6:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_6
+	VMOVSS X0, (BX)
+
+fewerThan1_6:
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
@@ -176,14 +398,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product3x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product3x1AVX2(SB), NOSPLIT, $0-88
+TEXT ·product3x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -229,56 +466,239 @@ depth:
 	VBROADCASTSS (DI)(R11*4), Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         $0x00000020, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y3
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y3
-	VBROADCASTSS p_floor+80(FP), Y4
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y0, Y4, Y0
-	VMASKMOVPS   Y0, Y3, (BX)
+	VMAXPS       Y0, Y3, Y0
+	VMOVUPS      Y0, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y4, Y1
-	VMASKMOVPS   Y1, Y3, (BX)
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      Y1, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         16(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y2, Y4, Y2
-	VMASKMOVPS   Y2, Y3, (BX)
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y3, Y5
-	VADDPS     Y5, Y0, Y0
-	VMAXPS     Y0, Y4, Y0
-	VMASKMOVPS Y0, Y3, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y3, Y0
-	VADDPS     Y0, Y1, Y1
-	VMAXPS     Y1, Y4, Y1
-	VMASKMOVPS Y1, Y3, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       16(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y3, Y0
-	VADDPS     Y0, Y2, Y2
-	VMAXPS     Y2, Y4, Y2
-	VMASKMOVPS Y2, Y3, (BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y4
+	VADDPS  Y4, Y0, Y0
+	VMAXPS  Y0, Y3, Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y1, Y1
+	VMAXPS  Y1, Y3, Y1
+	VMOVUPS Y1, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMAXPS  Y2, Y3, Y2
+	VMOVUPS Y2, (BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y4
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y0, Y3, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_7
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_7:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_7
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_7:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_7
+	VMOVSS X0, (BX)
+
+fewerThan1_7:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y3, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_8
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_8:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_8
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_8:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_8
+	VMOVSS X0, (BX)
+
+fewerThan1_8:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y2, Y3, Y2
+	VMOVAPS      Y2, Y0
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_9
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_9:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_9
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_9:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_9
+	VMOVSS X0, (BX)
+
+fewerThan1_9:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMAXPS       Y0, Y3, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_10
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_10:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_10
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_10:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_10
+	VMOVSS X0, (BX)
+
+fewerThan1_10:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y4, Y0
+	VADDPS       Y0, Y1, Y1
+	VMAXPS       Y1, Y3, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_11
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_11:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_11
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_11:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_11
+	VMOVSS X0, (BX)
+
+fewerThan1_11:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y4, Y0
+	VADDPS       Y0, Y2, Y2
+	VMAXPS       Y2, Y3, Y2
+	VMOVAPS      Y2, Y0
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_12
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_12:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_12
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_12:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_12
+	VMOVSS X0, (BX)
+
+fewerThan1_12:
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
@@ -287,14 +707,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product4x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product4x1AVX2(SB), NOSPLIT, $0-88
+TEXT ·product4x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -350,68 +785,309 @@ depth:
 	VBROADCASTSS (R8)(R12*4), Y5
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         $0x00000020, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y4
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y4
-	VBROADCASTSS p_floor+80(FP), Y5
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y0, Y5, Y0
-	VMASKMOVPS   Y0, Y4, (BX)
+	VMAXPS       Y0, Y4, Y0
+	VMOVUPS      Y0, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y5, Y1
-	VMASKMOVPS   Y1, Y4, (BX)
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      Y1, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         16(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y2, Y5, Y2
-	VMASKMOVPS   Y2, Y4, (BX)
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      Y2, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         24(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y3, Y5, Y3
-	VMASKMOVPS   Y3, Y4, (BX)
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y3, (BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y4, Y6
-	VADDPS     Y6, Y0, Y0
-	VMAXPS     Y0, Y5, Y0
-	VMASKMOVPS Y0, Y4, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y4, Y0
-	VADDPS     Y0, Y1, Y1
-	VMAXPS     Y1, Y5, Y1
-	VMASKMOVPS Y1, Y4, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       16(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y4, Y0
-	VADDPS     Y0, Y2, Y2
-	VMAXPS     Y2, Y5, Y2
-	VMASKMOVPS Y2, Y4, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       24(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y4, Y0
-	VADDPS     Y0, Y3, Y3
-	VMAXPS     Y3, Y5, Y3
-	VMASKMOVPS Y3, Y4, (BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y5
+	VADDPS  Y5, Y0, Y0
+	VMAXPS  Y0, Y4, Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y1, Y1
+	VMAXPS  Y1, Y4, Y1
+	VMOVUPS Y1, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMAXPS  Y2, Y4, Y2
+	VMOVUPS Y2, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMAXPS  Y3, Y4, Y3
+	VMOVUPS Y3, (BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y5
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y0, Y4, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_13
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_13:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_13
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_13:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_13
+	VMOVSS X0, (BX)
+
+fewerThan1_13:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y4, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_14
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_14:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_14
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_14:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_14
+	VMOVSS X0, (BX)
+
+fewerThan1_14:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y2, Y4, Y2
+	VMOVAPS      Y2, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_15
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_15:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_15
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_15:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_15
+	VMOVSS X0, (BX)
+
+fewerThan1_15:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y3, Y4, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_16
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_16:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_16
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_16:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_16
+	VMOVSS X0, (BX)
+
+fewerThan1_16:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y5, Y6
+	VADDPS       Y6, Y0, Y0
+	VMAXPS       Y0, Y4, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_17
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_17:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_17
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_17:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_17
+	VMOVSS X0, (BX)
+
+fewerThan1_17:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y5, Y0
+	VADDPS       Y0, Y1, Y1
+	VMAXPS       Y1, Y4, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_18
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_18:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_18
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_18:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_18
+	VMOVSS X0, (BX)
+
+fewerThan1_18:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y5, Y0
+	VADDPS       Y0, Y2, Y2
+	VMAXPS       Y2, Y4, Y2
+	VMOVAPS      Y2, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_19
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_19:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_19
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_19:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_19
+	VMOVSS X0, (BX)
+
+fewerThan1_19:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y5, Y0
+	VADDPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y4, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_20
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_20:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_20
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_20:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_20
+	VMOVSS X0, (BX)
+
+fewerThan1_20:
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
@@ -420,14 +1096,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product5x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product5x1AVX2(SB), NOSPLIT, $0-88
+TEXT ·product5x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -493,80 +1184,379 @@ depth:
 	VBROADCASTSS (R9)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x00000020, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y5
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y5
-	VBROADCASTSS p_floor+80(FP), Y6
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y0, Y6, Y0
-	VMASKMOVPS   Y0, Y5, (BX)
+	VMAXPS       Y0, Y5, Y0
+	VMOVUPS      Y0, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y6, Y1
-	VMASKMOVPS   Y1, Y5, (BX)
+	VMAXPS       Y1, Y5, Y1
+	VMOVUPS      Y1, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         16(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y2, Y6, Y2
-	VMASKMOVPS   Y2, Y5, (BX)
+	VMAXPS       Y2, Y5, Y2
+	VMOVUPS      Y2, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         24(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y3, Y6, Y3
-	VMASKMOVPS   Y3, Y5, (BX)
+	VMAXPS       Y3, Y5, Y3
+	VMOVUPS      Y3, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         32(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y4, Y6, Y4
-	VMASKMOVPS   Y4, Y5, (BX)
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      Y4, (BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y5, Y7
-	VADDPS     Y7, Y0, Y0
-	VMAXPS     Y0, Y6, Y0
-	VMASKMOVPS Y0, Y5, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y5, Y0
-	VADDPS     Y0, Y1, Y1
-	VMAXPS     Y1, Y6, Y1
-	VMASKMOVPS Y1, Y5, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       16(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y5, Y0
-	VADDPS     Y0, Y2, Y2
-	VMAXPS     Y2, Y6, Y2
-	VMASKMOVPS Y2, Y5, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       24(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y5, Y0
-	VADDPS     Y0, Y3, Y3
-	VMAXPS     Y3, Y6, Y3
-	VMASKMOVPS Y3, Y5, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       32(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y5, Y0
-	VADDPS     Y0, Y4, Y4
-	VMAXPS     Y4, Y6, Y4
-	VMASKMOVPS Y4, Y5, (BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y6
+	VADDPS  Y6, Y0, Y0
+	VMAXPS  Y0, Y5, Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y1, Y1
+	VMAXPS  Y1, Y5, Y1
+	VMOVUPS Y1, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMAXPS  Y2, Y5, Y2
+	VMOVUPS Y2, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMAXPS  Y3, Y5, Y3
+	VMOVUPS Y3, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    32(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMAXPS  Y4, Y5, Y4
+	VMOVUPS Y4, (BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y6
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y0, Y5, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_21
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_21:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_21
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_21:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_21
+	VMOVSS X0, (BX)
+
+fewerThan1_21:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y5, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_22
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_22:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_22
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_22:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_22
+	VMOVSS X0, (BX)
+
+fewerThan1_22:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y2, Y5, Y2
+	VMOVAPS      Y2, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_23
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_23:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_23
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_23:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_23
+	VMOVSS X0, (BX)
+
+fewerThan1_23:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y3, Y5, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_24
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_24:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_24
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_24:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_24
+	VMOVSS X0, (BX)
+
+fewerThan1_24:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y4, Y5, Y4
+	VMOVAPS      Y4, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_25
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_25:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_25
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_25:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_25
+	VMOVSS X0, (BX)
+
+fewerThan1_25:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMAXPS       Y0, Y5, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_26
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_26:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_26
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_26:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_26
+	VMOVSS X0, (BX)
+
+fewerThan1_26:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y0
+	VADDPS       Y0, Y1, Y1
+	VMAXPS       Y1, Y5, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_27
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_27:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_27
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_27:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_27
+	VMOVSS X0, (BX)
+
+fewerThan1_27:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y0
+	VADDPS       Y0, Y2, Y2
+	VMAXPS       Y2, Y5, Y2
+	VMOVAPS      Y2, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_28
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_28:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_28
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_28:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_28
+	VMOVSS X0, (BX)
+
+fewerThan1_28:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y0
+	VADDPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y5, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_29
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_29:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_29
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_29:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_29
+	VMOVSS X0, (BX)
+
+fewerThan1_29:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y0
+	VADDPS       Y0, Y4, Y4
+	VMAXPS       Y4, Y5, Y4
+	VMOVAPS      Y4, Y0
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_30
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_30:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_30
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_30:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_30
+	VMOVSS X0, (BX)
+
+fewerThan1_30:
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
@@ -575,14 +1565,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product6x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product6x1AVX2(SB), NOSPLIT, $0-88
+TEXT ·product6x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -642,7 +1647,9 @@ tile:
 	LEAQ       (R12)(R13*8), R12
 	NEGQ       R13
 
-depth:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
 	MOVQ         (R12)(R13*8), R14
 	VMOVUPS      (R11), Y6
 	VBROADCASTSS (BX)(R14*4), Y7
@@ -658,92 +1665,513 @@ depth:
 	VBROADCASTSS (R10)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         $0x00000020, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
+	JNZ          odd
+	JMP          summed
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Y6
+	VBROADCASTSS (BX)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (SI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R10)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      32(R11), Y6
+	VBROADCASTSS (BX)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (SI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R10)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      64(R11), Y6
+	VBROADCASTSS (BX)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (SI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R10)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      96(R11), Y6
+	VBROADCASTSS (BX)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (SI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R10)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         $0x00000080, R11
+	ADDQ         $0x04, R13
 	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Y6
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y6
-	VBROADCASTSS p_floor+80(FP), Y7
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y0, Y7, Y0
-	VMASKMOVPS   Y0, Y6, (BX)
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y7, Y1
-	VMASKMOVPS   Y1, Y6, (BX)
+	VMAXPS       Y1, Y6, Y1
+	VMOVUPS      Y1, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         16(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y2, Y7, Y2
-	VMASKMOVPS   Y2, Y6, (BX)
+	VMAXPS       Y2, Y6, Y2
+	VMOVUPS      Y2, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         24(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y3, Y7, Y3
-	VMASKMOVPS   Y3, Y6, (BX)
+	VMAXPS       Y3, Y6, Y3
+	VMOVUPS      Y3, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         32(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y4, Y7, Y4
-	VMASKMOVPS   Y4, Y6, (BX)
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      Y4, (BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         40(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y5, Y7, Y5
-	VMASKMOVPS   Y5, Y6, (BX)
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      Y5, (BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y6, Y8
-	VADDPS     Y8, Y0, Y0
-	VMAXPS     Y0, Y7, Y0
-	VMASKMOVPS Y0, Y6, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y6, Y0
-	VADDPS     Y0, Y1, Y1
-	VMAXPS     Y1, Y7, Y1
-	VMASKMOVPS Y1, Y6, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       16(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y6, Y0
-	VADDPS     Y0, Y2, Y2
-	VMAXPS     Y2, Y7, Y2
-	VMASKMOVPS Y2, Y6, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       24(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y6, Y0
-	VADDPS     Y0, Y3, Y3
-	VMAXPS     Y3, Y7, Y3
-	VMASKMOVPS Y3, Y6, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       32(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y6, Y0
-	VADDPS     Y0, Y4, Y4
-	VMAXPS     Y4, Y7, Y4
-	VMASKMOVPS Y4, Y6, (BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       40(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMASKMOVPS (BX), Y6, Y0
-	VADDPS     Y0, Y5, Y5
-	VMAXPS     Y5, Y7, Y5
-	VMASKMOVPS Y5, Y6, (BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y7
+	VADDPS  Y7, Y0, Y0
+	VMAXPS  Y0, Y6, Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y1, Y1
+	VMAXPS  Y1, Y6, Y1
+	VMOVUPS Y1, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMAXPS  Y2, Y6, Y2
+	VMOVUPS Y2, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMAXPS  Y3, Y6, Y3
+	VMOVUPS Y3, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    32(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMAXPS  Y4, Y6, Y4
+	VMOVUPS Y4, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    40(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMAXPS  Y5, Y6, Y5
+	VMOVUPS Y5, (BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y7
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y0, Y6, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_31
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_31:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_31
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_31:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_31
+	VMOVSS X0, (BX)
+
+fewerThan1_31:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y6, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_32
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_32:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_32
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_32:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_32
+	VMOVSS X0, (BX)
+
+fewerThan1_32:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y2, Y6, Y2
+	VMOVAPS      Y2, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_33
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_33:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_33
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_33:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_33
+	VMOVSS X0, (BX)
+
+fewerThan1_33:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y3, Y6, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_34
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_34:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_34
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_34:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_34
+	VMOVSS X0, (BX)
+
+fewerThan1_34:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y4, Y6, Y4
+	VMOVAPS      Y4, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_35
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_35:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_35
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_35:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_35
+	VMOVSS X0, (BX)
+
+fewerThan1_35:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y5, Y6, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_36
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_36:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_36
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_36:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_36
+	VMOVSS X0, (BX)
+
+fewerThan1_36:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y8
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_37
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_37:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_37
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_37:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_37
+	VMOVSS X0, (BX)
+
+fewerThan1_37:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
+	VADDPS       Y0, Y1, Y1
+	VMAXPS       Y1, Y6, Y1
+	VMOVAPS      Y1, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_38
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_38:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_38
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_38:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_38
+	VMOVSS X0, (BX)
+
+fewerThan1_38:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
+	VADDPS       Y0, Y2, Y2
+	VMAXPS       Y2, Y6, Y2
+	VMOVAPS      Y2, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_39
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_39:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_39
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_39:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_39
+	VMOVSS X0, (BX)
+
+fewerThan1_39:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
+	VADDPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y6, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_40
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_40:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_40
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_40:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_40
+	VMOVSS X0, (BX)
+
+fewerThan1_40:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
+	VADDPS       Y0, Y4, Y4
+	VMAXPS       Y4, Y6, Y4
+	VMOVAPS      Y4, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_41
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_41:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_41
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_41:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_41
+	VMOVSS X0, (BX)
+
+fewerThan1_41:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
+	VADDPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y6, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_42
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_42:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_42
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_42:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_42
+	VMOVSS X0, (BX)
+
+fewerThan1_42:
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
@@ -752,14 +2180,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product1x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product1x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product1x2AVX2(SB), NOSPLIT, $0-88
+TEXT ·product1x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -788,38 +2231,111 @@ depth:
 	VFMADD231PS  Y4, Y2, Y1
 	VFMADD231PS  Y4, Y3, Y0
 	ADDQ         $0x00000040, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y2
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y2
-	VBROADCASTSS p_floor+80(FP), Y3
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (BX)
-	VMAXPS       Y0, Y3, Y0
-	VMASKMOVPS   Y0, Y2, 32(BX)
+	VMAXPS       Y0, Y2, Y0
+	VMOVUPS      Y0, 32(BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y4
-	VADDPS     Y4, Y1, Y1
-	VMAXPS     Y1, Y3, Y1
-	VMOVUPS    Y1, (BX)
-	VMASKMOVPS 32(BX), Y2, Y1
-	VADDPS     Y1, Y0, Y0
-	VMAXPS     Y0, Y3, Y0
-	VMASKMOVPS Y0, Y2, 32(BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y3
+	VADDPS  Y3, Y1, Y1
+	VMAXPS  Y1, Y2, Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMAXPS  Y0, Y2, Y0
+	VMOVUPS Y0, 32(BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y3
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (BX)
+	VMAXPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y3, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_43
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_43:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_43
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_43:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_43
+	VMOVSS X0, (BX)
+
+fewerThan1_43:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y4
+	VADDPS       Y4, Y1, Y1
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y3, Y1
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y3, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_44
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_44:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_44
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_44:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_44
+	VMOVSS X0, (BX)
+
+fewerThan1_44:
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
@@ -828,14 +2344,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product2x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product2x2AVX2(SB), NOSPLIT, $0-88
+TEXT ·product2x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -876,56 +2407,193 @@ depth:
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         $0x00000040, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y4
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y4
-	VBROADCASTSS p_floor+80(FP), Y5
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y1, Y4, Y1
 	VMOVUPS      Y1, (BX)
-	VMAXPS       Y0, Y5, Y0
-	VMASKMOVPS   Y0, Y4, 32(BX)
+	VMAXPS       Y0, Y4, Y0
+	VMOVUPS      Y0, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y2, Y4, Y2
 	VMOVUPS      Y2, (BX)
-	VMAXPS       Y3, Y5, Y3
-	VMASKMOVPS   Y3, Y4, 32(BX)
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y3, 32(BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y6
-	VADDPS     Y6, Y1, Y1
-	VMAXPS     Y1, Y5, Y1
-	VMOVUPS    Y1, (BX)
-	VMASKMOVPS 32(BX), Y4, Y1
-	VADDPS     Y1, Y0, Y0
-	VMAXPS     Y0, Y5, Y0
-	VMASKMOVPS Y0, Y4, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y2, Y2
-	VMAXPS     Y2, Y5, Y2
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS 32(BX), Y4, Y0
-	VADDPS     Y0, Y3, Y3
-	VMAXPS     Y3, Y5, Y3
-	VMASKMOVPS Y3, Y4, 32(BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y5
+	VADDPS  Y5, Y1, Y1
+	VMAXPS  Y1, Y4, Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMAXPS  Y0, Y4, Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMAXPS  Y2, Y4, Y2
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMAXPS  Y3, Y4, Y3
+	VMOVUPS Y3, 32(BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y5
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      Y1, (BX)
+	VMAXPS       Y0, Y4, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_45
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_45:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_45
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_45:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_45
+	VMOVSS X0, (BX)
+
+fewerThan1_45:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      Y2, (BX)
+	VMAXPS       Y3, Y4, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_46
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_46:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_46
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_46:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_46
+	VMOVSS X0, (BX)
+
+fewerThan1_46:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y6
+	VADDPS       Y6, Y1, Y1
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y5, Y1
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       Y0, Y4, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_47
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_47:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_47
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_47:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_47
+	VMOVSS X0, (BX)
+
+fewerThan1_47:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y2, Y2
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y5, Y0
+	VADDPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y4, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y5, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_48
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_48:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_48
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_48:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_48
+	VMOVSS X0, (BX)
+
+fewerThan1_48:
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
@@ -934,14 +2602,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product3x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product3x2AVX2(SB), NOSPLIT, $0-88
+TEXT ·product3x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -994,74 +2677,275 @@ depth:
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         $0x00000040, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y6
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y6
-	VBROADCASTSS p_floor+80(FP), Y7
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y7, Y1
+	VMAXPS       Y1, Y6, Y1
 	VMOVUPS      Y1, (BX)
-	VMAXPS       Y0, Y7, Y0
-	VMASKMOVPS   Y0, Y6, 32(BX)
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y2, Y7, Y2
+	VMAXPS       Y2, Y6, Y2
 	VMOVUPS      Y2, (BX)
-	VMAXPS       Y3, Y7, Y3
-	VMASKMOVPS   Y3, Y6, 32(BX)
+	VMAXPS       Y3, Y6, Y3
+	VMOVUPS      Y3, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         16(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y4, Y7, Y4
+	VMAXPS       Y4, Y6, Y4
 	VMOVUPS      Y4, (BX)
-	VMAXPS       Y5, Y7, Y5
-	VMASKMOVPS   Y5, Y6, 32(BX)
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      Y5, 32(BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y8
-	VADDPS     Y8, Y1, Y1
-	VMAXPS     Y1, Y7, Y1
-	VMOVUPS    Y1, (BX)
-	VMASKMOVPS 32(BX), Y6, Y1
-	VADDPS     Y1, Y0, Y0
-	VMAXPS     Y0, Y7, Y0
-	VMASKMOVPS Y0, Y6, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y2, Y2
-	VMAXPS     Y2, Y7, Y2
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS 32(BX), Y6, Y0
-	VADDPS     Y0, Y3, Y3
-	VMAXPS     Y3, Y7, Y3
-	VMASKMOVPS Y3, Y6, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       16(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y4, Y4
-	VMAXPS     Y4, Y7, Y4
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPS 32(BX), Y6, Y0
-	VADDPS     Y0, Y5, Y5
-	VMAXPS     Y5, Y7, Y5
-	VMASKMOVPS Y5, Y6, 32(BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y7
+	VADDPS  Y7, Y1, Y1
+	VMAXPS  Y1, Y6, Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMAXPS  Y0, Y6, Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMAXPS  Y2, Y6, Y2
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMAXPS  Y3, Y6, Y3
+	VMOVUPS Y3, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMAXPS  Y4, Y6, Y4
+	VMOVUPS Y4, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMAXPS  Y5, Y6, Y5
+	VMOVUPS Y5, 32(BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y7
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y6, Y1
+	VMOVUPS      Y1, (BX)
+	VMAXPS       Y0, Y6, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_49
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_49:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_49
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_49:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_49
+	VMOVSS X0, (BX)
+
+fewerThan1_49:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y2, Y6, Y2
+	VMOVUPS      Y2, (BX)
+	VMAXPS       Y3, Y6, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_50
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_50:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_50
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_50:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_50
+	VMOVSS X0, (BX)
+
+fewerThan1_50:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      Y4, (BX)
+	VMAXPS       Y5, Y6, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_51
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_51:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_51
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_51:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_51
+	VMOVSS X0, (BX)
+
+fewerThan1_51:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y8
+	VADDPS       Y8, Y1, Y1
+	VMAXPS       Y1, Y6, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y7, Y1
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_52
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_52:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_52
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_52:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_52
+	VMOVSS X0, (BX)
+
+fewerThan1_52:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y2, Y2
+	VMAXPS       Y2, Y6, Y2
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y7, Y0
+	VADDPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y6, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_53
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_53:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_53
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_53:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_53
+	VMOVSS X0, (BX)
+
+fewerThan1_53:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y4, Y4
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      Y4, (BX)
+	VMASKMOVPS   32(BX), Y7, Y0
+	VADDPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y6, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_54
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_54:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_54
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_54:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_54
+	VMOVSS X0, (BX)
+
+fewerThan1_54:
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
@@ -1070,14 +2954,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product4x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product4x2AVX2(SB), NOSPLIT, $0-88
+TEXT ·product4x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -1142,92 +3041,357 @@ depth:
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         $0x00000040, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y8
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y8
-	VBROADCASTSS p_floor+80(FP), Y9
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y1, Y8, Y1
 	VMOVUPS      Y1, (BX)
-	VMAXPS       Y0, Y9, Y0
-	VMASKMOVPS   Y0, Y8, 32(BX)
+	VMAXPS       Y0, Y8, Y0
+	VMOVUPS      Y0, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y2, Y9, Y2
+	VMAXPS       Y2, Y8, Y2
 	VMOVUPS      Y2, (BX)
-	VMAXPS       Y3, Y9, Y3
-	VMASKMOVPS   Y3, Y8, 32(BX)
+	VMAXPS       Y3, Y8, Y3
+	VMOVUPS      Y3, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         16(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y4, Y9, Y4
+	VMAXPS       Y4, Y8, Y4
 	VMOVUPS      Y4, (BX)
-	VMAXPS       Y5, Y9, Y5
-	VMASKMOVPS   Y5, Y8, 32(BX)
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      Y5, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         24(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y6, Y9, Y6
+	VMAXPS       Y6, Y8, Y6
 	VMOVUPS      Y6, (BX)
-	VMAXPS       Y7, Y9, Y7
-	VMASKMOVPS   Y7, Y8, 32(BX)
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      Y7, 32(BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y10
-	VADDPS     Y10, Y1, Y1
-	VMAXPS     Y1, Y9, Y1
-	VMOVUPS    Y1, (BX)
-	VMASKMOVPS 32(BX), Y8, Y1
-	VADDPS     Y1, Y0, Y0
-	VMAXPS     Y0, Y9, Y0
-	VMASKMOVPS Y0, Y8, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y2, Y2
-	VMAXPS     Y2, Y9, Y2
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS 32(BX), Y8, Y0
-	VADDPS     Y0, Y3, Y3
-	VMAXPS     Y3, Y9, Y3
-	VMASKMOVPS Y3, Y8, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       16(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y4, Y4
-	VMAXPS     Y4, Y9, Y4
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPS 32(BX), Y8, Y0
-	VADDPS     Y0, Y5, Y5
-	VMAXPS     Y5, Y9, Y5
-	VMASKMOVPS Y5, Y8, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       24(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y6, Y6
-	VMAXPS     Y6, Y9, Y6
-	VMOVUPS    Y6, (BX)
-	VMASKMOVPS 32(BX), Y8, Y0
-	VADDPS     Y0, Y7, Y7
-	VMAXPS     Y7, Y9, Y7
-	VMASKMOVPS Y7, Y8, 32(BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y9
+	VADDPS  Y9, Y1, Y1
+	VMAXPS  Y1, Y8, Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMAXPS  Y0, Y8, Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMAXPS  Y2, Y8, Y2
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMAXPS  Y3, Y8, Y3
+	VMOVUPS Y3, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMAXPS  Y4, Y8, Y4
+	VMOVUPS Y4, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMAXPS  Y5, Y8, Y5
+	VMOVUPS Y5, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y6, Y6
+	VMAXPS  Y6, Y8, Y6
+	VMOVUPS Y6, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y7, Y7
+	VMAXPS  Y7, Y8, Y7
+	VMOVUPS Y7, 32(BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y9
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y8, Y1
+	VMOVUPS      Y1, (BX)
+	VMAXPS       Y0, Y8, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_55
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_55:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_55
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_55:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_55
+	VMOVSS X0, (BX)
+
+fewerThan1_55:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y2, Y8, Y2
+	VMOVUPS      Y2, (BX)
+	VMAXPS       Y3, Y8, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_56
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_56:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_56
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_56:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_56
+	VMOVSS X0, (BX)
+
+fewerThan1_56:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      Y4, (BX)
+	VMAXPS       Y5, Y8, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_57
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_57:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_57
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_57:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_57
+	VMOVSS X0, (BX)
+
+fewerThan1_57:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      Y6, (BX)
+	VMAXPS       Y7, Y8, Y7
+	VMOVAPS      Y7, Y0
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_58
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_58:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_58
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_58:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_58
+	VMOVSS X0, (BX)
+
+fewerThan1_58:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y10
+	VADDPS       Y10, Y1, Y1
+	VMAXPS       Y1, Y8, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y9, Y1
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       Y0, Y8, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_59
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_59:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_59
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_59:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_59
+	VMOVSS X0, (BX)
+
+fewerThan1_59:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y2, Y2
+	VMAXPS       Y2, Y8, Y2
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y9, Y0
+	VADDPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y8, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_60
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_60:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_60
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_60:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_60
+	VMOVSS X0, (BX)
+
+fewerThan1_60:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y4, Y4
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      Y4, (BX)
+	VMASKMOVPS   32(BX), Y9, Y0
+	VADDPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y8, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_61
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_61:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_61
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_61:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_61
+	VMOVSS X0, (BX)
+
+fewerThan1_61:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y6, Y6
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      Y6, (BX)
+	VMASKMOVPS   32(BX), Y9, Y0
+	VADDPS       Y0, Y7, Y7
+	VMAXPS       Y7, Y8, Y7
+	VMOVAPS      Y7, Y0
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_62
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_62:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_62
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_62:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_62
+	VMOVSS X0, (BX)
+
+fewerThan1_62:
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
@@ -1236,14 +3400,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product5x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product5x2AVX2(SB), NOSPLIT, $0-88
+TEXT ·product5x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -1320,110 +3499,439 @@ depth:
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         $0x00000040, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Y10
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y10
-	VBROADCASTSS p_floor+80(FP), Y11
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y11, Y1
+	VMAXPS       Y1, Y10, Y1
 	VMOVUPS      Y1, (BX)
-	VMAXPS       Y0, Y11, Y0
-	VMASKMOVPS   Y0, Y10, 32(BX)
+	VMAXPS       Y0, Y10, Y0
+	VMOVUPS      Y0, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y2, Y11, Y2
+	VMAXPS       Y2, Y10, Y2
 	VMOVUPS      Y2, (BX)
-	VMAXPS       Y3, Y11, Y3
-	VMASKMOVPS   Y3, Y10, 32(BX)
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      Y3, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         16(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y4, Y11, Y4
+	VMAXPS       Y4, Y10, Y4
 	VMOVUPS      Y4, (BX)
-	VMAXPS       Y5, Y11, Y5
-	VMASKMOVPS   Y5, Y10, 32(BX)
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      Y5, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         24(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y6, Y11, Y6
+	VMAXPS       Y6, Y10, Y6
 	VMOVUPS      Y6, (BX)
-	VMAXPS       Y7, Y11, Y7
-	VMASKMOVPS   Y7, Y10, 32(BX)
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      Y7, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         32(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y8, Y11, Y8
+	VMAXPS       Y8, Y10, Y8
 	VMOVUPS      Y8, (BX)
-	VMAXPS       Y9, Y11, Y9
-	VMASKMOVPS   Y9, Y10, 32(BX)
+	VMAXPS       Y9, Y10, Y9
+	VMOVUPS      Y9, 32(BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y12
-	VADDPS     Y12, Y1, Y1
-	VMAXPS     Y1, Y11, Y1
-	VMOVUPS    Y1, (BX)
-	VMASKMOVPS 32(BX), Y10, Y1
-	VADDPS     Y1, Y0, Y0
-	VMAXPS     Y0, Y11, Y0
-	VMASKMOVPS Y0, Y10, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y2, Y2
-	VMAXPS     Y2, Y11, Y2
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS 32(BX), Y10, Y0
-	VADDPS     Y0, Y3, Y3
-	VMAXPS     Y3, Y11, Y3
-	VMASKMOVPS Y3, Y10, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       16(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y4, Y4
-	VMAXPS     Y4, Y11, Y4
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPS 32(BX), Y10, Y0
-	VADDPS     Y0, Y5, Y5
-	VMAXPS     Y5, Y11, Y5
-	VMASKMOVPS Y5, Y10, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       24(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y6, Y6
-	VMAXPS     Y6, Y11, Y6
-	VMOVUPS    Y6, (BX)
-	VMASKMOVPS 32(BX), Y10, Y0
-	VADDPS     Y0, Y7, Y7
-	VMAXPS     Y7, Y11, Y7
-	VMASKMOVPS Y7, Y10, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       32(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y8, Y8
-	VMAXPS     Y8, Y11, Y8
-	VMOVUPS    Y8, (BX)
-	VMASKMOVPS 32(BX), Y10, Y0
-	VADDPS     Y0, Y9, Y9
-	VMAXPS     Y9, Y11, Y9
-	VMASKMOVPS Y9, Y10, 32(BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y11
+	VADDPS  Y11, Y1, Y1
+	VMAXPS  Y1, Y10, Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMAXPS  Y0, Y10, Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMAXPS  Y2, Y10, Y2
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMAXPS  Y3, Y10, Y3
+	VMOVUPS Y3, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMAXPS  Y4, Y10, Y4
+	VMOVUPS Y4, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMAXPS  Y5, Y10, Y5
+	VMOVUPS Y5, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y6, Y6
+	VMAXPS  Y6, Y10, Y6
+	VMOVUPS Y6, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y7, Y7
+	VMAXPS  Y7, Y10, Y7
+	VMOVUPS Y7, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    32(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y8, Y8
+	VMAXPS  Y8, Y10, Y8
+	VMOVUPS Y8, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y9, Y9
+	VMAXPS  Y9, Y10, Y9
+	VMOVUPS Y9, 32(BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y11
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      Y1, (BX)
+	VMAXPS       Y0, Y10, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_63
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_63:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_63
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_63:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_63
+	VMOVSS X0, (BX)
+
+fewerThan1_63:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      Y2, (BX)
+	VMAXPS       Y3, Y10, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_64
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_64:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_64
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_64:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_64
+	VMOVSS X0, (BX)
+
+fewerThan1_64:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      Y4, (BX)
+	VMAXPS       Y5, Y10, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_65
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_65:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_65
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_65:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_65
+	VMOVSS X0, (BX)
+
+fewerThan1_65:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      Y6, (BX)
+	VMAXPS       Y7, Y10, Y7
+	VMOVAPS      Y7, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_66
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_66:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_66
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_66:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_66
+	VMOVSS X0, (BX)
+
+fewerThan1_66:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y8, Y10, Y8
+	VMOVUPS      Y8, (BX)
+	VMAXPS       Y9, Y10, Y9
+	VMOVAPS      Y9, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_67
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_67:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_67
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_67:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_67
+	VMOVSS X0, (BX)
+
+fewerThan1_67:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y12
+	VADDPS       Y12, Y1, Y1
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y11, Y1
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       Y0, Y10, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_68
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_68:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_68
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_68:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_68
+	VMOVSS X0, (BX)
+
+fewerThan1_68:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y2, Y2
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y11, Y0
+	VADDPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y10, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_69
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_69:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_69
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_69:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_69
+	VMOVSS X0, (BX)
+
+fewerThan1_69:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y4, Y4
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      Y4, (BX)
+	VMASKMOVPS   32(BX), Y11, Y0
+	VADDPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y10, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_70
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_70:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_70
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_70:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_70
+	VMOVSS X0, (BX)
+
+fewerThan1_70:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y6, Y6
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      Y6, (BX)
+	VMASKMOVPS   32(BX), Y11, Y0
+	VADDPS       Y0, Y7, Y7
+	VMAXPS       Y7, Y10, Y7
+	VMOVAPS      Y7, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_71
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_71:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_71
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_71:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_71
+	VMOVSS X0, (BX)
+
+fewerThan1_71:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y8, Y8
+	VMAXPS       Y8, Y10, Y8
+	VMOVUPS      Y8, (BX)
+	VMASKMOVPS   32(BX), Y11, Y0
+	VADDPS       Y0, Y9, Y9
+	VMAXPS       Y9, Y10, Y9
+	VMOVAPS      Y9, Y0
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_72
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_72:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_72
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_72:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_72
+	VMOVSS X0, (BX)
+
+fewerThan1_72:
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
@@ -1432,14 +3940,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product6x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product6x2AVX2(SB), NOSPLIT, $0-88
+TEXT ·product6x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	LEAQ       onesThenZeros<>+32(SB), DI
@@ -1505,7 +4028,9 @@ tile:
 	LEAQ       (R12)(R13*8), R12
 	NEGQ       R13
 
-depth:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
 	MOVQ         (R12)(R13*8), R14
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
@@ -1528,133 +4053,1571 @@ depth:
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         $0x00000040, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
+	JNZ          odd
+	JMP          summed
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Y12
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSS (BX)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (SI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      64(R11), Y12
+	VMOVUPS      96(R11), Y13
+	VBROADCASTSS (BX)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (SI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      128(R11), Y12
+	VMOVUPS      160(R11), Y13
+	VBROADCASTSS (BX)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (SI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      192(R11), Y12
+	VMOVUPS      224(R11), Y13
+	VBROADCASTSS (BX)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (SI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x00000100, R11
+	ADDQ         $0x04, R13
 	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Y12
 	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y12
-	VBROADCASTSS p_floor+80(FP), Y13
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPQ         BX, $0x08
+	JNE          partial
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulateWhole
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y1, Y13, Y1
+	VMAXPS       Y1, Y12, Y1
 	VMOVUPS      Y1, (BX)
-	VMAXPS       Y0, Y13, Y0
-	VMASKMOVPS   Y0, Y12, 32(BX)
+	VMAXPS       Y0, Y12, Y0
+	VMOVUPS      Y0, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         8(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y2, Y13, Y2
+	VMAXPS       Y2, Y12, Y2
 	VMOVUPS      Y2, (BX)
-	VMAXPS       Y3, Y13, Y3
-	VMASKMOVPS   Y3, Y12, 32(BX)
+	VMAXPS       Y3, Y12, Y3
+	VMOVUPS      Y3, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         16(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y4, Y13, Y4
+	VMAXPS       Y4, Y12, Y4
 	VMOVUPS      Y4, (BX)
-	VMAXPS       Y5, Y13, Y5
-	VMASKMOVPS   Y5, Y12, 32(BX)
+	VMAXPS       Y5, Y12, Y5
+	VMOVUPS      Y5, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         24(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y6, Y13, Y6
+	VMAXPS       Y6, Y12, Y6
 	VMOVUPS      Y6, (BX)
-	VMAXPS       Y7, Y13, Y7
-	VMASKMOVPS   Y7, Y12, 32(BX)
+	VMAXPS       Y7, Y12, Y7
+	VMOVUPS      Y7, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         32(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y8, Y13, Y8
+	VMAXPS       Y8, Y12, Y8
 	VMOVUPS      Y8, (BX)
-	VMAXPS       Y9, Y13, Y9
-	VMASKMOVPS   Y9, Y12, 32(BX)
+	VMAXPS       Y9, Y12, Y9
+	VMOVUPS      Y9, 32(BX)
 	MOVQ         p_c+0(FP), BX
 	MOVQ         40(CX), SI
 	LEAQ         (BX)(SI*4), BX
-	VMAXPS       Y10, Y13, Y10
+	VMAXPS       Y10, Y12, Y10
 	VMOVUPS      Y10, (BX)
-	VMAXPS       Y11, Y13, Y11
-	VMASKMOVPS   Y11, Y12, 32(BX)
+	VMAXPS       Y11, Y12, Y11
+	VMOVUPS      Y11, 32(BX)
 	JMP          next
 
-accumulate:
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y14
-	VADDPS     Y14, Y1, Y1
-	VMAXPS     Y1, Y13, Y1
-	VMOVUPS    Y1, (BX)
-	VMASKMOVPS 32(BX), Y12, Y1
-	VADDPS     Y1, Y0, Y0
-	VMAXPS     Y0, Y13, Y0
-	VMASKMOVPS Y0, Y12, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y2, Y2
-	VMAXPS     Y2, Y13, Y2
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS 32(BX), Y12, Y0
-	VADDPS     Y0, Y3, Y3
-	VMAXPS     Y3, Y13, Y3
-	VMASKMOVPS Y3, Y12, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       16(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y4, Y4
-	VMAXPS     Y4, Y13, Y4
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPS 32(BX), Y12, Y0
-	VADDPS     Y0, Y5, Y5
-	VMAXPS     Y5, Y13, Y5
-	VMASKMOVPS Y5, Y12, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       24(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y6, Y6
-	VMAXPS     Y6, Y13, Y6
-	VMOVUPS    Y6, (BX)
-	VMASKMOVPS 32(BX), Y12, Y0
-	VADDPS     Y0, Y7, Y7
-	VMAXPS     Y7, Y13, Y7
-	VMASKMOVPS Y7, Y12, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       32(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y8, Y8
-	VMAXPS     Y8, Y13, Y8
-	VMOVUPS    Y8, (BX)
-	VMASKMOVPS 32(BX), Y12, Y0
-	VADDPS     Y0, Y9, Y9
-	VMAXPS     Y9, Y13, Y9
-	VMASKMOVPS Y9, Y12, 32(BX)
-	MOVQ       p_c+0(FP), BX
-	MOVQ       40(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVUPS    (BX), Y0
-	VADDPS     Y0, Y10, Y10
-	VMAXPS     Y10, Y13, Y10
-	VMOVUPS    Y10, (BX)
-	VMASKMOVPS 32(BX), Y12, Y0
-	VADDPS     Y0, Y11, Y11
-	VMAXPS     Y11, Y13, Y11
-	VMASKMOVPS Y11, Y12, 32(BX)
+accumulateWhole:
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y13
+	VADDPS  Y13, Y1, Y1
+	VMAXPS  Y1, Y12, Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMAXPS  Y0, Y12, Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y2, Y2
+	VMAXPS  Y2, Y12, Y2
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y3, Y3
+	VMAXPS  Y3, Y12, Y3
+	VMOVUPS Y3, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y4, Y4
+	VMAXPS  Y4, Y12, Y4
+	VMOVUPS Y4, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y5, Y5
+	VMAXPS  Y5, Y12, Y5
+	VMOVUPS Y5, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y6, Y6
+	VMAXPS  Y6, Y12, Y6
+	VMOVUPS Y6, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y7, Y7
+	VMAXPS  Y7, Y12, Y7
+	VMOVUPS Y7, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    32(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y8, Y8
+	VMAXPS  Y8, Y12, Y8
+	VMOVUPS Y8, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y9, Y9
+	VMAXPS  Y9, Y12, Y9
+	VMOVUPS Y9, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    40(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
+	VADDPS  Y0, Y10, Y10
+	VMAXPS  Y10, Y12, Y10
+	VMOVUPS Y10, (BX)
+	VMOVUPS 32(BX), Y0
+	VADDPS  Y0, Y11, Y11
+	VMAXPS  Y11, Y12, Y11
+	VMOVUPS Y11, 32(BX)
+	JMP     next
 
+partial:
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y13
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y1, Y12, Y1
+	VMOVUPS      Y1, (BX)
+	VMAXPS       Y0, Y12, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_73
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_73:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_73
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_73:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_73
+	VMOVSS X0, (BX)
+
+fewerThan1_73:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y2, Y12, Y2
+	VMOVUPS      Y2, (BX)
+	VMAXPS       Y3, Y12, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_74
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_74:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_74
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_74:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_74
+	VMOVSS X0, (BX)
+
+fewerThan1_74:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y4, Y12, Y4
+	VMOVUPS      Y4, (BX)
+	VMAXPS       Y5, Y12, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_75
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_75:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_75
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_75:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_75
+	VMOVSS X0, (BX)
+
+fewerThan1_75:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y6, Y12, Y6
+	VMOVUPS      Y6, (BX)
+	VMAXPS       Y7, Y12, Y7
+	VMOVAPS      Y7, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_76
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_76:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_76
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_76:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_76
+	VMOVSS X0, (BX)
+
+fewerThan1_76:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y8, Y12, Y8
+	VMOVUPS      Y8, (BX)
+	VMAXPS       Y9, Y12, Y9
+	VMOVAPS      Y9, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_77
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_77:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_77
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_77:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_77
+	VMOVSS X0, (BX)
+
+fewerThan1_77:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Y10, Y12, Y10
+	VMOVUPS      Y10, (BX)
+	VMAXPS       Y11, Y12, Y11
+	VMOVAPS      Y11, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_78
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_78:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_78
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_78:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_78
+	VMOVSS X0, (BX)
+
+fewerThan1_78:
+	JMP next
+
+accumulate:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y14
+	VADDPS       Y14, Y1, Y1
+	VMAXPS       Y1, Y12, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y13, Y1
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       Y0, Y12, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_79
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_79:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_79
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_79:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_79
+	VMOVSS X0, (BX)
+
+fewerThan1_79:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y2, Y2
+	VMAXPS       Y2, Y12, Y2
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
+	VADDPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y12, Y3
+	VMOVAPS      Y3, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_80
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_80:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_80
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_80:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_80
+	VMOVSS X0, (BX)
+
+fewerThan1_80:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y4, Y4
+	VMAXPS       Y4, Y12, Y4
+	VMOVUPS      Y4, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
+	VADDPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y12, Y5
+	VMOVAPS      Y5, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_81
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_81:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_81
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_81:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_81
+	VMOVSS X0, (BX)
+
+fewerThan1_81:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y6, Y6
+	VMAXPS       Y6, Y12, Y6
+	VMOVUPS      Y6, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
+	VADDPS       Y0, Y7, Y7
+	VMAXPS       Y7, Y12, Y7
+	VMOVAPS      Y7, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_82
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_82:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_82
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_82:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_82
+	VMOVSS X0, (BX)
+
+fewerThan1_82:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y8, Y8
+	VMAXPS       Y8, Y12, Y8
+	VMOVUPS      Y8, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
+	VADDPS       Y0, Y9, Y9
+	VMAXPS       Y9, Y12, Y9
+	VMOVAPS      Y9, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_83
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_83:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_83
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_83:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_83
+	VMOVSS X0, (BX)
+
+fewerThan1_83:
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
+	VADDPS       Y0, Y10, Y10
+	VMAXPS       Y10, Y12, Y10
+	VMOVUPS      Y10, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
+	VADDPS       Y0, Y11, Y11
+	VMAXPS       Y11, Y12, Y11
+	VMOVAPS      Y11, Y0
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
+	JZ           fewerThan4_84
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
+
+fewerThan4_84:
+	TESTB    $0x02, SI
+	JZ       fewerThan2_84
+	VMOVLPS  X0, (BX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
+
+fewerThan2_84:
+	TESTB  $0x01, SI
+	JZ     fewerThan1_84
+	VMOVSS X0, (BX)
+
+fewerThan1_84:
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
 	DECQ DX
 	JNZ  tile
+	VZEROUPPER
+	RET
+
+DATA laneLists<>+0(SB)/4, $0x00000000
+DATA laneLists<>+4(SB)/4, $0x00000000
+DATA laneLists<>+8(SB)/4, $0x00000001
+DATA laneLists<>+12(SB)/4, $0x00000010
+DATA laneLists<>+16(SB)/4, $0x00000002
+DATA laneLists<>+20(SB)/4, $0x00000020
+DATA laneLists<>+24(SB)/4, $0x00000021
+DATA laneLists<>+28(SB)/4, $0x00000210
+DATA laneLists<>+32(SB)/4, $0x00000003
+DATA laneLists<>+36(SB)/4, $0x00000030
+DATA laneLists<>+40(SB)/4, $0x00000031
+DATA laneLists<>+44(SB)/4, $0x00000310
+DATA laneLists<>+48(SB)/4, $0x00000032
+DATA laneLists<>+52(SB)/4, $0x00000320
+DATA laneLists<>+56(SB)/4, $0x00000321
+DATA laneLists<>+60(SB)/4, $0x00003210
+DATA laneLists<>+64(SB)/4, $0x00000004
+DATA laneLists<>+68(SB)/4, $0x00000040
+DATA laneLists<>+72(SB)/4, $0x00000041
+DATA laneLists<>+76(SB)/4, $0x00000410
+DATA laneLists<>+80(SB)/4, $0x00000042
+DATA laneLists<>+84(SB)/4, $0x00000420
+DATA laneLists<>+88(SB)/4, $0x00000421
+DATA laneLists<>+92(SB)/4, $0x00004210
+DATA laneLists<>+96(SB)/4, $0x00000043
+DATA laneLists<>+100(SB)/4, $0x00000430
+DATA laneLists<>+104(SB)/4, $0x00000431
+DATA laneLists<>+108(SB)/4, $0x00004310
+DATA laneLists<>+112(SB)/4, $0x00000432
+DATA laneLists<>+116(SB)/4, $0x00004320
+DATA laneLists<>+120(SB)/4, $0x00004321
+DATA laneLists<>+124(SB)/4, $0x00043210
+DATA laneLists<>+128(SB)/4, $0x00000005
+DATA laneLists<>+132(SB)/4, $0x00000050
+DATA laneLists<>+136(SB)/4, $0x00000051
+DATA laneLists<>+140(SB)/4, $0x00000510
+DATA laneLists<>+144(SB)/4, $0x00000052
+DATA laneLists<>+148(SB)/4, $0x00000520
+DATA laneLists<>+152(SB)/4, $0x00000521
+DATA laneLists<>+156(SB)/4, $0x00005210
+DATA laneLists<>+160(SB)/4, $0x00000053
+DATA laneLists<>+164(SB)/4, $0x00000530
+DATA laneLists<>+168(SB)/4, $0x00000531
+DATA laneLists<>+172(SB)/4, $0x00005310
+DATA laneLists<>+176(SB)/4, $0x00000532
+DATA laneLists<>+180(SB)/4, $0x00005320
+DATA laneLists<>+184(SB)/4, $0x00005321
+DATA laneLists<>+188(SB)/4, $0x00053210
+DATA laneLists<>+192(SB)/4, $0x00000054
+DATA laneLists<>+196(SB)/4, $0x00000540
+DATA laneLists<>+200(SB)/4, $0x00000541
+DATA laneLists<>+204(SB)/4, $0x00005410
+DATA laneLists<>+208(SB)/4, $0x00000542
+DATA laneLists<>+212(SB)/4, $0x00005420
+DATA laneLists<>+216(SB)/4, $0x00005421
+DATA laneLists<>+220(SB)/4, $0x00054210
+DATA laneLists<>+224(SB)/4, $0x00000543
+DATA laneLists<>+228(SB)/4, $0x00005430
+DATA laneLists<>+232(SB)/4, $0x00005431
+DATA laneLists<>+236(SB)/4, $0x00054310
+DATA laneLists<>+240(SB)/4, $0x00005432
+DATA laneLists<>+244(SB)/4, $0x00054320
+DATA laneLists<>+248(SB)/4, $0x00054321
+DATA laneLists<>+252(SB)/4, $0x00543210
+DATA laneLists<>+256(SB)/4, $0x00000006
+DATA laneLists<>+260(SB)/4, $0x00000060
+DATA laneLists<>+264(SB)/4, $0x00000061
+DATA laneLists<>+268(SB)/4, $0x00000610
+DATA laneLists<>+272(SB)/4, $0x00000062
+DATA laneLists<>+276(SB)/4, $0x00000620
+DATA laneLists<>+280(SB)/4, $0x00000621
+DATA laneLists<>+284(SB)/4, $0x00006210
+DATA laneLists<>+288(SB)/4, $0x00000063
+DATA laneLists<>+292(SB)/4, $0x00000630
+DATA laneLists<>+296(SB)/4, $0x00000631
+DATA laneLists<>+300(SB)/4, $0x00006310
+DATA laneLists<>+304(SB)/4, $0x00000632
+DATA laneLists<>+308(SB)/4, $0x00006320
+DATA laneLists<>+312(SB)/4, $0x00006321
+DATA laneLists<>+316(SB)/4, $0x00063210
+DATA laneLists<>+320(SB)/4, $0x00000064
+DATA laneLists<>+324(SB)/4, $0x00000640
+DATA laneLists<>+328(SB)/4, $0x00000641
+DATA laneLists<>+332(SB)/4, $0x00006410
+DATA laneLists<>+336(SB)/4, $0x00000642
+DATA laneLists<>+340(SB)/4, $0x00006420
+DATA laneLists<>+344(SB)/4, $0x00006421
+DATA laneLists<>+348(SB)/4, $0x00064210
+DATA laneLists<>+352(SB)/4, $0x00000643
+DATA laneLists<>+356(SB)/4, $0x00006430
+DATA laneLists<>+360(SB)/4, $0x00006431
+DATA laneLists<>+364(SB)/4, $0x00064310
+DATA laneLists<>+368(SB)/4, $0x00006432
+DATA laneLists<>+372(SB)/4, $0x00064320
+DATA laneLists<>+376(SB)/4, $0x00064321
+DATA laneLists<>+380(SB)/4, $0x00643210
+DATA laneLists<>+384(SB)/4, $0x00000065
+DATA laneLists<>+388(SB)/4, $0x00000650
+DATA laneLists<>+392(SB)/4, $0x00000651
+DATA laneLists<>+396(SB)/4, $0x00006510
+DATA laneLists<>+400(SB)/4, $0x00000652
+DATA laneLists<>+404(SB)/4, $0x00006520
+DATA laneLists<>+408(SB)/4, $0x00006521
+DATA laneLists<>+412(SB)/4, $0x00065210
+DATA laneLists<>+416(SB)/4, $0x00000653
+DATA laneLists<>+420(SB)/4, $0x00006530
+DATA laneLists<>+424(SB)/4, $0x00006531
+DATA laneLists<>+428(SB)/4, $0x00065310
+DATA laneLists<>+432(SB)/4, $0x00006532
+DATA laneLists<>+436(SB)/4, $0x00065320
+DATA laneLists<>+440(SB)/4, $0x00065321
+DATA laneLists<>+444(SB)/4, $0x00653210
+DATA laneLists<>+448(SB)/4, $0x00000654
+DATA laneLists<>+452(SB)/4, $0x00006540
+DATA laneLists<>+456(SB)/4, $0x00006541
+DATA laneLists<>+460(SB)/4, $0x00065410
+DATA laneLists<>+464(SB)/4, $0x00006542
+DATA laneLists<>+468(SB)/4, $0x00065420
+DATA laneLists<>+472(SB)/4, $0x00065421
+DATA laneLists<>+476(SB)/4, $0x00654210
+DATA laneLists<>+480(SB)/4, $0x00006543
+DATA laneLists<>+484(SB)/4, $0x00065430
+DATA laneLists<>+488(SB)/4, $0x00065431
+DATA laneLists<>+492(SB)/4, $0x00654310
+DATA laneLists<>+496(SB)/4, $0x00065432
+DATA laneLists<>+500(SB)/4, $0x00654320
+DATA laneLists<>+504(SB)/4, $0x00654321
+DATA laneLists<>+508(SB)/4, $0x06543210
+DATA laneLists<>+512(SB)/4, $0x00000007
+DATA laneLists<>+516(SB)/4, $0x00000070
+DATA laneLists<>+520(SB)/4, $0x00000071
+DATA laneLists<>+524(SB)/4, $0x00000710
+DATA laneLists<>+528(SB)/4, $0x00000072
+DATA laneLists<>+532(SB)/4, $0x00000720
+DATA laneLists<>+536(SB)/4, $0x00000721
+DATA laneLists<>+540(SB)/4, $0x00007210
+DATA laneLists<>+544(SB)/4, $0x00000073
+DATA laneLists<>+548(SB)/4, $0x00000730
+DATA laneLists<>+552(SB)/4, $0x00000731
+DATA laneLists<>+556(SB)/4, $0x00007310
+DATA laneLists<>+560(SB)/4, $0x00000732
+DATA laneLists<>+564(SB)/4, $0x00007320
+DATA laneLists<>+568(SB)/4, $0x00007321
+DATA laneLists<>+572(SB)/4, $0x00073210
+DATA laneLists<>+576(SB)/4, $0x00000074
+DATA laneLists<>+580(SB)/4, $0x00000740
+DATA laneLists<>+584(SB)/4, $0x00000741
+DATA laneLists<>+588(SB)/4, $0x00007410
+DATA laneLists<>+592(SB)/4, $0x00000742
+DATA laneLists<>+596(SB)/4, $0x00007420
+DATA laneLists<>+600(SB)/4, $0x00007421
+DATA laneLists<>+604(SB)/4, $0x00074210
+DATA laneLists<>+608(SB)/4, $0x00000743
+DATA laneLists<>+612(SB)/4, $0x00007430
+DATA laneLists<>+616(SB)/4, $0x00007431
+DATA laneLists<>+620(SB)/4, $0x00074310
+DATA laneLists<>+624(SB)/4, $0x00007432
+DATA laneLists<>+628(SB)/4, $0x00074320
+DATA laneLists<>+632(SB)/4, $0x00074321
+DATA laneLists<>+636(SB)/4, $0x00743210
+DATA laneLists<>+640(SB)/4, $0x00000075
+DATA laneLists<>+644(SB)/4, $0x00000750
+DATA laneLists<>+648(SB)/4, $0x00000751
+DATA laneLists<>+652(SB)/4, $0x00007510
+DATA laneLists<>+656(SB)/4, $0x00000752
+DATA laneLists<>+660(SB)/4, $0x00007520
+DATA laneLists<>+664(SB)/4, $0x00007521
+DATA laneLists<>+668(SB)/4, $0x00075210
+DATA laneLists<>+672(SB)/4, $0x00000753
+DATA laneLists<>+676(SB)/4, $0x00007530
+DATA laneLists<>+680(SB)/4, $0x00007531
+DATA laneLists<>+684(SB)/4, $0x00075310
+DATA laneLists<>+688(SB)/4, $0x00007532
+DATA laneLists<>+692(SB)/4, $0x00075320
+DATA laneLists<>+696(SB)/4, $0x00075321
+DATA laneLists<>+700(SB)/4, $0x00753210
+DATA laneLists<>+704(SB)/4, $0x00000754
+DATA laneLists<>+708(SB)/4, $0x00007540
+DATA laneLists<>+712(SB)/4, $0x00007541
+DATA laneLists<>+716(SB)/4, $0x00075410
+DATA laneLists<>+720(SB)/4, $0x00007542
+DATA laneLists<>+724(SB)/4, $0x00075420
+DATA laneLists<>+728(SB)/4, $0x00075421
+DATA laneLists<>+732(SB)/4, $0x00754210
+DATA laneLists<>+736(SB)/4, $0x00007543
+DATA laneLists<>+740(SB)/4, $0x00075430
+DATA laneLists<>+744(SB)/4, $0x00075431
+DATA laneLists<>+748(SB)/4, $0x00754310
+DATA laneLists<>+752(SB)/4, $0x00075432
+DATA laneLists<>+756(SB)/4, $0x00754320
+DATA laneLists<>+760(SB)/4, $0x00754321
+DATA laneLists<>+764(SB)/4, $0x07543210
+DATA laneLists<>+768(SB)/4, $0x00000076
+DATA laneLists<>+772(SB)/4, $0x00000760
+DATA laneLists<>+776(SB)/4, $0x00000761
+DATA laneLists<>+780(SB)/4, $0x00007610
+DATA laneLists<>+784(SB)/4, $0x00000762
+DATA laneLists<>+788(SB)/4, $0x00007620
+DATA laneLists<>+792(SB)/4, $0x00007621
+DATA laneLists<>+796(SB)/4, $0x00076210
+DATA laneLists<>+800(SB)/4, $0x00000763
+DATA laneLists<>+804(SB)/4, $0x00007630
+DATA laneLists<>+808(SB)/4, $0x00007631
+DATA laneLists<>+812(SB)/4, $0x00076310
+DATA laneLists<>+816(SB)/4, $0x00007632
+DATA laneLists<>+820(SB)/4, $0x00076320
+DATA laneLists<>+824(SB)/4, $0x00076321
+DATA laneLists<>+828(SB)/4, $0x00763210
+DATA laneLists<>+832(SB)/4, $0x00000764
+DATA laneLists<>+836(SB)/4, $0x00007640
+DATA laneLists<>+840(SB)/4, $0x00007641
+DATA laneLists<>+844(SB)/4, $0x00076410
+DATA laneLists<>+848(SB)/4, $0x00007642
+DATA laneLists<>+852(SB)/4, $0x00076420
+DATA laneLists<>+856(SB)/4, $0x00076421
+DATA laneLists<>+860(SB)/4, $0x00764210
+DATA laneLists<>+864(SB)/4, $0x00007643
+DATA laneLists<>+868(SB)/4, $0x00076430
+DATA laneLists<>+872(SB)/4, $0x00076431
+DATA laneLists<>+876(SB)/4, $0x00764310
+DATA laneLists<>+880(SB)/4, $0x00076432
+DATA laneLists<>+884(SB)/4, $0x00764320
+DATA laneLists<>+888(SB)/4, $0x00764321
+DATA laneLists<>+892(SB)/4, $0x07643210
+DATA laneLists<>+896(SB)/4, $0x00000765
+DATA laneLists<>+900(SB)/4, $0x00007650
+DATA laneLists<>+904(SB)/4, $0x00007651
+DATA laneLists<>+908(SB)/4, $0x00076510
+DATA laneLists<>+912(SB)/4, $0x00007652
+DATA laneLists<>+916(SB)/4, $0x00076520
+DATA laneLists<>+920(SB)/4, $0x00076521
+DATA laneLists<>+924(SB)/4, $0x00765210
+DATA laneLists<>+928(SB)/4, $0x00007653
+DATA laneLists<>+932(SB)/4, $0x00076530
+DATA laneLists<>+936(SB)/4, $0x00076531
+DATA laneLists<>+940(SB)/4, $0x00765310
+DATA laneLists<>+944(SB)/4, $0x00076532
+DATA laneLists<>+948(SB)/4, $0x00765320
+DATA laneLists<>+952(SB)/4, $0x00765321
+DATA laneLists<>+956(SB)/4, $0x07653210
+DATA laneLists<>+960(SB)/4, $0x00007654
+DATA laneLists<>+964(SB)/4, $0x00076540
+DATA laneLists<>+968(SB)/4, $0x00076541
+DATA laneLists<>+972(SB)/4, $0x00765410
+DATA laneLists<>+976(SB)/4, $0x00076542
+DATA laneLists<>+980(SB)/4, $0x00765420
+DATA laneLists<>+984(SB)/4, $0x00765421
+DATA laneLists<>+988(SB)/4, $0x07654210
+DATA laneLists<>+992(SB)/4, $0x00076543
+DATA laneLists<>+996(SB)/4, $0x00765430
+DATA laneLists<>+1000(SB)/4, $0x00765431
+DATA laneLists<>+1004(SB)/4, $0x07654310
+DATA laneLists<>+1008(SB)/4, $0x00765432
+DATA laneLists<>+1012(SB)/4, $0x07654320
+DATA laneLists<>+1016(SB)/4, $0x07654321
+DATA laneLists<>+1020(SB)/4, $0x76543210
+GLOBL laneLists<>(SB), RODATA|NOPTR, $1024
+
+DATA laneShifts<>+0(SB)/4, $0x00000000
+DATA laneShifts<>+4(SB)/4, $0x00000004
+DATA laneShifts<>+8(SB)/4, $0x00000008
+DATA laneShifts<>+12(SB)/4, $0x0000000c
+DATA laneShifts<>+16(SB)/4, $0x00000010
+DATA laneShifts<>+20(SB)/4, $0x00000014
+DATA laneShifts<>+24(SB)/4, $0x00000018
+DATA laneShifts<>+28(SB)/4, $0x0000001c
+GLOBL laneShifts<>(SB), RODATA|NOPTR, $32
+
+// func compressAVX2(values *float32, offsets *int32, x []float32, xOffsets *int32) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·compressAVX2(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         offsets+8(FP), CX
+	MOVQ         x_base+16(FP), DX
+	MOVQ         xOffsets+40(FP), BX
+	XORQ         SI, SI
+	XORQ         DI, DI
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	MOVQ         x_len+24(FP), R8
+	MOVQ         R8, R9
+	ANDQ         $-8, R9
+	CMPQ         SI, R9
+	JGE          tail
+
+vectors:
+	VMOVUPS      (DX)(SI*4), Y1
+	VCMPPS       $0x04, Y0, Y1, Y2
+	VMOVMSKPS    Y2, R10
+	LEAQ         laneLists<>+0(SB), R11
+	VBROADCASTSS (R11)(R10*4), Y2
+	VPSRLVD      laneShifts<>+0(SB), Y2, Y2
+	VPERMPS      Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DI*4)
+	VMOVUPS      (BX)(SI*4), Y1
+	VPERMPS      Y1, Y2, Y1
+	VMOVUPS      Y1, (CX)(DI*4)
+	POPCNTQ      R10, R10
+	ADDQ         R10, DI
+	ADDQ         $0x08, SI
+	CMPQ         SI, R9
+	JL           vectors
+
+tail:
+	SUBQ         SI, R8
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         R8
+	VMOVUPS      (R9)(R8*4), Y1
+	VMASKMOVPS   (DX)(SI*4), Y1, Y2
+	VCMPPS       $0x04, Y0, Y2, Y0
+	VMOVMSKPS    Y0, DX
+	LEAQ         laneLists<>+0(SB), R8
+	VBROADCASTSS (R8)(DX*4), Y0
+	VPSRLVD      laneShifts<>+0(SB), Y0, Y0
+	VPERMPS      Y2, Y0, Y2
+	VMOVUPS      Y2, (AX)(DI*4)
+	VMASKMOVPS   (BX)(SI*4), Y1, Y1
+	VPERMPS      Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)(DI*4)
+	POPCNTQ      DX, DX
+	ADDQ         DX, DI
+
+swept:
+	MOVQ DI, ret+48(FP)
+	VZEROUPPER
+	RET
+
+DATA x00000000<>+0(SB)/4, $0x00000000
+GLOBL x00000000<>(SB), RODATA|NOPTR, $4
+
+// func combine1AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine1AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y1
+	VFMADD231PS  (DI), Y1, Y0
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VZEROUPPER
+	RET
+
+// func combine2AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine2AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y2
+	VFMADD231PS  (DI), Y2, Y0
+	VFMADD231PS  32(DI), Y2, Y1
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+// func combine3AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine3AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y3
+	VFMADD231PS  (DI), Y3, Y0
+	VFMADD231PS  32(DI), Y3, Y1
+	VFMADD231PS  64(DI), Y3, Y2
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VZEROUPPER
+	RET
+
+// func combine4AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine4AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y4
+	VFMADD231PS  (DI), Y4, Y0
+	VFMADD231PS  32(DI), Y4, Y1
+	VFMADD231PS  64(DI), Y4, Y2
+	VFMADD231PS  96(DI), Y4, Y3
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VZEROUPPER
+	RET
+
+// func combine5AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine5AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y5
+	VFMADD231PS  (DI), Y5, Y0
+	VFMADD231PS  32(DI), Y5, Y1
+	VFMADD231PS  64(DI), Y5, Y2
+	VFMADD231PS  96(DI), Y5, Y3
+	VFMADD231PS  128(DI), Y5, Y4
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VZEROUPPER
+	RET
+
+// func combine6AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine6AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y6
+	VFMADD231PS  (DI), Y6, Y0
+	VFMADD231PS  32(DI), Y6, Y1
+	VFMADD231PS  64(DI), Y6, Y2
+	VFMADD231PS  96(DI), Y6, Y3
+	VFMADD231PS  128(DI), Y6, Y4
+	VFMADD231PS  160(DI), Y6, Y5
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VZEROUPPER
+	RET
+
+// func combine7AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine7AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y7
+	VFMADD231PS  (DI), Y7, Y0
+	VFMADD231PS  32(DI), Y7, Y1
+	VFMADD231PS  64(DI), Y7, Y2
+	VFMADD231PS  96(DI), Y7, Y3
+	VFMADD231PS  128(DI), Y7, Y4
+	VFMADD231PS  160(DI), Y7, Y5
+	VFMADD231PS  192(DI), Y7, Y6
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VZEROUPPER
+	RET
+
+// func combine8AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine8AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y8
+	VFMADD231PS  (DI), Y8, Y0
+	VFMADD231PS  32(DI), Y8, Y1
+	VFMADD231PS  64(DI), Y8, Y2
+	VFMADD231PS  96(DI), Y8, Y3
+	VFMADD231PS  128(DI), Y8, Y4
+	VFMADD231PS  160(DI), Y8, Y5
+	VFMADD231PS  192(DI), Y8, Y6
+	VFMADD231PS  224(DI), Y8, Y7
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VZEROUPPER
+	RET
+
+// func combine9AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine9AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	VMOVUPS 256(AX), Y8
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y9
+	VFMADD231PS  (DI), Y9, Y0
+	VFMADD231PS  32(DI), Y9, Y1
+	VFMADD231PS  64(DI), Y9, Y2
+	VFMADD231PS  96(DI), Y9, Y3
+	VFMADD231PS  128(DI), Y9, Y4
+	VFMADD231PS  160(DI), Y9, Y5
+	VFMADD231PS  192(DI), Y9, Y6
+	VFMADD231PS  224(DI), Y9, Y7
+	VFMADD231PS  256(DI), Y9, Y8
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VMOVUPS      Y8, 256(AX)
+	VZEROUPPER
+	RET
+
+// func combine10AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine10AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	VMOVUPS 256(AX), Y8
+	VMOVUPS 288(AX), Y9
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y10
+	VFMADD231PS  (DI), Y10, Y0
+	VFMADD231PS  32(DI), Y10, Y1
+	VFMADD231PS  64(DI), Y10, Y2
+	VFMADD231PS  96(DI), Y10, Y3
+	VFMADD231PS  128(DI), Y10, Y4
+	VFMADD231PS  160(DI), Y10, Y5
+	VFMADD231PS  192(DI), Y10, Y6
+	VFMADD231PS  224(DI), Y10, Y7
+	VFMADD231PS  256(DI), Y10, Y8
+	VFMADD231PS  288(DI), Y10, Y9
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VMOVUPS      Y8, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VZEROUPPER
+	RET
+
+// func combine11AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine11AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	VMOVUPS 256(AX), Y8
+	VMOVUPS 288(AX), Y9
+	VMOVUPS 320(AX), Y10
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y11
+	VFMADD231PS  (DI), Y11, Y0
+	VFMADD231PS  32(DI), Y11, Y1
+	VFMADD231PS  64(DI), Y11, Y2
+	VFMADD231PS  96(DI), Y11, Y3
+	VFMADD231PS  128(DI), Y11, Y4
+	VFMADD231PS  160(DI), Y11, Y5
+	VFMADD231PS  192(DI), Y11, Y6
+	VFMADD231PS  224(DI), Y11, Y7
+	VFMADD231PS  256(DI), Y11, Y8
+	VFMADD231PS  288(DI), Y11, Y9
+	VFMADD231PS  320(DI), Y11, Y10
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VMOVUPS      Y8, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VMOVUPS      Y10, 320(AX)
+	VZEROUPPER
+	RET
+
+// func combine12AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine12AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	VMOVUPS 256(AX), Y8
+	VMOVUPS 288(AX), Y9
+	VMOVUPS 320(AX), Y10
+	VMOVUPS 352(AX), Y11
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y12
+	VFMADD231PS  (DI), Y12, Y0
+	VFMADD231PS  32(DI), Y12, Y1
+	VFMADD231PS  64(DI), Y12, Y2
+	VFMADD231PS  96(DI), Y12, Y3
+	VFMADD231PS  128(DI), Y12, Y4
+	VFMADD231PS  160(DI), Y12, Y5
+	VFMADD231PS  192(DI), Y12, Y6
+	VFMADD231PS  224(DI), Y12, Y7
+	VFMADD231PS  256(DI), Y12, Y8
+	VFMADD231PS  288(DI), Y12, Y9
+	VFMADD231PS  320(DI), Y12, Y10
+	VFMADD231PS  352(DI), Y12, Y11
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VMOVUPS      Y8, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VMOVUPS      Y10, 320(AX)
+	VMOVUPS      Y11, 352(AX)
+	VZEROUPPER
+	RET
+
+// func combine13AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine13AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	VMOVUPS 256(AX), Y8
+	VMOVUPS 288(AX), Y9
+	VMOVUPS 320(AX), Y10
+	VMOVUPS 352(AX), Y11
+	VMOVUPS 384(AX), Y12
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y13
+	VFMADD231PS  (DI), Y13, Y0
+	VFMADD231PS  32(DI), Y13, Y1
+	VFMADD231PS  64(DI), Y13, Y2
+	VFMADD231PS  96(DI), Y13, Y3
+	VFMADD231PS  128(DI), Y13, Y4
+	VFMADD231PS  160(DI), Y13, Y5
+	VFMADD231PS  192(DI), Y13, Y6
+	VFMADD231PS  224(DI), Y13, Y7
+	VFMADD231PS  256(DI), Y13, Y8
+	VFMADD231PS  288(DI), Y13, Y9
+	VFMADD231PS  320(DI), Y13, Y10
+	VFMADD231PS  352(DI), Y13, Y11
+	VFMADD231PS  384(DI), Y13, Y12
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VMOVUPS      Y8, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VMOVUPS      Y10, 320(AX)
+	VMOVUPS      Y11, 352(AX)
+	VMOVUPS      Y12, 384(AX)
+	VZEROUPPER
+	RET
+
+// func combine14AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, FMA3
+TEXT ·combine14AVX2(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+	VMOVUPS 256(AX), Y8
+	VMOVUPS 288(AX), Y9
+	VMOVUPS 320(AX), Y10
+	VMOVUPS 352(AX), Y11
+	VMOVUPS 384(AX), Y12
+	VMOVUPS 416(AX), Y13
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Y14
+	VFMADD231PS  (DI), Y14, Y0
+	VFMADD231PS  32(DI), Y14, Y1
+	VFMADD231PS  64(DI), Y14, Y2
+	VFMADD231PS  96(DI), Y14, Y3
+	VFMADD231PS  128(DI), Y14, Y4
+	VFMADD231PS  160(DI), Y14, Y5
+	VFMADD231PS  192(DI), Y14, Y6
+	VFMADD231PS  224(DI), Y14, Y7
+	VFMADD231PS  256(DI), Y14, Y8
+	VFMADD231PS  288(DI), Y14, Y9
+	VFMADD231PS  320(DI), Y14, Y10
+	VFMADD231PS  352(DI), Y14, Y11
+	VFMADD231PS  384(DI), Y14, Y12
+	VFMADD231PS  416(DI), Y14, Y13
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VMOVUPS      Y8, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VMOVUPS      Y10, 320(AX)
+	VMOVUPS      Y11, 352(AX)
+	VMOVUPS      Y12, 384(AX)
+	VMOVUPS      Y13, 416(AX)
 	VZEROUPPER
 	RET
 
@@ -1668,29 +5631,65 @@ TEXT ·mapCopyAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R8*4), Y0
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS 32(DX)(R8*4), Y0
+	VMOVUPS Y0, 32(AX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
+	JL      interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(DI*4), Y0
-	VMOVUPS Y0, (AX)(DI*4)
-	ADDQ    $0x08, DI
-	CMPQ    DI, R9
+	VMOVUPS (DX)(R8*4), Y0
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, R9
 	JL      vectors
 
 tail:
-	SUBQ       DI, R8
-	JZ         swept
-	LEAQ       onesThenZeros<>+32(SB), R9
-	NEGQ       R8
-	VMOVUPS    (R9)(R8*4), Y0
-	VMASKMOVPS (DX)(DI*4), Y0, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_85
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_85:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_85
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_85:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_85
+	VMOVSS X1, (R8)
+
+fewerThan1_85:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -1709,33 +5708,73 @@ TEXT ·mapNegAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x80000000<>+0(SB), Y2
+	VBROADCASTSS x80000000<>+0(SB), Y3
+	VXORPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VXORPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VBROADCASTSS x80000000<>+0(SB), Y1
 	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VBROADCASTSS x80000000<>+0(SB), Y2
 	VXORPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_86
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_86:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_86
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_86:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_86
+	VMOVSS X1, (R8)
+
+fewerThan1_86:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -1757,33 +5796,73 @@ TEXT ·mapAbsAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
+	VBROADCASTSS x7fffffff<>+0(SB), Y3
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VANDPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VBROADCASTSS x7fffffff<>+0(SB), Y1
 	VANDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VBROADCASTSS x7fffffff<>+0(SB), Y2
 	VANDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_87
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_87:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_87
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_87:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_87
+	VMOVSS X1, (R8)
+
+fewerThan1_87:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -1805,15 +5884,49 @@ TEXT ·mapSignAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VCMPPS       $0x11, Y0, Y2, Y4
+	VCMPPS       $0x11, Y1, Y3, Y5
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VBROADCASTSS x00000000<>+0(SB), Y8
+	VBROADCASTSS x00000000<>+0(SB), Y9
+	VBLENDVPS    Y4, Y6, Y8, Y4
+	VBLENDVPS    Y5, Y7, Y9, Y5
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VCMPPS       $0x11, Y3, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y6
+	VBROADCASTSS x00000000<>+0(SB), Y7
+	VBLENDVPS    Y0, Y2, Y6, Y0
+	VBLENDVPS    Y1, Y3, Y7, Y1
+	VSUBPS       Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VSUBPS       Y1, Y5, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VCMPPS       $0x11, Y0, Y1, Y2
 	VBROADCASTSS x3f800000<>+0(SB), Y3
@@ -1824,18 +5937,18 @@ vectors:
 	VBROADCASTSS x00000000<>+0(SB), Y3
 	VBLENDVPS    Y0, Y1, Y3, Y0
 	VSUBPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VCMPPS       $0x11, Y1, Y2, Y3
 	VBROADCASTSS x3f800000<>+0(SB), Y4
@@ -1846,8 +5959,30 @@ tail:
 	VBROADCASTSS x00000000<>+0(SB), Y4
 	VBLENDVPS    Y1, Y2, Y4, Y1
 	VSUBPS       Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_88
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_88:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_88
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_88:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_88
+	VMOVSS X1, (R8)
+
+fewerThan1_88:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -1855,9 +5990,6 @@ swept:
 	JNZ  row
 	VZEROUPPER
 	RET
-
-DATA x00000000<>+0(SB)/4, $0x00000000
-GLOBL x00000000<>(SB), RODATA|NOPTR, $4
 
 DATA x3f800000<>+0(SB)/4, $0x3f800000
 GLOBL x3f800000<>(SB), RODATA|NOPTR, $4
@@ -1872,31 +6004,69 @@ TEXT ·mapSqrtAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R8*4), Y0
+	VMOVUPS 32(DX)(R8*4), Y1
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, (AX)(R8*4)
+	VSQRTPS Y1, Y0
+	VMOVUPS Y0, 32(AX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
+	JL      interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(DI*4), Y0
+	VMOVUPS (DX)(R8*4), Y0
 	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (AX)(DI*4)
-	ADDQ    $0x08, DI
-	CMPQ    DI, R9
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, R9
 	JL      vectors
 
 tail:
-	SUBQ       DI, R8
-	JZ         swept
-	LEAQ       onesThenZeros<>+32(SB), R9
-	NEGQ       R8
-	VMOVUPS    (R9)(R8*4), Y0
-	VMASKMOVPS (DX)(DI*4), Y0, Y1
-	VSQRTPS    Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VSQRTPS      Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_89
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_89:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_89
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_89:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_89
+	VMOVSS X1, (R8)
+
+fewerThan1_89:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -1915,15 +6085,77 @@ TEXT ·mapExpAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS xc2ae999a<>+0(SB), Y2
+	VBROADCASTSS xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS x42b20000<>+0(SB), Y2
+	VBROADCASTSS x42b20000<>+0(SB), Y3
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y2, Y0, Y2
+	VMULPS       Y3, Y1, Y3
+	VCVTPS2DQ    Y2, Y2
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y2, Y4
+	VCVTDQ2PS    Y3, Y5
+	VBROADCASTSS x395e8083<>+0(SB), Y6
+	VBROADCASTSS x395e8083<>+0(SB), Y7
+	VBROADCASTSS xbf318000<>+0(SB), Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y4, Y6, Y0
+	VBROADCASTSS xbf318000<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VBROADCASTSS x0000007e<>+0(SB), Y4
+	VBROADCASTSS x0000007e<>+0(SB), Y5
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y5, Y3, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS x39d00d01<>+0(SB), Y4
+	VBROADCASTSS x39d00d01<>+0(SB), Y5
+	VFMADD213PS  all3b360b61<>+0(SB), Y0, Y4
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y5
+	VFMADD213PS  all3c888889<>+0(SB), Y0, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y5
+	VFMADD213PS  all3daaaaab<>+0(SB), Y0, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y0, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y0, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y5
+	VMULPS       Y4, Y2, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VMULPS       Y5, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VBROADCASTSS xc2ae999a<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
 	VBROADCASTSS x42b20000<>+0(SB), Y1
@@ -1940,33 +6172,26 @@ vectors:
 	VPADDD       Y2, Y1, Y1
 	VPSLLD       $0x17, Y1, Y1
 	VBROADCASTSS x39d00d01<>+0(SB), Y2
-	VBROADCASTSS x3b360b61<>+0(SB), Y3
-	VFMADD231PS  Y2, Y0, Y3
-	VBROADCASTSS x3c888889<>+0(SB), Y2
-	VFMADD231PS  Y3, Y0, Y2
-	VBROADCASTSS x3daaaaab<>+0(SB), Y3
-	VFMADD231PS  Y2, Y0, Y3
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y2
-	VFMADD231PS  Y3, Y0, Y2
-	VBROADCASTSS x3f800000<>+0(SB), Y3
-	VFMADD231PS  Y2, Y0, Y3
-	VBROADCASTSS x40000000<>+0(SB), Y2
-	VFMADD231PS  Y3, Y0, Y2
-	VBROADCASTSS x40000000<>+0(SB), Y3
-	VFMADD231PS  Y2, Y0, Y3
-	VMULPS       Y3, Y1, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VFMADD213PS  all3b360b61<>+0(SB), Y0, Y2
+	VFMADD213PS  all3c888889<>+0(SB), Y0, Y2
+	VFMADD213PS  all3daaaaab<>+0(SB), Y0, Y2
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y0, Y2
+	VFMADD213PS  all3f800000<>+0(SB), Y0, Y2
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y2
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y2
+	VMULPS       Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VBROADCASTSS xc2ae999a<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS x42b20000<>+0(SB), Y2
@@ -1983,23 +6208,38 @@ tail:
 	VPADDD       Y3, Y2, Y2
 	VPSLLD       $0x17, Y2, Y2
 	VBROADCASTSS x39d00d01<>+0(SB), Y3
-	VBROADCASTSS x3b360b61<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VBROADCASTSS x3c888889<>+0(SB), Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS x3daaaaab<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS x3f800000<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VBROADCASTSS x40000000<>+0(SB), Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS x40000000<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VMULPS       Y4, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y3
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y3
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y2, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_90
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_90:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_90
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_90:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_90
+	VMOVSS X1, (R8)
+
+fewerThan1_90:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -2029,20 +6269,65 @@ GLOBL x0000007e<>(SB), RODATA|NOPTR, $4
 DATA x39d00d01<>+0(SB)/4, $0x39d00d01
 GLOBL x39d00d01<>(SB), RODATA|NOPTR, $4
 
-DATA x3b360b61<>+0(SB)/4, $0x3b360b61
-GLOBL x3b360b61<>(SB), RODATA|NOPTR, $4
+DATA all3b360b61<>+0(SB)/4, $0x3b360b61
+DATA all3b360b61<>+4(SB)/4, $0x3b360b61
+DATA all3b360b61<>+8(SB)/4, $0x3b360b61
+DATA all3b360b61<>+12(SB)/4, $0x3b360b61
+DATA all3b360b61<>+16(SB)/4, $0x3b360b61
+DATA all3b360b61<>+20(SB)/4, $0x3b360b61
+DATA all3b360b61<>+24(SB)/4, $0x3b360b61
+DATA all3b360b61<>+28(SB)/4, $0x3b360b61
+GLOBL all3b360b61<>(SB), RODATA|NOPTR, $32
 
-DATA x3c888889<>+0(SB)/4, $0x3c888889
-GLOBL x3c888889<>(SB), RODATA|NOPTR, $4
+DATA all3c888889<>+0(SB)/4, $0x3c888889
+DATA all3c888889<>+4(SB)/4, $0x3c888889
+DATA all3c888889<>+8(SB)/4, $0x3c888889
+DATA all3c888889<>+12(SB)/4, $0x3c888889
+DATA all3c888889<>+16(SB)/4, $0x3c888889
+DATA all3c888889<>+20(SB)/4, $0x3c888889
+DATA all3c888889<>+24(SB)/4, $0x3c888889
+DATA all3c888889<>+28(SB)/4, $0x3c888889
+GLOBL all3c888889<>(SB), RODATA|NOPTR, $32
 
-DATA x3daaaaab<>+0(SB)/4, $0x3daaaaab
-GLOBL x3daaaaab<>(SB), RODATA|NOPTR, $4
+DATA all3daaaaab<>+0(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+4(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+8(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+12(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+16(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+20(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+24(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+28(SB)/4, $0x3daaaaab
+GLOBL all3daaaaab<>(SB), RODATA|NOPTR, $32
 
-DATA x3eaaaaab<>+0(SB)/4, $0x3eaaaaab
-GLOBL x3eaaaaab<>(SB), RODATA|NOPTR, $4
+DATA all3eaaaaab<>+0(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+4(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+8(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+12(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+16(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+20(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+24(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+28(SB)/4, $0x3eaaaaab
+GLOBL all3eaaaaab<>(SB), RODATA|NOPTR, $32
 
-DATA x40000000<>+0(SB)/4, $0x40000000
-GLOBL x40000000<>(SB), RODATA|NOPTR, $4
+DATA all3f800000<>+0(SB)/4, $0x3f800000
+DATA all3f800000<>+4(SB)/4, $0x3f800000
+DATA all3f800000<>+8(SB)/4, $0x3f800000
+DATA all3f800000<>+12(SB)/4, $0x3f800000
+DATA all3f800000<>+16(SB)/4, $0x3f800000
+DATA all3f800000<>+20(SB)/4, $0x3f800000
+DATA all3f800000<>+24(SB)/4, $0x3f800000
+DATA all3f800000<>+28(SB)/4, $0x3f800000
+GLOBL all3f800000<>(SB), RODATA|NOPTR, $32
+
+DATA all40000000<>+0(SB)/4, $0x40000000
+DATA all40000000<>+4(SB)/4, $0x40000000
+DATA all40000000<>+8(SB)/4, $0x40000000
+DATA all40000000<>+12(SB)/4, $0x40000000
+DATA all40000000<>+16(SB)/4, $0x40000000
+DATA all40000000<>+20(SB)/4, $0x40000000
+DATA all40000000<>+24(SB)/4, $0x40000000
+DATA all40000000<>+28(SB)/4, $0x40000000
+GLOBL all40000000<>(SB), RODATA|NOPTR, $32
 
 // func mapLogAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX2, FMA3
@@ -2054,15 +6339,95 @@ TEXT ·mapLogAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x3f3504f3<>+0(SB), Y2
+	VBROADCASTSS x3f3504f3<>+0(SB), Y3
+	VPSUBD       Y2, Y0, Y2
+	VPSUBD       Y3, Y1, Y3
+	VPSRAD       $0x17, Y2, Y2
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y2, Y4
+	VPSLLD       $0x17, Y3, Y5
+	VPSUBD       Y4, Y0, Y4
+	VPSUBD       Y5, Y1, Y5
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VSUBPS       Y6, Y4, Y6
+	VSUBPS       Y7, Y5, Y7
+	VBROADCASTSS x3f800000<>+0(SB), Y8
+	VBROADCASTSS x3f800000<>+0(SB), Y9
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y9, Y5, Y5
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y5, Y7, Y5
+	VMULPS       Y4, Y4, Y6
+	VMULPS       Y5, Y5, Y7
+	VBROADCASTSS x3e638e39<>+0(SB), Y8
+	VBROADCASTSS x3e638e39<>+0(SB), Y9
+	VFMADD213PS  all3e924925<>+0(SB), Y6, Y8
+	VFMADD213PS  all3e924925<>+0(SB), Y7, Y9
+	VFMADD213PS  all3ecccccd<>+0(SB), Y6, Y8
+	VFMADD213PS  all3ecccccd<>+0(SB), Y7, Y9
+	VFMADD213PS  all3f2aaaab<>+0(SB), Y6, Y8
+	VFMADD213PS  all3f2aaaab<>+0(SB), Y7, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y6, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y7, Y9
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS x3f318000<>+0(SB), Y6
+	VBROADCASTSS x3f318000<>+0(SB), Y7
+	VBROADCASTSS xb95e8083<>+0(SB), Y8
+	VFMADD231PS  Y2, Y8, Y4
+	VFMADD231PS  Y2, Y6, Y4
+	VBROADCASTSS xb95e8083<>+0(SB), Y2
+	VFMADD231PS  Y3, Y2, Y5
+	VFMADD231PS  Y3, Y7, Y5
+	VBROADCASTSS x7f800000<>+0(SB), Y2
+	VBROADCASTSS x7f800000<>+0(SB), Y3
+	VCMPPS       $0x11, Y2, Y0, Y2
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VBLENDVPS    Y2, Y4, Y0, Y2
+	VBLENDVPS    Y3, Y5, Y1, Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VCMPPS       $0x11, Y4, Y0, Y4
+	VCMPPS       $0x11, Y5, Y1, Y5
+	VBROADCASTSS x7fc00000<>+0(SB), Y6
+	VBROADCASTSS x7fc00000<>+0(SB), Y7
+	VBLENDVPS    Y4, Y6, Y2, Y2
+	VBLENDVPS    Y5, Y7, Y3, Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VCMPPS       $0x00, Y4, Y0, Y0
+	VCMPPS       $0x00, Y5, Y1, Y1
+	VBROADCASTSS xff800000<>+0(SB), Y4
+	VBROADCASTSS xff800000<>+0(SB), Y5
+	VBLENDVPS    Y0, Y4, Y2, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VBLENDVPS    Y1, Y5, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VBROADCASTSS x3f3504f3<>+0(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -2075,14 +6440,10 @@ vectors:
 	VDIVPS       Y2, Y3, Y2
 	VMULPS       Y2, Y2, Y3
 	VBROADCASTSS x3e638e39<>+0(SB), Y4
-	VBROADCASTSS x3e924925<>+0(SB), Y5
-	VFMADD231PS  Y4, Y3, Y5
-	VBROADCASTSS x3ecccccd<>+0(SB), Y4
-	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y5
-	VFMADD231PS  Y4, Y3, Y5
-	VBROADCASTSS x40000000<>+0(SB), Y4
-	VFMADD231PS  Y5, Y3, Y4
+	VFMADD213PS  all3e924925<>+0(SB), Y3, Y4
+	VFMADD213PS  all3ecccccd<>+0(SB), Y3, Y4
+	VFMADD213PS  all3f2aaaab<>+0(SB), Y3, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y2, Y2
 	VCVTDQ2PS    Y1, Y1
 	VBROADCASTSS x3f318000<>+0(SB), Y3
@@ -2100,18 +6461,18 @@ vectors:
 	VCMPPS       $0x00, Y2, Y0, Y0
 	VBROADCASTSS xff800000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y2, Y1, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VBROADCASTSS x3f3504f3<>+0(SB), Y2
 	VPSUBD       Y2, Y1, Y2
 	VPSRAD       $0x17, Y2, Y2
@@ -2124,14 +6485,10 @@ tail:
 	VDIVPS       Y3, Y4, Y3
 	VMULPS       Y3, Y3, Y4
 	VBROADCASTSS x3e638e39<>+0(SB), Y5
-	VBROADCASTSS x3e924925<>+0(SB), Y6
-	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS x3ecccccd<>+0(SB), Y5
-	VFMADD231PS  Y6, Y4, Y5
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS x40000000<>+0(SB), Y5
-	VFMADD231PS  Y6, Y4, Y5
+	VFMADD213PS  all3e924925<>+0(SB), Y4, Y5
+	VFMADD213PS  all3ecccccd<>+0(SB), Y4, Y5
+	VFMADD213PS  all3f2aaaab<>+0(SB), Y4, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y3, Y3
 	VCVTDQ2PS    Y2, Y2
 	VBROADCASTSS x3f318000<>+0(SB), Y4
@@ -2149,8 +6506,30 @@ tail:
 	VCMPPS       $0x00, Y3, Y1, Y1
 	VBROADCASTSS xff800000<>+0(SB), Y3
 	VBLENDVPS    Y1, Y3, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_91
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_91:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_91
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_91:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_91
+	VMOVSS X1, (R8)
+
+fewerThan1_91:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -2165,14 +6544,35 @@ GLOBL x3f3504f3<>(SB), RODATA|NOPTR, $4
 DATA x3e638e39<>+0(SB)/4, $0x3e638e39
 GLOBL x3e638e39<>(SB), RODATA|NOPTR, $4
 
-DATA x3e924925<>+0(SB)/4, $0x3e924925
-GLOBL x3e924925<>(SB), RODATA|NOPTR, $4
+DATA all3e924925<>+0(SB)/4, $0x3e924925
+DATA all3e924925<>+4(SB)/4, $0x3e924925
+DATA all3e924925<>+8(SB)/4, $0x3e924925
+DATA all3e924925<>+12(SB)/4, $0x3e924925
+DATA all3e924925<>+16(SB)/4, $0x3e924925
+DATA all3e924925<>+20(SB)/4, $0x3e924925
+DATA all3e924925<>+24(SB)/4, $0x3e924925
+DATA all3e924925<>+28(SB)/4, $0x3e924925
+GLOBL all3e924925<>(SB), RODATA|NOPTR, $32
 
-DATA x3ecccccd<>+0(SB)/4, $0x3ecccccd
-GLOBL x3ecccccd<>(SB), RODATA|NOPTR, $4
+DATA all3ecccccd<>+0(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+4(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+8(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+12(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+16(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+20(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+24(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+28(SB)/4, $0x3ecccccd
+GLOBL all3ecccccd<>(SB), RODATA|NOPTR, $32
 
-DATA x3f2aaaab<>+0(SB)/4, $0x3f2aaaab
-GLOBL x3f2aaaab<>(SB), RODATA|NOPTR, $4
+DATA all3f2aaaab<>+0(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+4(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+8(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+12(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+16(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+20(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+24(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+28(SB)/4, $0x3f2aaaab
+GLOBL all3f2aaaab<>(SB), RODATA|NOPTR, $32
 
 DATA x3f318000<>+0(SB)/4, $0x3f318000
 GLOBL x3f318000<>(SB), RODATA|NOPTR, $4
@@ -2199,143 +6599,249 @@ TEXT ·mapTanhAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
+	VBROADCASTSS x7fffffff<>+0(SB), Y3
+	VANDPS       Y2, Y0, Y2
+	VANDPS       Y3, Y1, Y3
+	VADDPS       Y2, Y2, Y4
+	VADDPS       Y3, Y3, Y5
+	VBROADCASTSS xc2ae999a<>+0(SB), Y6
+	VBROADCASTSS xc2ae999a<>+0(SB), Y7
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y7, Y5
+	VBROADCASTSS x42b20000<>+0(SB), Y6
+	VBROADCASTSS x42b20000<>+0(SB), Y7
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y7, Y5
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y6
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y7
+	VMULPS       Y6, Y4, Y6
+	VMULPS       Y7, Y5, Y7
+	VCVTPS2DQ    Y6, Y6
+	VCVTPS2DQ    Y7, Y7
+	VCVTDQ2PS    Y6, Y8
+	VCVTDQ2PS    Y7, Y9
+	VBROADCASTSS x395e8083<>+0(SB), Y10
+	VBROADCASTSS x395e8083<>+0(SB), Y11
+	VBROADCASTSS xbf318000<>+0(SB), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y8, Y10, Y4
+	VBROADCASTSS xbf318000<>+0(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VFMADD231PS  Y9, Y11, Y5
+	VBROADCASTSS x0000007e<>+0(SB), Y8
+	VBROADCASTSS x0000007e<>+0(SB), Y9
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y9, Y7, Y7
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS x39d00d01<>+0(SB), Y8
+	VBROADCASTSS x39d00d01<>+0(SB), Y9
+	VFMADD213PS  all3b360b61<>+0(SB), Y4, Y8
+	VFMADD213PS  all3b360b61<>+0(SB), Y5, Y9
+	VFMADD213PS  all3c888889<>+0(SB), Y4, Y8
+	VFMADD213PS  all3c888889<>+0(SB), Y5, Y9
+	VFMADD213PS  all3daaaaab<>+0(SB), Y4, Y8
+	VFMADD213PS  all3daaaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y4, Y8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  all3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS  all3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y4, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y5, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y4, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y5, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y9, Y7, Y5
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y5
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VBROADCASTSS x40000000<>+0(SB), Y8
+	VBROADCASTSS x40000000<>+0(SB), Y9
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VSUBPS       Y4, Y6, Y4
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS x80000000<>+0(SB), Y6
+	VBROADCASTSS x80000000<>+0(SB), Y7
+	VANDPS       Y6, Y0, Y6
+	VANDPS       Y7, Y1, Y7
+	VXORPS       Y6, Y4, Y4
+	VXORPS       Y7, Y5, Y5
+	VMULPS       Y0, Y0, Y6
+	VMULPS       Y1, Y1, Y7
+	VBROADCASTSS x3cb327a4<>+0(SB), Y8
+	VBROADCASTSS x3cb327a4<>+0(SB), Y9
+	VFMADD213PS  allbd5d0dd1<>+0(SB), Y6, Y8
+	VFMADD213PS  allbd5d0dd1<>+0(SB), Y7, Y9
+	VFMADD213PS  all3e088889<>+0(SB), Y6, Y8
+	VFMADD213PS  all3e088889<>+0(SB), Y7, Y9
+	VFMADD213PS  allbeaaaaab<>+0(SB), Y6, Y8
+	VFMADD213PS  allbeaaaaab<>+0(SB), Y7, Y9
+	VFMADD213PS  all3f800000<>+0(SB), Y6, Y8
+	VFMADD213PS  all3f800000<>+0(SB), Y7, Y9
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y9, Y1, Y1
+	VBROADCASTSS x3e99999a<>+0(SB), Y6
+	VBROADCASTSS x3e99999a<>+0(SB), Y7
+	VCMPPS       $0x11, Y6, Y2, Y2
+	VCMPPS       $0x11, Y7, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VBLENDVPS    Y3, Y1, Y5, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VBROADCASTSS x7fffffff<>+0(SB), Y1
 	VANDPS       Y1, Y0, Y1
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	VBROADCASTSS x40000000<>+0(SB), Y3
-	VADDPS       Y1, Y1, Y4
-	VBROADCASTSS xc2ae999a<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS x42b20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VBROADCASTSS x3fb8aa3b<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y5
-	VCVTPS2DQ    Y5, Y5
-	VCVTDQ2PS    Y5, Y6
-	VBROADCASTSS x395e8083<>+0(SB), Y7
-	VBROADCASTSS xbf318000<>+0(SB), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS x0000007e<>+0(SB), Y6
-	VPADDD       Y6, Y5, Y5
-	VPSLLD       $0x17, Y5, Y5
-	VBROADCASTSS x39d00d01<>+0(SB), Y6
-	VBROADCASTSS x3b360b61<>+0(SB), Y7
-	VFMADD231PS  Y6, Y4, Y7
-	VBROADCASTSS x3c888889<>+0(SB), Y6
-	VFMADD231PS  Y7, Y4, Y6
-	VBROADCASTSS x3daaaaab<>+0(SB), Y7
-	VFMADD231PS  Y6, Y4, Y7
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y6
-	VFMADD231PS  Y7, Y4, Y6
-	VBROADCASTSS x3f800000<>+0(SB), Y7
-	VFMADD231PS  Y6, Y4, Y7
-	VBROADCASTSS x40000000<>+0(SB), Y6
-	VFMADD231PS  Y7, Y4, Y6
-	VBROADCASTSS x40000000<>+0(SB), Y7
-	VFMADD231PS  Y6, Y4, Y7
-	VMULPS       Y7, Y5, Y4
-	VBROADCASTSS x3f800000<>+0(SB), Y5
-	VADDPS       Y5, Y4, Y4
-	VDIVPS       Y4, Y3, Y3
-	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS x395e8083<>+0(SB), Y5
+	VBROADCASTSS xbf318000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS x0000007e<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS x39d00d01<>+0(SB), Y4
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VMULPS       Y4, Y3, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x40000000<>+0(SB), Y4
+	VDIVPS       Y2, Y4, Y2
+	VSUBPS       Y2, Y3, Y2
 	VBROADCASTSS x80000000<>+0(SB), Y3
 	VANDPS       Y3, Y0, Y3
 	VXORPS       Y3, Y2, Y2
 	VMULPS       Y0, Y0, Y3
 	VBROADCASTSS x3cb327a4<>+0(SB), Y4
-	VBROADCASTSS xbd5d0dd1<>+0(SB), Y5
-	VFMADD231PS  Y4, Y3, Y5
-	VBROADCASTSS x3e088889<>+0(SB), Y4
-	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS xbeaaaaab<>+0(SB), Y5
-	VFMADD231PS  Y4, Y3, Y5
-	VBROADCASTSS x3f800000<>+0(SB), Y4
-	VFMADD231PS  Y5, Y3, Y4
+	VFMADD213PS  allbd5d0dd1<>+0(SB), Y3, Y4
+	VFMADD213PS  all3e088889<>+0(SB), Y3, Y4
+	VFMADD213PS  allbeaaaaab<>+0(SB), Y3, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y0, Y0
 	VBROADCASTSS x3e99999a<>+0(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VBROADCASTSS x7fffffff<>+0(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS x3f800000<>+0(SB), Y3
-	VBROADCASTSS x40000000<>+0(SB), Y4
-	VADDPS       Y2, Y2, Y5
-	VBROADCASTSS xc2ae999a<>+0(SB), Y6
-	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS x42b20000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
-	VBROADCASTSS x3fb8aa3b<>+0(SB), Y6
-	VMULPS       Y6, Y5, Y6
-	VCVTPS2DQ    Y6, Y6
-	VCVTDQ2PS    Y6, Y7
-	VBROADCASTSS x395e8083<>+0(SB), Y8
-	VBROADCASTSS xbf318000<>+0(SB), Y9
-	VFMADD231PS  Y7, Y9, Y5
-	VFMADD231PS  Y7, Y8, Y5
-	VBROADCASTSS x0000007e<>+0(SB), Y7
-	VPADDD       Y7, Y6, Y6
-	VPSLLD       $0x17, Y6, Y6
-	VBROADCASTSS x39d00d01<>+0(SB), Y7
-	VBROADCASTSS x3b360b61<>+0(SB), Y8
-	VFMADD231PS  Y7, Y5, Y8
-	VBROADCASTSS x3c888889<>+0(SB), Y7
-	VFMADD231PS  Y8, Y5, Y7
-	VBROADCASTSS x3daaaaab<>+0(SB), Y8
-	VFMADD231PS  Y7, Y5, Y8
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y7
-	VFMADD231PS  Y8, Y5, Y7
-	VBROADCASTSS x3f800000<>+0(SB), Y8
-	VFMADD231PS  Y7, Y5, Y8
-	VBROADCASTSS x40000000<>+0(SB), Y7
-	VFMADD231PS  Y8, Y5, Y7
-	VBROADCASTSS x40000000<>+0(SB), Y8
-	VFMADD231PS  Y7, Y5, Y8
-	VMULPS       Y8, Y6, Y5
-	VBROADCASTSS x3f800000<>+0(SB), Y6
-	VADDPS       Y6, Y5, Y5
-	VDIVPS       Y5, Y4, Y4
-	VSUBPS       Y4, Y3, Y3
+	VADDPS       Y2, Y2, Y3
+	VBROADCASTSS xc2ae999a<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS x42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS x395e8083<>+0(SB), Y6
+	VBROADCASTSS xbf318000<>+0(SB), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS x0000007e<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS x39d00d01<>+0(SB), Y5
+	VFMADD213PS  all3b360b61<>+0(SB), Y3, Y5
+	VFMADD213PS  all3c888889<>+0(SB), Y3, Y5
+	VFMADD213PS  all3daaaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y5
+	VMULPS       Y5, Y4, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x40000000<>+0(SB), Y5
+	VDIVPS       Y3, Y5, Y3
+	VSUBPS       Y3, Y4, Y3
 	VBROADCASTSS x80000000<>+0(SB), Y4
 	VANDPS       Y4, Y1, Y4
 	VXORPS       Y4, Y3, Y3
 	VMULPS       Y1, Y1, Y4
 	VBROADCASTSS x3cb327a4<>+0(SB), Y5
-	VBROADCASTSS xbd5d0dd1<>+0(SB), Y6
-	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS x3e088889<>+0(SB), Y5
-	VFMADD231PS  Y6, Y4, Y5
-	VBROADCASTSS xbeaaaaab<>+0(SB), Y6
-	VFMADD231PS  Y5, Y4, Y6
-	VBROADCASTSS x3f800000<>+0(SB), Y5
-	VFMADD231PS  Y6, Y4, Y5
+	VFMADD213PS  allbd5d0dd1<>+0(SB), Y4, Y5
+	VFMADD213PS  all3e088889<>+0(SB), Y4, Y5
+	VFMADD213PS  allbeaaaaab<>+0(SB), Y4, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y1, Y1
 	VBROADCASTSS x3e99999a<>+0(SB), Y4
 	VCMPPS       $0x11, Y4, Y2, Y2
 	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_92
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_92:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_92
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_92:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_92
+	VMOVSS X1, (R8)
+
+fewerThan1_92:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -2344,17 +6850,41 @@ swept:
 	VZEROUPPER
 	RET
 
+DATA x40000000<>+0(SB)/4, $0x40000000
+GLOBL x40000000<>(SB), RODATA|NOPTR, $4
+
 DATA x3cb327a4<>+0(SB)/4, $0x3cb327a4
 GLOBL x3cb327a4<>(SB), RODATA|NOPTR, $4
 
-DATA xbd5d0dd1<>+0(SB)/4, $0xbd5d0dd1
-GLOBL xbd5d0dd1<>(SB), RODATA|NOPTR, $4
+DATA allbd5d0dd1<>+0(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+4(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+8(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+12(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+16(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+20(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+24(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+28(SB)/4, $0xbd5d0dd1
+GLOBL allbd5d0dd1<>(SB), RODATA|NOPTR, $32
 
-DATA x3e088889<>+0(SB)/4, $0x3e088889
-GLOBL x3e088889<>(SB), RODATA|NOPTR, $4
+DATA all3e088889<>+0(SB)/4, $0x3e088889
+DATA all3e088889<>+4(SB)/4, $0x3e088889
+DATA all3e088889<>+8(SB)/4, $0x3e088889
+DATA all3e088889<>+12(SB)/4, $0x3e088889
+DATA all3e088889<>+16(SB)/4, $0x3e088889
+DATA all3e088889<>+20(SB)/4, $0x3e088889
+DATA all3e088889<>+24(SB)/4, $0x3e088889
+DATA all3e088889<>+28(SB)/4, $0x3e088889
+GLOBL all3e088889<>(SB), RODATA|NOPTR, $32
 
-DATA xbeaaaaab<>+0(SB)/4, $0xbeaaaaab
-GLOBL xbeaaaaab<>(SB), RODATA|NOPTR, $4
+DATA allbeaaaaab<>+0(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+4(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+8(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+12(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+16(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+20(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+24(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+28(SB)/4, $0xbeaaaaab
+GLOBL allbeaaaaab<>(SB), RODATA|NOPTR, $32
 
 DATA x3e99999a<>+0(SB)/4, $0x3e99999a
 GLOBL x3e99999a<>(SB), RODATA|NOPTR, $4
@@ -2369,15 +6899,89 @@ TEXT ·mapSigmoidAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VBROADCASTSS x80000000<>+0(SB), Y6
+	VBROADCASTSS x80000000<>+0(SB), Y7
+	VXORPS       Y6, Y0, Y0
+	VXORPS       Y7, Y1, Y1
+	VBROADCASTSS xc2ae999a<>+0(SB), Y6
+	VBROADCASTSS xc2ae999a<>+0(SB), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y7, Y1
+	VBROADCASTSS x42b20000<>+0(SB), Y6
+	VBROADCASTSS x42b20000<>+0(SB), Y7
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y7, Y1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y6
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y7
+	VMULPS       Y6, Y0, Y6
+	VMULPS       Y7, Y1, Y7
+	VCVTPS2DQ    Y6, Y6
+	VCVTPS2DQ    Y7, Y7
+	VCVTDQ2PS    Y6, Y8
+	VCVTDQ2PS    Y7, Y9
+	VBROADCASTSS x395e8083<>+0(SB), Y10
+	VBROADCASTSS x395e8083<>+0(SB), Y11
+	VBROADCASTSS xbf318000<>+0(SB), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y8, Y10, Y0
+	VBROADCASTSS xbf318000<>+0(SB), Y8
+	VFMADD231PS  Y9, Y8, Y1
+	VFMADD231PS  Y9, Y11, Y1
+	VBROADCASTSS x0000007e<>+0(SB), Y8
+	VBROADCASTSS x0000007e<>+0(SB), Y9
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y9, Y7, Y7
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS x39d00d01<>+0(SB), Y8
+	VBROADCASTSS x39d00d01<>+0(SB), Y9
+	VFMADD213PS  all3b360b61<>+0(SB), Y0, Y8
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y9
+	VFMADD213PS  all3c888889<>+0(SB), Y0, Y8
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y9
+	VFMADD213PS  all3daaaaab<>+0(SB), Y0, Y8
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y9
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y0, Y8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y9
+	VFMADD213PS  all3f800000<>+0(SB), Y0, Y8
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y9
+	VMULPS       Y8, Y6, Y0
+	VMULPS       Y9, Y7, Y1
+	VADDPS       Y0, Y4, Y0
+	VADDPS       Y1, Y5, Y1
+	VDIVPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VDIVPS       Y1, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	VBROADCASTSS x80000000<>+0(SB), Y3
@@ -2398,35 +7002,28 @@ vectors:
 	VPADDD       Y4, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
 	VBROADCASTSS x39d00d01<>+0(SB), Y4
-	VBROADCASTSS x3b360b61<>+0(SB), Y5
-	VFMADD231PS  Y4, Y0, Y5
-	VBROADCASTSS x3c888889<>+0(SB), Y4
-	VFMADD231PS  Y5, Y0, Y4
-	VBROADCASTSS x3daaaaab<>+0(SB), Y5
-	VFMADD231PS  Y4, Y0, Y5
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y4
-	VFMADD231PS  Y5, Y0, Y4
-	VBROADCASTSS x3f800000<>+0(SB), Y5
-	VFMADD231PS  Y4, Y0, Y5
-	VBROADCASTSS x40000000<>+0(SB), Y4
-	VFMADD231PS  Y5, Y0, Y4
-	VBROADCASTSS x40000000<>+0(SB), Y5
-	VFMADD231PS  Y4, Y0, Y5
-	VMULPS       Y5, Y3, Y0
+	VFMADD213PS  all3b360b61<>+0(SB), Y0, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y0, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y0, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y0, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y0, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y4
+	VMULPS       Y4, Y3, Y0
 	VADDPS       Y0, Y2, Y0
 	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	VBROADCASTSS x3f800000<>+0(SB), Y3
 	VBROADCASTSS x80000000<>+0(SB), Y4
@@ -2447,25 +7044,40 @@ tail:
 	VPADDD       Y5, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VBROADCASTSS x39d00d01<>+0(SB), Y5
-	VBROADCASTSS x3b360b61<>+0(SB), Y6
-	VFMADD231PS  Y5, Y1, Y6
-	VBROADCASTSS x3c888889<>+0(SB), Y5
-	VFMADD231PS  Y6, Y1, Y5
-	VBROADCASTSS x3daaaaab<>+0(SB), Y6
-	VFMADD231PS  Y5, Y1, Y6
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y5
-	VFMADD231PS  Y6, Y1, Y5
-	VBROADCASTSS x3f800000<>+0(SB), Y6
-	VFMADD231PS  Y5, Y1, Y6
-	VBROADCASTSS x40000000<>+0(SB), Y5
-	VFMADD231PS  Y6, Y1, Y5
-	VBROADCASTSS x40000000<>+0(SB), Y6
-	VFMADD231PS  Y5, Y1, Y6
-	VMULPS       Y6, Y4, Y1
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y5
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y5
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y5
+	VMULPS       Y5, Y4, Y1
 	VADDPS       Y1, Y3, Y1
 	VDIVPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_93
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_93:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_93
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_93:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_93
+	VMOVSS X1, (R8)
+
+fewerThan1_93:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -2484,33 +7096,73 @@ TEXT ·mapReluAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VMAXPS       Y1, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_94
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_94:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_94
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_94:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_94
+	VMOVSS X1, (R8)
+
+fewerThan1_94:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -2529,15 +7181,123 @@ TEXT ·mapGeluAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS xbf000000<>+0(SB), Y4
+	VBROADCASTSS xbf000000<>+0(SB), Y5
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS xc2ae999a<>+0(SB), Y4
+	VBROADCASTSS xc2ae999a<>+0(SB), Y5
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS x42b20000<>+0(SB), Y4
+	VBROADCASTSS x42b20000<>+0(SB), Y5
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y4
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y4, Y2, Y4
+	VMULPS       Y5, Y3, Y5
+	VCVTPS2DQ    Y4, Y4
+	VCVTPS2DQ    Y5, Y5
+	VCVTDQ2PS    Y4, Y6
+	VCVTDQ2PS    Y5, Y7
+	VBROADCASTSS x395e8083<>+0(SB), Y8
+	VBROADCASTSS x395e8083<>+0(SB), Y9
+	VBROADCASTSS xbf318000<>+0(SB), Y10
+	VFMADD231PS  Y6, Y10, Y2
+	VFMADD231PS  Y6, Y8, Y2
+	VBROADCASTSS xbf318000<>+0(SB), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS x0000007e<>+0(SB), Y6
+	VBROADCASTSS x0000007e<>+0(SB), Y7
+	VPADDD       Y6, Y4, Y4
+	VPADDD       Y7, Y5, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS x39d00d01<>+0(SB), Y6
+	VBROADCASTSS x39d00d01<>+0(SB), Y7
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y6
+	VFMADD213PS  all3b360b61<>+0(SB), Y3, Y7
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y6
+	VFMADD213PS  all3c888889<>+0(SB), Y3, Y7
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  all3daaaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y6
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y7
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y7
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y7
+	VMULPS       Y6, Y4, Y2
+	VMULPS       Y7, Y5, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VBROADCASTSS x7fffffff<>+0(SB), Y6
+	VBROADCASTSS x7fffffff<>+0(SB), Y7
+	VANDPS       Y6, Y0, Y6
+	VANDPS       Y7, Y1, Y7
+	VBROADCASTSS x3e6d3388<>+0(SB), Y8
+	VBROADCASTSS x3e6d3388<>+0(SB), Y9
+	VBROADCASTSS x3f800000<>+0(SB), Y10
+	VFMADD231PS  Y6, Y8, Y10
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VFMADD231PS  Y7, Y9, Y6
+	VDIVPS       Y10, Y4, Y4
+	VDIVPS       Y6, Y5, Y5
+	VBROADCASTSS x3f07dc22<>+0(SB), Y6
+	VBROADCASTSS x3f07dc22<>+0(SB), Y7
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y4, Y6
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y5, Y7
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y4, Y6
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y5, Y7
+	VFMADD213PS  allbe11a98e<>+0(SB), Y4, Y6
+	VFMADD213PS  allbe11a98e<>+0(SB), Y5, Y7
+	VFMADD213PS  all3e027906<>+0(SB), Y4, Y6
+	VFMADD213PS  all3e027906<>+0(SB), Y5, Y7
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y7, Y5
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VCMPPS       $0x11, Y4, Y0, Y4
+	VCMPPS       $0x11, Y5, Y1, Y5
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VSUBPS       Y2, Y6, Y6
+	VSUBPS       Y3, Y7, Y7
+	VBLENDVPS    Y4, Y2, Y6, Y2
+	VBLENDVPS    Y5, Y3, Y7, Y3
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VMULPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS xbf000000<>+0(SB), Y2
 	VMULPS       Y2, Y1, Y1
@@ -2557,21 +7317,14 @@ vectors:
 	VPADDD       Y3, Y2, Y2
 	VPSLLD       $0x17, Y2, Y2
 	VBROADCASTSS x39d00d01<>+0(SB), Y3
-	VBROADCASTSS x3b360b61<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VBROADCASTSS x3c888889<>+0(SB), Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS x3daaaaab<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS x3f800000<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VBROADCASTSS x40000000<>+0(SB), Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS x40000000<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VMULPS       Y4, Y2, Y1
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y3
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y3
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y2, Y1
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	VBROADCASTSS x7fffffff<>+0(SB), Y3
 	VANDPS       Y3, Y0, Y3
@@ -2580,14 +7333,10 @@ vectors:
 	VFMADD231PS  Y3, Y4, Y5
 	VDIVPS       Y5, Y2, Y2
 	VBROADCASTSS x3f07dc22<>+0(SB), Y3
-	VBROADCASTSS xbf3a00e3<>+0(SB), Y4
-	VFMADD231PS  Y3, Y2, Y4
-	VBROADCASTSS x3f35f0e3<>+0(SB), Y3
-	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS xbe11a98e<>+0(SB), Y4
-	VFMADD231PS  Y3, Y2, Y4
-	VBROADCASTSS x3e027906<>+0(SB), Y3
-	VFMADD231PS  Y4, Y2, Y3
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y2, Y3
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y2, Y3
+	VFMADD213PS  allbe11a98e<>+0(SB), Y2, Y3
+	VFMADD213PS  all3e027906<>+0(SB), Y2, Y3
 	VMULPS       Y2, Y3, Y2
 	VMULPS       Y1, Y2, Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
@@ -2596,18 +7345,18 @@ vectors:
 	VSUBPS       Y1, Y3, Y3
 	VBLENDVPS    Y2, Y1, Y3, Y1
 	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VMULPS       Y1, Y1, Y2
 	VBROADCASTSS xbf000000<>+0(SB), Y3
 	VMULPS       Y3, Y2, Y2
@@ -2627,21 +7376,14 @@ tail:
 	VPADDD       Y4, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
 	VBROADCASTSS x39d00d01<>+0(SB), Y4
-	VBROADCASTSS x3b360b61<>+0(SB), Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VBROADCASTSS x3c888889<>+0(SB), Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VBROADCASTSS x3daaaaab<>+0(SB), Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VBROADCASTSS x3f800000<>+0(SB), Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VBROADCASTSS x40000000<>+0(SB), Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VBROADCASTSS x40000000<>+0(SB), Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VMULPS       Y5, Y3, Y2
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VMULPS       Y4, Y3, Y2
 	VBROADCASTSS x3f800000<>+0(SB), Y3
 	VBROADCASTSS x7fffffff<>+0(SB), Y4
 	VANDPS       Y4, Y1, Y4
@@ -2650,14 +7392,10 @@ tail:
 	VFMADD231PS  Y4, Y5, Y6
 	VDIVPS       Y6, Y3, Y3
 	VBROADCASTSS x3f07dc22<>+0(SB), Y4
-	VBROADCASTSS xbf3a00e3<>+0(SB), Y5
-	VFMADD231PS  Y4, Y3, Y5
-	VBROADCASTSS x3f35f0e3<>+0(SB), Y4
-	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS xbe11a98e<>+0(SB), Y5
-	VFMADD231PS  Y4, Y3, Y5
-	VBROADCASTSS x3e027906<>+0(SB), Y4
-	VFMADD231PS  Y5, Y3, Y4
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y3, Y4
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y3, Y4
+	VFMADD213PS  allbe11a98e<>+0(SB), Y3, Y4
+	VFMADD213PS  all3e027906<>+0(SB), Y3, Y4
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y2, Y3, Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
@@ -2666,8 +7404,30 @@ tail:
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_95
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_95:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_95
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_95:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_95
+	VMOVSS X1, (R8)
+
+fewerThan1_95:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -2685,17 +7445,45 @@ GLOBL x3e6d3388<>(SB), RODATA|NOPTR, $4
 DATA x3f07dc22<>+0(SB)/4, $0x3f07dc22
 GLOBL x3f07dc22<>(SB), RODATA|NOPTR, $4
 
-DATA xbf3a00e3<>+0(SB)/4, $0xbf3a00e3
-GLOBL xbf3a00e3<>(SB), RODATA|NOPTR, $4
+DATA allbf3a00e3<>+0(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+4(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+8(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+12(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+16(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+20(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+24(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+28(SB)/4, $0xbf3a00e3
+GLOBL allbf3a00e3<>(SB), RODATA|NOPTR, $32
 
-DATA x3f35f0e3<>+0(SB)/4, $0x3f35f0e3
-GLOBL x3f35f0e3<>(SB), RODATA|NOPTR, $4
+DATA all3f35f0e3<>+0(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+4(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+8(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+12(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+16(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+20(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+24(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+28(SB)/4, $0x3f35f0e3
+GLOBL all3f35f0e3<>(SB), RODATA|NOPTR, $32
 
-DATA xbe11a98e<>+0(SB)/4, $0xbe11a98e
-GLOBL xbe11a98e<>(SB), RODATA|NOPTR, $4
+DATA allbe11a98e<>+0(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+4(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+8(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+12(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+16(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+20(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+24(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+28(SB)/4, $0xbe11a98e
+GLOBL allbe11a98e<>(SB), RODATA|NOPTR, $32
 
-DATA x3e027906<>+0(SB)/4, $0x3e027906
-GLOBL x3e027906<>(SB), RODATA|NOPTR, $4
+DATA all3e027906<>+0(SB)/4, $0x3e027906
+DATA all3e027906<>+4(SB)/4, $0x3e027906
+DATA all3e027906<>+8(SB)/4, $0x3e027906
+DATA all3e027906<>+12(SB)/4, $0x3e027906
+DATA all3e027906<>+16(SB)/4, $0x3e027906
+DATA all3e027906<>+20(SB)/4, $0x3e027906
+DATA all3e027906<>+24(SB)/4, $0x3e027906
+DATA all3e027906<>+28(SB)/4, $0x3e027906
+GLOBL all3e027906<>(SB), RODATA|NOPTR, $32
 
 // func mapGeluSlopeAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX2, FMA3
@@ -2707,15 +7495,127 @@ TEXT ·mapGeluSlopeAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS xbf000000<>+0(SB), Y4
+	VBROADCASTSS xbf000000<>+0(SB), Y5
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS xc2ae999a<>+0(SB), Y4
+	VBROADCASTSS xc2ae999a<>+0(SB), Y5
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS x42b20000<>+0(SB), Y4
+	VBROADCASTSS x42b20000<>+0(SB), Y5
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y4
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y4, Y2, Y4
+	VMULPS       Y5, Y3, Y5
+	VCVTPS2DQ    Y4, Y4
+	VCVTPS2DQ    Y5, Y5
+	VCVTDQ2PS    Y4, Y6
+	VCVTDQ2PS    Y5, Y7
+	VBROADCASTSS x395e8083<>+0(SB), Y8
+	VBROADCASTSS x395e8083<>+0(SB), Y9
+	VBROADCASTSS xbf318000<>+0(SB), Y10
+	VFMADD231PS  Y6, Y10, Y2
+	VFMADD231PS  Y6, Y8, Y2
+	VBROADCASTSS xbf318000<>+0(SB), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS x0000007e<>+0(SB), Y6
+	VBROADCASTSS x0000007e<>+0(SB), Y7
+	VPADDD       Y6, Y4, Y4
+	VPADDD       Y7, Y5, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS x39d00d01<>+0(SB), Y6
+	VBROADCASTSS x39d00d01<>+0(SB), Y7
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y6
+	VFMADD213PS  all3b360b61<>+0(SB), Y3, Y7
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y6
+	VFMADD213PS  all3c888889<>+0(SB), Y3, Y7
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  all3daaaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y6
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y7
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y7
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y7
+	VMULPS       Y6, Y4, Y2
+	VMULPS       Y7, Y5, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VBROADCASTSS x7fffffff<>+0(SB), Y6
+	VBROADCASTSS x7fffffff<>+0(SB), Y7
+	VANDPS       Y6, Y0, Y6
+	VANDPS       Y7, Y1, Y7
+	VBROADCASTSS x3e6d3388<>+0(SB), Y8
+	VBROADCASTSS x3e6d3388<>+0(SB), Y9
+	VBROADCASTSS x3f800000<>+0(SB), Y10
+	VFMADD231PS  Y6, Y8, Y10
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VFMADD231PS  Y7, Y9, Y6
+	VDIVPS       Y10, Y4, Y4
+	VDIVPS       Y6, Y5, Y5
+	VBROADCASTSS x3f07dc22<>+0(SB), Y6
+	VBROADCASTSS x3f07dc22<>+0(SB), Y7
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y4, Y6
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y5, Y7
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y4, Y6
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y5, Y7
+	VFMADD213PS  allbe11a98e<>+0(SB), Y4, Y6
+	VFMADD213PS  allbe11a98e<>+0(SB), Y5, Y7
+	VFMADD213PS  all3e027906<>+0(SB), Y4, Y6
+	VFMADD213PS  all3e027906<>+0(SB), Y5, Y7
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y7, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y3, Y5, Y5
+	VBROADCASTSS x00000000<>+0(SB), Y6
+	VBROADCASTSS x00000000<>+0(SB), Y7
+	VCMPPS       $0x11, Y6, Y0, Y6
+	VCMPPS       $0x11, Y7, Y1, Y7
+	VBROADCASTSS x3f800000<>+0(SB), Y8
+	VBROADCASTSS x3f800000<>+0(SB), Y9
+	VSUBPS       Y4, Y8, Y8
+	VSUBPS       Y5, Y9, Y9
+	VBLENDVPS    Y6, Y4, Y8, Y4
+	VBLENDVPS    Y7, Y5, Y9, Y5
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS x3ecc422a<>+0(SB), Y2
+	VFMADD231PS  Y0, Y2, Y4
+	VMOVUPS      Y4, (AX)(R8*4)
+	VBROADCASTSS x3ecc422a<>+0(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VMOVUPS      Y5, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS xbf000000<>+0(SB), Y2
 	VMULPS       Y2, Y1, Y1
@@ -2735,21 +7635,14 @@ vectors:
 	VPADDD       Y3, Y2, Y2
 	VPSLLD       $0x17, Y2, Y2
 	VBROADCASTSS x39d00d01<>+0(SB), Y3
-	VBROADCASTSS x3b360b61<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VBROADCASTSS x3c888889<>+0(SB), Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS x3daaaaab<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS x3f800000<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VBROADCASTSS x40000000<>+0(SB), Y3
-	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS x40000000<>+0(SB), Y4
-	VFMADD231PS  Y3, Y1, Y4
-	VMULPS       Y4, Y2, Y1
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y3
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y3
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y2, Y1
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	VBROADCASTSS x7fffffff<>+0(SB), Y3
 	VANDPS       Y3, Y0, Y3
@@ -2758,14 +7651,10 @@ vectors:
 	VFMADD231PS  Y3, Y4, Y5
 	VDIVPS       Y5, Y2, Y2
 	VBROADCASTSS x3f07dc22<>+0(SB), Y3
-	VBROADCASTSS xbf3a00e3<>+0(SB), Y4
-	VFMADD231PS  Y3, Y2, Y4
-	VBROADCASTSS x3f35f0e3<>+0(SB), Y3
-	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS xbe11a98e<>+0(SB), Y4
-	VFMADD231PS  Y3, Y2, Y4
-	VBROADCASTSS x3e027906<>+0(SB), Y3
-	VFMADD231PS  Y4, Y2, Y3
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y2, Y3
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y2, Y3
+	VFMADD213PS  allbe11a98e<>+0(SB), Y2, Y3
+	VFMADD213PS  all3e027906<>+0(SB), Y2, Y3
 	VMULPS       Y2, Y3, Y2
 	VMULPS       Y1, Y2, Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
@@ -2776,18 +7665,18 @@ vectors:
 	VMULPS       Y1, Y0, Y0
 	VBROADCASTSS x3ecc422a<>+0(SB), Y1
 	VFMADD231PS  Y0, Y1, Y2
-	VMOVUPS      Y2, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y2, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VMULPS       Y1, Y1, Y2
 	VBROADCASTSS xbf000000<>+0(SB), Y3
 	VMULPS       Y3, Y2, Y2
@@ -2807,21 +7696,14 @@ tail:
 	VPADDD       Y4, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
 	VBROADCASTSS x39d00d01<>+0(SB), Y4
-	VBROADCASTSS x3b360b61<>+0(SB), Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VBROADCASTSS x3c888889<>+0(SB), Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VBROADCASTSS x3daaaaab<>+0(SB), Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VBROADCASTSS x3eaaaaab<>+0(SB), Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VBROADCASTSS x3f800000<>+0(SB), Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VBROADCASTSS x40000000<>+0(SB), Y4
-	VFMADD231PS  Y5, Y2, Y4
-	VBROADCASTSS x40000000<>+0(SB), Y5
-	VFMADD231PS  Y4, Y2, Y5
-	VMULPS       Y5, Y3, Y2
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VMULPS       Y4, Y3, Y2
 	VBROADCASTSS x3f800000<>+0(SB), Y3
 	VBROADCASTSS x7fffffff<>+0(SB), Y4
 	VANDPS       Y4, Y1, Y4
@@ -2830,14 +7712,10 @@ tail:
 	VFMADD231PS  Y4, Y5, Y6
 	VDIVPS       Y6, Y3, Y3
 	VBROADCASTSS x3f07dc22<>+0(SB), Y4
-	VBROADCASTSS xbf3a00e3<>+0(SB), Y5
-	VFMADD231PS  Y4, Y3, Y5
-	VBROADCASTSS x3f35f0e3<>+0(SB), Y4
-	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS xbe11a98e<>+0(SB), Y5
-	VFMADD231PS  Y4, Y3, Y5
-	VBROADCASTSS x3e027906<>+0(SB), Y4
-	VFMADD231PS  Y5, Y3, Y4
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y3, Y4
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y3, Y4
+	VFMADD213PS  allbe11a98e<>+0(SB), Y3, Y4
+	VFMADD213PS  all3e027906<>+0(SB), Y3, Y4
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y2, Y3, Y3
 	VBROADCASTSS x00000000<>+0(SB), Y4
@@ -2848,8 +7726,30 @@ tail:
 	VMULPS       Y2, Y1, Y1
 	VBROADCASTSS x3ecc422a<>+0(SB), Y2
 	VFMADD231PS  Y1, Y2, Y3
-	VMASKMOVPS   Y3, Y0, (AX)(DI*4)
+	VMOVAPS      Y3, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_96
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_96:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_96
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_96:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_96
+	VMOVSS X1, (R8)
+
+fewerThan1_96:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -2873,33 +7773,73 @@ TEXT ·mapAddAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Y0
+	VMOVUPS 32(DX)(R10*4), Y1
+	VMOVUPS (SI)(R10*4), Y2
+	VMOVUPS 32(SI)(R10*4), Y3
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)(R10*4)
+	VADDPS  Y3, Y1, Y0
+	VMOVUPS Y0, 32(AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(R9*4), Y0
-	VMOVUPS (SI)(R9*4), Y1
+	VMOVUPS (DX)(R10*4), Y0
+	VMOVUPS (SI)(R10*4), Y1
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R9*4)
-	ADDQ    $0x08, R9
-	CMPQ    R9, R11
+	VMOVUPS Y0, (AX)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
 	JL      vectors
 
 tail:
-	SUBQ       R9, R10
-	JZ         swept
-	LEAQ       onesThenZeros<>+32(SB), R11
-	NEGQ       R10
-	VMOVUPS    (R11)(R10*4), Y0
-	VMASKMOVPS (DX)(R9*4), Y0, Y1
-	VMASKMOVPS (SI)(R9*4), Y0, Y2
-	VADDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*4)
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_97
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_97:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_97
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_97:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_97
+	VMOVSS X1, (R10)
+
+fewerThan1_97:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -2921,33 +7861,73 @@ TEXT ·mapSubAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Y0
+	VMOVUPS 32(DX)(R10*4), Y1
+	VMOVUPS (SI)(R10*4), Y2
+	VMOVUPS 32(SI)(R10*4), Y3
+	VSUBPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)(R10*4)
+	VSUBPS  Y3, Y1, Y0
+	VMOVUPS Y0, 32(AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(R9*4), Y0
-	VMOVUPS (SI)(R9*4), Y1
+	VMOVUPS (DX)(R10*4), Y0
+	VMOVUPS (SI)(R10*4), Y1
 	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R9*4)
-	ADDQ    $0x08, R9
-	CMPQ    R9, R11
+	VMOVUPS Y0, (AX)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
 	JL      vectors
 
 tail:
-	SUBQ       R9, R10
-	JZ         swept
-	LEAQ       onesThenZeros<>+32(SB), R11
-	NEGQ       R10
-	VMOVUPS    (R11)(R10*4), Y0
-	VMASKMOVPS (DX)(R9*4), Y0, Y1
-	VMASKMOVPS (SI)(R9*4), Y0, Y2
-	VSUBPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*4)
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_98
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_98:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_98
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_98:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_98
+	VMOVSS X1, (R10)
+
+fewerThan1_98:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -2969,33 +7949,73 @@ TEXT ·mapMulAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Y0
+	VMOVUPS 32(DX)(R10*4), Y1
+	VMOVUPS (SI)(R10*4), Y2
+	VMOVUPS 32(SI)(R10*4), Y3
+	VMULPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)(R10*4)
+	VMULPS  Y3, Y1, Y0
+	VMOVUPS Y0, 32(AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(R9*4), Y0
-	VMOVUPS (SI)(R9*4), Y1
+	VMOVUPS (DX)(R10*4), Y0
+	VMOVUPS (SI)(R10*4), Y1
 	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R9*4)
-	ADDQ    $0x08, R9
-	CMPQ    R9, R11
+	VMOVUPS Y0, (AX)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
 	JL      vectors
 
 tail:
-	SUBQ       R9, R10
-	JZ         swept
-	LEAQ       onesThenZeros<>+32(SB), R11
-	NEGQ       R10
-	VMOVUPS    (R11)(R10*4), Y0
-	VMASKMOVPS (DX)(R9*4), Y0, Y1
-	VMASKMOVPS (SI)(R9*4), Y0, Y2
-	VMULPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*4)
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_99
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_99:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_99
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_99:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_99
+	VMOVSS X1, (R10)
+
+fewerThan1_99:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3017,33 +8037,73 @@ TEXT ·mapDivAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Y0
+	VMOVUPS 32(DX)(R10*4), Y1
+	VMOVUPS (SI)(R10*4), Y2
+	VMOVUPS 32(SI)(R10*4), Y3
+	VDIVPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)(R10*4)
+	VDIVPS  Y3, Y1, Y0
+	VMOVUPS Y0, 32(AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(R9*4), Y0
-	VMOVUPS (SI)(R9*4), Y1
+	VMOVUPS (DX)(R10*4), Y0
+	VMOVUPS (SI)(R10*4), Y1
 	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(R9*4)
-	ADDQ    $0x08, R9
-	CMPQ    R9, R11
+	VMOVUPS Y0, (AX)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
 	JL      vectors
 
 tail:
-	SUBQ       R9, R10
-	JZ         swept
-	LEAQ       onesThenZeros<>+32(SB), R11
-	NEGQ       R10
-	VMOVUPS    (R11)(R10*4), Y0
-	VMASKMOVPS (DX)(R9*4), Y0, Y1
-	VMASKMOVPS (SI)(R9*4), Y0, Y2
-	VDIVPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*4)
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_100
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_100:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_100
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_100:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_100
+	VMOVSS X1, (R10)
+
+fewerThan1_100:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3065,37 +8125,81 @@ TEXT ·mapMaxAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS   (DX)(R10*4), Y0
+	VMOVUPS   32(DX)(R10*4), Y1
+	VMOVUPS   (SI)(R10*4), Y2
+	VMOVUPS   32(SI)(R10*4), Y3
+	VMAXPS    Y2, Y0, Y2
+	VMAXPS    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y4, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(R10*4)
+	VBLENDVPS Y5, Y1, Y3, Y0
+	VMOVUPS   Y0, 32(AX)(R10*4)
+	ADDQ      $0x10, R10
+	CMPQ      R10, R11
+	JL        interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS   (DX)(R9*4), Y0
-	VMOVUPS   (SI)(R9*4), Y1
+	VMOVUPS   (DX)(R10*4), Y0
+	VMOVUPS   (SI)(R10*4), Y1
 	VMAXPS    Y1, Y0, Y1
 	VCMPPS    $0x03, Y0, Y0, Y2
 	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R9*4)
-	ADDQ      $0x08, R9
-	CMPQ      R9, R11
+	VMOVUPS   Y0, (AX)(R10*4)
+	ADDQ      $0x08, R10
+	CMPQ      R10, R11
 	JL        vectors
 
 tail:
-	SUBQ       R9, R10
-	JZ         swept
-	LEAQ       onesThenZeros<>+32(SB), R11
-	NEGQ       R10
-	VMOVUPS    (R11)(R10*4), Y0
-	VMASKMOVPS (DX)(R9*4), Y0, Y1
-	VMASKMOVPS (SI)(R9*4), Y0, Y2
-	VMAXPS     Y2, Y1, Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*4)
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VMAXPS       Y2, Y1, Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_101
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_101:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_101
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_101:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_101
+	VMOVSS X1, (R10)
+
+fewerThan1_101:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3117,37 +8221,81 @@ TEXT ·mapMinAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS   (DX)(R10*4), Y0
+	VMOVUPS   32(DX)(R10*4), Y1
+	VMOVUPS   (SI)(R10*4), Y2
+	VMOVUPS   32(SI)(R10*4), Y3
+	VMINPS    Y2, Y0, Y2
+	VMINPS    Y3, Y1, Y3
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y4, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)(R10*4)
+	VBLENDVPS Y5, Y1, Y3, Y0
+	VMOVUPS   Y0, 32(AX)(R10*4)
+	ADDQ      $0x10, R10
+	CMPQ      R10, R11
+	JL        interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS   (DX)(R9*4), Y0
-	VMOVUPS   (SI)(R9*4), Y1
+	VMOVUPS   (DX)(R10*4), Y0
+	VMOVUPS   (SI)(R10*4), Y1
 	VMINPS    Y1, Y0, Y1
 	VCMPPS    $0x03, Y0, Y0, Y2
 	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)(R9*4)
-	ADDQ      $0x08, R9
-	CMPQ      R9, R11
+	VMOVUPS   Y0, (AX)(R10*4)
+	ADDQ      $0x08, R10
+	CMPQ      R10, R11
 	JL        vectors
 
 tail:
-	SUBQ       R9, R10
-	JZ         swept
-	LEAQ       onesThenZeros<>+32(SB), R11
-	NEGQ       R10
-	VMOVUPS    (R11)(R10*4), Y0
-	VMASKMOVPS (DX)(R9*4), Y0, Y1
-	VMASKMOVPS (SI)(R9*4), Y0, Y2
-	VMINPS     Y2, Y1, Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(R9*4)
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VMINPS       Y2, Y1, Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_102
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_102:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_102
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_102:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_102
+	VMOVSS X1, (R10)
+
+fewerThan1_102:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3169,39 +8317,85 @@ TEXT ·mapGreaterAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VCMPPS       $0x11, Y0, Y2, Y0
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VBLENDVPS    Y1, Y3, Y5, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Y0
-	VMOVUPS      (SI)(R9*4), Y1
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      (SI)(R10*4), Y1
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (AX)(R9*4)
-	ADDQ         $0x08, R9
-	CMPQ         R9, R11
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R11
-	NEGQ         R10
-	VMOVUPS      (R11)(R10*4), Y0
-	VMASKMOVPS   (DX)(R9*4), Y0, Y1
-	VMASKMOVPS   (SI)(R9*4), Y0, Y2
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
 	VCMPPS       $0x11, Y1, Y2, Y1
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R9*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_103
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_103:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_103
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_103:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_103
+	VMOVSS X1, (R10)
+
+fewerThan1_103:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3223,39 +8417,85 @@ TEXT ·mapEqualAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VBLENDVPS    Y1, Y3, Y5, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Y0
-	VMOVUPS      (SI)(R9*4), Y1
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      (SI)(R10*4), Y1
 	VCMPPS       $0x00, Y1, Y0, Y0
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (AX)(R9*4)
-	ADDQ         $0x08, R9
-	CMPQ         R9, R11
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R11
-	NEGQ         R10
-	VMOVUPS      (R11)(R10*4), Y0
-	VMASKMOVPS   (DX)(R9*4), Y0, Y1
-	VMASKMOVPS   (SI)(R9*4), Y0, Y2
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
 	VCMPPS       $0x00, Y2, Y1, Y1
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R9*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_104
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_104:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_104
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_104:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_104
+	VMOVSS X1, (R10)
+
+fewerThan1_104:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3277,37 +8517,81 @@ TEXT ·mapGateAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VCMPPS       $0x11, Y0, Y4, Y0
+	VCMPPS       $0x11, Y1, Y5, Y1
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VBLENDVPS    Y1, Y3, Y5, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Y0
-	VMOVUPS      (SI)(R9*4), Y1
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      (SI)(R10*4), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VCMPPS       $0x11, Y0, Y2, Y0
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (AX)(R9*4)
-	ADDQ         $0x08, R9
-	CMPQ         R9, R11
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R11
-	NEGQ         R10
-	VMOVUPS      (R11)(R10*4), Y0
-	VMASKMOVPS   (DX)(R9*4), Y0, Y1
-	VMASKMOVPS   (SI)(R9*4), Y0, Y2
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R9*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_105
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_105:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_105
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_105:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_105
+	VMOVSS X1, (R10)
+
+fewerThan1_105:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3329,39 +8613,85 @@ TEXT ·mapTanhGradAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VMULPS       Y0, Y0, Y0
+	VMULPS       Y1, Y1, Y1
+	VSUBPS       Y0, Y4, Y0
+	VSUBPS       Y1, Y5, Y1
+	VMULPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VMULPS       Y1, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Y0
-	VMOVUPS      (SI)(R9*4), Y1
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      (SI)(R10*4), Y1
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	VMULPS       Y0, Y0, Y0
 	VSUBPS       Y0, Y2, Y0
 	VMULPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(R9*4)
-	ADDQ         $0x08, R9
-	CMPQ         R9, R11
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R11
-	NEGQ         R10
-	VMOVUPS      (R11)(R10*4), Y0
-	VMASKMOVPS   (DX)(R9*4), Y0, Y1
-	VMASKMOVPS   (SI)(R9*4), Y0, Y2
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
 	VBROADCASTSS x3f800000<>+0(SB), Y3
 	VMULPS       Y1, Y1, Y1
 	VSUBPS       Y1, Y3, Y1
 	VMULPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R9*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_106
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_106:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_106
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_106:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_106
+	VMOVSS X1, (R10)
+
+fewerThan1_106:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3383,39 +8713,85 @@ TEXT ·mapSigmoidGradAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VSUBPS       Y0, Y4, Y4
+	VSUBPS       Y1, Y5, Y5
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VMULPS       Y1, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-8, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Y0
-	VMOVUPS      (SI)(R9*4), Y1
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      (SI)(R10*4), Y1
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	VSUBPS       Y0, Y2, Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(R9*4)
-	ADDQ         $0x08, R9
-	CMPQ         R9, R11
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R11
-	NEGQ         R10
-	VMOVUPS      (R11)(R10*4), Y0
-	VMASKMOVPS   (DX)(R9*4), Y0, Y1
-	VMASKMOVPS   (SI)(R9*4), Y0, Y2
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
 	VBROADCASTSS x3f800000<>+0(SB), Y3
 	VSUBPS       Y1, Y3, Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R9*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_107
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
 
+fewerThan4_107:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_107
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_107:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_107
+	VMOVSS X1, (R10)
+
+fewerThan1_107:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3439,39 +8815,85 @@ TEXT ·mapWhereAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R10
 
 row:
-	XORQ R11, R11
-	MOVQ n+136(FP), R12
-	MOVQ R12, R13
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R12*4), Y0
+	VMOVUPS      32(DX)(R12*4), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VCMPPS       $0x04, Y2, Y0, Y0
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VMOVUPS      (SI)(R12*4), Y2
+	VMOVUPS      32(SI)(R12*4), Y3
+	VMOVUPS      (R8)(R12*4), Y4
+	VMOVUPS      32(R8)(R12*4), Y5
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VMOVUPS      Y0, (AX)(R12*4)
+	VBLENDVPS    Y1, Y3, Y5, Y0
+	VMOVUPS      Y0, 32(AX)(R12*4)
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           interleaved
+
+single:
+	MOVQ R11, R13
 	ANDQ $-8, R13
-	CMPQ R11, R13
+	CMPQ R12, R13
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R11*4), Y0
+	VMOVUPS      (DX)(R12*4), Y0
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VCMPPS       $0x04, Y1, Y0, Y0
-	VMOVUPS      (SI)(R11*4), Y1
-	VMOVUPS      (R8)(R11*4), Y2
+	VMOVUPS      (SI)(R12*4), Y1
+	VMOVUPS      (R8)(R12*4), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (AX)(R11*4)
-	ADDQ         $0x08, R11
-	CMPQ         R11, R13
+	VMOVUPS      Y0, (AX)(R12*4)
+	ADDQ         $0x08, R12
+	CMPQ         R12, R13
 	JL           vectors
 
 tail:
-	SUBQ         R11, R12
+	SUBQ         R12, R11
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R13
-	NEGQ         R12
-	VMOVUPS      (R13)(R12*4), Y0
-	VMASKMOVPS   (DX)(R11*4), Y0, Y1
+	NEGQ         R11
+	VMOVUPS      (R13)(R11*4), Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VCMPPS       $0x04, Y2, Y1, Y1
-	VMASKMOVPS   (SI)(R11*4), Y0, Y2
-	VMASKMOVPS   (R8)(R11*4), Y0, Y3
+	VMASKMOVPS   (SI)(R12*4), Y0, Y2
+	VMASKMOVPS   (R8)(R12*4), Y0, Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(R11*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	LEAQ         (AX)(R12*4), R12
+	TESTB        $0x08, R11
+	JZ           fewerThan4_108
+	VMOVUPS      X1, (R12)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R12
 
+fewerThan4_108:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_108
+	VMOVLPS  X1, (R12)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R12
+
+fewerThan2_108:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_108
+	VMOVSS X1, (R12)
+
+fewerThan1_108:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3496,47 +8918,124 @@ TEXT ·routeAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R10
 
 row:
-	XORQ R11, R11
-	MOVQ n+136(FP), R12
-	MOVQ R12, R13
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R12*4), Y0
+	VMOVUPS      32(DX)(R12*4), Y1
+	VMOVUPS      (SI)(R12*4), Y2
+	VMOVUPS      32(SI)(R12*4), Y3
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VMOVUPS      (R8)(R12*4), Y4
+	VMOVUPS      32(R8)(R12*4), Y5
+	VMOVUPS      (AX)(R12*4), Y6
+	VMOVUPS      32(AX)(R12*4), Y7
+	VBLENDVPS    Y0, Y4, Y2, Y8
+	VBLENDVPS    Y1, Y5, Y3, Y9
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      Y6, (AX)(R12*4)
+	VADDPS       Y9, Y7, Y6
+	VMOVUPS      Y6, 32(AX)(R12*4)
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VMOVUPS      Y0, (R8)(R12*4)
+	VBLENDVPS    Y1, Y3, Y5, Y0
+	VMOVUPS      Y0, 32(R8)(R12*4)
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           interleaved
+
+single:
+	MOVQ R11, R13
 	ANDQ $-8, R13
-	CMPQ R11, R13
+	CMPQ R12, R13
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R11*4), Y0
-	VMOVUPS      (SI)(R11*4), Y1
+	VMOVUPS      (DX)(R12*4), Y0
+	VMOVUPS      (SI)(R12*4), Y1
 	VCMPPS       $0x00, Y1, Y0, Y0
 	VBROADCASTSS x00000000<>+0(SB), Y1
-	VMOVUPS      (R8)(R11*4), Y2
-	VMOVUPS      (AX)(R11*4), Y3
+	VMOVUPS      (R8)(R12*4), Y2
+	VMOVUPS      (AX)(R12*4), Y3
 	VBLENDVPS    Y0, Y2, Y1, Y4
 	VADDPS       Y4, Y3, Y3
-	VMOVUPS      Y3, (AX)(R11*4)
+	VMOVUPS      Y3, (AX)(R12*4)
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (R8)(R11*4)
-	ADDQ         $0x08, R11
-	CMPQ         R11, R13
+	VMOVUPS      Y0, (R8)(R12*4)
+	ADDQ         $0x08, R12
+	CMPQ         R12, R13
 	JL           vectors
 
 tail:
-	SUBQ         R11, R12
+	SUBQ         R12, R11
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R13
-	NEGQ         R12
-	VMOVUPS      (R13)(R12*4), Y0
-	VMASKMOVPS   (DX)(R11*4), Y0, Y1
-	VMASKMOVPS   (SI)(R11*4), Y0, Y2
+	NEGQ         R11
+	VMOVUPS      (R13)(R11*4), Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (SI)(R12*4), Y0, Y2
 	VCMPPS       $0x00, Y2, Y1, Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
-	VMASKMOVPS   (R8)(R11*4), Y0, Y3
-	VMASKMOVPS   (AX)(R11*4), Y0, Y4
+	VMASKMOVPS   (R8)(R12*4), Y0, Y3
+	VMASKMOVPS   (AX)(R12*4), Y0, Y4
 	VBLENDVPS    Y1, Y3, Y2, Y5
 	VADDPS       Y5, Y4, Y4
-	VMASKMOVPS   Y4, Y0, (AX)(R11*4)
-	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (R8)(R11*4)
+	VMOVAPS      Y4, Y4
+	VMOVMSKPS    Y0, R11
+	LEAQ         (AX)(R12*4), R13
+	TESTB        $0x08, R11
+	JZ           fewerThan4_109
+	VMOVUPS      X4, (R13)
+	VEXTRACTF128 $0x01, Y4, X4
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R13
 
+fewerThan4_109:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_109
+	VMOVLPS  X4, (R13)
+	VMOVHLPS X4, X4, X4
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R13
+
+fewerThan2_109:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_109
+	VMOVSS X4, (R13)
+
+fewerThan1_109:
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	LEAQ         (R8)(R12*4), R12
+	TESTB        $0x08, R11
+	JZ           fewerThan4_110
+	VMOVUPS      X1, (R12)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R12
+
+fewerThan4_110:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_110
+	VMOVLPS  X1, (R12)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R12
+
+fewerThan2_110:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_110
+	VMOVSS X1, (R12)
+
+fewerThan1_110:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -3554,33 +9053,73 @@ TEXT ·affineAVX2(SB), NOSPLIT, $0-56
 	VBROADCASTSS shift+52(FP), Y1
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
-	XORQ         DX, DX
-	MOVQ         dst_len+8(FP), BX
-	MOVQ         BX, SI
-	ANDQ         $-8, SI
-	CMPQ         DX, SI
-	JGE          tail
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	MOVQ         DX, SI
+	ANDQ         $-16, SI
+	JZ           single
+
+interleaved:
+	VMOVUPS (CX)(BX*4), Y2
+	VMOVUPS 32(CX)(BX*4), Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y0, Y3, Y3
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(BX*4)
+	VADDPS  Y1, Y3, Y2
+	VMOVUPS Y2, 32(AX)(BX*4)
+	ADDQ    $0x10, BX
+	CMPQ    BX, SI
+	JL      interleaved
+
+single:
+	MOVQ DX, SI
+	ANDQ $-8, SI
+	CMPQ BX, SI
+	JGE  tail
 
 vectors:
-	VMOVUPS (CX)(DX*4), Y2
+	VMOVUPS (CX)(BX*4), Y2
 	VMULPS  Y0, Y2, Y2
 	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)(DX*4)
-	ADDQ    $0x08, DX
-	CMPQ    DX, SI
+	VMOVUPS Y2, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	CMPQ    BX, SI
 	JL      vectors
 
 tail:
-	SUBQ       DX, BX
-	JZ         swept
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y2
-	VMASKMOVPS (CX)(DX*4), Y2, Y3
-	VMULPS     Y0, Y3, Y0
-	VADDPS     Y1, Y0, Y0
-	VMASKMOVPS Y0, Y2, (AX)(DX*4)
+	SUBQ         BX, DX
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         DX
+	VMOVUPS      (SI)(DX*4), Y2
+	VMASKMOVPS   (CX)(BX*4), Y2, Y3
+	VMULPS       Y0, Y3, Y0
+	VADDPS       Y1, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y2, CX
+	LEAQ         (AX)(BX*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_111
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
 
+fewerThan4_111:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_111
+	VMOVLPS  X0, (AX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_111:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_111
+	VMOVSS X0, (AX)
+
+fewerThan1_111:
 swept:
 	VZEROUPPER
 	RET
@@ -3921,7 +9460,30 @@ tail:
 	VCVTDQ2PS    Y1, Y1
 	VBROADCASTSS x33800000<>+0(SB), Y3
 	VMULPS       Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y2, (AX)(CX*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y2, DX
+	LEAQ         (AX)(CX*4), AX
+	TESTB        $0x08, DL
+	JZ           fewerThan4_112
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DX
+	ADDQ         $0x10, AX
+
+fewerThan4_112:
+	TESTB    $0x02, DL
+	JZ       fewerThan2_112
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DX
+	ADDQ     $0x08, AX
+
+fewerThan2_112:
+	TESTB  $0x01, DL
+	JZ     fewerThan1_112
+	VMOVSS X1, (AX)
+
+fewerThan1_112:
 	VBROADCASTSS x00000008<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
 
@@ -4073,15 +9635,65 @@ TEXT ·roundAVX2(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VBROADCASTSS x00000001<>+0(SB), Y4
+	VBROADCASTSS x00000001<>+0(SB), Y5
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y5, Y3, Y3
+	VBROADCASTSS x00007fff<>+0(SB), Y4
+	VBROADCASTSS x00007fff<>+0(SB), Y5
+	VPADDD       Y4, Y0, Y4
+	VPADDD       Y5, Y1, Y5
+	VPADDD       Y2, Y4, Y2
+	VPADDD       Y3, Y5, Y3
+	VBROADCASTSS xffff0000<>+0(SB), Y4
+	VBROADCASTSS xffff0000<>+0(SB), Y5
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y5, Y3, Y3
+	VBROADCASTSS x7fffffff<>+0(SB), Y4
+	VBROADCASTSS x7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y0, Y4
+	VANDPS       Y5, Y1, Y5
+	VBROADCASTSS x00800000<>+0(SB), Y6
+	VBROADCASTSS x00800000<>+0(SB), Y7
+	VCMPPS       $0x11, Y6, Y4, Y4
+	VCMPPS       $0x11, Y7, Y5, Y5
+	VBROADCASTSS x80000000<>+0(SB), Y6
+	VBROADCASTSS x80000000<>+0(SB), Y7
+	VANDPS       Y6, Y0, Y6
+	VANDPS       Y7, Y1, Y7
+	VBLENDVPS    Y4, Y6, Y2, Y2
+	VBLENDVPS    Y5, Y7, Y3, Y3
+	VCMPPS       $0x00, Y0, Y0, Y0
+	VCMPPS       $0x00, Y1, Y1, Y1
+	VBROADCASTSS x7fc00000<>+0(SB), Y4
+	VBROADCASTSS x7fc00000<>+0(SB), Y5
+	VBLENDVPS    Y0, Y2, Y4, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VBLENDVPS    Y1, Y3, Y5, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-8, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Y0
+	VMOVUPS      (DX)(R8*4), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VBROADCASTSS x00000001<>+0(SB), Y2
 	VANDPS       Y2, Y1, Y1
@@ -4100,18 +9712,18 @@ vectors:
 	VCMPPS       $0x00, Y0, Y0, Y0
 	VBROADCASTSS x7fc00000<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (AX)(DI*4)
-	ADDQ         $0x08, DI
-	CMPQ         DI, R9
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
-	VMASKMOVPS   (DX)(DI*4), Y0, Y1
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
 	VPSRLD       $0x10, Y1, Y2
 	VBROADCASTSS x00000001<>+0(SB), Y3
 	VANDPS       Y3, Y2, Y2
@@ -4130,8 +9742,30 @@ tail:
 	VCMPPS       $0x00, Y1, Y1, Y1
 	VBROADCASTSS x7fc00000<>+0(SB), Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_113
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
 
+fewerThan4_113:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_113
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_113:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_113
+	VMOVSS X1, (R8)
+
+fewerThan1_113:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX

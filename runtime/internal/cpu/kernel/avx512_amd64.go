@@ -31,6 +31,21 @@ func newAVX512() *Set {
 	s.products[3][3] = product4x4AVX512
 	s.products[3][4] = product5x4AVX512
 	s.products[3][5] = product6x4AVX512
+	s.compress = compressAVX512
+	s.combines[0] = combine1AVX512
+	s.combines[1] = combine2AVX512
+	s.combines[2] = combine3AVX512
+	s.combines[3] = combine4AVX512
+	s.combines[4] = combine5AVX512
+	s.combines[5] = combine6AVX512
+	s.combines[6] = combine7AVX512
+	s.combines[7] = combine8AVX512
+	s.combines[8] = combine9AVX512
+	s.combines[9] = combine10AVX512
+	s.combines[10] = combine11AVX512
+	s.combines[11] = combine12AVX512
+	s.combines[12] = combine13AVX512
+	s.combines[13] = combine14AVX512
 	s.maps[ir.Copy] = mapCopyAVX512
 	s.maps[ir.Neg] = mapNegAVX512
 	s.maps[ir.Abs] = mapAbsAVX512
@@ -119,6 +134,21 @@ func product3x4AVX512(p product)
 func product4x4AVX512(p product)
 func product5x4AVX512(p product)
 func product6x4AVX512(p product)
+func compressAVX512(values *float32, offsets *int32, x []float32, xOffsets *int32) int
+func combine1AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine2AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine3AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine4AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine5AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine6AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine7AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine8AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine9AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine10AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine11AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine12AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine13AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
+func combine14AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
 func mapCopyAVX512(dst, x, y, z Rows, rows, n int)
 func mapNegAVX512(dst, x, y, z Rows, rows, n int)
 func mapAbsAVX512(dst, x, y, z Rows, rows, n int)

@@ -2,14 +2,29 @@
 
 #include "textflag.h"
 
-// func product1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product1x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·product1x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -35,16 +50,15 @@ depth:
 	VBROADCASTSS (BX)(R9*4), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         $0x00000040, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z1
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z1
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -69,14 +83,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product2x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·product2x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -112,16 +141,15 @@ depth:
 	VBROADCASTSS (SI)(R10*4), Z3
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         $0x00000040, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z2
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z2
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -158,14 +186,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product3x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·product3x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -211,16 +254,15 @@ depth:
 	VBROADCASTSS (DI)(R11*4), Z4
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         $0x00000040, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z3
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z3
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -269,14 +311,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product4x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·product4x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -332,16 +389,15 @@ depth:
 	VBROADCASTSS (R8)(R12*4), Z5
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         $0x00000040, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z4
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z4
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -402,14 +458,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product5x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·product5x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -475,16 +546,15 @@ depth:
 	VBROADCASTSS (R9)(R13*4), Z6
 	VFMADD231PS  Z6, Z5, Z4
 	ADDQ         $0x00000040, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z5
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z5
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -557,14 +627,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product6x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·product6x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -624,7 +709,9 @@ tile:
 	LEAQ       (R12)(R13*8), R12
 	NEGQ       R13
 
-depth:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
 	MOVQ         (R12)(R13*8), R14
 	VMOVUPS      (R11), Z6
 	VBROADCASTSS (BX)(R14*4), Z7
@@ -640,16 +727,79 @@ depth:
 	VBROADCASTSS (R10)(R14*4), Z7
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         $0x00000040, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
+	JNZ          odd
+	JMP          summed
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      64(R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      128(R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      192(R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         $0x00000100, R11
+	ADDQ         $0x04, R13
 	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z6
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z6
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -734,14 +884,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product1x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·product1x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -770,16 +935,15 @@ depth:
 	VFMADD231PS  Z4, Z2, Z0
 	VFMADD231PS  Z4, Z3, Z1
 	ADDQ         $0x00000080, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z2
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z2
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -810,14 +974,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product2x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·product2x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -858,16 +1037,15 @@ depth:
 	VFMADD231PS  Z6, Z4, Z2
 	VFMADD231PS  Z6, Z5, Z3
 	ADDQ         $0x00000080, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z4
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z4
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -916,14 +1094,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product3x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·product3x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -976,16 +1169,15 @@ depth:
 	VFMADD231PS  Z8, Z6, Z4
 	VFMADD231PS  Z8, Z7, Z5
 	ADDQ         $0x00000080, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z6
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z6
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -1052,14 +1244,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product4x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·product4x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -1124,16 +1331,15 @@ depth:
 	VFMADD231PS  Z10, Z8, Z6
 	VFMADD231PS  Z10, Z9, Z7
 	ADDQ         $0x00000080, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z8
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z8
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -1218,14 +1424,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product5x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·product5x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -1302,16 +1523,15 @@ depth:
 	VFMADD231PS  Z12, Z10, Z8
 	VFMADD231PS  Z12, Z11, Z9
 	ADDQ         $0x00000080, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z10
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z10
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -1414,14 +1634,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product6x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·product6x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -1487,7 +1722,9 @@ tile:
 	LEAQ       (R12)(R13*8), R12
 	NEGQ       R13
 
-depth:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
 	MOVQ         (R12)(R13*8), R14
 	VMOVUPS      (R11), Z12
 	VMOVUPS      64(R11), Z13
@@ -1510,16 +1747,107 @@ depth:
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z14, Z13, Z11
 	ADDQ         $0x00000080, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
+	JNZ          odd
+	JMP          summed
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      128(R11), Z12
+	VMOVUPS      192(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      256(R11), Z12
+	VMOVUPS      320(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      384(R11), Z12
+	VMOVUPS      448(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         $0x00000200, R11
+	ADDQ         $0x04, R13
 	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z12
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z12
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -1640,14 +1968,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product1x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·product1x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -1679,16 +2022,15 @@ depth:
 	VFMADD231PS  Z6, Z4, Z1
 	VFMADD231PS  Z6, Z5, Z2
 	ADDQ         $0x000000c0, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z3
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z3
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -1725,14 +2067,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product2x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·product2x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -1778,16 +2135,15 @@ depth:
 	VFMADD231PS  Z9, Z7, Z4
 	VFMADD231PS  Z9, Z8, Z5
 	ADDQ         $0x000000c0, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z6
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z6
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -1848,14 +2204,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product3x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·product3x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -1915,16 +2286,15 @@ depth:
 	VFMADD231PS  Z12, Z10, Z7
 	VFMADD231PS  Z12, Z11, Z8
 	ADDQ         $0x000000c0, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z9
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z9
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -2009,14 +2379,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product4x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·product4x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -2090,16 +2475,15 @@ depth:
 	VFMADD231PS  Z15, Z13, Z10
 	VFMADD231PS  Z15, Z14, Z11
 	ADDQ         $0x000000c0, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z12
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z12
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -2208,14 +2592,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product5x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·product5x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -2303,16 +2702,15 @@ depth:
 	VFMADD231PS  Z18, Z16, Z13
 	VFMADD231PS  Z18, Z17, Z14
 	ADDQ         $0x000000c0, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z15
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z15
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -2445,14 +2843,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product6x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·product6x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -2554,16 +2967,15 @@ depth:
 	VFMADD231PS  Z21, Z19, Z16
 	VFMADD231PS  Z21, Z20, Z17
 	ADDQ         $0x000000c0, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z18
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z18
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -2720,14 +3132,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product1x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·product1x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -2762,16 +3189,15 @@ depth:
 	VFMADD231PS  Z8, Z6, Z2
 	VFMADD231PS  Z8, Z7, Z3
 	ADDQ         $0x00000100, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z4
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z4
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -2814,14 +3240,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product2x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·product2x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -2872,16 +3313,15 @@ depth:
 	VFMADD231PS  Z12, Z10, Z6
 	VFMADD231PS  Z12, Z11, Z7
 	ADDQ         $0x00000100, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z8
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z8
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -2954,14 +3394,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product3x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·product3x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -3028,16 +3483,15 @@ depth:
 	VFMADD231PS  Z16, Z14, Z10
 	VFMADD231PS  Z16, Z15, Z11
 	ADDQ         $0x00000100, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z12
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z12
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -3140,14 +3594,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product4x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·product4x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -3230,16 +3699,15 @@ depth:
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
 	ADDQ         $0x00000100, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z16
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z16
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -3372,14 +3840,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product5x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·product5x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -3478,16 +3961,15 @@ depth:
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
 	ADDQ         $0x00000100, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z20
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z20
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -3650,14 +4132,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func product6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product6x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·product6x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -3772,16 +4269,15 @@ depth:
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
 	ADDQ         $0x00000100, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z24
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z24
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -3974,6 +4470,685 @@ next:
 	VZEROUPPER
 	RET
 
+// func compressAVX512(values *float32, offsets *int32, x []float32, xOffsets *int32) int
+// Requires: AVX, AVX512F, BMI2, POPCNT
+TEXT ·compressAVX512(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         offsets+8(FP), CX
+	MOVQ         x_base+16(FP), DX
+	MOVQ         xOffsets+40(FP), BX
+	XORQ         SI, SI
+	XORQ         DI, DI
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	MOVQ         x_len+24(FP), R8
+	MOVQ         R8, R9
+	ANDQ         $-16, R9
+	CMPQ         SI, R9
+	JGE          tail
+
+vectors:
+	VMOVUPS       (DX)(SI*4), Z1
+	VCMPPS        $0x04, Z0, Z1, K1
+	KMOVW         K1, R10
+	VCOMPRESSPS.Z Z1, K1, Z1
+	VMOVUPS       Z1, (AX)(DI*4)
+	VMOVUPS       (BX)(SI*4), Z1
+	VCOMPRESSPS.Z Z1, K1, Z1
+	VMOVUPS       Z1, (CX)(DI*4)
+	POPCNTQ       R10, R10
+	ADDQ          R10, DI
+	ADDQ          $0x10, SI
+	CMPQ          SI, R9
+	JL            vectors
+
+tail:
+	SUBQ          SI, R8
+	JZ            swept
+	MOVQ          $-1, R9
+	BZHIQ         R8, R9, R9
+	KMOVW         R9, K1
+	VMOVUPS.Z     (DX)(SI*4), K1, Z1
+	VCMPPS        $0x04, Z0, Z1, K2
+	KMOVW         K2, DX
+	VCOMPRESSPS.Z Z1, K2, Z0
+	VMOVUPS       Z0, (AX)(DI*4)
+	VMOVUPS.Z     (BX)(SI*4), K1, Z0
+	VCOMPRESSPS.Z Z0, K2, Z0
+	VMOVUPS       Z0, (CX)(DI*4)
+	POPCNTQ       DX, DX
+	ADDQ          DX, DI
+
+swept:
+	MOVQ DI, ret+48(FP)
+	VZEROUPPER
+	RET
+
+DATA x00000000<>+0(SB)/4, $0x00000000
+GLOBL x00000000<>(SB), RODATA|NOPTR, $4
+
+// func combine1AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine1AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z1
+	VFMADD231PS  (DI), Z1, Z0
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VZEROUPPER
+	RET
+
+// func combine2AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine2AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z2
+	VFMADD231PS  (DI), Z2, Z0
+	VFMADD231PS  64(DI), Z2, Z1
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func combine3AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine3AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z3
+	VFMADD231PS  (DI), Z3, Z0
+	VFMADD231PS  64(DI), Z3, Z1
+	VFMADD231PS  128(DI), Z3, Z2
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VZEROUPPER
+	RET
+
+// func combine4AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine4AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z4
+	VFMADD231PS  (DI), Z4, Z0
+	VFMADD231PS  64(DI), Z4, Z1
+	VFMADD231PS  128(DI), Z4, Z2
+	VFMADD231PS  192(DI), Z4, Z3
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VZEROUPPER
+	RET
+
+// func combine5AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine5AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z5
+	VFMADD231PS  (DI), Z5, Z0
+	VFMADD231PS  64(DI), Z5, Z1
+	VFMADD231PS  128(DI), Z5, Z2
+	VFMADD231PS  192(DI), Z5, Z3
+	VFMADD231PS  256(DI), Z5, Z4
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VZEROUPPER
+	RET
+
+// func combine6AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine6AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z6
+	VFMADD231PS  (DI), Z6, Z0
+	VFMADD231PS  64(DI), Z6, Z1
+	VFMADD231PS  128(DI), Z6, Z2
+	VFMADD231PS  192(DI), Z6, Z3
+	VFMADD231PS  256(DI), Z6, Z4
+	VFMADD231PS  320(DI), Z6, Z5
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VZEROUPPER
+	RET
+
+// func combine7AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine7AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z7
+	VFMADD231PS  (DI), Z7, Z0
+	VFMADD231PS  64(DI), Z7, Z1
+	VFMADD231PS  128(DI), Z7, Z2
+	VFMADD231PS  192(DI), Z7, Z3
+	VFMADD231PS  256(DI), Z7, Z4
+	VFMADD231PS  320(DI), Z7, Z5
+	VFMADD231PS  384(DI), Z7, Z6
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VZEROUPPER
+	RET
+
+// func combine8AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine8AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z8
+	VFMADD231PS  (DI), Z8, Z0
+	VFMADD231PS  64(DI), Z8, Z1
+	VFMADD231PS  128(DI), Z8, Z2
+	VFMADD231PS  192(DI), Z8, Z3
+	VFMADD231PS  256(DI), Z8, Z4
+	VFMADD231PS  320(DI), Z8, Z5
+	VFMADD231PS  384(DI), Z8, Z6
+	VFMADD231PS  448(DI), Z8, Z7
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	VZEROUPPER
+	RET
+
+// func combine9AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine9AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	VMOVUPS 512(AX), Z8
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z9
+	VFMADD231PS  (DI), Z9, Z0
+	VFMADD231PS  64(DI), Z9, Z1
+	VFMADD231PS  128(DI), Z9, Z2
+	VFMADD231PS  192(DI), Z9, Z3
+	VFMADD231PS  256(DI), Z9, Z4
+	VFMADD231PS  320(DI), Z9, Z5
+	VFMADD231PS  384(DI), Z9, Z6
+	VFMADD231PS  448(DI), Z9, Z7
+	VFMADD231PS  512(DI), Z9, Z8
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	VMOVUPS      Z8, 512(AX)
+	VZEROUPPER
+	RET
+
+// func combine10AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine10AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	VMOVUPS 512(AX), Z8
+	VMOVUPS 576(AX), Z9
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z10
+	VFMADD231PS  (DI), Z10, Z0
+	VFMADD231PS  64(DI), Z10, Z1
+	VFMADD231PS  128(DI), Z10, Z2
+	VFMADD231PS  192(DI), Z10, Z3
+	VFMADD231PS  256(DI), Z10, Z4
+	VFMADD231PS  320(DI), Z10, Z5
+	VFMADD231PS  384(DI), Z10, Z6
+	VFMADD231PS  448(DI), Z10, Z7
+	VFMADD231PS  512(DI), Z10, Z8
+	VFMADD231PS  576(DI), Z10, Z9
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	VMOVUPS      Z8, 512(AX)
+	VMOVUPS      Z9, 576(AX)
+	VZEROUPPER
+	RET
+
+// func combine11AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine11AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	VMOVUPS 512(AX), Z8
+	VMOVUPS 576(AX), Z9
+	VMOVUPS 640(AX), Z10
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z11
+	VFMADD231PS  (DI), Z11, Z0
+	VFMADD231PS  64(DI), Z11, Z1
+	VFMADD231PS  128(DI), Z11, Z2
+	VFMADD231PS  192(DI), Z11, Z3
+	VFMADD231PS  256(DI), Z11, Z4
+	VFMADD231PS  320(DI), Z11, Z5
+	VFMADD231PS  384(DI), Z11, Z6
+	VFMADD231PS  448(DI), Z11, Z7
+	VFMADD231PS  512(DI), Z11, Z8
+	VFMADD231PS  576(DI), Z11, Z9
+	VFMADD231PS  640(DI), Z11, Z10
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	VMOVUPS      Z8, 512(AX)
+	VMOVUPS      Z9, 576(AX)
+	VMOVUPS      Z10, 640(AX)
+	VZEROUPPER
+	RET
+
+// func combine12AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine12AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	VMOVUPS 512(AX), Z8
+	VMOVUPS 576(AX), Z9
+	VMOVUPS 640(AX), Z10
+	VMOVUPS 704(AX), Z11
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z12
+	VFMADD231PS  (DI), Z12, Z0
+	VFMADD231PS  64(DI), Z12, Z1
+	VFMADD231PS  128(DI), Z12, Z2
+	VFMADD231PS  192(DI), Z12, Z3
+	VFMADD231PS  256(DI), Z12, Z4
+	VFMADD231PS  320(DI), Z12, Z5
+	VFMADD231PS  384(DI), Z12, Z6
+	VFMADD231PS  448(DI), Z12, Z7
+	VFMADD231PS  512(DI), Z12, Z8
+	VFMADD231PS  576(DI), Z12, Z9
+	VFMADD231PS  640(DI), Z12, Z10
+	VFMADD231PS  704(DI), Z12, Z11
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	VMOVUPS      Z8, 512(AX)
+	VMOVUPS      Z9, 576(AX)
+	VMOVUPS      Z10, 640(AX)
+	VMOVUPS      Z11, 704(AX)
+	VZEROUPPER
+	RET
+
+// func combine13AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine13AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	VMOVUPS 512(AX), Z8
+	VMOVUPS 576(AX), Z9
+	VMOVUPS 640(AX), Z10
+	VMOVUPS 704(AX), Z11
+	VMOVUPS 768(AX), Z12
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z13
+	VFMADD231PS  (DI), Z13, Z0
+	VFMADD231PS  64(DI), Z13, Z1
+	VFMADD231PS  128(DI), Z13, Z2
+	VFMADD231PS  192(DI), Z13, Z3
+	VFMADD231PS  256(DI), Z13, Z4
+	VFMADD231PS  320(DI), Z13, Z5
+	VFMADD231PS  384(DI), Z13, Z6
+	VFMADD231PS  448(DI), Z13, Z7
+	VFMADD231PS  512(DI), Z13, Z8
+	VFMADD231PS  576(DI), Z13, Z9
+	VFMADD231PS  640(DI), Z13, Z10
+	VFMADD231PS  704(DI), Z13, Z11
+	VFMADD231PS  768(DI), Z13, Z12
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	VMOVUPS      Z8, 512(AX)
+	VMOVUPS      Z9, 576(AX)
+	VMOVUPS      Z10, 640(AX)
+	VMOVUPS      Z11, 704(AX)
+	VMOVUPS      Z12, 768(AX)
+	VZEROUPPER
+	RET
+
+// func combine14AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine14AVX512(SB), NOSPLIT, $0-48
+	MOVQ    c+0(FP), AX
+	MOVQ    b+8(FP), CX
+	MOVQ    values+24(FP), DX
+	MOVQ    offsets+32(FP), BX
+	MOVQ    shift+16(FP), SI
+	LEAQ    (CX)(SI*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	VMOVUPS 512(AX), Z8
+	VMOVUPS 576(AX), Z9
+	VMOVUPS 640(AX), Z10
+	VMOVUPS 704(AX), Z11
+	VMOVUPS 768(AX), Z12
+	VMOVUPS 832(AX), Z13
+	XORQ    SI, SI
+	MOVQ    n+40(FP), R8
+
+term:
+	MOVLQSX      (BX)(SI*4), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS (DX)(SI*4), Z14
+	VFMADD231PS  (DI), Z14, Z0
+	VFMADD231PS  64(DI), Z14, Z1
+	VFMADD231PS  128(DI), Z14, Z2
+	VFMADD231PS  192(DI), Z14, Z3
+	VFMADD231PS  256(DI), Z14, Z4
+	VFMADD231PS  320(DI), Z14, Z5
+	VFMADD231PS  384(DI), Z14, Z6
+	VFMADD231PS  448(DI), Z14, Z7
+	VFMADD231PS  512(DI), Z14, Z8
+	VFMADD231PS  576(DI), Z14, Z9
+	VFMADD231PS  640(DI), Z14, Z10
+	VFMADD231PS  704(DI), Z14, Z11
+	VFMADD231PS  768(DI), Z14, Z12
+	VFMADD231PS  832(DI), Z14, Z13
+	INCQ         SI
+	DECQ         R8
+	JNZ          term
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	VMOVUPS      Z8, 512(AX)
+	VMOVUPS      Z9, 576(AX)
+	VMOVUPS      Z10, 640(AX)
+	VMOVUPS      Z11, 704(AX)
+	VMOVUPS      Z12, 768(AX)
+	VMOVUPS      Z13, 832(AX)
+	VZEROUPPER
+	RET
+
 // func mapCopyAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·mapCopyAVX512(SB), NOSPLIT, $0-144
@@ -3984,28 +5159,42 @@ TEXT ·mapCopyAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R8*4), Z0
+	VMOVUPS Z0, (AX)(R8*4)
+	VMOVUPS 64(DX)(R8*4), Z0
+	VMOVUPS Z0, 64(AX)(R8*4)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(DI*4), Z0
-	VMOVUPS Z0, (AX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, R9
+	VMOVUPS (DX)(R8*4), Z0
+	VMOVUPS Z0, (AX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
 	JL      vectors
 
 tail:
-	SUBQ      DI, R8
+	SUBQ      R8, DI
 	JZ        swept
 	MOVQ      $-1, R9
-	BZHIQ     R8, R9, R9
+	BZHIQ     DI, R9, R9
 	KMOVW     R9, K1
-	VMOVUPS.Z (DX)(DI*4), K1, Z0
-	VMOVUPS   Z0, K1, (AX)(DI*4)
+	VMOVUPS.Z (DX)(R8*4), K1, Z0
+	VMOVUPS   Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4025,32 +5214,50 @@ TEXT ·mapNegAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x80000000<>+0(SB), Z2
+	VBROADCASTSS x80000000<>+0(SB), Z3
+	VXORPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VXORPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VBROADCASTSS x80000000<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VBROADCASTSS x80000000<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
+	VMOVUPS      Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4073,32 +5280,50 @@ TEXT ·mapAbsAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VBROADCASTSS x7fffffff<>+0(SB), Z3
+	VANDPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VANDPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VBROADCASTSS x7fffffff<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VBROADCASTSS x7fffffff<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
+	VMOVUPS      Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4121,48 +5346,82 @@ TEXT ·mapSignAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VCMPPS       $0x11, Z0, Z2, K1
+	VCMPPS       $0x11, Z1, Z3, K2
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VBROADCASTSS x00000000<>+0(SB), Z6
+	VBROADCASTSS x00000000<>+0(SB), Z7
+	VBLENDMPS    Z4, Z6, K1, Z8
+	VBLENDMPS    Z5, Z7, K2, Z9
+	VCMPPS       $0x11, Z2, Z0, K1
+	VCMPPS       $0x11, Z3, Z1, K2
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBLENDMPS    Z0, Z2, K1, Z10
+	VBLENDMPS    Z1, Z3, K2, Z11
+	VSUBPS       Z10, Z8, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VSUBPS       Z11, Z9, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VBROADCASTSS x00000000<>+0(SB), Z3
-	VBLENDMPS    Z2, Z3, K1, Z4
+	VBLENDMPS    Z2, Z3, K1, Z12
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z5
-	VSUBPS       Z5, Z4, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VBLENDMPS    Z0, Z1, K1, Z13
+	VSUBPS       Z13, Z12, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VCMPPS       $0x11, Z0, Z1, K2
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VBROADCASTSS x00000000<>+0(SB), Z3
-	VBLENDMPS    Z2, Z3, K2, Z6
+	VBLENDMPS    Z2, Z3, K2, Z14
 	VCMPPS       $0x11, Z1, Z0, K2
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K2, Z7
-	VSUBPS       Z7, Z6, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
+	VBLENDMPS    Z0, Z1, K2, Z15
+	VSUBPS       Z15, Z14, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4171,9 +5430,6 @@ swept:
 	JNZ  row
 	VZEROUPPER
 	RET
-
-DATA x00000000<>+0(SB)/4, $0x00000000
-GLOBL x00000000<>(SB), RODATA|NOPTR, $4
 
 DATA x3f800000<>+0(SB)/4, $0x3f800000
 GLOBL x3f800000<>(SB), RODATA|NOPTR, $4
@@ -4188,30 +5444,46 @@ TEXT ·mapSqrtAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R8*4), Z0
+	VMOVUPS 64(DX)(R8*4), Z1
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, (AX)(R8*4)
+	VSQRTPS Z1, Z0
+	VMOVUPS Z0, 64(AX)(R8*4)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(DI*4), Z0
+	VMOVUPS (DX)(R8*4), Z0
 	VSQRTPS Z0, Z0
-	VMOVUPS Z0, (AX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, R9
+	VMOVUPS Z0, (AX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
 	JL      vectors
 
 tail:
-	SUBQ      DI, R8
+	SUBQ      R8, DI
 	JZ        swept
 	MOVQ      $-1, R9
-	BZHIQ     R8, R9, R9
+	BZHIQ     DI, R9, R9
 	KMOVW     R9, K1
-	VMOVUPS.Z (DX)(DI*4), K1, Z0
+	VMOVUPS.Z (DX)(R8*4), K1, Z0
 	VSQRTPS   Z0, Z0
-	VMOVUPS   Z0, K1, (AX)(DI*4)
+	VMOVUPS   Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4231,15 +5503,77 @@ TEXT ·mapExpAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS xc2ae999a<>+0(SB), Z2
+	VBROADCASTSS xc2ae999a<>+0(SB), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z3, Z1
+	VBROADCASTSS x42b20000<>+0(SB), Z2
+	VBROADCASTSS x42b20000<>+0(SB), Z3
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z3, Z1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z2, Z0, Z2
+	VMULPS       Z3, Z1, Z3
+	VCVTPS2DQ    Z2, Z2
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z2, Z4
+	VCVTDQ2PS    Z3, Z5
+	VBROADCASTSS x395e8083<>+0(SB), Z6
+	VBROADCASTSS x395e8083<>+0(SB), Z7
+	VBROADCASTSS xbf318000<>+0(SB), Z8
+	VFMADD231PS  Z4, Z8, Z0
+	VFMADD231PS  Z4, Z6, Z0
+	VBROADCASTSS xbf318000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z4, Z1
+	VFMADD231PS  Z5, Z7, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z4
+	VBROADCASTSS x0000007e<>+0(SB), Z5
+	VPADDD       Z4, Z2, Z2
+	VPADDD       Z5, Z3, Z3
+	VPSLLD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
+	VBROADCASTSS x39d00d01<>+0(SB), Z4
+	VBROADCASTSS x39d00d01<>+0(SB), Z5
+	VFMADD213PS  all3b360b61<>+0(SB), Z0, Z4
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z5
+	VFMADD213PS  all3c888889<>+0(SB), Z0, Z4
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z5
+	VFMADD213PS  all3daaaaab<>+0(SB), Z0, Z4
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z0, Z4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  all3f800000<>+0(SB), Z0, Z4
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z5
+	VMULPS       Z4, Z2, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VMULPS       Z5, Z3, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VBROADCASTSS xc2ae999a<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
 	VBROADCASTSS x42b20000<>+0(SB), Z1
@@ -4256,33 +5590,26 @@ vectors:
 	VPADDD       Z2, Z1, Z1
 	VPSLLD       $0x17, Z1, Z1
 	VBROADCASTSS x39d00d01<>+0(SB), Z2
-	VBROADCASTSS x3b360b61<>+0(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS x3c888889<>+0(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS x3daaaaab<>+0(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS x3f800000<>+0(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS x40000000<>+0(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS x40000000<>+0(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VMULPS       Z3, Z1, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VFMADD213PS  all3b360b61<>+0(SB), Z0, Z2
+	VFMADD213PS  all3c888889<>+0(SB), Z0, Z2
+	VFMADD213PS  all3daaaaab<>+0(SB), Z0, Z2
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z0, Z2
+	VFMADD213PS  all3f800000<>+0(SB), Z0, Z2
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z2
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z2
+	VMULPS       Z2, Z1, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VBROADCASTSS xc2ae999a<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
 	VBROADCASTSS x42b20000<>+0(SB), Z1
@@ -4299,22 +5626,15 @@ tail:
 	VPADDD       Z2, Z1, Z1
 	VPSLLD       $0x17, Z1, Z1
 	VBROADCASTSS x39d00d01<>+0(SB), Z2
-	VBROADCASTSS x3b360b61<>+0(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS x3c888889<>+0(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS x3daaaaab<>+0(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS x3f800000<>+0(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VBROADCASTSS x40000000<>+0(SB), Z2
-	VFMADD231PS  Z3, Z0, Z2
-	VBROADCASTSS x40000000<>+0(SB), Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VMULPS       Z3, Z1, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
+	VFMADD213PS  all3b360b61<>+0(SB), Z0, Z2
+	VFMADD213PS  all3c888889<>+0(SB), Z0, Z2
+	VFMADD213PS  all3daaaaab<>+0(SB), Z0, Z2
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z0, Z2
+	VFMADD213PS  all3f800000<>+0(SB), Z0, Z2
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z2
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z2
+	VMULPS       Z2, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4345,20 +5665,113 @@ GLOBL x0000007e<>(SB), RODATA|NOPTR, $4
 DATA x39d00d01<>+0(SB)/4, $0x39d00d01
 GLOBL x39d00d01<>(SB), RODATA|NOPTR, $4
 
-DATA x3b360b61<>+0(SB)/4, $0x3b360b61
-GLOBL x3b360b61<>(SB), RODATA|NOPTR, $4
+DATA all3b360b61<>+0(SB)/4, $0x3b360b61
+DATA all3b360b61<>+4(SB)/4, $0x3b360b61
+DATA all3b360b61<>+8(SB)/4, $0x3b360b61
+DATA all3b360b61<>+12(SB)/4, $0x3b360b61
+DATA all3b360b61<>+16(SB)/4, $0x3b360b61
+DATA all3b360b61<>+20(SB)/4, $0x3b360b61
+DATA all3b360b61<>+24(SB)/4, $0x3b360b61
+DATA all3b360b61<>+28(SB)/4, $0x3b360b61
+DATA all3b360b61<>+32(SB)/4, $0x3b360b61
+DATA all3b360b61<>+36(SB)/4, $0x3b360b61
+DATA all3b360b61<>+40(SB)/4, $0x3b360b61
+DATA all3b360b61<>+44(SB)/4, $0x3b360b61
+DATA all3b360b61<>+48(SB)/4, $0x3b360b61
+DATA all3b360b61<>+52(SB)/4, $0x3b360b61
+DATA all3b360b61<>+56(SB)/4, $0x3b360b61
+DATA all3b360b61<>+60(SB)/4, $0x3b360b61
+GLOBL all3b360b61<>(SB), RODATA|NOPTR, $64
 
-DATA x3c888889<>+0(SB)/4, $0x3c888889
-GLOBL x3c888889<>(SB), RODATA|NOPTR, $4
+DATA all3c888889<>+0(SB)/4, $0x3c888889
+DATA all3c888889<>+4(SB)/4, $0x3c888889
+DATA all3c888889<>+8(SB)/4, $0x3c888889
+DATA all3c888889<>+12(SB)/4, $0x3c888889
+DATA all3c888889<>+16(SB)/4, $0x3c888889
+DATA all3c888889<>+20(SB)/4, $0x3c888889
+DATA all3c888889<>+24(SB)/4, $0x3c888889
+DATA all3c888889<>+28(SB)/4, $0x3c888889
+DATA all3c888889<>+32(SB)/4, $0x3c888889
+DATA all3c888889<>+36(SB)/4, $0x3c888889
+DATA all3c888889<>+40(SB)/4, $0x3c888889
+DATA all3c888889<>+44(SB)/4, $0x3c888889
+DATA all3c888889<>+48(SB)/4, $0x3c888889
+DATA all3c888889<>+52(SB)/4, $0x3c888889
+DATA all3c888889<>+56(SB)/4, $0x3c888889
+DATA all3c888889<>+60(SB)/4, $0x3c888889
+GLOBL all3c888889<>(SB), RODATA|NOPTR, $64
 
-DATA x3daaaaab<>+0(SB)/4, $0x3daaaaab
-GLOBL x3daaaaab<>(SB), RODATA|NOPTR, $4
+DATA all3daaaaab<>+0(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+4(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+8(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+12(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+16(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+20(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+24(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+28(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+32(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+36(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+40(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+44(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+48(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+52(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+56(SB)/4, $0x3daaaaab
+DATA all3daaaaab<>+60(SB)/4, $0x3daaaaab
+GLOBL all3daaaaab<>(SB), RODATA|NOPTR, $64
 
-DATA x3eaaaaab<>+0(SB)/4, $0x3eaaaaab
-GLOBL x3eaaaaab<>(SB), RODATA|NOPTR, $4
+DATA all3eaaaaab<>+0(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+4(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+8(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+12(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+16(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+20(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+24(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+28(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+32(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+36(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+40(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+44(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+48(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+52(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+56(SB)/4, $0x3eaaaaab
+DATA all3eaaaaab<>+60(SB)/4, $0x3eaaaaab
+GLOBL all3eaaaaab<>(SB), RODATA|NOPTR, $64
 
-DATA x40000000<>+0(SB)/4, $0x40000000
-GLOBL x40000000<>(SB), RODATA|NOPTR, $4
+DATA all3f800000<>+0(SB)/4, $0x3f800000
+DATA all3f800000<>+4(SB)/4, $0x3f800000
+DATA all3f800000<>+8(SB)/4, $0x3f800000
+DATA all3f800000<>+12(SB)/4, $0x3f800000
+DATA all3f800000<>+16(SB)/4, $0x3f800000
+DATA all3f800000<>+20(SB)/4, $0x3f800000
+DATA all3f800000<>+24(SB)/4, $0x3f800000
+DATA all3f800000<>+28(SB)/4, $0x3f800000
+DATA all3f800000<>+32(SB)/4, $0x3f800000
+DATA all3f800000<>+36(SB)/4, $0x3f800000
+DATA all3f800000<>+40(SB)/4, $0x3f800000
+DATA all3f800000<>+44(SB)/4, $0x3f800000
+DATA all3f800000<>+48(SB)/4, $0x3f800000
+DATA all3f800000<>+52(SB)/4, $0x3f800000
+DATA all3f800000<>+56(SB)/4, $0x3f800000
+DATA all3f800000<>+60(SB)/4, $0x3f800000
+GLOBL all3f800000<>(SB), RODATA|NOPTR, $64
+
+DATA all40000000<>+0(SB)/4, $0x40000000
+DATA all40000000<>+4(SB)/4, $0x40000000
+DATA all40000000<>+8(SB)/4, $0x40000000
+DATA all40000000<>+12(SB)/4, $0x40000000
+DATA all40000000<>+16(SB)/4, $0x40000000
+DATA all40000000<>+20(SB)/4, $0x40000000
+DATA all40000000<>+24(SB)/4, $0x40000000
+DATA all40000000<>+28(SB)/4, $0x40000000
+DATA all40000000<>+32(SB)/4, $0x40000000
+DATA all40000000<>+36(SB)/4, $0x40000000
+DATA all40000000<>+40(SB)/4, $0x40000000
+DATA all40000000<>+44(SB)/4, $0x40000000
+DATA all40000000<>+48(SB)/4, $0x40000000
+DATA all40000000<>+52(SB)/4, $0x40000000
+DATA all40000000<>+56(SB)/4, $0x40000000
+DATA all40000000<>+60(SB)/4, $0x40000000
+GLOBL all40000000<>(SB), RODATA|NOPTR, $64
 
 // func mapLogAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX512F, BMI2
@@ -4370,102 +5783,174 @@ TEXT ·mapLogAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x3f3504f3<>+0(SB), Z2
+	VBROADCASTSS x3f3504f3<>+0(SB), Z3
+	VPSUBD       Z2, Z0, Z2
+	VPSUBD       Z3, Z1, Z3
+	VPSRAD       $0x17, Z2, Z2
+	VPSRAD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z2, Z16
+	VPSLLD       $0x17, Z3, Z17
+	VPSUBD       Z16, Z0, Z16
+	VPSUBD       Z17, Z1, Z17
+	VBROADCASTSS x3f800000<>+0(SB), Z18
+	VBROADCASTSS x3f800000<>+0(SB), Z19
+	VSUBPS       Z18, Z16, Z18
+	VSUBPS       Z19, Z17, Z19
+	VBROADCASTSS x3f800000<>+0(SB), Z20
+	VBROADCASTSS x3f800000<>+0(SB), Z21
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z21, Z17, Z17
+	VDIVPS       Z16, Z18, Z16
+	VDIVPS       Z17, Z19, Z17
+	VMULPS       Z16, Z16, Z18
+	VMULPS       Z17, Z17, Z19
+	VBROADCASTSS x3e638e39<>+0(SB), Z20
+	VBROADCASTSS x3e638e39<>+0(SB), Z21
+	VFMADD213PS  all3e924925<>+0(SB), Z18, Z20
+	VFMADD213PS  all3e924925<>+0(SB), Z19, Z21
+	VFMADD213PS  all3ecccccd<>+0(SB), Z18, Z20
+	VFMADD213PS  all3ecccccd<>+0(SB), Z19, Z21
+	VFMADD213PS  all3f2aaaab<>+0(SB), Z18, Z20
+	VFMADD213PS  all3f2aaaab<>+0(SB), Z19, Z21
+	VFMADD213PS  all40000000<>+0(SB), Z18, Z20
+	VFMADD213PS  all40000000<>+0(SB), Z19, Z21
+	VMULPS       Z20, Z16, Z16
+	VMULPS       Z21, Z17, Z17
+	VCVTDQ2PS    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS x3f318000<>+0(SB), Z18
+	VBROADCASTSS x3f318000<>+0(SB), Z19
+	VBROADCASTSS xb95e8083<>+0(SB), Z20
+	VFMADD231PS  Z2, Z20, Z16
+	VFMADD231PS  Z2, Z18, Z16
+	VBROADCASTSS xb95e8083<>+0(SB), Z2
+	VFMADD231PS  Z3, Z2, Z17
+	VFMADD231PS  Z3, Z19, Z17
+	VBROADCASTSS x7f800000<>+0(SB), Z2
+	VBROADCASTSS x7f800000<>+0(SB), Z3
+	VCMPPS       $0x11, Z2, Z0, K1
+	VCMPPS       $0x11, Z3, Z1, K2
+	VBLENDMPS    Z16, Z0, K1, Z4
+	VBLENDMPS    Z17, Z1, K2, Z5
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VCMPPS       $0x11, Z2, Z0, K1
+	VCMPPS       $0x11, Z3, Z1, K2
+	VBROADCASTSS x7fc00000<>+0(SB), Z2
+	VBROADCASTSS x7fc00000<>+0(SB), Z3
+	VBLENDMPS    Z2, Z4, K1, Z6
+	VBLENDMPS    Z3, Z5, K2, Z7
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VCMPPS       $0x00, Z2, Z0, K1
+	VCMPPS       $0x00, Z3, Z1, K2
+	VBROADCASTSS xff800000<>+0(SB), Z0
+	VBROADCASTSS xff800000<>+0(SB), Z1
+	VBLENDMPS    Z0, Z6, K1, Z8
+	VMOVUPS      Z8, (AX)(R8*4)
+	VBLENDMPS    Z1, Z7, K2, Z9
+	VMOVUPS      Z9, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VBROADCASTSS x3f3504f3<>+0(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z8
-	VPSUBD       Z8, Z0, Z8
-	VBROADCASTSS x3f800000<>+0(SB), Z9
-	VSUBPS       Z9, Z8, Z9
-	VBROADCASTSS x3f800000<>+0(SB), Z10
-	VADDPS       Z10, Z8, Z8
-	VDIVPS       Z8, Z9, Z8
-	VMULPS       Z8, Z8, Z9
-	VBROADCASTSS x3e638e39<>+0(SB), Z10
-	VBROADCASTSS x3e924925<>+0(SB), Z11
-	VFMADD231PS  Z10, Z9, Z11
-	VBROADCASTSS x3ecccccd<>+0(SB), Z10
-	VFMADD231PS  Z11, Z9, Z10
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z11
-	VFMADD231PS  Z10, Z9, Z11
-	VBROADCASTSS x40000000<>+0(SB), Z10
-	VFMADD231PS  Z11, Z9, Z10
-	VMULPS       Z10, Z8, Z8
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z16
+	VADDPS       Z16, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS x3e638e39<>+0(SB), Z16
+	VFMADD213PS  all3e924925<>+0(SB), Z3, Z16
+	VFMADD213PS  all3ecccccd<>+0(SB), Z3, Z16
+	VFMADD213PS  all3f2aaaab<>+0(SB), Z3, Z16
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z16
+	VMULPS       Z16, Z2, Z2
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS x3f318000<>+0(SB), Z9
-	VBROADCASTSS xb95e8083<>+0(SB), Z10
-	VFMADD231PS  Z1, Z10, Z8
-	VFMADD231PS  Z1, Z9, Z8
+	VBROADCASTSS x3f318000<>+0(SB), Z3
+	VBROADCASTSS xb95e8083<>+0(SB), Z16
+	VFMADD231PS  Z1, Z16, Z2
+	VFMADD231PS  Z1, Z3, Z2
 	VBROADCASTSS x7f800000<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
-	VBLENDMPS    Z8, Z0, K1, Z2
+	VBLENDMPS    Z2, Z0, K1, Z10
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS x7fc00000<>+0(SB), Z1
-	VBLENDMPS    Z1, Z2, K1, Z3
+	VBLENDMPS    Z1, Z10, K1, Z11
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VCMPPS       $0x00, Z1, Z0, K1
 	VBROADCASTSS xff800000<>+0(SB), Z0
-	VBLENDMPS    Z0, Z3, K1, Z4
-	VMOVUPS      Z4, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VBLENDMPS    Z0, Z11, K1, Z12
+	VMOVUPS      Z12, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VBROADCASTSS x3f3504f3<>+0(SB), Z1
 	VPSUBD       Z1, Z0, Z1
 	VPSRAD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z1, Z8
-	VPSUBD       Z8, Z0, Z8
-	VBROADCASTSS x3f800000<>+0(SB), Z9
-	VSUBPS       Z9, Z8, Z9
-	VBROADCASTSS x3f800000<>+0(SB), Z10
-	VADDPS       Z10, Z8, Z8
-	VDIVPS       Z8, Z9, Z8
-	VMULPS       Z8, Z8, Z9
-	VBROADCASTSS x3e638e39<>+0(SB), Z10
-	VBROADCASTSS x3e924925<>+0(SB), Z11
-	VFMADD231PS  Z10, Z9, Z11
-	VBROADCASTSS x3ecccccd<>+0(SB), Z10
-	VFMADD231PS  Z11, Z9, Z10
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z11
-	VFMADD231PS  Z10, Z9, Z11
-	VBROADCASTSS x40000000<>+0(SB), Z10
-	VFMADD231PS  Z11, Z9, Z10
-	VMULPS       Z10, Z8, Z8
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z0, Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z16
+	VADDPS       Z16, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS x3e638e39<>+0(SB), Z16
+	VFMADD213PS  all3e924925<>+0(SB), Z3, Z16
+	VFMADD213PS  all3ecccccd<>+0(SB), Z3, Z16
+	VFMADD213PS  all3f2aaaab<>+0(SB), Z3, Z16
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z16
+	VMULPS       Z16, Z2, Z2
 	VCVTDQ2PS    Z1, Z1
-	VBROADCASTSS x3f318000<>+0(SB), Z9
-	VBROADCASTSS xb95e8083<>+0(SB), Z10
-	VFMADD231PS  Z1, Z10, Z8
-	VFMADD231PS  Z1, Z9, Z8
+	VBROADCASTSS x3f318000<>+0(SB), Z3
+	VBROADCASTSS xb95e8083<>+0(SB), Z16
+	VFMADD231PS  Z1, Z16, Z2
+	VFMADD231PS  Z1, Z3, Z2
 	VBROADCASTSS x7f800000<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K2
-	VBLENDMPS    Z8, Z0, K2, Z5
+	VBLENDMPS    Z2, Z0, K2, Z13
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K2
 	VBROADCASTSS x7fc00000<>+0(SB), Z1
-	VBLENDMPS    Z1, Z5, K2, Z6
+	VBLENDMPS    Z1, Z13, K2, Z14
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VCMPPS       $0x00, Z1, Z0, K2
 	VBROADCASTSS xff800000<>+0(SB), Z0
-	VBLENDMPS    Z0, Z6, K2, Z7
-	VMOVUPS      Z7, K1, (AX)(DI*4)
+	VBLENDMPS    Z0, Z14, K2, Z15
+	VMOVUPS      Z15, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4481,14 +5966,59 @@ GLOBL x3f3504f3<>(SB), RODATA|NOPTR, $4
 DATA x3e638e39<>+0(SB)/4, $0x3e638e39
 GLOBL x3e638e39<>(SB), RODATA|NOPTR, $4
 
-DATA x3e924925<>+0(SB)/4, $0x3e924925
-GLOBL x3e924925<>(SB), RODATA|NOPTR, $4
+DATA all3e924925<>+0(SB)/4, $0x3e924925
+DATA all3e924925<>+4(SB)/4, $0x3e924925
+DATA all3e924925<>+8(SB)/4, $0x3e924925
+DATA all3e924925<>+12(SB)/4, $0x3e924925
+DATA all3e924925<>+16(SB)/4, $0x3e924925
+DATA all3e924925<>+20(SB)/4, $0x3e924925
+DATA all3e924925<>+24(SB)/4, $0x3e924925
+DATA all3e924925<>+28(SB)/4, $0x3e924925
+DATA all3e924925<>+32(SB)/4, $0x3e924925
+DATA all3e924925<>+36(SB)/4, $0x3e924925
+DATA all3e924925<>+40(SB)/4, $0x3e924925
+DATA all3e924925<>+44(SB)/4, $0x3e924925
+DATA all3e924925<>+48(SB)/4, $0x3e924925
+DATA all3e924925<>+52(SB)/4, $0x3e924925
+DATA all3e924925<>+56(SB)/4, $0x3e924925
+DATA all3e924925<>+60(SB)/4, $0x3e924925
+GLOBL all3e924925<>(SB), RODATA|NOPTR, $64
 
-DATA x3ecccccd<>+0(SB)/4, $0x3ecccccd
-GLOBL x3ecccccd<>(SB), RODATA|NOPTR, $4
+DATA all3ecccccd<>+0(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+4(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+8(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+12(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+16(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+20(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+24(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+28(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+32(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+36(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+40(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+44(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+48(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+52(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+56(SB)/4, $0x3ecccccd
+DATA all3ecccccd<>+60(SB)/4, $0x3ecccccd
+GLOBL all3ecccccd<>(SB), RODATA|NOPTR, $64
 
-DATA x3f2aaaab<>+0(SB)/4, $0x3f2aaaab
-GLOBL x3f2aaaab<>(SB), RODATA|NOPTR, $4
+DATA all3f2aaaab<>+0(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+4(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+8(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+12(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+16(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+20(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+24(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+28(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+32(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+36(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+40(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+44(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+48(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+52(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+56(SB)/4, $0x3f2aaaab
+DATA all3f2aaaab<>+60(SB)/4, $0x3f2aaaab
+GLOBL all3f2aaaab<>(SB), RODATA|NOPTR, $64
 
 DATA x3f318000<>+0(SB)/4, $0x3f318000
 GLOBL x3f318000<>(SB), RODATA|NOPTR, $4
@@ -4515,142 +6045,226 @@ TEXT ·mapTanhAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VBROADCASTSS x7fffffff<>+0(SB), Z3
+	VANDPS       Z2, Z0, Z2
+	VANDPS       Z3, Z1, Z3
+	VADDPS       Z2, Z2, Z8
+	VADDPS       Z3, Z3, Z9
+	VBROADCASTSS xc2ae999a<>+0(SB), Z10
+	VBROADCASTSS xc2ae999a<>+0(SB), Z11
+	VMAXPS       Z8, Z10, Z8
+	VMAXPS       Z9, Z11, Z9
+	VBROADCASTSS x42b20000<>+0(SB), Z10
+	VBROADCASTSS x42b20000<>+0(SB), Z11
+	VMINPS       Z8, Z10, Z8
+	VMINPS       Z9, Z11, Z9
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z10
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z11
+	VMULPS       Z10, Z8, Z10
+	VMULPS       Z11, Z9, Z11
+	VCVTPS2DQ    Z10, Z10
+	VCVTPS2DQ    Z11, Z11
+	VCVTDQ2PS    Z10, Z12
+	VCVTDQ2PS    Z11, Z13
+	VBROADCASTSS x395e8083<>+0(SB), Z14
+	VBROADCASTSS x395e8083<>+0(SB), Z15
+	VBROADCASTSS xbf318000<>+0(SB), Z16
+	VFMADD231PS  Z12, Z16, Z8
+	VFMADD231PS  Z12, Z14, Z8
+	VBROADCASTSS xbf318000<>+0(SB), Z12
+	VFMADD231PS  Z13, Z12, Z9
+	VFMADD231PS  Z13, Z15, Z9
+	VBROADCASTSS x0000007e<>+0(SB), Z12
+	VBROADCASTSS x0000007e<>+0(SB), Z13
+	VPADDD       Z12, Z10, Z10
+	VPADDD       Z13, Z11, Z11
+	VPSLLD       $0x17, Z10, Z10
+	VPSLLD       $0x17, Z11, Z11
+	VBROADCASTSS x39d00d01<>+0(SB), Z12
+	VBROADCASTSS x39d00d01<>+0(SB), Z13
+	VFMADD213PS  all3b360b61<>+0(SB), Z8, Z12
+	VFMADD213PS  all3b360b61<>+0(SB), Z9, Z13
+	VFMADD213PS  all3c888889<>+0(SB), Z8, Z12
+	VFMADD213PS  all3c888889<>+0(SB), Z9, Z13
+	VFMADD213PS  all3daaaaab<>+0(SB), Z8, Z12
+	VFMADD213PS  all3daaaaab<>+0(SB), Z9, Z13
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z8, Z12
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z9, Z13
+	VFMADD213PS  all3f800000<>+0(SB), Z8, Z12
+	VFMADD213PS  all3f800000<>+0(SB), Z9, Z13
+	VFMADD213PS  all40000000<>+0(SB), Z8, Z12
+	VFMADD213PS  all40000000<>+0(SB), Z9, Z13
+	VFMADD213PS  all40000000<>+0(SB), Z8, Z12
+	VFMADD213PS  all40000000<>+0(SB), Z9, Z13
+	VMULPS       Z12, Z10, Z8
+	VMULPS       Z13, Z11, Z9
+	VBROADCASTSS x3f800000<>+0(SB), Z10
+	VBROADCASTSS x3f800000<>+0(SB), Z11
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z11, Z9, Z9
+	VBROADCASTSS x3f800000<>+0(SB), Z10
+	VBROADCASTSS x3f800000<>+0(SB), Z11
+	VBROADCASTSS x40000000<>+0(SB), Z12
+	VBROADCASTSS x40000000<>+0(SB), Z13
+	VDIVPS       Z8, Z12, Z8
+	VDIVPS       Z9, Z13, Z9
+	VSUBPS       Z8, Z10, Z8
+	VSUBPS       Z9, Z11, Z9
+	VBROADCASTSS x80000000<>+0(SB), Z10
+	VBROADCASTSS x80000000<>+0(SB), Z11
+	VANDPS       Z10, Z0, Z10
+	VANDPS       Z11, Z1, Z11
+	VXORPS       Z10, Z8, Z8
+	VXORPS       Z11, Z9, Z9
+	VMULPS       Z0, Z0, Z10
+	VMULPS       Z1, Z1, Z11
+	VBROADCASTSS x3cb327a4<>+0(SB), Z12
+	VBROADCASTSS x3cb327a4<>+0(SB), Z13
+	VFMADD213PS  allbd5d0dd1<>+0(SB), Z10, Z12
+	VFMADD213PS  allbd5d0dd1<>+0(SB), Z11, Z13
+	VFMADD213PS  all3e088889<>+0(SB), Z10, Z12
+	VFMADD213PS  all3e088889<>+0(SB), Z11, Z13
+	VFMADD213PS  allbeaaaaab<>+0(SB), Z10, Z12
+	VFMADD213PS  allbeaaaaab<>+0(SB), Z11, Z13
+	VFMADD213PS  all3f800000<>+0(SB), Z10, Z12
+	VFMADD213PS  all3f800000<>+0(SB), Z11, Z13
+	VMULPS       Z12, Z0, Z0
+	VMULPS       Z13, Z1, Z1
+	VBROADCASTSS x3e99999a<>+0(SB), Z10
+	VBROADCASTSS x3e99999a<>+0(SB), Z11
+	VCMPPS       $0x11, Z10, Z2, K1
+	VCMPPS       $0x11, Z11, Z3, K2
+	VBLENDMPS    Z0, Z8, K1, Z4
+	VMOVUPS      Z4, (AX)(R8*4)
+	VBLENDMPS    Z1, Z9, K2, Z5
+	VMOVUPS      Z5, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VBROADCASTSS x7fffffff<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS x3f800000<>+0(SB), Z4
-	VBROADCASTSS x40000000<>+0(SB), Z5
-	VADDPS       Z1, Z1, Z6
-	VBROADCASTSS xc2ae999a<>+0(SB), Z7
-	VMAXPS       Z6, Z7, Z6
-	VBROADCASTSS x42b20000<>+0(SB), Z7
-	VMINPS       Z6, Z7, Z6
-	VBROADCASTSS x3fb8aa3b<>+0(SB), Z7
-	VMULPS       Z7, Z6, Z7
-	VCVTPS2DQ    Z7, Z7
-	VCVTDQ2PS    Z7, Z8
+	VADDPS       Z1, Z1, Z2
+	VBROADCASTSS xc2ae999a<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS x42b20000<>+0(SB), Z3
+	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z8
 	VBROADCASTSS x395e8083<>+0(SB), Z9
 	VBROADCASTSS xbf318000<>+0(SB), Z10
-	VFMADD231PS  Z8, Z10, Z6
-	VFMADD231PS  Z8, Z9, Z6
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z8, Z9, Z2
 	VBROADCASTSS x0000007e<>+0(SB), Z8
-	VPADDD       Z8, Z7, Z7
-	VPSLLD       $0x17, Z7, Z7
+	VPADDD       Z8, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
 	VBROADCASTSS x39d00d01<>+0(SB), Z8
-	VBROADCASTSS x3b360b61<>+0(SB), Z9
-	VFMADD231PS  Z8, Z6, Z9
-	VBROADCASTSS x3c888889<>+0(SB), Z8
-	VFMADD231PS  Z9, Z6, Z8
-	VBROADCASTSS x3daaaaab<>+0(SB), Z9
-	VFMADD231PS  Z8, Z6, Z9
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z8
-	VFMADD231PS  Z9, Z6, Z8
-	VBROADCASTSS x3f800000<>+0(SB), Z9
-	VFMADD231PS  Z8, Z6, Z9
+	VFMADD213PS  all3b360b61<>+0(SB), Z2, Z8
+	VFMADD213PS  all3c888889<>+0(SB), Z2, Z8
+	VFMADD213PS  all3daaaaab<>+0(SB), Z2, Z8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z2, Z8
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z8
+	VMULPS       Z8, Z3, Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
 	VBROADCASTSS x40000000<>+0(SB), Z8
-	VFMADD231PS  Z9, Z6, Z8
-	VBROADCASTSS x40000000<>+0(SB), Z9
-	VFMADD231PS  Z8, Z6, Z9
-	VMULPS       Z9, Z7, Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z7
-	VADDPS       Z7, Z6, Z6
-	VDIVPS       Z6, Z5, Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS x80000000<>+0(SB), Z5
-	VANDPS       Z5, Z0, Z5
-	VXORPS       Z5, Z4, Z4
-	VMULPS       Z0, Z0, Z5
-	VBROADCASTSS x3cb327a4<>+0(SB), Z6
-	VBROADCASTSS xbd5d0dd1<>+0(SB), Z7
-	VFMADD231PS  Z6, Z5, Z7
-	VBROADCASTSS x3e088889<>+0(SB), Z6
-	VFMADD231PS  Z7, Z5, Z6
-	VBROADCASTSS xbeaaaaab<>+0(SB), Z7
-	VFMADD231PS  Z6, Z5, Z7
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z7, Z5, Z6
-	VMULPS       Z6, Z0, Z0
-	VBROADCASTSS x3e99999a<>+0(SB), Z5
-	VCMPPS       $0x11, Z5, Z1, K1
-	VBLENDMPS    Z0, Z4, K1, Z2
-	VMOVUPS      Z2, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VDIVPS       Z2, Z8, Z2
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS x80000000<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VXORPS       Z3, Z2, Z2
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS x3cb327a4<>+0(SB), Z8
+	VFMADD213PS  allbd5d0dd1<>+0(SB), Z3, Z8
+	VFMADD213PS  all3e088889<>+0(SB), Z3, Z8
+	VFMADD213PS  allbeaaaaab<>+0(SB), Z3, Z8
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z8
+	VMULPS       Z8, Z0, Z0
+	VBROADCASTSS x3e99999a<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z1, K1
+	VBLENDMPS    Z0, Z2, K1, Z6
+	VMOVUPS      Z6, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VBROADCASTSS x7fffffff<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS x3f800000<>+0(SB), Z4
-	VBROADCASTSS x40000000<>+0(SB), Z5
-	VADDPS       Z1, Z1, Z6
-	VBROADCASTSS xc2ae999a<>+0(SB), Z7
-	VMAXPS       Z6, Z7, Z6
-	VBROADCASTSS x42b20000<>+0(SB), Z7
-	VMINPS       Z6, Z7, Z6
-	VBROADCASTSS x3fb8aa3b<>+0(SB), Z7
-	VMULPS       Z7, Z6, Z7
-	VCVTPS2DQ    Z7, Z7
-	VCVTDQ2PS    Z7, Z8
+	VADDPS       Z1, Z1, Z2
+	VBROADCASTSS xc2ae999a<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS x42b20000<>+0(SB), Z3
+	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z8
 	VBROADCASTSS x395e8083<>+0(SB), Z9
 	VBROADCASTSS xbf318000<>+0(SB), Z10
-	VFMADD231PS  Z8, Z10, Z6
-	VFMADD231PS  Z8, Z9, Z6
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z8, Z9, Z2
 	VBROADCASTSS x0000007e<>+0(SB), Z8
-	VPADDD       Z8, Z7, Z7
-	VPSLLD       $0x17, Z7, Z7
+	VPADDD       Z8, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
 	VBROADCASTSS x39d00d01<>+0(SB), Z8
-	VBROADCASTSS x3b360b61<>+0(SB), Z9
-	VFMADD231PS  Z8, Z6, Z9
-	VBROADCASTSS x3c888889<>+0(SB), Z8
-	VFMADD231PS  Z9, Z6, Z8
-	VBROADCASTSS x3daaaaab<>+0(SB), Z9
-	VFMADD231PS  Z8, Z6, Z9
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z8
-	VFMADD231PS  Z9, Z6, Z8
-	VBROADCASTSS x3f800000<>+0(SB), Z9
-	VFMADD231PS  Z8, Z6, Z9
+	VFMADD213PS  all3b360b61<>+0(SB), Z2, Z8
+	VFMADD213PS  all3c888889<>+0(SB), Z2, Z8
+	VFMADD213PS  all3daaaaab<>+0(SB), Z2, Z8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z2, Z8
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z8
+	VMULPS       Z8, Z3, Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
 	VBROADCASTSS x40000000<>+0(SB), Z8
-	VFMADD231PS  Z9, Z6, Z8
-	VBROADCASTSS x40000000<>+0(SB), Z9
-	VFMADD231PS  Z8, Z6, Z9
-	VMULPS       Z9, Z7, Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z7
-	VADDPS       Z7, Z6, Z6
-	VDIVPS       Z6, Z5, Z5
-	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS x80000000<>+0(SB), Z5
-	VANDPS       Z5, Z0, Z5
-	VXORPS       Z5, Z4, Z4
-	VMULPS       Z0, Z0, Z5
-	VBROADCASTSS x3cb327a4<>+0(SB), Z6
-	VBROADCASTSS xbd5d0dd1<>+0(SB), Z7
-	VFMADD231PS  Z6, Z5, Z7
-	VBROADCASTSS x3e088889<>+0(SB), Z6
-	VFMADD231PS  Z7, Z5, Z6
-	VBROADCASTSS xbeaaaaab<>+0(SB), Z7
-	VFMADD231PS  Z6, Z5, Z7
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z7, Z5, Z6
-	VMULPS       Z6, Z0, Z0
-	VBROADCASTSS x3e99999a<>+0(SB), Z5
-	VCMPPS       $0x11, Z5, Z1, K2
-	VBLENDMPS    Z0, Z4, K2, Z3
-	VMOVUPS      Z3, K1, (AX)(DI*4)
+	VDIVPS       Z2, Z8, Z2
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS x80000000<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VXORPS       Z3, Z2, Z2
+	VMULPS       Z0, Z0, Z3
+	VBROADCASTSS x3cb327a4<>+0(SB), Z8
+	VFMADD213PS  allbd5d0dd1<>+0(SB), Z3, Z8
+	VFMADD213PS  all3e088889<>+0(SB), Z3, Z8
+	VFMADD213PS  allbeaaaaab<>+0(SB), Z3, Z8
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z8
+	VMULPS       Z8, Z0, Z0
+	VBROADCASTSS x3e99999a<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z1, K2
+	VBLENDMPS    Z0, Z2, K2, Z7
+	VMOVUPS      Z7, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4660,17 +6274,65 @@ swept:
 	VZEROUPPER
 	RET
 
+DATA x40000000<>+0(SB)/4, $0x40000000
+GLOBL x40000000<>(SB), RODATA|NOPTR, $4
+
 DATA x3cb327a4<>+0(SB)/4, $0x3cb327a4
 GLOBL x3cb327a4<>(SB), RODATA|NOPTR, $4
 
-DATA xbd5d0dd1<>+0(SB)/4, $0xbd5d0dd1
-GLOBL xbd5d0dd1<>(SB), RODATA|NOPTR, $4
+DATA allbd5d0dd1<>+0(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+4(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+8(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+12(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+16(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+20(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+24(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+28(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+32(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+36(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+40(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+44(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+48(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+52(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+56(SB)/4, $0xbd5d0dd1
+DATA allbd5d0dd1<>+60(SB)/4, $0xbd5d0dd1
+GLOBL allbd5d0dd1<>(SB), RODATA|NOPTR, $64
 
-DATA x3e088889<>+0(SB)/4, $0x3e088889
-GLOBL x3e088889<>(SB), RODATA|NOPTR, $4
+DATA all3e088889<>+0(SB)/4, $0x3e088889
+DATA all3e088889<>+4(SB)/4, $0x3e088889
+DATA all3e088889<>+8(SB)/4, $0x3e088889
+DATA all3e088889<>+12(SB)/4, $0x3e088889
+DATA all3e088889<>+16(SB)/4, $0x3e088889
+DATA all3e088889<>+20(SB)/4, $0x3e088889
+DATA all3e088889<>+24(SB)/4, $0x3e088889
+DATA all3e088889<>+28(SB)/4, $0x3e088889
+DATA all3e088889<>+32(SB)/4, $0x3e088889
+DATA all3e088889<>+36(SB)/4, $0x3e088889
+DATA all3e088889<>+40(SB)/4, $0x3e088889
+DATA all3e088889<>+44(SB)/4, $0x3e088889
+DATA all3e088889<>+48(SB)/4, $0x3e088889
+DATA all3e088889<>+52(SB)/4, $0x3e088889
+DATA all3e088889<>+56(SB)/4, $0x3e088889
+DATA all3e088889<>+60(SB)/4, $0x3e088889
+GLOBL all3e088889<>(SB), RODATA|NOPTR, $64
 
-DATA xbeaaaaab<>+0(SB)/4, $0xbeaaaaab
-GLOBL xbeaaaaab<>(SB), RODATA|NOPTR, $4
+DATA allbeaaaaab<>+0(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+4(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+8(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+12(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+16(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+20(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+24(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+28(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+32(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+36(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+40(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+44(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+48(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+52(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+56(SB)/4, $0xbeaaaaab
+DATA allbeaaaaab<>+60(SB)/4, $0xbeaaaaab
+GLOBL allbeaaaaab<>(SB), RODATA|NOPTR, $64
 
 DATA x3e99999a<>+0(SB)/4, $0x3e99999a
 GLOBL x3e99999a<>(SB), RODATA|NOPTR, $4
@@ -4685,15 +6347,89 @@ TEXT ·mapSigmoidAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VBROADCASTSS x80000000<>+0(SB), Z6
+	VBROADCASTSS x80000000<>+0(SB), Z7
+	VXORPS       Z6, Z0, Z0
+	VXORPS       Z7, Z1, Z1
+	VBROADCASTSS xc2ae999a<>+0(SB), Z6
+	VBROADCASTSS xc2ae999a<>+0(SB), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z7, Z1
+	VBROADCASTSS x42b20000<>+0(SB), Z6
+	VBROADCASTSS x42b20000<>+0(SB), Z7
+	VMINPS       Z0, Z6, Z0
+	VMINPS       Z1, Z7, Z1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z6
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z7
+	VMULPS       Z6, Z0, Z6
+	VMULPS       Z7, Z1, Z7
+	VCVTPS2DQ    Z6, Z6
+	VCVTPS2DQ    Z7, Z7
+	VCVTDQ2PS    Z6, Z8
+	VCVTDQ2PS    Z7, Z9
+	VBROADCASTSS x395e8083<>+0(SB), Z10
+	VBROADCASTSS x395e8083<>+0(SB), Z11
+	VBROADCASTSS xbf318000<>+0(SB), Z12
+	VFMADD231PS  Z8, Z12, Z0
+	VFMADD231PS  Z8, Z10, Z0
+	VBROADCASTSS xbf318000<>+0(SB), Z8
+	VFMADD231PS  Z9, Z8, Z1
+	VFMADD231PS  Z9, Z11, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z8
+	VBROADCASTSS x0000007e<>+0(SB), Z9
+	VPADDD       Z8, Z6, Z6
+	VPADDD       Z9, Z7, Z7
+	VPSLLD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z7
+	VBROADCASTSS x39d00d01<>+0(SB), Z8
+	VBROADCASTSS x39d00d01<>+0(SB), Z9
+	VFMADD213PS  all3b360b61<>+0(SB), Z0, Z8
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z9
+	VFMADD213PS  all3c888889<>+0(SB), Z0, Z8
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z9
+	VFMADD213PS  all3daaaaab<>+0(SB), Z0, Z8
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z9
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z0, Z8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z9
+	VFMADD213PS  all3f800000<>+0(SB), Z0, Z8
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z9
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z9
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z9
+	VMULPS       Z8, Z6, Z0
+	VMULPS       Z9, Z7, Z1
+	VADDPS       Z0, Z4, Z0
+	VADDPS       Z1, Z5, Z1
+	VDIVPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VDIVPS       Z1, Z3, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VBROADCASTSS x80000000<>+0(SB), Z3
@@ -4714,35 +6450,28 @@ vectors:
 	VPADDD       Z4, Z3, Z3
 	VPSLLD       $0x17, Z3, Z3
 	VBROADCASTSS x39d00d01<>+0(SB), Z4
-	VBROADCASTSS x3b360b61<>+0(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VBROADCASTSS x3c888889<>+0(SB), Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VBROADCASTSS x3daaaaab<>+0(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VBROADCASTSS x3f800000<>+0(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VBROADCASTSS x40000000<>+0(SB), Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VBROADCASTSS x40000000<>+0(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VMULPS       Z5, Z3, Z0
+	VFMADD213PS  all3b360b61<>+0(SB), Z0, Z4
+	VFMADD213PS  all3c888889<>+0(SB), Z0, Z4
+	VFMADD213PS  all3daaaaab<>+0(SB), Z0, Z4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z0, Z4
+	VFMADD213PS  all3f800000<>+0(SB), Z0, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z4
+	VMULPS       Z4, Z3, Z0
 	VADDPS       Z0, Z2, Z0
 	VDIVPS       Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VBROADCASTSS x80000000<>+0(SB), Z3
@@ -4763,24 +6492,17 @@ tail:
 	VPADDD       Z4, Z3, Z3
 	VPSLLD       $0x17, Z3, Z3
 	VBROADCASTSS x39d00d01<>+0(SB), Z4
-	VBROADCASTSS x3b360b61<>+0(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VBROADCASTSS x3c888889<>+0(SB), Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VBROADCASTSS x3daaaaab<>+0(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VBROADCASTSS x3f800000<>+0(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VBROADCASTSS x40000000<>+0(SB), Z4
-	VFMADD231PS  Z5, Z0, Z4
-	VBROADCASTSS x40000000<>+0(SB), Z5
-	VFMADD231PS  Z4, Z0, Z5
-	VMULPS       Z5, Z3, Z0
+	VFMADD213PS  all3b360b61<>+0(SB), Z0, Z4
+	VFMADD213PS  all3c888889<>+0(SB), Z0, Z4
+	VFMADD213PS  all3daaaaab<>+0(SB), Z0, Z4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z0, Z4
+	VFMADD213PS  all3f800000<>+0(SB), Z0, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z4
+	VMULPS       Z4, Z3, Z0
 	VADDPS       Z0, Z2, Z0
 	VDIVPS       Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
+	VMOVUPS      Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4800,32 +6522,50 @@ TEXT ·mapReluAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VMAXPS       Z1, Z3, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
+	VMOVUPS      Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -4845,15 +6585,123 @@ TEXT ·mapGeluAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VMULPS       Z0, Z0, Z2
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS xbf000000<>+0(SB), Z4
+	VBROADCASTSS xbf000000<>+0(SB), Z5
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z5, Z3, Z3
+	VBROADCASTSS xc2ae999a<>+0(SB), Z4
+	VBROADCASTSS xc2ae999a<>+0(SB), Z5
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z5, Z3
+	VBROADCASTSS x42b20000<>+0(SB), Z4
+	VBROADCASTSS x42b20000<>+0(SB), Z5
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z5, Z3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z4
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z5
+	VMULPS       Z4, Z2, Z4
+	VMULPS       Z5, Z3, Z5
+	VCVTPS2DQ    Z4, Z4
+	VCVTPS2DQ    Z5, Z5
+	VCVTDQ2PS    Z4, Z10
+	VCVTDQ2PS    Z5, Z11
+	VBROADCASTSS x395e8083<>+0(SB), Z12
+	VBROADCASTSS x395e8083<>+0(SB), Z13
+	VBROADCASTSS xbf318000<>+0(SB), Z14
+	VFMADD231PS  Z10, Z14, Z2
+	VFMADD231PS  Z10, Z12, Z2
+	VBROADCASTSS xbf318000<>+0(SB), Z10
+	VFMADD231PS  Z11, Z10, Z3
+	VFMADD231PS  Z11, Z13, Z3
+	VBROADCASTSS x0000007e<>+0(SB), Z10
+	VBROADCASTSS x0000007e<>+0(SB), Z11
+	VPADDD       Z10, Z4, Z4
+	VPADDD       Z11, Z5, Z5
+	VPSLLD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VBROADCASTSS x39d00d01<>+0(SB), Z10
+	VBROADCASTSS x39d00d01<>+0(SB), Z11
+	VFMADD213PS  all3b360b61<>+0(SB), Z2, Z10
+	VFMADD213PS  all3b360b61<>+0(SB), Z3, Z11
+	VFMADD213PS  all3c888889<>+0(SB), Z2, Z10
+	VFMADD213PS  all3c888889<>+0(SB), Z3, Z11
+	VFMADD213PS  all3daaaaab<>+0(SB), Z2, Z10
+	VFMADD213PS  all3daaaaab<>+0(SB), Z3, Z11
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z2, Z10
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z3, Z11
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z10
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z11
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z10
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z11
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z10
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z11
+	VMULPS       Z10, Z4, Z2
+	VMULPS       Z11, Z5, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VBROADCASTSS x7fffffff<>+0(SB), Z10
+	VBROADCASTSS x7fffffff<>+0(SB), Z11
+	VANDPS       Z10, Z0, Z10
+	VANDPS       Z11, Z1, Z11
+	VBROADCASTSS x3e6d3388<>+0(SB), Z12
+	VBROADCASTSS x3e6d3388<>+0(SB), Z13
+	VBROADCASTSS x3f800000<>+0(SB), Z14
+	VFMADD231PS  Z10, Z12, Z14
+	VBROADCASTSS x3f800000<>+0(SB), Z10
+	VFMADD231PS  Z11, Z13, Z10
+	VDIVPS       Z14, Z4, Z4
+	VDIVPS       Z10, Z5, Z5
+	VBROADCASTSS x3f07dc22<>+0(SB), Z10
+	VBROADCASTSS x3f07dc22<>+0(SB), Z11
+	VFMADD213PS  allbf3a00e3<>+0(SB), Z4, Z10
+	VFMADD213PS  allbf3a00e3<>+0(SB), Z5, Z11
+	VFMADD213PS  all3f35f0e3<>+0(SB), Z4, Z10
+	VFMADD213PS  all3f35f0e3<>+0(SB), Z5, Z11
+	VFMADD213PS  allbe11a98e<>+0(SB), Z4, Z10
+	VFMADD213PS  allbe11a98e<>+0(SB), Z5, Z11
+	VFMADD213PS  all3e027906<>+0(SB), Z4, Z10
+	VFMADD213PS  all3e027906<>+0(SB), Z5, Z11
+	VMULPS       Z4, Z10, Z4
+	VMULPS       Z5, Z11, Z5
+	VMULPS       Z2, Z4, Z2
+	VMULPS       Z3, Z5, Z3
+	VBROADCASTSS x00000000<>+0(SB), Z4
+	VBROADCASTSS x00000000<>+0(SB), Z5
+	VCMPPS       $0x11, Z4, Z0, K1
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VSUBPS       Z2, Z4, Z4
+	VSUBPS       Z3, Z5, Z5
+	VBLENDMPS    Z2, Z4, K1, Z6
+	VBLENDMPS    Z3, Z5, K2, Z7
+	VMULPS       Z6, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VMULPS       Z7, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS xbf000000<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z1
@@ -4864,66 +6712,55 @@ vectors:
 	VBROADCASTSS x3fb8aa3b<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VCVTPS2DQ    Z2, Z2
-	VCVTDQ2PS    Z2, Z5
-	VBROADCASTSS x395e8083<>+0(SB), Z6
-	VBROADCASTSS xbf318000<>+0(SB), Z7
-	VFMADD231PS  Z5, Z7, Z1
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS x0000007e<>+0(SB), Z5
-	VPADDD       Z5, Z2, Z2
+	VCVTDQ2PS    Z2, Z3
+	VBROADCASTSS x395e8083<>+0(SB), Z4
+	VBROADCASTSS xbf318000<>+0(SB), Z5
+	VFMADD231PS  Z3, Z5, Z1
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
 	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS x39d00d01<>+0(SB), Z5
-	VBROADCASTSS x3b360b61<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x3c888889<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x3daaaaab<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x40000000<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x40000000<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VMULPS       Z6, Z2, Z1
+	VBROADCASTSS x39d00d01<>+0(SB), Z3
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z3
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z3
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z3
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z3
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z3
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z3
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z3
+	VMULPS       Z3, Z2, Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
-	VBROADCASTSS x7fffffff<>+0(SB), Z5
-	VANDPS       Z5, Z0, Z5
-	VBROADCASTSS x3e6d3388<>+0(SB), Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z7
-	VFMADD231PS  Z5, Z6, Z7
-	VDIVPS       Z7, Z2, Z2
-	VBROADCASTSS x3f07dc22<>+0(SB), Z5
-	VBROADCASTSS xbf3a00e3<>+0(SB), Z6
-	VFMADD231PS  Z5, Z2, Z6
-	VBROADCASTSS x3f35f0e3<>+0(SB), Z5
-	VFMADD231PS  Z6, Z2, Z5
-	VBROADCASTSS xbe11a98e<>+0(SB), Z6
-	VFMADD231PS  Z5, Z2, Z6
-	VBROADCASTSS x3e027906<>+0(SB), Z5
-	VFMADD231PS  Z6, Z2, Z5
-	VMULPS       Z2, Z5, Z2
+	VBROADCASTSS x7fffffff<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS x3e6d3388<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VDIVPS       Z5, Z2, Z2
+	VBROADCASTSS x3f07dc22<>+0(SB), Z3
+	VFMADD213PS  allbf3a00e3<>+0(SB), Z2, Z3
+	VFMADD213PS  all3f35f0e3<>+0(SB), Z2, Z3
+	VFMADD213PS  allbe11a98e<>+0(SB), Z2, Z3
+	VFMADD213PS  all3e027906<>+0(SB), Z2, Z3
+	VMULPS       Z2, Z3, Z2
 	VMULPS       Z1, Z2, Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VSUBPS       Z1, Z2, Z2
-	VBLENDMPS    Z1, Z2, K1, Z3
-	VMULPS       Z3, Z0, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VBLENDMPS    Z1, Z2, K1, Z8
+	VMULPS       Z8, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS xbf000000<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z1
@@ -4934,55 +6771,44 @@ tail:
 	VBROADCASTSS x3fb8aa3b<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VCVTPS2DQ    Z2, Z2
-	VCVTDQ2PS    Z2, Z5
-	VBROADCASTSS x395e8083<>+0(SB), Z6
-	VBROADCASTSS xbf318000<>+0(SB), Z7
-	VFMADD231PS  Z5, Z7, Z1
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS x0000007e<>+0(SB), Z5
-	VPADDD       Z5, Z2, Z2
+	VCVTDQ2PS    Z2, Z3
+	VBROADCASTSS x395e8083<>+0(SB), Z4
+	VBROADCASTSS xbf318000<>+0(SB), Z5
+	VFMADD231PS  Z3, Z5, Z1
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
 	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS x39d00d01<>+0(SB), Z5
-	VBROADCASTSS x3b360b61<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x3c888889<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x3daaaaab<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x40000000<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x40000000<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VMULPS       Z6, Z2, Z1
+	VBROADCASTSS x39d00d01<>+0(SB), Z3
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z3
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z3
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z3
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z3
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z3
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z3
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z3
+	VMULPS       Z3, Z2, Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
-	VBROADCASTSS x7fffffff<>+0(SB), Z5
-	VANDPS       Z5, Z0, Z5
-	VBROADCASTSS x3e6d3388<>+0(SB), Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z7
-	VFMADD231PS  Z5, Z6, Z7
-	VDIVPS       Z7, Z2, Z2
-	VBROADCASTSS x3f07dc22<>+0(SB), Z5
-	VBROADCASTSS xbf3a00e3<>+0(SB), Z6
-	VFMADD231PS  Z5, Z2, Z6
-	VBROADCASTSS x3f35f0e3<>+0(SB), Z5
-	VFMADD231PS  Z6, Z2, Z5
-	VBROADCASTSS xbe11a98e<>+0(SB), Z6
-	VFMADD231PS  Z5, Z2, Z6
-	VBROADCASTSS x3e027906<>+0(SB), Z5
-	VFMADD231PS  Z6, Z2, Z5
-	VMULPS       Z2, Z5, Z2
+	VBROADCASTSS x7fffffff<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS x3e6d3388<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VDIVPS       Z5, Z2, Z2
+	VBROADCASTSS x3f07dc22<>+0(SB), Z3
+	VFMADD213PS  allbf3a00e3<>+0(SB), Z2, Z3
+	VFMADD213PS  all3f35f0e3<>+0(SB), Z2, Z3
+	VFMADD213PS  allbe11a98e<>+0(SB), Z2, Z3
+	VFMADD213PS  all3e027906<>+0(SB), Z2, Z3
+	VMULPS       Z2, Z3, Z2
 	VMULPS       Z1, Z2, Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K2
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VSUBPS       Z1, Z2, Z2
-	VBLENDMPS    Z1, Z2, K2, Z4
-	VMULPS       Z4, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
+	VBLENDMPS    Z1, Z2, K2, Z9
+	VMULPS       Z9, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5001,17 +6827,77 @@ GLOBL x3e6d3388<>(SB), RODATA|NOPTR, $4
 DATA x3f07dc22<>+0(SB)/4, $0x3f07dc22
 GLOBL x3f07dc22<>(SB), RODATA|NOPTR, $4
 
-DATA xbf3a00e3<>+0(SB)/4, $0xbf3a00e3
-GLOBL xbf3a00e3<>(SB), RODATA|NOPTR, $4
+DATA allbf3a00e3<>+0(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+4(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+8(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+12(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+16(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+20(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+24(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+28(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+32(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+36(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+40(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+44(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+48(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+52(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+56(SB)/4, $0xbf3a00e3
+DATA allbf3a00e3<>+60(SB)/4, $0xbf3a00e3
+GLOBL allbf3a00e3<>(SB), RODATA|NOPTR, $64
 
-DATA x3f35f0e3<>+0(SB)/4, $0x3f35f0e3
-GLOBL x3f35f0e3<>(SB), RODATA|NOPTR, $4
+DATA all3f35f0e3<>+0(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+4(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+8(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+12(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+16(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+20(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+24(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+28(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+32(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+36(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+40(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+44(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+48(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+52(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+56(SB)/4, $0x3f35f0e3
+DATA all3f35f0e3<>+60(SB)/4, $0x3f35f0e3
+GLOBL all3f35f0e3<>(SB), RODATA|NOPTR, $64
 
-DATA xbe11a98e<>+0(SB)/4, $0xbe11a98e
-GLOBL xbe11a98e<>(SB), RODATA|NOPTR, $4
+DATA allbe11a98e<>+0(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+4(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+8(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+12(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+16(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+20(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+24(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+28(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+32(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+36(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+40(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+44(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+48(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+52(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+56(SB)/4, $0xbe11a98e
+DATA allbe11a98e<>+60(SB)/4, $0xbe11a98e
+GLOBL allbe11a98e<>(SB), RODATA|NOPTR, $64
 
-DATA x3e027906<>+0(SB)/4, $0x3e027906
-GLOBL x3e027906<>(SB), RODATA|NOPTR, $4
+DATA all3e027906<>+0(SB)/4, $0x3e027906
+DATA all3e027906<>+4(SB)/4, $0x3e027906
+DATA all3e027906<>+8(SB)/4, $0x3e027906
+DATA all3e027906<>+12(SB)/4, $0x3e027906
+DATA all3e027906<>+16(SB)/4, $0x3e027906
+DATA all3e027906<>+20(SB)/4, $0x3e027906
+DATA all3e027906<>+24(SB)/4, $0x3e027906
+DATA all3e027906<>+28(SB)/4, $0x3e027906
+DATA all3e027906<>+32(SB)/4, $0x3e027906
+DATA all3e027906<>+36(SB)/4, $0x3e027906
+DATA all3e027906<>+40(SB)/4, $0x3e027906
+DATA all3e027906<>+44(SB)/4, $0x3e027906
+DATA all3e027906<>+48(SB)/4, $0x3e027906
+DATA all3e027906<>+52(SB)/4, $0x3e027906
+DATA all3e027906<>+56(SB)/4, $0x3e027906
+DATA all3e027906<>+60(SB)/4, $0x3e027906
+GLOBL all3e027906<>(SB), RODATA|NOPTR, $64
 
 // func mapGeluSlopeAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -5023,15 +6909,127 @@ TEXT ·mapGeluSlopeAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VMULPS       Z0, Z0, Z2
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS xbf000000<>+0(SB), Z4
+	VBROADCASTSS xbf000000<>+0(SB), Z5
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z5, Z3, Z3
+	VBROADCASTSS xc2ae999a<>+0(SB), Z4
+	VBROADCASTSS xc2ae999a<>+0(SB), Z5
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z5, Z3
+	VBROADCASTSS x42b20000<>+0(SB), Z4
+	VBROADCASTSS x42b20000<>+0(SB), Z5
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z5, Z3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z4
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z5
+	VMULPS       Z4, Z2, Z4
+	VMULPS       Z5, Z3, Z5
+	VCVTPS2DQ    Z4, Z4
+	VCVTPS2DQ    Z5, Z5
+	VCVTDQ2PS    Z4, Z10
+	VCVTDQ2PS    Z5, Z11
+	VBROADCASTSS x395e8083<>+0(SB), Z12
+	VBROADCASTSS x395e8083<>+0(SB), Z13
+	VBROADCASTSS xbf318000<>+0(SB), Z14
+	VFMADD231PS  Z10, Z14, Z2
+	VFMADD231PS  Z10, Z12, Z2
+	VBROADCASTSS xbf318000<>+0(SB), Z10
+	VFMADD231PS  Z11, Z10, Z3
+	VFMADD231PS  Z11, Z13, Z3
+	VBROADCASTSS x0000007e<>+0(SB), Z10
+	VBROADCASTSS x0000007e<>+0(SB), Z11
+	VPADDD       Z10, Z4, Z4
+	VPADDD       Z11, Z5, Z5
+	VPSLLD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VBROADCASTSS x39d00d01<>+0(SB), Z10
+	VBROADCASTSS x39d00d01<>+0(SB), Z11
+	VFMADD213PS  all3b360b61<>+0(SB), Z2, Z10
+	VFMADD213PS  all3b360b61<>+0(SB), Z3, Z11
+	VFMADD213PS  all3c888889<>+0(SB), Z2, Z10
+	VFMADD213PS  all3c888889<>+0(SB), Z3, Z11
+	VFMADD213PS  all3daaaaab<>+0(SB), Z2, Z10
+	VFMADD213PS  all3daaaaab<>+0(SB), Z3, Z11
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z2, Z10
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z3, Z11
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z10
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z11
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z10
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z11
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z10
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z11
+	VMULPS       Z10, Z4, Z2
+	VMULPS       Z11, Z5, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VBROADCASTSS x7fffffff<>+0(SB), Z10
+	VBROADCASTSS x7fffffff<>+0(SB), Z11
+	VANDPS       Z10, Z0, Z10
+	VANDPS       Z11, Z1, Z11
+	VBROADCASTSS x3e6d3388<>+0(SB), Z12
+	VBROADCASTSS x3e6d3388<>+0(SB), Z13
+	VBROADCASTSS x3f800000<>+0(SB), Z14
+	VFMADD231PS  Z10, Z12, Z14
+	VBROADCASTSS x3f800000<>+0(SB), Z10
+	VFMADD231PS  Z11, Z13, Z10
+	VDIVPS       Z14, Z4, Z4
+	VDIVPS       Z10, Z5, Z5
+	VBROADCASTSS x3f07dc22<>+0(SB), Z10
+	VBROADCASTSS x3f07dc22<>+0(SB), Z11
+	VFMADD213PS  allbf3a00e3<>+0(SB), Z4, Z10
+	VFMADD213PS  allbf3a00e3<>+0(SB), Z5, Z11
+	VFMADD213PS  all3f35f0e3<>+0(SB), Z4, Z10
+	VFMADD213PS  all3f35f0e3<>+0(SB), Z5, Z11
+	VFMADD213PS  allbe11a98e<>+0(SB), Z4, Z10
+	VFMADD213PS  allbe11a98e<>+0(SB), Z5, Z11
+	VFMADD213PS  all3e027906<>+0(SB), Z4, Z10
+	VFMADD213PS  all3e027906<>+0(SB), Z5, Z11
+	VMULPS       Z4, Z10, Z4
+	VMULPS       Z5, Z11, Z5
+	VMULPS       Z2, Z4, Z4
+	VMULPS       Z3, Z5, Z5
+	VBROADCASTSS x00000000<>+0(SB), Z10
+	VBROADCASTSS x00000000<>+0(SB), Z11
+	VCMPPS       $0x11, Z10, Z0, K1
+	VCMPPS       $0x11, Z11, Z1, K2
+	VBROADCASTSS x3f800000<>+0(SB), Z10
+	VBROADCASTSS x3f800000<>+0(SB), Z11
+	VSUBPS       Z4, Z10, Z10
+	VSUBPS       Z5, Z11, Z11
+	VBLENDMPS    Z4, Z10, K1, Z6
+	VBLENDMPS    Z5, Z11, K2, Z7
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z3, Z1, Z1
+	VBROADCASTSS x3ecc422a<>+0(SB), Z2
+	VFMADD231PS  Z0, Z2, Z6
+	VMOVUPS      Z6, (AX)(R8*4)
+	VBROADCASTSS x3ecc422a<>+0(SB), Z0
+	VFMADD231PS  Z1, Z0, Z7
+	VMOVUPS      Z7, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS xbf000000<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z1
@@ -5042,68 +7040,57 @@ vectors:
 	VBROADCASTSS x3fb8aa3b<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VCVTPS2DQ    Z2, Z2
-	VCVTDQ2PS    Z2, Z5
-	VBROADCASTSS x395e8083<>+0(SB), Z6
-	VBROADCASTSS xbf318000<>+0(SB), Z7
-	VFMADD231PS  Z5, Z7, Z1
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS x0000007e<>+0(SB), Z5
-	VPADDD       Z5, Z2, Z2
+	VCVTDQ2PS    Z2, Z3
+	VBROADCASTSS x395e8083<>+0(SB), Z4
+	VBROADCASTSS xbf318000<>+0(SB), Z5
+	VFMADD231PS  Z3, Z5, Z1
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
 	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS x39d00d01<>+0(SB), Z5
-	VBROADCASTSS x3b360b61<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x3c888889<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x3daaaaab<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x40000000<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x40000000<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VMULPS       Z6, Z2, Z1
+	VBROADCASTSS x39d00d01<>+0(SB), Z3
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z3
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z3
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z3
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z3
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z3
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z3
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z3
+	VMULPS       Z3, Z2, Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
-	VBROADCASTSS x7fffffff<>+0(SB), Z5
-	VANDPS       Z5, Z0, Z5
-	VBROADCASTSS x3e6d3388<>+0(SB), Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z7
-	VFMADD231PS  Z5, Z6, Z7
-	VDIVPS       Z7, Z2, Z2
-	VBROADCASTSS x3f07dc22<>+0(SB), Z5
-	VBROADCASTSS xbf3a00e3<>+0(SB), Z6
-	VFMADD231PS  Z5, Z2, Z6
-	VBROADCASTSS x3f35f0e3<>+0(SB), Z5
-	VFMADD231PS  Z6, Z2, Z5
-	VBROADCASTSS xbe11a98e<>+0(SB), Z6
-	VFMADD231PS  Z5, Z2, Z6
-	VBROADCASTSS x3e027906<>+0(SB), Z5
-	VFMADD231PS  Z6, Z2, Z5
-	VMULPS       Z2, Z5, Z2
-	VMULPS       Z1, Z2, Z2
-	VBROADCASTSS x00000000<>+0(SB), Z5
-	VCMPPS       $0x11, Z5, Z0, K1
+	VBROADCASTSS x7fffffff<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS x3e6d3388<>+0(SB), Z4
 	VBROADCASTSS x3f800000<>+0(SB), Z5
-	VSUBPS       Z2, Z5, Z5
-	VBLENDMPS    Z2, Z5, K1, Z3
+	VFMADD231PS  Z3, Z4, Z5
+	VDIVPS       Z5, Z2, Z2
+	VBROADCASTSS x3f07dc22<>+0(SB), Z3
+	VFMADD213PS  allbf3a00e3<>+0(SB), Z2, Z3
+	VFMADD213PS  all3f35f0e3<>+0(SB), Z2, Z3
+	VFMADD213PS  allbe11a98e<>+0(SB), Z2, Z3
+	VFMADD213PS  all3e027906<>+0(SB), Z2, Z3
+	VMULPS       Z2, Z3, Z2
+	VMULPS       Z1, Z2, Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VBLENDMPS    Z2, Z3, K1, Z8
 	VMULPS       Z1, Z0, Z0
 	VBROADCASTSS x3ecc422a<>+0(SB), Z1
-	VFMADD231PS  Z0, Z1, Z3
-	VMOVUPS      Z3, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VFMADD231PS  Z0, Z1, Z8
+	VMOVUPS      Z8, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS xbf000000<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z1
@@ -5114,57 +7101,46 @@ tail:
 	VBROADCASTSS x3fb8aa3b<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VCVTPS2DQ    Z2, Z2
-	VCVTDQ2PS    Z2, Z5
-	VBROADCASTSS x395e8083<>+0(SB), Z6
-	VBROADCASTSS xbf318000<>+0(SB), Z7
-	VFMADD231PS  Z5, Z7, Z1
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS x0000007e<>+0(SB), Z5
-	VPADDD       Z5, Z2, Z2
+	VCVTDQ2PS    Z2, Z3
+	VBROADCASTSS x395e8083<>+0(SB), Z4
+	VBROADCASTSS xbf318000<>+0(SB), Z5
+	VFMADD231PS  Z3, Z5, Z1
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
 	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS x39d00d01<>+0(SB), Z5
-	VBROADCASTSS x3b360b61<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x3c888889<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x3daaaaab<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x3eaaaaab<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VBROADCASTSS x40000000<>+0(SB), Z5
-	VFMADD231PS  Z6, Z1, Z5
-	VBROADCASTSS x40000000<>+0(SB), Z6
-	VFMADD231PS  Z5, Z1, Z6
-	VMULPS       Z6, Z2, Z1
+	VBROADCASTSS x39d00d01<>+0(SB), Z3
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z3
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z3
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z3
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z3
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z3
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z3
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z3
+	VMULPS       Z3, Z2, Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
-	VBROADCASTSS x7fffffff<>+0(SB), Z5
-	VANDPS       Z5, Z0, Z5
-	VBROADCASTSS x3e6d3388<>+0(SB), Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z7
-	VFMADD231PS  Z5, Z6, Z7
-	VDIVPS       Z7, Z2, Z2
-	VBROADCASTSS x3f07dc22<>+0(SB), Z5
-	VBROADCASTSS xbf3a00e3<>+0(SB), Z6
-	VFMADD231PS  Z5, Z2, Z6
-	VBROADCASTSS x3f35f0e3<>+0(SB), Z5
-	VFMADD231PS  Z6, Z2, Z5
-	VBROADCASTSS xbe11a98e<>+0(SB), Z6
-	VFMADD231PS  Z5, Z2, Z6
-	VBROADCASTSS x3e027906<>+0(SB), Z5
-	VFMADD231PS  Z6, Z2, Z5
-	VMULPS       Z2, Z5, Z2
-	VMULPS       Z1, Z2, Z2
-	VBROADCASTSS x00000000<>+0(SB), Z5
-	VCMPPS       $0x11, Z5, Z0, K2
+	VBROADCASTSS x7fffffff<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS x3e6d3388<>+0(SB), Z4
 	VBROADCASTSS x3f800000<>+0(SB), Z5
-	VSUBPS       Z2, Z5, Z5
-	VBLENDMPS    Z2, Z5, K2, Z4
+	VFMADD231PS  Z3, Z4, Z5
+	VDIVPS       Z5, Z2, Z2
+	VBROADCASTSS x3f07dc22<>+0(SB), Z3
+	VFMADD213PS  allbf3a00e3<>+0(SB), Z2, Z3
+	VFMADD213PS  all3f35f0e3<>+0(SB), Z2, Z3
+	VFMADD213PS  allbe11a98e<>+0(SB), Z2, Z3
+	VFMADD213PS  all3e027906<>+0(SB), Z2, Z3
+	VMULPS       Z2, Z3, Z2
+	VMULPS       Z1, Z2, Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VBLENDMPS    Z2, Z3, K2, Z9
 	VMULPS       Z1, Z0, Z0
 	VBROADCASTSS x3ecc422a<>+0(SB), Z1
-	VFMADD231PS  Z0, Z1, Z4
-	VMOVUPS      Z4, K1, (AX)(DI*4)
+	VFMADD231PS  Z0, Z1, Z9
+	VMOVUPS      Z9, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5189,32 +7165,50 @@ TEXT ·mapAddAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Z0
+	VMOVUPS 64(DX)(R10*4), Z1
+	VMOVUPS (SI)(R10*4), Z2
+	VMOVUPS 64(SI)(R10*4), Z3
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)(R10*4)
+	VADDPS  Z3, Z1, Z0
+	VMOVUPS Z0, 64(AX)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(R9*4), Z0
-	VMOVUPS (SI)(R9*4), Z1
+	VMOVUPS (DX)(R10*4), Z0
+	VMOVUPS (SI)(R10*4), Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(R9*4)
-	ADDQ    $0x10, R9
-	CMPQ    R9, R11
+	VMOVUPS Z0, (AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
 	JL      vectors
 
 tail:
-	SUBQ      R9, R10
+	SUBQ      R10, R9
 	JZ        swept
 	MOVQ      $-1, R11
-	BZHIQ     R10, R11, R11
+	BZHIQ     R9, R11, R11
 	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R9*4), K1, Z0
-	VMOVUPS.Z (SI)(R9*4), K1, Z1
+	VMOVUPS.Z (DX)(R10*4), K1, Z0
+	VMOVUPS.Z (SI)(R10*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (AX)(R9*4)
+	VMOVUPS   Z0, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5237,32 +7231,50 @@ TEXT ·mapSubAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Z0
+	VMOVUPS 64(DX)(R10*4), Z1
+	VMOVUPS (SI)(R10*4), Z2
+	VMOVUPS 64(SI)(R10*4), Z3
+	VSUBPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)(R10*4)
+	VSUBPS  Z3, Z1, Z0
+	VMOVUPS Z0, 64(AX)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(R9*4), Z0
-	VMOVUPS (SI)(R9*4), Z1
+	VMOVUPS (DX)(R10*4), Z0
+	VMOVUPS (SI)(R10*4), Z1
 	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(R9*4)
-	ADDQ    $0x10, R9
-	CMPQ    R9, R11
+	VMOVUPS Z0, (AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
 	JL      vectors
 
 tail:
-	SUBQ      R9, R10
+	SUBQ      R10, R9
 	JZ        swept
 	MOVQ      $-1, R11
-	BZHIQ     R10, R11, R11
+	BZHIQ     R9, R11, R11
 	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R9*4), K1, Z0
-	VMOVUPS.Z (SI)(R9*4), K1, Z1
+	VMOVUPS.Z (DX)(R10*4), K1, Z0
+	VMOVUPS.Z (SI)(R10*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (AX)(R9*4)
+	VMOVUPS   Z0, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5285,32 +7297,50 @@ TEXT ·mapMulAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Z0
+	VMOVUPS 64(DX)(R10*4), Z1
+	VMOVUPS (SI)(R10*4), Z2
+	VMOVUPS 64(SI)(R10*4), Z3
+	VMULPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)(R10*4)
+	VMULPS  Z3, Z1, Z0
+	VMOVUPS Z0, 64(AX)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(R9*4), Z0
-	VMOVUPS (SI)(R9*4), Z1
+	VMOVUPS (DX)(R10*4), Z0
+	VMOVUPS (SI)(R10*4), Z1
 	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(R9*4)
-	ADDQ    $0x10, R9
-	CMPQ    R9, R11
+	VMOVUPS Z0, (AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
 	JL      vectors
 
 tail:
-	SUBQ      R9, R10
+	SUBQ      R10, R9
 	JZ        swept
 	MOVQ      $-1, R11
-	BZHIQ     R10, R11, R11
+	BZHIQ     R9, R11, R11
 	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R9*4), K1, Z0
-	VMOVUPS.Z (SI)(R9*4), K1, Z1
+	VMOVUPS.Z (DX)(R10*4), K1, Z0
+	VMOVUPS.Z (SI)(R10*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (AX)(R9*4)
+	VMOVUPS   Z0, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5333,32 +7363,50 @@ TEXT ·mapDivAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Z0
+	VMOVUPS 64(DX)(R10*4), Z1
+	VMOVUPS (SI)(R10*4), Z2
+	VMOVUPS 64(SI)(R10*4), Z3
+	VDIVPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)(R10*4)
+	VDIVPS  Z3, Z1, Z0
+	VMOVUPS Z0, 64(AX)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS (DX)(R9*4), Z0
-	VMOVUPS (SI)(R9*4), Z1
+	VMOVUPS (DX)(R10*4), Z0
+	VMOVUPS (SI)(R10*4), Z1
 	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(R9*4)
-	ADDQ    $0x10, R9
-	CMPQ    R9, R11
+	VMOVUPS Z0, (AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
 	JL      vectors
 
 tail:
-	SUBQ      R9, R10
+	SUBQ      R10, R9
 	JZ        swept
 	MOVQ      $-1, R11
-	BZHIQ     R10, R11, R11
+	BZHIQ     R9, R11, R11
 	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R9*4), K1, Z0
-	VMOVUPS.Z (SI)(R9*4), K1, Z1
+	VMOVUPS.Z (DX)(R10*4), K1, Z0
+	VMOVUPS.Z (SI)(R10*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (AX)(R9*4)
+	VMOVUPS   Z0, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5381,36 +7429,58 @@ TEXT ·mapMaxAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS   (DX)(R10*4), Z0
+	VMOVUPS   64(DX)(R10*4), Z1
+	VMOVUPS   (SI)(R10*4), Z2
+	VMOVUPS   64(SI)(R10*4), Z3
+	VMAXPS    Z2, Z0, Z2
+	VMAXPS    Z3, Z1, Z3
+	VCMPPS    $0x03, Z0, Z0, K1
+	VCMPPS    $0x03, Z1, Z1, K2
+	VBLENDMPS Z0, Z2, K1, Z4
+	VMOVUPS   Z4, (AX)(R10*4)
+	VBLENDMPS Z1, Z3, K2, Z5
+	VMOVUPS   Z5, 64(AX)(R10*4)
+	ADDQ      $0x20, R10
+	CMPQ      R10, R11
+	JL        interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS   (DX)(R9*4), Z0
-	VMOVUPS   (SI)(R9*4), Z1
+	VMOVUPS   (DX)(R10*4), Z0
+	VMOVUPS   (SI)(R10*4), Z1
 	VMAXPS    Z1, Z0, Z1
 	VCMPPS    $0x03, Z0, Z0, K1
-	VBLENDMPS Z0, Z1, K1, Z2
-	VMOVUPS   Z2, (AX)(R9*4)
-	ADDQ      $0x10, R9
-	CMPQ      R9, R11
+	VBLENDMPS Z0, Z1, K1, Z6
+	VMOVUPS   Z6, (AX)(R10*4)
+	ADDQ      $0x10, R10
+	CMPQ      R10, R11
 	JL        vectors
 
 tail:
-	SUBQ      R9, R10
+	SUBQ      R10, R9
 	JZ        swept
 	MOVQ      $-1, R11
-	BZHIQ     R10, R11, R11
+	BZHIQ     R9, R11, R11
 	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R9*4), K1, Z0
-	VMOVUPS.Z (SI)(R9*4), K1, Z1
+	VMOVUPS.Z (DX)(R10*4), K1, Z0
+	VMOVUPS.Z (SI)(R10*4), K1, Z1
 	VMAXPS    Z1, Z0, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
-	VBLENDMPS Z0, Z1, K2, Z3
-	VMOVUPS   Z3, K1, (AX)(R9*4)
+	VBLENDMPS Z0, Z1, K2, Z7
+	VMOVUPS   Z7, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5433,36 +7503,58 @@ TEXT ·mapMinAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS   (DX)(R10*4), Z0
+	VMOVUPS   64(DX)(R10*4), Z1
+	VMOVUPS   (SI)(R10*4), Z2
+	VMOVUPS   64(SI)(R10*4), Z3
+	VMINPS    Z2, Z0, Z2
+	VMINPS    Z3, Z1, Z3
+	VCMPPS    $0x03, Z0, Z0, K1
+	VCMPPS    $0x03, Z1, Z1, K2
+	VBLENDMPS Z0, Z2, K1, Z4
+	VMOVUPS   Z4, (AX)(R10*4)
+	VBLENDMPS Z1, Z3, K2, Z5
+	VMOVUPS   Z5, 64(AX)(R10*4)
+	ADDQ      $0x20, R10
+	CMPQ      R10, R11
+	JL        interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS   (DX)(R9*4), Z0
-	VMOVUPS   (SI)(R9*4), Z1
+	VMOVUPS   (DX)(R10*4), Z0
+	VMOVUPS   (SI)(R10*4), Z1
 	VMINPS    Z1, Z0, Z1
 	VCMPPS    $0x03, Z0, Z0, K1
-	VBLENDMPS Z0, Z1, K1, Z2
-	VMOVUPS   Z2, (AX)(R9*4)
-	ADDQ      $0x10, R9
-	CMPQ      R9, R11
+	VBLENDMPS Z0, Z1, K1, Z6
+	VMOVUPS   Z6, (AX)(R10*4)
+	ADDQ      $0x10, R10
+	CMPQ      R10, R11
 	JL        vectors
 
 tail:
-	SUBQ      R9, R10
+	SUBQ      R10, R9
 	JZ        swept
 	MOVQ      $-1, R11
-	BZHIQ     R10, R11, R11
+	BZHIQ     R9, R11, R11
 	KMOVW     R11, K1
-	VMOVUPS.Z (DX)(R9*4), K1, Z0
-	VMOVUPS.Z (SI)(R9*4), K1, Z1
+	VMOVUPS.Z (DX)(R10*4), K1, Z0
+	VMOVUPS.Z (SI)(R10*4), K1, Z1
 	VMINPS    Z1, Z0, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
-	VBLENDMPS Z0, Z1, K2, Z3
-	VMOVUPS   Z3, K1, (AX)(R9*4)
+	VBLENDMPS Z0, Z1, K2, Z7
+	VMOVUPS   Z7, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5485,38 +7577,62 @@ TEXT ·mapGreaterAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VCMPPS       $0x11, Z0, Z2, K1
+	VCMPPS       $0x11, Z1, Z3, K2
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBLENDMPS    Z0, Z2, K1, Z4
+	VMOVUPS      Z4, (AX)(R10*4)
+	VBLENDMPS    Z1, Z3, K2, Z5
+	VMOVUPS      Z5, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Z0
-	VMOVUPS      (SI)(R9*4), Z1
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      (SI)(R10*4), Z1
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z2
-	VMOVUPS      Z2, (AX)(R9*4)
-	ADDQ         $0x10, R9
-	CMPQ         R9, R11
+	VBLENDMPS    Z0, Z1, K1, Z6
+	VMOVUPS      Z6, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R11
+	BZHIQ        R9, R11, R11
 	KMOVW        R11, K1
-	VMOVUPS.Z    (DX)(R9*4), K1, Z0
-	VMOVUPS.Z    (SI)(R9*4), K1, Z1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
 	VCMPPS       $0x11, Z0, Z1, K2
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K2, Z3
-	VMOVUPS      Z3, K1, (AX)(R9*4)
+	VBLENDMPS    Z0, Z1, K2, Z7
+	VMOVUPS      Z7, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5539,38 +7655,62 @@ TEXT ·mapEqualAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VCMPPS       $0x00, Z2, Z0, K1
+	VCMPPS       $0x00, Z3, Z1, K2
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBLENDMPS    Z0, Z2, K1, Z4
+	VMOVUPS      Z4, (AX)(R10*4)
+	VBLENDMPS    Z1, Z3, K2, Z5
+	VMOVUPS      Z5, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Z0
-	VMOVUPS      (SI)(R9*4), Z1
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      (SI)(R10*4), Z1
 	VCMPPS       $0x00, Z1, Z0, K1
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z2
-	VMOVUPS      Z2, (AX)(R9*4)
-	ADDQ         $0x10, R9
-	CMPQ         R9, R11
+	VBLENDMPS    Z0, Z1, K1, Z6
+	VMOVUPS      Z6, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R11
+	BZHIQ        R9, R11, R11
 	KMOVW        R11, K1
-	VMOVUPS.Z    (DX)(R9*4), K1, Z0
-	VMOVUPS.Z    (SI)(R9*4), K1, Z1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
 	VCMPPS       $0x00, Z1, Z0, K2
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K2, Z3
-	VMOVUPS      Z3, K1, (AX)(R9*4)
+	VBLENDMPS    Z0, Z1, K2, Z7
+	VMOVUPS      Z7, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5593,36 +7733,58 @@ TEXT ·mapGateAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VBROADCASTSS x00000000<>+0(SB), Z4
+	VBROADCASTSS x00000000<>+0(SB), Z5
+	VCMPPS       $0x11, Z0, Z4, K1
+	VCMPPS       $0x11, Z1, Z5, K2
+	VBLENDMPS    Z2, Z4, K1, Z6
+	VMOVUPS      Z6, (AX)(R10*4)
+	VBLENDMPS    Z3, Z5, K2, Z7
+	VMOVUPS      Z7, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Z0
-	VMOVUPS      (SI)(R9*4), Z1
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      (SI)(R10*4), Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	VCMPPS       $0x11, Z0, Z2, K1
-	VBLENDMPS    Z1, Z2, K1, Z3
-	VMOVUPS      Z3, (AX)(R9*4)
-	ADDQ         $0x10, R9
-	CMPQ         R9, R11
+	VBLENDMPS    Z1, Z2, K1, Z8
+	VMOVUPS      Z8, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R11
+	BZHIQ        R9, R11, R11
 	KMOVW        R11, K1
-	VMOVUPS.Z    (DX)(R9*4), K1, Z0
-	VMOVUPS.Z    (SI)(R9*4), K1, Z1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	VCMPPS       $0x11, Z0, Z2, K2
-	VBLENDMPS    Z1, Z2, K2, Z4
-	VMOVUPS      Z4, K1, (AX)(R9*4)
+	VBLENDMPS    Z1, Z2, K2, Z9
+	VMOVUPS      Z9, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5645,38 +7807,62 @@ TEXT ·mapTanhGradAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VMULPS       Z0, Z0, Z0
+	VMULPS       Z1, Z1, Z1
+	VSUBPS       Z0, Z4, Z0
+	VSUBPS       Z1, Z5, Z1
+	VMULPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	VMULPS       Z1, Z3, Z0
+	VMOVUPS      Z0, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Z0
-	VMOVUPS      (SI)(R9*4), Z1
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      (SI)(R10*4), Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VMULPS       Z0, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMULPS       Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(R9*4)
-	ADDQ         $0x10, R9
-	CMPQ         R9, R11
+	VMOVUPS      Z0, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R11
+	BZHIQ        R9, R11, R11
 	KMOVW        R11, K1
-	VMOVUPS.Z    (DX)(R9*4), K1, Z0
-	VMOVUPS.Z    (SI)(R9*4), K1, Z1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VMULPS       Z0, Z0, Z0
 	VSUBPS       Z0, Z2, Z0
 	VMULPS       Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (AX)(R9*4)
+	VMOVUPS      Z0, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5699,38 +7885,62 @@ TEXT ·mapSigmoidGradAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VSUBPS       Z0, Z4, Z4
+	VSUBPS       Z1, Z5, Z5
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	VMULPS       Z1, Z3, Z0
+	VMOVUPS      Z0, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Z0
-	VMOVUPS      (SI)(R9*4), Z1
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      (SI)(R10*4), Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VSUBPS       Z0, Z2, Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(R9*4)
-	ADDQ         $0x10, R9
-	CMPQ         R9, R11
+	VMOVUPS      Z0, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R11
+	BZHIQ        R9, R11, R11
 	KMOVW        R11, K1
-	VMOVUPS.Z    (DX)(R9*4), K1, Z0
-	VMOVUPS.Z    (SI)(R9*4), K1, Z1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
 	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VSUBPS       Z0, Z2, Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (AX)(R9*4)
+	VMOVUPS      Z0, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5755,38 +7965,62 @@ TEXT ·mapWhereAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R10
 
 row:
-	XORQ R11, R11
-	MOVQ n+136(FP), R12
-	MOVQ R12, R13
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-32, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R12*4), Z0
+	VMOVUPS      64(DX)(R12*4), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VCMPPS       $0x04, Z2, Z0, K1
+	VCMPPS       $0x04, Z3, Z1, K2
+	VMOVUPS      (SI)(R12*4), Z0
+	VMOVUPS      64(SI)(R12*4), Z1
+	VMOVUPS      (R8)(R12*4), Z2
+	VMOVUPS      64(R8)(R12*4), Z3
+	VBLENDMPS    Z0, Z2, K1, Z4
+	VMOVUPS      Z4, (AX)(R12*4)
+	VBLENDMPS    Z1, Z3, K2, Z5
+	VMOVUPS      Z5, 64(AX)(R12*4)
+	ADDQ         $0x20, R12
+	CMPQ         R12, R13
+	JL           interleaved
+
+single:
+	MOVQ R11, R13
 	ANDQ $-16, R13
-	CMPQ R11, R13
+	CMPQ R12, R13
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R11*4), Z0
+	VMOVUPS      (DX)(R12*4), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VCMPPS       $0x04, Z1, Z0, K1
-	VMOVUPS      (SI)(R11*4), Z0
-	VMOVUPS      (R8)(R11*4), Z1
-	VBLENDMPS    Z0, Z1, K1, Z2
-	VMOVUPS      Z2, (AX)(R11*4)
-	ADDQ         $0x10, R11
-	CMPQ         R11, R13
+	VMOVUPS      (SI)(R12*4), Z0
+	VMOVUPS      (R8)(R12*4), Z1
+	VBLENDMPS    Z0, Z1, K1, Z6
+	VMOVUPS      Z6, (AX)(R12*4)
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
 	JL           vectors
 
 tail:
-	SUBQ         R11, R12
+	SUBQ         R12, R11
 	JZ           swept
 	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R13
+	BZHIQ        R11, R13, R13
 	KMOVW        R13, K1
-	VMOVUPS.Z    (DX)(R11*4), K1, Z0
+	VMOVUPS.Z    (DX)(R12*4), K1, Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VCMPPS       $0x04, Z1, Z0, K2
-	VMOVUPS.Z    (SI)(R11*4), K1, Z0
-	VMOVUPS.Z    (R8)(R11*4), K1, Z1
-	VBLENDMPS    Z0, Z1, K2, Z3
-	VMOVUPS      Z3, K1, (AX)(R11*4)
+	VMOVUPS.Z    (SI)(R12*4), K1, Z0
+	VMOVUPS.Z    (R8)(R12*4), K1, Z1
+	VBLENDMPS    Z0, Z1, K2, Z7
+	VMOVUPS      Z7, K1, (AX)(R12*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5812,46 +8046,78 @@ TEXT ·routeAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R10
 
 row:
-	XORQ R11, R11
-	MOVQ n+136(FP), R12
-	MOVQ R12, R13
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-32, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R12*4), Z0
+	VMOVUPS      64(DX)(R12*4), Z1
+	VMOVUPS      (SI)(R12*4), Z2
+	VMOVUPS      64(SI)(R12*4), Z3
+	VCMPPS       $0x00, Z2, Z0, K1
+	VCMPPS       $0x00, Z3, Z1, K2
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VMOVUPS      (R8)(R12*4), Z2
+	VMOVUPS      64(R8)(R12*4), Z3
+	VMOVUPS      (AX)(R12*4), Z12
+	VMOVUPS      64(AX)(R12*4), Z13
+	VBLENDMPS    Z2, Z0, K1, Z4
+	VBLENDMPS    Z3, Z1, K2, Z5
+	VADDPS       Z4, Z12, Z12
+	VMOVUPS      Z12, (AX)(R12*4)
+	VADDPS       Z5, Z13, Z12
+	VMOVUPS      Z12, 64(AX)(R12*4)
+	VBLENDMPS    Z0, Z2, K1, Z6
+	VMOVUPS      Z6, (R8)(R12*4)
+	VBLENDMPS    Z1, Z3, K2, Z7
+	VMOVUPS      Z7, 64(R8)(R12*4)
+	ADDQ         $0x20, R12
+	CMPQ         R12, R13
+	JL           interleaved
+
+single:
+	MOVQ R11, R13
 	ANDQ $-16, R13
-	CMPQ R11, R13
+	CMPQ R12, R13
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R11*4), Z0
-	VMOVUPS      (SI)(R11*4), Z1
+	VMOVUPS      (DX)(R12*4), Z0
+	VMOVUPS      (SI)(R12*4), Z1
 	VCMPPS       $0x00, Z1, Z0, K1
 	VBROADCASTSS x00000000<>+0(SB), Z0
-	VMOVUPS      (R8)(R11*4), Z1
-	VMOVUPS      (AX)(R11*4), Z6
-	VBLENDMPS    Z1, Z0, K1, Z2
-	VADDPS       Z2, Z6, Z6
-	VMOVUPS      Z6, (AX)(R11*4)
-	VBLENDMPS    Z0, Z1, K1, Z3
-	VMOVUPS      Z3, (R8)(R11*4)
-	ADDQ         $0x10, R11
-	CMPQ         R11, R13
+	VMOVUPS      (R8)(R12*4), Z1
+	VMOVUPS      (AX)(R12*4), Z2
+	VBLENDMPS    Z1, Z0, K1, Z8
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS      Z2, (AX)(R12*4)
+	VBLENDMPS    Z0, Z1, K1, Z9
+	VMOVUPS      Z9, (R8)(R12*4)
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
 	JL           vectors
 
 tail:
-	SUBQ         R11, R12
+	SUBQ         R12, R11
 	JZ           swept
 	MOVQ         $-1, R13
-	BZHIQ        R12, R13, R13
+	BZHIQ        R11, R13, R13
 	KMOVW        R13, K1
-	VMOVUPS.Z    (DX)(R11*4), K1, Z0
-	VMOVUPS.Z    (SI)(R11*4), K1, Z1
+	VMOVUPS.Z    (DX)(R12*4), K1, Z0
+	VMOVUPS.Z    (SI)(R12*4), K1, Z1
 	VCMPPS       $0x00, Z1, Z0, K2
 	VBROADCASTSS x00000000<>+0(SB), Z0
-	VMOVUPS.Z    (R8)(R11*4), K1, Z1
-	VMOVUPS.Z    (AX)(R11*4), K1, Z6
-	VBLENDMPS    Z1, Z0, K2, Z4
-	VADDPS       Z4, Z6, Z6
-	VMOVUPS      Z6, K1, (AX)(R11*4)
-	VBLENDMPS    Z0, Z1, K2, Z5
-	VMOVUPS      Z5, K1, (R8)(R11*4)
+	VMOVUPS.Z    (R8)(R12*4), K1, Z1
+	VMOVUPS.Z    (AX)(R12*4), K1, Z2
+	VBLENDMPS    Z1, Z0, K2, Z10
+	VADDPS       Z10, Z2, Z2
+	VMOVUPS      Z2, K1, (AX)(R12*4)
+	VBLENDMPS    Z0, Z1, K2, Z11
+	VMOVUPS      Z11, K1, (R8)(R12*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -5870,32 +8136,50 @@ TEXT ·affineAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS shift+52(FP), Z1
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
-	XORQ         DX, DX
-	MOVQ         dst_len+8(FP), BX
-	MOVQ         BX, SI
-	ANDQ         $-16, SI
-	CMPQ         DX, SI
-	JGE          tail
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	MOVQ         DX, SI
+	ANDQ         $-32, SI
+	JZ           single
+
+interleaved:
+	VMOVUPS (CX)(BX*4), Z2
+	VMOVUPS 64(CX)(BX*4), Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z0, Z3, Z3
+	VADDPS  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)(BX*4)
+	VADDPS  Z1, Z3, Z2
+	VMOVUPS Z2, 64(AX)(BX*4)
+	ADDQ    $0x20, BX
+	CMPQ    BX, SI
+	JL      interleaved
+
+single:
+	MOVQ DX, SI
+	ANDQ $-16, SI
+	CMPQ BX, SI
+	JGE  tail
 
 vectors:
-	VMOVUPS (CX)(DX*4), Z2
+	VMOVUPS (CX)(BX*4), Z2
 	VMULPS  Z0, Z2, Z2
 	VADDPS  Z1, Z2, Z2
-	VMOVUPS Z2, (AX)(DX*4)
-	ADDQ    $0x10, DX
-	CMPQ    DX, SI
+	VMOVUPS Z2, (AX)(BX*4)
+	ADDQ    $0x10, BX
+	CMPQ    BX, SI
 	JL      vectors
 
 tail:
-	SUBQ      DX, BX
+	SUBQ      BX, DX
 	JZ        swept
 	MOVQ      $-1, SI
-	BZHIQ     BX, SI, SI
+	BZHIQ     DX, SI, SI
 	KMOVW     SI, K1
-	VMOVUPS.Z (CX)(DX*4), K1, Z2
+	VMOVUPS.Z (CX)(BX*4), K1, Z2
 	VMULPS    Z0, Z2, Z0
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (AX)(DX*4)
+	VMOVUPS   Z0, K1, (AX)(BX*4)
 
 swept:
 	VZEROUPPER
@@ -6441,15 +8725,65 @@ TEXT ·roundAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VPSRLD       $0x10, Z0, Z2
+	VPSRLD       $0x10, Z1, Z3
+	VBROADCASTSS x00000001<>+0(SB), Z4
+	VBROADCASTSS x00000001<>+0(SB), Z5
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z5, Z3, Z3
+	VBROADCASTSS x00007fff<>+0(SB), Z4
+	VBROADCASTSS x00007fff<>+0(SB), Z5
+	VPADDD       Z4, Z0, Z4
+	VPADDD       Z5, Z1, Z5
+	VPADDD       Z2, Z4, Z2
+	VPADDD       Z3, Z5, Z3
+	VBROADCASTSS xffff0000<>+0(SB), Z4
+	VBROADCASTSS xffff0000<>+0(SB), Z5
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z5, Z3, Z3
+	VBROADCASTSS x7fffffff<>+0(SB), Z4
+	VBROADCASTSS x7fffffff<>+0(SB), Z5
+	VANDPS       Z4, Z0, Z4
+	VANDPS       Z5, Z1, Z5
+	VBROADCASTSS x00800000<>+0(SB), Z14
+	VBROADCASTSS x00800000<>+0(SB), Z15
+	VCMPPS       $0x11, Z14, Z4, K1
+	VCMPPS       $0x11, Z15, Z5, K2
+	VBROADCASTSS x80000000<>+0(SB), Z4
+	VBROADCASTSS x80000000<>+0(SB), Z5
+	VANDPS       Z4, Z0, Z4
+	VANDPS       Z5, Z1, Z5
+	VBLENDMPS    Z4, Z2, K1, Z6
+	VBLENDMPS    Z5, Z3, K2, Z7
+	VCMPPS       $0x00, Z0, Z0, K1
+	VCMPPS       $0x00, Z1, Z1, K2
+	VBROADCASTSS x7fc00000<>+0(SB), Z0
+	VBROADCASTSS x7fc00000<>+0(SB), Z1
+	VBLENDMPS    Z6, Z0, K1, Z8
+	VMOVUPS      Z8, (AX)(R8*4)
+	VBLENDMPS    Z7, Z1, K2, Z9
+	VMOVUPS      Z9, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VPSRLD       $0x10, Z0, Z1
 	VBROADCASTSS x00000001<>+0(SB), Z2
 	VANDPS       Z2, Z1, Z1
@@ -6460,26 +8794,26 @@ vectors:
 	VANDPS       Z2, Z1, Z1
 	VBROADCASTSS x7fffffff<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS x00800000<>+0(SB), Z7
-	VCMPPS       $0x11, Z7, Z2, K1
+	VBROADCASTSS x00800000<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K1
 	VBROADCASTSS x80000000<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBLENDMPS    Z2, Z1, K1, Z3
+	VBLENDMPS    Z2, Z1, K1, Z10
 	VCMPPS       $0x00, Z0, Z0, K1
 	VBROADCASTSS x7fc00000<>+0(SB), Z0
-	VBLENDMPS    Z3, Z0, K1, Z4
-	VMOVUPS      Z4, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VBLENDMPS    Z10, Z0, K1, Z11
+	VMOVUPS      Z11, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VPSRLD       $0x10, Z0, Z1
 	VBROADCASTSS x00000001<>+0(SB), Z2
 	VANDPS       Z2, Z1, Z1
@@ -6490,15 +8824,15 @@ tail:
 	VANDPS       Z2, Z1, Z1
 	VBROADCASTSS x7fffffff<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBROADCASTSS x00800000<>+0(SB), Z7
-	VCMPPS       $0x11, Z7, Z2, K2
+	VBROADCASTSS x00800000<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K2
 	VBROADCASTSS x80000000<>+0(SB), Z2
 	VANDPS       Z2, Z0, Z2
-	VBLENDMPS    Z2, Z1, K2, Z5
+	VBLENDMPS    Z2, Z1, K2, Z12
 	VCMPPS       $0x00, Z0, Z0, K2
 	VBROADCASTSS x7fc00000<>+0(SB), Z0
-	VBLENDMPS    Z5, Z0, K2, Z6
-	VMOVUPS      Z6, K1, (AX)(DI*4)
+	VBLENDMPS    Z12, Z0, K2, Z13
+	VMOVUPS      Z13, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -6520,14 +8854,29 @@ GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
 DATA x00800000<>+0(SB)/4, $0x00800000
 GLOBL x00800000<>(SB), RODATA|NOPTR, $4
 
-// func pairProduct1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct1x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct1x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -6553,16 +8902,15 @@ depth:
 	VBROADCASTSS (BX)(R9*4), Z2
 	LONG $0x4876f262; WORD $0xc252 // VDPBF16PS Z2, Z1, Z0
 	ADDQ         $0x00000040, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z1
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z1
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -6587,14 +8935,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct2x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct2x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -6630,16 +8993,15 @@ depth:
 	VBROADCASTSS (SI)(R10*4), Z3
 	LONG $0x486ef262; WORD $0xcb52 // VDPBF16PS Z3, Z2, Z1
 	ADDQ         $0x00000040, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z2
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z2
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -6676,14 +9038,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct3x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct3x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -6729,16 +9106,15 @@ depth:
 	VBROADCASTSS (DI)(R11*4), Z4
 	LONG $0x4866f262; WORD $0xd452 // VDPBF16PS Z4, Z3, Z2
 	ADDQ         $0x00000040, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z3
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z3
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -6787,14 +9163,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct4x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct4x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -6850,16 +9241,15 @@ depth:
 	VBROADCASTSS (R8)(R12*4), Z5
 	LONG $0x485ef262; WORD $0xdd52 // VDPBF16PS Z5, Z4, Z3
 	ADDQ         $0x00000040, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z4
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z4
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -6920,14 +9310,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct5x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct5x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -6993,16 +9398,15 @@ depth:
 	VBROADCASTSS (R9)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xe652 // VDPBF16PS Z6, Z5, Z4
 	ADDQ         $0x00000040, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z5
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z5
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -7075,14 +9479,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct6x1AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct6x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -7142,7 +9561,9 @@ tile:
 	LEAQ       (R12)(R13*8), R12
 	NEGQ       R13
 
-depth:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
 	MOVQ         (R12)(R13*8), R14
 	VMOVUPS      (R11), Z6
 	VBROADCASTSS (BX)(R14*4), Z7
@@ -7158,16 +9579,79 @@ depth:
 	VBROADCASTSS (R10)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
 	ADDQ         $0x00000040, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
+	JNZ          odd
+	JMP          summed
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      64(R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      128(R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      192(R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	ADDQ         $0x00000100, R11
+	ADDQ         $0x04, R13
 	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z6
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z6
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -7252,14 +9736,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct1x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct1x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -7288,16 +9787,15 @@ depth:
 	LONG $0x486ef262; WORD $0xc452 // VDPBF16PS Z4, Z2, Z0
 	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
 	ADDQ         $0x00000080, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z2
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z2
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -7328,14 +9826,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct2x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct2x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -7376,16 +9889,15 @@ depth:
 	LONG $0x485ef262; WORD $0xd652 // VDPBF16PS Z6, Z4, Z2
 	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
 	ADDQ         $0x00000080, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z4
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z4
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -7434,14 +9946,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct3x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct3x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -7494,16 +10021,15 @@ depth:
 	LONG $0x484ed262; WORD $0xe052 // VDPBF16PS Z8, Z6, Z4
 	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS Z8, Z7, Z5
 	ADDQ         $0x00000080, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z6
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z6
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -7570,14 +10096,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct4x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct4x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -7642,16 +10183,15 @@ depth:
 	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS Z10, Z8, Z6
 	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS Z10, Z9, Z7
 	ADDQ         $0x00000080, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z8
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z8
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -7736,14 +10276,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct5x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct5x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -7820,16 +10375,15 @@ depth:
 	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z8
 	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z9
 	ADDQ         $0x00000080, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z10
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z10
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -7932,14 +10486,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct6x2AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct6x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -8005,7 +10574,9 @@ tile:
 	LEAQ       (R12)(R13*8), R12
 	NEGQ       R13
 
-depth:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
 	MOVQ         (R12)(R13*8), R14
 	VMOVUPS      (R11), Z12
 	VMOVUPS      64(R11), Z13
@@ -8028,16 +10599,107 @@ depth:
 	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
 	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
 	ADDQ         $0x00000080, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
+	JNZ          odd
+	JMP          summed
+
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      128(R11), Z12
+	VMOVUPS      192(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      256(R11), Z12
+	VMOVUPS      320(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      384(R11), Z12
+	VMOVUPS      448(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	ADDQ         $0x00000200, R11
+	ADDQ         $0x04, R13
 	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z12
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z12
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -8158,14 +10820,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct1x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct1x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -8197,16 +10874,15 @@ depth:
 	LONG $0x485ef262; WORD $0xce52 // VDPBF16PS Z6, Z4, Z1
 	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
 	ADDQ         $0x000000c0, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z3
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z3
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -8243,14 +10919,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct2x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct2x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -8296,16 +10987,15 @@ depth:
 	LONG $0x4846d262; WORD $0xe152 // VDPBF16PS Z9, Z7, Z4
 	LONG $0x483ed262; WORD $0xe952 // VDPBF16PS Z9, Z8, Z5
 	ADDQ         $0x000000c0, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z6
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z6
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -8366,14 +11056,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct3x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct3x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -8433,16 +11138,15 @@ depth:
 	LONG $0x482ed262; WORD $0xfc52 // VDPBF16PS Z12, Z10, Z7
 	LONG $0x48265262; WORD $0xc452 // VDPBF16PS Z12, Z11, Z8
 	ADDQ         $0x000000c0, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z9
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z9
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -8527,14 +11231,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct4x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct4x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -8608,16 +11327,15 @@ depth:
 	LONG $0x48165262; WORD $0xd752 // VDPBF16PS Z15, Z13, Z10
 	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS Z15, Z14, Z11
 	ADDQ         $0x000000c0, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z12
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z12
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -8726,14 +11444,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct5x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct5x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -8821,16 +11554,15 @@ depth:
 	LONG $0x407e3262; WORD $0xea52 // VDPBF16PS Z18, Z16, Z13
 	LONG $0x40763262; WORD $0xf252 // VDPBF16PS Z18, Z17, Z14
 	ADDQ         $0x000000c0, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z15
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z15
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -8963,14 +11695,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct6x3AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct6x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -9072,16 +11819,15 @@ depth:
 	LONG $0x4066a262; WORD $0xc552 // VDPBF16PS Z21, Z19, Z16
 	LONG $0x405ea262; WORD $0xcd52 // VDPBF16PS Z21, Z20, Z17
 	ADDQ         $0x000000c0, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z18
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z18
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -9238,14 +11984,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct1x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct1x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -9280,16 +12041,15 @@ depth:
 	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
 	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
 	ADDQ         $0x00000100, SI
-	INCQ         R8
+	ADDQ         $0x01, R8
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z4
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z4
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -9332,14 +12092,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct2x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct2x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -9390,16 +12165,15 @@ depth:
 	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
 	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
 	ADDQ         $0x00000100, DI
-	INCQ         R9
+	ADDQ         $0x01, R9
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z8
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z8
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -9472,14 +12246,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct3x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct3x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -9546,16 +12335,15 @@ depth:
 	LONG $0x480e3262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z10
 	LONG $0x48063262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z11
 	ADDQ         $0x00000100, R8
-	INCQ         R10
+	ADDQ         $0x01, R10
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z12
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z12
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -9658,14 +12446,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct4x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct4x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -9748,16 +12551,15 @@ depth:
 	LONG $0x406e3262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z14
 	LONG $0x40663262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z15
 	ADDQ         $0x00000100, R9
-	INCQ         R11
+	ADDQ         $0x01, R11
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z16
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z16
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -9890,14 +12692,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct5x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct5x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -9996,16 +12813,15 @@ depth:
 	LONG $0x404e8262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z18
 	LONG $0x40468262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z19
 	ADDQ         $0x00000100, R10
-	INCQ         R12
+	ADDQ         $0x01, R12
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z20
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z20
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -10168,14 +12984,29 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool})
+// func pairProduct6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct6x4AVX512(SB), NOSPLIT, $0-88
+TEXT ·pairProduct6x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
 
 tile:
+	MOVQ  p_linesPerTile+104(FP), BX
+	TESTQ BX, BX
+	JZ    fetched
+	MOVQ  p_ahead+88(FP), SI
+	MOVQ  p_aheadLines+96(FP), DI
+
+fetch:
+	MOVQ       (DI), R8
+	PREFETCHT1 (SI)(R8*4)
+	ADDQ       $0x08, DI
+	DECQ       BX
+	JNZ        fetch
+	MOVQ       DI, p_aheadLines+96(FP)
+
+fetched:
 	MOVQ       p_bias+24(FP), BX
 	MOVQ       p_lastLanes+72(FP), SI
 	MOVQ       $-1, DI
@@ -10290,16 +13121,15 @@ depth:
 	LONG $0x402e8262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z22
 	LONG $0x40268262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z23
 	ADDQ         $0x00000100, R11
-	INCQ         R13
+	ADDQ         $0x01, R13
 	JNZ          depth
+	VBROADCASTSS p_floor+80(FP), Z24
 	MOVQ         p_lastLanes+72(FP), BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, SI
 	KMOVW        SI, K1
-	VBROADCASTSS p_floor+80(FP), Z24
-	MOVB         p_accumulate+84(FP), BL
-	TESTB        BL, BL
-	JNZ          accumulate
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
 	MOVQ         p_c+0(FP), BX
 	MOVQ         (CX), SI
 	LEAQ         (BX)(SI*4), BX
@@ -10574,40 +13404,66 @@ TEXT ·pairDownAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), R8
 
 row:
-	XORQ R9, R9
-	MOVQ n+136(FP), R10
-	MOVQ R10, R11
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VMOVUPS      interleave<>+0(SB), Z4
+	VMOVUPS      interleave<>+0(SB), Z6
+	LONG $0x487ef262; WORD $0xe872 // VCVTNEPS2BF16 Z0, Y5
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VINSERTF64X4 $0x01, Y0, Z5, Z0
+	LONG $0x487ef262; WORD $0xe972 // VCVTNEPS2BF16 Z1, Y5
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16 Z3, Y1
+	VINSERTF64X4 $0x01, Y1, Z5, Z1
+	VPERMW       Z0, Z4, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	VPERMW       Z1, Z6, Z0
+	VMOVUPS      Z0, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
 	ANDQ $-16, R11
-	CMPQ R9, R11
+	CMPQ R10, R11
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(R9*4), Z0
-	VMOVUPS      (SI)(R9*4), Z1
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      (SI)(R10*4), Z1
 	VMOVUPS      interleave<>+0(SB), Z2
-	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
+	LONG $0x487ef262; WORD $0xe872 // VCVTNEPS2BF16 Z0, Y5
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VINSERTF64X4 $0x01, Y0, Z3, Z0
+	VINSERTF64X4 $0x01, Y0, Z5, Z0
 	VPERMW       Z0, Z2, Z0
-	VMOVUPS      Z0, (AX)(R9*4)
-	ADDQ         $0x10, R9
-	CMPQ         R9, R11
+	VMOVUPS      Z0, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
 	JL           vectors
 
 tail:
-	SUBQ         R9, R10
+	SUBQ         R10, R9
 	JZ           swept
 	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R11
+	BZHIQ        R9, R11, R11
 	KMOVW        R11, K1
-	VMOVUPS.Z    (DX)(R9*4), K1, Z0
-	VMOVUPS.Z    (SI)(R9*4), K1, Z1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
 	VMOVUPS      interleave<>+0(SB), Z2
-	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
+	LONG $0x487ef262; WORD $0xe872 // VCVTNEPS2BF16 Z0, Y5
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VINSERTF64X4 $0x01, Y0, Z3, Z0
+	VINSERTF64X4 $0x01, Y0, Z5, Z0
 	VPERMW       Z0, Z2, Z0
-	VMOVUPS      Z0, K1, (AX)(R9*4)
+	VMOVUPS      Z0, K1, (AX)(R10*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX
@@ -10628,40 +13484,66 @@ TEXT ·pairAloneAVX512(SB), NOSPLIT, $0-144
 	MOVQ rows+128(FP), SI
 
 row:
-	XORQ DI, DI
-	MOVQ n+136(FP), R8
-	MOVQ R8, R9
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VMOVUPS      interleave<>+0(SB), Z4
+	VMOVUPS      interleave<>+0(SB), Z6
+	LONG $0x487ef262; WORD $0xe872 // VCVTNEPS2BF16 Z0, Y5
+	LONG $0x487ef262; WORD $0xc272 // VCVTNEPS2BF16 Z2, Y0
+	VINSERTF64X4 $0x01, Y0, Z5, Z0
+	LONG $0x487ef262; WORD $0xe972 // VCVTNEPS2BF16 Z1, Y5
+	LONG $0x487ef262; WORD $0xcb72 // VCVTNEPS2BF16 Z3, Y1
+	VINSERTF64X4 $0x01, Y1, Z5, Z1
+	VPERMW       Z0, Z4, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VPERMW       Z1, Z6, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
 	ANDQ $-16, R9
-	CMPQ DI, R9
+	CMPQ R8, R9
 	JGE  tail
 
 vectors:
-	VMOVUPS      (DX)(DI*4), Z0
+	VMOVUPS      (DX)(R8*4), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VMOVUPS      interleave<>+0(SB), Z2
-	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
+	LONG $0x487ef262; WORD $0xe872 // VCVTNEPS2BF16 Z0, Y5
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VINSERTF64X4 $0x01, Y0, Z3, Z0
+	VINSERTF64X4 $0x01, Y0, Z5, Z0
 	VPERMW       Z0, Z2, Z0
-	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
-	CMPQ         DI, R9
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JL           vectors
 
 tail:
-	SUBQ         DI, R8
+	SUBQ         R8, DI
 	JZ           swept
 	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
+	BZHIQ        DI, R9, R9
 	KMOVW        R9, K1
-	VMOVUPS.Z    (DX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VMOVUPS      interleave<>+0(SB), Z2
-	LONG $0x487ef262; WORD $0xd872 // VCVTNEPS2BF16 Z0, Y3
+	LONG $0x487ef262; WORD $0xe872 // VCVTNEPS2BF16 Z0, Y5
 	LONG $0x487ef262; WORD $0xc172 // VCVTNEPS2BF16 Z1, Y0
-	VINSERTF64X4 $0x01, Y0, Z3, Z0
+	VINSERTF64X4 $0x01, Y0, Z5, Z0
 	VPERMW       Z0, Z2, Z0
-	VMOVUPS      Z0, K1, (AX)(DI*4)
+	VMOVUPS      Z0, K1, (AX)(R8*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX

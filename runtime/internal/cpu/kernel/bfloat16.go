@@ -25,7 +25,7 @@ func (s *Set) Bfloat16() Bfloat16 {
 		return Bfloat16{s, 1}
 	}
 	words := *s
-	words.products = s.pairs.products
+	words.products, words.compress = s.pairs.products, nil // a word is no term
 	return Bfloat16{&words, 2}
 }
 

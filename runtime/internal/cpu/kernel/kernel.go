@@ -27,6 +27,8 @@ type Set struct {
 	sum, sumSquares, largest func(x []float32) float32
 	uniform                  func(dst []float32, counter, key uint32)
 	transpose                func(dst, src Rows, blocks int)
+	compress                 func(values *float32, offsets *int32, x []float32, xOffsets *int32) int
+	combines                 [maxStripVectors]func(c, b *float32, shift int, values *float32, offsets *int32, n int)
 	peak                     func(sums []float32, rounds int)
 	round                    mapKernel // to bfloat16
 	pairs                    pairKernels

@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // func product1x1NEON(p product)
-TEXT ·product1x1NEON(SB), NOSPLIT, $0-88
+TEXT ·product1x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -81,7 +81,7 @@ moved57:
 	RET
 
 // func product2x1NEON(p product)
-TEXT ·product2x1NEON(SB), NOSPLIT, $0-88
+TEXT ·product2x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -197,7 +197,7 @@ moved95:
 	RET
 
 // func product3x1NEON(p product)
-TEXT ·product3x1NEON(SB), NOSPLIT, $0-88
+TEXT ·product3x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -351,7 +351,7 @@ moved133:
 	RET
 
 // func product4x1NEON(p product)
-TEXT ·product4x1NEON(SB), NOSPLIT, $0-88
+TEXT ·product4x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -543,7 +543,7 @@ moved171:
 	RET
 
 // func product5x1NEON(p product)
-TEXT ·product5x1NEON(SB), NOSPLIT, $0-88
+TEXT ·product5x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -773,7 +773,7 @@ moved209:
 	RET
 
 // func product6x1NEON(p product)
-TEXT ·product6x1NEON(SB), NOSPLIT, $0-88
+TEXT ·product6x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1041,7 +1041,7 @@ moved247:
 	RET
 
 // func product1x2NEON(p product)
-TEXT ·product1x2NEON(SB), NOSPLIT, $0-88
+TEXT ·product1x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1127,7 +1127,7 @@ moved65:
 	RET
 
 // func product2x2NEON(p product)
-TEXT ·product2x2NEON(SB), NOSPLIT, $0-88
+TEXT ·product2x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1258,7 +1258,7 @@ moved110:
 	RET
 
 // func product3x2NEON(p product)
-TEXT ·product3x2NEON(SB), NOSPLIT, $0-88
+TEXT ·product3x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1434,7 +1434,7 @@ moved155:
 	RET
 
 // func product4x2NEON(p product)
-TEXT ·product4x2NEON(SB), NOSPLIT, $0-88
+TEXT ·product4x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1655,7 +1655,7 @@ moved200:
 	RET
 
 // func product5x2NEON(p product)
-TEXT ·product5x2NEON(SB), NOSPLIT, $0-88
+TEXT ·product5x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1921,7 +1921,7 @@ moved245:
 	RET
 
 // func product6x2NEON(p product)
-TEXT ·product6x2NEON(SB), NOSPLIT, $0-88
+TEXT ·product6x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2232,7 +2232,7 @@ moved290:
 	RET
 
 // func product1x3NEON(p product)
-TEXT ·product1x3NEON(SB), NOSPLIT, $0-88
+TEXT ·product1x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2326,7 +2326,7 @@ moved73:
 	RET
 
 // func product2x3NEON(p product)
-TEXT ·product2x3NEON(SB), NOSPLIT, $0-88
+TEXT ·product2x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2472,7 +2472,7 @@ moved125:
 	RET
 
 // func product3x3NEON(p product)
-TEXT ·product3x3NEON(SB), NOSPLIT, $0-88
+TEXT ·product3x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2670,7 +2670,7 @@ moved177:
 	RET
 
 // func product4x3NEON(p product)
-TEXT ·product4x3NEON(SB), NOSPLIT, $0-88
+TEXT ·product4x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2920,7 +2920,7 @@ moved229:
 	RET
 
 // func product5x3NEON(p product)
-TEXT ·product5x3NEON(SB), NOSPLIT, $0-88
+TEXT ·product5x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3222,7 +3222,7 @@ moved281:
 	RET
 
 // func product6x3NEON(p product)
-TEXT ·product6x3NEON(SB), NOSPLIT, $0-88
+TEXT ·product6x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3576,7 +3576,7 @@ moved333:
 	RET
 
 // func product1x4NEON(p product)
-TEXT ·product1x4NEON(SB), NOSPLIT, $0-88
+TEXT ·product1x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3678,7 +3678,7 @@ moved81:
 	RET
 
 // func product2x4NEON(p product)
-TEXT ·product2x4NEON(SB), NOSPLIT, $0-88
+TEXT ·product2x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3839,7 +3839,7 @@ moved140:
 	RET
 
 // func product3x4NEON(p product)
-TEXT ·product3x4NEON(SB), NOSPLIT, $0-88
+TEXT ·product3x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -4059,7 +4059,7 @@ moved199:
 	RET
 
 // func product4x4NEON(p product)
-TEXT ·product4x4NEON(SB), NOSPLIT, $0-88
+TEXT ·product4x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -4338,7 +4338,7 @@ moved258:
 	RET
 
 // func product5x4NEON(p product)
-TEXT ·product5x4NEON(SB), NOSPLIT, $0-88
+TEXT ·product5x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -4676,7 +4676,7 @@ moved317:
 	RET
 
 // func product6x4NEON(p product)
-TEXT ·product6x4NEON(SB), NOSPLIT, $0-88
+TEXT ·product6x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -5530,44 +5530,44 @@ vectors:
 	FMOVQ 0(R3), F0
 	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	WORD $0x4e22d441 // fadd v1.4s, v2.4s, v2.4s
+	FMOVQ 64(R26), F3
+	WORD $0x4e23f424 // fmax v4.4s, v1.4s, v3.4s
+	FMOVQ 80(R26), F1
+	WORD $0x4ea1f483 // fmin v3.4s, v4.4s, v1.4s
+	FMOVQ 96(R26), F1
+	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
+	WORD $0x4e21a881 // fcvtns v1.4s, v4.4s
+	WORD $0x4e21d824 // scvtf v4.4s, v1.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc83 // fmla v3.4s, v4.4s, v6.4s
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 144(R26), F4
+	WORD $0x4ea48425 // add v5.4s, v1.4s, v4.4s
+	WORD $0x4f3754a1 // shl v1.4s, v5.4s, #23
+	FMOVQ 160(R26), F4
+	FMOVQ 176(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 240(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc23 // fmul v3.4s, v1.4s, v5.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4e21d464 // fadd v4.4s, v3.4s, v1.4s
 	FMOVQ 48(R26), F1
 	FMOVQ 240(R26), F3
-	WORD $0x4e22d444 // fadd v4.4s, v2.4s, v2.4s
-	FMOVQ 64(R26), F5
-	WORD $0x4e25f486 // fmax v6.4s, v4.4s, v5.4s
-	FMOVQ 80(R26), F4
-	WORD $0x4ea4f4c5 // fmin v5.4s, v6.4s, v4.4s
-	FMOVQ 96(R26), F4
-	WORD $0x6e24dca6 // fmul v6.4s, v5.4s, v4.4s
-	WORD $0x4e21a8c4 // fcvtns v4.4s, v6.4s
-	WORD $0x4e21d886 // scvtf v6.4s, v4.4s
-	FMOVQ 112(R26), F7
-	FMOVQ 128(R26), F8
-	WORD $0x4e28ccc5 // fmla v5.4s, v6.4s, v8.4s
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 144(R26), F6
-	WORD $0x4ea68487 // add v7.4s, v4.4s, v6.4s
-	WORD $0x4f3754e4 // shl v4.4s, v7.4s, #23
-	FMOVQ 160(R26), F6
-	FMOVQ 176(R26), F7
-	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 192(R26), F6
-	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 208(R26), F7
-	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 224(R26), F6
-	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 48(R26), F7
-	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 240(R26), F6
-	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 240(R26), F7
-	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	WORD $0x6e27dc85 // fmul v5.4s, v4.4s, v7.4s
-	FMOVQ 48(R26), F4
-	WORD $0x4e24d4a6 // fadd v6.4s, v5.4s, v4.4s
-	WORD $0x6e26fc64 // fdiv v4.4s, v3.4s, v6.4s
-	WORD $0x4ea4d423 // fsub v3.4s, v1.4s, v4.4s
+	WORD $0x6e24fc65 // fdiv v5.4s, v3.4s, v4.4s
+	WORD $0x4ea5d423 // fsub v3.4s, v1.4s, v5.4s
 	FMOVQ 0(R26), F1
 	WORD $0x4e211c04 // and v4.16b, v0.16b, v1.16b
 	WORD $0x6e241c61 // eor v1.16b, v3.16b, v4.16b
@@ -5598,44 +5598,44 @@ tail:
 	FMOVS 0(R3), F0
 	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	WORD $0x4e22d441 // fadd v1.4s, v2.4s, v2.4s
+	FMOVQ 64(R26), F3
+	WORD $0x4e23f424 // fmax v4.4s, v1.4s, v3.4s
+	FMOVQ 80(R26), F1
+	WORD $0x4ea1f483 // fmin v3.4s, v4.4s, v1.4s
+	FMOVQ 96(R26), F1
+	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
+	WORD $0x4e21a881 // fcvtns v1.4s, v4.4s
+	WORD $0x4e21d824 // scvtf v4.4s, v1.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc83 // fmla v3.4s, v4.4s, v6.4s
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 144(R26), F4
+	WORD $0x4ea48425 // add v5.4s, v1.4s, v4.4s
+	WORD $0x4f3754a1 // shl v1.4s, v5.4s, #23
+	FMOVQ 160(R26), F4
+	FMOVQ 176(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 240(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc23 // fmul v3.4s, v1.4s, v5.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4e21d464 // fadd v4.4s, v3.4s, v1.4s
 	FMOVQ 48(R26), F1
 	FMOVQ 240(R26), F3
-	WORD $0x4e22d444 // fadd v4.4s, v2.4s, v2.4s
-	FMOVQ 64(R26), F5
-	WORD $0x4e25f486 // fmax v6.4s, v4.4s, v5.4s
-	FMOVQ 80(R26), F4
-	WORD $0x4ea4f4c5 // fmin v5.4s, v6.4s, v4.4s
-	FMOVQ 96(R26), F4
-	WORD $0x6e24dca6 // fmul v6.4s, v5.4s, v4.4s
-	WORD $0x4e21a8c4 // fcvtns v4.4s, v6.4s
-	WORD $0x4e21d886 // scvtf v6.4s, v4.4s
-	FMOVQ 112(R26), F7
-	FMOVQ 128(R26), F8
-	WORD $0x4e28ccc5 // fmla v5.4s, v6.4s, v8.4s
-	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
-	FMOVQ 144(R26), F6
-	WORD $0x4ea68487 // add v7.4s, v4.4s, v6.4s
-	WORD $0x4f3754e4 // shl v4.4s, v7.4s, #23
-	FMOVQ 160(R26), F6
-	FMOVQ 176(R26), F7
-	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 192(R26), F6
-	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 208(R26), F7
-	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 224(R26), F6
-	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 48(R26), F7
-	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 240(R26), F6
-	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 240(R26), F7
-	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	WORD $0x6e27dc85 // fmul v5.4s, v4.4s, v7.4s
-	FMOVQ 48(R26), F4
-	WORD $0x4e24d4a6 // fadd v6.4s, v5.4s, v4.4s
-	WORD $0x6e26fc64 // fdiv v4.4s, v3.4s, v6.4s
-	WORD $0x4ea4d423 // fsub v3.4s, v1.4s, v4.4s
+	WORD $0x6e24fc65 // fdiv v5.4s, v3.4s, v4.4s
+	WORD $0x4ea5d423 // fsub v3.4s, v1.4s, v5.4s
 	FMOVQ 0(R26), F1
 	WORD $0x4e211c04 // and v4.16b, v0.16b, v1.16b
 	WORD $0x6e241c61 // eor v1.16b, v3.16b, v4.16b

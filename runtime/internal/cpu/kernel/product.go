@@ -10,6 +10,8 @@ const (
 	MaxPanelWidth = 64
 
 	maxPanelVectors = 4
+	// maxLinesPerTile is about how many misses a core can wait for at once.
+	maxLinesPerTile = 24
 )
 
 // Indexed is a matrix whose element (i, k) is Data[Rows[i]+Cols[k]]. That one
@@ -47,6 +49,13 @@ type Finish struct {
 	Bias       []float32 // added to each row; indexed, like c, by the whole matrix's columns
 	Accumulate bool      // add to what c holds
 	Relu       bool      // clamp at zero, last of all
+	Ahead      Lines     // to fetch into the cache meanwhile
+}
+
+// Lines are the cache lines of Data at some offsets, which may lie beyond it.
+type Lines struct {
+	Data    []float32
+	Offsets []int
 }
 
 var noBias [MaxPanelWidth]float32
@@ -58,6 +67,9 @@ type product struct {
 	tiles, depth, lastLanes int
 	floor                   float32
 	accumulate              bool
+	ahead                   *float32
+	aheadLines              *int
+	linesPerTile            int
 }
 
 // Multiply sets the columns p of c to a · packed. Each element is summed in the
@@ -81,7 +93,12 @@ func (s *Set) Multiply(c Scattered, a Indexed, p Panel, packed []float32, finish
 	}
 	kernels := &s.products[p.Stride/s.lanes-1]
 	if args.tiles > 0 {
+		if ahead := finish.Ahead; len(ahead.Offsets) > 0 {
+			args.ahead, args.aheadLines = &ahead.Data[0], &ahead.Offsets[0]
+			args.linesPerTile = min(len(ahead.Offsets)/args.tiles, maxLinesPerTile)
+		}
 		kernels[TileRows-1](args)
+		args.linesPerTile = 0
 	}
 	if left := rows % TileRows; left > 0 {
 		args.cRows, args.aRows, args.tiles = &c.Rows[rows-left], &a.Rows[rows-left], 1

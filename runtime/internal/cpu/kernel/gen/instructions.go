@@ -1,6 +1,10 @@
 package main
 
 import (
+	"fmt"
+	"math"
+	"slices"
+
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 )
@@ -29,6 +33,18 @@ func (g *generator) and(a, b vec) vec { return g.op(build.VANDPS, a, b) }
 func (*generator) mulAdd(a, b, c vec) vec {
 	build.VFMADD231PS(a, b, c)
 	return c
+}
+
+// mulAddConstant reads c from memory. Each load into a register would lessen
+// how far the core can look ahead.
+func (g *generator) mulAddConstant(a, b vec, c float64) vec {
+	bits := math.Float32bits(float32(c))
+	if _, ok := g.vectors[bits]; !ok {
+		g.vectors[bits] = table(fmt.Sprintf("all%08x", bits), slices.Repeat([]uint32{bits}, g.lanes))
+	}
+	g.pause()
+	build.VFMADD213PS(g.vectors[bits], b, a)
+	return a
 }
 
 // atLeast and atMost keep a NaN in x: the instructions return their second operand for it.

@@ -27,6 +27,7 @@ type (
 )
 
 func (g *generator) vec() vec {
+	g.pause()
 	if g.lanes == 16 {
 		return build.ZMM()
 	}
@@ -97,6 +98,7 @@ func (g *generator) load(from operand.Mem, m mask) vec {
 	return v
 }
 
+// store writes the lanes of m. Without mask registers, those must be the first few, and not all.
 func (g *generator) store(v vec, to operand.Mem, m mask) {
 	switch {
 	case m == nil:
@@ -104,7 +106,36 @@ func (g *generator) store(v vec, to operand.Mem, m mask) {
 	case g.hasMaskRegisters():
 		build.VMOVUPS(v, m, to)
 	default:
-		build.VMASKMOVPS(v, m, to)
+		g.storeInParts(v, to, m)
+	}
+}
+
+// storeInParts stores fewer than 8 lanes as 4, 2 and 1 of them, since AMD takes
+// a dozen cycles or more for VMASKMOVPS.
+func (g *generator) storeInParts(v vec, to operand.Mem, m mask) {
+	bits, at, rest := build.GP64(), build.GP64(), g.unary(build.VMOVAPS, v)
+	build.VMOVMSKPS(m, bits.As32())
+	build.LEAQ(to, at)
+	g.stores++
+	for _, n := range []int{4, 2, 1} {
+		fewer := fmt.Sprintf("fewerThan%d_%d", n, g.stores)
+		build.TESTB(operand.U8(1<<(n-1)), bits.As8())
+		build.JZ(operand.LabelRef(fewer))
+		switch n {
+		case 4:
+			build.VMOVUPS(rest.AsX(), operand.Mem{Base: at})
+			build.VEXTRACTF128(operand.U8(1), rest, rest.AsX())
+		case 2:
+			build.VMOVLPS(rest.AsX(), operand.Mem{Base: at})
+			build.VMOVHLPS(rest.AsX(), rest.AsX(), rest.AsX())
+		case 1:
+			build.VMOVSS(rest.AsX(), operand.Mem{Base: at})
+		}
+		if n > 1 {
+			build.SHRQ(operand.U8(n), bits)
+			build.ADDQ(operand.U8(4*n), at)
+		}
+		build.Label(fewer)
 	}
 }
 

@@ -27,8 +27,9 @@ func main() {
 	if !ok {
 		log.Fatalf("unknown instruction set %q", *name)
 	}
-	g := &generator{isa: set, constants: map[uint32]operand.Mem{}}
+	g := &generator{isa: set, constants: map[uint32]operand.Mem{}, vectors: map[uint32]operand.Mem{}}
 	g.products()
+	g.sparse()
 	g.formulas().maps()
 	g.affine()
 	g.formulas().folds()
@@ -53,7 +54,10 @@ type generator struct {
 	isa
 	declarations
 	constants map[uint32]operand.Mem
+	vectors   map[uint32]operand.Mem // constants in every lane
 	maskTable *operand.Mem
+	passTurn  func() // see inTurns
+	stores    int    // under a mask, so far
 }
 
 // kernel emits a function, and puts it in the given field of the Set.

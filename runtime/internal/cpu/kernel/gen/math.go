@@ -16,7 +16,7 @@ func (g formulas[V, M]) indicator(m M) V { return g.choose(m, g.constant(1), g.c
 func (g formulas[V, M]) polynomial(x V, c ...float64) V {
 	sum := g.constant(c[len(c)-1])
 	for _, coefficient := range slices.Backward(c[:len(c)-1]) {
-		sum = g.mulAdd(sum, x, g.constant(coefficient))
+		sum = g.mulAddConstant(sum, x, coefficient)
 	}
 	return sum
 }
@@ -55,7 +55,8 @@ func (g formulas[V, M]) log(x V) V {
 // tanh uses its Taylor series near 0, where 1 - 2/(e²ˣ+1) would cancel.
 func (g formulas[V, M]) tanh(x V) V {
 	a := g.abs(x)
-	far := g.sub(g.constant(1), g.div(g.constant(2), g.add(g.exp(g.add(a, a)), g.constant(1))))
+	denominator := g.add(g.exp(g.add(a, a)), g.constant(1))
+	far := g.sub(g.constant(1), g.div(g.constant(2), denominator))
 	far = g.xor(far, g.and(x, g.bits(signBit)))
 	near := g.mul(x, g.polynomial(g.mul(x, x), 1, -1.0/3, 2.0/15, -17.0/315, 62.0/2835))
 	return g.choose(g.compare(a, less, g.constant(0.3)), near, far)

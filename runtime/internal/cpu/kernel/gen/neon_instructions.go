@@ -183,3 +183,5 @@ func (g *neon) moveFirst(base gpr, offset int, n gpr, move func(instruction stri
 	move("FMOVQ")
 	g.label(done)
 }
+
+func (g *neon) mulAddConstant(a, b vreg, c float64) vreg { return g.mulAdd(a, b, g.constant(c)) }

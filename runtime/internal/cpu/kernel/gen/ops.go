@@ -13,6 +13,8 @@ type vectorOps[V, M any] interface {
 	sqrt(x V) V
 	// mulAdd returns a·b + c, rounded once, and overwrites c.
 	mulAdd(a, b, c V) V
+	// mulAddConstant returns a·b + c, rounded once, and may overwrite a.
+	mulAddConstant(a, b V, c float64) V
 
 	// These four keep a NaN.
 	max(a, b V) V

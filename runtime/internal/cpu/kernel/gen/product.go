@@ -19,6 +19,9 @@ var productSignature = signature{
 		tiles, depth, lastLanes int
 		floor float32
 		accumulate bool
+		ahead *float32
+		aheadLines *int
+		linesPerTile int
 	})`,
 }
 
@@ -57,6 +60,7 @@ func (g *generator) product(rows, vectors int, step mulAdd) {
 	}
 
 	countDown("tile", field("tiles"), func() {
+		fetchAhead()
 		sums := make([][]vec, rows)
 		strip(field("bias"), g.firstLanes(field("lastLanes")), func(_ int, at operand.Mem, m mask) {
 			sums[0] = append(sums[0], g.load(at, m))
@@ -72,10 +76,9 @@ func (g *generator) product(rows, vectors int, step mulAdd) {
 
 		g.accumulate(sums, a, step)
 
-		last := g.firstLanes(field("lastLanes"))
 		floor := g.broadcast(address(build.Param("p").Field("floor")))
 		// Rows of c may overlap, so each is stored before the next is loaded.
-		finish := func(accumulate bool) {
+		store := func(last mask, accumulate bool) {
 			for i, sum := range sums {
 				strip(row("c", cRows, i), last, func(j int, at operand.Mem, m mask) {
 					if accumulate {
@@ -85,14 +88,22 @@ func (g *generator) product(rows, vectors int, step mulAdd) {
 					g.store(sum[j], at, m)
 				})
 			}
+			build.JMP(operand.LabelRef("next"))
 		}
-		flag := build.Load(build.Param("p").Field("accumulate"), build.GP8())
-		build.TESTB(flag, flag)
-		build.JNZ(operand.LabelRef("accumulate"))
-		finish(false)
-		build.JMP(operand.LabelRef("next"))
-		build.Label("accumulate")
-		finish(true)
+		finish := func(last mask, label string) {
+			build.CMPB(address(build.Param("p").Field("accumulate")), operand.U8(0))
+			build.JNE(operand.LabelRef(label))
+			store(last, false)
+			build.Label(label)
+			store(last, true)
+		}
+		if !g.hasMaskRegisters() {
+			build.CMPQ(field("lastLanes"), operand.U8(g.lanes))
+			build.JNE(operand.LabelRef("partial"))
+			finish(nil, "accumulateWhole")
+			build.Label("partial")
+		}
+		finish(g.firstLanes(field("lastLanes")), "accumulate")
 		build.Label("next")
 		build.ADDQ(operand.U8(8*rows), aRows)
 		build.ADDQ(operand.U8(8*rows), cRows)
@@ -106,20 +117,54 @@ func (g *generator) accumulate(sums [][]vec, a []reg.Register, step mulAdd) {
 	// k counts up to zero from the end of the table, which needs no comparison.
 	build.LEAQ(operand.Mem{Base: cols, Index: k, Scale: 8}, cols)
 	build.NEGQ(k)
-	build.Label("depth")
-	col := build.GP64()
-	build.MOVQ(operand.Mem{Base: cols, Index: k, Scale: 8}, col)
-	b := make([]vec, vectors)
-	for j := range b {
-		b[j] = g.load(operand.Mem{Base: panel, Disp: 4 * g.lanes * j}, nil)
-	}
-	for i, sum := range sums {
-		x := g.broadcast(element(a[i], col))
-		for j := range b {
-			step(x, b[j], sum[j])
+	advance := func(steps int) {
+		for u := range steps {
+			col := build.GP64()
+			build.MOVQ(operand.Mem{Base: cols, Index: k, Scale: 8, Disp: 8 * u}, col)
+			b := make([]vec, vectors)
+			for j := range b {
+				b[j] = g.load(operand.Mem{Base: panel, Disp: 4 * g.lanes * (u*vectors + j)}, nil)
+			}
+			for i, sum := range sums {
+				x := g.broadcast(element(a[i], col))
+				for j := range b {
+					step(x, b[j], sum[j])
+				}
+			}
 		}
+		build.ADDQ(operand.U32(4*g.lanes*vectors*steps), panel)
+		build.ADDQ(operand.U8(steps), k)
 	}
-	build.ADDQ(operand.U32(4*g.lanes*vectors), panel)
-	build.INCQ(k)
+	// With few vectors across, the loop's own instructions count.
+	unrolled := 4
+	if len(sums) < tileRows || vectors > 2 {
+		unrolled = 1
+	}
+	if unrolled > 1 {
+		build.Label("odd")
+		build.TESTQ(operand.U32(unrolled-1), k)
+		build.JZ(operand.LabelRef("depth"))
+		advance(1)
+		build.JNZ(operand.LabelRef("odd"))
+		build.JMP(operand.LabelRef("summed"))
+	}
+	build.Label("depth")
+	advance(unrolled)
 	build.JNZ(operand.LabelRef("depth"))
+	build.Label("summed")
+}
+
+// fetchAhead asks for one tile's share of the lines that the next product will need.
+func fetchAhead() {
+	count := field("linesPerTile")
+	build.TESTQ(count, count)
+	build.JZ(operand.LabelRef("fetched"))
+	start, lines, offset := field("ahead"), field("aheadLines"), build.GP64()
+	countDown("fetch", count, func() {
+		build.MOVQ(operand.Mem{Base: lines}, offset)
+		build.PREFETCHT1(element(start, offset))
+		build.ADDQ(operand.U8(8), lines)
+	})
+	build.MOVQ(lines, address(build.Param("p").Field("aheadLines")))
+	build.Label("fetched")
 }

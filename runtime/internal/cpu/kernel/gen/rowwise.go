@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
@@ -20,11 +21,10 @@ func (g *generator) rowwise(name, field string, count int, body func(operands[ve
 			strides = append(strides, build.Load(build.Param(param).Field("Stride"), build.GP64()))
 		}
 		countDown("row", integer("rows"), func() {
-			at := zero()
-			g.sweep(at, integer("n"), func(m mask) {
+			g.sweepInterleaved(integer("n"), func(at func(reg.Register) operand.Mem, m mask) {
 				body(operands[vec]{
-					load:  func(i int) vec { return g.load(element(rows[i], at), m) },
-					store: func(i int, v vec) { g.store(v, element(rows[i], at), m) },
+					load:  func(i int) vec { return g.load(at(rows[i]), m) },
+					store: func(i int, v vec) { g.store(v, at(rows[i]), m) },
 				})
 			})
 			for i, row := range rows {
