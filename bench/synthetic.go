@@ -48,11 +48,13 @@ func patternedImages(count int, shape []int, random *rand.Rand) (images, labels 
 			patterns[class] = append(patterns[class], byte(random.Uint32()))
 		}
 	}
-	for range count {
+	// A child's peak memory starts at ours, so the images are never all held at once.
+	samples := make([][]byte, count)
+	for i := range samples {
 		class := random.IntN(classes)
-		images, labels = append(images, patterns[class]...), append(labels, byte(class))
+		samples[i], labels = patterns[class], append(labels, byte(class))
 	}
-	return gzippedIdx(images, append([]int{count}, shape...)...), gzippedIdx(labels, count)
+	return gzippedIdx(samples, append([]int{count}, shape...)...), gzippedIdx([][]byte{labels}, count)
 }
 
 func syntheticFashion(batches int, random *rand.Rand) dataSet {
@@ -102,7 +104,7 @@ func syntheticCharacters(context int) synthesizer {
 	}
 }
 
-func gzippedIdx(values []byte, dims ...int) []byte {
+func gzippedIdx(parts [][]byte, dims ...int) []byte {
 	const unsignedBytes = 8
 	content := []byte{0, 0, unsignedBytes, byte(len(dims))}
 	for _, dim := range dims {
@@ -110,7 +112,10 @@ func gzippedIdx(values []byte, dims ...int) []byte {
 	}
 	var zipped bytes.Buffer // which cannot fail
 	w := gzip.NewWriter(&zipped)
-	_, _ = w.Write(append(content, values...))
+	_, _ = w.Write(content)
+	for _, part := range parts {
+		_, _ = w.Write(part)
+	}
 	_ = w.Close()
 	return zipped.Bytes()
 }

@@ -10,7 +10,7 @@ import (
 
 // maxBlock is how many elements go through a fused op's steps at a time: few
 // enough that its intermediate values stay in the fastest cache.
-const maxBlock = 512
+const maxBlock = 1024
 
 // A fusedStep is a plan.Step with a place for its value.
 type fusedStep struct {
