@@ -68,7 +68,7 @@ func Mean(name string, values graph.Tensor) Metric {
 type Base struct {
 	layer.Base
 	Cluster cluster.Cluster        `param:"cluster" doc:"Where the experiment runs."`
-	Input   map[string]input.Input `param:"input,required" minlen:"1" doc:"The data, by split. \"train\" trains, and the others are evaluated."`
+	Input   map[string]input.Input `param:"input" doc:"The data, by split. \"train\" trains, and the others are evaluated. Required, unless another task feeds this one."`
 	Train   *Train                 `param:"train" doc:"How to train. None for a task that is not trained."`
 	Eval    Eval                   `param:"eval,operational" doc:"How to evaluate."`
 }
@@ -76,10 +76,13 @@ type Base struct {
 // TaskBase returns b, so that embedding a Base provides the method.
 func (b *Base) TaskBase() *Base { return b }
 
-// Validate checks that a task that trains has data to train on. A task that
-// declares its own Validate should call this one.
+// Validate checks that an experiment has data, and that a task that trains has
+// data to train on. A task that declares its own Validate should call this one.
 func (b *Base) Validate() error {
-	if b.Train != nil && b.Input[TrainSplit] == nil {
+	switch {
+	case len(b.Input) == 0 && b.Path() == "":
+		return b.Errorf("input", "is required: give the data by split, as in {%q: ...}", TrainSplit)
+	case b.Train != nil && b.Input[TrainSplit] == nil:
 		return b.Errorf("input", "has no split named %q to train on", TrainSplit)
 	}
 	return nil
