@@ -59,6 +59,15 @@ func (x Tensor) Exp() Tensor { return apply(ir.Exp, x) }
 // Log returns the natural logarithm.
 func (x Tensor) Log() Tensor { return apply(ir.Log, x) }
 
+// Floor returns the largest whole number that is at most x.
+func (x Tensor) Floor() Tensor { return apply(ir.Floor, x) }
+
+// Sin returns the sine of x radians, or NaN if |x| ≥ 2²⁰.
+func (x Tensor) Sin() Tensor { return apply(ir.Sin, x) }
+
+// Cos returns the cosine of x radians, or NaN if |x| ≥ 2²⁰.
+func (x Tensor) Cos() Tensor { return apply(ir.Cos, x) }
+
 // Tanh returns the hyperbolic tangent.
 func (x Tensor) Tanh() Tensor { return apply(ir.Tanh, x) }
 

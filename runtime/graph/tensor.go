@@ -33,6 +33,14 @@ func (x Tensor) String() string { return x.node().Shape.String() }
 // Reshape returns the same elements in another shape.
 func (x Tensor) Reshape(shape ...int) Tensor { return wrap(x.node().Reshape(slices.Clone(shape))) }
 
+// Slice returns the positions [from, to) along an axis.
+func (x Tensor) Slice(axis, from, to int) Tensor {
+	return apply(ir.Slice{Axis: x.node().Shape.Axis(axis), From: from, To: to}, x)
+}
+
+// Concat joins tensors along an axis. Their other axes must be equal.
+func Concat(axis int, parts ...Tensor) Tensor { return wrap(ir.Concat(axis, nodes(parts)...)) }
+
 // StopGradient returns x as a constant, through which no gradient flows.
 func (x Tensor) StopGradient() Tensor { return apply(ir.StopGradient{}, x) }
 
@@ -71,10 +79,12 @@ func (x Tensor) reduce(with ir.Func, axes []int) Tensor {
 	return wrap(x.node().ReduceTo(with, ones).Reshape(rest))
 }
 
-func apply(op ir.Op, inputs ...Tensor) Tensor {
-	nodes := make([]*ir.Node, len(inputs))
-	for i, t := range inputs {
-		nodes[i] = t.node()
+func apply(op ir.Op, inputs ...Tensor) Tensor { return wrap(ir.Apply(op, nodes(inputs)...)) }
+
+func nodes(tensors []Tensor) []*ir.Node {
+	all := make([]*ir.Node, len(tensors))
+	for i, t := range tensors {
+		all[i] = t.node()
 	}
-	return wrap(ir.Apply(op, nodes...))
+	return all
 }

@@ -130,6 +130,10 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 		return gather(in[0], in[1], out[0])
 	case ir.ScatterAdd:
 		return d.scatterAdd(in[0], in[1], out[0])
+	case ir.Slice:
+		return d.slice(op, in[0], out[0])
+	case *ir.Place:
+		return d.place(op, in, out[0])
 	case ir.Normalize:
 		return d.normalize(op, in[0], out[0], out[1])
 	case ir.NormalizeGrad:

@@ -36,6 +36,16 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 			}
 			return x
 		},
+		"slices": func(r *rig) *ir.Node {
+			x := r.input(2, 4, 3)
+			overlapping := ir.Mul.Of(slice(x, 1, 0, 2), slice(ir.Tanh.Of(x), 1, 2, 4))
+			across := ir.Mul.Of(slice(x, 1, 1, 3), sum(slice(x, 2, 1, 2)))
+			return ir.Concat(1, overlapping, x, across)
+		},
+		"concat": func(r *rig) *ir.Node { return ir.Concat(-1, r.input(2, 3), r.input(2, 1), r.input(2, 2)) },
+		"place": func(r *rig) *ir.Node {
+			return ir.Apply(&ir.Place{Size: 5, Offsets: []int{1, 2}}, r.input(2, 3), r.input(2, 3))
+		},
 		"gather":      func(r *rig) *ir.Node { return ir.Apply(ir.Gather{}, r.input(4, 3), r.fixed(2, 0, 2)) },
 		"scatter_add": func(r *rig) *ir.Node { return ir.Apply(ir.ScatterAdd{Rows: 4}, r.input(3, 2), r.fixed(2, 0, 2)) },
 		"standardize": func(r *rig) *ir.Node { return ir.Apply(ir.Normalize{Center: true, Epsilon: 0.1}, r.input(2, 2, 5)) },
@@ -70,6 +80,8 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 			switch f {
 			case ir.Sqrt, ir.Log:
 				args[0] = positive(args[0])
+			case ir.Floor:
+				args[0] = ir.Mul.Of(args[0], r.Const(1.7))
 			case ir.Div:
 				args[1] = positive(args[1])
 			case ir.Where:

@@ -19,6 +19,9 @@ const (
 	Relu
 	Gelu      // x·Φ(x)
 	GeluSlope // the derivative of Gelu
+	Floor
+	Sin // NaN from ±MaxAngle on, as is Cos
+	Cos
 	Add
 	Sub
 	Mul
@@ -35,8 +38,12 @@ const (
 	NumFuncs // the number of functions above
 )
 
+// MaxAngle bounds the arguments of Sin and Cos. Beyond it, float32s are an eighth of a radian apart.
+const MaxAngle = 1 << 20
+
 var funcNames = [NumFuncs]string{
 	"copy", "neg", "abs", "sign", "sqrt", "exp", "log", "tanh", "sigmoid", "relu", "gelu", "gelu_slope",
+	"floor", "sin", "cos",
 	"add", "sub", "mul", "div", "max", "min", "greater", "equal", "gate", "tanh_grad", "sigmoid_grad", "where",
 }
 
@@ -110,6 +117,10 @@ func (f Func) rules(out *Node) []pullback {
 			density := Mul.Of(Exp.Of(Mul.Of(c(-0.5), square)), c(1/math.Sqrt(2*math.Pi)))
 			return Mul.Of(density, Sub.Of(c(2), square))
 		})}
+	case Sin:
+		return []pullback{times(func() *Node { return Cos.Of(x) })}
+	case Cos:
+		return []pullback{times(func() *Node { return Neg.Of(Sin.Of(x)) })}
 	case Add:
 		return []pullback{same, same}
 	case Sub:
@@ -144,7 +155,7 @@ func (f Func) rules(out *Node) []pullback {
 			func(d *Node) *Node { return Where.Of(x, c(0), d) },
 		}
 	}
-	return nil // Sign and the comparisons are flat wherever they have a slope.
+	return nil // Sign, Floor and the comparisons are flat wherever they have a slope.
 }
 
 // Broadcast stretches its input to a shape.

@@ -115,7 +115,7 @@ func backpropagate(ops []*tapeOp, grads map[*Node]*Node) {
 		if grad := t.resolve(result); grads[n] == nil {
 			grads[n] = grad
 		} else {
-			grads[n] = Add.Of(grads[n], grad)
+			grads[n] = addGradients(grads[n], grad)
 		}
 	}
 }
@@ -136,7 +136,7 @@ func (t *tape) resolve(grad *gorgonia.Node) *Node {
 		for it := t.expr.From(grad.ID()); it.Next(); {
 			terms = append(terms, t.resolve(it.Node().(*gorgonia.Node)))
 		}
-		t.source[grad] = Add.Of(terms...)
+		t.source[grad] = addGradients(terms[0], terms[1])
 	}
 	return t.source[grad]
 }

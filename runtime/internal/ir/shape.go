@@ -56,6 +56,13 @@ func (s Shape) Padded(rank int) Shape {
 	return append(slices.Repeat(Shape{1}, rank-len(s)), s...)
 }
 
+// resized returns s with another size along an axis.
+func (s Shape) resized(axis, size int) Shape {
+	s = slices.Clone(s)
+	s[axis] = size
+	return s
+}
+
 func (s Shape) check() {
 	n := 1
 	for _, d := range s {

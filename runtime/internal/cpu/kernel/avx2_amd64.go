@@ -46,6 +46,9 @@ func newAVX2() *Set {
 	s.maps[ir.Relu] = mapReluAVX2
 	s.maps[ir.Gelu] = mapGeluAVX2
 	s.maps[ir.GeluSlope] = mapGeluSlopeAVX2
+	s.maps[ir.Floor] = mapFloorAVX2
+	s.maps[ir.Sin] = mapSinAVX2
+	s.maps[ir.Cos] = mapCosAVX2
 	s.maps[ir.Add] = mapAddAVX2
 	s.maps[ir.Sub] = mapSubAVX2
 	s.maps[ir.Mul] = mapMulAVX2
@@ -110,6 +113,9 @@ func mapSigmoidAVX2(dst, x, y, z Rows, rows, n int)
 func mapReluAVX2(dst, x, y, z Rows, rows, n int)
 func mapGeluAVX2(dst, x, y, z Rows, rows, n int)
 func mapGeluSlopeAVX2(dst, x, y, z Rows, rows, n int)
+func mapFloorAVX2(dst, x, y, z Rows, rows, n int)
+func mapSinAVX2(dst, x, y, z Rows, rows, n int)
+func mapCosAVX2(dst, x, y, z Rows, rows, n int)
 func mapAddAVX2(dst, x, y, z Rows, rows, n int)
 func mapSubAVX2(dst, x, y, z Rows, rows, n int)
 func mapMulAVX2(dst, x, y, z Rows, rows, n int)

@@ -7761,6 +7761,623 @@ swept:
 DATA x3ecc422a<>+0(SB)/4, $0x3ecc422a
 GLOBL x3ecc422a<>(SB), RODATA|NOPTR, $4
 
+// func mapFloorAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·mapFloorAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VCVTPS2DQ    Y0, Y2
+	VCVTPS2DQ    Y1, Y3
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VCMPPS       $0x11, Y2, Y0, Y4
+	VCMPPS       $0x11, Y3, Y1, Y5
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VBROADCASTSS x00000000<>+0(SB), Y8
+	VBROADCASTSS x00000000<>+0(SB), Y9
+	VBLENDVPS    Y4, Y6, Y8, Y4
+	VBLENDVPS    Y5, Y7, Y9, Y5
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS x7fffffff<>+0(SB), Y4
+	VBROADCASTSS x7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y0, Y4
+	VANDPS       Y5, Y1, Y5
+	VBROADCASTSS x4b000000<>+0(SB), Y6
+	VBROADCASTSS x4b000000<>+0(SB), Y7
+	VCMPPS       $0x11, Y6, Y4, Y4
+	VCMPPS       $0x11, Y7, Y5, Y5
+	VBLENDVPS    Y4, Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VBLENDVPS    Y5, Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Y0
+	VCVTPS2DQ    Y0, Y1
+	VCVTDQ2PS    Y1, Y1
+	VCMPPS       $0x11, Y1, Y0, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS x4b000000<>+0(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VCVTPS2DQ    Y1, Y2
+	VCVTDQ2PS    Y2, Y2
+	VCMPPS       $0x11, Y2, Y1, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS x7fffffff<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS x4b000000<>+0(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_97
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_97:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_97
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_97:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_97
+	VMOVSS X1, (R8)
+
+fewerThan1_97:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x4b000000<>+0(SB)/4, $0x4b000000
+GLOBL x4b000000<>(SB), RODATA|NOPTR, $4
+
+// func mapSinAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapSinAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
+	VBROADCASTSS x7fffffff<>+0(SB), Y3
+	VANDPS       Y2, Y0, Y2
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS x49800000<>+0(SB), Y4
+	VBROADCASTSS x49800000<>+0(SB), Y5
+	VCMPPS       $0x11, Y4, Y2, Y2
+	VCMPPS       $0x11, Y5, Y3, Y3
+	VBROADCASTSS x7fc00000<>+0(SB), Y4
+	VBROADCASTSS x7fc00000<>+0(SB), Y5
+	VBLENDVPS    Y2, Y0, Y4, Y0
+	VBLENDVPS    Y3, Y1, Y5, Y1
+	VBROADCASTSS x3ea2f983<>+0(SB), Y2
+	VBROADCASTSS x3ea2f983<>+0(SB), Y3
+	VMULPS       Y2, Y0, Y2
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y2, Y2
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y2, Y4
+	VCVTDQ2PS    Y3, Y5
+	VBROADCASTSS x00000000<>+0(SB), Y6
+	VBROADCASTSS x00000000<>+0(SB), Y7
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y7, Y5, Y5
+	VBROADCASTSS x33bbbd2e<>+0(SB), Y6
+	VBROADCASTSS x33bbbd2e<>+0(SB), Y7
+	VBROADCASTSS xc0490fdb<>+0(SB), Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y4, Y6, Y0
+	VBROADCASTSS xc0490fdb<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VBROADCASTSS x2f309231<>+0(SB), Y6
+	VBROADCASTSS x2f309231<>+0(SB), Y7
+	VFMADD213PS  allb2d7322b<>+0(SB), Y4, Y6
+	VFMADD213PS  allb2d7322b<>+0(SB), Y5, Y7
+	VFMADD213PS  all3638ef1d<>+0(SB), Y4, Y6
+	VFMADD213PS  all3638ef1d<>+0(SB), Y5, Y7
+	VFMADD213PS  allb9500d01<>+0(SB), Y4, Y6
+	VFMADD213PS  allb9500d01<>+0(SB), Y5, Y7
+	VFMADD213PS  all3c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  all3c088889<>+0(SB), Y5, Y7
+	VFMADD213PS  allbe2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  allbe2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  all3f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  all3f800000<>+0(SB), Y5, Y7
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y7, Y1, Y1
+	VBROADCASTSS xbf800000<>+0(SB), Y4
+	VBROADCASTSS xbf800000<>+0(SB), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y5, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y5, Y1
+	VPSLLD       $0x1f, Y2, Y2
+	VPSLLD       $0x1f, Y3, Y3
+	VXORPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VXORPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Y0
+	VBROADCASTSS x7fffffff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS x49800000<>+0(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS x7fc00000<>+0(SB), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VBROADCASTSS x3ea2f983<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VCVTDQ2PS    Y1, Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS x33bbbd2e<>+0(SB), Y3
+	VBROADCASTSS xc0490fdb<>+0(SB), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y2, Y3, Y0
+	VMULPS       Y0, Y0, Y2
+	VBROADCASTSS x2f309231<>+0(SB), Y3
+	VFMADD213PS  allb2d7322b<>+0(SB), Y2, Y3
+	VFMADD213PS  all3638ef1d<>+0(SB), Y2, Y3
+	VFMADD213PS  allb9500d01<>+0(SB), Y2, Y3
+	VFMADD213PS  all3c088889<>+0(SB), Y2, Y3
+	VFMADD213PS  allbe2aaaab<>+0(SB), Y2, Y3
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VBROADCASTSS xbf800000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VPSLLD       $0x1f, Y1, Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS x49800000<>+0(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBROADCASTSS x7fc00000<>+0(SB), Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VBROADCASTSS x3ea2f983<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS x33bbbd2e<>+0(SB), Y4
+	VBROADCASTSS xc0490fdb<>+0(SB), Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VFMADD231PS  Y3, Y4, Y1
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS x2f309231<>+0(SB), Y4
+	VFMADD213PS  allb2d7322b<>+0(SB), Y3, Y4
+	VFMADD213PS  all3638ef1d<>+0(SB), Y3, Y4
+	VFMADD213PS  allb9500d01<>+0(SB), Y3, Y4
+	VFMADD213PS  all3c088889<>+0(SB), Y3, Y4
+	VFMADD213PS  allbe2aaaab<>+0(SB), Y3, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS xbf800000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VPSLLD       $0x1f, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_98
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_98:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_98
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_98:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_98
+	VMOVSS X1, (R8)
+
+fewerThan1_98:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x49800000<>+0(SB)/4, $0x49800000
+GLOBL x49800000<>(SB), RODATA|NOPTR, $4
+
+DATA x3ea2f983<>+0(SB)/4, $0x3ea2f983
+GLOBL x3ea2f983<>(SB), RODATA|NOPTR, $4
+
+DATA x33bbbd2e<>+0(SB)/4, $0x33bbbd2e
+GLOBL x33bbbd2e<>(SB), RODATA|NOPTR, $4
+
+DATA xc0490fdb<>+0(SB)/4, $0xc0490fdb
+GLOBL xc0490fdb<>(SB), RODATA|NOPTR, $4
+
+DATA x2f309231<>+0(SB)/4, $0x2f309231
+GLOBL x2f309231<>(SB), RODATA|NOPTR, $4
+
+DATA allb2d7322b<>+0(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+4(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+8(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+12(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+16(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+20(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+24(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+28(SB)/4, $0xb2d7322b
+GLOBL allb2d7322b<>(SB), RODATA|NOPTR, $32
+
+DATA all3638ef1d<>+0(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+4(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+8(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+12(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+16(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+20(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+24(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+28(SB)/4, $0x3638ef1d
+GLOBL all3638ef1d<>(SB), RODATA|NOPTR, $32
+
+DATA allb9500d01<>+0(SB)/4, $0xb9500d01
+DATA allb9500d01<>+4(SB)/4, $0xb9500d01
+DATA allb9500d01<>+8(SB)/4, $0xb9500d01
+DATA allb9500d01<>+12(SB)/4, $0xb9500d01
+DATA allb9500d01<>+16(SB)/4, $0xb9500d01
+DATA allb9500d01<>+20(SB)/4, $0xb9500d01
+DATA allb9500d01<>+24(SB)/4, $0xb9500d01
+DATA allb9500d01<>+28(SB)/4, $0xb9500d01
+GLOBL allb9500d01<>(SB), RODATA|NOPTR, $32
+
+DATA all3c088889<>+0(SB)/4, $0x3c088889
+DATA all3c088889<>+4(SB)/4, $0x3c088889
+DATA all3c088889<>+8(SB)/4, $0x3c088889
+DATA all3c088889<>+12(SB)/4, $0x3c088889
+DATA all3c088889<>+16(SB)/4, $0x3c088889
+DATA all3c088889<>+20(SB)/4, $0x3c088889
+DATA all3c088889<>+24(SB)/4, $0x3c088889
+DATA all3c088889<>+28(SB)/4, $0x3c088889
+GLOBL all3c088889<>(SB), RODATA|NOPTR, $32
+
+DATA allbe2aaaab<>+0(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+4(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+8(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+12(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+16(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+20(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+24(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+28(SB)/4, $0xbe2aaaab
+GLOBL allbe2aaaab<>(SB), RODATA|NOPTR, $32
+
+DATA xbf800000<>+0(SB)/4, $0xbf800000
+GLOBL xbf800000<>(SB), RODATA|NOPTR, $4
+
+// func mapCosAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapCosAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
+	VBROADCASTSS x7fffffff<>+0(SB), Y3
+	VANDPS       Y2, Y0, Y2
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS x49800000<>+0(SB), Y4
+	VBROADCASTSS x49800000<>+0(SB), Y5
+	VCMPPS       $0x11, Y4, Y2, Y2
+	VCMPPS       $0x11, Y5, Y3, Y3
+	VBROADCASTSS x7fc00000<>+0(SB), Y4
+	VBROADCASTSS x7fc00000<>+0(SB), Y5
+	VBLENDVPS    Y2, Y0, Y4, Y0
+	VBLENDVPS    Y3, Y1, Y5, Y1
+	VBROADCASTSS x3ea2f983<>+0(SB), Y2
+	VBROADCASTSS x3ea2f983<>+0(SB), Y3
+	VMULPS       Y2, Y0, Y2
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS x3f000000<>+0(SB), Y4
+	VBROADCASTSS x3f000000<>+0(SB), Y5
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y2, Y2
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y2, Y4
+	VCVTDQ2PS    Y3, Y5
+	VBROADCASTSS x3f000000<>+0(SB), Y6
+	VBROADCASTSS x3f000000<>+0(SB), Y7
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y7, Y5, Y5
+	VBROADCASTSS x33bbbd2e<>+0(SB), Y6
+	VBROADCASTSS x33bbbd2e<>+0(SB), Y7
+	VBROADCASTSS xc0490fdb<>+0(SB), Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y4, Y6, Y0
+	VBROADCASTSS xc0490fdb<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VBROADCASTSS x2f309231<>+0(SB), Y6
+	VBROADCASTSS x2f309231<>+0(SB), Y7
+	VFMADD213PS  allb2d7322b<>+0(SB), Y4, Y6
+	VFMADD213PS  allb2d7322b<>+0(SB), Y5, Y7
+	VFMADD213PS  all3638ef1d<>+0(SB), Y4, Y6
+	VFMADD213PS  all3638ef1d<>+0(SB), Y5, Y7
+	VFMADD213PS  allb9500d01<>+0(SB), Y4, Y6
+	VFMADD213PS  allb9500d01<>+0(SB), Y5, Y7
+	VFMADD213PS  all3c088889<>+0(SB), Y4, Y6
+	VFMADD213PS  all3c088889<>+0(SB), Y5, Y7
+	VFMADD213PS  allbe2aaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  allbe2aaaab<>+0(SB), Y5, Y7
+	VFMADD213PS  all3f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  all3f800000<>+0(SB), Y5, Y7
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y7, Y1, Y1
+	VBROADCASTSS xbf800000<>+0(SB), Y4
+	VBROADCASTSS xbf800000<>+0(SB), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y5, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y5, Y1
+	VPSLLD       $0x1f, Y2, Y2
+	VPSLLD       $0x1f, Y3, Y3
+	VXORPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VXORPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Y0
+	VBROADCASTSS x7fffffff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS x49800000<>+0(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS x7fc00000<>+0(SB), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VBROADCASTSS x3ea2f983<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VBROADCASTSS x3f000000<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VCVTDQ2PS    Y1, Y2
+	VBROADCASTSS x3f000000<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS x33bbbd2e<>+0(SB), Y3
+	VBROADCASTSS xc0490fdb<>+0(SB), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y2, Y3, Y0
+	VMULPS       Y0, Y0, Y2
+	VBROADCASTSS x2f309231<>+0(SB), Y3
+	VFMADD213PS  allb2d7322b<>+0(SB), Y2, Y3
+	VFMADD213PS  all3638ef1d<>+0(SB), Y2, Y3
+	VFMADD213PS  allb9500d01<>+0(SB), Y2, Y3
+	VFMADD213PS  all3c088889<>+0(SB), Y2, Y3
+	VFMADD213PS  allbe2aaaab<>+0(SB), Y2, Y3
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VBROADCASTSS xbf800000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VPSLLD       $0x1f, Y1, Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS x49800000<>+0(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBROADCASTSS x7fc00000<>+0(SB), Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VBROADCASTSS x3ea2f983<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS x3f000000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VBROADCASTSS x3f000000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS x33bbbd2e<>+0(SB), Y4
+	VBROADCASTSS xc0490fdb<>+0(SB), Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VFMADD231PS  Y3, Y4, Y1
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS x2f309231<>+0(SB), Y4
+	VFMADD213PS  allb2d7322b<>+0(SB), Y3, Y4
+	VFMADD213PS  all3638ef1d<>+0(SB), Y3, Y4
+	VFMADD213PS  allb9500d01<>+0(SB), Y3, Y4
+	VFMADD213PS  all3c088889<>+0(SB), Y3, Y4
+	VFMADD213PS  allbe2aaaab<>+0(SB), Y3, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS xbf800000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VPSLLD       $0x1f, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_99
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_99:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_99
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_99:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_99
+	VMOVSS X1, (R8)
+
+fewerThan1_99:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x3f000000<>+0(SB)/4, $0x3f000000
+GLOBL x3f000000<>(SB), RODATA|NOPTR, $4
+
 // func mapAddAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX
 TEXT ·mapAddAVX2(SB), NOSPLIT, $0-144
@@ -7820,26 +8437,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_97
+	JZ           fewerThan4_100
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_97:
+fewerThan4_100:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_97
+	JZ       fewerThan2_100
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_97:
+fewerThan2_100:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_97
+	JZ     fewerThan1_100
 	VMOVSS X1, (R10)
 
-fewerThan1_97:
+fewerThan1_100:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -7908,26 +8525,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_98
+	JZ           fewerThan4_101
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_98:
+fewerThan4_101:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_98
+	JZ       fewerThan2_101
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_98:
+fewerThan2_101:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_98
+	JZ     fewerThan1_101
 	VMOVSS X1, (R10)
 
-fewerThan1_98:
+fewerThan1_101:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -7996,26 +8613,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_99
+	JZ           fewerThan4_102
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_99:
+fewerThan4_102:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_99
+	JZ       fewerThan2_102
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_99:
+fewerThan2_102:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_99
+	JZ     fewerThan1_102
 	VMOVSS X1, (R10)
 
-fewerThan1_99:
+fewerThan1_102:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8084,26 +8701,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_100
+	JZ           fewerThan4_103
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_100:
+fewerThan4_103:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_100
+	JZ       fewerThan2_103
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_100:
+fewerThan2_103:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_100
+	JZ     fewerThan1_103
 	VMOVSS X1, (R10)
 
-fewerThan1_100:
+fewerThan1_103:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8180,26 +8797,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_101
+	JZ           fewerThan4_104
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_101:
+fewerThan4_104:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_101
+	JZ       fewerThan2_104
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_101:
+fewerThan2_104:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_101
+	JZ     fewerThan1_104
 	VMOVSS X1, (R10)
 
-fewerThan1_101:
+fewerThan1_104:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8276,26 +8893,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_102
+	JZ           fewerThan4_105
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_102:
+fewerThan4_105:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_102
+	JZ       fewerThan2_105
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_102:
+fewerThan2_105:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_102
+	JZ     fewerThan1_105
 	VMOVSS X1, (R10)
 
-fewerThan1_102:
+fewerThan1_105:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8376,26 +8993,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_103
+	JZ           fewerThan4_106
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_103:
+fewerThan4_106:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_103
+	JZ       fewerThan2_106
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_103:
+fewerThan2_106:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_103
+	JZ     fewerThan1_106
 	VMOVSS X1, (R10)
 
-fewerThan1_103:
+fewerThan1_106:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8476,26 +9093,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_104
+	JZ           fewerThan4_107
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_104:
+fewerThan4_107:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_104
+	JZ       fewerThan2_107
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_104:
+fewerThan2_107:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_104
+	JZ     fewerThan1_107
 	VMOVSS X1, (R10)
 
-fewerThan1_104:
+fewerThan1_107:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8572,26 +9189,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_105
+	JZ           fewerThan4_108
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_105:
+fewerThan4_108:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_105
+	JZ       fewerThan2_108
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_105:
+fewerThan2_108:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_105
+	JZ     fewerThan1_108
 	VMOVSS X1, (R10)
 
-fewerThan1_105:
+fewerThan1_108:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8672,26 +9289,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_106
+	JZ           fewerThan4_109
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_106:
+fewerThan4_109:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_106
+	JZ       fewerThan2_109
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_106:
+fewerThan2_109:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_106
+	JZ     fewerThan1_109
 	VMOVSS X1, (R10)
 
-fewerThan1_106:
+fewerThan1_109:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8772,26 +9389,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_107
+	JZ           fewerThan4_110
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_107:
+fewerThan4_110:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_107
+	JZ       fewerThan2_110
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_107:
+fewerThan2_110:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_107
+	JZ     fewerThan1_110
 	VMOVSS X1, (R10)
 
-fewerThan1_107:
+fewerThan1_110:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8874,26 +9491,26 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_108
+	JZ           fewerThan4_111
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_108:
+fewerThan4_111:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_108
+	JZ       fewerThan2_111
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_108:
+fewerThan2_111:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_108
+	JZ     fewerThan1_111
 	VMOVSS X1, (R12)
 
-fewerThan1_108:
+fewerThan1_111:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8991,51 +9608,51 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R13
 	TESTB        $0x08, R11
-	JZ           fewerThan4_109
+	JZ           fewerThan4_112
 	VMOVUPS      X4, (R13)
 	VEXTRACTF128 $0x01, Y4, X4
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R13
 
-fewerThan4_109:
+fewerThan4_112:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_109
+	JZ       fewerThan2_112
 	VMOVLPS  X4, (R13)
 	VMOVHLPS X4, X4, X4
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R13
 
-fewerThan2_109:
+fewerThan2_112:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_109
+	JZ     fewerThan1_112
 	VMOVSS X4, (R13)
 
-fewerThan1_109:
+fewerThan1_112:
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, R11
 	LEAQ         (R8)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_110
+	JZ           fewerThan4_113
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_110:
+fewerThan4_113:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_110
+	JZ       fewerThan2_113
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_110:
+fewerThan2_113:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_110
+	JZ     fewerThan1_113
 	VMOVSS X1, (R12)
 
-fewerThan1_110:
+fewerThan1_113:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9100,26 +9717,26 @@ tail:
 	VMOVMSKPS    Y2, CX
 	LEAQ         (AX)(BX*4), AX
 	TESTB        $0x08, CL
-	JZ           fewerThan4_111
+	JZ           fewerThan4_114
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	SHRQ         $0x04, CX
 	ADDQ         $0x10, AX
 
-fewerThan4_111:
+fewerThan4_114:
 	TESTB    $0x02, CL
-	JZ       fewerThan2_111
+	JZ       fewerThan2_114
 	VMOVLPS  X0, (AX)
 	VMOVHLPS X0, X0, X0
 	SHRQ     $0x02, CX
 	ADDQ     $0x08, AX
 
-fewerThan2_111:
+fewerThan2_114:
 	TESTB  $0x01, CL
-	JZ     fewerThan1_111
+	JZ     fewerThan1_114
 	VMOVSS X0, (AX)
 
-fewerThan1_111:
+fewerThan1_114:
 swept:
 	VZEROUPPER
 	RET
@@ -9464,26 +10081,26 @@ tail:
 	VMOVMSKPS    Y2, DX
 	LEAQ         (AX)(CX*4), AX
 	TESTB        $0x08, DL
-	JZ           fewerThan4_112
+	JZ           fewerThan4_115
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DX
 	ADDQ         $0x10, AX
 
-fewerThan4_112:
+fewerThan4_115:
 	TESTB    $0x02, DL
-	JZ       fewerThan2_112
+	JZ       fewerThan2_115
 	VMOVLPS  X1, (AX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DX
 	ADDQ     $0x08, AX
 
-fewerThan2_112:
+fewerThan2_115:
 	TESTB  $0x01, DL
-	JZ     fewerThan1_112
+	JZ     fewerThan1_115
 	VMOVSS X1, (AX)
 
-fewerThan1_112:
+fewerThan1_115:
 	VBROADCASTSS x00000008<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
 
@@ -9746,26 +10363,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_113
+	JZ           fewerThan4_116
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_113:
+fewerThan4_116:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_113
+	JZ       fewerThan2_116
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_113:
+fewerThan2_116:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_113
+	JZ     fewerThan1_116
 	VMOVSS X1, (R8)
 
-fewerThan1_113:
+fewerThan1_116:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX

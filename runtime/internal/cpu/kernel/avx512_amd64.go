@@ -58,6 +58,9 @@ func newAVX512() *Set {
 	s.maps[ir.Relu] = mapReluAVX512
 	s.maps[ir.Gelu] = mapGeluAVX512
 	s.maps[ir.GeluSlope] = mapGeluSlopeAVX512
+	s.maps[ir.Floor] = mapFloorAVX512
+	s.maps[ir.Sin] = mapSinAVX512
+	s.maps[ir.Cos] = mapCosAVX512
 	s.maps[ir.Add] = mapAddAVX512
 	s.maps[ir.Sub] = mapSubAVX512
 	s.maps[ir.Mul] = mapMulAVX512
@@ -161,6 +164,9 @@ func mapSigmoidAVX512(dst, x, y, z Rows, rows, n int)
 func mapReluAVX512(dst, x, y, z Rows, rows, n int)
 func mapGeluAVX512(dst, x, y, z Rows, rows, n int)
 func mapGeluSlopeAVX512(dst, x, y, z Rows, rows, n int)
+func mapFloorAVX512(dst, x, y, z Rows, rows, n int)
+func mapSinAVX512(dst, x, y, z Rows, rows, n int)
+func mapCosAVX512(dst, x, y, z Rows, rows, n int)
 func mapAddAVX512(dst, x, y, z Rows, rows, n int)
 func mapSubAVX512(dst, x, y, z Rows, rows, n int)
 func mapMulAVX512(dst, x, y, z Rows, rows, n int)

@@ -7153,6 +7153,597 @@ swept:
 DATA x3ecc422a<>+0(SB)/4, $0x3ecc422a
 GLOBL x3ecc422a<>(SB), RODATA|NOPTR, $4
 
+// func mapFloorAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFloorAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VCVTPS2DQ    Z0, Z2
+	VCVTPS2DQ    Z1, Z3
+	VCVTDQ2PS    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VCMPPS       $0x11, Z2, Z0, K1
+	VCMPPS       $0x11, Z3, Z1, K2
+	VBROADCASTSS x3f800000<>+0(SB), Z12
+	VBROADCASTSS x3f800000<>+0(SB), Z13
+	VBROADCASTSS x00000000<>+0(SB), Z14
+	VBROADCASTSS x00000000<>+0(SB), Z15
+	VBLENDMPS    Z12, Z14, K1, Z4
+	VBLENDMPS    Z13, Z15, K2, Z5
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSS x7fffffff<>+0(SB), Z12
+	VBROADCASTSS x7fffffff<>+0(SB), Z13
+	VANDPS       Z12, Z0, Z12
+	VANDPS       Z13, Z1, Z13
+	VBROADCASTSS x4b000000<>+0(SB), Z14
+	VBROADCASTSS x4b000000<>+0(SB), Z15
+	VCMPPS       $0x11, Z14, Z12, K1
+	VCMPPS       $0x11, Z15, Z13, K2
+	VBLENDMPS    Z2, Z0, K1, Z6
+	VMOVUPS      Z6, (AX)(R8*4)
+	VBLENDMPS    Z3, Z1, K2, Z7
+	VMOVUPS      Z7, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Z0
+	VCVTPS2DQ    Z0, Z1
+	VCVTDQ2PS    Z1, Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBLENDMPS    Z2, Z3, K1, Z8
+	VSUBPS       Z8, Z1, Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS x4b000000<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	VBLENDMPS    Z1, Z0, K1, Z9
+	VMOVUPS      Z9, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        DI, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
+	VCVTPS2DQ    Z0, Z1
+	VCVTDQ2PS    Z1, Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBLENDMPS    Z2, Z3, K2, Z10
+	VSUBPS       Z10, Z1, Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS x4b000000<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K2
+	VBLENDMPS    Z1, Z0, K2, Z11
+	VMOVUPS      Z11, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x4b000000<>+0(SB)/4, $0x4b000000
+GLOBL x4b000000<>(SB), RODATA|NOPTR, $4
+
+// func mapSinAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·mapSinAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VBROADCASTSS x7fffffff<>+0(SB), Z3
+	VANDPS       Z2, Z0, Z2
+	VANDPS       Z3, Z1, Z3
+	VBROADCASTSS x49800000<>+0(SB), Z8
+	VBROADCASTSS x49800000<>+0(SB), Z9
+	VCMPPS       $0x11, Z8, Z2, K1
+	VCMPPS       $0x11, Z9, Z3, K2
+	VBROADCASTSS x7fc00000<>+0(SB), Z2
+	VBROADCASTSS x7fc00000<>+0(SB), Z3
+	VBLENDMPS    Z0, Z2, K1, Z4
+	VBLENDMPS    Z1, Z3, K2, Z5
+	VBROADCASTSS x3ea2f983<>+0(SB), Z0
+	VBROADCASTSS x3ea2f983<>+0(SB), Z1
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z5, Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VCVTPS2DQ    Z0, Z0
+	VCVTPS2DQ    Z1, Z1
+	VCVTDQ2PS    Z0, Z2
+	VCVTDQ2PS    Z1, Z3
+	VBROADCASTSS x00000000<>+0(SB), Z8
+	VBROADCASTSS x00000000<>+0(SB), Z9
+	VSUBPS       Z8, Z2, Z2
+	VSUBPS       Z9, Z3, Z3
+	VBROADCASTSS x33bbbd2e<>+0(SB), Z8
+	VBROADCASTSS x33bbbd2e<>+0(SB), Z9
+	VBROADCASTSS xc0490fdb<>+0(SB), Z10
+	VFMADD231PS  Z2, Z10, Z4
+	VFMADD231PS  Z2, Z8, Z4
+	VBROADCASTSS xc0490fdb<>+0(SB), Z2
+	VFMADD231PS  Z3, Z2, Z5
+	VFMADD231PS  Z3, Z9, Z5
+	VMULPS       Z4, Z4, Z2
+	VMULPS       Z5, Z5, Z3
+	VBROADCASTSS x2f309231<>+0(SB), Z8
+	VBROADCASTSS x2f309231<>+0(SB), Z9
+	VFMADD213PS  allb2d7322b<>+0(SB), Z2, Z8
+	VFMADD213PS  allb2d7322b<>+0(SB), Z3, Z9
+	VFMADD213PS  all3638ef1d<>+0(SB), Z2, Z8
+	VFMADD213PS  all3638ef1d<>+0(SB), Z3, Z9
+	VFMADD213PS  allb9500d01<>+0(SB), Z2, Z8
+	VFMADD213PS  allb9500d01<>+0(SB), Z3, Z9
+	VFMADD213PS  all3c088889<>+0(SB), Z2, Z8
+	VFMADD213PS  all3c088889<>+0(SB), Z3, Z9
+	VFMADD213PS  allbe2aaaab<>+0(SB), Z2, Z8
+	VFMADD213PS  allbe2aaaab<>+0(SB), Z3, Z9
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z8
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z9
+	VMULPS       Z8, Z4, Z2
+	VMULPS       Z9, Z5, Z3
+	VBROADCASTSS xbf800000<>+0(SB), Z8
+	VBROADCASTSS xbf800000<>+0(SB), Z9
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z9, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z8
+	VBROADCASTSS x3f800000<>+0(SB), Z9
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z9, Z3
+	VPSLLD       $0x1f, Z0, Z0
+	VPSLLD       $0x1f, Z1, Z1
+	VXORPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VXORPS       Z1, Z3, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Z0
+	VBROADCASTSS x7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS x49800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	VBROADCASTSS x7fc00000<>+0(SB), Z1
+	VBLENDMPS    Z0, Z1, K1, Z6
+	VBROADCASTSS x3ea2f983<>+0(SB), Z0
+	VMULPS       Z0, Z6, Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VCVTDQ2PS    Z0, Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS x33bbbd2e<>+0(SB), Z2
+	VBROADCASTSS xc0490fdb<>+0(SB), Z3
+	VFMADD231PS  Z1, Z3, Z6
+	VFMADD231PS  Z1, Z2, Z6
+	VMULPS       Z6, Z6, Z1
+	VBROADCASTSS x2f309231<>+0(SB), Z2
+	VFMADD213PS  allb2d7322b<>+0(SB), Z1, Z2
+	VFMADD213PS  all3638ef1d<>+0(SB), Z1, Z2
+	VFMADD213PS  allb9500d01<>+0(SB), Z1, Z2
+	VFMADD213PS  all3c088889<>+0(SB), Z1, Z2
+	VFMADD213PS  allbe2aaaab<>+0(SB), Z1, Z2
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z2
+	VMULPS       Z2, Z6, Z1
+	VBROADCASTSS xbf800000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VPSLLD       $0x1f, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        DI, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
+	VBROADCASTSS x7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS x49800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K2
+	VBROADCASTSS x7fc00000<>+0(SB), Z1
+	VBLENDMPS    Z0, Z1, K2, Z7
+	VBROADCASTSS x3ea2f983<>+0(SB), Z0
+	VMULPS       Z0, Z7, Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VCVTDQ2PS    Z0, Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS x33bbbd2e<>+0(SB), Z2
+	VBROADCASTSS xc0490fdb<>+0(SB), Z3
+	VFMADD231PS  Z1, Z3, Z7
+	VFMADD231PS  Z1, Z2, Z7
+	VMULPS       Z7, Z7, Z1
+	VBROADCASTSS x2f309231<>+0(SB), Z2
+	VFMADD213PS  allb2d7322b<>+0(SB), Z1, Z2
+	VFMADD213PS  all3638ef1d<>+0(SB), Z1, Z2
+	VFMADD213PS  allb9500d01<>+0(SB), Z1, Z2
+	VFMADD213PS  all3c088889<>+0(SB), Z1, Z2
+	VFMADD213PS  allbe2aaaab<>+0(SB), Z1, Z2
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z2
+	VMULPS       Z2, Z7, Z1
+	VBROADCASTSS xbf800000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VPSLLD       $0x1f, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x49800000<>+0(SB)/4, $0x49800000
+GLOBL x49800000<>(SB), RODATA|NOPTR, $4
+
+DATA x3ea2f983<>+0(SB)/4, $0x3ea2f983
+GLOBL x3ea2f983<>(SB), RODATA|NOPTR, $4
+
+DATA x33bbbd2e<>+0(SB)/4, $0x33bbbd2e
+GLOBL x33bbbd2e<>(SB), RODATA|NOPTR, $4
+
+DATA xc0490fdb<>+0(SB)/4, $0xc0490fdb
+GLOBL xc0490fdb<>(SB), RODATA|NOPTR, $4
+
+DATA x2f309231<>+0(SB)/4, $0x2f309231
+GLOBL x2f309231<>(SB), RODATA|NOPTR, $4
+
+DATA allb2d7322b<>+0(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+4(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+8(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+12(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+16(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+20(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+24(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+28(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+32(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+36(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+40(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+44(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+48(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+52(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+56(SB)/4, $0xb2d7322b
+DATA allb2d7322b<>+60(SB)/4, $0xb2d7322b
+GLOBL allb2d7322b<>(SB), RODATA|NOPTR, $64
+
+DATA all3638ef1d<>+0(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+4(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+8(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+12(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+16(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+20(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+24(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+28(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+32(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+36(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+40(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+44(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+48(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+52(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+56(SB)/4, $0x3638ef1d
+DATA all3638ef1d<>+60(SB)/4, $0x3638ef1d
+GLOBL all3638ef1d<>(SB), RODATA|NOPTR, $64
+
+DATA allb9500d01<>+0(SB)/4, $0xb9500d01
+DATA allb9500d01<>+4(SB)/4, $0xb9500d01
+DATA allb9500d01<>+8(SB)/4, $0xb9500d01
+DATA allb9500d01<>+12(SB)/4, $0xb9500d01
+DATA allb9500d01<>+16(SB)/4, $0xb9500d01
+DATA allb9500d01<>+20(SB)/4, $0xb9500d01
+DATA allb9500d01<>+24(SB)/4, $0xb9500d01
+DATA allb9500d01<>+28(SB)/4, $0xb9500d01
+DATA allb9500d01<>+32(SB)/4, $0xb9500d01
+DATA allb9500d01<>+36(SB)/4, $0xb9500d01
+DATA allb9500d01<>+40(SB)/4, $0xb9500d01
+DATA allb9500d01<>+44(SB)/4, $0xb9500d01
+DATA allb9500d01<>+48(SB)/4, $0xb9500d01
+DATA allb9500d01<>+52(SB)/4, $0xb9500d01
+DATA allb9500d01<>+56(SB)/4, $0xb9500d01
+DATA allb9500d01<>+60(SB)/4, $0xb9500d01
+GLOBL allb9500d01<>(SB), RODATA|NOPTR, $64
+
+DATA all3c088889<>+0(SB)/4, $0x3c088889
+DATA all3c088889<>+4(SB)/4, $0x3c088889
+DATA all3c088889<>+8(SB)/4, $0x3c088889
+DATA all3c088889<>+12(SB)/4, $0x3c088889
+DATA all3c088889<>+16(SB)/4, $0x3c088889
+DATA all3c088889<>+20(SB)/4, $0x3c088889
+DATA all3c088889<>+24(SB)/4, $0x3c088889
+DATA all3c088889<>+28(SB)/4, $0x3c088889
+DATA all3c088889<>+32(SB)/4, $0x3c088889
+DATA all3c088889<>+36(SB)/4, $0x3c088889
+DATA all3c088889<>+40(SB)/4, $0x3c088889
+DATA all3c088889<>+44(SB)/4, $0x3c088889
+DATA all3c088889<>+48(SB)/4, $0x3c088889
+DATA all3c088889<>+52(SB)/4, $0x3c088889
+DATA all3c088889<>+56(SB)/4, $0x3c088889
+DATA all3c088889<>+60(SB)/4, $0x3c088889
+GLOBL all3c088889<>(SB), RODATA|NOPTR, $64
+
+DATA allbe2aaaab<>+0(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+4(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+8(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+12(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+16(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+20(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+24(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+28(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+32(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+36(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+40(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+44(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+48(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+52(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+56(SB)/4, $0xbe2aaaab
+DATA allbe2aaaab<>+60(SB)/4, $0xbe2aaaab
+GLOBL allbe2aaaab<>(SB), RODATA|NOPTR, $64
+
+DATA xbf800000<>+0(SB)/4, $0xbf800000
+GLOBL xbf800000<>(SB), RODATA|NOPTR, $4
+
+// func mapCosAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·mapCosAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VBROADCASTSS x7fffffff<>+0(SB), Z3
+	VANDPS       Z2, Z0, Z2
+	VANDPS       Z3, Z1, Z3
+	VBROADCASTSS x49800000<>+0(SB), Z8
+	VBROADCASTSS x49800000<>+0(SB), Z9
+	VCMPPS       $0x11, Z8, Z2, K1
+	VCMPPS       $0x11, Z9, Z3, K2
+	VBROADCASTSS x7fc00000<>+0(SB), Z2
+	VBROADCASTSS x7fc00000<>+0(SB), Z3
+	VBLENDMPS    Z0, Z2, K1, Z4
+	VBLENDMPS    Z1, Z3, K2, Z5
+	VBROADCASTSS x3ea2f983<>+0(SB), Z0
+	VBROADCASTSS x3ea2f983<>+0(SB), Z1
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z5, Z1
+	VBROADCASTSS x3f000000<>+0(SB), Z2
+	VBROADCASTSS x3f000000<>+0(SB), Z3
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VCVTPS2DQ    Z0, Z0
+	VCVTPS2DQ    Z1, Z1
+	VCVTDQ2PS    Z0, Z2
+	VCVTDQ2PS    Z1, Z3
+	VBROADCASTSS x3f000000<>+0(SB), Z8
+	VBROADCASTSS x3f000000<>+0(SB), Z9
+	VSUBPS       Z8, Z2, Z2
+	VSUBPS       Z9, Z3, Z3
+	VBROADCASTSS x33bbbd2e<>+0(SB), Z8
+	VBROADCASTSS x33bbbd2e<>+0(SB), Z9
+	VBROADCASTSS xc0490fdb<>+0(SB), Z10
+	VFMADD231PS  Z2, Z10, Z4
+	VFMADD231PS  Z2, Z8, Z4
+	VBROADCASTSS xc0490fdb<>+0(SB), Z2
+	VFMADD231PS  Z3, Z2, Z5
+	VFMADD231PS  Z3, Z9, Z5
+	VMULPS       Z4, Z4, Z2
+	VMULPS       Z5, Z5, Z3
+	VBROADCASTSS x2f309231<>+0(SB), Z8
+	VBROADCASTSS x2f309231<>+0(SB), Z9
+	VFMADD213PS  allb2d7322b<>+0(SB), Z2, Z8
+	VFMADD213PS  allb2d7322b<>+0(SB), Z3, Z9
+	VFMADD213PS  all3638ef1d<>+0(SB), Z2, Z8
+	VFMADD213PS  all3638ef1d<>+0(SB), Z3, Z9
+	VFMADD213PS  allb9500d01<>+0(SB), Z2, Z8
+	VFMADD213PS  allb9500d01<>+0(SB), Z3, Z9
+	VFMADD213PS  all3c088889<>+0(SB), Z2, Z8
+	VFMADD213PS  all3c088889<>+0(SB), Z3, Z9
+	VFMADD213PS  allbe2aaaab<>+0(SB), Z2, Z8
+	VFMADD213PS  allbe2aaaab<>+0(SB), Z3, Z9
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z8
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z9
+	VMULPS       Z8, Z4, Z2
+	VMULPS       Z9, Z5, Z3
+	VBROADCASTSS xbf800000<>+0(SB), Z8
+	VBROADCASTSS xbf800000<>+0(SB), Z9
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z9, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z8
+	VBROADCASTSS x3f800000<>+0(SB), Z9
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z9, Z3
+	VPSLLD       $0x1f, Z0, Z0
+	VPSLLD       $0x1f, Z1, Z1
+	VXORPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VXORPS       Z1, Z3, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Z0
+	VBROADCASTSS x7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS x49800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	VBROADCASTSS x7fc00000<>+0(SB), Z1
+	VBLENDMPS    Z0, Z1, K1, Z6
+	VBROADCASTSS x3ea2f983<>+0(SB), Z0
+	VMULPS       Z0, Z6, Z0
+	VBROADCASTSS x3f000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VCVTDQ2PS    Z0, Z1
+	VBROADCASTSS x3f000000<>+0(SB), Z2
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS x33bbbd2e<>+0(SB), Z2
+	VBROADCASTSS xc0490fdb<>+0(SB), Z3
+	VFMADD231PS  Z1, Z3, Z6
+	VFMADD231PS  Z1, Z2, Z6
+	VMULPS       Z6, Z6, Z1
+	VBROADCASTSS x2f309231<>+0(SB), Z2
+	VFMADD213PS  allb2d7322b<>+0(SB), Z1, Z2
+	VFMADD213PS  all3638ef1d<>+0(SB), Z1, Z2
+	VFMADD213PS  allb9500d01<>+0(SB), Z1, Z2
+	VFMADD213PS  all3c088889<>+0(SB), Z1, Z2
+	VFMADD213PS  allbe2aaaab<>+0(SB), Z1, Z2
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z2
+	VMULPS       Z2, Z6, Z1
+	VBROADCASTSS xbf800000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VPSLLD       $0x1f, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        DI, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
+	VBROADCASTSS x7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS x49800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K2
+	VBROADCASTSS x7fc00000<>+0(SB), Z1
+	VBLENDMPS    Z0, Z1, K2, Z7
+	VBROADCASTSS x3ea2f983<>+0(SB), Z0
+	VMULPS       Z0, Z7, Z0
+	VBROADCASTSS x3f000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VCVTDQ2PS    Z0, Z1
+	VBROADCASTSS x3f000000<>+0(SB), Z2
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS x33bbbd2e<>+0(SB), Z2
+	VBROADCASTSS xc0490fdb<>+0(SB), Z3
+	VFMADD231PS  Z1, Z3, Z7
+	VFMADD231PS  Z1, Z2, Z7
+	VMULPS       Z7, Z7, Z1
+	VBROADCASTSS x2f309231<>+0(SB), Z2
+	VFMADD213PS  allb2d7322b<>+0(SB), Z1, Z2
+	VFMADD213PS  all3638ef1d<>+0(SB), Z1, Z2
+	VFMADD213PS  allb9500d01<>+0(SB), Z1, Z2
+	VFMADD213PS  all3c088889<>+0(SB), Z1, Z2
+	VFMADD213PS  allbe2aaaab<>+0(SB), Z1, Z2
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z2
+	VMULPS       Z2, Z7, Z1
+	VBROADCASTSS xbf800000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VPSLLD       $0x1f, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x3f000000<>+0(SB)/4, $0x3f000000
+GLOBL x3f000000<>(SB), RODATA|NOPTR, $4
+
 // func mapAddAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·mapAddAVX512(SB), NOSPLIT, $0-144

@@ -43,6 +43,9 @@ func newNEON() *Set {
 	s.maps[ir.Relu] = mapReluNEON
 	s.maps[ir.Gelu] = mapGeluNEON
 	s.maps[ir.GeluSlope] = mapGeluSlopeNEON
+	s.maps[ir.Floor] = mapFloorNEON
+	s.maps[ir.Sin] = mapSinNEON
+	s.maps[ir.Cos] = mapCosNEON
 	s.maps[ir.Add] = mapAddNEON
 	s.maps[ir.Sub] = mapSubNEON
 	s.maps[ir.Mul] = mapMulNEON
@@ -104,6 +107,9 @@ func mapSigmoidNEON(dst, x, y, z Rows, rows, n int)
 func mapReluNEON(dst, x, y, z Rows, rows, n int)
 func mapGeluNEON(dst, x, y, z Rows, rows, n int)
 func mapGeluSlopeNEON(dst, x, y, z Rows, rows, n int)
+func mapFloorNEON(dst, x, y, z Rows, rows, n int)
+func mapSinNEON(dst, x, y, z Rows, rows, n int)
+func mapCosNEON(dst, x, y, z Rows, rows, n int)
 func mapAddNEON(dst, x, y, z Rows, rows, n int)
 func mapSubNEON(dst, x, y, z Rows, rows, n int)
 func mapMulNEON(dst, x, y, z Rows, rows, n int)

@@ -6136,6 +6136,308 @@ tailDone:
 	CBNZ R5, row
 	RET
 
+// func mapFloorNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mapFloorNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	WORD $0x4e21a801 // fcvtns v1.4s, v0.4s
+	WORD $0x4e21d822 // scvtf v2.4s, v1.4s
+	WORD $0x6ea0e441 // fcmgt v1.4s, v2.4s, v0.4s
+	FMOVQ 48(R26), F3
+	FMOVQ 32(R26), F4
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
+	WORD $0x4ea5d441 // fsub v1.4s, v2.4s, v5.4s
+	FMOVQ 16(R26), F2
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	FMOVQ 624(R26), F2
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD $0x4ea41c82 // mov v2.16b, v4.16b
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	WORD $0x4e21a801 // fcvtns v1.4s, v0.4s
+	WORD $0x4e21d822 // scvtf v2.4s, v1.4s
+	WORD $0x6ea0e441 // fcmgt v1.4s, v2.4s, v0.4s
+	FMOVQ 48(R26), F3
+	FMOVQ 32(R26), F4
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
+	WORD $0x4ea5d441 // fsub v1.4s, v2.4s, v5.4s
+	FMOVQ 16(R26), F2
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	FMOVQ 624(R26), F2
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD $0x4ea41c82 // mov v2.16b, v4.16b
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
+// func mapSinNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mapSinNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 16(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 640(R26), F1
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	FMOVQ 384(R26), F1
+	WORD $0x4ea31c62 // mov v2.16b, v3.16b
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ 656(R26), F0
+	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
+	FMOVQ 32(R26), F0
+	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
+	WORD $0x4e21a860 // fcvtns v0.4s, v3.4s
+	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
+	FMOVQ 32(R26), F3
+	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
+	FMOVQ 672(R26), F1
+	FMOVQ 688(R26), F3
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	FMOVQ 704(R26), F3
+	FMOVQ 720(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 736(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 752(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 768(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 784(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 48(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	FMOVQ 800(R26), F2
+	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4ea1f462 // fmin v2.4s, v3.4s, v1.4s
+	WORD $0x4f3f5401 // shl v1.4s, v0.4s, #31
+	WORD $0x6e211c40 // eor v0.16b, v2.16b, v1.16b
+	FMOVQ F0, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVQ 16(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 640(R26), F1
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	FMOVQ 384(R26), F1
+	WORD $0x4ea31c62 // mov v2.16b, v3.16b
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ 656(R26), F0
+	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
+	FMOVQ 32(R26), F0
+	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
+	WORD $0x4e21a860 // fcvtns v0.4s, v3.4s
+	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
+	FMOVQ 32(R26), F3
+	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
+	FMOVQ 672(R26), F1
+	FMOVQ 688(R26), F3
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	FMOVQ 704(R26), F3
+	FMOVQ 720(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 736(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 752(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 768(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 784(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 48(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	FMOVQ 800(R26), F2
+	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4ea1f462 // fmin v2.4s, v3.4s, v1.4s
+	WORD $0x4f3f5401 // shl v1.4s, v0.4s, #31
+	WORD $0x6e211c40 // eor v0.16b, v2.16b, v1.16b
+	FMOVS F0, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
+// func mapCosNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mapCosNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 16(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 640(R26), F1
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	FMOVQ 384(R26), F1
+	WORD $0x4ea31c62 // mov v2.16b, v3.16b
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ 656(R26), F0
+	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
+	FMOVQ 816(R26), F0
+	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
+	WORD $0x4e21a860 // fcvtns v0.4s, v3.4s
+	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
+	FMOVQ 816(R26), F3
+	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
+	FMOVQ 672(R26), F1
+	FMOVQ 688(R26), F3
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	FMOVQ 704(R26), F3
+	FMOVQ 720(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 736(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 752(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 768(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 784(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 48(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	FMOVQ 800(R26), F2
+	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4ea1f462 // fmin v2.4s, v3.4s, v1.4s
+	WORD $0x4f3f5401 // shl v1.4s, v0.4s, #31
+	WORD $0x6e211c40 // eor v0.16b, v2.16b, v1.16b
+	FMOVQ F0, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVQ 16(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 640(R26), F1
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	FMOVQ 384(R26), F1
+	WORD $0x4ea31c62 // mov v2.16b, v3.16b
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ 656(R26), F0
+	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
+	FMOVQ 816(R26), F0
+	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
+	WORD $0x4e21a860 // fcvtns v0.4s, v3.4s
+	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
+	FMOVQ 816(R26), F3
+	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
+	FMOVQ 672(R26), F1
+	FMOVQ 688(R26), F3
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	FMOVQ 704(R26), F3
+	FMOVQ 720(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 736(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 752(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 768(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 784(R26), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 48(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	FMOVQ 800(R26), F2
+	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4ea1f462 // fmin v2.4s, v3.4s, v1.4s
+	WORD $0x4f3f5401 // shl v1.4s, v0.4s, #31
+	WORD $0x6e211c40 // eor v0.16b, v2.16b, v1.16b
+	FMOVS F0, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
 // func mapAddNEON(dst, x, y, z Rows, rows, n int)
 TEXT ·mapAddNEON(SB), NOSPLIT, $0-144
 	MOVD n+136(FP), R0
@@ -6845,16 +7147,16 @@ row:
 vectors:
 	FMOVQ 0(R3), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 624(R26), F2
+	FMOVQ 832(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 848(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
-	FMOVQ 656(R26), F2
+	FMOVQ 864(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
 	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 672(R26), F1
+	FMOVQ 880(R26), F1
 	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
 	FMOVQ 0(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
@@ -6875,16 +7177,16 @@ vectorsDone:
 tail:
 	FMOVS 0(R3), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 624(R26), F2
+	FMOVQ 832(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 848(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
-	FMOVQ 656(R26), F2
+	FMOVQ 864(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
 	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 672(R26), F1
+	FMOVQ 880(R26), F1
 	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
 	FMOVQ 0(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
@@ -7196,7 +7498,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R26
 	MOVWU counter+24(FP), R25
 	VDUP R25, V0.S4
-	FMOVQ 688(R26), F1
+	FMOVQ 896(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	MOVWU key+28(FP), R25
 	VDUP R25, V0.S4
@@ -7207,31 +7509,31 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 vectors:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 704(R26), F1
+	FMOVQ 912(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 720(R26), F1
+	FMOVQ 928(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 704(R26), F1
+	FMOVQ 912(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 720(R26), F1
+	FMOVQ 928(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 736(R26), F1
+	FMOVQ 944(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVQ F4, 0(R0)
-	FMOVQ 752(R26), F1
+	FMOVQ 960(R26), F1
 	WORD $0x4ea18443 // add v3.4s, v2.4s, v1.4s
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	ADD $16, R0
@@ -7243,31 +7545,31 @@ vectorsDone:
 tail:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 704(R26), F1
+	FMOVQ 912(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 720(R26), F1
+	FMOVQ 928(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 704(R26), F1
+	FMOVQ 912(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 720(R26), F1
+	FMOVQ 928(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 736(R26), F1
+	FMOVQ 944(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVS F4, 0(R0)
-	FMOVQ 624(R26), F1
+	FMOVQ 832(R26), F1
 	WORD $0x4ea18443 // add v3.4s, v2.4s, v1.4s
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	ADD $4, R0
@@ -7544,22 +7846,48 @@ DATA constants<>+592(SB)/8, $0x3e0279063e027906
 DATA constants<>+600(SB)/8, $0x3e0279063e027906
 DATA constants<>+608(SB)/8, $0x3ecc422a3ecc422a
 DATA constants<>+616(SB)/8, $0x3ecc422a3ecc422a
-DATA constants<>+624(SB)/8, $0x0000000100000001
-DATA constants<>+632(SB)/8, $0x0000000100000001
-DATA constants<>+640(SB)/8, $0x00007fff00007fff
-DATA constants<>+648(SB)/8, $0x00007fff00007fff
-DATA constants<>+656(SB)/8, $0xffff0000ffff0000
-DATA constants<>+664(SB)/8, $0xffff0000ffff0000
-DATA constants<>+672(SB)/8, $0x0080000000800000
-DATA constants<>+680(SB)/8, $0x0080000000800000
-DATA constants<>+688(SB)/8, $0x0000000100000000
-DATA constants<>+696(SB)/8, $0x0000000300000002
-DATA constants<>+704(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+712(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+720(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+728(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+736(SB)/8, $0x3380000033800000
-DATA constants<>+744(SB)/8, $0x3380000033800000
-DATA constants<>+752(SB)/8, $0x0000000400000004
-DATA constants<>+760(SB)/8, $0x0000000400000004
-GLOBL constants<>(SB), RODATA|NOPTR, $768
+DATA constants<>+624(SB)/8, $0x4b0000004b000000
+DATA constants<>+632(SB)/8, $0x4b0000004b000000
+DATA constants<>+640(SB)/8, $0x4980000049800000
+DATA constants<>+648(SB)/8, $0x4980000049800000
+DATA constants<>+656(SB)/8, $0x3ea2f9833ea2f983
+DATA constants<>+664(SB)/8, $0x3ea2f9833ea2f983
+DATA constants<>+672(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constants<>+680(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constants<>+688(SB)/8, $0xc0490fdbc0490fdb
+DATA constants<>+696(SB)/8, $0xc0490fdbc0490fdb
+DATA constants<>+704(SB)/8, $0x2f3092312f309231
+DATA constants<>+712(SB)/8, $0x2f3092312f309231
+DATA constants<>+720(SB)/8, $0xb2d7322bb2d7322b
+DATA constants<>+728(SB)/8, $0xb2d7322bb2d7322b
+DATA constants<>+736(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+744(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+752(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+760(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+768(SB)/8, $0x3c0888893c088889
+DATA constants<>+776(SB)/8, $0x3c0888893c088889
+DATA constants<>+784(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+792(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+800(SB)/8, $0xbf800000bf800000
+DATA constants<>+808(SB)/8, $0xbf800000bf800000
+DATA constants<>+816(SB)/8, $0x3f0000003f000000
+DATA constants<>+824(SB)/8, $0x3f0000003f000000
+DATA constants<>+832(SB)/8, $0x0000000100000001
+DATA constants<>+840(SB)/8, $0x0000000100000001
+DATA constants<>+848(SB)/8, $0x00007fff00007fff
+DATA constants<>+856(SB)/8, $0x00007fff00007fff
+DATA constants<>+864(SB)/8, $0xffff0000ffff0000
+DATA constants<>+872(SB)/8, $0xffff0000ffff0000
+DATA constants<>+880(SB)/8, $0x0080000000800000
+DATA constants<>+888(SB)/8, $0x0080000000800000
+DATA constants<>+896(SB)/8, $0x0000000100000000
+DATA constants<>+904(SB)/8, $0x0000000300000002
+DATA constants<>+912(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+920(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+928(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+936(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+944(SB)/8, $0x3380000033800000
+DATA constants<>+952(SB)/8, $0x3380000033800000
+DATA constants<>+960(SB)/8, $0x0000000400000004
+DATA constants<>+968(SB)/8, $0x0000000400000004
+GLOBL constants<>(SB), RODATA|NOPTR, $976

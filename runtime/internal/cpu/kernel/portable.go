@@ -70,6 +70,12 @@ func mapGo(f ir.Func, dst, x, y, z []float32) {
 		unary(func(x float64) float64 { return x * normalCDF(x) })
 	case ir.GeluSlope:
 		unary(func(x float64) float64 { return normalCDF(x) + x*math.Exp(-x*x/2)/math.Sqrt(2*math.Pi) })
+	case ir.Floor:
+		unary(math.Floor)
+	case ir.Sin:
+		unary(func(x float64) float64 { return math.Sin(angle(x)) })
+	case ir.Cos:
+		unary(func(x float64) float64 { return math.Cos(angle(x)) })
 	case ir.Add:
 		binary(func(a, b float32) float32 { return a + b })
 	case ir.Sub:
@@ -104,6 +110,13 @@ func pick(condition bool, yes, no float32) float32 {
 		return yes
 	}
 	return no
+}
+
+func angle(x float64) float64 {
+	if math.Abs(x) >= ir.MaxAngle {
+		return math.NaN()
+	}
+	return x
 }
 
 func normalCDF(x float64) float64 { return math.Erfc(-x/math.Sqrt2) / 2 }

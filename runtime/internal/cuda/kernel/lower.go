@@ -44,6 +44,10 @@ func lower(l Launch) Work {
 		return gather(in[0], in[1], out[0])
 	case ir.ScatterAdd:
 		return scatterAdd(in[0], in[1], out[0], l.Scratch)
+	case ir.Slice:
+		return slice(op, in[0], out[0])
+	case *ir.Place:
+		return place(op, in, out[0])
 	case ir.Normalize:
 		return normalize(op, in[0], out[0], out[1])
 	case ir.NormalizeGrad:

@@ -53,6 +53,8 @@ func overMatrix(rows, n int) []Launch {
 		launchOf(ir.Gather{}, ir.Shape{65, n}, column),
 		launchOf(ir.ScatterAdd{Rows: 65}, x, column),
 		launchOf(ir.ScatterAdd{Rows: rows}, ir.Shape{7, n}, ir.Shape{7}),
+		launchOf(ir.Slice{Axis: 1, To: n}, x),
+		launchOf(&ir.Place{Axis: 1, Size: n, Offsets: []int{0}}, x),
 		launchOf(ir.Normalize{}, x),
 		launchOf(ir.NormalizeGrad{}, x, x, column),
 		launchOf(ir.Rotary{Heads: 1}, ir.Shape{1, rows, 2 * n}, column),

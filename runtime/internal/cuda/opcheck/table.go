@@ -23,6 +23,7 @@ func Cases() []Case {
 	t.reductions()
 	t.rows()
 	t.lookups()
+	t.slices()
 	t.images()
 	t.sequences()
 	t.bfloat16()
@@ -48,6 +49,7 @@ func LargeCases() []Case {
 	for _, shape := range []ir.Shape{{700, 10000}, {67, 50257}, {70001, 65}, {8192, 768}} {
 		t.row(shape)
 	}
+	t.slice(70001, 37)
 	t.lookup(10000, 650, 700)
 	t.lookup(70001, 12, 70003)
 	t.lookup(65, 384, 16384)

@@ -3,6 +3,8 @@ package main
 import (
 	"math"
 	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/ir"
 )
 
 const signBit = 1 << 31
@@ -89,6 +91,32 @@ func (g formulas[V, M]) geluSlope(x V) V {
 func (g formulas[V, M]) sign(x V) V {
 	zero := g.constant(0)
 	return g.sub(g.indicator(g.compare(zero, less, x)), g.indicator(g.compare(x, less, zero)))
+}
+
+// floor leaves alone what is too large to have a fraction.
+func (g formulas[V, M]) floor(x V) V {
+	nearest := g.toFloat(g.toInt(x))
+	below := g.sub(nearest, g.indicator(g.compare(x, less, nearest)))
+	return g.choose(g.compare(g.abs(x), less, g.constant(1<<23)), below, x)
+}
+
+// π in two parts, the first a float32.
+const (
+	piHigh = float64(float32(math.Pi))
+	piLow  = math.Pi - piHigh
+)
+
+func (g formulas[V, M]) sin(x V) V { return g.wave(x, 0) }
+func (g formulas[V, M]) cos(x V) V { return g.wave(x, 0.5) }
+
+// wave is sin(x + phase·π). That is (-1)ⁿ·sin r with |r| ≤ π/2, and sin r by its Taylor series.
+func (g formulas[V, M]) wave(x V, phase float64) V {
+	x = g.choose(g.compare(g.abs(x), less, g.constant(ir.MaxAngle)), x, g.constant(math.NaN()))
+	whole := g.toInt(g.add(g.mul(x, g.constant(1/math.Pi)), g.constant(phase)))
+	n := g.sub(g.toFloat(whole), g.constant(phase))
+	r := g.mulAdd(n, g.constant(-piLow), g.mulAdd(n, g.constant(-piHigh), x))
+	y := g.mul(r, g.polynomial(g.mul(r, r), 1, -1.0/6, 1.0/120, -1.0/5040, 1.0/362880, -1.0/39916800, 1.0/6227020800))
+	return g.xor(g.atMost(1, g.atLeast(-1, y)), g.shiftLeft(whole, 31))
 }
 
 // noise is the vector form of the kernel package's uniformGo.

@@ -8,6 +8,9 @@
 __device__ __forceinline__ float normal_cdf(float x) { return 0.5f * erfcf(-0.70710678f * x); }
 __device__ __forceinline__ float normal_density(float x) { return 0.39894228f * expf(-0.5f * x * x); }
 
+constexpr float kMaxAngle = 1 << 20;  // ir.MaxAngle
+__device__ __forceinline__ float angle(float x) { return fabsf(x) < kMaxAngle ? x : not_a_number(); }
+
 __device__ __forceinline__ float fn_copy(float x) { return x; }
 __device__ __forceinline__ float fn_neg(float x) { return -x; }
 __device__ __forceinline__ float fn_abs(float x) { return fabsf(x); }
@@ -20,6 +23,9 @@ __device__ __forceinline__ float fn_sigmoid(float x) { return 1.0f / (1.0f + exp
 __device__ __forceinline__ float fn_relu(float x) { return max_or_nan(x, 0.0f); }
 __device__ __forceinline__ float fn_gelu(float x) { return x * normal_cdf(x); }
 __device__ __forceinline__ float fn_gelu_slope(float x) { return normal_cdf(x) + x * normal_density(x); }
+__device__ __forceinline__ float fn_floor(float x) { return floorf(x); }
+__device__ __forceinline__ float fn_sin(float x) { return sinf(angle(x)); }
+__device__ __forceinline__ float fn_cos(float x) { return cosf(angle(x)); }
 
 __device__ __forceinline__ float fn_add(float x, float y) { return x + y; }
 __device__ __forceinline__ float fn_sub(float x, float y) { return x - y; }
