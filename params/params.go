@@ -121,9 +121,15 @@ func (p *Params) nearestOrigin() Origin {
 // no value, and siblings that share a name.
 func Check(root *Params) Errors {
 	var errs Errors
+	waived := map[Value]bool{}
 	for p := range root.Nodes() {
+		if p.class.Waived != "" {
+			if unused, err := p.Get(p.class.Waived); err == nil {
+				waived[unused] = true
+			}
+		}
 		for f, v := range p.All() {
-			if f.Required && isNone(v) {
+			if f.Required && isNone(v) && !waived[p] {
 				errs = append(errs, p.errorf(f.Name, "%s requires %s; set it to %s", p.class.Name, f.Name, f.Type))
 			}
 			if list, ok := v.(*List); ok {

@@ -13,6 +13,9 @@ type Class struct {
 	Doc      string
 	Families []string // the nouns that it answers to, such as "layer"
 	Fields   []*Field
+	// Waived is the path, if any, of a descendant that the class has no use for,
+	// and whose required params may therefore be left out.
+	Waived string
 }
 
 // A Field is one param of a class.

@@ -11,8 +11,8 @@
 //	func init() { registry.Register(Dense{Activation: Linear}) }
 //
 // The struct embeds [Node], directly or not. Embedded structs are flattened,
-// and the doc tag of the first is the class's documentation. Fields without a
-// param tag are ignored.
+// and the doc tag of the first is the class's documentation. Its waives tag, if
+// any, is [params.Class.Waived]. Fields without a param tag are ignored.
 //
 // # Types
 //

@@ -27,7 +27,7 @@ func (e *entry) derive() *params.Class {
 	slices.Sort(e.class.Families)
 	for f := range t.Fields() {
 		if f.Anonymous {
-			e.class.Doc = f.Tag.Get("doc")
+			e.class.Doc, e.class.Waived = f.Tag.Get("doc"), f.Tag.Get("waives")
 			break
 		}
 	}
