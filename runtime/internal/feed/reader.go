@@ -31,6 +31,12 @@ func (r *reader) read(pass input.Pass, skip int) error {
 		held *input.Batch // waits to learn whether it is the last
 		seen tally
 	)
+	if seeker, ok := r.source.(input.Seeker); ok && skip > 0 {
+		if err := seeker.Seek(skip); err != nil {
+			return err
+		}
+		seen.batches = skip
+	}
 	for {
 		b, err := r.take()
 		if err != nil {
