@@ -26,7 +26,10 @@ type Settings struct {
 	SkipRegularization bool
 	Bfloat16           bool      // MatMul, MatMulT, Conv2D and LSTM round their factors to bfloat16
 	Sequence           *Sequence // nil unless the input is text
-	Causal             bool      // no position may depend on a later one
+	Noise              Noise     // for weights
+	Averaging          Averaging
+	Frozen             bool // layers act as in evaluation, and their variables are not trained
+	Causal             bool // no position may depend on a later one
 }
 
 // A Scope is one layer's place in a graph.
@@ -49,7 +52,7 @@ func Root(g *ir.Graph, training bool) *Scope {
 }
 
 // Training reports whether the graph is for training, as opposed to evaluation.
-func (s *Scope) Training() bool { return s.training }
+func (s *Scope) Training() bool { return s.training && !s.settings.Frozen }
 
 // Settings returns the settings in force.
 func (s *Scope) Settings() Settings { return s.settings }
@@ -68,12 +71,16 @@ func (s *Scope) Within(name string, settings Settings, f func(*Scope)) {
 // Fail abandons the build. It does not return.
 func (*Scope) Fail(err error) { panic(ir.Failure{Err: err}) }
 
-// Weight returns a trainable variable that starts as the scope's Init says.
+// Weight returns a trainable variable that starts as the scope's Init says,
+// with the scope's Noise added.
 func (s *Scope) Weight(name string, shape ...int) Tensor {
 	key, initializer, shape := s.key(name), s.settings.Init, slices.Clone(shape)
-	return s.variable(name, shape, ir.Variable{Trainable: true, Drawn: true, Init: func(values []float32) {
+	w := s.variable(name, shape, ir.Variable{Trainable: true, Drawn: true, Init: func(values []float32) {
 		initializer.Init(values, shape, rand.New(rand.NewPCG(key, ir.MixKey(key, 0))))
 	}})
+	w = s.noisy(name, w)
+	s.taken[s.join(name)] = w // A layer that shares the weight shares its noise.
+	return w
 }
 
 // Bias returns a trainable variable that starts at zero.
@@ -121,8 +128,9 @@ func (s *Scope) Uniform(name string, shape ...int) Tensor {
 
 func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 	v.Path, v.Shape = s.join(name), slices.Clone(shape)
+	v.Trainable = v.Trainable && !s.settings.Frozen
 	v.Regularized = v.Trainable && !s.settings.SkipRegularization
-	return s.claim(name, s.graph.Add(&v))
+	return s.claim(name, s.averaged(s.graph.Add(&v)))
 }
 
 func (s *Scope) claim(name string, n *ir.Node) Tensor {

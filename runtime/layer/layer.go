@@ -26,13 +26,9 @@ type Layer interface {
 	Forward(s *graph.Scope, x graph.Tensor) graph.Tensor
 }
 
-// noise is the family of the param vn. No class belongs to it.
-type noise interface{ isNoise() }
-
 func init() {
 	registry.Family[Layer]("layer")
 	registry.Family[graph.Initializer]("initializer")
-	registry.Family[noise]("weight noise")
 }
 
 // Base holds the params that every layer and task has.
@@ -41,7 +37,7 @@ type Base struct {
 	Name                 string            `param:"name" doc:"A layer's name prefixes its variables, and defaults to its class and ordinal, such as dense_0. A task's names its run folder."`
 	ParamsInit           graph.Initializer `param:"params_init,inherit" doc:"Draws the first values of weights. None means as the parent, and XavierInit() at the root."`
 	RandomSeed           *int              `param:"random_seed,inherit" doc:"Seeds weights and noise. None means as the parent, and 0 at the root."`
-	VN                   noise             `param:"vn,inherit" doc:"Variational noise on weights. There is no class for it, so it must be None."`
+	VN                   *VariationalNoise `param:"vn,inherit" doc:"Noise that training adds to weights. None means as the parent, and as train.vn_std says at the root."`
 	FpropDtype           *string           `param:"fprop_dtype,inherit" choices:"float32,bfloat16" doc:"What the factors of matrix products and convolutions are rounded to, forward and backward. Weights and sums stay float32. None means as the parent, and float32 at the root."`
 	SkipLpRegularization *bool             `param:"skip_lp_regularization,inherit" doc:"Exempts variables from L1, L2 and weight decay. None means as the parent, and False at the root."`
 }
@@ -71,6 +67,9 @@ func (b *Base) Within(s *graph.Scope, name string, f func(*graph.Scope)) {
 	}
 	if b.RandomSeed != nil {
 		settings.Seed = uint64(*b.RandomSeed)
+	}
+	if b.VN != nil {
+		settings.Noise = b.VN.within(settings.Noise)
 	}
 	if b.FpropDtype != nil {
 		settings.Bfloat16 = *b.FpropDtype == "bfloat16"

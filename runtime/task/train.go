@@ -19,16 +19,27 @@ type Train struct {
 	SaveIntervalSteps    int               `param:"save_interval_steps,operational" min:"0" doc:"Steps between checkpoints. 0 is off."`
 	SaveIntervalSeconds  float64           `param:"save_interval_seconds,operational" min:"0" doc:"Seconds between checkpoints. 0 is off."`
 	SaveMaxToKeep        int               `param:"save_max_to_keep,operational" min:"1" doc:"How many of the newest checkpoints are kept."`
-	Learner              []learner.Learner `param:"learner,oneorlist,alias" doc:"Minimises the loss."`
+	Learner              []learner.Learner `param:"learner,oneorlist,alias" doc:"One learner or a list. Each minimises a loss over some of the variables."`
+	EMADecay             float64           `param:"ema_decay" min:"0" below:"1" doc:"Evaluates and generates with a moving average of each trainable variable, which keeps this much at each step. 0 is off."`
+	EMADecayMovingVars   bool              `param:"ema_decay_moving_vars" doc:"Averages BatchNorm's moving statistics too."`
+	VNStd                float64           `param:"vn_std" min:"0" doc:"The scale of the noise that training adds to weights; see vn. 0 is off."`
+	VNStartStep          int               `param:"vn_start_step" min:"0" doc:"How many steps go without that noise first."`
+	Watch
 }
 
-// Validate checks that the run has an end and a learner.
+// Validate checks that the run has an end, and that the settings agree. A task
+// within another ends with that one.
 func (t *Train) Validate() error {
 	switch {
-	case t.MaxSteps == nil && t.MaxEpochs == nil:
+	case t.MaxSteps == nil && t.MaxEpochs == nil && t.Path() == "train":
 		return t.Errorf("", "set max_steps or max_epochs, so that the run ends")
-	case len(t.Learner) != 1:
-		return t.Errorf("learner", "got %d learners, want 1: lingo trains with a single learner", len(t.Learner))
+	case len(t.Learner) == 0 && t.Path() != "train":
+		return t.Errorf("learner", "got no learner, want at least one")
+	case t.EMADecayMovingVars && t.EMADecay == 0:
+		return t.Errorf("ema_decay_moving_vars", "has no effect unless ema_decay is more than 0")
+	}
+	if err := learner.CheckNames(t.Learner); err != nil {
+		return err
 	}
 	return nil
 }

@@ -15,18 +15,9 @@ import (
 type mode uint8
 
 const (
-	training   mode = iota // outputs the four scalars below
+	training   mode = iota // outputs what minimize returns
 	evaluating             // outputs the sum and the weight of each metric, the loss first
 	decoding               // outputs the prediction
-)
-
-// The outputs of a training step.
-const (
-	lossSum = iota
-	lossWeight
-	gradNorm
-	finite
-	trainingOutputs
 )
 
 // A step is a task compiled for one mode and one shape of batch.
@@ -73,7 +64,7 @@ func (s *step) compile(t task.Task) error {
 			batch, settings := s.batch(), root.Settings()
 			settings.Sequence = s.sequence(batch)
 			root.Within("", settings, func(scope *graph.Scope) {
-				for _, x := range s.outputs(t, scope, t.Forward(scope, batch)) {
+				for _, x := range s.outputs(t, scope, batch, t.Forward(scope, batch)) {
 					outputs = append(outputs, ir.Value(x).Node())
 				}
 			})
@@ -115,12 +106,10 @@ func (s *step) sequence(batch task.Batch) *graph.Sequence {
 	return q
 }
 
-func (s *step) outputs(t task.Task, scope *graph.Scope, result task.Result) []graph.Tensor {
+func (s *step) outputs(t task.Task, scope *graph.Scope, batch task.Batch, result task.Result) []graph.Tensor {
 	switch s.mode {
 	case training:
-		sum, weight := result.Loss.Sum.Reshape(), result.Loss.Weight.Reshape()
-		norm, finite := t.TaskBase().Train.Learner[0].Minimize(scope, result.Objective)
-		return []graph.Tensor{sum, weight, norm, finite}
+		return minimize(scope, t.TaskBase(), batch, result)
 	case decoding:
 		return []graph.Tensor{result.Prediction}
 	}

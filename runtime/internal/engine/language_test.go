@@ -126,7 +126,7 @@ func TestLossPerSequenceScalesOnlyTheGradient(t *testing.T) {
 		}
 		results = append(results, result)
 	}
-	if a, b := results[0], results[1]; a.Loss != b.Loss || a.Weight != 5 || math.Abs(b.GradNorm/a.GradNorm-5) > 1e-5 {
+	if a, b := results[0], results[1]; a.Loss != b.Loss || a.Weight != 5 || math.Abs(b.Learners[0].GradNorm/a.Learners[0].GradNorm-5) > 1e-5 {
 		t.Errorf("for one sequence of 5 tokens, got %+v", results)
 	}
 }

@@ -97,7 +97,7 @@ func runTrial(t *testing.T, layers string, sets []string) (trial, outcome) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		tr.Batches, out.Losses, out.GradNorms = append(tr.Batches, b.Features), append(out.Losses, result.Loss), append(out.GradNorms, result.GradNorm)
+		tr.Batches, out.Losses, out.GradNorms = append(tr.Batches, b.Features), append(out.Losses, result.Loss), append(out.GradNorms, result.Learners[0].GradNorm)
 	}
 	b := randomBatch(tk, 11, 99)
 	tr.Batches = append(tr.Batches, b.Features)

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/learner"
 )
 
 // ErrNotFinite reports a training step that was not applied.
@@ -12,6 +14,14 @@ var ErrNotFinite = errors.New("the loss or a gradient is not finite")
 // A StepResult describes an update.
 type StepResult struct {
 	Loss, Weight float64 // the batch's mean, and its weight among batches
+	Skipped      bool    // something was not finite, and nothing has changed
+	Learners     []LearnerResult
+}
+
+// A LearnerResult is one learner's part in an update.
+type LearnerResult struct {
+	Name         string  // empty for the only learner
+	Loss, Weight float64 // of the metric that it minimises
 	GradNorm     float64 // before clipping
 	LearningRate float64
 }
@@ -43,16 +53,38 @@ func (e *Engine) Finish() ([]StepResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, at := range started {
-		report := reports[i*trainingOutputs:]
-		if report[finite] == 0 {
+	for _, at := range started {
+		if reports[finite] == 0 {
 			return e.results, ErrNotFinite
 		}
-		weight := float64(report[lossWeight])
-		rate := e.task.TaskBase().Train.Learner[0].Rate(at.Step, at.Epoch)
-		e.results = append(e.results, StepResult{float64(report[lossSum]) / weight, weight, float64(report[gradNorm]), rate})
+		reports = e.addResult(e.task.TaskBase().Train.Learner, at, reports)
 	}
 	return e.results, nil
+}
+
+// addResult reads the outputs of one step, and returns those that follow.
+func (e *Engine) addResult(learners []learner.Learner, at Progress, outputs []float32) []float32 {
+	// Each result reuses the slice of the one that was in its place.
+	n := len(e.results)
+	e.results = slices.Grow(e.results, 1)[:n+1]
+	result := &e.results[n]
+	result.Loss, result.Weight = meanLoss(outputs)
+	result.Skipped, result.Learners = outputs[taken] == 0, result.Learners[:0]
+	outputs = outputs[taskOutputs:]
+	for i := range learners {
+		part := LearnerResult{GradNorm: float64(outputs[gradNorm]), LearningRate: learners[i].Rate(at.Step, at.Epoch)}
+		part.Loss, part.Weight = meanLoss(outputs)
+		if len(learners) > 1 {
+			part.Name = learners[i].DefaultedName()
+		}
+		result.Learners, outputs = append(result.Learners, part), outputs[learnerOutputs:]
+	}
+	return outputs
+}
+
+func meanLoss(row []float32) (loss, weight float64) {
+	weight = float64(row[lossWeight])
+	return float64(row[lossSum]) / weight, weight
 }
 
 // Train makes one update, and waits for it.

@@ -24,13 +24,14 @@ func (a *Accumulator) Validate() error {
 
 // Updater implements Optimizer.
 func (a *Accumulator) Updater(s *graph.Scope, pace Pace) Updater {
-	pace = pace.every(s, a.Steps)
-	update := a.Inner.Updater(s, pace)
+	inner, last := pace.every(s, a.Steps)
+	update := a.Inner.Updater(s, inner)
 	return func(s *graph.Scope, p Param) graph.Tensor {
 		pending := s.State("accumulated", 0, p.Value.Shape()...)
 		sum := pending.Add(p.Grad)
-		s.Update(pending, graph.Where(pace.due, s.Const(0), sum))
+		// A skipped last step drops the sum too, or the next update would be twice as large.
+		s.Update(pending, graph.Where(last, s.Const(0), pace.due.choose(sum, pending)))
 		p.Grad = sum.Times(1 / float64(a.Steps))
-		return pace.ifDue(update(s, p), p.Value)
+		return inner.due.choose(update(s, p), p.Value)
 	}
 }

@@ -3,32 +3,63 @@
 package learner
 
 import (
+	"errors"
+
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/internal/ir"
 )
 
-// Scope is the name of the scope that holds a learner's work and state.
+// Scope is the name of the scope that holds the learners' work and state. If
+// there are several, each has a scope of its own name within it.
 const Scope = "optimizer"
 
-// Learner minimises a task's loss.
+// MainLoss names the loss that a task minimises by default.
+const MainLoss = "loss"
+
+// Learner minimises one of a task's losses.
 type Learner struct {
-	registry.Node  `doc:"Minimises the loss: adds the penalties to the gradients, clips them, and hands them to the optimizer."`
-	LearningRate   float64   `param:"learning_rate,required" min:"0" doc:"The step size, before the schedule."`
-	Schedule       Schedule  `param:"lr_schedule" doc:"Multiplies the learning rate at each step."`
-	Optimizer      Optimizer `param:"optimizer" doc:"Turns gradients into updates."`
-	L1             float64   `param:"l1_regularizer_weight" min:"0" doc:"Adds this times sign(w) to each gradient. The logged loss leaves the penalty out."`
-	L2             float64   `param:"l2_regularizer_weight" min:"0" doc:"Adds this times w to each gradient. The logged loss leaves the penalty out."`
-	ClipNorm       float64   `param:"clip_gradient_norm_to_value" min:"0" doc:"Scales the gradients down so that their joint norm is at most this. 0 is off."`
-	ClipSingleNorm float64   `param:"clip_gradient_single_norm_to_value" min:"0" doc:"Scales each variable's gradient down so that its norm is at most this. 0 is off."`
+	registry.Node  `doc:"Minimises a loss: adds the penalties to the gradients, clips them, and hands them to the optimizer."`
+	Name           string           `param:"name" doc:"Tells several learners apart in logs and checkpoints. The default is learner_0, learner_1 and so on."`
+	LossName       string           `param:"loss_name" doc:"The task's metric to minimise."`
+	Filter         *string          `param:"bprop_variable_filter" doc:"Trains only the variables in whose name this regular expression is found. None is all."`
+	Exclusion      *string          `param:"bprop_variable_exclusion" doc:"Trains no variable in whose name this regular expression is found."`
+	LearningRate   float64          `param:"learning_rate,required" min:"0" doc:"The step size, before the schedule."`
+	Schedule       Schedule         `param:"lr_schedule" doc:"Multiplies the learning rate at each step."`
+	Optimizer      Optimizer        `param:"optimizer" doc:"Turns gradients into updates."`
+	L1             float64          `param:"l1_regularizer_weight" min:"0" doc:"Adds this times sign(w) to each gradient. The logged loss leaves the penalty out."`
+	L2             float64          `param:"l2_regularizer_weight" min:"0" doc:"Adds this times w to each gradient. The logged loss leaves the penalty out."`
+	ClipNorm       float64          `param:"clip_gradient_norm_to_value" min:"0" doc:"Scales the gradients down so that their joint norm is at most this. 0 is off."`
+	ClipSingleNorm float64          `param:"clip_gradient_single_norm_to_value" min:"0" doc:"Scales each variable's gradient down so that its norm is at most this. 0 is off."`
+	ClipToZero     float64          `param:"grad_norm_to_clip_to_zero" min:"0" doc:"Zeroes the gradients of a step whose joint norm is at least this. 0 is off."`
+	Tracker        *GradNormTracker `param:"grad_norm_tracker" doc:"Zeroes the gradients of a step whose joint norm is far above the recent ones."`
+	SkipNonFinite  bool             `param:"skip_non_finite_steps" doc:"Skips a step whose loss or gradient is not finite, instead of stopping the run."`
 }
 
-func init() { registry.Register(Learner{Schedule: &ConstantSchedule{}, Optimizer: &Adam{}}) }
+func init() {
+	registry.Register(Learner{LossName: MainLoss, Schedule: &ConstantSchedule{}, Optimizer: &Adam{}})
+}
 
 // Validate refuses settings that contradict each other.
 func (l *Learner) Validate() error {
 	if l.ClipNorm > 0 && l.ClipSingleNorm > 0 {
 		return l.Errorf("clip_gradient_single_norm_to_value", "cannot be used with clip_gradient_norm_to_value; set one of them to 0")
+	}
+	if l.ClipToZero > 0 && l.ClipToZero <= l.ClipNorm {
+		return l.Errorf("grad_norm_to_clip_to_zero", "got %g, want more than clip_gradient_norm_to_value (%g), which would otherwise never apply", l.ClipToZero, l.ClipNorm)
+	}
+	return errors.Join(l.filter().check(), l.exclusion().check())
+}
+
+// CheckNames refuses two learners of one name.
+func CheckNames(learners []Learner) error {
+	seen := map[string]bool{}
+	for i := range learners {
+		name := learners[i].DefaultedName()
+		if seen[name] {
+			return learners[i].Errorf("name", "another learner is named %q too; give each its own name", name)
+		}
+		seen[name] = true
 	}
 	return nil
 }
@@ -53,41 +84,6 @@ type Param struct {
 	Regularized bool
 }
 
-// Minimize adds one update to the graph. It returns the norm of the gradients
-// before clipping, and whether that and the loss were finite. If they were not,
-// running the graph changes no variable.
-func (l *Learner) Minimize(s *graph.Scope, loss graph.Tensor) (gradNorm, finite graph.Tensor) {
-	params := gradients(loss)
-	if len(params) == 0 {
-		s.Fail(l.Errorf("", "the loss depends on no trainable variable"))
-	}
-	s.Within(Scope, s.Settings(), func(s *graph.Scope) {
-		squares, total := make([]graph.Tensor, len(params)), s.Const(0)
-		for i := range params {
-			params[i].Grad = l.penalized(params[i])
-			squares[i] = params[i].Grad.SumSquares()
-		}
-		for _, square := range squares {
-			total = total.Add(square)
-		}
-		gradNorm = total.Sqrt()
-		finite = tensor(ir.Apply(ir.RequireFinite{}, node(loss), node(gradNorm)))
-
-		jointFactor := clipFactor(gradNorm, l.ClipNorm)
-		update := l.Optimizer.Updater(s, Pace{rate: s.Scheduled(l.Rate), period: 1})
-		for i, p := range params {
-			switch {
-			case l.ClipNorm > 0:
-				p.Grad = p.Grad.Mul(jointFactor)
-			case l.ClipSingleNorm > 0:
-				p.Grad = p.Grad.Mul(clipFactor(squares[i].Sqrt(), l.ClipSingleNorm))
-			}
-			s.Within(p.Path, s.Settings(), func(s *graph.Scope) { s.Update(p.Value, update(s, p)) })
-		}
-	})
-	return gradNorm, finite
-}
-
 func (l *Learner) penalized(p Param) graph.Tensor {
 	grad := p.Grad
 	if p.Regularized && l.L2 > 0 {
@@ -97,27 +93,6 @@ func (l *Learner) penalized(p Param) graph.Tensor {
 		grad = grad.Add(p.Value.Sign().Times(l.L1))
 	}
 	return grad
-}
-
-func clipFactor(norm graph.Tensor, limit float64) graph.Tensor {
-	return norm.Const(limit).Div(norm.Maximum(norm.Const(limit)))
-}
-
-// gradients returns the trainable variables that the loss reaches.
-func gradients(loss graph.Tensor) (params []Param) {
-	var trainable []*ir.Node
-	for _, n := range node(loss).Graph().Nodes {
-		if v, ok := n.Op.(*ir.Variable); ok && v.Trainable {
-			trainable = append(trainable, n)
-		}
-	}
-	for i, grad := range ir.Gradients(node(loss), trainable) {
-		if grad != nil {
-			v := trainable[i].Op.(*ir.Variable)
-			params = append(params, Param{tensor(trainable[i]), tensor(grad), v.Path, v.Regularized})
-		}
-	}
-	return params
 }
 
 func node(t graph.Tensor) *ir.Node   { return ir.Value(t).Node() }

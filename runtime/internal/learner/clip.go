@@ -1,0 +1,73 @@
+package learner
+
+import (
+	"math"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+)
+
+// clipper returns a function that gives the gradient of d's i-th param as the
+// optimizer gets it.
+func (d *descent) clipper(s *graph.Scope, taken condition) func(i int) graph.Tensor {
+	jointFactor := clipFactor(d.norm, d.ClipNorm)
+	var accepted condition
+	if d.ClipToZero > 0 {
+		accepted = accepted.and(s.Const(d.ClipToZero).Greater(d.norm))
+	}
+	if d.Tracker != nil {
+		s.Within("grad_norm_tracker", s.Settings(), func(s *graph.Scope) {
+			accepted = accepted.and(d.Tracker.accepts(s, d.norm, taken))
+		})
+	}
+	return func(i int) graph.Tensor {
+		grad := d.params[i].Grad
+		switch {
+		case d.ClipNorm > 0:
+			grad = grad.Mul(jointFactor)
+		case d.ClipSingleNorm > 0:
+			grad = grad.Mul(clipFactor(d.squares[i].Sqrt(), d.ClipSingleNorm))
+		}
+		return accepted.choose(grad, s.Const(0))
+	}
+}
+
+func clipFactor(norm graph.Tensor, limit float64) graph.Tensor {
+	return norm.Const(limit).Div(norm.Maximum(norm.Const(limit)))
+}
+
+// GradNormTracker rejects outliers among gradient norms.
+type GradNormTracker struct {
+	registry.Node `doc:"Follows the mean and deviation of ln(1 + gradient norm), and zeroes the gradients of a step that lies far above that mean."`
+	Decay         float64 `param:"decay" above:"0" below:"1" doc:"How much of the statistics is kept at each step. Nothing is rejected until this to the power of the steps is below 0.25."`
+	LowerCap      float64 `param:"grad_norm_lower_cap" min:"0" doc:"Smaller norms count as this."`
+	ClipThreshold float64 `param:"clip_threshold" above:"0" doc:"How many standard deviations above the mean are accepted."`
+	ClipCapMin    float64 `param:"grad_norm_clip_cap_min" min:"0" doc:"Norms up to this are always accepted."`
+	DryRun        bool    `param:"dry_run" doc:"Counts the rejections, but accepts every step."`
+}
+
+func init() { registry.Register(GradNormTracker{Decay: 0.995, LowerCap: 0.01, ClipThreshold: 4}) }
+
+// accepts returns 0 for an outlier and otherwise 1, and adds the norm to the statistics.
+func (t *GradNormTracker) accepts(s *graph.Scope, norm graph.Tensor, taken condition) graph.Tensor {
+	const tiny, enoughWeight = 1e-6, 0.75
+	sum, squares, weight := s.State("log_mean", 0), s.State("log_mean_squared", 0), s.State("total_weight", 0)
+	rejections := s.State("total_rejections", 0)
+
+	divisor := weight.Maximum(s.Const(tiny))
+	mean := sum.Div(divisor)
+	deviation := squares.Div(divisor).Sub(mean.Mul(mean)).Maximum(s.Const(tiny)).Sqrt()
+	limit := mean.Add(deviation.Times(t.ClipThreshold)).Maximum(s.Const(math.Log1p(t.ClipCapMin)))
+	x := norm.Maximum(s.Const(t.LowerCap)).Plus(1).Log()
+	rejected := x.Greater(limit).Mul(weight.Greater(s.Const(enoughWeight)))
+
+	capped := x.Minimum(limit)
+	taken.update(s, sum, sum.Lerp(capped, 1-t.Decay))
+	taken.update(s, squares, squares.Lerp(capped.Mul(capped), 1-t.Decay))
+	taken.update(s, weight, weight.Lerp(s.Const(1), 1-t.Decay))
+	taken.update(s, rejections, rejections.Add(rejected))
+	if t.DryRun {
+		return s.Const(1)
+	}
+	return s.Const(1).Sub(rejected)
+}

@@ -1,0 +1,113 @@
+package learner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/ir"
+)
+
+// A Loss is a scalar that a learner can be asked to minimise.
+type Loss struct {
+	Name  string
+	Value graph.Tensor
+}
+
+// A descent is one learner's part in a step.
+type descent struct {
+	*Learner
+	scope    string // within Scope
+	loss     graph.Tensor
+	selected variables
+
+	params  []Param        // those selected that the loss reaches
+	squares []graph.Tensor // of each one's gradient, summed
+	norm    graph.Tensor   // of all their gradients
+}
+
+// differentiate gives each learner its gradients. Learners of one loss share a
+// backward pass, which goes no further back than their variables.
+func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variables) []*descent {
+	descents, wanted := make([]*descent, len(learners)), map[string]variables{}
+	for i := range learners {
+		l := &learners[i]
+		descents[i] = &descent{Learner: l, loss: l.lossAmong(s, losses, all), selected: l.selection(s, all)}
+		if len(learners) > 1 {
+			descents[i].scope = l.DefaultedName()
+		}
+		wanted[l.LossName] = append(wanted[l.LossName], descents[i].selected...)
+	}
+	grads := map[string][]*ir.Node{} // in the order of wanted
+	for _, d := range descents {
+		wrt := wanted[d.LossName]
+		if grads[d.LossName] == nil {
+			grads[d.LossName] = ir.Gradients(node(d.loss), wrt)
+		}
+		for _, n := range d.selected {
+			if grad := grads[d.LossName][slices.Index(wrt, n)]; grad != nil {
+				v := variableOf(n)
+				d.params = append(d.params, Param{tensor(n), tensor(grad), v.Path, v.Regularized})
+			}
+		}
+		if len(d.params) == 0 {
+			s.Fail(d.unreached(losses, all))
+		}
+	}
+	return descents
+}
+
+func (l *Learner) lossAmong(s *graph.Scope, losses []Loss, all variables) graph.Tensor {
+	i := slices.IndexFunc(losses, func(loss Loss) bool { return loss.Name == l.LossName })
+	if i < 0 {
+		s.Fail(l.Errorf("loss_name", "the task has no metric %q; it can minimise %s", l.LossName, minimisable(losses, all)))
+	}
+	return losses[i].Value
+}
+
+// unreached says why a learner has no gradient at all.
+func (d *descent) unreached(losses []Loss, all variables) error {
+	if reached := reachedBy(d.loss, all); len(reached) > 0 {
+		return d.Errorf("", "%s depends on none of the selected variables (%v), but on %v", d.LossName, d.selected, reached)
+	}
+	if names := minimisable(losses, all); names != "" {
+		return d.Errorf("loss_name", "%s has no gradient; the task can minimise %s", d.LossName, names)
+	}
+	return d.Errorf("", "the loss depends on no trainable variable")
+}
+
+func reachedBy(loss graph.Tensor, all variables) (reached variables) {
+	for i, grad := range ir.Gradients(node(loss), all) {
+		if grad != nil {
+			reached = append(reached, all[i])
+		}
+	}
+	return reached
+}
+
+func minimisable(losses []Loss, all variables) string {
+	var names []string
+	for _, loss := range losses {
+		if len(reachedBy(loss.Value, all)) > 0 {
+			names = append(names, loss.Name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// measure penalises and masks the gradients, and takes their norms.
+func (d *descent) measure(s *graph.Scope, masks map[*ir.Node]graph.Tensor) {
+	total := s.Const(0)
+	for i := range d.params {
+		p := &d.params[i]
+		p.Grad = d.penalized(*p)
+		if mask, ok := masks[node(p.Value)]; ok {
+			p.Grad = graph.Where(mask, p.Grad, s.Const(0))
+		}
+		d.squares = append(d.squares, p.Grad.SumSquares())
+	}
+	for _, square := range d.squares {
+		total = total.Add(square)
+	}
+	d.norm = total.Sqrt()
+}
