@@ -8,7 +8,7 @@ import (
 	"github.com/lingo/lingo/runtime/input"
 )
 
-// dice draws the order of text in training. Checkpoints rely on that order, so
+// dice draws the order of text and of mixes. Checkpoints rely on that order, so
 // it uses only ChaCha8's raw output, which a specification fixes.
 type dice struct{ source rand.ChaCha8 }
 
@@ -26,3 +26,6 @@ func (d *dice) below(n int) int {
 	high, _ := bits.Mul64(d.source.Uint64(), uint64(n))
 	return int(high)
 }
+
+// uniform returns a number in [0, 1).
+func (d *dice) uniform() float64 { return float64(d.source.Uint64()>>11) / (1 << 53) }

@@ -16,17 +16,24 @@ type Input interface {
 }
 
 // Splits are the text inputs of one task, which have one vocabulary between
-// them. The first is the one to learn it from.
-type Splits []Input
+// them. The first split is the one to learn it from. A split has several inputs
+// if it is a mix.
+type Splits [][]Input
 
 // SplitsOf returns those of the inputs that read text, by name but with one first.
 func SplitsOf(inputs map[string]input.Input, first string) Splits {
 	var splits Splits
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		if in, ok := inputs[name].(Input); ok && name == first {
-			splits = slices.Insert(splits, 0, in)
-		} else if ok {
-			splits = append(splits, in)
+		var split []Input
+		for _, leaf := range input.Leaves(inputs[name]) {
+			if in, ok := leaf.(Input); ok {
+				split = append(split, in)
+			}
+		}
+		if split != nil && name == first {
+			splits = slices.Insert(splits, 0, split)
+		} else if split != nil {
+			splits = append(splits, split)
 		}
 	}
 	return splits
@@ -37,8 +44,11 @@ func (s Splits) Any() bool { return len(s) > 0 }
 
 // Learn reads the text that the vocabulary comes from. There must be a split.
 func (s Splits) Learn(limits input.Limits) (*Vocabulary, error) {
-	base := s[0].TextBase()
-	return base.Tokenizer.learn(base.corpus(limits, &s[0].InputBase().Node, "file_pattern"))
+	var sets []fileSet
+	for _, in := range s[0] {
+		sets = append(sets, fileSet{in.TextBase().FilePattern, &in.InputBase().Node, "file_pattern"})
+	}
+	return s[0][0].TextBase().Tokenizer.learn(newCorpus(limits, sets...))
 }
 
 // Share checks that the tokenizers are all the same, as are any classes, and
@@ -47,9 +57,9 @@ func (s Splits) Share(v *Vocabulary) error {
 	if err := s.sameClasses(); err != nil {
 		return err
 	}
-	for _, in := range s {
+	for _, in := range slices.Concat(s...) {
 		t := in.TextBase().Tokenizer
-		if err := differs(in, s[0]); err != nil {
+		if err := differs(in, s[0][0]); err != nil {
 			return err
 		}
 		t.state().vocabulary = v
@@ -79,7 +89,7 @@ func (s Splits) sameClasses() error {
 		first Input
 		want  params.Value
 	)
-	for _, in := range s {
+	for _, in := range slices.Concat(s...) {
 		got, err := in.InputBase().Params().Get("classes")
 		switch {
 		case err != nil: // it has no such param

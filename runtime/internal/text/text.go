@@ -25,7 +25,7 @@ func (b *Base) TextBase() *Base { return b }
 func (b *Base) Encoder(limits input.Limits) (Encoder, error) {
 	t := b.Tokenizer.state()
 	if t.vocabulary == nil {
-		v, err := b.Tokenizer.learn(b.corpus(limits, &t.Node, ""))
+		v, err := b.Tokenizer.learn(newCorpus(limits, fileSet{b.FilePattern, &t.Node, ""}))
 		if err != nil {
 			return nil, err
 		}

@@ -56,32 +56,38 @@ func (l *learning) corpus(fallback corpus) corpus {
 	if l.VocabFrom == nil {
 		return fallback
 	}
-	return corpus{patterns: l.VocabFrom, labelled: fallback.labelled, node: &l.Node, field: "vocab_from"}
+	return corpus{sets: []fileSet{{l.VocabFrom, &l.Node, "vocab_from"}}, labelled: fallback.labelled}
 }
 
 // A corpus is text to learn from.
 type corpus struct {
-	patterns []registry.File
+	sets     []fileSet
 	labelled bool // lines may begin with a label and a tab
+}
+
+// A fileSet is the files that one param names.
+type fileSet struct {
+	patterns []registry.File
 
 	// node and field are the param to blame.
 	node  *registry.Node
 	field string
 }
 
-// corpus returns b's own files, with the param to blame for them.
-func (b *Base) corpus(limits input.Limits, node *registry.Node, field string) corpus {
-	return corpus{patterns: b.FilePattern, labelled: limits.NumClasses > 0, node: node, field: field}
+func newCorpus(limits input.Limits, sets ...fileSet) corpus {
+	return corpus{sets: sets, labelled: limits.NumClasses > 0}
 }
 
 // each calls visit with every piece of every line, less its label.
 func (c corpus) each(visit func(s *Scanner, piece []byte)) error {
-	names, err := Files(c.patterns...)
-	for i := 0; i < len(names) && err == nil; i++ {
-		err = c.eachIn(names[i], visit)
-	}
-	if err != nil {
-		return c.node.Errorf(c.field, "%v", err)
+	for _, set := range c.sets {
+		names, err := Files(set.patterns...)
+		for i := 0; i < len(names) && err == nil; i++ {
+			err = c.eachIn(names[i], visit)
+		}
+		if err != nil {
+			return set.node.Errorf(set.field, "%v", err)
+		}
 	}
 	return nil
 }
