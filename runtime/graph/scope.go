@@ -41,6 +41,7 @@ type Scope struct {
 
 // build is what the scopes of one graph share.
 type build struct {
+	*ledger
 	graph    *ir.Graph
 	training bool
 	taken    map[string]Tensor // variables and streams of noise, by path
@@ -48,7 +49,7 @@ type build struct {
 
 // Root returns the outermost scope of g. Only the runtime can call it.
 func Root(g *ir.Graph, training bool) *Scope {
-	return &Scope{build: &build{g, training, map[string]Tensor{}}}
+	return &Scope{build: &build{newLedger(), g, training, map[string]Tensor{}}}
 }
 
 // Training reports whether the graph is for training, as opposed to evaluation.
@@ -74,7 +75,11 @@ func (*Scope) Fail(err error) { panic(ir.Failure{Err: err}) }
 // Weight returns a trainable variable that starts as the scope's Init says,
 // with the scope's Noise added.
 func (s *Scope) Weight(name string, shape ...int) Tensor {
-	key, initializer, shape := s.key(name), s.settings.Init, slices.Clone(shape)
+	return s.shared(name, shape, func() Tensor { return s.weight(name, slices.Clone(shape)) })
+}
+
+func (s *Scope) weight(name string, shape []int) Tensor {
+	key, initializer := s.key(name), s.settings.Init
 	w := s.variable(name, shape, ir.Variable{Trainable: true, Drawn: true, Init: func(values []float32) {
 		initializer.Init(values, shape, rand.New(rand.NewPCG(key, ir.MixKey(key, 0))))
 	}})
@@ -123,6 +128,7 @@ func (s *Scope) Scheduled(f func(step, epoch int) float64) Tensor {
 // Uniform returns noise in [0, 1), which depends only on the seed, the name,
 // the step and the position. The first axis is the sample.
 func (s *Scope) Uniform(name string, shape ...int) Tensor {
+	name = s.timed(name)
 	return s.claim(name, s.graph.Uniform(s.key(name), slices.Clone(shape)))
 }
 
@@ -130,7 +136,7 @@ func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 	v.Path, v.Shape = s.join(name), slices.Clone(shape)
 	v.Trainable = v.Trainable && !s.settings.Frozen
 	v.Regularized = v.Trainable && !s.settings.SkipRegularization
-	return s.claim(name, s.averaged(s.graph.Add(&v)))
+	return s.shared(name, shape, func() Tensor { return s.claim(name, s.averaged(s.graph.Add(&v))) })
 }
 
 func (s *Scope) claim(name string, n *ir.Node) Tensor {

@@ -3,6 +3,7 @@ package layers
 import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/quant"
 	"github.com/lingo/lingo/runtime/layer"
 )
 
@@ -15,6 +16,7 @@ type Conv2D struct {
 	Padding    graph.Padding    `param:"padding" doc:"With \"same\", zeros are added so that the output is ⌈size/stride⌉ across; \"valid\" adds none."`
 	Activation layer.Activation `param:"activation" doc:"Applied to the output."`
 	Bias       bool             `param:"bias" doc:"Whether to add a bias to each channel."`
+	QDomain    quant.Domain     `param:"qdomain,inherit" doc:"Quantizes w and the output. None means as the task."`
 }
 
 func init() {
@@ -23,9 +25,10 @@ func init() {
 
 // Forward implements layer.Layer.
 func (c *Conv2D) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	y := x.Conv2D(s.Weight("w", c.Kernel, c.Kernel, x.Dim(-1), c.Filters), c.Stride, c.Padding)
+	w := quant.Weight(s, c.QDomain, s.Weight("w", c.Kernel, c.Kernel, x.Dim(-1), c.Filters))
+	y := x.Conv2D(w, c.Stride, c.Padding)
 	if c.Bias {
 		y = y.Add(s.Bias("b", c.Filters))
 	}
-	return c.Activation.Apply(y)
+	return quant.Output(s, c.QDomain, c.Activation.Apply(y))
 }

@@ -3,6 +3,7 @@ package layers
 import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/quant"
 	"github.com/lingo/lingo/runtime/layer"
 )
 
@@ -12,15 +13,16 @@ type Dense struct {
 	Units      int              `param:"units,required" min:"1" doc:"Width of the output."`
 	Activation layer.Activation `param:"activation" doc:"Applied to the output."`
 	Bias       bool             `param:"bias" doc:"Whether to add the bias b."`
+	QDomain    quant.Domain     `param:"qdomain,inherit" doc:"Quantizes w and the output. None means as the task."`
 }
 
 func init() { registry.Register(Dense{Activation: layer.Linear, Bias: true}) }
 
 // Forward implements layer.Layer.
 func (d *Dense) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	y := x.MatMul(s.Weight("w", x.Dim(-1), d.Units))
+	y := x.MatMul(quant.Weight(s, d.QDomain, s.Weight("w", x.Dim(-1), d.Units)))
 	if d.Bias {
 		y = y.Add(s.Bias("b", d.Units))
 	}
-	return d.Activation.Apply(y)
+	return quant.Output(s, d.QDomain, d.Activation.Apply(y))
 }

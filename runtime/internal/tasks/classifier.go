@@ -6,6 +6,7 @@ import (
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/layers"
+	"github.com/lingo/lingo/runtime/internal/quant"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -15,6 +16,7 @@ type Classifier struct {
 	task.Base  `doc:"Predicts one class for each sample. It adds a dense layer named output, and minimises the mean cross-entropy."`
 	Layers     []layer.Layer `param:"layers" doc:"Turn each sample into a vector."`
 	NumClasses int           `param:"num_classes,required" min:"2" max:"16777216" doc:"Labels run from 0 to one less than this."`
+	QDomain    quant.Domain  `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
 }
 
 func init() { registry.Register(Classifier{}) }
@@ -35,7 +37,7 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	if x.Rank() != 2 {
 		s.Fail(c.Errorf("layers", "got an output of shape %v, want one vector for each sample; add %s", x, vectorizer))
 	}
-	logits := layer.Call(s, outputLayer(c.NumClasses), x)
+	logits := layer.Call(s, outputLayer(c.NumClasses, c.QDomain), x)
 	loss := task.Mean("loss", logits.CrossEntropy(labels))
 	accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))
 	return task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits, Loss: loss, Metrics: []task.Metric{accuracy}}
@@ -52,6 +54,6 @@ func startsWithEmbedding(stack []layer.Layer) bool {
 	return ok
 }
 
-func outputLayer(classes int) layer.Layer {
-	return &layers.Dense{Base: layer.Base{Name: "output"}, Units: classes, Activation: layer.Linear, Bias: true}
+func outputLayer(classes int, d quant.Domain) layer.Layer {
+	return &layers.Dense{Base: layer.Base{Name: "output"}, Units: classes, Activation: layer.Linear, Bias: true, QDomain: d}
 }

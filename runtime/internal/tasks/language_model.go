@@ -5,6 +5,7 @@ import (
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/layers"
+	"github.com/lingo/lingo/runtime/internal/quant"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -16,6 +17,7 @@ type LanguageModel struct {
 	TieEmbedding bool             `param:"tie_embedding" doc:"Uses the embedding's vectors as the output layer's weights too."`
 	Layers       []layer.Layer    `param:"layers" doc:"Work on the sequence of vectors. All must be causal."`
 	LossPer      string           `param:"loss_per" choices:"token,sequence" doc:"Whether training minimises the mean loss of a token, or of a sequence, which sums its tokens. The logged loss is always per token."`
+	QDomain      quant.Domain     `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
 }
 
 func init() { registry.Register(LanguageModel{LossPer: "token"}) }
@@ -56,21 +58,23 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 
 func (m *LanguageModel) output(s *graph.Scope, x graph.Tensor, vocabulary int) layer.Layer {
 	if !m.TieEmbedding {
-		return outputLayer(vocabulary)
+		return outputLayer(vocabulary, m.QDomain)
 	}
 	if x.Dim(-1) != m.Embedding.Dim {
 		s.Fail(m.Errorf("tie_embedding", "needs the last layer's width (%d) to be the embedding's dim (%d)", x.Dim(-1), m.Embedding.Dim))
 	}
-	return &TiedOutput{layer.Base{Name: "output"}, s.Variable(m.Embedding.DefaultedName() + "/w")}
+	return &TiedOutput{layer.Base{Name: "output"}, s.Variable(m.Embedding.DefaultedName() + "/w"), m.QDomain}
 }
 
 // TiedOutput scores each token against its own embedding, as in Press and Wolf (2017).
 type TiedOutput struct {
 	layer.Base
-	table graph.Tensor
+	table   graph.Tensor
+	qdomain quant.Domain
 }
 
 // Forward implements layer.Layer.
 func (t *TiedOutput) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	return x.MatMulT(t.table).Add(s.Bias("b", t.table.Dim(0)))
+	y := x.MatMulT(quant.Weight(s, t.qdomain, t.table)).Add(s.Bias("b", t.table.Dim(0)))
+	return quant.Output(s, t.qdomain, y)
 }
