@@ -69,7 +69,37 @@ func vanished(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
+// Checkpoint reads the checkpoint of a step.
+func (d Dir) Checkpoint(step int) (*checkpoint.Checkpoint, error) {
+	return ReadCheckpoint(d.CheckpointPath(step))
+}
+
+// ReadCheckpoint reads a checkpoint file of any name.
+func ReadCheckpoint(path string) (*checkpoint.Checkpoint, error) {
+	c, err := readFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return c, nil
+}
+
+// Holding returns the run that a checkpoint file lies in, or "".
+func Holding(path string) Dir {
+	if d := Dir(filepath.Join(filepath.Dir(path), "..")); filepath.Base(filepath.Dir(path)) == checkpointsDir && d.started() {
+		return d
+	}
+	return ""
+}
+
 func readCheckpoint(path string, step int) (*checkpoint.Checkpoint, error) {
+	c, err := readFile(path)
+	if err == nil && c.Step != step {
+		return nil, fmt.Errorf("%w (it holds step %d)", checkpoint.ErrDamaged, c.Step)
+	}
+	return c, err
+}
+
+func readFile(path string) (*checkpoint.Checkpoint, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, errors.Unwrap(err) // the caller names the file
@@ -79,11 +109,7 @@ func readCheckpoint(path string, step int) (*checkpoint.Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := checkpoint.Read(f, stat.Size())
-	if err == nil && c.Step != step {
-		return nil, fmt.Errorf("%w (it holds step %d)", checkpoint.ErrDamaged, c.Step)
-	}
-	return c, err
+	return checkpoint.Read(f, stat.Size())
 }
 
 // SetAsideAfter renames the checkpoints past step, which [Dir.Newest] found
@@ -103,9 +129,8 @@ func (w *Writer) SetAsideAfter(step int) error {
 	return nil
 }
 
-// Save writes c, and then removes all but the newest keep checkpoints. A keep
-// of 0 removes none.
-func (w *Writer) Save(c *checkpoint.Checkpoint, keep int) error {
+// Save writes c, and then prunes.
+func (w *Writer) Save(c *checkpoint.Checkpoint, keep int, spared ...int) error {
 	if err := w.closeMetrics(); err != nil {
 		return err
 	}
@@ -113,12 +138,27 @@ func (w *Writer) Save(c *checkpoint.Checkpoint, keep int) error {
 		return writeError(w.Join(checkpointsDir), err)
 	}
 	err := w.replace(w.CheckpointPath(c.Step), func(f io.Writer) error { return checkpoint.Write(f, c) })
-	if err != nil || keep == 0 {
+	if err != nil {
+		return err
+	}
+	return w.Prune(keep, spared...)
+}
+
+// Prune removes the checkpoints that are neither among the newest keep nor of a
+// spared step. A keep of 0 removes none.
+func (w *Writer) Prune(keep int, spared ...int) error {
+	if keep == 0 {
+		return nil
+	}
+	// The record that made a checkpoint the best must outlast the former best.
+	if err := w.closeMetrics(); err != nil {
 		return err
 	}
 	steps, err := w.Steps()
 	for _, step := range steps[:max(0, len(steps)-keep)] {
-		_ = os.Remove(w.CheckpointPath(step)) // Windows refuses while it is being read; the next Save tries again
+		if !slices.Contains(spared, step) {
+			_ = os.Remove(w.CheckpointPath(step)) // Windows refuses while it is being read; the next Save tries again
+		}
 	}
 	return err
 }

@@ -10,6 +10,26 @@ import (
 	"github.com/lingo/lingo/runtime/internal/summary"
 )
 
+// Records returns those of metrics.jsonl, which need not exist.
+func (d Dir) Records() ([]summary.Record, error) {
+	log, err := os.ReadFile(d.Join(metricsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var records []summary.Record
+	for line := range bytes.Lines(log) {
+		if r, ok := parseRecord(line); ok {
+			records = append(records, r)
+		}
+	}
+	return records, nil
+}
+
+func parseRecord(line []byte) (r summary.Record, ok bool) {
+	ok = bytes.HasSuffix(line, []byte("\n")) && json.Unmarshal(line, &r) == nil
+	return r, ok
+}
+
 // Retain reduces metrics.jsonl to the records that keep accepts, and returns
 // them. Their lines stay as they are; a line that is torn or is no record goes.
 func (w *Writer) Retain(keep func(summary.Record) bool) ([]summary.Record, error) {
@@ -25,8 +45,7 @@ func (w *Writer) Retain(keep func(summary.Record) bool) ([]summary.Record, error
 		kept    []byte
 	)
 	for line := range bytes.Lines(old) {
-		var r summary.Record
-		if bytes.HasSuffix(line, []byte("\n")) && json.Unmarshal(line, &r) == nil && keep(r) {
+		if r, ok := parseRecord(line); ok && keep(r) {
 			records = append(records, r)
 			kept = append(kept, line...)
 		}

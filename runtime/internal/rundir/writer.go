@@ -125,9 +125,6 @@ func (w *Writer) WriteConfig(star, text string) error {
 	return w.update(paramsFile, []byte(text))
 }
 
-// WriteVocabulary stores the vocabulary. It follows RecordLaunch, and precedes any checkpoint.
-func (w *Writer) WriteVocabulary(content []byte) error { return w.update(VocabularyFile, content) }
-
 // update gives the named file that content, unless it has it already.
 func (w *Writer) update(name string, content []byte) error {
 	if old, err := os.ReadFile(w.Join(name)); err == nil && bytes.Equal(old, content) {

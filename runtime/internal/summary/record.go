@@ -20,6 +20,9 @@ const (
 	Eval  Mode = "eval"
 )
 
+// Loss is the name of the metric that every record has.
+const Loss = "loss"
+
 // Names of the metrics that the trainer itself adds.
 const (
 	GradNorm     = "grad_norm"
@@ -34,11 +37,24 @@ const (
 type Record struct {
 	Step    int // updates done
 	Mode    Mode
+	Task    string // within a MultiTask
 	Split   string
+	Learner string // of a train record, where a task has several
 	Loss    float64
 	Epoch   int      // epochs finished
 	Elapsed float64  // seconds that the run has taken, over all its resumes
 	Metrics []Metric // the fields that depend on the mode and the task
+	// Closing marks an evaluation that only the run's limit brought about, in a
+	// run that follows its evaluations.
+	Closing bool
+}
+
+// Source names the data that r measures: its split, or "task/split".
+func (r Record) Source() string {
+	if r.Task == "" {
+		return r.Split
+	}
+	return r.Task + "/" + r.Split
 }
 
 // Seconds returns d as a record's Elapsed has it: to the millisecond.
@@ -63,12 +79,19 @@ func (r Record) Metric(name string) (float64, bool) {
 // MarshalJSON returns r as one flat object. A number reads back with the same
 // bits; one that is not finite, which JSON cannot spell, becomes null.
 func (r Record) MarshalJSON() ([]byte, error) {
-	split, err := json.Marshal(r.Split)
+	b, err := json.Marshal(struct {
+		Step    int    `json:"step"`
+		Mode    Mode   `json:"mode"`
+		Task    string `json:"task,omitempty"`
+		Split   string `json:"split"`
+		Learner string `json:"learner,omitempty"`
+		Closing bool   `json:"closing,omitempty"`
+	}{r.Step, r.Mode, r.Task, r.Split, r.Learner, r.Closing})
 	if err != nil {
 		return nil, err
 	}
-	b := fmt.Appendf(nil, `{"step":%d,"mode":%q,"split":%s`, r.Step, r.Mode, split)
-	common := []Metric{{"loss", r.Loss}, {"epoch", float64(r.Epoch)}, {"elapsed_s", r.Elapsed}}
+	b = b[:len(b)-1] // the object goes on
+	common := []Metric{{Loss, r.Loss}, {"epoch", float64(r.Epoch)}, {"elapsed_s", r.Elapsed}}
 	for _, m := range append(common, r.Metrics...) {
 		name, err := json.Marshal(m.Name)
 		if err != nil {
@@ -125,11 +148,17 @@ func (r *Record) setField(name string, value json.RawMessage) error {
 		return json.Unmarshal(value, &r.Mode)
 	case "split":
 		return json.Unmarshal(value, &r.Split)
+	case "task":
+		return json.Unmarshal(value, &r.Task)
+	case "learner":
+		return json.Unmarshal(value, &r.Learner)
+	case "closing":
+		return json.Unmarshal(value, &r.Closing)
 	case "epoch":
 		return json.Unmarshal(value, &r.Epoch)
 	case "elapsed_s":
 		return json.Unmarshal(value, &r.Elapsed)
-	case "loss":
+	case Loss:
 		r.Loss = math.NaN() // null leaves it so
 		return json.Unmarshal(value, &r.Loss)
 	}

@@ -1,0 +1,100 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/lingo/lingo/registry"
+)
+
+func init() { registry.Register(WarmStart{Averages: true, Vocabulary: true}) }
+
+// WarmStart says which variables start from another run's, and under which names.
+type WarmStart struct {
+	registry.Node `doc:"Gives variables their first values from a checkpoint. Patterns are regular expressions, which may match anywhere in the name that a variable has in this model."`
+	Source        registry.File `param:"source,required" doc:"A run folder, for its newest checkpoint, or a checkpoint file."`
+	Best          bool          `param:"best" doc:"Takes the checkpoint that the run folder's keep_best chose."`
+	Include       []string      `param:"include" doc:"Only variables that match one of these are loaded. Empty means all."`
+	Exclude       []string      `param:"exclude" doc:"Variables that match one of these are not loaded."`
+	Rename        [][]string    `param:"rename" doc:"(pattern, replacement) pairs. The first that matches turns a variable's name into the source's; ${1} is the pattern's first group."`
+	Averages      bool          `param:"use_ema" doc:"Takes the source's moving averages where it has them, as its evaluation does."`
+	Vocabulary    bool          `param:"use_vocabulary" doc:"A model of text takes over the source's vocabulary. If False it learns its own, so exclude what depends on the ids."`
+
+	include, exclude, rename []*regexp.Regexp
+}
+
+// A Load is a warm start of the variables whose names begin with Prefix. Its
+// patterns and its source know them without that.
+type Load struct {
+	From     *WarmStart
+	Prefix   string // "" or ending in a slash
+	Complete bool   // a variable that is wanted, and that the source lacks, is an error
+}
+
+// A WarmStarter is a task, or a part of one, with variables from another run.
+// They are loaded before the first step, and are in every checkpoint from then on.
+type WarmStarter interface{ WarmStarts() []Load }
+
+// WarmStarts implements WarmStarter.
+func (w *Watch) WarmStarts() []Load {
+	loads := make([]Load, len(w.WarmStart))
+	for i := range loads {
+		loads[i].From = &w.WarmStart[i]
+	}
+	return loads
+}
+
+// Validate compiles the patterns.
+func (w *WarmStart) Validate() error {
+	var errs []error
+	compile := func(field string, patterns []string) (compiled []*regexp.Regexp) {
+		for i, pattern := range patterns {
+			re, err := regexp.Compile(pattern)
+			if err != nil {
+				errs = append(errs, w.Errorf(item(field, i), "%v", err))
+			}
+			compiled = append(compiled, re)
+		}
+		return compiled
+	}
+	var renamed []string
+	for i, rule := range w.Rename {
+		if len(rule) != 2 {
+			return w.Errorf(item("rename", i), "has length %d, want a pair: (pattern, replacement)", len(rule))
+		}
+		renamed = append(renamed, rule[0])
+	}
+	w.include, w.exclude, w.rename = compile("include", w.Include), compile("exclude", w.Exclude), compile("rename", renamed)
+	return errors.Join(errs...)
+}
+
+// SourceName returns the source's name for a variable, and whether it is to be loaded.
+func (w *WarmStart) SourceName(variable string) (name string, wanted bool) {
+	matches := func(re *regexp.Regexp) bool { return re.MatchString(variable) }
+	if slices.ContainsFunc(w.exclude, matches) || len(w.include) > 0 && !slices.ContainsFunc(w.include, matches) {
+		return "", false
+	}
+	if i := slices.IndexFunc(w.rename, matches); i >= 0 {
+		return w.rename[i].ReplaceAllString(variable, w.Rename[i][1]), true
+	}
+	return variable, true
+}
+
+// Unmatched returns the path within w of a pattern that matches none of the variables, or "".
+func (w *WarmStart) Unmatched(variables []string) string {
+	for _, field := range []struct {
+		name     string
+		patterns []*regexp.Regexp
+	}{{"include", w.include}, {"exclude", w.exclude}, {"rename", w.rename}} {
+		for i, re := range field.patterns {
+			if !slices.ContainsFunc(variables, re.MatchString) {
+				return item(field.name, i)
+			}
+		}
+	}
+	return ""
+}
+
+func item(field string, i int) string { return fmt.Sprintf("%s[%d]", field, i) }
