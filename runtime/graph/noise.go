@@ -50,7 +50,7 @@ func (s *Scope) noisy(name string, w Tensor) Tensor {
 // Normal returns standard normal noise, which depends on what that of
 // [Scope.Uniform] does. It uses the transform of Box and Muller (1958).
 func (s *Scope) Normal(name string, shape ...int) Tensor {
-	u, turn := s.Uniform(name, shape...), wrap(s.graph.Uniform(s.key(name+"/angle"), slices.Clone(shape)))
+	u, turn := s.Uniform(name, shape...), wrap(s.graph.Uniform(s.key(s.timed(name)+"/angle"), slices.Clone(shape)))
 	radius := s.Const(1).Sub(u).Log().Times(-2).Sqrt()
 	return radius.Mul(turn.Times(2 * math.Pi).Cos())
 }
