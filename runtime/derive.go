@@ -1,37 +1,31 @@
 package runtime
 
-import (
-	"slices"
-
-	"github.com/lingo/lingo/params"
-)
+import "github.com/lingo/lingo/params"
 
 // EvalRule is the [params.Origin.Rule] of the values that evaluation derives.
 const EvalRule = "eval"
 
 const samplesPerSummary = "eval.samples_per_summary"
 
-// ForEval returns the experiment as it is for evaluating a split. It reads no
-// data, so it also returns the paths of the values that await a count of it.
+// ForEval returns the experiment as it is for evaluating a split: in a MultiTask,
+// that of one task or, given only its name, that of each. It reads no data, so it
+// also returns the paths of the values that await a count of it.
 func (e *Experiment) ForEval(split string) (derived *Experiment, uncounted []string, err error) {
-	if err := e.checkSplit(split); err != nil {
-		return nil, nil, err
-	}
-	p, err := deriveEval(e.Params, split, func() (int, error) {
-		uncounted = append(wholeSetPaths(e.Params, split), inputPath(split, "num_samples"))
-		return notCounted, nil
-	})
+	splits, err := e.findSplits(split)
 	if err != nil {
 		return nil, nil, err
 	}
-	return e.with(p), uncounted, nil
-}
-
-func (e *Experiment) checkSplit(split string) error {
-	if splits := e.Splits(); !slices.Contains(splits, split) {
-		return usagef("the experiment has no split %q%s", split, params.Hint(split, splits))
+	p := e.Params
+	for _, s := range splits {
+		p, err = deriveEval(p, s, func() (int, error) {
+			uncounted = append(append(uncounted, wholeSetPaths(e.Params, s)...), s.inputPath("num_samples"))
+			return notCounted, nil
+		})
+		if err != nil {
+			return nil, nil, err
+		}
 	}
-	return nil
+	return e.with(p), uncounted, nil
 }
 
 // What a count can be besides a number of samples.
@@ -49,10 +43,10 @@ const (
 //	> 0  0 or ≥ N   S = N, and flush_every_n = N if the input has that param
 //	> 0  < N        nothing: S of N are evaluated
 //
-// It leaves p as it is, and calls count only in the first row.
-func deriveEval(p *params.Params, split string, count func() (int, error)) (*params.Params, error) {
-	numSamples := inputPath(split, "num_samples")
-	n, s := intAt(p, numSamples), intAt(p, samplesPerSummary)
+// It also turns variational noise off. It leaves p as it is, and calls count only in the first row.
+func deriveEval(p *params.Params, split splitID, count func() (int, error)) (*params.Params, error) {
+	numSamples, limit := split.inputPath("num_samples"), split.taskPath(samplesPerSummary)
+	n, s := intAt(p, numSamples), intAt(p, limit)
 	var becomeN []string
 	if n == 0 && s == 0 {
 		var err error
@@ -60,7 +54,7 @@ func deriveEval(p *params.Params, split string, count func() (int, error)) (*par
 			return nil, err
 		}
 		if n == endless {
-			return nil, p.Errorf(numSamples, "is 0, as is %s, but the input is endless and cannot be counted; set either", samplesPerSummary)
+			return nil, p.Errorf(numSamples, "is 0, as is %s, but the input is endless and cannot be counted; set either", limit)
 		}
 		if n != notCounted {
 			becomeN = append(becomeN, numSamples)
@@ -75,20 +69,16 @@ func deriveEval(p *params.Params, split string, count func() (int, error)) (*par
 			return nil, err
 		}
 	}
-	return derived, nil
+	return derived, silence(derived)
 }
 
 // wholeSetPaths returns the params that become N when all of a split is evaluated.
-func wholeSetPaths(p *params.Params, split string) []string {
-	flush := inputPath(split, "flush_every_n")
+func wholeSetPaths(p *params.Params, split splitID) []string {
+	limit, flush := split.taskPath(samplesPerSummary), split.inputPath("flush_every_n")
 	if _, err := p.Get(flush); err != nil { // the input is not file-based
-		return []string{samplesPerSummary}
+		return []string{limit}
 	}
-	return []string{samplesPerSummary, flush}
-}
-
-func inputPath(split, field string) string {
-	return params.Path{{Name: "input"}, {Name: split}, {Name: field}}.String()
+	return []string{limit, flush}
 }
 
 // intAt returns the int at a path, or 0 if there is none.

@@ -1,9 +1,13 @@
 package runtime
 
 import (
+	"slices"
+
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/engine"
+	"github.com/lingo/lingo/runtime/internal/learner"
+	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -47,8 +51,11 @@ func (e *Experiment) Describe() (*Description, error) {
 
 // unreadSettings warns of each inherited setting that is written where no work reads it.
 func (e *Experiment) unreadSettings(t task.Task, uses []engine.Use) (warnings params.Errors) {
-	train := t.TaskBase().Train
-	regularizes := train != nil && train.Learner[0].Regularizes()
+	members, regularizes := multitask.Of(t).Members, map[string]bool{}
+	for _, member := range members {
+		regularizes[member.Name] = member.Trains &&
+			slices.ContainsFunc(member.TaskBase().Train.Learner, func(l learner.Learner) bool { return l.Regularizes() })
+	}
 	for _, setting := range []struct {
 		field, why string
 		reads      func(engine.Use) bool
@@ -56,10 +63,13 @@ func (e *Experiment) unreadSettings(t task.Task, uses []engine.Use) (warnings pa
 		{"params_init", "no weight takes its first values from it", func(u engine.Use) bool { return u.Init }},
 		{"random_seed", "nothing here draws random numbers from it", func(u engine.Use) bool { return u.Seed }},
 		{"fprop_dtype", "no matrix product or convolution takes its precision from it", func(u engine.Use) bool { return u.Precision }},
-		{"skip_lp_regularization", "no variable here would get L1, L2 or weight decay", func(u engine.Use) bool { return u.Regularization && regularizes }},
+		{"skip_lp_regularization", "no variable here would get L1, L2 or weight decay", func(u engine.Use) bool { return u.Regularization && regularizes[u.Task] }},
 	} {
-		// The root's seed orders the data, whatever the layers do.
+		// A task's seed orders its data, whatever the layers do.
 		read := map[*params.Params]bool{e.Params: setting.field == "random_seed"}
+		for _, member := range members {
+			read[e.setter(member.TaskBase().Path(), setting.field)] = setting.field == "random_seed"
+		}
 		for _, use := range uses {
 			if setting.reads(use) {
 				read[e.setter(use.Path, setting.field)] = true

@@ -19,7 +19,8 @@ const pollInterval = 250 * time.Millisecond
 // EvalOptions configures [Experiment.Evaluate].
 type EvalOptions struct {
 	RunOptions
-	Split string // "" for all but the one that trains
+	Split string // "" for all but those that train; in a MultiTask, "task/split", or that split of each task
+	Best  bool   // use the checkpoint that train.keep_best chose, not the newest
 	Watch bool   // go on to each new checkpoint, until the run has finished
 }
 
@@ -29,6 +30,9 @@ type EvalOptions struct {
 func (e *Experiment) Evaluate(ctx context.Context, opts EvalOptions, emit func(Record) error) error {
 	if err := opts.validate(); err != nil {
 		return err
+	}
+	if opts.Best && opts.Watch {
+		return usagef("--best cannot be used with --watch")
 	}
 	v := &evaluator{experiment: e, opts: opts, emit: emit, began: time.Now()}
 	defer v.model.close()
@@ -42,7 +46,7 @@ func (e *Experiment) Evaluate(ctx context.Context, opts EvalOptions, emit func(R
 	if opts.Watch {
 		return v.watch(ctx, dir)
 	}
-	c, err := requireNewest(dir, opts.Log)
+	c, err := requireCheckpoint(dir, opts.Best, opts.Log)
 	if err != nil {
 		return err
 	}
@@ -89,8 +93,9 @@ type evaluator struct {
 	opts       EvalOptions
 	emit       func(Record) error
 	began      time.Time
-	splits     []string
+	splits     []splitID
 	model      model
+	ending     trainer.Watch // of the run, once a checkpoint was evaluated
 }
 
 // prepare does all that needs no run, so that a mistake shows before any wait for one.
@@ -98,10 +103,10 @@ func (v *evaluator) prepare() error {
 	e := v.experiment
 	v.splits = e.evaluatedSplits()
 	if v.opts.Split != "" {
-		if err := e.checkSplit(v.opts.Split); err != nil {
+		var err error
+		if v.splits, err = e.findSplits(v.opts.Split); err != nil {
 			return err
 		}
-		v.splits = []string{v.opts.Split}
 	}
 	t, err := e.task()
 	if err != nil {
@@ -110,7 +115,7 @@ func (v *evaluator) prepare() error {
 	if len(v.splits) == 0 {
 		return usagef("the experiment has only a train split; add another to input, or use --split train")
 	}
-	if textOf(t).Any() { // its model and its data await the run's vocabulary
+	if len(readers(t)) > 0 { // its model and its data await the run's vocabulary
 		_, err := e.Check()
 		return err
 	}
@@ -147,6 +152,9 @@ func (v *evaluator) watch(ctx context.Context, dir rundir.Dir) error {
 			return err
 		}
 		if slices.Equal(steps, seen) {
+			if stopped, err := stoppedAt(v.ending, dir, evaluated); err != nil || stopped {
+				return err
+			}
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
@@ -176,6 +184,9 @@ func (v *evaluator) evaluate(ctx context.Context, dir rundir.Dir, c *checkpoint.
 	}
 	schedule, err := saved.schedule()
 	if err != nil {
+		return false, err
+	}
+	if v.ending, err = saved.watchIn(dir); err != nil {
 		return false, err
 	}
 	if err := v.load(dir); err != nil {

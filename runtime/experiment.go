@@ -32,7 +32,7 @@ type Experiment struct {
 	dir string     // what its file names are relative to
 	run rundir.Dir // the run that it was read from, if any
 
-	vocabulary *text.Vocabulary // of its text, once that is learned or loaded
+	vocabularies map[string]*text.Vocabulary // of each task that reads text, once they are learned or loaded
 }
 
 // Options says how to evaluate an experiment's file.
@@ -109,15 +109,6 @@ func (e *Experiment) Minimal() *params.Params {
 	return params.Minimal(e.Params, layer.RootDefaults())
 }
 
-// Splits returns the sorted names of the experiment's inputs.
-func (e *Experiment) Splits() []string {
-	value, _ := e.Params.Get("input") // what has none is no task, which Check reports
-	if splits, ok := value.(*params.Map); ok {
-		return splits.Keys()
-	}
-	return nil
-}
-
 // A Footprint is what a model costs.
 type Footprint = engine.Footprint
 
@@ -128,7 +119,11 @@ func (e *Experiment) Check() (Footprint, error) {
 	if err != nil {
 		return Footprint{}, err
 	}
-	return engine.Check(t)
+	footprint, err := engine.Check(t)
+	if err != nil {
+		return Footprint{}, err
+	}
+	return footprint, e.checkWatch()
 }
 
 func (e *Experiment) task() (task.Task, error) {
@@ -136,7 +131,12 @@ func (e *Experiment) task() (task.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t, textOf(t).Share(e.vocabulary)
+	for _, member := range readers(t) {
+		if err := textOf(member).Share(e.vocabularies[member.Name]); err != nil {
+			return t, err
+		}
+	}
+	return t, nil
 }
 
 // with returns e with other Params.

@@ -171,7 +171,7 @@ func enclosing(place params.Place, wantNearest bool) (histories []History) {
 
 func (e *Experiment) derivations(path string) (derivations []Derivation, err error) {
 	for _, split := range e.evaluatedSplits() {
-		d, derived, err := e.derivation(path, split)
+		d, derived, err := e.derivation(path, split.String())
 		if err != nil {
 			return nil, err
 		}

@@ -3,17 +3,25 @@ package runtime
 import (
 	"context"
 	"math"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/inputs"
+	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/internal/sampler"
 	"github.com/lingo/lingo/runtime/internal/tasks"
+	"github.com/lingo/lingo/runtime/internal/text"
 	"github.com/lingo/lingo/runtime/task"
 )
 
 // GenerateOptions configures [Experiment.Generate].
 type GenerateOptions struct {
 	RunOptions
+	Task        string  // of a MultiTask; "" if it has only one language model
+	Best        bool    // use the checkpoint that train.keep_best chose, not the newest
 	Prompt      string  // "" starts as after a line end
 	MaxTokens   int     // how many to draw
 	Temperature float64 // divides the logits; 0 takes the likeliest token
@@ -42,22 +50,26 @@ func (e *Experiment) Generate(ctx context.Context, opts GenerateOptions, emit fu
 	if err := opts.validate(); err != nil {
 		return err
 	}
-	var m model
-	defer m.close()
-	e, err := e.loadLanguageModel(&m, opts.RunOptions)
+	author, err := e.languageModel(opts.Task)
 	if err != nil {
 		return err
 	}
-	prompt, err := e.vocabulary.Encode(opts.Prompt)
+	var m model
+	defer m.close()
+	if e, err = e.loadLanguageModel(&m, opts); err != nil {
+		return err
+	}
+	vocabulary := e.vocabularies[author.Name]
+	prompt, err := vocabulary.Encode(opts.Prompt)
 	if err != nil {
 		return usagef("--prompt: %w", err)
 	}
-	s, err := e.newSampler(&m, opts)
+	s, err := newSampler(&m, author, vocabulary, opts)
 	if err != nil {
 		return err
 	}
 	s.Append(prompt...)
-	decoder := e.vocabulary.NewDecoder(opts.Prompt)
+	decoder := vocabulary.NewDecoder(opts.Prompt)
 	for range opts.MaxTokens {
 		id, err := s.Next(ctx)
 		if err != nil {
@@ -70,23 +82,51 @@ func (e *Experiment) Generate(ctx context.Context, opts GenerateOptions, emit fu
 	return nil
 }
 
-// loadLanguageModel gives m the newest weights of e's run, and returns e with its vocabulary.
-func (e *Experiment) loadLanguageModel(m *model, opts RunOptions) (*Experiment, error) {
+// languageModel returns the task of that name or, given none, the only language model.
+func (e *Experiment) languageModel(name string) (none multitask.Member, err error) {
 	t, err := e.task()
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	if _, ok := t.(*tasks.LanguageModel); !ok {
-		return nil, usagef("the experiment is a %s; only a LanguageModel generates text", t.TaskBase().ClassName())
+	candidates, subject := multitask.Of(t).Members, "the experiment"
+	if name != "" {
+		i := slices.Index(e.Tasks(), name)
+		if i < 0 {
+			return none, usagef("--task: the experiment has no task %q%s", name, params.Hint(name, e.Tasks()))
+		}
+		t, candidates, subject = candidates[i].Task, candidates[i:i+1], "the task "+name
 	}
-	if !textOf(t).Any() {
-		return nil, usagef("the experiment's input has no tokenizer, so its ids cannot be turned into text")
+	candidates = slices.DeleteFunc(candidates, func(m multitask.Member) bool { return !isLanguageModel(m.Task) })
+	switch {
+	case len(candidates) == 0:
+		return none, usagef("%s is a %s; only a LanguageModel generates text", subject, t.TaskBase().ClassName())
+	case len(candidates) > 1:
+		var names []string
+		for _, m := range candidates {
+			names = append(names, m.Name)
+		}
+		return none, usagef("the experiment has %d language models; choose one with --task: %s", len(names), strings.Join(names, ", "))
+	case !textOf(candidates[0]).Any():
+		return none, usagef("%s's input has no tokenizer, so its ids cannot be turned into text", subject)
 	}
+	return candidates[0], nil
+}
+
+func isLanguageModel(t task.Task) bool {
+	if d, ok := t.(*tasks.Distillation); ok {
+		t = d.Student
+	}
+	_, ok := t.(*tasks.LanguageModel)
+	return ok
+}
+
+// loadLanguageModel gives m the weights of e's run, and returns e with its vocabularies.
+func (e *Experiment) loadLanguageModel(m *model, opts GenerateOptions) (*Experiment, error) {
 	dir, err := e.findRun(opts.Logdir)
 	if err != nil {
 		return nil, err
 	}
-	c, err := requireNewest(dir, opts.Log)
+	c, err := requireCheckpoint(dir, opts.Best, opts.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -96,26 +136,22 @@ func (e *Experiment) loadLanguageModel(m *model, opts RunOptions) (*Experiment, 
 	if e, err = e.withVocabularyOf(dir); err != nil {
 		return nil, err
 	}
-	if err := m.load(e, opts, nil, false); err != nil {
+	if err := m.load(e, opts.RunOptions, nil, false); err != nil {
 		return nil, err
 	}
-	m.announce("generating", opts)
+	m.announce("generating", opts.RunOptions)
 	return e, m.restore(dir, c)
 }
 
-func (e *Experiment) newSampler(m *model, opts GenerateOptions) (*sampler.Sampler, error) {
-	t, err := e.task()
+func newSampler(m *model, author multitask.Member, vocabulary *text.Vocabulary, opts GenerateOptions) (*sampler.Sampler, error) {
+	decoder, err := m.engine.Decoder(author.Name)
 	if err != nil {
 		return nil, err
 	}
-	decoder, err := m.engine.Decoder()
-	if err != nil {
-		return nil, err
-	}
-	_, byLine := t.TaskBase().Input[task.TrainSplit].(*inputs.TextLines)
+	_, byLine := input.Leaves(author.TaskBase().Input[task.TrainSplit])[0].(*inputs.TextLines)
 	return sampler.New(decoder, sampler.Options{
-		Vocabulary:  e.vocabulary.Len(),
-		EndOfLine:   e.vocabulary.EndOfLine(),
+		Vocabulary:  vocabulary.Len(),
+		EndOfLine:   vocabulary.EndOfLine(),
 		ByLine:      byLine,
 		Temperature: opts.Temperature,
 		TopK:        opts.TopK,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -19,24 +20,36 @@ func (e *Experiment) Lint() (params.Errors, error) {
 	if err != nil {
 		return l.warnings, err
 	}
-	l.task = t.TaskBase()
-	l.evaluation()
-	if l.task.Train != nil {
-		l.timetable()
-		l.learners()
+	l.noise(t)
+	team := multitask.Of(t)
+	if len(l.evaluated) == 0 {
+		l.warn(evalInterval, "has no effect: input has no split to evaluate")
+	} else if team.Root.Train == nil {
+		l.warn(evalInterval, "has no effect: train is None, so there are no steps")
+	}
+	for _, member := range team.Members {
+		l.evaluation(member)
+		if member.Trains {
+			l.flushing(member)
+			l.learners(member.TaskBase().Train)
+		}
+	}
+	if team.Root.Train != nil {
+		l.timetable(team.Root)
 	}
 	description, err := e.Describe()
 	if err != nil {
 		return l.warnings, err
 	}
-	return append(l.warnings, description.Warnings...), nil
+	return append(l.warnings, description.Warnings...), e.checkWatch()
 }
+
+const evalInterval = "eval.interval_steps"
 
 // A linter holds the rules that need no graph.
 type linter struct {
 	root      *params.Params // as written, so that nothing inherited is blamed
-	task      *task.Base
-	evaluated []string
+	evaluated []splitID
 	warnings  params.Errors
 }
 
@@ -54,45 +67,46 @@ func (l *linter) warn(path, format string, args ...any) {
 	}
 }
 
-func (l *linter) evaluation() {
-	const interval = "eval.interval_steps"
-	if len(l.evaluated) == 0 {
-		l.warn(samplesPerSummary, "has no effect on the run: input has no split to evaluate")
-		l.warn(interval, "has no effect: input has no split to evaluate")
+func (l *linter) evaluation(member multitask.Member) {
+	base, limitPath := member.TaskBase(), splitID{task: member.Name}.taskPath(samplesPerSummary)
+	splits := slices.DeleteFunc(slices.Clone(l.evaluated), func(s splitID) bool { return s.task != member.Name })
+	if len(splits) == 0 {
+		l.warn(limitPath, "has no effect on the run: input has no split to evaluate")
 		return
 	}
-	if l.task.Train == nil {
-		l.warn(interval, "has no effect: train is None, so there are no steps")
-	}
-	limit, largest, allKnown := l.task.Eval.SamplesPerSummary, 0, true
-	for _, split := range l.evaluated {
-		n := l.task.Input[split].InputBase().NumSamples
+	limit, largest, allKnown := base.Eval.SamplesPerSummary, 0, true
+	for _, split := range splits {
+		n := base.Input[split.name].InputBase().NumSamples
 		largest, allKnown = max(largest, n), allKnown && n > 0
-		l.warn(inputPath(split, "random_seed"), "has no effect: evaluation reads a split in its stored order")
-		flush := inputPath(split, "flush_every_n")
+		l.warn(split.inputPath("random_seed"), "has no effect: evaluation reads a split in its stored order")
+		flush := split.inputPath("flush_every_n")
 		if whole := limit == 0 || n > 0 && limit >= n; whole && intAt(l.root, flush) != n {
 			l.warn(flush, "has no effect: evaluating the whole split sets it to num_samples")
 		}
 	}
 	if allKnown && limit > largest {
-		l.warn(samplesPerSummary, "has no effect: it is %d, but no evaluated split has more than %d samples", limit, largest)
+		l.warn(limitPath, "has no effect: it is %d, but no evaluated split has more than %d samples", limit, largest)
+	}
+}
+
+func (l *linter) flushing(member multitask.Member) {
+	flush := splitID{member.Name, task.TrainSplit}.inputPath("flush_every_n")
+	if n := member.TaskBase().Input[task.TrainSplit].InputBase().NumSamples; n > 0 && intAt(l.root, flush) > n {
+		l.warn(flush, "has no effect: an epoch ends after %d records", n)
 	}
 }
 
 // timetable reports the limits and intervals that a run never reaches.
-func (l *linter) timetable() {
-	train, data := l.task.Train, l.task.Input[task.TrainSplit]
-	flush := inputPath(task.TrainSplit, "flush_every_n")
-	flushEvery := intAt(l.root, flush)
-	if n := data.InputBase().NumSamples; n > 0 && flushEvery > n {
-		l.warn(flush, "has no effect: an epoch ends after %d records", n)
+func (l *linter) timetable(root *task.Base) {
+	train, perEpoch := root.Train, 0
+	if data := root.Input[task.TrainSplit]; data != nil {
+		perEpoch = stepsPerEpoch(data, intAt(l.root, splitID{name: task.TrainSplit}.inputPath("flush_every_n")))
 	}
-
 	end := math.MaxInt // the run's last step is this one, or earlier
 	if train.MaxSteps != nil {
 		end = *train.MaxSteps
 	}
-	if perEpoch := stepsPerEpoch(data, flushEvery); perEpoch > 0 && train.MaxEpochs != nil {
+	if perEpoch > 0 && train.MaxEpochs != nil {
 		if epochs := *train.MaxEpochs; epochs <= end/perEpoch {
 			if epochs*perEpoch < end {
 				end = epochs * perEpoch
@@ -111,7 +125,7 @@ func (l *linter) timetable() {
 	beyondEnd("train.summary_interval_steps", "summary")
 	beyondEnd("train.save_interval_steps", "checkpoint")
 	if len(l.evaluated) > 0 {
-		beyondEnd("eval.interval_steps", "evaluation")
+		beyondEnd(evalInterval, "evaluation")
 	}
 }
 
@@ -129,9 +143,9 @@ func stepsPerEpoch(data input.Input, flushEvery int) int {
 	return samples/flushEvery*batches(flushEvery) + batches(samples%flushEvery)
 }
 
-func (l *linter) learners() {
-	for i := range l.task.Train.Learner {
-		at := func(field string) string { return params.JoinPath(l.task.Train.Learner[i].Path(), field) }
+func (l *linter) learners(train *task.Train) {
+	for i := range train.Learner {
+		at := func(field string) string { return params.JoinPath(train.Learner[i].Path(), field) }
 		isZero := func(field string) bool {
 			value, _ := l.root.Get(at(field))
 			return value == params.Float(0)

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -18,25 +19,30 @@ func (e *Experiment) LintData() (params.Errors, error) {
 		return nil, err
 	}
 	var warnings, errs params.Errors
-	for _, split := range e.Splits() {
-		found, err := e.lintSplit(t, split)
+	team := multitask.Of(t)
+	for _, split := range e.splits() {
+		member := team.Member(split.task)
+		found, err := e.lintSplit(member, split)
 		warnings = append(warnings, found...)
 		if err != nil {
-			errs = append(errs, params.ErrorAt(t.TaskBase().Input[split].InputBase().Params().Origin(), err))
+			errs = append(errs, params.ErrorAt(member.TaskBase().Input[split.name].InputBase().Params().Origin(), err))
 		}
+	}
+	if _, err := planWarmStart(t, nil); err != nil {
+		errs = append(errs, params.ErrorAt(params.Origin{}, err))
 	}
 	return warnings, errs.Err()
 }
 
-func (e *Experiment) lintSplit(t task.Task, name string) (params.Errors, error) {
-	if name == task.TrainSplit && t.TaskBase().Train != nil {
-		data, err := openTraining(t)
+func (e *Experiment) lintSplit(member multitask.Member, id splitID) (params.Errors, error) {
+	if id.name == task.TrainSplit && member.Trains {
+		data, err := openTraining(member)
 		if err != nil {
 			return nil, err
 		}
 		return trainingWarnings(data), data.Close()
 	}
-	split, err := e.openSplit(t, name)
+	split, err := e.openSplit(member, id)
 	if err != nil {
 		return nil, err
 	}

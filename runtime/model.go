@@ -3,11 +3,11 @@ package runtime
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/feed"
+	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/internal/trainer"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -16,13 +16,13 @@ import (
 type model struct {
 	engine   *engine.Engine
 	onGPU    bool
-	training *feed.Feed // nil if the model is only evaluated
+	training map[string]*feed.Feed // by task; empty if the model is only evaluated
 	splits   []trainer.Split
 }
 
 // load fills m, which must be closed even if that fails. The engine comes first,
 // so that what cannot fit in memory is refused before any data is read.
-func (m *model) load(e *Experiment, opts RunOptions, splits []string, training bool) error {
+func (m *model) load(e *Experiment, opts RunOptions, splits []splitID, training bool) error {
 	t, err := e.task()
 	if err != nil {
 		return err
@@ -30,13 +30,19 @@ func (m *model) load(e *Experiment, opts RunOptions, splits []string, training b
 	if err := m.startEngine(t, opts); err != nil {
 		return err
 	}
-	if training {
-		if m.training, err = openTraining(t); err != nil {
-			return err
+	team := multitask.Of(t)
+	m.training = map[string]*feed.Feed{}
+	for _, member := range team.Members {
+		if training && member.Trains {
+			data, err := openTraining(member)
+			if err != nil {
+				return err
+			}
+			m.training[member.Name] = data
 		}
 	}
-	for _, name := range splits {
-		split, err := e.openSplit(t, name)
+	for _, id := range splits {
+		split, err := e.openSplit(team.Member(id.task), id)
 		if err != nil {
 			return err
 		}
@@ -48,7 +54,7 @@ func (m *model) load(e *Experiment, opts RunOptions, splits []string, training b
 func openTraining(t task.Task) (*feed.Feed, error) {
 	base := t.TaskBase()
 	data, err := feed.Open(base.Input[task.TrainSplit], t.InputLimits())
-	if err == nil && data.Size().Endless && base.Train.MaxSteps == nil {
+	if err == nil && data.Size().Endless && base.Train.MaxSteps == nil && base.Train.MaxEpochs != nil {
 		_ = data.Close()
 		return nil, base.Errorf("train.max_epochs", "is never reached, since the training input is endless; set max_steps")
 	}
@@ -67,18 +73,19 @@ func trainingWarnings(data *feed.Feed) params.Errors {
 }
 
 // openSplit opens a split of e, whose task is t, with the settings derived for it.
-func (e *Experiment) openSplit(t task.Task, name string) (trainer.Split, error) {
-	p, err := deriveEval(e.Params, name, func() (int, error) {
-		return feed.Count(t.TaskBase().Input[name], t.InputLimits())
+func (e *Experiment) openSplit(t task.Task, id splitID) (trainer.Split, error) {
+	p, err := deriveEval(e.Params, id, func() (int, error) {
+		return feed.Count(t.TaskBase().Input[id.name], t.InputLimits())
 	})
 	if err != nil {
 		return trainer.Split{}, err
 	}
-	derived, err := e.with(p).task()
+	root, err := e.with(p).task()
 	if err != nil {
 		return trainer.Split{}, err
 	}
-	in := derived.TaskBase().Input[name]
+	derived := multitask.Of(root).Member(id.task)
+	in := derived.TaskBase().Input[id.name]
 	data, err := feed.Open(in, derived.InputLimits())
 	if err != nil {
 		return trainer.Split{}, err
@@ -89,7 +96,8 @@ func (e *Experiment) openSplit(t task.Task, name string) (trainer.Split, error) 
 		return trainer.Split{}, err
 	}
 	return trainer.Split{
-		Name:      name,
+		Task:      id.task,
+		Name:      id.name,
 		Data:      data,
 		Samples:   samples,
 		Available: cmp.Or(in.InputBase().NumSamples, data.Size().Samples),
@@ -98,9 +106,12 @@ func (e *Experiment) openSplit(t task.Task, name string) (trainer.Split, error) 
 
 // fingerprints returns those of the splits that have one.
 func (m *model) fingerprints() map[string]string {
-	all := map[string]string{task.TrainSplit: m.training.Size().Fingerprint}
+	all := map[string]string{}
+	for name, data := range m.training {
+		all[splitID{name, task.TrainSplit}.String()] = data.Size().Fingerprint
+	}
 	for _, split := range m.splits {
-		all[split.Name] = split.Data.Size().Fingerprint
+		all[split.Source()] = split.Data.Size().Fingerprint
 	}
 	maps.DeleteFunc(all, func(_, fingerprint string) bool { return fingerprint == "" })
 	return all
@@ -111,16 +122,12 @@ func (m *model) close() {
 	for _, split := range m.splits {
 		_ = split.Data.Close()
 	}
-	if m.training != nil {
-		_ = m.training.Close()
+	for _, data := range m.training {
+		_ = data.Close()
 	}
 	if m.engine != nil {
 		m.engine.Close()
 	}
-}
-
-func (e *Experiment) evaluatedSplits() []string {
-	return slices.DeleteFunc(e.Splits(), func(name string) bool { return name == task.TrainSplit })
 }
 
 // schedule returns the timetable that the experiment sets for its run.

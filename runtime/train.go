@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/trainer"
@@ -41,6 +40,9 @@ func (e *Experiment) Train(ctx context.Context, opts TrainOptions) (results []Re
 	}
 	if results, err = t.Run(ctx, s.from.State); trainer.Diverged(err) {
 		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
+	}
+	if err == nil {
+		err = s.reportEnd(results)
 	}
 	if opts.OnProfile != nil {
 		opts.OnProfile(s.model.engine.Profile())
@@ -74,6 +76,10 @@ type session struct {
 	saved   *Experiment           // what from was trained with; nil in a new run
 	changes []params.Change       // since then
 	newData []string              // the splits whose content has changed since then
+
+	warm     []string // what a warm start did, to be said once the run begins
+	watch    trainer.Watch
+	finished bool // at from already
 }
 
 func (s *session) close() error {
@@ -113,15 +119,19 @@ func (s *session) open() (*trainer.Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	finished := schedule.Finished(s.from.State)
-	s.model.training.Train(input.Position{Epoch: s.from.Epoch, Batch: s.from.Batch})
+	for name, data := range s.model.training {
+		data.Train(trainer.Position(s.from.Of(name)))
+	}
 	if s.saved != nil {
-		if err := s.resume(finished); err != nil {
-			return nil, err
-		}
+		err = s.resume(schedule)
+	} else {
+		err = s.startWatch()
+	}
+	if err != nil {
+		return nil, err
 	}
 	// Nothing is refused from here on, and nothing was written before.
-	if err := s.begin(finished); err != nil {
+	if err := s.begin(); err != nil {
 		return nil, err
 	}
 	return &trainer.Trainer{
@@ -130,6 +140,7 @@ func (s *session) open() (*trainer.Trainer, error) {
 		Data:        s.model.training,
 		Splits:      s.model.splits,
 		Store:       s.folder,
+		Watch:       s.watch,
 		OnStatus:    orIgnore(s.opts.OnStatus),
 		OnRecord:    orIgnore(s.opts.OnRecord),
 		OnFirstStep: func() error { return s.store(e) },
@@ -140,10 +151,10 @@ func (s *session) open() (*trainer.Trainer, error) {
 // only its data keeps from opening. Otherwise it returns cause.
 func (s *session) resultsDespite(cause error) ([]Record, error) {
 	fault, ok := errors.AsType[*params.Error](cause)
-	if !ok || !strings.HasPrefix(fault.Path, "input") || s.saved == nil || len(s.changes) > 0 {
+	if !ok || !isInput(fault.Path) || s.saved == nil || len(s.changes) > 0 {
 		return nil, cause
 	}
-	if schedule, err := s.saved.schedule(); err != nil || !schedule.Finished(s.from.State) {
+	if over, err := s.saved.endsAt(s.folder.Dir, s.from.State); err != nil || !over {
 		return nil, cause
 	}
 	history, err := s.folder.Retain(func(Record) bool { return true })
@@ -151,16 +162,20 @@ func (s *session) resultsDespite(cause error) ([]Record, error) {
 		return nil, errors.Join(cause, err)
 	}
 	splits := s.saved.evaluatedSplits()
-	if len(splits) == 0 {
-		splits = []string{task.TrainSplit}
-	}
+	history = slices.DeleteFunc(history, func(r Record) bool { return r.Step != s.from.Step })
 	var results []Record
 	for _, split := range splits {
-		i := slices.IndexFunc(history, func(r Record) bool { return r.Step == s.from.Step && r.Split == split })
+		i := slices.IndexFunc(history, func(r Record) bool { return r.Source() == split.String() })
 		if i < 0 {
 			return nil, cause
 		}
 		results = append(results, history[i])
+	}
+	if len(splits) == 0 {
+		results = history
+	}
+	if len(results) == 0 {
+		return nil, cause
 	}
 	logf(s.opts.Log, "warning: %s: %s", fault.Path, fault.Msg)
 	logf(s.opts.Log, "%s finished at step %d; these are the results that it logged", s.folder.Dir, s.from.Step)
@@ -170,6 +185,9 @@ func (s *session) resultsDespite(cause error) ([]Record, error) {
 // load makes the model. A checkpoint's ids mean what the run's vocabulary says,
 // so only a run without one learns it.
 func (s *session) load() (err error) {
+	if err := s.experiment.checkWatch(); err != nil {
+		return err
+	}
 	if s.saved != nil {
 		s.experiment, err = s.experiment.withVocabularyOf(s.folder.Dir)
 	} else {
@@ -180,6 +198,11 @@ func (s *session) load() (err error) {
 	}
 	if err := s.model.load(s.experiment, s.opts.RunOptions, s.experiment.evaluatedSplits(), true); err != nil {
 		return err
+	}
+	if s.saved == nil {
+		if s.warm, err = s.model.warmStart(s.opts.Log); err != nil {
+			return err
+		}
 	}
 	return s.startProfile()
 }
@@ -210,7 +233,7 @@ func (s *session) claim(dir rundir.Dir) (err error) {
 }
 
 // resume gives the model its checkpoint, unless the data is not what that was trained on.
-func (s *session) resume(finished bool) error {
+func (s *session) resume(schedule trainer.Schedule) error {
 	info, err := s.folder.Info()
 	if err != nil {
 		return err
@@ -221,21 +244,28 @@ func (s *session) resume(finished bool) error {
 			s.newData = append(s.newData, split)
 		}
 	}
-	if split := task.TrainSplit; slices.Contains(s.newData, split) {
-		return usagef("cannot resume %s: the content of input.%s is not what it was trained on (%s -> %s)\n"+
-			"restore that data, or start another run with --fresh", s.folder.Dir, split, info.Fingerprints[split], now[split])
+	for _, id := range s.experiment.splits() {
+		if split := id.String(); id.name == task.TrainSplit && slices.Contains(s.newData, split) {
+			return usagef("cannot resume %s: the content of %s is not what it was trained on (%s -> %s)\n"+
+				"restore that data, or start another run with --fresh", s.folder.Dir, id.inputPath(""), info.Fingerprints[split], now[split])
+		}
 	}
-	if !finished {
-		if err := s.model.training.Wait(); err != nil {
-			return err
+	if err := s.startWatch(); err != nil {
+		return err
+	}
+	if s.finished = schedule.Finished(s.from.State) || s.watch.StopsAt(s.from.Step); !s.finished {
+		for _, name := range slices.Sorted(maps.Keys(s.model.training)) {
+			if err := s.model.training[name].Wait(); err != nil {
+				return err
+			}
 		}
 	}
 	return s.model.restore(s.folder.Dir, &s.from)
 }
 
 // begin brings the folder up to date, and says what is about to happen.
-func (s *session) begin(finished bool) error {
-	e, step, device := s.experiment, s.from.Step, s.model.engine.Device()
+func (s *session) begin() error {
+	e, step, device, finished := s.experiment, s.from.Step, s.model.engine.Device(), s.finished
 	if err := s.folder.SetAsideAfter(step); err != nil {
 		return err
 	}
@@ -265,15 +295,23 @@ func (s *session) begin(finished bool) error {
 		return err
 	}
 	note := fmt.Sprintf("training in %s on %s", s.folder.Dir, device)
-	if finished {
+	switch {
+	case s.watch.StopsAt(step):
+		note = s.stoppedEarly(step)
+	case finished:
 		note = fmt.Sprintf("%s finished at step %d; raise its limit to continue it, or use --fresh", s.folder.Dir, step)
-	} else if s.saved != nil {
+	case s.saved != nil:
 		note = fmt.Sprintf("resuming %s from step %d on %s", s.folder.Dir, step, device)
 	}
 	logf(s.opts.Log, "%s", note)
+	for _, line := range s.warm {
+		logf(s.opts.Log, "%s", line)
+	}
 	if !finished {
-		for _, warning := range trainingWarnings(s.model.training) {
-			logf(s.opts.Log, "%v", warning)
+		for _, name := range slices.Sorted(maps.Keys(s.model.training)) {
+			for _, warning := range trainingWarnings(s.model.training[name]) {
+				logf(s.opts.Log, "%v", warning)
+			}
 		}
 	}
 	return nil
@@ -283,7 +321,9 @@ func (s *session) begin(finished bool) error {
 func (s *session) dropTrainingChanges() {
 	var paths []string
 	s.changes = slices.DeleteFunc(s.changes, func(c params.Change) bool {
-		if !under(c.Path, "train") {
+		if !slices.ContainsFunc(s.experiment.trainingPaths(), func(path params.Path) bool {
+			return len(c.Path) >= len(path) && slices.Equal(c.Path[:len(path)], path)
+		}) {
 			return false
 		}
 		paths = append(paths, c.Path.String())
@@ -301,13 +341,16 @@ func (s *session) dropStaleResults() error {
 		logf(s.opts.Log, "the config differs from that of %s:%s", s.folder.Dir, listChanges(s.changes, resumable))
 	}
 	for _, split := range s.newData {
-		logf(s.opts.Log, "the content of input.%s has changed, so its earlier results no longer hold", split)
+		logf(s.opts.Log, "the content of %s has changed, so its earlier results no longer hold", s.experiment.inputOf(split))
 	}
-	_, err := s.folder.Retain(func(r Record) bool {
-		stale := outdates(s.changes, r.Split) || slices.Contains(s.newData, r.Split)
-		return r.Step != s.from.Step || r.Mode != ModeEval || !stale
-	})
+	_, err := s.folder.Retain(func(r Record) bool { return !s.stale(r) })
 	return err
+}
+
+// stale reports whether r is an evaluation of the checkpoint that must be made anew.
+func (s *session) stale(r Record) bool {
+	return r.Step == s.from.Step && r.Mode == ModeEval &&
+		(outdates(s.changes, r.Source()) || slices.Contains(s.newData, r.Source()))
 }
 
 // configSoFar returns the experiment with the train params that shaped the
@@ -316,12 +359,29 @@ func (s *session) configSoFar() (*Experiment, error) {
 	if s.saved == nil {
 		return s.experiment, nil
 	}
-	train, err := s.saved.Params.Get("train")
-	if err != nil {
-		return nil, err
-	}
 	p := s.experiment.Params.Copy()
-	return s.experiment.with(p), p.Set("train", train, params.Origin{})
+	for _, path := range s.experiment.trainingPaths() {
+		value, err := s.saved.Params.Get(path.String())
+		if err == nil {
+			err = p.Set(path.String(), value, params.Origin{})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s.experiment.with(p), nil
+}
+
+// trainingPaths returns those of the params that only a step applies.
+func (e *Experiment) trainingPaths() []params.Path {
+	paths := []params.Path{{{Name: "train"}}}
+	for _, name := range e.Tasks() {
+		paths = append(paths, params.Path{{Name: "tasks"}, {Name: name}, {Name: "train"}})
+	}
+	if len(e.Tasks()) > 0 {
+		paths = append(paths, params.Path{{Name: "task_schedule"}}, params.Path{{Name: "task_probs"}}, params.Path{{Name: "task_global_step"}})
+	}
+	return paths
 }
 
 func (s *session) store(e *Experiment) error {

@@ -14,6 +14,7 @@ func JSON(d *runtime.Description) string {
 		Class      string `json:"cls"`
 		Path       string `json:"path,omitempty"`
 		Parent     string `json:"parent,omitempty"`
+		Shared     bool   `json:"shared,omitempty"`
 		Shape      []size `json:"output_shape"`
 		Parameters size   `json:"parameters"`
 		FLOPs      size   `json:"flops"`
@@ -30,7 +31,7 @@ func JSON(d *runtime.Description) string {
 		Variables  []variable `json:"variables"`
 	}{Parameters: size(d.Parameters), FLOPs: size(d.FLOPsPerStep), PeakBytes: size(d.PeakBytes)}
 	for _, l := range d.Layers {
-		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, sizes(l.Shape), size(l.Parameters), size(l.FLOPs)})
+		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, l.Shared, sizes(l.Shape), size(l.Parameters), size(l.FLOPs)})
 	}
 	for _, v := range d.Variables {
 		out.Variables = append(out.Variables, variable{v.Name, sizes(v.Shape)})

@@ -22,6 +22,9 @@ func Table(d *runtime.Description) string {
 	}
 	for _, l := range d.Layers {
 		name := strings.Repeat("  ", l.Depth) + shortName(l)
+		if l.Shared {
+			name += " (shared)"
+		}
 		rows = append(rows, [5]string{name, l.Class, shape(l.Shape), count(l.Parameters), flops(l.FLOPs)})
 	}
 	rows = append(rows, [5]string{0: "(loss)", 4: flops(d.LossFLOPs)}, [5]string{0: "(optimizer)", 4: flops(d.OptimizerFLOPs)})

@@ -17,8 +17,19 @@ const (
 	otherVocabulary                  // an id means something else
 )
 
-func compareVocabularies(a, b *runtime.Experiment) vocabularyChange {
-	const input = "input." + task.TrainSplit
+// compareVocabularies returns the greatest change to that of any task.
+func compareVocabularies(a, b *runtime.Experiment) (change vocabularyChange) {
+	input := params.Path{{Name: "input"}, {Name: task.TrainSplit}}
+	if len(b.Tasks()) == 0 {
+		return compareTokenizers(a, b, input.String())
+	}
+	for _, name := range b.Tasks() {
+		change = max(change, compareTokenizers(a, b, append(params.Path{{Name: "tasks"}, {Name: name}}, input...).String()))
+	}
+	return change
+}
+
+func compareTokenizers(a, b *runtime.Experiment, input string) vocabularyChange {
 	get := func(path string) (before, after params.Value) {
 		before, _ = a.Params.Get(input + path) // nil for an input without it
 		after, _ = b.Params.Get(input + path)

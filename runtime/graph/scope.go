@@ -122,7 +122,13 @@ func (s *Scope) Const(v float64) Tensor { return wrap(s.graph.Const(v)) }
 // Scheduled returns a scalar that is worked out before each step, from the
 // number of updates done and of epochs finished.
 func (s *Scope) Scheduled(f func(step, epoch int) float64) Tensor {
-	return wrap(s.graph.Add(ir.Scheduled{At: func(p ir.Progress) float64 { return f(p.Step, p.Epoch) }}))
+	return wrap(s.graph.Add(ir.Scheduled{At: func(p ir.Progress) float64 { return f(p.Clock(), p.Epoch) }}))
+}
+
+// Counted is like Scheduled, but in a run of several tasks it always counts
+// only the updates of this one.
+func (s *Scope) Counted(f func(updates int) float64) Tensor {
+	return wrap(s.graph.Add(ir.Scheduled{At: func(p ir.Progress) float64 { return f(p.Updates()) }}))
 }
 
 // Uniform returns noise in [0, 1), which depends only on the seed, the name,

@@ -23,9 +23,10 @@ It writes nothing to the run folder, so it works while the run is training.`,
 	)
 	exp := takeExperiment(cmd)
 	addRunFlags(cmd, &opts.RunOptions)
-	cmd.Flags().StringVar(&opts.Split, "split", "", "evaluate only the split `S` (default all but train)")
+	cmd.Flags().StringVar(&opts.Split, "split", "", "evaluate only the split `S`, or TASK/S of a MultiTask (default all but train)")
 	complete(cmd, "split", exp.completeSplit)
 	cmd.Flags().BoolVar(&opts.Watch, "watch", false, "evaluate each new checkpoint, until the run has finished")
+	cmd.Flags().BoolVar(&opts.Best, "best", false, "use the checkpoint that train.keep_best chose, not the newest")
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

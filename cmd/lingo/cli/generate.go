@@ -29,13 +29,15 @@ It needs only the run folder, and works while the run is training.`,
 	exp := takeExperiment(cmd)
 	addRunFlags(cmd, &opts.RunOptions)
 	cmd.Flags().StringVar(&opts.Prompt, "prompt", "", "the `TEXT` to continue (default a line end)")
+	cmd.Flags().StringVar(&opts.Task, "task", "", "generate with the task `NAME` of a MultiTask")
 	cmd.Flags().IntVar(&opts.MaxTokens, "max-tokens", 200, "draw `N` tokens")
 	cmd.Flags().Float64Var(&opts.Temperature, "temperature", 1, "divide the logits by `T`; 0 always takes the likeliest token")
 	cmd.Flags().IntVar(&opts.TopK, "top-k", 0, "draw among the `K` likeliest tokens (default all)")
 	cmd.Flags().Int64Var(&opts.Seed, "seed", 0, "seed the draws with `N` (default 0)")
-	for _, name := range []string{"prompt", "max-tokens", "temperature", "top-k", "seed"} {
+	for _, name := range []string{"prompt", "task", "max-tokens", "temperature", "top-k", "seed"} {
 		complete(cmd, name, cobra.NoFileCompletions)
 	}
+	cmd.Flags().BoolVar(&opts.Best, "best", false, "use the checkpoint that train.keep_best chose, not the newest")
 	addChoice(cmd, &format, "format", "how to print the text", formatText, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"sync"
 	"time"
 
@@ -85,9 +86,13 @@ func (p *progress) update(s runtime.Status) {
 func (p *progress) record(r runtime.Record) {
 	switch {
 	case r.Mode == runtime.ModeEval:
-		fmt.Fprintf(p, "%s  %s: %s\n", stepOf(p.status), r.Split, measures(r))
+		fmt.Fprintf(p, "%s  %s: %s\n", stepOf(p.status), r.Source(), measures(r))
 	case !p.live:
-		fmt.Fprintf(p, "%s  %s\n", stepOf(p.status), joinFields(pace(p.status, r.Loss)))
+		fields := []string{stepOf(p.status)}
+		if who := path.Join(r.Task, r.Learner); who != "" {
+			fields = append(fields, who+":")
+		}
+		fmt.Fprintln(p, joinFields(append(fields, pace(p.status, r.Loss)...)))
 	}
 }
 

@@ -16,7 +16,7 @@ func printResult(w io.Writer, format string, r runtime.Record) error {
 	if format == formatJSON {
 		return json.NewEncoder(w).Encode(r)
 	}
-	_, err := fmt.Fprintf(w, "%s at step %d: %s\n", r.Split, r.Step, measures(r))
+	_, err := fmt.Fprintf(w, "%s at step %d: %s\n", r.Source(), r.Step, measures(r))
 	return err
 }
 

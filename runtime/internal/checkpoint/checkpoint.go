@@ -28,18 +28,6 @@ type Tensor struct {
 	Data  []float32
 }
 
-// State is the part of a checkpoint that is kept in the file's metadata, where
-// safetensors wants every value to be a string.
-type State struct {
-	Step  int `json:"step,string"`  // updates done
-	Epoch int `json:"epoch,string"` // epochs finished
-	Batch int `json:"batch,string"` // batches taken from the epoch under way
-
-	// The sums behind the next train record, so that a stop does not show in it.
-	LossSum    float64 `json:"loss_sum,string"`
-	LossWeight float64 `json:"loss_weight,string"`
-}
-
 // A VersionError reports a file from a later release of lingo.
 type VersionError struct{ Version int }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/internal/plan"
 	"github.com/lingo/lingo/runtime/internal/profile"
 	"github.com/lingo/lingo/runtime/task"
@@ -22,28 +23,30 @@ const (
 
 // A step is a task compiled for one mode and one shape of batch.
 type step struct {
+	member  multitask.Member
 	mode    mode
 	layout  []input.Feature // without data
 	source  string          // the path of the input, if the batch is a full one
 	context int             // for decoding
 
 	graph   *ir.Graph
+	scoped  []string // the names that its variables had before they were shared
 	plan    *plan.Plan
 	metrics []Metric // without values
 
 	described []profile.Launch // once a profile has asked
 }
 
-func newStep(m mode, features []input.Feature) *step {
-	s := &step{mode: m}
+func newStep(member multitask.Member, m mode, features []input.Feature) *step {
+	s := &step{member: member, mode: m}
 	for _, f := range features {
 		s.layout = append(s.layout, input.Feature{Name: f.Name, Shape: slices.Clone(f.Shape), Vocabulary: f.Vocabulary})
 	}
 	return s
 }
 
-func (s *step) fits(m mode, features []input.Feature) bool {
-	return s.mode == m && slices.EqualFunc(s.layout, features, func(a, b input.Feature) bool {
+func (s *step) fits(member string, m mode, features []input.Feature) bool {
+	return s.member.Name == member && s.mode == m && slices.EqualFunc(s.layout, features, func(a, b input.Feature) bool {
 		return a.Name == b.Name && slices.Equal(a.Shape, b.Shape)
 	})
 }
@@ -56,15 +59,23 @@ func (s *step) feature(name string) input.Feature {
 	return input.Feature{}
 }
 
-func (s *step) compile(t task.Task) error {
+func (s *step) compile(team *multitask.Team) error {
 	s.graph = &ir.Graph{}
 	var outputs []*ir.Node
 	err := ir.Catch(func() {
-		t.TaskBase().Within(graph.Root(s.graph, s.mode == training), "", func(root *graph.Scope) {
+		s.member.TaskBase().Within(graph.Root(s.graph, s.mode == training), s.member.Name, func(root *graph.Scope) {
 			batch, settings := s.batch(), root.Settings()
 			settings.Sequence = s.sequence(batch)
 			root.Within("", settings, func(scope *graph.Scope) {
-				for _, x := range s.outputs(t, scope, batch, t.Forward(scope, batch)) {
+				result := s.member.Forward(scope, batch)
+				if s.mode == training {
+					scope.FinishStep()
+				}
+				var err error
+				if s.scoped, err = team.Share(s.member.Name, s.graph); err != nil {
+					scope.Fail(err)
+				}
+				for _, x := range s.outputs(scope, batch, result) {
 					outputs = append(outputs, ir.Value(x).Node())
 				}
 			})
@@ -106,10 +117,10 @@ func (s *step) sequence(batch task.Batch) *graph.Sequence {
 	return q
 }
 
-func (s *step) outputs(t task.Task, scope *graph.Scope, batch task.Batch, result task.Result) []graph.Tensor {
+func (s *step) outputs(scope *graph.Scope, batch task.Batch, result task.Result) []graph.Tensor {
 	switch s.mode {
 	case training:
-		return minimize(scope, t.TaskBase(), batch, result)
+		return minimize(scope, s.member.TaskBase(), batch, result)
 	case decoding:
 		return []graph.Tensor{result.Prediction}
 	}

@@ -23,24 +23,25 @@ type Decoder struct {
 	fed     int
 }
 
-// Decoder returns a decoder over the engine's variables.
-func (e *Engine) Decoder() (*Decoder, error) {
+// Decoder returns a decoder over the variables of the named task.
+func (e *Engine) Decoder(task string) (*Decoder, error) {
 	// The context is the longest sequence of training, whose steps come first.
 	vocabulary, context := 0, 0
-	for _, s := range e.loaded {
+	own := slices.DeleteFunc(slices.Clone(e.loaded), func(s loadedStep) bool { return s.member.Name != task })
+	for _, s := range own {
 		inputs, labels := s.feature(input.Inputs), s.feature(input.Labels)
-		if s.mode == e.loaded[0].mode && inputs.Vocabulary > 0 && slices.Equal(labels.Shape, inputs.Shape) {
+		if s.mode == own[0].mode && inputs.Vocabulary > 0 && slices.Equal(labels.Shape, inputs.Shape) {
 			vocabulary, context = inputs.Vocabulary, max(context, inputs.Shape[1])
 		}
 	}
 	if vocabulary == 0 {
 		return nil, errors.New("the task is not a language model")
 	}
-	s := &step{mode: decoding, context: context, layout: []input.Feature{
+	s := &step{member: own[0].member, mode: decoding, context: context, layout: []input.Feature{
 		{Name: input.Inputs, Shape: []int{1, 1}, Vocabulary: vocabulary}, {Name: input.Labels, Shape: []int{1, 1}},
 		{Name: input.Lengths, Shape: []int{1}}, {Name: input.Continues, Shape: []int{1}}, {Name: position, Shape: []int{1}},
 	}}
-	if err := s.compile(e.task); err != nil {
+	if err := s.compile(e.team); err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(s.plan.Feeds, func(f plan.Feed) bool {

@@ -3,16 +3,19 @@ package engine
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/ir"
 	"github.com/lingo/lingo/runtime/internal/learner"
+	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/task"
 )
 
 // A Description is a task's structure and cost, for its costliest training batch.
+// With several tasks it has each in turn, and their names prefix those of features and layers.
 type Description struct {
 	Footprint
 	Features []input.Feature // of that batch, without data
@@ -32,6 +35,7 @@ type Layer struct {
 	Depth      int    // how many layers it is within
 	Shape      []int  // of its output
 	Parameters int64
+	Shared     bool  // some of its variables are another task's too
 	FLOPs      int64 // forward and backward
 	// Inputs names the layers or features that its own work reads. It is empty
 	// for a layer that only passes on the output of one within it.
@@ -46,7 +50,7 @@ type Variable struct {
 
 // A Use says which inherited settings the work at a path in the experiment reads.
 type Use struct {
-	Path                                  string
+	Task, Path                            string
 	Init, Seed, Regularization, Precision bool
 }
 
@@ -91,17 +95,23 @@ func agreedShape(a, b []int) (shape []int) {
 }
 
 func describe(t task.Task, guess int) (*Description, error) {
-	steps, footprint, err := compileAll(t, guess)
+	team := multitask.Of(t)
+	steps, footprint, err := compileAll(team, guess)
 	if err != nil {
 		return nil, err
 	}
 	d := &Description{Footprint: footprint}
-	main, shapes := steps[0], map[string]ir.Shape{}
+	costliest, shapes := map[string]*step{}, map[string]ir.Shape{}
+	user, shared := map[string]string{}, map[string]bool{} // by variable
 	for _, s := range steps {
-		if s.mode == main.mode && s.plan.FLOPs > main.plan.FLOPs {
-			main = s
+		if main := costliest[s.member.Name]; main == nil || s.mode == main.mode && s.plan.FLOPs > main.plan.FLOPs {
+			costliest[s.member.Name] = s
 		}
 		for _, v := range s.plan.Variables {
+			if other, used := user[v.Path]; used && other != s.member.Name {
+				shared[v.Path] = true
+			}
+			user[v.Path] = s.member.Name
 			if !v.Carried {
 				shapes[v.Path] = v.Shape
 			}
@@ -110,13 +120,19 @@ func describe(t task.Task, guess int) (*Description, error) {
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
 		d.Variables = append(d.Variables, Variable{name, shapes[name]})
 	}
-	d.Features = main.layout
-	d.describeLayers(main)
-	d.connect(main.graph.Calls)
+	for _, member := range team.Members {
+		main, first := costliest[member.Name], len(d.Layers)
+		for _, f := range main.layout {
+			f.Name = path.Join(member.Name, f.Name)
+			d.Features = append(d.Features, f)
+		}
+		d.describeLayers(main, shared)
+		connect(d.Layers[first:], main)
+	}
 	return d, nil
 }
 
-func (d *Description) describeLayers(s *step) {
+func (d *Description) describeLayers(s *step, shared map[string]bool) {
 	byName := map[string]int{}
 	// around calls visit on each layer whose scope is or encloses owner, innermost first.
 	around := func(owner string, visit func(*Layer)) {
@@ -133,7 +149,7 @@ func (d *Description) describeLayers(s *step) {
 	}
 	for owner, flops := range s.plan.FLOPsByOwner {
 		rest := &d.LossFLOPs
-		if first, _, _ := strings.Cut(owner, "/"); first == learner.Scope {
+		if first, _, _ := strings.Cut(strings.TrimPrefix(owner, s.member.Name+"/"), "/"); first == learner.Scope {
 			rest = &d.OptimizerFLOPs
 		}
 		around(owner, func(l *Layer) { l.FLOPs, rest = l.FLOPs+flops, nil })
@@ -149,12 +165,14 @@ func (d *Description) describeLayers(s *step) {
 		case ir.Uniform:
 			use.Seed = true
 		case *ir.Variable:
+			around(n.Owner, func(l *Layer) { l.Shared = l.Shared || shared[op.Path] })
 			if use = (Use{Init: op.Drawn, Seed: op.Drawn, Regularization: op.Trainable}); op.Trainable {
 				around(n.Owner, func(l *Layer) { l.Parameters += int64(op.Shape.Size()) })
 			}
 		}
 		if use != (Use{}) {
 			around(n.Owner, func(l *Layer) { use.Path = cmp.Or(use.Path, l.Path) })
+			use.Task, use.Path = s.member.Name, cmp.Or(use.Path, s.member.TaskBase().Path())
 			d.Uses = append(d.Uses, use)
 		}
 	}
@@ -162,7 +180,7 @@ func (d *Description) describeLayers(s *step) {
 
 // connect fills in the layers' Inputs, by tracing each output back through the
 // graph to the outputs of other layers.
-func (d *Description) connect(calls []ir.Call) {
+func connect(layers []Layer, s *step) {
 	producer := map[*ir.Node]string{}
 	var trace func(n *ir.Node, seen map[*ir.Node]bool) []string
 	trace = func(n *ir.Node, seen map[*ir.Node]bool) (names []string) {
@@ -174,7 +192,7 @@ func (d *Description) connect(calls []ir.Call) {
 			return []string{name}
 		}
 		if feature, ok := n.Op.(ir.Input); ok && feature.Feature == input.Inputs {
-			return []string{feature.Feature}
+			return []string{path.Join(s.member.Name, feature.Feature)}
 		}
 		for _, in := range n.Inputs {
 			names = append(names, trace(in, seen)...)
@@ -186,13 +204,13 @@ func (d *Description) connect(calls []ir.Call) {
 		for len(open) > depth {
 			i := open[len(open)-1]
 			open = open[:len(open)-1]
-			name, out := d.Layers[i].Name, calls[i].Out
+			name, out := layers[i].Name, s.graph.Calls[i].Out
 			if !strings.HasPrefix(producer[out], name+"/") {
-				d.Layers[i].Inputs, producer[out] = trace(out, map[*ir.Node]bool{}), name
+				layers[i].Inputs, producer[out] = trace(out, map[*ir.Node]bool{}), name
 			}
 		}
 	}
-	for i, l := range d.Layers {
+	for i, l := range layers {
 		end(l.Depth)
 		open = append(open, i)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/internal/profile"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -23,6 +24,7 @@ type Progress = ir.Progress
 // safe for concurrent use.
 type Engine struct {
 	task        task.Task
+	team        *multitask.Team
 	device      device.Device
 	session     *device.Session
 	loaded      []loadedStep
@@ -55,7 +57,7 @@ func (e *MemoryError) Error() string {
 // New initialises t's variables on d, unless they and its steps cannot fit in its
 // memory. It owns d, even if it fails.
 func New(t task.Task, d device.Device) (*Engine, error) {
-	e := &Engine{task: t, device: d, session: device.NewSession(d)}
+	e := &Engine{task: t, team: multitask.Of(t), device: d, session: device.NewSession(d)}
 	if err := e.loadAll(d.Available()); err != nil {
 		e.Close()
 		return nil, err
@@ -64,7 +66,7 @@ func New(t task.Task, d device.Device) (*Engine, error) {
 }
 
 func (e *Engine) loadAll(available int64) error {
-	steps, footprint, err := compileAll(e.task, anyVocabulary)
+	steps, footprint, err := compileAll(e.team, anyVocabulary)
 	if err != nil {
 		return err
 	}
@@ -97,6 +99,9 @@ func (e *Engine) load(s *step) error {
 	}
 	return err
 }
+
+// Team returns the tasks that e runs. A [Progress] names the one that a step is for.
+func (e *Engine) Team() *multitask.Team { return e.team }
 
 // Device describes the device, as in "cpu (avx512, 2 threads)".
 func (e *Engine) Device() string { return e.device.Name() }
@@ -141,14 +146,14 @@ func (e *Engine) Eval(b *input.Batch, at Progress) ([]Metric, error) {
 }
 
 func (e *Engine) start(m mode, b *input.Batch, at Progress) (*step, error) {
-	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.fits(m, b.Features) })
+	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.fits(at.Task, m, b.Features) })
 	if i < 0 {
 		if len(e.loaded) == e.fullBatches+maxShortPlans {
 			e.loaded[e.fullBatches].program.Unbind()
 			e.loaded = slices.Delete(e.loaded, e.fullBatches, e.fullBatches+1)
 		}
-		s := newStep(m, b.Features)
-		err := s.compile(e.task)
+		s := newStep(e.team.Member(at.Task), m, b.Features)
+		err := s.compile(e.team)
 		if err == nil {
 			err = e.load(s)
 		}

@@ -51,7 +51,7 @@ func TestDecodingAgreesWithEvaluation(t *testing.T) {
 	} {
 		tk := languageModel(t, c.layers, c.set)
 		e := start(t, tk)
-		d, err := e.Decoder()
+		d, err := e.Decoder("")
 		if err != nil || d.Context() != c.context {
 			t.Fatalf("got %v, %v; want a context of %d", d, err, c.context)
 		}

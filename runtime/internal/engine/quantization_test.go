@@ -84,6 +84,13 @@ func TestPassiveWeightsAgreeWithPlainLoops(t *testing.T) {
 	}
 }
 
+func TestTrainingKeepsWhatWouldBecomeNaN(t *testing.T) {
+	run := formula(t, func(s *graph.Scope) []graph.Tensor {
+		return []graph.Tensor{quant.Weight(s, &quant.PassiveAsymQDomain{Bits: 8}, vectorOf(s, 0.3, math.Inf(1))).Slice(0, 0, 1)}
+	})
+	expectValues(t, "the neighbour of an infinity", run(0), 0.3)
+}
+
 func TestRangesFollowWhatAStepSaw(t *testing.T) {
 	for freeze, want := range map[bool][]float32{false: {-1.5, 2, -1, 1}, true: {-1, 1, -1, 1}} {
 		run := formula(t, func(s *graph.Scope) []graph.Tensor {

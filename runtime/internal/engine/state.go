@@ -33,8 +33,10 @@ func (e *Engine) State() ([]Tensor, error) {
 // not fit, so that a checkpoint can be evaluated with other training batches.
 func (e *Engine) Restore(state []Tensor) error {
 	variables, carried := e.session.Variables(), map[string]bool{}
-	for _, v := range e.loaded[0].plan.Variables {
-		carried[v.Path] = v.Carried
+	for _, s := range e.loaded {
+		for _, v := range s.plan.Variables {
+			carried[v.Path] = v.Carried
+		}
 	}
 	fitting := map[string][]float32{}
 	for _, t := range state {

@@ -57,7 +57,7 @@ func (e *Engine) Finish() ([]StepResult, error) {
 		if reports[finite] == 0 {
 			return e.results, ErrNotFinite
 		}
-		reports = e.addResult(e.task.TaskBase().Train.Learner, at, reports)
+		reports = e.addResult(e.team.Member(at.Task).TaskBase().Train.Learner, at, reports)
 	}
 	return e.results, nil
 }
@@ -72,14 +72,19 @@ func (e *Engine) addResult(learners []learner.Learner, at Progress, outputs []fl
 	result.Skipped, result.Learners = outputs[taken] == 0, result.Learners[:0]
 	outputs = outputs[taskOutputs:]
 	for i := range learners {
-		part := LearnerResult{GradNorm: float64(outputs[gradNorm]), LearningRate: learners[i].Rate(at.Step, at.Epoch)}
+		part := LearnerResult{Name: LearnerName(learners, i), GradNorm: float64(outputs[gradNorm]), LearningRate: learners[i].Rate(at.Clock(), at.Epoch)}
 		part.Loss, part.Weight = meanLoss(outputs)
-		if len(learners) > 1 {
-			part.Name = learners[i].DefaultedName()
-		}
 		result.Learners, outputs = append(result.Learners, part), outputs[learnerOutputs:]
 	}
 	return outputs
+}
+
+// LearnerName returns the name that the i-th of a task's learners has in results.
+func LearnerName(learners []learner.Learner, i int) string {
+	if len(learners) == 1 {
+		return ""
+	}
+	return learners[i].DefaultedName()
 }
 
 func meanLoss(row []float32) (loss, weight float64) {

@@ -3,7 +3,23 @@ package ir
 // Progress is how far training had come before a step.
 type Progress struct {
 	Step  int // updates done
-	Epoch int // epochs finished
+	Epoch int // epochs finished by the step's task
+
+	// In a run of several tasks:
+	Task     string // that of the step
+	Others   int    // how many of the updates the other tasks did
+	OwnSteps bool   // schedules leave those out
+}
+
+// Updates returns how many updates the step's task has done.
+func (p Progress) Updates() int { return p.Step - p.Others }
+
+// Clock returns the step that schedules follow.
+func (p Progress) Clock() int {
+	if p.OwnSteps {
+		return p.Updates()
+	}
+	return p.Step
 }
 
 // Input is a tensor of the batch.

@@ -17,7 +17,7 @@ func newAverager(s *graph.Scope, g *ir.Graph, decay float64, taken condition) av
 		return averager{}
 	}
 	// The decay starts low, so that the first values are soon forgotten.
-	fraction := s.Scheduled(func(step, _ int) float64 { return 1 - min(decay, float64(1+step)/float64(10+step)) })
+	fraction := s.Counted(func(step int) float64 { return 1 - min(decay, float64(1+step)/float64(10+step)) })
 	a := averager{map[string]*ir.Node{}, fraction, taken}
 	for _, n := range g.Nodes {
 		if v, ok := n.Op.(*ir.Variable); ok {

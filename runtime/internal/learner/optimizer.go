@@ -65,7 +65,7 @@ type Adam struct {
 // Updater implements Optimizer.
 func (a *Adam) Updater(s *graph.Scope, pace Pace) Updater {
 	correction := func(beta float64) graph.Tensor {
-		return s.Scheduled(func(step, _ int) float64 { return 1 / (1 - math.Pow(beta, float64(pace.updateAt(step)))) })
+		return s.Counted(func(step int) float64 { return 1 / (1 - math.Pow(beta, float64(pace.updateAt(step)))) })
 	}
 	stepSize, rootCorrection := pace.rate.Mul(correction(a.Beta1)), correction(a.Beta2).Sqrt()
 	return func(s *graph.Scope, p Param) graph.Tensor {

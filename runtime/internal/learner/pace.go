@@ -12,7 +12,7 @@ type Pace struct {
 // every returns the pace of an optimizer that updates on the last of each period
 // of steps, and whether this step is such a last one.
 func (p Pace) every(s *graph.Scope, period int) (Pace, graph.Tensor) {
-	last := s.Scheduled(func(step, _ int) float64 {
+	last := s.Counted(func(step int) float64 {
 		if (step+1)%period == 0 {
 			return 1
 		}

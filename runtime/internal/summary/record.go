@@ -28,6 +28,8 @@ const (
 	GradNorm     = "grad_norm"
 	LearningRate = "learning_rate"
 	StepMS       = "step_ms"
+	TaskStep     = "task_step" // the updates that one task of several has done
+	SkippedSteps = "skipped_steps"
 	NumSamples   = "num_samples"
 	NumSkipped   = "num_skipped"
 	NumAvailable = "num_available" // the size of a split that was only evaluated in part

@@ -14,11 +14,15 @@ import (
 
 // A Split is data that is evaluated.
 type Split struct {
+	Task      string // within a MultiTask
 	Name      string
 	Data      *feed.Feed
 	Samples   int // how many to evaluate, skipped ones included
 	Available int // how many there are, or 0 if that is not known
 }
+
+// Source returns the [summary.Record.Source] of the split's records.
+func (s Split) Source() string { return summary.Record{Task: s.Task, Split: s.Name}.Source() }
 
 // Evaluate measures e, whose state is at, on the split. Each sample counts once.
 func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.State) (summary.Record, error) {
@@ -28,7 +32,7 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		s.Data.Eval(s.Samples)
 	}
 	var (
-		totals           []engine.Metric
+		totals           engine.Totals
 		samples, skipped int
 	)
 	for ctx.Err() == nil {
@@ -39,17 +43,11 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		if err != nil {
 			return summary.Record{}, err
 		}
-		metrics, err := e.Eval(batch, progress(at))
+		metrics, err := e.Eval(batch, progress(e, &at, s.Task))
 		if err != nil {
-			return summary.Record{}, fmt.Errorf("evaluating %s: %w", s.Name, err)
+			return summary.Record{}, fmt.Errorf("evaluating %s: %w", s.Source(), err)
 		}
-		for i, m := range metrics {
-			if i == len(totals) {
-				totals = append(totals, engine.Metric{Name: m.Name, Report: m.Report})
-			}
-			totals[i].Sum += m.Sum
-			totals[i].Weight += m.Weight
-		}
+		totals.Add(metrics)
 		samples += batch.Samples
 		skipped += batch.Skipped
 	}
@@ -58,7 +56,7 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 
 // record turns totals, of which the loss is the first, into a record.
 func (s Split) record(at checkpoint.State, totals []engine.Metric, samples, skipped int) summary.Record {
-	r := summary.Record{Step: at.Step, Mode: summary.Eval, Split: s.Name, Loss: totals[0].Value(), Epoch: at.Epoch}
+	r := summary.Record{Step: at.Step, Mode: summary.Eval, Task: s.Task, Split: s.Name, Loss: totals[0].Value(), Epoch: at.Of(s.Task).Epoch}
 	add := func(name string, value float64) {
 		r.Metrics = append(r.Metrics, summary.Metric{Name: name, Value: value})
 	}

@@ -20,7 +20,7 @@ func Diverged(err error) bool {
 func CheckFinite(results []summary.Record) error {
 	for _, r := range results {
 		if !finite(r.Loss) {
-			return fmt.Errorf("step %d: the loss on %s is %w", r.Step, r.Split, errNotFinite)
+			return fmt.Errorf("step %d: the loss on %s is %w", r.Step, r.Source(), errNotFinite)
 		}
 	}
 	return nil

@@ -27,9 +27,12 @@ func (s Schedule) saveDue(at checkpoint.State, sinceSave time.Duration) bool {
 		s.SaveIntervalSeconds > 0 && sinceSave.Seconds() >= s.SaveIntervalSeconds
 }
 
-func (s Schedule) evalDue(at checkpoint.State) bool {
+func (s Schedule) evalDue(at checkpoint.State) bool { return s.Finished(at) || s.evalRegular(at) }
+
+// evalRegular reports whether at would be evaluated whatever the limits.
+func (s Schedule) evalRegular(at checkpoint.State) bool {
 	endsEpoch := at.Step > 0 && at.Batch == 0
-	return s.Finished(at) || every(s.EvalIntervalSteps, at.Step) || s.EvalIntervalSteps == 0 && endsEpoch
+	return every(s.EvalIntervalSteps, at.Step) || s.EvalIntervalSteps == 0 && endsEpoch
 }
 
 // totalSteps predicts the run's last step, or returns 0. An epoch has that many

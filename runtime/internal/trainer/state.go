@@ -23,7 +23,11 @@ func (t *Trainer) save(keep int) error {
 		}
 		c.Tensors[i] = checkpoint.Tensor(tensor)
 	}
-	if err := t.Store.Save(c, keep); err != nil {
+	best, err := t.bestStep()
+	if err != nil {
+		return err
+	}
+	if err := t.Store.Save(c, keep, best); err != nil {
 		return err
 	}
 	t.savedStep, t.savedAt = t.state.Step, time.Now()

@@ -22,7 +22,9 @@ import (
 type Store interface {
 	Retain(keep func(summary.Record) bool) ([]summary.Record, error)
 	Append(summary.Record) error
-	Save(c *checkpoint.Checkpoint, keep int) error
+	Save(c *checkpoint.Checkpoint, keep int, spared ...int) error
+	Prune(keep int, spared ...int) error
+	Steps() ([]int, error)
 }
 
 // Status is a snapshot of a run, for display.
@@ -40,25 +42,28 @@ type Status struct {
 type Trainer struct {
 	Schedule Schedule
 	Engine   *engine.Engine
-	Data     *feed.Feed // started at the position that the run goes on from
+	Data     map[string]*feed.Feed // by task, each started at the position that the run goes on from
 	Splits   []Split
 	Store    Store
+	Watch    Watch                // with the results up to the state that the run goes on from
 	OnStatus func(Status)         // called after every step, and around evaluations
 	OnRecord func(summary.Record) // called once a record is in the store
 	// OnFirstStep is called after the first update, before the store gets anything of it.
 	OnFirstStep func() error
 
 	state     checkpoint.State
-	unsettled []checkpoint.State // before each update whose result is not yet known
+	unsettled []update // those whose results are not yet known
 	settledAt time.Time
 	status    Status
-	recorded  Status                    // the status at the last train record
-	last      engine.StepResult         // of the last update
-	latest    map[string]summary.Record // by split
+	recorded  Status // the status at the last train record
+	latest    map[series]summary.Record
 	savedStep int
 	savedAt   time.Time
 	began     time.Time // when the run would have begun, had it never stopped
 }
+
+// A series is the records that measure the same thing.
+type series struct{ task, split, learner string }
 
 // Run trains from a state whose tensors the engine already has, and returns the
 // results: the last evaluation of each split or, without any, the last train
@@ -72,7 +77,10 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 		if err := t.evaluateIfDue(ctx); err != nil {
 			return nil, t.stop(err)
 		}
-		if t.Schedule.Finished(t.state) {
+		if err := t.saveIfChosen(); err != nil {
+			return nil, err
+		}
+		if t.Schedule.Finished(t.state) || t.Watch.StopsAt(t.state.Step) {
 			results := t.results()
 			return results, CheckFinite(results)
 		}
@@ -110,7 +118,7 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 func (t *Trainer) resume(from checkpoint.State) error {
 	// A run that ends between two summaries gets a closing record. If it goes
 	// on after all, the next summary covers those steps, as in an unbroken run.
-	reopened := from.LossWeight > 0 && !t.Schedule.Finished(from)
+	reopened := unlogged(&from) && !t.Schedule.Finished(from)
 	history, err := t.Store.Retain(func(r summary.Record) bool {
 		return r.Step < from.Step || r.Step == from.Step && (r.Mode != summary.Train || !reopened)
 	})
@@ -119,9 +127,14 @@ func (t *Trainer) resume(from checkpoint.State) error {
 	}
 	now := time.Now()
 	t.state, t.savedStep, t.savedAt, t.began = from, from.Step, now, now
-	t.latest = make(map[string]summary.Record)
+	for name := range t.Data {
+		if name != "" {
+			t.state.Tasks.Ensure(name)
+		}
+	}
+	t.latest = make(map[series]summary.Record)
 	for _, r := range history {
-		t.latest[r.Split] = r
+		t.latest[series{r.Task, r.Split, r.Learner}] = r
 		t.began = now.Add(-time.Duration(r.Elapsed * float64(time.Second)))
 	}
 	t.report()
@@ -130,32 +143,12 @@ func (t *Trainer) resume(from checkpoint.State) error {
 
 func (t *Trainer) report() {
 	t.status.Step, t.status.Epoch = t.state.Step, t.state.Epoch
-	t.status.TotalSteps = t.Schedule.totalSteps(t.state, t.Data.Size().Batches)
+	var batches int // of an epoch, which only a single task can tell
+	if data := t.Data[""]; data != nil {
+		batches = data.Size().Batches
+	}
+	t.status.TotalSteps = t.Schedule.totalSteps(t.state, batches)
 	t.OnStatus(t.status)
-}
-
-func (t *Trainer) recordIfDue() error {
-	regular := every(t.Schedule.SummaryIntervalSteps, t.state.Step)
-	if !regular && !t.Schedule.Finished(t.state) {
-		return nil
-	}
-	perStep := (t.status.StepTime - t.recorded.StepTime) / time.Duration(t.status.StepsTaken-t.recorded.StepsTaken)
-	r := summary.Record{
-		Step:  t.state.Step,
-		Mode:  summary.Train,
-		Split: task.TrainSplit,
-		Loss:  t.state.LossSum / t.state.LossWeight,
-		Epoch: t.state.Epoch,
-		Metrics: []summary.Metric{
-			{Name: summary.GradNorm, Value: t.last.GradNorm},
-			{Name: summary.LearningRate, Value: t.last.LearningRate},
-			{Name: summary.StepMS, Value: float64(perStep.Microseconds()) / 1e3},
-		},
-	}
-	if regular {
-		t.state.LossSum, t.state.LossWeight, t.recorded = 0, 0, t.status
-	}
-	return t.log(r)
 }
 
 func (t *Trainer) evaluateIfDue(ctx context.Context) error {
@@ -163,10 +156,10 @@ func (t *Trainer) evaluateIfDue(ctx context.Context) error {
 		return nil
 	}
 	for _, split := range t.Splits {
-		if r, ok := t.latest[split.Name]; ok && r.Step == t.state.Step {
+		if r, ok := t.latest[series{task: split.Task, split: split.Name}]; ok && r.Step == t.state.Step {
 			continue
 		}
-		t.status.Evaluating = split.Name
+		t.status.Evaluating = split.Source()
 		t.report()
 		r, err := split.Evaluate(ctx, t.Engine, t.state)
 		t.status.Evaluating = ""
@@ -174,9 +167,11 @@ func (t *Trainer) evaluateIfDue(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		r.Closing = t.closing()
 		if err := t.log(r); err != nil {
 			return err
 		}
+		t.Watch.add(r)
 	}
 	return nil
 }
@@ -186,7 +181,7 @@ func (t *Trainer) log(r summary.Record) error {
 	if err := t.Store.Append(r); err != nil {
 		return err
 	}
-	t.latest[r.Split] = r
+	t.latest[series{r.Task, r.Split, r.Learner}] = r
 	t.OnRecord(r)
 	return nil
 }
@@ -194,10 +189,17 @@ func (t *Trainer) log(r summary.Record) error {
 func (t *Trainer) results() []summary.Record {
 	var results []summary.Record
 	for _, split := range t.Splits {
-		results = append(results, t.latest[split.Name])
+		results = append(results, t.latest[series{task: split.Task, split: split.Name}])
 	}
-	if r, ok := t.latest[task.TrainSplit]; ok && len(results) == 0 {
-		results = append(results, r)
+	if len(results) > 0 {
+		return results
+	}
+	for _, member := range t.Engine.Team().Members {
+		for _, learner := range learnerNames(member) {
+			if r, ok := t.latest[series{member.Name, task.TrainSplit, learner}]; ok {
+				results = append(results, r)
+			}
+		}
 	}
 	return results
 }
@@ -236,6 +238,8 @@ func (e *StoppedError) Error() string {
 
 func (e *StoppedError) Unwrap() error { return e.Cause }
 
-func progress(s checkpoint.State) engine.Progress {
-	return engine.Progress{Step: s.Step, Epoch: s.Epoch}
+// progress returns how far a run had come, for a step of the named task.
+func progress(e *engine.Engine, s *checkpoint.State, task string) engine.Progress {
+	own := s.Of(task)
+	return engine.Progress{Step: s.Step, Epoch: own.Epoch, Task: task, Others: s.Step - own.Step, OwnSteps: e.Team().OwnSteps}
 }

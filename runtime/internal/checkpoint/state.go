@@ -1,0 +1,63 @@
+package checkpoint
+
+import "encoding/json"
+
+// State is the part of a checkpoint that is kept in the file's metadata, where
+// safetensors wants every value to be a string.
+//
+// In a run of several tasks, each has a State of its own. The run's then counts
+// all their steps, and an epoch of it is over once each of them has finished as many.
+type State struct {
+	Step    int `json:"step,string"`                    // updates done
+	Epoch   int `json:"epoch,string"`                   // epochs finished
+	Batch   int `json:"batch,string"`                   // batches taken from the epoch under way
+	Skipped int `json:"skipped_steps,string,omitempty"` // how many of the updates were not applied
+
+	// What the next train record is made of, so that a stop does not show in it.
+	Unlogged   int          `json:"unlogged_steps,string,omitempty"`
+	LossSum    float64      `json:"loss_sum,string"`
+	LossWeight float64      `json:"loss_weight,string"`
+	Learners   Named[Tally] `json:"learners,omitempty"`
+
+	Tasks Named[State] `json:"tasks,omitempty"`
+}
+
+// A Tally is one learner's part of the next train record.
+type Tally struct {
+	LossSum      float64 `json:"loss_sum"`
+	LossWeight   float64 `json:"loss_weight"`
+	GradNorm     float64 `json:"grad_norm"` // of the last update that was applied, as is the rate
+	LearningRate float64 `json:"learning_rate"`
+}
+
+// Of returns the state of the named task: s itself for "", and a zero one for a
+// task that has made no step.
+func (s *State) Of(task string) *State {
+	if task == "" {
+		return s
+	}
+	if own := s.Tasks[task]; own != nil {
+		return own
+	}
+	return &State{}
+}
+
+// Named holds values by name, and is spelled as JSON within a string.
+type Named[T any] map[string]*T
+
+// Ensure returns the value of a name, which it adds if it must.
+func (n *Named[T]) Ensure(name string) *T {
+	if *n == nil {
+		*n = Named[T]{}
+	}
+	if (*n)[name] == nil {
+		(*n)[name] = new(T)
+	}
+	return (*n)[name]
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (n Named[T]) MarshalText() ([]byte, error) { return json.Marshal(map[string]*T(n)) }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (n *Named[T]) UnmarshalText(text []byte) error { return json.Unmarshal(text, (*map[string]*T)(n)) }
