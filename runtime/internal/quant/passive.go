@@ -67,7 +67,7 @@ func (d *PassiveAsymQDomain) rounder(s *graph.Scope) func(x, low, high graph.Ten
 	started := from(s, d.DelayStart)
 	return func(x, low, high graph.Tensor) graph.Tensor {
 		y := fakeQuantize(x, low, high, d.Bits)
-		isNumber := y.Equal(y)
+		isNumber := y.Abs().Greater(y.Const(-1)) // Only NaN fails this.
 		return graph.Where(isNumber.Mul(started), y, x)
 	}
 }
