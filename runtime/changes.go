@@ -17,6 +17,7 @@ const (
 	reachNothing reach = iota
 	reachEvaluation
 	reachUpdates // the steps to come
+	reachStart   // the first weights
 	reachData
 	reachOptimizer
 	reachModel
@@ -29,35 +30,78 @@ const (
 )
 
 var refusals = map[reach]string{
+	reachStart:     "it alters the weights that the run started from",
 	reachData:      "it alters the training data or its order",
 	reachOptimizer: "it alters the optimizer's state",
 	reachModel:     "it alters the model",
 }
 
+// steering are the params of tasks that only shape the steps to come.
+var steering = []string{"task_schedule", "task_probs", "task_global_step", "temperature", "distillation_loss_weight"}
+
 // reachOf judges a change. What it does not know counts as part of the model.
 func reachOf(c params.Change) reach {
+	_, c.Path = withinTask(c.Path)
 	switch {
 	case under(c.Path, "eval", "samples_per_summary"):
 		return reachEvaluation
 	case c.Operational, under(c.Path, "name"):
 		return reachNothing
-	case under(c.Path, "input", task.TrainSplit, "tokenizer"):
+	case under(c.Path, "input", task.TrainSplit) && through(c.Path, "tokenizer"):
 		return reachModel
 	case under(c.Path, "input", task.TrainSplit), under(c.Path, "random_seed"):
 		return reachData
 	case under(c.Path, "input"):
 		return reachEvaluation
-	case isPrecision(c):
+	case under(c.Path, "train", "warm_start"), under(c.Path, "teacher_from"):
+		return reachStart
+	case under(c.Path, "train_teacher"):
+		return reachOptimizer
+	case isPrecision(c), len(c.Path) > 0 && slices.Contains(steering, c.Path[0].Name):
 		return reachUpdates
+	case through(c.Path, "vn"), under(c.Path, "train", "vn_std"), under(c.Path, "train", "vn_start_step"):
+		return reachUpdates
+	case under(c.Path, "train", "ema_decay") && c.Old != params.Float(0) && c.New != params.Float(0):
+		return reachUpdates // whereas turning it on or off adds or removes variables
 	case under(c.Path, "train", "learner"):
 		return reachOfLearner(c.Path[2:])
 	}
 	return reachModel
 }
 
-// isPrecision reports whether c is to an fprop_dtype, which alters results but no variable.
+// withinTask splits a path that leads into a task of a MultiTask. Any other has no task.
+func withinTask(path params.Path) (name string, rest params.Path) {
+	if len(path) > 2 && under(path, "tasks") {
+		return path[1].Name, path[2:]
+	}
+	return "", path
+}
+
+// isPrecision reports whether c is to an fprop_dtype, or to a setting of a
+// quantization domain. Those alter results, but no variable.
 func isPrecision(c params.Change) bool {
-	return len(c.Path) > 0 && c.Path[len(c.Path)-1].Name == "fprop_dtype"
+	last := len(c.Path) - 1
+	return last >= 0 && (c.Path[last].Name == "fprop_dtype" || through(c.Path[:last], "qdomain") && isSetting(c.Old) && isSetting(c.New))
+}
+
+func isSetting(v params.Value) bool {
+	switch v.(type) {
+	case params.Int, params.Float, params.Bool:
+		return true
+	}
+	return false
+}
+
+// through reports whether any step of path has the name.
+func through(path params.Path, name string) bool {
+	return slices.ContainsFunc(path, func(s params.Step) bool { return s.Name == name })
+}
+
+// stateful are the params within a learner that decide which state it has, or
+// what that state means.
+var stateful = []string{
+	"name", "loss_name", "bprop_variable_filter", "bprop_variable_exclusion", "grad_norm_tracker",
+	"optimizer", "optimizer_tpl", "accum_steps",
 }
 
 // reachOfLearner judges a change at a path within train.learner.
@@ -65,9 +109,7 @@ func reachOfLearner(path params.Path) reach {
 	if len(path) > 0 && path[0].IsIndex {
 		path = path[1:]
 	}
-	// An optimizer's class decides which state there is, and accum_steps what
-	// that state means. Its other params do neither.
-	if len(path) == 0 || slices.Contains([]string{"optimizer", "optimizer_tpl", "accum_steps"}, path[len(path)-1].Name) {
+	if len(path) == 0 || slices.Contains(stateful, path[len(path)-1].Name) {
 		return reachOptimizer
 	}
 	return reachUpdates
@@ -84,10 +126,17 @@ func within(changes []params.Change, limit reach) bool {
 	return !slices.ContainsFunc(changes, func(c params.Change) bool { return reachOf(c) > limit })
 }
 
-// outdates reports whether a change makes past results on a split stale.
-func outdates(changes []params.Change, split string) bool {
+// outdates reports whether a change makes past results of a [Record.Source] stale.
+func outdates(changes []params.Change, source string) bool {
+	return slices.ContainsFunc(changes, isPrecision) || remeasures(changes, source)
+}
+
+// remeasures reports whether a change alters which samples of a source are evaluated.
+func remeasures(changes []params.Change, source string) bool {
 	return slices.ContainsFunc(changes, func(c params.Change) bool {
-		return isPrecision(c) || reachOf(c) == reachEvaluation && (under(c.Path, "eval") || under(c.Path, "input", split))
+		name, path := withinTask(c.Path)
+		split, ofTask := strings.CutPrefix(source, Record{Task: name}.Source())
+		return ofTask && reachOf(c) == reachEvaluation && (under(path, "eval") || under(path, "input", split))
 	})
 }
 

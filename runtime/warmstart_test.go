@@ -1,0 +1,73 @@
+package runtime
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/runtime/internal/rundir"
+)
+
+func tensorsIn(t *testing.T, dir rundir.Dir) map[string][]float32 {
+	t.Helper()
+	c, err := requireNewest(dir, nil)
+	must(t, err)
+	tensors := map[string][]float32{}
+	for _, tensor := range c.Tensors {
+		tensors[tensor.Name] = tensor.Data
+	}
+	return tensors
+}
+
+func TestAWarmStartLoadsWhatItsRulesSay(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, open(t, "tiny.star"), "source")
+	still := []string{"layers[0].name=first", "train.learning_rate=0", "train.max_steps=1"}
+	train(t, open(t, "tiny.star", still...), "cold")
+	const rules = `train.warm_start=[WarmStart(source = "source", exclude = ["^output/w"], rename = [("^first/(.*)", "conv2d_0/${1}")])]`
+	train(t, open(t, "tiny.star", append(still, rules)...), "warm")
+	source, cold, warm := tensorsIn(t, "source"), tensorsIn(t, "cold"), tensorsIn(t, "warm")
+	for name, want := range map[string][]float32{"first/w": source["conv2d_0/w"], "output/b": source["output/b"], "output/w": cold["output/w"]} {
+		if len(want) == 0 || !slices.Equal(warm[name], want) {
+			t.Errorf("%s: got %v, want %v", name, warm[name], want)
+		}
+	}
+}
+
+func TestAWarmStartTakesAndStartsMovingAverages(t *testing.T) {
+	tinyrun.Enter(t)
+	const ema = "train.ema_decay=0.5"
+	want := train(t, open(t, "tiny.star", ema, "layers[1]=Dropout(rate = 0.1)"), "source")[0].Loss
+	for logdir, same := range map[string]bool{"True": true, "False": false} {
+		e := open(t, "tiny.star", ema, "layers[1]=Dropout(rate = 0.1)", "train.learning_rate=0", "train.max_steps=1",
+			`train.warm_start=[WarmStart(source = "source", use_ema = `+logdir+`)]`)
+		if got := train(t, e, logdir)[0].Loss; (got-want < 1e-6 && want-got < 1e-6) != same {
+			t.Errorf("use_ema = %s: got the loss %v, and the source has %v", logdir, got, want)
+		}
+	}
+}
+
+func TestAResumeNeedsNoSource(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, open(t, "tiny.star"), "source")
+	const warm = `train.warm_start=[WarmStart(source = "source")]`
+	train(t, open(t, "tiny.star", warm), "unbroken")
+	train(t, open(t, "tiny.star", warm, "train.max_steps=7"), "run")
+	must(t, os.RemoveAll("source"))
+	train(t, open(t, "tiny.star", warm), "run")
+	tinyrun.Same(t, "unbroken", "run")
+}
+
+func TestAWarmStartKeepsTheSourcesVocabulary(t *testing.T) {
+	train(t, enterText(t, "lines", "lstm"), "source")
+	must(t, os.WriteFile("text.txt", []byte("b a\nb b\n"), 0o666))
+	source, err := os.ReadFile("source/vocabulary.json")
+	must(t, err)
+	for logdir, same := range map[string]bool{"True": true, "False": false} {
+		train(t, openLines(t, "lstm", `train.warm_start=[WarmStart(source = "source", include = ["lstm"], use_vocabulary = `+logdir+`)]`), logdir)
+		if got, err := os.ReadFile(logdir + "/vocabulary.json"); err != nil || slices.Equal(got, source) != same {
+			t.Errorf("use_vocabulary = %s: got %s (%v), and the source has %s", logdir, got, err, source)
+		}
+	}
+}
