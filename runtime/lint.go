@@ -22,13 +22,15 @@ func (e *Experiment) Lint() (params.Errors, error) {
 	}
 	l.noise(t)
 	team := multitask.Of(t)
+	for _, member := range team.Members {
+		l.evaluation(member)
+	}
 	if len(l.evaluated) == 0 {
 		l.warn(evalInterval, "has no effect: input has no split to evaluate")
 	} else if team.Root.Train == nil {
 		l.warn(evalInterval, "has no effect: train is None, so there are no steps")
 	}
 	for _, member := range team.Members {
-		l.evaluation(member)
 		if member.Trains {
 			l.flushing(member)
 			l.learners(member.TaskBase().Train)
