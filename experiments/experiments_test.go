@@ -36,7 +36,7 @@ func TestEveryFilePassesCheck(t *testing.T) {
 	for _, name := range files {
 		want[name] = "ok"
 	}
-	want["ptb.star"] = "library"
+	want[library] = "library"
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("statuses (-want +got):\n%s", diff)
 	}

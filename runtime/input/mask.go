@@ -2,8 +2,8 @@ package input
 
 import "github.com/lingo/lingo/registry"
 
-// SourceSelected, of shape [batch, sources], says which source of a [Masker] a
-// batch came from. Every row is the same one-hot vector.
+// SourceSelected is the feature [batch, sources] that says which source of a
+// [Masker] a batch came from. Every row is the same one-hot vector.
 const SourceSelected = "source_selected"
 
 // A Masker is an input whose batches each come from one of several sources, and
