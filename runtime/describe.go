@@ -16,7 +16,8 @@ type (
 	// Depth among other layers, the Shape of its output, the Parameters and FLOPs of it and
 	// those within it, and the names of the layers or features that are its Inputs.
 	Layer = engine.Layer
-	// A Variable has the Name and Shape of a tensor in a checkpoint.
+	// A Variable has the Name and Shape of a tensor in a checkpoint, the Learners
+	// that train it, and whether it is Frozen, Averaged or Noisy.
 	Variable = engine.Variable
 )
 

@@ -20,8 +20,12 @@ func JSON(d *runtime.Description) string {
 		FLOPs      size   `json:"flops"`
 	}
 	type variable struct {
-		Name  string `json:"name"`
-		Shape []size `json:"shape"`
+		Name     string   `json:"name"`
+		Shape    []size   `json:"shape"`
+		Learners []string `json:"learners,omitempty"`
+		Frozen   bool     `json:"frozen,omitempty"`
+		Averaged bool     `json:"averaged,omitempty"`
+		Noisy    bool     `json:"noisy,omitempty"`
 	}
 	out := struct {
 		Parameters size       `json:"parameters"`
@@ -34,7 +38,7 @@ func JSON(d *runtime.Description) string {
 		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, l.Shared, sizes(l.Shape), size(l.Parameters), size(l.FLOPs)})
 	}
 	for _, v := range d.Variables {
-		out.Variables = append(out.Variables, variable{v.Name, sizes(v.Shape)})
+		out.Variables = append(out.Variables, variable{v.Name, sizes(v.Shape), v.Learners, v.Frozen, v.Averaged, v.Noisy})
 	}
 	text, _ := json.MarshalIndent(out, "", "  ") // strings and integers cannot fail
 	return string(text) + "\n"

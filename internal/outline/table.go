@@ -49,7 +49,7 @@ func Table(d *runtime.Description) string {
 	}
 	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
 		count(d.Parameters), flops(d.FLOPsPerStep), ifKnown(d.PeakBytes, units.Scaled(d.PeakBytes, "B")))
-	return b.String()
+	return b.String() + treatments(d.Variables)
 }
 
 // shortName is l's name within the layer that holds it, such as shortcut/dense_0.

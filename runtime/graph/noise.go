@@ -3,6 +3,8 @@ package graph
 import (
 	"math"
 	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/ir"
 )
 
 // Noise is what training adds to each weight as it is read. The zero value adds none.
@@ -29,6 +31,7 @@ func (s *Scope) noisy(name string, w Tensor) Tensor {
 	if !s.Training() || noise.Off || noise.Scale == 0 {
 		return w
 	}
+	w.node().Op.(*ir.Variable).Noisy = true
 	scale := s.Scheduled(func(step, _ int) float64 {
 		if step < noise.StartStep {
 			return 0

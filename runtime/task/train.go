@@ -38,9 +38,6 @@ func (t *Train) Validate() error {
 	case t.EMADecayMovingVars && t.EMADecay == 0:
 		return t.Errorf("ema_decay_moving_vars", "has no effect unless ema_decay is more than 0")
 	}
-	if err := learner.CheckNames(t.Learner); err != nil {
-		return err
-	}
 	return nil
 }
 

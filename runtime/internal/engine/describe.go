@@ -46,6 +46,7 @@ type Layer struct {
 type Variable struct {
 	Name  string
 	Shape []int
+	Treatment
 }
 
 // A Use says which inherited settings the work at a path in the experiment reads.
@@ -117,8 +118,9 @@ func describe(t task.Task, guess int) (*Description, error) {
 			}
 		}
 	}
+	treated := treatments(steps)
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
-		d.Variables = append(d.Variables, Variable{name, shapes[name]})
+		d.Variables = append(d.Variables, Variable{name, shapes[name], treated[name]})
 	}
 	for _, member := range team.Members {
 		main, first := costliest[member.Name], len(d.Layers)

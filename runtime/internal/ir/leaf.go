@@ -56,6 +56,8 @@ type Variable struct {
 	Transient   bool                   // left out of checkpoints
 	Drawn       bool                   // Init is the scope's initializer
 	Init        func(values []float32) // nil leaves zeros
+	Noisy       bool                   // this graph reads it with noise
+	Learners    []string               // the names of those that train it in this graph
 	assigned    bool
 }
 

@@ -47,6 +47,7 @@ func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variab
 		for _, n := range d.selected {
 			if grad := grads[d.LossName][slices.Index(wrt, n)]; grad != nil {
 				v := variableOf(n)
+				v.Learners = append(v.Learners, d.DefaultedName())
 				d.params = append(d.params, Param{tensor(n), tensor(grad), v.Path, v.Regularized})
 			}
 		}

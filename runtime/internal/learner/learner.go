@@ -51,19 +51,6 @@ func (l *Learner) Validate() error {
 	return errors.Join(l.filter().check(), l.exclusion().check())
 }
 
-// CheckNames refuses two learners of one name.
-func CheckNames(learners []Learner) error {
-	seen := map[string]bool{}
-	for i := range learners {
-		name := learners[i].DefaultedName()
-		if seen[name] {
-			return learners[i].Errorf("name", "another learner is named %q too; give each its own name", name)
-		}
-		seen[name] = true
-	}
-	return nil
-}
-
 // Rate returns the learning rate after that many steps and whole epochs.
 func (l *Learner) Rate(step, epoch int) float64 { return l.LearningRate * l.Schedule.At(step, epoch) }
 
