@@ -37,6 +37,16 @@ func TestExperiments(t *testing.T) {
 	}
 }
 
+func TestFeatures(t *testing.T) {
+	provideText(t)
+	for _, feature := range []string{"learners", "tasks", "distillation", "quantized_lstm"} {
+		t.Run(feature, func(t *testing.T) {
+			name := "features " + feature
+			newRun(t, name).trainUntil(t, cuda, 7).train(t, cuda).mustFollow(t, newRun(t, name).train(t, cpu))
+		})
+	}
+}
+
 // generate draws more tokens than a model's context holds.
 func (r run) generate(t *testing.T, device string) string {
 	t.Helper()

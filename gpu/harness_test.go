@@ -61,13 +61,19 @@ type run struct {
 	dir string
 }
 
+// newRun takes "FILE", or "FILE FEATURE" for a file that has several.
 func newRun(t *testing.T, name string, sets ...string) run {
 	t.Helper()
 	short := []string{
 		fmt.Sprint("train.max_steps=", steps), "train.summary_interval_steps=1",
-		"eval.interval_steps=10", "eval.samples_per_summary=4",
+		"eval.interval_steps=10",
 	}
-	e, err := runtime.Open(filepath.Join("testdata", name+".star"), runtime.Options{Sets: append(short, sets...)})
+	opts := runtime.Options{Sets: append(short, sets...)}
+	file, feature, ok := strings.Cut(name, " ")
+	if ok {
+		opts.Args = []string{"feature=" + feature}
+	}
+	e, err := runtime.Open(filepath.Join("testdata", file+".star"), opts)
 	must(t, err)
 	return run{e, filepath.Join(t.TempDir(), "run")}
 }

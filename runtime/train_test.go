@@ -124,11 +124,11 @@ func (s *crashingStore) Append(r Record) error {
 	return s.Store.Append(r)
 }
 
-func (s *crashingStore) Save(c *checkpoint.Checkpoint, keep int) error {
+func (s *crashingStore) Save(c *checkpoint.Checkpoint, keep int, spared ...int) error {
 	if s.left--; s.left < 0 {
 		return errCrash
 	}
-	return s.Store.Save(c, keep)
+	return s.Store.Save(c, keep, spared...)
 }
 
 func TestACrashAtAnyWriteLeavesNoTrace(t *testing.T) {

@@ -12,4 +12,5 @@ def experiment():
     p.params_init.scale = 0.3
     p.train.learner.learning_rate = 0.01
     p.train.learner.lr_schedule.warmup_steps = 5
+    p.eval.samples_per_summary = 4
     return p

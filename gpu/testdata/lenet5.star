@@ -17,4 +17,5 @@ def experiment():
     p.layers[2].filters = 6
     p.layers[5].units = 19
     p.layers.append(Dropout(rate = 0.25))
+    p.eval.samples_per_summary = 4
     return p

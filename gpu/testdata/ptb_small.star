@@ -17,4 +17,5 @@ def experiment():
     for stream in p.select(TextStream):
         stream.batch_size = 3
         stream.tokenizer.vocab_size = 20
+    p.eval.samples_per_summary = 4
     return p
