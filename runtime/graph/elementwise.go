@@ -79,3 +79,6 @@ func (x Tensor) Relu() Tensor { return apply(ir.Relu, x) }
 
 // Gelu returns x·Φ(x), where Φ is the standard normal distribution function.
 func (x Tensor) Gelu() Tensor { return apply(ir.Gelu, x) }
+
+// Silu returns x·sigmoid(x).
+func (x Tensor) Silu() Tensor { return x.Mul(x.Sigmoid()) }

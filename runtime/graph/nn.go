@@ -2,10 +2,9 @@ package graph
 
 import "github.com/lingo/lingo/runtime/internal/ir"
 
-// MatMul multiplies x [… K] by w [K N], giving [… N].
-func (x Tensor) MatMul(w Tensor) Tensor {
-	return apply(ir.MatMul{Form: ir.AB, Precision: x.precision()}, x, w)
-}
+// MatMul multiplies x [… K] by w [K N], giving [… N]. As in NumPy, w may also be a
+// vector, or a batch [… K N] whose leading axes broadcast with those of x [… M K].
+func (x Tensor) MatMul(w Tensor) Tensor { return wrap(ir.Multiply(x.node(), w.node(), x.precision())) }
 
 // precision is that of the scope which is being built, wherever x was made.
 func (x Tensor) precision() ir.Precision { return x.node().Graph().Precision }
@@ -59,4 +58,26 @@ func (x Tensor) Standardize(epsilon float64) Tensor {
 // NormalizeRMS returns x / √(mean(x²) + epsilon), along the last axis.
 func (x Tensor) NormalizeRMS(epsilon float64) Tensor {
 	return apply(ir.Normalize{Epsilon: float32(epsilon)}, x)
+}
+
+// Softmax returns exp(x) / Σ exp(x) along an axis.
+func (x Tensor) Softmax(axis int) Tensor {
+	e := x.belowMax(axis).Exp()
+	return e.Div(e.fold(ir.Add, axis))
+}
+
+// LogSoftmax returns x - log Σ exp(x) along an axis.
+func (x Tensor) LogSoftmax(axis int) Tensor {
+	x = x.belowMax(axis)
+	return x.Sub(x.Exp().fold(ir.Add, axis).Log())
+}
+
+// belowMax shifts x so that Exp cannot overflow. No shift changes a softmax, so it needs no gradient.
+func (x Tensor) belowMax(axis int) Tensor { return x.Sub(x.fold(ir.Max, axis).StopGradient()) }
+
+// fold reduces an axis, and leaves it with size 1.
+func (x Tensor) fold(with ir.Func, axis int) Tensor {
+	shape := x.Shape()
+	shape[x.node().Shape.Axis(axis)] = 1
+	return wrap(x.node().ReduceTo(with, shape))
 }

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/ir"
 )
@@ -55,9 +54,7 @@ func (s *Scope) Carried(name string, shape ...int) Tensor {
 func (x Tensor) Iota(n int) Tensor { return wrap(x.node().Graph().Add(ir.Iota{N: n})) }
 
 // Zeros returns a tensor of zeros, in x's graph.
-func (x Tensor) Zeros(shape ...int) Tensor {
-	return wrap(x.Const(0).node().BroadcastTo(slices.Clone(shape)))
-}
+func (x Tensor) Zeros(shape ...int) Tensor { return x.Const(0).BroadcastTo(shape...) }
 
 // Gather returns the rows [… D] of the table x [V D] that ids [...] name.
 func (x Tensor) Gather(ids Tensor) Tensor { return apply(ir.Gather{}, x, ids) }

@@ -33,6 +33,25 @@ func (x Tensor) String() string { return x.node().Shape.String() }
 // Reshape returns the same elements in another shape.
 func (x Tensor) Reshape(shape ...int) Tensor { return wrap(x.node().Reshape(slices.Clone(shape))) }
 
+// BroadcastTo stretches x to a shape, by NumPy's rule.
+func (x Tensor) BroadcastTo(shape ...int) Tensor {
+	return wrap(x.node().BroadcastTo(slices.Clone(shape)))
+}
+
+// Transpose makes axis order[i] of x its axis i, where -1 is the last. With no order, it reverses the axes.
+func (x Tensor) Transpose(order ...int) Tensor {
+	var axes []int
+	for _, axis := range order {
+		axes = append(axes, x.node().Shape.Axis(axis))
+	}
+	if len(order) == 0 {
+		for axis := range slices.Backward(x.node().Shape) {
+			axes = append(axes, axis)
+		}
+	}
+	return wrap(x.node().Transpose(axes...))
+}
+
 // Slice returns the positions [from, to) along an axis.
 func (x Tensor) Slice(axis, from, to int) Tensor {
 	return apply(ir.Slice{Axis: x.node().Shape.Axis(axis), From: from, To: to}, x)

@@ -54,9 +54,14 @@ func (op MatMul) FLOPs(in []Shape, out Shape) int64 {
 }
 
 func (op MatMul) pullbacks(n *Node) []pullback {
+	return op.Form.rules(n, func(f Form) Op { return MatMul{Form: f, Precision: op.Precision} })
+}
+
+// rules returns the pullbacks of n, a product of this form. opIn gives n's op in another form.
+func (f Form) rules(n *Node, opIn func(Form) Op) []pullback {
 	a, b := n.Inputs[0], n.Inputs[1]
-	product := func(f Form, x, y *Node) *Node { return Apply(MatMul{Form: f, Precision: op.Precision}, x, y) }
-	switch op.Form {
+	product := func(f Form, x, y *Node) *Node { return Apply(opIn(f), x, y) }
+	switch f {
 	case AB:
 		return []pullback{
 			func(dy *Node) *Node { return product(ABt, dy, b) },
