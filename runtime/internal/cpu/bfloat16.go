@@ -29,16 +29,11 @@ func (d *Device) inBfloat16(op ir.Product, in, out []tensor) []job {
 	}
 	switch op := op.(type) {
 	case ir.MatMul:
-		a, b := factor{in[0].flat(), 1}, factor{in[1].flat(), 0}
-		switch op.Form {
-		case ir.AB:
-		case ir.ABt:
-			b.axis = 1
-		case ir.AtB:
-			a.axis = 0
-		}
-		words, jobs := convert(a, b)
-		return append(jobs, d.words.matMul(op, words, out[0])...)
+		words, jobs := convert(factorsOf(op.Form, in[0].flat(), in[1].flat()))
+		return append(jobs, d.words.matMul(op, 1, words, out[0])...)
+	case ir.BatchMatMul:
+		words, jobs := convert(factorsOf(op.Form, in[0], in[1]))
+		return append(jobs, d.words.matMul(op.Each(), out[0].shape.Batch().Size(), words, out[0])...)
 	case ir.Conv: // over the channels
 		words, jobs := convert(factor{in[0], 3}, factor{in[1], 2})
 		return append(jobs, d.words.conv(op, words, out[0])...)
@@ -60,6 +55,20 @@ func (d *Device) inBfloat16(op ir.Product, in, out []tensor) []job {
 		return append([]job{d.toWords(words[1], w)}, d.words.lstmGrad(in, out, d.recurrentWords(words[0].joinGates(), out[0], numGates))...)
 	}
 	return nil
+}
+
+// factorsOf takes matrices, or batches of them.
+func factorsOf(form ir.Form, a, b tensor) (factor, factor) {
+	cols := len(a.shape) - 1
+	rows := cols - 1
+	switch form {
+	case ir.AB:
+		return factor{a, cols}, factor{b, rows}
+	case ir.ABt:
+		return factor{a, cols}, factor{b, cols}
+	default:
+		return factor{a, rows}, factor{b, rows}
+	}
 }
 
 // flat returns t as a matrix of its last axis.

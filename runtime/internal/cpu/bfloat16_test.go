@@ -55,6 +55,16 @@ func TestBfloat16MatMul(t *testing.T) {
 	}
 }
 
+func TestBfloat16BatchMatMul(t *testing.T) {
+	for _, size := range batchSizes {
+		for form, in := range batchShapes(size) {
+			t.Run(fmt.Sprint(size, form), func(t *testing.T) {
+				expectRoundedFactors(t, in[0], in[1], func(_ *ir.Node, p ir.Precision) ir.Op { return ir.BatchMatMul{Form: form, Precision: p} })
+			})
+		}
+	}
+}
+
 func TestBfloat16Convolutions(t *testing.T) {
 	for i, g := range geometries {
 		t.Run(fmt.Sprint(g), func(t *testing.T) {

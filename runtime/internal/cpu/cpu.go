@@ -103,7 +103,11 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 	case *plan.Fused:
 		return d.fused(op, in, out)
 	case ir.MatMul:
-		return d.matMul(op, in, out[0])
+		return d.matMul(op, 1, in, out[0])
+	case ir.BatchMatMul:
+		return d.matMul(op.Each(), out[0].shape.Batch().Size(), in, out[0])
+	case *ir.Transpose:
+		return d.transpose(op, in[0], out[0])
 	case ir.Conv:
 		return d.conv(op, in, out[0])
 	case ir.ConvInputGrad:

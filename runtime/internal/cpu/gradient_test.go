@@ -25,6 +25,13 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 		"AB":          func(r *rig) *ir.Node { return ir.AB.Of(r.input(2, 3, 4), r.input(4, 5)) },
 		"ABt":         func(r *rig) *ir.Node { return ir.ABt.Of(r.input(2, 3, 4), r.input(5, 4)) },
 		"AtB":         func(r *rig) *ir.Node { return ir.AtB.Of(r.input(2, 3, 4), r.input(2, 3, 5)) },
+		"transpose":   func(r *rig) *ir.Node { return r.input(2, 3, 4).Transpose(1, 2, 0) },
+		"batched AB":  func(r *rig) *ir.Node { return batched(ir.AB, r.input(2, 3, 4), r.input(2, 4, 5)) },
+		"batched ABt": func(r *rig) *ir.Node { return batched(ir.ABt, r.input(2, 3, 4), r.input(2, 5, 4)) },
+		"batched AtB": func(r *rig) *ir.Node { return batched(ir.AtB, r.input(2, 4, 3), r.input(2, 4, 5)) },
+		"broadcast batches": func(r *rig) *ir.Node {
+			return ir.Multiply(r.input(2, 1, 3, 4), r.input(3, 2, 4).Transpose(0, 2, 1), ir.Float32)
+		},
 		"shared": func(r *rig) *ir.Node {
 			x := r.input(3, 3)
 			return ir.Mul.Of(ir.AB.Of(x, x), ir.Add.Of(x, x))

@@ -153,13 +153,17 @@ func newGrid(rows, panels, panelWidth, threads int) grid {
 
 func (g grid) cells() int { return g.blocks * g.groups }
 
-func (d *Device) matMul(op ir.MatMul, in []tensor, out tensor) []job {
-	m, k, n := op.Dims(in[0].shape, out.shape)
-	left := in[0].matrix()
-	b := matrix{in[1].matrix(), op.Form == ir.ABt}
+// matMul does op for each of a batch of pairs, which lie one after another.
+func (d *Device) matMul(op ir.MatMul, batch int, in []tensor, out tensor) []job {
+	rows, k, n := op.Dims(in[0].shape, out.shape)
+	m := rows / batch
+	operands := func(pair int) (kernel.Rows, matrix) {
+		return in[0].matrix().From(0, pair*m*k), matrix{in[1].matrix().From(0, pair*k*n), op.Form == ir.ABt}
+	}
+	_, b := operands(0)
 	panels, finish := d.kernels.Panels(n), finishFor(op.Epilogue, in)
 	widest := panels[len(panels)-1]
-	g, slabs := newGrid(m, len(panels), widest.Stride, d.team.size()), slabsOf(k, widest)
+	g, slabs := newGrid(m, len(panels), widest.Stride, ceilDiv(d.team.size(), batch)), slabsOf(k, widest)
 	lines := b.lines(ceilDiv(k, slabs), widest.Stride)
 	height := min(m, roundUp(ceilDiv(m, g.blocks), kernel.TileRows))
 
@@ -172,10 +176,11 @@ func (d *Device) matMul(op ir.MatMul, in []tensor, out tensor) []job {
 	}
 	aRows, aCols, cRows := offsets(axis{height, rowStride}), offsets(axis{maxDepth, 1}), offsets(axis{height, n})
 
-	cell := func(block, group int, scratch []float32) {
+	cell := func(pair, block, group int, scratch []float32) {
+		left, b := operands(pair)
 		top, bottom := rowBlock(block, g.blocks, m)
 		first, end := part(group, g.groups, len(panels))
-		c := kernel.Scattered{Data: out.data[top*n:], Rows: cRows[:bottom-top]}
+		c := kernel.Scattered{Data: out.data[(pair*m+top)*n:], Rows: cRows[:bottom-top]}
 		for slab := range slabs {
 			from, to := part(slab, slabs, k)
 			a := kernel.Indexed{Rows: aRows[:bottom-top], Cols: aCols[:to-from]}
@@ -198,10 +203,11 @@ func (d *Device) matMul(op ir.MatMul, in []tensor, out tensor) []job {
 			}
 		}
 	}
-	pieces := min(g.cells(), ceilDiv(2*m*k*n, minPieceFLOPs))
+	cells := batch * g.cells()
+	pieces := min(cells, ceilDiv(2*rows*k*n, minPieceFLOPs))
 	return []job{{pieces, scratch, func(piece int, scratch []float32) {
-		for i, end := part(piece, pieces, g.cells()); i < end; i++ {
-			cell(i/g.groups, i%g.groups, scratch)
+		for i, end := part(piece, pieces, cells); i < end; i++ {
+			cell(i/g.cells(), i%g.cells()/g.groups, i%g.groups, scratch)
 		}
 	}}}
 }

@@ -10,6 +10,7 @@ type BatchMatMul struct {
 }
 
 func (BatchMatMul) Name() string { return "batch_matmul" }
+func (BatchMatMul) multilinear() {}
 
 func (op BatchMatMul) Infer(in []Shape) []Shape {
 	a, b := in[0], in[1]

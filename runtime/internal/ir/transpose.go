@@ -6,6 +6,7 @@ import "slices"
 type Transpose struct{ Order []int }
 
 func (*Transpose) Name() string { return "transpose" }
+func (*Transpose) multilinear() {}
 
 func (op *Transpose) Infer(in []Shape) []Shape {
 	if !slices.Equal(slices.Sorted(slices.Values(op.Order)), axesOf(in[0])) {

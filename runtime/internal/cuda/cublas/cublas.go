@@ -16,6 +16,7 @@ typedef struct {
 	__typeof__(cublasSetStream_v2) *set_stream;
 	__typeof__(cublasSetWorkspace_v2) *set_workspace;
 	__typeof__(cublasGemmEx) *gemm;
+	__typeof__(cublasGemmStridedBatchedEx) *gemm_batch;
 } api;
 
 static cublasStatus_t property(api f, libraryPropertyType which, int *value) { return f.property(which, value); }
@@ -33,6 +34,14 @@ static cublasStatus_t gemm(api f, cublasHandle_t h, cublasOperation_t op_a, cubl
 	const float alpha = 1, beta = 0;
 	return f.gemm(h, op_a, op_b, m, n, k, &alpha, (void *)a, factors, lda, (void *)b, factors, ldb,
 		&beta, (void *)c, CUDA_R_32F, ldc, compute, CUBLAS_GEMM_DEFAULT);
+}
+
+static cublasStatus_t gemm_batch(api f, cublasHandle_t h, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
+		uintptr_t a, int lda, long long stride_a, uintptr_t b, int ldb, long long stride_b, uintptr_t c, int ldc, long long stride_c,
+		int batch, cudaDataType factors, cublasComputeType_t compute) {
+	const float alpha = 1, beta = 0;
+	return f.gemm_batch(h, op_a, op_b, m, n, k, &alpha, (void *)a, factors, lda, stride_a, (void *)b, factors, ldb, stride_b,
+		&beta, (void *)c, CUDA_R_32F, ldc, stride_c, batch, compute, CUBLAS_GEMM_DEFAULT);
 }
 */
 import "C"
@@ -75,6 +84,7 @@ func load(folder string, major int) (*Library, error) {
 		set_stream:    so.Function("cublasSetStream_v2"),
 		set_workspace: so.Function("cublasSetWorkspace_v2"),
 		gemm:          so.Function("cublasGemmEx"),
+		gemm_batch:    so.Function("cublasGemmStridedBatchedEx"),
 	}}
 	if err := so.Err(); err != nil {
 		return nil, err
@@ -141,6 +151,12 @@ func (h *Handle) Gemm(g kernel.Gemm) error {
 	factors, compute := C.cudaDataType(C.CUDA_R_32F), h.compute
 	if g.Bfloat16 {
 		factors, compute = C.CUDA_R_16BF, C.CUBLAS_COMPUTE_32F
+	}
+	if g.Batch > 1 {
+		return h.library.check("cublasGemmStridedBatchedEx", C.gemm_batch(h.library.api, h.handle, operation(g.TransA), operation(g.TransB),
+			C.int(g.M), C.int(g.N), C.int(g.K), C.uintptr_t(g.A), C.int(g.LDA), C.longlong(g.StrideA),
+			C.uintptr_t(g.B), C.int(g.LDB), C.longlong(g.StrideB), C.uintptr_t(g.C), C.int(g.LDC), C.longlong(g.StrideC),
+			C.int(g.Batch), factors, compute))
 	}
 	return h.library.check("cublasGemmEx", C.gemm(h.library.api, h.handle, operation(g.TransA), operation(g.TransB),
 		C.int(g.M), C.int(g.N), C.int(g.K), C.uintptr_t(g.A), C.int(g.LDA), C.uintptr_t(g.B), C.int(g.LDB),

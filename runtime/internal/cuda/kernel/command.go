@@ -65,6 +65,9 @@ type Gemm struct {
 	A, B, C        Pointer
 	LDA, LDB, LDC  int
 	Bfloat16       bool // the type of A and B; C and the sums are float32 regardless
+	// Batch, if it is above 1, counts products whose matrices are the strides apart, in elements.
+	Batch                     int
+	StrideA, StrideB, StrideC int
 }
 
 func (Call) command() {}

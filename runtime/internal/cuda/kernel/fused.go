@@ -15,18 +15,13 @@ import (
 // elements through all the steps. Sizes and literals are parameters, so that
 // launches that differ only in those share a kernel.
 func fused(op *plan.Fused, l Launch) Call {
-	k := fusedKernel{axes: collapse(op.Shape, l.In), pack: 1, index: "unsigned"}
+	k := fusedKernel{axes: collapse(op.Shape, l.In), pack: 1}
 	if k.mayPack(l) {
 		k.pack = 4
 		k.axes[len(k.axes)-1].size /= k.pack
 	}
 	packs := op.Shape.Size() / k.pack
-	if packs > math.MaxInt32 {
-		k.index = "u64" // Slower to divide.
-	}
-
-	k.line("const %s i = (%[1]s)thread_index();", k.index)
-	k.line("if (i >= %s) return;", k.param(k.index, "packs", i64(packs)))
+	k.writeIndex(packs)
 	if l.Updates {
 		k.line("if (*%s) return;", k.param("const int*", "halted", l.Halted))
 	}
@@ -94,6 +89,15 @@ func (k *fusedKernel) param(cType, name string, value arg) string {
 
 func (k *fusedKernel) line(format string, args ...any) {
 	k.body = append(k.body, fmt.Sprintf(format, args...))
+}
+
+// writeIndex gives each of that many threads its i, and ends the others.
+func (k *fusedKernel) writeIndex(packs int) {
+	if k.index = "unsigned"; packs > math.MaxInt32 {
+		k.index = "u64" // Slower to divide.
+	}
+	k.line("const %s i = (%[1]s)thread_index();", k.index)
+	k.line("if (i >= %s) return;", k.param(k.index, "packs", i64(packs)))
 }
 
 // writeCoordinates splits i into c0, c1 and so on, along axes of sizes n0, n1 and so on.

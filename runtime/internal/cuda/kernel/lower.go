@@ -28,6 +28,10 @@ func lower(l Launch) Work {
 		return work(fused(op, l))
 	case ir.MatMul:
 		return matMul(op, in, out[0], l.Scratch)
+	case ir.BatchMatMul:
+		return batchMatMul(op, in, out[0], l.Scratch)
+	case *ir.Transpose:
+		return transpose(op, in[0], out[0])
 	case ir.Reduce:
 		return reduce(op, in[0], out[0], l.Scratch)
 	case ir.SumSquares:

@@ -16,6 +16,23 @@ func matMul(op ir.MatMul, in []Tensor, y Tensor, scratch Pointer) Work {
 	return w
 }
 
+func batchMatMul(op ir.BatchMatMul, in []Tensor, y Tensor, scratch Pointer) Work {
+	s := script{precision: op.Precision, scratch: scratch}
+	ready := func(t Tensor, transposed bool) (m matrix, stride int) {
+		m = s.factor(t.Shape.Leading().Size(), t.Shape.Last())(t.matrix())
+		m.transposed = transposed
+		return m, t.Shape.Matrix()[0] * m.stride
+	}
+	a, strideA := ready(in[0], op.Form == ir.AtB)
+	b, strideB := ready(in[1], op.Form == ir.ABt)
+	m, k, n := op.Each().Dims(in[0].Shape.Matrix(), y.Shape.Matrix())
+	g := product(y.matrix(), a, b, m, k, n)
+	g.Batch = fitInt32(y.Shape.Batch().Size())
+	g.StrideA, g.StrideB, g.StrideC = strideB, strideA, m*n // product swaps the factors
+	s.add(g)
+	return s.Work
+}
+
 // finishProduct applies an epilogue to y in one pass. bias has its vector, if any.
 func finishProduct(e ir.Epilogue, y Tensor, bias []Tensor) Call {
 	steps := []plan.Step{{Kind: plan.Load}}

@@ -10,6 +10,7 @@ func (t *table) bfloat16() {
 		t.product(ir.Epilogue{}, 16, 64, 8)
 		t.product(ir.Epilogue{Bias: true, Relu: true}, 5, 33, 7)
 		t.misalign(func() { t.product(ir.Epilogue{}, 31, 3, 132) })
+		t.batchProduct(3, 5, 33, 7)
 		// Two ties, a denormal, and the largest float32, which rounds to infinity.
 		special := []float32{1 + 0x1p-8, 1 + 0x3p-8, 0x1p-127, 0x1.fffffep127, -inf, nan}
 		t.add("special", ir.MatMul{}, exact, cycle(special, len(special), 1), cycle([]float32{1}, 1, 1))
@@ -39,6 +40,8 @@ func (t *table) inBfloat16(add func()) {
 		case ir.MatMul:
 			op.Precision = ir.Bfloat16
 			c.op = op
+		case ir.BatchMatMul:
+			c.op = ir.BatchMatMul{Form: op.Form, Precision: ir.Bfloat16}
 		case ir.Conv:
 			op.Precision = ir.Bfloat16
 			c.op = op

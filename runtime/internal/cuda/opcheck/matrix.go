@@ -18,6 +18,9 @@ func (t *table) products() {
 		t.product(e, 5, 33, 7)
 		t.product(e, 31, 3, 132)
 	}
+	t.batchProduct(1, 2, 3, 4)
+	t.batchProduct(3, 5, 33, 7)
+	t.misalign(func() { t.batchProduct(2, 4, 8, 1) })
 	t.product(ir.Epilogue{}, 1, 1025, 2)
 	t.product(ir.Epilogue{Bias: true}, 257, 1, 1)
 	t.misalign(func() { t.product(ir.Epilogue{Bias: true, Relu: true}, 4, 8, 12) })
@@ -37,6 +40,13 @@ func (t *table) product(e ir.Epilogue, m, k, n int) {
 	add("AB", ir.AB, ir.Shape{m, k}, ir.Shape{k, n})
 	add("ABt", ir.ABt, ir.Shape{m, k}, ir.Shape{n, k})
 	add("AtB", ir.AtB, ir.Shape{k, m}, ir.Shape{k, n})
+}
+
+// batchProduct adds a batch of [m k] · [k n] in each form.
+func (t *table) batchProduct(batch, m, k, n int) {
+	t.sums("AB", ir.BatchMatMul{Form: ir.AB}, k, ir.Shape{batch, m, k}, ir.Shape{batch, k, n})
+	t.sums("ABt", ir.BatchMatMul{Form: ir.ABt}, k, ir.Shape{batch, 1, m, k}, ir.Shape{batch, 1, n, k})
+	t.sums("AtB", ir.BatchMatMul{Form: ir.AtB}, k, ir.Shape{batch, k, m}, ir.Shape{batch, k, n})
 }
 
 func (t *table) reductions() {

@@ -24,6 +24,7 @@ func Cases() []Case {
 	t.rows()
 	t.lookups()
 	t.slices()
+	t.transposes()
 	t.images()
 	t.sequences()
 	t.bfloat16()
@@ -50,6 +51,9 @@ func LargeCases() []Case {
 		t.row(shape)
 	}
 	t.slice(70001, 37)
+	t.transpose(ir.Shape{70001, 3, 37}, 2, 1, 0)
+	t.batchProduct(48, 256, 64, 256)
+	t.batchProduct(70001, 3, 5, 2)
 	t.lookup(10000, 650, 700)
 	t.lookup(70001, 12, 70003)
 	t.lookup(65, 384, 16384)
