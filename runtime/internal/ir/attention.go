@@ -1,5 +1,7 @@
 package ir
 
+import "math"
+
 // Attention maps queries [B Tq D], keys and values [B Tk D] and the number of
 // real keys [B] to softmax(q·kᵀ/√(D/Heads))·v, for each head's share of D. With
 // Causal, query i sees the keys up to i. Its side result is the log of each
@@ -47,6 +49,35 @@ func (op Attention) pullbacks(n *Node) []pullback {
 	}
 }
 
+func (op Attention) expand(in []*Node) []*Node {
+	scores := op.scores(op.split(in[0]), op.split(in[1]), in[3])
+	logTotals := scores.logSumExp()
+	y := Apply(BatchMatMul{Form: AB}, Exp.Of(Sub.Of(scores, logTotals)), op.split(in[2]))
+	return []*Node{joinHeads(y), logTotals.Reshape(scores.Shape.Leading())}
+}
+
+// scores returns [B Heads Tq Tk] for queries and keys that are split, with lowest where a query does not see a key.
+func (op Attention) scores(q, k, lengths *Node) *Node {
+	g := q.graph
+	keys := g.Add(Iota{k.Shape[2]})
+	seen := Max.Of(Floor.Of(lengths), g.Const(1)).Reshape(Shape{q.Shape[0], 1, 1, 1})
+	if op.Causal {
+		seen = Min.Of(seen, Add.Of(g.Add(Iota{q.Shape[2]}), g.Const(1)).column())
+	}
+	return Where.Of(Greater.Of(seen, keys), Apply(BatchMatMul{Form: ABt}, q.times(scoreScale(q)), k), g.Const(lowest))
+}
+
+func scoreScale(q *Node) float64 { return 1 / math.Sqrt(float64(q.Shape.Last())) }
+
+// split turns [B T D] into [B Heads T D/Heads], and joinHeads turns it back.
+func (op Attention) split(x *Node) *Node {
+	return x.Reshape(Shape{x.Shape[0], x.Shape[1], op.Heads, x.Shape[2] / op.Heads}).Transpose(0, 2, 1, 3)
+}
+
+func joinHeads(x *Node) *Node {
+	return x.Transpose(0, 2, 1, 3).Reshape(Shape{x.Shape[0], x.Shape[2], x.Shape[1] * x.Shape[3]})
+}
+
 // AttentionGrad maps Attention's inputs, its side result and dy to dq, with dk
 // and dv as side results.
 type AttentionGrad Attention
@@ -54,6 +85,16 @@ type AttentionGrad Attention
 func (AttentionGrad) Name() string                         { return "attention_grad" }
 func (AttentionGrad) Infer(in []Shape) []Shape             { return in[:3] }
 func (op AttentionGrad) FLOPs(in []Shape, out Shape) int64 { return 2 * Attention(op).FLOPs(in, out) }
+
+func (op AttentionGrad) expand(in []*Node) []*Node {
+	a := Attention(op)
+	q, k, v, lengths, logTotals, dy := a.split(in[0]), a.split(in[1]), a.split(in[2]), in[3], in[4], a.split(in[5])
+	product := func(f Form, x, y *Node) *Node { return Apply(BatchMatMul{Form: f}, x, y) }
+	weights := Exp.Of(Sub.Of(a.scores(q, k, lengths), logTotals.column()))
+	weighted := Mul.Of(weights, product(ABt, dy, v))
+	dScores := Sub.Of(weighted, Mul.Of(weights, weighted.foldRows(Add))).times(scoreScale(q))
+	return []*Node{joinHeads(product(AB, dScores, k)), joinHeads(product(AtB, dScores, q)), joinHeads(product(AtB, weights, dy))}
+}
 
 // Rotary turns x [B T D] by its positions [T], as in Su et al. (2021). Within a
 // head of width 2n, elements i and n+i turn by the angle position·10000^(-i/n).
@@ -77,5 +118,31 @@ func (op Rotary) Infer(in []Shape) []Shape {
 }
 
 func (op Rotary) pullbacks(n *Node) []pullback {
-	return []pullback{func(dy *Node) *Node { return Apply(Rotary{op.Heads, !op.Inverse}, dy, n.Inputs[1]) }, nil}
+	positions := n.Inputs[1]
+	return []pullback{
+		func(dy *Node) *Node { return Apply(Rotary{op.Heads, !op.Inverse}, dy, positions) },
+		func(dy *Node) *Node {
+			return Mul.Of(dy, op.velocity(n)).sumTo(Shape{positions.Shape[0], 1}).Reshape(positions.Shape)
+		},
+	}
+}
+
+func (op Rotary) pushforward(n *Node, tangents []*Node) *Node {
+	turned := productRule(n, tangents[:1])
+	if tangents[1] == nil {
+		return turned
+	}
+	return addOptional(turned, Mul.Of(op.velocity(n), tangents[1].column()))
+}
+
+// velocity returns the derivative of each element of the result y in its position.
+func (op Rotary) velocity(y *Node) *Node {
+	n := y.Shape[2] / op.Heads / 2
+	frequencies := Exp.Of(y.graph.Add(Iota{n}).times(-math.Log(RotaryBase) / float64(n)))
+	if op.Inverse {
+		frequencies = Neg.Of(frequencies)
+	}
+	halves := y.Reshape(Shape{y.Shape.Size() / (2 * n), 2, n})
+	quarterTurn := Concat(1, Neg.Of(Apply(Slice{1, 1, 2}, halves)), Apply(Slice{1, 0, 1}, halves))
+	return Mul.Of(quarterTurn, frequencies).Reshape(y.Shape)
 }

@@ -30,6 +30,8 @@ func (op Conv) pullbacks(n *Node) []pullback {
 	}
 }
 
+func (Conv) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
+
 // ConvInputGrad maps (dy, w) to dx.
 type ConvInputGrad struct {
 	Window
@@ -47,6 +49,8 @@ func (op ConvInputGrad) pullbacks(n *Node) []pullback {
 		func(dx *Node) *Node { return Apply(ConvFilterGrad(op), dx, y) },
 	}
 }
+
+func (ConvInputGrad) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
 
 // ConvFilterGrad maps (x, dy) to dw.
 type ConvFilterGrad struct {
@@ -69,5 +73,7 @@ func (op ConvFilterGrad) pullbacks(n *Node) []pullback {
 		func(dw *Node) *Node { return Apply(Conv{Window: op.Window, Precision: op.Precision}, x, dw) },
 	}
 }
+
+func (ConvFilterGrad) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
 
 func convFLOPs(w, y Shape) int64 { return 2 * int64(w.Size()) * int64(y.Leading().Size()) }

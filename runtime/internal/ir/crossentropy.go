@@ -24,6 +24,13 @@ func (CrossEntropy) pullbacks(n *Node) []pullback {
 	}
 }
 
+func (CrossEntropy) expand(in []*Node) []*Node {
+	logits, ids := in[0], in[1]
+	logTotals := logits.logSumExp()
+	chosen := Where.Of(oneHot(ids, logits.Shape.Last()), logits, logits.graph.Const(0)).foldRows(Add)
+	return []*Node{Sub.Of(logTotals, chosen).Reshape(ids.Shape), logTotals.Reshape(ids.Shape)}
+}
+
 // CrossEntropyGrad maps (logits, ids, log denominators, dy) to
 // dy · (softmax(logits) - onehot(ids)).
 type CrossEntropyGrad struct{}
@@ -32,3 +39,13 @@ func (CrossEntropyGrad) inPlace()                         {}
 func (CrossEntropyGrad) Name() string                     { return "cross_entropy_grad" }
 func (CrossEntropyGrad) Infer(in []Shape) []Shape         { return in[:1] }
 func (CrossEntropyGrad) FLOPs(_ []Shape, out Shape) int64 { return 3 * int64(out.Size()) }
+
+func (CrossEntropyGrad) expand(in []*Node) []*Node {
+	logits, ids, logTotals, dy := in[0], in[1], in[2], in[3]
+	softmax := Exp.Of(Sub.Of(logits, logTotals.column()))
+	return []*Node{Mul.Of(Sub.Of(softmax, oneHot(ids, logits.Shape.Last())), dy.column())}
+}
+
+func oneHot(ids *Node, classes int) *Node {
+	return Equal.Of(Floor.Of(ids).column(), ids.graph.Add(Iota{classes}))
+}

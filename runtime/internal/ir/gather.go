@@ -26,6 +26,8 @@ func (Gather) pullbacks(n *Node) []pullback {
 	return []pullback{func(dy *Node) *Node { return Apply(ScatterAdd{table.Shape[0]}, dy, ids) }, nil}
 }
 
+func (Gather) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
+
 // ScatterAdd is the adjoint of Gather: it sums rows [… D] into a table by their ids, in a fixed order.
 type ScatterAdd struct{ Rows int }
 
@@ -36,3 +38,5 @@ func (ScatterAdd) FLOPs(in []Shape, _ Shape) int64 { return int64(in[0].Size()) 
 func (ScatterAdd) pullbacks(n *Node) []pullback {
 	return []pullback{func(dy *Node) *Node { return Apply(Gather{}, dy, n.Inputs[1]) }, nil}
 }
+
+func (ScatterAdd) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }

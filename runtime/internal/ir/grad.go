@@ -25,61 +25,38 @@ type differentiable interface {
 const tapeLength = 64
 
 // Gradients adds to the graph the gradient of the scalar loss with respect to
-// each of the leaves wrt. It is nil for a leaf that the loss does not reach.
-//
-// Gorgonia's Backpropagate does the differentiation. A Gorgonia node remembers
-// one derivative for good, so each call gives it a fresh image of the part of
-// the graph between wrt and loss. Hence a graph may have many losses.
+// each of wrt. It is nil for a node that the loss does not depend on.
 func Gradients(loss *Node, wrt []*Node) []*Node {
 	if loss.Shape.Size() != 1 {
 		Failf("got a loss of shape %v, want a scalar", loss.Shape)
 	}
-	g := loss.graph
-	defer func(owner string) { g.Owner = owner }(g.Owner)
-
-	grads := map[*Node]*Node{loss: g.Const(1).Reshape(loss.Shape)}
-	for ops := between(wrt, loss); len(ops) > 0; {
-		cut := max(len(ops)-tapeLength, 0)
-		backpropagate(ops[cut:], grads)
-		ops = ops[:cut]
-	}
-	results := make([]*Node, len(wrt))
-	for i, leaf := range wrt {
-		results[i] = grads[leaf]
-	}
-	return results
+	return pullBack([]*Node{loss}, []*Node{loss.graph.Const(1).Reshape(loss.Shape)}, wrt)
 }
 
-// between returns, in order, the ops on the differentiable paths from wrt to loss.
-func between(wrt []*Node, loss *Node) []*tapeOp {
-	varies := make([]bool, len(loss.graph.Nodes)) // with wrt
-	for _, leaf := range wrt {
-		varies[leaf.ID] = true
+// Cotangents is Gradients for the sum of each output times its cotangent, which
+// is held constant: the vector-Jacobian product.
+func Cotangents(outputs, cotangents, wrt []*Node) []*Node {
+	return pullBack(outputs, seeds(outputs, cotangents, "cotangent"), wrt)
+}
+
+// pullBack has Gorgonia's Backpropagate do the differentiation. A Gorgonia node
+// remembers one derivative for good, so each call gives it a fresh image of the
+// part of the graph between wrt and outputs. Hence a graph may have many losses.
+func pullBack(outputs, cotangents, wrt []*Node) []*Node {
+	grads := map[*Node]*Node{}
+	for i, n := range outputs {
+		grads[n] = addOptional(grads[n], cotangents[i])
 	}
-	var ops []*tapeOp
-	for _, n := range loss.graph.Nodes[:loss.ID+1] {
-		d, ok := n.Op.(differentiable)
-		if !ok {
-			continue
+	for links := trace(wrt, outputs, func(Op) bool { return true }); len(links) > 0; {
+		// A tape yields the gradients of its inputs only, so none of wrt may lie within it.
+		cut := len(links) - 1
+		for cut > max(len(links)-tapeLength, 0) && !slices.Contains(wrt, links[cut-1].node) {
+			cut--
 		}
-		op := &tapeOp{node: n}
-		for i, rule := range d.pullbacks(n) {
-			if rule != nil && varies[n.Inputs[i].ID] {
-				op.rules, op.inputs = append(op.rules, rule), append(op.inputs, n.Inputs[i])
-			}
-		}
-		if len(op.rules) > 0 {
-			varies[n.ID], ops = true, append(ops, op)
-		}
+		backpropagate(links[cut:], grads)
+		links = links[:cut]
 	}
-	reaches := make([]bool, len(varies)) // the loss
-	reaches[loss.ID] = true
-	for _, op := range slices.Backward(ops) {
-		for _, in := range op.inputs {
-			reaches[in.ID] = reaches[in.ID] || reaches[op.node.ID]
-		}
-	}
-	return slices.DeleteFunc(ops, func(op *tapeOp) bool { return !reaches[op.node.ID] })
+	return lookUp(grads, wrt)
 }
 
 // A tape ties the nodes of one Gorgonia graph to ours.
@@ -89,12 +66,16 @@ type tape struct {
 }
 
 // backpropagate takes the gradients that later ops have left in grads through
-// ops, and adds those of the nodes that ops read.
-func backpropagate(ops []*tapeOp, grads map[*Node]*Node) {
+// links, and adds those of the nodes that they read.
+func backpropagate(links []*link, grads map[*Node]*Node) {
+	g := links[0].node.graph
+	defer func(owner string) { g.Owner = owner }(g.Owner)
+
 	t := &tape{gorgonia.NewGraph(), map[*gorgonia.Node]*Node{}}
 	image := map[*Node]*gorgonia.Node{}
 	var outputs, seeds, inputs gorgonia.Nodes
-	for _, op := range ops {
+	for _, l := range links {
+		op := &tapeOp{l, t}
 		var children gorgonia.Nodes
 		for _, in := range op.inputs {
 			if image[in] == nil {
@@ -103,7 +84,6 @@ func backpropagate(ops []*tapeOp, grads map[*Node]*Node) {
 			}
 			children = append(children, image[in])
 		}
-		op.tape = t
 		image[op.node] = must(gorgonia.ApplyOp(op, children...))
 		if grad := grads[op.node]; grad != nil {
 			outputs, seeds = append(outputs, image[op.node]), append(seeds, t.handle(grad, op.node))
@@ -111,7 +91,7 @@ func backpropagate(ops []*tapeOp, grads map[*Node]*Node) {
 	}
 	for i, result := range must(gorgonia.Backpropagate(outputs, seeds, inputs)) {
 		n := t.source[inputs[i]]
-		n.graph.Owner = n.Owner
+		g.Owner = n.Owner
 		if grad := t.resolve(result); grads[n] == nil {
 			grads[n] = grad
 		} else {
@@ -145,12 +125,10 @@ func (t *tape) resolve(grad *gorgonia.Node) *Node {
 // their 32-bit hashes collide, so its sums for different nodes must differ in shape.
 func imageShape(n *Node) tensor.Shape { return tensor.Shape{n.ID + 2} }
 
-// tapeOp is a node's op as Gorgonia sees it, over the inputs that take gradient.
+// tapeOp is a link as Gorgonia sees it.
 type tapeOp struct {
-	tape   *tape
-	node   *Node
-	inputs []*Node
-	rules  []pullback
+	*link
+	tape *tape
 }
 
 var _ gorgonia.SDOp = (*tapeOp)(nil)

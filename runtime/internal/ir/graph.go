@@ -38,6 +38,8 @@ type Node struct {
 	Sides  []Shape // side results that the op saves for its derivative
 	Owner  string  // scope that made the node, such as "sequential_0/dense_1"
 	graph  *Graph
+
+	expansion []*Node // see Expansion
 }
 
 // Graph returns the graph that n belongs to.

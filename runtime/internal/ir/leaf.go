@@ -72,6 +72,7 @@ type Uniform struct {
 	Shape Shape
 }
 
+func (Uniform) flat()                    {}
 func (Uniform) Name() string             { return "uniform" }
 func (op Uniform) Infer([]Shape) []Shape { return []Shape{op.Shape} }
 
@@ -94,5 +95,6 @@ func MixKey(key, n uint64) uint64 {
 // one of its scalar inputs is not finite. Its result is 1 if all are, else 0.
 type RequireFinite struct{}
 
+func (RequireFinite) flat()                 {}
 func (RequireFinite) Name() string          { return "require_finite" }
 func (RequireFinite) Infer([]Shape) []Shape { return []Shape{{}} }

@@ -1,9 +1,11 @@
 package ir
 
+import "slices"
+
 // LSTM runs a long short-term memory over a sequence. Its inputs are the
 // projected inputs [B T 4H], in the gate order input, forget, candidate, output;
-// the recurrent weights [H 4H]; and the first h and c [B H], which get no
-// gradient. Its result is h at each time, [B T H].
+// the recurrent weights [H 4H]; and the first h and c [B H]. Its result is h
+// at each time, [B T H].
 type LSTM struct{ Precision }
 
 // The side results of LSTM.
@@ -40,15 +42,71 @@ func (op LSTM) pullbacks(n *Node) []pullback {
 	weights := func(dy *Node) *Node {
 		return Apply(MatMul{Form: AtB, Precision: op.Precision}, n.Side(LSTMPrevious), gates(dy))
 	}
-	return []pullback{gates, weights, nil, nil}
+	h := func(dy *Node) *Node {
+		return Apply(MatMul{Form: ABt, Precision: op.Precision}, gates(dy).at(0), n.Inputs[1])
+	}
+	c := func(dy *Node) *Node { return gates(dy).Side(0) }
+	return []pullback{gates, weights, h, c}
+}
+
+func (op LSTM) expand(in []*Node) []*Node {
+	x, w := in[0], in[1]
+	hs, cs := []*Node{in[2]}, []*Node{in[3]}
+	var gates []*Node
+	times := x.Shape[1]
+	for t := range times {
+		input, forget, candidate, output := Add.Of(x.at(t), Apply(MatMul{Precision: op.Precision}, hs[t], w)).quarters()
+		input, forget, candidate, output = Sigmoid.Of(input), Sigmoid.Of(forget), Tanh.Of(candidate), Sigmoid.Of(output)
+		c := Add.Of(Mul.Of(forget, cs[t]), Mul.Of(input, candidate))
+		hs, cs = append(hs, Mul.Of(output, Tanh.Of(c))), append(cs, c)
+		gates = append(gates, Concat(1, input, forget, candidate, output))
+	}
+	return []*Node{sequence(hs[1:]), sequence(gates), sequence(cs), sequence(hs[:times]), hs[times], cs[times]}
 }
 
 // LSTMGrad maps (dy, weights, gates, cells) to the gradient of the projected
-// inputs. Its side result is room for the gradient of c.
+// inputs. Its side result is the gradient of the first c.
 type LSTMGrad struct{ Precision }
 
 func (LSTMGrad) Name() string                      { return "lstm_grad" }
 func (LSTMGrad) Infer(in []Shape) []Shape          { return []Shape{in[2], {in[0][0], in[0][2]}} }
 func (LSTMGrad) FLOPs(in []Shape, out Shape) int64 { return lstmFLOPs(out, in[1]) }
+
+func (op LSTMGrad) expand(in []*Node) []*Node {
+	dy, w, gates, cells := in[0], in[1], in[2], in[3]
+	dx := make([]*Node, dy.Shape[1])
+	var dc *Node
+	for t := range slices.Backward(dx) {
+		dh := dy.at(t)
+		if t+1 < len(dx) {
+			dh = Add.Of(dh, Apply(MatMul{Form: ABt, Precision: op.Precision}, dx[t+1], w))
+		}
+		input, forget, candidate, output := gates.at(t).quarters()
+		squashed := Tanh.Of(cells.at(t + 1))
+		dc = addOptional(TanhGrad.Of(squashed, Mul.Of(dh, output)), dc)
+		dx[t] = Concat(1,
+			SigmoidGrad.Of(input, Mul.Of(dc, candidate)), SigmoidGrad.Of(forget, Mul.Of(dc, cells.at(t))),
+			TanhGrad.Of(candidate, Mul.Of(dc, input)), SigmoidGrad.Of(output, Mul.Of(dh, squashed)))
+		dc = Mul.Of(dc, forget)
+	}
+	return []*Node{sequence(dx), dc}
+}
+
+// at returns time t of a sequence [B T D], as [B D].
+func (n *Node) at(t int) *Node {
+	return Apply(Slice{1, t, t + 1}, n).Reshape(Shape{n.Shape[0], n.Shape[2]})
+}
+
+// sequence joins matrices [B D] as [B T D].
+func sequence(times []*Node) *Node {
+	return Concat(1, times...).Reshape(Shape{times[0].Shape[0], len(times), times[0].Shape[1]})
+}
+
+// quarters splits a matrix [B 4H] into its gates.
+func (n *Node) quarters() (input, forget, candidate, output *Node) {
+	units := n.Shape[1] / 4
+	gate := func(i int) *Node { return Apply(Slice{1, i * units, (i + 1) * units}, n) }
+	return gate(0), gate(1), gate(2), gate(3)
+}
 
 func lstmFLOPs(gates, w Shape) int64 { return int64(gates.Size()) * int64(2*w[0]+4) }

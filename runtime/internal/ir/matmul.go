@@ -57,6 +57,8 @@ func (op MatMul) pullbacks(n *Node) []pullback {
 	return op.Form.rules(n, func(f Form) Op { return MatMul{Form: f, Precision: op.Precision} })
 }
 
+func (MatMul) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
+
 // rules returns the pullbacks of n, a product of this form. opIn gives n's op in another form.
 func (f Form) rules(n *Node, opIn func(Form) Op) []pullback {
 	a, b := n.Inputs[0], n.Inputs[1]

@@ -15,6 +15,15 @@ func (op Normalize) pullbacks(n *Node) []pullback {
 	return []pullback{func(dy *Node) *Node { return Apply(NormalizeGrad{op.Center}, dy, n, n.Side(0)) }}
 }
 
+func (op Normalize) expand(in []*Node) []*Node {
+	x, c := in[0], in[0].graph.Const
+	if op.Center {
+		x = Sub.Of(x, x.rowMeans())
+	}
+	factors := Div.Of(c(1), Sqrt.Of(Add.Of(Mul.Of(x, x).rowMeans(), c(float64(op.Epsilon)))))
+	return []*Node{Mul.Of(x, factors), factors.Reshape(x.Shape.Leading())}
+}
+
 // NormalizeGrad maps (dy, y, factors) to dx.
 type NormalizeGrad struct{ Center bool }
 
@@ -22,3 +31,12 @@ func (NormalizeGrad) inPlace()                         {}
 func (NormalizeGrad) Name() string                     { return "normalize_grad" }
 func (NormalizeGrad) Infer(in []Shape) []Shape         { return in[:1] }
 func (NormalizeGrad) FLOPs(_ []Shape, out Shape) int64 { return 7 * int64(out.Size()) }
+
+func (op NormalizeGrad) expand(in []*Node) []*Node {
+	dy, y, factors := in[0], in[1], in[2]
+	dx := Sub.Of(dy, Mul.Of(y, Mul.Of(dy, y).rowMeans()))
+	if op.Center {
+		dx = Sub.Of(dx, dy.rowMeans())
+	}
+	return []*Node{Mul.Of(dx, factors.column()).Reshape(dy.Shape)}
+}

@@ -20,6 +20,8 @@ func (op Slice) pullbacks(n *Node) []pullback {
 	}}
 }
 
+func (Slice) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
+
 // Place is the adjoint of any number of Slices. To zeros with Size positions
 // along an axis, it adds each input in turn, from its offset on.
 type Place struct {
@@ -45,6 +47,17 @@ func (op *Place) pullbacks(n *Node) []pullback {
 		rules[i] = func(dy *Node) *Node { return Apply(Slice{op.Axis, from, from + n.Inputs[i].Shape[op.Axis]}, dy) }
 	}
 	return rules
+}
+
+func (op *Place) pushforward(_ *Node, tangents []*Node) *Node {
+	moved := &Place{Axis: op.Axis, Size: op.Size}
+	var parts []*Node
+	for i, t := range tangents {
+		if t != nil {
+			moved.Offsets, parts = append(moved.Offsets, op.Offsets[i]), append(parts, t)
+		}
+	}
+	return Apply(moved, parts...)
 }
 
 // Concat joins parts along an axis, where -1 is the last.

@@ -16,6 +16,8 @@ func (Reshape) pullbacks(n *Node) []pullback {
 	return []pullback{func(dy *Node) *Node { return dy.Reshape(n.Inputs[0].Shape) }}
 }
 
+func (Reshape) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
+
 // Reshape returns n with the given shape.
 func (n *Node) Reshape(to Shape) *Node {
 	if n.Shape.Equal(to) {
@@ -24,14 +26,19 @@ func (n *Node) Reshape(to Shape) *Node {
 	return Apply(Reshape{to}, n)
 }
 
+// Identity returns a view of n that is a node of its own.
+func (n *Node) Identity() *Node { return Apply(Reshape{n.Shape}, n) }
+
 // StopGradient is its input, seen by differentiation as a constant.
 type StopGradient struct{}
 
+func (StopGradient) flat()                    {}
 func (StopGradient) Name() string             { return "stop_gradient" }
 func (StopGradient) Infer(in []Shape) []Shape { return in }
 
 // Side is a side result of its input's op: something that the op worked out
-// on the way and that its derivative needs. It has no derivative itself.
+// on the way and that its derivative needs. Its own derivative is that of
+// the op's Expansion.
 type Side struct {
 	Index int
 	Shape Shape
