@@ -87,12 +87,12 @@ func sketches(items []Value, ids map[string]int) []sketch {
 }
 
 func (s sketch) distance(t sketch) float64 {
-	if s.class != t.class {
+	if !s.class.isVersionOf(t.class) {
 		return classCost
 	}
 	differing := 0.0
 	for i, id := range s.fields {
-		if id != t.fields[i] {
+		if i >= len(t.fields) || id != t.fields[i] {
 			differing++
 		}
 	}

@@ -25,13 +25,16 @@ type Change struct {
 	Old, New    Value  // live in their trees; nil where there is none
 	Origin      Origin // what made the new tree so
 	Operational bool   // the path is, or is within, an operational field
+	// Recoded is the declared class, if the change is to its code. The path then
+	// ends in cls, the values name the two versions, and [Apply] cannot make it.
+	Recoded *Class
 }
 
 // Diff returns the changes from a to b, in the order of [Text]. Lists of nodes
 // are aligned, so one inserted layer is one change. A node of another class is
 // one change, and so is a list of scalars.
 func Diff(a, b *Params) []Change {
-	if a.class != b.class {
+	if !a.class.isVersionOf(b.class) {
 		return []Change{{Kind: Changed, Old: a, New: b, Origin: b.origin}}
 	}
 	d := differ{rootDepth: depth(b)}
@@ -49,14 +52,14 @@ func (d *differ) add(kind ChangeKind, at Place, before, after Value, operational
 	if kind == Removed {
 		blamed, _ = PlaceOf(at.holder)
 	}
-	d.changes = append(d.changes, Change{at.Path()[d.rootDepth:], kind, before, after, blamed.Origin(), operational})
+	d.changes = append(d.changes, Change{at.Path()[d.rootDepth:], kind, before, after, blamed.Origin(), operational, nil})
 }
 
 // values compares a with b, which is at the given place in the new tree.
 func (d *differ) values(at Place, a, b Value, operational bool) {
 	switch a := a.(type) {
 	case *Params:
-		if b, ok := b.(*Params); ok && a.class == b.class {
+		if b, ok := b.(*Params); ok && a.class.isVersionOf(b.class) {
 			d.nodes(a, b, operational)
 			return
 		}
@@ -77,8 +80,18 @@ func (d *differ) values(at Place, a, b Value, operational bool) {
 }
 
 func (d *differ) nodes(a, b *Params, operational bool) {
+	if !a.class.Is(b.class) {
+		d.changes = append(d.changes, Change{
+			Path: append(PathOf(b)[d.rootDepth:], Step{Name: ClassKey}), Kind: Changed,
+			Old: String(a.class.version()), New: String(b.class.version()),
+			Origin: b.class.Code.Origin, Operational: operational, Recoded: b.class,
+		})
+	}
 	for i, f := range b.class.Fields {
-		d.values(Place{holder: b, index: i}, a.items[i], b.items[i], operational || f.Operational)
+		// A field that only one version has is part of the change of code.
+		if j := a.class.index(f.Name); j >= 0 {
+			d.values(Place{holder: b, index: i}, a.items[j], b.items[i], operational || f.Operational)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package params
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -33,6 +34,8 @@ type formatter struct {
 	out   []byte
 	limit int
 	omit  func(*Field, Value) bool
+	// aliases are the names to use for classes whose own are taken.
+	aliases map[*Class]string
 }
 
 func (f *formatter) full() bool { return len(f.out) > f.limit }
@@ -61,7 +64,7 @@ func (f *formatter) value(v Value) {
 }
 
 func (f *formatter) parts(v Value) {
-	opening, closing := brackets(v)
+	opening, closing := brackets(v, f.aliases)
 	f.out = append(f.out, opening...)
 	separator := ""
 	for i, item := range branchOf(v).items {
@@ -78,10 +81,10 @@ func (f *formatter) parts(v Value) {
 	f.out = append(f.out, closing...)
 }
 
-func brackets(v Value) (opening, closing string) {
+func brackets(v Value, aliases map[*Class]string) (opening, closing string) {
 	switch v := v.(type) {
 	case *Params:
-		return v.class.Name + "(", ")"
+		return cmp.Or(aliases[v.class], v.class.Name) + "(", ")"
 	case *Map:
 		return "{", "}"
 	}

@@ -10,7 +10,8 @@ import (
 
 // Hash returns eight hex digits that identify what a tree trains. It covers the
 // values that differ from their defaults, apart from operational fields, so
-// neither a new param nor a new order of fields changes it.
+// neither a new param nor a new order of fields changes it. It covers the code
+// of declared classes too.
 func Hash(root *Params) string {
 	sum := sha256.Sum256(appendEssence(nil, root))
 	return hex.EncodeToString(sum[:4])
@@ -21,9 +22,12 @@ func appendEssence(out []byte, v Value) []byte {
 	if b == nil {
 		return append(out, Format(v)...)
 	}
-	opening, closing := brackets(v)
+	opening, closing := brackets(v, nil)
 	out = append(out, opening...)
 	if p, ok := v.(*Params); ok {
+		if code := p.class.Code; code != nil {
+			out = append(out, code.Digest...)
+		}
 		out = p.appendFields(out)
 	} else {
 		for i, item := range b.items {

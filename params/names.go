@@ -24,11 +24,11 @@ func (l *List) Names() []string {
 
 func (l *List) defaultNames() []string {
 	names := make([]string, l.Len())
-	seen := map[*Class]int{}
+	seen := map[string]int{}
 	for i, item := range l.items {
 		if p, ok := item.(*Params); ok {
-			names[i] = snakeCase(p.class.Name) + "_" + strconv.Itoa(seen[p.class])
-			seen[p.class]++
+			names[i] = snakeCase(p.class.Name) + "_" + strconv.Itoa(seen[p.class.Name])
+			seen[p.class.Name]++
 		}
 	}
 	return names

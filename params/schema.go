@@ -16,6 +16,8 @@ type Class struct {
 	// Waived is the path, if any, of a descendant that the class has no use for,
 	// and whose required params may therefore be left out.
 	Waived string
+	// Code is nil unless a config declared the class.
+	Code *Code
 }
 
 // A Field is one param of a class.

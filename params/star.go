@@ -15,9 +15,10 @@ const (
 
 // Star renders a tree as a self-contained .star file that evaluates to an equal
 // tree. It spells out defaults too, other than None, so that the file keeps its
-// meaning if a default changes.
+// meaning if a default changes. The classes that the config declared come first.
 func Star(root *Params) string {
-	var s starWriter
+	listing := listingOf(root)
+	s := starWriter{out: []byte(listing.Text), aliases: listing.Aliases}
 	s.define("experiment", root)
 	return string(s.out)
 }
@@ -25,6 +26,7 @@ func Star(root *Params) string {
 type starWriter struct {
 	out     []byte
 	helpers int
+	aliases map[*Class]string
 }
 
 func (s *starWriter) define(name string, v Value) {
@@ -45,7 +47,7 @@ func (s *starWriter) appendValue(out []byte, v Value, level int) []byte {
 		return append(out, name...)
 	}
 	room := starWidth - (len(out) - bytes.LastIndexByte(out, '\n'))
-	line := formatter{limit: max(room, 0), omit: isUnset}
+	line := formatter{limit: max(room, 0), omit: isUnset, aliases: s.aliases}
 	if line.value(v); !line.full() {
 		return append(out, line.out...)
 	}
@@ -53,7 +55,7 @@ func (s *starWriter) appendValue(out []byte, v Value, level int) []byte {
 	if b == nil || len(b.items) == 0 {
 		return append(out, Format(v)...)
 	}
-	opening, closing := brackets(v)
+	opening, closing := brackets(v, s.aliases)
 	indent := "\n" + strings.Repeat(starIndent, level)
 	out = append(out, opening...)
 	for i, item := range b.items {

@@ -81,7 +81,7 @@ func Equal(a, b Value) bool {
 		return ok && slices.Equal(a.keys, b.keys) && slices.EqualFunc(a.items, b.items, Equal)
 	case *Params:
 		b, ok := b.(*Params)
-		return ok && a.class == b.class && slices.EqualFunc(a.items, b.items, Equal)
+		return ok && a.class.Is(b.class) && sameFields(a, b)
 	}
 	return a == b
 }

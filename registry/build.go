@@ -31,8 +31,8 @@ type builder struct {
 }
 
 func (b *builder) node(dst reflect.Value, p *params.Params, name string) {
-	e := lookup(p.Class().Name)
-	if e == nil || e.class != p.Class() {
+	e := entryFor(p.Class())
+	if e == nil {
 		b.incomplete = true
 		b.report(p, p.Errorf("", "%s is not a registered class", p.Class().Name))
 		return
@@ -50,10 +50,18 @@ func (b *builder) node(dst reflect.Value, p *params.Params, name string) {
 		b.report(p, p.Errorf("", "got %s, want %s", p.Class().Name, describe(dst.Type())))
 		return
 	}
-	*ptr.Interface().(embedsNode).node() = Node{p, name}
+	n := ptr.Interface().(embedsNode).node()
+	*n = Node{params: p, name: name}
+	if p.Class().Code != nil {
+		n.children = new(children)
+	}
 	i := 0
 	for _, v := range p.All() {
-		b.value(ptr.Elem().FieldByIndex(e.indices[i]), v)
+		if i < len(e.indices) {
+			b.value(ptr.Elem().FieldByIndex(e.indices[i]), v)
+		} else {
+			b.declared(n.children, v)
+		}
 		i++
 	}
 	if v, ok := reflect.TypeAssert[interface{ Validate() error }](ptr); ok && !b.incomplete {

@@ -39,11 +39,23 @@ func eachNode(v reflect.Value, visit func(reflect.Value)) {
 			v = reflect.New(v.Type()).Elem()
 			v.Set(held)
 		}
-		if e := lookup(v.Type().Name()); e != nil && e.defaults.Type() == v.Type() {
-			visit(v.Addr())
-			for _, index := range e.indices {
-				eachNode(v.FieldByIndex(index), visit)
-			}
-		}
+		eachInStruct(v, visit)
+	}
+}
+
+func eachInStruct(v reflect.Value, visit func(reflect.Value)) {
+	e, declared := lookup(v.Type().Name()), children(nil)
+	if built, ok := reflect.TypeAssert[embedsNode](v.Addr()); ok && built.node().children != nil {
+		e, declared = entryFor(built.node().params.Class()), *built.node().children
+	}
+	if e == nil || e.defaults.Type() != v.Type() {
+		return
+	}
+	visit(v.Addr())
+	for _, index := range e.indices {
+		eachNode(v.FieldByIndex(index), visit)
+	}
+	for _, child := range declared {
+		eachNode(reflect.ValueOf(child), visit)
 	}
 }

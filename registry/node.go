@@ -9,8 +9,9 @@ type File = params.File
 // Node is embedded in every class. It ties a struct that [Build] made to its
 // Params; in a struct made by hand, it is empty.
 type Node struct {
-	params *params.Params
-	name   string
+	params   *params.Params
+	name     string
+	children *children // of a declared class
 }
 
 type embedsNode interface{ node() *Node }

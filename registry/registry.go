@@ -104,10 +104,12 @@ func Lookup(name string) (*params.Class, bool) {
 }
 
 // lookup returns the entry of that name, with its schema derived, or nil.
-func lookup(name string) *entry {
+func lookup(name string) *entry { return derived(entries, name) }
+
+func derived(table map[string]*entry, name string) *entry {
 	mu.Lock()
 	defer mu.Unlock()
-	e := entries[name]
+	e := table[name]
 	if e != nil {
 		e.derive()
 	}

@@ -1,6 +1,7 @@
 package starlark
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -52,14 +53,40 @@ func (ev *evaluator) classOf(x starlark.Value) (*params.Class, error) {
 	case class:
 		return x.c, nil
 	case starlark.String:
-		if c := ev.class(string(x)); c != nil {
-			return c, nil
-		}
-		return nil, fmt.Errorf("there is no class %s%s", describe(x), params.DidYouMean(string(x), ev.classNames()))
+		m, _ := ev.running()
+		return ev.classNamed(m, string(x))
 	}
 	return nil, fmt.Errorf("got %s, want a class or its name, such as Dense", describe(x))
 }
 
+// classNamed returns the class that a name means in m, which is nil for a flag.
+// A file's own classes come first, and those of other files last, so that none of
+// them changes what a library means by a built-in name.
+func (ev *evaluator) classNamed(m *module, name string) (*params.Class, error) {
+	if m == nil || m.flag != "" {
+		m = ev.modules[ev.path]
+	}
+	if c := cmp.Or(m.classes[name], ev.class(name)); c != nil {
+		return c, nil
+	}
+	names := ev.classNames()
+	var found *params.Class
+	for _, c := range ev.declaredClasses() {
+		if names = append(names, c.Name); c.Name != name {
+			continue
+		}
+		if found != nil {
+			return nil, fmt.Errorf("two classes are named %s, at %s and %s; load the one that you mean", name, found.Code.Origin, c.Code.Origin)
+		}
+		found = c
+	}
+	if found == nil {
+		return nil, fmt.Errorf("there is no class %s%s", describe(starlark.String(name)), params.DidYouMean(name, names))
+	}
+	return found, nil
+}
+
+// class returns the built-in class of that name, or nil.
 func (ev *evaluator) class(name string) *params.Class {
 	if i := slices.IndexFunc(ev.opts.Classes, func(c *params.Class) bool { return c.Name == name }); i >= 0 {
 		return ev.opts.Classes[i]
@@ -77,6 +104,7 @@ func (ev *evaluator) classNames() []string {
 
 var builtins = starlark.StringDict{
 	"Params": starlark.NewBuiltin("Params", newParams),
+	"field":  starlark.NewBuiltin("field", newField),
 	"math":   mathModule(),
 	"round":  starlark.NewBuiltin("round", round),
 	"sum":    starlark.NewBuiltin("sum", sum),
@@ -87,6 +115,16 @@ func (ev *evaluator) predeclared(m *module, name string) starlark.Value {
 	if m.flag != "" && (name == "true" || name == "false") {
 		return starlark.Bool(name == "true")
 	}
+	if m.flag != "" {
+		if c, _ := ev.classNamed(m, name); c != nil {
+			return class{c}
+		}
+	}
+	return ev.builtin(name)
+}
+
+// builtin returns what lingo predeclares under a name, or nil.
+func (ev *evaluator) builtin(name string) starlark.Value {
 	if v, ok := guard.Builtins()[name]; ok {
 		return v
 	}

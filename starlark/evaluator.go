@@ -26,6 +26,10 @@ type evaluator struct {
 	loading []*module          // the chain of loads in progress
 	files   []string
 
+	declared []*declaration
+	depth    int           // of the calls of their functions
+	aborted  *params.Error // see Abort
+
 	wrappers map[params.Value]starlark.Value
 	frozen   map[params.Value]bool // the roots of loaded trees
 	folders
@@ -47,17 +51,31 @@ func newEvaluator(path string, opts Options) (*evaluator, error) {
 		path:     path,
 		modules:  map[string]*module{},
 		loaded:   map[string]*module{},
-		wrappers: map[params.Value]starlark.Value{},
 		frozen:   map[params.Value]bool{},
 		folders:  folders,
-		mistakes: mistakes{refused: map[*params.Field]bool{}},
-		copies:   copies{copiedAt: map[params.Value]params.Pos{}, late: map[params.Pos]lateChange{}},
+		mistakes: newMistakes(),
 	}
-	ev.thread = &starlark.Thread{Load: ev.load, Print: ev.print}
-	ev.thread.SetLocal(evaluatorKey, ev)
-	ev.guard = guard.New(ev.thread, opts.Limits.Steps, opts.Limits.Memory)
+	ev.thread = ev.newThread()
+	ev.startAfresh()
 	ev.guard.OnString = ev.deriveWriter
 	return ev, nil
+}
+
+func (ev *evaluator) newThread() *starlark.Thread {
+	thread := &starlark.Thread{Load: ev.load, Print: ev.print}
+	thread.SetLocal(evaluatorKey, ev)
+	return thread
+}
+
+// startAfresh gives the thread a whole budget, and forgets what the last one paid for.
+func (ev *evaluator) startAfresh() {
+	ev.guard = guard.New(ev.thread, ev.opts.Limits.Steps, ev.opts.Limits.Memory)
+	ev.wrappers, ev.aborted = map[params.Value]starlark.Value{}, nil
+	ev.copies = copies{copiedAt: map[params.Value]params.Pos{}, late: map[params.Pos]lateChange{}}
+}
+
+func (ev *evaluator) timeout() string {
+	return fmt.Sprintf("the config ran for more than the limit of %v", ev.opts.Limits.Time)
 }
 
 func (ev *evaluator) print(_ *starlark.Thread, text string) {
@@ -66,13 +84,35 @@ func (ev *evaluator) print(_ *starlark.Thread, text string) {
 	}
 }
 
-func (ev *evaluator) run() (result *Result, errs params.Errors) {
+// run does the work of an evaluation.
+func (ev *evaluator) run(work func(*evaluator) (*Result, params.Errors)) (result *Result, errs params.Errors) {
 	defer func() {
 		// A fault in the interpreter must not take a long-lived caller down.
 		if r := recover(); r != nil {
 			result, errs = nil, params.Errors{{Origin: fileOrigin(ev.path), Msg: fmt.Sprintf("internal error: %v", r)}}
 		}
 	}()
+	return work(ev)
+}
+
+// classes evaluates the files for the sake of their classes alone.
+func (ev *evaluator) classes() (*Result, params.Errors) {
+	var errs params.Errors
+	if _, err := ev.runMain(); err != nil {
+		errs = ev.explain(err)
+	}
+	return &Result{Classes: ev.declaredClasses()}, ev.report(nil, errs)
+}
+
+func (ev *evaluator) runMain() (*module, error) {
+	main, err := ev.exec(ev.path, ev.base)
+	if err != nil {
+		return nil, err
+	}
+	return main, ev.unnamed()
+}
+
+func (ev *evaluator) result() (*Result, params.Errors) {
 	root, err := ev.experiment()
 	if err != nil {
 		return nil, ev.report(nil, ev.explain(err))
@@ -86,12 +126,12 @@ func (ev *evaluator) run() (result *Result, errs params.Errors) {
 	if errs := ev.report(root, ev.unfinished(root)); len(errs) > 0 {
 		return nil, errs
 	}
-	return &Result{Params: root, Warnings: warnings, Files: ev.files}, nil
+	return &Result{Params: root, Warnings: warnings, Files: ev.files, Classes: ev.declaredClasses()}, nil
 }
 
 // experiment runs the main file, and returns a tree that is free to change.
 func (ev *evaluator) experiment() (*params.Params, error) {
-	main, err := ev.exec(ev.path, ev.base)
+	main, err := ev.runMain()
 	if err != nil {
 		return nil, err
 	}

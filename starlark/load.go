@@ -8,7 +8,6 @@ package starlark
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/lingo/lingo/params"
@@ -65,11 +64,28 @@ type Result struct {
 	Warnings params.Errors
 	// Files are the names of the files that were read, the main one first.
 	Files []string
+	// Classes are those that the files declare.
+	Classes []*params.Class
 }
 
 // Load evaluates a file and returns its experiment. The error, if any, is a
 // [params.Errors].
 func Load(path string, opts Options) (*Result, error) {
+	return evaluate(path, opts, (*evaluator).result)
+}
+
+// Classes evaluates a file, which needs no experiment, and returns the classes
+// that it and those that it loads declare. With an error, which is a
+// [params.Errors], come the classes that were declared before it.
+func Classes(path string, opts Options) ([]*params.Class, error) {
+	result, err := evaluate(path, opts, (*evaluator).classes)
+	if result == nil {
+		return nil, err
+	}
+	return result.Classes, err
+}
+
+func evaluate(path string, opts Options, work func(*evaluator) (*Result, params.Errors)) (*Result, error) {
 	ev, err := newEvaluator(path, opts.withDefaults())
 	if err != nil {
 		return nil, params.Errors{params.ErrorAt(fileOrigin(path), err)}
@@ -80,19 +96,18 @@ func Load(path string, opts Options) (*Result, error) {
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		result, errs := ev.run()
+		result, errs := ev.run(work)
 		done <- outcome{result, errs}
 	}()
 
-	limit := ev.opts.Limits.Time
-	timer := time.NewTimer(limit)
+	timer := time.NewTimer(ev.opts.Limits.Time)
 	defer timer.Stop()
 	select {
 	case o := <-done:
 		return o.result, o.errs.Err()
 	case <-timer.C:
 	}
-	reason := fmt.Sprintf("the config ran for more than the limit of %v", limit)
+	reason := ev.timeout()
 	ev.guard.Stop(reason)
 	// The evaluation stops at its next step, and says where that was. One that
 	// is stuck within a step, as on a read that blocks, is left to end alone.

@@ -23,6 +23,8 @@ type mistakes struct {
 	refused map[*params.Field]bool // errors that follow from these are noise
 }
 
+func newMistakes() mistakes { return mistakes{refused: map[*params.Field]bool{}} }
+
 // A mistake is an error whose path starts at a node.
 type mistake struct {
 	err  *params.Error

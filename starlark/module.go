@@ -32,12 +32,20 @@ type module struct {
 	flag    string // as typed, if it is a flag
 	dir     string // what its file names are relative to
 	tree    *syntax.File
-	calls   map[lineCol]callSite // by opening parenthesis
-	globals starlark.StringDict  // nil until it has run
+	calls   map[lineCol]callSite     // by opening parenthesis
+	globals starlark.StringDict      // nil until it has run
+	classes map[string]*params.Class // those that it has declared or loaded, by its names for them
 }
 
 // load serves a load statement.
 func (ev *evaluator) load(_ *starlark.Thread, name string) (starlark.StringDict, error) {
+	globals, err := ev.globalsOf(name)
+	ev.loading[len(ev.loading)-1].noteLoadedClasses(name, globals)
+	return globals, err
+}
+
+// globalsOf runs a loaded file, unless it has run, and freezes its globals.
+func (ev *evaluator) globalsOf(name string) (starlark.StringDict, error) {
 	if name = filepath.FromSlash(name); !filepath.IsAbs(name) {
 		name = filepath.Join(filepath.Dir(ev.loading[len(ev.loading)-1].Name), name)
 	}
@@ -83,7 +91,7 @@ func (ev *evaluator) exec(name, dir string) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &module{File: file, dir: dir}
+	m := &module{File: file, dir: dir, classes: map[string]*params.Class{}}
 	ev.files = append(ev.files, name)
 	ev.loaded[ev.absolute(name)] = m
 	ev.loading = append(ev.loading, m)
@@ -125,7 +133,8 @@ func (ev *evaluator) runModule(m *module) error {
 	if err != nil {
 		return m.syntaxError(err)
 	}
-	used := starlark.StringDict{}
+	m.tree.Stmts = announceGlobals(m.tree.Stmts)
+	used := starlark.StringDict{nameBuiltin: starlark.NewBuiltin(nameBuiltin, nameClass)}
 	program, err := starlark.FileProgram(m.tree, func(name string) bool {
 		if !used.Has(name) {
 			if v := ev.predeclared(m, name); v != nil {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
 )
 
 const (
@@ -36,7 +37,8 @@ type Guard struct {
 	// OnString, if set, is told of each string computed from other values.
 	OnString func(result starlark.String, operands []starlark.Value)
 
-	thread      *starlark.Thread
+	thread      atomic.Pointer[starlark.Thread] // the one that is running
+	steps       int
 	total, left int
 	stopped     atomic.Pointer[string]
 }
@@ -58,18 +60,42 @@ type Extender interface {
 	Extend(items starlark.Value) error
 }
 
+// An Incomparable is a value of the application's that only None can be compared with.
+type Incomparable interface {
+	RefuseComparison(op syntax.Token) error
+}
+
 const localKey = "guard"
 
 // New puts a thread under limits. Memory is in bytes, and counts all that is
 // allocated, whether or not it is still in use.
 func New(thread *starlark.Thread, steps, memory int) *Guard {
-	g := &Guard{thread: thread, total: memory, left: memory}
-	thread.SetLocal(localKey, g)
-	thread.SetMaxExecutionSteps(uint64(steps))
-	thread.OnMaxSteps = func(*starlark.Thread) {
-		g.Stop(fmt.Sprintf("the config ran for more than the limit of %d steps; is a loop too long?", steps))
-	}
+	g := &Guard{steps: steps, total: memory, left: memory}
+	g.watch(thread)
 	return g
+}
+
+// Share puts under g a thread that g's own is waiting for, until release is called.
+func (g *Guard) Share(thread *starlark.Thread) (release func()) {
+	outer := g.thread.Load()
+	thread.Steps = outer.Steps
+	g.watch(thread)
+	return func() {
+		outer.Steps = thread.Steps
+		g.watch(outer)
+	}
+}
+
+func (g *Guard) watch(thread *starlark.Thread) {
+	g.thread.Store(thread)
+	thread.SetLocal(localKey, g)
+	thread.SetMaxExecutionSteps(uint64(g.steps))
+	thread.OnMaxSteps = func(*starlark.Thread) {
+		g.Stop(fmt.Sprintf("the config ran for more than the limit of %d steps; is a loop too long?", g.steps))
+	}
+	if reason := g.stopped.Load(); reason != nil {
+		thread.Cancel(*reason)
+	}
 }
 
 func of(thread *starlark.Thread) *Guard { return thread.Local(localKey).(*Guard) }
@@ -77,7 +103,7 @@ func of(thread *starlark.Thread) *Guard { return thread.Local(localKey).(*Guard)
 // Stop ends the evaluation with an error. Any goroutine may call it.
 func (g *Guard) Stop(reason string) {
 	g.stopped.CompareAndSwap(nil, &reason)
-	g.thread.Cancel(reason)
+	g.thread.Load().Cancel(reason)
 }
 
 // Charge takes n bytes from the budget.

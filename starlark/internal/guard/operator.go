@@ -64,6 +64,11 @@ func (g *Guard) estimate(op syntax.Token, x, y starlark.Value) (int, error) {
 }
 
 func (g *Guard) compare(op syntax.Token, x, y starlark.Value) (bool, error) {
+	for _, side := range []starlark.Value{x, y} {
+		if v, ok := side.(Incomparable); ok && x != starlark.None && y != starlark.None {
+			return false, v.RefuseComparison(op)
+		}
+	}
 	// A comparison with a scalar takes no time, however large the other side.
 	if !isScalar(x) && !isScalar(y) {
 		if _, err := g.Weigh(x); err != nil {

@@ -1,0 +1,87 @@
+package starlark
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"go.starlark.net/starlark"
+
+	"github.com/lingo/lingo/params"
+)
+
+// maxCallDepth bounds the calls of classes' functions within each other.
+const maxCallDepth = params.MaxDepth
+
+// Call calls the function of p's class, which a config declared, with p, frozen,
+// and then args. It has the limits that the config had. Calls may nest, and then
+// share those limits, but the classes of one [Load] serve one goroutine at a time.
+// The error, if any, is a *[params.Error] at the line that failed.
+func Call(p *params.Params, args ...starlark.Value) (starlark.Value, error) {
+	d := declarationOf(p.Class())
+	if d == nil {
+		return nil, p.Errorf("", "%s was not declared in a config", p.Class().Name)
+	}
+	ev := d.ev
+	if ev.depth == maxCallDepth {
+		return nil, &params.Error{Origin: ev.here(), Msg: fmt.Sprintf("classes call each other more than %d levels deep", maxCallDepth)}
+	}
+	defer ev.enter()()
+	if root := rootOf(p); !ev.frozen[root] {
+		ev.frozen[root] = true
+		defer delete(ev.frozen, root)
+	}
+	result, err := starlark.Call(ev.thread, d.fn, slices.Concat(starlark.Tuple{ev.wrap(p)}, args), nil)
+	var errs params.Errors
+	if ev.aborted != nil {
+		errs = params.Errors{ev.aborted}
+	} else if err != nil {
+		errs = ev.explain(err)
+	}
+	if errs = ev.report(nil, errs); len(errs) == 0 {
+		return result, nil
+	}
+	if errs[0].Path == "" {
+		errs[0].Path = params.PathOf(p).String()
+	}
+	return nil, errs[0]
+}
+
+// enter starts a call, and returns the function that ends it. Each call has its
+// own thread, or a layer within another of its class would count as recursion.
+func (ev *evaluator) enter() (leave func()) {
+	outer, outerMistakes := ev.thread, ev.mistakes
+	ev.thread, ev.mistakes = ev.newThread(), newMistakes()
+	var release func()
+	if ev.depth++; ev.depth > 1 {
+		release = ev.guard.Share(ev.thread)
+	} else {
+		ev.startAfresh()
+		g, reason := ev.guard, ev.timeout()
+		timer := time.AfterFunc(ev.opts.Limits.Time, func() { g.Stop(reason) })
+		release = func() { timer.Stop() }
+	}
+	return func() {
+		release()
+		ev.depth--
+		ev.thread, ev.mistakes = outer, outerMistakes
+	}
+}
+
+// Abort fails the [Call] in progress for p, at the line that it has reached. It
+// is for methods that cannot return an error, such as Truth.
+func Abort(p *params.Params, err error) {
+	if d := declarationOf(p.Class()); d != nil && d.ev.aborted == nil {
+		d.ev.aborted = params.ErrorAt(d.ev.here(), err)
+		d.ev.guard.Stop(err.Error())
+	}
+}
+
+// Charge takes from a thread's memory what a function of a [Module] allocates.
+func Charge(thread *starlark.Thread, bytes int) error { return evaluatorOf(thread).guard.Charge(bytes) }
+
+// ParamsOf returns the node that v stands for, or nil.
+func ParamsOf(v starlark.Value) *params.Params {
+	p, _ := unwrap(v).(*params.Params)
+	return p
+}
