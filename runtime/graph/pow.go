@@ -10,7 +10,7 @@ import (
 const maxMultiplied = 64
 
 // Pow returns x to the power y. A negative x needs a whole y, or gives NaN. 0⁰ is 1,
-// and a slope that would be infinite at x = 0, such as that of √x, is taken as 0.
+// and for y between 0 and 1 the infinite slope at x = 0 is taken as 0.
 func (x Tensor) Pow(y Tensor) Tensor {
 	if c, ok := y.node().Op.(ir.Constant); ok {
 		if n := float64(c.Value); n == math.Trunc(n) && math.Abs(n) <= maxMultiplied {

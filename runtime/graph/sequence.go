@@ -59,8 +59,8 @@ func (x Tensor) Zeros(shape ...int) Tensor { return x.Const(0).BroadcastTo(shape
 // Gather returns the rows [… D] of the table x [V D] that ids [...] name.
 func (x Tensor) Gather(ids Tensor) Tensor { return apply(ir.Gather{}, x, ids) }
 
-// LSTM runs a long short-term memory from the states h and c [B H], which get no
-// gradient. x [B T 4H] is the input's part of the input, forget, candidate and
+// LSTM runs a long short-term memory from the states h and c [B H].
+// x [B T 4H] is the input's part of the input, forget, candidate and
 // output gates, and w [H 4H] gives the recurrent part. It returns h at each time,
 // and both states after the last.
 func (x Tensor) LSTM(w, h, c Tensor) (y, lastH, lastC Tensor) {

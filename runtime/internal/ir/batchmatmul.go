@@ -10,7 +10,6 @@ type BatchMatMul struct {
 }
 
 func (BatchMatMul) Name() string { return "batch_matmul" }
-func (BatchMatMul) multilinear() {}
 
 func (op BatchMatMul) Infer(in []Shape) []Shape {
 	a, b := in[0], in[1]
@@ -31,6 +30,8 @@ func (op BatchMatMul) pullbacks(n *Node) []pullback {
 	return op.Form.rules(n, func(f Form) Op { return BatchMatMul{f, op.Precision} })
 }
 
+func (BatchMatMul) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
+
 // Batch returns all dimensions but the last two.
 func (s Shape) Batch() Shape { return s.Leading().Leading() }
 
@@ -40,8 +41,9 @@ func (s Shape) Matrix() Shape { return s[len(s.Batch()):] }
 // Multiply returns the product that NumPy's matmul gives: a vector is one row on the
 // left and one column on the right, and the axes before the last two broadcast.
 func Multiply(a, b *Node, p Precision) *Node {
-	depth := b.Shape.Matrix()
-	if len(a.Shape) == 0 || len(b.Shape) == 0 || a.Shape.Last() != depth[0] {
+	var batch Shape
+	unfit := Catch(func() { batch = broadcast(a.Shape.Batch(), b.Shape.Batch()) })
+	if unfit != nil || len(a.Shape) == 0 || len(b.Shape) == 0 || a.Shape.Last() != b.Shape.Matrix()[0] {
 		Failf("cannot multiply shapes %v and %v as matrices", a.Shape, b.Shape)
 	}
 	switch {
@@ -57,7 +59,6 @@ func Multiply(a, b *Node, p Precision) *Node {
 	if len(b.Shape) == 2 {
 		return Apply(MatMul{Form: form, Precision: p}, a, b)
 	}
-	batch := broadcast(a.Shape.Batch(), b.Shape.Batch())
 	stretch := func(n *Node) *Node { return n.BroadcastTo(slices.Concat(batch, n.Shape.Matrix())) }
 	return Apply(BatchMatMul{form, p}, stretch(a), stretch(b))
 }

@@ -75,6 +75,16 @@ func (f Func) pullbacks(n *Node) []pullback {
 	return rules
 }
 
+// pushforward applies the pullbacks' rules: an elementwise op's Jacobian is diagonal, and so its own transpose.
+func (f Func) pushforward(n *Node, tangents []*Node) (sum *Node) {
+	for i, rule := range f.rules(n) {
+		if tangents[i] != nil {
+			sum = addOptional(sum, rule(tangents[i]))
+		}
+	}
+	return sum.BroadcastTo(n.Shape)
+}
+
 // rules returns the pullbacks of out = f(x, y, z), before broadcasting is undone.
 func (f Func) rules(out *Node) []pullback {
 	x, y := out.Inputs[0], out.Inputs[min(1, len(out.Inputs)-1)]
@@ -171,6 +181,8 @@ func (op Broadcast) Infer(in []Shape) []Shape {
 }
 
 func (Broadcast) pullbacks(n *Node) []pullback { return Copy.pullbacks(n) }
+
+func (Broadcast) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
 
 // BroadcastTo returns n stretched to the given shape.
 func (n *Node) BroadcastTo(to Shape) *Node {

@@ -6,7 +6,6 @@ import "slices"
 type Transpose struct{ Order []int }
 
 func (*Transpose) Name() string { return "transpose" }
-func (*Transpose) multilinear() {}
 
 func (op *Transpose) Infer(in []Shape) []Shape {
 	if !slices.Equal(slices.Sorted(slices.Values(op.Order)), axesOf(in[0])) {
@@ -28,6 +27,8 @@ func (op *Transpose) pullbacks(*Node) []pullback {
 		return dy.Transpose(back...)
 	}}
 }
+
+func (*Transpose) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
 
 // Walk returns the result's axes, and the input's stride along each. It leaves out
 // those of size 1 and joins those that stay neighbours, but keeps at least one.

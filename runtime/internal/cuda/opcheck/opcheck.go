@@ -86,9 +86,6 @@ func (c Case) check(d, reference device.Device) error {
 			return err
 		}
 	}
-	if _, ok := c.op.(ir.LSTMGrad); ok {
-		want = want[:1] // Its side result is only room to work in.
-	}
 	var errs []error
 	for i := range want {
 		if err := c.within.compare(got[0][i], want[i]); err != nil {
