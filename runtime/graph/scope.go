@@ -45,11 +45,13 @@ type build struct {
 	graph    *ir.Graph
 	training bool
 	taken    map[string]Tensor // variables and streams of noise, by path
+	reports  []Report
+	reported bool // see Reports
 }
 
 // Root returns the outermost scope of g. Only the runtime can call it.
 func Root(g *ir.Graph, training bool) *Scope {
-	return &Scope{build: &build{newLedger(), g, training, map[string]Tensor{}}}
+	return &Scope{build: &build{ledger: newLedger(), graph: g, training: training, taken: map[string]Tensor{}}}
 }
 
 // Training reports whether the graph is for training, as opposed to evaluation.
@@ -147,7 +149,7 @@ func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 
 func (s *Scope) claim(name string, n *ir.Node) Tensor {
 	if _, taken := s.taken[s.join(name)]; taken {
-		ir.Failf("the name %q is used twice; give one of its layers another name", s.join(name))
+		ir.Failf("the name %q is used twice; give one of the variables, or of their layers, another name", s.join(name))
 	}
 	s.taken[s.join(name)] = wrap(n)
 	return wrap(n)

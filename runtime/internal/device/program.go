@@ -25,6 +25,14 @@ func (p *Program) Start(at ir.Progress, feature func(name string) []float32) err
 			return err
 		}
 	}
+	// A schedule that a user wrote may fail at any step.
+	if err := ir.Catch(func() { p.gather(at, feature) }); err != nil {
+		return err
+	}
+	return p.runner.Start(p.feeds)
+}
+
+func (p *Program) gather(at ir.Progress, feature func(name string) []float32) {
 	for i, feed := range p.plan.Feeds {
 		switch op := feed.Op.(type) {
 		case ir.Input:
@@ -33,7 +41,6 @@ func (p *Program) Start(at ir.Progress, feature func(name string) []float32) err
 			p.feeds[i][0] = float32(op.At(at))
 		}
 	}
-	return p.runner.Start(p.feeds)
 }
 
 // Run runs the plan to its end. The outputs are valid until the session's next

@@ -40,18 +40,5 @@ func (a *SelfAttention) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 		positions := q.Positions(x)
 		queries, keys = queries.Rotary(a.Heads, positions), keys.Rotary(a.Heads, positions)
 	}
-	attention, lengths := graph.Attention{Heads: a.Heads, Causal: a.Causal}, q.Lengths
-	if d := q.Decoding; d != nil {
-		keys, values = remember(s, "keys", keys, d), remember(s, "values", values, d)
-		attention.Causal, lengths = false, d.Position.Plus(1)
-	}
-	return project("output", attention.Apply(queries, keys, values, lengths))
-}
-
-// remember puts the one token's vector among those of the tokens before it, and returns them all.
-func remember(s *graph.Scope, name string, x graph.Tensor, d *graph.Decoding) graph.Tensor {
-	cache := s.Carried(name, 1, d.Context, x.Dim(2))
-	all := graph.Where(x.Iota(d.Context).Equal(d.Position).Reshape(d.Context, 1), x, cache)
-	s.Update(cache, all)
-	return all
+	return project("output", graph.Attention{Heads: a.Heads, Causal: a.Causal}.OverText(s, queries, keys, values))
 }

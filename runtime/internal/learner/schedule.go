@@ -9,7 +9,8 @@ import (
 
 // A Schedule multiplies the learning rate.
 type Schedule interface {
-	// At returns the factor after that many steps and whole epochs.
+	// At returns the factor after that many steps and whole epochs. It may
+	// fail as the building of a graph does, but then always at that step.
 	At(step, epoch int) float64
 }
 

@@ -13,13 +13,14 @@ import (
 
 // Classifier predicts one class for each sample.
 type Classifier struct {
-	task.Base  `doc:"Predicts one class for each sample. It adds a dense layer named output, and minimises the mean cross-entropy."`
+	task.Base  `doc:"Predicts one class for each sample. It adds a dense layer named output, and minimises the mean loss."`
 	Layers     []layer.Layer `param:"layers" doc:"Turn each sample into a vector."`
 	NumClasses int           `param:"num_classes,required" min:"2" max:"16777216" doc:"Labels run from 0 to one less than this."`
+	Loss       task.Loss     `param:"loss" doc:"Scores each sample's logits against its label."`
 	QDomain    quant.Domain  `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
 }
 
-func init() { registry.Register(Classifier{}) }
+func init() { registry.Register(Classifier{Loss: &CrossEntropy{}}) }
 
 // InputLimits implements task.Task.
 func (c *Classifier) InputLimits() input.Limits { return input.Limits{NumClasses: c.NumClasses} }
@@ -38,7 +39,7 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		s.Fail(c.Errorf("layers", "got an output of shape %v, want one vector for each sample; add %s", x, vectorizer))
 	}
 	logits := layer.Call(s, outputLayer(c.NumClasses, c.QDomain), x)
-	loss := task.Mean("loss", logits.CrossEntropy(labels))
+	loss := task.Mean("loss", losses(s, c.Loss, logits, labels))
 	accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))
 	return task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits, Loss: loss, Metrics: []task.Metric{accuracy}}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/ir"
 	"github.com/lingo/lingo/runtime/internal/learner"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -87,7 +88,10 @@ func (d *Distillation) checkLossWeight() error {
 		end = min(end, *d.Train.MaxSteps)
 	}
 	for step := 0; step < end; step += 1 + step/16 {
-		weight := d.LossWeight.At(step, 0)
+		var weight float64
+		if err := ir.Catch(func() { weight = d.LossWeight.At(step, 0) }); err != nil {
+			return err
+		}
 		if weight > 1 {
 			return d.Errorf(lossWeightParam, "is %v at step %d, want at most 1", weight, step)
 		}

@@ -12,15 +12,16 @@ import (
 
 // LanguageModel predicts each next token.
 type LanguageModel struct {
-	task.Base    `doc:"Predicts each token from those before it. It adds a layer named output, and minimises the cross-entropy."`
+	task.Base    `doc:"Predicts each token from those before it. It adds a layer named output, and minimises the loss."`
 	Embedding    layers.Embedding `param:"embedding,required" doc:"Turns tokens into vectors."`
 	TieEmbedding bool             `param:"tie_embedding" doc:"Uses the embedding's vectors as the output layer's weights too."`
 	Layers       []layer.Layer    `param:"layers" doc:"Work on the sequence of vectors. All must be causal."`
+	Loss         task.Loss        `param:"loss" doc:"Scores each position's logits against the next token. The perplexity is always that of the cross-entropy."`
 	LossPer      string           `param:"loss_per" choices:"token,sequence" doc:"Whether training minimises the mean loss of a token, or of a sequence, which sums its tokens. The logged loss is always per token."`
 	QDomain      quant.Domain     `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
 }
 
-func init() { registry.Register(LanguageModel{LossPer: "token"}) }
+func init() { registry.Register(LanguageModel{Loss: &CrossEntropy{}, LossPer: "token"}) }
 
 // InputLimits implements task.Task.
 func (*LanguageModel) InputLimits() input.Limits { return input.Limits{} }
@@ -39,8 +40,14 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		logits = layer.Call(s, m.output(s, x, q.Vocabulary), x)
 	})
 
-	losses := graph.Where(q.Mask(logits), logits.CrossEntropy(batch(input.Labels)), s.Const(0))
-	sum, tokens := losses.Sum(), q.Lengths.Sum()
+	total := func(l task.Loss) graph.Tensor {
+		return graph.Where(q.Mask(logits), losses(s, l, logits, batch(input.Labels)), s.Const(0)).Sum()
+	}
+	entropy, tokens := total(&CrossEntropy{}), q.Lengths.Sum()
+	sum := entropy
+	if !isCrossEntropy(m.Loss) && q.Decoding == nil {
+		sum = total(m.Loss)
+	}
 	count := tokens
 	if m.LossPer == "sequence" {
 		count = q.Lengths.Sign().Sum()
@@ -50,7 +57,7 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		Prediction: logits,
 		Loss:       task.Metric{Name: "loss", Sum: sum, Weight: tokens},
 		Metrics: []task.Metric{
-			{Name: "perplexity", Sum: sum, Weight: tokens, Report: task.ReportExpMean},
+			{Name: "perplexity", Sum: entropy, Weight: tokens, Report: task.ReportExpMean},
 			{Name: "num_predictions", Sum: tokens, Weight: tokens, Report: task.ReportSum},
 		},
 	}

@@ -1,0 +1,34 @@
+package tasks
+
+import (
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// CrossEntropy is the loss that tasks have by default.
+type CrossEntropy struct {
+	registry.Node `doc:"The negative logarithm of the probability that the softmax of the logits gives to the label."`
+}
+
+func init() { registry.Register(CrossEntropy{}) }
+
+// Losses implements task.Loss.
+func (*CrossEntropy) Losses(_ *graph.Scope, logits, labels graph.Tensor) graph.Tensor {
+	return logits.CrossEntropy(labels)
+}
+
+// isCrossEntropy takes nil, which a task that was made in Go may have, for the default.
+func isCrossEntropy(l task.Loss) bool {
+	_, ok := l.(*CrossEntropy)
+	return ok || l == nil
+}
+
+// losses applies l, in a scope named loss unless it is the default.
+func losses(s *graph.Scope, l task.Loss, logits, labels graph.Tensor) (each graph.Tensor) {
+	if isCrossEntropy(l) {
+		return logits.CrossEntropy(labels)
+	}
+	s.Within("loss", s.Settings(), func(s *graph.Scope) { each = l.Losses(s, logits, labels) })
+	return each
+}
