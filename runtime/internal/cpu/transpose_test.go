@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/plan"
 )
 
 func TestTranspose(t *testing.T) {
@@ -30,4 +31,22 @@ func TestTranspose(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAProductAbsorbsATranspose(t *testing.T) {
+	r := newRig(1)
+	x, bias := r.given([]float32{1, 10}, 1, 2), r.given([]float32{100, 200}, 2)
+	w := ir.Neg.Of(r.given([]float32{-1, -2, -3, -4}, 2, 2))
+	turned := w.Transpose(1, 0)
+	y := ir.Add.Of(ir.Multiply(x, turned, ir.Float32), bias)
+	outputs := append(ir.Gradients(sum(y), []*ir.Node{x, turned}), y)
+	for _, l := range plan.Compile(&r.Graph, outputs).Launches {
+		if _, ok := l.Op.(*ir.Transpose); ok {
+			t.Error("the plan has a Transpose")
+		}
+	}
+	want := []float32{4, 6, 1, 1, 10, 10, 121, 243}
+	expectClose(t, "the gradients and the product", slices.Concat(r.compile(t, fastest(1), outputs...)(0)...), want, 0)
+	got := r.compile(t, fastest(1), y, turned)(0)
+	expectClose(t, "the product and the transpose", slices.Concat(got...), []float32{121, 243, 1, 3, 2, 4}, 0)
 }

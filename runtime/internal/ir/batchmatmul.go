@@ -51,14 +51,9 @@ func Multiply(a, b *Node, p Precision) *Node {
 		return Multiply(a, b.Reshape(Shape{b.Shape[0], 1}), p).Reshape(a.Shape.Leading())
 	case len(a.Shape) == 1 && len(b.Shape) > 2:
 		return Multiply(a.Reshape(Shape{1, a.Shape[0]}), b, p).Reshape(append(b.Shape.Batch(), b.Shape.Last()))
-	}
-	form := AB
-	if stored, ok := b.untransposed(); ok {
-		form, b = ABt, stored
-	}
-	if len(b.Shape) == 2 {
-		return Apply(MatMul{Form: form, Precision: p}, a, b)
+	case len(b.Shape) == 2:
+		return Apply(MatMul{Form: AB, Precision: p}, a, b)
 	}
 	stretch := func(n *Node) *Node { return n.BroadcastTo(slices.Concat(batch, n.Shape.Matrix())) }
-	return Apply(BatchMatMul{form, p}, stretch(a), stretch(b))
+	return Apply(BatchMatMul{AB, p}, stretch(a), stretch(b))
 }

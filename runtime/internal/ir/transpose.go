@@ -8,7 +8,7 @@ type Transpose struct{ Order []int }
 func (*Transpose) Name() string { return "transpose" }
 
 func (op *Transpose) Infer(in []Shape) []Shape {
-	if !slices.Equal(slices.Sorted(slices.Values(op.Order)), axesOf(in[0])) {
+	if !slices.Equal(slices.Sorted(slices.Values(op.Order)), firstAxes(len(in[0]))) {
 		Failf("cannot put the axes of shape %v in the order %v; name each axis once", in[0], Shape(op.Order))
 	}
 	out := make(Shape, len(op.Order))
@@ -59,20 +59,15 @@ func (n *Node) Transpose(order ...int) *Node {
 	return Apply(op, n)
 }
 
-// untransposed returns the node that n swaps the last two axes of, if it does just that.
-func (n *Node) untransposed() (*Node, bool) {
-	op, ok := n.Op.(*Transpose)
-	if !ok || len(n.Shape) < 2 {
-		return nil, false
-	}
-	swap, last := axesOf(n.Shape), len(n.Shape)-1
-	swap[last-1], swap[last] = last, last-1
-	return n.Inputs[0], slices.Equal(op.Order, swap)
+// OfMatrices reports whether op swaps the last two axes, and no others.
+func (op *Transpose) OfMatrices() bool {
+	last := len(op.Order) - 1
+	return last > 0 && slices.Equal(op.Order, append(firstAxes(last-1), last, last-1))
 }
 
-// axesOf returns 0, 1, … for each axis of s.
-func axesOf(s Shape) []int {
-	axes := make([]int, len(s))
+// firstAxes returns 0, 1, …, n-1.
+func firstAxes(n int) []int {
+	axes := make([]int, n)
 	for i := range axes {
 		axes[i] = i
 	}

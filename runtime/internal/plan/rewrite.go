@@ -6,6 +6,40 @@ import (
 	"github.com/lingo/lingo/runtime/internal/ir"
 )
 
+// absorbTransposes has a product read a transposed right operand where that is stored.
+func (s *scheduler) absorbTransposes() {
+	for _, n := range s.nodes {
+		flipped, ok := transposingRight(n.Op)
+		if s.reads[n.ID] == 0 || !ok {
+			continue
+		}
+		right := n.Inputs[1]
+		if op, ok := right.Op.(*ir.Transpose); !ok || !op.OfMatrices() {
+			continue
+		}
+		product, stored := *n, right.Inputs[0]
+		product.Op, product.Inputs = flipped, []*ir.Node{n.Inputs[0], stored}
+		s.nodes[n.ID] = &product
+		if s.reads[right.ID]--; s.reads[right.ID] > 0 {
+			s.reads[stored.ID]++ // Otherwise the product takes over the Transpose's read.
+		}
+	}
+}
+
+// transposingRight returns the product that is op but for transposing its right operand, if there is one.
+func transposingRight(op ir.Op) (_ ir.Op, ok bool) {
+	flip := map[ir.Form]ir.Form{ir.AB: ir.ABt, ir.ABt: ir.AB}
+	switch op := op.(type) {
+	case ir.MatMul:
+		op.Form, ok = flip[op.Form]
+		return op, ok
+	case ir.BatchMatMul:
+		op.Form, ok = flip[op.Form]
+		return op, ok
+	}
+	return nil, false
+}
+
 // mergeEpilogues folds a bias and a Relu into the product that feeds them,
 // where nothing else reads the values in between.
 func (s *scheduler) mergeEpilogues() {

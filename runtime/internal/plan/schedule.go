@@ -42,6 +42,7 @@ func newScheduler(g *ir.Graph, roots []*ir.Node) *scheduler {
 			}
 		}
 	}
+	s.absorbTransposes()
 	s.mergeEpilogues()
 	s.gateBeforeUnpooling()
 	s.findWidest()
