@@ -66,3 +66,7 @@ func BenchmarkPool(b *testing.B) {
 	benchmark(b, op, x)
 	benchmark(b, ir.PoolGrad(op), y, x, y)
 }
+
+func BenchmarkRotary(b *testing.B) {
+	benchmark(b, ir.Rotary{Heads: 4}, ir.Shape{12, 64, 128}, ir.Shape{64})
+}

@@ -123,13 +123,13 @@ func TestNormalize(t *testing.T) {
 
 func TestRotaryIsAComplexRotation(t *testing.T) {
 	const heads, n = 2, 19
-	r, positions := newRig(1), []float32{0, 1, 5000}
-	x := r.input(4, 3, heads*2*n)
+	r, positions := newRig(1), []float32{0, 1, 5000, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}
+	x := r.input(4, len(positions), heads*2*n)
 	y := ir.Apply(ir.Rotary{Heads: heads}, x, r.fixed(positions...))
 	want := zerosLike(y)
 	for at := range want[0] {
 		if i := at % (2 * n); i < n {
-			angle := float64(positions[at/(heads*2*n)%3]) * math.Pow(10000, -float64(i)/n)
+			angle := float64(positions[at/(heads*2*n)%len(positions)]) * math.Pow(10000, -float64(i)/n)
 			z := complex(float64(r.values[x][at]), float64(r.values[x][at+n])) * cmplx.Rect(1, angle)
 			want[0][at], want[0][at+n] = real(z), imag(z)
 		}
