@@ -56,7 +56,11 @@ func (e *Experiment) Generate(ctx context.Context, opts GenerateOptions, emit fu
 	}
 	var m model
 	defer m.close()
-	if e, err = e.loadLanguageModel(&m, opts); err != nil {
+	e, dir, c, err := e.findCheckpoint(opts.RunOptions, opts.Best, "generate from")
+	if err != nil {
+		return err
+	}
+	if err := m.loadCheckpoint(e, opts.RunOptions, dir, c, "generating"); err != nil {
 		return err
 	}
 	vocabulary := e.vocabularies[author.Name]
@@ -118,29 +122,6 @@ func isLanguageModel(t task.Task) bool {
 	}
 	_, ok := t.(*tasks.LanguageModel)
 	return ok
-}
-
-// loadLanguageModel gives m the weights of e's run, and returns e with its vocabularies.
-func (e *Experiment) loadLanguageModel(m *model, opts GenerateOptions) (*Experiment, error) {
-	dir, err := e.findRun(opts.Logdir)
-	if err != nil {
-		return nil, err
-	}
-	c, err := requireCheckpoint(dir, opts.Best, opts.Log)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := e.trainedAlike(dir, "generate from"); err != nil {
-		return nil, err
-	}
-	if e, err = e.withVocabularyOf(dir); err != nil {
-		return nil, err
-	}
-	if err := m.load(e, opts.RunOptions, nil, false); err != nil {
-		return nil, err
-	}
-	m.announce("generating", opts.RunOptions)
-	return e, m.restore(dir, c)
 }
 
 func newSampler(m *model, author multitask.Member, vocabulary *text.Vocabulary, opts GenerateOptions) (*sampler.Sampler, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lingo/lingo/internal/checker"
 	"github.com/lingo/lingo/internal/starfiles"
+	"github.com/lingo/lingo/runtime"
 )
 
 func newCheck() *cobra.Command {
@@ -21,15 +22,17 @@ func newCheck() *cobra.Command {
 no effect. A PATH is a .star file, a run folder or a tree; the default is the
 working directory. Libraries and templates pass if they evaluate.`,
 		Example: `  lingo check experiments
-  lingo check --data experiment.star`,
+  lingo check --data experiment.star
+  lingo check --gradients experiment.star`,
 	}
 	var (
-		data   bool
-		format string
-		files  []string
+		data, gradients bool
+		format          string
+		files           []string
 	)
 	exp := takeExperiment(cmd)
 	cmd.Flags().BoolVar(&data, "data", false, "also open the data, as a run would")
+	cmd.Flags().BoolVar(&gradients, "gradients", false, "also compare each layer's forward mode, reverse mode and finite differences")
 	addChoice(cmd, &format, "format", "how to print the report", formatText, formatJSON)
 	cmd.ValidArgsFunction = completeStarFiles
 	cmd.Args = func(_ *cobra.Command, args []string) (err error) {
@@ -41,16 +44,29 @@ working directory. Libraries and templates pass if they evaluate.`,
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		report := checker.Check(files, checker.Options{Args: exp.args, Sets: exp.sets, Data: data})
-		if format == formatJSON {
-			err = printIndented(cmd.OutOrStdout(), checkAsJSON(report))
-		} else {
+		if format == formatText {
 			printFindings(cmd.ErrOrStderr(), report.Findings)
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), checkSummary(report))
 		}
-		if err == nil && report.Count(checker.Failed) > 0 {
+		var checks gradientReport
+		if gradients {
+			if checks, err = checkGradients(cmd, exp, report.Files); err != nil {
+				return err
+			}
+		}
+		if format == formatJSON {
+			err = printIndented(cmd.OutOrStdout(), checkAsJSON(report, checks))
+		} else {
+			_, err = fmt.Fprint(cmd.OutOrStdout(), checks.tables(), checkSummary(report), checks.summary(), "\n")
+		}
+		switch {
+		case err != nil:
+			return err
+		case report.Count(checker.Failed) > 0:
 			return reported(exitUsage)
+		case checks.count(runtime.GradientsWrong) > 0:
+			return reported(exitFailed)
 		}
-		return err
+		return nil
 	}
 	return cmd
 }
@@ -105,6 +121,8 @@ type checkJSON struct {
 	Files    []checker.File `json:"files"`
 	Errors   []findingJSON  `json:"errors"`
 	Warnings []findingJSON  `json:"warnings"`
+
+	Gradients gradientReport `json:"gradients,omitempty"`
 }
 
 type findingJSON struct {
@@ -114,8 +132,8 @@ type findingJSON struct {
 	Affects []string `json:"affects"`
 }
 
-func checkAsJSON(report checker.Report) checkJSON {
-	out := checkJSON{Files: report.Files, Errors: []findingJSON{}, Warnings: []findingJSON{}}
+func checkAsJSON(report checker.Report, checks gradientReport) checkJSON {
+	out := checkJSON{Files: report.Files, Errors: []findingJSON{}, Warnings: []findingJSON{}, Gradients: checks}
 	for _, f := range report.Findings {
 		entry := findingJSON{placeAsJSON(f.Origin), f.Path, f.Msg, f.Files}
 		if f.Warning {

@@ -45,7 +45,7 @@ EXP, in any command, is a .star file or a run folder. To begin:
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("lingo {{.Version}}\n")
-	root.AddCommand(newTrain(), newEval(), newGenerate(), newShow(), newDiff(), newDescribe(), newExplain(), newCheck(), newFmt(), newDocs(), newLSP(), newInit(), newDevices())
+	root.AddCommand(newTrain(), newEval(), newGenerate(), newProbe(), newShow(), newDiff(), newDescribe(), newExplain(), newCheck(), newFmt(), newDocs(), newLSP(), newInit(), newDevices())
 	return root
 }
 

@@ -60,14 +60,25 @@ func (s *step) feature(name string) input.Feature {
 }
 
 func (s *step) compile(team *multitask.Team) error {
+	outputs, err := s.build(team, s.outputs)
+	if err == nil {
+		s.plan = plan.Compile(s.graph, outputs)
+	}
+	return err
+}
+
+// An ending adds to a task's forward pass, and returns the graph's outputs.
+type ending func(*graph.Scope, task.Batch, task.Result) []graph.Tensor
+
+// build makes the step's graph.
+func (s *step) build(team *multitask.Team, end ending) (outputs []*ir.Node, err error) {
 	s.graph = &ir.Graph{}
-	var outputs []*ir.Node
-	err := ir.Catch(func() {
+	err = ir.Catch(func() {
 		s.member.TaskBase().Within(graph.Root(s.graph, s.mode == training), s.member.Name, func(root *graph.Scope) {
 			batch, settings := s.batch(), root.Settings()
 			settings.Sequence = s.sequence(batch)
 			root.Within("", settings, func(scope *graph.Scope) {
-				result := s.member.Forward(scope, batch)
+				result := task.Forward(scope, s.member.Task, batch)
 				if s.mode == training {
 					scope.FinishStep()
 				}
@@ -75,16 +86,13 @@ func (s *step) compile(team *multitask.Team) error {
 				if s.scoped, err = team.Share(s.member.Name, s.graph); err != nil {
 					scope.Fail(err)
 				}
-				for _, x := range s.outputs(scope, batch, result) {
+				for _, x := range end(scope, batch, result) {
 					outputs = append(outputs, ir.Value(x).Node())
 				}
 			})
 		})
 	})
-	if err == nil {
-		s.plan = plan.Compile(s.graph, outputs)
-	}
-	return err
+	return outputs, err
 }
 
 func (s *step) batch() task.Batch {

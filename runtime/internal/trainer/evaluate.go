@@ -43,7 +43,7 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		if err != nil {
 			return summary.Record{}, err
 		}
-		metrics, err := e.Eval(batch, progress(e, &at, s.Task))
+		metrics, err := e.Eval(batch, Progress(e, &at, s.Task))
 		if err != nil {
 			return summary.Record{}, fmt.Errorf("evaluating %s: %w", s.Source(), err)
 		}

@@ -39,7 +39,7 @@ func (t *Trainer) step() error {
 	if err != nil {
 		return err
 	}
-	if err := t.Engine.Start(batch, progress(t.Engine, &t.state, task)); err != nil {
+	if err := t.Engine.Start(batch, Progress(t.Engine, &t.state, task)); err != nil {
 		return fmt.Errorf("step %d: %w", t.state.Step+1, err)
 	}
 	own := t.state.Of(task)

@@ -238,8 +238,8 @@ func (e *StoppedError) Error() string {
 
 func (e *StoppedError) Unwrap() error { return e.Cause }
 
-// progress returns how far a run had come, for a step of the named task.
-func progress(e *engine.Engine, s *checkpoint.State, task string) engine.Progress {
+// Progress returns how far a run had come, for a step of the named task.
+func Progress(e *engine.Engine, s *checkpoint.State, task string) engine.Progress {
 	own := s.Of(task)
 	return engine.Progress{Step: s.Step, Epoch: own.Epoch, Task: task, Others: s.Step - own.Step, OwnSteps: e.Team().OwnSteps}
 }
