@@ -3,6 +3,7 @@ package experiments_test
 import (
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +11,22 @@ import (
 
 	"github.com/lingo/lingo/cmd/lingo/cli"
 )
+
+func TestEveryFileHasSoundGradients(t *testing.T) {
+	files, err := filepath.Glob("*.star")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// These are ptb_small with dropout, and many times as slow.
+	files = slices.DeleteFunc(files, func(name string) bool { return name == "ptb_medium.star" || name == "ptb_large.star" })
+	var output strings.Builder
+	lingo := cli.New()
+	lingo.SetOut(&output)
+	lingo.SetArgs(append([]string{"check", "--gradients"}, files...))
+	if status := cli.Run(lingo); status != 0 || !strings.Contains(output.String(), "; gradients: ") || strings.Contains(output.String(), "unsure") {
+		t.Errorf("got status %d and this report:\n%s", status, &output)
+	}
+}
 
 func TestEveryFilePassesCheck(t *testing.T) {
 	files, err := filepath.Glob("*.star")

@@ -36,6 +36,7 @@ var mayImport = []struct {
 	{"runtime/internal/rundir", []string{"runtime/internal/checkpoint", "runtime/internal/summary"}},
 	{"runtime/internal/engine", []string{"params", "registry", "runtime/"}},
 	{"runtime/internal/trainer", []string{"params", "registry", "runtime/"}},
+	{"runtime/internal/script", []string{"params", "registry", "starlark", "runtime/"}},
 	{"runtime/graph", []string{"params", "registry", "runtime/internal/ir"}},
 	{"runtime/", []string{"params", "registry", "runtime/"}},
 	{"runtime", []string{"params", "registry", "starlark", "experiments", "internal/nvidia", "internal/units"}},

@@ -1,11 +1,7 @@
 package engine
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -66,19 +62,7 @@ func TestTrainingAgreesWithPyTorch(t *testing.T) {
 		trials, got = append(trials, tr), append(got, out)
 	}
 
-	request, err := json.Marshal(trials)
-	if err != nil {
-		t.Fatal(err)
-	}
-	twin := exec.CommandContext(t.Context(), python, "testdata/twin.py")
-	twin.Stdin, twin.Stderr = bytes.NewReader(request), os.Stderr
-	reply, err := twin.Output()
-	if err == nil {
-		err = json.Unmarshal(reply, &want)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	askPyTorch(t, python, "testdata/twin.py", trials, &want)
 	for i, c := range cases {
 		if diff := cmp.Diff(want[i], got[i], cmpopts.EquateApprox(1e-5, 1e-5)); diff != "" {
 			t.Errorf("%s (-PyTorch +lingo):\n%s", c, diff)

@@ -81,6 +81,10 @@ func (m Model) Check(ctx context.Context, random *rand.Rand) ([]Result, error) {
 				return nil, err
 			}
 			one, err := m.checkTensor(c, primal, random)
+			if err == nil && one.Verdict == Wrong && one.Reverse <= reverseTolerance {
+				// By chance, kinks on both sides can cancel in the doubt. A mistake shows again.
+				one, err = m.checkTensor(c, primal, random)
+			}
 			if err != nil {
 				return nil, err
 			}
