@@ -21,6 +21,7 @@ const (
 	reachData
 	reachOptimizer
 	reachModel
+	reachCode
 )
 
 // The greatest reach of a change that a run survives, and that its checkpoints do.
@@ -34,6 +35,7 @@ var refusals = map[reach]string{
 	reachData:      "it alters the training data or its order",
 	reachOptimizer: "it alters the optimizer's state",
 	reachModel:     "it alters the model",
+	reachCode:      "it alters the code of a class",
 }
 
 // steering are the params of tasks that only shape the steps to come.
@@ -43,6 +45,8 @@ var steering = []string{"task_schedule", "task_probs", "task_global_step", "temp
 func reachOf(c params.Change) reach {
 	_, c.Path = withinTask(c.Path)
 	switch {
+	case c.Recoded != nil:
+		return reachCode
 	case under(c.Path, "eval", "samples_per_summary"):
 		return reachEvaluation
 	case c.Operational, under(c.Path, "name"):

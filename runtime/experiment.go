@@ -78,6 +78,12 @@ func Open(path string, opts Options) (*Experiment, error) {
 	return e, nil
 }
 
+// DeclaredClasses returns the classes that a .star file, and those that it loads,
+// declare. The file needs no experiment.
+func DeclaredClasses(path string) ([]*params.Class, error) {
+	return starlark.Classes(path, starlark.Options{})
+}
+
 // locate returns the .star file at path, and notes the run that it belongs to, if any.
 func (e *Experiment) locate(path string) (string, error) {
 	if stat, err := os.Stat(path); err == nil && stat.IsDir() {

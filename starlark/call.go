@@ -18,6 +18,25 @@ const maxCallDepth = params.MaxDepth
 // share those limits, but the classes of one [Load] serve one goroutine at a time.
 // The error, if any, is a *[params.Error] at the line that failed.
 func Call(p *params.Params, args ...starlark.Value) (starlark.Value, error) {
+	return call(p, args, func(d *declaration) (starlark.Value, error) {
+		return starlark.Call(d.ev.thread, d.fn, slices.Concat(starlark.Tuple{d.ev.wrap(p)}, args), nil)
+	})
+}
+
+// CallBack is like [Call], for a function that p's has handed out. It gets args alone.
+func CallBack(p *params.Params, fn starlark.Callable, args ...starlark.Value) (starlark.Value, error) {
+	return call(p, args, func(d *declaration) (starlark.Value, error) { return starlark.Call(d.ev.thread, fn, args, nil) })
+}
+
+const argumentsKey = "arguments"
+
+// Arguments returns the args of the [Call] or [CallBack] that a thread serves, if any.
+func Arguments(thread *starlark.Thread) []starlark.Value {
+	args, _ := thread.Local(argumentsKey).([]starlark.Value)
+	return args
+}
+
+func call(p *params.Params, args []starlark.Value, run func(*declaration) (starlark.Value, error)) (starlark.Value, error) {
 	d := declarationOf(p.Class())
 	if d == nil {
 		return nil, p.Errorf("", "%s was not declared in a config", p.Class().Name)
@@ -27,11 +46,12 @@ func Call(p *params.Params, args ...starlark.Value) (starlark.Value, error) {
 		return nil, &params.Error{Origin: ev.here(), Msg: fmt.Sprintf("classes call each other more than %d levels deep", maxCallDepth)}
 	}
 	defer ev.enter()()
+	ev.thread.SetLocal(argumentsKey, args)
 	if root := rootOf(p); !ev.frozen[root] {
 		ev.frozen[root] = true
 		defer delete(ev.frozen, root)
 	}
-	result, err := starlark.Call(ev.thread, d.fn, slices.Concat(starlark.Tuple{ev.wrap(p)}, args), nil)
+	result, err := run(d)
 	var errs params.Errors
 	if ev.aborted != nil {
 		errs = params.Errors{ev.aborted}

@@ -61,12 +61,15 @@ func (ev *evaluator) classOf(x starlark.Value) (*params.Class, error) {
 
 // classNamed returns the class that a name means in m, which is nil for a flag.
 // A file's own classes come first, and those of other files last, so that none of
-// them changes what a library means by a built-in name.
+// them changes what a library means by a built-in name. A flag sees them all.
 func (ev *evaluator) classNamed(m *module, name string) (*params.Class, error) {
+	builtin := ev.class(name)
 	if m == nil || m.flag != "" {
 		m = ev.modules[ev.path]
+	} else if builtin != nil {
+		return cmp.Or(m.classes[name], builtin), nil
 	}
-	if c := cmp.Or(m.classes[name], ev.class(name)); c != nil {
+	if c := m.classes[name]; c != nil {
 		return c, nil
 	}
 	names := ev.classNames()
@@ -80,7 +83,7 @@ func (ev *evaluator) classNamed(m *module, name string) (*params.Class, error) {
 		}
 		found = c
 	}
-	if found == nil {
+	if found = cmp.Or(found, builtin); found == nil {
 		return nil, fmt.Errorf("there is no class %s%s", describe(starlark.String(name)), params.DidYouMean(name, names))
 	}
 	return found, nil

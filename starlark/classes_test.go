@@ -1,6 +1,9 @@
 package starlark_test
 
-import "github.com/lingo/lingo/registry"
+import (
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/starlark"
+)
 
 // These classes stand in for the trainer's, and use every sort of field.
 
@@ -20,6 +23,14 @@ type Base struct {
 type layerBase struct{ Base }
 
 func (layerBase) layer() {}
+
+// Declared is what is built for a layer that a config declares.
+type Declared struct{ layerBase }
+
+func init() {
+	registry.Adapter("layer", Declared{})
+	starlark.RegisterKind(starlark.Kind{Name: "layer", Function: "forward", Params: []string{"p", "x"}})
+}
 
 type Dense struct {
 	layerBase

@@ -126,6 +126,9 @@ func (ev *evaluator) result() (*Result, params.Errors) {
 	if errs := ev.report(root, ev.unfinished(root)); len(errs) > 0 {
 		return nil, errs
 	}
+	if err := ev.seal(root); err != nil {
+		return nil, ev.explain(err)
+	}
 	return &Result{Params: root, Warnings: warnings, Files: ev.files, Classes: ev.declaredClasses()}, nil
 }
 

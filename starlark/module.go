@@ -29,12 +29,13 @@ const (
 // A module is a file, or the expression in a flag.
 type module struct {
 	*source.File
-	flag    string // as typed, if it is a flag
-	dir     string // what its file names are relative to
-	tree    *syntax.File
-	calls   map[lineCol]callSite     // by opening parenthesis
-	globals starlark.StringDict      // nil until it has run
-	classes map[string]*params.Class // those that it has declared or loaded, by its names for them
+	flag      string // as typed, if it is a flag
+	dir       string // what its file names are relative to
+	tree      *syntax.File
+	calls     map[lineCol]callSite     // by opening parenthesis
+	globals   starlark.StringDict      // nil until it has run
+	classes   map[string]*params.Class // those that it has declared or loaded, by its names for them
+	functions map[lineCol]definition   // nil until a class needs one
 }
 
 // load serves a load statement.

@@ -48,7 +48,8 @@ func Compare(a, b *runtime.Experiment) (Comparison, error) {
 }
 
 // changes compares resolved Params, so that it makes no difference whether a
-// value is written out or inherited. A change that is handed down counts once.
+// value is written out or inherited. A change that is handed down counts once,
+// and so does one to the code of a class.
 func changes(a, b *runtime.Experiment) []Change {
 	resolved := canonical(b)
 	diff := differences(canonical(a), resolved)
@@ -57,7 +58,15 @@ func changes(a, b *runtime.Experiment) []Change {
 		byPath[c.Path.String()] = c
 	}
 	all := []Change{}
+	recoded := map[*params.Class]bool{}
 	for _, c := range diff {
+		if c.Recoded != nil {
+			if !recoded[c.Recoded] {
+				recoded[c.Recoded] = true
+				all = append(all, Change{"code of " + c.Recoded.Name, c.Kind, valueOf(c.Old, nil), valueOf(c.New, nil), originOf(c.Origin)})
+			}
+			continue
+		}
 		if source, inherits := inheritedFrom(resolved, c.Path); inherits {
 			if above, ok := byPath[source.String()]; ok && params.Equal(above.Old, c.Old) && params.Equal(above.New, c.New) {
 				continue
@@ -85,7 +94,8 @@ func differences(a, b *params.Params) []params.Change {
 func inheritedFrom(root *params.Params, path params.Path) (params.Path, bool) {
 	var holder params.Value = root
 	for i, step := range path {
-		if node, ok := holder.(*params.Params); ok && node.Class().Field(step.Name).Inherit {
+		// The path of a change of code ends in cls, which is no field.
+		if node, ok := holder.(*params.Params); ok && step.Name != params.ClassKey && node.Class().Field(step.Name).Inherit {
 			for above := params.Parent(node); above != nil; above = params.Parent(above) {
 				if giver, ok := above.(*params.Params); ok && giver.Class().Field(step.Name) != nil {
 					return slices.Concat(params.PathOf(giver), path[i:]), true

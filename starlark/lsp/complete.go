@@ -77,6 +77,9 @@ func (m *menu) addMembers(owner meaning) {
 	if owner.builtin == "math" {
 		m.addAll(mathNames(), itemFunction)
 	}
+	for _, name := range namesAfter(owner.builtin + ".") {
+		m.add(name, name, itemFunction, meaning{builtin: owner.builtin + "." + name})
+	}
 	if owner.method != "" {
 		return
 	}
@@ -175,12 +178,15 @@ func (f *file) completeValue(m *menu, i, offset int) {
 
 func (m *menu) addBinding(name string, f *file, b *outline.Binding) {
 	about := meaning{binding: b, file: f}
-	if b.Role == outline.Loaded {
+	if b.Role == outline.Loaded || f.declaredClass(b.Name) != nil {
 		about = f.bound(b, 0)
 	}
-	if about.isFunction() {
+	switch {
+	case about.isDeclared():
+		m.add(name, name, itemClass, about)
+	case about.isFunction():
 		m.add(name, name, itemFunction, about)
-	} else {
+	default:
 		m.add(name, name, itemVariable, about)
 	}
 }

@@ -39,7 +39,7 @@ func (f *file) subject(offset int) (int, meaning) {
 func (f *file) hover(offset int) *hover {
 	i, m := f.subject(offset)
 	page := m.manual()
-	if m.class != nil && m.binding == nil {
+	if m.class != nil && (m.binding == nil || m.isDeclared()) {
 		page.doc += "\n"
 		for _, field := range m.class.Fields {
 			page.doc += fmt.Sprintf("\n- `%s`: %s", fieldSignature(field), field.Doc)
@@ -56,6 +56,9 @@ func (f *file) hover(offset int) *hover {
 
 func (f *file) definition(offset int) *location {
 	_, m := f.subject(offset)
+	if m.field != nil {
+		return f.fieldDefinition(m.field)
+	}
 	if m.file == nil {
 		return nil
 	}
@@ -68,6 +71,8 @@ func (f *file) definition(offset int) *location {
 
 func (m meaning) manual() manual {
 	switch {
+	case m.isDeclared():
+		return manual{m.class.Name, m.class.Doc}
 	case m.binding != nil:
 		return m.file.manualOf(m.binding, m.typ)
 	case m.file != nil:
@@ -85,8 +90,10 @@ func (m meaning) manual() manual {
 	case m.method != "" && isNode(m.typ):
 		return nodeMethods[m.method]
 	}
-	return builtins[m.builtin]
+	return manuals()[m.builtin]
 }
+
+func (m meaning) isDeclared() bool { return m.class != nil && m.class.Code != nil }
 
 func fieldSignature(field *params.Field) string {
 	if field.Required {

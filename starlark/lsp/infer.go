@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lingo/lingo/params"
@@ -51,6 +52,9 @@ func classesOf(t *params.Type) []*params.Class {
 	if !isNode(t) {
 		return nil
 	}
+	if c := single(t).Class; c != nil {
+		return []*params.Class{c}
+	}
 	return slices.DeleteFunc(slices.Clone(registry.Classes()), func(c *params.Class) bool { return !single(t).Accepts(c) })
 }
 
@@ -94,7 +98,11 @@ func (f *file) infer(i, hops int) meaning {
 	switch {
 	case hops > maxHops:
 	case t.Kind == outline.Name && f.At(i-1).Text == ".":
-		return member(f.infer(i-2, hops+1).typ, t.Text)
+		owner := f.infer(i-2, hops+1)
+		if owner.builtin != "" {
+			return meaning{builtin: owner.builtin + "." + t.Text}
+		}
+		return member(owner.typ, t.Text)
 	case t.Kind == outline.Name:
 		if b := f.Lookup(t.Text, t.Start); b != nil {
 			return f.bound(b, hops+1)
@@ -135,6 +143,11 @@ func (f *file) bound(b *outline.Binding, hops int) meaning {
 	case outline.Variable, outline.Parameter:
 		value := f.infer(b.Value, hops+1)
 		m.typ, m.class = value.typ, value.class
+		if b.Role == outline.Parameter {
+			m.typ = cmp.Or(m.typ, nodeOf(f.receiver(b)))
+		} else if m.typ == nil && m.class == nil && f.At(b.Token).Parent == outline.None {
+			m.class = f.declaredClass(b.Name)
+		}
 	case outline.Function:
 	}
 	m.binding, m.file = b, f
@@ -192,6 +205,11 @@ func (f *file) classAt(i int) *params.Class {
 	name := f.At(i).Text
 	if f.At(i).Kind == outline.String {
 		name, _, _ = f.At(i).Inside()
+	}
+	if b := f.Lookup(name, f.At(i).Start); b != nil {
+		if c := f.bound(b, maxHops).class; c != nil {
+			return c
+		}
 	}
 	c, _ := registry.Lookup(name)
 	return c
@@ -292,6 +310,12 @@ func (f *file) classChoice(i, open, hops int) *params.Type {
 		classes = registry.Classes()
 	}
 	t := &params.Type{Kind: params.KindString}
+	want := single(f.expected(open-2, hops+1))
+	for _, c := range f.declared() {
+		if !isNode(want) || want.Accepts(c) {
+			t.Choices = append(t.Choices, c.Name)
+		}
+	}
 	for _, c := range classes {
 		t.Choices = append(t.Choices, c.Name)
 	}

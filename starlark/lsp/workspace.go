@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/starlark/internal/outline"
 	"github.com/lingo/lingo/starlark/internal/source"
 )
@@ -23,6 +24,9 @@ type file struct {
 	*outline.File
 	path string
 	in   *workspace
+
+	evaluated bool
+	classes   []*params.Class // see declared
 }
 
 func (w *workspace) read(path string) ([]byte, error) {
@@ -62,7 +66,7 @@ func (w *workspace) open(path string) *file {
 	if w.outlines == nil {
 		w.outlines = map[string]*file{}
 	}
-	w.outlines[path] = &file{outline.Parse(text), path, w}
+	w.outlines[path] = &file{File: outline.Parse(text), path: path, in: w}
 	return w.outlines[path]
 }
 

@@ -3,38 +3,69 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lingo/lingo/internal/classdocs"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime"
 )
 
 func newDocs() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "docs [CLASS]",
+		Use:   "docs [FILE.star] [CLASS]",
 		Short: "List the classes, or document one",
 		Example: `  lingo docs
   lingo docs Conv2D
+  lingo docs layers.star SwiGLU
   lingo docs --format json`,
-		Args:              cobra.MatchAll(cobra.MaximumNArgs(1), knownClass),
+		Args:              docsArgs,
 		ValidArgsFunction: completeClass,
 	}
 	var format string
 	addChoice(cmd, &format, "format", "how to print the documentation", formatText, formatMarkdown, formatJSON)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return printClasses(cmd.OutOrStdout(), format)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		classes := registry.Classes()
+		known := classes
+		if namesFile(args) {
+			if classes, err = runtime.DeclaredClasses(args[0]); err != nil {
+				return err
+			}
+			if len(classes) == 0 && len(args) == 1 {
+				return fmt.Errorf("%s declares no classes; run lingo docs for the built-in ones", args[0])
+			}
+			known, args = slices.Concat(known, classes), args[1:]
 		}
-		class, _ := registry.Lookup(args[0])
-		return printClass(cmd.OutOrStdout(), format, class)
+		if len(args) == 0 {
+			return printClasses(cmd.OutOrStdout(), format, classes)
+		}
+		class, err := findClass(known, args[0])
+		if err != nil {
+			return err
+		}
+		return printClass(cmd.OutOrStdout(), format, class, known)
 	}
 	return cmd
 }
 
-func printClasses(w io.Writer, format string) (err error) {
-	switch classes := registry.Classes(); format {
+func namesFile(args []string) bool { return len(args) > 0 && strings.HasSuffix(args[0], ".star") }
+
+func docsArgs(cmd *cobra.Command, args []string) error {
+	if namesFile(args) {
+		return cobra.MaximumNArgs(2)(cmd, args)
+	}
+	err := cobra.MaximumNArgs(1)(cmd, args)
+	if err == nil && len(args) == 1 {
+		_, err = findClass(registry.Classes(), args[0])
+	}
+	return err
+}
+
+func printClasses(w io.Writer, format string, classes []*params.Class) (err error) {
+	switch format {
 	case formatText:
 		_, err = io.WriteString(w, classdocs.Index(classes))
 	case formatMarkdown:
@@ -45,10 +76,10 @@ func printClasses(w io.Writer, format string) (err error) {
 	return err
 }
 
-func printClass(w io.Writer, format string, class *params.Class) (err error) {
+func printClass(w io.Writer, format string, class *params.Class, known []*params.Class) (err error) {
 	switch format {
 	case formatText:
-		_, err = io.WriteString(w, classdocs.Text(class, registry.Classes()))
+		_, err = io.WriteString(w, classdocs.Text(class, known))
 	case formatMarkdown:
 		_, err = io.WriteString(w, classdocs.Markdown(class))
 	case formatJSON:
@@ -57,17 +88,18 @@ func printClass(w io.Writer, format string, class *params.Class) (err error) {
 	return err
 }
 
-func knownClass(_ *cobra.Command, args []string) error {
-	for _, name := range args {
-		if _, ok := registry.Lookup(name); !ok {
-			var names []string
-			for _, c := range registry.Classes() {
-				names = append(names, c.Name)
-			}
-			return fmt.Errorf("there is no class %q%s", name, params.Hint(name, names))
+// findClass returns the last class of a name, which shadows any others.
+func findClass(classes []*params.Class, name string) (found *params.Class, _ error) {
+	var names []string
+	for _, c := range classes {
+		if names = append(names, c.Name); c.Name == name {
+			found = c
 		}
 	}
-	return nil
+	if found == nil {
+		return nil, fmt.Errorf("there is no class %q%s", name, params.Hint(name, names))
+	}
+	return found, nil
 }
 
 func completeClass(_ *cobra.Command, args []string, _ string) (offers []string, _ cobra.ShellCompDirective) {

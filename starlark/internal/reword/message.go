@@ -24,8 +24,8 @@ func Undefined(name string, known []string) string {
 		hint = `; write if not condition: fail("message")`
 	case "open", "os", "sys", "time", "random", "__file__":
 		hint = "; a config cannot see files, the environment or the clock, so pass what it needs with --arg"
-	case "np", "numpy", "torch", "tf", "keras", "optim":
-		hint = "; classes need no prefix, and math has the usual functions"
+	case "np", "numpy", "torch", "tf", "keras", "optim", "F", "jnp":
+		hint = "; classes need no prefix, math has the functions of numbers, and nn those of tensors"
 	case "ReLU", "GELU", "SiLU", "Tanh", "Sigmoid":
 		hint = fmt.Sprintf("; an activation is a layer's param: activation = %q", strings.ToLower(name))
 	}

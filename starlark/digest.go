@@ -1,0 +1,168 @@
+package starlark
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"github.com/lingo/lingo/params"
+)
+
+// seal settles the code of the classes that an experiment uses: it freezes what
+// they refer to, and gives them their digests and their listing.
+func (ev *evaluator) seal(root *params.Params) error {
+	var used []*declaration
+	use := func(d *declaration) {
+		if d != nil && !slices.Contains(used, d) {
+			used = append(used, d)
+		}
+	}
+	for p := range root.Nodes() {
+		use(declarationOf(p.Class()))
+	}
+	for i := 0; i < len(used); i++ { // a class may use others
+		d := used[i]
+		if j := slices.IndexFunc(used[:i], func(other *declaration) bool { return other.class.Name == d.class.Name }); j >= 0 {
+			return &params.Error{Origin: d.named, Msg: fmt.Sprintf(
+				"the experiment has two classes named %s; rename this one, or the one at %s", d.class.Name, used[j].named.Pos)}
+		}
+		g := &digester{sum: sha256.New(), functions: map[*starlark.Function]int{}}
+		g.speller = speller{ev: ev, names: g}
+		if g.declared(d); g.err != nil {
+			return g.err
+		}
+		d.class.Code.Digest = hex.EncodeToString(g.sum.Sum(nil))
+		for _, other := range g.classes {
+			use(other)
+		}
+	}
+	listing, err := ev.listing(root, used)
+	for _, d := range used {
+		d.class.Code.Listing = listing
+	}
+	return err
+}
+
+// A digester hashes a class with all that it uses. What a function takes from
+// outside counts by its value, so neither its name nor its file matters. Runs
+// are named by the result: it must stay the same from release to release.
+type digester struct {
+	speller
+	sum       hash.Hash
+	functions map[*starlark.Function]int
+	classes   []*declaration
+}
+
+func (g *digester) write(parts ...string) {
+	for _, part := range parts {
+		fmt.Fprintf(g.sum, "%d:%s", len(part), part)
+	}
+}
+
+func (*digester) predeclared(name string) string { return name }
+
+func (g *digester) declared(d *declaration) string {
+	if !slices.Contains(g.classes, d) {
+		g.classes = append(g.classes, d)
+		g.write(d.kind.Name, d.class.Name)
+		for _, f := range slices.SortedFunc(slices.Values(d.fields), func(a, b *params.Field) int { return strings.Compare(a.Name, b.Name) }) {
+			g.write(f.Name, g.essence(f, d.class.Code.Origin))
+		}
+		g.write(g.function(d.fn))
+	}
+	return "class " + d.class.Name
+}
+
+func (g *digester) function(fn *starlark.Function) string {
+	if _, seen := g.functions[fn]; !seen && g.err == nil {
+		g.functions[fn] = len(g.functions)
+		d, err := g.ev.definitionOf(fn)
+		if g.fail(g.classes[0].class.Code.Origin, err); err == nil {
+			g.definition(d)
+		}
+	}
+	return fmt.Sprint("function ", g.functions[fn])
+}
+
+func (g *digester) definition(d definition) {
+	g.write("def")
+	for _, param := range d.syntax.Params {
+		if expr, v := d.defaultOf(param); v != nil {
+			g.walk(d, param.(*syntax.BinaryExpr).X)
+			g.write("=", g.used(v, d.origin(expr)))
+		} else {
+			g.walk(d, param)
+		}
+	}
+	for _, stmt := range d.syntax.Body {
+		g.walk(d, stmt)
+	}
+	g.write("end")
+}
+
+func (g *digester) walk(d definition, root syntax.Node) {
+	var open []syntax.Node
+	syntax.Walk(root, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case nil:
+			if _, isParen := open[len(open)-1].(*syntax.ParenExpr); !isParen {
+				g.write(")")
+			}
+			open = open[:len(open)-1]
+			return true
+		case *syntax.Ident:
+			if v := g.outside(d, n); v != nil {
+				g.write("value", g.used(v, d.origin(n)))
+			} else {
+				g.write("name", n.Name)
+			}
+			return false
+		case *syntax.ExprStmt:
+			if isDocstring(n) {
+				return false
+			}
+		}
+		if _, isParen := n.(*syntax.ParenExpr); !isParen {
+			g.write(strings.TrimPrefix(fmt.Sprintf("%T", n), "*syntax."), detail(n))
+		}
+		open = append(open, n)
+		return true
+	})
+}
+
+func isDocstring(s syntax.Stmt) bool {
+	expr, ok := s.(*syntax.ExprStmt)
+	if ok {
+		_, ok = expr.X.(*syntax.Literal)
+	}
+	return ok
+}
+
+// detail returns what a node means beyond its type and the sequence of its children.
+func detail(n syntax.Node) string {
+	switch n := n.(type) {
+	case *syntax.Literal:
+		return fmt.Sprint(n.Token, " ", n.Value)
+	case *syntax.AssignStmt:
+		return n.Op.String()
+	case *syntax.BinaryExpr:
+		return n.Op.String()
+	case *syntax.UnaryExpr:
+		return n.Op.String()
+	case *syntax.BranchStmt:
+		return n.Token.String()
+	case *syntax.IfStmt:
+		return fmt.Sprint(len(slices.DeleteFunc(slices.Clone(n.True), isDocstring)))
+	case *syntax.SliceExpr:
+		return fmt.Sprint(n.Lo != nil, n.Hi != nil, n.Step != nil)
+	case *syntax.Comprehension:
+		return fmt.Sprint(n.Curly)
+	}
+	return ""
+}
