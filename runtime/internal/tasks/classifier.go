@@ -38,7 +38,7 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	if x.Rank() != 2 {
 		s.Fail(c.Errorf("layers", "got an output of shape %v, want one vector for each sample; add %s", x, vectorizer))
 	}
-	logits := layer.Call(s, outputLayer(c.NumClasses, c.QDomain), x)
+	logits := layer.Call(s, outputLayer(c.NumClasses, true, c.QDomain), x)
 	loss := task.Mean("loss", losses(s, c.Loss, logits, labels))
 	accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))
 	return task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits, Loss: loss, Metrics: []task.Metric{accuracy}}
@@ -55,6 +55,6 @@ func startsWithEmbedding(stack []layer.Layer) bool {
 	return ok
 }
 
-func outputLayer(classes int, d quant.Domain) layer.Layer {
-	return &layers.Dense{Base: layer.Base{Name: "output"}, Units: classes, Activation: layer.Linear, Bias: true, QDomain: d}
+func outputLayer(classes int, bias bool, d quant.Domain) layer.Layer {
+	return &layers.Dense{Base: layer.Base{Name: "output"}, Units: classes, Activation: layer.Linear, Bias: bias, QDomain: d}
 }

@@ -1,0 +1,164 @@
+def forward(p, scope, x):
+    return x + nn.zeros([5])  ### ^layers\[1\]: shapes \[6, 4\] and \[5\] do not broadcast
+---
+def forward(p, scope, x):
+    return nn.matmul(x, scope.weight("w", [3, 2]))  ### ^layers\[1\]: cannot multiply shapes \[6, 4\] and \[3, 2\]
+---
+def forward(p, scope, x):
+    return nn.reshape(x, [5, -1])  ### cannot reshape \[6, 4\] to \[5, -1\]
+---
+def forward(p, scope, x):
+    return nn.reshape(x, [-1, -1])  ### cannot reshape
+---
+def forward(p, scope, x):
+    return nn.transpose(x, [0, 0])  ### ^layers\[1\]: 
+---
+def forward(p, scope, x):
+    return nn.broadcast_to(x, [4])  ### ^layers\[1\]: 
+---
+def forward(p, scope, x):
+    return nn.sum(x, axis = 2)  ### has no axis 2
+---
+def forward(p, scope, x):
+    return nn.slice(x, 1, 3, 9)  ### cannot take positions
+---
+def forward(p, scope, x):
+    return nn.concat([], 0)  ### no tensors to join
+---
+def forward(p, scope, x):
+    return nn.max_pool(x, 2)  ### want images
+---
+def forward(p, scope, x):
+    return scope.weight("w", [0])  ### at least 1
+---
+def forward(p, scope, x):
+    return x > 0  ### ^layers\[1\]: cannot compare a tensor with >.*nn.greater\(x, y\)
+---
+def forward(p, scope, x):
+    return 0 == x  ### cannot compare a tensor with ==.*nn.equal
+---
+def forward(p, scope, x):
+    return x != x  ### 1 - nn.equal
+---
+def forward(p, scope, x):
+    return x in [1, 2]  ### cannot compare a tensor
+---
+def forward(p, scope, x):
+    return max(x, x)  ### cannot compare a tensor
+---
+def forward(p, scope, x):
+    return x or x  ### ^layers\[1\]: cannot branch on a tensor
+---
+def forward(p, scope, x):
+    return x if any([x]) else -x  ### cannot branch on a tensor
+---
+def forward(p, scope, x):
+    return x @ x  ### nn.matmul
+---
+def forward(p, scope, x):
+    return x ** 2  ### nn.pow
+---
+def forward(p, scope, x):
+    return x[:, 0]  ### nn.slice
+---
+def forward(p, scope, x):
+    return x[...]  ### nn.slice
+---
+def forward(p, scope, x):
+    return x[0]  ### ^layers\[1\]: a tensor cannot be indexed; write nn.slice
+---
+def forward(p, scope, x):
+    return x[1:]  ### ^layers\[1\]: a tensor cannot be indexed; write nn.slice
+---
+def forward(p, scope, x):
+    return x.T  ### write nn.transpose\(x\)
+---
+def forward(p, scope, x):
+    return x.sum()  ### write nn.sum\(x, axis = None
+---
+def forward(p, scope, x):
+    return np.exp(x)  ### \bnn\b
+---
+def forward(p, scope, x):
+    return nn.sigmod(x)  ### did you mean "sigmoid"
+---
+def forward(p, scope, x):
+    return nn.sum(x, dim = 1)  ### nn.sum has no argument "dim"
+---
+def forward(p, scope, x):
+    return nn.matmul(x)  ### nn.matmul is missing w
+---
+def forward(p, scope, x):
+    return nn.exp("x")  ### got "x" for x, want a tensor or a number
+---
+def forward(p, scope, x):
+    return scope.weight("w", [4 / 2])  ### got \[2.0\] for shape
+---
+def forward(p, scope, x):
+    return scope.weight("a/b", [4])  ### want a string of letters
+---
+def forward(p, scope, x):
+    return scope.call(Dense(units = 2), x)  ### want a layer that one of the class's fields holds
+---
+def forward(p, scope, x):
+    return scope.mask(x)  ### needs an input that is text
+---
+def forward(p, scope, x):
+    return scope.update(scope.bias("b", []), 1)  ### want what scope.state or scope.carry returned
+---
+def forward(p, scope, x):
+    return nn.grad(nn.exp, x)  ### want a scalar
+---
+def forward(p, scope, x):
+    return nn.scan(lambda scope, state, x: x, 0, x)  ### want a pair
+---
+def forward(p, scope, x):
+    y = x + 1
+    if y:  ### ^layers\[1\]: cannot branch on a tensor.*nn.where
+        return y
+    return x
+---
+def forward(p, scope, x):
+    x += scope.weight("w", [4])
+    return x * scope.weight("w", [4])  ### ^layers\[1\]: the name "mine_0/w" is used twice
+---
+def forward(p, scope, x):  ### ^layers\[1\]: forward returned None.*is a return missing
+    nn.exp(x)
+---
+def forward(p, scope, x):  ### forward returned \(
+    return x, x
+---
+def forward(p, scope, x):  ### the first axis must stay the batch
+    return nn.sum(x)
+---
+kept = []
+
+def forward(p, scope, x):
+    kept.append(x)  ### ^layers\[1\]: .*frozen
+    return kept[0]
+---
+def forward(p, scope, x):
+    for _ in range(1000000):
+        x = x + 1  ### ^layers\[1\]: the graph has grown beyond the limit
+    return x
+---
+def inner(x):
+    return x + nn.zeros([5])  ### do not broadcast
+
+def forward(p, scope, x):
+    return nn.jvp(inner, x, x)[1]
+---
+def inner(p, scope, x):
+    return x + nn.zeros([5])  ### ^layers\[1\].layers\[0\]: shapes
+
+Inner = layer(doc = "Inner.", forward = inner)
+Outer = layer(doc = "Outer.", fields = {"layers": field([layer], doc = "In turn.")}, forward = lambda p, scope, x: scope.call(p.layers, x))
+experiment = classifier(Outer(layers = [Inner()]))
+---
+def forward(p, scope, logits, labels):  ### ^loss: forward returned shape \[\], want one loss for each label
+    return nn.mean(logits)
+
+Mine = loss(doc = "Mine.", forward = forward)
+experiment = classifier(loss = Mine())
+---
+experiment = nn.zeros([1])  ### nn.zeros works only in the forward function
