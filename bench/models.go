@@ -26,19 +26,21 @@ type model struct {
 	madeUpData string // the folder to use in place of real data, if any
 	slowness   int    // divides the steps of a round, if set
 	bfloat16   bool   // whether that is timed too
+	inStarlark string // the same experiment with its layers written in Starlark, to be timed too
 }
 
 var models = []model{
 	{name: "lenet5", experiment: "lenet5", synthesize: syntheticFashion},
 	{name: "ptb_small", experiment: "ptb_small", synthesize: syntheticWords(20), bfloat16: true},
 	{name: "gpt_tiny", experiment: "gpt_tiny", synthesize: syntheticCharacters(64)},
+	{name: "llama_tiny", experiment: "llama_tiny", synthesize: syntheticCharacters(64)},
 	{name: "ptb_medium", experiment: "ptb_medium", synthesize: syntheticWords(35), slowness: 10},
 	{
 		name: "gpt_wide", experiment: "gpt_tiny", args: []string{"dim=384", "context=256"},
 		synthesize: syntheticCharacters(256), slowness: 10, bfloat16: true,
 	},
 	{name: "resnet", experiment: "resnet", synthesize: syntheticImages("resnet", 64, 32, 32, 3), noRealData: true, slowness: 5},
-	{name: "mlp", experiment: "mlp", synthesize: syntheticImages("mlp", 250, 27, 29, 1), noRealData: true},
+	{name: "mlp", experiment: "mlp", synthesize: syntheticImages("mlp", 250, 27, 29, 1), noRealData: true, inStarlark: "mlp_starlark"},
 }
 
 func allModels() string {
@@ -64,6 +66,12 @@ func findModels(names string) (found []model, _ error) {
 // with returns m with further sets.
 func (m model) with(sets ...string) model {
 	m.sets = slices.Concat(m.sets, sets)
+	return m
+}
+
+// rewritten returns m with its layers written in Starlark.
+func (m model) rewritten() model {
+	m.experiment = m.inStarlark
 	return m
 }
 

@@ -11,6 +11,23 @@ import (
 
 const inBFloat16 = "fprop_dtype=bfloat16"
 
+// A variant is another way for lingo to train a model.
+type variant struct {
+	result
+	model    model
+	contrast string // what the plain way has in its place
+}
+
+func (b *trainBench) variants(m model) (all []*variant) {
+	if b.bfloat16 && m.bfloat16 {
+		all = append(all, &variant{result{name: "lingo bfloat16"}, m.with(inBFloat16), "float32"})
+	}
+	if m.inStarlark != "" {
+		all = append(all, &variant{result{name: "lingo with Starlark layers"}, m.rewritten(), "built-in layers"})
+	}
+	return all
+}
+
 // A peer is a way in which to run PyTorch.
 type peer struct {
 	result
@@ -43,9 +60,7 @@ func (b *trainBench) compare(ctx context.Context, m model, peers []*peer, models
 	if c.flops, err = b.flopsPerStep(ctx, m); err != nil {
 		return comparison{}, err
 	}
-	if b.bfloat16 && m.bfloat16 {
-		c.bfloat16 = &result{name: "lingo bfloat16"}
-	}
+	c.variants = b.variants(m)
 	for _, p := range peers {
 		c.torch = append(c.torch, &p.result)
 		defer p.stop(compiling)
@@ -55,8 +70,8 @@ func (b *trainBench) compare(ctx context.Context, m model, peers []*peer, models
 		if err := errors.Join(b.measurePeak(ctx), c.lingo.add(b.runLingo(ctx, m))); err != nil {
 			return comparison{}, err
 		}
-		if c.bfloat16 != nil {
-			if err := c.bfloat16.add(b.runLingo(ctx, m.with(inBFloat16))); err != nil {
+		for _, v := range c.variants {
+			if err := v.add(b.runLingo(ctx, v.model)); err != nil {
 				return comparison{}, err
 			}
 		}

@@ -36,7 +36,7 @@ type comparison struct {
 	model    string
 	flops    float64 // of a step
 	lingo    *result
-	bfloat16 *result // nil if it was not timed
+	variants []*variant
 	torch    []*result
 }
 
@@ -57,9 +57,9 @@ func report(w io.Writer, comparisons []comparison, peak float64) error {
 			base.peakMS = 1e3 * c.flops / peak
 		}
 		finished := []*result{c.lingo}
-		if c.bfloat16 != nil {
-			finished = append(finished, c.bfloat16)
-			fmt.Fprintf(&notes, "\nOn %s, bfloat16 is %.2f times as fast as lingo's float32.", c.model, c.lingo.stepMS()/c.bfloat16.stepMS())
+		for _, v := range c.variants {
+			finished = append(finished, &v.result)
+			fmt.Fprintf(&notes, "\nOn %s, %s is %.2f times as fast as lingo's %s.", c.model, v.name, c.lingo.stepMS()/v.stepMS(), v.contrast)
 		}
 		for _, r := range c.torch {
 			if r.err != nil {

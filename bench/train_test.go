@@ -36,13 +36,13 @@ func TestSlowModelsHaveAsManyTimings(t *testing.T) {
 
 func TestReportComparesWithTheFastestPyTorch(t *testing.T) {
 	lingo := &result{name: "lingo", rounds: []round{{[]float64{9, 10, 90}, []float64{0.5}}, {[]float64{11, 14, 15}, []float64{0.5}}}, peakBytes: 90e6}
-	half := &result{name: "bfloat16", rounds: []round{{[]float64{10}, []float64{0.5}}}, peakBytes: 100e6}
+	half := result{name: "bfloat16", rounds: []round{{[]float64{10}, []float64{0.5}}}, peakBytes: 100e6}
 	eager := &result{name: "eager", rounds: []round{{[]float64{50}, []float64{0.6}}}, peakBytes: 500e6}
 	compiled := &result{name: "compiled", rounds: []round{{[]float64{25}, []float64{0.6}}}}
 	failed := &result{name: "compiled", err: errors.New("no compiler")}
 	var got strings.Builder
 	must(t, report(&got, []comparison{
-		{"a", 1e9, lingo, half, []*result{eager, compiled}},
+		{"a", 1e9, lingo, []*variant{{result: half, contrast: "float32"}}, []*result{eager, compiled}},
 		{"b", 5e8, lingo, nil, []*result{eager, failed}},
 		{"c", 0, lingo, nil, nil},
 	}, 100e9))

@@ -19,9 +19,10 @@ var fixtures = map[string]struct {
 	args, sets, twinFlags []string
 	synthesize            synthesizer
 }{
-	"lenet5":    {batches: 1},             // which makes shuffling harmless
-	"ptb_small": {batches: twinSteps / 2}, // so that an epoch ends, and resets the state
-	"gpt_tiny":  {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
+	"lenet5":     {batches: 1},             // which makes shuffling harmless
+	"ptb_small":  {batches: twinSteps / 2}, // so that an epoch ends, and resets the state
+	"gpt_tiny":   {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
+	"llama_tiny": {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
 	"ptb_medium": {
 		batches: twinSteps / 2, twinFlags: []string{"--arg", "units=13"},
 		sets: []string{"embedding.dim=13", "layers[1].units=13", "layers[3].units=13", "layers[0].rate=0", "layers[2].rate=0", "layers[4].rate=0"},
@@ -71,6 +72,26 @@ func TestTwinsGiveTheSameLosses(t *testing.T) {
 				t.Error("the loss hardly fell, so it says little about the updates")
 			}
 		})
+	}
+}
+
+func TestStarlarkCopiesGiveTheSameLosses(t *testing.T) {
+	b := trainBench{device: cpu, threads: 1, pace: pace{steps: twinSteps, interval: 1}}
+	must(t, b.open(t.Context()))
+	t.Cleanup(func() { must(t, b.close()) })
+	for _, m := range models {
+		if m.inStarlark == "" {
+			continue
+		}
+		m, err := m.withMadeUpData(t.TempDir(), twinSteps)
+		must(t, err)
+		want, _, err := b.runLingo(t.Context(), m)
+		must(t, err)
+		got, _, err := b.runLingo(t.Context(), m.rewritten())
+		must(t, err)
+		if diff := cmp.Diff(want.losses, got.losses); diff != "" {
+			t.Errorf("losses of %s (-built in +Starlark):\n%s", m.name, diff)
+		}
 	}
 }
 

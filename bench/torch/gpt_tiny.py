@@ -8,7 +8,7 @@ from torch import nn
 from twin import Data, Twin, dense_variables, norm_variables, token_loss, window_batches
 
 VOCABULARY, HEADS, BATCH_SIZE = 65, 4, 12
-WARMUP_STEPS, TOTAL_STEPS = 100, 2000
+WARMUP_STEPS = 100
 
 
 class Block(nn.Module):
@@ -65,15 +65,19 @@ class Transformer(nn.Module):
         return named | norm_variables("layer_norm_0", self.norm)
 
 
-def warm_cosine(step: int) -> float:
+def warm_cosine(step: int, total_steps: int) -> float:
     if step < WARMUP_STEPS:
         return (step + 1) / WARMUP_STEPS
-    done = min((step - WARMUP_STEPS) / (TOTAL_STEPS - WARMUP_STEPS), 1)
+    done = min((step - WARMUP_STEPS) / (total_steps - WARMUP_STEPS), 1)
     return 0.1 + 0.9 * (1 + math.cos(math.pi * done)) / 2
 
 
 def build(data: Data, dim=128, depth=4, context=64) -> Twin:
-    net = Transformer(dim, depth, context).to(data.device)
+    return on_shakespeare(Transformer(dim, depth, context), data, context, total_steps=2000)
+
+
+def on_shakespeare(net: nn.Module, data: Data, context: int, total_steps: int) -> Twin:
+    net.to(data.device)
     text = data.find("tinyshakespeare/input.txt").read_text(encoding="utf-8")
     _, ids = torch.tensor([ord(char) for char in text]).unique(return_inverse=True)
     return Twin(
@@ -81,6 +85,6 @@ def build(data: Data, dim=128, depth=4, context=64) -> Twin:
         optimizer=torch.optim.Adam(net.parameters(), lr=1e-3, betas=(0.9, 0.99), fused=True),
         batches=window_batches(ids[: int(0.9 * len(ids))].to(data.device), BATCH_SIZE, context, data.in_order),
         variables=net.variables(),
-        schedule=warm_cosine,
+        schedule=lambda step: warm_cosine(step, total_steps),
         clip_norm=1.0,
     )

@@ -14,13 +14,14 @@ import torch
 
 import gpt_tiny
 import lenet5
+import llama_tiny
 import mlp
 import ptb
 import resnet
 from twin import Data, Twin
 
 # Each is named as its .star file, and is as fast as PyTorch allows.
-MODELS = {module.__name__: module.build for module in (lenet5, gpt_tiny, resnet, mlp)}
+MODELS = {module.__name__: module.build for module in (lenet5, gpt_tiny, llama_tiny, resnet, mlp)}
 MODELS |= {"ptb_small": ptb.build_small, "ptb_medium": ptb.build_medium}
 
 
