@@ -93,6 +93,7 @@ func TestWhatCountsAsCode(t *testing.T) {
 		{"K = 10", "K = 11", true},
 		{"by + K", "by - K", true},
 		{"[1, 2][1]", "[1, 2][0]", true},
+		{"move(x)", "move(x + 1)", true},
 		{"make(5)", "make(6)", true},
 		{"[:1]", "[1:]", true},
 		{"scale + by", "(scale + by)", true},

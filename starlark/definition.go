@@ -91,10 +91,7 @@ func (s *speller) outside(d definition, id *syntax.Ident) starlark.Value {
 		}
 		return starlark.Universe[id.Name]
 	}
-	first := lineColOf(b.First.NamePos)
-	isOwn := first.compare(lineColOf(syntax.Start(d.syntax.Body[0]))) >= 0 && first.compare(lineColOf(syntax.End(d.node))) <= 0 ||
-		slices.ContainsFunc(d.syntax.Locals, func(local *resolve.Binding) bool { return local.First == b.First })
-	if b.Scope != resolve.Global && (b.Scope != resolve.Free || isOwn) {
+	if b.Scope != resolve.Global && (b.Scope != resolve.Free || d.binds(b.First)) {
 		return nil
 	}
 	v := d.outer[id.Name]
@@ -102,6 +99,15 @@ func (s *speller) outside(d definition, id *syntax.Ident) starlark.Value {
 		s.fail(d.origin(id), fmt.Errorf("%s is never given a value", id.Name))
 	}
 	return v
+}
+
+// binds reports whether a variable that is first bound at id is the function's own.
+func (d definition) binds(id *syntax.Ident) bool {
+	if def, ok := d.node.(*syntax.DefStmt); ok && def.Name == id {
+		return false
+	}
+	at := lineColOf(id.NamePos)
+	return at.compare(lineColOf(syntax.Start(d.node))) > 0 && at.compare(lineColOf(syntax.End(d.node))) < 0
 }
 
 // An edit replaces a span of source.
