@@ -11,19 +11,19 @@ import (
 
 const inBFloat16 = "fprop_dtype=bfloat16"
 
-// A variant is another way for lingo to train a model.
-type variant struct {
+// An alternative is another way for lingo to train a model.
+type alternative struct {
 	result
 	model    model
 	contrast string // what the plain way has in its place
 }
 
-func (b *trainBench) variants(m model) (all []*variant) {
+func (b *trainBench) alternatives(m model) (all []*alternative) {
 	if b.bfloat16 && m.bfloat16 {
-		all = append(all, &variant{result{name: "lingo bfloat16"}, m.with(inBFloat16), "float32"})
+		all = append(all, &alternative{result{name: "lingo bfloat16"}, m.with(inBFloat16), "float32"})
 	}
 	if m.inStarlark != "" {
-		all = append(all, &variant{result{name: "lingo with Starlark layers"}, m.rewritten(), "built-in layers"})
+		all = append(all, &alternative{result{name: "lingo with Starlark layers"}, m.rewritten(), "built-in layers"})
 	}
 	return all
 }
@@ -60,7 +60,7 @@ func (b *trainBench) compare(ctx context.Context, m model, peers []*peer, models
 	if c.flops, err = b.flopsPerStep(ctx, m); err != nil {
 		return comparison{}, err
 	}
-	c.variants = b.variants(m)
+	c.alternatives = b.alternatives(m)
 	for _, p := range peers {
 		c.torch = append(c.torch, &p.result)
 		defer p.stop(compiling)
@@ -70,8 +70,8 @@ func (b *trainBench) compare(ctx context.Context, m model, peers []*peer, models
 		if err := errors.Join(b.measurePeak(ctx), c.lingo.add(b.runLingo(ctx, m))); err != nil {
 			return comparison{}, err
 		}
-		for _, v := range c.variants {
-			if err := v.add(b.runLingo(ctx, v.model)); err != nil {
+		for _, a := range c.alternatives {
+			if err := a.add(b.runLingo(ctx, a.model)); err != nil {
 				return comparison{}, err
 			}
 		}

@@ -33,11 +33,11 @@ func (r *result) stepMS() float64 {
 }
 
 type comparison struct {
-	model    string
-	flops    float64 // of a step
-	lingo    *result
-	variants []*variant
-	torch    []*result
+	model        string
+	flops        float64 // of a step
+	lingo        *result
+	alternatives []*alternative
+	torch        []*result
 }
 
 // A baseline is what a row is measured against. What is not known is 0.
@@ -57,9 +57,9 @@ func report(w io.Writer, comparisons []comparison, peak float64) error {
 			base.peakMS = 1e3 * c.flops / peak
 		}
 		finished := []*result{c.lingo}
-		for _, v := range c.variants {
-			finished = append(finished, &v.result)
-			fmt.Fprintf(&notes, "\nOn %s, %s is %.2f times as fast as lingo's %s.", c.model, v.name, c.lingo.stepMS()/v.stepMS(), v.contrast)
+		for _, a := range c.alternatives {
+			finished = append(finished, &a.result)
+			fmt.Fprintf(&notes, "\nOn %s, %s is %.2f times as fast as lingo's %s.", c.model, a.name, c.lingo.stepMS()/a.stepMS(), a.contrast)
 		}
 		for _, r := range c.torch {
 			if r.err != nil {

@@ -42,7 +42,7 @@ func TestReportComparesWithTheFastestPyTorch(t *testing.T) {
 	failed := &result{name: "compiled", err: errors.New("no compiler")}
 	var got strings.Builder
 	must(t, report(&got, []comparison{
-		{"a", 1e9, lingo, []*variant{{result: half, contrast: "float32"}}, []*result{eager, compiled}},
+		{"a", 1e9, lingo, []*alternative{{result: half, contrast: "float32"}}, []*result{eager, compiled}},
 		{"b", 5e8, lingo, nil, []*result{eager, failed}},
 		{"c", 0, lingo, nil, nil},
 	}, 100e9))
