@@ -33,9 +33,9 @@ const usesHelpers = `
 load("lib.star", "make", move = "shift")
 K, root, steps, unrelated = [3], math.sqrt, range(1, 4), 1
 Plain, Block = Dense, make(5)
-template = Block(n = 2)
+template, stack = Block(n = 2), Task(layers = [Plain(units = 6)]).layers
 Dense = layer(forward = lambda p, x: [move(x), root(4), list(steps), template.n, Dense().cls,
-    Plain(units = 1).units] + K[0:])
+    Plain(units = 1).units, stack.dense_0.units] + K[0:])
 experiment = Task(layers = [Block(), Dense(), Plain(units = 2)])
 `
 
@@ -74,7 +74,7 @@ func TestStarKeepsDeclaredClasses(t *testing.T) {
 	}
 	for path, want := range map[string]string{
 		"layers[0]": `[50, "two\n    lines", [+inf]]`,
-		"layers[1]": `[22, 2.0, [1, 2, 3], 2, "Dense", 1, 3]`,
+		"layers[1]": `[22, 2.0, [1, 2, 3], 2, "Dense", 1, 6, 3]`,
 	} {
 		for _, root := range []*params.Params{original, kept} {
 			if got, err := starlark.Call(nodeAt(t, root, path), interpreter.MakeInt(1)); err != nil || got.String() != want {

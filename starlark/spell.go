@@ -75,7 +75,7 @@ func (s *speller) value(v starlark.Value, o params.Origin) string {
 		}
 		return "{" + strings.Join(entries, ", ") + "}"
 	case view:
-		return s.value(v.Plain(), o)
+		return s.view(v, o)
 	case node:
 		return s.node(v.p, o)
 	case class:
@@ -94,6 +94,17 @@ func (s *speller) items(v starlark.Iterable, o params.Origin) string {
 		items = append(items, s.value(item, o))
 	}
 	return strings.Join(items, ", ")
+}
+
+// view spells a live list or dict. Names can follow a dot on a dict or a list of
+// nodes, unlike on plain ones, so those are taken from their node.
+func (s *speller) view(v view, o params.Origin) string {
+	l, isList := v.(list)
+	at, _ := params.PlaceOf(unwrap(v))
+	if p, ok := at.Holder().(*params.Params); ok && (!isList || l.l.Type().Elem.Kind == params.KindParams) {
+		return s.used(s.ev.wrap(p), o) + "." + at.Field().Name
+	}
+	return s.value(v.Plain(), o)
 }
 
 func (s *speller) class(c *params.Class) string {

@@ -132,11 +132,21 @@ func TestLSPWorkerEndsWithItsServer(t *testing.T) {
 	}
 }
 
+const declared = `def _scale(p, scope, x):
+    return x * p.by
+Scale = layer(fields = {"by": field(float, 2, doc = "The factor.")}, forward = _scale)
+`
+
 func TestLSPCompletion(t *testing.T) {
 	t.Parallel()
 	e := newEditor(t)
 	e.save("lib.star", library)
 	for text, want := range map[string]string{ // a label after - must be absent
+		declared + "Scale(‸":  "by name -units",
+		declared + "x = Sca‸": "Scale layer field nn",
+		declared + "Classifier(layers = [Scale(by = 1),\n    Scale(‸": "by",
+		strings.Replace(declared, "p.by", "p.‸", 1):                   "by -units",
+		"nn.‸":    "matmul -Dense",
 		"x = De‸": "Dense Adam sum len True",
 		"Dense(‸": "units activation -Dense -len",
 		"Dense(\r\n  units = f(1, a = 2),\r\n  ac‸":         "activation -units",
@@ -200,6 +210,10 @@ func TestLSPHoverAndDefinition(t *testing.T) {
 	e := newEditor(t)
 	e.save("lib.star", library)
 	for text, want := range map[string]string{
+		declared + "Sca‸le()":          "- `by = 2.0`: The factor.",
+		declared + "Scale(b‸y = 3)":    "Takes a number",
+		"nn.mat‸mul(a, b)":             "matmul(",
+		"x = lay‸er(":                  "Declares a layer",
 		"x = De‸nse(":                  "- `units`: ",
 		"Dense(u‸nits = 1)":            "Takes an int of at least 1. Required.",
 		"Dense(bias‸ = False)":         "bias = True",
@@ -215,6 +229,8 @@ func TestLSPHoverAndDefinition(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
+		declared + "Sca‸le()":                    "exp.star 2:0-2:5",
+		declared + "Scale(b‸y = 3)":              "exp.star 2:24-2:28",
 		loads + "x = den‸se(1)":                  "lib.star 14:4-14:9",
 		loads + "x = ne‸t":                       "lib.star 17:0-17:4",
 		loads + "dense(uni‸ts = 1)":              "lib.star 14:10-14:15",

@@ -21,6 +21,9 @@ func Index(classes []*params.Class) string {
 		}
 		fmt.Fprintln(&b)
 	}
+	if len(classes) > 0 && classes[0].Code != nil {
+		return b.String() + "For a class's params, add its name to this command.\n"
+	}
 	return b.String() + "For a class's params, run: lingo docs CLASS\n"
 }
 

@@ -42,7 +42,7 @@ func (f *file) mayDeclare(seen map[*file]bool) bool {
 // then all from its statement on.
 func (f *file) evaluate() (best []*params.Class) {
 	const attempts = 5
-	lines := strings.Split(f.Text, "\n")
+	lines := strings.Split(f.withoutLooseDots(), "\n")
 	for attempt := range attempts {
 		text := strings.Join(lines, "\n")
 		classes, err := starlark.Classes(f.path, starlark.Options{Limits: hasty, ReadFile: func(name string) ([]byte, error) {
@@ -69,6 +69,17 @@ func (f *file) evaluate() (best []*params.Class) {
 		lines = lines[:i]
 	}
 	return best
+}
+
+// withoutLooseDots returns the text with a name after each dot that lacks one.
+func (f *file) withoutLooseDots() string {
+	text := f.Text
+	for i, t := range slices.Backward(f.Tokens) {
+		if t.Text == "." && f.At(i+1).Kind != outline.Name {
+			text = text[:t.End()] + "_" + text[t.End():]
+		}
+	}
+	return text
 }
 
 // declaredClass returns the declared class of that name, or nil. Of several, the

@@ -30,12 +30,14 @@ func newDocs() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		classes := registry.Classes()
 		known := classes
+		var file params.Origin
 		if namesFile(args) {
+			file.Pos.File = args[0]
 			if classes, err = runtime.DeclaredClasses(args[0]); err != nil {
 				return err
 			}
 			if len(classes) == 0 && len(args) == 1 {
-				return fmt.Errorf("%s declares no classes; run lingo docs for the built-in ones", args[0])
+				return &params.Error{Origin: file, Msg: "the file declares no classes; run lingo docs for the built-in ones"}
 			}
 			known, args = slices.Concat(known, classes), args[1:]
 		}
@@ -44,7 +46,7 @@ func newDocs() *cobra.Command {
 		}
 		class, err := findClass(known, args[0])
 		if err != nil {
-			return err
+			return params.ErrorAt(file, err)
 		}
 		return printClass(cmd.OutOrStdout(), format, class, known)
 	}
