@@ -25,7 +25,12 @@ func (w *Wave) Layouts(input.Limits) [][]input.Feature {
 }
 
 // Open implements input.Input.
-func (w *Wave) Open(input.Limits) (input.Source, error) { return &waveSource{Wave: w}, nil }
+func (w *Wave) Open(limits input.Limits) (input.Source, error) {
+	if limits.NumClasses > 0 {
+		return nil, w.Errorf("", "its labels are numbers, not classes; use a Regression")
+	}
+	return &waveSource{Wave: w}, nil
+}
 
 type waveSource struct {
 	*Wave
