@@ -15,7 +15,7 @@ import (
 
 func TestExperiments(t *testing.T) {
 	provideText(t)
-	for _, name := range []string{"lenet5", "ptb_small", "gpt_tiny"} {
+	for _, name := range []string{"lenet5", "ptb_small", "gpt_tiny", "llama_tiny"} {
 		t.Run(name, func(t *testing.T) {
 			onCPU, onGPU := newRun(t, name).train(t, cpu), newRun(t, name).train(t, cuda)
 			t.Run("follows the CPU", func(t *testing.T) { onGPU.mustFollow(t, onCPU) })
