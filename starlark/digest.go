@@ -26,9 +26,10 @@ func (ev *evaluator) seal(root *params.Params) error {
 	for p := range root.Nodes() {
 		use(declarationOf(p.Class()))
 	}
-	for i := 0; i < len(used); i++ { // a class may use others
-		d := used[i]
-		if j := slices.IndexFunc(used[:i], func(other *declaration) bool { return other.class.Name == d.class.Name }); j >= 0 {
+	for sealed := 0; sealed < len(used); { // the list grows, as a class may use others
+		d, earlier := used[sealed], used[:sealed]
+		sealed++
+		if j := slices.IndexFunc(earlier, func(other *declaration) bool { return other.class.Name == d.class.Name }); j >= 0 {
 			return &params.Error{Origin: d.named, Msg: fmt.Sprintf(
 				"the experiment has two classes named %s; rename this one, or the one at %s", d.class.Name, used[j].named.Pos)}
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"go.starlark.net/starlark"
 
@@ -115,11 +116,11 @@ func typeOf(x starlark.Value) (*params.Type, error) {
 			return &params.Type{Kind: params.KindList, Elem: elem}, err
 		}
 	}
-	want := "int, float, bool, str"
+	want := []string{"int", "float", "bool", "str"}
 	for _, k := range Kinds() {
-		want += ", " + k.Name
+		want = append(want, k.Name)
 	}
-	return nil, fmt.Errorf("got %s, want %s, or one of them in brackets for a list, as in [int]", describe(x), want)
+	return nil, fmt.Errorf("got %s, want %s, or one of them in brackets for a list, as in [int]", describe(x), strings.Join(want, ", "))
 }
 
 // spellType is the inverse of typeOf.

@@ -133,12 +133,12 @@ func (l *lister) declared(d *declaration) string {
 			if d.class.Doc != "" {
 				text += fmt.Sprintf("    doc = %s,\n", l.value(starlark.String(d.class.Doc), o))
 			}
-			if len(d.fields) > 0 {
-				text += "    fields = {\n"
-				for _, f := range d.fields {
-					text += fmt.Sprintf("        %q: %s,\n", f.Name, l.field(f, o))
-				}
-				text += "    },\n"
+			var fields strings.Builder
+			for _, f := range d.fields {
+				fmt.Fprintf(&fields, "        %q: %s,\n", f.Name, l.field(f, o))
+			}
+			if fields.Len() > 0 {
+				text += "    fields = {\n" + fields.String() + "    },\n"
 			}
 			return text + fmt.Sprintf("    %s = %s,\n)", d.kind.Function, l.function(d.fn))
 		})

@@ -118,7 +118,11 @@ func (s *speller) node(p *params.Params, o params.Origin) string {
 	var args []string
 	for f, v := range p.All() {
 		if !params.Equal(v, f.Default) {
-			args = append(args, f.Name+" = "+s.value(s.ev.wrap(v), o))
+			x := s.ev.wrap(v)
+			if live, ok := x.(view); ok {
+				x = live.Plain() // or it would be spelled through p again
+			}
+			args = append(args, f.Name+" = "+s.value(x, o))
 		}
 	}
 	return s.class(p.Class()) + "(" + strings.Join(args, ", ") + ")"
