@@ -89,6 +89,14 @@ func (c *call) int(name string) int {
 	return n
 }
 
+func (c *call) count(name string) int {
+	n := c.int(name)
+	if n < 1 {
+		c.refuse(name, "at least 1")
+	}
+	return n
+}
+
 func (c *call) ints(name string) (all []int) {
 	want := fmt.Sprintf("a list of at most %d ints", maxRank)
 	for i, v := range c.items(name, want) {

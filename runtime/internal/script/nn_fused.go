@@ -11,7 +11,7 @@ import (
 var fused = table{
 	{"matmul", "x, w, transpose = False", "NumPy's matrix product, as of x [… K] and w [K N]. transpose first swaps the last two axes of w.", matmul},
 	{"conv2d", `x, filter, stride = 1, padding = "same"`, `Correlates images [B H W C] with a filter [KH KW C F]. The padding is "same" or "valid".`, func(c *call) starlark.Value {
-		return c.wrap(c.whole(c.tensor("x")).Conv2D(c.ranked("filter", 4), c.int("stride"), c.padding()))
+		return c.wrap(c.whole(c.tensor("x")).Conv2D(c.ranked("filter", 4), c.count("stride"), c.padding()))
 	}},
 	pool("max_pool", "The largest value in each window of images [B H W C]. The stride defaults to the size.", graph.Tensor.MaxPool),
 	pool("avg_pool", "The mean of each window, as for max_pool. Padding counts as zeros.", graph.Tensor.AvgPool),
@@ -22,7 +22,7 @@ var fused = table{
 	}},
 	{"attention", "q, k, v, heads, causal = False, lengths = None", "Scaled dot-product attention of queries [B Tq D] to the first lengths [B] of keys and values [B Tk D]. For text, see scope.attention.", attention},
 	{"rotary", "x, heads, positions", "Turns each head of x [B T D] by positions [T] (RoPE, base 10000).", func(c *call) starlark.Value {
-		return c.wrap(c.tensor("x").Rotary(c.int("heads"), c.tensor("positions")))
+		return c.wrap(c.tensor("x").Rotary(c.count("heads"), c.tensor("positions")))
 	}},
 	{"lstm", "x, w, h, c", "An LSTM on the input's part [B T 4H] of the gates i, f, g, o, with weights [H 4H], from states [B H]. Returns y [B T H] and the last states, as (y, h, c).", func(c *call) starlark.Value {
 		y, h, cell := c.recurring(c.tensor("x")).LSTM(c.tensor("w"), c.tensor("h"), c.tensor("c"))
@@ -58,10 +58,10 @@ func (c *call) padding() graph.Padding {
 
 func pool(name, doc string, f func(x graph.Tensor, size, stride int, padding graph.Padding) graph.Tensor) function {
 	return function{name, `x, size, stride = None, padding = "valid"`, doc, func(c *call) starlark.Value {
-		size := c.int("size")
+		size := c.count("size")
 		stride := size
 		if c.given("stride") {
-			stride = c.int("stride")
+			stride = c.count("stride")
 		}
 		return c.wrap(f(c.whole(c.tensor("x")), size, stride, c.padding()))
 	}}
@@ -79,7 +79,7 @@ func norm(name, doc string, f func(x graph.Tensor, epsilon float64) graph.Tensor
 
 func attention(c *call) starlark.Value {
 	q, k, v := c.ranked("q", 3), c.ranked("k", 3), c.ranked("v", 3)
-	a := graph.Attention{Heads: c.int("heads"), Causal: c.bool("causal")}
+	a := graph.Attention{Heads: c.count("heads"), Causal: c.bool("causal")}
 	if a.Causal && q.Dim(1) != k.Dim(1) {
 		c.failf("got %d queries and %d keys, but causal needs as many of each", q.Dim(1), k.Dim(1))
 	}

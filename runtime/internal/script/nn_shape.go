@@ -16,11 +16,11 @@ var shaping = table{
 		return c.wrap(c.input.Zeros(c.ints("shape")...))
 	}},
 	{"arange", "n", "The vector 0, 1, …, n - 1.", func(c *call) starlark.Value {
-		return c.wrap(c.along(c.input.Iota(c.int("n")), 0))
+		return c.wrap(c.along(c.input.Iota(c.count("n")), 0))
 	}},
 	{"one_hot", "ids, n", "For each id, a vector of n with 1 at that index and 0 elsewhere.", func(c *call) starlark.Value {
 		ids := c.tensor("ids")
-		return c.wrap(ids.Reshape(append(ids.Shape(), 1)...).Equal(ids.Iota(c.int("n"))))
+		return c.wrap(ids.Reshape(append(ids.Shape(), 1)...).Equal(ids.Iota(c.count("n"))))
 	}},
 	{"reshape", "x, shape", "The same elements in another shape, of which one size may be -1 for the rest.", reshape},
 	{"broadcast_to", "x, shape", "x repeated to fill a shape.", func(c *call) starlark.Value {

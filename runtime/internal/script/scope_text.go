@@ -38,7 +38,7 @@ func (c *call) text(name string) graph.Tensor {
 
 func textAttention(c *call) starlark.Value {
 	q, k, v := c.text("q"), c.text("k"), c.text("v")
-	a := graph.Attention{Heads: c.int("heads"), Causal: c.bool("causal")}
+	a := graph.Attention{Heads: c.count("heads"), Causal: c.bool("causal")}
 	if c.scope.Settings().Causal && !a.Causal {
 		c.refuse("causal", "True: a language model would see its own targets")
 	}

@@ -43,13 +43,13 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		logits = layer.Call(s, m.output(s, x, q.Vocabulary), x)
 	})
 
-	total := func(l task.Loss) graph.Tensor {
+	total := func(s *graph.Scope, l task.Loss) graph.Tensor {
 		return graph.Where(q.Mask(logits), losses(s, l, logits, batch(input.Labels)), s.Const(0)).Sum()
 	}
-	entropy, tokens := total(&CrossEntropy{}), q.Lengths.Sum()
+	entropy, tokens := total(s, &CrossEntropy{}), q.Lengths.Sum()
 	sum := entropy
 	if !isCrossEntropy(m.Loss) && q.Decoding == nil {
-		sum = total(m.Loss)
+		s.Within("", settings, func(s *graph.Scope) { sum = total(s, m.Loss) })
 	}
 	count := tokens
 	if m.LossPer == "sequence" {

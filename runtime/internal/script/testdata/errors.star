@@ -29,6 +29,9 @@ def forward(p, scope, x):
     return nn.max_pool(x, 2)  ### want images
 ---
 def forward(p, scope, x):
+    return nn.max_pool(x, 2, stride = 0)  ### got 0 for stride, want at least 1
+---
+def forward(p, scope, x):
     return scope.weight("w", [0])  ### at least 1
 ---
 def forward(p, scope, x):
