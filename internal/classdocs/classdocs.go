@@ -19,14 +19,20 @@ const (
 )
 
 // leadingFamilies are in the order in which an experiment is written. Others follow.
-var leadingFamilies = []string{"task", "input", layerFamily, noFamily, "optimizer", "schedule", "initializer"}
+var leadingFamilies = []string{"task", "input", layerFamily, "loss", noFamily, "optimizer", "schedule", "initializer"}
 
 type family struct {
 	noun    string
 	classes []*params.Class
 }
 
-func (f family) title() string { return strings.ToUpper(f.noun[:1]) + f.noun[1:] + "s" }
+func (f family) title() string {
+	plural := "s"
+	if strings.HasSuffix(f.noun, "s") {
+		plural = "es"
+	}
+	return strings.ToUpper(f.noun[:1]) + f.noun[1:] + plural
+}
 
 // byFamily lists each class once, under its first family.
 func byFamily(classes []*params.Class) (families []family) {
