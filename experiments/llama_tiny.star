@@ -14,7 +14,7 @@ def _norm(p, scope, x):
 
 Norm = layer(
     doc = "Divides the last axis by its root mean square, and scales it.",
-    fields = {"epsilon": field(float, default = 1e-5, min = 0, doc = "Added to the mean square.")},
+    fields = {"epsilon": field(float, default = 1e-5, above = 0, doc = "Added to the mean square.")},
     forward = _norm,
 )
 
