@@ -20,6 +20,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/ir"
 	_ "github.com/lingo/lingo/runtime/internal/layers"
 	"github.com/lingo/lingo/runtime/internal/plan"
+	_ "github.com/lingo/lingo/runtime/internal/script"
 	_ "github.com/lingo/lingo/runtime/internal/tasks"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
@@ -83,7 +84,7 @@ type recorder struct {
 	generated map[string]kernel.Source // by kernel
 }
 
-// bindEveryFunc applies each function to whole, ragged and broadcast operands.
+// bindEveryFunc applies each function, and a transpose, to whole, ragged and broadcast operands.
 func (r *recorder) bindEveryFunc(t *testing.T) {
 	for _, shapes := range [][2]ir.Shape{{{8, 64}, {8, 64}}, {{7, 9}, {7, 9}}, {{8, 64}, {64}}, {{3, 5, 7}, {3, 1, 7}}} {
 		g := &ir.Graph{}
@@ -91,7 +92,8 @@ func (r *recorder) bindEveryFunc(t *testing.T) {
 		for f := range ir.NumFuncs {
 			x = f.Of([]*ir.Node{x, y, g.Const(math.Inf(-1))}[:f.Arity()]...)
 		}
-		program, err := device.NewSession(r).Load(plan.Compile(g, []*ir.Node{x}))
+		turned := x.Reshape(x.Shape.Padded(3)).Transpose(2, 1, 0)
+		program, err := device.NewSession(r).Load(plan.Compile(g, []*ir.Node{turned}))
 		must(t, err)
 		must(t, program.Start(ir.Progress{}, func(string) []float32 { return nil }))
 	}
@@ -99,7 +101,7 @@ func (r *recorder) bindEveryFunc(t *testing.T) {
 
 // bindExperiments takes a step on each split of each experiment that is shipped.
 func (r *recorder) bindExperiments(t *testing.T) {
-	for _, name := range []string{"quickstart", "lenet5", "lenet5_wide", "ptb_small", "ptb_medium", "ptb_large", "gpt_tiny"} {
+	for _, name := range []string{"quickstart", "lenet5", "lenet5_wide", "ptb_small", "ptb_medium", "ptb_large", "gpt_tiny", "llama_tiny", "quickstart_focal"} {
 		config, err := starlark.Load(filepath.Join("../../../../experiments", name+".star"), starlark.Options{})
 		must(t, err)
 		built, err := registry.Build[task.Task](params.Inherit(config.Params, layer.RootDefaults()))
