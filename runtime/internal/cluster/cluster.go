@@ -1,34 +1,71 @@
-// Package cluster describes where an experiment runs.
+// Package cluster describes where an experiment runs, and works out what falls
+// to each rank: its rows of a batch, the variables that it owns, and its slices.
+// All of it follows from the Params alone, so no process need be started.
 package cluster
 
 import "github.com/lingo/lingo/registry"
 
+// The values of master_dtype and slice_dtype.
+const (
+	Float32  = "float32"
+	BFloat16 = "bfloat16"
+)
+
 func init() {
-	registry.Register(Cluster{})
+	registry.Register(Cluster{Evaler: Job{Name: "evaler"}, MasterDtype: Float32})
 	registry.Register(Job{Replicas: 1})
 }
 
-// Cluster lists an experiment's jobs.
+// Cluster lists an experiment's jobs, and says how variables are cut up among the workers.
 type Cluster struct {
 	registry.Node `doc:"Where the experiment runs."`
-	Worker        Job `param:"worker" doc:"The job that trains."`
+	Worker        Job               `param:"worker" doc:"The job that trains. Each replica has a batch of batch_size."`
+	Evaler        Job               `param:"evaler,operational" doc:"With 1 replica, a process that evaluates the checkpoints beside training."`
+	Mesh          map[string]int    `param:"mesh,operational" min:"1" doc:"Arranges the workers in named dimensions, whose sizes multiply to their number. The last in alphabetical order varies fastest."`
+	Layout        map[string]string `param:"layout,operational" doc:"From the name of a weight's dimension, such as in, out or vocab, to the dimension of the mesh that it is cut over."`
+	MasterDtype   string            `param:"master_dtype" choices:"float32,bfloat16" doc:"The precision of laid-out variables in checkpoints."`
+	SliceDtype    *string           `param:"slice_dtype" choices:"float32,bfloat16" doc:"The precision of their slices in training. None is master_dtype."`
 }
 
-// Job is a set of like processes.
-type Job struct {
-	registry.Node  `doc:"A set of like processes."`
-	Replicas       int  `param:"replicas" min:"1" doc:"Processes in the job. This build runs one."`
-	GPUsPerReplica int  `param:"gpus_per_replica,operational" min:"0" doc:"GPUs for each process: 1 demands one, and 0 leaves the choice to --device."`
-	AllowTF32      bool `param:"allow_tf32,operational" doc:"Lets a GPU round the factors of matrix products to TF32, which has 10 bits of mantissa. The CPU ignores it."`
-}
-
-// Validate refuses what one process on one device cannot honour.
-func (j *Job) Validate() error {
+// Validate refuses jobs and layouts that no run could honour.
+func (c *Cluster) Validate() error {
 	switch {
-	case j.Replicas > 1:
-		return j.Errorf("replicas", "got %d, want 1: lingo trains in one process; use --threads for more cores", j.Replicas)
-	case j.GPUsPerReplica > 1:
-		return j.Errorf("gpus_per_replica", "got %d, want 0 or 1: lingo trains on one GPU", j.GPUsPerReplica)
+	case c.Worker.Replicas < 1:
+		return c.Worker.Errorf("replicas", "got %d, want at least 1: the workers train", c.Worker.Replicas)
+	case c.Evaler.Replicas > 1:
+		return c.Evaler.Errorf("replicas", "got %d, want 0 or 1: one process follows the checkpoints", c.Evaler.Replicas)
+	case len(c.Layout) == 0 && c.MasterDtype == BFloat16:
+		return c.Errorf("master_dtype", "applies to laid-out variables, and there are none; set mesh and layout")
+	case len(c.Layout) == 0 && c.SlicesIn() == BFloat16:
+		return c.Errorf("slice_dtype", "applies to laid-out variables, and there are none; set mesh and layout")
 	}
-	return nil
+	return c.validateMesh()
+}
+
+// Size returns the number of ranks that train. Each computes one split of a batch.
+func (c *Cluster) Size() int { return max(c.Worker.Replicas, 1) }
+
+// TotalBatch returns the rows that all ranks together take in a step.
+func (c *Cluster) TotalBatch(perReplica int) int { return perReplica * c.Size() }
+
+// HasEvaler reports whether evaluation has a process of its own.
+func (c *Cluster) HasEvaler() bool { return c.Evaler.Replicas > 0 }
+
+// SlicesIn returns the dtype of slices.
+func (c *Cluster) SlicesIn() string {
+	if c.SliceDtype == nil {
+		return c.MasterDtype
+	}
+	return *c.SliceDtype
+}
+
+// Rows returns a rank's run of the rows of a batch. The first total % size ranks
+// have one more than the others, which have none if total is less than size.
+func Rows(total, rank, size int) (first, count int) {
+	count, extra := total/size, total%size
+	first = rank*count + min(rank, extra)
+	if rank < extra {
+		count++
+	}
+	return first, count
 }
