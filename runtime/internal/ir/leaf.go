@@ -65,11 +65,12 @@ func (*Variable) Name() string             { return "variable" }
 func (op *Variable) Infer([]Shape) []Shape { return []Shape{op.Shape} }
 
 // Uniform is noise in [0, 1). Element j of sample i (the first axis) depends
-// only on Key, the step, i and j, so it needs no state and no order.
+// only on Key, the step, First+i and j, so it needs no state and no order.
 // Its inputs are the step modulo MaxID and the step divided by MaxID.
 type Uniform struct {
 	Key   uint64
 	Shape Shape
+	First int // the place of the first sample in the batch of all ranks
 }
 
 func (Uniform) flat()                    {}
@@ -77,10 +78,13 @@ func (Uniform) Name() string             { return "uniform" }
 func (op Uniform) Infer([]Shape) []Shape { return []Shape{op.Shape} }
 
 // Uniform returns noise that is drawn anew at each step.
-func (g *Graph) Uniform(key uint64, shape Shape) *Node {
+func (g *Graph) Uniform(key uint64, shape Shape) *Node { return g.UniformFrom(key, shape, 0) }
+
+// UniformFrom returns the samples from first on of what Uniform draws for a larger batch.
+func (g *Graph) UniformFrom(key uint64, shape Shape, first int) *Node {
 	low := g.Add(Scheduled{func(p Progress) float64 { return float64(p.Step % MaxID) }})
 	high := g.Add(Scheduled{func(p Progress) float64 { return float64(p.Step / MaxID) }})
-	return g.Add(Uniform{key, shape}, low, high)
+	return g.Add(Uniform{key, shape, first}, low, high)
 }
 
 // MixKey derives the key of the n-th stream of noise under key, as SplitMix64 would.

@@ -12,6 +12,7 @@ type Plan struct {
 	Variables []*ir.Variable
 	ArenaSize int   // in elements
 	FLOPs     int64 // of one run
+	SentBytes int64 // to other ranks, in one run
 	// FLOPsByOwner splits FLOPs by scope, which a fused launch may span.
 	FLOPsByOwner map[string]int64
 }
@@ -54,14 +55,19 @@ func (m moment) after(o moment) bool {
 }
 
 // Compile plans the work that gives outputs and applies the graph's updates.
-// Launches follow the order in which their nodes were made.
+// Launches follow the order in which their nodes were made, but see ir.Timing.
 func Compile(g *ir.Graph, outputs []*ir.Node) *Plan {
 	roots := append([]*ir.Node(nil), outputs...)
 	for _, u := range g.Updates {
 		roots = append(roots, u.Variable, u.Value)
 	}
+	for _, n := range g.Nodes {
+		if obligatory(n) {
+			roots = append(roots, n)
+		}
+	}
 	s := newScheduler(g, roots)
-	s.schedule()
+	s.schedule(roots)
 	for _, n := range outputs {
 		s.plan.Outputs = append(s.plan.Outputs, s.pin(n))
 	}

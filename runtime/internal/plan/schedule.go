@@ -22,6 +22,9 @@ type scheduler struct {
 	results [][]*Storage // once the node is scheduled
 	chain   chain        // elementwise nodes that are yet to be launched
 	guard   int          // the last launch that may end the run
+
+	visited  []bool
+	inFlight []Launch // collectives that have yet to be waited for
 }
 
 func newScheduler(g *ir.Graph, roots []*ir.Node) *scheduler {
@@ -31,6 +34,7 @@ func newScheduler(g *ir.Graph, roots []*ir.Node) *scheduler {
 		reads:   make([]int, len(g.Nodes)),
 		results: make([][]*Storage, len(g.Nodes)),
 		guard:   -1,
+		visited: make([]bool, len(g.Nodes)),
 	}
 	for _, n := range roots {
 		s.reads[n.ID]++
@@ -49,17 +53,34 @@ func newScheduler(g *ir.Graph, roots []*ir.Node) *scheduler {
 	return s
 }
 
-func (s *scheduler) schedule() {
+func (s *scheduler) schedule(roots []*ir.Node) {
 	for _, n := range s.nodes {
 		// Variables exist even where nothing reads them.
 		if v, ok := n.Op.(*ir.Variable); ok {
 			s.plan.Variables = append(s.plan.Variables, v)
 			s.results[n.ID] = []*Storage{{Variable: v, size: v.Shape.Size(), born: beforeRun, lastRead: beforeRun}}
-		} else if s.reads[n.ID] > 0 {
-			s.add(n)
+			s.visited[n.ID] = true
 		}
 	}
+	for _, n := range slices.Concat(s.inLaunchOrder(), roots) {
+		s.visit(s.nodes[n.ID])
+	}
 	s.flush()
+	for len(s.inFlight) > 0 {
+		s.wait(s.inFlight[0].Op.(*ir.Collective))
+	}
+}
+
+// visit adds a live node once, after those of its inputs that are on demand.
+func (s *scheduler) visit(n *ir.Node) {
+	if s.visited[n.ID] || s.reads[n.ID] == 0 {
+		return
+	}
+	s.visited[n.ID] = true
+	for _, in := range n.Inputs {
+		s.visit(s.nodes[in.ID])
+	}
+	s.add(n)
 }
 
 func (s *scheduler) add(n *ir.Node) {
@@ -74,6 +95,19 @@ func (s *scheduler) add(n *ir.Node) {
 		s.addElementwise(n)
 	default:
 		s.flush()
+		s.addWhole(n)
+	}
+}
+
+// addWhole adds a node that is a launch of its own.
+func (s *scheduler) addWhole(n *ir.Node) {
+	switch op := n.Op.(type) {
+	case *ir.Collective:
+		s.start(n, op)
+	case ir.Wait:
+		s.wait(op.For)
+		s.results[n.ID] = s.results[n.Inputs[0].ID]
+	default:
 		s.launch(n)
 	}
 }
@@ -200,9 +234,12 @@ func (p *Plan) mayOverwrite(next, old *Storage) bool {
 	if old.lastRead.launch < next.born.launch {
 		return true
 	}
-	switch l := p.Launches[next.born.launch]; l.Op.(type) {
+	l := p.Launches[next.born.launch]
+	switch op := l.Op.(type) {
 	case *Fused:
 		return true
+	case *ir.Collective:
+		return op.Exchange.InPlace()
 	case ir.InPlace:
 		return l.In[0].Storage == old && !slices.ContainsFunc(l.In[1:], func(in Operand) bool { return in.Storage == old })
 	}

@@ -143,7 +143,7 @@ func (t *table) noise() {
 }
 
 func (t *table) uniform(shape ir.Shape, stepLow, stepHigh int) {
-	op := ir.Uniform{Key: 0xfedcba9876543210, Shape: shape}
+	op := ir.Uniform{Key: 0xfedcba9876543210, Shape: shape, First: stepLow % 7}
 	t.add(fmt.Sprint("step ", stepHigh*ir.MaxID+stepLow), op, exact, scalar(float32(stepLow)), scalar(float32(stepHigh)))
 }
 
