@@ -12,9 +12,9 @@ var ErrAborted = errors.New("another rank failed")
 // only Abort may be called during another call.
 type World interface {
 	Group
-	// Split returns the group of the ranks that give the same color, which is at
+	// Split returns the world of the ranks that give the same color, which is at
 	// least 0, in the order of their ranks. It blocks until all have called it.
-	Split(color int) (Group, error)
+	Split(color int) (World, error)
 	// Local returns this rank's index among the ranks of its machine, and their number.
 	Local() (rank, size int)
 	// BroadcastBytes returns the data that root gave. What others give is ignored.

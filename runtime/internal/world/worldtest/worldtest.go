@@ -227,7 +227,7 @@ func (m *member) BroadcastBytes(data []byte, root int) ([]byte, error) {
 	return all[root], nil
 }
 
-func (m *member) Split(color int) (world.Group, error) {
+func (m *member) Split(color int) (world.World, error) {
 	at := m.meet(call{name: "Split", color: color}, func(calls []call) {
 		hubs := map[int]*hub{}
 		for i, c := range calls {
