@@ -14,6 +14,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/ir"
 	"github.com/lingo/lingo/runtime/internal/plan"
+	"github.com/lingo/lingo/runtime/internal/world"
 )
 
 // Device is the CPU. It runs one program at a time.
@@ -26,6 +27,10 @@ type Device struct {
 
 	words    *Device   // multiplies bfloat16s, with the same team
 	wordRoom []float32 // holds the factors of one launch for it
+
+	peers   device.Peers[world.Group]
+	flights []flight // in the order of their starts
+	err     error    // the first failure of a collective
 }
 
 // Kernels returns the kernels that LINGO_CPU names, or else the fastest.
@@ -156,6 +161,10 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 		return d.uniform(op, in[0], in[1], out[0])
 	case ir.RequireFinite:
 		return requireFinite(in, out[0])
+	case *ir.Collective:
+		return d.start(op, in, out[0])
+	case ir.Wait:
+		return d.wait(op, in[0])
 	}
 	return nil
 }

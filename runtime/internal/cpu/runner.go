@@ -8,6 +8,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/cpu/kernel"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/world"
 )
 
 // A runner is a routine cut into jobs.
@@ -20,10 +21,14 @@ type runner struct {
 type launch struct {
 	jobs    []job
 	proceed []float32 // if set, a 0 in it ends the run
+	shared  bool      // with other ranks, so it is made even after the run has ended
 }
 
 // Bind implements device.Device.
 func (d *Device) Bind(routine device.Routine) (device.Runner, error) {
+	if err := d.peers.Connect(routine, func(g world.Group) (world.Group, error) { return g, nil }); err != nil {
+		return nil, err
+	}
 	r := &runner{device: d, feeds: hostTensors(routine.Feeds), report: hostTensors(routine.Report)}
 	for _, l := range routine.Launches {
 		out := hostTensors(l.Out)
@@ -34,8 +39,11 @@ func (d *Device) Bind(routine device.Routine) (device.Runner, error) {
 		for _, j := range bound.jobs {
 			d.team.reserve(j.scratch)
 		}
-		if _, ok := l.Op.(ir.RequireFinite); ok {
+		switch l.Op.(type) {
+		case ir.RequireFinite:
 			bound.proceed = out[0].data
+		case *ir.Collective, ir.Wait:
+			bound.shared = true
 		}
 		r.launches = append(r.launches, bound)
 	}
@@ -50,7 +58,7 @@ func (*Device) Depth() int { return 1 }
 func (d *Device) Collect() ([]float32, error) {
 	report := d.report
 	d.report = report[:0]
-	return report, nil
+	return report, d.err
 }
 
 func (r *runner) Start(feeds [][]float32) error {
@@ -61,23 +69,34 @@ func (r *runner) Start(feeds [][]float32) error {
 	for _, scalar := range r.report {
 		r.device.report = append(r.device.report, scalar.data[0])
 	}
-	return nil
+	return r.device.err
 }
 
 func (r *runner) run() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	defer kernel.FlushDenormals().Restore()
-	r.device.stamps = r.device.stamps[:0]
-	r.device.stamp()
+	d, ended := r.device, false
+	d.stamps = d.stamps[:0]
+	d.stamp()
 	for _, l := range r.launches {
+		if d.err != nil {
+			break
+		}
+		if ended && !l.shared {
+			continue
+		}
 		for i := range l.jobs {
-			r.device.team.run(&l.jobs[i])
+			d.team.run(&l.jobs[i])
+			d.poll()
 		}
-		r.device.stamp()
-		if slices.Contains(l.proceed, 0) {
-			return
+		if !ended {
+			d.stamp()
+			ended = slices.Contains(l.proceed, 0)
 		}
+	}
+	for len(d.flights) > 0 { // only after a failure
+		d.land(0)
 	}
 }
 

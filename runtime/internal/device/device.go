@@ -43,6 +43,7 @@ type Buffer interface {
 // Once an ir.RequireFinite has failed, no launch that updates has any effect, in
 // that run or in a later one, until Collect is called. Of that run's report only
 // what was computed up to the failure holds, and of later reports nothing.
+// Collectives still take place, so that the ranks stay in step.
 type Routine struct {
 	Feeds    []Tensor // written before the launches
 	Launches []Launch

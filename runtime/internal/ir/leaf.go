@@ -50,6 +50,7 @@ func (g *Graph) Const(v float64) *Node { return g.Add(Constant{float32(v)}) }
 type Variable struct {
 	Path        string
 	Shape       Shape
+	Dims        []string // the names of its axes, for a layout
 	Trainable   bool
 	Regularized bool
 	Carried     bool                   // from batch to batch, and so of the batch's size
