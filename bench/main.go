@@ -23,6 +23,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"diff":     benchDiff,
 	"validate": benchValidate,
 	"corpus":   benchCorpus,
+	"cluster":  benchCluster,
 }
 
 func main() {

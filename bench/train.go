@@ -56,7 +56,7 @@ func benchTrain(ctx context.Context, args []string) (err error) {
 	if err := b.parseFlags(flags, args, allModels()); err != nil {
 		return err
 	}
-	b.data = strings.Join([]string{b.data, os.Getenv("LINGO_DATA"), debianData}, string(os.PathListSeparator))
+	b.data = dataFolders(b.data)
 	if err := b.open(ctx); err != nil {
 		return err
 	}
@@ -65,6 +65,11 @@ func benchTrain(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	return b.checkGPTTiny(ctx)
+}
+
+// dataFolders lists where to look for data sets, as in $PATH.
+func dataFolders(first string) string {
+	return strings.Join([]string{first, os.Getenv("LINGO_DATA"), debianData}, string(os.PathListSeparator))
 }
 
 // parseFlags adds the flags that train and validate share, and reads all. What b has is the default.

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import torch
 
+import ddp
 import gpt_tiny
 import lenet5
 import llama_tiny
@@ -37,6 +38,7 @@ def parse_args():
     parser.add_argument("--arg", action="append", default=[], metavar="NAME=INTEGER", help="a size of the model")
     parser.add_argument("--data", required=True, help="folders of data sets, listed as in $PATH")
     parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--ranks", type=int, default=1, help="processes, each with a batch of its own")
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--interval", type=int, required=True, help="steps per record")
     parser.add_argument("--compile", metavar="MODE", help="use torch.compile")
@@ -96,18 +98,14 @@ def train(twin: Twin, steps: int, interval: int):
             total, since = 0.0, now
 
 
-def main():
-    args = parse_args()
-    if args.describe:
-        print(describe(args.device))
-        return
+def serve(args: argparse.Namespace, rank: int):
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = args.tf32
     torch.backends.cudnn.benchmark = True
     # Threads inherit this when they start. lingo flushes denormals too.
     torch.set_flush_denormal(True)
     torch.set_num_threads(args.threads)
     torch.set_default_dtype(torch.float64 if args.float64 else torch.float32)
-    torch.manual_seed(0)
+    torch.manual_seed(rank)
     folders = [Path(folder) for folder in args.data.split(os.pathsep) if folder]
     sizes = {name: int(value) for name, value in (arg.split("=") for arg in args.arg)}
     twin = MODELS[args.model](Data(folders, args.in_order, args.device), **sizes)
@@ -116,8 +114,21 @@ def main():
     if args.compile:
         # PyTorch keeps what it compiles on disk, so only the first run waits for it.
         twin = twin._replace(loss=torch.compile(twin.loss, dynamic=False, mode=args.compile))
-    for _ in sys.stdin:
+    rounds = sys.stdin
+    if args.ranks > 1:
+        twin, rounds = ddp.wrap(twin), ddp.rounds()
+    for _ in rounds:
         train(twin, args.steps, args.interval)
+
+
+def main():
+    args = parse_args()
+    if args.describe:
+        print(describe(args.device))
+    elif args.ranks > 1:
+        ddp.run(args.ranks, lambda rank: serve(args, rank))
+    else:
+        serve(args, 0)
 
 
 if __name__ == "__main__":
