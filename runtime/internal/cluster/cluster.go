@@ -34,6 +34,10 @@ func (c *Cluster) Validate() error {
 		return c.Worker.Errorf("replicas", "got %d, want at least 1: the workers train", c.Worker.Replicas)
 	case c.Evaler.Replicas > 1:
 		return c.Evaler.Errorf("replicas", "got %d, want 0 or 1: one process follows the checkpoints", c.Evaler.Replicas)
+	case c.Evaler.Targets != "":
+		return c.Evaler.Errorf("targets", "the evaler runs on the machine of the first worker; leave this empty")
+	case c.Evaler.AllowTF32:
+		return c.Evaler.Errorf("allow_tf32", "the evaler computes as the workers do; set worker.allow_tf32")
 	case len(c.Layout) == 0 && c.MasterDtype == BFloat16:
 		return c.Errorf("master_dtype", "applies to laid-out variables, and there are none; set mesh and layout")
 	case len(c.Layout) == 0 && c.SlicesIn() == BFloat16:
