@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/crew"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/feed"
 	"github.com/lingo/lingo/runtime/internal/multitask"
@@ -30,7 +31,11 @@ func (m *model) load(e *Experiment, opts RunOptions, splits []splitID, training 
 	if err := m.startEngine(t, opts); err != nil {
 		return err
 	}
-	team := multitask.Of(t)
+	ranks := crew.Crew{World: opts.World}
+	if e, t, err = e.withTotalBatches(t, ranks.Size()); err != nil {
+		return err
+	}
+	team, cut := multitask.Of(t), feed.Cut{Rank: ranks.Rank(), Ranks: ranks.Size()}
 	m.training = map[string]*feed.Feed{}
 	for _, member := range team.Members {
 		if training && member.Trains {
@@ -38,6 +43,7 @@ func (m *model) load(e *Experiment, opts RunOptions, splits []splitID, training 
 			if err != nil {
 				return err
 			}
+			data.Keep(cut)
 			m.training[member.Name] = data
 		}
 	}
@@ -46,6 +52,8 @@ func (m *model) load(e *Experiment, opts RunOptions, splits []splitID, training 
 		if err != nil {
 			return err
 		}
+		split.Crew = ranks
+		split.Data.Keep(cut)
 		m.splits = append(m.splits, split)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/crew"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/trainer"
 	"github.com/lingo/lingo/runtime/task"
@@ -25,6 +26,10 @@ type TrainOptions struct {
 	// OnProfile, if set, has the steps timed op by op, which only the CPU can do.
 	// It is called when training ends, for whatever reason.
 	OnProfile func(*Profile)
+	// EvalerCommand starts the evaler job, if the config has one: a program that
+	// takes --logdir, --device and --threads, and calls [ServeEvaler]. Without it,
+	// that job runs within this process.
+	EvalerCommand []string
 }
 
 // Train starts or resumes the experiment's run, and takes it to its end. It
@@ -32,17 +37,22 @@ type TrainOptions struct {
 // record. If ctx ends first, it saves and returns a *[StoppedError]. Results
 // whose loss is not finite come with an error.
 func (e *Experiment) Train(ctx context.Context, opts TrainOptions) (results []Record, err error) {
-	s := &session{experiment: e, opts: opts}
+	s := &session{experiment: e, opts: opts, crew: crew.Crew{World: opts.World}}
 	defer func() { err = errors.Join(err, s.close()) }()
 	t, err := s.open()
 	if err != nil {
-		return s.resultsDespite(err)
+		cause := err
+		err = s.crew.Lead(func() (err error) {
+			results, err = s.resultsDespite(cause)
+			return err
+		})
+		return results, err
 	}
-	if results, err = t.Run(ctx, s.from.State); trainer.Diverged(err) {
+	if results, err = s.run(ctx, t); trainer.Diverged(err) && s.crew.Leads() {
 		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
 	}
 	if err == nil {
-		err = s.reportEnd(results)
+		err = s.crew.Lead(func() error { return s.reportEnd(results) })
 	}
 	if opts.OnProfile != nil {
 		opts.OnProfile(s.model.engine.Profile())
@@ -65,14 +75,17 @@ func divergenceAdvice(dir rundir.Dir) string {
 	return advice
 }
 
-// A session is one spell of training in the life of a run.
+// A session is one spell of training in the life of a run. Of several ranks, only
+// rank 0 has the folder, and knows what the run was trained with.
 type session struct {
 	experiment *Experiment
 	opts       TrainOptions
+	crew       crew.Crew
 
 	model   model
 	folder  *rundir.Writer
 	from    checkpoint.Checkpoint // zero in a new run
+	resumes bool                  // from a checkpoint
 	saved   *Experiment           // what from was trained with; nil in a new run
 	changes []params.Change       // since then
 	newData []string              // the splits whose content has changed since then
@@ -92,20 +105,17 @@ func (s *session) close() error {
 
 func (s *session) open() (*trainer.Trainer, error) {
 	e := s.experiment
-	if err := s.opts.validate(); err != nil {
+	if err := s.crew.Agree(s.opts.validate()); err != nil {
 		return nil, err
 	}
 	schedule, err := e.schedule()
 	if err != nil {
 		return nil, err
 	}
-	dir, started := e.runDir(s.opts.Logdir), false
-	if !s.opts.Fresh {
-		if started, err = hasRun(dir); err != nil {
-			return nil, err
-		}
-	} else if _, err := hasRun(dir); s.opts.Logdir != "" && errors.Is(err, rundir.ErrForeign) {
-		return nil, err // its siblings are no place for a run either
+	dir := e.runDir(s.opts.Logdir)
+	started, err := crew.Share(s.crew, func() (bool, error) { return s.continues(dir) })
+	if err != nil {
+		return nil, err
 	}
 	// An old folder is claimed first, so that a refusal costs no memory. A new
 	// one is made last, so that a mistake leaves none behind.
@@ -122,19 +132,21 @@ func (s *session) open() (*trainer.Trainer, error) {
 	for name, data := range s.model.training {
 		data.Train(trainer.Position(s.from.Of(name)))
 	}
-	if s.saved != nil {
-		err = s.resume(schedule)
+	s.watch = watchOf(s.model.engine.Task())
+	if s.resumes {
+		err = s.resume(dir, schedule)
 	} else {
-		err = s.startWatch()
+		err = s.crew.Lead(s.startWatch)
 	}
 	if err != nil {
 		return nil, err
 	}
 	// Nothing is refused from here on, and nothing was written before.
-	if err := s.begin(); err != nil {
+	if err := s.crew.Lead(s.begin); err != nil {
 		return nil, err
 	}
 	return &trainer.Trainer{
+		Crew:        s.crew,
 		Schedule:    schedule,
 		Engine:      s.model.engine,
 		Data:        s.model.training,
@@ -145,6 +157,18 @@ func (s *session) open() (*trainer.Trainer, error) {
 		OnRecord:    orIgnore(s.opts.OnRecord),
 		OnFirstStep: func() error { return s.store(e) },
 	}, nil
+}
+
+// continues reports whether dir has a run that this session is to go on with.
+func (s *session) continues(dir rundir.Dir) (bool, error) {
+	started, err := hasRun(dir)
+	if !s.opts.Fresh {
+		return started, err
+	}
+	if s.opts.Logdir != "" && errors.Is(err, rundir.ErrForeign) {
+		return false, err // its siblings are no place for a run either
+	}
+	return false, nil
 }
 
 // resultsDespite returns the logged results of a finished, unchanged run that
@@ -188,27 +212,43 @@ func (s *session) load() (err error) {
 	if err := s.experiment.checkWatch(); err != nil {
 		return err
 	}
-	if s.saved != nil {
-		s.experiment, err = s.experiment.withVocabularyOf(s.folder.Dir)
-	} else {
-		s.experiment, err = s.experiment.withLearnedVocabulary()
-	}
+	s.experiment, err = s.experiment.shareVocabularies(s.crew, func() (*Experiment, error) {
+		if s.resumes {
+			return s.experiment.withVocabularyOf(s.folder.Dir)
+		}
+		return s.experiment.withLearnedVocabulary()
+	})
 	if err != nil {
 		return err
 	}
-	if err := s.model.load(s.experiment, s.opts.RunOptions, s.experiment.evaluatedSplits(), true); err != nil {
+	if err := s.crew.Agree(s.model.load(s.experiment, s.opts.RunOptions, s.experiment.evaluatedSplits(), true)); err != nil {
 		return err
 	}
-	if s.saved == nil {
-		if s.warm, err = s.model.warmStart(s.opts.Log); err != nil {
+	if err := s.checkSameData(); err != nil {
+		return err
+	}
+	if !s.resumes {
+		if s.warm, err = s.model.warmStart(s.crew, s.opts.Log); err != nil {
 			return err
 		}
 	}
-	return s.startProfile()
+	return s.crew.Agree(s.startProfile())
 }
 
-// claim locks the folder, and finds out whether and where the run can go on.
+// claim has rank 0 take the folder, and gives every rank the checkpoint to go on from.
 func (s *session) claim(dir rundir.Dir) (err error) {
+	s.resumes, err = crew.Share(s.crew, func() (bool, error) {
+		err := s.acquire(dir)
+		return s.saved != nil, err
+	})
+	if err == nil && s.resumes {
+		s.from, err = shareCheckpoint(s.crew, s.from)
+	}
+	return err
+}
+
+// acquire locks the folder, and finds out whether and where the run can go on.
+func (s *session) acquire(dir rundir.Dir) (err error) {
 	if s.opts.Fresh {
 		s.folder, err = dir.AcquireFresh()
 		return err
@@ -224,7 +264,7 @@ func (s *session) claim(dir rundir.Dir) (err error) {
 	if s.saved, err = trained(dir); err != nil {
 		return err
 	}
-	s.changes = params.Diff(s.saved.Minimal(), s.experiment.Minimal())
+	s.changes = rebatched(s.saved.Minimal(), s.experiment.Minimal())
 	if !within(s.changes, resumable) {
 		return usagef("cannot resume %s with this config:%s\nundo what is refused, or start another run with --fresh",
 			dir, listChanges(s.changes, resumable))
@@ -233,7 +273,29 @@ func (s *session) claim(dir rundir.Dir) (err error) {
 }
 
 // resume gives the model its checkpoint, unless the data is not what that was trained on.
-func (s *session) resume(schedule trainer.Schedule) error {
+func (s *session) resume(dir rundir.Dir, schedule trainer.Schedule) (err error) {
+	s.finished, err = crew.Share(s.crew, func() (bool, error) {
+		if err := s.compareData(); err != nil {
+			return false, err
+		}
+		err := s.startWatch()
+		return schedule.Finished(s.from.State) || s.watch.StopsAt(s.from.Step), err
+	})
+	if err != nil {
+		return err
+	}
+	if !s.finished {
+		for _, name := range slices.Sorted(maps.Keys(s.model.training)) {
+			if err := s.crew.Agree(s.model.training[name].Wait()); err != nil {
+				return err
+			}
+		}
+	}
+	return s.crew.Agree(s.model.restore(dir, &s.from))
+}
+
+// compareData notes the splits whose content has changed, and refuses any that trains.
+func (s *session) compareData() error {
 	info, err := s.folder.Info()
 	if err != nil {
 		return err
@@ -250,17 +312,7 @@ func (s *session) resume(schedule trainer.Schedule) error {
 				"restore that data, or start another run with --fresh", s.folder.Dir, id.inputPath(""), info.Fingerprints[split], now[split])
 		}
 	}
-	if err := s.startWatch(); err != nil {
-		return err
-	}
-	if s.finished = schedule.Finished(s.from.State) || s.watch.StopsAt(s.from.Step); !s.finished {
-		for _, name := range slices.Sorted(maps.Keys(s.model.training)) {
-			if err := s.model.training[name].Wait(); err != nil {
-				return err
-			}
-		}
-	}
-	return s.model.restore(s.folder.Dir, &s.from)
+	return nil
 }
 
 // begin brings the folder up to date, and says what is about to happen.

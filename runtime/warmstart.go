@@ -12,9 +12,11 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/crew"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/text"
+	"github.com/lingo/lingo/runtime/internal/trainer"
 	"github.com/lingo/lingo/runtime/internal/warmstart"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -63,22 +65,33 @@ func planWarmStart(t task.Task, log io.Writer) (*warmstart.Plan, error) {
 }
 
 // warmStart gives a new model the values that it takes from other runs, and
-// returns the lines that say which.
-func (m *model) warmStart(log io.Writer) ([]string, error) {
-	plan, err := planWarmStart(m.engine.Task(), log)
-	if err != nil || plan == nil {
+// returns the lines that say which. Only rank 0 reads those runs.
+func (m *model) warmStart(ranks crew.Crew, log io.Writer) ([]string, error) {
+	if len(loadsOf(m.engine.Task())) == 0 {
+		return nil, nil
+	}
+	plan := new(warmstart.Plan)
+	if err := ranks.Lead(func() (err error) {
+		plan, err = planWarmStart(m.engine.Task(), log)
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	state, err := m.engine.State()
-	if err != nil {
+	if err = ranks.Agree(err); err != nil {
 		return nil, err
 	}
-	for i, tensor := range state {
+	var warm checkpoint.Checkpoint
+	for _, tensor := range state {
 		if data, ok := plan.Values[tensor.Name]; ok {
-			state[i].Data = data
+			tensor.Data = data
 		}
+		warm.Tensors = append(warm.Tensors, checkpoint.Tensor(tensor))
 	}
-	return plan.Report, m.engine.Restore(state)
+	if warm, err = shareCheckpoint(ranks, warm); err != nil {
+		return nil, err
+	}
+	return plan.Report, ranks.Agree(trainer.Restore(m.engine, &warm))
 }
 
 func readSource(w *task.WarmStart, log io.Writer) (*checkpoint.Checkpoint, error) {

@@ -52,6 +52,17 @@ type Batch struct {
 	Position Position
 	// EndsEpoch marks the last batch of a pass. The runtime sets it.
 	EndsEpoch bool
+	// Share says which rows the features hold, where several ranks have cut the
+	// batch. Samples and Skipped still count all of it. The runtime sets it.
+	Share Share
+}
+
+// A Share is one rank's run of rows in a batch. It is zero in a single process.
+type Share struct {
+	// First is the place of its first row among the Total of all ranks.
+	First, Total int
+	// StandIn marks one row that must weigh nothing, for a rank that a short batch leaves none.
+	StandIn bool
 }
 
 // Next returns the position from which to resume once b has been trained on.

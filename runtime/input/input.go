@@ -7,7 +7,9 @@
 // and resuming in the middle of an epoch.
 package input
 
-// Input is a class that can fill a split of a task's input.
+// Input is a class that can fill a split of a task's input. For several replicas,
+// the runtime multiplies its param batch_size or bucket_batch_limit by their
+// number, and cuts each batch among them.
 type Input interface {
 	// InputBase is provided by embedding [Base] or [FileBase].
 	InputBase() *Base

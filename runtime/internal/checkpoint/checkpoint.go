@@ -19,6 +19,8 @@ var ErrDamaged = errors.New("damaged")
 type Checkpoint struct {
 	State
 	Tensors []Tensor
+	// BFloat16 names the tensors that the file holds rounded to that precision.
+	BFloat16 map[string]bool
 }
 
 // A Tensor is a named array in row-major order.
@@ -37,7 +39,6 @@ func (e *VersionError) Error() string {
 
 const (
 	metadataKey = "__metadata__"
-	float32Type = "F32"
 	chunkFloats = 1 << 16 // tensors pass through a buffer of this many values
 )
 
@@ -49,7 +50,7 @@ type metadata struct {
 
 // entry describes one tensor in the header. Offsets count from the header's end.
 type entry struct {
-	DType   string   `json:"dtype"`
+	DType   dtype   `json:"dtype"`
 	Shape   []int    `json:"shape"`
 	Offsets [2]int64 `json:"data_offsets"`
 }

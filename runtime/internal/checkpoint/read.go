@@ -30,21 +30,22 @@ func Read(r io.Reader, size int64) (*Checkpoint, error) {
 		return nil, err
 	}
 	delete(members, metadataKey)
-	tensors, err := allocate(members, size-int64(len(header)))
+	c, err := allocate(members, size-int64(len(header)))
 	if err != nil {
 		return nil, err
 	}
 
 	crc := crc32.ChecksumIEEE(bytes.Replace(header, []byte(meta.Checksum), []byte(checksum(0)), 1))
 	buf := make([]byte, 4*chunkFloats)
-	for _, t := range tensors {
+	for _, t := range c.Tensors {
+		dtype := c.dtype(t)
 		for chunk := range slices.Chunk(t.Data, chunkFloats) {
-			raw := buf[:4*len(chunk)]
+			raw := buf[:dtype.size()*len(chunk)]
 			if _, err := io.ReadFull(r, raw); err != nil {
 				return nil, err
 			}
 			crc = crc32.Update(crc, crc32.IEEETable, raw)
-			if _, err := binary.Decode(raw, binary.LittleEndian, chunk); err != nil {
+			if err := dtype.decode(chunk, raw); err != nil {
 				return nil, err
 			}
 		}
@@ -52,7 +53,8 @@ func Read(r io.Reader, size int64) (*Checkpoint, error) {
 	if checksum(crc) != meta.Checksum {
 		return nil, damaged("its content does not match its checksum")
 	}
-	return &Checkpoint{meta.State, tensors}, nil
+	c.State = meta.State
+	return c, nil
 }
 
 func damaged(format string, args ...any) error {
@@ -95,9 +97,9 @@ func decodeMetadata(raw json.RawMessage) (metadata, error) {
 	return meta, nil
 }
 
-// allocate returns the header's tensors in file order, once it is sure that they
-// fill dataBytes exactly: a damaged header must not size an allocation.
-func allocate(members map[string]json.RawMessage, dataBytes int64) ([]Tensor, error) {
+// allocate returns a checkpoint with the header's tensors in file order, once it is
+// sure that they fill dataBytes exactly: a damaged header must not size an allocation.
+func allocate(members map[string]json.RawMessage, dataBytes int64) (*Checkpoint, error) {
 	type named struct {
 		name string
 		entry
@@ -123,22 +125,28 @@ func allocate(members map[string]json.RawMessage, dataBytes int64) ([]Tensor, er
 	if end != dataBytes {
 		return nil, damaged("it has %d bytes of data, want %d", dataBytes, end)
 	}
-	tensors := make([]Tensor, len(entries))
+	c := &Checkpoint{Tensors: make([]Tensor, len(entries))}
 	for i, e := range entries {
-		tensors[i] = Tensor{e.name, e.Shape, make([]float32, (e.Offsets[1]-e.Offsets[0])/4)}
+		c.Tensors[i] = Tensor{e.name, e.Shape, make([]float32, (e.Offsets[1]-e.Offsets[0])/int64(e.DType.size()))}
+		if e.DType == bfloat16Type {
+			if c.BFloat16 == nil {
+				c.BFloat16 = map[string]bool{}
+			}
+			c.BFloat16[e.name] = true
+		}
 	}
-	return tensors, nil
+	return c, nil
 }
 
 // consistent reports whether e's offsets span just what its type and shape need.
 func (e entry) consistent() bool {
-	need := 4.0 // a float cannot wrap around
+	need := float64(e.DType.size()) // a float cannot wrap around
 	for _, dim := range e.Shape {
 		if dim < 0 {
 			return false
 		}
 		need *= float64(dim)
 	}
-	return e.DType == float32Type && e.Offsets[0] >= 0 && e.Offsets[1] >= e.Offsets[0] &&
+	return e.DType.size() > 0 && e.Offsets[0] >= 0 && e.Offsets[1] >= e.Offsets[0] &&
 		need == float64(e.Offsets[1]-e.Offsets[0])
 }

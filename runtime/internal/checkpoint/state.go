@@ -12,6 +12,7 @@ type State struct {
 	Epoch   int `json:"epoch,string"`                   // epochs finished
 	Batch   int `json:"batch,string"`                   // batches taken from the epoch under way
 	Skipped int `json:"skipped_steps,string,omitempty"` // how many of the updates were not applied
+	Awaited int `json:"awaited_step,string,omitempty"`  // the earlier step whose results an evaler still owes
 
 	// What the next train record is made of, so that a stop does not show in it.
 	Unlogged   int          `json:"unlogged_steps,string,omitempty"`

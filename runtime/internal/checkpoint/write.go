@@ -17,11 +17,11 @@ func Write(w io.Writer, c *Checkpoint) error {
 		return err
 	}
 	crc := crc32.NewIEEE()
-	if err := writeAll(crc, header, c.Tensors); err != nil {
+	if err := writeAll(crc, header, c); err != nil {
 		return err
 	}
 	header = bytes.Replace(header, []byte(checksum(0)), []byte(checksum(crc.Sum32())), 1)
-	return writeAll(w, header, c.Tensors)
+	return writeAll(w, header, c)
 }
 
 // encodeHeader returns the header, its length in front and its checksum blank.
@@ -33,9 +33,9 @@ func encodeHeader(c *Checkpoint) ([]byte, error) {
 	header := fmt.Appendf(make([]byte, 8), "{%q:%s", metadataKey, meta)
 	var offset int64
 	for _, t := range c.Tensors {
-		end := offset + 4*int64(len(t.Data))
+		end := offset + int64(c.dtype(t).size()*len(t.Data))
 		shape := append([]int{}, t.Shape...) // a scalar's shape is [], not null
-		member, err := json.Marshal(map[string]entry{t.Name: {float32Type, shape, [2]int64{offset, end}}})
+		member, err := json.Marshal(map[string]entry{t.Name: {c.dtype(t), shape, [2]int64{offset, end}}})
 		if err != nil {
 			return nil, err
 		}
@@ -50,18 +50,19 @@ func encodeHeader(c *Checkpoint) ([]byte, error) {
 	return header, nil
 }
 
-func writeAll(w io.Writer, header []byte, tensors []Tensor) error {
+func writeAll(w io.Writer, header []byte, c *Checkpoint) error {
 	if _, err := w.Write(header); err != nil {
 		return err
 	}
 	buf := make([]byte, 4*chunkFloats)
-	for _, t := range tensors {
+	for _, t := range c.Tensors {
+		dtype := c.dtype(t)
 		for chunk := range slices.Chunk(t.Data, chunkFloats) {
-			n, err := binary.Encode(buf, binary.LittleEndian, chunk)
-			if err != nil {
+			raw := buf[:dtype.size()*len(chunk)]
+			if err := dtype.encode(raw, chunk); err != nil {
 				return err
 			}
-			if _, err := w.Write(buf[:n]); err != nil {
+			if _, err := w.Write(raw); err != nil {
 				return err
 			}
 		}

@@ -20,6 +20,7 @@ type Feed struct {
 	base    *input.Base
 	source  input.Source
 	size    input.Size
+	cut     Cut
 	batches [buffers]input.Batch
 
 	reader *reader
@@ -124,6 +125,7 @@ func (f *Feed) start(run func(*reader) error) {
 	r := &reader{
 		base:    f.base,
 		source:  f.source,
+		cut:     f.cut,
 		free:    make(chan *input.Batch, buffers),
 		ready:   make(chan *input.Batch, buffers),
 		stopped: make(chan struct{}),

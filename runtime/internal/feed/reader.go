@@ -14,6 +14,7 @@ var errStopped = errors.New("the feed was stopped")
 type reader struct {
 	base   *input.Base
 	source input.Source
+	cut    Cut
 
 	free    chan *input.Batch
 	ready   chan *input.Batch // closed when the goroutine ends
@@ -42,7 +43,7 @@ func (r *reader) read(pass input.Pass, skip int) error {
 		if err != nil {
 			return err
 		}
-		err = r.source.Read(b)
+		err = r.cut.read(r.source, b)
 		seen.skipped += b.Skipped
 		if errors.Is(err, io.EOF) {
 			if err := r.check(pass, seen, skip); err != nil {

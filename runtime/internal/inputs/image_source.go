@@ -7,6 +7,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/batcher"
+	"github.com/lingo/lingo/runtime/internal/feed"
 	"github.com/lingo/lingo/runtime/internal/idx"
 	"github.com/lingo/lingo/runtime/internal/shuffle"
 )
@@ -85,13 +86,18 @@ func (s *imageSource) Next() (record, key int, err error) {
 	return record, 0, nil
 }
 
-func (s *imageSource) Read(b *input.Batch) error {
+func (s *imageSource) Read(b *input.Batch) error { return s.ReadCut(b, feed.Cut{}) }
+
+// ReadCut implements [feed.Cutter].
+func (s *imageSource) ReadCut(b *input.Batch, cut feed.Cut) error {
 	batch, err := s.batcher.Next()
 	if err != nil {
 		return err
 	}
-	b.Resize(s.layout, len(batch.Records))
-	s.rows, s.into = batch.Records, b
+	share, rows := cut.Of(len(batch.Records))
+	b.Resize(s.layout, rows)
+	b.Share, b.Samples = share, len(batch.Records)
+	s.rows, s.into = batch.Records[share.First:][:rows], b
 	s.threads.Decode(len(s.rows))
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/crew"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/feed"
 	"github.com/lingo/lingo/runtime/internal/summary"
@@ -17,8 +18,9 @@ type Split struct {
 	Task      string // within a MultiTask
 	Name      string
 	Data      *feed.Feed
-	Samples   int // how many to evaluate, skipped ones included
-	Available int // how many there are, or 0 if that is not known
+	Crew      crew.Crew // the ranks that share each batch
+	Samples   int       // how many to evaluate, skipped ones included
+	Available int       // how many there are, or 0 if that is not known
 }
 
 // Source returns the [summary.Record.Source] of the split's records.
@@ -35,8 +37,8 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		totals           engine.Totals
 		samples, skipped int
 	)
-	for ctx.Err() == nil {
-		batch, err := s.Data.Next()
+	for {
+		batch, _, err := nextTogether(ctx, s.Crew, s.Data, false)
 		if errors.Is(err, io.EOF) {
 			return s.record(at, totals, samples, skipped), nil
 		}
@@ -45,13 +47,12 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		}
 		metrics, err := e.Eval(batch, Progress(e, &at, s.Task))
 		if err != nil {
-			return summary.Record{}, fmt.Errorf("evaluating %s: %w", s.Source(), err)
+			return summary.Record{}, lone(s.Crew, fmt.Errorf("evaluating %s: %w", s.Source(), err))
 		}
 		totals.Add(metrics)
 		samples += batch.Samples
 		skipped += batch.Skipped
 	}
-	return summary.Record{}, ctx.Err()
 }
 
 // record turns totals, of which the loss is the first, into a record.

@@ -22,9 +22,13 @@ func (s Schedule) Finished(at checkpoint.State) bool {
 	return s.MaxSteps > 0 && at.Step >= s.MaxSteps || s.MaxEpochs > 0 && at.Epoch >= s.MaxEpochs
 }
 
-func (s Schedule) saveDue(at checkpoint.State, sinceSave time.Duration) bool {
-	return s.Finished(at) || every(s.SaveIntervalSteps, at.Step) ||
-		s.SaveIntervalSeconds > 0 && sinceSave.Seconds() >= s.SaveIntervalSeconds
+func (s Schedule) saveDue(at checkpoint.State) bool {
+	return s.Finished(at) || every(s.SaveIntervalSteps, at.Step)
+}
+
+// overdue reports whether the clock calls for a checkpoint.
+func (s Schedule) overdue(sinceSave time.Duration) bool {
+	return s.SaveIntervalSeconds > 0 && sinceSave.Seconds() >= s.SaveIntervalSeconds
 }
 
 func (s Schedule) evalDue(at checkpoint.State) bool { return s.Finished(at) || s.evalRegular(at) }

@@ -1,6 +1,8 @@
 package trainer
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/engine"
 )
 
 // settleInterval bounds the age of the loss on display, and the work that is
@@ -32,15 +35,15 @@ func move(s *checkpoint.State, steps int, to input.Position) {
 
 // step starts one update, and moves the state on as if it had been made. If it
 // fails, the state is as it was.
-func (t *Trainer) step() error {
+func (t *Trainer) step(ctx context.Context) error {
 	start := time.Now()
 	task := t.Engine.Team().Pick(t.state.Step)
-	batch, err := t.Data[task].Next()
+	batch, err := t.nextBatch(ctx, t.Data[task])
 	if err != nil {
 		return err
 	}
 	if err := t.Engine.Start(batch, Progress(t.Engine, &t.state, task)); err != nil {
-		return fmt.Errorf("step %d: %w", t.state.Step+1, err)
+		return lone(t.Crew, fmt.Errorf("step %d: %w", t.state.Step+1, err))
 	}
 	own := t.state.Of(task)
 	t.unsettled = append(t.unsettled, update{task, Position(&t.state), Position(own)})
@@ -67,8 +70,9 @@ func (t *Trainer) jointPosition() input.Position {
 }
 
 // settleDue reports whether what follows this step needs the device to catch up.
+// Several ranks must all say the same, so no clock has a part in that.
 func (t *Trainer) settleDue() bool {
-	return t.Engine.Full() || t.status.StepsTaken == 1 || time.Since(t.settledAt) >= settleInterval ||
+	return t.Engine.Full() || t.status.StepsTaken == 1 || t.Crew.Alone() && time.Since(t.settledAt) >= settleInterval ||
 		every(t.Schedule.SummaryIntervalSteps, t.state.Step) || t.Schedule.evalDue(t.state)
 }
 
@@ -91,6 +95,9 @@ func (t *Trainer) settle() error {
 			}
 		}
 		err = fmt.Errorf("step %d: %w", t.state.Step+1, err)
+		if !errors.Is(err, engine.ErrNotFinite) { // which every rank finds in the merged report
+			err = lone(t.Crew, err)
+		}
 	}
 	for i, result := range results {
 		tally(t.state.Of(unsettled[i].task), result)

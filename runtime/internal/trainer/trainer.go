@@ -6,12 +6,14 @@
 package trainer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/crew"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/feed"
 	"github.com/lingo/lingo/runtime/internal/summary"
@@ -40,15 +42,17 @@ type Status struct {
 
 // A Trainer carries a run from a checkpoint to its end.
 type Trainer struct {
+	Crew     crew.Crew // every rank of which runs a Trainer
 	Schedule Schedule
 	Engine   *engine.Engine
 	Data     map[string]*feed.Feed // by task, each started at the position that the run goes on from
 	Splits   []Split
-	Store    Store
+	Store    Store                // used on rank 0 alone
 	Watch    Watch                // with the results up to the state that the run goes on from
+	Evaler   *Evaler              // if set, evaluates in the trainer's place
 	OnStatus func(Status)         // called after every step, and around evaluations
 	OnRecord func(summary.Record) // called once a record is in the store
-	// OnFirstStep is called after the first update, before the store gets anything of it.
+	// OnFirstStep is called on rank 0 after the first update, before the store gets anything of it.
 	OnFirstStep func() error
 
 	state     checkpoint.State
@@ -59,6 +63,7 @@ type Trainer struct {
 	latest    map[series]summary.Record
 	savedStep int
 	savedAt   time.Time
+	overdue   bool      // for a checkpoint, by the clock
 	began     time.Time // when the run would have begun, had it never stopped
 }
 
@@ -70,6 +75,7 @@ type series struct{ task, split, learner string }
 // record. If ctx ends first, Run saves and returns an error that wraps ctx's.
 // Results that are not finite come with an error.
 func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Record, error) {
+	t.Store = ledStore{t.Crew, t.Store}
 	if err := t.resume(from); err != nil {
 		return nil, err
 	}
@@ -84,13 +90,10 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 			results := t.results()
 			return results, CheckFinite(results)
 		}
-		if err := ctx.Err(); err != nil {
+		if err := t.step(ctx); err != nil {
 			return nil, t.stop(err)
 		}
-		if err := t.step(); err != nil {
-			return nil, t.stop(err)
-		}
-		saveDue := t.Schedule.saveDue(t.state, time.Since(t.savedAt))
+		saveDue := t.saveDue() || t.Evaler != nil && t.Schedule.evalDue(t.state)
 		if saveDue || t.settleDue() {
 			if err := t.settle(); err != nil {
 				return nil, t.stop(err)
@@ -98,7 +101,7 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 		}
 		t.report()
 		if t.status.StepsTaken == 1 {
-			if err := t.OnFirstStep(); err != nil {
+			if err := t.Crew.Lead(t.OnFirstStep); err != nil {
 				return nil, err
 			}
 		}
@@ -125,6 +128,9 @@ func (t *Trainer) resume(from checkpoint.State) error {
 	if err != nil {
 		return err
 	}
+	if !t.Crew.Leads() {
+		t.Watch.Replay(history)
+	}
 	now := time.Now()
 	t.state, t.savedStep, t.savedAt, t.began = from, from.Step, now, now
 	for name := range t.Data {
@@ -138,7 +144,7 @@ func (t *Trainer) resume(from checkpoint.State) error {
 		t.began = now.Add(-time.Duration(r.Elapsed * float64(time.Second)))
 	}
 	t.report()
-	return nil
+	return t.resumeEvaler(history)
 }
 
 func (t *Trainer) report() {
@@ -152,6 +158,9 @@ func (t *Trainer) report() {
 }
 
 func (t *Trainer) evaluateIfDue(ctx context.Context) error {
+	if t.Evaler != nil {
+		return t.followEvaler(ctx)
+	}
 	if !t.Schedule.evalDue(t.state) {
 		return nil
 	}
@@ -206,8 +215,11 @@ func (t *Trainer) results() []summary.Record {
 
 // stop saves the work done so far, and returns cause with word of that.
 func (t *Trainer) stop(cause error) error {
-	if err := t.settle(); err != nil {
-		cause = err // which came first
+	if !isLone(cause) {
+		cause = cmp.Or(t.settle(), cause) // the former came first
+	}
+	if isLone(cause) {
+		return cause // saving takes every rank
 	}
 	keep := t.Schedule.SaveMaxToKeep
 	if errors.Is(cause, engine.ErrNotFinite) {

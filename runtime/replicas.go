@@ -1,0 +1,138 @@
+package runtime
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/crew"
+	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/multitask"
+	"github.com/lingo/lingo/runtime/internal/text"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// withTotalBatches returns e, whose task is t, with inputs that give the batches
+// of all replicas together.
+func (e *Experiment) withTotalBatches(t task.Task, replicas int) (*Experiment, task.Task, error) {
+	if replicas == 1 {
+		return e, t, nil
+	}
+	own, scaled := e.Resolved(), e.Params.Copy()
+	for _, in := range registry.Find[input.Input](t) {
+		for _, name := range batchFields {
+			path := params.JoinPath(in.InputBase().Path(), name)
+			if value, err := own.Get(path); err == nil {
+				if err := scaled.Set(path, times(value, replicas), params.RuleOrigin("replicas")); err != nil {
+					return nil, nil, err
+				}
+			}
+		}
+	}
+	total := e.with(scaled)
+	root, err := total.task()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, id := range e.splits() {
+		member := multitask.Of(t).Member(id.task)
+		one, all := member.TaskBase().Input[id.name], multitask.Of(root).Member(id.task).TaskBase().Input[id.name]
+		if !slices.EqualFunc(one.Layouts(member.InputLimits()), all.Layouts(member.InputLimits()), func(one, all []input.Feature) bool {
+			return all[0].Shape[0] == replicas*one[0].Shape[0]
+		}) {
+			return nil, nil, one.InputBase().Errorf("", "cannot feed %d replicas, since no param named batch_size or bucket_batch_limit sets the rows of its batches; "+
+				"give its class one, or set cluster.worker.replicas = 1", replicas)
+		}
+	}
+	return total, root, nil
+}
+
+// times multiplies an int, or those of a list.
+func times(value params.Value, n int) params.Value {
+	switch value := value.(type) {
+	case params.Int:
+		return value * params.Int(n)
+	case *params.List:
+		items := make([]params.Value, value.Len())
+		for i := range items {
+			items[i] = times(value.Index(i), n)
+		}
+		return params.NewList(items...)
+	}
+	return value
+}
+
+// shareVocabularies returns e with the vocabularies that get finds on rank 0.
+func (e *Experiment) shareVocabularies(c crew.Crew, get func() (*Experiment, error)) (*Experiment, error) {
+	if c.Alone() {
+		return get()
+	}
+	contents, err := crew.Share(c, func() (map[string][]byte, error) {
+		found, err := get()
+		if err != nil {
+			return nil, err
+		}
+		contents := map[string][]byte{}
+		for name, vocabulary := range found.vocabularies {
+			if contents[name], err = vocabulary.Marshal(); err != nil {
+				return nil, err
+			}
+		}
+		return contents, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	shared, err := e.withVocabularies(func(member multitask.Member) (*text.Vocabulary, error) {
+		return text.ParseVocabulary(contents[member.Name])
+	})
+	return shared, c.Agree(err)
+}
+
+// shareCheckpoint gives every rank the checkpoint that rank 0 has. The tensors
+// travel one at a time, so that no rank holds them twice.
+func shareCheckpoint(c crew.Crew, led checkpoint.Checkpoint) (checkpoint.Checkpoint, error) {
+	if c.Alone() {
+		return led, nil
+	}
+	outline, err := crew.Share(c, func() (checkpoint.Checkpoint, error) {
+		outline := checkpoint.Checkpoint{State: led.State}
+		for _, t := range led.Tensors {
+			outline.Tensors = append(outline.Tensors, checkpoint.Tensor{Name: t.Name, Shape: t.Shape})
+		}
+		return outline, nil
+	})
+	if err != nil {
+		return led, err
+	}
+	for i := range outline.Tensors {
+		t := &outline.Tensors[i]
+		if c.Leads() {
+			t.Data = led.Tensors[i].Data
+		} else {
+			t.Data = make([]float32, ir.Shape(t.Shape).Size())
+		}
+		if err := c.World.Broadcast(t.Data, 0).Wait(); err != nil {
+			return led, err
+		}
+	}
+	return outline, nil
+}
+
+// checkSameData refuses ranks whose copies of a split differ.
+func (s *session) checkSameData() error {
+	fingerprints := s.model.fingerprints()
+	for _, id := range s.experiment.splits() {
+		all, err := s.crew.Gather([]byte(fingerprints[id.String()]), nil)
+		if err != nil {
+			return err
+		}
+		if rank := crew.Dissenter(all); rank >= 0 {
+			return usagef("the content of %s on rank %d (%s) is not that on rank 0 (%s); give every rank the same data",
+				id.inputPath(""), rank, all[rank], all[0])
+		}
+	}
+	return nil
+}
