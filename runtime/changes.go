@@ -18,6 +18,7 @@ const (
 	reachEvaluation
 	reachUpdates // the steps to come
 	reachStart   // the first weights
+	reachBatch   // the rows of all ranks together
 	reachData
 	reachOptimizer
 	reachModel
@@ -32,6 +33,7 @@ const (
 
 var refusals = map[reach]string{
 	reachStart:     "it alters the weights that the run started from",
+	reachBatch:     "it alters the total batch; change batch_size too, so that the two multiply to the same",
 	reachData:      "it alters the training data or its order",
 	reachOptimizer: "it alters the optimizer's state",
 	reachModel:     "it alters the model",
@@ -55,6 +57,10 @@ func reachOf(c params.Change) reach {
 		return reachModel
 	case under(c.Path, "input", task.TrainSplit), under(c.Path, "random_seed"):
 		return reachData
+	case under(c.Path, "cluster", "worker", "replicas"):
+		return reachBatch
+	case under(c.Path, "cluster"):
+		return reachUpdates
 	case under(c.Path, "input"):
 		return reachEvaluation
 	case under(c.Path, "train", "warm_start"), under(c.Path, "teacher_from"):
@@ -71,6 +77,52 @@ func reachOf(c params.Change) reach {
 		return reachOfLearner(c.Path[2:])
 	}
 	return reachModel
+}
+
+// replicasPath leads to the number of ranks that train.
+const replicasPath = "cluster.worker.replicas"
+
+// rebatched is [params.Diff] for a resume. If the replicas differ and every total
+// batch of training is the same, that is operational: only who has each row changes.
+func rebatched(before, after *params.Params) []params.Change {
+	changes := params.Diff(before, after)
+	if slices.Equal(totalBatches(before), totalBatches(after)) {
+		for i, c := range changes {
+			if c.Path.String() == replicasPath || isTrainingBatch(c.Path) {
+				changes[i].Operational = true
+			}
+		}
+	}
+	return changes
+}
+
+// batchFields are the params of inputs that count the rows of one replica.
+var batchFields = []string{"batch_size", "bucket_batch_limit"}
+
+func isTrainingBatch(path params.Path) bool {
+	_, path = withinTask(path)
+	return under(path, "input", task.TrainSplit) && slices.Contains(batchFields, path[len(path)-1].Name)
+}
+
+// totalBatches lists the rows of all ranks together, for each size of training batch.
+func totalBatches(root *params.Params) (totals []int) {
+	replicas := intAt(root, replicasPath)
+	for node := range root.Nodes() {
+		for _, field := range batchFields {
+			if node.Class().Field(field) == nil || !isTrainingBatch(append(params.PathOf(node), params.Step{Name: field})) {
+				continue
+			}
+			switch value, _ := node.Get(field); value := value.(type) {
+			case params.Int:
+				totals = append(totals, replicas*int(value))
+			case *params.List:
+				for i := range value.Len() {
+					totals = append(totals, replicas*intAt(node, fmt.Sprintf("%s[%d]", field, i)))
+				}
+			}
+		}
+	}
+	return totals
 }
 
 // withinTask splits a path that leads into a task of a MultiTask. Any other has no task.

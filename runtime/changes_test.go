@@ -95,3 +95,25 @@ func TestWritingOutADefaultIsNoChange(t *testing.T) {
 		t.Errorf("got %d changes, want the layer's seed", len(changes))
 	}
 }
+
+func TestResumingOnAnotherCluster(t *testing.T) {
+	tinyrun.Enter(t)
+	const two = "cluster.worker.replicas=2"
+	before := open(t, "tiny.star", two, "input.train.batch_size=8").Minimal()
+	for _, c := range []struct {
+		sets    []string
+		resumes bool
+	}{
+		{[]string{"input.train.batch_size=16"}, true},
+		{[]string{"cluster.worker.replicas=4", "input.train.batch_size=4"}, true},
+		{[]string{two, "input.train.batch_size=8", `cluster.mesh={"m": 2}`, `cluster.layout={"out": "m"}`, "cluster.worker.targets=a,b", "cluster.evaler.replicas=1"}, true},
+		{[]string{"input.train.batch_size=8"}, false},
+		{[]string{two, "input.train.batch_size=4"}, false},
+		{[]string{"input.train.batch_size=16", "input.train.images=other.idx"}, false},
+	} {
+		changes := rebatched(before, open(t, "tiny.star", c.sets...).Minimal())
+		if within(changes, resumable) != c.resumes || !within(changes, loadable) {
+			t.Errorf("%v: want resumes = %t, and checkpoints to load; got%s", c.sets, c.resumes, listChanges(changes, resumable))
+		}
+	}
+}
