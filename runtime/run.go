@@ -42,6 +42,8 @@ type RunOptions struct {
 	// NoGPU, if the caller knows it, is a better reason than the runtime's own for
 	// why no GPU can be used. The runtime never starts another program to get one.
 	NoGPU error
+	// World joins this process with the other replicas of a training run. It is nil in a lone one.
+	World World
 }
 
 func (o RunOptions) validate() error {

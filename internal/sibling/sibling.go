@@ -17,6 +17,9 @@ import (
 // startLimit is generous, since a driver may first have to wake its hardware.
 const startLimit = time.Minute
 
+// kinds lists the siblings, each of which can find the others.
+var kinds = []string{"gpu", "mpi"}
+
 // A StartError reports a sibling that is there, but does not run.
 type StartError struct {
 	Path string
@@ -42,7 +45,13 @@ func Find(ctx context.Context, kind string) (*Program, error) {
 	if os.Getenv(marker(kind)) != "" {
 		return nil, fmt.Errorf("%s was built without the tag %s", self, kind)
 	}
-	name := strings.TrimSuffix(filepath.Base(self), ".exe") + "-" + kind
+	name := strings.TrimSuffix(filepath.Base(self), ".exe")
+	for _, other := range kinds {
+		if other != kind {
+			name = strings.TrimSuffix(name, "-"+other)
+		}
+	}
+	name += "-" + kind
 	path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
 	if err != nil {
 		if path, err = exec.LookPath(name); err != nil {

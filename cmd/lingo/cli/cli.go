@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime/debug"
 
@@ -29,6 +30,9 @@ type reported int
 
 func (r reported) Error() string { return fmt.Sprint("exit status ", int(r)) }
 
+// A usageError is a [runtime.UsageError] that the command line finds itself.
+type usageError struct{ error }
+
 // New returns the root command, with all the others beneath it.
 func New() *cobra.Command {
 	root := &cobra.Command{
@@ -45,7 +49,7 @@ EXP, in any command, is a .star file or a run folder. To begin:
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("lingo {{.Version}}\n")
-	root.AddCommand(newTrain(), newEval(), newGenerate(), newProbe(), newShow(), newDiff(), newDescribe(), newExplain(), newCheck(), newFmt(), newDocs(), newLSP(), newInit(), newDevices())
+	root.AddCommand(newTrain(), newEval(), newEvaler(), newGenerate(), newProbe(), newShow(), newDiff(), newDescribe(), newExplain(), newCheck(), newFmt(), newDocs(), newLSP(), newInit(), newDevices())
 	return root
 }
 
@@ -72,7 +76,13 @@ func Run(root *cobra.Command) (status int) {
 	case !parsed:
 		fmt.Fprintf(stderr, "lingo: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
 		return exitUsage
-	case errors.Is(err, context.Canceled):
+	}
+	return report(stderr, err)
+}
+
+// report prints a command's error, and returns the exit status for it.
+func report(stderr io.Writer, err error) int {
+	if errors.Is(err, context.Canceled) {
 		fmt.Fprintln(stderr, interruption(err))
 		return exitInterrupted
 	}
@@ -84,7 +94,7 @@ func Run(root *cobra.Command) (status int) {
 		return exitUsage
 	}
 	fmt.Fprintf(stderr, "lingo: %v\n", err)
-	if _, ok := errors.AsType[*runtime.UsageError](err); ok {
+	if _, ok := errors.AsType[*runtime.UsageError](err); ok || errors.As(err, new(usageError)) {
 		return exitUsage
 	}
 	return exitFailed

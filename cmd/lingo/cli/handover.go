@@ -42,12 +42,20 @@ func handOverToGPU(cmd *cobra.Command) error {
 	if err != nil {
 		return fmt.Errorf("%w; %s", err, howToBuild)
 	}
-	if own := runtime.Version(); gpu.Version != own {
-		mismatch := fmt.Sprintf("%s has version %s, but this program has %s", gpu.Path, gpu.Version, own)
-		if own != runtime.UnknownVersion && gpu.Version != runtime.UnknownVersion {
-			return fmt.Errorf("%s; %s", mismatch, howToBuild)
-		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s, so they may differ\n", mismatch)
+	if err := checkVersion(cmd, gpu); err != nil {
+		return fmt.Errorf("%w; %s", err, howToBuild)
 	}
 	return gpu.Exec()
+}
+
+// checkVersion refuses a sibling of another version, and warns where that cannot be told.
+func checkVersion(cmd *cobra.Command, p *sibling.Program) error {
+	if own := runtime.Version(); p.Version != own {
+		mismatch := fmt.Errorf("%s has version %s, but this program has %s", p.Path, p.Version, own)
+		if own != runtime.UnknownVersion && p.Version != runtime.UnknownVersion {
+			return mismatch
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: %v, so they may differ\n", mismatch)
+	}
+	return nil
 }

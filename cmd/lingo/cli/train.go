@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lingo/lingo/internal/mpirun"
 	"github.com/lingo/lingo/runtime"
 )
 
@@ -16,7 +18,8 @@ func newTrain() *cobra.Command {
 		Long: `Train an experiment, evaluating along the way and at the end.
 
 Run again, it resumes from the newest checkpoint; a finished run prints its
-results. Ctrl-C saves before it stops.`,
+results. Ctrl-C saves before it stops. With several cluster.worker.replicas,
+it starts them through mpirun, unless it runs under mpirun or srun already.`,
 		Example: `  lingo train experiment.star
   lingo train experiment.star --set train.learner.learning_rate=3e-4
   lingo train experiment.star --set train.max_epochs=10`,
@@ -33,26 +36,18 @@ results. Ctrl-C saves before it stops.`,
 	cmd.Flags().StringVar(&trace, "profile", "", "print the time of each op, and write a trace for Perfetto to `FILE`")
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		outliveReaders()
-		if cmd.Flags().Changed("profile") {
-			if err := checkTraceFile(trace); err != nil {
-				fmt.Fprintln(cmd.ErrOrStderr(), "lingo: --profile:", err)
-				return reported(exitUsage)
-			}
-			opts.OnProfile = func(p *runtime.Profile) { profile = p }
-		}
-		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)
-		if err != nil {
-			return err
-		}
-		ctx, stop := interruptible(cmd.Context())
+	train := func(ctx context.Context, e *runtime.Experiment) error {
+		ctx, stop := interruptible(ctx)
 		defer stop()
 		progress := newProgress(cmd.ErrOrStderr())
 		defer progress.close()
 		opts.Log, opts.OnStatus, opts.OnRecord = progress, progress.update, progress.record
+		opts.EvalerCommand = evalerCommand(cmd)
 		results, err := e.Train(ctx, opts)
 		progress.close()
+		if opts.World != nil && opts.World.Rank() > 0 {
+			return err
+		}
 		for _, r := range results {
 			if err := printResult(cmd.OutOrStdout(), format, r); err != nil {
 				return err
@@ -62,6 +57,27 @@ results. Ctrl-C saves before it stops.`,
 			err = errors.Join(err, reportProfile(cmd, profile, trace, format))
 		}
 		return err
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		outliveReaders()
+		if cmd.Flags().Changed("profile") {
+			if err := checkTraceFile(trace); err != nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "lingo: --profile:", err)
+				return reported(exitUsage)
+			}
+			opts.OnProfile = func(p *runtime.Profile) { profile = p }
+		}
+		if place, ok := mpirun.Launched(); ok {
+			return exp.beRank(cmd, args[0], place, &opts.RunOptions, train)
+		}
+		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)
+		switch {
+		case err != nil:
+			return err
+		case e.Distributed():
+			return startRanks(cmd, e)
+		}
+		return train(cmd.Context(), e)
 	}
 	return cmd
 }
