@@ -7,6 +7,7 @@ import (
 	"github.com/lingo/lingo/internal/nvidia"
 	"github.com/lingo/lingo/internal/units"
 	"github.com/lingo/lingo/runtime/internal/cpu"
+	"github.com/lingo/lingo/runtime/internal/crew"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/task"
@@ -31,7 +32,7 @@ func (o RunOptions) auto() bool { return o.Device == "" || o.Device == DeviceAut
 func (m *model) openDevice(t task.Task, opts RunOptions) (device.Device, error) {
 	worker := t.TaskBase().Cluster.Worker
 	if opts.Device != DeviceCPU {
-		d, err := openGPU(worker.AllowTF32)
+		d, err := openGPU(worker.AllowTF32, opts.World)
 		if err == nil {
 			m.onGPU = true
 			return d, nil
@@ -52,7 +53,27 @@ func (m *model) openDevice(t task.Task, opts RunOptions) (device.Device, error) 
 	if err != nil {
 		return nil, err
 	}
+	if opts.World != nil {
+		d.Join(opts.World)
+	}
 	return d, nil
+}
+
+// openLikeDevices is openDevice for ranks, of which all must have a GPU or none.
+func (m *model) openLikeDevices(t task.Task, opts RunOptions) (device.Device, error) {
+	d, own := m.openDevice(t, opts)
+	kind := "the CPU"
+	if m.onGPU {
+		kind = "a GPU"
+	}
+	kinds, err := crew.Crew{World: opts.World}.Gather([]byte(kind), own)
+	if rank := crew.Dissenter(kinds); rank >= 0 {
+		err = usagef("rank 0 would compute on %s, but rank %d on %s; choose one with --device", kinds[0], rank, kinds[rank])
+	}
+	if err != nil && own == nil {
+		d.Close()
+	}
+	return d, err
 }
 
 func openCPU(threads int) (*cpu.Device, error) {
@@ -65,12 +86,16 @@ func openCPU(threads int) (*cpu.Device, error) {
 
 // startEngine gives m an engine for t, on the chosen device.
 func (m *model) startEngine(t task.Task, opts RunOptions) error {
-	d, err := m.openDevice(t, opts)
+	d, err := m.openLikeDevices(t, opts)
 	if err != nil {
 		return err
 	}
 	name := d.Name()
-	m.engine, err = engine.New(t, d)
+	if opts.World == nil {
+		m.engine, err = engine.New(t, d)
+	} else {
+		m.engine, err = engine.NewRank(t, d, opts.World)
+	}
 	short, ok := errors.AsType[*engine.MemoryError](err)
 	switch {
 	case !ok:
@@ -102,7 +127,7 @@ type Inventory struct {
 	NoGPU  string `json:"no_gpu,omitempty"` // why none can be used
 }
 
-// A GPU is one card. Runs use the first.
+// A GPU is one card. A lone process uses the first, and the ranks of a machine one each.
 type GPU struct {
 	Index      int    `json:"index"`
 	Name       string `json:"name"`

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,7 @@ func (f *experimentFlags) beRank(cmd *cobra.Command, path string, place mpirun.P
 		log = io.Discard
 	}
 	e, err := runtime.Open(path, runtime.Options{Args: f.args, Sets: f.sets, Log: log})
-	if err == nil {
+	if err = cmp.Or(rank.CheckVersions(), err); err == nil {
 		err = e.CheckRanks(place.Size)
 	}
 	if err == nil {
