@@ -2,7 +2,6 @@ package graph
 
 import (
 	"math"
-	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/ir"
 )
@@ -45,15 +44,19 @@ func (s *Scope) noisy(name string, w Tensor) Tensor {
 		scale = scale.Mul(w.StopGradient().Abs().Max())
 	}
 	if noise.Uniform {
-		return w.Add(s.Uniform(name+"/noise", w.Shape()...).Plus(-0.5).Mul(scale))
+		return w.Add(s.uniform(s.noise, name+"/noise", w.Shape()).Plus(-0.5).Mul(scale))
 	}
-	return w.Add(s.Normal(name+"/noise", w.Shape()...).Mul(scale))
+	return w.Add(s.normal(s.noise, name+"/noise", w.Shape()).Mul(scale))
 }
 
 // Normal returns standard normal noise, which depends on what that of
 // [Scope.Uniform] does. It uses the transform of Box and Muller (1958).
 func (s *Scope) Normal(name string, shape ...int) Tensor {
-	u, turn := s.Uniform(name, shape...), wrap(s.graph.Uniform(s.key(s.timed(name)+"/angle"), slices.Clone(shape)))
+	return s.normal(s.sampleNoise, name, shape)
+}
+
+func (s *Scope) normal(draw source, name string, shape []int) Tensor {
+	u, turn := s.uniform(draw, name, shape), wrap(draw(s.key(s.timed(name)+"/angle"), shape))
 	radius := s.Const(1).Sub(u).Log().Times(-2).Sqrt()
 	return radius.Mul(turn.Times(2 * math.Pi).Cos())
 }

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/lingo/lingo/runtime/internal/cluster"
 	"github.com/lingo/lingo/runtime/internal/ir"
 )
 
@@ -46,7 +47,8 @@ type build struct {
 	training bool
 	taken    map[string]Tensor // variables and streams of noise, by path
 	reports  []Report
-	reported bool // see Reports
+	reported bool     // see Reports
+	replica  *Replica // nil in one process
 }
 
 // Root returns the outermost scope of g. Only the runtime can call it.
@@ -75,14 +77,23 @@ func (s *Scope) Within(name string, settings Settings, f func(*Scope)) {
 func (*Scope) Fail(err error) { panic(ir.Failure{Err: err}) }
 
 // Weight returns a trainable variable that starts as the scope's Init says,
-// with the scope's Noise added.
+// with the scope's Noise added. Its last two dimensions are named in and out.
 func (s *Scope) Weight(name string, shape ...int) Tensor {
-	return s.shared(name, shape, func() Tensor { return s.weight(name, slices.Clone(shape)) })
+	return s.NamedWeight(name, cluster.DefaultDims(len(shape)), shape...)
 }
 
-func (s *Scope) weight(name string, shape []int) Tensor {
+// NamedWeight is Weight with a name for each dimension, by which cluster.layout
+// can cut it into slices. A dimension whose name is empty is never cut.
+func (s *Scope) NamedWeight(name string, dims []string, shape ...int) Tensor {
+	if len(dims) != len(shape) {
+		ir.Failf("%q has the shape %v, but %d names of dimensions; give one for each", name, ir.Shape(shape), len(dims))
+	}
+	return s.shared(name, shape, func() Tensor { return s.weight(name, slices.Clone(dims), slices.Clone(shape)) })
+}
+
+func (s *Scope) weight(name string, dims []string, shape []int) Tensor {
 	key, initializer := s.key(name), s.settings.Init
-	w := s.variable(name, shape, ir.Variable{Trainable: true, Drawn: true, Init: func(values []float32) {
+	w := s.variable(name, shape, ir.Variable{Trainable: true, Drawn: true, Dims: dims, Init: func(values []float32) {
 		initializer.Init(values, shape, rand.New(rand.NewPCG(key, ir.MixKey(key, 0))))
 	}})
 	w = s.noisy(name, w)
@@ -136,8 +147,15 @@ func (s *Scope) Counted(f func(updates int) float64) Tensor {
 // Uniform returns noise in [0, 1), which depends only on the seed, the name,
 // the step and the position. The first axis is the sample.
 func (s *Scope) Uniform(name string, shape ...int) Tensor {
+	return s.uniform(s.sampleNoise, name, shape)
+}
+
+// A source draws uniform noise from the stream that key names.
+type source func(key uint64, shape []int) *ir.Node
+
+func (s *Scope) uniform(draw source, name string, shape []int) Tensor {
 	name = s.timed(name)
-	return s.claim(name, s.graph.Uniform(s.key(name), slices.Clone(shape)))
+	return s.claim(name, draw(s.key(name), shape))
 }
 
 func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {

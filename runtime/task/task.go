@@ -33,6 +33,9 @@ type Batch func(feature string) graph.Tensor
 type Result struct {
 	// Objective is the scalar that training minimises.
 	Objective graph.Tensor
+	// ObjectiveWeight is what Objective is a mean over, if not the weight of
+	// Loss. Several ranks minimise the mean of their objectives by this weight.
+	ObjectiveWeight graph.Tensor
 	// Prediction is the model's output, such as the logits.
 	Prediction graph.Tensor
 	// Loss is what is logged as "loss".

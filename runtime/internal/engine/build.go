@@ -9,6 +9,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/internal/plan"
 	"github.com/lingo/lingo/runtime/internal/profile"
+	"github.com/lingo/lingo/runtime/internal/spread"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -28,9 +29,13 @@ type step struct {
 	layout  []input.Feature // without data
 	source  string          // the path of the input, if the batch is a full one
 	context int             // for decoding
+	seat    *seat           // nil in one process
+	share   input.Share     // of the total batch
 
 	graph   *ir.Graph
-	scoped  []string // the names that its variables had before they were shared
+	scoped  []string          // the names that its variables had before they were shared
+	spread  *spread.Step      // nil in one process
+	slots   map[string]string // see learner.Outcome
 	plan    *plan.Plan
 	metrics []Metric // without values
 
@@ -61,11 +66,18 @@ func (s *step) feature(name string) input.Feature {
 
 func (s *step) compile(team *multitask.Team) error {
 	outputs, err := s.build(team, s.outputs)
-	if err == nil {
-		s.plan = plan.Compile(s.graph, outputs)
+	if err != nil {
+		return err
 	}
-	return err
+	g := s.graph
+	if s.spread != nil {
+		g, outputs = s.spread.Finish(outputs)
+	}
+	s.plan = plan.Compile(g, outputs)
+	return nil
 }
+
+func (s *step) rows() int { return s.layout[0].Shape[0] }
 
 // An ending adds to a task's forward pass, and returns the graph's outputs.
 type ending func(*graph.Scope, task.Batch, task.Result) []graph.Tensor
@@ -77,6 +89,10 @@ func (s *step) build(team *multitask.Team, end ending) (outputs []*ir.Node, err 
 		s.member.TaskBase().Within(graph.Root(s.graph, s.mode == training), s.member.Name, func(root *graph.Scope) {
 			batch, settings := s.batch(), root.Settings()
 			settings.Sequence = s.sequence(batch)
+			if s.seat != nil {
+				s.spread = s.seat.placement.NewStep(s.graph, s.seat.rank, s.share, s.rows())
+				root.Replicate(s.spread.Replica())
+			}
 			root.Within("", settings, func(scope *graph.Scope) {
 				result := task.Forward(scope, s.member.Task, batch)
 				if s.mode == training {
@@ -85,6 +101,9 @@ func (s *step) build(team *multitask.Team, end ending) (outputs []*ir.Node, err 
 				var err error
 				if s.scoped, err = team.Share(s.member.Name, s.graph); err != nil {
 					scope.Fail(err)
+				}
+				if s.spread != nil {
+					s.spread.EndForward()
 				}
 				for _, x := range end(scope, batch, result) {
 					outputs = append(outputs, ir.Value(x).Node())
@@ -128,7 +147,7 @@ func (s *step) sequence(batch task.Batch) *graph.Sequence {
 func (s *step) outputs(scope *graph.Scope, batch task.Batch, result task.Result) []graph.Tensor {
 	switch s.mode {
 	case training:
-		return minimize(scope, s.member.TaskBase(), batch, result)
+		return s.minimize(scope, batch, result)
 	case decoding:
 		return []graph.Tensor{result.Prediction}
 	}

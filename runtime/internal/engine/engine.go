@@ -10,10 +10,13 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/crew"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/learner"
 	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/internal/profile"
+	"github.com/lingo/lingo/runtime/internal/world"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -27,6 +30,8 @@ type Engine struct {
 	team        *multitask.Team
 	device      device.Device
 	session     *device.Session
+	world       world.World // nil in one process
+	seat        *seat       // likewise
 	loaded      []loadedStep
 	fullBatches int        // how many of loaded, the first, are for full batches
 	started     []Progress // the training steps that are yet to be finished
@@ -56,8 +61,10 @@ func (e *MemoryError) Error() string {
 
 // New initialises t's variables on d, unless they and its steps cannot fit in its
 // memory. It owns d, even if it fails.
-func New(t task.Task, d device.Device) (*Engine, error) {
-	e := &Engine{task: t, team: multitask.Of(t), device: d, session: device.NewSession(d)}
+func New(t task.Task, d device.Device) (*Engine, error) { return open(t, d, nil) }
+
+func open(t task.Task, d device.Device, w world.World) (*Engine, error) {
+	e := &Engine{task: t, team: multitask.Of(t), device: d, session: device.NewSession(d), world: w}
 	if err := e.loadAll(d.Available()); err != nil {
 		e.Close()
 		return nil, err
@@ -65,23 +72,48 @@ func New(t task.Task, d device.Device) (*Engine, error) {
 	return e, nil
 }
 
-func (e *Engine) loadAll(available int64) error {
-	steps, footprint, err := compileAll(e.team, anyVocabulary)
+// compile returns the steps for full batches, and takes this rank's seat.
+func (e *Engine) compile() ([]*step, Footprint, error) {
+	if e.world == nil {
+		return compileAll(e.team, anyVocabulary)
+	}
+	for _, member := range e.team.Members {
+		if member.Trains {
+			learner.SetSplits(member.TaskBase().Train.Learner, e.world.Size())
+		}
+	}
+	steps, footprint, placement, err := compileRank(e.team, anyVocabulary, e.world.Rank())
+	e.seat = &seat{e.world.Rank(), placement}
+	return steps, footprint, err
+}
+
+// compileWithin is compile, unless the steps cannot run in that much memory.
+func (e *Engine) compileWithin(available int64) ([]*step, error) {
+	steps, footprint, err := e.compile()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if footprint.Unknown {
-		return errors.New("the vocabulary has not been learned")
+		return nil, errors.New("the vocabulary has not been learned")
 	}
 	// The margin is for the data, its batches and the kernels' scratch.
 	if needed := footprint.PeakBytes + footprint.PeakBytes/8; needed > available {
 		largest := slices.MaxFunc(steps, func(a, b *step) int { return cmp.Compare(a.plan.ArenaSize, b.plan.ArenaSize) })
-		return &MemoryError{
+		return nil, &MemoryError{
 			Needed:    needed,
 			Available: available,
 			Purpose:   fmt.Sprintf("%d parameters, their optimizer state and a batch's activations", footprint.Parameters),
 			Advice:    fmt.Sprintf("make the model smaller, or the batches of shape %v from %s", ir.Shape(largest.layout[0].Shape), largest.source),
 		}
+	}
+	return steps, nil
+}
+
+func (e *Engine) loadAll(available int64) error {
+	steps, err := e.compileWithin(available)
+	// Loading can be collective, so no rank may begin it unless all do.
+	if err := (crew.Crew{World: e.world}).Agree(err); err != nil {
+		return err
 	}
 	e.fullBatches = len(steps)
 	for _, s := range steps {
@@ -146,14 +178,18 @@ func (e *Engine) Eval(b *input.Batch, at Progress) ([]Metric, error) {
 }
 
 func (e *Engine) start(m mode, b *input.Batch, at Progress) (*step, error) {
-	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.fits(at.Task, m, b.Features) })
+	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.share == b.Share && s.fits(at.Task, m, b.Features) })
 	if i < 0 {
 		if len(e.loaded) == e.fullBatches+maxShortPlans {
 			e.loaded[e.fullBatches].program.Unbind()
 			e.loaded = slices.Delete(e.loaded, e.fullBatches, e.fullBatches+1)
 		}
 		s := newStep(e.team.Member(at.Task), m, b.Features)
+		s.seat, s.share = e.seat, b.Share
 		err := s.compile(e.team)
+		if err == nil {
+			err = e.checkExchanges(s)
+		}
 		if err == nil {
 			err = e.load(s)
 		}

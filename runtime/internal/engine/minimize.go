@@ -22,9 +22,10 @@ const (
 )
 
 // minimize adds the updates of a task's learners, and returns the step's outputs.
-func minimize(s *graph.Scope, t *task.Base, batch task.Batch, result task.Result) []graph.Tensor {
+func (s *step) minimize(scope *graph.Scope, batch task.Batch, result task.Result) []graph.Tensor {
+	t := s.member.TaskBase()
 	if len(t.Train.Learner) == 0 {
-		s.Fail(t.Train.Errorf("learner", "got no learner, want at least one"))
+		scope.Fail(t.Train.Errorf("learner", "got no learner, want at least one"))
 	}
 	step := learner.Step{Learners: t.Train.Learner, EMADecay: t.Train.EMADecay}
 	step.Losses = []learner.Loss{{Name: learner.MainLoss, Value: result.Objective}}
@@ -34,7 +35,11 @@ func minimize(s *graph.Scope, t *task.Base, batch task.Batch, result task.Result
 	if masker, ok := t.Input[task.TrainSplit].(input.Masker); ok && len(masker.VariableFilters()) > 0 {
 		step.Sources = learner.Sources{Filters: masker.VariableFilters(), Selected: batch(input.SourceSelected)}
 	}
-	outcome := step.Minimize(s)
+	if s.spread != nil {
+		step.Ranks = s.spread
+	}
+	outcome := step.Minimize(scope)
+	s.slots = outcome.Slots
 
 	outputs := []graph.Tensor{result.Loss.Sum.Reshape(), result.Loss.Weight.Reshape(), outcome.Finite, outcome.Taken}
 	for i, l := range step.Learners {

@@ -3,6 +3,7 @@ package layers
 import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/cluster"
 	"github.com/lingo/lingo/runtime/internal/quant"
 	"github.com/lingo/lingo/runtime/layer"
 )
@@ -22,5 +23,5 @@ func (e *Embedding) Forward(s *graph.Scope, ids graph.Tensor) graph.Tensor {
 	if q == nil || ids != q.Tokens {
 		s.Fail(e.Errorf("", "takes tokens, so it must be the first layer after a text input"))
 	}
-	return quant.Weight(s, e.QDomain, s.Weight("w", q.Vocabulary, e.Dim)).Gather(ids)
+	return quant.Weight(s, e.QDomain, s.NamedWeight("w", []string{cluster.Vocab, cluster.Out}, q.Vocabulary, e.Dim)).Gather(ids)
 }

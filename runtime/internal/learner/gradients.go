@@ -28,7 +28,7 @@ type descent struct {
 
 // differentiate gives each learner its gradients. Learners of one loss share a
 // backward pass, which goes no further back than their variables.
-func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variables) []*descent {
+func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variables, ranks Ranks) []*descent {
 	descents, wanted := make([]*descent, len(learners)), map[string]variables{}
 	for i := range learners {
 		l := &learners[i]
@@ -38,17 +38,20 @@ func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variab
 		}
 		wanted[l.LossName] = append(wanted[l.LossName], descents[i].selected...)
 	}
-	grads := map[string][]*ir.Node{} // in the order of wanted
+	grads := map[string][]*ir.Node{}  // in the order of wanted
+	merged := map[string][]*ir.Node{} // likewise
 	for _, d := range descents {
 		wrt := wanted[d.LossName]
 		if grads[d.LossName] == nil {
 			grads[d.LossName] = ir.Gradients(node(d.loss), wrt)
+			merged[d.LossName] = ranks.Reduce(wrt, grads[d.LossName])
 		}
 		for _, n := range d.selected {
-			if grad := grads[d.LossName][slices.Index(wrt, n)]; grad != nil {
+			if i := slices.Index(wrt, n); grads[d.LossName][i] != nil {
 				v := variableOf(n)
 				v.Learners = append(v.Learners, d.DefaultedName())
-				d.params = append(d.params, Param{tensor(n), tensor(grad), v.Path, v.Regularized})
+				grad := merged[d.LossName][i]
+				d.params = append(d.params, Param{tensor(ranks.Part(n)), tensor(grad), v.Path, v.Regularized, n, grad == nil})
 			}
 		}
 		if len(d.params) == 0 {
@@ -97,18 +100,25 @@ func minimisable(losses []Loss, all variables) string {
 }
 
 // measure penalises and masks the gradients, and takes their norms.
-func (d *descent) measure(s *graph.Scope, masks map[*ir.Node]graph.Tensor) {
+func (d *descent) measure(s *graph.Scope, masks map[*ir.Node]graph.Tensor, ranks Ranks) {
 	total := s.Const(0)
 	for i := range d.params {
 		p := &d.params[i]
+		if p.foreign {
+			d.squares = append(d.squares, s.Const(0))
+			continue
+		}
 		p.Grad = d.penalized(*p)
-		if mask, ok := masks[node(p.Value)]; ok {
+		if mask, ok := masks[p.variable]; ok {
 			p.Grad = graph.Where(mask, p.Grad, s.Const(0))
 		}
-		d.squares = append(d.squares, p.Grad.SumSquares())
+		d.squares = append(d.squares, tensor(ranks.Once(p.variable, node(p.Grad.SumSquares()))))
 	}
 	for _, square := range d.squares {
 		total = total.Add(square)
 	}
-	d.norm = total.Sqrt()
+	if d.ClipSingleNorm > 0 {
+		d.squares = ranks.Sum(d.squares...)
+	}
+	d.norm = ranks.Sum(total)[0].Sqrt()
 }

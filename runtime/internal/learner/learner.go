@@ -69,6 +69,9 @@ type Param struct {
 	Value, Grad graph.Tensor
 	Path        string
 	Regularized bool
+
+	variable *ir.Node // the whole, of which Value may be a slice
+	foreign  bool     // another rank updates it, and there is no Grad
 }
 
 func (l *Learner) penalized(p Param) graph.Tensor {

@@ -1,6 +1,7 @@
 package learner
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/lingo/lingo/registry"
@@ -104,10 +105,30 @@ func (l *LinearRampupExponentialDecaySchedule) scaledBy(splits float64, step int
 // LinearRampupExponentialDecayScaledByNumSplitSchedule adapts its base to a larger batch.
 type LinearRampupExponentialDecayScaledByNumSplitSchedule struct {
 	LinearRampupExponentialDecaySchedule `doc:"LinearRampupExponentialDecaySchedule for a batch n times as large: it peaks at n, warms up n times as long, and decays n times as soon."`
-	NumSplits                            int `param:"num_splits" min:"0" doc:"The number n. 0 is the trainer's number of splits, which is 1 on one device."`
+	NumSplits                            int `param:"num_splits" min:"0" doc:"The number n. 0 is the trainer's number of splits, which is cluster.worker.replicas."`
+
+	ranks int // see SetSplits
+}
+
+// SetSplits tells the learners' schedules how many ranks share each batch.
+func SetSplits(learners []Learner, ranks int) {
+	var visit func(Schedule)
+	visit = func(s Schedule) {
+		switch s := s.(type) {
+		case *LinearRampupExponentialDecayScaledByNumSplitSchedule:
+			s.ranks = ranks
+		case *CombinedMinimumSchedule:
+			for _, inner := range s.Schedules {
+				visit(inner)
+			}
+		}
+	}
+	for i := range learners {
+		visit(learners[i].Schedule)
+	}
 }
 
 // At implements Schedule.
 func (l *LinearRampupExponentialDecayScaledByNumSplitSchedule) At(step, _ int) float64 {
-	return l.scaledBy(float64(max(l.NumSplits, 1)), step)
+	return l.scaledBy(float64(cmp.Or(l.NumSplits, l.ranks, 1)), step)
 }

@@ -1,6 +1,7 @@
 package learner
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -14,6 +15,7 @@ type Step struct {
 	Losses   []Loss
 	Sources  Sources
 	EMADecay float64
+	Ranks    Ranks // nil in one process
 }
 
 // An Outcome is the scalars that describe a step.
@@ -23,6 +25,8 @@ type Outcome struct {
 	Finite, Taken graph.Tensor
 	// GradNorms has each learner's, before clipping.
 	GradNorms []graph.Tensor
+	// Slots has, by the path of each variable of an optimizer's state, that of its parameter.
+	Slots map[string]string
 }
 
 // Minimize adds the updates to the graph, whose forward pass must be complete.
@@ -30,12 +34,13 @@ type Outcome struct {
 // then move it one after another.
 func (st Step) Minimize(s *graph.Scope) (out Outcome) {
 	g := node(st.Losses[0].Value).Graph()
-	all := trainable(g)
-	descents := differentiate(s, st.Learners, st.Losses, all)
+	all, ranks := trainable(g), cmp.Or[Ranks](st.Ranks, alone{})
+	out.Slots = map[string]string{}
+	descents := differentiate(s, st.Learners, st.Losses, all, ranks)
 	s.Within(Scope, s.Settings(), func(s *graph.Scope) {
 		masks := st.Sources.masks(s, all)
 		for _, d := range descents {
-			d.measure(s, masks)
+			d.measure(s, masks, ranks)
 			out.GradNorms = append(out.GradNorms, d.norm)
 		}
 		var taken condition
@@ -44,25 +49,30 @@ func (st Step) Minimize(s *graph.Scope) (out Outcome) {
 			out.Taken = *taken.holds
 		}
 
-		averages := newAverager(s, g, st.EMADecay, taken)
+		averages := newAverager(s, g, st.EMADecay, taken, ranks)
 		for i, u := range g.Updates { // So far, those of the layers' own state.
 			g.Updates[i].Value = node(taken.choose(tensor(u.Value), tensor(u.Variable)))
 			averages.follow(s, u.Variable, tensor(u.Value))
 		}
 		movers := make([]mover, len(descents))
 		for i, d := range descents {
-			movers[i] = d.mover(s, taken)
+			movers[i] = d.mover(s, taken, out.Slots)
 		}
 		for _, variable := range all {
-			next := tensor(variable)
+			if !slices.ContainsFunc(descents, func(d *descent) bool { return d.index(variable) >= 0 }) {
+				continue
+			}
+			part := tensor(ranks.Part(variable))
+			next := part
 			for _, move := range movers {
 				next = move(variable, next)
 			}
-			if node(next) != variable {
-				taken.update(s, tensor(variable), next)
-				averages.follow(s, variable, next)
-			}
+			ranks.Publish(variable, node(next), func(next *ir.Node) {
+				taken.update(s, part, tensor(next))
+				averages.follow(s, variable, tensor(next))
+			})
 		}
+		ranks.Flush()
 	})
 	return out
 }
@@ -97,18 +107,30 @@ func sum(terms []graph.Tensor) graph.Tensor {
 // A mover applies a learner's update of a variable, if it has one, to value.
 type mover func(variable *ir.Node, value graph.Tensor) graph.Tensor
 
-func (d *descent) mover(s *graph.Scope, taken condition) (move mover) {
+// index returns the place of a variable among d's params, or -1.
+func (d *descent) index(variable *ir.Node) int {
+	return slices.IndexFunc(d.params, func(p Param) bool { return p.variable == variable })
+}
+
+func (d *descent) mover(s *graph.Scope, taken condition, slots map[string]string) (move mover) {
 	s.Within(d.scope, s.Settings(), func(s *graph.Scope) {
 		clipped := d.clipper(s, taken)
 		update := d.Optimizer.Updater(s, Pace{rate: s.Scheduled(d.Rate), period: 1, due: taken})
 		move = func(variable *ir.Node, value graph.Tensor) graph.Tensor {
-			i := slices.IndexFunc(d.params, func(p Param) bool { return node(p.Value) == variable })
-			if i < 0 {
+			i := d.index(variable)
+			if i < 0 || d.params[i].foreign {
 				return value
 			}
 			p := d.params[i]
 			p.Value, p.Grad = value, clipped(i)
+			g := variable.Graph()
+			first := len(g.Nodes)
 			s.Within(p.Path, s.Settings(), func(s *graph.Scope) { value = update(s, p) })
+			for _, n := range g.Nodes[first:] {
+				if slot, ok := n.Op.(*ir.Variable); ok {
+					slots[slot.Path] = p.Path
+				}
+			}
 			return value
 		}
 	})

@@ -41,7 +41,7 @@ func (s scope) Attr(name string) (starlark.Value, error) {
 }
 
 var variableMethods = table{
-	named("weight", "A trainable variable that starts as params_init says.", (*graph.Scope).Weight),
+	{"weight", "name, shape, dims = None", "A trainable variable that starts as params_init says. dims names its dimensions for cluster.layout; the last two are in and out by default.", weight},
 	named("bias", "A trainable variable that starts at 0.", (*graph.Scope).Bias),
 	named("scale", "A trainable variable that starts at 1.", (*graph.Scope).Scale),
 	named("uniform", "Noise in [0, 1), drawn anew at each step. The first axis is the sample.", (*graph.Scope).Uniform),
@@ -53,6 +53,23 @@ func named(name, doc string, create func(s *graph.Scope, name string, shape ...i
 	return function{name, "name, shape", doc, func(c *call) starlark.Value {
 		return c.wrap(create(c.scope, c.identifier(), c.ints("shape")...))
 	}}
+}
+
+func weight(c *call) starlark.Value {
+	name, shape := c.identifier(), c.ints("shape")
+	if !c.given("dims") {
+		return c.wrap(c.scope.Weight(name, shape...))
+	}
+	const want = "a list with a string for each dimension"
+	var dims []string
+	for _, v := range c.items("dims", want) {
+		dim, ok := starlark.AsString(v)
+		if !ok {
+			c.refuse("dims", want)
+		}
+		dims = append(dims, dim)
+	}
+	return c.wrap(c.scope.NamedWeight(name, dims, shape...))
 }
 
 func callLayers(c *call) starlark.Value {

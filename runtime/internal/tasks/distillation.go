@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -136,11 +137,14 @@ func (d *Distillation) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	if err != nil {
 		s.Fail(err)
 	}
+	// Both losses are divided by what the student's is, so that they have one scale.
+	divisor := cmp.Or(student.ObjectiveWeight, student.Loss.Weight)
 	return task.Result{
-		Objective:  onLabels.Mul(rest).Add(distilled.Sum.Div(d.divisor(s, student)).Mul(weight)),
-		Prediction: student.Prediction,
-		Loss:       metrics[0],
-		Metrics:    metrics[1:],
+		Objective:       onLabels.Mul(rest).Add(distilled.Sum.Div(divisor).Mul(weight)),
+		ObjectiveWeight: divisor,
+		Prediction:      student.Prediction,
+		Loss:            metrics[0],
+		Metrics:         metrics[1:],
 	}
 }
 
@@ -165,14 +169,6 @@ func (d *Distillation) divergence(s *graph.Scope, teacher, student graph.Tensor)
 		each = graph.Where(q.Mask(each), each, s.Const(0))
 	}
 	return each.Sum().Times(d.Temperature * d.Temperature)
-}
-
-// divisor returns what the student divides its summed loss by, so that both losses have one scale.
-func (d *Distillation) divisor(s *graph.Scope, student task.Result) graph.Tensor {
-	if m, ok := d.Student.(*LanguageModel); ok && m.LossPer == "sequence" {
-		return s.Settings().Sequence.Lengths.Sign().Sum()
-	}
-	return student.Loss.Weight
 }
 
 // logSoftmax works along the last axis.

@@ -56,9 +56,10 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		count = q.Lengths.Sign().Sum()
 	}
 	return task.Result{
-		Objective:  sum.Div(count),
-		Prediction: logits,
-		Loss:       task.Metric{Name: "loss", Sum: sum, Weight: tokens},
+		Objective:       sum.Div(count),
+		ObjectiveWeight: count,
+		Prediction:      logits,
+		Loss:            task.Metric{Name: "loss", Sum: sum, Weight: tokens},
 		Metrics: []task.Metric{
 			{Name: "perplexity", Sum: entropy, Weight: tokens, Report: task.ReportExpMean},
 			{Name: "num_predictions", Sum: tokens, Weight: tokens, Report: task.ReportSum},
