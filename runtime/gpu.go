@@ -8,13 +8,14 @@ import (
 	"github.com/lingo/lingo/runtime/internal/cuda"
 	"github.com/lingo/lingo/runtime/internal/cuda/opcheck"
 	"github.com/lingo/lingo/runtime/internal/device"
+	"github.com/lingo/lingo/runtime/internal/world"
 )
 
 // GPUBuild reports whether this program was built with the tag gpu.
 const GPUBuild = true
 
-func openGPU(tf32 bool) (device.Device, error) {
-	d, err := cuda.Open(cuda.Options{TF32: tf32})
+func openGPU(tf32 bool, w world.World) (device.Device, error) {
+	d, err := cuda.Open(cuda.Options{TF32: tf32, World: w})
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func checkGPU(large bool, report func(OpCheck)) error {
 	if large {
 		cases = append(cases, opcheck.LargeCases()...)
 	}
-	return opcheck.Run(cases, func() (device.Device, error) { return openGPU(false) }, func(r opcheck.Result) {
+	return opcheck.Run(cases, func() (device.Device, error) { return openGPU(false, nil) }, func(r opcheck.Result) {
 		check := OpCheck{Name: r.Name}
 		if r.Err != nil {
 			check.Fault = r.Err.Error()

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/lingo/lingo/runtime/internal/device"
+	"github.com/lingo/lingo/runtime/internal/world"
 )
 
 // GPUBuild reports whether this program was built with the tag gpu.
@@ -13,6 +14,6 @@ const GPUBuild = false
 
 var errNoGPUBuild = errors.New("this program was built without GPU support; build it with the tag gpu, as lingo's docs/gpu.md describes")
 
-func openGPU(bool) (device.Device, error) { return nil, errNoGPUBuild }
-func (*Inventory) addGPUs() error         { return errNoGPUBuild }
-func checkGPU(bool, func(OpCheck)) error  { return errNoGPUBuild }
+func openGPU(bool, world.World) (device.Device, error) { return nil, errNoGPUBuild }
+func (*Inventory) addGPUs() error                      { return errNoGPUBuild }
+func checkGPU(bool, func(OpCheck)) error               { return errNoGPUBuild }

@@ -60,11 +60,18 @@ CUresult describe_error(CUresult code, const char* ErrorText::*field, const char
   return CUDA_ERROR_INVALID_VALUE;
 }
 
+std::recursive_mutex driver_lock;
+
 }  // namespace
 
+void unlocked(const std::function<void()>& wait) {
+  driver_lock.unlock();
+  wait();
+  driver_lock.lock();
+}
+
 CUresult call(const char* function, const std::function<void()>& body) {
-  static std::recursive_mutex lock;
-  const std::lock_guard held(lock);
+  const std::lock_guard held(driver_lock);
   try {
     require(!told_to_fail(function), CUDA_ERROR_UNKNOWN, "STANDIN_FAIL names this function");
     body();

@@ -62,6 +62,10 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
   return call(__func__, [&] { *context = current; });
 }
 
+CUresult cuCtxGetDevice(CUdevice* card) {
+  return call(__func__, [&] { *card = current_context()->card; });
+}
+
 CUresult cuCtxSynchronize() {
   return call(__func__, [&] {
     for (const auto& stream : current_context()->streams) forbid_if_capturing(*stream);

@@ -23,6 +23,9 @@ inline void require(bool holds, CUresult code, const char* why) {
 // All that follows may be called only from such a body, or from an Operation.
 CUresult call(const char* function, const std::function<void()>& body);
 
+// Runs wait, which must not throw, without the driver's lock, so that other threads can make calls.
+void unlocked(const std::function<void()>& wait);
+
 // The calling thread's context. Refuses if it has none, or a spoiled one.
 CUcontext current_context();
 

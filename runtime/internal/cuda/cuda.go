@@ -4,7 +4,8 @@
 //
 // All work goes on one stream. A routine is recorded once as a graph, so a run is
 // a copy of its feeds, a launch of the graph and a copy of its report. The host
-// waits for none of them, unless it is two runs ahead.
+// waits for none of them, unless it is two runs ahead. Collectives have a
+// stream of their own, and cut a routine into several graphs.
 //
 // Importing the package ends the process if the driver cannot start, as
 // gorgonia.org/cu does.
@@ -19,28 +20,32 @@ import (
 
 	"github.com/lingo/lingo/runtime/internal/cuda/cublas"
 	"github.com/lingo/lingo/runtime/internal/cuda/kernel"
+	"github.com/lingo/lingo/runtime/internal/world"
 )
 
 // Options choose a card, and how it computes.
 type Options struct {
 	Card int  // its index
 	TF32 bool // lets matrix products round their factors to 10 bits of mantissa
+	// World, if set, has the ranks that collectives reach, and chooses the card.
+	World world.World
 }
 
 // Device is a GPU. Any goroutine may use it, but only one at a time.
 type Device struct {
-	card    Card
-	tf32    bool
-	context context
-	stream  cu.Stream
-	blas    *cublas.Handle
-	modules modules
-	staging staging
-	journal journal
-	scratch *scratch       // the largest in use, or nil
-	halted  kernel.Pointer // see kernel.Launch
-	undo    []func() error // what Close does, from last to first
-	err     error          // the first failure of a run, a read or a write
+	card      Card
+	tf32      bool
+	context   context
+	stream    cu.Stream
+	blas      *cublas.Handle
+	modules   modules
+	staging   staging
+	journal   journal
+	exchanger exchanger
+	scratch   *scratch       // the largest in use, or nil
+	halted    kernel.Pointer // see kernel.Launch
+	undo      []func() error // what Close does, from last to first
+	err       error          // the first failure of a run, a read or a write
 }
 
 // Open starts a device.
@@ -48,6 +53,11 @@ func Open(o Options) (*Device, error) {
 	count, err := countCards()
 	if err != nil {
 		return nil, err
+	}
+	if o.World != nil {
+		if o.Card, err = cardOfRank(o.World, count); err != nil {
+			return nil, err
+		}
 	}
 	if o.Card < 0 || o.Card >= count {
 		return nil, fmt.Errorf("there is no GPU %d: the driver sees %d, numbered from 0", o.Card, count)
@@ -66,14 +76,14 @@ func Open(o Options) (*Device, error) {
 	}
 	d := &Device{card: card, tf32: o.TF32 && card.Major >= 8, context: c, modules: newModules(libs.compiler)}
 	d.undo = append(d.undo, c.release)
-	if err := c.within(func() error { return d.start(libs.blas) }); err != nil {
+	if err := c.within(func() error { return d.start(libs.blas, o.World) }); err != nil {
 		d.Close()
 		return nil, fmt.Errorf("starting GPU %d: %w", o.Card, err)
 	}
 	return d, nil
 }
 
-func (d *Device) start(blas *cublas.Library) (err error) {
+func (d *Device) start(blas *cublas.Library, w world.World) (err error) {
 	if d.stream, err = cu.MakeStream(cu.NonBlocking); err != nil {
 		return while("making a stream", err)
 	}
@@ -83,6 +93,11 @@ func (d *Device) start(blas *cublas.Library) (err error) {
 	}
 	if d.halted, err = d.keep(1); err != nil {
 		return err
+	}
+	if w != nil {
+		if err := d.join(w); err != nil {
+			return err
+		}
 	}
 	return d.startBLAS(blas)
 }

@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"errors"
+	"slices"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -12,14 +13,20 @@ import (
 	"github.com/lingo/lingo/runtime/internal/device"
 )
 
-// A runner is a routine recorded as a graph, which ends by gathering the report
+// A runner is a routine recorded as graphs, which ends by gathering the report
 // at the start of the scratch.
 type runner struct {
 	device  *Device
 	feeds   feedLayout
-	graph   graph
+	stages  []stage
 	scratch *scratch // nil once freed
 	report  int      // floats
+}
+
+// A stage is a graph, or else the start of a collective or the wait for one.
+type stage struct {
+	graph    graph
+	exchange kernel.Command
 }
 
 // Bind implements device.Device.
@@ -37,11 +44,14 @@ func (d *Device) Bind(routine device.Routine) (device.Runner, error) {
 		if err := errors.Join(d.staging.grow(r.feeds.size), d.journal.grow(r.report)); err != nil {
 			return err
 		}
+		if err := d.connect(routine); err != nil {
+			return err
+		}
 		if r.scratch, err = d.holdScratch(scratchSize); err != nil {
 			return err
 		}
-		if r.graph, err = d.compile(routine, r.scratch.at); err != nil {
-			return errors.Join(err, d.dropScratch(r.scratch))
+		if err := r.compile(routine); err != nil {
+			return errors.Join(err, r.destroyGraphs(), d.dropScratch(r.scratch))
 		}
 		return nil
 	})
@@ -77,15 +87,40 @@ func addressed(tensors []device.Tensor) []kernel.Tensor {
 	return result
 }
 
-func (d *Device) compile(routine device.Routine, scratch kernel.Pointer) (graph, error) {
-	commands, _, err := d.lower(routine, scratch)
-	if err != nil {
-		return graph{}, err
+func isExchange(c kernel.Command) bool {
+	switch c.(type) {
+	case kernel.Start, kernel.Wait:
+		return true
 	}
-	functions, err := d.modules.functions(commands)
+	return false
+}
+
+func (r *runner) compile(routine device.Routine) error {
+	commands, _, err := r.device.lower(routine, r.scratch.at)
 	if err != nil {
-		return graph{}, err
+		return err
 	}
+	functions, err := r.device.modules.functions(commands)
+	if err != nil {
+		return err
+	}
+	for len(commands) > 0 {
+		var s stage
+		n := slices.IndexFunc(commands, isExchange)
+		if n < 0 {
+			n = len(commands)
+		}
+		if n == 0 {
+			s.exchange, n = commands[0], 1
+		} else if s.graph, err = r.device.graphOf(commands[:n], functions); err != nil {
+			return err
+		}
+		r.stages, commands, functions = append(r.stages, s), commands[n:], functions[n:]
+	}
+	return nil
+}
+
+func (d *Device) graphOf(commands []kernel.Command, functions []cu.Function) (graph, error) {
 	return capture(d.stream, func() (err error) {
 		for i := 0; i < len(commands) && err == nil; i++ {
 			switch command := commands[i].(type) {
@@ -114,16 +149,37 @@ func (r *runner) Start(feeds [][]float32) error {
 		if err := d.feed(&r.feeds, feeds); err != nil {
 			return err
 		}
-		if err := r.graph.launch(d.stream); err != nil {
-			return err
+		for _, s := range r.stages {
+			if err := d.enqueue(s); err != nil {
+				return err
+			}
 		}
 		return d.record(r.scratch.at, r.report)
 	})
 }
 
+func (d *Device) enqueue(s stage) error {
+	switch exchange := s.exchange.(type) {
+	case kernel.Start:
+		return d.exchanger.start(exchange, d.stream)
+	case kernel.Wait:
+		return d.exchanger.wait(exchange, d.stream)
+	}
+	return s.graph.launch(d.stream)
+}
+
+func (r *runner) destroyGraphs() (err error) {
+	for _, s := range r.stages {
+		if s.exchange == nil {
+			err = errors.Join(err, s.graph.destroy())
+		}
+	}
+	return err
+}
+
 func (r *runner) Free() {
 	if r.scratch != nil {
-		r.device.release(r.graph.destroy, func() error { return r.device.dropScratch(r.scratch) })
+		r.device.release(r.destroyGraphs, func() error { return r.device.dropScratch(r.scratch) })
 		r.scratch = nil
 	}
 }

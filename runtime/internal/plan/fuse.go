@@ -33,6 +33,11 @@ const (
 	Compute                 // a function of earlier steps
 )
 
+// Copy returns the op that copies a tensor.
+func Copy(shape ir.Shape) *Fused {
+	return &Fused{Shape: shape, Steps: []Step{{Kind: Load}, {Kind: Compute, Func: ir.Copy, Args: []int{0}}}, Results: []int{1}}
+}
+
 // Name implements ir.Op.
 func (*Fused) Name() string { return "elementwise" }
 

@@ -212,8 +212,7 @@ func (s *scheduler) copyOf(from Operand) Operand {
 
 func (s *scheduler) copy(to, from Operand) {
 	from.read(moment{len(s.plan.Launches), 1})
-	op := &Fused{Shape: to.Shape, Steps: []Step{{Kind: Load}, {Kind: Compute, Func: ir.Copy, Args: []int{0}}}, Results: []int{1}}
-	s.plan.Launches = append(s.plan.Launches, Launch{Op: op, In: []Operand{from}, Out: []Operand{to}})
+	s.plan.Launches = append(s.plan.Launches, Launch{Op: Copy(to.Shape), In: []Operand{from}, Out: []Operand{to}})
 }
 
 func newStorage(shape ir.Shape, born moment) *Storage {

@@ -34,7 +34,7 @@ type Work struct {
 	Scratch  int       // float32s needed; it depends on no address
 }
 
-// A Command is a Call or a Gemm.
+// A Command is a Call, a Gemm, a Start or a Wait.
 type Command interface{ command() }
 
 // A Source is one unit of compilation. It may include Headers.

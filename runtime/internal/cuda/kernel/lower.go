@@ -66,6 +66,10 @@ func lower(l Launch) Work {
 		return uniform(op, in[0], in[1], out[0])
 	case ir.RequireFinite:
 		return requireFinite(in, out[0], l.Halted)
+	case *ir.Collective:
+		return collective(op, in, out[0])
+	case ir.Wait:
+		return Work{Commands: []Command{Wait(op)}}
 	case ir.Conv:
 		return conv(l, op)
 	case ir.ConvInputGrad:

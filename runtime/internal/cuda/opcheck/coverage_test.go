@@ -26,6 +26,9 @@ func must(t *testing.T, err error) {
 // neverLaunched are the ops that the planner fuses, or that need no work.
 var neverLaunched = []string{"Func", "Broadcast", "Constant", "Input", "Scheduled", "Variable", "Reshape", "StopGradient", "Side"}
 
+// amongRanks are the ops that one card cannot check. Package exchangetest has their cases.
+var amongRanks = []string{"Collective", "Wait"}
+
 // An op is a type with this method. Only the source can list them all.
 var inferMethod = regexp.MustCompile(`(?m)^func \((?:\w+ )?\*?(\w+)\) Infer\(`)
 
@@ -52,7 +55,7 @@ func TestEveryOpHasACase(t *testing.T) {
 			text, err := os.ReadFile(file)
 			must(t, err)
 			for _, match := range inferMethod.FindAllStringSubmatch(string(text), -1) {
-				if op := match[1]; !reached[op] && !slices.Contains(neverLaunched, op) {
+				if op := match[1]; !reached[op] && !slices.Contains(neverLaunched, op) && !slices.Contains(amongRanks, op) {
 					t.Errorf("no case has the op %s.%s", pkg, op)
 				}
 				delete(reached, match[1])
