@@ -1,7 +1,9 @@
 package runtime
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
@@ -119,6 +121,32 @@ func shareCheckpoint(c crew.Crew, led checkpoint.Checkpoint) (checkpoint.Checkpo
 		}
 	}
 	return outline, nil
+}
+
+// checkSameConfig refuses ranks that would not build the same run, and names the first difference.
+func (s *session) checkSameConfig() error {
+	if s.crew.Alone() {
+		return nil
+	}
+	own := "lingo " + Version() + "\n" + params.Star(s.experiment.Minimal())
+	led, err := s.crew.Broadcast(func() ([]byte, error) { return []byte(own), nil })
+	if err != nil {
+		return err
+	}
+	var difference []byte
+	if own != string(led) {
+		got, want := strings.Split(own+"\n(the end)", "\n"), strings.Split(string(led)+"\n(the end)", "\n")
+		i := 0
+		for i < min(len(got), len(want))-1 && got[i] == want[i] {
+			i++
+		}
+		difference = fmt.Appendf(nil, "it has `%s` where rank 0 has `%s`", strings.TrimSpace(got[i]), strings.TrimSpace(want[i]))
+	}
+	all, err := s.crew.Gather(difference, nil)
+	if rank := crew.Dissenter(all); rank >= 0 {
+		return usagef("the config of rank %d differs: %s; give every rank the same files, flags and lingo", rank, all[rank])
+	}
+	return err
 }
 
 // checkSameData refuses ranks whose copies of a split differ.

@@ -108,6 +108,9 @@ func (s *session) open() (*trainer.Trainer, error) {
 	if err := s.crew.Agree(s.opts.validate()); err != nil {
 		return nil, err
 	}
+	if err := s.checkSameConfig(); err != nil {
+		return nil, err
+	}
 	schedule, err := e.schedule()
 	if err != nil {
 		return nil, err

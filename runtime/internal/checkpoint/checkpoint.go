@@ -50,7 +50,7 @@ type metadata struct {
 
 // entry describes one tensor in the header. Offsets count from the header's end.
 type entry struct {
-	DType   dtype   `json:"dtype"`
+	DType   dtype    `json:"dtype"`
 	Shape   []int    `json:"shape"`
 	Offsets [2]int64 `json:"data_offsets"`
 }

@@ -12,13 +12,16 @@ import (
 // save writes a checkpoint, unless the state is ruined: an update can overflow
 // although its loss and gradients were finite.
 func (t *Trainer) save(keep int) error {
-	tensors, err := t.Engine.State()
-	if err = t.Crew.Agree(err); err != nil {
-		return fmt.Errorf("step %d was not saved: %w", t.state.Step, err)
-	}
-	c := &checkpoint.Checkpoint{State: t.state, Tensors: make([]checkpoint.Tensor, len(tensors))}
-	for i, tensor := range tensors {
-		c.Tensors[i] = checkpoint.Tensor(tensor)
+	c := &checkpoint.Checkpoint{State: t.state, BFloat16: map[string]bool{}}
+	err := t.Engine.Visit(func(tensor engine.Tensor) error {
+		if t.Crew.Leads() { // the others need not have room for it all
+			c.Tensors = append(c.Tensors, checkpoint.Tensor(tensor))
+			c.BFloat16[tensor.Name] = t.Engine.SavedInBfloat16(tensor.Name)
+		}
+		return nil
+	})
+	if err != nil {
+		return lone(t.Crew, fmt.Errorf("step %d was not saved: %w", t.state.Step, err))
 	}
 	if err := t.Crew.Lead(func() error { return checkSound(c) }); err != nil {
 		return err

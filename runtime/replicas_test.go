@@ -1,0 +1,263 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/runtime/internal/rundir"
+	"github.com/lingo/lingo/runtime/internal/world/worldtest"
+)
+
+// A replica is one rank of a test's run.
+type replica struct {
+	experiment *Experiment
+	ctx        context.Context
+	opts       TrainOptions
+	err        error
+}
+
+// replicasOf returns ranks of which only the first can reach the run folder.
+func replicasOf(t *testing.T, size int, logdir string, open func(sets ...string) *Experiment) []*replica {
+	t.Helper()
+	var ranks []*replica
+	for _, w := range worldtest.New(size) {
+		opts := in(logdir)
+		opts.World = w
+		ranks = append(ranks, &replica{experiment: open(fmt.Sprintf("%s=%d", replicasPath, size)), ctx: t.Context(), opts: opts})
+		logdir = os.DevNull + "/unreachable"
+	}
+	return ranks
+}
+
+// trainTogether returns the error of rank 0, once it has seen that all ranks ended alike.
+func trainTogether(t *testing.T, ranks []*replica) error {
+	t.Helper()
+	var wg sync.WaitGroup
+	for _, r := range ranks {
+		wg.Go(func() { _, r.err = r.experiment.Train(r.ctx, r.opts) })
+	}
+	wg.Wait()
+	first := ranks[0].err
+	for i, r := range ranks {
+		if (r.err == nil) != (first == nil) || errors.Is(r.err, context.Canceled) != errors.Is(first, context.Canceled) {
+			t.Fatalf("rank %d ended with %v, but rank 0 with %v", i, r.err, first)
+		}
+	}
+	return first
+}
+
+// imagesOf opens the tiny experiment with batches of so many rows, and without
+// batch norm, which sees only the rows of its own rank.
+func imagesOf(t *testing.T, rows int, more ...string) func(...string) *Experiment {
+	return func(sets ...string) *Experiment {
+		return open(t, "tiny.star", slices.Concat([]string{
+			"layers[1]=LayerNorm()", fmt.Sprint("input.train.batch_size=", rows), fmt.Sprint("input.test.batch_size=", rows),
+		}, more, sets)...)
+	}
+}
+
+// textWith opens a text experiment whose batches are so many times the smallest.
+func textWith(t *testing.T, path, data string, scale int, more ...string) func(...string) *Experiment {
+	return func(sets ...string) *Experiment {
+		size := fmt.Sprint("batch_size=", scale)
+		if data == "lines" {
+			size = fmt.Sprintf("bucket_batch_limit=[%d, %d]", 2*scale, scale)
+		}
+		e, err := Open(path, Options{
+			Args: []string{"data=" + data},
+			Sets: slices.Concat([]string{"input.train." + size, "input.valid." + size, "train.summary_interval_steps=1"}, more, sets),
+		})
+		must(t, err)
+		return e
+	}
+}
+
+// sameResults fails unless two runs logged the same samples, and nearly the same losses.
+func sameResults(t *testing.T, want, got rundir.Dir) {
+	t.Helper()
+	wanted, err := want.Records()
+	must(t, err)
+	records, err := got.Records()
+	must(t, err)
+	if len(records) != len(wanted) || len(wanted) == 0 {
+		t.Fatalf("got %d records, want %d", len(records), len(wanted))
+	}
+	for i, r := range records {
+		w := wanted[i]
+		samples, _ := r.Metric("num_samples")
+		wantSamples, _ := w.Metric("num_samples")
+		if r.Step != w.Step || r.Source() != w.Source() || samples != wantSamples || !(math.Abs(r.Loss-w.Loss) <= 1e-5) {
+			t.Errorf("got %+v, want %+v", r, w)
+		}
+	}
+}
+
+func TestReplicasReadTheImagesOfOneProcess(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, imagesOf(t, 6)(), "one") // both splits end with a batch of one row
+	for _, size := range []int{2, 3} {
+		logdir := fmt.Sprint("ranks", size)
+		must(t, trainTogether(t, replicasOf(t, size, logdir, imagesOf(t, 6/size))))
+		sameResults(t, "one", rundir.Dir(logdir))
+	}
+}
+
+func TestReplicasReadTheTextOfOneProcess(t *testing.T) {
+	for name, c := range map[string]struct {
+		data string
+		sets []string
+	}{
+		"carried state":  {data: "stream"},
+		"random windows": {data: "windows"},
+		"buckets":        {data: "lines"},
+		"flushes":        {"lines", []string{"input.train.flush_every_n=7"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			enterText(t, c.data, "lstm")
+			train(t, textWith(t, "text.star", c.data, 3, c.sets...)(), "one")
+			must(t, trainTogether(t, replicasOf(t, 3, "three", textWith(t, "text.star", c.data, 1, append(c.sets, "train.max_epochs=1")...))))
+			must(t, trainTogether(t, replicasOf(t, 3, "three", textWith(t, "text.star", c.data, 1, c.sets...))))
+			sameResults(t, "one", "three")
+		})
+	}
+}
+
+func TestAnInterruptOfOneReplicaLeavesNoTrace(t *testing.T) {
+	tinyrun.Enter(t)
+	tiny := func(sets ...string) *Experiment { return open(t, "tiny.star", sets...) }
+	must(t, trainTogether(t, replicasOf(t, 2, "unbroken", tiny)))
+	interrupted := map[Status]bool{}
+	for stops := 0; ; stops++ {
+		ranks := replicasOf(t, 2, "run", tiny)
+		ctx, cancel := context.WithCancel(t.Context())
+		victim := ranks[stops%2]
+		victim.ctx = ctx
+		victim.opts.OnStatus = func(s Status) {
+			if at := (Status{Step: s.Step, Evaluating: s.Evaluating}); !interrupted[at] && ctx.Err() == nil {
+				interrupted[at] = true
+				cancel()
+			}
+		}
+		err := trainTogether(t, ranks)
+		cancel()
+		if !errors.Is(err, context.Canceled) {
+			if must(t, err); stops < 20 {
+				t.Errorf("got %d stops, want one for each step", stops)
+			}
+			break
+		}
+	}
+	tinyrun.Same(t, "unbroken", "run")
+}
+
+func TestReplicasSaveByOneClock(t *testing.T) {
+	tinyrun.Enter(t)
+	must(t, trainTogether(t, replicasOf(t, 2, "each", imagesOf(t, 8, "train.save_interval_seconds=1e-9"))))
+	if steps, err := rundir.Dir("each").Steps(); !slices.Contains(steps, 19) {
+		t.Errorf("got checkpoints %v (%v), want one of each step", steps, err)
+	}
+	// At about the time of a step, the ranks' own clocks would often disagree.
+	must(t, trainTogether(t, replicasOf(t, 2, "some", imagesOf(t, 8, "train.save_interval_seconds=3e-4"))))
+	tinyrun.Same(t, "each", "some")
+}
+
+func TestReplicasThatDifferRefuseToStart(t *testing.T) {
+	for want, c := range map[string]struct {
+		spoil func(images string) error
+		sets  []string
+	}{
+		"rank 1: ": {spoil: os.Remove},
+		"the content of input.train on rank 1": {spoil: func(images string) error {
+			content, err := os.ReadFile(images)
+			if err != nil {
+				return err
+			}
+			content[len(content)-1]++
+			return os.WriteFile(images, content, 0o666)
+		}},
+		"the config of rank 1 differs: it has `max_steps = 7": {func(string) error { return nil }, []string{"train.max_steps=7"}},
+	} {
+		tinyrun.Enter(t)
+		other := t.TempDir()
+		must(t, errors.Join(tinyrun.Write(other), c.spoil(filepath.Join(other, "train-images.idx"))))
+		ranks := replicasOf(t, 2, "run", func(sets ...string) *Experiment { return open(t, "tiny.star", sets...) })
+		ranks[1].experiment = open(t, filepath.Join(other, "tiny.star"), append(c.sets, replicasPath+"=2")...)
+		if err := trainTogether(t, ranks); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		if _, err := os.Stat("run"); err == nil {
+			t.Errorf("%s: the run left a folder", want)
+		}
+	}
+}
+
+func TestOtherReplicasResumeOnlyAtTheSameTotalBatch(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, imagesOf(t, 6)(), "one")
+	must(t, trainTogether(t, replicasOf(t, 2, "run", imagesOf(t, 3, "train.max_steps=18")))) // an epoch
+	err := trainTogether(t, replicasOf(t, 3, "run", imagesOf(t, 3)))
+	if _, ok := errors.AsType[*UsageError](err); !ok || !strings.Contains(err.Error(), replicasPath) {
+		t.Errorf("got %v, want a refusal of %s", err, replicasPath)
+	}
+	must(t, trainTogether(t, replicasOf(t, 3, "run", imagesOf(t, 2))))
+	sameResults(t, "one", "run")
+
+	var got Record
+	must(t, open(t, "run").Evaluate(t.Context(), EvalOptions{RunOptions: in("").RunOptions}, func(r Record) error {
+		got = r
+		return nil
+	}))
+	if want := train(t, imagesOf(t, 6)(), "one")[0]; !(math.Abs(got.Loss-want.Loss) <= 1e-5) {
+		t.Errorf("one process evaluates the checkpoint as %v, want %v", got.Loss, want.Loss)
+	}
+}
+
+func TestReplicasShareAWarmStart(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, imagesOf(t, 16)(), "source")
+	const warm = `train.warm_start=[WarmStart(source="source")]`
+	train(t, imagesOf(t, 6, warm)(), "one")
+	must(t, trainTogether(t, replicasOf(t, 2, "two", imagesOf(t, 3, warm))))
+	sameResults(t, "one", "two")
+}
+
+func TestReplicasStopEarlyTogether(t *testing.T) {
+	tinyrun.Enter(t)
+	sets := []string{"eval.interval_steps=2", `train.early_stop=EarlyStop(metric_history=MetricHistory(split="test"), window=6, tolerance=100.0)`}
+	train(t, imagesOf(t, 6, sets...)(), "one")
+	must(t, trainTogether(t, replicasOf(t, 2, "two", imagesOf(t, 3, append(sets, "train.max_steps=6")...))))
+	must(t, trainTogether(t, replicasOf(t, 2, "two", imagesOf(t, 3, sets...))))
+	sameResults(t, "one", "two")
+	if steps, _ := rundir.Dir("two").Steps(); slices.Contains(steps, 20) {
+		t.Error("the run did not stop early")
+	}
+}
+
+func TestDataThatFailsOnOneReplicaIsSavedByAll(t *testing.T) {
+	enterText(t, "lines", "lstm")
+	lines := textWith(t, "text.star", "lines", 1)
+	must(t, trainTogether(t, replicasOf(t, 2, "unbroken", lines)))
+	must(t, errors.Join(os.Mkdir("other", 0o777), os.Link("text.star", "other/text.star"), os.Link("text.txt", "other/text.txt")))
+	ranks := replicasOf(t, 2, "run", lines)
+	ranks[1].experiment = textWith(t, "other/text.star", "lines", 1)(replicasPath + "=2")
+	ranks[1].opts.OnStatus = func(s Status) {
+		if s.Step == 1 { // the second epoch opens the file again
+			_ = os.Remove("other/text.txt")
+		}
+	}
+	err := trainTogether(t, ranks)
+	if stopped, ok := errors.AsType[*StoppedError](err); !ok || stopped.Step == 0 || !strings.HasPrefix(err.Error(), "rank 1: ") || !strings.Contains(err.Error(), "text.txt") {
+		t.Fatalf("got %v, want a saved run, and the error of rank 1", err)
+	}
+	must(t, trainTogether(t, replicasOf(t, 2, "run", lines)))
+	tinyrun.Same(t, "unbroken", "run")
+}
