@@ -183,3 +183,44 @@ func TestSeveralWorkersFollowOneEvaler(t *testing.T) {
 		t.Errorf("the evaluations differ (-alone +beside):\n%s", diff)
 	}
 }
+
+func TestAnAdaptiveSchedulerBesideAnEvalerResumesFromAnyStep(t *testing.T) {
+	enterTwoTasks(t)
+	e := open(t, "two.star", withEvaler, "eval.interval_steps=3", "train.max_steps=12", "train.save_max_to_keep=1",
+		`task_schedule=InverseRatioAdaptiveScheduler(expected=[0.2, 1], scores=[MetricHistory(task=t, split="test") for t in ["a", "b"]])`)
+	_, err := trainBeside(t, e, "unbroken", 0, 1000)
+	must(t, err)
+	for step := 1; step < 12; step++ {
+		ctx, cancel := context.WithCancel(t.Context())
+		opts := in("stopped")
+		opts.OnStatus = func(s Status) {
+			if s.Step == step {
+				cancel()
+			}
+		}
+		_, err := e.Train(ctx, opts)
+		if cancel(); !errors.Is(err, context.Canceled) {
+			t.Fatalf("step %d: got %v, want a stop", step, err)
+		}
+	}
+	train(t, e, "stopped")
+	tinyrun.Same(t, "unbroken", "stopped")
+}
+
+func TestAnEvalerReadsTextWithTheRunsVocabulary(t *testing.T) {
+	enterText(t, "lines", "lstm")
+	wantSameRecords(t, train(t, openLines(t, "lstm"), "alone"), train(t, openLines(t, "lstm", withEvaler), "beside"))
+}
+
+func TestAnEvalersFailureStopsTheRun(t *testing.T) {
+	tinyrun.Enter(t)
+	opts := in("run")
+	opts.OnStatus = func(Status) { _ = os.Remove("test-labels.idx") } // which the evaler has yet to open
+	_, err := open(t, "tiny.star", withEvaler, "train.max_steps=1000000000", "eval.interval_steps=2").Train(t.Context(), opts)
+	for _, want := range []string{"the evaler failed", "test-labels.idx", "the run is saved at step"} {
+		wantMention(t, err, want)
+	}
+	if errors.Is(err, context.Canceled) {
+		t.Error("the failure passes for an interruption")
+	}
+}
