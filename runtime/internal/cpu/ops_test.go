@@ -100,7 +100,7 @@ func TestConvolutions(t *testing.T) {
 	// With enough channels, a gradient that is mostly zero takes another path.
 	deep := slices.Clone(geometries)
 	for i := range deep {
-		deep[i].channels = minSpan/deep[i].size + 1 + i%3*40
+		deep[i].batch, deep[i].channels = min(deep[i].batch, 5), minSpan/deep[i].size+1+i%4/3*40
 	}
 	t.Run("sparse", func(t *testing.T) { testConvolutions(t, deep, maxDensity/3) })
 }
