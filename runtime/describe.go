@@ -19,6 +19,9 @@ type (
 	// A Variable has the Name and Shape of a tensor in a checkpoint, the Learners
 	// that train it, and whether it is Frozen, Averaged or Noisy.
 	Variable = engine.Variable
+	// A Deployment has a cluster's Jobs and its TotalBatch. With several workers, it
+	// has the bytes of each group of like Ranks, and the Homes of the variables.
+	Deployment = engine.Deployment
 )
 
 // A Description is a model's structure and cost, for its costliest training
@@ -35,6 +38,11 @@ type Description struct {
 	Variables []Variable
 	// Warnings name the inherited settings that nothing reads.
 	Warnings params.Errors
+	// VariableBytes includes the optimizer's state, and SentBytes is what goes to other
+	// ranks in a step. They and PeakBytes are those of the rank that has the most.
+	VariableBytes, SentBytes int64
+	// Cluster is how the model falls on its processes.
+	Cluster Deployment
 }
 
 // Describe is Check, with the details.
@@ -47,7 +55,10 @@ func (e *Experiment) Describe() (*Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Description{d.Footprint, d.Features, d.Layers, d.LossFLOPs, d.OptimizerFLOPs, d.Variables, e.unreadSettings(t, d.Uses)}, nil
+	return &Description{
+		d.Footprint, d.Features, d.Layers, d.LossFLOPs, d.OptimizerFLOPs, d.Variables, e.unreadSettings(t, d.Uses),
+		d.VariableBytes, d.SentBytes, d.Cluster,
+	}, nil
 }
 
 // unreadSettings warns of each inherited setting that is written where no work reads it.

@@ -7,7 +7,7 @@ import (
 	"github.com/lingo/lingo/runtime"
 )
 
-// JSON gives the totals, the layers and the variables as one object.
+// JSON gives the totals, any cluster, the layers and the variables as one object.
 func JSON(d *runtime.Description) string {
 	type layer struct {
 		Name       string `json:"name"`
@@ -28,12 +28,17 @@ func JSON(d *runtime.Description) string {
 		Noisy    bool     `json:"noisy,omitempty"`
 	}
 	out := struct {
-		Parameters size       `json:"parameters"`
-		FLOPs      size       `json:"flops_per_step"`
-		PeakBytes  size       `json:"peak_bytes"`
-		Layers     []layer    `json:"layers"`
-		Variables  []variable `json:"variables"`
-	}{Parameters: size(d.Parameters), FLOPs: size(d.FLOPsPerStep), PeakBytes: size(d.PeakBytes)}
+		Parameters    size         `json:"parameters"`
+		FLOPs         size         `json:"flops_per_step"`
+		PeakBytes     size         `json:"peak_bytes"`
+		VariableBytes size         `json:"variable_bytes"`
+		Cluster       *clusterJSON `json:"cluster,omitempty"`
+		Layers        []layer      `json:"layers"`
+		Variables     []variable   `json:"variables"`
+	}{
+		Parameters: size(d.Parameters), FLOPs: size(d.FLOPsPerStep), PeakBytes: size(d.PeakBytes),
+		VariableBytes: size(d.VariableBytes), Cluster: newClusterJSON(d.Cluster),
+	}
 	for _, l := range d.Layers {
 		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, l.Shared, sizes(l.Shape), size(l.Parameters), size(l.FLOPs)})
 	}

@@ -48,8 +48,8 @@ func Table(d *runtime.Description) string {
 		fmt.Fprintln(&b, strings.TrimRight(line.String(), " "))
 	}
 	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
-		count(d.Parameters), flops(d.FLOPsPerStep), ifKnown(d.PeakBytes, units.Scaled(d.PeakBytes, "B")))
-	return b.String() + treatments(d.Variables)
+		count(d.Parameters), flops(d.FLOPsPerStep), bytes(d.PeakBytes))
+	return b.String() + deployment(d.Cluster) + treatments(d.Variables)
 }
 
 // shortName is l's name within the layer that holds it, such as shortcut/dense_0.

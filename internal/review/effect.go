@@ -14,6 +14,10 @@ type Effect struct {
 	Parameters Figure `json:"parameters"`
 	FLOPs      Figure `json:"flops_per_step"`
 	PeakBytes  Figure `json:"peak_bytes"`
+	// TotalBatch and SentBytes are nil unless a side has several ranks. FLOPs are then
+	// those of one replica's batch, and bytes those of the rank that has the most.
+	TotalBatch *Figure `json:"total_batch,omitempty"`
+	SentBytes  *Figure `json:"sent_bytes_per_step,omitempty"`
 	// CheckpointsLoad is nil if that depends on the data.
 	CheckpointsLoad *bool `json:"checkpoints_load"`
 	// Variables are those that keep checkpoints from loading.
@@ -42,11 +46,13 @@ func effect(before, after *runtime.Description, vocabulary vocabularyChange) *Ef
 		return nil
 	}
 	e := &Effect{TokenizerChanged: vocabulary == otherVocabulary}
-	if f := before.Footprint; !f.Unknown {
-		e.Parameters.Old, e.FLOPs.Old, e.PeakBytes.Old = &f.Parameters, &f.FLOPsPerStep, &f.PeakBytes
-	}
-	if f := after.Footprint; !f.Unknown {
-		e.Parameters.New, e.FLOPs.New, e.PeakBytes.New = &f.Parameters, &f.FLOPsPerStep, &f.PeakBytes
+	figure := func(old, current int64) Figure { return Figure{known(before, old), known(after, current)} }
+	e.Parameters = figure(before.Parameters, after.Parameters)
+	e.FLOPs = figure(before.FLOPsPerStep, after.FLOPsPerStep)
+	e.PeakBytes = figure(before.PeakBytes, after.PeakBytes)
+	if len(before.Cluster.Ranks)+len(after.Cluster.Ranks) > 0 {
+		e.TotalBatch = &Figure{new(int64(before.Cluster.TotalBatch)), new(int64(after.Cluster.TotalBatch))}
+		e.SentBytes = new(figure(before.SentBytes, after.SentBytes))
 	}
 	var inDoubt bool
 	e.Variables, inDoubt = mismatches(before.Variables, after.Variables, vocabulary)
@@ -54,6 +60,13 @@ func effect(before, after *runtime.Description, vocabulary vocabularyChange) *Ef
 		e.CheckpointsLoad = new(!e.breaksCheckpoints())
 	}
 	return e
+}
+
+func known(d *runtime.Description, cost int64) *int64 {
+	if d.Unknown {
+		return nil
+	}
+	return &cost
 }
 
 // mismatches merges two lists that are sorted by name. It also reports whether
@@ -85,7 +98,17 @@ func isUnknown(dim int) bool { return dim < 0 }
 func mayMatch(a, b int) bool { return a == b || isUnknown(a) || isUnknown(b) }
 
 // effectLabels name the results of [Effect.words].
-var effectLabels = [...]string{"parameters", "FLOPs per step", "memory", "checkpoints"}
+var effectLabels = [...]string{"parameters", "FLOPs per step", "memory", "total batch", "sent per step", "checkpoints"}
+
+// applicable leaves out the items, of which there is one for each of effectLabels, that no outcome has words for.
+func applicable[T any](items []T, outcomes []outcome) (kept []T) {
+	for i, item := range items {
+		if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.words()[i] != "" }) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
 
 func (e *Effect) words() [len(effectLabels)]string {
 	verdict := "?"
@@ -94,10 +117,13 @@ func (e *Effect) words() [len(effectLabels)]string {
 	} else if e.CheckpointsLoad != nil {
 		verdict = "still load"
 	}
+	bytes := func(n int64) string { return units.Scaled(n, "B") }
 	return [...]string{
 		e.Parameters.words(units.Count),
 		e.FLOPs.words(func(n int64) string { return units.Scaled(n, "FLOP") }),
-		e.PeakBytes.words(func(n int64) string { return units.Scaled(n, "B") }),
+		e.PeakBytes.words(bytes),
+		e.TotalBatch.words(units.Count),
+		e.SentBytes.words(bytes),
 		verdict,
 	}
 }
@@ -123,8 +149,10 @@ func shapeText(shape []int) string {
 	return strings.NewReplacer(" ", ", ", "-1", "?").Replace(fmt.Sprint(shape))
 }
 
-func (f Figure) words(spell func(int64) string) string {
+func (f *Figure) words(spell func(int64) string) string {
 	switch {
+	case f == nil:
+		return ""
 	case f.Old == nil && f.New == nil:
 		return "?"
 	case f.Old == nil:

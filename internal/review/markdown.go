@@ -118,14 +118,14 @@ func (m *markdown) section(s section, maxChanges int) {
 	}
 	m.omitted(more, "change")
 
-	labels := each(effectLabels[:], func(label string) string { return strings.ToUpper(label[:1]) + label[1:] })
+	labels := each(applicable(effectLabels[:], s.outcomes), func(label string) string { return strings.ToUpper(label[:1]) + label[1:] })
 	if e := s.onlyEffect(); e != nil {
 		m.header(labels...)
-		m.row(effectWords(e)...)
+		m.row(applicable(effectWords(e), s.outcomes)...)
 	} else if outcomes, more := first(s.outcomes, maxRows); len(outcomes) > 0 {
 		m.header(append([]string{"Experiment"}, labels...)...)
 		for _, o := range outcomes {
-			m.row(append([]string{someOf(o.files, 1, code)}, effectWords(o.Effect)...)...)
+			m.row(append([]string{someOf(o.files, 1, code)}, applicable(effectWords(o.Effect), s.outcomes)...)...)
 		}
 		m.omitted(more, "effect")
 	}

@@ -72,7 +72,7 @@ func TestUnknownSizesGiveNoVerdict(t *testing.T) {
 	known.Variables = []runtime.Variable{{Name: "w", Shape: []int{9, 4}}}
 	unknown := &runtime.Description{Footprint: runtime.Footprint{Unknown: true}, Variables: []runtime.Variable{{Name: "w", Shape: []int{-1, 4}}}}
 	e := effect(known, unknown, maybeResized)
-	if got, want := e.words(), [...]string{"1,234 → ?", "2 kFLOP → ?", "30 B → ?", "?"}; got != want {
+	if got, want := e.words(), [...]string{"1,234 → ?", "2 kFLOP → ?", "30 B → ?", "", "", "?"}; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -144,16 +144,17 @@ func (t *terminal) section(s section) {
 		for i, c := range effectCells(e) {
 			rows = append(rows, []cell{{{effectLabels[i], faint}}, c})
 		}
+		rows = applicable(rows, s.outcomes)
 		if verdict := &rows[len(rows)-1][1]; e.breaksCheckpoints() {
 			*verdict = append(*verdict, span{": " + e.reason(), plain})
 		}
 		t.table("    ", rows)
 		return
 	}
-	rows := [][]cell{each(append([]string{""}, effectLabels[:]...), func(label string) cell { return cell{{label, faint}} })}
+	rows := [][]cell{each(append([]string{""}, applicable(effectLabels[:], s.outcomes)...), func(label string) cell { return cell{{label, faint}} })}
 	shown, more := first(s.outcomes, maxTextOutcomes)
 	for _, o := range shown {
-		rows = append(rows, append([]cell{{{someOf(o.files, 1, printable), plain}}}, effectCells(o.Effect)...))
+		rows = append(rows, append([]cell{{{someOf(o.files, 1, printable), plain}}}, applicable(effectCells(o.Effect), s.outcomes)...))
 	}
 	if more > 0 {
 		rows = append(rows, []cell{{{"and " + plural(more, "other effect") + "; --format json has them all", faint}}})

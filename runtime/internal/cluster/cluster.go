@@ -12,7 +12,7 @@ const (
 )
 
 func init() {
-	registry.Register(Cluster{Evaler: Job{Name: "evaler"}, MasterDtype: Float32})
+	registry.Register(Cluster{Evaler: Job{Name: "evaler"}, MasterDtype: Float32, SliceDtype: Float32})
 	registry.Register(Job{Replicas: 1})
 }
 
@@ -24,7 +24,7 @@ type Cluster struct {
 	Mesh          map[string]int    `param:"mesh,operational" min:"1" doc:"Arranges the workers in named dimensions, whose sizes multiply to their number. The last in alphabetical order varies fastest."`
 	Layout        map[string]string `param:"layout,operational" doc:"From the name of a weight's dimension, such as in, out or vocab, to the dimension of the mesh that it is cut over."`
 	MasterDtype   string            `param:"master_dtype" choices:"float32,bfloat16" doc:"The precision of laid-out variables in checkpoints."`
-	SliceDtype    *string           `param:"slice_dtype" choices:"float32,bfloat16" doc:"The precision of their slices in training. None is master_dtype."`
+	SliceDtype    string            `param:"slice_dtype" choices:"float32" doc:"The precision of their slices in training, whatever that of the masters."`
 }
 
 // Validate refuses jobs and layouts that no run could honour.
@@ -40,8 +40,6 @@ func (c *Cluster) Validate() error {
 		return c.Evaler.Errorf("allow_tf32", "the evaler computes as the workers do; set worker.allow_tf32")
 	case len(c.Layout) == 0 && c.MasterDtype == BFloat16:
 		return c.Errorf("master_dtype", "applies to laid-out variables, and there are none; set mesh and layout")
-	case len(c.Layout) == 0 && c.SlicesIn() == BFloat16:
-		return c.Errorf("slice_dtype", "applies to laid-out variables, and there are none; set mesh and layout")
 	}
 	return c.validateMesh()
 }
@@ -54,14 +52,6 @@ func (c *Cluster) TotalBatch(perReplica int) int { return perReplica * c.Size() 
 
 // HasEvaler reports whether evaluation has a process of its own.
 func (c *Cluster) HasEvaler() bool { return c.Evaler.Replicas > 0 }
-
-// SlicesIn returns the dtype of slices.
-func (c *Cluster) SlicesIn() string {
-	if c.SliceDtype == nil {
-		return c.MasterDtype
-	}
-	return *c.SliceDtype
-}
 
 // Rows returns a rank's run of the rows of a batch. The first total % size ranks
 // have one more than the others, which have none if total is less than size.

@@ -25,14 +25,24 @@ type Footprint struct {
 }
 
 // Check builds and plans every step that a run of t has for full batches. It
-// reads no data and allocates no tensors.
+// reads no data and allocates no tensors. Of several ranks, it plans the first.
 func Check(t task.Task) (Footprint, error) {
+	if t.TaskBase().Cluster.Size() > 1 {
+		_, footprint, _, err := compileRank(multitask.Of(t), guessVocabulary(t), 0)
+		return footprint, err
+	}
 	_, footprint, err := compileAll(multitask.Of(t), anyVocabulary)
 	return footprint, err
 }
 
 // anyVocabulary stands in for the size of a vocabulary that is yet to be learned.
 const anyVocabulary = 256
+
+// guessVocabulary is anyVocabulary, raised to a size that t's mesh cuts evenly.
+func guessVocabulary(t task.Task) int {
+	ranks := t.TaskBase().Cluster.Size()
+	return (anyVocabulary + ranks - 1) / ranks * ranks
+}
 
 // compileAll compiles the steps for full batches, task by task, and those of
 // training first. An unknown vocabulary gets the size guess.

@@ -24,6 +24,9 @@ type Description struct {
 	LossFLOPs, OptimizerFLOPs int64
 	Variables                 []Variable // what a checkpoint must hold in order to load, sorted by name
 	Uses                      []Use
+	// VariableBytes, SentBytes and PeakBytes are those of the rank that has the most.
+	VariableBytes, SentBytes int64
+	Cluster                  Deployment
 }
 
 // A Layer is one layer of a model. Its costs include the layers within it.
@@ -60,12 +63,12 @@ const Unknown = -1
 
 // Describe is Check, with the details.
 func Describe(t task.Task) (*Description, error) {
-	d, err := describe(t, anyVocabulary)
+	d, err := describe(t, guessVocabulary(t))
 	if err != nil || !d.Unknown {
 		return d, err
 	}
 	// What differs under another guess depends on the vocabulary.
-	other, err := describe(t, 2*anyVocabulary)
+	other, err := describe(t, 2*guessVocabulary(t))
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +80,8 @@ func Describe(t task.Task) (*Description, error) {
 		d.Variables[i].Shape = agreedShape(d.Variables[i].Shape, v.Shape)
 	}
 	d.Parameters, d.FLOPsPerStep, d.PeakBytes = Unknown, Unknown, Unknown
+	d.VariableBytes, d.SentBytes = Unknown, Unknown
+	d.Cluster.forget()
 	d.LossFLOPs, d.OptimizerFLOPs = agreed(d.LossFLOPs, other.LossFLOPs), agreed(d.OptimizerFLOPs, other.OptimizerFLOPs)
 	return d, nil
 }
@@ -130,6 +135,9 @@ func describe(t task.Task, guess int) (*Description, error) {
 		}
 		d.describeLayers(main, shared)
 		connect(d.Layers[first:], main)
+	}
+	if err := d.deploy(team, steps); err != nil {
+		return nil, err
 	}
 	return d, nil
 }
