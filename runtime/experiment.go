@@ -129,6 +129,9 @@ func (e *Experiment) Check() (Footprint, error) {
 	if err != nil {
 		return Footprint{}, err
 	}
+	if _, _, err := e.withTotalBatches(t, t.TaskBase().Cluster.Size()); err != nil {
+		return Footprint{}, err
+	}
 	return footprint, e.checkWatch()
 }
 

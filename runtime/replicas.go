@@ -10,6 +10,7 @@ import (
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/crew"
+	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/ir"
 	"github.com/lingo/lingo/runtime/internal/multitask"
 	"github.com/lingo/lingo/runtime/internal/text"
@@ -93,34 +94,36 @@ func (e *Experiment) shareVocabularies(c crew.Crew, get func() (*Experiment, err
 	return shared, c.Agree(err)
 }
 
-// shareCheckpoint gives every rank the checkpoint that rank 0 has. The tensors
-// travel one at a time, so that no rank holds them twice.
-func shareCheckpoint(c crew.Crew, led checkpoint.Checkpoint) (checkpoint.Checkpoint, error) {
+// passOn gives the other ranks' models the tensors that rank 0 has restored. They
+// travel one at a time, so that those ranks need no room for all of them.
+func (m *model) passOn(c crew.Crew, tensors []checkpoint.Tensor) error {
 	if c.Alone() {
-		return led, nil
+		return nil
 	}
-	outline, err := crew.Share(c, func() (checkpoint.Checkpoint, error) {
-		outline := checkpoint.Checkpoint{State: led.State}
-		for _, t := range led.Tensors {
-			outline.Tensors = append(outline.Tensors, checkpoint.Tensor{Name: t.Name, Shape: t.Shape})
+	outline, err := crew.Share(c, func() (outline []engine.Tensor, _ error) {
+		for _, t := range tensors {
+			outline = append(outline, engine.Tensor{Name: t.Name, Shape: t.Shape})
 		}
 		return outline, nil
 	})
 	if err != nil {
-		return led, err
+		return err
 	}
-	for i := range outline.Tensors {
-		t := &outline.Tensors[i]
+	var failed error
+	for i, t := range outline {
 		if c.Leads() {
-			t.Data = led.Tensors[i].Data
+			t.Data = tensors[i].Data
 		} else {
 			t.Data = make([]float32, ir.Shape(t.Shape).Size())
 		}
 		if err := c.World.Broadcast(t.Data, 0).Wait(); err != nil {
-			return led, err
+			return err
+		}
+		if !c.Leads() && failed == nil {
+			failed = m.engine.Assign(t)
 		}
 	}
-	return outline, nil
+	return c.Agree(failed)
 }
 
 // checkSameConfig refuses ranks that would not build the same run, and names the first difference.

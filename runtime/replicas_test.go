@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/runtime/internal/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/world/worldtest"
 )
@@ -211,6 +212,9 @@ func TestOtherReplicasResumeOnlyAtTheSameTotalBatch(t *testing.T) {
 	must(t, trainTogether(t, replicasOf(t, 3, "run", imagesOf(t, 2))))
 	sameResults(t, "one", "run")
 
+	if _, err := open(t, "run").Train(t.Context(), in("")); err == nil || !strings.Contains(err.Error(), "has joined no others") {
+		t.Errorf("got %v, want one process to refuse the work of three", err)
+	}
 	var got Record
 	must(t, open(t, "run").Evaluate(t.Context(), EvalOptions{RunOptions: in("").RunOptions}, func(r Record) error {
 		got = r
@@ -218,6 +222,28 @@ func TestOtherReplicasResumeOnlyAtTheSameTotalBatch(t *testing.T) {
 	}))
 	if want := train(t, imagesOf(t, 6)(), "one")[0]; !(math.Abs(got.Loss-want.Loss) <= 1e-5) {
 		t.Errorf("one process evaluates the checkpoint as %v, want %v", got.Loss, want.Loss)
+	}
+}
+
+func TestACheckpointResumesOnAnotherMesh(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, imagesOf(t, 8)(), "one")
+	const layout = `cluster.layout={"out": "m"}`
+	must(t, trainTogether(t, replicasOf(t, 2, "run", imagesOf(t, 4, `cluster.mesh={"m": 2}`, layout, "train.max_steps=13")))) // an epoch
+	must(t, trainTogether(t, replicasOf(t, 4, "run", imagesOf(t, 2, `cluster.mesh={"m": 4}`, layout))))
+	sameResults(t, "one", "run")
+}
+
+func TestMastersInBfloat16(t *testing.T) {
+	tinyrun.Enter(t)
+	must(t, trainTogether(t, replicasOf(t, 2, "run", imagesOf(t, 4, "train.max_steps=2",
+		`cluster.mesh={"m": 2}`, `cluster.layout={"out": "m"}`, "cluster.master_dtype=bfloat16", "cluster.slice_dtype=float32"))))
+	c, err := rundir.Dir("run").Checkpoint(2)
+	must(t, err)
+	if !c.BFloat16["output/w"] || slices.ContainsFunc(c.Tensors, func(x checkpoint.Tensor) bool {
+		return c.BFloat16[x.Name] && strings.Contains(strings.ToLower(x.Name), "adam")
+	}) {
+		t.Errorf("got %v in bfloat16, want the laid-out weights alone", c.BFloat16)
 	}
 }
 

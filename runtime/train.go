@@ -115,6 +115,9 @@ func (s *session) open() (*trainer.Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if want := intAt(e.Params, replicasPath); s.crew.Alone() && want > 1 {
+		return nil, usagef("%s is %d, but this process has joined no others; start the run with lingo train", replicasPath, want)
+	}
 	dir := e.runDir(s.opts.Logdir)
 	started, err := crew.Share(s.crew, func() (bool, error) { return s.continues(dir) })
 	if err != nil {
@@ -137,7 +140,7 @@ func (s *session) open() (*trainer.Trainer, error) {
 	}
 	s.watch = watchOf(s.model.engine.Task())
 	if s.resumes {
-		err = s.resume(dir, schedule)
+		err = s.resume(schedule)
 	} else {
 		err = s.crew.Lead(s.startWatch)
 	}
@@ -238,14 +241,14 @@ func (s *session) load() (err error) {
 	return s.crew.Agree(s.startProfile())
 }
 
-// claim has rank 0 take the folder, and gives every rank the checkpoint to go on from.
+// claim has rank 0 take the folder, and tells every rank where the run goes on.
 func (s *session) claim(dir rundir.Dir) (err error) {
 	s.resumes, err = crew.Share(s.crew, func() (bool, error) {
 		err := s.acquire(dir)
 		return s.saved != nil, err
 	})
 	if err == nil && s.resumes {
-		s.from, err = shareCheckpoint(s.crew, s.from)
+		s.from.State, err = crew.Share(s.crew, func() (checkpoint.State, error) { return s.from.State, nil })
 	}
 	return err
 }
@@ -276,7 +279,7 @@ func (s *session) acquire(dir rundir.Dir) (err error) {
 }
 
 // resume gives the model its checkpoint, unless the data is not what that was trained on.
-func (s *session) resume(dir rundir.Dir, schedule trainer.Schedule) (err error) {
+func (s *session) resume(schedule trainer.Schedule) (err error) {
 	s.finished, err = crew.Share(s.crew, func() (bool, error) {
 		if err := s.compareData(); err != nil {
 			return false, err
@@ -294,7 +297,11 @@ func (s *session) resume(dir rundir.Dir, schedule trainer.Schedule) (err error) 
 			}
 		}
 	}
-	return s.crew.Agree(s.model.restore(dir, &s.from))
+	tensors := s.from.Tensors
+	if err := s.crew.Lead(func() error { return s.model.restore(s.folder.Dir, &s.from) }); err != nil {
+		return err
+	}
+	return s.model.passOn(s.crew, tensors)
 }
 
 // compareData notes the splits whose content has changed, and refuses any that trains.

@@ -77,21 +77,22 @@ func (m *model) warmStart(ranks crew.Crew, log io.Writer) ([]string, error) {
 	}); err != nil {
 		return nil, err
 	}
-	state, err := m.engine.State()
-	if err = ranks.Agree(err); err != nil {
-		return nil, err
-	}
 	var warm checkpoint.Checkpoint
-	for _, tensor := range state {
+	if err := m.engine.Visit(func(tensor engine.Tensor) error {
 		if data, ok := plan.Values[tensor.Name]; ok {
 			tensor.Data = data
 		}
-		warm.Tensors = append(warm.Tensors, checkpoint.Tensor(tensor))
-	}
-	if warm, err = shareCheckpoint(ranks, warm); err != nil {
+		if ranks.Leads() {
+			warm.Tensors = append(warm.Tensors, checkpoint.Tensor(tensor))
+		}
+		return nil
+	}); err != nil {
 		return nil, err
 	}
-	return plan.Report, ranks.Agree(trainer.Restore(m.engine, &warm))
+	if err := ranks.Lead(func() error { return trainer.Restore(m.engine, &warm) }); err != nil {
+		return nil, err
+	}
+	return plan.Report, m.passOn(ranks, warm.Tensors)
 }
 
 func readSource(w *task.WarmStart, log io.Writer) (*checkpoint.Checkpoint, error) {

@@ -51,15 +51,6 @@ func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
 	return failed
 }
 
-// SavedInBfloat16 reports whether the named variable is a laid-out weight whose master has that precision.
-func (e *Engine) SavedInBfloat16(name string) bool {
-	if e.seat == nil || e.team.Root.Cluster.MasterDtype != cluster.BFloat16 {
-		return false
-	}
-	home := e.seat.placement.Homes[name]
-	return home.Cut != nil && home.Weight
-}
-
 // homes has the variables that a checkpoint holds.
 func (e *Engine) homes() map[string]spread.Home {
 	if e.seat != nil {
@@ -131,6 +122,16 @@ func (e *Engine) Restore(state []Tensor) error {
 		if whole, ok := fitting[name]; ok {
 			v.Buffer.Write(e.partOf(homes[name], whole))
 		}
+	}
+	_, err := e.device.Collect()
+	return err
+}
+
+// Assign is Restore for one variable of a state that another rank has found to fit.
+func (e *Engine) Assign(t Tensor) error {
+	home := e.homes()[t.Name]
+	if v, ok := e.session.Variables()[t.Name]; ok && home.Shape.Equal(t.Shape) {
+		v.Buffer.Write(e.partOf(home, t.Data))
 	}
 	_, err := e.device.Collect()
 	return err

@@ -25,7 +25,7 @@ func lone(c crew.Crew, err error) error {
 	if err == nil || c.Alone() {
 		return err
 	}
-	return loneError{fmt.Errorf("rank %d: %w", c.Rank(), err)}
+	return loneError{err}
 }
 
 func isLone(err error) bool {

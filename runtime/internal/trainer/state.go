@@ -6,17 +6,19 @@ import (
 	"time"
 
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/cluster"
 	"github.com/lingo/lingo/runtime/internal/engine"
 )
 
 // save writes a checkpoint, unless the state is ruined: an update can overflow
 // although its loss and gradients were finite.
 func (t *Trainer) save(keep int) error {
+	halved := t.Engine.Task().TaskBase().Cluster.MasterDtype == cluster.BFloat16
 	c := &checkpoint.Checkpoint{State: t.state, BFloat16: map[string]bool{}}
 	err := t.Engine.Visit(func(tensor engine.Tensor) error {
 		if t.Crew.Leads() { // the others need not have room for it all
 			c.Tensors = append(c.Tensors, checkpoint.Tensor(tensor))
-			c.BFloat16[tensor.Name] = t.Engine.SavedInBfloat16(tensor.Name)
+			c.BFloat16[tensor.Name] = halved && t.Engine.LaidOut(tensor.Name)
 		}
 		return nil
 	})
