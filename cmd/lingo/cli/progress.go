@@ -86,7 +86,9 @@ func (p *progress) update(s runtime.Status) {
 func (p *progress) record(r runtime.Record) {
 	switch {
 	case r.Mode == runtime.ModeEval:
-		fmt.Fprintf(p, "%s  %s: %s\n", stepOf(p.status), r.Source(), measures(r))
+		at := p.status
+		at.Step = r.Step // which an evaler's results lag behind
+		fmt.Fprintf(p, "%s  %s: %s\n", stepOf(at), r.Source(), measures(r))
 	case !p.live:
 		fields := []string{stepOf(p.status)}
 		if who := path.Join(r.Task, r.Learner); who != "" {
