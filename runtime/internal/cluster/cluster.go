@@ -38,7 +38,7 @@ func (c *Cluster) Validate() error {
 		return c.Evaler.Errorf("targets", "the evaler runs on the machine of the first worker; leave this empty")
 	case c.Evaler.AllowTF32:
 		return c.Evaler.Errorf("allow_tf32", "the evaler computes as the workers do; set worker.allow_tf32")
-	case len(c.Layout) == 0 && c.MasterDtype == BFloat16:
+	case (len(c.Layout) == 0 || c.Size() == 1) && c.MasterDtype == BFloat16:
 		return c.Errorf("master_dtype", "applies to laid-out variables, and there are none; set mesh and layout")
 	}
 	return c.validateMesh()
