@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -53,8 +54,8 @@ def experiment(replicas = 1, cut = "", steps = 20):
         num_classes = 6,
         train = Train(
             max_steps = steps,
-            summary_interval_steps = 1 if steps <= 20 else 50,
-            save_interval_steps = 50,
+            summary_interval_steps = 1 if steps <= 20 else 10,
+            save_interval_steps = 10,
             learner = Learner(learning_rate = 0.003, optimizer = Adam(), clip_gradient_norm_to_value = 1.0),
         ),
     )
@@ -105,6 +106,8 @@ func (d *desk) start(command string) *process {
 	d.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, "sh", "-c", "exec "+command), desk: d}
 	p.Dir, p.Env, p.SysProcAttr = d.dir, d.env, &syscall.SysProcAttr{Setpgid: true}
+	p.Cancel = func() error { return p.Process.Signal(syscall.SIGTERM) } // which lets mpirun end its ranks
+	p.WaitDelay = 5 * time.Second
 	pipe, err := p.StdoutPipe()
 	if err != nil {
 		d.Fatal(err)
@@ -182,9 +185,7 @@ func (d *desk) records(run string) (records []record) {
 		if err := json.Unmarshal(line, &r); err != nil {
 			d.Fatal(err)
 		}
-		if r.Mode == "train" || r.Step == 20 {
-			records = append(records, r)
-		}
+		records = append(records, r)
 	}
 	return records
 }
@@ -192,7 +193,8 @@ func (d *desk) records(run string) (records []record) {
 // sameLosses compares the 20 steps of two runs, and their last evaluation.
 func (d *desk) sameLosses(wantRun, gotRun string) {
 	d.Helper()
-	want, got := d.records(wantRun), d.records(gotRun)
+	interim := func(r record) bool { return r.Mode != "train" && r.Step != 20 }
+	want, got := slices.DeleteFunc(d.records(wantRun), interim), slices.DeleteFunc(d.records(gotRun), interim)
 	if len(want) != 21 || len(got) != 21 {
 		d.Fatalf("%s has %d records and %s has %d, want 21", wantRun, len(want), gotRun, len(got))
 	}

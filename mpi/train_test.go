@@ -38,11 +38,10 @@ func TestACheckpointResumesOnAnotherMesh(t *testing.T) {
 func TestNoWayOfStoppingChangesABit(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	const flags = "--arg replicas=2 --arg cut=out --arg steps=3000 --threads 1 --logdir "
-	d.train(flags + "unbroken").finish(0)
+	const flags = "--arg replicas=2 --arg cut=out --threads 1 --logdir "
 
 	begin := func() (p *process, rank1 int) {
-		p = d.train(flags + "broken")
+		p = d.train(flags + "broken --arg steps=1000000") // which no run reaches before its signal
 		p.await("loss")
 		pids := d.survivors("OMPI_COMM_WORLD_RANK=1\x00")
 		if len(pids) != 1 {
@@ -65,13 +64,15 @@ func TestNoWayOfStoppingChangesABit(t *testing.T) {
 	p.finish(1, "resuming", "a rank died")
 	d.awaitNoSurvivor()
 
-	p, rank1 = begin()
-	signal(rank1, syscall.SIGSTOP) // so that the run cannot end by itself
+	p, _ = begin()
 	signal(p.Process.Pid, syscall.SIGKILL)
 	p.finish(-1)
 	d.awaitNoSurvivor()
 
-	d.train(flags+"broken").finish(0, "resuming")
+	records := d.records("broken")
+	limit := fmt.Sprint(" --arg steps=", records[len(records)-1].Step+35)
+	d.train(flags+"broken"+limit).finish(0, "resuming")
+	d.train(flags + "unbroken" + limit).finish(0)
 	tinyrun.Same(t, d.path("unbroken"), d.path("broken"))
 }
 
@@ -89,9 +90,9 @@ func TestMistakesAreToldOnce(t *testing.T) {
 		"too many ranks":        {ownMpirun + "-n 3 lingo" + two, 2, "replicas is 2, but the launcher started 3"},
 		"one rank":              {ownMpirun + "-n 1 lingo" + two, 2, "replicas is 2, but the launcher started 1"},
 		"srun without PMIx":     {"env SLURM_STEP_NUM_TASKS=2 lingo" + two, 2, "--mpi=pmix"},
-		"other configs":         {ownMpirun + "-n 1 lingo" + two + " : -n 1 lingo" + two + " --arg steps=5", 2, "rank 1"},
+		"other configs":         {ownMpirun + "-n 1 lingo" + two + " : -n 1 lingo" + two + " --arg steps=5", 2, "the config of rank 1 differs"},
 		"one rank's config":     {ownMpirun + "-n 1 lingo" + two + " : -n 1 lingo" + two + " --arg stops=5", 2, "rank 1:"},
-		"no data":               {"lingo" + two + " --set input.train.images=gone.idx", 2, "input.train.images"},
+		"no data":               {"lingo" + two + " --set input.train.images=gone.idx", 2, "cannot open"},
 		"uneven layout":         {"lingo train exp.star --arg replicas=3 --arg cut=in", 2, "cluster.layout"},
 		"unreachable": {
 			"env OMPI_MCA_plm_rsh_agent=./ssh lingo" + two + " --set cluster.worker.targets=far.invalid",

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/crew"
 	"github.com/lingo/lingo/runtime/internal/world"
 )
 
@@ -85,17 +84,6 @@ func newRank(all World, leave func()) (*Rank, error) {
 	}
 	sharers := slices.DeleteFunc(everyones, func(c []byte) bool { return !bytes.Equal(c, own) })
 	return &Rank{World: all, Threads: max(goruntime.GOMAXPROCS(0)/len(sharers), 1), last: last, leave: leave}, nil
-}
-
-// CheckVersions refuses ranks that are not all the same version of lingo.
-func (r *Rank) CheckVersions() error { return checkVersions(r.World, Version()) }
-
-func checkVersions(w World, own string) error {
-	versions, err := w.AllGatherBytes([]byte(own))
-	if rank := crew.Dissenter(versions); err == nil && rank >= 0 {
-		return usagef("rank %d is lingo %s, but rank 0 is %s; put the same build on every machine", rank, versions[rank], versions[0])
-	}
-	return err
 }
 
 // cores names the machine and the cores of it that this process is bound to, as far as they are known.

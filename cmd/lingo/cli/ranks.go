@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,7 +101,7 @@ func (f *experimentFlags) beRank(cmd *cobra.Command, path string, place mpirun.P
 		log = io.Discard
 	}
 	e, err := runtime.Open(path, runtime.Options{Args: f.args, Sets: f.sets, Log: log})
-	if err = cmp.Or(rank.CheckVersions(), err); err == nil {
+	if err == nil {
 		err = e.CheckRanks(place.Size)
 	}
 	if err == nil {
