@@ -14,10 +14,9 @@ func (d *Device) Join(w world.World) { d.peers.World = w }
 
 // A flight is a collective under way.
 type flight struct {
-	op       *ir.Collective
-	request  world.Request
-	arrived  bool
-	gathered []float32 // for AllMax, which a World lacks: the values of every rank
+	op      *ir.Collective
+	request world.Request
+	arrived bool
 }
 
 // A job of one piece runs on the caller's goroutine, so a World has one caller.
@@ -25,16 +24,13 @@ func alone(do func()) []job { return []job{{pieces: 1, do: func(int, []float32) 
 
 func (d *Device) start(op *ir.Collective, in []tensor, out tensor) []job {
 	group, root := d.peers.Link(op.Group), op.Group.Place(op.Root)
-	var x, y, gathered []float32 = nil, out.data, nil
+	var x []float32
+	y := out.data
 	if len(in) > 0 {
 		x = in[0].data
 	}
-	if op.Exchange == ir.AllMax {
-		gathered = make([]float32, group.Size()*len(y))
-	}
 	begin := [ir.NumExchanges]func() world.Request{
 		ir.AllReduce:         func() world.Request { return group.AllReduce(y, y) },
-		ir.AllMax:            func() world.Request { return group.AllGather(gathered, y) },
 		ir.ReduceToRoot:      func() world.Request { return group.Reduce(y, y, root) },
 		ir.BroadcastFromRoot: func() world.Request { return group.Broadcast(y, root) },
 		ir.AllGather:         func() world.Request { return group.AllGather(y, x) },
@@ -44,28 +40,21 @@ func (d *Device) start(op *ir.Collective, in []tensor, out tensor) []job {
 		if op.Exchange.InPlace() && x != nil && &x[0] != &y[0] {
 			copy(y, x)
 		}
-		d.flights = append(d.flights, flight{op: op, request: begin(), gathered: gathered})
+		d.flights = append(d.flights, flight{op: op, request: begin()})
 	})
 }
 
-func (d *Device) wait(op ir.Wait, result tensor) []job {
-	return alone(func() {
-		f := d.land(slices.IndexFunc(d.flights, func(f flight) bool { return f.op == op.For }))
-		for i, v := range f.gathered {
-			at := &result.data[i%len(result.data)]
-			*at = max(*at, v)
-		}
-	})
+func (d *Device) wait(op ir.Wait) []job {
+	return alone(func() { d.land(slices.IndexFunc(d.flights, func(f flight) bool { return f.op == op.For })) })
 }
 
 // land waits for the i-th flight, and removes it.
-func (d *Device) land(i int) flight {
+func (d *Device) land(i int) {
 	f := d.flights[i]
 	if err := f.request.Wait(); err != nil {
 		d.err = cmp.Or(d.err, fmt.Errorf("%s: %w", f.op.Name(), err))
 	}
 	d.flights = slices.Delete(d.flights, i, i+1)
-	return f
 }
 
 // poll lets the flights advance, which they do only within calls of the World.

@@ -164,7 +164,7 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 	case *ir.Collective:
 		return d.start(op, in, out[0])
 	case ir.Wait:
-		return d.wait(op, in[0])
+		return d.wait(op)
 	}
 	return nil
 }

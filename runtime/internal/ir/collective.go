@@ -18,7 +18,6 @@ type Exchange uint8
 // The exchanges. See the methods of Group that have their names.
 const (
 	AllReduce Exchange = iota
-	AllMax
 	ReduceToRoot
 	BroadcastFromRoot
 	AllGather
@@ -40,7 +39,7 @@ type Collective struct {
 func (*Collective) flat() {}
 
 func (op *Collective) Name() string {
-	return [NumExchanges]string{"all_reduce", "all_max", "reduce_to_root", "broadcast_from_root", "all_gather", "reduce_scatter"}[op.Exchange]
+	return [NumExchanges]string{"all_reduce", "reduce_to_root", "broadcast_from_root", "all_gather", "reduce_scatter"}[op.Exchange]
 }
 
 func (op *Collective) Infer(in []Shape) []Shape {
@@ -64,7 +63,7 @@ func (op *Collective) Infer(in []Shape) []Shape {
 // SentBytes returns how much a rank sends, on average, if the group is a ring.
 func (op *Collective) SentBytes() int64 {
 	ranks, passes := int64(len(op.Group.Ranks)), int64(1)
-	if op.Exchange == AllReduce || op.Exchange == AllMax {
+	if op.Exchange == AllReduce {
 		passes = 2
 	}
 	return passes * 4 * int64(op.Whole.Size()) * (ranks - 1) / ranks
@@ -89,9 +88,6 @@ func (gr Group) start(e Exchange, x *Node, root int) Pending {
 
 // AllReduce gives every rank the sum of x over the ranks.
 func (gr Group) AllReduce(x *Node) Pending { return gr.start(AllReduce, x, 0) }
-
-// AllMax gives every rank the maximum of x over the ranks, none of which may hold a NaN.
-func (gr Group) AllMax(x *Node) Pending { return gr.start(AllMax, x, 0) }
 
 // Reduce gives the root the sum of x over the ranks. Elsewhere the result means nothing.
 func (gr Group) Reduce(x *Node, root int) Pending { return gr.start(ReduceToRoot, x, root) }

@@ -37,7 +37,6 @@ type Node struct {
 	Shape  Shape
 	Sides  []Shape // side results that the op saves for its derivative
 	Owner  string  // scope that made the node, such as "sequential_0/dense_1"
-	Timing Timing
 	graph  *Graph
 
 	expansion []*Node // see Expansion
@@ -57,8 +56,6 @@ type Graph struct {
 	Calls   []Call // in the order in which they began
 	// Precision is for the products that layers add next.
 	Precision Precision
-
-	timing Timing // of the nodes that are added next
 }
 
 // A Call records that a layer was applied, for describing the model.
@@ -80,7 +77,7 @@ func (g *Graph) Add(op Op, inputs ...*Node) *Node {
 	for _, s := range shapes {
 		s.check()
 	}
-	n := &Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Sides: shapes[1:], Owner: g.Owner, Timing: g.timing, graph: g}
+	n := &Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Sides: shapes[1:], Owner: g.Owner, graph: g}
 	g.Nodes = append(g.Nodes, n)
 	return n
 }

@@ -21,7 +21,7 @@ func (p *Plan) layOut() {
 	}
 	for i, l := range p.Launches {
 		for _, out := range l.Out {
-			if out.Variable != nil {
+			if out.Variable != nil || out.born.launch < i { // A wait gives what its start has placed.
 				continue
 			}
 			// Working in place spares both memory and cache.

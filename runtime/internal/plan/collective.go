@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/ir"
@@ -11,32 +10,9 @@ import (
 func obligatory(n *ir.Node) bool {
 	switch n.Op.(type) {
 	case *ir.Collective, ir.Wait:
-		return n.Timing != ir.OnDemand
+		return true
 	}
 	return false
-}
-
-// inLaunchOrder returns the nodes as their timings order them, without those that are on demand.
-func (s *scheduler) inLaunchOrder() []*ir.Node {
-	follows := make([]int, len(s.nodes)) // the ID of the node in whose turn each is launched
-	lastCollective := -1
-	for _, n := range s.nodes {
-		turn := n.ID
-		if n.Timing == ir.Early {
-			turn = -1
-			for _, in := range n.Inputs {
-				turn = max(turn, follows[in.ID])
-			}
-		}
-		if _, ok := n.Op.(*ir.Collective); ok && obligatory(n) {
-			turn = max(turn, lastCollective)
-			lastCollective = turn
-		}
-		follows[n.ID] = turn
-	}
-	order := slices.DeleteFunc(slices.Clone(s.nodes), func(n *ir.Node) bool { return n.Timing == ir.OnDemand })
-	slices.SortStableFunc(order, func(a, b *ir.Node) int { return cmp.Compare(follows[a.ID], follows[b.ID]) })
-	return order
 }
 
 // start launches a collective.
@@ -54,7 +30,7 @@ func (s *scheduler) wait(op *ir.Collective) {
 		return
 	}
 	start := s.inFlight[i]
-	l := Launch{Op: ir.Wait{For: op}, In: start.Out, Owner: start.Owner}
+	l := Launch{Op: ir.Wait{For: op}, In: start.Out, Out: start.Out, Owner: start.Owner}
 	if !op.Exchange.InPlace() {
 		l.In = slices.Concat(start.Out, start.In)
 	}

@@ -22,17 +22,14 @@ func wantLaunches(t *testing.T, p *Plan, want string) {
 
 func square(g *ir.Graph) *ir.Node { return g.Add(ir.Input{Shape: ir.Shape{8, 8}}) }
 
-func TestAnEarlyCollectiveFollowsItsInputButOvertakesNoOther(t *testing.T) {
+func TestCollectivesKeepTheirPlacesAndAllEnd(t *testing.T) {
 	var g ir.Graph
 	x := square(&g)
 	a := ir.AB.Of(x, x)
 	b := ir.AB.Of(a, x)
+	sum := pair.AllReduce(ir.Mul.Of(b, g.Const(2)))
+	pair.Reduce(a, 1) // Nothing waits for it.
 	c := ir.AB.Of(b, x)
-	var sum ir.Pending
-	g.Early(func() {
-		sum = pair.AllReduce(ir.Mul.Of(b, g.Const(2)))
-		pair.Reduce(a, 1) // Nothing waits for it.
-	})
 	p := Compile(&g, []*ir.Node{c, sum.Wait()})
 	wantLaunches(t, p, "matmul matmul elementwise all_reduce reduce_to_root matmul wait wait")
 	if start := p.Launches[3]; start.In[0].Offset != start.Out[0].Offset {
@@ -41,21 +38,6 @@ func TestAnEarlyCollectiveFollowsItsInputButOvertakesNoOther(t *testing.T) {
 	if want := int64(256 + 128); p.SentBytes != want {
 		t.Errorf("got %d bytes sent, want %d", p.SentBytes, want)
 	}
-}
-
-func TestAGatherOnDemandPrecedesItsFirstReader(t *testing.T) {
-	var g ir.Graph
-	x, slice := square(&g), g.Add(&ir.Variable{Shape: ir.Shape{4, 8}})
-	var wholes [3]*ir.Node // Nothing reads the last.
-	g.OnDemand(func() {
-		for i := range wholes {
-			wholes[i] = pair.AllGather(slice).Wait().Reshape(x.Shape)
-		}
-	})
-	forward := ir.AB.Of(ir.AB.Of(x, x), wholes[0])
-	backward := ir.AB.Of(ir.AB.Of(forward, x), wholes[0])
-	g.Redirect(wholes[0], wholes[1], forward.ID+1)
-	wantLaunches(t, Compile(&g, []*ir.Node{backward}), "matmul all_gather wait matmul matmul all_gather wait matmul")
 }
 
 func TestMemoryInFlightIsNotReused(t *testing.T) {

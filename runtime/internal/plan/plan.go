@@ -55,7 +55,7 @@ func (m moment) after(o moment) bool {
 }
 
 // Compile plans the work that gives outputs and applies the graph's updates.
-// Launches follow the order in which their nodes were made, but see ir.Timing.
+// Launches follow the order in which their nodes were made.
 func Compile(g *ir.Graph, outputs []*ir.Node) *Plan {
 	roots := append([]*ir.Node(nil), outputs...)
 	for _, u := range g.Updates {
@@ -67,7 +67,7 @@ func Compile(g *ir.Graph, outputs []*ir.Node) *Plan {
 		}
 	}
 	s := newScheduler(g, roots)
-	s.schedule(roots)
+	s.schedule()
 	for _, n := range outputs {
 		s.plan.Outputs = append(s.plan.Outputs, s.pin(n))
 	}

@@ -23,7 +23,6 @@ type scheduler struct {
 	chain   chain        // elementwise nodes that are yet to be launched
 	guard   int          // the last launch that may end the run
 
-	visited  []bool
 	inFlight []Launch // collectives that have yet to be waited for
 }
 
@@ -34,7 +33,6 @@ func newScheduler(g *ir.Graph, roots []*ir.Node) *scheduler {
 		reads:   make([]int, len(g.Nodes)),
 		results: make([][]*Storage, len(g.Nodes)),
 		guard:   -1,
-		visited: make([]bool, len(g.Nodes)),
 	}
 	for _, n := range roots {
 		s.reads[n.ID]++
@@ -53,34 +51,20 @@ func newScheduler(g *ir.Graph, roots []*ir.Node) *scheduler {
 	return s
 }
 
-func (s *scheduler) schedule(roots []*ir.Node) {
+func (s *scheduler) schedule() {
 	for _, n := range s.nodes {
 		// Variables exist even where nothing reads them.
 		if v, ok := n.Op.(*ir.Variable); ok {
 			s.plan.Variables = append(s.plan.Variables, v)
 			s.results[n.ID] = []*Storage{{Variable: v, size: v.Shape.Size(), born: beforeRun, lastRead: beforeRun}}
-			s.visited[n.ID] = true
+		} else if s.reads[n.ID] > 0 {
+			s.add(n)
 		}
-	}
-	for _, n := range slices.Concat(s.inLaunchOrder(), roots) {
-		s.visit(s.nodes[n.ID])
 	}
 	s.flush()
 	for len(s.inFlight) > 0 {
 		s.wait(s.inFlight[0].Op.(*ir.Collective))
 	}
-}
-
-// visit adds a live node once, after those of its inputs that are on demand.
-func (s *scheduler) visit(n *ir.Node) {
-	if s.visited[n.ID] || s.reads[n.ID] == 0 {
-		return
-	}
-	s.visited[n.ID] = true
-	for _, in := range n.Inputs {
-		s.visit(s.nodes[in.ID])
-	}
-	s.add(n)
 }
 
 func (s *scheduler) add(n *ir.Node) {

@@ -26,8 +26,8 @@ static ncclResult_t init_rank(api f, ncclComm_t *c, int size, ncclUniqueId id, i
 static ncclResult_t destroy(api f, ncclComm_t c) { return f.destroy(c); }
 static ncclResult_t abandon(api f, ncclComm_t c) { return f.abort(c); }
 
-static ncclResult_t all_reduce(api f, uintptr_t x, uintptr_t y, size_t n, ncclRedOp_t op, ncclComm_t c, void *stream) {
-	return f.all_reduce((void *)x, (void *)y, n, ncclFloat32, op, c, stream);
+static ncclResult_t all_reduce(api f, uintptr_t x, uintptr_t y, size_t n, ncclComm_t c, void *stream) {
+	return f.all_reduce((void *)x, (void *)y, n, ncclFloat32, ncclSum, c, stream);
 }
 
 static ncclResult_t reduce(api f, uintptr_t x, uintptr_t y, size_t n, int root, ncclComm_t c, void *stream) {
@@ -150,9 +150,7 @@ func (c *Communicator) Start(s kernel.Start, stream unsafe.Pointer) error {
 	part := whole / C.size_t(len(op.Group.Ranks))
 	switch op.Exchange {
 	case ir.AllReduce:
-		return l.check("ncclAllReduce", C.all_reduce(l.api, x, y, whole, C.ncclSum, c.comm, stream))
-	case ir.AllMax:
-		return l.check("ncclAllReduce", C.all_reduce(l.api, x, y, whole, C.ncclMax, c.comm, stream))
+		return l.check("ncclAllReduce", C.all_reduce(l.api, x, y, whole, c.comm, stream))
 	case ir.ReduceToRoot:
 		return l.check("ncclReduce", C.reduce(l.api, x, y, whole, root, c.comm, stream))
 	case ir.BroadcastFromRoot:

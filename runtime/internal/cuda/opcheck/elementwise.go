@@ -132,18 +132,18 @@ func (t *table) updates() {
 
 func (t *table) noise() {
 	for _, shape := range []ir.Shape{{}, {1}, {257}, {3, 1025}, {33, 4}, {2, 3, 43}} {
-		t.uniform(shape, 7, 0)
+		t.uniform(shape, 7, 0, 0)
 	}
-	t.uniform(ir.Shape{5, 31}, 0, 0)
-	t.uniform(ir.Shape{5, 31}, ir.MaxID-1, 1000)
-	t.misalign(func() { t.uniform(ir.Shape{3, 64}, 7, 0) })
+	t.uniform(ir.Shape{5, 31}, 0, 0, 0)
+	t.uniform(ir.Shape{5, 31}, ir.MaxID-1, 1000, 70001)
+	t.misalign(func() { t.uniform(ir.Shape{3, 64}, 7, 0, 3) })
 	for _, n := range []int{1, 33, 1025} {
 		t.add("", ir.Iota{N: n}, exact)
 	}
 }
 
-func (t *table) uniform(shape ir.Shape, stepLow, stepHigh int) {
-	op := ir.Uniform{Key: 0xfedcba9876543210, Shape: shape, First: stepLow % 7}
+func (t *table) uniform(shape ir.Shape, stepLow, stepHigh, first int) {
+	op := ir.Uniform{Key: 0xfedcba9876543210, Shape: shape, First: first}
 	t.add(fmt.Sprint("step ", stepHigh*ir.MaxID+stepLow), op, exact, scalar(float32(stepLow)), scalar(float32(stepHigh)))
 }
 

@@ -37,8 +37,8 @@ func LargeCases() []Case {
 	var t table
 	t.axpy(ir.Shape{1<<24 + 3}, ir.Shape{1<<24 + 3}, ir.Shape{})
 	t.axpy(ir.Shape{70001, 3, 37}, ir.Shape{70001, 1, 1}, ir.Shape{37})
-	t.uniform(ir.Shape{70001, 33}, 5, 0)
-	t.uniform(ir.Shape{3, 1<<22 + 1}, 5, 0)
+	t.uniform(ir.Shape{70001, 33}, 5, 0, 0)
+	t.uniform(ir.Shape{3, 1<<22 + 1}, 5, 0, 0)
 	t.add("", ir.Iota{N: ir.MaxID}, exact)
 	for _, size := range [][3]int{{400, 200, 10000}, {4096, 128, 512}, {70001, 9, 10}, {33, 70001, 17}} {
 		t.product(ir.Epilogue{Bias: true, Relu: true}, size[0], size[1], size[2])

@@ -85,7 +85,7 @@ func (open Opener) exchanges(w world.World, ranks []int) error {
 	gr, root := ir.Group{Ranks: ranks, Self: w.Rank()}, ranks[1]
 	x := g.Add(ir.Input{Shape: ir.Shape{len(ranks), width / len(ranks)}})
 	starts := [ir.NumExchanges]func(*ir.Node) ir.Pending{
-		ir.AllReduce: gr.AllReduce, ir.AllMax: gr.AllMax, ir.AllGather: gr.AllGather, ir.ReduceScatter: gr.ReduceScatter,
+		ir.AllReduce: gr.AllReduce, ir.AllGather: gr.AllGather, ir.ReduceScatter: gr.ReduceScatter,
 		ir.ReduceToRoot:      func(x *ir.Node) ir.Pending { return gr.Reduce(x, root) },
 		ir.BroadcastFromRoot: func(x *ir.Node) ir.Pending { return gr.Broadcast(&g, x.Shape, x, root) },
 	}
@@ -111,10 +111,10 @@ func (open Opener) exchanges(w world.World, ranks []int) error {
 // expected returns nil for a result that means nothing.
 func expected(e ir.Exchange, gr ir.Group, root, run int) []float32 {
 	var all []float32
-	sum, most := make([]float32, width), valuesOf(root, run)
+	sum := make([]float32, width)
 	for _, rank := range gr.Ranks {
 		for i, v := range valuesOf(rank, run) {
-			all, sum[i], most[i] = append(all, v), sum[i]+v, max(most[i], v)
+			all, sum[i] = append(all, v), sum[i]+v
 		}
 	}
 	if e == ir.ReduceToRoot && gr.Self != root {
@@ -122,7 +122,7 @@ func expected(e ir.Exchange, gr ir.Group, root, run int) []float32 {
 	}
 	part := width / len(gr.Ranks)
 	return [ir.NumExchanges][]float32{
-		ir.AllReduce: sum, ir.AllMax: most, ir.ReduceToRoot: sum, ir.BroadcastFromRoot: valuesOf(root, run),
+		ir.AllReduce: sum, ir.ReduceToRoot: sum, ir.BroadcastFromRoot: valuesOf(root, run),
 		ir.AllGather: all, ir.ReduceScatter: sum[gr.Place(gr.Self)*part:][:part],
 	}[e]
 }
