@@ -16,9 +16,9 @@ func TestRanksGiveTheLossesOfOneProcess(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.train("--logdir one").finish(0)
-	for i, flags := range []string{"replicas=2", "replicas=3", "replicas=2 --arg cut=out", "replicas=3 --arg cut=out"} {
+	for i, flags := range []string{"replicas=2", "replicas=3 --set cluster.evaler.replicas=1", "replicas=2 --arg cut=out", "replicas=3 --arg cut=out"} {
 		run := fmt.Sprint("run", i)
-		d.train("--logdir "+run+" --arg "+flags).finish(0, "training in")
+		d.train("--logdir "+run+" --arg "+flags).finish(0, "training in", "step 17/20", "test at step 20")
 		d.sameLosses("one", run)
 	}
 	d.start(ownMpirun+"-n 2 lingo train exp.star --logdir own --arg replicas=2").finish(0, "training in")

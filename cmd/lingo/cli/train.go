@@ -39,15 +39,16 @@ it starts them through mpirun, unless it runs under mpirun or srun already.`,
 	train := func(ctx context.Context, e *runtime.Experiment) error {
 		ctx, stop := interruptible(ctx)
 		defer stop()
+		opts.EvalerCommand = evalerCommand(cmd)
+		if opts.World != nil && opts.World.Rank() > 0 { // rank 0 speaks for all
+			_, err := e.Train(ctx, opts)
+			return err
+		}
 		progress := newProgress(cmd.ErrOrStderr())
 		defer progress.close()
 		opts.Log, opts.OnStatus, opts.OnRecord = progress, progress.update, progress.record
-		opts.EvalerCommand = evalerCommand(cmd)
 		results, err := e.Train(ctx, opts)
 		progress.close()
-		if opts.World != nil && opts.World.Rank() > 0 {
-			return err
-		}
 		for _, r := range results {
 			if err := printResult(cmd.OutOrStdout(), format, r); err != nil {
 				return err
