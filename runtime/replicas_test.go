@@ -14,6 +14,8 @@ import (
 
 	"github.com/lingo/lingo/internal/tinyrun"
 	"github.com/lingo/lingo/runtime/internal/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/crew"
+	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/world/worldtest"
 )
@@ -82,10 +84,10 @@ func textWith(t *testing.T, path, data string, scale int, more ...string) func(.
 	}
 }
 
-// sameResults fails unless two runs logged the same samples, and nearly the same losses.
-func sameResults(t *testing.T, want, got rundir.Dir) {
+// sameAsOne fails unless a run logged the samples of the run "one", and nearly its losses.
+func sameAsOne(t *testing.T, got rundir.Dir) {
 	t.Helper()
-	wanted, err := want.Records()
+	wanted, err := rundir.Dir("one").Records()
 	must(t, err)
 	records, err := got.Records()
 	must(t, err)
@@ -108,7 +110,7 @@ func TestReplicasReadTheImagesOfOneProcess(t *testing.T) {
 	for _, size := range []int{2, 3} {
 		logdir := fmt.Sprint("ranks", size)
 		must(t, trainTogether(t, replicasOf(t, size, logdir, imagesOf(t, 6/size))))
-		sameResults(t, "one", rundir.Dir(logdir))
+		sameAsOne(t, rundir.Dir(logdir))
 	}
 }
 
@@ -127,7 +129,7 @@ func TestReplicasReadTheTextOfOneProcess(t *testing.T) {
 			train(t, textWith(t, "text.star", c.data, 3, c.sets...)(), "one")
 			must(t, trainTogether(t, replicasOf(t, 3, "three", textWith(t, "text.star", c.data, 1, append(c.sets, "train.max_epochs=1")...))))
 			must(t, trainTogether(t, replicasOf(t, 3, "three", textWith(t, "text.star", c.data, 1, c.sets...))))
-			sameResults(t, "one", "three")
+			sameAsOne(t, "three")
 		})
 	}
 }
@@ -210,7 +212,7 @@ func TestOtherReplicasResumeOnlyAtTheSameTotalBatch(t *testing.T) {
 		t.Errorf("got %v, want a refusal of %s", err, replicasPath)
 	}
 	must(t, trainTogether(t, replicasOf(t, 3, "run", imagesOf(t, 2))))
-	sameResults(t, "one", "run")
+	sameAsOne(t, "run")
 
 	if _, err := open(t, "run").Train(t.Context(), in("")); err == nil || !strings.Contains(err.Error(), "has joined no others") {
 		t.Errorf("got %v, want one process to refuse the work of three", err)
@@ -231,7 +233,7 @@ func TestACheckpointResumesOnAnotherMesh(t *testing.T) {
 	const layout = `cluster.layout={"out": "m"}`
 	must(t, trainTogether(t, replicasOf(t, 2, "run", imagesOf(t, 4, `cluster.mesh={"m": 2}`, layout, "train.max_steps=13")))) // an epoch
 	must(t, trainTogether(t, replicasOf(t, 4, "run", imagesOf(t, 2, `cluster.mesh={"m": 4}`, layout))))
-	sameResults(t, "one", "run")
+	sameAsOne(t, "run")
 }
 
 func TestMastersInBfloat16(t *testing.T) {
@@ -253,7 +255,7 @@ func TestReplicasShareAWarmStart(t *testing.T) {
 	const warm = `train.warm_start=[WarmStart(source="source")]`
 	train(t, imagesOf(t, 6, warm)(), "one")
 	must(t, trainTogether(t, replicasOf(t, 2, "two", imagesOf(t, 3, warm))))
-	sameResults(t, "one", "two")
+	sameAsOne(t, "two")
 }
 
 func TestReplicasStopEarlyTogether(t *testing.T) {
@@ -262,7 +264,7 @@ func TestReplicasStopEarlyTogether(t *testing.T) {
 	train(t, imagesOf(t, 6, sets...)(), "one")
 	must(t, trainTogether(t, replicasOf(t, 2, "two", imagesOf(t, 3, append(sets, "train.max_steps=6")...))))
 	must(t, trainTogether(t, replicasOf(t, 2, "two", imagesOf(t, 3, sets...))))
-	sameResults(t, "one", "two")
+	sameAsOne(t, "two")
 	if steps, _ := rundir.Dir("two").Steps(); slices.Contains(steps, 20) {
 		t.Error("the run did not stop early")
 	}
@@ -286,4 +288,52 @@ func TestDataThatFailsOnOneReplicaIsSavedByAll(t *testing.T) {
 	}
 	must(t, trainTogether(t, replicasOf(t, 2, "run", lines)))
 	tinyrun.Same(t, "unbroken", "run")
+}
+
+func TestReplicasConferOnlyWhenTheirDevicesAreIdle(t *testing.T) {
+	tinyrun.Enter(t)
+	images := imagesOf(t, 8, "train.save_interval_steps=100", "eval.interval_steps=100")
+	must(t, trainTogether(t, replicasOf(t, 2, "unbroken", images)))
+	ranks := replicasOf(t, 2, "run", images)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	ranks[1].ctx = ctx
+	ranks[1].opts.OnStatus = func(s Status) {
+		if s.Step == 7 {
+			cancel()
+		}
+	}
+	var wg sync.WaitGroup
+	for _, r := range ranks {
+		wg.Go(func() { r.err = r.trainLate(4) })
+	}
+	wg.Wait()
+	for i, r := range ranks { // the queue is empty after the summary of step 6, and full at 10
+		if stopped, ok := errors.AsType[*StoppedError](r.err); !ok || stopped.Step != 10 || !errors.Is(r.err, context.Canceled) {
+			t.Fatalf("rank %d: got %v, want an interrupt at step 10", i, r.err)
+		}
+	}
+	must(t, trainTogether(t, replicasOf(t, 2, "run", images)))
+	tinyrun.Same(t, "unbroken", "run")
+}
+
+// trainLate trains from the start, on a device that queues so many steps.
+func (r *replica) trainLate(depth int) (err error) {
+	s := &session{experiment: r.experiment, opts: r.opts, crew: crew.Crew{World: r.opts.World}}
+	defer func() { err = errors.Join(err, s.close()) }()
+	run, err := s.open()
+	if err != nil {
+		return err
+	}
+	cpu, err := openCPU(1)
+	if err != nil {
+		return err
+	}
+	cpu.Join(r.opts.World)
+	if run.Engine, err = engine.NewRank(s.model.engine.Task(), &laggard{Device: cpu, depth: depth}, r.opts.World); err != nil {
+		return err
+	}
+	defer run.Engine.Close()
+	_, err = run.Run(r.ctx, s.from.State)
+	return err
 }
