@@ -127,7 +127,7 @@ func (l *Library) shareID(group world.Group) (C.ncclUniqueId, error) {
 		message = make([]float32, 1+len(id.internal)) // 1 if there is an ID, and then its bytes
 	)
 	if group.Rank() == 0 {
-		if err = l.check("ncclGetUniqueId", C.new_id(l.api, &id)); err == nil { //nolint:gocritic // it flags what cgo generates
+		if err = l.check("ncclGetUniqueId", C.new_id(l.api, &id)); err == nil {
 			message[0] = 1
 		}
 		for i, b := range id.internal {
