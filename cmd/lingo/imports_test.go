@@ -38,7 +38,7 @@ var mayImport = []struct {
 	{"runtime/internal/engine", []string{"params", "registry", "runtime/"}},
 	{"runtime/internal/trainer", []string{"params", "registry", "runtime/"}},
 	{"runtime/internal/script", []string{"params", "registry", "starlark", "runtime/"}},
-	{"runtime/graph", []string{"params", "registry", "runtime/internal/ir"}},
+	{"runtime/graph", []string{"params", "registry", "runtime/internal/ir", "runtime/internal/cluster"}},
 	{"runtime/", []string{"params", "registry", "runtime/"}},
 	{"runtime", []string{"params", "registry", "starlark", "experiments", "internal/nvidia", "internal/units"}},
 	{"cmd", []string{"params", "runtime", "registry", "starlark/format", "starlark/lsp", "internal"}},

@@ -64,7 +64,7 @@ func check(code C.int) error {
 // Join returns the world of all the processes that were launched with this one.
 // It may be called once. Every rank must call leave, last of all, unless one aborts.
 func Join() (all World, leave func(), err error) {
-	started, finish := make(chan error), make(chan struct{})
+	started, finish, finished := make(chan error), make(chan struct{}), make(chan struct{})
 	go func() {
 		runtime.LockOSThread() // the thread that starts MPI must be the one to end it
 		started <- initialize()
@@ -72,7 +72,7 @@ func Join() (all World, leave func(), err error) {
 		serial.Lock()
 		defer serial.Unlock()
 		C.MPI_Finalize()
-		close(started)
+		close(finished)
 	}()
 	if err := <-started; err != nil {
 		return nil, nil, err
@@ -80,7 +80,7 @@ func Join() (all World, leave func(), err error) {
 	serial.Lock()
 	defer serial.Unlock()
 	all, err = describe(C.everyone())
-	return all, func() { close(finish); <-started }, err
+	return all, func() { close(finish); <-finished }, err
 }
 
 func initialize() error {
@@ -95,14 +95,14 @@ func initialize() error {
 }
 
 func describe(c communicator) (World, error) {
-	var local communicator
-	if err := check(C.split_by_machine(c, &local)); err != nil {
+	local := new(communicator)
+	if err := check(C.split_by_machine(c, local)); err != nil {
 		return nil, err
 	}
 	w := &mpiWorld{comm: c, most: mostPerCall}
 	w.rank, w.size = place(c)
-	w.localRank, w.localSize = place(local)
-	return w, check(C.MPI_Comm_free(&local))
+	w.localRank, w.localSize = place(*local)
+	return w, check(C.MPI_Comm_free(local))
 }
 
 func place(c communicator) (rank, size int) {
@@ -115,11 +115,11 @@ func place(c communicator) (rank, size int) {
 func (w *mpiWorld) Split(color int) (World, error) {
 	serial.Lock()
 	defer serial.Unlock()
-	var part communicator
-	if err := check(C.MPI_Comm_split(w.comm, C.int(color), C.int(w.rank), &part)); err != nil {
+	part := new(communicator)
+	if err := check(C.MPI_Comm_split(w.comm, C.int(color), C.int(w.rank), part)); err != nil {
 		return nil, err
 	}
-	return describe(part)
+	return describe(*part)
 }
 
 func (w *mpiWorld) Abort(status int) {
