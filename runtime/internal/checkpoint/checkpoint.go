@@ -21,6 +21,8 @@ type Checkpoint struct {
 	Tensors []Tensor
 	// BFloat16 names the tensors that the file holds rounded to that precision.
 	BFloat16 map[string]bool
+
+	Spooled *Spool // has the data of Tensors, if [Checkpoint.Spool] added them
 }
 
 // A Tensor is a named array in row-major order.

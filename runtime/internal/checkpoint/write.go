@@ -32,8 +32,11 @@ func encodeHeader(c *Checkpoint) ([]byte, error) {
 	}
 	header := fmt.Appendf(make([]byte, 8), "{%q:%s", metadataKey, meta)
 	var offset int64
-	for _, t := range c.Tensors {
+	for i, t := range c.Tensors {
 		end := offset + int64(c.dtype(t).size()*len(t.Data))
+		if c.Spooled != nil {
+			end = offset + c.Spooled.sizes[i]
+		}
 		shape := append([]int{}, t.Shape...) // a scalar's shape is [], not null
 		member, err := json.Marshal(map[string]entry{t.Name: {c.dtype(t), shape, [2]int64{offset, end}}})
 		if err != nil {
@@ -53,6 +56,9 @@ func encodeHeader(c *Checkpoint) ([]byte, error) {
 func writeAll(w io.Writer, header []byte, c *Checkpoint) error {
 	if _, err := w.Write(header); err != nil {
 		return err
+	}
+	if c.Spooled != nil {
+		return c.Spooled.writeTo(w)
 	}
 	buf := make([]byte, 4*chunkFloats)
 	for _, t := range c.Tensors {

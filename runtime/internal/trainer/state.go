@@ -2,6 +2,7 @@ package trainer
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -10,22 +11,30 @@ import (
 	"github.com/lingo/lingo/runtime/internal/engine"
 )
 
+// collectedElements is the size from which a gathered tensor is worth a garbage collection.
+const collectedElements = 1 << 18
+
 // save writes a checkpoint, unless the state is ruined: an update can overflow
 // although its loss and gradients were finite.
 func (t *Trainer) save(keep int) error {
 	halved := t.Engine.Task().TaskBase().Cluster.MasterDtype == cluster.BFloat16
 	c := &checkpoint.Checkpoint{State: t.state, BFloat16: map[string]bool{}}
+	defer c.Close()
+	var unfit error // on the leader
 	err := t.Engine.Visit(func(tensor engine.Tensor) error {
-		if t.Crew.Leads() { // the others need not have room for it all
-			c.Tensors = append(c.Tensors, checkpoint.Tensor(tensor))
+		if t.Crew.Leads() && unfit == nil {
 			c.BFloat16[tensor.Name] = halved && t.Engine.LaidOut(tensor.Name)
+			unfit = t.add(c, checkpoint.Tensor(tensor))
+		}
+		if !t.Crew.Alone() && len(tensor.Data) >= collectedElements {
+			runtime.GC() // or gathered copies pile up until the heap has doubled
 		}
 		return nil
 	})
 	if err != nil {
 		return lone(t.Crew, fmt.Errorf("step %d was not saved: %w", t.state.Step, err))
 	}
-	if err := t.Crew.Lead(func() error { return checkSound(c) }); err != nil {
+	if err := t.Crew.Lead(func() error { return unfit }); err != nil {
 		return err
 	}
 	best, err := t.bestStep()
@@ -37,6 +46,18 @@ func (t *Trainer) save(keep int) error {
 	}
 	t.savedStep, t.savedAt = t.state.Step, time.Now()
 	return nil
+}
+
+// add puts a sound tensor in c. What was gathered from several ranks goes to the disk, as no rank need have room for it all.
+func (t *Trainer) add(c *checkpoint.Checkpoint, tensor checkpoint.Tensor) error {
+	if err := checkSound(&checkpoint.Checkpoint{State: c.State, Tensors: []checkpoint.Tensor{tensor}}); err != nil {
+		return err
+	}
+	if t.Crew.Alone() {
+		c.Tensors = append(c.Tensors, tensor)
+		return nil
+	}
+	return c.Spool(tensor)
 }
 
 func checkSound(c *checkpoint.Checkpoint) error {
