@@ -20,6 +20,7 @@ const (
 	training   mode = iota // outputs what minimize returns
 	evaluating             // outputs the sum and the weight of each metric, the loss first
 	decoding               // outputs the prediction
+	inferring              // see Inference
 )
 
 // A step is a task compiled for one mode and one shape of batch.
@@ -118,6 +119,9 @@ func (s *step) batch() task.Batch {
 	inputs := map[string]graph.Tensor{}
 	for _, f := range s.layout {
 		inputs[f.Name] = graph.Tensor(ir.ValueOf(s.graph.Add(ir.Input{Feature: f.Name, Shape: f.Shape})))
+	}
+	if x, ok := inputs[input.Continues]; ok && s.mode == inferring { // The initial state is always taken as given.
+		inputs[input.Continues] = x.Const(1).BroadcastTo(x.Shape()...)
 	}
 	return func(name string) graph.Tensor {
 		x, ok := inputs[name]
