@@ -64,10 +64,8 @@ func (g *Guard) estimate(op syntax.Token, x, y starlark.Value) (int, error) {
 }
 
 func (g *Guard) compare(op syntax.Token, x, y starlark.Value) (bool, error) {
-	for _, side := range []starlark.Value{x, y} {
-		if v, ok := side.(Incomparable); ok && x != starlark.None && y != starlark.None {
-			return false, v.RefuseComparison(op)
-		}
+	if err := refusal(op, x, y); err != nil {
+		return false, err
 	}
 	// A comparison with a scalar takes no time, however large the other side.
 	if !isScalar(x) && !isScalar(y) {
@@ -79,9 +77,20 @@ func (g *Guard) compare(op syntax.Token, x, y starlark.Value) (bool, error) {
 		}
 	}
 	if op == syntax.EQL || op == syntax.NEQ {
-		return equal(x, y) == (op == syntax.EQL), nil
+		same, err := equal(op, x, y)
+		return same == (op == syntax.EQL), err
 	}
 	return starlark.CompareDepth(op, plain(x), plain(y), maxNesting)
+}
+
+// refusal returns the error for comparing an [Incomparable] with anything but None.
+func refusal(op syntax.Token, x, y starlark.Value) error {
+	for _, side := range []starlark.Value{x, y} {
+		if v, ok := side.(Incomparable); ok && x != starlark.None && y != starlark.None {
+			return v.RefuseComparison(op)
+		}
+	}
+	return nil
 }
 
 func isScalar(v starlark.Value) bool {
@@ -92,34 +101,42 @@ func isScalar(v starlark.Value) bool {
 	return false
 }
 
-// equal is ==, but sees through views, and at any depth that Weigh allows.
-func equal(x, y starlark.Value) bool {
+// equal is ==, but sees through views, and at any depth that Weigh allows. An
+// item that refuses to be compared is told that the program wrote op.
+func equal(op syntax.Token, x, y starlark.Value) (bool, error) {
+	if err := refusal(op, x, y); err != nil {
+		return false, err
+	}
 	x, y = plain(x), plain(y)
 	switch x := x.(type) {
 	case starlark.Tuple, *starlark.List:
 		if x.Type() != y.Type() || starlark.Len(x) != starlark.Len(y) {
-			return false
+			return false, nil
 		}
 		for i := range starlark.Len(x) {
-			if !equal(x.(starlark.Indexable).Index(i), y.(starlark.Indexable).Index(i)) {
-				return false
+			if same, err := equal(op, x.(starlark.Indexable).Index(i), y.(starlark.Indexable).Index(i)); !same {
+				return false, err
 			}
 		}
-		return true
+		return true, nil
 	case *starlark.Dict:
 		y, ok := y.(*starlark.Dict)
 		if !ok || x.Len() != y.Len() {
-			return false
+			return false, nil
 		}
 		for key, item := range x.Entries() {
-			if other, found, _ := y.Get(key); !found || !equal(item, other) {
-				return false
+			other, found, _ := y.Get(key)
+			if !found {
+				return false, nil
+			}
+			if same, err := equal(op, item, other); !same {
+				return false, err
 			}
 		}
-		return true
+		return true, nil
 	}
 	same, err := starlark.Equal(x, y)
-	return same && err == nil
+	return same && err == nil, nil
 }
 
 func (g *Guard) contains(container, x starlark.Value) (bool, error) {

@@ -44,6 +44,15 @@ def forward(p, scope, x):
     return x != x  ### 1 - nn.equal
 ---
 def forward(p, scope, x):
+    return [x] == [1]  ### cannot compare a tensor with ==
+---
+def forward(p, scope, x):
+    return {"a": (None, 1)} != {"a": (None, x)}  ### cannot compare a tensor with !=
+---
+def forward(p, scope, x):
+    return [x] in [[1]]  ### cannot compare a tensor with ==
+---
+def forward(p, scope, x):
     return x in [1, 2]  ### cannot compare a tensor
 ---
 def forward(p, scope, x):
