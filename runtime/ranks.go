@@ -22,8 +22,6 @@ const MPIBuild = world.MPI
 // A World is one rank's link to the others of a run. See [Join].
 type World = world.World
 
-const workerReplicas = "cluster.worker.replicas"
-
 // Hosts returns the target of each worker, which is "" for this machine.
 func (e *Experiment) Hosts() ([]string, error) {
 	t, err := e.task()
@@ -41,13 +39,13 @@ func (e *Experiment) Hosts() ([]string, error) {
 // Distributed reports whether training needs other processes than this one.
 func (e *Experiment) Distributed() bool {
 	targets, _ := e.Params.Get("cluster.worker.targets")
-	return intAt(e.Params, workerReplicas) > 1 || targets != nil && !params.Equal(targets, params.String(""))
+	return intAt(e.Params, replicasPath) > 1 || targets != nil && !params.Equal(targets, params.String(""))
 }
 
 // CheckRanks refuses a number of processes that is not the config's.
 func (e *Experiment) CheckRanks(started int) error {
-	if want := intAt(e.Params, workerReplicas); started != want {
-		return usagef("%s is %d, but the launcher started %d; give it -n %[2]d, or add --set %[1]s=%[3]d", workerReplicas, want, started)
+	if want := intAt(e.Params, replicasPath); started != want {
+		return usagef("%s is %d, but the launcher started %d; give it -n %[2]d, or add --set %[1]s=%[3]d", replicasPath, want, started)
 	}
 	return nil
 }
