@@ -100,12 +100,17 @@ func (t *Team) Share(member string, g *ir.Graph) (scoped []string, err error) {
 
 // Mismatch returns the error for a variable to which two members give different shapes.
 func (t *Team) Mismatch(variable string, members [2]string, shapes [2]ir.Shape) error {
+	return t.SharingErrorf(variable, "%s has the shape %v in the task %q, but %v in %q; make them agree, or do not share it",
+		variable, shapes[0], members[0], shapes[1], members[1])
+}
+
+// SharingErrorf returns an error at the param that makes members share a variable.
+func (t *Team) SharingErrorf(variable, format string, args ...any) error {
 	field := "variable_renaming_rules"
 	if i := t.sharedLayerOf(variable); i >= 0 {
 		field = layerPath(i)
 	}
-	return t.multi.Errorf(field, "%s has the shape %v in the task %q, but %v in %q; make them agree, or do not share it",
-		variable, shapes[0], members[0], shapes[1], members[1])
+	return t.multi.Errorf(field, format, args...)
 }
 
 func (t *Team) sharedLayerOf(variable string) int {
