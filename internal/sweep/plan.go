@@ -1,0 +1,157 @@
+package sweep
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime"
+)
+
+// Options describes a sweep.
+type Options struct {
+	Space
+	Experiment string // a .star file or a run folder
+	Root       string // the folder that holds the trials' folders; "" is the usual one
+	Split      string // whose result counts; "" picks one
+	Metric     string
+	Goal       string    // one of the Goal constants
+	Log        io.Writer // gets notes and warnings
+}
+
+// Which way a metric gets better. GoalAuto goes by its name, as early stopping does.
+const (
+	GoalAuto = "auto"
+	GoalMin  = "min"
+	GoalMax  = "max"
+)
+
+// A Sweep is a list of trials that have passed their checks.
+type Sweep struct {
+	opts   Options
+	trials []*trial
+}
+
+type status string
+
+const (
+	pending  status = "pending"
+	stopped  status = "stopped"
+	failed   status = "failed"
+	finished status = "finished"
+)
+
+// A trial is one run of a sweep.
+type trial struct {
+	point   point
+	varying point // the settings in which the trials differ
+	dir     string
+
+	status status
+	result runtime.Record // once it has finished
+	score  float64        // that result's metric
+	fault  string         // why it failed
+}
+
+// Plan resolves and checks every trial, and writes nothing. Any error is the user's to mend.
+func Plan(opts Options) (*Sweep, error) {
+	points, err := opts.points()
+	if err != nil {
+		return nil, err
+	}
+	if len(points) < opts.Trials {
+		fmt.Fprintf(opts.Log, "--trials is %d, but the values have only %d combinations\n", opts.Trials, len(points))
+	}
+	p := planner{Sweep: Sweep{opts: opts}, byDir: map[string]point{}, warned: map[string]bool{}, opened: map[string]bool{}}
+	for _, at := range points {
+		if err := p.add(at); err != nil {
+			fmt.Fprintf(opts.Log, "no trial was started, because of the one with %s:\n", at)
+			return nil, err
+		}
+	}
+	for i, first := range p.trials[0].point {
+		if slices.ContainsFunc(p.trials, func(t *trial) bool { return t.point[i] != first }) {
+			for _, t := range p.trials {
+				t.varying = append(t.varying, t.point[i])
+			}
+		}
+	}
+	return &p.Sweep, nil
+}
+
+// A planner remembers what its trials have in common, so as to do and say it once.
+type planner struct {
+	Sweep
+	byDir  map[string]point
+	warned map[string]bool
+	opened map[string]bool // inputs
+}
+
+func (p *planner) add(at point) error {
+	e, err := runtime.Open(p.opts.Experiment, runtime.Options{Args: at.of(flagArg), Sets: at.of(flagSet)})
+	if err != nil {
+		return err
+	}
+	dir := e.TrialLogdir()
+	if p.opts.Root != "" {
+		dir = filepath.Join(p.opts.Root, filepath.Base(dir))
+	}
+	if twin, ok := p.byDir[dir]; ok {
+		fmt.Fprintf(p.opts.Log, "warning: %s gives the same config as %s, and is left out\n", at, twin)
+		return nil
+	}
+	if err := p.check(e); err != nil {
+		return err
+	}
+	p.byDir[dir], p.trials = at, append(p.trials, &trial{point: at, dir: dir, status: pending})
+	return p.chooseSplit(e.Splits())
+}
+
+func (p *planner) check(e *runtime.Experiment) error {
+	warnings, err := e.Lint()
+	if inputs := inputsOf(e); err == nil && !p.opened[inputs] {
+		p.opened[inputs] = true
+		var more params.Errors
+		more, err = e.LintData()
+		warnings = append(warnings, more...)
+	}
+	for _, warning := range warnings {
+		if headline := warning.Headline(); !p.warned[headline] {
+			p.warned[headline] = true
+			fmt.Fprintln(p.opts.Log, warning)
+		}
+	}
+	return err
+}
+
+// inputsOf spells the params that say which data e reads.
+func inputsOf(e *runtime.Experiment) string {
+	if inputs, err := e.Params.Get("input"); err == nil && len(e.Tasks()) == 0 {
+		return params.JSON(inputs)
+	}
+	return params.JSON(e.Params)
+}
+
+// chooseSplit settles on a split, and makes sure that a trial with these ends with a result for it.
+func (p *planner) chooseSplit(splits []string) error {
+	named := func(names ...string) func(string) bool {
+		return func(split string) bool { return slices.Contains(names, path.Base(split)) }
+	}
+	if evaluated := slices.DeleteFunc(slices.Clone(splits), named("train")); len(evaluated) > 0 {
+		splits = evaluated
+	}
+	if p.opts.Split == "" && len(splits) > 0 {
+		p.opts.Split = splits[max(0, slices.IndexFunc(splits, named("dev", "val", "valid", "validation")))]
+	}
+	if !slices.Contains(splits, p.opts.Split) {
+		return fmt.Errorf("--split: got %q, want one that the trial has a result for: %s", p.opts.Split, strings.Join(splits, ", "))
+	}
+	return nil
+}
+
+// Len returns the number of trials.
+func (s *Sweep) Len() int { return len(s.trials) }

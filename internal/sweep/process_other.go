@@ -1,0 +1,8 @@
+//go:build !linux
+
+package sweep
+
+import "syscall"
+
+// Elsewhere, a trial whose sweep is killed goes on alone.
+func endWithParent() *syscall.SysProcAttr { return nil }
