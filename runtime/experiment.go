@@ -1,5 +1,6 @@
 // Package runtime turns an experiment into a run: it is what lingo's commands
-// call. [Open] is the one way in, for a .star file and a run folder alike.
+// call. [Open] is the way in, for a .star file and a run folder alike, and
+// [OpenTrained] also takes a bundle.
 //
 // Importing the package registers the classes that come with lingo.
 package runtime
@@ -12,6 +13,7 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/internal/bundle"
 	"github.com/lingo/lingo/runtime/internal/engine"
 	"github.com/lingo/lingo/runtime/internal/rundir"
 	"github.com/lingo/lingo/runtime/internal/text"
@@ -32,7 +34,10 @@ type Experiment struct {
 	dir string     // what its file names are relative to
 	run rundir.Dir // the run that it was read from, if any
 
+	bundle *bundle.Bundle // likewise
+
 	vocabularies map[string]*text.Vocabulary // of each task that reads text, once they are learned or loaded
+	facts        map[string][]byte           // likewise, of each task with an input.Fitter
 }
 
 // Options says how to evaluate an experiment's file.
@@ -86,6 +91,9 @@ func DeclaredClasses(path string) ([]*params.Class, error) {
 
 // locate returns the .star file at path, and notes the run that it belongs to, if any.
 func (e *Experiment) locate(path string) (string, error) {
+	if isBundle(path) {
+		return "", usagef("%s is a bundle, which only predict, generate and export take; give a .star file or a run folder", path)
+	}
 	if stat, err := os.Stat(path); err == nil && stat.IsDir() {
 		e.run = rundir.Dir(filepath.Clean(path))
 		if started, err := hasRun(e.run); err != nil {
@@ -145,7 +153,7 @@ func (e *Experiment) task() (task.Task, error) {
 			return t, err
 		}
 	}
-	return t, nil
+	return t, e.shareFacts(t)
 }
 
 // with returns e with other Params.

@@ -11,7 +11,9 @@ import (
 
 // Init writes a starter experiment in dir, which it makes if it must, and
 // returns the file's path. It never overwrites a file.
-func Init(dir string) (string, error) {
+func Init(dir string) (string, error) { return writeExperiment(dir, experiments.Quickstart()) }
+
+func writeExperiment(dir, source string) (string, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return "", err
 	}
@@ -23,7 +25,7 @@ func Init(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = f.WriteString(experiments.Quickstart())
+	_, err = f.WriteString(source)
 	if err = errors.Join(err, f.Close()); err != nil {
 		_ = os.Remove(path) // half a file would block the next attempt
 		return "", err

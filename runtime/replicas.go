@@ -67,20 +67,21 @@ func times(value params.Value, n int) params.Value {
 	return value
 }
 
-// shareVocabularies returns e with the vocabularies that get finds on rank 0.
+// shareVocabularies returns e with the vocabularies and the facts that get finds on rank 0.
 func (e *Experiment) shareVocabularies(c crew.Crew, get func() (*Experiment, error)) (*Experiment, error) {
 	if c.Alone() {
 		return get()
 	}
-	contents, err := crew.Share(c, func() (map[string][]byte, error) {
+	type learned struct{ Vocabularies, Facts map[string][]byte }
+	contents, err := crew.Share(c, func() (learned, error) {
 		found, err := get()
 		if err != nil {
-			return nil, err
+			return learned{}, err
 		}
-		contents := map[string][]byte{}
+		contents := learned{map[string][]byte{}, found.facts}
 		for name, vocabulary := range found.vocabularies {
-			if contents[name], err = vocabulary.Marshal(); err != nil {
-				return nil, err
+			if contents.Vocabularies[name], err = vocabulary.Marshal(); err != nil {
+				return learned{}, err
 			}
 		}
 		return contents, nil
@@ -88,8 +89,10 @@ func (e *Experiment) shareVocabularies(c crew.Crew, get func() (*Experiment, err
 	if err != nil {
 		return nil, err
 	}
-	shared, err := e.withVocabularies(func(member multitask.Member) (*text.Vocabulary, error) {
-		return text.ParseVocabulary(contents[member.Name])
+	fitted := *e
+	fitted.facts = contents.Facts
+	shared, err := fitted.withVocabularies(func(member multitask.Member) (*text.Vocabulary, error) {
+		return text.ParseVocabulary(contents.Vocabularies[member.Name])
 	})
 	return shared, c.Agree(err)
 }

@@ -37,9 +37,16 @@ func (e *Experiment) withVocabularies(get func(multitask.Member) (*text.Vocabula
 	return &other, nil
 }
 
-// withLearnedVocabulary returns e with vocabularies from its warm starts, or else fresh from its data.
+// withLearnedVocabulary returns e with vocabularies and facts from its warm starts, or else fresh from its data.
 func (e *Experiment) withLearnedVocabulary() (*Experiment, error) {
-	return e.withVocabularies(e.learnVocabulary)
+	e, err := e.withFacts(e.learnFacts)
+	if err != nil {
+		return nil, err
+	}
+	if e, err = e.withVocabularies(e.learnVocabulary); err != nil {
+		return nil, err
+	}
+	return e, e.checkSharedEmbeddings()
 }
 
 func (e *Experiment) learnVocabulary(member multitask.Member) (*text.Vocabulary, error) {
@@ -57,8 +64,12 @@ func (e *Experiment) learnVocabulary(member multitask.Member) (*text.Vocabulary,
 	return textOf(member).Learn(member.InputLimits())
 }
 
-// withVocabularyOf returns e with the vocabularies of a run.
+// withVocabularyOf returns e with the vocabularies and the facts of a run.
 func (e *Experiment) withVocabularyOf(dir rundir.Dir) (*Experiment, error) {
+	e, err := e.withFacts(func(member multitask.Member) ([]byte, error) { return readFacts(dir, member) })
+	if err != nil {
+		return nil, err
+	}
 	return e.withVocabularies(func(member multitask.Member) (*text.Vocabulary, error) {
 		if err := e.checkClassesOf(dir, member); err != nil {
 			return nil, err
@@ -105,6 +116,11 @@ func (e *Experiment) checkClassesOf(dir rundir.Dir, t task.Task) error {
 }
 
 func (e *Experiment) saveVocabulary(folder *rundir.Writer) error {
+	for name, facts := range e.facts {
+		if err := folder.WriteFacts(name, facts); err != nil {
+			return err
+		}
+	}
 	for name, vocabulary := range e.vocabularies {
 		content, err := vocabulary.Marshal()
 		if err != nil {

@@ -28,6 +28,8 @@ type Input interface {
 type Limits struct {
 	// NumClasses is the number that all labels must be below, or 0 for any.
 	NumClasses int
+	// Regression means that labels are quantities, and not classes.
+	Regression bool
 }
 
 // Source is the opened data of an [Input]. Its methods are never called

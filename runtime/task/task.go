@@ -57,9 +57,10 @@ type Report uint8
 
 // The kinds of Report.
 const (
-	ReportMean    Report = iota // ΣSum / ΣWeight
-	ReportExpMean               // the exponential of that
-	ReportSum                   // ΣSum
+	ReportMean     Report = iota // ΣSum / ΣWeight
+	ReportExpMean                // the exponential of that
+	ReportSum                    // ΣSum
+	ReportRootMean               // the square root of the mean
 )
 
 // Mean returns the metric in which each element of values counts once.

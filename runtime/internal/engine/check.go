@@ -111,6 +111,9 @@ func (c *compiler) addSplit(member multitask.Member, split string) error {
 			if f.Vocabulary == input.UnknownVocabulary {
 				s.layout[i].Vocabulary, c.footprint.Unknown = c.guess, true
 			}
+			if axis := slices.Index(f.Shape, input.UnknownSize); axis >= 0 {
+				s.layout[i].Shape[axis], c.footprint.Unknown = c.guess, true
+			}
 		}
 		if err := s.compile(c.team); err != nil {
 			othersFit := slices.ContainsFunc(c.steps, func(s *step) bool { return s.member.Name == member.Name })

@@ -76,6 +76,9 @@ func Describe(t task.Task) (*Description, error) {
 		own := &d.Layers[i]
 		own.Shape, own.Parameters, own.FLOPs = agreedShape(own.Shape, l.Shape), agreed(own.Parameters, l.Parameters), agreed(own.FLOPs, l.FLOPs)
 	}
+	for i, f := range other.Features {
+		d.Features[i].Shape = agreedShape(d.Features[i].Shape, f.Shape)
+	}
 	for i, v := range other.Variables {
 		d.Variables[i].Shape = agreedShape(d.Variables[i].Shape, v.Shape)
 	}

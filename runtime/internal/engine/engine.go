@@ -38,6 +38,7 @@ type Engine struct {
 	results     []StepResult
 	profiler    device.Profiler // nil unless steps are timed
 	profile     profile.Profile
+	weights     map[string]Tensor // see NewTrained
 }
 
 // maxShortPlans bounds the plans kept for short batches, of which bucketed
@@ -153,6 +154,8 @@ func (m Metric) Value() float64 {
 	switch m.Report {
 	case task.ReportExpMean:
 		return math.Exp(m.Sum / m.Weight)
+	case task.ReportRootMean:
+		return math.Sqrt(m.Sum / m.Weight)
 	case task.ReportSum:
 		return m.Sum
 	}

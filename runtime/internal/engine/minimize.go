@@ -60,6 +60,8 @@ func valueOf(m task.Metric) graph.Tensor {
 	switch m.Report {
 	case task.ReportExpMean:
 		return sum.Div(m.Weight.Reshape()).Exp()
+	case task.ReportRootMean:
+		return sum.Div(m.Weight.Reshape()).Sqrt()
 	case task.ReportSum:
 		return sum
 	}

@@ -1,0 +1,106 @@
+package table
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/lingo/lingo/params"
+)
+
+// Width returns the number of inputs that a row becomes.
+func (f *Facts) Width() (n int) {
+	for _, c := range f.Features {
+		n += c.width()
+	}
+	return n
+}
+
+func (c *Column) width() int {
+	if c.Flagged {
+		return 2
+	}
+	return max(len(c.Categories), 1)
+}
+
+// Rows are the features of a table, with one number for each cell.
+type Rows struct {
+	features []Column
+	values   [][]float64 // by feature: a number or the place of a category, or NaN if it is missing
+}
+
+// Encode returns the features of t. A category that f lacks is an error, or else missing.
+func (f *Facts) Encode(t *Table, unknownIsMissing bool) (*Rows, error) {
+	rows := &Rows{features: f.Features}
+	for _, c := range f.Features {
+		values, err := c.values(t, func(cell string) error {
+			if unknownIsMissing || isMissing(cell) {
+				return nil
+			}
+			return fmt.Errorf("training had no category %q (unknown_is_missing = True allows that)%s", cell, params.Hint(cell, c.Categories))
+		})
+		if err != nil {
+			return nil, err
+		}
+		rows.values = append(rows.values, values)
+	}
+	return rows, nil
+}
+
+// Labels returns the class of each row of t, or its quantity in the label's own units.
+func (f *Facts) Labels(t *Table) ([]float64, error) {
+	labels, err := f.Label.values(t, func(cell string) error {
+		if cell == "" {
+			return errNoLabel
+		}
+		return fmt.Errorf("%q is not one of the classes%s", cell, params.Hint(cell, f.Label.Categories))
+	})
+	if err != nil {
+		return nil, err
+	}
+	row := -1
+	return labels, t.eachCell(f.Label.Name, func(string) error {
+		if row++; math.IsNaN(labels[row]) {
+			return errNoLabel
+		}
+		return nil
+	})
+}
+
+// values reads c from t. What is none of its categories is missing, unless unknown objects.
+func (c *Column) values(t *Table, unknown func(cell string) error) ([]float64, error) {
+	if len(c.Categories) == 0 {
+		return t.numbers(c.Name)
+	}
+	places := map[string]int{}
+	for i, name := range c.Categories {
+		places[category(tidy(name))] = i
+	}
+	values := make([]float64, 0, t.Len())
+	err := t.eachCell(c.Name, func(cell string) error {
+		if place, ok := places[category(cell)]; ok {
+			values = append(values, float64(place))
+			return nil
+		}
+		values = append(values, math.NaN())
+		return unknown(cell)
+	})
+	return values, err
+}
+
+// Fill writes the [Facts.Width] inputs of a row: numbers standardized, and categories one-hot.
+func (r *Rows) Fill(inputs []float32, row int) {
+	clear(inputs)
+	for i, c := range r.features {
+		switch x := r.values[i][row]; {
+		case math.IsNaN(x):
+			if c.Flagged {
+				inputs[1] = 1
+			}
+		case len(c.Categories) > 0:
+			inputs[int(x)] = 1
+		default:
+			inputs[0] = float32((x - c.Mean) / c.Deviation)
+		}
+		inputs = inputs[c.width():]
+	}
+}
