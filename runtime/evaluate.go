@@ -115,7 +115,7 @@ func (v *evaluator) prepare() error {
 	if len(v.splits) == 0 {
 		return usagef("the experiment has only a train split; add another to input, or use --split train")
 	}
-	if len(readers(t)) > 0 { // its model and its data await the run's vocabulary
+	if learnsFromData(t) { // its model and its data await the run's vocabulary or facts
 		_, err := e.Check()
 		return err
 	}

@@ -40,6 +40,13 @@ func classNames(t task.Task) []string {
 	return nil
 }
 
+func hasFacts(member multitask.Member) bool { return len(inputsOf[input.Fitter](member)) > 0 }
+
+// learnsFromData reports whether a run of root saves a vocabulary or facts.
+func learnsFromData(root task.Task) bool {
+	return len(readers(root)) > 0 || slices.ContainsFunc(multitask.Of(root).Members, hasFacts)
+}
+
 // withFacts returns e with the facts that get gives for each task whose input learns any.
 func (e *Experiment) withFacts(get func(multitask.Member) ([]byte, error)) (*Experiment, error) {
 	other := *e
@@ -50,7 +57,7 @@ func (e *Experiment) withFacts(get func(multitask.Member) ([]byte, error)) (*Exp
 	}
 	other.facts = map[string][]byte{}
 	for _, member := range multitask.Of(root).Members {
-		if len(inputsOf[input.Fitter](member)) == 0 {
+		if !hasFacts(member) {
 			continue
 		}
 		if other.facts[member.Name], err = get(member); err != nil {
