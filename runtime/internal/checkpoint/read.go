@@ -91,7 +91,7 @@ func decodeMetadata(raw json.RawMessage) (metadata, error) {
 		return metadata{}, &VersionError{version.N}
 	}
 	var meta metadata
-	if err := json.Unmarshal(raw, &meta); err != nil {
+	if err := json.Unmarshal(raw, &meta); err != nil || !meta.possible() {
 		return metadata{}, damaged("its metadata is malformed")
 	}
 	return meta, nil

@@ -43,6 +43,21 @@ func (s *State) Of(task string) *State {
 	return &State{}
 }
 
+// possible reports whether a run could have come to s.
+func (s *State) possible() bool {
+	for _, tally := range s.Learners {
+		if tally == nil {
+			return false
+		}
+	}
+	for _, task := range s.Tasks {
+		if task == nil || !task.possible() {
+			return false
+		}
+	}
+	return min(s.Step, s.Epoch, s.Batch, s.Skipped, s.Awaited, s.Unlogged) >= 0
+}
+
 // Named holds values by name, and is spelled as JSON within a string.
 type Named[T any] map[string]*T
 
