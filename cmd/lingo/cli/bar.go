@@ -28,10 +28,18 @@ func bar(s runtime.Status, width int) string {
 	}
 	spare := width - columns(fields) - max(columns(rest), paceColumns) - 2*len(gap)
 	if size := min(spare, maxGauge); size >= minGauge && s.TotalSteps > 0 {
-		done := int(float64(size) * min(1, float64(s.Step)/float64(s.TotalSteps)))
-		fields = append(fields, strings.Repeat("█", done)+strings.Repeat("░", size-done))
+		fields = append(fields, gauge(float64(s.Step)/float64(s.TotalSteps), size))
 	}
-	fields = append(fields, rest...)
+	return fitFields(append(fields, rest...), width)
+}
+
+func gauge(fraction float64, size int) string {
+	done := int(float64(size) * min(1, fraction))
+	return strings.Repeat("█", done) + strings.Repeat("░", size-done)
+}
+
+// fitFields joins as many of the first fields as there is room for.
+func fitFields(fields []string, width int) string {
 	for len(fields) > 0 && columns(fields) > width {
 		fields = fields[:len(fields)-1]
 	}

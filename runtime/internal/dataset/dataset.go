@@ -9,9 +9,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/lingo/lingo/internal/catalog"
 )
 
 //go:generate go run ./cutsample /usr/share/datasets/fashion-mnist builtin/fashion-mnist-sample
@@ -46,7 +47,7 @@ func Open(name string) (*File, error) {
 	if _, err := filepath.Localize(relative); err != nil || !strings.Contains(relative, "/") {
 		return nil, malformed(name)
 	}
-	folders := searchFolders()
+	folders := catalog.Folders()
 	for _, folder := range folders {
 		location := filepath.Join(folder, relative)
 		f, err := openPath(location, fmt.Sprintf("%s (%s)", name, location))
@@ -77,27 +78,6 @@ func openPath(location, name string) (*File, error) {
 	return &File{f, name}, nil
 }
 
-func searchFolders() []string {
-	var folders []string
-	add := func(folder string) {
-		if folder != "" && !slices.Contains(folders, folder) {
-			folders = append(folders, folder)
-		}
-	}
-	for _, folder := range filepath.SplitList(os.Getenv("LINGO_DATA")) {
-		add(folder)
-	}
-	if cache, err := os.UserCacheDir(); err == nil {
-		add(filepath.Join(cache, "lingo"))
-	}
-	for _, shared := range append(filepath.SplitList(os.Getenv("XDG_DATA_DIRS")), "/usr/local/share", "/usr/share") {
-		if filepath.IsAbs(shared) { // the XDG specification has the others ignored
-			add(filepath.Join(shared, "datasets"))
-		}
-	}
-	return folders
-}
-
 func notFound(relative string, folders []string) error {
 	var message strings.Builder
 	fmt.Fprintf(&message, "cannot find %s%s; put it at %s in one of these folders, or add its own to $LINGO_DATA:", scheme, relative, relative)
@@ -105,6 +85,7 @@ func notFound(relative string, folders []string) error {
 		fmt.Fprintf(&message, "\n  %s", folder)
 	}
 	set, file, _ := strings.Cut(relative, "/")
+	message.WriteString(fetchHint(set))
 	if set == "fashion-mnist" {
 		message.WriteString("\nOn Debian and Ubuntu, `apt install dataset-fashion-mnist` provides it.")
 	}
@@ -118,6 +99,15 @@ func notFound(relative string, folders []string) error {
 		}
 	}
 	return errors.New(message.String())
+}
+
+// fetchHint returns a line on how to get a public data set, and "" for any other.
+func fetchHint(name string) string {
+	set, ok := catalog.Find(name)
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("\n`lingo data get %s` fetches %s.", name, strings.Join(set.Files(), ", "))
 }
 
 func isBuiltin(relative string) bool {

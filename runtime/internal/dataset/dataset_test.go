@@ -94,6 +94,7 @@ func TestErrors(t *testing.T) {
 		"data://fashion-mnist/absent":      "apt install dataset-fashion-mnist",
 		"data://fashion-mnist/LICENSE":     "built in: data://fashion-mnist-sample/LICENSE",
 		"data://fashion-mnist-sample/typo": "\n  train-images-idx3-ubyte.gz",
+		"data://mnist/absent":              "`lingo data get mnist` fetches train-images",
 		"data://set/folder":                "is a folder",
 		"data://set":                       "want data://NAME/FILE",
 		"data://set/":                      "want data://NAME/FILE",

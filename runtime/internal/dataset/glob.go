@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/lingo/lingo/internal/catalog"
 )
 
 // Glob returns the sorted names, for [Open], of the files that match a pattern.
@@ -47,7 +49,7 @@ func globData(relative string) ([]string, error) {
 	if !fs.ValidPath(relative) || !strings.Contains(relative, "/") {
 		return nil, malformed(scheme + relative)
 	}
-	folders := searchFolders()
+	folders := catalog.Folders()
 	var roots []fs.FS
 	for _, folder := range folders {
 		if info, err := os.Stat(folder); err == nil && info.IsDir() {
@@ -70,8 +72,9 @@ func globData(relative string) ([]string, error) {
 			return names, nil
 		}
 	}
-	return nil, fmt.Errorf("no file matches %s%s in these folders; add the data's own to $LINGO_DATA:\n  %s",
-		scheme, relative, strings.Join(folders, "\n  "))
+	set, _, _ := strings.Cut(relative, "/")
+	return nil, fmt.Errorf("no file matches %s%s in these folders; add the data's own to $LINGO_DATA:\n  %s%s",
+		scheme, relative, strings.Join(folders, "\n  "), fetchHint(set))
 }
 
 // match passes over hidden files, as a shell does, and over no unreadable folder.
