@@ -2,6 +2,7 @@
 package inputs
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"github.com/lingo/lingo/registry"
@@ -22,10 +23,7 @@ func init() { registry.Register(IdxImages{FileBase: input.FileBase{NumBatcherThr
 
 // Layouts implements [input.Input].
 func (m *IdxImages) Layouts(input.Limits) [][]input.Feature {
-	return [][]input.Feature{{
-		{Name: input.Inputs, Shape: append([]int{m.BatchSize}, m.Shape...)},
-		{Name: input.Labels, Shape: []int{m.BatchSize}},
-	}}
+	return labelledLayouts(m.BatchSize, m.Shape)
 }
 
 // Open implements [input.Input]. It holds both files in memory, as bytes.
@@ -56,6 +54,32 @@ func (m *IdxImages) Open(limits input.Limits) (input.Source, error) {
 		return nil, err
 	}
 	return newImageSource(m, images, labels), nil
+}
+
+// newImageSource gives every image the label 0 if labels is nil.
+func newImageSource(m *IdxImages, images, labels *idx.Records) input.Source {
+	fill := func(_ input.Pass, sample int, inputs []float32) float32 {
+		scalePixels(inputs, images.At(sample))
+		if labels == nil {
+			return 0
+		}
+		return float32(labels.At(sample)[0])
+	}
+	return newMemorySource(m.Layouts(input.Limits{})[0], images.Len(), fingerprint(images, labels), m.FlushEveryN, m.NumBatcherThreads, fill)
+}
+
+// fingerprint covers the records alone, so that compressing a file changes nothing.
+func fingerprint(files ...*idx.Records) string {
+	var crc uint32
+	for _, records := range files {
+		if records == nil {
+			continue
+		}
+		for i := range records.Len() {
+			crc = crc32.Update(crc, crc32.IEEETable, records.At(i))
+		}
+	}
+	return spellCRC(crc)
 }
 
 func (m *IdxImages) checkHeaders(images, labels *idxFile) error {
