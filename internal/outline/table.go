@@ -11,11 +11,9 @@ import (
 	"github.com/lingo/lingo/runtime"
 )
 
-// Table lists the layers, indented within those that hold them, and the totals.
-func Table(d *runtime.Description) string {
-	const textColumns = 3 // the others are numbers, and align right
-	count := func(n int64) string { return ifKnown(n, units.Count(n)) }
-	flops := func(n int64) string { return ifKnown(n, units.Scaled(n, "")) }
+// Rows returns the cells of [Table]: a header, and then the features, the layers
+// and the work outside them.
+func Rows(d *runtime.Description) [][5]string {
 	rows := [][5]string{{"layer", "class", "output", "parameters", "FLOPs"}}
 	for _, f := range d.Features {
 		rows = append(rows, [5]string{"(" + f.Name + ")", "", shape(f.Shape)})
@@ -27,8 +25,18 @@ func Table(d *runtime.Description) string {
 		}
 		rows = append(rows, [5]string{name, l.Class, shape(l.Shape), count(l.Parameters), flops(l.FLOPs)})
 	}
-	rows = append(rows, [5]string{0: "(loss)", 4: flops(d.LossFLOPs)}, [5]string{0: "(optimizer)", 4: flops(d.OptimizerFLOPs)})
+	return append(rows, [5]string{0: "(loss)", 4: flops(d.LossFLOPs)}, [5]string{0: "(optimizer)", 4: flops(d.OptimizerFLOPs)})
+}
 
+// Totals words what the whole model costs, on one line.
+func Totals(d *runtime.Description) string {
+	return fmt.Sprintf("%s parameters, %s FLOPs per step, %s of peak memory", count(d.Parameters), flops(d.FLOPsPerStep), bytes(d.PeakBytes))
+}
+
+// Table lists the layers, indented within those that hold them, and the totals.
+func Table(d *runtime.Description) string {
+	const textColumns = 3 // the others are numbers, and align right
+	rows := Rows(d)
 	var widths [5]int
 	for _, row := range rows {
 		for i, cell := range row {
@@ -54,6 +62,9 @@ func Table(d *runtime.Description) string {
 
 // shortName is l's name within the layer that holds it, such as shortcut/dense_0.
 func shortName(l runtime.Layer) string { return strings.TrimPrefix(l.Name, l.Parent+"/") }
+
+func count(n int64) string { return ifKnown(n, units.Count(n)) }
+func flops(n int64) string { return ifKnown(n, units.Scaled(n, "")) }
 
 // ifKnown returns text, the spelling of n, or "?" if only the data can give n.
 func ifKnown(n int64, text string) string {

@@ -20,7 +20,10 @@ const (
 )
 
 // experimentFlags are the flags of every command that takes an EXP.
-type experimentFlags struct{ args, sets []string }
+type experimentFlags struct {
+	args, sets []string
+	bundles    bool // EXP may be one
+}
 
 // takeExperiment gives cmd an EXP argument, and the flags that go with it.
 func takeExperiment(cmd *cobra.Command) *experimentFlags {
@@ -48,7 +51,11 @@ func oneExperiment(_ *cobra.Command, args []string) error {
 
 // open opens the experiment, and shows what its file prints and its warnings.
 func (f *experimentFlags) open(cmd *cobra.Command, path string) (*runtime.Experiment, error) {
-	return runtime.Open(path, runtime.Options{Args: f.args, Sets: f.sets, Log: cmd.ErrOrStderr()})
+	open := runtime.Open
+	if f.bundles {
+		open = runtime.OpenTrained
+	}
+	return open(path, runtime.Options{Args: f.args, Sets: f.sets, Log: cmd.ErrOrStderr()})
 }
 
 // addRunFlags adds the flags that say where a run is kept and where it computes.
@@ -62,7 +69,11 @@ func addRunFlags(cmd *cobra.Command, opts *runtime.RunOptions) {
 	})
 	complete(cmd, "logdir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	addChoice(cmd, &opts.Device, "device", "where to compute", runtime.DeviceAuto, runtime.DeviceCPU, runtime.DeviceCUDA)
-	cmd.Flags().IntVar(&opts.Threads, "threads", 0, "use `N` CPU threads (default one for each core)")
+	addThreadsFlag(cmd, &opts.Threads)
+}
+
+func addThreadsFlag(cmd *cobra.Command, threads *int) {
+	cmd.Flags().IntVar(threads, "threads", 0, "use `N` CPU threads (default one for each core)")
 	complete(cmd, "threads", cobra.NoFileCompletions)
 }
 

@@ -35,7 +35,7 @@ func parseRecord(line []byte) (r summary.Record, ok bool) {
 func (w *Writer) Retain(keep func(summary.Record) bool) ([]summary.Record, error) {
 	old, err := os.ReadFile(w.Join(metricsFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, w.mirror(nil)
 	}
 	if err != nil {
 		return nil, err
@@ -53,10 +53,13 @@ func (w *Writer) Retain(keep func(summary.Record) bool) ([]summary.Record, error
 	if err := w.closeMetrics(); err != nil {
 		return nil, err
 	}
-	return records, w.update(metricsFile, kept)
+	if err := w.update(metricsFile, kept); err != nil {
+		return nil, err
+	}
+	return records, w.mirror(records)
 }
 
-// Append adds r to metrics.jsonl, where readers see it at once.
+// Append adds r to metrics.jsonl and the events file, where readers see it at once.
 func (w *Writer) Append(r summary.Record) error {
 	line, err := json.Marshal(r)
 	if err != nil {
@@ -71,7 +74,7 @@ func (w *Writer) Append(r summary.Record) error {
 	if _, err := w.wrap(w.metrics).Write(append(line, '\n')); err != nil {
 		return writeError(path, err)
 	}
-	return nil
+	return w.appendEvent(r)
 }
 
 // closeMetrics makes all that was appended durable.

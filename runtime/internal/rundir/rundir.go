@@ -5,6 +5,9 @@
 // written first, so a folder without it holds nothing of value. And records
 // reach the disk before the checkpoint that follows them does.
 //
+// TensorBoard's events file is only a copy of metrics.jsonl, which each trainer
+// checks before it adds to it.
+//
 // Anyone may read a [Dir] at any time. Writing takes a [Writer], of which a
 // folder has one at most.
 package rundir

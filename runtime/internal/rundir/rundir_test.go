@@ -204,13 +204,18 @@ func (d smallDisk) Write(p []byte) (int, error) {
 
 func TestFullDisk(t *testing.T) {
 	record := func(step int) summary.Record { return summary.Record{Step: step, Mode: summary.Train} }
-	for _, room := range []int{0, 30, 100, 400} { // within the record, the header and the data
+	const withinEvent = 100
+	for _, room := range []int{0, 30, withinEvent, 180, 480} { // or within the record, the header and the data
 		w := start(t, Dir(t.TempDir()))
 		must(t, w.Append(record(1)))
 		must(t, w.Save(at(1), 1))
 
+		path := w.Join(metricsFile)
+		if room == withinEvent {
+			path = w.Join(w.events.name())
+		}
 		w.wrap = func(f io.Writer) io.Writer { return smallDisk{f, &room} }
-		path, err := w.Join(metricsFile), w.Append(record(2))
+		err := w.Append(record(2))
 		if err == nil {
 			path, err = w.CheckpointPath(2), w.Save(at(2), 1)
 		}

@@ -23,6 +23,7 @@ type Writer struct {
 	Dir
 	lock    *flock.Flock
 	metrics *os.File                  // opened by the first Append
+	events  eventsFile                // known after the first Retain or Append
 	wrap    func(io.Writer) io.Writer // lets tests fill the disk
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -57,6 +58,19 @@ func (r Record) Source() string {
 		return r.Split
 	}
 	return r.Task + "/" + r.Split
+}
+
+// Series names the curve that r is a point of: its source, and then any learner.
+func (r Record) Series() string {
+	if r.Learner == "" {
+		return r.Source()
+	}
+	return r.Source() + "/" + r.Learner
+}
+
+// Numbers returns all that can be plotted of r: its loss, its metrics and its epoch.
+func (r Record) Numbers() []Metric {
+	return slices.Concat([]Metric{{Loss, r.Loss}}, r.Metrics, []Metric{{"epoch", float64(r.Epoch)}})
 }
 
 // Seconds returns d as a record's Elapsed has it: to the millisecond.

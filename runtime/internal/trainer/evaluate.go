@@ -28,11 +28,7 @@ func (s Split) Source() string { return summary.Record{Task: s.Task, Split: s.Na
 
 // Evaluate measures e, whose state is at, on the split. Each sample counts once.
 func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.State) (summary.Record, error) {
-	if s.Samples == s.Available && !s.Data.Size().Endless {
-		s.Data.Eval(0) // only reading to the end shows a num_samples that is too low
-	} else {
-		s.Data.Eval(s.Samples)
-	}
+	s.begin()
 	var (
 		totals           engine.Totals
 		samples, skipped int
@@ -52,6 +48,15 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		totals.Add(metrics)
 		samples += batch.Samples
 		skipped += batch.Skipped
+	}
+}
+
+// begin starts a pass over the samples that are evaluated.
+func (s Split) begin() {
+	if s.Samples == s.Available && !s.Data.Size().Endless {
+		s.Data.Eval(0) // only reading to the end shows a num_samples that is too low
+	} else {
+		s.Data.Eval(s.Samples)
 	}
 }
 
