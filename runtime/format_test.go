@@ -16,7 +16,8 @@ func TestStoredRuns(t *testing.T) {
 		evaluated, loss float64 // at those steps, in an unbroken run
 	}{
 		{"v1", 10, 12, 1.31418, 1.62273},
-		{"v1-text", 5, 8, 4.00572, 3.89696}, // with a vocabulary and recurrent state
+		{"v1-text", 5, 8, 4.00572, 3.89696},  // with a vocabulary and recurrent state
+		{"v1-table", 5, 8, 2.51374, 2.62578}, // with facts
 	} {
 		run := t.TempDir()
 		must(t, os.CopyFS(run, os.DirFS("../testdata/runs/"+c.folder)))

@@ -72,10 +72,7 @@ func (t *Table) Layouts(input.Limits) [][]input.Feature {
 	if t.facts != nil {
 		width = t.facts.Width()
 	}
-	return [][]input.Feature{{
-		{Name: input.Inputs, Shape: []int{t.BatchSize, width}},
-		{Name: input.Labels, Shape: []int{t.BatchSize}},
-	}}
+	return labelledLayouts(t.BatchSize, []int{width})
 }
 
 func (t *Table) spec() table.Spec {

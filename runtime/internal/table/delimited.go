@@ -47,7 +47,7 @@ func parseDelimited(name string, content []byte, opts Options) (*file, error) {
 		cells, line, err := readRow(r)
 		switch {
 		case errors.Is(err, io.EOF):
-			return f, nil
+			return f, f.checkNoTotal()
 		case line <= h.line:
 		case err != nil:
 			return nil, fmt.Errorf(`%s, row %d: has a stray or unclosed quote; put the cell in quotes, and write each " within it as ""`, name, line)
@@ -75,6 +75,21 @@ func (f *file) add(h header, cells []string, line int) error {
 		f.columns[i].cells = append(f.columns[i].cells, cells[i])
 	}
 	f.rows = append(f.rows, line)
+	return nil
+}
+
+// checkNoTotal refuses a last row that sums up the others, and would pass for one of them.
+func (f *file) checkNoTotal() error {
+	words := []string{"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"}
+	last := len(f.rows) - 1
+	if last < 1 {
+		return nil
+	}
+	c := &f.columns[max(slices.IndexFunc(f.columns, func(c column) bool { return c.cells[last] != "" }), 0)]
+	// A category named so is in other rows too.
+	if cell := c.cells[last]; indexOf(words, strings.TrimSuffix(cell, ":")) >= 0 && !slices.Contains(c.cells[:last], cell) {
+		return f.cellError(c, last, fmt.Errorf("%q looks like a row of totals; remove it, or move it up if it is data", cell))
+	}
 	return nil
 }
 

@@ -75,9 +75,16 @@ func (c *Column) values(t *Table, unknown func(cell string) error) ([]float64, e
 	for i, name := range c.Categories {
 		places[category(tidy(name))] = i
 	}
+	for i, name := range c.Categories { // classes may be listed that differ in spelling alone
+		places[name] = i
+	}
 	values := make([]float64, 0, t.Len())
 	err := t.eachCell(c.Name, func(cell string) error {
-		if place, ok := places[category(cell)]; ok {
+		place, ok := places[cell]
+		if !ok {
+			place, ok = places[category(cell)]
+		}
+		if ok {
 			values = append(values, float64(place))
 			return nil
 		}

@@ -9,6 +9,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -144,7 +147,7 @@ type survey struct {
 func (s survey) mostlyNumeric() bool { return 2*s.numeric >= s.present }
 
 func (t *Table) survey(name string) (s survey, err error) {
-	seen := map[string]float64{}
+	spellings := map[string]string{} // the first of each category
 	err = t.eachCell(name, func(cell string) error {
 		if !isMissing(cell) {
 			s.present++
@@ -152,22 +155,34 @@ func (t *Table) survey(name string) (s survey, err error) {
 		if looksNumeric(cell) {
 			s.numeric++
 		}
-		if cell != "" {
-			seen[category(cell)], _ = parseNumber(cell, '.')
+		if key := category(cell); cell != "" && spellings[key] == "" {
+			spellings[key] = withoutFraction(cell)
 		}
 		return nil
 	})
-	s.categories = slices.SortedFunc(maps.Keys(seen), func(a, b string) int {
-		return cmp.Or(cmp.Compare(seen[a], seen[b]), cmp.Compare(a, b))
-	})
+	for _, key := range slices.SortedFunc(maps.Keys(spellings), func(a, b string) int {
+		x, _ := parseNumber(a, '.')
+		y, _ := parseNumber(b, '.')
+		return cmp.Or(cmp.Compare(x, y), cmp.Compare(a, b))
+	}) {
+		s.categories = append(s.categories, spellings[key])
+	}
 	return s, err
 }
 
-// category undoes what programs do to codes and truth values: 3.0 is 3, and TRUE is true.
+// category returns what all spellings of a category have in common. Letter case
+// and a final period do not count in a word, but may in a short code.
 func category(cell string) string {
-	if strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false") {
-		return strings.ToLower(cell)
+	const shortestWord = 3
+	word := strings.TrimSuffix(norm.NFKC.String(cell), ".")
+	if utf8.RuneCountInString(word) >= shortestWord || strings.EqualFold(word, "no") {
+		return withoutFraction(strings.ToLower(word))
 	}
+	return cell
+}
+
+// withoutFraction undoes what programs do to codes: 3.0 is 3.
+func withoutFraction(cell string) string {
 	if i := len(cell) - len(".0"); i > 0 && (cell[i:] == ".0" || cell[i:] == ",0") && strings.Trim(cell[:i], "-0123456789") == "" {
 		return cell[:i]
 	}

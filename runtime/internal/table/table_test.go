@@ -1,0 +1,169 @@
+package table
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/parquet-go/parquet-go"
+	"golang.org/x/text/encoding/unicode"
+)
+
+const clean = "size,town,price\n1.5,Köln,1000\n,Bonn,2000\n3.5,,3000\n"
+
+// samples returns each row's inputs, followed by its label.
+func samples(content string) (all [][]float32, err error) {
+	f, err := parse("t.csv", []byte(content), Options{Columns: []string{"price"}})
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{[]*file{f}}
+	rows := make([]int, t.Len())
+	for i := range rows {
+		rows[i] = i
+	}
+	facts, err := t.Fit(Spec{Label: "price", Regression: true}, rows)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := json.Marshal(facts)
+	if err != nil {
+		return nil, err
+	}
+	if facts, err = ParseFacts(saved); err != nil {
+		return nil, err
+	}
+	features, err := facts.Encode(t, false)
+	if err != nil {
+		return nil, err
+	}
+	labels, err := facts.Labels(t)
+	for row, label := range labels {
+		inputs := make([]float32, facts.Width())
+		features.Fill(inputs, row)
+		all = append(all, append(inputs, float32(label)))
+	}
+	return all, err
+}
+
+func cleanParquet(t testing.TB) string {
+	type row struct {
+		Size  *float64 `parquet:"size"`
+		Town  *string  `parquet:"town,dict"`
+		Price int64    `parquet:"price,decimal(2:10),snappy"`
+	}
+	var b bytes.Buffer
+	rows := []row{{new(1.5), new("Köln"), 1000_00}, {nil, new("Bonn"), 2000_00}, {new(3.5), nil, 3000_00}}
+	if err := parquet.Write(&b, rows, parquet.MaxRowsPerRowGroup(2)); err != nil {
+		t.Fatal(err)
+	}
+	return b.String()
+}
+
+func savedForms(t testing.TB) map[string]string {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return map[string]string{
+		"clean":        clean,
+		"German":       "size;town;price\n1,5;Köln;1.000\nNA;Bonn;2.000\n3,5;;3.000\n",
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":           strings.ReplaceAll(clean, "\n", "\r"),
+		"Windows-1252": strings.ReplaceAll(clean, "ö", "\xf6"),
+		"UTF-16 TSV":   utf16,
+		"quoted":       strings.NewReplacer("1000", `"1,000"`, "Bonn", `"Bonn"`).Replace(clean),
+		"title":        "Flats \"2024\"\nprice,,\n\n" + clean,
+		"empty rows":   strings.ReplaceAll(clean, "\n", "\n\n,,\n"),
+		"empty column": strings.ReplaceAll(clean, "\n", ",\n"),
+		"header":       strings.Replace(clean, "size,town,price", " Size ,TOWN, Price\u00a0", 1),
+		"Parquet":      cleanParquet(t),
+	}
+}
+
+func TestEverySavedFormGivesTheSameSamples(t *testing.T) {
+	want := [][]float32{ // size, whether it is missing, Bonn, Köln, price
+		{-1, 0, 0, 1, 1000},
+		{0, 1, 1, 0, 2000},
+		{1, 0, 0, 0, 3000},
+	}
+	for name, content := range savedForms(t) {
+		got, err := samples(content)
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestBadTablesNameTheCause(t *testing.T) {
+	for content, want := range map[string]string{
+		"":                              "has no header",
+		"a,cost\n1,2\n":                 `has no column "price"`,
+		"a,price\n1,2\n\n3o,4\n":        `t.csv, row 4, column "a": got "3o", want a number`,
+		"a,price\n1%,2\n":               `row 2, column "a": got "1%"`,
+		"a,price\n1,2\n1e99,2\n":        `row 3, column "a"`,
+		"a,price\n1,\n":                 `row 2, column "price": the label is missing`,
+		"a;price\n1;1.234\n":            `"1.234" may be 1.234 or 1234`,
+		"a;price\n1;1,5\n1;2.5\n":       `row 3, column "price": got "2.5"`,
+		"a,price\n1,2,5\n":              "row 2: has 3 cells",
+		"a,price\n1\n":                  `row 2: ends before the column "price"`,
+		"a,price\n\"1,2\n3,4\n":         "row 2: has a stray or unclosed quote",
+		"a,A,price\n1,2,3\n":            `two columns named "a"`,
+		",a,price\n0,1,2\n":             "no name for its column 1",
+		"1,2\na,price\n3,4\n":           "data above its header",
+		"a,price\n1,2\na,price\n":       "row 3: repeats the header",
+		"a,price\nö,1\n\xf6,2\n":        "UTF-8, except in line 3",
+		"a,price\nx,1\nTotal,1\n":       `row 3, column "a": "Total" looks like a row of totals`,
+		"PK\x03\x04":                    "save its table as CSV",
+		cleanParquet(t)[:100] + "PAR1 ": "is damaged",
+	} {
+		if _, err := samples(content); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", content, err, want)
+		}
+	}
+}
+
+func TestMeansComeFromTheGivenRowsAlone(t *testing.T) {
+	f, err := parse("t.csv", []byte("x,y\n1,10\n3,9\n500,2.0\n"), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := (&Table{[]*file{f}}).Fit(Spec{Label: "y"}, []int{0, 1})
+	want := &Facts{1, Column{Name: "y", Categories: []string{"2", "9", "10"}}, []Column{{Name: "x", Mean: 2, Deviation: 1}}}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+func TestSpellingsOfAWordAreOneCategory(t *testing.T) {
+	f, err := parse("t.csv", []byte("x\nUlm\nULM\nulm.\nＵｌｍ\nm\nM\n3.0\n3\n"), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := (&Table{[]*file{f}}).survey("x")
+	if diff := cmp.Diff([]string{"M", "m", "Ulm", "3"}, got.categories); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, content := range savedForms(f) {
+		f.Add(content)
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		all, err := samples(content)
+		if err != nil {
+			return
+		}
+		for _, sample := range all {
+			for _, x := range sample {
+				if math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {
+					t.Fatalf("got the sample %v", sample)
+				}
+			}
+		}
+	})
+}
