@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -43,32 +44,34 @@ func (o GenerateOptions) validate() error {
 	return o.RunOptions.validate()
 }
 
-// Generate continues the prompt with the newest checkpoint of the experiment's
+// Generate continues the prompt with the experiment's bundle, or the newest checkpoint of its
 // run. For each token it gives emit the characters that this completes, which
 // may be none. It opens no data, and neither locks the run folder nor changes it.
 func (e *Experiment) Generate(ctx context.Context, opts GenerateOptions, emit func(text string) error) error {
 	if err := opts.validate(); err != nil {
 		return err
 	}
+	if e.bundle != nil {
+		opts.Task = cmp.Or(opts.Task, e.bundle.Task)
+	}
 	author, err := e.languageModel(opts.Task)
 	if err != nil {
 		return err
 	}
-	var m model
-	defer m.close()
-	e, dir, c, err := e.findCheckpoint(opts.RunOptions, opts.Best, "generate from")
+	p, err := e.predictor(PredictorOptions{opts.RunOptions, author.Name, opts.Best}, "generate from")
 	if err != nil {
 		return err
 	}
-	if err := m.loadCheckpoint(e, opts.RunOptions, dir, c, "generating"); err != nil {
+	defer p.Close()
+	if err := p.start("generating"); err != nil {
 		return err
 	}
-	vocabulary := e.vocabularies[author.Name]
+	vocabulary := p.experiment.vocabularies[author.Name]
 	prompt, err := vocabulary.Encode(opts.Prompt)
 	if err != nil {
 		return usagef("--prompt: %w", err)
 	}
-	s, err := newSampler(&m, author, vocabulary, opts)
+	s, err := newSampler(&p.model, author, vocabulary, opts)
 	if err != nil {
 		return err
 	}

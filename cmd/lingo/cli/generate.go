@@ -18,7 +18,8 @@ func newGenerate() *cobra.Command {
 		Short: "Continue a text with a trained language model",
 		Long: `Continue a text with the newest checkpoint of a language model.
 
-It needs only the run folder, and works while the run is training.`,
+It needs only the run folder, and works while the run is training. EXP may also
+be a bundle from 'lingo export'.`,
 		Example: `  lingo generate runs/NAME-HASH --prompt "ROMEO:"
   lingo generate experiment.star --max-tokens 1000 --temperature 0.8 --top-k 20 --seed 7`,
 	}
@@ -27,6 +28,7 @@ It needs only the run folder, and works while the run is training.`,
 		format string
 	)
 	exp := takeExperiment(cmd)
+	exp.bundles = true
 	addRunFlags(cmd, &opts.RunOptions)
 	cmd.Flags().StringVar(&opts.Prompt, "prompt", "", "the `TEXT` to continue (default a line end)")
 	cmd.Flags().StringVar(&opts.Task, "task", "", "generate with the task `NAME` of a MultiTask")

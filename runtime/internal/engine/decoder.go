@@ -50,7 +50,7 @@ func (e *Engine) Decoder(task string) (*Decoder, error) {
 	}) {
 		context = 0
 	}
-	program, err := e.session.Load(s.plan)
+	program, err := e.loadTrained(s.plan, "generating text", "use a machine with more")
 	if err != nil {
 		return nil, err
 	}

@@ -37,12 +37,13 @@ type Port struct {
 	Name string
 	Node *ir.Node
 	IDs  bool // its values are whole numbers: tokens, or lengths
+	Max  int  // the largest of those
 }
 
 // Variables returns the weights that the function reads.
 func (f *Inference) Variables() (variables []*ir.Variable) {
 	for _, n := range f.Nodes {
-		if v, ok := n.Op.(*ir.Variable); ok {
+		if v, ok := n.Op.(*ir.Variable); ok && !v.Transient {
 			variables = append(variables, v)
 		}
 	}
@@ -61,7 +62,8 @@ func NewInferrer(t task.Task, name string) *Inferrer {
 	team := multitask.Of(t)
 	member := team.Member(name)
 	layouts := member.TaskBase().Input[splitsOf(member)[0]].Layouts(member.InputLimits())
-	return &Inferrer{team, member, layouts[len(layouts)-1]}
+	longest := slices.MaxFunc(layouts, func(a, b []input.Feature) int { return slices.Compare(a[0].Shape[1:], b[0].Shape[1:]) })
+	return &Inferrer{team, member, longest}
 }
 
 // Time returns how many tokens the longest rows of training have, or 0 if they are not text.
@@ -94,6 +96,31 @@ func (r *Inferrer) Build(rows, time int) (*Inference, error) {
 	return f, f.connect(s)
 }
 
+// Signature returns the function for two rows of the longest kind, and the shape
+// of each of its ports by name, with [Unknown] where the caller chooses the size.
+func (r *Inferrer) Signature() (*Inference, map[string][]int, error) {
+	f, err := r.Build(2, r.Time())
+	if err != nil {
+		return nil, nil, err
+	}
+	other, err := r.Build(3, max(r.Time()-1, 1))
+	if err != nil { // A layer may insist on one length.
+		if other, err = r.Build(3, r.Time()); err != nil {
+			return nil, nil, err
+		}
+	}
+	shapes := map[string][]int{}
+	for _, p := range slices.Concat(f.Inputs, f.Outputs) {
+		shapes[p.Name] = p.Node.Shape
+	}
+	for _, p := range slices.Concat(other.Inputs, other.Outputs) {
+		if own := shapes[p.Name]; len(own) == len(p.Node.Shape) {
+			shapes[p.Name] = agreedShape(own, p.Node.Shape)
+		}
+	}
+	return f, shapes, nil
+}
+
 // connect finds what the prediction needs, and turns carried state into ports.
 func (f *Inference) connect(s *step) error {
 	final := map[*ir.Node]*ir.Node{}
@@ -117,8 +144,7 @@ func (f *Inference) connect(s *step) error {
 			if op.Feature == input.Labels {
 				return fmt.Errorf("the model's prediction reads its %s, so it cannot be made without them", input.Labels)
 			}
-			ids := op.Feature == input.Lengths || s.feature(op.Feature).Vocabulary != 0
-			f.Inputs = append(f.Inputs, Port{op.Feature, n, ids})
+			f.Inputs = append(f.Inputs, s.port(op.Feature, n))
 		case *ir.Variable:
 			if final[n] != nil {
 				name := strings.TrimSuffix(op.Path, fmt.Sprint([]int(op.Shape)))
@@ -129,4 +155,14 @@ func (f *Inference) connect(s *step) error {
 		}
 	}
 	return nil
+}
+
+func (s *step) port(feature string, n *ir.Node) Port {
+	if feature == input.Lengths {
+		return Port{feature, n, true, s.feature(input.Inputs).Shape[1]}
+	}
+	if vocabulary := s.feature(feature).Vocabulary; vocabulary > 0 {
+		return Port{feature, n, true, vocabulary - 1}
+	}
+	return Port{Name: feature, Node: n}
 }
