@@ -53,28 +53,17 @@ func (m *IdxImages) Open(limits input.Limits) (input.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newImageSource(m, images, labels), nil
-}
-
-// newImageSource gives every image the label 0 if labels is nil.
-func newImageSource(m *IdxImages, images, labels *idx.Records) input.Source {
 	fill := func(_ input.Pass, sample int, inputs []float32) float32 {
 		scalePixels(inputs, images.At(sample))
-		if labels == nil {
-			return 0
-		}
 		return float32(labels.At(sample)[0])
 	}
-	return newMemorySource(m.Layouts(input.Limits{})[0], images.Len(), fingerprint(images, labels), m.FlushEveryN, m.NumBatcherThreads, fill)
+	return newMemorySource(m.Layouts(limits)[0], images.Len(), fingerprint(images, labels), m.FlushEveryN, m.NumBatcherThreads, fill), nil
 }
 
 // fingerprint covers the records alone, so that compressing a file changes nothing.
 func fingerprint(files ...*idx.Records) string {
 	var crc uint32
 	for _, records := range files {
-		if records == nil {
-			continue
-		}
 		for i := range records.Len() {
 			crc = crc32.Update(crc, crc32.IEEETable, records.At(i))
 		}
