@@ -33,7 +33,7 @@ var mayImport = []struct {
 	{"runtime/internal/cuda/opcheck", []string{"runtime/"}},
 	{"runtime/internal/cuda", []string{"internal/units", "runtime/internal/ir", "runtime/internal/plan", "runtime/internal/device", "runtime/internal/world"}},
 	{"runtime/internal/checkpoint", nil},
-	{"runtime/internal/dataset", []string{"internal/catalog"}},
+	{"runtime/internal/dataset", []string{"internal/catalog", "runtime/internal/idx"}},
 	{"runtime/internal/summary", nil},
 	{"runtime/internal/rundir", []string{"runtime/internal/checkpoint", "runtime/internal/summary", "runtime/internal/tfevents"}},
 	{"runtime/internal/engine", []string{"params", "registry", "runtime/"}},
