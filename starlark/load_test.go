@@ -100,11 +100,11 @@ func TestHistory(t *testing.T) {
 	}
 	var got []string
 	for _, a := range at.History() {
-		line := a.Value + " " + a.Origin.String()
+		words := []string{a.Value, a.Origin.String()}
 		for f := a.Origin.Stack; f != nil; f = f.Caller {
-			line += fmt.Sprintf(" <%s %s>", f.Func, f.Pos)
+			words = append(words, fmt.Sprintf("<%s %s>", f.Func, f.Pos))
 		}
-		got = append(got, line)
+		got = append(got, strings.Join(words, " "))
 	}
 	want := []string{
 		"50 net.star:7:20 <_block net.star:7:13> < net.star:12:27> < wide.star:1:1>",

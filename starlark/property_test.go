@@ -126,15 +126,15 @@ func TestTheDeepestTreeEvaluatesBack(t *testing.T) {
 // Each line of the text is a true Starlark statement, and a path that Get takes.
 func TestTextIsStarlark(t *testing.T) {
 	forRandomTrees(t, func(_ generator, p *params.Params) {
-		program := params.Star(p)
+		program := []string{params.Star(p)}
 		for line := range strings.Lines(params.Text(p)) {
 			path, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " = ")
-			program += "if experiment." + path + " != " + value + ": fail()\n"
+			program = append(program, "if experiment."+path+" != "+value+": fail()\n")
 			if v, err := p.Get(path); err != nil || params.Format(v) != value {
 				t.Errorf("%s: got %v, %v", line, v, err)
 			}
 		}
-		evaluate(t, program)
+		evaluate(t, strings.Join(program, ""))
 		if !json.Valid([]byte(params.JSON(p))) {
 			t.Errorf("invalid JSON: %s", params.JSON(p))
 		}
