@@ -102,7 +102,7 @@ func parseHeader(text string) (header, error) {
 	}
 	descr = descr[1 : len(descr)-1]
 	known := []string{"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"}
-	if len(descr) != 3 || !strings.Contains("<>|", descr[:1]) || !slices.Contains(known, descr[1:]) {
+	if len(descr) != 3 || !strings.ContainsAny(descr[:1], "<>|") || !slices.Contains(known, descr[1:]) {
 		return header{}, fmt.Errorf(`has the dtype %q, want booleans, integers or floats; convert it with astype("float32")`, descr)
 	}
 	h := header{kind: descr[1], width: int(descr[2] - '0'), bigEndian: descr[0] == '>', fortran: order == "True"}
