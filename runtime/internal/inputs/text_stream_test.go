@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,13 +89,13 @@ func TestStreamJoinsFilesAndLongLines(t *testing.T) {
 }
 
 func TestAdjacentPortionsTileTheText(t *testing.T) {
-	var got string
+	var pieces []string
 	cuts := []params.Float{0, 0.1, 1.0 / 3, 0.9, 1}
 	for i := range len(cuts) - 1 {
 		batches, _ := readPass(t, stream(alphabet, 1, 1).with(portion(cuts[i], cuts[i+1])).open(t), input.Pass{})
-		got += batches[0].Rows[0].Inputs + predicted(batches) + "|"
+		pieces = append(pieces, batches[0].Rows[0].Inputs+predicted(batches))
 	}
-	if want := "ab|cdefghi|jklmnopqrstuvwx|yz\n|"; got != want {
+	if got, want := pieces, []string{"ab", "cdefghi", "jklmnopqrstuvwx", "yz\n"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
