@@ -22,6 +22,9 @@ linters:
       # Every op has these methods, which the interfaces document.
       - path: runtime/internal/ir/
         text: exported method \w+\.(Name|Infer|FLOPs) should have comment
+      # In 2.12, unused misses methods that are called through a generic interface, such as vectorOps.
+      - path: runtime/internal/cpu/kernel/gen/
+        linters: [unused]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
