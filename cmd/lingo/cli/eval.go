@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/lingo/lingo/runtime"
@@ -26,20 +28,13 @@ It writes nothing to the run folder, so it works while the run is training.`,
 	cmd.Flags().StringVar(&opts.Split, "split", "", "evaluate only the split `S`, or TASK/S of a MultiTask (default all but train)")
 	complete(cmd, "split", exp.completeSplit)
 	cmd.Flags().BoolVar(&opts.Watch, "watch", false, "evaluate each new checkpoint, until the run has finished")
-	cmd.Flags().BoolVar(&opts.Best, "best", false, "use the checkpoint that train.keep_best chose, not the newest")
+	addBestFlag(cmd, &opts.Best)
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)
-		if err != nil {
-			return err
-		}
-		ctx, stop := interruptible(cmd.Context())
-		defer stop()
-		opts.Log = cmd.ErrOrStderr()
+	cmd.RunE = exp.running(&opts.RunOptions, func(ctx context.Context, e *runtime.Experiment) error {
 		return e.Evaluate(ctx, opts, func(r runtime.Record) error {
 			return printResult(cmd.OutOrStdout(), format, r)
 		})
-	}
+	})
 	return cmd
 }

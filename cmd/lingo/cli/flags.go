@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,6 +59,20 @@ func (f *experimentFlags) open(cmd *cobra.Command, path string) (*runtime.Experi
 	return open(path, runtime.Options{Args: f.args, Sets: f.sets, Log: cmd.ErrOrStderr()})
 }
 
+// running returns a command's RunE, which opens EXP on its device and calls run until an interrupt.
+func (f *experimentFlags) running(opts *runtime.RunOptions, run func(context.Context, *runtime.Experiment) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		e, err := f.openToRun(cmd, args[0], opts)
+		if err != nil {
+			return err
+		}
+		ctx, stop := interruptible(cmd.Context())
+		defer stop()
+		opts.Log = cmd.ErrOrStderr()
+		return run(ctx, e)
+	}
+}
+
 // addRunFlags adds the flags that say where a run is kept and where it computes.
 func addRunFlags(cmd *cobra.Command, opts *runtime.RunOptions) {
 	cmd.Flags().Func("logdir", "the run folder `DIR` (default runs/NAME-HASH)", func(dir string) error {
@@ -75,6 +90,10 @@ func addRunFlags(cmd *cobra.Command, opts *runtime.RunOptions) {
 func addThreadsFlag(cmd *cobra.Command, threads *int) {
 	cmd.Flags().IntVar(threads, "threads", 0, "use `N` CPU threads (default one for each core)")
 	complete(cmd, "threads", cobra.NoFileCompletions)
+}
+
+func addBestFlag(cmd *cobra.Command, best *bool) {
+	cmd.Flags().BoolVar(best, "best", false, "use the checkpoint that train.keep_best chose, not the newest")
 }
 
 // choice is a flag that takes one of a few words.

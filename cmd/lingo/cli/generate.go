@@ -39,22 +39,15 @@ be a bundle from 'lingo export'.`,
 	for _, name := range []string{"prompt", "task", "max-tokens", "temperature", "top-k", "seed"} {
 		complete(cmd, name, cobra.NoFileCompletions)
 	}
-	cmd.Flags().BoolVar(&opts.Best, "best", false, "use the checkpoint that train.keep_best chose, not the newest")
+	addBestFlag(cmd, &opts.Best)
 	addChoice(cmd, &format, "format", "how to print the text", formatText, formatJSON)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)
-		if err != nil {
-			return err
-		}
-		ctx, stop := interruptible(cmd.Context())
-		defer stop()
-		opts.Log = cmd.ErrOrStderr()
+	cmd.RunE = exp.running(&opts.RunOptions, func(ctx context.Context, e *runtime.Experiment) error {
 		if format == formatJSON {
 			return generateJSON(ctx, cmd.OutOrStdout(), e, opts)
 		}
 		return generateText(ctx, cmd.OutOrStdout(), e, opts)
-	}
+	})
 	return cmd
 }
 

@@ -83,7 +83,7 @@ func takePredictor(cmd *cobra.Command) *predictorFlags {
 	addRunFlags(cmd, &f.opts.RunOptions)
 	cmd.Flags().StringVar(&f.opts.Task, "task", "", "use the task `NAME` of a MultiTask")
 	complete(cmd, "task", cobra.NoFileCompletions)
-	cmd.Flags().BoolVar(&f.opts.Best, "best", false, "use the checkpoint that train.keep_best chose, not the newest")
+	addBestFlag(cmd, &f.opts.Best)
 	return f
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -40,17 +41,10 @@ It writes nothing to the run folder, so it works while the run is training.`,
 	for _, name := range []string{"task", "batches", "top", "iterations", "trace-samples", "seed"} {
 		complete(cmd, name, cobra.NoFileCompletions)
 	}
-	cmd.Flags().BoolVar(&opts.Best, "best", false, "use the checkpoint that train.keep_best chose, not the newest")
+	addBestFlag(cmd, &opts.Best)
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)
-		if err != nil {
-			return err
-		}
-		ctx, stop := interruptible(cmd.Context())
-		defer stop()
-		opts.Log = cmd.ErrOrStderr()
+	cmd.RunE = exp.running(&opts.RunOptions, func(ctx context.Context, e *runtime.Experiment) error {
 		c, err := e.Probe(ctx, opts)
 		if err != nil {
 			return err
@@ -60,7 +54,7 @@ It writes nothing to the run folder, so it works while the run is training.`,
 		}
 		_, err = io.WriteString(cmd.OutOrStdout(), curvatureText(c))
 		return err
-	}
+	})
 	return cmd
 }
 
