@@ -21,9 +21,10 @@ type descent struct {
 	loss     graph.Tensor
 	selected variables
 
-	params  []Param        // those selected that the loss reaches
-	squares []graph.Tensor // of each one's gradient, summed
-	norm    graph.Tensor   // of all their gradients
+	params  []Param          // those selected that the loss reaches
+	places  map[*ir.Node]int // of their variables in params
+	squares []graph.Tensor   // of each one's gradient, summed
+	norm    graph.Tensor     // of all their gradients
 }
 
 // differentiate gives each learner its gradients. Learners of one loss share a
@@ -32,7 +33,7 @@ func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variab
 	descents, wanted := make([]*descent, len(learners)), map[string]variables{}
 	for i := range learners {
 		l := &learners[i]
-		descents[i] = &descent{Learner: l, loss: l.lossAmong(s, losses, all), selected: l.selection(s, all)}
+		descents[i] = &descent{Learner: l, loss: l.lossAmong(s, losses, all), selected: l.selection(s, all), places: map[*ir.Node]int{}}
 		if len(learners) > 1 {
 			descents[i].scope = l.DefaultedName()
 		}
@@ -51,6 +52,7 @@ func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variab
 				v := variableOf(n)
 				v.Learners = append(v.Learners, d.DefaultedName())
 				grad := merged[d.LossName][i]
+				d.places[n] = len(d.params)
 				d.params = append(d.params, Param{tensor(ranks.Part(n)), tensor(grad), v.Path, v.Regularized, n, grad == nil})
 			}
 		}

@@ -109,7 +109,10 @@ type mover func(variable *ir.Node, value graph.Tensor) graph.Tensor
 
 // index returns the place of a variable among d's params, or -1.
 func (d *descent) index(variable *ir.Node) int {
-	return slices.IndexFunc(d.params, func(p Param) bool { return p.variable == variable })
+	if i, ok := d.places[variable]; ok {
+		return i
+	}
+	return -1
 }
 
 func (d *descent) mover(s *graph.Scope, taken condition, slots map[string]string) (move mover) {
