@@ -20,10 +20,10 @@ linters:
   exclusions:
     rules:
       # Every op has these methods, which the interfaces document.
-      - path: runtime/internal/ir/
+      - path: runtime/internal/compile/ir/
         text: exported method \w+\.(Name|Infer|FLOPs) should have comment
       # In 2.12, unused misses methods that are called through a generic interface, such as vectorOps.
-      - path: runtime/internal/cpu/kernel/gen/
+      - path: runtime/internal/device/cpu/kernel/gen/
         linters: [unused]
 issues:
   max-issues-per-linter: 0

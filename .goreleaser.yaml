@@ -44,7 +44,7 @@ archives:
     files:
       - LICENSE
       - &sample_licence
-        src: runtime/internal/dataset/builtin/fashion-mnist-sample/LICENSE
+        src: runtime/internal/data/dataset/builtin/fashion-mnist-sample/LICENSE
         dst: LICENSE.fashion-mnist
       - README.md
       - docs

@@ -85,7 +85,7 @@ func TestANonFiniteStepChangesNothing(t *testing.T) {
 
 // The fault is in a gradient alone, and leaves every number plausible.
 func TestAPlantedFaultShowsInTraining(t *testing.T) {
-	source, err := os.ReadFile("../runtime/internal/cuda/kernel/cu/lstm.cu")
+	source, err := os.ReadFile("../runtime/internal/device/cuda/kernel/cu/lstm.cu")
 	must(t, err)
 	testenv.Fault{
 		In: string(source), Old: "c_grad * forget", New: "c_grad * output",

@@ -5,10 +5,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/lingo/lingo/runtime/internal/bundle"
-	"github.com/lingo/lingo/runtime/internal/multitask"
-	"github.com/lingo/lingo/runtime/internal/rundir"
-	"github.com/lingo/lingo/runtime/internal/text"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/data/text"
+	"github.com/lingo/lingo/runtime/internal/store/bundle"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/starlark"
 )
 

@@ -1,8 +1,8 @@
 package runtime
 
 import (
-	"github.com/lingo/lingo/runtime/internal/checkpoint"
-	"github.com/lingo/lingo/runtime/internal/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 // findCheckpoint returns e with the vocabularies of its run, that run, and its

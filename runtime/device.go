@@ -6,10 +6,10 @@ import (
 
 	"github.com/lingo/lingo/internal/nvidia"
 	"github.com/lingo/lingo/internal/units"
-	"github.com/lingo/lingo/runtime/internal/cpu"
-	"github.com/lingo/lingo/runtime/internal/crew"
 	"github.com/lingo/lingo/runtime/internal/device"
-	"github.com/lingo/lingo/runtime/internal/engine"
+	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/device/cpu"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -66,8 +66,8 @@ func (m *model) openLikeDevices(t task.Task, opts RunOptions) (device.Device, er
 	if m.onGPU {
 		kind = "a GPU"
 	}
-	kinds, err := crew.Crew{World: opts.World}.Gather([]byte(kind), own)
-	if rank := crew.Dissenter(kinds); rank >= 0 {
+	kinds, err := coordinator.Coordinator{World: opts.World}.Gather([]byte(kind), own)
+	if rank := coordinator.Dissenter(kinds); rank >= 0 {
 		err = usagef("rank 0 would compute on %s, but rank %d on %s; choose one with --device", kinds[0], rank, kinds[rank])
 	}
 	if err != nil && own == nil {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/lingo/lingo/internal/tinyrun"
 	"github.com/lingo/lingo/runtime/internal/device"
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
 )
 
 func TestAProgramWithoutTheTagIsRefusedAGPU(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/multitask"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
 )
 
 // checkSharedEmbeddings refuses an embedding that tasks share although their

@@ -8,9 +8,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/lingo/lingo/runtime/internal/evaler"
-	"github.com/lingo/lingo/runtime/internal/rundir"
-	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/runtime/internal/run/evaler"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 // ServeEvaler is the evaler job of the run in opts.Logdir, for the program that

@@ -14,11 +14,11 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/lingo/lingo/internal/tinyrun"
-	"github.com/lingo/lingo/runtime/internal/evaler"
-	"github.com/lingo/lingo/runtime/internal/rundir"
-	"github.com/lingo/lingo/runtime/internal/trainer"
-	"github.com/lingo/lingo/runtime/internal/world"
-	"github.com/lingo/lingo/runtime/internal/world/worldtest"
+	"github.com/lingo/lingo/runtime/internal/device/world"
+	"github.com/lingo/lingo/runtime/internal/device/world/worldtest"
+	"github.com/lingo/lingo/runtime/internal/run/evaler"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 const withEvaler = "cluster.evaler.replicas=1"

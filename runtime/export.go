@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/bundle"
-	"github.com/lingo/lingo/runtime/internal/checkpoint"
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/ir"
-	"github.com/lingo/lingo/runtime/internal/onnx"
-	"github.com/lingo/lingo/runtime/internal/rundir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/serve/onnx"
+	"github.com/lingo/lingo/runtime/internal/store/bundle"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 // Export writes the model as a bundle, which [OpenTrained] reads with nothing else.

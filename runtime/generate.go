@@ -10,11 +10,11 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/input"
-	"github.com/lingo/lingo/runtime/internal/inputs"
-	"github.com/lingo/lingo/runtime/internal/multitask"
-	"github.com/lingo/lingo/runtime/internal/sampler"
-	"github.com/lingo/lingo/runtime/internal/tasks"
-	"github.com/lingo/lingo/runtime/internal/text"
+	"github.com/lingo/lingo/runtime/internal/classes/inputs"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/classes/tasks"
+	"github.com/lingo/lingo/runtime/internal/data/text"
+	"github.com/lingo/lingo/runtime/internal/serve/sampler"
 	"github.com/lingo/lingo/runtime/task"
 )
 

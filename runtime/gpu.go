@@ -5,10 +5,10 @@ package runtime
 import (
 	"fmt"
 
-	"github.com/lingo/lingo/runtime/internal/cuda"
-	"github.com/lingo/lingo/runtime/internal/cuda/opcheck"
 	"github.com/lingo/lingo/runtime/internal/device"
-	"github.com/lingo/lingo/runtime/internal/world"
+	"github.com/lingo/lingo/runtime/internal/device/cuda"
+	"github.com/lingo/lingo/runtime/internal/device/cuda/opcheck"
+	"github.com/lingo/lingo/runtime/internal/device/world"
 )
 
 // GPUBuild reports whether this program was built with the tag gpu.

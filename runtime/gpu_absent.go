@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/lingo/lingo/runtime/internal/device"
-	"github.com/lingo/lingo/runtime/internal/world"
+	"github.com/lingo/lingo/runtime/internal/device/world"
 )
 
 // GPUBuild reports whether this program was built with the tag gpu.

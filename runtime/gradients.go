@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/engine/gradcheck"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/model/engine/gradcheck"
 )
 
 type (

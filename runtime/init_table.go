@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/lingo/lingo/runtime/input"
-	"github.com/lingo/lingo/runtime/internal/table"
+	"github.com/lingo/lingo/runtime/internal/data/table"
 )
 
 const tableExperiment = `"""Predicts a column of a table from the others."""

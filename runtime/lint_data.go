@@ -2,7 +2,7 @@ package runtime
 
 import (
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/multitask"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/task"
 )
 

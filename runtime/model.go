@@ -5,11 +5,11 @@ import (
 	"maps"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/crew"
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/feed"
-	"github.com/lingo/lingo/runtime/internal/multitask"
-	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/data/feed"
+	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -31,7 +31,7 @@ func (m *model) load(e *Experiment, opts RunOptions, splits []splitID, training 
 	if err := m.startEngine(t, opts); err != nil {
 		return err
 	}
-	ranks := crew.Crew{World: opts.World}
+	ranks := coordinator.Coordinator{World: opts.World}
 	if e, t, err = e.withTotalBatches(t, ranks.Size()); err != nil {
 		return err
 	}

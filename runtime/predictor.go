@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/bundle"
-	"github.com/lingo/lingo/runtime/internal/checkpoint"
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/multitask"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/store/bundle"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 	"github.com/lingo/lingo/runtime/task"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/input"
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/feed"
-	"github.com/lingo/lingo/runtime/internal/spectrum"
-	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/runtime/internal/data/feed"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/serve/spectrum"
 	"github.com/lingo/lingo/runtime/task"
 )
 

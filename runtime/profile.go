@@ -1,6 +1,6 @@
 package runtime
 
-import "github.com/lingo/lingo/runtime/internal/profile"
+import "github.com/lingo/lingo/runtime/internal/model/engine/profile"
 
 // A Profile is where the time of a run's training steps went.
 type Profile = profile.Profile

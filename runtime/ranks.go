@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/world"
+	"github.com/lingo/lingo/runtime/internal/device/world"
 )
 
 // MPIBuild reports whether this program was built with the tag mpi.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lingo/lingo/runtime/internal/world/worldtest"
+	"github.com/lingo/lingo/runtime/internal/device/world/worldtest"
 )
 
 func TestOnlyTheFirstRankThatFailedReports(t *testing.T) {

@@ -8,12 +8,12 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
-	"github.com/lingo/lingo/runtime/internal/checkpoint"
-	"github.com/lingo/lingo/runtime/internal/crew"
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/ir"
-	"github.com/lingo/lingo/runtime/internal/multitask"
-	"github.com/lingo/lingo/runtime/internal/text"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/data/text"
+	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -68,12 +68,12 @@ func times(value params.Value, n int) params.Value {
 }
 
 // shareVocabularies returns e with the vocabularies and the facts that get finds on rank 0.
-func (e *Experiment) shareVocabularies(c crew.Crew, get func() (*Experiment, error)) (*Experiment, error) {
+func (e *Experiment) shareVocabularies(c coordinator.Coordinator, get func() (*Experiment, error)) (*Experiment, error) {
 	if c.Alone() {
 		return get()
 	}
 	type learned struct{ Vocabularies, Facts map[string][]byte }
-	contents, err := crew.Share(c, func() (learned, error) {
+	contents, err := coordinator.Share(c, func() (learned, error) {
 		found, err := get()
 		if err != nil {
 			return learned{}, err
@@ -99,11 +99,11 @@ func (e *Experiment) shareVocabularies(c crew.Crew, get func() (*Experiment, err
 
 // passOn gives the other ranks' models the tensors that rank 0 has restored. They
 // travel one at a time, so that those ranks need no room for all of them.
-func (m *model) passOn(c crew.Crew, tensors []checkpoint.Tensor) error {
+func (m *model) passOn(c coordinator.Coordinator, tensors []checkpoint.Tensor) error {
 	if c.Alone() {
 		return nil
 	}
-	outline, err := crew.Share(c, func() (outline []engine.Tensor, _ error) {
+	outline, err := coordinator.Share(c, func() (outline []engine.Tensor, _ error) {
 		for _, t := range tensors {
 			outline = append(outline, engine.Tensor{Name: t.Name, Shape: t.Shape})
 		}
@@ -149,7 +149,7 @@ func (s *session) checkSameConfig() error {
 		difference = fmt.Appendf(nil, "it has `%s` where rank 0 has `%s`", strings.TrimSpace(got[i]), strings.TrimSpace(want[i]))
 	}
 	all, err := s.crew.Gather(difference, nil)
-	if rank := crew.Dissenter(all); rank >= 0 {
+	if rank := coordinator.Dissenter(all); rank >= 0 {
 		return usagef("the config of rank %d differs: %s; give every rank the same files, flags and lingo", rank, all[rank])
 	}
 	return err
@@ -163,7 +163,7 @@ func (s *session) checkSameData() error {
 		if err != nil {
 			return err
 		}
-		if rank := crew.Dissenter(all); rank >= 0 {
+		if rank := coordinator.Dissenter(all); rank >= 0 {
 			return usagef("the content of %s on rank %d (%s) is not that on rank 0 (%s); give every rank the same data",
 				id.inputPath(""), rank, all[rank], all[0])
 		}

@@ -13,11 +13,11 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/internal/tinyrun"
-	"github.com/lingo/lingo/runtime/internal/checkpoint"
-	"github.com/lingo/lingo/runtime/internal/crew"
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/rundir"
-	"github.com/lingo/lingo/runtime/internal/world/worldtest"
+	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/device/world/worldtest"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 // A replica is one rank of a test's run.
@@ -319,7 +319,7 @@ func TestReplicasConferOnlyWhenTheirDevicesAreIdle(t *testing.T) {
 
 // trainLate trains from the start, on a device that queues so many steps.
 func (r *replica) trainLate(depth int) (err error) {
-	s := &session{experiment: r.experiment, opts: r.opts, crew: crew.Crew{World: r.opts.World}}
+	s := &session{experiment: r.experiment, opts: r.opts, crew: coordinator.Coordinator{World: r.opts.World}}
 	defer func() { err = errors.Join(err, s.close()) }()
 	run, err := s.open()
 	if err != nil {

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/checkpoint"
-	"github.com/lingo/lingo/runtime/internal/cpu"
-	"github.com/lingo/lingo/runtime/internal/rundir"
-	"github.com/lingo/lingo/runtime/internal/summary"
-	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/runtime/internal/device/cpu"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 	"github.com/lingo/lingo/starlark"
 )
 

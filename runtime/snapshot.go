@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/lingo/lingo/runtime/internal/multitask"
-	"github.com/lingo/lingo/runtime/internal/rundir"
-	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 // A Snapshot is what a run folder holds at one moment.

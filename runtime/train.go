@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/checkpoint"
-	"github.com/lingo/lingo/runtime/internal/crew"
-	"github.com/lingo/lingo/runtime/internal/rundir"
-	"github.com/lingo/lingo/runtime/internal/trainer"
+	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -37,7 +37,7 @@ type TrainOptions struct {
 // record. If ctx ends first, it saves and returns a *[StoppedError]. Results
 // whose loss is not finite come with an error.
 func (e *Experiment) Train(ctx context.Context, opts TrainOptions) (results []Record, err error) {
-	s := &session{experiment: e, opts: opts, crew: crew.Crew{World: opts.World}}
+	s := &session{experiment: e, opts: opts, crew: coordinator.Coordinator{World: opts.World}}
 	defer func() { err = errors.Join(err, s.close()) }()
 	t, err := s.open()
 	if err != nil {
@@ -80,7 +80,7 @@ func divergenceAdvice(dir rundir.Dir) string {
 type session struct {
 	experiment *Experiment
 	opts       TrainOptions
-	crew       crew.Crew
+	crew       coordinator.Coordinator
 
 	model   model
 	folder  *rundir.Writer
@@ -119,7 +119,7 @@ func (s *session) open() (*trainer.Trainer, error) {
 		return nil, usagef("%s is %d, but this process has joined no others; start the run with lingo train", replicasPath, want)
 	}
 	dir := e.runDir(s.opts.Logdir)
-	started, err := crew.Share(s.crew, func() (bool, error) { return s.continues(dir) })
+	started, err := coordinator.Share(s.crew, func() (bool, error) { return s.continues(dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -243,12 +243,12 @@ func (s *session) load() (err error) {
 
 // claim has rank 0 take the folder, and tells every rank where the run goes on.
 func (s *session) claim(dir rundir.Dir) (err error) {
-	s.resumes, err = crew.Share(s.crew, func() (bool, error) {
+	s.resumes, err = coordinator.Share(s.crew, func() (bool, error) {
 		err := s.acquire(dir)
 		return s.saved != nil, err
 	})
 	if err == nil && s.resumes {
-		s.from.State, err = crew.Share(s.crew, func() (checkpoint.State, error) { return s.from.State, nil })
+		s.from.State, err = coordinator.Share(s.crew, func() (checkpoint.State, error) { return s.from.State, nil })
 	}
 	return err
 }
@@ -280,7 +280,7 @@ func (s *session) acquire(dir rundir.Dir) (err error) {
 
 // resume gives the model its checkpoint, unless the data is not what that was trained on.
 func (s *session) resume(schedule trainer.Schedule) (err error) {
-	s.finished, err = crew.Share(s.crew, func() (bool, error) {
+	s.finished, err = coordinator.Share(s.crew, func() (bool, error) {
 		if err := s.compareData(); err != nil {
 			return false, err
 		}

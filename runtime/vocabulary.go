@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/multitask"
-	"github.com/lingo/lingo/runtime/internal/rundir"
-	"github.com/lingo/lingo/runtime/internal/text"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/data/text"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/task"
 )
 

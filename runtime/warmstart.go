@@ -11,13 +11,13 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
-	"github.com/lingo/lingo/runtime/internal/checkpoint"
-	"github.com/lingo/lingo/runtime/internal/crew"
-	"github.com/lingo/lingo/runtime/internal/engine"
-	"github.com/lingo/lingo/runtime/internal/rundir"
-	"github.com/lingo/lingo/runtime/internal/text"
-	"github.com/lingo/lingo/runtime/internal/trainer"
-	"github.com/lingo/lingo/runtime/internal/warmstart"
+	"github.com/lingo/lingo/runtime/internal/data/text"
+	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/model/warmstart"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -66,7 +66,7 @@ func planWarmStart(t task.Task, log io.Writer) (*warmstart.Plan, error) {
 
 // warmStart gives a new model the values that it takes from other runs, and
 // returns the lines that say which. Only rank 0 reads those runs.
-func (m *model) warmStart(ranks crew.Crew, log io.Writer) ([]string, error) {
+func (m *model) warmStart(ranks coordinator.Coordinator, log io.Writer) ([]string, error) {
 	if len(loadsOf(m.engine.Task())) == 0 {
 		return nil, nil
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/internal/tinyrun"
-	"github.com/lingo/lingo/runtime/internal/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 func tensorsIn(t *testing.T, dir rundir.Dir) map[string][]float32 {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/lingo/lingo/internal/tinyrun"
-	"github.com/lingo/lingo/runtime/internal/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 // No result beats the first by this tolerance, so with an evaluation every two

@@ -14,68 +14,76 @@ import (
 
 const module = "github.com/lingo/lingo/"
 
-// mayImport says which of our packages those in a folder may use: data moves
-// from source to Params to graph to plan to device, and nothing imports
-// backwards. A name covers all beneath it. The first row that matches applies,
-// and a package may always import those beneath itself.
-var mayImport = []struct {
-	folder  string
-	allowed []string
-}{
-	{"params", nil},
-	{"registry", []string{"params"}},
-	{"starlark", []string{"params", "registry"}},
-	{"runtime/internal/ir", nil},
-	{"runtime/internal/world", nil},
-	{"runtime/internal/plan", []string{"runtime/internal/ir"}},
-	{"runtime/internal/device", []string{"runtime/internal/ir", "runtime/internal/plan", "runtime/internal/world"}},
-	{"runtime/internal/cpu", []string{"runtime/internal/ir", "runtime/internal/plan", "runtime/internal/device", "runtime/internal/world"}},
-	{"runtime/internal/cuda/opcheck", []string{"runtime/"}},
-	{"runtime/internal/cuda", []string{"internal/units", "runtime/internal/ir", "runtime/internal/plan", "runtime/internal/device", "runtime/internal/world"}},
-	{"runtime/internal/checkpoint", nil},
-	{"runtime/internal/dataset", []string{"internal/catalog", "runtime/internal/idx"}},
-	{"runtime/internal/summary", nil},
-	{"runtime/internal/rundir", []string{"runtime/internal/checkpoint", "runtime/internal/summary", "runtime/internal/tfevents"}},
-	{"runtime/internal/engine", []string{"params", "registry", "runtime/"}},
-	{"runtime/internal/trainer", []string{"params", "registry", "runtime/"}},
-	{"runtime/internal/script", []string{"params", "registry", "starlark", "runtime/"}},
-	{"runtime/graph", []string{"params", "registry", "runtime/internal/ir", "runtime/internal/cluster"}},
-	{"runtime/", []string{"params", "registry", "runtime/"}},
-	{"runtime", []string{"params", "registry", "starlark", "experiments", "internal/nvidia", "internal/units"}},
-	{"cmd", []string{"params", "runtime", "registry", "starlark/format", "starlark/lsp", "internal"}},
+const internal = "runtime/internal/"
+
+// stages lists lingo's folders from the bottom up. A package may import those of
+// an earlier stage and of its own folder, so folders that share a stage know
+// nothing of each other.
+var stages = [][]string{
+	{"params", "experiments", "internal/catalog", "internal/nvidia", "internal/units"},
+	{"registry"},
+	{"starlark", internal + "cluster", internal + "initializer", internal + "compile/ir", internal + "store"},
+	{"runtime/graph", internal + "data/shuffle"},
+	{"runtime/layer", "runtime/input"},
+	{internal + "compile", internal + "data", internal + "learner"},
+	{"runtime/task", internal + "device"},
+	{internal + "classes"},
+	{internal + "model"},
+	{internal + "run", internal + "serve"},
+	{"runtime"},
+	{"internal"},
+	{"cmd", "bench"},
+	{"examples", "release", "gpu", "mpi"},
 }
 
-// onlyFor closes the last stages to all but their callers, so that layers, tasks
-// and inputs know nothing of devices or runs. Each name is under runtime/internal.
-var onlyFor = map[string][]string{
-	"plan":    {"device", "cpu", "cuda", "engine"},
-	"device":  {"cpu", "cuda", "engine"},
-	"cpu":     {"cuda/opcheck", "engine"},
-	"cuda":    nil,
-	"engine":  {"trainer"},
-	"trainer": nil,
-	"rundir":  nil,
+// closed lists the only folders that may import each of these, besides its own.
+// So a class knows nothing of devices or plans, and only classes and the model run Starlark.
+var closed = map[string][]string{
+	internal + "compile/plan": {internal + "compile", internal + "device", internal + "model"},
+	internal + "device":       {internal + "model", internal + "run", internal + "serve", "runtime"},
+	"starlark":                {internal + "classes", internal + "model", "runtime", "internal", "cmd"},
 }
 
-// within reports whether pkg is folder or beneath it; strictly so, if folder ends in a slash.
-func within(pkg, folder string) bool {
-	return pkg == folder || strings.HasPrefix(pkg, strings.TrimSuffix(folder, "/")+"/")
+// locate returns the innermost listed folder that holds pkg, and its stage.
+func locate(pkg string) (folder string, stage int) {
+	for i, folders := range stages {
+		for _, f := range folders {
+			if within(pkg, f) && len(f) > len(folder) && (f != "runtime" || pkg == f) {
+				folder, stage = f, i
+			}
+		}
+	}
+	return folder, stage
 }
+
+func within(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }
 
 func allowed(from, to string) bool {
-	const internal = "runtime/internal/"
-	for stage, callers := range onlyFor {
-		calls := func(caller string) bool { return within(from, internal+caller) }
-		if within(to, internal+stage) && within(from, "runtime/") && !calls(stage) && !slices.ContainsFunc(callers, calls) {
+	importer, above := locate(from)
+	imported, below := locate(to)
+	if importer == "" || imported == "" { // a new folder must be given a stage
+		return false
+	}
+	for folder, importers := range closed {
+		if within(to, folder) && !within(from, folder) && !slices.Contains(importers, importer) {
 			return false
 		}
 	}
-	for _, row := range mayImport {
-		if within(from, row.folder) {
-			return within(to, row.folder) || slices.ContainsFunc(row.allowed, func(f string) bool { return within(to, f) })
+	return importer == imported || below < above
+}
+
+func TestTheStagesRefuseImportsThatGoBackwards(t *testing.T) {
+	for _, c := range [][2]string{
+		{internal + "model", internal + "run"},
+		{internal + "serve", internal + "run/trainer"},
+		{internal + "classes/layers", internal + "device/cpu"},
+		{internal + "compile/ir", internal + "compile/plan"},
+		{internal + "unlisted", "params"},
+	} {
+		if allowed(c[0], c[1]) {
+			t.Errorf("%s may import %s", c[0], c[1])
 		}
 	}
-	return true
 }
 
 // It reads the source, rather than a build, to see the files of every system and tag.

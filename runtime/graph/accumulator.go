@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // An Accumulator is a tensor of fixed shape that a layer gathers during one

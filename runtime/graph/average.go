@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // Averaging says which variables have a moving average, which evaluation reads

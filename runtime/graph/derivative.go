@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/lingo/lingo/runtime/internal/ir"
+import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
 // Identity returns x as a tensor of its own, at no cost. A derivative with
 // respect to it counts its uses alone, and holds the other uses of x constant.

@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/lingo/lingo/runtime/internal/ir"
+import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
 // Add returns x + y. Like all elementwise methods, it broadcasts as NumPy does.
 func (x Tensor) Add(y Tensor) Tensor { return apply(ir.Add, x, y) }

@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/lingo/lingo/runtime/internal/ir"
+import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
 // MatMul multiplies x [… K] by w [K N], giving [… N]. As in NumPy, w may also be a
 // vector, or a batch [… K N] whose leading axes broadcast with those of x [… M K].

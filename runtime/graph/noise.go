@@ -3,7 +3,7 @@ package graph
 import (
 	"math"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // Noise is what training adds to each weight as it is read. The zero value adds none.

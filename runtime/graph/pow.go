@@ -3,7 +3,7 @@ package graph
 import (
 	"math"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // maxMultiplied bounds the constant exponents that Pow works out by multiplying.

@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // A Replica is one rank's part in a batch that several ranks share. Only the runtime makes one.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // A Report is a mean that a layer has asked its task to log.

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/cluster"
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // An Initializer draws the first values of a weight.

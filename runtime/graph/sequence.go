@@ -3,7 +3,7 @@ package graph
 import (
 	"fmt"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // A Sequence describes a batch of token sequences [B T], padded on the right.

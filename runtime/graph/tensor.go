@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // A Tensor is a symbolic array of float32. Class ids are floats too.

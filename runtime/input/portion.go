@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lingo/lingo/runtime/internal/shuffle"
+	"github.com/lingo/lingo/runtime/internal/data/shuffle"
 )
 
 // PortionBase holds the params of inputs that can keep to a part of their data.

@@ -13,8 +13,8 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/initializer"
-	"github.com/lingo/lingo/runtime/internal/ir"
 )
 
 // A Layer maps one tensor to another. The first axis of both is the batch.

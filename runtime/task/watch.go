@@ -1,6 +1,6 @@
 package task
 
-import "github.com/lingo/lingo/runtime/internal/history"
+import "github.com/lingo/lingo/runtime/internal/learner/history"
 
 // Watch holds the params of Train that concern the run as a whole: where it
 // starts from, and how it follows its evaluations.

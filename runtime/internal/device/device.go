@@ -2,7 +2,7 @@
 // session that holds a model's memory on one.
 package device
 
-import "github.com/lingo/lingo/runtime/internal/ir"
+import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
 // A Device allocates memory and runs routines over it. Runs, reads and writes
 // take effect in the order of their calls, though a run may still be going on

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
-	"github.com/lingo/lingo/runtime/internal/world"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device/world"
 )
 
 // Peers holds a device's link, of type L, to each group of ranks that its routines name.

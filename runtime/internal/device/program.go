@@ -3,8 +3,8 @@ package device
 import (
 	"slices"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
-	"github.com/lingo/lingo/runtime/internal/plan"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
 )
 
 // A Program is a plan in a session. It is bound to the device when it first runs.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/lingo/lingo/runtime/internal/ir"
-	"github.com/lingo/lingo/runtime/internal/plan"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
 )
 
 // A Session holds the variables that plans share by path, and one arena, which

@@ -2,7 +2,7 @@ package learner
 
 import (
 	"github.com/lingo/lingo/runtime/graph"
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // An averager moves the averages that [graph.Averaging] gave to variables.

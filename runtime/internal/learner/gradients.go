@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/lingo/lingo/runtime/graph"
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // A Loss is a scalar that a learner can be asked to minimise.

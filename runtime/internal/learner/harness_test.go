@@ -8,11 +8,11 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/lingo/lingo/runtime/graph"
-	"github.com/lingo/lingo/runtime/internal/cpu"
-	"github.com/lingo/lingo/runtime/internal/cpu/kernel"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/device"
-	"github.com/lingo/lingo/runtime/internal/ir"
-	"github.com/lingo/lingo/runtime/internal/plan"
+	"github.com/lingo/lingo/runtime/internal/device/cpu"
+	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
 
 // A model adds a forward pass to a graph. feed returns an input, by position.

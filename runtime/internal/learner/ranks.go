@@ -2,7 +2,7 @@ package learner
 
 import (
 	"github.com/lingo/lingo/runtime/graph"
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // Ranks is how one rank's learners work with those of the others. Every rank

@@ -2,7 +2,7 @@ package learner
 
 import (
 	"github.com/lingo/lingo/registry"
-	"github.com/lingo/lingo/runtime/internal/history"
+	"github.com/lingo/lingo/runtime/internal/learner/history"
 )
 
 func init() { registry.Register(DevBasedSchedule{Window: 10_000, Decay: 0.5, MinFactor: 0.01}) }

@@ -3,7 +3,7 @@ package learner
 import (
 	"testing"
 
-	"github.com/lingo/lingo/runtime/internal/summary"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
 func TestDevBasedScheduleDecaysOnPlateaus(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/runtime/graph"
-	"github.com/lingo/lingo/runtime/internal/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // A Step is what a task's learners make of one forward pass.

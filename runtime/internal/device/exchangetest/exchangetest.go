@@ -8,11 +8,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/device"
-	"github.com/lingo/lingo/runtime/internal/ir"
-	"github.com/lingo/lingo/runtime/internal/plan"
-	"github.com/lingo/lingo/runtime/internal/world"
-	"github.com/lingo/lingo/runtime/internal/world/worldtest"
+	"github.com/lingo/lingo/runtime/internal/device/world"
+	"github.com/lingo/lingo/runtime/internal/device/world/worldtest"
 )
 
 // Ranks is the size of the worlds that Check makes.

@@ -1,0 +1,221 @@
+package inputs
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/batcher"
+	"github.com/lingo/lingo/runtime/internal/data/dataset"
+	"github.com/lingo/lingo/runtime/internal/data/picture"
+)
+
+// ImageFolder reads images from a folder for each class.
+type ImageFolder struct {
+	input.PortionBase `doc:"PNG and JPEG images, in a folder for each class. They are resized, and pixels are scaled to 0-1."`
+	Folder            registry.File `param:"folder,required" doc:"Holds a folder for each class. The training split's, sorted by name, number the classes."`
+	Shape             []int         `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, and channels: 1 for grey, or 3 for colour."`
+	BatchSize         int           `param:"batch_size,required" min:"1" doc:"Images in a batch. The last batch of an epoch may have fewer."`
+	Flip              bool          `param:"flip" doc:"In training, mirror half of the images from left to right."`
+	CropPadding       int           `param:"crop_padding" min:"0" doc:"In training, pad each side with this many black pixels, and crop back to shape at a random place."`
+
+	facts imageFacts
+}
+
+type imageFacts struct {
+	Classes []string `json:"classes"`
+}
+
+func init() { registry.Register(ImageFolder{}) }
+
+// Validate checks the channels, the padding and the portion.
+func (m *ImageFolder) Validate() error {
+	s := m.shape()
+	if s.Channels != 1 && s.Channels != 3 {
+		return m.Errorf("shape", "got %s, want [height, width, 1] for grey, or [height, width, 3] for colour", list(m.Shape))
+	}
+	if side := min(s.Height, s.Width); m.CropPadding >= side {
+		return m.Errorf("crop_padding", "got %d, want less than the image's shorter side (%d)", m.CropPadding, side)
+	}
+	return m.PortionBase.Validate()
+}
+
+func (m *ImageFolder) shape() picture.Shape {
+	return picture.Shape{Height: m.Shape[0], Width: m.Shape[1], Channels: m.Shape[2]}
+}
+
+// Suits implements [input.Input].
+func (m *ImageFolder) Suits(limits input.Limits) error {
+	if limits.Regression {
+		return m.Errorf("", "an ImageFolder's labels are classes, so it cannot feed a Regressor; use a Classifier, or Npy")
+	}
+	return nil
+}
+
+// Layouts implements [input.Input].
+func (m *ImageFolder) Layouts(input.Limits) [][]input.Feature {
+	return labelledLayouts(m.BatchSize, m.Shape)
+}
+
+// Fit implements [input.Fitter].
+func (m *ImageFolder) Fit(input.Limits) ([]byte, error) {
+	classes, err := m.classes()
+	if err != nil {
+		return nil, err
+	}
+	var facts imageFacts
+	for _, class := range classes {
+		facts.Classes = append(facts.Classes, class.Name)
+	}
+	return json.Marshal(facts)
+}
+
+// Adopt implements [input.Fitter].
+func (m *ImageFolder) Adopt(facts []byte) error {
+	m.facts = imageFacts{}
+	if err := json.Unmarshal(facts, &m.facts); err != nil || len(m.facts.Classes) == 0 {
+		return m.Errorf("", "the training split names no classes; make it an ImageFolder too")
+	}
+	return nil
+}
+
+// ClassNames implements [input.ClassNamer].
+func (m *ImageFolder) ClassNames() []string { return m.facts.Classes }
+
+func (m *ImageFolder) classes() ([]picture.Class, error) {
+	root, err := dataset.Folder(m.Folder.Path())
+	if err != nil {
+		return nil, m.Errorf("folder", "%v", err)
+	}
+	classes, err := picture.Classes(root)
+	if err != nil {
+		return nil, m.Errorf("folder", "%v", err)
+	}
+	return classes, nil
+}
+
+// Open implements [input.Input]. It holds the resized images in memory, as bytes.
+func (m *ImageFolder) Open(limits input.Limits) (input.Source, error) {
+	files, labels, err := m.labelledFiles(limits)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := m.Select(len(files))
+	if err != nil {
+		return nil, err
+	}
+	for i, sample := range chosen { // in place, since they ascend
+		files[i], labels[i] = files[sample], labels[sample]
+	}
+	source, err := m.load(files[:len(chosen)], labels)
+	if err != nil {
+		return nil, m.Errorf("folder", "%v", err)
+	}
+	return source, nil
+}
+
+// labelledFiles numbers the classes as the adopted facts do, or else as its own folders do.
+func (m *ImageFolder) labelledFiles(limits input.Limits) (files []string, labels []int, err error) {
+	classes, err := m.classes()
+	if err != nil {
+		return nil, nil, err
+	}
+	names := m.facts.Classes
+	if names == nil {
+		for _, class := range classes {
+			names = append(names, class.Name)
+		}
+	}
+	if limits.NumClasses > 0 && len(names) != limits.NumClasses {
+		return nil, nil, m.Errorf("folder", "has %d classes in training (%s), but num_classes is %d", len(names), strings.Join(names, ", "), limits.NumClasses)
+	}
+	for _, class := range classes {
+		label := slices.Index(names, class.Name)
+		if label < 0 {
+			return nil, nil, m.Errorf("folder", "has the class %q, but those of training are %s", class.Name, strings.Join(names, ", "))
+		}
+		files = append(files, class.Files...)
+		labels = append(labels, slices.Repeat([]int{label}, len(class.Files))...)
+	}
+	return files, labels, nil
+}
+
+// OpenUnlabelled implements [input.UnlabelledOpener], for one image or all beneath a folder.
+func (m *ImageFolder) OpenUnlabelled(path string, _ input.Limits) (input.Source, error) {
+	files, err := picture.Files(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s has no images", path)
+	}
+	return m.load(files, make([]int, len(files)))
+}
+
+// pictureSource is a source that knows the file of each sample.
+type pictureSource struct {
+	*memorySource
+	files []string
+}
+
+// SampleNames implements [input.SampleNamer].
+func (s pictureSource) SampleNames() []string { return s.files }
+
+func (m *ImageFolder) load(files []string, labels []int) (input.Source, error) {
+	pixels, sums, faults := make([][]byte, len(files)), make([]uint32, len(files)), make([]error, len(files))
+	threads := batcher.NewThreads(runtime.GOMAXPROCS(0), func(i int) {
+		content, err := os.ReadFile(files[i])
+		if faults[i] = err; err != nil {
+			return
+		}
+		sums[i] = crc32.ChecksumIEEE(content)
+		if pixels[i], err = picture.Decode(content, m.shape()); err != nil {
+			faults[i] = fmt.Errorf("%s %w", files[i], err)
+		}
+	})
+	defer threads.Close()
+	threads.Decode(len(files))
+	if cmp.Or(faults...) != nil {
+		return nil, summarize(faults)
+	}
+	fingerprint := spellCRC(crc32.ChecksumIEEE(fmt.Append(nil, sums, labels[:len(files)])))
+	fill := func(pass input.Pass, sample int, inputs []float32) float32 {
+		m.viewOf(pass, sample).draw(inputs, pixels[sample], m.shape())
+		return float32(labels[sample])
+	}
+	return pictureSource{newMemorySource(m.Layouts(input.Limits{})[0], len(files), fingerprint, 0, 1, fill), files}, nil
+}
+
+// summarize names the first few bad images, so that they need not be found one run at a time.
+func summarize(faults []error) error {
+	const most = 10
+	var lines []string
+	for _, fault := range faults {
+		if fault != nil {
+			lines = append(lines, fault.Error())
+		}
+	}
+	if more := len(lines) - most; more > 0 {
+		lines = append(lines[:most], fmt.Sprintf("and %d more", more))
+	}
+	return errors.New(strings.Join(lines, "\n  "))
+}
+
+// viewOf depends on the seed, the epoch and the sample alone, so a resumed run and every rank draw alike.
+func (m *ImageFolder) viewOf(pass input.Pass, sample int) view {
+	if !pass.Training {
+		return view{}
+	}
+	var d dice
+	d.seed(pass, sample)
+	shift := func() int { return d.below(2*m.CropPadding+1) - m.CropPadding }
+	return view{down: shift(), right: shift(), mirrored: m.Flip && d.below(2) == 1}
+}

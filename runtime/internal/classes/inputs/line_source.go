@@ -1,0 +1,217 @@
+package inputs
+
+import (
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/batcher"
+	"github.com/lingo/lingo/runtime/internal/data/shuffle"
+	"github.com/lingo/lingo/runtime/internal/data/text"
+)
+
+// chunkLines is how many lines the threads share out at a time.
+const chunkLines = 512
+
+// lineSource streams lines through these stages:
+//
+//	files → shuffle buffer, in training → chunk → threads, which parse → batcher
+//
+// A line has its place in the chunk before any thread sees it, so timing cannot
+// change the order.
+type lineSource struct {
+	config  *TextLines
+	names   []string
+	layouts [][]input.Feature
+	size    input.Size
+	census  *census
+
+	reader  lineReader
+	buffer  shuffleBuffer
+	parser  *lineParser
+	threads *batcher.Threads
+	batcher *batcher.Batcher[*example]
+
+	training bool
+	wanted   int // how many more lines the pass may take
+	chunk    []*example
+	given    int        // how many of chunk the batcher has had
+	free     []*example // for reuse
+}
+
+func newLineSource(t *TextLines, limits input.Limits, names []string, encoder text.Encoder) *lineSource {
+	buckets := make([]batcher.Bucket, len(t.BucketUpperBound))
+	for i, bound := range t.BucketUpperBound {
+		buckets[i] = batcher.Bucket{UpperBound: bound, BatchLimit: t.BucketBatchLimit[i]}
+	}
+	s := &lineSource{
+		config:  t,
+		names:   names,
+		layouts: t.Layouts(limits),
+		parser:  newLineParser(encoder, limits.NumClasses, t.Classes),
+		batcher: batcher.New[*example](buckets, t.FlushEveryN),
+	}
+	s.buffer = shuffleBuffer{size: t.FileBufferSize, read: s.reader.read}
+	s.threads = batcher.NewThreads(t.NumBatcherThreads, func(i int) { s.chunk[i].err = s.parser.parse(s.chunk[i]) })
+	return s
+}
+
+func (s *lineSource) Size() input.Size { return s.size }
+
+func (s *lineSource) Start(pass input.Pass) error {
+	names := s.names
+	if pass.Training {
+		names = slices.Clone(names)
+		shuffle.Slice(names, pass.Seed, pass.Epoch)
+		s.buffer.start(pass)
+	}
+	s.reader.start(names)
+	s.training, s.wanted = pass.Training, math.MaxInt
+	if pass.Limit > 0 {
+		s.wanted = pass.Limit
+	}
+	s.chunk, s.given = s.chunk[:0], 0
+	s.batcher.Start(s)
+	return nil
+}
+
+// Next implements [batcher.Records].
+func (s *lineSource) Next() (e *example, length int, err error) {
+	if s.given == len(s.chunk) {
+		if err := s.nextChunk(); err != nil {
+			return nil, 0, err
+		}
+	}
+	e = s.chunk[s.given]
+	s.given++
+	if e.err != nil {
+		return nil, 0, s.config.Errorf("file_pattern", "%v", e.wrap(e.err))
+	}
+	if e.length > s.config.lastBound() {
+		s.free = append(s.free, e) // the batcher will drop it
+	}
+	return e, e.length, nil
+}
+
+func (s *lineSource) nextChunk() error {
+	s.chunk, s.given = s.chunk[:0], 0
+	for ; len(s.chunk) < chunkLines && s.wanted > 0; s.wanted-- {
+		if len(s.free) == 0 {
+			s.free = append(s.free, new(example))
+		}
+		e := s.free[len(s.free)-1]
+		err := s.nextLine(&e.line)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return s.config.Errorf("file_pattern", "%v", err)
+		}
+		s.chunk, s.free = append(s.chunk, e), s.free[:len(s.free)-1]
+	}
+	if len(s.chunk) == 0 {
+		return io.EOF
+	}
+	s.threads.Decode(len(s.chunk))
+	return nil
+}
+
+func (s *lineSource) nextLine(l *line) error {
+	if s.training {
+		return s.buffer.next(l)
+	}
+	return s.reader.read(l)
+}
+
+func (s *lineSource) Read(b *input.Batch) error {
+	batch, err := s.batcher.Next()
+	b.Skipped += batch.Skipped
+	if err != nil {
+		return err
+	}
+	b.Resize(s.layouts[batch.Bucket], len(batch.Records))
+	for row, e := range batch.Records {
+		if s.parser.numClasses > 0 {
+			setClass(b, row, e.ids, e.class)
+		} else {
+			setNextTokens(b, row, e.ids)
+		}
+	}
+	s.free = append(s.free, batch.Records...)
+	return nil
+}
+
+func (s *lineSource) Close() error {
+	s.threads.Close()
+	s.reader.close()
+	return nil
+}
+
+// Skips implements [feed.Skipper].
+func (s *lineSource) Skips() error {
+	c := s.census
+	if c.skipped == 0 {
+		return nil
+	}
+	return s.config.Errorf("bucket_upper_bound", "got %s, so training skips %d of the %d lines as too long; a last bound of %d would hold them all",
+		list(s.config.BucketUpperBound), c.skipped, c.lines, c.longestLength)
+}
+
+// CheckEval implements [feed.Skipper].
+func (s *lineSource) CheckEval(samples int) error {
+	if samples == 0 || samples > s.census.skippedAtStart {
+		return nil
+	}
+	return s.config.Errorf("bucket_upper_bound", "got %s, which rejects every line that eval.samples_per_summary (%d) takes; raise the last bound, or samples_per_summary above %d",
+		list(s.config.BucketUpperBound), samples, s.census.skippedAtStart)
+}
+
+// A census is what a pass in the stored order shows.
+type census struct {
+	lines, skipped, batches int
+	crc                     uint32
+	shortest                place
+	shortestLength          int
+	longestLength           int
+	skippedAtStart          int // before the first line that fits
+
+	source *lineSource
+}
+
+func (s *lineSource) takeCensus() (*census, error) {
+	if err := s.Start(input.Pass{}); err != nil {
+		return nil, err
+	}
+	c := &census{source: s, shortestLength: math.MaxInt}
+	for s.batcher.Start(c); ; c.batches++ {
+		batch, err := s.batcher.Next()
+		c.skipped += batch.Skipped
+		if errors.Is(err, io.EOF) {
+			c.crc = s.reader.crc
+			return c, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		s.free = append(s.free, batch.Records...)
+	}
+}
+
+// Next implements [batcher.Records], and notes each line on its way.
+func (c *census) Next() (*example, int, error) {
+	e, length, err := c.source.Next()
+	if err != nil {
+		return nil, 0, err
+	}
+	c.lines++
+	c.longestLength = max(c.longestLength, length)
+	if length < c.shortestLength {
+		c.shortest, c.shortestLength = e.place, length
+	}
+	if c.shortestLength > c.source.config.lastBound() {
+		c.skippedAtStart++
+	}
+	return e, length, nil
+}

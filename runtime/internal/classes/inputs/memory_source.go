@@ -1,0 +1,109 @@
+package inputs
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/batcher"
+	"github.com/lingo/lingo/runtime/internal/data/feed"
+	"github.com/lingo/lingo/runtime/internal/data/shuffle"
+)
+
+// A filler writes the inputs of a sample, and returns its label. Several threads call it at once.
+type filler func(pass input.Pass, sample int, inputs []float32) (label float32)
+
+// memorySource serves samples that are held in memory. It batches their
+// numbers, and only then decodes them, straight into the batch.
+type memorySource struct {
+	fill   filler
+	layout []input.Feature
+	size   input.Size
+
+	pass    input.Pass
+	order   []int
+	unread  []int // the rest of the pass
+	batcher *batcher.Batcher[int]
+	threads *batcher.Threads
+
+	// What the threads are decoding.
+	rows []int
+	into *input.Batch
+}
+
+// labelledLayouts returns the one layout of a [memorySource].
+func labelledLayouts(batchSize int, sample []int) [][]input.Feature {
+	return [][]input.Feature{{
+		{Name: input.Inputs, Shape: append([]int{batchSize}, sample...)},
+		{Name: input.Labels, Shape: []int{batchSize}},
+	}}
+}
+
+func newMemorySource(layout []input.Feature, count int, fingerprint string, flushEveryN, threads int, fill filler) *memorySource {
+	batchSize := layout[0].Shape[0]
+	s := &memorySource{
+		fill:    fill,
+		layout:  layout,
+		size:    input.Size{Samples: count, Batches: batcher.NumBatches(count, batchSize, flushEveryN), Fingerprint: fingerprint},
+		order:   make([]int, count),
+		batcher: batcher.New[int]([]batcher.Bucket{{BatchLimit: batchSize}}, flushEveryN),
+	}
+	s.threads = batcher.NewThreads(threads, s.decode)
+	return s
+}
+
+func spellCRC(crc uint32) string { return fmt.Sprintf("crc32:%08x", crc) }
+
+func (s *memorySource) Size() input.Size { return s.size }
+
+func (s *memorySource) Start(pass input.Pass) error {
+	s.pass = pass
+	for i := range s.order {
+		s.order[i] = i
+	}
+	if pass.Training {
+		shuffle.Slice(s.order, pass.Seed, pass.Epoch)
+	}
+	s.unread = s.order
+	if pass.Limit > 0 {
+		s.unread = s.order[:min(pass.Limit, len(s.order))]
+	}
+	s.batcher.Start(s)
+	return nil
+}
+
+// Next implements [batcher.Records]. All samples fall in the one bucket.
+func (s *memorySource) Next() (record, key int, err error) {
+	if len(s.unread) == 0 {
+		return 0, 0, io.EOF
+	}
+	record, s.unread = s.unread[0], s.unread[1:]
+	return record, 0, nil
+}
+
+func (s *memorySource) Read(b *input.Batch) error { return s.ReadCut(b, feed.Cut{}) }
+
+// ReadCut implements [feed.Cutter].
+func (s *memorySource) ReadCut(b *input.Batch, cut feed.Cut) error {
+	batch, err := s.batcher.Next()
+	if err != nil {
+		return err
+	}
+	share, rows := cut.Of(len(batch.Records))
+	b.Resize(s.layout, rows)
+	b.Share, b.Samples = share, len(batch.Records)
+	s.rows, s.into = batch.Records[share.First:][:rows], b
+	s.threads.Decode(len(s.rows))
+	return nil
+}
+
+func (s *memorySource) decode(row int) {
+	inputs, labels := s.into.Features[0].Data, s.into.Features[1].Data
+	width := len(inputs) / len(labels)
+	labels[row] = s.fill(s.pass, s.rows[row], inputs[row*width:][:width])
+}
+
+func (s *memorySource) Close() error {
+	s.threads.Close()
+	return nil
+}

@@ -1,0 +1,62 @@
+package inputs
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/feed"
+)
+
+func byteArray(t *testing.T, dims string, values ...byte) params.File {
+	t.Helper()
+	header := "{'descr': '|i1', 'fortran_order': False, 'shape': (" + dims + ")}\n"
+	return write(t, "array.npy", slices.Concat([]byte("\x93NUMPY\x01\x00"), []byte{byte(len(header)), 0}, []byte(header), values))
+}
+
+func arrays(t *testing.T, changes config) input.Fitter {
+	t.Helper()
+	return buildFitter(t, "Npy", config{
+		"features": byteArray(t, "4, 2", 1, 2, 3, 4, 5, 6, 7, 8), "labels": byteArray(t, "4, 1", 0, 4, 4, 0),
+		"shape": params.NewList(params.Int(2)), "batch_size": params.Int(2), "scale": params.Float(1.0 / 255),
+	}, changes)
+}
+
+func TestNpyPortionsShareNothingAndLoseNothing(t *testing.T) {
+	portion := func(from, to params.Float) []string {
+		return spellPass(t, arrays(t, config{"portion": params.NewList(from, to)}), input.Pass{}, feed.Cut{})
+	}
+	train, test := portion(0, 0.75), portion(0.75, 1)
+	got := slices.Sorted(slices.Values(slices.Concat(train, test)))
+	if want := []string{"[1 2] 0", "[3 4] 4", "[5 6] 4", "[7 8] 0"}; len(test) != 1 || !slices.Equal(got, want) {
+		t.Errorf("got %q and %q, want %q between them", train, test, want)
+	}
+}
+
+func TestNpyLearnsTheScaleOfQuantities(t *testing.T) {
+	in := arrays(t, nil)
+	facts, err := in.Fit(input.Limits{Regression: true})
+	err = errors.Join(err, in.Adopt(facts))
+	if mean, deviation := in.(input.LabelScaler).LabelScale(); err != nil || mean != 2 || deviation != 2 {
+		t.Errorf("got %v ± %v, %v; want 2 ± 2", mean, deviation, err)
+	}
+}
+
+func TestNpyNamesFaults(t *testing.T) {
+	for want, changes := range map[string]config{
+		"has -1 at [1], want a whole number": {"labels": byteArray(t, "4,", 0, 255, 0, 0)},
+		"has 5 at [0], want a whole number":  {"labels": byteArray(t, "4,", 5, 0, 0, 0)},
+		"has 2 labels, but":                  {"labels": byteArray(t, "2,", 0, 1)},
+		"save their argmax":                  {"labels": byteArray(t, "1, 2", 0, 1)},
+		"has the shape [4, 2], want":         {"shape": shape(1, 2, 1)},
+		"array.npy is cut short":             {"features": byteArray(t, "4, 2", 1)},
+	} {
+		if _, err := arrays(t, changes).Open(input.Limits{NumClasses: 5}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

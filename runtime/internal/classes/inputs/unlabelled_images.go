@@ -1,0 +1,35 @@
+package inputs
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/dataset"
+	"github.com/lingo/lingo/runtime/internal/data/idx"
+)
+
+// OpenUnlabelled implements [input.UnlabelledOpener] for an IDX file of images.
+func (m *IdxImages) OpenUnlabelled(path string, _ input.Limits) (input.Source, error) {
+	file, err := dataset.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	r, err := idx.NewReader(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	if shape := r.Dims[1:]; !slices.Equal(shape, m.Shape) && !slices.Equal(slices.Concat(shape, []int{1}), m.Shape) {
+		return nil, fmt.Errorf("%s has the dimensions %s, want images of %s, like those of training", path, list(r.Dims), list(m.Shape))
+	}
+	images, err := r.ReadAll()
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	fill := func(_ input.Pass, sample int, inputs []float32) float32 {
+		scalePixels(inputs, images.At(sample))
+		return 0
+	}
+	return newMemorySource(labelledLayouts(m.BatchSize, m.Shape)[0], images.Len(), "", 0, m.NumBatcherThreads, fill), nil
+}

@@ -1,0 +1,105 @@
+package script
+
+import (
+	"fmt"
+	"math"
+
+	"go.starlark.net/starlark"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/learner"
+	"github.com/lingo/lingo/runtime/layer"
+	"github.com/lingo/lingo/runtime/task"
+	config "github.com/lingo/lingo/starlark"
+)
+
+func init() {
+	registry.Adapter("layer", Layer{})
+	registry.Adapter("loss", Loss{})
+	registry.Adapter("schedule", Schedule{})
+	config.RegisterKind(config.Kind{Name: "layer", Function: "forward", Params: []string{"p", "scope", "x"}})
+	config.RegisterKind(config.Kind{Name: "loss", Function: "forward", Params: []string{"p", "scope", "logits", "labels"}})
+	config.RegisterKind(config.Kind{Name: "schedule", Function: "value", Params: []string{"p", "step"}})
+}
+
+var (
+	_ layer.Layer      = (*Layer)(nil)
+	_ task.Loss        = (*Loss)(nil)
+	_ learner.Schedule = (*Schedule)(nil)
+)
+
+// Layer serves each class that layer() declares.
+type Layer struct {
+	layer.Base `doc:"Declares a class of layers. forward(p, scope, x) returns a tensor whose first axis is the batch."`
+}
+
+// Forward implements layer.Layer.
+func (l *Layer) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	t := newTrace(&l.Node, s, x)
+	y := t.forward(x)
+	if y.Rank() == 0 || y.Dim(0) != x.Dim(0) {
+		failAtFunction(&l.Node, "forward returned shape %v for an input of shape %v; the first axis must stay the batch", y, x)
+	}
+	t.checkDecodable(y)
+	return y
+}
+
+// Loss serves each class that loss() declares.
+type Loss struct {
+	registry.Node `doc:"Declares a class of losses. forward(p, scope, logits, labels) returns one loss for each label."`
+}
+
+// Losses implements task.Loss.
+func (l *Loss) Losses(s *graph.Scope, logits, labels graph.Tensor) graph.Tensor {
+	each := newTrace(&l.Node, s, logits).forward(logits, labels)
+	if !node(each).Shape.Equal(labels.Shape()) {
+		failAtFunction(&l.Node, "forward returned shape %v, want one loss for each label, %v; the task takes the mean", each, labels)
+	}
+	return each
+}
+
+// Schedule serves each class that schedule() declares.
+type Schedule struct {
+	registry.Node `doc:"Declares a class of schedules. value(p, step) returns the factor after that many steps."`
+
+	// recent keeps the factors of the latest steps, which are asked for again when they are logged.
+	recent map[int]float64
+}
+
+// recentSteps is more than a device ever runs ahead.
+const recentSteps = 4096
+
+// Validate tries the first step, so that most mistakes show before a run starts.
+func (s *Schedule) Validate() error { return ir.Catch(func() { s.At(0, 0) }) }
+
+// At implements learner.Schedule.
+func (s *Schedule) At(step, _ int) float64 {
+	if factor, ok := s.recent[step]; ok {
+		return factor
+	}
+	v, err := config.Call(s.Params(), starlark.MakeInt(step))
+	if err != nil {
+		located := params.ErrorAt(params.Origin{}, err)
+		located.Msg += fmt.Sprintf(" (when step is %d)", step)
+		panic(ir.Failure{Err: located})
+	}
+	factor, ok := starlark.AsFloat(v)
+	if !ok || math.IsNaN(factor) || factor < 0 || factor > math.MaxFloat32 {
+		failAtFunction(&s.Node, "value returned %s when step is %d, want a finite number of at least 0", spell(v), step)
+	}
+	if s.recent == nil {
+		s.recent = map[int]float64{}
+	}
+	delete(s.recent, step-recentSteps)
+	s.recent[step] = factor
+	return factor
+}
+
+// failAtFunction fails at the line that defines the function of n's class.
+func failAtFunction(n *registry.Node, format string, args ...any) {
+	origin := n.Params().Class().Code.FunctionOrigin
+	panic(ir.Failure{Err: &params.Error{Origin: origin, Path: n.Path(), Msg: fmt.Sprintf(format, args...)}})
+}

@@ -1,0 +1,44 @@
+package script
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+//go:generate go test -run TestReference -update
+
+var update = flag.Bool("update", false, "rewrite the reference in the guide")
+
+const (
+	guide           = "../../../../docs/layers-in-starlark.md"
+	referenceMarker = "<!-- go generate ./runtime/internal/classes/script writes the rest. -->\n"
+)
+
+func TestReference(t *testing.T) {
+	data, err := os.ReadFile(guide)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := strings.ReplaceAll(string(data), "\r\n", "\n")
+	prose, _, _ := strings.Cut(got, referenceMarker)
+	want := prose + referenceMarker + reference("scope", scopeMethods) + reference("nn", nn)
+	if *update {
+		if err := os.WriteFile(guide, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if got != want {
+		t.Errorf("%s is out of date; run go generate ./runtime/internal/classes/script", guide)
+	}
+}
+
+func reference(owner string, functions table) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "\n## `%s`\n\n| Function | What it gives or does |\n|---|---|\n", owner)
+	for _, f := range functions {
+		fmt.Fprintf(&b, "| `%s` | %s |\n", f.signature(), f.doc)
+	}
+	return b.String()
+}

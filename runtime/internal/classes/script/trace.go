@@ -1,0 +1,127 @@
+// Package script runs the layers, losses and schedules that are written in
+// Starlark. A layer's function is traced: it is called with symbolic tensors,
+// and what it does to them becomes part of the graph.
+package script
+
+import (
+	"errors"
+
+	"go.starlark.net/starlark"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	config "github.com/lingo/lingo/starlark"
+)
+
+// maxNodes bounds a graph that a trace adds to, since planning takes time and memory for each node.
+const maxNodes = 200_000
+
+var errStale = errors.New("got a tensor or a scope that was kept from another trace; use only what this call was given or has made")
+
+// A trace is one call of a layer's or a loss's function.
+type trace struct {
+	class *registry.Node
+	scope *graph.Scope
+	input graph.Tensor
+	ended bool
+
+	// updaters has, for each tensor that scope.update takes, what that does.
+	updaters map[graph.Tensor]func(value graph.Tensor)
+	// carries means that the layer keeps its own past, so that it may recur while text is generated.
+	carries bool
+	// acrossTime says which call made each node that needs the whole sequence. See checkDecodable.
+	acrossTime map[*ir.Node]string
+}
+
+func newTrace(class *registry.Node, s *graph.Scope, input graph.Tensor) *trace {
+	return &trace{class: class, scope: s, input: input, updaters: map[graph.Tensor]func(graph.Tensor){}, acrossTime: map[*ir.Node]string{}}
+}
+
+// traceOf returns the trace that a thread serves, or nil.
+func traceOf(thread *starlark.Thread) *trace {
+	if args := config.Arguments(thread); len(args) > 0 {
+		if s, ok := args[0].(scope); ok {
+			return s.trace
+		}
+	}
+	return nil
+}
+
+// forward calls the class's function with the scope and the inputs.
+func (t *trace) forward(inputs ...graph.Tensor) graph.Tensor {
+	args := []starlark.Value{scope{t}}
+	for _, x := range inputs {
+		args = append(args, t.wrap(x))
+	}
+	v := t.run(func() (starlark.Value, error) { return config.Call(t.class.Params(), args...) })
+	y, ok := v.(tensor)
+	switch {
+	case v == starlark.None:
+		failAtFunction(t.class, "forward returned None, want a tensor; is a return missing?")
+	case !ok:
+		failAtFunction(t.class, "forward returned %s, want a tensor", spell(v))
+	case y.trace != t:
+		failAtFunction(t.class, "%v", errStale)
+	}
+	return y.x
+}
+
+// run enters the user's code. Only until that returns may t's tensors be used.
+func (t *trace) run(enter func() (starlark.Value, error)) starlark.Value {
+	t.ended = false
+	v, err := enter()
+	t.ended = true
+	if err != nil {
+		t.scope.Fail(err)
+	}
+	return v
+}
+
+// abort is for the methods that cannot return an error.
+func (t *trace) abort(message string) { config.Abort(t.class.Params(), errors.New(message)) }
+
+func (t *trace) graph() *ir.Graph { return node(t.input).Graph() }
+
+// attempt calls build, which adds to the graph, and returns its failure as an error.
+func (t *trace) attempt(build func() starlark.Value) (v starlark.Value, err error) {
+	if t.ended {
+		return nil, errStale
+	}
+	err = ir.Catch(func() {
+		v = build()
+		t.checkSize()
+	})
+	return v, err
+}
+
+func (t *trace) checkSize() {
+	if len(t.graph().Nodes) > maxNodes {
+		ir.Failf("the graph has grown beyond the limit of %d operations; is a loop too long?", maxNodes)
+	}
+}
+
+func (t *trace) wrap(x graph.Tensor) starlark.Value { return tensor{x, t} }
+
+func isOperand(v starlark.Value) bool {
+	switch v.(type) {
+	case tensor, starlark.Int, starlark.Float:
+		return true
+	}
+	return false
+}
+
+// operand converts a value of which isOperand holds.
+func (t *trace) operand(v starlark.Value) graph.Tensor {
+	x, ok := v.(tensor)
+	if !ok {
+		number, _ := starlark.AsFloat(v)
+		return t.scope.Const(number)
+	}
+	if x.trace != t {
+		t.scope.Fail(errStale)
+	}
+	return x.x
+}
+
+func node(x graph.Tensor) *ir.Node { return ir.Value(x).Node() }

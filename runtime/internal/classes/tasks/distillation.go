@@ -1,0 +1,185 @@
+package tasks
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/learner"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// Distillation trains a student on a teacher's predictions, as in Hinton, Vinyals and Dean (2015).
+type Distillation struct {
+	task.Base    `doc:"Trains a student to predict what a teacher does. The loss mixes the student's own with the divergence of its softened predictions from the teacher's."`
+	Teacher      task.Task        `param:"teacher,required" doc:"A Classifier or LanguageModel without input or train. Its variables are prefixed by teacher."`
+	Student      task.Task        `param:"student,required" doc:"A task like the teacher, with the same classes. Its variables are prefixed by student."`
+	TeacherFrom  *task.WarmStart  `param:"teacher_from" doc:"The run that has the teacher's weights. Required, unless train_teacher is set."`
+	TrainTeacher bool             `param:"train_teacher" doc:"Trains the teacher too, on the labels alone. Otherwise it is frozen, and acts as in evaluation."`
+	Temperature  float64          `param:"temperature" min:"0.001" max:"1000" doc:"Divides both tasks' logits. The divergence is multiplied by its square, which keeps the gradients' scale."`
+	LossWeight   learner.Schedule `param:"distillation_loss_weight" doc:"The share of the divergence in the loss, from 0 to 1. The loss on the labels has the rest."`
+}
+
+func init() {
+	registry.Register(Distillation{Temperature: 1, LossWeight: &learner.ConstantSchedule{}})
+}
+
+// The names of the two tasks' params and scopes.
+const (
+	teacherName = "teacher"
+	studentName = "student"
+)
+
+const lossWeightParam = "distillation_loss_weight"
+
+// Validate checks that the teacher has something to teach this student.
+func (d *Distillation) Validate() error {
+	if err := d.Base.Validate(); err != nil {
+		return err
+	}
+	for _, child := range []task.Task{d.Teacher, d.Student} {
+		if err := checkChild(child); err != nil {
+			return err
+		}
+	}
+	if got, want := d.Teacher.InputLimits(), d.Student.InputLimits(); got != want {
+		field := ""
+		if _, ok := d.Teacher.(*Classifier); ok {
+			field = "num_classes"
+		}
+		return d.Teacher.TaskBase().Errorf(field, "the teacher predicts %s, but the student predicts %s; give them the same classes", spellClasses(got), spellClasses(want))
+	}
+	if d.TeacherFrom == nil && !d.TrainTeacher {
+		return d.Errorf(teacherName, "is frozen and untrained; load it with teacher_from = WarmStart(source = RUN), or set train_teacher")
+	}
+	return d.checkLossWeight()
+}
+
+func checkChild(child task.Task) error {
+	b := child.TaskBase()
+	_, nested := child.(*Distillation)
+	switch {
+	case nested:
+		return b.Errorf("", "got a Distillation, want a task with a loss of its own, such as its student")
+	case b.Train != nil:
+		return b.Errorf("train", "has no effect, since the Distillation does the training; set it to None")
+	case len(b.Input) > 0:
+		return b.Errorf("input", "has no effect, since the Distillation's input feeds both its tasks; set it to {}")
+	case b.Eval.SamplesPerSummary != 0 || b.Eval.IntervalSteps != 0:
+		return b.Errorf("eval", "has no effect, since the Distillation does the evaluating; set it to Eval()")
+	}
+	return nil
+}
+
+func spellClasses(limits input.Limits) string {
+	if limits.NumClasses == 0 {
+		return "tokens"
+	}
+	return fmt.Sprintf("%d classes", limits.NumClasses)
+}
+
+// checkLossWeight samples the schedule, ever more thinly, up to the run's last step.
+func (d *Distillation) checkLossWeight() error {
+	end, least := math.MaxInt32, 1.0
+	if d.Train != nil && d.Train.MaxSteps != nil {
+		end = min(end, *d.Train.MaxSteps)
+	}
+	for step := 0; step < end; step += 1 + step/16 {
+		var weight float64
+		if err := ir.Catch(func() { weight = d.LossWeight.At(step, 0) }); err != nil {
+			return err
+		}
+		if weight > 1 {
+			return d.Errorf(lossWeightParam, "is %v at step %d, want at most 1", weight, step)
+		}
+		least = min(least, weight)
+	}
+	if _, constant := d.LossWeight.(*learner.ConstantSchedule); constant && least == 1 && d.TrainTeacher {
+		return d.Errorf("train_teacher", "has no effect while %s is 1, which leaves the labels out; lower that", lossWeightParam)
+	}
+	return nil
+}
+
+// WarmStarts loads the teacher, every variable of which must be found.
+func (d *Distillation) WarmStarts() []task.Load {
+	if d.TeacherFrom == nil {
+		return nil
+	}
+	return []task.Load{{From: d.TeacherFrom, Prefix: teacherName + "/", Complete: true}}
+}
+
+// InputLimits implements task.Task.
+func (d *Distillation) InputLimits() input.Limits { return d.Student.InputLimits() }
+
+// Forward implements task.Task.
+func (d *Distillation) Forward(s *graph.Scope, batch task.Batch) task.Result {
+	student := forwardChild(s, d.Student, studentName, batch, false)
+	if q := s.Settings().Sequence; q != nil && q.Decoding != nil {
+		return student
+	}
+	teacher := forwardChild(s, d.Teacher, teacherName, batch, !d.TrainTeacher)
+	distilled := task.Metric{Sum: d.divergence(s, teacher.Prediction, student.Prediction), Weight: student.Loss.Weight}
+
+	weight := s.Scheduled(func(step, epoch int) float64 { return min(d.LossWeight.At(step, epoch), 1) })
+	rest := weight.Neg().Plus(1)
+	terms := []term{{weight, []task.Metric{named("loss", distilled), named("distillation_loss", distilled)}}}
+	onLabels := student.Objective
+	if d.TrainTeacher {
+		rest, onLabels = rest.Times(0.5), onLabels.Add(teacher.Objective)
+		terms = append(terms, term{rest, []task.Metric{named("loss", teacher.Loss), named("teacher_groundtruth_loss", teacher.Loss)}})
+	}
+	own := []task.Metric{named("loss", student.Loss), named("student_groundtruth_loss", student.Loss)}
+	metrics, err := combine(append([]term{{rest, append(own, student.Metrics...)}}, terms...)...)
+	if err != nil {
+		s.Fail(err)
+	}
+	// Both losses are divided by what the student's is, so that they have one scale.
+	divisor := cmp.Or(student.ObjectiveWeight, student.Loss.Weight)
+	return task.Result{
+		Objective:       onLabels.Mul(rest).Add(distilled.Sum.Div(divisor).Mul(weight)),
+		ObjectiveWeight: divisor,
+		Prediction:      student.Prediction,
+		Loss:            metrics[0],
+		Metrics:         metrics[1:],
+	}
+}
+
+func forwardChild(s *graph.Scope, child task.Task, name string, batch task.Batch, frozen bool) (result task.Result) {
+	settings := s.Settings()
+	settings.Frozen = settings.Frozen || frozen
+	s.Within("", settings, func(s *graph.Scope) {
+		child.TaskBase().Within(s, name, func(s *graph.Scope) { result = child.Forward(s, batch) })
+	})
+	return result
+}
+
+// divergence returns T²·KL(teacher ‖ student) at the temperature T, summed over
+// all predictions but those of padding. The teacher gets no gradient from it.
+func (d *Distillation) divergence(s *graph.Scope, teacher, student graph.Tensor) graph.Tensor {
+	if teacher.String() != student.String() {
+		s.Fail(d.Errorf(teacherName, "predicts logits of shape %v, but the student's have %v; give them the same classes", teacher, student))
+	}
+	target := logSoftmax(teacher.StopGradient().Times(1 / d.Temperature))
+	each := target.Exp().Mul(target.Sub(logSoftmax(student.Times(1 / d.Temperature)))).Sum(-1)
+	if q := s.Settings().Sequence; q != nil && each.Rank() == 2 {
+		each = graph.Where(q.Mask(each), each, s.Const(0))
+	}
+	return each.Sum().Times(d.Temperature * d.Temperature)
+}
+
+// logSoftmax works along the last axis.
+func logSoftmax(x graph.Tensor) graph.Tensor {
+	rows := x.Shape()
+	rows[len(rows)-1] = 1
+	x = x.Sub(x.StopGradient().Max(-1).Reshape(rows...))
+	return x.Sub(x.Exp().Sum(-1).Log().Reshape(rows...))
+}
+
+func named(name string, m task.Metric) task.Metric {
+	m.Name = name
+	return m
+}

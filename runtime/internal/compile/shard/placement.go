@@ -1,0 +1,89 @@
+// Package shard divides a step among ranks. It says where each variable is
+// kept, and adds to a rank's graph the collectives that make all ranks together
+// do what one process does with their total batch.
+package shard
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/cluster"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+const floatBytes = 4
+
+// NoOwner is the Owner of a variable that no single rank updates.
+const NoOwner = -1
+
+// A Home says which ranks keep a variable. Every rank has all of it, unless a field says otherwise.
+type Home struct {
+	Shape   ir.Shape     // in a checkpoint
+	Owner   int          // the rank that updates it
+	Private bool         // only the owner has it
+	Cut     *cluster.Cut // if set, each rank has a slice
+	Carried bool         // each rank has an equal run of the first axis
+	Weight  bool         // it is a weight, not the average or the optimizer state of one
+}
+
+// A Placement is the homes of a model's variables. It is the same on every rank.
+type Placement struct {
+	Homes map[string]Home // by path
+
+	cluster *cluster.Cluster
+	sliced  bool // some variable is cut
+}
+
+// Place lays out or gives an owner to the variables of one process's steps, in
+// their order. Slots has, for each piece of optimizer state, its parameter.
+func Place(c *cluster.Cluster, variables []*ir.Variable, slots map[string]string) (*Placement, error) {
+	var dims []string
+	for _, v := range variables {
+		dims = append(dims, v.Dims...)
+	}
+	if err := c.CheckDims(dims); err != nil {
+		return nil, err
+	}
+	trained := map[string]bool{}
+	for _, v := range variables {
+		trained[v.Path] = trained[v.Path] || len(v.Learners) > 0
+	}
+	p, placer := &Placement{Homes: map[string]Home{}, cluster: c}, cluster.NewPlacer(c.Size())
+	for _, v := range variables {
+		if _, placed := p.Homes[v.Path]; placed || v.Transient {
+			continue
+		}
+		cut, err := c.Cut(v.Path, v.Shape, v.Dims)
+		if err != nil {
+			return nil, err
+		}
+		home := Home{Shape: slices.Clone(v.Shape), Owner: NoOwner, Cut: cut, Carried: v.Carried, Weight: v.Dims != nil}
+		switch {
+		case cut != nil:
+			p.sliced = true
+		case v.Carried && len(v.Shape) == 0:
+			home.Shape = ir.Shape{c.Size()}
+		case v.Carried:
+			home.Shape[0] = c.TotalBatch(v.Shape[0])
+		case trained[v.Path]:
+			home.Owner = placer.Place(floatBytes * int64(v.Shape.Size()))
+		}
+		p.Homes[v.Path] = home
+	}
+	p.placeFollowers(slots)
+	return p, nil
+}
+
+// placeFollowers keeps averages and optimizer state with their parameters.
+func (p *Placement) placeFollowers(slots map[string]string) {
+	for path, home := range p.Homes {
+		if average, ok := p.Homes[ir.AveragePath(path)]; ok {
+			average.Cut = home.Cut
+			p.Homes[ir.AveragePath(path)] = average
+		}
+	}
+	for slot, parameter := range slots {
+		home := p.Homes[parameter]
+		home.Private, home.Weight = home.Cut == nil, false
+		p.Homes[slot] = home
+	}
+}

@@ -1,0 +1,147 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
+)
+
+// A product in bfloat16 converts each factor to words once, along the axis that it
+// sums over. The float32 code then does the rest, on a device whose product kernel
+// takes words. See kernel.Bfloat16.
+
+// A factor is a tensor, and the axis that a product sums over.
+type factor struct {
+	tensor
+	axis int
+}
+
+// inBfloat16 binds an op whose precision is ir.Bfloat16.
+func (d *Device) inBfloat16(op ir.Product, in, out []tensor) []job {
+	if d.words == nil {
+		d.words = &Device{kernels: d.kernels.Bfloat16().Set, team: d.team}
+	}
+	// convert returns in with words in the place of the first two.
+	convert := func(a, b factor) ([]tensor, []job) {
+		words := d.roomForWords(a, b)
+		return append(words, in[2:]...), []job{d.toWords(words[0], a), d.toWords(words[1], b)}
+	}
+	switch op := op.(type) {
+	case ir.MatMul:
+		words, jobs := convert(factorsOf(op.Form, in[0].flat(), in[1].flat()))
+		return append(jobs, d.words.matMul(op, 1, words, out[0])...)
+	case ir.BatchMatMul:
+		words, jobs := convert(factorsOf(op.Form, in[0], in[1]))
+		return append(jobs, d.words.matMul(op.Each(), out[0].shape.Batch().Size(), words, out[0])...)
+	case ir.Conv: // over the channels
+		words, jobs := convert(factor{in[0], 3}, factor{in[1], 2})
+		return append(jobs, d.words.conv(op, words, out[0])...)
+	case ir.ConvInputGrad: // over the filters
+		words, jobs := convert(factor{in[0], 3}, factor{in[1], 3})
+		return append(jobs, d.words.convInputGrad(op.Window, words[0], words[1], out[0])...)
+	case ir.ConvFilterGrad: // over the batch
+		words, jobs := convert(factor{in[0], 0}, factor{in[1], 0})
+		return append(jobs, d.words.convFilterGrad(op.Window, words[0], words[1], out[0])...)
+	case ir.LSTM:
+		h, w := factor{out[1+ir.LSTMPrevious], 2}, factor{in[1], 0}
+		words := d.roomForWords(h, w)
+		in = slices.Concat(in[:1], words[1:], in[2:])
+		return append([]job{d.toWords(words[1], w)}, d.words.lstm(in, out, d.recurrentWords(words[0], h.tensor, 1))...)
+	case ir.LSTMGrad:
+		dx, w := factor{out[0].byGate(), 3}, factor{in[1].byGate(), 2}
+		words := d.roomForWords(dx, w)
+		in = slices.Concat(in[:1], []tensor{words[1].joinGates()}, in[2:])
+		return append([]job{d.toWords(words[1], w)}, d.words.lstmGrad(in, out, d.recurrentWords(words[0].joinGates(), out[0], numGates))...)
+	}
+	return nil
+}
+
+// factorsOf takes matrices, or batches of them.
+func factorsOf(form ir.Form, a, b tensor) (factor, factor) {
+	cols := len(a.shape) - 1
+	rows := cols - 1
+	switch form {
+	case ir.AB:
+		return factor{a, cols}, factor{b, rows}
+	case ir.ABt:
+		return factor{a, cols}, factor{b, cols}
+	default:
+		return factor{a, rows}, factor{b, rows}
+	}
+}
+
+// flat returns t as a matrix of its last axis.
+func (t tensor) flat() tensor {
+	return tensor{ir.Shape{t.shape.Leading().Size(), t.shape.Last()}, t.data}
+}
+
+// byGate gives the gates an axis of their own, so that no word straddles two of them.
+func (t tensor) byGate() tensor {
+	return tensor{append(t.shape.Leading(), numGates, t.shape.Last()/numGates), t.data}
+}
+
+// joinGates undoes byGate.
+func (t tensor) joinGates() tensor {
+	return tensor{append(t.shape.Leading().Leading(), numGates*t.shape.Last()), t.data}
+}
+
+// roomForWords returns tensors for the words of both factors, which last for one launch.
+func (d *Device) roomForWords(a, b factor) []tensor {
+	shapeOf := func(f factor) ir.Shape {
+		shape := slices.Clone(f.shape)
+		shape[f.axis] = d.kernels.Bfloat16().Words(shape[f.axis])
+		return shape
+	}
+	first, second := shapeOf(a), shapeOf(b)
+	start := roundUp(first.Size(), lineFloats)
+	end := start + second.Size()
+	if end > len(d.wordRoom) {
+		// Earlier launches keep the room that they have. Doubling bounds that waste.
+		d.wordRoom = alignedFloats(max(end, 2*len(d.wordRoom)))
+	}
+	return []tensor{{first, d.wordRoom[:first.Size()]}, {second, d.wordRoom[start:end]}}
+}
+
+// toWords returns the job that converts a factor.
+func (d *Device) toWords(dst tensor, f factor) job {
+	b, depth, words := d.kernels.Bfloat16(), f.shape[f.axis], dst.shape[f.axis]
+	outer, inner := f.shape[:f.axis].Size(), f.shape[f.axis+1:].Size()
+	if inner == 1 {
+		to, from := kernel.Rows{Data: dst.data, Stride: words}, kernel.Rows{Data: f.data, Stride: depth}
+		return overItems(outer, depth, 0, func(first, end int, _ []float32) {
+			b.Across(end-first, depth, to.From(first, 0), from.From(first, 0))
+		})
+	}
+	to, from := kernel.Rows{Data: dst.data, Stride: inner}, kernel.Rows{Data: f.data, Stride: inner}
+	return overItems(outer*words, b.PerWord*inner, 0, func(row, end int, _ []float32) {
+		for row < end {
+			matrix, word := row/words, row%words
+			rows, first := min(end-row, words-word), word*b.PerWord
+			b.Down(min(rows*b.PerWord, depth-first), inner, to.From(row, 0), from.From(matrix*depth+first, 0))
+			row += rows
+		}
+	})
+}
+
+// A recurrent is the left factor [B T D] of an LSTM's products, which the LSTM
+// computes as it goes. It calls ready once a cell has done its part of one time.
+type recurrent struct {
+	tensor
+	ready func(c cell, time int)
+}
+
+// recurrentFloats is a factor that is multiplied as it is.
+func recurrentFloats(t tensor) recurrent { return recurrent{t, func(cell, int) {}} }
+
+// recurrentWords has each cell convert its own part of src, while that is in its cache.
+// A panel starts at an even column, so cells share no word.
+func (d *Device) recurrentWords(words, src tensor, gates int) recurrent {
+	b, units := d.kernels.Bfloat16(), src.shape.Last()/gates
+	return recurrent{words, func(c cell, time int) {
+		for g := range gates {
+			to := words.at(time).From(c.first, g*b.Words(units)+b.Words(c.From))
+			b.Across(c.rows, c.Width, to, c.of(src.at(time)).From(0, g*units))
+		}
+	}}
+}

@@ -1,0 +1,38 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+func (d *Device) crossEntropy(logits, ids, loss, logTotal tensor) []job {
+	return []job{overRows(logits, func(i int, row, scratch []float32) {
+		largest := d.kernels.Fold(ir.Max, row)
+		d.shiftedExp(scratch, row, largest)
+		logSum := float32(math.Log(float64(d.kernels.Fold(ir.Add, scratch))))
+		logTotal.data[i], loss.data[i] = largest+logSum, float32(math.NaN())
+		if id, ok := index(ids.data[i], len(row)); ok {
+			loss.data[i] = logSum - (row[id] - largest)
+		}
+	})}
+}
+
+func (d *Device) crossEntropyGrad(logits, ids, logTotal, dy, dx tensor) []job {
+	return []job{overRows(logits, func(i int, row, softmax []float32) {
+		d.shiftedExp(softmax, row, logTotal.data[i])
+		if id, ok := index(ids.data[i], len(row)); ok {
+			softmax[id]--
+		}
+		d.kernels.Affine(dx.data[i*len(row):][:len(row)], softmax, dy.data[i], 0)
+	})}
+}
+
+// shiftedExp sets dst = exp(x - shift).
+func (d *Device) shiftedExp(dst, x []float32, shift float32) {
+	d.kernels.Affine(dst, x, 1, -shift)
+	d.kernels.Map(ir.Exp, dst, dst)
+}
+
+// index converts an id, and reports whether it lies in [0, n).
+func index(id float32, n int) (int, bool) { return int(id), id >= 0 && id < float32(n) }

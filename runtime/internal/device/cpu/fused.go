@@ -1,0 +1,167 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
+	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
+)
+
+// maxBlock is how many elements go through a fused op's steps at a time: few
+// enough that its intermediate values stay in the fastest cache.
+const maxBlock = 1024
+
+// A fusedStep is a plan.Step with a place for its value.
+type fusedStep struct {
+	plan.Step
+	tensor    []float32  // holds the value, if that is an output or a whole input
+	slot      int        // otherwise, its offset in scratch
+	stretched *stretched // the input to fill the slot from
+	invariant bool       // the slot is the same for every block
+}
+
+func (s *fusedStep) block(scratch []float32, from, n int) []float32 {
+	if s.tensor != nil {
+		return s.tensor[from : from+n]
+	}
+	return scratch[s.slot : s.slot+n]
+}
+
+func (d *Device) fused(op *plan.Fused, in, out []tensor) []job {
+	size, block := op.Shape.Size(), blockSize(op.Shape, in)
+	steps := make([]fusedStep, len(op.Steps))
+	for i, step := range op.Steps {
+		s := &steps[i]
+		s.Step, s.invariant = step, step.Kind == plan.Literal
+		if step.Kind != plan.Load {
+			continue
+		}
+		if t := in[step.Input]; len(t.data) == size {
+			s.tensor = t.data
+		} else {
+			s.stretched = newStretched(t, op.Shape)
+			s.invariant = repeats(t.shape, op.Shape) && block%len(t.data) == 0
+		}
+	}
+	for i, result := range op.Results {
+		steps[result].tensor = out[i].data
+	}
+	scratch := assignSlots(steps, roundUp(block, lineFloats))
+
+	return []job{overItems(ceilDiv(size, block), block, scratch, func(first, last int, scratch []float32) {
+		for b := first; b < last; b++ {
+			from, n := b*block, min(block, size-b*block)
+			for i := range steps {
+				switch s := &steps[i]; {
+				case s.Kind == plan.Compute:
+					var args [3][]float32
+					for j, arg := range s.Args {
+						args[j] = steps[arg].block(scratch, from, n)
+					}
+					d.kernels.Map(s.Func, s.block(scratch, from, n), args[:]...)
+				case s.invariant && b > first:
+				case s.Kind == plan.Literal:
+					kernel.Fill(s.block(scratch, from, n), s.Value)
+				case s.stretched != nil:
+					s.stretched.read(s.block(scratch, from, n), from)
+				}
+			}
+		}
+	})}
+}
+
+// repeats reports whether broadcasting from one shape to another only repeats the whole.
+func repeats(from, to ir.Shape) bool {
+	for len(from) > 0 && from[0] == 1 {
+		from = from[1:]
+	}
+	return from.Equal(to[len(to)-len(from):])
+}
+
+// blockSize returns a multiple of the period of the inputs that repeat, such as
+// a bias, so that they are laid out once and not for each block.
+func blockSize(shape ir.Shape, in []tensor) int {
+	period := 1
+	for _, t := range in {
+		if n := len(t.data); n <= 4*maxBlock && n < shape.Size() && repeats(t.shape, shape) {
+			period = max(period, n)
+		}
+	}
+	for period%lineFloats != 0 && 2*period <= maxBlock {
+		period *= 2
+	}
+	return min(max(maxBlock/period, 1)*period, shape.Size())
+}
+
+// assignSlots places values in scratch, reusing the slots of those that have
+// been read for the last time, and returns how much scratch that takes.
+func assignSlots(steps []fusedStep, slotSize int) (scratch int) {
+	lastRead := make([]int, len(steps))
+	for i, s := range steps {
+		for _, arg := range s.Args {
+			lastRead[arg] = i
+		}
+	}
+	var free []int
+	for i := range steps {
+		s := &steps[i]
+		for _, arg := range s.Args {
+			if a := steps[arg]; lastRead[arg] == i && a.tensor == nil && !a.invariant && !slices.Contains(free, a.slot) {
+				free = append(free, a.slot)
+			}
+		}
+		switch {
+		case s.tensor != nil:
+		case s.invariant || len(free) == 0:
+			s.slot, scratch = scratch, scratch+slotSize
+		default:
+			s.slot, free = free[len(free)-1], free[:len(free)-1]
+		}
+	}
+	return scratch
+}
+
+// stretched reads a tensor as if it were broadcast.
+type stretched struct {
+	data []float32
+	axes []axis // innermost first, with neighbours of one kind merged
+}
+
+type axis struct{ size, stride int } // stride is 0 along a stretched axis
+
+func newStretched(t tensor, to ir.Shape) *stretched {
+	s := &stretched{data: t.data}
+	stride := 1
+	for i, size := range slices.Backward(t.shape.Padded(len(to))) {
+		next := axis{size: to[i]}
+		if size > 1 {
+			next.stride = stride
+		}
+		stride *= size
+		if last := len(s.axes) - 1; last >= 0 && (s.axes[last].stride == 0) == (next.stride == 0) {
+			s.axes[last].size *= next.size
+		} else if next.size > 1 {
+			s.axes = append(s.axes, next)
+		}
+	}
+	return s
+}
+
+// read fills dst with the elements from the given index on.
+func (s *stretched) read(dst []float32, from int) {
+	inner := s.axes[0]
+	for len(dst) > 0 {
+		source, index := 0, from
+		for _, a := range s.axes {
+			source, index = source+index%a.size*a.stride, index/a.size
+		}
+		n := min(inner.size-from%inner.size, len(dst))
+		if inner.stride == 0 {
+			kernel.Fill(dst[:n], s.data[source])
+		} else {
+			copy(dst[:n], s.data[source:])
+		}
+		dst, from = dst[n:], from+n
+	}
+}

@@ -1,0 +1,189 @@
+//go:build gpu
+
+// Package cuda runs plans on an NVIDIA GPU.
+//
+// All work goes on one stream. A routine is recorded once as a graph, so a run is
+// a copy of its feeds, a launch of the graph and a copy of its report. The host
+// waits for none of them, unless it is two runs ahead. Collectives have a
+// stream of their own, and cut a routine into several graphs.
+//
+// Importing the package ends the process if the driver cannot start, as
+// gorgonia.org/cu does.
+package cuda
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gorgonia.org/cu"
+
+	"github.com/lingo/lingo/runtime/internal/device/cuda/cublas"
+	"github.com/lingo/lingo/runtime/internal/device/cuda/kernel"
+	"github.com/lingo/lingo/runtime/internal/device/world"
+)
+
+// Options choose a card, and how it computes.
+type Options struct {
+	Card int  // its index
+	TF32 bool // lets matrix products round their factors to 10 bits of mantissa
+	// World, if set, has the ranks that collectives reach, and chooses the card.
+	World world.World
+}
+
+// Device is a GPU. Any goroutine may use it, but only one at a time.
+type Device struct {
+	card      Card
+	tf32      bool
+	context   context
+	stream    cu.Stream
+	blas      *cublas.Handle
+	modules   modules
+	staging   staging
+	journal   journal
+	exchanger exchanger
+	scratch   *scratch       // the largest in use, or nil
+	halted    kernel.Pointer // see kernel.Launch
+	undo      []func() error // what Close does, from last to first
+	err       error          // the first failure of a run, a read or a write
+}
+
+// Open starts a device.
+func Open(o Options) (*Device, error) {
+	count, err := countCards()
+	if err != nil {
+		return nil, err
+	}
+	if o.World != nil {
+		if o.Card, err = cardOfRank(o.World, count); err != nil {
+			return nil, err
+		}
+	}
+	if o.Card < 0 || o.Card >= count {
+		return nil, fmt.Errorf("there is no GPU %d: the driver sees %d, numbered from 0", o.Card, count)
+	}
+	card, err := describeCard(o.Card)
+	if err != nil {
+		return nil, err
+	}
+	libs, err := loadLibraries(card)
+	if err != nil {
+		return nil, err
+	}
+	c, err := retainContext(o.Card)
+	if err != nil {
+		return nil, err
+	}
+	d := &Device{card: card, tf32: o.TF32 && card.Major >= 8, context: c, modules: newModules(libs.compiler)}
+	d.undo = append(d.undo, c.release)
+	if err := c.within(func() error { return d.start(libs.blas, o.World) }); err != nil {
+		d.Close()
+		return nil, fmt.Errorf("starting GPU %d: %w", o.Card, err)
+	}
+	return d, nil
+}
+
+func (d *Device) start(blas *cublas.Library, w world.World) (err error) {
+	if d.stream, err = cu.MakeStream(cu.NonBlocking); err != nil {
+		return while("making a stream", err)
+	}
+	d.undo = append(d.undo, d.stream.Destroy, d.modules.unload, d.journal.free, d.staging.free)
+	if err := d.staging.start(); err != nil {
+		return err
+	}
+	if d.halted, err = d.keep(1); err != nil {
+		return err
+	}
+	if w != nil {
+		if err := d.join(w); err != nil {
+			return err
+		}
+	}
+	return d.startBLAS(blas)
+}
+
+func (d *Device) startBLAS(blas *cublas.Library) error {
+	workspaceBytes := 4 << 20 // as cuBLAS's manual recommends
+	if d.card.Major >= 9 {
+		workspaceBytes = 32 << 20
+	}
+	workspace, err := d.keep(workspaceBytes / floatBytes)
+	if err != nil {
+		return err
+	}
+	d.blas, err = blas.NewHandle(cublas.Options{
+		Stream: streamHandle(d.stream), Workspace: workspace, WorkspaceBytes: workspaceBytes, TF32: d.tf32,
+	})
+	if err != nil {
+		return err
+	}
+	d.undo = append(d.undo, d.blas.Close)
+
+	// cuBLAS ends its own set-up with its first product, which must not fall inside a capture.
+	const side = 16
+	zeros, err := d.keep(2 * side * side)
+	if err != nil {
+		return err
+	}
+	first := kernel.Gemm{M: side, N: side, K: side, A: zeros, B: zeros, C: zeros.Plus(side * side), LDA: side, LDB: side, LDC: side}
+	if err := d.blas.Gemm(first); err != nil {
+		return err
+	}
+	return d.wait()
+}
+
+// keep returns n zeros that last until Close.
+func (d *Device) keep(n int) (kernel.Pointer, error) {
+	at, err := d.allocZeros(n)
+	if err == nil {
+		d.undo = append(d.undo, func() error { return cu.MemFree(cu.DevicePtr(at)) })
+	}
+	return at, err
+}
+
+// Name implements device.Device.
+func (d *Device) Name() string {
+	precision := "float32"
+	if d.tf32 {
+		precision = "TF32"
+	}
+	return fmt.Sprintf("cuda (%s, %s)", d.card.Name, precision)
+}
+
+// Close implements device.Device.
+func (d *Device) Close() {
+	if len(d.undo) > 0 {
+		slices.Reverse(d.undo)
+		d.release(d.undo...)
+		d.undo = nil
+	}
+}
+
+// do calls f in the device's context, unless something has failed, and returns
+// the first failure.
+func (d *Device) do(f func() error) error {
+	if d.err == nil {
+		d.fail(d.context.within(f))
+	}
+	return d.err
+}
+
+// release waits for the stream, and then takes all the steps, whatever has failed.
+func (d *Device) release(steps ...func() error) {
+	d.fail(d.context.within(func() error {
+		err := d.wait()
+		for _, step := range steps {
+			err = cmp.Or(err, while("releasing", step()))
+		}
+		return err
+	}))
+}
+
+func (d *Device) fail(err error) {
+	if err != nil && d.err == nil {
+		d.err = fmt.Errorf("GPU %d failed: %w", d.card.Index, err)
+	}
+}
+
+// wait returns when all work has ended. A kernel's fault shows no sooner.
+func (d *Device) wait() error { return while("waiting for its work", d.stream.Synchronize()) }

@@ -1,0 +1,74 @@
+// Package kernel holds the CUDA C source of the ops, and turns a launch into the
+// kernel calls and matrix products that carry it out. It needs neither cgo nor a GPU.
+package kernel
+
+import "github.com/lingo/lingo/runtime/internal/compile/ir"
+
+// A Pointer is an address on the device.
+type Pointer uint64
+
+// Plus returns the address that is n float32s further on.
+func (p Pointer) Plus(n int) Pointer { return p + Pointer(4*n) }
+
+// A Tensor is row-major float32 memory on the device.
+type Tensor struct {
+	Shape ir.Shape
+	At    Pointer
+}
+
+// A Launch is an op and the memory that it works on.
+type Launch struct {
+	Op      ir.Op
+	In, Out []Tensor
+	// Updates means that the launch must have no effect while Halted is set.
+	Updates bool
+	// Halted is an int that a failed ir.RequireFinite sets to 1.
+	Halted Pointer
+	// Scratch is room for Work.Scratch float32s, whose content is lost between launches.
+	Scratch Pointer
+}
+
+// Work is what carries a launch out.
+type Work struct {
+	Commands []Command // in order
+	Scratch  int       // float32s needed; it depends on no address
+}
+
+// A Command is a Call, a Gemm, a Start or a Wait.
+type Command interface{ command() }
+
+// A Source is one unit of compilation. It may include Headers.
+type Source struct {
+	Name string // of the file, for messages
+	Text string
+	// Generated sources name their kernels after their text, so distinct ones may
+	// be joined and compiled as one.
+	Generated bool
+}
+
+// A Call launches a kernel.
+type Call struct {
+	Source      Source
+	Kernel      string // extern "C"
+	Grid, Block [3]int
+	Shared      int // bytes of dynamic shared memory, at most 48 KiB
+	// Args has a slot for each parameter, with the value in its low bytes. So no
+	// parameter is wider than 8 bytes.
+	Args []uint64
+}
+
+// A Gemm is C = op(A)·op(B) with cuBLAS's arguments: matrices are
+// column-major, C is M×N, and the inner dimension is K.
+type Gemm struct {
+	TransA, TransB bool
+	M, N, K        int
+	A, B, C        Pointer
+	LDA, LDB, LDC  int
+	Bfloat16       bool // the type of A and B; C and the sums are float32 regardless
+	// Batch, if it is above 1, counts products whose matrices are the strides apart, in elements.
+	Batch                     int
+	StrideA, StrideB, StrideC int
+}
+
+func (Call) command() {}
+func (Gemm) command() {}

@@ -1,0 +1,89 @@
+package kernel
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
+)
+
+var errNoKernel = errors.New("there is no CUDA kernel for it")
+
+// Lower returns the work that carries a launch out. It fails if the op has no
+// kernel, or if the shapes are beyond what a GPU can launch.
+func Lower(l Launch) (Work, error) {
+	var w Work
+	if err := ir.Catch(func() { w = lower(l) }); err != nil {
+		return Work{}, fmt.Errorf("cannot run %s on a GPU: %w", l.Op.Name(), err)
+	}
+	return w, nil
+}
+
+// lower and all that it calls give up with ir.Failf.
+func lower(l Launch) Work {
+	in, out := l.In, l.Out
+	switch op := l.Op.(type) {
+	case *plan.Fused:
+		return work(fused(op, l))
+	case ir.MatMul:
+		return matMul(op, in, out[0], l.Scratch)
+	case ir.BatchMatMul:
+		return batchMatMul(op, in, out[0], l.Scratch)
+	case *ir.Transpose:
+		return transpose(op, in[0], out[0])
+	case ir.Reduce:
+		return reduce(op, in[0], out[0], l.Scratch)
+	case ir.SumSquares:
+		return sumSquares(in[0], out[0], l.Scratch)
+	case ir.ArgMax:
+		return argMax(in[0], out[0])
+	case ir.CrossEntropy:
+		return crossEntropy(in[0], in[1], out[0], out[1])
+	case ir.CrossEntropyGrad:
+		return crossEntropyGrad(in[0], in[1], in[2], in[3], out[0])
+	case ir.Iota:
+		return count(out[0])
+	case ir.Gather:
+		return gather(in[0], in[1], out[0])
+	case ir.ScatterAdd:
+		return scatterAdd(in[0], in[1], out[0], l.Scratch)
+	case ir.Slice:
+		return slice(op, in[0], out[0])
+	case *ir.Place:
+		return place(op, in, out[0])
+	case ir.Normalize:
+		return normalize(op, in[0], out[0], out[1])
+	case ir.NormalizeGrad:
+		return normalizeGrad(op, in[0], in[1], in[2], out[0])
+	case ir.Rotary:
+		return rotary(op, in[0], in[1], out[0])
+	case ir.LSTM:
+		return lstm(op, in, out, l.Scratch)
+	case ir.LSTMGrad:
+		return lstmGrad(op, in, out, l.Scratch)
+	case ir.Uniform:
+		return uniform(op, in[0], in[1], out[0])
+	case ir.RequireFinite:
+		return requireFinite(in, out[0], l.Halted)
+	case *ir.Collective:
+		return collective(op, in, out[0])
+	case ir.Wait:
+		return Work{Commands: []Command{Wait(op)}}
+	case ir.Conv:
+		return conv(l, op)
+	case ir.ConvInputGrad:
+		return convInputGrad(l, op)
+	case ir.ConvFilterGrad:
+		return convFilterGrad(l, op)
+	case ir.Pool:
+		return pool(l, op.Window)
+	case ir.PoolGrad:
+		return pool(l, op.Window)
+	case ir.Attention:
+		return attention(l, op)
+	case ir.AttentionGrad:
+		return attentionGrad(l, op)
+	}
+	panic(ir.Failure{Err: errNoKernel})
+}

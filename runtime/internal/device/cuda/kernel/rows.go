@@ -1,0 +1,51 @@
+package kernel
+
+import "github.com/lingo/lingo/runtime/internal/compile/ir"
+
+// maxTeam is the most threads that share a row, as in cu/rows.cuh.
+const maxTeam = 512
+
+// overRows returns the geometry of cu/rows.cuh for rows of n elements.
+func overRows(rows, n int) geometry {
+	const longestForWarp, perThread = 512, 8
+	fitInt32(n + perThread*maxTeam) // A thread's column runs past the end.
+	if n <= longestForWarp {
+		return warps(rows)
+	}
+	team := min(ceilDiv(n, perThread*warpSize)*warpSize, maxTeam)
+	return geometry{grid: [3]int{rows}, block: [3]int{team}}
+}
+
+// warps returns the geometry of cu/rows.cuh with a warp for each row.
+func warps(rows int) geometry {
+	const perBlock = blockSize / warpSize
+	return geometry{grid: [3]int{ceilDiv(rows, perBlock)}, block: [3]int{warpSize, perBlock}}
+}
+
+// rows sees t as a matrix along its last axis.
+func (t Tensor) rows() (rows, n int) { return t.Shape.Leading().Size(), t.Shape.Last() }
+
+func argMax(x, y Tensor) Work {
+	rows, n := x.rows()
+	return work(call("reduce.cu", "argmax", overRows(rows, n), y, x, i64(rows), i32(n)))
+}
+
+func crossEntropy(logits, ids, loss, logTotal Tensor) Work {
+	rows, n := logits.rows()
+	return work(call("crossentropy.cu", "cross_entropy", overRows(rows, n), loss, logTotal, logits, ids, i64(rows), i32(n)))
+}
+
+func crossEntropyGrad(logits, ids, logTotal, dy, dx Tensor) Work {
+	rows, n := logits.rows()
+	return work(call("crossentropy.cu", "cross_entropy_grad", overRows(rows, n), dx, logits, ids, logTotal, dy, i64(rows), i32(n)))
+}
+
+func normalize(op ir.Normalize, x, y, factors Tensor) Work {
+	rows, n := x.rows()
+	return work(call("normalize.cu", "normalize", overRows(rows, n), y, factors, x, i64(rows), i32(n), flag(op.Center), f32(op.Epsilon)))
+}
+
+func normalizeGrad(op ir.NormalizeGrad, dy, y, factors, dx Tensor) Work {
+	rows, n := y.rows()
+	return work(call("normalize.cu", "normalize_grad", overRows(rows, n), dx, dy, y, factors, i64(rows), i32(n), flag(op.Center)))
+}

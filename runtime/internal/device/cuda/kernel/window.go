@@ -1,0 +1,25 @@
+package kernel
+
+import "github.com/lingo/lingo/runtime/internal/compile/ir"
+
+// maxWindowElements is the largest tensor of a convolution or a pool. Their kernels
+// count in ints, and may count a tile beyond the end.
+const maxWindowElements = 1<<31 - 1<<16
+
+// windowArgs returns the WINDOW_PARAMS of cu/window.cuh for a launch whose window
+// slides over images of that shape, and then the rest.
+func windowArgs(l Launch, w ir.Window, images ir.Shape, rest ...arg) []arg {
+	for _, tensors := range [][]Tensor{l.In, l.Out} {
+		for _, t := range tensors {
+			if t.Shape.Size() > maxWindowElements {
+				ir.Failf("a tensor of shape %v has more than the %d elements that a window can slide over; make the batch smaller",
+					t.Shape, maxWindowElements)
+			}
+		}
+	}
+	args := []arg{i32(images[0]), i32(images.Last())}
+	for _, s := range []ir.Slide{w.H, w.W} {
+		args = append(args, i32(s.In), i32(s.Out), i32(s.Size), i32(s.Stride), i32(s.Before))
+	}
+	return append(args, rest...)
+}

@@ -1,0 +1,163 @@
+//go:build gpu
+
+package nvrtc
+
+import (
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/input"
+	_ "github.com/lingo/lingo/runtime/internal/classes/inputs"
+	_ "github.com/lingo/lingo/runtime/internal/classes/layers"
+	_ "github.com/lingo/lingo/runtime/internal/classes/script"
+	_ "github.com/lingo/lingo/runtime/internal/classes/tasks"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
+	"github.com/lingo/lingo/runtime/internal/device"
+	"github.com/lingo/lingo/runtime/internal/device/cuda/kernel"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/layer"
+	"github.com/lingo/lingo/runtime/task"
+	"github.com/lingo/lingo/starlark"
+)
+
+// complaints returns what NVRTC has to say about a source, spilled registers included.
+func complaints(t *testing.T, c *Compiler, source kernel.Source) string {
+	t.Helper()
+	options := append(slices.Clone(c.options), "--ptxas-options=--warn-on-spills")
+	image, log, err := c.library.compile(c.files(source), options, false)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, log)
+	}
+	mustBeCubin(t, image)
+	return log
+}
+
+func TestKernelsCompileCleanly(t *testing.T) {
+	compilers := map[string]*Compiler{"sm_80": load(t, 80), "sm_90": load(t, 90)}
+	r := &recorder{generated: map[string]kernel.Source{}}
+	r.bindEveryFunc(t)
+	r.bindExperiments(t)
+	var generated []kernel.Source
+	for _, name := range slices.Sorted(maps.Keys(r.generated)) {
+		generated = append(generated, r.generated[name])
+	}
+	t.Logf("NVRTC %s, %d generated kernels", compilers["sm_80"].Version(), len(generated))
+	for arch, c := range compilers {
+		for _, source := range append(kernel.Sources(), Join(generated)) {
+			t.Run(arch+"/"+source.Name, func(t *testing.T) {
+				t.Parallel()
+				if log := complaints(t, c, source); log != "" {
+					t.Error(log)
+				}
+			})
+		}
+	}
+}
+
+func TestFaultsAreNoticed(t *testing.T) {
+	for want, text := range map[string]string{
+		"never referenced": `extern "C" __global__ void f() { int unused; }`,
+		// 2048 threads on a multiprocessor leave 32 registers to each.
+		"spill": `extern "C" __global__ void __launch_bounds__(1024, 2) f(volatile float *x) {
+			float held[64];
+			#pragma unroll
+			for (int i = 0; i < 64; i++) held[i] = x[i];
+			#pragma unroll
+			for (int i = 0; i < 64; i++) x[i] = held[63 - i];
+		}`,
+	} {
+		if log := complaints(t, load(t, 80), kernel.Source{Name: "planted.cu", Text: text}); !strings.Contains(log, want) {
+			t.Errorf("got the log %q, want %q in it", log, want)
+		}
+	}
+}
+
+// A recorder is a device that runs nothing, and keeps the sources generated for it.
+type recorder struct {
+	generated map[string]kernel.Source // by kernel
+}
+
+// bindEveryFunc applies each function, and a transpose, to whole, ragged and broadcast operands.
+func (r *recorder) bindEveryFunc(t *testing.T) {
+	for _, shapes := range [][2]ir.Shape{{{8, 64}, {8, 64}}, {{7, 9}, {7, 9}}, {{8, 64}, {64}}, {{3, 5, 7}, {3, 1, 7}}} {
+		g := &ir.Graph{}
+		x, y := g.Add(ir.Input{Feature: "x", Shape: shapes[0]}), g.Add(ir.Input{Feature: "y", Shape: shapes[1]})
+		for f := range ir.NumFuncs {
+			x = f.Of([]*ir.Node{x, y, g.Const(math.Inf(-1))}[:f.Arity()]...)
+		}
+		turned := x.Reshape(x.Shape.Padded(3)).Transpose(2, 1, 0)
+		program, err := device.NewSession(r).Load(plan.Compile(g, []*ir.Node{turned}))
+		must(t, err)
+		must(t, program.Start(ir.Progress{}, func(string) []float32 { return nil }))
+	}
+}
+
+// bindExperiments takes a step on each split of each experiment that is shipped.
+func (r *recorder) bindExperiments(t *testing.T) {
+	for _, name := range []string{"quickstart", "lenet5", "lenet5_wide", "ptb_small", "ptb_medium", "ptb_large", "gpt_tiny", "llama_tiny", "quickstart_focal"} {
+		config, err := starlark.Load(filepath.Join("../../../../../experiments", name+".star"), starlark.Options{})
+		must(t, err)
+		built, err := registry.Build[task.Task](params.Inherit(config.Params, layer.RootDefaults()))
+		must(t, err)
+		e, err := engine.New(built, r)
+		must(t, err)
+		for split, in := range built.TaskBase().Input {
+			var b input.Batch
+			layout := in.Layouts(built.InputLimits())[0]
+			if b.Resize(layout, layout[0].Shape[0]); split == task.TrainSplit {
+				err = e.Start(&b, engine.Progress{})
+			} else {
+				_, err = e.Eval(&b, engine.Progress{})
+			}
+			if err != nil {
+				t.Fatalf("%s, %s: %v", name, split, err)
+			}
+		}
+		e.Close()
+	}
+}
+
+func (r *recorder) Bind(routine device.Routine) (device.Runner, error) {
+	addressed := func(tensors []device.Tensor) (result []kernel.Tensor) {
+		for _, t := range tensors {
+			result = append(result, kernel.Tensor{Shape: t.Shape, At: kernel.Pointer(t.Buffer.(address))})
+		}
+		return result
+	}
+	for _, l := range routine.Launches {
+		work, err := kernel.Lower(kernel.Launch{Op: l.Op, In: addressed(l.In), Out: addressed(l.Out), Updates: l.Updates})
+		if err != nil {
+			return nil, err
+		}
+		for _, command := range work.Commands {
+			if call, ok := command.(kernel.Call); ok && call.Source.Generated {
+				r.generated[call.Kernel] = call.Source
+			}
+		}
+	}
+	return r, nil
+}
+
+func (*recorder) Name() string                     { return "recorder" }
+func (*recorder) Available() int64                 { return math.MaxInt64 }
+func (*recorder) Alloc(int) (device.Buffer, error) { return address(0), nil }
+func (*recorder) Depth() int                       { return 1 }
+func (*recorder) Collect() ([]float32, error)      { return make([]float32, 64), nil }
+func (*recorder) Close()                           {}
+func (*recorder) Start([][]float32) error          { return nil }
+func (*recorder) Free()                            {}
+
+// An address is a buffer with no memory behind it.
+type address kernel.Pointer
+
+func (a address) Slice(from, _ int) device.Buffer { return address(kernel.Pointer(a).Plus(from)) }
+func (address) Write([]float32)                   {}
+func (address) Read() []float32                   { return nil }
+func (address) Free()                             {}

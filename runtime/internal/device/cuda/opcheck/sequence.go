@@ -1,0 +1,68 @@
+package opcheck
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+func (t *table) sequences() {
+	t.attention(1, 1, 1, 1, 1)
+	t.attention(3, 7, 7, 5, 7, 3, 1)
+	t.attention(1, 5, 5, 8, 0, -2, 9) // Lengths are clamped.
+	t.attention(2, 33, 33, 16, 33, 32)
+	t.attention(1, 64, 64, 32, 64)
+	t.attention(1, 129, 129, 24, 129, 65)
+	t.attention(2, 1, 70, 32, 70, 31) // as in decoding
+	t.attention(1, 67, 35, 33, 35)
+	t.attention(1, 35, 67, 64, 66)
+	for _, width := range []int{65, 128, 129, 256} {
+		t.attention(1, 37, 37, width, 35)
+	}
+	t.attention(33, 5, 5, 3, 5, 4, 3, 2, 1, 5, 5, 5) // enough heads to fill a card
+	t.misalign(func() { t.attention(2, 9, 9, 16, 9) })
+	// Scores of a few hundred overflow exp unless the largest is taken away. Whole
+	// numbers and a scale of 1/4 keep them exact.
+	t.add("large scores", ir.Attention{Heads: 1}, layered, between(-20, 21, 1, 9, 16), between(-20, 21, 1, 70, 16), normal(1, 70, 16), vector(70))
+
+	t.rotary(ir.Shape{1, 1, 2}, 1, 0)
+	t.rotary(ir.Shape{3, 37, 18}, 3, 0)
+	t.rotary(ir.Shape{2, 5, 516}, 2, 0)
+	t.rotary(ir.Shape{2, 3, 64}, 2, 5000)
+
+	for _, size := range [][3]int{{1, 1, 1}, {3, 7, 5}, {2, 3, 32}, {33, 2, 9}, {5, 4, 67}, {1, 2, 257}} {
+		t.lstm(size[0], size[1], size[2])
+	}
+	t.misalign(func() { t.lstm(2, 3, 8) })
+}
+
+// attention adds a sequence for each of lengths, with heads of the given width.
+func (t *table) attention(heads, queries, keys, width int, lengths ...float32) {
+	batch, dim := len(lengths), heads*width
+	q, k, v, used := normal(batch, queries, dim), normal(batch, keys, dim), normal(batch, keys, dim), vector(lengths...)
+	// A lone key takes the gradient of every query, so this keeps that sum near 1.
+	dy := scaled(0, min(1, 8/math.Sqrt(float64(queries))), q.shape...)
+	for _, causal := range []bool{false, true} {
+		op, note := ir.Attention{Heads: heads, Causal: causal}, fmt.Sprint(heads, " heads", mention(causal, "causal"))
+		t.add(note, op, layered, q, k, v, used)
+		t.add(note, ir.AttentionGrad(op), layered, q, k, v, used, results(op, q, k, v, used)[1], dy)
+	}
+}
+
+// rotary adds positions that count up from first.
+func (t *table) rotary(x ir.Shape, heads, first int) {
+	positions := each(x[1:2], func(_ *rand.Rand, i int) float32 { return float32(first + i) })
+	for _, inverse := range []bool{false, true} {
+		t.add(fmt.Sprint("from ", first, mention(inverse, "inverse")), ir.Rotary{Heads: heads, Inverse: inverse}, formula, normal(x...), positions)
+	}
+}
+
+func (t *table) lstm(batch, times, units int) {
+	w := scaled(0, 1/math.Sqrt(float64(units)), units, 4*units)
+	in := []*operand{normal(batch, times, 4*units), w, scaled(0, 0.5, batch, units), normal(batch, units)}
+	t.add("", ir.LSTM{}, layered, in...)
+	sides := results(ir.LSTM{}, in...)[1:]
+	t.add("", ir.LSTMGrad{}, layered, normal(batch, times, units), w, sides[ir.LSTMGates], sides[ir.LSTMCells])
+}

@@ -1,0 +1,20 @@
+package opcheck
+
+import "github.com/lingo/lingo/runtime/internal/compile/ir"
+
+func (t *table) slices() {
+	for _, n := range []int{1, 33, 257} {
+		t.slice(3, n)
+	}
+	t.misalign(func() { t.slice(2, 8) })
+	t.add("first axis", ir.Slice{From: 2, To: 5}, exact, normal(7, 3))
+	t.add("last axis", ir.Slice{Axis: 1, From: 2, To: 3}, exact, normal(300, 3))
+	t.add("concat", &ir.Place{Size: 5, Offsets: []int{0, 2}}, exact, normal(2), normal(3))
+}
+
+// slice adds ops along the middle axis. The parts that are placed overlap, and leave a gap.
+func (t *table) slice(outer, inner int) {
+	t.add("", ir.Slice{Axis: 1, From: 1, To: 4}, exact, normal(outer, 5, inner))
+	t.add("", &ir.Place{Axis: 1, Size: 6, Offsets: []int{3, 0, 4}}, exact,
+		normal(outer, 3, inner), normal(outer, 2, inner), normal(outer, 1, inner))
+}

@@ -1,0 +1,61 @@
+//go:build gpu && nccl
+
+package cuda_test
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/lingo/lingo/runtime"
+	"github.com/lingo/lingo/runtime/internal/device/world"
+	"github.com/lingo/lingo/runtime/internal/device/world/worldtest"
+)
+
+// losses trains a small LeNet on two ranks, and returns the loss of each record.
+func losses(t *testing.T, device string, sets ...string) (found []float64) {
+	t.Helper()
+	sets = append(sets, "cluster.worker.replicas=2", "train.max_steps=20", "train.summary_interval_steps=1", "eval.interval_steps=10")
+	dir := filepath.Join(t.TempDir(), "run")
+	err := worldtest.Run(2, func(w world.World) error {
+		e, err := runtime.Open("../../../../gpu/testdata/lenet5.star", runtime.Options{Sets: sets})
+		if err != nil {
+			return err
+		}
+		opts := runtime.TrainOptions{RunOptions: runtime.RunOptions{Logdir: dir, Device: device, Threads: 1, World: w}}
+		if w.Rank() == 0 {
+			opts.OnRecord = func(r runtime.Record) { found = append(found, r.Loss) }
+		}
+		_, err = e.Train(t.Context(), opts)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+func TestTwoRanksFollowTheCPU(t *testing.T) {
+	if os.Getenv("LINGO_STANDIN") == "" {
+		t.Skip("needs the stand-in; run gpu/test")
+	}
+	t.Setenv("STANDIN_CARDS", "2")
+	for name, sets := range map[string][]string{
+		"whole":    nil,
+		"laid out": {`cluster.mesh={"m": 2}`, `cluster.layout={"out": "m"}`, "layers[5].units=20"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, want := losses(t, runtime.DeviceCUDA, sets...), losses(t, runtime.DeviceCPU, sets...)
+			if len(got) != len(want) || len(want) < 20 {
+				t.Fatalf("got %d records, and %d on the CPU", len(got), len(want))
+			}
+			const drift = 2e-5 // as on one card
+			for i := range want {
+				if !(math.Abs(got[i]/want[i]-1) <= drift) {
+					t.Fatalf("record %d: the loss is %v, and %v on the CPU", i, got[i], want[i])
+				}
+			}
+		})
+	}
+}

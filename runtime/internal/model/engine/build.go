@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
+	"github.com/lingo/lingo/runtime/internal/compile/shard"
+	"github.com/lingo/lingo/runtime/internal/model/engine/profile"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// A mode is what a step is for.
+type mode uint8
+
+const (
+	training   mode = iota // outputs what minimize returns
+	evaluating             // outputs the sum and the weight of each metric, the loss first
+	decoding               // outputs the prediction
+	inferring              // see Inference
+)
+
+// A step is a task compiled for one mode and one shape of batch.
+type step struct {
+	member  multitask.Member
+	mode    mode
+	layout  []input.Feature // without data
+	source  string          // the path of the input, if the batch is a full one
+	context int             // for decoding
+	seat    *seat           // nil in one process
+	share   input.Share     // of the total batch
+
+	graph   *ir.Graph
+	scoped  []string          // the names that its variables had before they were shared
+	shard   *shard.Step       // nil in one process
+	slots   map[string]string // see learner.Outcome
+	plan    *plan.Plan
+	metrics []Metric // without values
+
+	described []profile.Launch // once a profile has asked
+}
+
+func newStep(member multitask.Member, m mode, features []input.Feature) *step {
+	s := &step{member: member, mode: m}
+	for _, f := range features {
+		s.layout = append(s.layout, input.Feature{Name: f.Name, Shape: slices.Clone(f.Shape), Vocabulary: f.Vocabulary})
+	}
+	return s
+}
+
+func (s *step) fits(member string, m mode, features []input.Feature) bool {
+	return s.member.Name == member && s.mode == m && slices.EqualFunc(s.layout, features, func(a, b input.Feature) bool {
+		return a.Name == b.Name && slices.Equal(a.Shape, b.Shape)
+	})
+}
+
+// feature returns the feature of that name, or the zero one.
+func (s *step) feature(name string) input.Feature {
+	if i := slices.IndexFunc(s.layout, func(f input.Feature) bool { return f.Name == name }); i >= 0 {
+		return s.layout[i]
+	}
+	return input.Feature{}
+}
+
+func (s *step) compile(team *multitask.Team) error {
+	outputs, err := s.build(team, s.outputs)
+	if err != nil {
+		return err
+	}
+	g := s.graph
+	if s.shard != nil {
+		g, outputs = s.shard.Finish(outputs)
+	}
+	s.plan = plan.Compile(g, outputs)
+	return nil
+}
+
+func (s *step) rows() int { return s.layout[0].Shape[0] }
+
+// An ending adds to a task's forward pass, and returns the graph's outputs.
+type ending func(*graph.Scope, task.Batch, task.Result) []graph.Tensor
+
+// build makes the step's graph.
+func (s *step) build(team *multitask.Team, end ending) (outputs []*ir.Node, err error) {
+	s.graph = &ir.Graph{}
+	err = ir.Catch(func() {
+		s.member.TaskBase().Within(graph.Root(s.graph, s.mode == training), s.member.Name, func(root *graph.Scope) {
+			batch, settings := s.batch(), root.Settings()
+			settings.Sequence = s.sequence(batch)
+			if s.seat != nil {
+				s.shard = s.seat.placement.NewStep(s.graph, s.seat.rank, s.share, s.rows())
+				root.Replicate(s.shard.Replica())
+			}
+			root.Within("", settings, func(scope *graph.Scope) {
+				result := task.Forward(scope, s.member.Task, batch)
+				if s.mode == training {
+					scope.FinishStep()
+				}
+				var err error
+				if s.scoped, err = team.Share(s.member.Name, s.graph); err != nil {
+					scope.Fail(err)
+				}
+				if s.shard != nil {
+					s.shard.EndForward()
+				}
+				for _, x := range end(scope, batch, result) {
+					outputs = append(outputs, ir.Value(x).Node())
+				}
+			})
+		})
+	})
+	return outputs, err
+}
+
+func (s *step) batch() task.Batch {
+	inputs := map[string]graph.Tensor{}
+	for _, f := range s.layout {
+		inputs[f.Name] = graph.Tensor(ir.ValueOf(s.graph.Add(ir.Input{Feature: f.Name, Shape: f.Shape})))
+	}
+	if x, ok := inputs[input.Continues]; ok && s.mode == inferring { // The initial state is always taken as given.
+		inputs[input.Continues] = x.Const(1).BroadcastTo(x.Shape()...)
+	}
+	return func(name string) graph.Tensor {
+		x, ok := inputs[name]
+		if !ok {
+			ir.Failf("needs an input that gives %s", name)
+		}
+		return x
+	}
+}
+
+// sequence describes the batch if it is text, and is nil otherwise.
+func (s *step) sequence(batch task.Batch) *graph.Sequence {
+	vocabulary := s.feature(input.Inputs).Vocabulary
+	if vocabulary == 0 {
+		return nil
+	}
+	q := &graph.Sequence{Tokens: batch(input.Inputs), Vocabulary: vocabulary, Lengths: batch(input.Lengths)}
+	if s.feature(input.Continues).Shape != nil {
+		q.Continues = new(batch(input.Continues))
+	}
+	if s.mode == decoding {
+		q.Decoding = &graph.Decoding{Position: batch(position), Context: s.context}
+	}
+	return q
+}
+
+func (s *step) outputs(scope *graph.Scope, batch task.Batch, result task.Result) []graph.Tensor {
+	switch s.mode {
+	case training:
+		return s.minimize(scope, batch, result)
+	case decoding:
+		return []graph.Tensor{result.Prediction}
+	}
+	var scalars []graph.Tensor
+	result.Loss.Name = "loss"
+	for _, m := range append([]task.Metric{result.Loss}, result.Metrics...) {
+		s.metrics = append(s.metrics, Metric{Name: m.Name, Report: m.Report})
+		scalars = append(scalars, m.Sum.Reshape(), m.Weight.Reshape())
+	}
+	return scalars
+}

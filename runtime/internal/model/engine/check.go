@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+const floatBytes = 4
+
+// A Footprint is what a task costs.
+type Footprint struct {
+	Parameters   int64 // trainable
+	FLOPsPerStep int64 // of the costliest training step
+	PeakBytes    int64 // variables, optimizer state and the arena
+	// Unknown means that a size must be learned from the data, so the figures say nothing.
+	Unknown bool
+}
+
+// Check builds and plans every step that a run of t has for full batches. It
+// reads no data and allocates no tensors. Of several ranks, it plans the first.
+func Check(t task.Task) (Footprint, error) {
+	if t.TaskBase().Cluster.Size() > 1 {
+		_, footprint, _, err := compileRank(multitask.Of(t), guessVocabulary(t), 0)
+		return footprint, err
+	}
+	_, footprint, err := compileAll(multitask.Of(t), anyVocabulary)
+	return footprint, err
+}
+
+// anyVocabulary stands in for the size of a vocabulary that is yet to be learned.
+const anyVocabulary = 256
+
+// guessVocabulary is anyVocabulary, raised to a size that t's mesh cuts evenly.
+func guessVocabulary(t task.Task) int {
+	ranks := t.TaskBase().Cluster.Size()
+	return (anyVocabulary + ranks - 1) / ranks * ranks
+}
+
+// compileAll compiles the steps for full batches, task by task, and those of
+// training first. An unknown vocabulary gets the size guess.
+func compileAll(team *multitask.Team, guess int) ([]*step, Footprint, error) {
+	c := compiler{team: team, guess: guess, firstUse: map[string]use{}}
+	scoped := map[string][]string{}
+	for _, member := range team.Members {
+		first := len(c.steps)
+		for _, split := range splitsOf(member) {
+			if err := c.addSplit(member, split); err != nil {
+				return nil, Footprint{}, err
+			}
+		}
+		if len(c.steps) > first {
+			scoped[member.Name] = c.steps[first].scoped
+		}
+	}
+	if err := team.CheckSharing(scoped); err != nil {
+		return nil, Footprint{}, err
+	}
+	c.footprint.PeakBytes += floatBytes * int64(c.arena)
+	return c.steps, c.footprint, nil
+}
+
+// splitsOf returns the names of t's splits, with the one that trains first.
+func splitsOf(t task.Task) []string {
+	splits := slices.Sorted(maps.Keys(t.TaskBase().Input))
+	if i := slices.Index(splits, task.TrainSplit); i > 0 {
+		splits = slices.Insert(slices.Delete(splits, i, i+1), 0, task.TrainSplit)
+	}
+	return splits
+}
+
+// A compiler gathers steps, and checks that they agree on their variables.
+type compiler struct {
+	team  *multitask.Team
+	guess int
+
+	steps     []*step
+	footprint Footprint
+	arena     int
+	firstUse  map[string]use // by variable
+}
+
+type use struct {
+	member, split string
+	shape         ir.Shape
+}
+
+func (c *compiler) addSplit(member multitask.Member, split string) error {
+	base, limits := member.TaskBase(), member.InputLimits()
+	if err := base.Input[split].Suits(limits); err != nil {
+		return err
+	}
+	m := evaluating
+	if split == task.TrainSplit && member.Trains {
+		m = training
+	}
+	for _, layout := range base.Input[split].Layouts(limits) {
+		if slices.ContainsFunc(c.steps, func(s *step) bool { return s.fits(member.Name, m, layout) }) {
+			continue
+		}
+		s := newStep(member, m, layout)
+		s.source = params.JoinPath(base.Path(), inputPath(split))
+		for i, f := range s.layout {
+			if f.Vocabulary == input.UnknownVocabulary {
+				s.layout[i].Vocabulary, c.footprint.Unknown = c.guess, true
+			}
+			if axis := slices.Index(f.Shape, input.UnknownSize); axis >= 0 {
+				s.layout[i].Shape[axis], c.footprint.Unknown = c.guess, true
+			}
+		}
+		if err := s.compile(c.team); err != nil {
+			othersFit := slices.ContainsFunc(c.steps, func(s *step) bool { return s.member.Name == member.Name })
+			if mistake, ok := errors.AsType[*params.Error](err); ok && othersFit {
+				mistake.Msg += fmt.Sprintf(" (for the batches of shape %v from %s)", ir.Shape(layout[0].Shape), s.source)
+			}
+			return err
+		}
+		if err := c.add(s, split); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *compiler) add(s *step, split string) error {
+	for _, v := range s.plan.Variables {
+		switch first, ok := c.firstUse[v.Path]; {
+		case !ok:
+			c.firstUse[v.Path] = use{s.member.Name, split, v.Shape}
+			c.footprint.addVariable(v)
+		case first.shape.Equal(v.Shape):
+		case first.member != s.member.Name:
+			return c.team.Mismatch(v.Path, [2]string{first.member, s.member.Name}, [2]ir.Shape{first.shape, v.Shape})
+		default:
+			return s.member.TaskBase().Errorf(inputPath(split),
+				"its samples give %s the shape %v, but those of %q give it %v; make the splits' shapes agree",
+				v.Path, v.Shape, first.split, first.shape)
+		}
+	}
+	if s.mode == training {
+		c.footprint.FLOPsPerStep = max(c.footprint.FLOPsPerStep, s.plan.FLOPs)
+	}
+	c.steps, c.arena = append(c.steps, s), max(c.arena, s.plan.ArenaSize)
+	return nil
+}
+
+func inputPath(split string) string { return params.Path{{Name: "input"}, {Name: split}}.String() }
+
+func (f *Footprint) addVariable(v *ir.Variable) {
+	size := int64(v.Shape.Size())
+	f.PeakBytes += floatBytes * size
+	if v.Trainable {
+		f.Parameters += size
+	}
+}

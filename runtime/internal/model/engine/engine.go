@@ -1,0 +1,208 @@
+// Package engine runs a task's steps on a device. It compiles one plan for each
+// mode and shape of batch, over shared variables.
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device"
+	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/device/world"
+	"github.com/lingo/lingo/runtime/internal/learner"
+	"github.com/lingo/lingo/runtime/internal/model/engine/profile"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// Progress is how far training had come before a step.
+type Progress = ir.Progress
+
+// An Engine holds a task's variables, and trains and evaluates them. It is not
+// safe for concurrent use.
+type Engine struct {
+	task        task.Task
+	team        *multitask.Team
+	device      device.Device
+	session     *device.Session
+	world       world.World // nil in one process
+	seat        *seat       // likewise
+	loaded      []loadedStep
+	fullBatches int        // how many of loaded, the first, are for full batches
+	started     []Progress // the training steps that are yet to be finished
+	results     []StepResult
+	profiler    device.Profiler // nil unless steps are timed
+	profile     profile.Profile
+	weights     map[string]Tensor // see NewTrained
+}
+
+// maxShortPlans bounds the plans kept for short batches, of which bucketed
+// data brings new sizes in each epoch.
+const maxShortPlans = 32
+
+type loadedStep struct {
+	*step
+	program *device.Program
+}
+
+// A MemoryError reports a task that does not fit on its device.
+type MemoryError struct {
+	Needed, Available int64 // bytes
+	Purpose, Advice   string
+}
+
+func (e *MemoryError) Error() string {
+	return fmt.Sprintf("needs %.1f GB of memory for %s, but %.1f GB is available; %s", float64(e.Needed)/1e9, e.Purpose, float64(e.Available)/1e9, e.Advice)
+}
+
+// New initialises t's variables on d, unless they and its steps cannot fit in its
+// memory. It owns d, even if it fails.
+func New(t task.Task, d device.Device) (*Engine, error) { return open(t, d, nil) }
+
+func open(t task.Task, d device.Device, w world.World) (*Engine, error) {
+	e := &Engine{task: t, team: multitask.Of(t), device: d, session: device.NewSession(d), world: w}
+	if err := e.loadAll(d.Available()); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// compile returns the steps for full batches, and takes this rank's seat.
+func (e *Engine) compile() ([]*step, Footprint, error) {
+	if e.world == nil {
+		return compileAll(e.team, anyVocabulary)
+	}
+	for _, member := range e.team.Members {
+		if member.Trains {
+			learner.SetSplits(member.TaskBase().Train.Learner, e.world.Size())
+		}
+	}
+	steps, footprint, placement, err := compileRank(e.team, anyVocabulary, e.world.Rank())
+	e.seat = &seat{e.world.Rank(), placement}
+	return steps, footprint, err
+}
+
+// compileWithin is compile, unless the steps cannot run in that much memory.
+func (e *Engine) compileWithin(available int64) ([]*step, error) {
+	steps, footprint, err := e.compile()
+	if err != nil {
+		return nil, err
+	}
+	if footprint.Unknown {
+		return nil, errors.New("the vocabulary has not been learned")
+	}
+	// The margin is for the data, its batches and the kernels' scratch.
+	if needed := footprint.PeakBytes + footprint.PeakBytes/8; needed > available {
+		largest := slices.MaxFunc(steps, func(a, b *step) int { return cmp.Compare(a.plan.ArenaSize, b.plan.ArenaSize) })
+		return nil, &MemoryError{
+			Needed:    needed,
+			Available: available,
+			Purpose:   fmt.Sprintf("%d parameters, their optimizer state and a batch's activations", footprint.Parameters),
+			Advice:    fmt.Sprintf("make the model smaller, or the batches of shape %v from %s", ir.Shape(largest.layout[0].Shape), largest.source),
+		}
+	}
+	return steps, nil
+}
+
+func (e *Engine) loadAll(available int64) error {
+	steps, err := e.compileWithin(available)
+	// Loading can be collective, so no rank may begin it unless all do.
+	if err := (coordinator.Coordinator{World: e.world}).Agree(err); err != nil {
+		return err
+	}
+	e.fullBatches = len(steps)
+	for _, s := range steps {
+		if err := e.load(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) load(s *step) error {
+	program, err := e.session.Load(s.plan)
+	if err == nil {
+		e.loaded = append(e.loaded, loadedStep{s, program})
+	}
+	return err
+}
+
+// Team returns the tasks that e runs. A [Progress] names the one that a step is for.
+func (e *Engine) Team() *multitask.Team { return e.team }
+
+// Device describes the device, as in "cpu (avx512, 2 threads)".
+func (e *Engine) Device() string { return e.device.Name() }
+
+// Close frees the engine's memory and stops its threads.
+func (e *Engine) Close() { e.session.Close() }
+
+// A Metric is a task.Metric's values for a batch, or their totals over several.
+type Metric struct {
+	Name        string
+	Sum, Weight float64
+	Report      task.Report
+}
+
+// Value returns what is reported of the metric.
+func (m Metric) Value() float64 {
+	switch m.Report {
+	case task.ReportExpMean:
+		return math.Exp(m.Sum / m.Weight)
+	case task.ReportRootMean:
+		return math.Sqrt(m.Sum / m.Weight)
+	case task.ReportSum:
+		return m.Sum
+	}
+	return m.Sum / m.Weight
+}
+
+// Eval returns the metrics of a batch, with the loss first. Every training step
+// must have been finished.
+func (e *Engine) Eval(b *input.Batch, at Progress) ([]Metric, error) {
+	s, err := e.start(evaluating, b, at)
+	if err != nil {
+		return nil, err
+	}
+	report, err := e.device.Collect()
+	if err != nil {
+		return nil, err
+	}
+	metrics := slices.Clone(s.metrics)
+	for i := range metrics {
+		metrics[i].Sum, metrics[i].Weight = float64(report[2*i]), float64(report[2*i+1])
+	}
+	return metrics, nil
+}
+
+func (e *Engine) start(m mode, b *input.Batch, at Progress) (*step, error) {
+	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.share == b.Share && s.fits(at.Task, m, b.Features) })
+	if i < 0 {
+		if len(e.loaded) == e.fullBatches+maxShortPlans {
+			e.loaded[e.fullBatches].program.Unbind()
+			e.loaded = slices.Delete(e.loaded, e.fullBatches, e.fullBatches+1)
+		}
+		s := newStep(e.team.Member(at.Task), m, b.Features)
+		s.seat, s.share = e.seat, b.Share
+		err := s.compile(e.team)
+		if err == nil {
+			err = e.checkExchanges(s)
+		}
+		if err == nil {
+			err = e.load(s)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("planning for a batch of %d: %w", b.Samples, err)
+		}
+		i = len(e.loaded) - 1
+	}
+	err := e.loaded[i].program.Start(at, func(name string) []float32 {
+		return b.Features[slices.IndexFunc(b.Features, func(f input.Feature) bool { return f.Name == name })].Data
+	})
+	return e.loaded[i].step, err
+}

@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/cluster"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/shard"
+)
+
+// A Tensor is a variable's content.
+type Tensor struct {
+	Name  string
+	Shape []int
+	Data  []float32
+}
+
+// State returns the variables, the optimizer's and the layers' state included,
+// whole and sorted by name. Their data is valid until the next step, or Close.
+// Every training step must have been finished.
+func (e *Engine) State() (state []Tensor, err error) {
+	err = e.Visit(func(t Tensor) error {
+		state = append(state, t)
+		return nil
+	})
+	return state, err
+}
+
+// Visit is State, one variable at a time. After an error from visit it calls
+// that no more, but still gives the other ranks what they need.
+func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
+	homes, variables := e.homes(), e.session.Variables()
+	for _, name := range slices.Sorted(maps.Keys(homes)) {
+		var own []float32
+		if v, ok := variables[name]; ok {
+			own = v.Buffer.Read()
+		}
+		if _, err := e.device.Collect(); err != nil { // for a read that failed
+			return err
+		}
+		whole, err := e.assemble(homes[name], own)
+		if err != nil {
+			return fmt.Errorf("gathering %s: %w", name, err)
+		}
+		if failed == nil {
+			failed = visit(Tensor{name, homes[name].Shape, whole})
+		}
+	}
+	return failed
+}
+
+// homes has the variables that a checkpoint holds.
+func (e *Engine) homes() map[string]shard.Home {
+	if e.seat != nil {
+		return e.seat.placement.Homes
+	}
+	homes := map[string]shard.Home{}
+	for _, s := range e.loaded {
+		for _, v := range s.plan.Variables {
+			if !v.Transient {
+				homes[v.Path] = shard.Home{Shape: v.Shape, Carried: v.Carried}
+			}
+		}
+	}
+	return homes
+}
+
+// assemble returns the whole of a variable, given what this rank has of it.
+func (e *Engine) assemble(home shard.Home, own []float32) ([]float32, error) {
+	if e.seat == nil || !home.Private && !home.Carried && home.Cut == nil {
+		return own, nil
+	}
+	if home.Private {
+		whole := make([]float32, home.Shape.Size())
+		copy(whole, own)
+		return whole, e.world.Broadcast(whole, home.Owner).Wait()
+	}
+	all := make([]float32, len(own)*e.world.Size())
+	if err := e.world.AllGather(all, own).Wait(); err != nil || home.Carried {
+		return all, err
+	}
+	whole := make([]float32, home.Shape.Size())
+	for rank := range e.world.Size() {
+		shard.Put(home.Cut, rank, all[rank*len(own):], whole)
+	}
+	return whole, nil
+}
+
+// LaidOut reports whether a variable is a weight that the layout cuts into slices.
+func (e *Engine) LaidOut(name string) bool {
+	if e.seat == nil {
+		return false
+	}
+	home := e.seat.placement.Homes[name]
+	return home.Weight && home.Cut != nil
+}
+
+// Restore replaces the state with one of the same names and shapes, or changes
+// nothing. State that is carried from batch to batch is left alone where it does
+// not fit, so that a checkpoint can be evaluated with other training batches.
+// Each of several ranks is given all of it, and keeps its part.
+func (e *Engine) Restore(state []Tensor) error {
+	homes, fitting := e.homes(), map[string][]float32{}
+	for _, t := range state {
+		switch home, ok := homes[t.Name]; {
+		case !ok:
+			return fmt.Errorf("it has %s, which the model does not", t.Name)
+		case home.Shape.Equal(t.Shape) && len(t.Data) == home.Shape.Size():
+			fitting[t.Name] = t.Data
+		case !home.Carried:
+			return fmt.Errorf("its %s has shape %v, but the model's has %v", t.Name, ir.Shape(t.Shape), home.Shape)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(homes)) {
+		if fitting[name] == nil && !homes[name].Carried {
+			return fmt.Errorf("it lacks %s, which the model has", name)
+		}
+	}
+	for name, v := range e.session.Variables() {
+		if whole, ok := fitting[name]; ok {
+			v.Buffer.Write(e.partOf(homes[name], whole))
+		}
+	}
+	_, err := e.device.Collect()
+	return err
+}
+
+// Assign is Restore for one variable of a state that another rank has found to fit.
+func (e *Engine) Assign(t Tensor) error {
+	home := e.homes()[t.Name]
+	if v, ok := e.session.Variables()[t.Name]; ok && home.Shape.Equal(t.Shape) {
+		v.Buffer.Write(e.partOf(home, t.Data))
+	}
+	_, err := e.device.Collect()
+	return err
+}
+
+// partOf returns what this rank keeps of a variable that it has.
+func (e *Engine) partOf(home shard.Home, whole []float32) []float32 {
+	switch {
+	case home.Cut != nil:
+		slice := make([]float32, ir.Shape(home.Cut.Shape).Size())
+		shard.Take(home.Cut, e.seat.rank, slice, whole)
+		return slice
+	case home.Carried && e.seat != nil:
+		first, count := cluster.Rows(len(whole), e.seat.rank, e.world.Size())
+		return whole[first : first+count]
+	}
+	return whole
+}

@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"path"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+// A Treatment is what training does with a variable.
+type Treatment struct {
+	Learners []string // that train it; with several tasks, as task/learner
+	Frozen   bool     // it is a parameter, but has no learner
+	Averaged bool
+	Noisy    bool
+}
+
+// treatments returns the treatment of each variable that a training step has.
+func treatments(steps []*step) map[string]Treatment {
+	all := map[string]Treatment{}
+	for _, s := range steps {
+		if s.mode != training {
+			continue
+		}
+		paths := map[string]bool{}
+		for _, v := range s.plan.Variables {
+			paths[v.Path] = true
+		}
+		for _, v := range s.plan.Variables {
+			t := all[v.Path]
+			for _, name := range v.Learners {
+				if name = path.Join(s.member.Name, name); !slices.Contains(t.Learners, name) {
+					t.Learners = append(t.Learners, name)
+				}
+			}
+			t.Frozen = v.Trainable && len(t.Learners) == 0
+			t.Averaged, t.Noisy = paths[ir.AveragePath(v.Path)], t.Noisy || v.Noisy
+			all[v.Path] = t
+		}
+	}
+	return all
+}

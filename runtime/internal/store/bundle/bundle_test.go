@@ -1,0 +1,82 @@
+package bundle
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+)
+
+func sample(t testing.TB) (*Bundle, []byte) {
+	t.Helper()
+	b := &Bundle{
+		Manifest: Manifest{Task: "a", Inputs: []Port{{"inputs", []int{-1, 2}, true}}, Classes: []string{"no", "yes"}},
+		Config:   []byte("def experiment(): pass\n"),
+		Weights:  &checkpoint.Checkpoint{Tensors: []checkpoint.Tensor{{Name: "w", Shape: []int{2}, Data: []float32{1, -2}}}},
+		Learned:  map[string][]byte{"vocabulary.json": []byte("{}")},
+	}
+	var file bytes.Buffer
+	if err := Write(&file, b); err != nil {
+		t.Fatal(err)
+	}
+	return b, file.Bytes()
+}
+
+func read(file []byte) (*Bundle, error) { return Read(bytes.NewReader(file), int64(len(file))) }
+
+func TestDamageIsFoundOrHarmless(t *testing.T) {
+	want, file := sample(t)
+	if got, err := read(file); err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("got %+v and %v, want %+v", got, err, want)
+	}
+	for i := range file {
+		if _, err := read(file[:i]); !errors.Is(err, ErrDamaged) {
+			t.Errorf("cut to %d bytes: got %v, want damage", i, err)
+		}
+		changed := slices.Clone(file)
+		changed[i] ^= 0x10
+		if got, err := read(changed); !errors.Is(err, ErrDamaged) && !reflect.DeepEqual(got, want) {
+			t.Errorf("byte %d changed: got %+v and %v, want damage or the same bundle", i, got, err)
+		}
+	}
+}
+
+func TestNewerVersion(t *testing.T) {
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	f, err := archive.CreateHeader(&zip.FileHeader{Name: manifestFile})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = f.Write([]byte(`{"format_version": 2, "inputs": 7}`))
+	if err := errors.Join(err, archive.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := read(file.Bytes()); err == nil || !strings.Contains(err.Error(), "upgrade lingo") {
+		t.Errorf("got %v, want advice to upgrade", err)
+	}
+}
+
+// Whatever is accepted must survive being written and read again.
+func FuzzRead(f *testing.F) {
+	_, file := sample(f)
+	f.Add(file)
+	f.Fuzz(func(t *testing.T, file []byte) {
+		b, err := read(file)
+		if err != nil {
+			return
+		}
+		var again bytes.Buffer
+		if err := Write(&again, b); err != nil {
+			t.Fatal(err)
+		}
+		if other, err := read(again.Bytes()); err != nil || !bytes.Equal(other.Config, b.Config) {
+			t.Errorf("got %+v and %v, want %+v", other, err, b)
+		}
+	})
+}

@@ -1,0 +1,164 @@
+package rundir
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+)
+
+const (
+	checkpointName = "step-%08d.safetensors"
+	damagedSuffix  = ".damaged"
+)
+
+// CheckpointPath returns the file for the checkpoint of a step.
+func (d Dir) CheckpointPath(step int) string {
+	return filepath.Join(d.Join(checkpointsDir), fmt.Sprintf(checkpointName, step))
+}
+
+// Steps returns the steps that have a checkpoint, in ascending order.
+func (d Dir) Steps() ([]int, error) {
+	entries, err := os.ReadDir(d.Join(checkpointsDir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var steps []int
+	for _, e := range entries {
+		var step int
+		_, err := fmt.Sscanf(e.Name(), "step-%d", &step)
+		if err == nil && e.Name() == fmt.Sprintf(checkpointName, step) {
+			steps = append(steps, step)
+		}
+	}
+	slices.Sort(steps)
+	return steps, nil
+}
+
+// Newest returns the newest sound checkpoint, or nil if there is none. It tells
+// damaged about each one that it has to pass over.
+func (d Dir) Newest(damaged func(error)) (*checkpoint.Checkpoint, error) {
+	steps, err := d.Steps()
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range slices.Backward(steps) {
+		path := d.CheckpointPath(step)
+		c, err := readCheckpoint(path, step)
+		switch {
+		case err == nil:
+			return c, nil
+		case errors.Is(err, checkpoint.ErrDamaged):
+			damaged(fmt.Errorf("%s is %w", path, err))
+		case vanished(path): // a trainer pruned it, so there is a newer one
+			return d.Newest(damaged)
+		default:
+			return nil, fmt.Errorf("cannot read %s: %w", path, err)
+		}
+	}
+	return nil, nil
+}
+
+func vanished(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// Checkpoint reads the checkpoint of a step.
+func (d Dir) Checkpoint(step int) (*checkpoint.Checkpoint, error) {
+	return ReadCheckpoint(d.CheckpointPath(step))
+}
+
+// ReadCheckpoint reads a checkpoint file of any name.
+func ReadCheckpoint(path string) (*checkpoint.Checkpoint, error) {
+	c, err := readFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return c, nil
+}
+
+// Holding returns the run that a checkpoint file lies in, or "".
+func Holding(path string) Dir {
+	if d := Dir(filepath.Join(filepath.Dir(path), "..")); filepath.Base(filepath.Dir(path)) == checkpointsDir && d.started() {
+		return d
+	}
+	return ""
+}
+
+func readCheckpoint(path string, step int) (*checkpoint.Checkpoint, error) {
+	c, err := readFile(path)
+	if err == nil && c.Step != step {
+		return nil, fmt.Errorf("%w (it holds step %d)", checkpoint.ErrDamaged, c.Step)
+	}
+	return c, err
+}
+
+func readFile(path string) (*checkpoint.Checkpoint, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err) // the caller names the file
+	}
+	defer f.Close() //nolint:errcheck // it was only read
+	stat, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return checkpoint.Read(f, stat.Size())
+}
+
+// SetAsideAfter renames the checkpoints past step, which [Dir.Newest] found
+// damaged. Left in place, they would push sound ones out of those that are kept.
+func (w *Writer) SetAsideAfter(step int) error {
+	steps, err := w.Steps()
+	if err != nil {
+		return err
+	}
+	for _, s := range steps {
+		if path := w.CheckpointPath(s); s > step {
+			if err := os.Rename(path, path+damagedSuffix); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Save writes c, and then prunes.
+func (w *Writer) Save(c *checkpoint.Checkpoint, keep int, spared ...int) error {
+	if err := w.closeMetrics(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(w.Join(checkpointsDir), 0o777); err != nil {
+		return writeError(w.Join(checkpointsDir), err)
+	}
+	err := w.replace(w.CheckpointPath(c.Step), func(f io.Writer) error { return checkpoint.Write(f, c) })
+	if err != nil {
+		return err
+	}
+	return w.Prune(keep, spared...)
+}
+
+// Prune removes the checkpoints that are neither among the newest keep nor of a
+// spared step. A keep of 0 removes none.
+func (w *Writer) Prune(keep int, spared ...int) error {
+	if keep == 0 {
+		return nil
+	}
+	// The record that made a checkpoint the best must outlast the former best.
+	if err := w.closeMetrics(); err != nil {
+		return err
+	}
+	steps, err := w.Steps()
+	for _, step := range steps[:max(0, len(steps)-keep)] {
+		if !slices.Contains(spared, step) {
+			_ = os.Remove(w.CheckpointPath(step)) // Windows refuses while it is being read; the next Save tries again
+		}
+	}
+	return err
+}
