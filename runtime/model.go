@@ -35,7 +35,7 @@ func (m *model) load(e *Experiment, opts RunOptions, splits []splitID, training 
 	if e, t, err = e.withTotalBatches(t, ranks.Size()); err != nil {
 		return err
 	}
-	team, cut := multitask.Of(t), feed.Cut{Rank: ranks.Rank(), Ranks: ranks.Size()}
+	team, cut := multitask.Of(t), feed.Shard{Rank: ranks.Rank(), Ranks: ranks.Size()}
 	m.training = map[string]*feed.Feed{}
 	for _, member := range team.Members {
 		if training && member.Trains {

@@ -59,7 +59,7 @@ func TestDerivedQuantities(t *testing.T) {
 	}
 }
 
-func TestCut(t *testing.T) {
+func TestShard(t *testing.T) {
 	type view struct{ Shape, Offset, Group, Copies []int }
 	const rank = 5 // a = 1, b = 2
 	for _, c := range []struct {
@@ -71,23 +71,23 @@ func TestCut(t *testing.T) {
 		{map[string]string{In: "a", Out: "b"}, view{[]int{5, 6, 2}, []int{0, 6, 4}, []int{0, 1, 2, 3, 4, 5}, []int{5}}},
 		{map[string]string{In: "b", Out: "a"}, view{[]int{5, 4, 3}, []int{0, 8, 3}, []int{0, 3, 1, 4, 2, 5}, []int{5}}},
 	} {
-		cut, err := meshed(6, map[string]int{"a": 2, "b": 3}, c.layout).Cut("w", []int{5, 12, 6}, DefaultDims(3))
+		sharding, err := meshed(6, map[string]int{"a": 2, "b": 3}, c.layout).Shard("w", []int{5, 12, 6}, DefaultDims(3))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(c.want, view{cut.Shape, cut.Offset(rank), cut.Group(rank), cut.Copies(rank)}); diff != "" {
+		if diff := cmp.Diff(c.want, view{sharding.Shape, sharding.Offset(rank), sharding.Group(rank), sharding.Copies(rank)}); diff != "" {
 			t.Errorf("%v:\n%s", c.layout, diff)
 		}
 	}
-	if cut, err := meshed(2, map[string]int{"m": 2}, map[string]string{In: "m"}).Cut("b", []int{7}, DefaultDims(1)); cut != nil || err != nil {
-		t.Errorf("a variable without the dimension: got %v and %v, want it whole", cut, err)
+	if sharding, err := meshed(2, map[string]int{"m": 2}, map[string]string{In: "m"}).Shard("b", []int{7}, DefaultDims(1)); sharding != nil || err != nil {
+		t.Errorf("a variable without the dimension: got %v and %v, want it whole", sharding, err)
 	}
 }
 
 func TestRefusals(t *testing.T) {
 	two, out := map[string]int{"m": 2}, map[string]string{Out: "m"}
-	cut := func(layout map[string]string, shape ...int) error {
-		_, err := meshed(2, two, layout).Cut("w", shape, DefaultDims(2))
+	sharding := func(layout map[string]string, shape ...int) error {
+		_, err := meshed(2, two, layout).Shard("w", shape, DefaultDims(2))
 		return err
 	}
 	for want, err := range map[string]error{
@@ -97,8 +97,8 @@ func TestRefusals(t *testing.T) {
 		"no effect without a layout":          meshed(2, two, nil).Validate(),
 		"no dimension of the mesh":            meshed(2, two, map[string]string{Out: "n"}).Validate(),
 		`a dimension named "out"`:             meshed(2, two, out).CheckDims([]string{In, ""}),
-		`cuts both "in" and "out" of w`:       cut(map[string]string{In: "m", Out: "m"}, 4, 4),
-		"size 5, into the 2 equal slices":     cut(out, 4, 5),
+		`cuts both "in" and "out" of w`:       sharding(map[string]string{In: "m", Out: "m"}, 4, 4),
+		"size 5, into the 2 equal slices":     sharding(out, 4, 5),
 		"want 0 or 1: one process follows":    (&Cluster{Worker: Job{Replicas: 1}, Evaler: Job{Replicas: 2}}).Validate(),
 		"applies to laid-out variables":       (&Cluster{Worker: Job{Replicas: 1}, MasterDtype: BFloat16}).Validate(),
 		"2 hosts cannot share 3 replicas":     (&Job{Replicas: 3, Targets: "a,b"}).Validate(),

@@ -89,8 +89,8 @@ func (c *Cluster) Group(rank int, axes ...string) []int {
 	return group
 }
 
-// A Cut is how the layout divides one variable into equal slices.
-type Cut struct {
+// A Sharding is how the layout divides one variable into equal slices.
+type Sharding struct {
 	Whole []int // the shape of the master
 	Parts []int // how many slices there are along each dimension
 	Shape []int // of a slice
@@ -99,15 +99,15 @@ type Cut struct {
 	axes    []string // for each dimension, that of the mesh, or ""
 }
 
-// Cut lays out a variable whose dimensions have those names. It returns nil for one that stays whole.
-func (c *Cluster) Cut(variable string, shape []int, dims []string) (*Cut, error) {
-	cut := &Cut{Whole: shape, Parts: make([]int, len(shape)), Shape: slices.Clone(shape), cluster: c, axes: make([]string, len(shape))}
+// Shard divides a variable whose dimensions have those names. It returns nil for one that stays whole.
+func (c *Cluster) Shard(variable string, shape []int, dims []string) (*Sharding, error) {
+	sharding := &Sharding{Whole: shape, Parts: make([]int, len(shape)), Shape: slices.Clone(shape), cluster: c, axes: make([]string, len(shape))}
 	for i, dim := range dims {
 		axis, ok := c.Layout[dim]
-		if cut.Parts[i] = 1; !ok {
+		if sharding.Parts[i] = 1; !ok {
 			continue
 		}
-		if other := slices.Index(cut.axes, axis); other >= 0 {
+		if other := slices.Index(sharding.axes, axis); other >= 0 {
 			return nil, c.Errorf("layout", "cuts both %q and %q of %s over %q; give each its own dimension of the mesh", dims[other], dim, variable, axis)
 		}
 		parts := c.Mesh[axis]
@@ -115,16 +115,16 @@ func (c *Cluster) Cut(variable string, shape []int, dims []string) (*Cut, error)
 			return nil, c.Errorf("layout", "cannot cut %q of %s, which has size %d, into the %d equal slices of %q; change the size, the mesh or the layout",
 				dim, variable, shape[i], parts, axis)
 		}
-		cut.axes[i], cut.Parts[i], cut.Shape[i] = axis, parts, shape[i]/parts
+		sharding.axes[i], sharding.Parts[i], sharding.Shape[i] = axis, parts, shape[i]/parts
 	}
-	if slices.Equal(cut.Shape, shape) {
+	if slices.Equal(sharding.Shape, shape) {
 		return nil, nil
 	}
-	return cut, nil
+	return sharding, nil
 }
 
 // Offset returns where in the master a rank's slice begins.
-func (c *Cut) Offset(rank int) []int {
+func (c *Sharding) Offset(rank int) []int {
 	offset := make([]int, len(c.Shape))
 	for i, axis := range c.axes {
 		if axis != "" {
@@ -135,11 +135,11 @@ func (c *Cut) Offset(rank int) []int {
 }
 
 // Group returns ranks, this one among them, that have each slice once, in the row-major order of Parts.
-func (c *Cut) Group(rank int) []int {
+func (c *Sharding) Group(rank int) []int {
 	return c.cluster.Group(rank, slices.DeleteFunc(slices.Clone(c.axes), func(axis string) bool { return axis == "" })...)
 }
 
 // Copies returns the ranks that have the same slice as rank, itself included, in order.
-func (c *Cut) Copies(rank int) []int {
+func (c *Sharding) Copies(rank int) []int {
 	return c.cluster.Group(rank, slices.DeleteFunc(c.cluster.axes(), func(axis string) bool { return slices.Contains(c.axes, axis) })...)
 }

@@ -59,14 +59,14 @@ func imageFolder(t *testing.T, folder params.File, changes config) input.Fitter 
 }
 
 // spellPass words each sample of a pass as its inputs, times 255, and its label.
-func spellPass(t *testing.T, in input.Input, pass input.Pass, cut feed.Cut) (samples []string) {
+func spellPass(t *testing.T, in input.Input, pass input.Pass, cut feed.Shard) (samples []string) {
 	t.Helper()
 	source, err := in.Open(input.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	var b input.Batch
-	for err = source.Start(pass); err == nil; err = source.(feed.Cutter).ReadCut(&b, cut) {
+	for err = source.Start(pass); err == nil; err = source.(feed.ShardReader).ReadShard(&b, cut) {
 		if b.Features == nil {
 			continue
 		}
@@ -91,7 +91,7 @@ func TestImageFolderNumbersClassesAsTrainingDoes(t *testing.T) {
 	if err := errors.Join(err, test.Adopt(facts)); err != nil {
 		t.Fatal(err)
 	}
-	got := slices.Concat(spellPass(t, train, input.Pass{}, feed.Cut{}), spellPass(t, test, input.Pass{}, feed.Cut{}), test.(input.ClassNamer).ClassNames())
+	got := slices.Concat(spellPass(t, train, input.Pass{}, feed.Shard{}), spellPass(t, test, input.Pass{}, feed.Shard{}), test.(input.ClassNamer).ClassNames())
 	if want := []string{"[1 2 3 4] 0", "[1 2 3 4] 1", "[1 2 3 4] 1", "cat", "dog"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -103,14 +103,14 @@ func TestAugmentationIsSeededAndOnlyInTraining(t *testing.T) {
 		names = append(names, fmt.Sprintf("a/%d.png", i))
 	}
 	in := imageFolder(t, album(t, names...), config{"flip": params.Bool(true), "crop_padding": params.Int(1)})
-	if got := slices.Compact(spellPass(t, in, input.Pass{}, feed.Cut{})); !slices.Equal(got, []string{"[1 2 3 4] 0"}) {
+	if got := slices.Compact(spellPass(t, in, input.Pass{}, feed.Shard{})); !slices.Equal(got, []string{"[1 2 3 4] 0"}) {
 		t.Errorf("evaluation got %q", got)
 	}
 	seen := map[string]bool{}
 	for epoch := range 5 {
 		pass := input.Pass{Training: true, Seed: 7, Epoch: epoch}
-		whole := spellPass(t, in, pass, feed.Cut{})
-		if halves := slices.Concat(spellPass(t, in, pass, feed.Cut{Ranks: 2}), spellPass(t, in, pass, feed.Cut{Rank: 1, Ranks: 2})); !slices.Equal(whole, halves) {
+		whole := spellPass(t, in, pass, feed.Shard{})
+		if halves := slices.Concat(spellPass(t, in, pass, feed.Shard{Ranks: 2}), spellPass(t, in, pass, feed.Shard{Rank: 1, Ranks: 2})); !slices.Equal(whole, halves) {
 			t.Errorf("two ranks got %q, want %q", halves, whole)
 		}
 		for _, sample := range whole {

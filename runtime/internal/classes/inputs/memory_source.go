@@ -81,10 +81,10 @@ func (s *memorySource) Next() (record, key int, err error) {
 	return record, 0, nil
 }
 
-func (s *memorySource) Read(b *input.Batch) error { return s.ReadCut(b, feed.Cut{}) }
+func (s *memorySource) Read(b *input.Batch) error { return s.ReadShard(b, feed.Shard{}) }
 
-// ReadCut implements [feed.Cutter].
-func (s *memorySource) ReadCut(b *input.Batch, cut feed.Cut) error {
+// ReadShard implements [feed.ShardReader].
+func (s *memorySource) ReadShard(b *input.Batch, cut feed.Shard) error {
 	batch, err := s.batcher.Next()
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func arrays(t *testing.T, changes config) input.Fitter {
 
 func TestNpyPortionsShareNothingAndLoseNothing(t *testing.T) {
 	portion := func(from, to params.Float) []string {
-		return spellPass(t, arrays(t, config{"portion": params.NewList(from, to)}), input.Pass{}, feed.Cut{})
+		return spellPass(t, arrays(t, config{"portion": params.NewList(from, to)}), input.Pass{}, feed.Shard{})
 	}
 	train, test := portion(0, 0.75), portion(0.75, 1)
 	got := slices.Sorted(slices.Values(slices.Concat(train, test)))

@@ -1,6 +1,6 @@
 package ir
 
-// A Precision is what a product rounds its factors to. Its sums and its result
+// A Precision is what a matmul rounds its operands to. Its sums and its result
 // are float32 regardless, and its derivatives have the same Precision.
 type Precision uint8
 
@@ -12,11 +12,11 @@ const (
 	Bfloat16
 )
 
-// ProductPrecision returns p, so that embedding a Precision makes an op a Product.
-func (p Precision) ProductPrecision() Precision { return p }
+// OperandPrecision returns p, so that embedding a Precision makes an op a MatMulOp.
+func (p Precision) OperandPrecision() Precision { return p }
 
-// A Product is an op that has a Precision.
-type Product interface {
+// A MatMulOp is an op that multiplies matrices, such as a matmul or a convolution, and so has a Precision.
+type MatMulOp interface {
 	Op
-	ProductPrecision() Precision
+	OperandPrecision() Precision
 }

@@ -15,22 +15,22 @@ const floatBytes = 4
 // NoOwner is the Owner of a variable that no single rank updates.
 const NoOwner = -1
 
-// A Home says which ranks keep a variable. Every rank has all of it, unless a field says otherwise.
-type Home struct {
-	Shape   ir.Shape     // in a checkpoint
-	Owner   int          // the rank that updates it
-	Private bool         // only the owner has it
-	Cut     *cluster.Cut // if set, each rank has a slice
-	Carried bool         // each rank has an equal run of the first axis
-	Weight  bool         // it is a weight, not the average or the optimizer state of one
+// A VariablePlacement says which ranks keep a variable. Every rank has all of it, unless a field says otherwise.
+type VariablePlacement struct {
+	Shape    ir.Shape          // in a checkpoint
+	Owner    int               // the rank that updates it
+	Private  bool              // only the owner has it
+	Sharding *cluster.Sharding // if set, each rank has a slice
+	Carried  bool              // each rank has an equal run of the first axis
+	Weight   bool              // it is a weight, not the average or the optimizer state of one
 }
 
 // A Placement is the homes of a model's variables. It is the same on every rank.
 type Placement struct {
-	Homes map[string]Home // by path
+	Variables map[string]VariablePlacement // by path
 
 	cluster *cluster.Cluster
-	sliced  bool // some variable is cut
+	sharded bool // some variable is cut
 }
 
 // Place lays out or gives an owner to the variables of one process's steps, in
@@ -47,27 +47,27 @@ func Place(c *cluster.Cluster, variables []*ir.Variable, slots map[string]string
 	for _, v := range variables {
 		trained[v.Path] = trained[v.Path] || len(v.Learners) > 0
 	}
-	p, placer := &Placement{Homes: map[string]Home{}, cluster: c}, cluster.NewPlacer(c.Size())
+	p, placer := &Placement{Variables: map[string]VariablePlacement{}, cluster: c}, cluster.NewPlacer(c.Size())
 	for _, v := range variables {
-		if _, placed := p.Homes[v.Path]; placed || v.Transient {
+		if _, placed := p.Variables[v.Path]; placed || v.Transient {
 			continue
 		}
-		cut, err := c.Cut(v.Path, v.Shape, v.Dims)
+		sharding, err := c.Shard(v.Path, v.Shape, v.Dims)
 		if err != nil {
 			return nil, err
 		}
-		home := Home{Shape: slices.Clone(v.Shape), Owner: NoOwner, Cut: cut, Carried: v.Carried, Weight: v.Dims != nil}
+		placement := VariablePlacement{Shape: slices.Clone(v.Shape), Owner: NoOwner, Sharding: sharding, Carried: v.Carried, Weight: v.Dims != nil}
 		switch {
-		case cut != nil:
-			p.sliced = true
+		case sharding != nil:
+			p.sharded = true
 		case v.Carried && len(v.Shape) == 0:
-			home.Shape = ir.Shape{c.Size()}
+			placement.Shape = ir.Shape{c.Size()}
 		case v.Carried:
-			home.Shape[0] = c.TotalBatch(v.Shape[0])
+			placement.Shape[0] = c.TotalBatch(v.Shape[0])
 		case trained[v.Path]:
-			home.Owner = placer.Place(floatBytes * int64(v.Shape.Size()))
+			placement.Owner = placer.Place(floatBytes * int64(v.Shape.Size()))
 		}
-		p.Homes[v.Path] = home
+		p.Variables[v.Path] = placement
 	}
 	p.placeFollowers(slots)
 	return p, nil
@@ -75,15 +75,15 @@ func Place(c *cluster.Cluster, variables []*ir.Variable, slots map[string]string
 
 // placeFollowers keeps averages and optimizer state with their parameters.
 func (p *Placement) placeFollowers(slots map[string]string) {
-	for path, home := range p.Homes {
-		if average, ok := p.Homes[ir.AveragePath(path)]; ok {
-			average.Cut = home.Cut
-			p.Homes[ir.AveragePath(path)] = average
+	for path, placement := range p.Variables {
+		if average, ok := p.Variables[ir.AveragePath(path)]; ok {
+			average.Sharding = placement.Sharding
+			p.Variables[ir.AveragePath(path)] = average
 		}
 	}
 	for slot, parameter := range slots {
-		home := p.Homes[parameter]
-		home.Private, home.Weight = home.Cut == nil, false
-		p.Homes[slot] = home
+		placement := p.Variables[parameter]
+		placement.Private, placement.Weight = placement.Sharding == nil, false
+		p.Variables[slot] = placement
 	}
 }

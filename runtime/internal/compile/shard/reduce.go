@@ -52,16 +52,16 @@ type reduction struct {
 }
 
 func (r *reduction) add(variable, grad *ir.Node) {
-	home := r.home(variable)
-	r.local[variable] = node(r.unlessStandIn(tensor(grad)))
-	if home.Cut == nil {
-		r.owned.add(home.Owner, variable)
+	placement := r.placementOf(variable)
+	r.local[variable] = node(r.unlessPadding(tensor(grad)))
+	if placement.Sharding == nil {
+		r.owned.add(placement.Owner, variable)
 	} else {
 		r.endScatter()
-		r.scattered, r.scatter = variable, newStacking(home.Cut, r.all.Self).scatter(r.local[variable])
+		r.scattered, r.scatter = variable, newStacking(placement.Sharding, r.all.Self).scatter(r.local[variable])
 	}
 	// Where gathers run through the pass, buckets start with a scatter, so as to have a fixed place among them.
-	if home.Cut == nil && r.sliced {
+	if placement.Sharding == nil && r.sharded {
 		return
 	}
 	if r.latest == nil || grad.ID > r.latest.ID {
@@ -77,7 +77,7 @@ func (r *reduction) endScatter() {
 		return
 	}
 	r.reduced[variable] = r.scatter.Wait()
-	if ranks := r.home(variable).Cut.Copies(r.all.Self); len(ranks) > 1 {
+	if ranks := r.placementOf(variable).Sharding.Copies(r.all.Self); len(ranks) > 1 {
 		sum := ir.Group{Ranks: ranks, Self: r.all.Self}.AllReduce(r.reduced[variable])
 		r.copies = append(r.copies, func() { r.reduced[variable] = sum.Wait() })
 	}

@@ -101,7 +101,7 @@ func (r *rewriter) recompute(n *ir.Node) *ir.Node {
 	case r.inPass[n] != nil:
 	case slice != nil:
 		slice, r.to.Owner = r.copy(slice), n.Owner
-		r.inPass[n] = newStacking(r.home(n).Cut, r.all.Self).gather(slice)
+		r.inPass[n] = newStacking(r.placementOf(n).Sharding, r.all.Self).gather(slice)
 	case len(n.Inputs) == 0 || n.Shape.Size() == 1:
 		return r.copy(n)
 	default:

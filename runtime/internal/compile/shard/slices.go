@@ -9,37 +9,37 @@ import (
 )
 
 // Take copies a rank's slice out of the whole.
-func Take(cut *cluster.Cut, rank int, slice, whole []float32) {
-	eachRow(cut, rank, func(from, at, n int) { copy(slice[from:from+n], whole[at:]) })
+func Take(sharding *cluster.Sharding, rank int, slice, whole []float32) {
+	eachRow(sharding, rank, func(from, at, n int) { copy(slice[from:from+n], whole[at:]) })
 }
 
 // Put copies a rank's slice into the whole.
-func Put(cut *cluster.Cut, rank int, slice, whole []float32) {
-	eachRow(cut, rank, func(from, at, n int) { copy(whole[at:], slice[from:from+n]) })
+func Put(sharding *cluster.Sharding, rank int, slice, whole []float32) {
+	eachRow(sharding, rank, func(from, at, n int) { copy(whole[at:], slice[from:from+n]) })
 }
 
 // eachRow visits the rows of a rank's slice: where each begins in the slice and in the whole, and its length.
-func eachRow(cut *cluster.Cut, rank int, visit func(from, at, n int)) {
-	offset, shape := cut.Offset(rank), ir.Shape(cut.Shape)
+func eachRow(sharding *cluster.Sharding, rank int, visit func(from, at, n int)) {
+	offset, shape := sharding.Offset(rank), ir.Shape(sharding.Shape)
 	for from := 0; from < shape.Size(); from += shape.Last() {
 		at, stride, rest := 0, 1, from
 		for axis, size := range slices.Backward(shape) {
 			at += (offset[axis] + rest%size) * stride
-			stride, rest = stride*cut.Whole[axis], rest/size
+			stride, rest = stride*sharding.Whole[axis], rest/size
 		}
 		visit(from, at, shape.Last())
 	}
 }
 
 // sliceOf returns the variable that is a rank's slice of v. It starts with the values that it has in one process.
-func sliceOf(v *ir.Variable, cut *cluster.Cut, rank int) *ir.Variable {
+func sliceOf(v *ir.Variable, sharding *cluster.Sharding, rank int) *ir.Variable {
 	slice := *v
-	slice.Shape = cut.Shape
+	slice.Shape = sharding.Shape
 	if v.Init != nil {
 		slice.Init = func(values []float32) {
 			whole := make([]float32, v.Shape.Size())
 			v.Init(whole)
-			Take(cut, rank, values, whole)
+			Take(sharding, rank, values, whole)
 		}
 	}
 	return &slice
@@ -54,21 +54,21 @@ type stacking struct {
 	stack ir.Shape
 }
 
-func newStacking(cut *cluster.Cut, rank int) stacking {
-	ranks := cut.Group(rank)
+func newStacking(sharding *cluster.Sharding, rank int) stacking {
+	ranks := sharding.Group(rank)
 	st := stacking{
 		group: ir.Group{Ranks: slices.Sorted(slices.Values(ranks)), Self: rank},
-		whole: cut.Whole,
-		stack: slices.Concat([]int{len(ranks)}, cut.Shape),
+		whole: sharding.Whole,
+		stack: slices.Concat([]int{len(ranks)}, sharding.Shape),
 	}
 	var within []int
 	apart := map[int]int{} // by axis of split: how far apart the ranks of neighbouring slices are
-	for axis, parts := range cut.Parts {
+	for axis, parts := range sharding.Parts {
 		if parts > 1 {
-			apart[len(st.split)] = ranks[ir.Shape(cut.Parts[axis+1:]).Size()] - ranks[0]
+			apart[len(st.split)] = ranks[ir.Shape(sharding.Parts[axis+1:]).Size()] - ranks[0]
 			st.order, st.split = append(st.order, len(st.split)), append(st.split, parts)
 		}
-		within, st.split = append(within, len(st.split)), append(st.split, cut.Shape[axis])
+		within, st.split = append(within, len(st.split)), append(st.split, sharding.Shape[axis])
 	}
 	slices.SortFunc(st.order, func(a, b int) int { return cmp.Compare(apart[b], apart[a]) })
 	st.order = append(st.order, within...)

@@ -50,17 +50,17 @@ func (s *Step) Replica() graph.Replica {
 func (s *Step) merge(scalars []graph.Tensor) []graph.Tensor {
 	terms := make([]graph.Tensor, len(scalars))
 	for i, x := range scalars {
-		terms[i] = s.unlessStandIn(x).StopGradient()
+		terms[i] = s.unlessPadding(x).StopGradient()
 	}
 	totals := s.Sum(terms...)
 	for i, x := range scalars {
-		totals[i] = totals[i].Add(s.unlessStandIn(x.Sub(x.StopGradient())))
+		totals[i] = totals[i].Add(s.unlessPadding(x.Sub(x.StopGradient())))
 	}
 	return totals
 }
 
-// unlessStandIn returns x, or zeros for a stand-in. Those still depend on x, so that all ranks do the same work.
-func (s *Step) unlessStandIn(x graph.Tensor) graph.Tensor {
+// unlessPadding returns x, or zeros for a stand-in. Those still depend on x, so that all ranks do the same work.
+func (s *Step) unlessPadding(x graph.Tensor) graph.Tensor {
 	if !s.share.StandIn {
 		return x
 	}
@@ -82,8 +82,8 @@ func (s *Step) Sum(tensors ...graph.Tensor) []graph.Tensor {
 // EndForward must be called once the forward pass is complete, and its variables have their final names.
 func (s *Step) EndForward() {
 	for _, n := range s.graph.Nodes {
-		if v, ok := n.Op.(*ir.Variable); ok && s.home(n).Cut != nil {
-			s.slices[n] = s.graph.Add(sliceOf(v, s.home(n).Cut, s.all.Self))
+		if v, ok := n.Op.(*ir.Variable); ok && s.placementOf(n).Sharding != nil {
+			s.slices[n] = s.graph.Add(sliceOf(v, s.placementOf(n).Sharding, s.all.Self))
 			s.slices[n].Owner = n.Owner
 		}
 	}
@@ -105,13 +105,13 @@ func (s *Step) mergeState() {
 		}
 		if !v.Carried {
 			shared = append(shared, &s.graph.Updates[i])
-			moves = append(moves, s.unlessStandIn(tensor(u.Value).Sub(tensor(u.Variable)).Times(float64(s.rows))))
+			moves = append(moves, s.unlessPadding(tensor(u.Value).Sub(tensor(u.Variable)).Times(float64(s.rows))))
 		}
 	}
 	if shared == nil {
 		return
 	}
-	totals := s.Sum(append(moves, s.unlessStandIn(moves[0].Const(float64(s.rows))))...)
+	totals := s.Sum(append(moves, s.unlessPadding(moves[0].Const(float64(s.rows))))...)
 	for i, u := range shared {
 		u.Value = node(tensor(u.Variable).Add(totals[i].Div(totals[len(shared)])))
 	}
@@ -127,7 +127,7 @@ func (s *Step) Part(variable *ir.Node) *ir.Node {
 
 // Once implements learner.Ranks.
 func (s *Step) Once(variable, scalar *ir.Node) *ir.Node {
-	if cut := s.home(variable).Cut; cut != nil && slices.Min(cut.Copies(s.all.Self)) != s.all.Self {
+	if sharding := s.placementOf(variable).Sharding; sharding != nil && slices.Min(sharding.Copies(s.all.Self)) != s.all.Self {
 		return s.graph.Const(0)
 	}
 	return scalar
@@ -135,7 +135,7 @@ func (s *Step) Once(variable, scalar *ir.Node) *ir.Node {
 
 // Publish implements learner.Ranks. A slice is updated by each rank that has it.
 func (s *Step) Publish(variable, next *ir.Node, store func(*ir.Node)) {
-	owner := s.home(variable).Owner
+	owner := s.placementOf(variable).Owner
 	if owner == NoOwner || owner == s.all.Self {
 		s.next[variable] = next
 		store(next)
@@ -165,7 +165,9 @@ func (s *Step) Flush() {
 	})
 }
 
-func (s *Step) home(variable *ir.Node) Home { return s.Homes[variable.Op.(*ir.Variable).Path] }
+func (s *Step) placementOf(variable *ir.Node) VariablePlacement {
+	return s.Variables[variable.Op.(*ir.Variable).Path]
+}
 
 func node(t graph.Tensor) *ir.Node   { return ir.Value(t).Node() }
 func tensor(n *ir.Node) graph.Tensor { return graph.Tensor(ir.ValueOf(n)) }

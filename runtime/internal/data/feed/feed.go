@@ -20,7 +20,7 @@ type Feed struct {
 	base    *input.Base
 	source  input.Source
 	size    input.Size
-	cut     Cut
+	shard   Shard
 	batches [buffers]input.Batch
 
 	reader *reader
@@ -125,7 +125,7 @@ func (f *Feed) start(run func(*reader) error) {
 	r := &reader{
 		base:    f.base,
 		source:  f.source,
-		cut:     f.cut,
+		shard:   f.shard,
 		free:    make(chan *input.Batch, buffers),
 		ready:   make(chan *input.Batch, buffers),
 		stopped: make(chan struct{}),

@@ -14,7 +14,7 @@ var errStopped = errors.New("the feed was stopped")
 type reader struct {
 	base   *input.Base
 	source input.Source
-	cut    Cut
+	shard  Shard
 
 	free    chan *input.Batch
 	ready   chan *input.Batch // closed when the goroutine ends
@@ -43,7 +43,7 @@ func (r *reader) read(pass input.Pass, skip int) error {
 		if err != nil {
 			return err
 		}
-		err = r.cut.read(r.source, b)
+		err = r.shard.read(r.source, b)
 		seen.skipped += b.Skipped
 		if errors.Is(err, io.EOF) {
 			if err := r.check(pass, seen, skip); err != nil {

@@ -18,7 +18,7 @@ type factor struct {
 }
 
 // inBfloat16 binds an op whose precision is ir.Bfloat16.
-func (d *Device) inBfloat16(op ir.Product, in, out []tensor) []job {
+func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
 	if d.words == nil {
 		d.words = &Device{kernels: d.kernels.Bfloat16().Set, team: d.team}
 	}

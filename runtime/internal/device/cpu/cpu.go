@@ -101,7 +101,7 @@ func hostTensors(ts []device.Tensor) []tensor {
 }
 
 func (d *Device) bind(op ir.Op, in, out []tensor) []job {
-	if p, ok := op.(ir.Product); ok && p.ProductPrecision() == ir.Bfloat16 {
+	if p, ok := op.(ir.MatMulOp); ok && p.OperandPrecision() == ir.Bfloat16 {
 		return d.inBfloat16(p, in, out)
 	}
 	switch op := op.(type) {

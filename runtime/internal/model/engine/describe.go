@@ -173,7 +173,7 @@ func (d *Description) describeLayers(s *step, shared map[string]bool) {
 	for _, n := range s.graph.Nodes {
 		var use Use
 		switch op := n.Op.(type) {
-		case ir.Product:
+		case ir.MatMulOp:
 			use.Precision = true
 		case ir.Uniform:
 			use.Seed = true

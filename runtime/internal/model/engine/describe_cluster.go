@@ -66,12 +66,12 @@ func (d *Description) deploy(team *multitask.Team, whole []*step) error {
 		return err
 	}
 	owned := make([][]string, c.Size()) // shapes
-	for _, name := range slices.Sorted(maps.Keys(placement.Homes)) {
-		switch home := placement.Homes[name]; {
+	for _, name := range slices.Sorted(maps.Keys(placement.Variables)) {
+		switch home := placement.Variables[name]; {
 		case home.Private:
 			// State goes with its weight.
-		case home.Cut != nil && home.Weight:
-			d.Cluster.Homes = append(d.Cluster.Homes, Home{Variable: name, Slice: home.Cut.Shape})
+		case home.Sharding != nil && home.Weight:
+			d.Cluster.Homes = append(d.Cluster.Homes, Home{Variable: name, Slice: home.Sharding.Shape})
 		case home.Owner != shard.NoOwner:
 			d.Cluster.Homes = append(d.Cluster.Homes, Home{Variable: name, Owner: home.Owner})
 			owned[home.Owner] = append(owned[home.Owner], fmt.Sprint(home.Shape))

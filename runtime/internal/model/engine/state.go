@@ -52,15 +52,15 @@ func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
 }
 
 // homes has the variables that a checkpoint holds.
-func (e *Engine) homes() map[string]shard.Home {
+func (e *Engine) homes() map[string]shard.VariablePlacement {
 	if e.seat != nil {
-		return e.seat.placement.Homes
+		return e.seat.placement.Variables
 	}
-	homes := map[string]shard.Home{}
+	homes := map[string]shard.VariablePlacement{}
 	for _, s := range e.loaded {
 		for _, v := range s.plan.Variables {
 			if !v.Transient {
-				homes[v.Path] = shard.Home{Shape: v.Shape, Carried: v.Carried}
+				homes[v.Path] = shard.VariablePlacement{Shape: v.Shape, Carried: v.Carried}
 			}
 		}
 	}
@@ -68,8 +68,8 @@ func (e *Engine) homes() map[string]shard.Home {
 }
 
 // assemble returns the whole of a variable, given what this rank has of it.
-func (e *Engine) assemble(home shard.Home, own []float32) ([]float32, error) {
-	if e.seat == nil || !home.Private && !home.Carried && home.Cut == nil {
+func (e *Engine) assemble(home shard.VariablePlacement, own []float32) ([]float32, error) {
+	if e.seat == nil || !home.Private && !home.Carried && home.Sharding == nil {
 		return own, nil
 	}
 	if home.Private {
@@ -83,7 +83,7 @@ func (e *Engine) assemble(home shard.Home, own []float32) ([]float32, error) {
 	}
 	whole := make([]float32, home.Shape.Size())
 	for rank := range e.world.Size() {
-		shard.Put(home.Cut, rank, all[rank*len(own):], whole)
+		shard.Put(home.Sharding, rank, all[rank*len(own):], whole)
 	}
 	return whole, nil
 }
@@ -93,8 +93,8 @@ func (e *Engine) LaidOut(name string) bool {
 	if e.seat == nil {
 		return false
 	}
-	home := e.seat.placement.Homes[name]
-	return home.Weight && home.Cut != nil
+	home := e.seat.placement.Variables[name]
+	return home.Weight && home.Sharding != nil
 }
 
 // Restore replaces the state with one of the same names and shapes, or changes
@@ -138,11 +138,11 @@ func (e *Engine) Assign(t Tensor) error {
 }
 
 // partOf returns what this rank keeps of a variable that it has.
-func (e *Engine) partOf(home shard.Home, whole []float32) []float32 {
+func (e *Engine) partOf(home shard.VariablePlacement, whole []float32) []float32 {
 	switch {
-	case home.Cut != nil:
-		slice := make([]float32, ir.Shape(home.Cut.Shape).Size())
-		shard.Take(home.Cut, e.seat.rank, slice, whole)
+	case home.Sharding != nil:
+		slice := make([]float32, ir.Shape(home.Sharding.Shape).Size())
+		shard.Take(home.Sharding, e.seat.rank, slice, whole)
 		return slice
 	case home.Carried && e.seat != nil:
 		first, count := cluster.Rows(len(whole), e.seat.rank, e.world.Size())

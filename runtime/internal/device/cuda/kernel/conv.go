@@ -58,7 +58,7 @@ func (t convTile) call(op ir.Op, rows, columns, results int, args []arg) Call {
 func pointwise(w ir.Window) bool { return w.Taps() == 1 && w.H.Stride == 1 && w.W.Stride == 1 }
 
 // rounds tells a kernel whether to round its factors to bfloat16.
-func rounds(op ir.Product) i32 { return flag(op.ProductPrecision() == ir.Bfloat16) }
+func rounds(op ir.MatMulOp) i32 { return flag(op.OperandPrecision() == ir.Bfloat16) }
 
 func conv(l Launch, op ir.Conv) Work {
 	x, w, y := l.In[0], l.In[1], l.Out[0]

@@ -5,11 +5,11 @@ import (
 	"github.com/lingo/lingo/runtime/internal/cluster"
 )
 
-// A Cut is one of the parts into which several ranks cut each batch. The zero one is the whole.
-type Cut struct{ Rank, Ranks int }
+// A Shard is one of the parts into which several ranks shard each batch. The zero one is the whole.
+type Shard struct{ Rank, Ranks int }
 
 // Of returns the share of a batch of total rows, and the number of its rows.
-func (c Cut) Of(total int) (share input.Share, rows int) {
+func (c Shard) Of(total int) (share input.Share, rows int) {
 	if c.Ranks <= 1 {
 		return input.Share{}, total
 	}
@@ -20,19 +20,19 @@ func (c Cut) Of(total int) (share input.Share, rows int) {
 	return input.Share{First: first, Total: total}, rows
 }
 
-// A Cutter is a source that can leave the rows of other ranks unread.
-type Cutter interface {
-	// ReadCut is Read for the rows of a cut. It sets b.Share, and counts all rows in b.Samples.
-	ReadCut(b *input.Batch, c Cut) error
+// A ShardReader is a source that can leave the rows of other ranks unread.
+type ShardReader interface {
+	// ReadShard is Read for the rows of a shard. It sets b.Share, and counts all rows in b.Samples.
+	ReadShard(b *input.Batch, c Shard) error
 }
 
-// Keep makes the passes that start from now on give only a cut of each batch.
-func (f *Feed) Keep(c Cut) { f.cut = c }
+// Keep makes the passes that start from now on give only a shard of each batch.
+func (f *Feed) Keep(c Shard) { f.shard = c }
 
 // read fills b with c's part of the source's next batch.
-func (c Cut) read(source input.Source, b *input.Batch) error {
-	if cutter, ok := source.(Cutter); ok {
-		return cutter.ReadCut(b, c)
+func (c Shard) read(source input.Source, b *input.Batch) error {
+	if reader, ok := source.(ShardReader); ok {
+		return reader.ReadShard(b, c)
 	}
 	if err := source.Read(b); err != nil || c.Ranks <= 1 {
 		return err
