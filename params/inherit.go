@@ -11,28 +11,46 @@ type bequest struct {
 	history *record
 }
 
+// A lineage is the fields that inherit from one another.
+type lineage struct {
+	name  string
+	apart bool
+}
+
+func (f *Field) lineage() lineage { return lineage{f.Name, f.Apart} }
+
+// lineages returns those of the inherited fields in a tree, and the values that
+// fallback offers to them. Where a name has two, its value is the Apart one's.
+func lineages(root *Params, fallback map[string]Value) (inherited map[lineage]bool, offers map[lineage]Value) {
+	inherited, offers = map[lineage]bool{}, map[lineage]Value{}
+	for p := range root.Nodes() {
+		for _, f := range p.class.Fields {
+			if f.Inherit {
+				inherited[f.lineage()] = true
+			}
+		}
+	}
+	for name, v := range fallback {
+		offers[lineage{name, inherited[lineage{name, true}]}] = v
+	}
+	return inherited, offers
+}
+
 // Inherit returns a copy of root in which each inherited field that is None
 // has the value of the nearest ancestor with a field of that name, or else the
 // one in fallback. Its history continues that of the value that it took.
 func Inherit(root *Params, fallback map[string]Value) *Params {
 	root = root.Copy()
-	offers := map[string]bequest{}
-	for name, v := range fallback {
-		offers[name] = bequest{value: v}
-	}
-	inherited := map[string]bool{}
-	for p := range root.Nodes() {
-		for _, f := range p.class.Fields {
-			if f.Inherit {
-				inherited[f.Name] = true
-			}
-		}
+	inherited, values := lineages(root, fallback)
+	offers := map[lineage]bequest{}
+	for l, v := range values {
+		offers[l] = bequest{value: v}
 	}
 	handDown(root, offers, inherited)
 	return root
 }
 
-func handDown(v Value, offers map[string]bequest, inherited map[string]bool) {
+func handDown(v Value, offers map[lineage]bequest, inherited map[lineage]bool) {
 	p, ok := v.(*Params)
 	if !ok {
 		if b := branchOf(v); b != nil {
@@ -44,19 +62,19 @@ func handDown(v Value, offers map[string]bequest, inherited map[string]bool) {
 	}
 	below := maps.Clone(offers)
 	for i, f := range p.class.Fields {
-		if offer, ok := offers[f.Name]; ok && f.Inherit && isNone(p.items[i]) {
+		if offer, ok := offers[f.lineage()]; ok && f.Inherit && isNone(p.items[i]) {
 			p.accept(i, offer)
-		} else if inherited[f.Name] && !isNone(p.items[i]) {
-			below[f.Name] = bequest{p.items[i], p.history[i]}
+		} else if inherited[f.lineage()] && !isNone(p.items[i]) {
+			below[f.lineage()] = bequest{p.items[i], p.history[i]}
 		}
 	}
 	for i, f := range p.class.Fields {
 		// A value is not offered to its own parts, which would never end.
-		offer, offered := below[f.Name]
-		delete(below, f.Name)
+		offer, offered := below[f.lineage()]
+		delete(below, f.lineage())
 		handDown(p.items[i], below, inherited)
 		if offered {
-			below[f.Name] = offer
+			below[f.lineage()] = offer
 		}
 	}
 }

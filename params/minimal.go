@@ -8,11 +8,12 @@ import "maps"
 // which makes those the ones to compare and to hash.
 func Minimal(root *Params, fallback map[string]Value) *Params {
 	root = root.Copy()
-	strip(root, fallback)
+	_, offers := lineages(root, fallback)
+	strip(root, offers)
 	return root
 }
 
-func strip(v Value, offers map[string]Value) {
+func strip(v Value, offers map[lineage]Value) {
 	b := branchOf(v)
 	if b == nil {
 		return
@@ -29,13 +30,13 @@ func strip(v Value, offers map[string]Value) {
 			if !f.Inherit || isNone(v.items[i]) {
 				continue
 			}
-			if offer, ok := offers[f.Name]; ok && Equal(offer, v.items[i]) {
+			if offer, ok := offers[f.lineage()]; ok && Equal(offer, v.items[i]) {
 				v.reset(i)
 				continue
 			}
-			below := map[string]Value{}
+			below := map[lineage]Value{}
 			maps.Copy(below, offers)
-			below[f.Name], offers = v.items[i], below
+			below[f.lineage()], offers = v.items[i], below
 		}
 	}
 	for _, item := range b.items {

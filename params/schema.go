@@ -16,6 +16,8 @@ type Class struct {
 	// Waived is the path, if any, of a descendant that the class has no use for,
 	// and whose required params may therefore be left out.
 	Waived string
+	// Builtin marks one of lingo's own classes, as opposed to a program's or a config's.
+	Builtin bool
 	// Code is nil unless a config declared the class.
 	Code *Code
 }
@@ -31,6 +33,9 @@ type Field struct {
 	Inherit     bool // None means "as the parent"; see [Inherit]
 	Operational bool // does not shape training, so [Hash] leaves it out
 	Alias       bool // the fields of this child can be read and set on its parent
+	// Apart keeps an inherited field from its namesakes: it inherits only among
+	// fields that are Apart too. So a new built-in param leaves a user's alone.
+	Apart bool
 }
 
 // Field returns the class's own field of that name, or nil.

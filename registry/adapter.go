@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/lingo/lingo/internal/reserved"
 	"github.com/lingo/lingo/params"
 )
 
@@ -19,10 +20,16 @@ func Adapter[T any](kind string, defaults T) {
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	if _, ok := adapters[kind]; ok {
-		panic(fmt.Sprintf("registry: the kind %q has two adapters", kind))
+	t := reflect.TypeFor[T]()
+	if other, ok := adapters[kind]; ok {
+		if isBuiltin(t) == isBuiltin(other.defaults.Type()) || reserved.Global(kind) {
+			panic(fmt.Sprintf("registry: the kind %q has two adapters", kind))
+		}
+		if isBuiltin(t) {
+			return
+		}
 	}
-	adapters[kind] = &entry{defaults: reflect.ValueOf(defaults)}
+	adapters[kind] = &entry{name: t.Name(), defaults: reflect.ValueOf(defaults)}
 }
 
 // Base returns what the declared classes of a kind have in common.

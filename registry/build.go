@@ -3,6 +3,7 @@ package registry
 import (
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/lingo/lingo/params"
 )
@@ -55,14 +56,13 @@ func (b *builder) node(dst reflect.Value, p *params.Params, name string) {
 	if p.Class().Code != nil {
 		n.children = new(children)
 	}
-	i := 0
-	for _, v := range p.All() {
-		if i < len(e.indices) {
+	for f, v := range p.All() {
+		// A declared field is none of the adapter's, even if it has the name of one.
+		if i := slices.Index(e.class.Fields, f); i >= 0 {
 			b.value(ptr.Elem().FieldByIndex(e.indices[i]), v)
 		} else {
 			b.declared(n.children, v)
 		}
-		i++
 	}
 	if v, ok := reflect.TypeAssert[interface{ Validate() error }](ptr); ok && !b.incomplete {
 		b.report(p, v.Validate())

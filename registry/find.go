@@ -44,7 +44,7 @@ func eachNode(v reflect.Value, visit func(reflect.Value)) {
 }
 
 func eachInStruct(v reflect.Value, visit func(reflect.Value)) {
-	e, declared := lookup(v.Type().Name()), children(nil)
+	e, declared := derived(byType, v.Type()), children(nil)
 	if built, ok := reflect.TypeAssert[embedsNode](v.Addr()); ok && built.node().children != nil {
 		e, declared = entryFor(built.node().params.Class()), *built.node().children
 	}

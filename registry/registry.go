@@ -35,6 +35,12 @@
 //	oneorlist    a slice of nodes or files that may be given as one; nodes default to one
 //	alias        this child's params can be read and set on the parent
 //
+// # Names
+//
+// A program's class wins over a built-in class of the same name that came after
+// the first release, and the built-in one is then called BuiltinName. Likewise a
+// program's param replaces a later param of the Base that its struct embeds.
+//
 // A faulty declaration is a bug, and panics when the class is first used.
 package registry
 
@@ -43,13 +49,16 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
+	"github.com/lingo/lingo/internal/reserved"
 	"github.com/lingo/lingo/params"
 )
 
 // An entry is a registered class.
 type entry struct {
+	name     string
 	defaults reflect.Value // a struct
 	class    *params.Class // nil until first used
 	indices  [][]int       // of each param in the struct
@@ -58,6 +67,7 @@ type entry struct {
 var (
 	mu       sync.Mutex
 	entries  = map[string]*entry{}
+	byType   = map[reflect.Type]*entry{}
 	families = map[reflect.Type]string{}
 )
 
@@ -70,10 +80,35 @@ func Register[T any](defaults T) {
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	if other, ok := entries[t.Name()]; ok {
-		panic(fmt.Sprintf("registry: %s and %s are both registered as %s", other.defaults.Type(), t, t.Name()))
+	e := &entry{defaults: reflect.ValueOf(defaults)}
+	e.claim(t.Name())
+	byType[t] = e
+}
+
+// claim enters e under a name. Of a program's class and a later built-in one,
+// the built-in one is renamed, whichever was registered first.
+func (e *entry) claim(name string) {
+	if other, taken := entries[name]; taken {
+		t, otherType := e.defaults.Type(), other.defaults.Type()
+		switch {
+		case isBuiltin(t) == isBuiltin(otherType) || reserved.Global(name):
+			panic(fmt.Sprintf("registry: %s and %s are both registered as %s", otherType, t, name))
+		case isBuiltin(t):
+			e.claim("Builtin" + name)
+			return
+		}
+		other.claim("Builtin" + name)
 	}
-	entries[t.Name()] = &entry{defaults: reflect.ValueOf(defaults)}
+	entries[name], e.name = e, name
+	if e.class != nil {
+		e.class.Name = name
+	}
+}
+
+// isBuiltin reports whether lingo itself declares a type.
+func isBuiltin(t reflect.Type) bool {
+	module := strings.TrimSuffix(reflect.TypeFor[Node]().PkgPath(), "registry")
+	return strings.HasPrefix(t.PkgPath(), module) && !strings.HasSuffix(t.PkgPath(), "_test")
 }
 
 // Family declares that a field of the interface type I takes any class whose
@@ -87,7 +122,8 @@ func Family[I any](noun string) {
 	mu.Lock()
 	defer mu.Unlock()
 	for other, otherNoun := range families {
-		if other == t || otherNoun == noun {
+		// A program may share a noun with lingo, since Build checks the Go types too.
+		if other == t || otherNoun == noun && isBuiltin(other) == isBuiltin(t) {
 			panic(fmt.Sprintf("registry: the family %s (%q) clashes with %s (%q)", t, noun, other, otherNoun))
 		}
 	}
@@ -106,10 +142,10 @@ func Lookup(name string) (*params.Class, bool) {
 // lookup returns the entry of that name, with its schema derived, or nil.
 func lookup(name string) *entry { return derived(entries, name) }
 
-func derived(table map[string]*entry, name string) *entry {
+func derived[K comparable](table map[K]*entry, key K) *entry {
 	mu.Lock()
 	defer mu.Unlock()
-	e := table[name]
+	e := table[key]
 	if e != nil {
 		e.derive()
 	}

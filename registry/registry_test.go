@@ -210,7 +210,7 @@ func TestFaultyRegistrationsPanic(t *testing.T) {
 		"both registered as Pen": func() { Register(Pen{}) },
 		"embeds registry.Node":   func() { Register(File{}) },
 		"must be an interface":   func() { Family[Pen]("pen") },
-		"clashes with":           func() { Family[error]("shape") },
+		"clashes with":           func() { Family[embedsNode]("shape") },
 	} {
 		t.Run(want, func(t *testing.T) {
 			defer func() {

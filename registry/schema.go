@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lingo/lingo/internal/reserved"
 	"github.com/lingo/lingo/params"
 )
 
@@ -18,7 +19,7 @@ func (e *entry) derive() *params.Class {
 		return e.class
 	}
 	t := e.defaults.Type()
-	e.class = &params.Class{Name: t.Name()} // set first: a class may refer to itself
+	e.class = &params.Class{Name: e.name, Builtin: isBuiltin(t)} // set first: a class may refer to itself
 	for family, noun := range families {
 		if reflect.PointerTo(t).Implements(family) {
 			e.class.Families = append(e.class.Families, noun)
@@ -53,13 +54,26 @@ func (e *entry) addFields(t reflect.Type, outer []int) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", f.Name, err)
 		}
-		if e.class.Field(field.Name) != nil {
-			return fmt.Errorf("%s: a second param is named %q", f.Name, field.Name)
+		field.Apart = field.Inherit && isBuiltin(t) && !reserved.Inherited(field.Name)
+		if i := slices.Index(e.class.Fields, e.class.Field(field.Name)); i >= 0 {
+			switch {
+			case isBuiltin(t) == isBuiltin(e.declarer(i)) || reserved.Param(field.Name):
+				return fmt.Errorf("%s: a second param is named %q", f.Name, field.Name)
+			case isBuiltin(t):
+				continue
+			}
+			e.class.Fields, e.indices = slices.Delete(e.class.Fields, i, i+1), slices.Delete(e.indices, i, i+1)
 		}
 		e.class.Fields = append(e.class.Fields, field)
 		e.indices = append(e.indices, index)
 	}
 	return nil
+}
+
+// declarer returns the struct, embedded or not, that declares param i.
+func (e *entry) declarer(i int) reflect.Type {
+	path := e.indices[i]
+	return e.defaults.FieldByIndex(path[:len(path)-1]).Type()
 }
 
 func newField(f reflect.StructField, value reflect.Value) (*params.Field, error) {
@@ -211,8 +225,8 @@ func collectionOf(kind params.Kind, elem reflect.Type) (*params.Type, error) {
 }
 
 func entryOf(t reflect.Type) (*entry, error) {
-	e := entries[t.Name()]
-	if e == nil || e.defaults.Type() != t {
+	e := byType[t]
+	if e == nil {
 		return nil, fmt.Errorf("%s is not registered", t)
 	}
 	e.derive()

@@ -8,6 +8,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"github.com/lingo/lingo/internal/reserved"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/starlark/internal/guard"
 )
@@ -60,13 +61,14 @@ func (ev *evaluator) classOf(x starlark.Value) (*params.Class, error) {
 }
 
 // classNamed returns the class that a name means in m, which is nil for a flag.
-// A file's own classes come first, and those of other files last, so that none of
-// them changes what a library means by a built-in name. A flag sees them all.
+// A file's own classes come first, then the built-in ones of the first release,
+// then those of other files, and last the later built-in ones. A flag sees all
+// the declared classes before any built-in one.
 func (ev *evaluator) classNamed(m *module, name string) (*params.Class, error) {
 	builtin := ev.class(name)
 	if m == nil || m.flag != "" {
 		m = ev.modules[ev.path]
-	} else if builtin != nil {
+	} else if builtin != nil && !isLater(builtin) {
 		return cmp.Or(m.classes[name], builtin), nil
 	}
 	if c := m.classes[name]; c != nil {
@@ -88,6 +90,9 @@ func (ev *evaluator) classNamed(m *module, name string) (*params.Class, error) {
 	}
 	return found, nil
 }
+
+// isLater reports whether c is a class that lingo gained after its first release.
+func isLater(c *params.Class) bool { return c.Builtin && !reserved.Global(c.Name) }
 
 // class returns the built-in class of that name, or nil.
 func (ev *evaluator) class(name string) *params.Class {

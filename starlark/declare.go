@@ -9,6 +9,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
+	"github.com/lingo/lingo/internal/reserved"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 )
@@ -64,9 +65,13 @@ func (k Kind) declare(thread *starlark.Thread, _ *starlark.Builtin, args starlar
 	if d.fields, err = k.fields(fields, base); err != nil {
 		return nil, ev.badArgument("fields", err)
 	}
+	// A field replaces a base param of its name, which came after the first release.
+	kept := slices.DeleteFunc(slices.Clone(base.Fields), func(f *params.Field) bool {
+		return slices.ContainsFunc(d.fields, func(own *params.Field) bool { return own.Name == f.Name })
+	})
 	def := d.fn.Position()
 	d.class = &params.Class{
-		Name: k.Name, Doc: doc, Families: base.Families, Fields: slices.Concat(base.Fields, d.fields),
+		Name: k.Name, Doc: doc, Families: base.Families, Fields: slices.Concat(kept, d.fields),
 		Code: &params.Code{Kind: k.Name, Origin: ev.here(), FunctionOrigin: ev.modules[def.Filename()].origin(lineColOf(def)), Function: d},
 	}
 	ev.declared = append(ev.declared, d)
@@ -105,7 +110,7 @@ func (k Kind) fields(entries *starlark.Dict, base *params.Class) ([]*params.Fiel
 		switch {
 		case !params.IsIdentifier(name):
 			return nil, fmt.Errorf("got %s as a name, want a word that is no keyword, such as \"hidden\"", describe(key))
-		case name == params.ClassKey || base.Field(name) != nil:
+		case name == params.ClassKey || base.Field(name) != nil && reserved.Param(name):
 			return nil, fmt.Errorf("every %s has %q already; choose another name", k.Name, name)
 		case !ok:
 			return nil, fmt.Errorf("got %s for %q, want a field, such as field(int, default = 1)", describe(x), name)

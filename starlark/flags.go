@@ -11,6 +11,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
+	"github.com/lingo/lingo/internal/reserved"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/starlark/internal/source"
 )
@@ -173,8 +174,11 @@ func (ev *evaluator) argumentValue(o params.Origin, text string, fallback starla
 	switch fallback.(type) {
 	case nil, starlark.NoneType:
 		// With no type to go by, what is not an expression is text. So is a
-		// word that happens to name a function, such as max.
-		if _, isBuiltin := x.(*starlark.Builtin); isBuiltin || err != nil && !strings.ContainsAny(text, "([{") {
+		// word that happens to name a function, such as max, or a built-in that
+		// came after the first release, in which the word was text.
+		c, isClass := x.(class)
+		later := isClass && isLater(c.c) || modules[text].Value != nil && !reserved.Global(text)
+		if _, isBuiltin := x.(*starlark.Builtin); isBuiltin || later || err != nil && !strings.ContainsAny(text, "([{") {
 			return asTyped, nil
 		}
 	case starlark.Int:

@@ -97,7 +97,11 @@ func inheritedFrom(root *params.Params, path params.Path) (params.Path, bool) {
 		// The path of a change of code ends in cls, which is no field.
 		if node, ok := holder.(*params.Params); ok && step.Name != params.ClassKey && node.Class().Field(step.Name).Inherit {
 			for above := params.Parent(node); above != nil; above = params.Parent(above) {
-				if giver, ok := above.(*params.Params); ok && giver.Class().Field(step.Name) != nil {
+				giver, ok := above.(*params.Params)
+				if !ok {
+					continue
+				}
+				if f := giver.Class().Field(step.Name); f != nil && f.Apart == node.Class().Field(step.Name).Apart {
 					return slices.Concat(params.PathOf(giver), path[i:]), true
 				}
 			}

@@ -112,7 +112,7 @@ func (f *file) fieldDefinition(field *params.Field) *location {
 	var pos params.Pos
 	for _, evaluated := range f.in.outlines {
 		for _, c := range evaluated.classes {
-			if base, _ := registry.Base(c.Code.Kind); base.Field(field.Name) == nil && slices.Contains(c.Fields, field) {
+			if base, _ := registry.Base(c.Code.Kind); base.Field(field.Name) != field && slices.Contains(c.Fields, field) {
 				pos = c.Code.Origin.Pos
 			}
 		}

@@ -75,7 +75,7 @@ Block = layer(fields = {"name": field(str)}, forward = lambda p, x: x)  ### ever
 ---
 Block = layer(fields = {"a b": field(str)}, forward = lambda p, x: x)  ### got "a b" as a name
 ---
-f = field("int")  ### type: got "int", want int, float, bool, str, layer, or one of them in brackets
+f = field("int")  ### type: got "int", want int, float, bool, str, layer, part, or one of them in brackets
 ---
 f = field([int, int])  ### type: got a value of type list
 ---
