@@ -39,19 +39,15 @@ func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variab
 		}
 		wanted[l.LossName] = append(wanted[l.LossName], descents[i].selected...)
 	}
-	grads := map[string][]*ir.Node{}  // in the order of wanted
-	merged := map[string][]*ir.Node{} // likewise
+	passes := map[string]map[*ir.Node]*ir.Node{} // by loss
 	for _, d := range descents {
-		wrt := wanted[d.LossName]
-		if grads[d.LossName] == nil {
-			grads[d.LossName] = ir.Gradients(node(d.loss), wrt)
-			merged[d.LossName] = ranks.Reduce(wrt, grads[d.LossName])
+		if passes[d.LossName] == nil {
+			passes[d.LossName] = backward(d.loss, wanted[d.LossName], ranks)
 		}
 		for _, n := range d.selected {
-			if i := slices.Index(wrt, n); grads[d.LossName][i] != nil {
+			if grad, reached := passes[d.LossName][n]; reached {
 				v := variableOf(n)
 				v.Learners = append(v.Learners, d.DefaultedName())
-				grad := merged[d.LossName][i]
 				d.places[n] = len(d.params)
 				d.params = append(d.params, Param{tensor(ranks.Part(n)), tensor(grad), v.Path, v.Regularized, n, grad == nil})
 			}
@@ -61,6 +57,19 @@ func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variab
 		}
 	}
 	return descents
+}
+
+// backward returns the gradient, summed over the ranks, of each variable that
+// the loss depends on. The gradient is nil if another rank updates the variable.
+func backward(loss graph.Tensor, wrt variables, ranks Ranks) map[*ir.Node]*ir.Node {
+	local := ir.Gradients(node(loss), wrt)
+	grads := make(map[*ir.Node]*ir.Node, len(wrt))
+	for i, sum := range ranks.Reduce(wrt, local) {
+		if local[i] != nil {
+			grads[wrt[i]] = sum
+		}
+	}
+	return grads
 }
 
 func (l *Learner) lossAmong(s *graph.Scope, losses []Loss, all variables) graph.Tensor {

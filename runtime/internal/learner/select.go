@@ -29,7 +29,13 @@ func (vs variables) where(keep func(*ir.Node) bool) variables {
 	return slices.DeleteFunc(slices.Clone(vs), func(n *ir.Node) bool { return !keep(n) })
 }
 
-func (vs variables) has(n *ir.Node) bool { return slices.Contains(vs, n) }
+func (vs variables) without(others variables) variables {
+	dropped := make(map[*ir.Node]bool, len(others))
+	for _, n := range others {
+		dropped[n] = true
+	}
+	return vs.where(func(n *ir.Node) bool { return !dropped[n] })
+}
 
 func (vs variables) String() string {
 	paths := make([]string, len(vs))
@@ -83,8 +89,7 @@ func (l *Learner) selection(s *graph.Scope, all variables) variables {
 		return included
 	}
 	exclusion := l.exclusion()
-	excluded := exclusion.matches(s, all)
-	left := included.where(func(n *ir.Node) bool { return !excluded.has(n) })
+	left := included.without(exclusion.matches(s, all))
 	if len(left) == 0 {
 		s.Fail(l.Errorf(exclusion.field, "%q leaves nothing to train of %v", *l.Exclusion, included))
 	}
@@ -107,7 +112,7 @@ func (src Sources) masks(s *graph.Scope, all variables) map[*ir.Node]graph.Tenso
 	for i, f := range src.Filters {
 		trained := pattern{f.Node, filterField, &f.Pattern}.matches(s, all)
 		other := s.Const(1).Sub(index.Equal(s.Const(float64(i))))
-		for _, n := range all.where(func(n *ir.Node) bool { return !trained.has(n) }) {
+		for _, n := range all.without(trained) {
 			if mask, ok := masks[n]; ok {
 				masks[n] = mask.Mul(other)
 			} else {

@@ -47,14 +47,18 @@ func pullBack(outputs, cotangents, wrt []*Node) []*Node {
 	for i, n := range outputs {
 		grads[n] = addOptional(grads[n], cotangents[i])
 	}
+	wanted := make(map[*Node]bool, len(wrt))
+	for _, n := range wrt {
+		wanted[n] = true
+	}
 	for links := trace(wrt, outputs, func(Op) bool { return true }); len(links) > 0; {
 		// A tape yields the gradients of its inputs only, so none of wrt may lie within it.
-		cut := len(links) - 1
-		for cut > max(len(links)-tapeLength, 0) && !slices.Contains(wrt, links[cut-1].node) {
-			cut--
+		start := len(links) - 1
+		for start > max(len(links)-tapeLength, 0) && !wanted[links[start-1].node] {
+			start--
 		}
-		backpropagate(links[cut:], grads)
-		links = links[:cut]
+		backpropagate(links[start:], grads)
+		links = links[:start]
 	}
 	return lookUp(grads, wrt)
 }

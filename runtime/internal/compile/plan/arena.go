@@ -5,9 +5,9 @@ import "slices"
 // alignment starts every tensor on a cache line, in elements.
 const alignment = 16
 
-// layOut gives each value an offset in the arena, reusing the space of those
+// allocate gives each value an offset in the arena, reusing the space of those
 // that have been read for the last time.
-func (p *Plan) layOut() {
+func (p *Plan) allocate() {
 	var a arena
 	dying := make([][]*Storage, len(p.Launches)) // after each launch
 	place := func(st *Storage, offset int) {

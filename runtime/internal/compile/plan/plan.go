@@ -56,7 +56,9 @@ func (m moment) after(o moment) bool {
 
 // Compile plans the work that gives outputs and applies the graph's updates.
 // Launches follow the order in which their nodes were made.
-func Compile(g *ir.Graph, outputs []*ir.Node) *Plan {
+func Compile(g *ir.Graph, outputs []*ir.Node) *Plan { return compile(g, outputs, passes) }
+
+func compile(g *ir.Graph, outputs []*ir.Node, passes []pass) *Plan {
 	roots := append([]*ir.Node(nil), outputs...)
 	for _, u := range g.Updates {
 		roots = append(roots, u.Variable, u.Value)
@@ -66,12 +68,16 @@ func Compile(g *ir.Graph, outputs []*ir.Node) *Plan {
 			roots = append(roots, n)
 		}
 	}
-	s := newScheduler(g, roots)
+	optimized := newGraph(g.Nodes, roots)
+	for _, pass := range passes {
+		optimized = pass(optimized)
+	}
+	s := newScheduler(optimized)
 	s.schedule()
 	for _, n := range outputs {
 		s.plan.Outputs = append(s.plan.Outputs, s.pin(n))
 	}
 	s.storeUpdates(g.Updates)
-	s.plan.layOut()
+	s.plan.allocate()
 	return s.plan
 }

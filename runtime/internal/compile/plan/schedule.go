@@ -15,9 +15,8 @@ var (
 // A scheduler turns the live nodes of a graph into launches. Its slices are
 // indexed by node ID.
 type scheduler struct {
+	graph
 	plan    *Plan
-	nodes   []*ir.Node   // as rewritten
-	reads   []int        // by live nodes and roots
 	widest  []int        // see findWidest
 	results [][]*Storage // once the node is scheduled
 	chain   chain        // elementwise nodes that are yet to be launched
@@ -26,27 +25,13 @@ type scheduler struct {
 	inFlight []Launch // collectives that have yet to be waited for
 }
 
-func newScheduler(g *ir.Graph, roots []*ir.Node) *scheduler {
+func newScheduler(g graph) *scheduler {
 	s := &scheduler{
+		graph:   g,
 		plan:    &Plan{FLOPsByOwner: map[string]int64{}},
-		nodes:   slices.Clone(g.Nodes),
-		reads:   make([]int, len(g.Nodes)),
-		results: make([][]*Storage, len(g.Nodes)),
+		results: make([][]*Storage, len(g.nodes)),
 		guard:   -1,
 	}
-	for _, n := range roots {
-		s.reads[n.ID]++
-	}
-	for _, n := range slices.Backward(s.nodes) {
-		if s.reads[n.ID] > 0 {
-			for _, in := range n.Inputs {
-				s.reads[in.ID]++
-			}
-		}
-	}
-	s.absorbTransposes()
-	s.mergeEpilogues()
-	s.gateBeforeUnpooling()
 	s.findWidest()
 	return s
 }

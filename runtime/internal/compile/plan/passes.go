@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+// A graph is what the passes work on. A pass replaces a node by another with the
+// same ID, and leaves its readers alone. So an input is looked up by its ID.
+type graph struct {
+	nodes []*ir.Node // by ID, each after its inputs
+	roots []*ir.Node // those whose values are needed
+	reads []int      // by ID: how often a node is a root or an input of a live node; 0 if it is dead
+}
+
+// A pass returns a graph whose roots have the same values, and that costs less
+// to run. It does not change the graph that it is given.
+type pass func(graph) graph
+
+// passes run in this order, before elementwise ops are fused.
+var passes = []pass{absorbTransposes, mergeEpilogues, gateBeforeUnpooling}
+
+func newGraph(nodes, roots []*ir.Node) graph {
+	reads := make([]int, len(nodes))
+	for _, n := range roots {
+		reads[n.ID]++
+	}
+	for _, n := range slices.Backward(nodes) {
+		if reads[n.ID] > 0 {
+			for _, in := range n.Inputs {
+				reads[in.ID]++
+			}
+		}
+	}
+	return graph{nodes, roots, reads}
+}
+
+// with returns the graph that has those nodes instead of g's.
+func (g graph) with(nodes []*ir.Node) graph {
+	if slices.Equal(nodes, g.nodes) {
+		return g
+	}
+	return newGraph(nodes, g.roots)
+}
+
+// absorbTransposes drops the Transpose before a matmul's right operand, and has the matmul read it transposed.
+func absorbTransposes(g graph) graph {
+	nodes := slices.Clone(g.nodes)
+	for _, n := range nodes {
+		flipped, ok := transposingRight(n.Op)
+		if !ok {
+			continue
+		}
+		right := n.Inputs[1]
+		if op, ok := right.Op.(*ir.Transpose); ok && op.OfMatrices() {
+			matmul := *n
+			matmul.Op, matmul.Inputs = flipped, []*ir.Node{n.Inputs[0], right.Inputs[0]}
+			nodes[n.ID] = &matmul
+		}
+	}
+	return g.with(nodes)
+}
+
+var flip = map[ir.Form]ir.Form{ir.AB: ir.ABt, ir.ABt: ir.AB}
+
+// transposingRight returns the matmul that differs from op only in whether it transposes its right operand.
+func transposingRight(op ir.Op) (_ ir.Op, ok bool) {
+	switch op := op.(type) {
+	case ir.MatMul:
+		op.Form, ok = flip[op.Form]
+		return op, ok
+	case ir.BatchMatMul:
+		op.Form, ok = flip[op.Form]
+		return op, ok
+	}
+	return nil, false
+}
+
+// mergeEpilogues folds a bias and a Relu into the matmul or convolution that feeds them,
+// where nothing else reads the values in between.
+func mergeEpilogues(g graph) graph {
+	nodes := slices.Clone(g.nodes)
+	for _, n := range nodes {
+		if g.reads[n.ID] == 0 || n.Op != ir.Add && n.Op != ir.Relu {
+			continue
+		}
+		matmul := nodes[n.Inputs[0].ID]
+		if _, ok := matmul.Op.(ir.MatMulOp); !ok || g.reads[matmul.ID] != 1 {
+			continue
+		}
+		merged := *n
+		merged.Inputs, merged.Owner = slices.Concat(matmul.Inputs, n.Inputs[1:]), matmul.Owner
+		var fits bool
+		switch op := matmul.Op.(type) {
+		case ir.MatMul:
+			op.Epilogue, fits = extend(op.Epilogue, n)
+			merged.Op = op
+		case ir.Conv:
+			op.Epilogue, fits = extend(op.Epilogue, n)
+			merged.Op = op
+		}
+		if fits {
+			nodes[n.ID] = &merged
+		}
+	}
+	return g.with(nodes)
+}
+
+// extend returns e followed by n, an Add or a Relu, if an epilogue can do that.
+func extend(e ir.Epilogue, n *ir.Node) (ir.Epilogue, bool) {
+	if n.Op == ir.Relu {
+		return ir.Epilogue{Bias: e.Bias, Relu: true}, true
+	}
+	isBias := n.Inputs[1].Shape.Equal(ir.Shape{n.Inputs[0].Shape.Last()})
+	return ir.Epilogue{Bias: true}, isBias && e == ir.Epilogue{}
+}
+
+// gateBeforeUnpooling moves a Relu's gate ahead of a max pool's gradient, where
+// there are fewer elements. A gradient only reaches elements that equal the pool's result.
+func gateBeforeUnpooling(g graph) graph {
+	nodes := slices.Clone(g.nodes)
+	for _, n := range nodes {
+		if g.reads[n.ID] == 0 || n.Op != ir.Gate {
+			continue
+		}
+		x, unpool := n.Inputs[0], nodes[n.Inputs[1].ID]
+		op, ok := unpool.Op.(ir.PoolGrad)
+		if !ok || op.With != ir.Max || unpool.Inputs[1] != x || g.reads[unpool.ID] != 1 {
+			continue
+		}
+		// The two nodes trade places.
+		dy, y := unpool.Inputs[0], unpool.Inputs[2]
+		gate, later := *n, *unpool
+		gate.ID, gate.Shape, gate.Inputs = unpool.ID, y.Shape, []*ir.Node{y, dy}
+		later.ID, later.Inputs = n.ID, []*ir.Node{&gate, x, y}
+		nodes[gate.ID], nodes[later.ID] = &gate, &later
+	}
+	return g.with(nodes)
+}
