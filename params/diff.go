@@ -28,6 +28,7 @@ type Change struct {
 	// Recoded is the declared class, if the change is to its code. The path then
 	// ends in cls, the values name the two versions, and [Apply] cannot make it.
 	Recoded *Class
+	Affects Effect // as the innermost field that declares it says
 }
 
 // Diff returns the changes from a to b, in the order of [Text]. Lists of nodes
@@ -35,10 +36,10 @@ type Change struct {
 // one change, and so is a list of scalars.
 func Diff(a, b *Params) []Change {
 	if !a.class.isVersionOf(b.class) {
-		return []Change{{Kind: Changed, Old: a, New: b, Origin: b.origin}}
+		return []Change{{Kind: Changed, Old: a, New: b, Origin: b.origin, Affects: AffectsModel}}
 	}
 	d := differ{rootDepth: depth(b)}
-	d.nodes(a, b, false)
+	d.nodes(a, b, reach{effect: AffectsModel})
 	return d.changes
 }
 
@@ -47,72 +48,76 @@ type differ struct {
 	rootDepth int
 }
 
-func (d *differ) add(kind ChangeKind, at Place, before, after Value, operational bool) {
+func (d *differ) add(kind ChangeKind, at Place, before, after Value, r reach) {
 	blamed := at
 	if kind == Removed {
 		blamed, _ = PlaceOf(at.holder)
 	}
-	d.changes = append(d.changes, Change{at.Path()[d.rootDepth:], kind, before, after, blamed.Origin(), operational, nil})
+	d.changes = append(d.changes, Change{at.Path()[d.rootDepth:], kind, before, after, blamed.Origin(), r.operational, nil, r.effect})
 }
 
 // values compares a with b, which is at the given place in the new tree.
-func (d *differ) values(at Place, a, b Value, operational bool) {
+func (d *differ) values(at Place, a, b Value, r reach) {
 	switch a := a.(type) {
 	case *Params:
 		if b, ok := b.(*Params); ok && a.class.isVersionOf(b.class) {
-			d.nodes(a, b, operational)
+			d.nodes(a, b, r)
 			return
 		}
 	case *List:
 		if b, ok := b.(*List); ok && b.typ.holdsNodes() {
-			d.lists(a, b, operational)
+			d.lists(a, b, r)
 			return
 		}
 	case *Map:
 		if b, ok := b.(*Map); ok {
-			d.maps(a, b, operational)
+			d.maps(a, b, r)
 			return
 		}
 	}
 	if !Equal(a, b) {
-		d.add(Changed, at, a, b, operational)
+		d.add(Changed, at, a, b, r)
 	}
 }
 
-func (d *differ) nodes(a, b *Params, operational bool) {
+func (d *differ) nodes(a, b *Params, r reach) {
 	if !a.class.Is(b.class) {
 		d.changes = append(d.changes, Change{
 			Path: append(PathOf(b)[d.rootDepth:], Step{Name: ClassKey}), Kind: Changed,
 			Old: String(a.class.version()), New: String(b.class.version()),
-			Origin: b.class.Code.Origin, Operational: operational, Recoded: b.class,
+			Origin: b.class.Code.Origin, Operational: r.operational, Recoded: b.class, Affects: AffectsCode,
 		})
 	}
 	for i, f := range b.class.Fields {
 		// A field that only one version has is part of the change of code.
 		if j := a.class.index(f.Name); j >= 0 {
-			d.values(Place{holder: b, index: i}, a.items[j], b.items[i], operational || f.Operational)
+			within := r.through(f)
+			if f.Switch && (a.items[j] == Float(0) || b.items[i] == Float(0)) {
+				within.effect = AffectsModel
+			}
+			d.values(Place{holder: b, index: i}, a.items[j], b.items[i], within)
 		}
 	}
 }
 
-func (d *differ) lists(a, b *List, operational bool) {
+func (d *differ) lists(a, b *List, r reach) {
 	i, j := 0, 0
 	for _, m := range align(a.items, b.items) {
 		switch m {
 		case pair:
-			d.values(Place{holder: b, index: j}, a.items[i], b.items[j], operational)
+			d.values(Place{holder: b, index: j}, a.items[i], b.items[j], r)
 			i, j = i+1, j+1
 		case drop:
-			d.add(Removed, Place{holder: b, index: i}, a.items[i], nil, operational)
+			d.add(Removed, Place{holder: b, index: i}, a.items[i], nil, r)
 			i++
 		case insert:
-			d.add(Added, Place{holder: b, index: j}, nil, b.items[j], operational)
+			d.add(Added, Place{holder: b, index: j}, nil, b.items[j], r)
 			j++
 		}
 	}
 }
 
-func (d *differ) maps(a, b *Map, operational bool) {
+func (d *differ) maps(a, b *Map, r reach) {
 	keys := slices.Concat(a.keys, b.keys)
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
@@ -121,11 +126,11 @@ func (d *differ) maps(a, b *Map, operational bool) {
 		after, inB := b.Lookup(key)
 		switch {
 		case !inA:
-			d.add(Added, at, nil, after, operational)
+			d.add(Added, at, nil, after, r)
 		case !inB:
-			d.add(Removed, at, before, nil, operational)
+			d.add(Removed, at, before, nil, r)
 		default:
-			d.values(at, before, after, operational)
+			d.values(at, before, after, r)
 		}
 	}
 }

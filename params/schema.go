@@ -36,6 +36,9 @@ type Field struct {
 	// Apart keeps an inherited field from its namesakes: it inherits only among
 	// fields that are Apart too. So a new built-in param leaves a user's alone.
 	Apart bool
+
+	Affects Effect // what a change does to a run, if not the same as for the field's node
+	Switch  bool   // 0 turns something off, so a change from or to it affects the model
 }
 
 // Field returns the class's own field of that name, or nil.

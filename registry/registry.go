@@ -34,6 +34,12 @@
 //	operational  does not shape training, and is left out of the run's hash
 //	oneorlist    a slice of nodes or files that may be given as one; nodes default to one
 //	alias        this child's params can be read and set on the parent
+//	switch       a float whose 0 turns something off, so that a change from or to 0 alters the model
+//
+// The tag affects says what a change to the param does to a run: see [params.Effect].
+// A run resumes after a change that affects "evaluation", "updates" or "precision".
+// Its checkpoints still load after "start", "batch" or "data", and not after
+// "optimizer" or "model". A param without the tag is as the one that holds its node.
 //
 // # Names
 //

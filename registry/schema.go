@@ -86,7 +86,7 @@ func newField(f reflect.StructField, value reflect.Value) (*params.Field, error)
 		return nil, err
 	}
 	field := &params.Field{Name: words[0], Doc: f.Tag.Get("doc"), Type: t}
-	if err := errors.Join(setOptions(field, words[1:]), setLimits(t, f.Tag)); err != nil {
+	if err := errors.Join(setOptions(field, words[1:]), setEffect(field, f.Tag), setLimits(t, f.Tag)); err != nil {
 		return nil, err
 	}
 	switch {
@@ -122,6 +122,8 @@ func setOptions(f *params.Field, options []string) error {
 			f.Inherit = true
 		case "operational":
 			f.Operational = true
+		case "switch":
+			f.Switch = true
 		case "alias":
 			f.Alias = true
 		case "oneorlist":
@@ -135,6 +137,26 @@ func setOptions(f *params.Field, options []string) error {
 	}
 	if f.Alias && t.Class == nil && (!t.OneOrList || t.Elem.Class == nil) {
 		return errors.New("alias needs a child of one class")
+	}
+	return nil
+}
+
+var effects = map[string]params.Effect{
+	"evaluation": params.AffectsEvaluation,
+	"updates":    params.AffectsUpdates,
+	"precision":  params.AffectsPrecision,
+	"start":      params.AffectsStart,
+	"batch":      params.AffectsBatch,
+	"data":       params.AffectsData,
+	"optimizer":  params.AffectsOptimizer,
+	"model":      params.AffectsModel,
+}
+
+func setEffect(f *params.Field, tag reflect.StructTag) error {
+	if name, ok := tag.Lookup("affects"); ok {
+		if f.Affects, ok = effects[name]; !ok {
+			return fmt.Errorf("affects: unknown effect %q", name)
+		}
 	}
 	return nil
 }

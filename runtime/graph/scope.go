@@ -9,7 +9,9 @@ package graph
 import (
 	"hash/fnv"
 	"math/rand/v2"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/cluster"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
@@ -93,7 +95,7 @@ func (s *Scope) NamedWeight(name string, dims []string, shape ...int) Tensor {
 
 func (s *Scope) weight(name string, dims []string, shape []int) Tensor {
 	key, initializer := s.key(name), s.settings.Init
-	w := s.variable(name, shape, ir.Variable{Trainable: true, Drawn: true, Dims: dims, Init: func(values []float32) {
+	w := s.variable(name, shape, ir.Variable{Role: ir.RoleWeight, Drawn: true, Dims: dims, Init: func(values []float32) {
 		initializer.Init(values, shape, rand.New(rand.NewPCG(key, ir.MixKey(key, 0))))
 	}})
 	w = s.noisy(name, w)
@@ -103,17 +105,26 @@ func (s *Scope) weight(name string, dims []string, shape []int) Tensor {
 
 // Bias returns a trainable variable that starts at zero.
 func (s *Scope) Bias(name string, shape ...int) Tensor {
-	return s.variable(name, shape, ir.Variable{Trainable: true})
+	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight})
 }
 
 // Scale returns a trainable variable that starts at one.
 func (s *Scope) Scale(name string, shape ...int) Tensor {
-	return s.variable(name, shape, ir.Variable{Trainable: true, Init: filled(1)})
+	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight, Init: filled(1)})
 }
 
 // State returns a variable that is checkpointed but not trained. See Update.
+// A name that begins with "moving_" is short for Statistic.
 func (s *Scope) State(name string, initial float64, shape ...int) Tensor {
-	return s.variable(name, shape, ir.Variable{Init: filled(initial)})
+	if strings.HasPrefix(path.Base(name), "moving_") {
+		return s.Statistic(name, initial, shape...)
+	}
+	return s.variable(name, shape, ir.Variable{Role: ir.RoleState, Init: filled(initial)})
+}
+
+// Statistic is State for a running estimate, which train.ema_decay_moving_vars averages.
+func (s *Scope) Statistic(name string, initial float64, shape ...int) Tensor {
+	return s.variable(name, shape, ir.Variable{Role: ir.RoleStatistic, Init: filled(initial)})
 }
 
 // Variable returns the variable that was made earlier at a path within s, such
@@ -160,9 +171,9 @@ func (s *Scope) uniform(draw source, name string, shape []int) Tensor {
 
 func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 	v.Path, v.Shape = s.join(name), slices.Clone(shape)
-	v.Trainable = v.Trainable && !s.settings.Frozen
+	v.Trainable = v.Role == ir.RoleWeight && !s.settings.Frozen
 	v.Regularized = v.Trainable && !s.settings.SkipRegularization
-	return s.shared(name, shape, func() Tensor { return s.claim(name, s.averaged(s.graph.Add(&v))) })
+	return s.shared(name, shape, func() Tensor { return s.claim(name, s.averaged(name, s.graph.Add(&v))) })
 }
 
 func (s *Scope) claim(name string, n *ir.Node) Tensor {

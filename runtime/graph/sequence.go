@@ -45,9 +45,9 @@ func (q *Sequence) Mask(x Tensor) Tensor {
 // decoding have their own, which are not.
 func (s *Scope) Carried(name string, shape ...int) Tensor {
 	if s.training {
-		return s.variable(name, shape, ir.Variable{Carried: true})
+		return s.variable(name, shape, ir.Variable{Role: ir.RoleCarried})
 	}
-	return s.variable(fmt.Sprint(name, shape), shape, ir.Variable{Carried: true, Transient: true})
+	return s.variable(fmt.Sprint(name, shape), shape, ir.Variable{Role: ir.RoleCarried, Transient: true})
 }
 
 // Iota returns the vector 0, 1, …, n-1, in x's graph.

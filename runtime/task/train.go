@@ -19,11 +19,11 @@ type Train struct {
 	SaveIntervalSteps    int               `param:"save_interval_steps,operational" min:"0" doc:"Steps between checkpoints. 0 is off."`
 	SaveIntervalSeconds  float64           `param:"save_interval_seconds,operational" min:"0" doc:"Seconds between checkpoints. 0 is off."`
 	SaveMaxToKeep        int               `param:"save_max_to_keep,operational" min:"1" doc:"How many of the newest checkpoints are kept."`
-	Learner              []learner.Learner `param:"learner,oneorlist,alias" doc:"One learner or a list. Each minimises a loss over some of the variables."`
-	EMADecay             float64           `param:"ema_decay" min:"0" below:"1" doc:"Evaluates and generates with a moving average of each trainable variable, which keeps this much at each step. 0 is off."`
+	Learner              []learner.Learner `param:"learner,oneorlist,alias" affects:"optimizer" doc:"One learner or a list. Each minimises a loss over some of the variables."`
+	EMADecay             float64           `param:"ema_decay,switch" affects:"updates" min:"0" below:"1" doc:"Evaluates and generates with a moving average of each trainable variable, which keeps this much at each step. 0 is off."`
 	EMADecayMovingVars   bool              `param:"ema_decay_moving_vars" doc:"Averages BatchNorm's moving statistics too."`
-	VNStd                float64           `param:"vn_std" min:"0" doc:"The scale of the noise that training adds to weights; see vn. 0 is off."`
-	VNStartStep          int               `param:"vn_start_step" min:"0" doc:"How many steps go without that noise first."`
+	VNStd                float64           `param:"vn_std" affects:"updates" min:"0" doc:"The scale of the noise that training adds to weights; see vn. 0 is off."`
+	VNStartStep          int               `param:"vn_start_step" affects:"updates" min:"0" doc:"How many steps go without that noise first."`
 	Watch
 }
 
@@ -44,6 +44,6 @@ func (t *Train) Validate() error {
 // Eval says when to evaluate, and on how much.
 type Eval struct {
 	registry.Node     `doc:"How to evaluate the splits other than \"train\"."`
-	SamplesPerSummary int `param:"samples_per_summary" min:"0" doc:"Samples of each split to evaluate. 0 means all."`
+	SamplesPerSummary int `param:"samples_per_summary" affects:"evaluation" min:"0" doc:"Samples of each split to evaluate. 0 means all."`
 	IntervalSteps     int `param:"interval_steps" min:"0" doc:"Steps between evaluations. 0 means after each epoch."`
 }

@@ -14,9 +14,9 @@ func init() {
 // RMSProp is the optimizer of Tieleman and Hinton (2012).
 type RMSProp struct {
 	registry.Node `doc:"RMSProp: v = decay·v + (1 - decay)·g²; a = momentum·a + g/(√v + epsilon); w -= rate·a."`
-	Decay         float64 `param:"decay" min:"0" below:"1" doc:"Decay of the mean square. PyTorch calls it alpha."`
-	Momentum      float64 `param:"momentum" min:"0" below:"1" doc:"How much of the velocity is kept at each step."`
-	Epsilon       float64 `param:"epsilon" above:"0" doc:"Added to the root mean square."`
+	Decay         float64 `param:"decay" affects:"updates" min:"0" below:"1" doc:"Decay of the mean square. PyTorch calls it alpha."`
+	Momentum      float64 `param:"momentum" affects:"updates" min:"0" below:"1" doc:"How much of the velocity is kept at each step."`
+	Epsilon       float64 `param:"epsilon" affects:"updates" above:"0" doc:"Added to the root mean square."`
 }
 
 // Updater implements Optimizer. It keeps a velocity even without momentum, so
@@ -32,8 +32,8 @@ func (r *RMSProp) Updater(_ *graph.Scope, pace Pace) Updater {
 // Adagrad is the optimizer of Duchi, Hazan and Singer (2011).
 type Adagrad struct {
 	registry.Node `doc:"Adagrad: v += g²; w -= rate·g/(√v + epsilon)."`
-	Initial       float64 `param:"initial_accumulator_value" min:"0" doc:"What the sum of squares starts at."`
-	Epsilon       float64 `param:"epsilon" above:"0" doc:"Added to the root of the sum."`
+	Initial       float64 `param:"initial_accumulator_value" affects:"updates" min:"0" doc:"What the sum of squares starts at."`
+	Epsilon       float64 `param:"epsilon" affects:"updates" above:"0" doc:"Added to the root of the sum."`
 }
 
 // Updater implements Optimizer. The state leaves the initial value out, so that
@@ -48,8 +48,8 @@ func (a *Adagrad) Updater(_ *graph.Scope, pace Pace) Updater {
 // AdaDelta is the optimizer of Zeiler (2012).
 type AdaDelta struct {
 	registry.Node `doc:"AdaDelta: w -= rate·u, where u = g·√(d + epsilon)/√(v + epsilon), and v and d are the moving mean squares of g and of earlier u."`
-	Decay         float64 `param:"decay" min:"0" below:"1" doc:"Decay of both mean squares. PyTorch calls it rho."`
-	Epsilon       float64 `param:"epsilon" above:"0" doc:"Added to both mean squares."`
+	Decay         float64 `param:"decay" affects:"updates" min:"0" below:"1" doc:"Decay of both mean squares. PyTorch calls it rho."`
+	Epsilon       float64 `param:"epsilon" affects:"updates" above:"0" doc:"Added to both mean squares."`
 }
 
 // Updater implements Optimizer.

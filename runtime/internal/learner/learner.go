@@ -24,16 +24,16 @@ type Learner struct {
 	LossName       string           `param:"loss_name" doc:"The task's metric to minimise."`
 	Filter         *string          `param:"bprop_variable_filter" doc:"Trains only the variables in whose name this regular expression is found. None is all."`
 	Exclusion      *string          `param:"bprop_variable_exclusion" doc:"Trains no variable in whose name this regular expression is found."`
-	LearningRate   float64          `param:"learning_rate,required" min:"0" doc:"The step size, before the schedule."`
-	Schedule       Schedule         `param:"lr_schedule" doc:"Multiplies the learning rate at each step."`
+	LearningRate   float64          `param:"learning_rate,required" affects:"updates" min:"0" doc:"The step size, before the schedule."`
+	Schedule       Schedule         `param:"lr_schedule" affects:"updates" doc:"Multiplies the learning rate at each step."`
 	Optimizer      Optimizer        `param:"optimizer" doc:"Turns gradients into updates."`
-	L1             float64          `param:"l1_regularizer_weight" min:"0" doc:"Adds this times sign(w) to each gradient. The logged loss leaves the penalty out."`
-	L2             float64          `param:"l2_regularizer_weight" min:"0" doc:"Adds this times w to each gradient. The logged loss leaves the penalty out."`
-	ClipNorm       float64          `param:"clip_gradient_norm_to_value" min:"0" doc:"Scales the gradients down so that their joint norm is at most this. 0 is off."`
-	ClipSingleNorm float64          `param:"clip_gradient_single_norm_to_value" min:"0" doc:"Scales each variable's gradient down so that its norm is at most this. 0 is off."`
-	ClipToZero     float64          `param:"grad_norm_to_clip_to_zero" min:"0" doc:"Zeroes the gradients of a step whose joint norm is at least this. 0 is off."`
+	L1             float64          `param:"l1_regularizer_weight" affects:"updates" min:"0" doc:"Adds this times sign(w) to each gradient. The logged loss leaves the penalty out."`
+	L2             float64          `param:"l2_regularizer_weight" affects:"updates" min:"0" doc:"Adds this times w to each gradient. The logged loss leaves the penalty out."`
+	ClipNorm       float64          `param:"clip_gradient_norm_to_value" affects:"updates" min:"0" doc:"Scales the gradients down so that their joint norm is at most this. 0 is off."`
+	ClipSingleNorm float64          `param:"clip_gradient_single_norm_to_value" affects:"updates" min:"0" doc:"Scales each variable's gradient down so that its norm is at most this. 0 is off."`
+	ClipToZero     float64          `param:"grad_norm_to_clip_to_zero" affects:"updates" min:"0" doc:"Zeroes the gradients of a step whose joint norm is at least this. 0 is off."`
 	Tracker        *GradNormTracker `param:"grad_norm_tracker" doc:"Zeroes the gradients of a step whose joint norm is far above the recent ones."`
-	SkipNonFinite  bool             `param:"skip_non_finite_steps" doc:"Skips a step whose loss or gradient is not finite, instead of stopping the run."`
+	SkipNonFinite  bool             `param:"skip_non_finite_steps" affects:"updates" doc:"Skips a step whose loss or gradient is not finite, instead of stopping the run."`
 }
 
 func init() {

@@ -39,8 +39,8 @@ func (*SGD) Updater(_ *graph.Scope, pace Pace) Updater {
 // Momentum is gradient descent with a velocity.
 type Momentum struct {
 	registry.Node `doc:"Gradient descent with momentum: a = alpha·a + g; w -= rate·a."`
-	Alpha         float64 `param:"alpha" min:"0" below:"1" doc:"How much of the velocity is kept at each step."`
-	UseNesterov   bool    `param:"use_nesterov" doc:"Looks ahead: w -= rate·(g + alpha·a)."`
+	Alpha         float64 `param:"alpha" affects:"updates" min:"0" below:"1" doc:"How much of the velocity is kept at each step."`
+	UseNesterov   bool    `param:"use_nesterov" affects:"updates" doc:"Looks ahead: w -= rate·(g + alpha·a)."`
 }
 
 // Updater implements Optimizer.
@@ -57,9 +57,9 @@ func (m *Momentum) Updater(_ *graph.Scope, pace Pace) Updater {
 // Adam is the optimizer of Kingma and Ba (2015).
 type Adam struct {
 	registry.Node `doc:"Adam: steps by the gradient's moving mean over its moving root mean square, both corrected for bias."`
-	Beta1         float64 `param:"beta1" min:"0" below:"1" doc:"Decay of the mean."`
-	Beta2         float64 `param:"beta2" min:"0" below:"1" doc:"Decay of the mean square."`
-	Epsilon       float64 `param:"epsilon" above:"0" doc:"Added to the root mean square."`
+	Beta1         float64 `param:"beta1" affects:"updates" min:"0" below:"1" doc:"Decay of the mean."`
+	Beta2         float64 `param:"beta2" affects:"updates" min:"0" below:"1" doc:"Decay of the mean square."`
+	Epsilon       float64 `param:"epsilon" affects:"updates" above:"0" doc:"Added to the root mean square."`
 }
 
 // Updater implements Optimizer.
@@ -78,7 +78,7 @@ func (a *Adam) Updater(s *graph.Scope, pace Pace) Updater {
 // AdamW is Adam with the weight decay of Loshchilov and Hutter (2019).
 type AdamW struct {
 	Adam        `doc:"Adam with decoupled weight decay: first w -= rate·weight_decay·w."`
-	WeightDecay float64 `param:"weight_decay" min:"0" doc:"How fast weights shrink. skip_lp_regularization exempts a layer."`
+	WeightDecay float64 `param:"weight_decay" affects:"updates" min:"0" doc:"How fast weights shrink. skip_lp_regularization exempts a layer."`
 }
 
 // Updater implements Optimizer.

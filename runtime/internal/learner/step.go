@@ -25,8 +25,6 @@ type Outcome struct {
 	Finite, Taken graph.Tensor
 	// GradNorms has each learner's, before clipping.
 	GradNorms []graph.Tensor
-	// Slots has, by the path of each variable of an optimizer's state, that of its parameter.
-	Slots map[string]string
 }
 
 // Minimize adds the updates to the graph, whose forward pass must be complete.
@@ -35,7 +33,7 @@ type Outcome struct {
 func (st Step) Minimize(s *graph.Scope) (out Outcome) {
 	g := node(st.Losses[0].Value).Graph()
 	all, ranks := trainable(g), cmp.Or[Ranks](st.Ranks, alone{})
-	out.Slots = map[string]string{}
+	forward := len(g.Nodes)
 	descents := differentiate(s, st.Learners, st.Losses, all, ranks)
 	s.Within(Scope, s.Settings(), func(s *graph.Scope) {
 		masks := st.Sources.masks(s, all)
@@ -56,7 +54,7 @@ func (st Step) Minimize(s *graph.Scope) (out Outcome) {
 		}
 		movers := make([]mover, len(descents))
 		for i, d := range descents {
-			movers[i] = d.mover(s, taken, out.Slots)
+			movers[i] = d.mover(s, taken)
 		}
 		for _, variable := range all {
 			if !slices.ContainsFunc(descents, func(d *descent) bool { return d.index(variable) >= 0 }) {
@@ -74,7 +72,19 @@ func (st Step) Minimize(s *graph.Scope) (out Outcome) {
 		}
 		ranks.Flush()
 	})
+	for _, v := range variablesIn(g.Nodes[forward:]) {
+		v.Role = ir.RoleOptimizer
+	}
 	return out
+}
+
+func variablesIn(nodes []*ir.Node) (found []*ir.Variable) {
+	for _, n := range nodes {
+		if v, ok := n.Op.(*ir.Variable); ok {
+			found = append(found, v)
+		}
+	}
+	return found
 }
 
 // guard returns whether the run may go on, which the learners that skip nothing
@@ -115,7 +125,7 @@ func (d *descent) index(variable *ir.Node) int {
 	return -1
 }
 
-func (d *descent) mover(s *graph.Scope, taken condition, slots map[string]string) (move mover) {
+func (d *descent) mover(s *graph.Scope, taken condition) (move mover) {
 	s.Within(d.scope, s.Settings(), func(s *graph.Scope) {
 		clipped := d.clipper(s, taken)
 		update := d.Optimizer.Updater(s, Pace{rate: s.Scheduled(d.Rate), period: 1, due: taken})
@@ -129,10 +139,8 @@ func (d *descent) mover(s *graph.Scope, taken condition, slots map[string]string
 			g := variable.Graph()
 			first := len(g.Nodes)
 			s.Within(p.Path, s.Settings(), func(s *graph.Scope) { value = update(s, p) })
-			for _, n := range g.Nodes[first:] {
-				if slot, ok := n.Op.(*ir.Variable); ok {
-					slots[slot.Path] = p.Path
-				}
+			for _, slot := range variablesIn(g.Nodes[first:]) {
+				slot.Of = variableOf(variable)
 			}
 			return value
 		}

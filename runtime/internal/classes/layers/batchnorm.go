@@ -22,7 +22,7 @@ func (b *BatchNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 	channels := x.Dim(-1)
 	count := x.Size() / channels
 	rows := x.Reshape(count, channels)
-	movingMean, movingVariance := s.State("moving_mean", 0, channels), s.State("moving_variance", 1, channels)
+	movingMean, movingVariance := s.Statistic("moving_mean", 0, channels), s.Statistic("moving_variance", 1, channels)
 
 	centred, variance, drift := rows.Sub(movingMean), movingVariance, s.Const(0)
 	if s.Training() {

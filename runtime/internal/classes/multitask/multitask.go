@@ -19,9 +19,9 @@ import (
 type MultiTask struct {
 	task.Base      `waives:"train.learner" doc:"Trains several tasks, one in each step. Each has its own input and learners; the root's train says when to stop, log and save."`
 	Tasks          map[string]task.Task `param:"tasks,required" minlen:"2" doc:"The tasks, by the name that prefixes their variables."`
-	Probs          map[string]float64   `param:"task_probs" min:"0" max:"1e30" doc:"Short for task_schedule = ConstantScheduler(task_probs = ...)."`
-	Schedule       Scheduler            `param:"task_schedule" doc:"Chooses the task of each step. None follows task_probs or, without those, draws all tasks alike."`
-	TaskGlobalStep bool                 `param:"task_global_step" doc:"Has each task's schedules count its own steps, and not those of the whole run."`
+	Probs          map[string]float64   `param:"task_probs" affects:"updates" min:"0" max:"1e30" doc:"Short for task_schedule = ConstantScheduler(task_probs = ...)."`
+	Schedule       Scheduler            `param:"task_schedule" affects:"updates" doc:"Chooses the task of each step. None follows task_probs or, without those, draws all tasks alike."`
+	TaskGlobalStep bool                 `param:"task_global_step" affects:"updates" doc:"Has each task's schedules count its own steps, and not those of the whole run."`
 	SharedLayers   []string             `param:"shared_layers" doc:"Names of layers that every task has, and whose variables they share. Those get no task's prefix."`
 	RenamingRules  [][]string           `param:"variable_renaming_rules" doc:"Pairs of a regular expression, matched at the start of a variable's name, and a new name in which each %s is the next group. The last match wins, and variables of one name are one."`
 

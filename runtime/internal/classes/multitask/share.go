@@ -82,11 +82,11 @@ func (t *Team) Share(member string, g *ir.Graph) (scoped []string, err error) {
 	origins := map[string]string{}
 	for _, n := range g.Nodes {
 		v, ok := n.Op.(*ir.Variable)
-		if !ok || v.Carried || v.Transient {
+		if !ok || v.Role == ir.RoleCarried || v.Transient {
 			continue
 		}
-		if of, isAverage := strings.CutSuffix(v.Path, ir.AveragePath("")); isAverage && slices.Contains(scoped, of) {
-			v.Path = ir.AveragePath(t.rename(member, of))
+		if v.Role == ir.RoleAverage {
+			v.Path = ir.AveragePath(v.Of.Path) // which came earlier, and has its new name
 			continue
 		}
 		name := t.rename(member, v.Path)

@@ -8,13 +8,13 @@ import (
 // PassiveAsymQDomain follows the ranges that tensors have, as in Jacob et al. (2018).
 type PassiveAsymQDomain struct {
 	registry.Node `doc:"Quantizes each tensor over its own range. An activation's is the batch's in training, and a moving average of those in evaluation."`
-	Bits          int     `param:"bits" min:"2" max:"16" doc:"There are 2^bits values."`
-	EMADecay      float64 `param:"ema_decay" min:"0" max:"1" doc:"The share of a stored range that each training step keeps."`
-	DefaultMin    float64 `param:"default_min" max:"0" doc:"Where the lower end of a stored range starts."`
-	DefaultMax    float64 `param:"default_max" min:"0" doc:"Where the upper end of a stored range starts."`
-	WeightEpsilon float64 `param:"quantize_weight_epsilon" min:"0" doc:"A weight's range reaches at least this far on both sides of 0."`
-	DelayStart    int     `param:"delay_start_steps" min:"-1" doc:"The step from which training quantizes; -1 is never. Ranges are recorded, and evaluation quantizes, regardless."`
-	Freeze        bool    `param:"freeze" doc:"Leaves the stored ranges as they are."`
+	Bits          int     `param:"bits" affects:"precision" min:"2" max:"16" doc:"There are 2^bits values."`
+	EMADecay      float64 `param:"ema_decay" affects:"precision" min:"0" max:"1" doc:"The share of a stored range that each training step keeps."`
+	DefaultMin    float64 `param:"default_min" affects:"precision" max:"0" doc:"Where the lower end of a stored range starts."`
+	DefaultMax    float64 `param:"default_max" affects:"precision" min:"0" doc:"Where the upper end of a stored range starts."`
+	WeightEpsilon float64 `param:"quantize_weight_epsilon" affects:"precision" min:"0" doc:"A weight's range reaches at least this far on both sides of 0."`
+	DelayStart    int     `param:"delay_start_steps" affects:"precision" min:"-1" doc:"The step from which training quantizes; -1 is never. Ranges are recorded, and evaluation quantizes, regardless."`
+	Freeze        bool    `param:"freeze" affects:"precision" doc:"Leaves the stored ranges as they are."`
 }
 
 func init() {

@@ -46,12 +46,12 @@ func (d *SymmetricScheduledClipQDomain) activation(s *graph.Scope, _ string) Qua
 // FakeQuantizationSchedule first leaves tensors alone, then clips them, and then quantizes them.
 type FakeQuantizationSchedule struct {
 	registry.Node `doc:"Leaves tensors alone at first, then clips them to a cap that moves linearly, then quantizes them. The range is [-cap, cap·(1 - 2^(1-bits))]."`
-	ClipStart     int     `param:"clip_start_step" min:"0" doc:"The step at which clipping begins, at start_cap."`
-	ClipEnd       int     `param:"clip_end_step" min:"0" doc:"The step at which the cap reaches end_cap."`
-	QuantStart    int     `param:"quant_start_step" min:"0" doc:"The step at which rounding begins."`
-	StartCap      float64 `param:"start_cap" above:"0" doc:"The first cap."`
-	EndCap        float64 `param:"end_cap" above:"0" doc:"The last cap."`
-	Bits          int     `param:"bits" min:"2" max:"16" doc:"There are 2^bits values."`
+	ClipStart     int     `param:"clip_start_step" affects:"precision" min:"0" doc:"The step at which clipping begins, at start_cap."`
+	ClipEnd       int     `param:"clip_end_step" affects:"precision" min:"0" doc:"The step at which the cap reaches end_cap."`
+	QuantStart    int     `param:"quant_start_step" affects:"precision" min:"0" doc:"The step at which rounding begins."`
+	StartCap      float64 `param:"start_cap" affects:"precision" above:"0" doc:"The first cap."`
+	EndCap        float64 `param:"end_cap" affects:"precision" above:"0" doc:"The last cap."`
+	Bits          int     `param:"bits" affects:"precision" min:"2" max:"16" doc:"There are 2^bits values."`
 }
 
 // Validate demands that the steps are in order.
@@ -83,10 +83,10 @@ func (f *FakeQuantizationSchedule) clipper(s *graph.Scope) func(graph.Tensor) gr
 // LinearClippingCapSchedule clips, and never rounds.
 type LinearClippingCapSchedule struct {
 	registry.Node `doc:"Clips tensors to ±cap, and does not round them. The cap moves linearly between two steps, and is constant outside them."`
-	Start         int     `param:"start_step" min:"0" doc:"The last step at start_cap."`
-	End           int     `param:"end_step" min:"0" doc:"The step at which the cap reaches end_cap."`
-	StartCap      float64 `param:"start_cap" above:"0" doc:"The first cap."`
-	EndCap        float64 `param:"end_cap" above:"0" doc:"The last cap."`
+	Start         int     `param:"start_step" affects:"precision" min:"0" doc:"The last step at start_cap."`
+	End           int     `param:"end_step" affects:"precision" min:"0" doc:"The step at which the cap reaches end_cap."`
+	StartCap      float64 `param:"start_cap" affects:"precision" above:"0" doc:"The first cap."`
+	EndCap        float64 `param:"end_cap" affects:"precision" above:"0" doc:"The last cap."`
 }
 
 // Validate demands that the steps are in order.

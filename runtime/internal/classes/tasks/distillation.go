@@ -18,10 +18,10 @@ type Distillation struct {
 	task.Base    `doc:"Trains a student to predict what a teacher does. The loss mixes the student's own with the divergence of its softened predictions from the teacher's."`
 	Teacher      task.Task        `param:"teacher,required" doc:"A Classifier or LanguageModel without input or train. Its variables are prefixed by teacher."`
 	Student      task.Task        `param:"student,required" doc:"A task like the teacher, with the same classes. Its variables are prefixed by student."`
-	TeacherFrom  *task.WarmStart  `param:"teacher_from" doc:"The run that has the teacher's weights. Required, unless train_teacher is set."`
-	TrainTeacher bool             `param:"train_teacher" doc:"Trains the teacher too, on the labels alone. Otherwise it is frozen, and acts as in evaluation."`
-	Temperature  float64          `param:"temperature" min:"0.001" max:"1000" doc:"Divides both tasks' logits. The divergence is multiplied by its square, which keeps the gradients' scale."`
-	LossWeight   learner.Schedule `param:"distillation_loss_weight" doc:"The share of the divergence in the loss, from 0 to 1. The loss on the labels has the rest."`
+	TeacherFrom  *task.WarmStart  `param:"teacher_from" affects:"start" doc:"The run that has the teacher's weights. Required, unless train_teacher is set."`
+	TrainTeacher bool             `param:"train_teacher" affects:"optimizer" doc:"Trains the teacher too, on the labels alone. Otherwise it is frozen, and acts as in evaluation."`
+	Temperature  float64          `param:"temperature" affects:"updates" min:"0.001" max:"1000" doc:"Divides both tasks' logits. The divergence is multiplied by its square, which keeps the gradients' scale."`
+	LossWeight   learner.Schedule `param:"distillation_loss_weight" affects:"updates" doc:"The share of the divergence in the loss, from 0 to 1. The loss on the labels has the rest."`
 }
 
 func init() {

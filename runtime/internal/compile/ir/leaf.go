@@ -46,25 +46,6 @@ func (Constant) Infer([]Shape) []Shape { return []Shape{{}} }
 // Const returns a scalar constant.
 func (g *Graph) Const(v float64) *Node { return g.Add(Constant{float32(v)}) }
 
-// Variable is a tensor that outlives a step. Graphs share variables by path.
-type Variable struct {
-	Path        string
-	Shape       Shape
-	Dims        []string // the names of its axes, for a layout
-	Trainable   bool
-	Regularized bool
-	Carried     bool                   // from batch to batch, and so of the batch's size
-	Transient   bool                   // left out of checkpoints
-	Drawn       bool                   // Init is the scope's initializer
-	Init        func(values []float32) // nil leaves zeros
-	Noisy       bool                   // this graph reads it with noise
-	Learners    []string               // the names of those that train it in this graph
-	assigned    bool
-}
-
-func (*Variable) Name() string             { return "variable" }
-func (op *Variable) Infer([]Shape) []Shape { return []Shape{op.Shape} }
-
 // Uniform is noise in [0, 1). Element j of sample i (the first axis) depends
 // only on Key, the step, First+i and j, so it needs no state and no order.
 // Its inputs are the step modulo MaxID and the step divided by MaxID.

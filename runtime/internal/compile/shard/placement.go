@@ -34,8 +34,8 @@ type Placement struct {
 }
 
 // Place lays out or gives an owner to the variables of one process's steps, in
-// their order. Slots has, for each piece of optimizer state, its parameter.
-func Place(c *cluster.Cluster, variables []*ir.Variable, slots map[string]string) (*Placement, error) {
+// their order.
+func Place(c *cluster.Cluster, variables []*ir.Variable) (*Placement, error) {
 	var dims []string
 	for _, v := range variables {
 		dims = append(dims, v.Dims...)
@@ -56,34 +56,36 @@ func Place(c *cluster.Cluster, variables []*ir.Variable, slots map[string]string
 		if err != nil {
 			return nil, err
 		}
-		placement := VariablePlacement{Shape: slices.Clone(v.Shape), Owner: NoOwner, Sharding: sharding, Carried: v.Carried, Weight: v.Dims != nil}
+		placement := VariablePlacement{Shape: slices.Clone(v.Shape), Owner: NoOwner, Sharding: sharding, Carried: v.Role == ir.RoleCarried, Weight: v.Dims != nil}
 		switch {
 		case sharding != nil:
 			p.sharded = true
-		case v.Carried && len(v.Shape) == 0:
+		case placement.Carried && len(v.Shape) == 0:
 			placement.Shape = ir.Shape{c.Size()}
-		case v.Carried:
+		case placement.Carried:
 			placement.Shape[0] = c.TotalBatch(v.Shape[0])
 		case trained[v.Path]:
 			placement.Owner = placer.Place(floatBytes * int64(v.Shape.Size()))
 		}
 		p.Variables[v.Path] = placement
 	}
-	p.placeFollowers(slots)
+	p.placeFollowers(variables)
 	return p, nil
 }
 
 // placeFollowers keeps averages and optimizer state with their parameters.
-func (p *Placement) placeFollowers(slots map[string]string) {
-	for path, placement := range p.Variables {
-		if average, ok := p.Variables[ir.AveragePath(path)]; ok {
-			average.Sharding = placement.Sharding
-			p.Variables[ir.AveragePath(path)] = average
+func (p *Placement) placeFollowers(variables []*ir.Variable) {
+	for _, v := range variables {
+		if v.Of == nil {
+			continue
 		}
-	}
-	for slot, parameter := range slots {
-		placement := p.Variables[parameter]
-		placement.Private, placement.Weight = placement.Sharding == nil, false
-		p.Variables[slot] = placement
+		placement := p.Variables[v.Path]
+		if parameter := p.Variables[v.Of.Path]; v.Role == ir.RoleAverage {
+			placement.Sharding = parameter.Sharding
+		} else {
+			placement = parameter
+			placement.Private, placement.Weight = placement.Sharding == nil, false
+		}
+		p.Variables[v.Path] = placement
 	}
 }

@@ -103,7 +103,7 @@ func (s *Step) mergeState() {
 		if s.slices[u.Variable] != nil {
 			ir.Failf("a layer updates %s itself, so cluster.layout cannot cut it; give its dimensions other names", v.Path)
 		}
-		if !v.Carried {
+		if v.Role != ir.RoleCarried {
 			shared = append(shared, &s.graph.Updates[i])
 			moves = append(moves, s.unlessPadding(tensor(u.Value).Sub(tensor(u.Variable)).Times(float64(s.rows))))
 		}

@@ -13,7 +13,7 @@ import (
 // Base holds the params that every text input has. Embed it after the input's own base.
 type Base struct {
 	FilePattern []registry.File `param:"file_pattern,required,oneorlist" doc:"Text files, plain or gzip: a name, a glob, or a list of them."`
-	Tokenizer   Tokenizer       `param:"tokenizer,required" doc:"Turns the text into ids. Every split must have the same."`
+	Tokenizer   Tokenizer       `param:"tokenizer,required" affects:"model" doc:"Turns the text into ids. Every split must have the same."`
 }
 
 // TextBase returns b, so that embedding a Base provides the method.

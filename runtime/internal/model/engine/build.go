@@ -34,9 +34,8 @@ type step struct {
 	share   input.Share     // of the total batch
 
 	graph   *ir.Graph
-	scoped  []string          // the names that its variables had before they were shared
-	shard   *shard.Step       // nil in one process
-	slots   map[string]string // see learner.Outcome
+	scoped  []string    // the names that its variables had before they were shared
+	shard   *shard.Step // nil in one process
 	plan    *plan.Plan
 	metrics []Metric // without values
 

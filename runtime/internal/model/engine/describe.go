@@ -121,7 +121,7 @@ func describe(t task.Task, guess int) (*Description, error) {
 				shared[v.Path] = true
 			}
 			user[v.Path] = s.member.Name
-			if !v.Carried {
+			if v.Role != ir.RoleCarried {
 				shapes[v.Path] = v.Shape
 			}
 		}

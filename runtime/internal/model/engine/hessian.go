@@ -82,15 +82,10 @@ func (h *Hessian) load(b *input.Batch) (loadedStep, error) {
 
 // parameters returns what evaluation reads for each trainable variable: its average, if it has one.
 func parameters(g *ir.Graph) (tensors []graph.Tensor, size int) {
-	byPath := map[string]*ir.Node{}
-	for _, n := range g.Nodes {
-		if v, ok := n.Op.(*ir.Variable); ok {
-			byPath[v.Path] = n
-		}
-	}
+	averages := g.Averages()
 	for _, n := range g.Nodes {
 		if v, ok := n.Op.(*ir.Variable); ok && v.Trainable {
-			if average := byPath[ir.AveragePath(v.Path)]; average != nil {
+			if average := averages[v]; average != nil {
 				n = average
 			}
 			tensors, size = append(tensors, graph.Tensor(ir.ValueOf(n))), size+n.Shape.Size()

@@ -125,7 +125,7 @@ func (r *Inferrer) Signature() (*Inference, map[string][]int, error) {
 func (f *Inference) connect(s *step) error {
 	final := map[*ir.Node]*ir.Node{}
 	for _, u := range f.graph.Updates {
-		if u.Variable.Op.(*ir.Variable).Carried {
+		if u.Variable.Op.(*ir.Variable).Role == ir.RoleCarried {
 			final[u.Variable] = u.Value
 		}
 	}

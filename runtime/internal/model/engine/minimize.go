@@ -39,7 +39,6 @@ func (s *step) minimize(scope *graph.Scope, batch task.Batch, result task.Result
 		step.Ranks = s.shard
 	}
 	outcome := step.Minimize(scope)
-	s.slots = outcome.Slots
 
 	outputs := []graph.Tensor{result.Loss.Sum.Reshape(), result.Loss.Weight.Reshape(), outcome.Finite, outcome.Taken}
 	for i, l := range step.Learners {

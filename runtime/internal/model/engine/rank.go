@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
@@ -54,12 +53,10 @@ func compileRank(team *multitask.Team, guess, rank int) ([]*step, Footprint, *sh
 // place finds homes for the variables of one process's steps.
 func place(team *multitask.Team, whole []*step) (*shard.Placement, error) {
 	var variables []*ir.Variable
-	slots := map[string]string{}
 	for _, s := range whole {
 		variables = append(variables, s.plan.Variables...)
-		maps.Copy(slots, s.slots)
 	}
-	return shard.Place(&team.Root.Cluster, variables, slots)
+	return shard.Place(&team.Root.Cluster, variables)
 }
 
 // compile returns the rank's version of each of one process's steps, and the memory that they need.

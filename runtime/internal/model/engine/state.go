@@ -60,7 +60,7 @@ func (e *Engine) homes() map[string]shard.VariablePlacement {
 	for _, s := range e.loaded {
 		for _, v := range s.plan.Variables {
 			if !v.Transient {
-				homes[v.Path] = shard.VariablePlacement{Shape: v.Shape, Carried: v.Carried}
+				homes[v.Path] = shard.VariablePlacement{Shape: v.Shape, Carried: v.Role == ir.RoleCarried}
 			}
 		}
 	}

@@ -3,8 +3,6 @@ package engine
 import (
 	"path"
 	"slices"
-
-	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // A Treatment is what training does with a variable.
@@ -22,9 +20,9 @@ func treatments(steps []*step) map[string]Treatment {
 		if s.mode != training {
 			continue
 		}
-		paths := map[string]bool{}
-		for _, v := range s.plan.Variables {
-			paths[v.Path] = true
+		averaged := map[string]bool{}
+		for v := range s.graph.Averages() {
+			averaged[v.Path] = true
 		}
 		for _, v := range s.plan.Variables {
 			t := all[v.Path]
@@ -34,7 +32,7 @@ func treatments(steps []*step) map[string]Treatment {
 				}
 			}
 			t.Frozen = v.Trainable && len(t.Learners) == 0
-			t.Averaged, t.Noisy = paths[ir.AveragePath(v.Path)], t.Noisy || v.Noisy
+			t.Averaged, t.Noisy = averaged[v.Path], t.Noisy || v.Noisy
 			all[v.Path] = t
 		}
 	}

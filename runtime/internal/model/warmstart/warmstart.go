@@ -122,7 +122,7 @@ func (p *Plan) note(what string, names []string) {
 // weightsUnder returns the layers' variables whose paths begin with prefix.
 func weightsUnder(prefix string, variables []*ir.Variable) []*ir.Variable {
 	return slices.DeleteFunc(slices.Clone(variables), func(v *ir.Variable) bool {
-		return !strings.HasPrefix(v.Path, prefix) || v.Carried || !isWeight(v.Path)
+		return !strings.HasPrefix(v.Path, prefix) || !v.Role.DefinesModel()
 	})
 }
 

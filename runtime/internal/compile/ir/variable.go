@@ -1,0 +1,55 @@
+package ir
+
+// A Role says what a variable is for.
+type Role uint8
+
+// The kinds of Role.
+const (
+	RoleState     Role = iota // a layer updates it as it sees fit
+	RoleWeight                // gradients update it, if it is trainable
+	RoleStatistic             // a layer's running estimate, such as a moving mean
+	RoleAverage               // the moving average of another variable
+	RoleOptimizer             // a learner's state
+	RoleCarried               // passed from batch to batch, and so of the batch's size
+)
+
+// DefinesModel reports whether variables of the role make up the model, as
+// opposed to what a run keeps in order to train it.
+func (r Role) DefinesModel() bool { return r == RoleState || r == RoleWeight || r == RoleStatistic }
+
+// Variable is a tensor that outlives a step. Graphs share variables by path.
+type Variable struct {
+	Path  string
+	Shape Shape
+	Dims  []string // the names of its axes, for a layout
+	Role  Role
+	// Of is the variable that an average, or an optimizer's state, belongs to.
+	// It is nil for state that belongs to a learner as a whole.
+	Of *Variable
+
+	Trainable   bool
+	Regularized bool
+	Transient   bool                   // left out of checkpoints
+	Drawn       bool                   // Init is the scope's initializer
+	Init        func(values []float32) // nil leaves zeros
+	Noisy       bool                   // this graph reads it with noise
+	Learners    []string               // the names of those that train it in this graph
+	assigned    bool
+}
+
+func (*Variable) Name() string             { return "variable" }
+func (op *Variable) Infer([]Shape) []Shape { return []Shape{op.Shape} }
+
+// AveragePath returns the path of the moving average of the variable at path.
+func AveragePath(path string) string { return path + "/ema" }
+
+// Averages returns the node of each moving average in g, by the variable that it follows.
+func (g *Graph) Averages() map[*Variable]*Node {
+	averages := map[*Variable]*Node{}
+	for _, n := range g.Nodes {
+		if v, ok := n.Op.(*Variable); ok && v.Role == RoleAverage {
+			averages[v.Of] = n
+		}
+	}
+	return averages
+}
