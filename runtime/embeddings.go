@@ -18,8 +18,8 @@ func (e *Experiment) checkSharedEmbeddings() error {
 	if err != nil {
 		return err
 	}
-	team := multitask.Of(t)
-	embeddings, err := engine.Embeddings(team)
+	tasks := multitask.Of(t)
+	embeddings, err := engine.Embeddings(tasks)
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (e *Experiment) checkSharedEmbeddings() error {
 		first := embeddings[variable][0]
 		for _, other := range embeddings[variable][1:] {
 			if a, b := e.vocabularies[first], e.vocabularies[other]; a != nil && b != nil && !a.Equal(b) {
-				return team.SharingErrorf(variable, "the tasks %q and %q share %s, but their vocabularies differ; "+
+				return tasks.SharingErrorf(variable, "the tasks %q and %q share %s, but their vocabularies differ; "+
 					"give their tokenizers the same vocab_from, so that an id means the same in each, or do not share it", first, other, variable)
 			}
 		}

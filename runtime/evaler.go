@@ -75,7 +75,7 @@ func (s *session) run(ctx context.Context, t *trainer.Trainer) ([]Record, error)
 		within follower
 	)
 	defer within.model.close()
-	if err := t.Crew.Lead(func() (err error) {
+	if err := t.Ranks.Lead(func() (err error) {
 		job, err = s.startEvaler(&within, fail)
 		return err
 	}); err != nil {

@@ -21,23 +21,23 @@ func (e *Experiment) Lint() (params.Errors, error) {
 		return l.warnings, err
 	}
 	l.noise(t)
-	team := multitask.Of(t)
-	for _, member := range team.Members {
+	tasks := multitask.Of(t)
+	for _, member := range tasks.Members {
 		l.evaluation(member)
 	}
 	if len(l.evaluated) == 0 {
 		l.warn(evalInterval, "has no effect: input has no split to evaluate")
-	} else if team.Root.Train == nil {
+	} else if tasks.Root.Train == nil {
 		l.warn(evalInterval, "has no effect: train is None, so there are no steps")
 	}
-	for _, member := range team.Members {
+	for _, member := range tasks.Members {
 		if member.Trains {
 			l.flushing(member)
 			l.learners(member.TaskBase().Train)
 		}
 	}
-	if team.Root.Train != nil {
-		l.timetable(team.Root)
+	if tasks.Root.Train != nil {
+		l.timetable(tasks.Root)
 	}
 	description, err := e.Describe()
 	if err != nil {

@@ -19,9 +19,9 @@ func (e *Experiment) LintData() (params.Errors, error) {
 		return nil, err
 	}
 	var warnings, errs params.Errors
-	team := multitask.Of(t)
+	tasks := multitask.Of(t)
 	for _, split := range e.splits() {
-		member := team.Member(split.task)
+		member := tasks.Member(split.task)
 		found, err := e.lintSplit(member, split)
 		warnings = append(warnings, found...)
 		if err != nil {

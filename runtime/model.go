@@ -35,9 +35,9 @@ func (m *model) load(e *Experiment, opts RunOptions, splits []splitID, training 
 	if e, t, err = e.withTotalBatches(t, ranks.Size()); err != nil {
 		return err
 	}
-	team, cut := multitask.Of(t), feed.Shard{Rank: ranks.Rank(), Ranks: ranks.Size()}
+	tasks, cut := multitask.Of(t), feed.Shard{Rank: ranks.Rank(), Ranks: ranks.Size()}
 	m.training = map[string]*feed.Feed{}
-	for _, member := range team.Members {
+	for _, member := range tasks.Members {
 		if training && member.Trains {
 			data, err := openTraining(member)
 			if err != nil {
@@ -48,11 +48,11 @@ func (m *model) load(e *Experiment, opts RunOptions, splits []splitID, training 
 		}
 	}
 	for _, id := range splits {
-		split, err := e.openSplit(team.Member(id.task), id)
+		split, err := e.openSplit(tasks.Member(id.task), id)
 		if err != nil {
 			return err
 		}
-		split.Crew = ranks
+		split.Ranks = ranks
 		split.Data.Keep(cut)
 		m.splits = append(m.splits, split)
 	}

@@ -71,9 +71,9 @@ func (e *Experiment) predictor(opts PredictorOptions, verb string) (*Predictor, 
 	if err != nil {
 		return nil, err
 	}
-	team, own := multitask.Of(root), c.Of(name)
-	p := &Predictor{experiment: e, root: root, member: team.Member(name), opts: opts.RunOptions, state: c.State}
-	p.at = engine.Progress{Step: c.Step, Epoch: own.Epoch, Task: name, Others: c.Step - own.Step, OwnSteps: team.OwnSteps}
+	tasks, own := multitask.Of(root), c.Of(name)
+	p := &Predictor{experiment: e, root: root, member: tasks.Member(name), opts: opts.RunOptions, state: c.State}
+	p.at = engine.Progress{Step: c.Step, Epoch: own.Epoch, Task: name, Others: c.Step - own.Step, OwnSteps: tasks.OwnSteps}
 	f, shapes, err := engine.NewInferrer(root, name).Signature()
 	if err != nil {
 		return nil, err

@@ -91,7 +91,7 @@ func (e *Experiment) Probe(ctx context.Context, opts ProbeOptions) (*Curvature, 
 		return nil, err
 	}
 	h := m.engine.Hessian(trainer.Progress(m.engine, &saved.State, split.task))
-	if err := drawBatches(h, m.engine.Team().Member(split.task), split.name, opts); err != nil {
+	if err := drawBatches(h, m.engine.Tasks().Member(split.task), split.name, opts); err != nil {
 		return nil, e.placeShortage(err)
 	}
 	c := &Curvature{Step: saved.Step, Task: split.task, Split: split.name, Samples: h.Samples, Parameters: h.Size}

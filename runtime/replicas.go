@@ -131,11 +131,11 @@ func (m *model) passOn(c coordinator.Coordinator, tensors []checkpoint.Tensor) e
 
 // checkSameConfig refuses ranks that would not build the same run, and names the first difference.
 func (s *session) checkSameConfig() error {
-	if s.crew.Alone() {
+	if s.ranks.Alone() {
 		return nil
 	}
 	own := "lingo " + Version() + "\n" + params.Star(s.experiment.Minimal())
-	led, err := s.crew.Broadcast(func() ([]byte, error) { return []byte(own), nil })
+	led, err := s.ranks.Broadcast(func() ([]byte, error) { return []byte(own), nil })
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (s *session) checkSameConfig() error {
 		}
 		difference = fmt.Appendf(nil, "it has `%s` where rank 0 has `%s`", strings.TrimSpace(got[i]), strings.TrimSpace(want[i]))
 	}
-	all, err := s.crew.Gather(difference, nil)
+	all, err := s.ranks.Gather(difference, nil)
 	if rank := coordinator.Dissenter(all); rank >= 0 {
 		return usagef("the config of rank %d differs: %s; give every rank the same files, flags and lingo", rank, all[rank])
 	}
@@ -159,7 +159,7 @@ func (s *session) checkSameConfig() error {
 func (s *session) checkSameData() error {
 	fingerprints := s.model.fingerprints()
 	for _, id := range s.experiment.splits() {
-		all, err := s.crew.Gather([]byte(fingerprints[id.String()]), nil)
+		all, err := s.ranks.Gather([]byte(fingerprints[id.String()]), nil)
 		if err != nil {
 			return err
 		}

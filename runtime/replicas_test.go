@@ -319,7 +319,7 @@ func TestReplicasConferOnlyWhenTheirDevicesAreIdle(t *testing.T) {
 
 // trainLate trains from the start, on a device that queues so many steps.
 func (r *replica) trainLate(depth int) (err error) {
-	s := &session{experiment: r.experiment, opts: r.opts, crew: coordinator.Coordinator{World: r.opts.World}}
+	s := &session{experiment: r.experiment, opts: r.opts, ranks: coordinator.Coordinator{World: r.opts.World}}
 	defer func() { err = errors.Join(err, s.close()) }()
 	run, err := s.open()
 	if err != nil {

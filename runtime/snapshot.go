@@ -89,7 +89,7 @@ func (s *Snapshot) Confusions(ctx context.Context, opts ConfusionOptions) ([]Con
 		if err != nil {
 			return nil, err
 		}
-		member := m.engine.Team().Member(split.Task)
+		member := m.engine.Tasks().Member(split.Task)
 		all = append(all, Confusion{split.Source(), c.Step, member.InputLimits().NumClasses, classNames(member), counts})
 	}
 	return all, nil
@@ -107,6 +107,6 @@ func (e *Experiment) classifiedSplits(name string) ([]splitID, error) {
 			return nil, err
 		}
 	}
-	team := multitask.Of(t)
-	return slices.DeleteFunc(splits, func(id splitID) bool { return team.Member(id.task).InputLimits().NumClasses == 0 }), nil
+	tasks := multitask.Of(t)
+	return slices.DeleteFunc(splits, func(id splitID) bool { return tasks.Member(id.task).InputLimits().NumClasses == 0 }), nil
 }

@@ -37,22 +37,22 @@ type TrainOptions struct {
 // record. If ctx ends first, it saves and returns a *[StoppedError]. Results
 // whose loss is not finite come with an error.
 func (e *Experiment) Train(ctx context.Context, opts TrainOptions) (results []Record, err error) {
-	s := &session{experiment: e, opts: opts, crew: coordinator.Coordinator{World: opts.World}}
+	s := &session{experiment: e, opts: opts, ranks: coordinator.Coordinator{World: opts.World}}
 	defer func() { err = errors.Join(err, s.close()) }()
 	t, err := s.open()
 	if err != nil {
 		cause := err
-		err = s.crew.Lead(func() (err error) {
+		err = s.ranks.Lead(func() (err error) {
 			results, err = s.resultsDespite(cause)
 			return err
 		})
 		return results, err
 	}
-	if results, err = s.run(ctx, t); trainer.Diverged(err) && s.crew.Leads() {
+	if results, err = s.run(ctx, t); trainer.Diverged(err) && s.ranks.Leads() {
 		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
 	}
 	if err == nil {
-		err = s.crew.Lead(func() error { return s.reportEnd(results) })
+		err = s.ranks.Lead(func() error { return s.reportEnd(results) })
 	}
 	if opts.OnProfile != nil {
 		opts.OnProfile(s.model.engine.Profile())
@@ -80,7 +80,7 @@ func divergenceAdvice(dir rundir.Dir) string {
 type session struct {
 	experiment *Experiment
 	opts       TrainOptions
-	crew       coordinator.Coordinator
+	ranks      coordinator.Coordinator
 
 	model   model
 	folder  *rundir.Writer
@@ -105,7 +105,7 @@ func (s *session) close() error {
 
 func (s *session) open() (*trainer.Trainer, error) {
 	e := s.experiment
-	if err := s.crew.Agree(s.opts.validate()); err != nil {
+	if err := s.ranks.Agree(s.opts.validate()); err != nil {
 		return nil, err
 	}
 	if err := s.checkSameConfig(); err != nil {
@@ -115,11 +115,11 @@ func (s *session) open() (*trainer.Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if want := intAt(e.Params, replicasPath); s.crew.Alone() && want > 1 {
+	if want := intAt(e.Params, replicasPath); s.ranks.Alone() && want > 1 {
 		return nil, usagef("%s is %d, but this process has joined no others; start the run with lingo train", replicasPath, want)
 	}
 	dir := e.runDir(s.opts.Logdir)
-	started, err := coordinator.Share(s.crew, func() (bool, error) { return s.continues(dir) })
+	started, err := coordinator.Share(s.ranks, func() (bool, error) { return s.continues(dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -142,17 +142,17 @@ func (s *session) open() (*trainer.Trainer, error) {
 	if s.resumes {
 		err = s.resume(schedule)
 	} else {
-		err = s.crew.Lead(s.startWatch)
+		err = s.ranks.Lead(s.startWatch)
 	}
 	if err != nil {
 		return nil, err
 	}
 	// Nothing is refused from here on, and nothing was written before.
-	if err := s.crew.Lead(s.begin); err != nil {
+	if err := s.ranks.Lead(s.begin); err != nil {
 		return nil, err
 	}
 	return &trainer.Trainer{
-		Crew:        s.crew,
+		Ranks:       s.ranks,
 		Schedule:    schedule,
 		Engine:      s.model.engine,
 		Data:        s.model.training,
@@ -218,7 +218,7 @@ func (s *session) load() (err error) {
 	if err := s.experiment.checkWatch(); err != nil {
 		return err
 	}
-	s.experiment, err = s.experiment.shareVocabularies(s.crew, func() (*Experiment, error) {
+	s.experiment, err = s.experiment.shareVocabularies(s.ranks, func() (*Experiment, error) {
 		if s.resumes {
 			return s.experiment.withVocabularyOf(s.folder.Dir)
 		}
@@ -227,28 +227,28 @@ func (s *session) load() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.crew.Agree(s.model.load(s.experiment, s.opts.RunOptions, s.experiment.evaluatedSplits(), true)); err != nil {
+	if err := s.ranks.Agree(s.model.load(s.experiment, s.opts.RunOptions, s.experiment.evaluatedSplits(), true)); err != nil {
 		return err
 	}
 	if err := s.checkSameData(); err != nil {
 		return err
 	}
 	if !s.resumes {
-		if s.warm, err = s.model.warmStart(s.crew, s.opts.Log); err != nil {
+		if s.warm, err = s.model.warmStart(s.ranks, s.opts.Log); err != nil {
 			return err
 		}
 	}
-	return s.crew.Agree(s.startProfile())
+	return s.ranks.Agree(s.startProfile())
 }
 
 // claim has rank 0 take the folder, and tells every rank where the run goes on.
 func (s *session) claim(dir rundir.Dir) (err error) {
-	s.resumes, err = coordinator.Share(s.crew, func() (bool, error) {
+	s.resumes, err = coordinator.Share(s.ranks, func() (bool, error) {
 		err := s.acquire(dir)
 		return s.saved != nil, err
 	})
 	if err == nil && s.resumes {
-		s.from.State, err = coordinator.Share(s.crew, func() (checkpoint.State, error) { return s.from.State, nil })
+		s.from.State, err = coordinator.Share(s.ranks, func() (checkpoint.State, error) { return s.from.State, nil })
 	}
 	return err
 }
@@ -280,7 +280,7 @@ func (s *session) acquire(dir rundir.Dir) (err error) {
 
 // resume gives the model its checkpoint, unless the data is not what that was trained on.
 func (s *session) resume(schedule trainer.Schedule) (err error) {
-	s.finished, err = coordinator.Share(s.crew, func() (bool, error) {
+	s.finished, err = coordinator.Share(s.ranks, func() (bool, error) {
 		if err := s.compareData(); err != nil {
 			return false, err
 		}
@@ -292,16 +292,16 @@ func (s *session) resume(schedule trainer.Schedule) (err error) {
 	}
 	if !s.finished {
 		for _, name := range slices.Sorted(maps.Keys(s.model.training)) {
-			if err := s.crew.Agree(s.model.training[name].Wait()); err != nil {
+			if err := s.ranks.Agree(s.model.training[name].Wait()); err != nil {
 				return err
 			}
 		}
 	}
 	tensors := s.from.Tensors
-	if err := s.crew.Lead(func() error { return s.model.restore(s.folder.Dir, &s.from) }); err != nil {
+	if err := s.ranks.Lead(func() error { return s.model.restore(s.folder.Dir, &s.from) }); err != nil {
 		return err
 	}
-	return s.model.passOn(s.crew, tensors)
+	return s.model.passOn(s.ranks, tensors)
 }
 
 // compareData notes the splits whose content has changed, and refuses any that trains.

@@ -1,5 +1,5 @@
 // Package multitask trains several tasks in one run. The runtime sees every
-// experiment as a [Team], of which an ordinary task is the only member.
+// experiment as a [Set], of which an ordinary task is the only member.
 package multitask
 
 import (

@@ -9,8 +9,8 @@ import (
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
-func teamOf(s Scheduler) *Team {
-	return &Team{multi: &MultiTask{}, scheduler: s, names: []string{"a", "b", "c"}}
+func teamOf(s Scheduler) *Set {
+	return &Set{multi: &MultiTask{}, scheduler: s, names: []string{"a", "b", "c"}}
 }
 
 func picks(s Scheduler, steps ...int) string {
@@ -93,8 +93,8 @@ func TestChancesAreUniformAndCostNoAllocation(t *testing.T) {
 		t.Errorf("got a %d times in 10000, want about 8000", got)
 	}
 	for _, s := range []Scheduler{s, &SimpleAdaptiveScheduler{goals(1)}} {
-		team := teamOf(s)
-		if got := testing.AllocsPerRun(10, func() { team.Pick(3) }); got != 0 {
+		tasks := teamOf(s)
+		if got := testing.AllocsPerRun(10, func() { tasks.Pick(3) }); got != 0 {
 			t.Errorf("%T: got %v allocations, want none", s, got)
 		}
 	}

@@ -75,7 +75,7 @@ func (m *MultiTask) checkAverages() error {
 // Share gives the variables of a member's forward pass the names under which
 // they are kept, and returns those that they had. Members share the variables
 // that get the same name. What a task carries from batch to batch stays its own.
-func (t *Team) Share(member string, g *ir.Graph) (scoped []string, err error) {
+func (t *Set) Share(member string, g *ir.Graph) (scoped []string, err error) {
 	if t.multi == nil {
 		return nil, nil
 	}
@@ -99,13 +99,13 @@ func (t *Team) Share(member string, g *ir.Graph) (scoped []string, err error) {
 }
 
 // Mismatch returns the error for a variable to which two members give different shapes.
-func (t *Team) Mismatch(variable string, members [2]string, shapes [2]ir.Shape) error {
+func (t *Set) Mismatch(variable string, members [2]string, shapes [2]ir.Shape) error {
 	return t.SharingErrorf(variable, "%s has the shape %v in the task %q, but %v in %q; make them agree, or do not share it",
 		variable, shapes[0], members[0], shapes[1], members[1])
 }
 
 // SharingErrorf returns an error at the param that makes members share a variable.
-func (t *Team) SharingErrorf(variable, format string, args ...any) error {
+func (t *Set) SharingErrorf(variable, format string, args ...any) error {
 	field := "variable_renaming_rules"
 	if i := t.sharedLayerOf(variable); i >= 0 {
 		field = layerPath(i)
@@ -113,11 +113,11 @@ func (t *Team) SharingErrorf(variable, format string, args ...any) error {
 	return t.multi.Errorf(field, format, args...)
 }
 
-func (t *Team) sharedLayerOf(variable string) int {
+func (t *Set) sharedLayerOf(variable string) int {
 	return slices.IndexFunc(t.multi.SharedLayers, func(layer string) bool { return strings.HasPrefix(variable, layer+"/") })
 }
 
-func (t *Team) rename(member, variable string) string {
+func (t *Set) rename(member, variable string) string {
 	for _, r := range slices.Backward(t.multi.rules) {
 		if renamed, ok := r.apply(variable); ok {
 			return renamed
@@ -131,7 +131,7 @@ func (t *Team) rename(member, variable string) string {
 
 // CheckSharing checks that all that should be shared is, given what Share
 // returned for each member.
-func (t *Team) CheckSharing(variables map[string][]string) error {
+func (t *Set) CheckSharing(variables map[string][]string) error {
 	if t.multi == nil {
 		return nil
 	}
@@ -151,7 +151,7 @@ func (t *Team) CheckSharing(variables map[string][]string) error {
 }
 
 // checkLayer checks that a layer has the same variables in every member.
-func (t *Team) checkLayer(layer string, variables map[string][]string) error {
+func (t *Set) checkLayer(layer string, variables map[string][]string) error {
 	var first []string
 	for i, member := range t.names {
 		var within, layers []string

@@ -30,7 +30,7 @@ type step struct {
 	layout  []input.Feature // without data
 	source  string          // the path of the input, if the batch is a full one
 	context int             // for decoding
-	seat    *seat           // nil in one process
+	placed  *placedRank     // nil in one process
 	share   input.Share     // of the total batch
 
 	graph   *ir.Graph
@@ -64,8 +64,8 @@ func (s *step) feature(name string) input.Feature {
 	return input.Feature{}
 }
 
-func (s *step) compile(team *multitask.Team) error {
-	outputs, err := s.build(team, s.outputs)
+func (s *step) compile(tasks *multitask.Set) error {
+	outputs, err := s.build(tasks, s.outputs)
 	if err != nil {
 		return err
 	}
@@ -83,14 +83,14 @@ func (s *step) rows() int { return s.layout[0].Shape[0] }
 type ending func(*graph.Scope, task.Batch, task.Result) []graph.Tensor
 
 // build makes the step's graph.
-func (s *step) build(team *multitask.Team, end ending) (outputs []*ir.Node, err error) {
+func (s *step) build(tasks *multitask.Set, end ending) (outputs []*ir.Node, err error) {
 	s.graph = &ir.Graph{}
 	err = ir.Catch(func() {
 		s.member.TaskBase().Within(graph.Root(s.graph, s.mode == training), s.member.Name, func(root *graph.Scope) {
 			batch, settings := s.batch(), root.Settings()
 			settings.Sequence = s.sequence(batch)
-			if s.seat != nil {
-				s.shard = s.seat.placement.NewStep(s.graph, s.seat.rank, s.share, s.rows())
+			if s.placed != nil {
+				s.shard = s.placed.placement.NewStep(s.graph, s.placed.rank, s.share, s.rows())
 				root.Replicate(s.shard.Replica())
 			}
 			root.Within("", settings, func(scope *graph.Scope) {
@@ -99,7 +99,7 @@ func (s *step) build(team *multitask.Team, end ending) (outputs []*ir.Node, err 
 					scope.FinishStep()
 				}
 				var err error
-				if s.scoped, err = team.Share(s.member.Name, s.graph); err != nil {
+				if s.scoped, err = tasks.Share(s.member.Name, s.graph); err != nil {
 					scope.Fail(err)
 				}
 				if s.shard != nil {

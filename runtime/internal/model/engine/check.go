@@ -46,10 +46,10 @@ func guessVocabulary(t task.Task) int {
 
 // compileAll compiles the steps for full batches, task by task, and those of
 // training first. An unknown vocabulary gets the size guess.
-func compileAll(team *multitask.Team, guess int) ([]*step, Footprint, error) {
-	c := compiler{team: team, guess: guess, firstUse: map[string]use{}}
+func compileAll(tasks *multitask.Set, guess int) ([]*step, Footprint, error) {
+	c := compiler{tasks: tasks, guess: guess, firstUse: map[string]use{}}
 	scoped := map[string][]string{}
-	for _, member := range team.Members {
+	for _, member := range tasks.Members {
 		first := len(c.steps)
 		for _, split := range splitsOf(member) {
 			if err := c.addSplit(member, split); err != nil {
@@ -60,7 +60,7 @@ func compileAll(team *multitask.Team, guess int) ([]*step, Footprint, error) {
 			scoped[member.Name] = c.steps[first].scoped
 		}
 	}
-	if err := team.CheckSharing(scoped); err != nil {
+	if err := tasks.CheckSharing(scoped); err != nil {
 		return nil, Footprint{}, err
 	}
 	c.footprint.PeakBytes += floatBytes * int64(c.arena)
@@ -78,7 +78,7 @@ func splitsOf(t task.Task) []string {
 
 // A compiler gathers steps, and checks that they agree on their variables.
 type compiler struct {
-	team  *multitask.Team
+	tasks *multitask.Set
 	guess int
 
 	steps     []*step
@@ -115,7 +115,7 @@ func (c *compiler) addSplit(member multitask.Member, split string) error {
 				s.layout[i].Shape[axis], c.footprint.Unknown = c.guess, true
 			}
 		}
-		if err := s.compile(c.team); err != nil {
+		if err := s.compile(c.tasks); err != nil {
 			othersFit := slices.ContainsFunc(c.steps, func(s *step) bool { return s.member.Name == member.Name })
 			if mistake, ok := errors.AsType[*params.Error](err); ok && othersFit {
 				mistake.Msg += fmt.Sprintf(" (for the batches of shape %v from %s)", ir.Shape(layout[0].Shape), s.source)
@@ -137,7 +137,7 @@ func (c *compiler) add(s *step, split string) error {
 			c.footprint.addVariable(v)
 		case first.shape.Equal(v.Shape):
 		case first.member != s.member.Name:
-			return c.team.Mismatch(v.Path, [2]string{first.member, s.member.Name}, [2]ir.Shape{first.shape, v.Shape})
+			return c.tasks.Mismatch(v.Path, [2]string{first.member, s.member.Name}, [2]ir.Shape{first.shape, v.Shape})
 		default:
 			return s.member.TaskBase().Errorf(inputPath(split),
 				"its samples give %s the shape %v, but those of %q give it %v; make the splits' shapes agree",

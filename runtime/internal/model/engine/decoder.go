@@ -41,7 +41,7 @@ func (e *Engine) Decoder(task string) (*Decoder, error) {
 		{Name: input.Inputs, Shape: []int{1, 1}, Vocabulary: vocabulary}, {Name: input.Labels, Shape: []int{1, 1}},
 		{Name: input.Lengths, Shape: []int{1}}, {Name: input.Continues, Shape: []int{1}}, {Name: position, Shape: []int{1}},
 	}}
-	if err := s.compile(e.team); err != nil {
+	if err := s.compile(e.tasks); err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(s.plan.Feeds, func(f plan.Feed) bool {

@@ -104,8 +104,8 @@ func agreedShape(a, b []int) (shape []int) {
 }
 
 func describe(t task.Task, guess int) (*Description, error) {
-	team := multitask.Of(t)
-	steps, footprint, err := compileAll(team, guess)
+	tasks := multitask.Of(t)
+	steps, footprint, err := compileAll(tasks, guess)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func describe(t task.Task, guess int) (*Description, error) {
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
 		d.Variables = append(d.Variables, Variable{name, shapes[name], treated[name]})
 	}
-	for _, member := range team.Members {
+	for _, member := range tasks.Members {
 		main, first := costliest[member.Name], len(d.Layers)
 		for _, f := range main.layout {
 			f.Name = path.Join(member.Name, f.Name)
@@ -139,7 +139,7 @@ func describe(t task.Task, guess int) (*Description, error) {
 		d.describeLayers(main, shared)
 		connect(d.Layers[first:], main)
 	}
-	if err := d.deploy(team, steps); err != nil {
+	if err := d.deploy(tasks, steps); err != nil {
 		return nil, err
 	}
 	return d, nil

@@ -51,8 +51,8 @@ func jobsOf(c *cluster.Cluster) []Job {
 
 // deploy plans one rank of each group, so that the time does not grow with the
 // cluster. It gives d the bytes of the rank that has the most.
-func (d *Description) deploy(team *multitask.Team, whole []*step) error {
-	c := &team.Root.Cluster
+func (d *Description) deploy(tasks *multitask.Set, whole []*step) error {
+	c := &tasks.Root.Cluster
 	d.Cluster.Jobs = jobsOf(c)
 	for _, f := range d.Features {
 		d.Cluster.TotalBatch = max(d.Cluster.TotalBatch, c.TotalBatch(f.Shape[0]))
@@ -61,7 +61,7 @@ func (d *Description) deploy(team *multitask.Team, whole []*step) error {
 		d.VariableBytes = variableBytes(whole)
 		return nil
 	}
-	placement, err := place(team, whole)
+	placement, err := place(tasks, whole)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (d *Description) deploy(team *multitask.Team, whole []*step) error {
 	}
 	d.PeakBytes = 0
 	for _, ranks := range alike(owned) {
-		steps, peakBytes, err := seat{ranks[0], placement}.compile(team, whole)
+		steps, peakBytes, err := placedRank{ranks[0], placement}.compile(tasks, whole)
 		if err != nil {
 			return err
 		}

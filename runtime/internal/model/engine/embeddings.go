@@ -8,9 +8,9 @@ import (
 )
 
 // Embeddings returns, for each variable that has a row for each token, the names
-// of the members that read it, in the team's order.
-func Embeddings(team *multitask.Team) (map[string][]string, error) {
-	steps, _, err := compileAll(team, anyVocabulary)
+// of the members that read it, in the task set's order.
+func Embeddings(tasks *multitask.Set) (map[string][]string, error) {
+	steps, _, err := compileAll(tasks, anyVocabulary)
 	if err != nil {
 		return nil, err
 	}

@@ -27,11 +27,11 @@ type Progress = ir.Progress
 // safe for concurrent use.
 type Engine struct {
 	task        task.Task
-	team        *multitask.Team
+	tasks       *multitask.Set
 	device      device.Device
 	session     *device.Session
 	world       world.World // nil in one process
-	seat        *seat       // likewise
+	placed      *placedRank // likewise
 	loaded      []loadedStep
 	fullBatches int        // how many of loaded, the first, are for full batches
 	started     []Progress // the training steps that are yet to be finished
@@ -65,7 +65,7 @@ func (e *MemoryError) Error() string {
 func New(t task.Task, d device.Device) (*Engine, error) { return open(t, d, nil) }
 
 func open(t task.Task, d device.Device, w world.World) (*Engine, error) {
-	e := &Engine{task: t, team: multitask.Of(t), device: d, session: device.NewSession(d), world: w}
+	e := &Engine{task: t, tasks: multitask.Of(t), device: d, session: device.NewSession(d), world: w}
 	if err := e.loadAll(d.Available()); err != nil {
 		e.Close()
 		return nil, err
@@ -73,18 +73,18 @@ func open(t task.Task, d device.Device, w world.World) (*Engine, error) {
 	return e, nil
 }
 
-// compile returns the steps for full batches, and takes this rank's seat.
+// compile returns the steps for full batches, and takes this rank's placement.
 func (e *Engine) compile() ([]*step, Footprint, error) {
 	if e.world == nil {
-		return compileAll(e.team, anyVocabulary)
+		return compileAll(e.tasks, anyVocabulary)
 	}
-	for _, member := range e.team.Members {
+	for _, member := range e.tasks.Members {
 		if member.Trains {
 			learner.SetSplits(member.TaskBase().Train.Learner, e.world.Size())
 		}
 	}
-	steps, footprint, placement, err := compileRank(e.team, anyVocabulary, e.world.Rank())
-	e.seat = &seat{e.world.Rank(), placement}
+	steps, footprint, placement, err := compileRank(e.tasks, anyVocabulary, e.world.Rank())
+	e.placed = &placedRank{e.world.Rank(), placement}
 	return steps, footprint, err
 }
 
@@ -133,8 +133,8 @@ func (e *Engine) load(s *step) error {
 	return err
 }
 
-// Team returns the tasks that e runs. A [Progress] names the one that a step is for.
-func (e *Engine) Team() *multitask.Team { return e.team }
+// Tasks returns the tasks that e runs. A [Progress] names the one that a step is for.
+func (e *Engine) Tasks() *multitask.Set { return e.tasks }
 
 // Device describes the device, as in "cpu (avx512, 2 threads)".
 func (e *Engine) Device() string { return e.device.Name() }
@@ -187,9 +187,9 @@ func (e *Engine) start(m mode, b *input.Batch, at Progress) (*step, error) {
 			e.loaded[e.fullBatches].program.Unbind()
 			e.loaded = slices.Delete(e.loaded, e.fullBatches, e.fullBatches+1)
 		}
-		s := newStep(e.team.Member(at.Task), m, b.Features)
-		s.seat, s.share = e.seat, b.Share
-		err := s.compile(e.team)
+		s := newStep(e.tasks.Member(at.Task), m, b.Features)
+		s.placed, s.share = e.placed, b.Share
+		err := s.compile(e.tasks)
 		if err == nil {
 			err = e.checkExchanges(s)
 		}

@@ -23,9 +23,9 @@ const checkedSamples = 4
 // CheckGradients checks the derivatives of t's layers and losses as they are at
 // the first step of training, on a made-up batch. It owns d.
 func CheckGradients(ctx context.Context, t task.Task, d device.Device) ([]gradcheck.Result, error) {
-	e := &Engine{task: t, team: multitask.Of(t), device: d, session: device.NewSession(d)}
+	e := &Engine{task: t, tasks: multitask.Of(t), device: d, session: device.NewSession(d)}
 	defer e.Close()
-	steps, _, err := compileAll(e.team, anyVocabulary)
+	steps, _, err := compileAll(e.tasks, anyVocabulary)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (e *Engine) checkGradients(ctx context.Context, full *step) ([]gradcheck.Re
 	random := rand.New(rand.NewPCG(0, 0))
 	batch := madeUpBatch(full, random)
 	s, base := newStep(full.member, full.mode, batch.Features), full.member.TaskBase()
-	ends, err := s.build(e.team, func(scope *graph.Scope, _ task.Batch, result task.Result) []graph.Tensor {
+	ends, err := s.build(e.tasks, func(scope *graph.Scope, _ task.Batch, result task.Result) []graph.Tensor {
 		// A task need not predict, and then its loss is checked for its variables alone.
 		return []graph.Tensor{cmp.Or(result.Prediction, scope.Const(0)), result.Objective}
 	})

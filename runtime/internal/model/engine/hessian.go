@@ -53,8 +53,8 @@ func (h *Hessian) Add(b *input.Batch) error {
 
 // load plans a step that outputs the loss's sum, its weight, and the sum's product in pieces.
 func (h *Hessian) load(b *input.Batch) (loadedStep, error) {
-	s := newStep(h.engine.team.Member(h.at.Task), evaluating, b.Features)
-	outputs, err := s.build(h.engine.team, func(scope *graph.Scope, _ task.Batch, result task.Result) []graph.Tensor {
+	s := newStep(h.engine.tasks.Member(h.at.Task), evaluating, b.Features)
+	outputs, err := s.build(h.engine.tasks, func(scope *graph.Scope, _ task.Batch, result task.Result) []graph.Tensor {
 		primals, size := parameters(s.graph)
 		switch {
 		case size == 0:

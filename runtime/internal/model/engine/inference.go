@@ -52,18 +52,18 @@ func (f *Inference) Variables() (variables []*ir.Variable) {
 
 // An Inferrer builds the [Inference] of one task for any size of batch.
 type Inferrer struct {
-	team   *multitask.Team
+	tasks  *multitask.Set
 	member multitask.Member
 	layout []input.Feature // of the task's longest full batch
 }
 
 // NewInferrer returns that of the named task within t, or of t itself for "".
 func NewInferrer(t task.Task, name string) *Inferrer {
-	team := multitask.Of(t)
-	member := team.Member(name)
+	tasks := multitask.Of(t)
+	member := tasks.Member(name)
 	layouts := member.TaskBase().Input[splitsOf(member)[0]].Layouts(member.InputLimits())
 	longest := slices.MaxFunc(layouts, func(a, b []input.Feature) int { return slices.Compare(a[0].Shape[1:], b[0].Shape[1:]) })
-	return &Inferrer{team, member, longest}
+	return &Inferrer{tasks, member, longest}
 }
 
 // Time returns how many tokens the longest rows of training have, or 0 if they are not text.
@@ -83,7 +83,7 @@ func (r *Inferrer) Build(rows, time int) (*Inference, error) {
 			f.Shape[1] = time
 		}
 	}
-	outputs, err := s.build(r.team, func(scope *graph.Scope, _ task.Batch, result task.Result) []graph.Tensor {
+	outputs, err := s.build(r.tasks, func(scope *graph.Scope, _ task.Batch, result task.Result) []graph.Tensor {
 		if result.Prediction == (graph.Tensor{}) {
 			scope.Fail(errors.New("makes no prediction"))
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// A seat is one rank's place among several.
-type seat struct {
+// A placedRank is one rank's place among several.
+type placedRank struct {
 	rank      int
 	placement *shard.Placement
 }
@@ -35,38 +35,38 @@ func NewRank(t task.Task, d device.Device, w world.World) (*Engine, error) {
 	return open(t, d, w)
 }
 
-// compileRank is compileAll for one rank of the team's cluster.
-func compileRank(team *multitask.Team, guess, rank int) ([]*step, Footprint, *shard.Placement, error) {
-	whole, footprint, err := compileAll(team, guess)
+// compileRank is compileAll for one rank of the task set's cluster.
+func compileRank(tasks *multitask.Set, guess, rank int) ([]*step, Footprint, *shard.Placement, error) {
+	whole, footprint, err := compileAll(tasks, guess)
 	if err != nil {
 		return nil, Footprint{}, nil, err
 	}
-	placement, err := place(team, whole)
+	placement, err := place(tasks, whole)
 	if err != nil {
 		return nil, Footprint{}, nil, err
 	}
-	steps, peakBytes, err := seat{rank, placement}.compile(team, whole)
+	steps, peakBytes, err := placedRank{rank, placement}.compile(tasks, whole)
 	footprint.PeakBytes = peakBytes
 	return steps, footprint, placement, err
 }
 
-// place finds homes for the variables of one process's steps.
-func place(team *multitask.Team, whole []*step) (*shard.Placement, error) {
+// place finds a placement for the variables of one process's steps.
+func place(tasks *multitask.Set, whole []*step) (*shard.Placement, error) {
 	var variables []*ir.Variable
 	for _, s := range whole {
 		variables = append(variables, s.plan.Variables...)
 	}
-	return shard.Place(&team.Root.Cluster, variables)
+	return shard.Place(&tasks.Root.Cluster, variables)
 }
 
 // compile returns the rank's version of each of one process's steps, and the memory that they need.
-func (st seat) compile(team *multitask.Team, whole []*step) (steps []*step, peakBytes int64, err error) {
+func (st placedRank) compile(tasks *multitask.Set, whole []*step) (steps []*step, peakBytes int64, err error) {
 	sizes, arena := map[string]int{}, 0
 	for _, w := range whole {
 		s, rows := newStep(w.member, w.mode, w.layout), w.rows()
-		s.source, s.seat = w.source, &st
-		s.share = input.Share{First: st.rank * rows, Total: team.Root.Cluster.TotalBatch(rows)}
-		if err := s.compile(team); err != nil {
+		s.source, s.placed = w.source, &st
+		s.share = input.Share{First: st.rank * rows, Total: tasks.Root.Cluster.TotalBatch(rows)}
+		if err := s.compile(tasks); err != nil {
 			return nil, 0, err
 		}
 		for _, v := range s.plan.Variables {
@@ -83,7 +83,7 @@ func (st seat) compile(team *multitask.Team, whole []*step) (steps []*step, peak
 // checkExchanges guards against ranks that would misread each other. Their
 // short batches differ in size, so each must exchange what a full one does.
 func (e *Engine) checkExchanges(short *step) error {
-	if e.seat == nil || slices.ContainsFunc(e.loaded[:e.fullBatches], func(full loadedStep) bool {
+	if e.placed == nil || slices.ContainsFunc(e.loaded[:e.fullBatches], func(full loadedStep) bool {
 		return full.member.Name == short.member.Name && full.mode == short.mode && slices.Equal(exchanges(full.plan), exchanges(short.plan))
 	}) {
 		return nil

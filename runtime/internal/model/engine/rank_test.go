@@ -105,7 +105,7 @@ func each[T any](t *testing.T, m model, l layout, f func(runner) (T, error)) T {
 
 // batch returns the rank's share of a step's batch. Some batches of images are short.
 func (r runner) batch(step int) *input.Batch {
-	features, rows := r.team.Members[0].TaskBase().Input[task.TrainSplit].Layouts(input.Limits{})[0], totalRows
+	features, rows := r.tasks.Members[0].TaskBase().Input[task.TrainSplit].Layouts(input.Limits{})[0], totalRows
 	if features[0].Vocabulary == 0 && step%5 == 4 {
 		rows = 1 + step/5*2
 	}
@@ -146,7 +146,7 @@ type stretch struct {
 
 func (r runner) steps(from, to int) (o stretch, err error) {
 	for step := from; step < to; step++ {
-		result, err := r.Train(r.batch(step), Progress{Step: step, Task: r.team.Pick(step)})
+		result, err := r.Train(r.batch(step), Progress{Step: step, Task: r.tasks.Pick(step)})
 		if err != nil {
 			return o, err
 		}
@@ -168,7 +168,7 @@ func trainAndEvaluate(r runner) (stretch, error) {
 	o, err := r.steps(0, rankSteps)
 	for step := 3; step < 5 && err == nil; step++ {
 		var metrics []Metric
-		metrics, err = r.Eval(r.batch(step), Progress{Step: rankSteps, Task: r.team.Pick(step)})
+		metrics, err = r.Eval(r.batch(step), Progress{Step: rankSteps, Task: r.tasks.Pick(step)})
 		for _, m := range metrics {
 			o.Figures = append(o.Figures, m.Value(), m.Weight)
 		}
@@ -319,7 +319,7 @@ func TestOneRanksNaNStopsAll(t *testing.T) {
 
 var deep = imageModel("Flatten(), "+strings.Repeat("Dense(units = 384), ", 24), "learning_rate = 0.01, vn_std = 0.1")
 
-func TestNoRankHoldsAWholeLaidOutModel(t *testing.T) {
+func TestNoRankHoldsAWholeShardedModel(t *testing.T) {
 	steps, footprint, _, err := compileRank(multitask.Of(deep.on(t, layout{6, `mesh = {"m": 6}, layout = {"out": "m"}`})), anyVocabulary, 1)
 	if err != nil {
 		t.Fatal(err)

@@ -31,8 +31,8 @@ func (e *Engine) State() (state []Tensor, err error) {
 // Visit is State, one variable at a time. After an error from visit it calls
 // that no more, but still gives the other ranks what they need.
 func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
-	homes, variables := e.homes(), e.session.Variables()
-	for _, name := range slices.Sorted(maps.Keys(homes)) {
+	placements, variables := e.placements(), e.session.Variables()
+	for _, name := range slices.Sorted(maps.Keys(placements)) {
 		var own []float32
 		if v, ok := variables[name]; ok {
 			own = v.Buffer.Read()
@@ -40,61 +40,61 @@ func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
 		if _, err := e.device.Collect(); err != nil { // for a read that failed
 			return err
 		}
-		whole, err := e.assemble(homes[name], own)
+		whole, err := e.assemble(placements[name], own)
 		if err != nil {
 			return fmt.Errorf("gathering %s: %w", name, err)
 		}
 		if failed == nil {
-			failed = visit(Tensor{name, homes[name].Shape, whole})
+			failed = visit(Tensor{name, placements[name].Shape, whole})
 		}
 	}
 	return failed
 }
 
-// homes has the variables that a checkpoint holds.
-func (e *Engine) homes() map[string]shard.VariablePlacement {
-	if e.seat != nil {
-		return e.seat.placement.Variables
+// placements has the variables that a checkpoint holds.
+func (e *Engine) placements() map[string]shard.VariablePlacement {
+	if e.placed != nil {
+		return e.placed.placement.Variables
 	}
-	homes := map[string]shard.VariablePlacement{}
+	placements := map[string]shard.VariablePlacement{}
 	for _, s := range e.loaded {
 		for _, v := range s.plan.Variables {
 			if !v.Transient {
-				homes[v.Path] = shard.VariablePlacement{Shape: v.Shape, Carried: v.Role == ir.RoleCarried}
+				placements[v.Path] = shard.VariablePlacement{Shape: v.Shape, Carried: v.Role == ir.RoleCarried}
 			}
 		}
 	}
-	return homes
+	return placements
 }
 
 // assemble returns the whole of a variable, given what this rank has of it.
-func (e *Engine) assemble(home shard.VariablePlacement, own []float32) ([]float32, error) {
-	if e.seat == nil || !home.Private && !home.Carried && home.Sharding == nil {
+func (e *Engine) assemble(placement shard.VariablePlacement, own []float32) ([]float32, error) {
+	if e.placed == nil || !placement.Private && !placement.Carried && placement.Sharding == nil {
 		return own, nil
 	}
-	if home.Private {
-		whole := make([]float32, home.Shape.Size())
+	if placement.Private {
+		whole := make([]float32, placement.Shape.Size())
 		copy(whole, own)
-		return whole, e.world.Broadcast(whole, home.Owner).Wait()
+		return whole, e.world.Broadcast(whole, placement.Owner).Wait()
 	}
 	all := make([]float32, len(own)*e.world.Size())
-	if err := e.world.AllGather(all, own).Wait(); err != nil || home.Carried {
+	if err := e.world.AllGather(all, own).Wait(); err != nil || placement.Carried {
 		return all, err
 	}
-	whole := make([]float32, home.Shape.Size())
+	whole := make([]float32, placement.Shape.Size())
 	for rank := range e.world.Size() {
-		shard.Put(home.Sharding, rank, all[rank*len(own):], whole)
+		shard.Put(placement.Sharding, rank, all[rank*len(own):], whole)
 	}
 	return whole, nil
 }
 
-// LaidOut reports whether a variable is a weight that the layout cuts into slices.
-func (e *Engine) LaidOut(name string) bool {
-	if e.seat == nil {
+// Sharded reports whether a variable is a weight that the layout shards.
+func (e *Engine) Sharded(name string) bool {
+	if e.placed == nil {
 		return false
 	}
-	home := e.seat.placement.Variables[name]
-	return home.Weight && home.Sharding != nil
+	placement := e.placed.placement.Variables[name]
+	return placement.Weight && placement.Sharding != nil
 }
 
 // Restore replaces the state with one of the same names and shapes, or changes
@@ -102,25 +102,25 @@ func (e *Engine) LaidOut(name string) bool {
 // not fit, so that a checkpoint can be evaluated with other training batches.
 // Each of several ranks is given all of it, and keeps its part.
 func (e *Engine) Restore(state []Tensor) error {
-	homes, fitting := e.homes(), map[string][]float32{}
+	placements, fitting := e.placements(), map[string][]float32{}
 	for _, t := range state {
-		switch home, ok := homes[t.Name]; {
+		switch placement, ok := placements[t.Name]; {
 		case !ok:
 			return fmt.Errorf("it has %s, which the model does not", t.Name)
-		case home.Shape.Equal(t.Shape) && len(t.Data) == home.Shape.Size():
+		case placement.Shape.Equal(t.Shape) && len(t.Data) == placement.Shape.Size():
 			fitting[t.Name] = t.Data
-		case !home.Carried:
-			return fmt.Errorf("its %s has shape %v, but the model's has %v", t.Name, ir.Shape(t.Shape), home.Shape)
+		case !placement.Carried:
+			return fmt.Errorf("its %s has shape %v, but the model's has %v", t.Name, ir.Shape(t.Shape), placement.Shape)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(homes)) {
-		if fitting[name] == nil && !homes[name].Carried {
+	for _, name := range slices.Sorted(maps.Keys(placements)) {
+		if fitting[name] == nil && !placements[name].Carried {
 			return fmt.Errorf("it lacks %s, which the model has", name)
 		}
 	}
 	for name, v := range e.session.Variables() {
 		if whole, ok := fitting[name]; ok {
-			v.Buffer.Write(e.partOf(homes[name], whole))
+			v.Buffer.Write(e.partOf(placements[name], whole))
 		}
 	}
 	_, err := e.device.Collect()
@@ -129,23 +129,23 @@ func (e *Engine) Restore(state []Tensor) error {
 
 // Assign is Restore for one variable of a state that another rank has found to fit.
 func (e *Engine) Assign(t Tensor) error {
-	home := e.homes()[t.Name]
-	if v, ok := e.session.Variables()[t.Name]; ok && home.Shape.Equal(t.Shape) {
-		v.Buffer.Write(e.partOf(home, t.Data))
+	placement := e.placements()[t.Name]
+	if v, ok := e.session.Variables()[t.Name]; ok && placement.Shape.Equal(t.Shape) {
+		v.Buffer.Write(e.partOf(placement, t.Data))
 	}
 	_, err := e.device.Collect()
 	return err
 }
 
 // partOf returns what this rank keeps of a variable that it has.
-func (e *Engine) partOf(home shard.VariablePlacement, whole []float32) []float32 {
+func (e *Engine) partOf(placement shard.VariablePlacement, whole []float32) []float32 {
 	switch {
-	case home.Sharding != nil:
-		slice := make([]float32, ir.Shape(home.Sharding.Shape).Size())
-		shard.Take(home.Sharding, e.seat.rank, slice, whole)
+	case placement.Sharding != nil:
+		slice := make([]float32, ir.Shape(placement.Sharding.Shape).Size())
+		shard.Take(placement.Sharding, e.placed.rank, slice, whole)
 		return slice
-	case home.Carried && e.seat != nil:
-		first, count := cluster.Rows(len(whole), e.seat.rank, e.world.Size())
+	case placement.Carried && e.placed != nil:
+		first, count := cluster.Rows(len(whole), e.placed.rank, e.world.Size())
 		return whole[first : first+count]
 	}
 	return whole

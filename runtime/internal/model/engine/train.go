@@ -57,7 +57,7 @@ func (e *Engine) Finish() ([]StepResult, error) {
 		if reports[finite] == 0 {
 			return e.results, ErrNotFinite
 		}
-		reports = e.addResult(e.team.Member(at.Task).TaskBase().Train.Learner, at, reports)
+		reports = e.addResult(e.tasks.Member(at.Task).TaskBase().Train.Learner, at, reports)
 	}
 	return e.results, nil
 }

@@ -18,8 +18,8 @@ import (
 // NewTrained returns an engine that only decodes and infers, and so takes no
 // memory for training. It owns d, even if it fails.
 func NewTrained(t task.Task, d device.Device, weights map[string]Tensor) (*Engine, error) {
-	e := &Engine{task: t, team: multitask.Of(t), device: d, session: device.NewSession(d), weights: weights}
-	steps, _, err := compileAll(e.team, anyVocabulary)
+	e := &Engine{task: t, tasks: multitask.Of(t), device: d, session: device.NewSession(d), weights: weights}
+	steps, _, err := compileAll(e.tasks, anyVocabulary)
 	if err != nil {
 		e.Close()
 		return nil, err

@@ -20,7 +20,7 @@ func (s Split) Outcomes(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 	s.begin()
 	counts, model := map[Outcome]int{}, e.Function(Progress(e, &at, s.Task))
 	for {
-		batch, _, err := nextTogether(ctx, s.Crew, s.Data, false)
+		batch, _, err := nextTogether(ctx, s.Ranks, s.Data, false)
 		if errors.Is(err, io.EOF) {
 			return counts, nil
 		}

@@ -95,7 +95,7 @@ func (t *Trainer) request(step int) error {
 		return nil
 	}
 	t.Evaler.requested = true
-	return t.Crew.Lead(func() error {
+	return t.Ranks.Lead(func() error {
 		t.Evaler.Job.Request(step)
 		return nil
 	})
@@ -127,7 +127,7 @@ func (t *Trainer) logResults(ctx context.Context, step int) error {
 	missing := t.unevaluated(step)
 	t.status.Evaluating = missing[0]
 	t.report()
-	results, err := coordinator.Share(t.Crew, func() ([]summary.Record, error) { return t.Evaler.Job.Await(ctx) })
+	results, err := coordinator.Share(t.Ranks, func() ([]summary.Record, error) { return t.Evaler.Job.Await(ctx) })
 	t.status.Evaluating = ""
 	t.report()
 	if err != nil {

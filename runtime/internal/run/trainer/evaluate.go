@@ -18,7 +18,7 @@ type Split struct {
 	Task      string // within a MultiTask
 	Name      string
 	Data      *feed.Feed
-	Crew      coordinator.Coordinator // the ranks that share each batch
+	Ranks     coordinator.Coordinator // the ranks that share each batch
 	Samples   int                     // how many to evaluate, skipped ones included
 	Available int                     // how many there are, or 0 if that is not known
 }
@@ -34,7 +34,7 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		samples, skipped int
 	)
 	for {
-		batch, _, err := nextTogether(ctx, s.Crew, s.Data, false)
+		batch, _, err := nextTogether(ctx, s.Ranks, s.Data, false)
 		if errors.Is(err, io.EOF) {
 			return s.record(at, totals, samples, skipped), nil
 		}
@@ -43,7 +43,7 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		}
 		metrics, err := e.Eval(batch, Progress(e, &at, s.Task))
 		if err != nil {
-			return summary.Record{}, lone(s.Crew, fmt.Errorf("evaluating %s: %w", s.Source(), err))
+			return summary.Record{}, lone(s.Ranks, fmt.Errorf("evaluating %s: %w", s.Source(), err))
 		}
 		totals.Add(metrics)
 		samples += batch.Samples

@@ -72,18 +72,18 @@ func nextTogether(ctx context.Context, c coordinator.Coordinator, data *feed.Fee
 // nextBatch returns the batch of the next step. Several ranks confer only while
 // the device is idle, so that no step under way waits for that.
 func (t *Trainer) nextBatch(ctx context.Context, data *feed.Feed) (b *input.Batch, err error) {
-	if !t.Crew.Alone() && len(t.unsettled) > 0 {
+	if !t.Ranks.Alone() && len(t.unsettled) > 0 {
 		b, err = data.Next()
-		return b, lone(t.Crew, err)
+		return b, lone(t.Ranks, err)
 	}
-	b, t.overdue, err = nextTogether(ctx, t.Crew, data, t.Schedule.overdue(time.Since(t.savedAt)))
+	b, t.overdue, err = nextTogether(ctx, t.Ranks, data, t.Schedule.overdue(time.Since(t.savedAt)))
 	return b, err
 }
 
 // saveDue reports whether the step just started is to be saved. Several ranks go
 // by the clock of rank 0, as it was when they last conferred.
 func (t *Trainer) saveDue() bool {
-	if t.Crew.Alone() {
+	if t.Ranks.Alone() {
 		t.overdue = t.Schedule.overdue(time.Since(t.savedAt))
 	}
 	return t.overdue || t.Schedule.saveDue(t.state)
@@ -91,26 +91,26 @@ func (t *Trainer) saveDue() bool {
 
 // A ledStore is a store that only rank 0 has. Every rank gets the outcome of each call.
 type ledStore struct {
-	crew  coordinator.Coordinator
+	ranks coordinator.Coordinator
 	store Store
 }
 
 func (s ledStore) Retain(keep func(summary.Record) bool) ([]summary.Record, error) {
-	return coordinator.Share(s.crew, func() ([]summary.Record, error) { return s.store.Retain(keep) })
+	return coordinator.Share(s.ranks, func() ([]summary.Record, error) { return s.store.Retain(keep) })
 }
 
 func (s ledStore) Append(r summary.Record) error {
-	return s.crew.Lead(func() error { return s.store.Append(r) })
+	return s.ranks.Lead(func() error { return s.store.Append(r) })
 }
 
 func (s ledStore) Save(c *checkpoint.Checkpoint, keep int, spared ...int) error {
-	return s.crew.Lead(func() error { return s.store.Save(c, keep, spared...) })
+	return s.ranks.Lead(func() error { return s.store.Save(c, keep, spared...) })
 }
 
 func (s ledStore) Prune(keep int, spared ...int) error {
-	return s.crew.Lead(func() error { return s.store.Prune(keep, spared...) })
+	return s.ranks.Lead(func() error { return s.store.Prune(keep, spared...) })
 }
 
 func (s ledStore) Steps() ([]int, error) {
-	return coordinator.Share(s.crew, func() ([]int, error) { return s.store.Steps() })
+	return coordinator.Share(s.ranks, func() ([]int, error) { return s.store.Steps() })
 }

@@ -48,7 +48,7 @@ func (t *Trainer) recordIfDue() error {
 		return nil
 	}
 	perStep := (t.status.StepTime - t.recorded.StepTime) / time.Duration(t.status.StepsTaken-t.recorded.StepsTaken)
-	for _, member := range t.Engine.Team().Members {
+	for _, member := range t.Engine.Tasks().Members {
 		own := t.state.Of(member.Name)
 		if own.Unlogged == 0 {
 			continue

@@ -22,19 +22,19 @@ func (t *Trainer) save(keep int) error {
 	defer c.Close()
 	var unfit error // on the leader
 	err := t.Engine.Visit(func(tensor engine.Tensor) error {
-		if t.Crew.Leads() && unfit == nil {
-			c.BFloat16[tensor.Name] = halved && t.Engine.LaidOut(tensor.Name)
+		if t.Ranks.Leads() && unfit == nil {
+			c.BFloat16[tensor.Name] = halved && t.Engine.Sharded(tensor.Name)
 			unfit = t.add(c, checkpoint.Tensor(tensor))
 		}
-		if !t.Crew.Alone() && len(tensor.Data) >= collectedElements {
+		if !t.Ranks.Alone() && len(tensor.Data) >= collectedElements {
 			runtime.GC() // or gathered copies pile up until the heap has doubled
 		}
 		return nil
 	})
 	if err != nil {
-		return lone(t.Crew, fmt.Errorf("step %d was not saved: %w", t.state.Step, err))
+		return lone(t.Ranks, fmt.Errorf("step %d was not saved: %w", t.state.Step, err))
 	}
-	if err := t.Crew.Lead(func() error { return unfit }); err != nil {
+	if err := t.Ranks.Lead(func() error { return unfit }); err != nil {
 		return err
 	}
 	best, err := t.bestStep()
@@ -53,7 +53,7 @@ func (t *Trainer) add(c *checkpoint.Checkpoint, tensor checkpoint.Tensor) error 
 	if err := checkSound(&checkpoint.Checkpoint{State: c.State, Tensors: []checkpoint.Tensor{tensor}}); err != nil {
 		return err
 	}
-	if t.Crew.Alone() {
+	if t.Ranks.Alone() {
 		c.Tensors = append(c.Tensors, tensor)
 		return nil
 	}

@@ -37,13 +37,13 @@ func move(s *checkpoint.State, steps int, to input.Position) {
 // fails, the state is as it was.
 func (t *Trainer) step(ctx context.Context) error {
 	start := time.Now()
-	task := t.Engine.Team().Pick(t.state.Step)
+	task := t.Engine.Tasks().Pick(t.state.Step)
 	batch, err := t.nextBatch(ctx, t.Data[task])
 	if err != nil {
 		return err
 	}
 	if err := t.Engine.Start(batch, Progress(t.Engine, &t.state, task)); err != nil {
-		return lone(t.Crew, fmt.Errorf("step %d: %w", t.state.Step+1, err))
+		return lone(t.Ranks, fmt.Errorf("step %d: %w", t.state.Step+1, err))
 	}
 	own := t.state.Of(task)
 	t.unsettled = append(t.unsettled, update{task, Position(&t.state), Position(own)})
@@ -72,7 +72,7 @@ func (t *Trainer) jointPosition() input.Position {
 // settleDue reports whether what follows this step needs the device to catch up.
 // Several ranks must all say the same, so no clock has a part in that.
 func (t *Trainer) settleDue() bool {
-	return t.Engine.Full() || t.status.StepsTaken == 1 || t.Crew.Alone() && time.Since(t.settledAt) >= settleInterval ||
+	return t.Engine.Full() || t.status.StepsTaken == 1 || t.Ranks.Alone() && time.Since(t.settledAt) >= settleInterval ||
 		every(t.Schedule.SummaryIntervalSteps, t.state.Step) || t.Schedule.evalDue(t.state)
 }
 
@@ -96,7 +96,7 @@ func (t *Trainer) settle() error {
 		}
 		err = fmt.Errorf("step %d: %w", t.state.Step+1, err)
 		if !errors.Is(err, engine.ErrNotFinite) { // which every rank finds in the merged report
-			err = lone(t.Crew, err)
+			err = lone(t.Ranks, err)
 		}
 	}
 	for i, result := range results {

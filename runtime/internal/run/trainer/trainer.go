@@ -42,7 +42,7 @@ type Status struct {
 
 // A Trainer carries a run from a checkpoint to its end.
 type Trainer struct {
-	Crew     coordinator.Coordinator // every rank of which runs a Trainer
+	Ranks    coordinator.Coordinator // every rank of which runs a Trainer
 	Schedule Schedule
 	Engine   *engine.Engine
 	Data     map[string]*feed.Feed // by task, each started at the position that the run goes on from
@@ -75,7 +75,7 @@ type series struct{ task, split, learner string }
 // record. If ctx ends first, Run saves and returns an error that wraps ctx's.
 // Results that are not finite come with an error.
 func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Record, error) {
-	t.Store = ledStore{t.Crew, t.Store}
+	t.Store = ledStore{t.Ranks, t.Store}
 	if err := t.resume(from); err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 		}
 		t.report()
 		if t.status.StepsTaken == 1 {
-			if err := t.Crew.Lead(t.OnFirstStep); err != nil {
+			if err := t.Ranks.Lead(t.OnFirstStep); err != nil {
 				return nil, err
 			}
 		}
@@ -128,7 +128,7 @@ func (t *Trainer) resume(from checkpoint.State) error {
 	if err != nil {
 		return err
 	}
-	if !t.Crew.Leads() {
+	if !t.Ranks.Leads() {
 		t.Watch.Replay(history)
 	}
 	now := time.Now()
@@ -203,7 +203,7 @@ func (t *Trainer) results() []summary.Record {
 	if len(results) > 0 {
 		return results
 	}
-	for _, member := range t.Engine.Team().Members {
+	for _, member := range t.Engine.Tasks().Members {
 		for _, learner := range learnerNames(member) {
 			if r, ok := t.latest[series{member.Name, task.TrainSplit, learner}]; ok {
 				results = append(results, r)
@@ -253,5 +253,5 @@ func (e *StoppedError) Unwrap() error { return e.Cause }
 // Progress returns how far a run had come, for a step of the named task.
 func Progress(e *engine.Engine, s *checkpoint.State, task string) engine.Progress {
 	own := s.Of(task)
-	return engine.Progress{Step: s.Step, Epoch: own.Epoch, Task: task, Others: s.Step - own.Step, OwnSteps: e.Team().OwnSteps}
+	return engine.Progress{Step: s.Step, Epoch: own.Epoch, Task: task, Others: s.Step - own.Step, OwnSteps: e.Tasks().OwnSteps}
 }

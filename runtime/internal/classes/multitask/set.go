@@ -8,8 +8,8 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// A Team is the tasks of an experiment, and how they take turns.
-type Team struct {
+// A Set is the tasks of an experiment, and how they take turns.
+type Set struct {
 	Root    *task.Base // has the settings of the run
 	Members []Member   // sorted by name
 	// OwnSteps means that a member's schedules do not count the steps of the others.
@@ -21,16 +21,16 @@ type Team struct {
 	key       uint64 // of the scheduler's chances
 }
 
-// A Member is one of a team's tasks.
+// A Member is one of a task set's tasks.
 type Member struct {
 	task.Task
 	Name   string // empty if the task is the whole experiment
 	Trains bool
 }
 
-// Of returns the team of an experiment.
-func Of(root task.Task) *Team {
-	t := &Team{Root: root.TaskBase()}
+// Of returns the task set of an experiment.
+func Of(root task.Task) *Set {
+	t := &Set{Root: root.TaskBase()}
 	m, ok := root.(*MultiTask)
 	if !ok {
 		t.Members = []Member{{Task: root, Trains: t.Root.Train != nil}}
@@ -52,13 +52,13 @@ func Of(root task.Task) *Team {
 	return t
 }
 
-// Member returns the member of a name that the team has.
-func (t *Team) Member(name string) Member {
+// Member returns the member of a name that the task set has.
+func (t *Set) Member(name string) Member {
 	return t.Members[slices.IndexFunc(t.Members, func(m Member) bool { return m.Name == name })]
 }
 
 // Pick returns the name of the member that makes the update after so many.
-func (t *Team) Pick(step int) string {
+func (t *Set) Pick(step int) string {
 	if t.multi == nil {
 		return ""
 	}
