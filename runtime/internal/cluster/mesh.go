@@ -143,3 +143,8 @@ func (c *Sharding) Group(rank int) []int {
 func (c *Sharding) Copies(rank int) []int {
 	return c.cluster.Group(rank, slices.DeleteFunc(c.cluster.axes(), func(axis string) bool { return slices.Contains(c.axes, axis) })...)
 }
+
+// Cut is the released name of [Cluster.Shard], which a program reaches through task.Base.
+func (c *Cluster) Cut(variable string, shape []int, dims []string) (*Sharding, error) {
+	return c.Shard(variable, shape, dims)
+}
