@@ -27,7 +27,7 @@ func TestHandOver(t *testing.T) {
 
 		card      = "CUDA_VISIBLE_DEVICES=0"
 		noDriver  = "LD_LIBRARY_PATH="
-		oldDriver = "STANDIN_DRIVER_VERSION=11080"
+		oldDriver = "FAKE_DRIVER_VERSION=11080"
 	)
 	for _, c := range []struct {
 		name, env, args string
@@ -42,15 +42,15 @@ func TestHandOver(t *testing.T) {
 		{"devices", "", "devices", 0, []string{"cuda 0 (", "NVRTC 1"}, ""},
 		{"no driver", noDriver, demand, 2, []string{"driver is not installed"}, ""},
 		{"no driver for the config", noDriver, byConfig, 2, []string{"gpus_per_replica", "driver is not installed"}, ""},
-		{"no card", "STANDIN_CARDS=0", demand, 2, []string{"sees no GPU"}, ""},
+		{"no card", "FAKE_CARDS=0", demand, 2, []string{"sees no GPU"}, ""},
 		{"old driver", oldDriver, demand, 2, []string{"driver is too old", "11.8"}, ""},
 		{"old driver and a choice", card + " " + oldDriver, choose, 0, []string{"warning: using the CPU", "driver is too old"}, cpu},
-		{"old card", "STANDIN_CAPABILITY=61", demand, 2, []string{"compute capability 6.1"}, ""},
-		{"little memory", "STANDIN_MEMORY=200000000", demand + " --set layers=[Flatten(),Dense(units=1000000)]", 2,
+		{"old card", "FAKE_CAPABILITY=61", demand, 2, []string{"compute capability 6.1"}, ""},
+		{"little memory", "FAKE_MEMORY=200000000", demand + " --set layers=[Flatten(),Dense(units=1000000)]", 2,
 			[]string{"needs ", "B of GPU memory", "MB is free"}, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if strings.Contains(c.env, "STANDIN_") && !testenv.StandIn() || c.env == noDriver && nvidia.Present() {
+			if strings.Contains(c.env, "FAKE_") && !testenv.FakeDriver() || c.env == noDriver && nvidia.Present() {
 				t.Skip("a real driver cannot be made to fail")
 			}
 			tinyrun.Enter(t)

@@ -1,6 +1,6 @@
 //go:build gpu
 
-// Package gpu tests whole experiments on a GPU, or on the stand-in for one. Run it with gpu/test.
+// Package gpu tests whole experiments on a GPU, or on the fake driver. Run it with gpu/test.
 package gpu
 
 import (

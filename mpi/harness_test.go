@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 
 // The total batch is 12 whatever the replicas, and the last of an epoch is short.
 const experiment = `
-def experiment(replicas = 1, cut = "", steps = 20):
+def experiment(replicas = 1, shard = "", steps = 20):
     def images(part):
         return IdxImages(images = part + "-images.idx", labels = part + "-labels.idx", shape = [8, 8, 1], batch_size = 12 // replicas)
 
@@ -60,8 +60,8 @@ def experiment(replicas = 1, cut = "", steps = 20):
         ),
     )
     task.cluster.worker.replicas = replicas
-    if cut:
-        task.cluster.set(mesh = {"m": replicas}, layout = {cut: "m"})
+    if shard:
+        task.cluster.set(mesh = {"m": replicas}, layout = {shard: "m"})
     return task
 `
 

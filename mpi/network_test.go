@@ -40,7 +40,7 @@ exec ip netns exec %s unshare --uts env -i PATH="$PATH" HOME="$HOME" sh -c "host
 
 	d.train("--logdir one").finish(0)
 	d.env = append(d.env, "OMPI_MCA_plm_rsh_agent="+d.path("login"))
-	d.start("ip netns exec "+near+" lingo train exp.star --logdir two --arg replicas=2 --arg cut=out --set cluster.worker.targets=192.0.2.1,192.0.2.2").
+	d.start("ip netns exec "+near+" lingo train exp.star --logdir two --arg replicas=2 --arg shard=out --set cluster.worker.targets=192.0.2.1,192.0.2.2").
 		finish(0, "training in")
 	d.sameLosses("one", "two")
 

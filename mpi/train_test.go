@@ -16,7 +16,7 @@ func TestRanksGiveTheLossesOfOneProcess(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.train("--logdir one").finish(0)
-	for i, flags := range []string{"replicas=2", "replicas=3 --set cluster.evaler.replicas=1", "replicas=2 --arg cut=out", "replicas=3 --arg cut=out"} {
+	for i, flags := range []string{"replicas=2", "replicas=3 --set cluster.evaler.replicas=1", "replicas=2 --arg shard=out", "replicas=3 --arg shard=out"} {
 		run := fmt.Sprint("run", i)
 		d.train("--logdir "+run+" --arg "+flags).finish(0, "training in", "step 17/20", "test at step 20")
 		d.sameLosses("one", run)
@@ -29,8 +29,8 @@ func TestACheckpointResumesOnAnotherMesh(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.train("--logdir one").finish(0)
-	d.train("--logdir moved --arg steps=7 --arg replicas=3 --arg cut=out").finish(0)
-	d.train("--logdir moved --arg steps=14 --arg replicas=2 --arg cut=in").finish(0, "from step 7")
+	d.train("--logdir moved --arg steps=7 --arg replicas=3 --arg shard=out").finish(0)
+	d.train("--logdir moved --arg steps=14 --arg replicas=2 --arg shard=in").finish(0, "from step 7")
 	d.train("--logdir moved").finish(0, "from step 14")
 	d.sameLosses("one", "moved")
 }
@@ -38,7 +38,7 @@ func TestACheckpointResumesOnAnotherMesh(t *testing.T) {
 func TestNoWayOfStoppingChangesABit(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	const flags = "--arg replicas=2 --arg cut=out --threads 1 --logdir "
+	const flags = "--arg replicas=2 --arg shard=out --threads 1 --logdir "
 
 	begin := func() (p *process, rank1 int) {
 		p = d.train(flags + "broken --arg steps=1000000") // which no run reaches before its signal
@@ -93,7 +93,7 @@ func TestMistakesAreToldOnce(t *testing.T) {
 		"other configs":         {ownMpirun + "-n 1 lingo" + two + " : -n 1 lingo" + two + " --arg steps=5", 2, "the config of rank 1 differs"},
 		"one rank's config":     {ownMpirun + "-n 1 lingo" + two + " : -n 1 lingo" + two + " --arg stops=5", 2, "rank 1:"},
 		"no data":               {"lingo" + two + " --set input.train.images=gone.idx", 2, "cannot open"},
-		"uneven layout":         {"lingo train exp.star --arg replicas=3 --arg cut=in", 2, "cluster.layout"},
+		"uneven layout":         {"lingo train exp.star --arg replicas=3 --arg shard=in", 2, "cluster.layout"},
 		"unreachable": {
 			"env OMPI_MCA_plm_rsh_agent=./ssh lingo" + two + " --set cluster.worker.targets=far.invalid",
 			1, "cannot reach the target far.invalid: no route",

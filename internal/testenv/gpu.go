@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// StandIn reports whether gpu/test has put its stand-in in the place of CUDA.
-func StandIn() bool { return os.Getenv("LINGO_STANDIN") != "" }
+// FakeDriver reports whether gpu/test has put its fake driver in the place of CUDA.
+func FakeDriver() bool { return os.Getenv("LINGO_FAKE_DRIVER") != "" }
 
 // A Fault is a change to the source of a kernel, and the test that must notice it.
 type Fault struct {

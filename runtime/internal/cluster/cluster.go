@@ -16,14 +16,14 @@ func init() {
 	registry.Register(Job{Replicas: 1})
 }
 
-// Cluster lists an experiment's jobs, and says how variables are cut up among the workers.
+// Cluster lists an experiment's jobs, and says how variables are sharded among the workers.
 type Cluster struct {
 	registry.Node `doc:"Where the experiment runs."`
 	Worker        Job               `param:"worker" doc:"The job that trains. Each replica has a batch of batch_size."`
 	Evaler        Job               `param:"evaler,operational" doc:"With 1 replica, a process that evaluates the checkpoints beside training."`
 	Mesh          map[string]int    `param:"mesh,operational" min:"1" doc:"Arranges the workers in named dimensions, whose sizes multiply to their number. The last in alphabetical order varies fastest."`
-	Layout        map[string]string `param:"layout,operational" doc:"From the name of a weight's dimension, such as in, out or vocab, to the dimension of the mesh that it is cut over."`
-	MasterDtype   string            `param:"master_dtype" choices:"float32,bfloat16" doc:"The precision of laid-out variables in checkpoints."`
+	Layout        map[string]string `param:"layout,operational" doc:"From the name of a weight's dimension, such as in, out or vocab, to the dimension of the mesh that it is sharded over."`
+	MasterDtype   string            `param:"master_dtype" choices:"float32,bfloat16" doc:"The precision of sharded variables in checkpoints."`
 	SliceDtype    string            `param:"slice_dtype" choices:"float32" doc:"The precision of their slices in training, whatever that of the masters."`
 }
 
@@ -39,7 +39,7 @@ func (c *Cluster) Validate() error {
 	case c.Evaler.AllowTF32:
 		return c.Evaler.Errorf("allow_tf32", "the evaler computes as the workers do; set worker.allow_tf32")
 	case (len(c.Layout) == 0 || c.Size() == 1) && c.MasterDtype == BFloat16:
-		return c.Errorf("master_dtype", "applies to laid-out variables, and there are none; set mesh and layout")
+		return c.Errorf("master_dtype", "applies to sharded variables, and there are none; set mesh and layout")
 	}
 	return c.validateMesh()
 }

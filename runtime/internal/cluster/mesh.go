@@ -35,7 +35,7 @@ func (c *Cluster) validateMesh() error {
 		case len(axes) == 0:
 			return c.Errorf("layout", "needs a mesh; set mesh = {%q: %d}", axis, c.Size())
 		case !slices.Contains(axes, axis):
-			return c.Errorf("layout", "cuts %q over %q, which is no dimension of the mesh%s", dim, axis, params.Hint(axis, axes))
+			return c.Errorf("layout", "shards %q over %q, which is no dimension of the mesh%s", dim, axis, params.Hint(axis, axes))
 		}
 	}
 	if len(axes) > 0 && len(c.Layout) == 0 {
@@ -108,11 +108,11 @@ func (c *Cluster) Shard(variable string, shape []int, dims []string) (*Sharding,
 			continue
 		}
 		if other := slices.Index(sharding.axes, axis); other >= 0 {
-			return nil, c.Errorf("layout", "cuts both %q and %q of %s over %q; give each its own dimension of the mesh", dims[other], dim, variable, axis)
+			return nil, c.Errorf("layout", "shards both %q and %q of %s over %q; give each its own dimension of the mesh", dims[other], dim, variable, axis)
 		}
 		parts := c.Mesh[axis]
 		if shape[i]%parts != 0 {
-			return nil, c.Errorf("layout", "cannot cut %q of %s, which has size %d, into the %d equal slices of %q; change the size, the mesh or the layout",
+			return nil, c.Errorf("layout", "cannot shard %q of %s, which has size %d, into the %d equal slices of %q; change the size, the mesh or the layout",
 				dim, variable, shape[i], parts, axis)
 		}
 		sharding.axes[i], sharding.Parts[i], sharding.Shape[i] = axis, parts, shape[i]/parts

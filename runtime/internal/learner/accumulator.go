@@ -23,14 +23,14 @@ func (a *Accumulator) Validate() error {
 }
 
 // Updater implements Optimizer.
-func (a *Accumulator) Updater(s *graph.Scope, pace Pace) Updater {
-	inner, last := pace.every(s, a.Steps)
+func (a *Accumulator) Updater(s *graph.Scope, oc OptimizerContext) Updater {
+	inner, last := oc.every(s, a.Steps)
 	update := a.Inner.Updater(s, inner)
 	return func(s *graph.Scope, p Param) graph.Tensor {
 		pending := s.State("accumulated", 0, p.Value.Shape()...)
 		sum := pending.Add(p.Grad)
 		// A skipped last step drops the sum too, or the next update would be twice as large.
-		s.Update(pending, graph.Where(last, s.Const(0), pace.due.choose(sum, pending)))
+		s.Update(pending, graph.Where(last, s.Const(0), oc.due.choose(sum, pending)))
 		p.Grad = sum.Times(1 / float64(a.Steps))
 		return inner.due.choose(update(s, p), p.Value)
 	}

@@ -21,11 +21,11 @@ type RMSProp struct {
 
 // Updater implements Optimizer. It keeps a velocity even without momentum, so
 // that a run can be resumed with some.
-func (r *RMSProp) Updater(_ *graph.Scope, pace Pace) Updater {
+func (r *RMSProp) Updater(_ *graph.Scope, oc OptimizerContext) Updater {
 	return func(s *graph.Scope, p Param) graph.Tensor {
-		scaled := p.Grad.Div(pace.meanSquare(s, "v", r.Decay, p.Grad).Sqrt().Plus(r.Epsilon))
-		step := pace.slot(s, "velocity", p.Value.Shape(), func(a graph.Tensor) graph.Tensor { return a.Times(r.Momentum).Add(scaled) })
-		return p.Value.Sub(step.Mul(pace.rate))
+		scaled := p.Grad.Div(oc.meanSquare(s, "v", r.Decay, p.Grad).Sqrt().Plus(r.Epsilon))
+		step := oc.slot(s, "velocity", p.Value.Shape(), func(a graph.Tensor) graph.Tensor { return a.Times(r.Momentum).Add(scaled) })
+		return p.Value.Sub(step.Mul(oc.rate))
 	}
 }
 
@@ -38,10 +38,10 @@ type Adagrad struct {
 
 // Updater implements Optimizer. The state leaves the initial value out, so that
 // changing it has its effect on a resumed run too.
-func (a *Adagrad) Updater(_ *graph.Scope, pace Pace) Updater {
+func (a *Adagrad) Updater(_ *graph.Scope, oc OptimizerContext) Updater {
 	return func(s *graph.Scope, p Param) graph.Tensor {
-		sum := pace.slot(s, "v", p.Value.Shape(), func(v graph.Tensor) graph.Tensor { return v.Add(p.Grad.Mul(p.Grad)) })
-		return p.Value.Sub(p.Grad.Div(sum.Plus(a.Initial).Sqrt().Plus(a.Epsilon)).Mul(pace.rate))
+		sum := oc.slot(s, "v", p.Value.Shape(), func(v graph.Tensor) graph.Tensor { return v.Add(p.Grad.Mul(p.Grad)) })
+		return p.Value.Sub(p.Grad.Div(sum.Plus(a.Initial).Sqrt().Plus(a.Epsilon)).Mul(oc.rate))
 	}
 }
 
@@ -53,14 +53,14 @@ type AdaDelta struct {
 }
 
 // Updater implements Optimizer.
-func (a *AdaDelta) Updater(_ *graph.Scope, pace Pace) Updater {
+func (a *AdaDelta) Updater(_ *graph.Scope, oc OptimizerContext) Updater {
 	return func(s *graph.Scope, p Param) graph.Tensor {
-		square := pace.meanSquare(s, "v", a.Decay, p.Grad)
+		square := oc.meanSquare(s, "v", a.Decay, p.Grad)
 		var step graph.Tensor
-		pace.slot(s, "d", p.Value.Shape(), func(d graph.Tensor) graph.Tensor {
+		oc.slot(s, "d", p.Value.Shape(), func(d graph.Tensor) graph.Tensor {
 			step = d.Plus(a.Epsilon).Div(square.Plus(a.Epsilon)).Sqrt().Mul(p.Grad)
 			return d.Lerp(step.Mul(step), 1-a.Decay)
 		})
-		return p.Value.Sub(step.Mul(pace.rate))
+		return p.Value.Sub(step.Mul(oc.rate))
 	}
 }

@@ -7,26 +7,26 @@ import (
 	"github.com/lingo/lingo/runtime/graph"
 )
 
-// clipper returns a function that gives the gradient of d's i-th param as the
+// clipper returns a function that gives the gradient of the i-th param as the
 // optimizer gets it.
-func (d *descent) clipper(s *graph.Scope, taken condition) func(i int) graph.Tensor {
-	jointFactor := clipFactor(d.norm, d.ClipNorm)
+func (gs *gradients) clipper(s *graph.Scope, taken condition) func(i int) graph.Tensor {
+	jointFactor := clipFactor(gs.norm, gs.ClipNorm)
 	var accepted condition
-	if d.ClipToZero > 0 {
-		accepted = accepted.and(s.Const(d.ClipToZero).Greater(d.norm))
+	if gs.ClipToZero > 0 {
+		accepted = accepted.and(s.Const(gs.ClipToZero).Greater(gs.norm))
 	}
-	if d.Tracker != nil {
+	if gs.Tracker != nil {
 		s.Within("grad_norm_tracker", s.Settings(), func(s *graph.Scope) {
-			accepted = accepted.and(d.Tracker.accepts(s, d.norm, taken))
+			accepted = accepted.and(gs.Tracker.accepts(s, gs.norm, taken))
 		})
 	}
 	return func(i int) graph.Tensor {
-		grad := d.params[i].Grad
+		grad := gs.params[i].Grad
 		switch {
-		case d.ClipNorm > 0:
+		case gs.ClipNorm > 0:
 			grad = grad.Mul(jointFactor)
-		case d.ClipSingleNorm > 0:
-			grad = grad.Mul(clipFactor(d.squares[i].Sqrt(), d.ClipSingleNorm))
+		case gs.ClipSingleNorm > 0:
+			grad = grad.Mul(clipFactor(gs.squares[i].Sqrt(), gs.ClipSingleNorm))
 		}
 		return accepted.choose(grad, s.Const(0))
 	}

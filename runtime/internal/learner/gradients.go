@@ -14,49 +14,49 @@ type Loss struct {
 	Value graph.Tensor
 }
 
-// A descent is one learner's part in a step.
-type descent struct {
+// gradients holds what one learner gets from a backward pass.
+type gradients struct {
 	*Learner
 	scope    string // within Scope
 	loss     graph.Tensor
 	selected variables
 
-	params  []Param          // those selected that the loss reaches
-	places  map[*ir.Node]int // of their variables in params
-	squares []graph.Tensor   // of each one's gradient, summed
+	params  []Param          // the selected variables that the loss depends on
+	places  map[*ir.Node]int // the index in params of each variable
+	squares []graph.Tensor   // the sum of squares of each one's gradient
 	norm    graph.Tensor     // of all their gradients
 }
 
 // differentiate gives each learner its gradients. Learners of one loss share a
 // backward pass, which goes no further back than their variables.
-func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variables, ranks Ranks) []*descent {
-	descents, wanted := make([]*descent, len(learners)), map[string]variables{}
+func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variables, ranks Ranks) []*gradients {
+	perLearner, wanted := make([]*gradients, len(learners)), map[string]variables{}
 	for i := range learners {
 		l := &learners[i]
-		descents[i] = &descent{Learner: l, loss: l.lossAmong(s, losses, all), selected: l.selection(s, all), places: map[*ir.Node]int{}}
+		perLearner[i] = &gradients{Learner: l, loss: l.lossAmong(s, losses, all), selected: l.selection(s, all), places: map[*ir.Node]int{}}
 		if len(learners) > 1 {
-			descents[i].scope = l.DefaultedName()
+			perLearner[i].scope = l.DefaultedName()
 		}
-		wanted[l.LossName] = append(wanted[l.LossName], descents[i].selected...)
+		wanted[l.LossName] = append(wanted[l.LossName], perLearner[i].selected...)
 	}
 	passes := map[string]map[*ir.Node]*ir.Node{} // by loss
-	for _, d := range descents {
-		if passes[d.LossName] == nil {
-			passes[d.LossName] = backward(d.loss, wanted[d.LossName], ranks)
+	for _, gs := range perLearner {
+		if passes[gs.LossName] == nil {
+			passes[gs.LossName] = backward(gs.loss, wanted[gs.LossName], ranks)
 		}
-		for _, n := range d.selected {
-			if grad, reached := passes[d.LossName][n]; reached {
+		for _, n := range gs.selected {
+			if grad, reached := passes[gs.LossName][n]; reached {
 				v := variableOf(n)
-				v.Learners = append(v.Learners, d.DefaultedName())
-				d.places[n] = len(d.params)
-				d.params = append(d.params, Param{tensor(ranks.Part(n)), tensor(grad), v.Path, v.Regularized, n, grad == nil})
+				v.Learners = append(v.Learners, gs.DefaultedName())
+				gs.places[n] = len(gs.params)
+				gs.params = append(gs.params, Param{tensor(ranks.Part(n)), tensor(grad), v.Path, v.Regularized, n, grad == nil})
 			}
 		}
-		if len(d.params) == 0 {
-			s.Fail(d.unreached(losses, all))
+		if len(gs.params) == 0 {
+			s.Fail(gs.unreached(losses, all))
 		}
 	}
-	return descents
+	return perLearner
 }
 
 // backward returns the gradient, summed over the ranks, of each variable that
@@ -81,14 +81,14 @@ func (l *Learner) lossAmong(s *graph.Scope, losses []Loss, all variables) graph.
 }
 
 // unreached says why a learner has no gradient at all.
-func (d *descent) unreached(losses []Loss, all variables) error {
-	if reached := reachedBy(d.loss, all); len(reached) > 0 {
-		return d.Errorf("", "%s depends on none of the selected variables (%v), but on %v", d.LossName, d.selected, reached)
+func (gs *gradients) unreached(losses []Loss, all variables) error {
+	if reached := reachedBy(gs.loss, all); len(reached) > 0 {
+		return gs.Errorf("", "%s depends on none of the selected variables (%v), but on %v", gs.LossName, gs.selected, reached)
 	}
 	if names := minimisable(losses, all); names != "" {
-		return d.Errorf("loss_name", "%s has no gradient; the task can minimise %s", d.LossName, names)
+		return gs.Errorf("loss_name", "%s has no gradient; the task can minimise %s", gs.LossName, names)
 	}
-	return d.Errorf("", "the loss depends on no trainable variable")
+	return gs.Errorf("", "the loss depends on no trainable variable")
 }
 
 func reachedBy(loss graph.Tensor, all variables) (reached variables) {
@@ -111,25 +111,25 @@ func minimisable(losses []Loss, all variables) string {
 }
 
 // measure penalises and masks the gradients, and takes their norms.
-func (d *descent) measure(s *graph.Scope, masks map[*ir.Node]graph.Tensor, ranks Ranks) {
+func (gs *gradients) measure(s *graph.Scope, masks map[*ir.Node]graph.Tensor, ranks Ranks) {
 	total := s.Const(0)
-	for i := range d.params {
-		p := &d.params[i]
+	for i := range gs.params {
+		p := &gs.params[i]
 		if p.foreign {
-			d.squares = append(d.squares, s.Const(0))
+			gs.squares = append(gs.squares, s.Const(0))
 			continue
 		}
-		p.Grad = d.penalized(*p)
+		p.Grad = gs.penalized(*p)
 		if mask, ok := masks[p.variable]; ok {
 			p.Grad = graph.Where(mask, p.Grad, s.Const(0))
 		}
-		d.squares = append(d.squares, tensor(ranks.Once(p.variable, node(p.Grad.SumSquares()))))
+		gs.squares = append(gs.squares, tensor(ranks.Once(p.variable, node(p.Grad.SumSquares()))))
 	}
-	for _, square := range d.squares {
+	for _, square := range gs.squares {
 		total = total.Add(square)
 	}
-	if d.ClipSingleNorm > 0 {
-		d.squares = ranks.Sum(d.squares...)
+	if gs.ClipSingleNorm > 0 {
+		gs.squares = ranks.Sum(gs.squares...)
 	}
-	d.norm = ranks.Sum(total)[0].Sqrt()
+	gs.norm = ranks.Sum(total)[0].Sqrt()
 }

@@ -10,7 +10,7 @@ import (
 // An Optimizer is an update rule. The formulas and defaults are PyTorch's.
 type Optimizer interface {
 	// Updater works out what all variables share in a step.
-	Updater(s *graph.Scope, pace Pace) Updater
+	Updater(s *graph.Scope, oc OptimizerContext) Updater
 }
 
 // An Updater returns a variable's next value, and keeps its state in the scope.
@@ -32,8 +32,8 @@ type SGD struct {
 }
 
 // Updater implements Optimizer.
-func (*SGD) Updater(_ *graph.Scope, pace Pace) Updater {
-	return func(_ *graph.Scope, p Param) graph.Tensor { return p.Value.Sub(p.Grad.Mul(pace.rate)) }
+func (*SGD) Updater(_ *graph.Scope, oc OptimizerContext) Updater {
+	return func(_ *graph.Scope, p Param) graph.Tensor { return p.Value.Sub(p.Grad.Mul(oc.rate)) }
 }
 
 // Momentum is gradient descent with a velocity.
@@ -44,13 +44,13 @@ type Momentum struct {
 }
 
 // Updater implements Optimizer.
-func (m *Momentum) Updater(_ *graph.Scope, pace Pace) Updater {
+func (m *Momentum) Updater(_ *graph.Scope, oc OptimizerContext) Updater {
 	return func(s *graph.Scope, p Param) graph.Tensor {
-		step := pace.slot(s, "velocity", p.Value.Shape(), func(a graph.Tensor) graph.Tensor { return a.Times(m.Alpha).Add(p.Grad) })
+		step := oc.slot(s, "velocity", p.Value.Shape(), func(a graph.Tensor) graph.Tensor { return a.Times(m.Alpha).Add(p.Grad) })
 		if m.UseNesterov {
 			step = step.Times(m.Alpha).Add(p.Grad)
 		}
-		return p.Value.Sub(step.Mul(pace.rate))
+		return p.Value.Sub(step.Mul(oc.rate))
 	}
 }
 
@@ -63,14 +63,14 @@ type Adam struct {
 }
 
 // Updater implements Optimizer.
-func (a *Adam) Updater(s *graph.Scope, pace Pace) Updater {
+func (a *Adam) Updater(s *graph.Scope, oc OptimizerContext) Updater {
 	correction := func(beta float64) graph.Tensor {
-		return s.Counted(func(step int) float64 { return 1 / (1 - math.Pow(beta, float64(pace.updateAt(step)))) })
+		return s.Counted(func(step int) float64 { return 1 / (1 - math.Pow(beta, float64(oc.updateAt(step)))) })
 	}
-	stepSize, rootCorrection := pace.rate.Mul(correction(a.Beta1)), correction(a.Beta2).Sqrt()
+	stepSize, rootCorrection := oc.rate.Mul(correction(a.Beta1)), correction(a.Beta2).Sqrt()
 	return func(s *graph.Scope, p Param) graph.Tensor {
-		mean := pace.slot(s, "m", p.Value.Shape(), func(m graph.Tensor) graph.Tensor { return m.Lerp(p.Grad, 1-a.Beta1) })
-		square := pace.meanSquare(s, "v", a.Beta2, p.Grad)
+		mean := oc.slot(s, "m", p.Value.Shape(), func(m graph.Tensor) graph.Tensor { return m.Lerp(p.Grad, 1-a.Beta1) })
+		square := oc.meanSquare(s, "v", a.Beta2, p.Grad)
 		return p.Value.Sub(mean.Div(square.Sqrt().Mul(rootCorrection).Plus(a.Epsilon)).Mul(stepSize))
 	}
 }
@@ -82,8 +82,8 @@ type AdamW struct {
 }
 
 // Updater implements Optimizer.
-func (a *AdamW) Updater(s *graph.Scope, pace Pace) Updater {
-	adam, kept := a.Adam.Updater(s, pace), pace.rate.Times(-a.WeightDecay).Plus(1)
+func (a *AdamW) Updater(s *graph.Scope, oc OptimizerContext) Updater {
+	adam, kept := a.Adam.Updater(s, oc), oc.rate.Times(-a.WeightDecay).Plus(1)
 	return func(s *graph.Scope, p Param) graph.Tensor {
 		if p.Regularized {
 			p.Value = p.Value.Mul(kept)

@@ -29,20 +29,20 @@ type Outcome struct {
 
 // Minimize adds the updates to the graph, whose forward pass must be complete.
 // Every gradient is taken at the old values. Learners that share a variable
-// then move it one after another.
+// then update it one after another.
 func (st Step) Minimize(s *graph.Scope) (out Outcome) {
 	g := node(st.Losses[0].Value).Graph()
 	all, ranks := trainable(g), cmp.Or[Ranks](st.Ranks, alone{})
 	forward := len(g.Nodes)
-	descents := differentiate(s, st.Learners, st.Losses, all, ranks)
+	perLearner := differentiate(s, st.Learners, st.Losses, all, ranks)
 	s.Within(Scope, s.Settings(), func(s *graph.Scope) {
 		masks := st.Sources.masks(s, all)
-		for _, d := range descents {
-			d.measure(s, masks, ranks)
-			out.GradNorms = append(out.GradNorms, d.norm)
+		for _, gs := range perLearner {
+			gs.measure(s, masks, ranks)
+			out.GradNorms = append(out.GradNorms, gs.norm)
 		}
 		var taken condition
-		out.Finite, taken = guard(s, descents)
+		out.Finite, taken = guard(s, perLearner)
 		if out.Taken = out.Finite; taken.holds != nil {
 			out.Taken = *taken.holds
 		}
@@ -52,18 +52,18 @@ func (st Step) Minimize(s *graph.Scope) (out Outcome) {
 			g.Updates[i].Value = node(taken.choose(tensor(u.Value), tensor(u.Variable)))
 			averages.follow(s, u.Variable, tensor(u.Value))
 		}
-		movers := make([]mover, len(descents))
-		for i, d := range descents {
-			movers[i] = d.mover(s, taken)
+		updates := make([]update, len(perLearner))
+		for i, gs := range perLearner {
+			updates[i] = gs.newUpdate(s, taken)
 		}
 		for _, variable := range all {
-			if !slices.ContainsFunc(descents, func(d *descent) bool { return d.index(variable) >= 0 }) {
+			if !slices.ContainsFunc(perLearner, func(gs *gradients) bool { return gs.index(variable) >= 0 }) {
 				continue
 			}
 			part := tensor(ranks.Part(variable))
 			next := part
-			for _, move := range movers {
-				next = move(variable, next)
+			for _, apply := range updates {
+				next = apply(variable, next)
 			}
 			ranks.Publish(variable, node(next), func(next *ir.Node) {
 				taken.update(s, part, tensor(next))
@@ -87,15 +87,15 @@ func variablesIn(nodes []*ir.Node) (found []*ir.Variable) {
 	return found
 }
 
-// guard returns whether the run may go on, which the learners that skip nothing
-// decide, and whether the step is taken, which the others do.
-func guard(s *graph.Scope, descents []*descent) (finite graph.Tensor, taken condition) {
+// guard checks that losses and gradients are finite. For a learner with
+// SkipNonFinite a failure clears taken, and for any other it clears finite, which stops the run.
+func guard(s *graph.Scope, perLearner []*gradients) (finite graph.Tensor, taken condition) {
 	var losses, norms []graph.Tensor
-	for _, d := range descents {
-		if d.SkipNonFinite {
-			taken = taken.and(isFinite(d.loss.Reshape())).and(isFinite(d.norm))
+	for _, gs := range perLearner {
+		if gs.SkipNonFinite {
+			taken = taken.and(isFinite(gs.loss.Reshape())).and(isFinite(gs.norm))
 		} else {
-			losses, norms = append(losses, d.loss), append(norms, d.norm)
+			losses, norms = append(losses, gs.loss), append(norms, gs.norm)
 		}
 	}
 	if len(losses) == 0 {
@@ -114,36 +114,36 @@ func sum(terms []graph.Tensor) graph.Tensor {
 	return total
 }
 
-// A mover applies a learner's update of a variable, if it has one, to value.
-type mover func(variable *ir.Node, value graph.Tensor) graph.Tensor
+// An update returns value after one learner's optimizer step, or unchanged if the learner does not train the variable.
+type update func(variable *ir.Node, value graph.Tensor) graph.Tensor
 
-// index returns the place of a variable among d's params, or -1.
-func (d *descent) index(variable *ir.Node) int {
-	if i, ok := d.places[variable]; ok {
+// index returns the place of a variable among the params, or -1.
+func (gs *gradients) index(variable *ir.Node) int {
+	if i, ok := gs.places[variable]; ok {
 		return i
 	}
 	return -1
 }
 
-func (d *descent) mover(s *graph.Scope, taken condition) (move mover) {
-	s.Within(d.scope, s.Settings(), func(s *graph.Scope) {
-		clipped := d.clipper(s, taken)
-		update := d.Optimizer.Updater(s, Pace{rate: s.Scheduled(d.Rate), period: 1, due: taken})
-		move = func(variable *ir.Node, value graph.Tensor) graph.Tensor {
-			i := d.index(variable)
-			if i < 0 || d.params[i].foreign {
+func (gs *gradients) newUpdate(s *graph.Scope, taken condition) (apply update) {
+	s.Within(gs.scope, s.Settings(), func(s *graph.Scope) {
+		clipped := gs.clipper(s, taken)
+		updater := gs.Optimizer.Updater(s, OptimizerContext{rate: s.Scheduled(gs.Rate), period: 1, due: taken})
+		apply = func(variable *ir.Node, value graph.Tensor) graph.Tensor {
+			i := gs.index(variable)
+			if i < 0 || gs.params[i].foreign {
 				return value
 			}
-			p := d.params[i]
+			p := gs.params[i]
 			p.Value, p.Grad = value, clipped(i)
 			g := variable.Graph()
 			first := len(g.Nodes)
-			s.Within(p.Path, s.Settings(), func(s *graph.Scope) { value = update(s, p) })
+			s.Within(p.Path, s.Settings(), func(s *graph.Scope) { value = updater(s, p) })
 			for _, slot := range variablesIn(g.Nodes[first:]) {
 				slot.Of = variableOf(variable)
 			}
 			return value
 		}
 	})
-	return move
+	return apply
 }

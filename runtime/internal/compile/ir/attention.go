@@ -89,11 +89,11 @@ func (op AttentionGrad) FLOPs(in []Shape, out Shape) int64 { return 2 * Attentio
 func (op AttentionGrad) expand(in []*Node) []*Node {
 	a := Attention(op)
 	q, k, v, lengths, logTotals, dy := a.split(in[0]), a.split(in[1]), a.split(in[2]), in[3], in[4], a.split(in[5])
-	product := func(f Form, x, y *Node) *Node { return Apply(BatchMatMul{Form: f}, x, y) }
+	matmul := func(f Form, x, y *Node) *Node { return Apply(BatchMatMul{Form: f}, x, y) }
 	weights := Exp.Of(Sub.Of(a.scores(q, k, lengths), logTotals.column()))
-	weighted := Mul.Of(weights, product(ABt, dy, v))
+	weighted := Mul.Of(weights, matmul(ABt, dy, v))
 	dScores := Sub.Of(weighted, Mul.Of(weights, weighted.foldRows(Add))).times(scoreScale(q))
-	return []*Node{joinHeads(product(AB, dScores, k)), joinHeads(product(AtB, dScores, q)), joinHeads(product(AtB, weights, dy))}
+	return []*Node{joinHeads(matmul(AB, dScores, k)), joinHeads(matmul(AtB, dScores, q)), joinHeads(matmul(AtB, weights, dy))}
 }
 
 // Rotary turns x [B T D] by its positions [T], as in Su et al. (2021). Within a

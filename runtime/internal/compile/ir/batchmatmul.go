@@ -19,7 +19,7 @@ func (op BatchMatMul) Infer(in []Shape) []Shape {
 	return []Shape{slices.Concat(a.Batch(), op.Each().Infer([]Shape{a.Matrix(), b.Matrix()})[0])}
 }
 
-// Each returns the product of one pair.
+// Each returns the matmul of one pair.
 func (op BatchMatMul) Each() MatMul { return MatMul{Form: op.Form, Precision: op.Precision} }
 
 func (op BatchMatMul) FLOPs(in []Shape, out Shape) int64 {
@@ -38,7 +38,7 @@ func (s Shape) Batch() Shape { return s.Leading().Leading() }
 // Matrix returns the last two dimensions.
 func (s Shape) Matrix() Shape { return s[len(s.Batch()):] }
 
-// Multiply returns the product that NumPy's matmul gives: a vector is one row on the
+// Multiply returns the matmul that NumPy's matmul gives: a vector is one row on the
 // left and one column on the right, and the axes before the last two broadcast.
 func Multiply(a, b *Node, p Precision) *Node {
 	var batch Shape

@@ -54,7 +54,7 @@ type Graph struct {
 	Updates []Update
 	Owner   string // given to the nodes that are added next
 	Calls   []Call // in the order in which they began
-	// Precision is for the products that layers add next.
+	// Precision is for the matmuls that layers add next.
 	Precision Precision
 }
 

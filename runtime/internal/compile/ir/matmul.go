@@ -1,13 +1,13 @@
 package ir
 
-// An Epilogue is work that a product does on its result before storing it.
+// An Epilogue is work that a matmul does on its result before storing it.
 // Only the planner sets one, after differentiation.
 type Epilogue struct {
 	Bias bool // add one more input, a vector, along the last axis
 	Relu bool // then clamp at zero
 }
 
-// A Form says which operand of a matrix product is transposed. The three forms
+// A Form says which operand of a matmul is transposed. The three forms
 // are each other's derivatives. Below, … is any number of leading axes.
 type Form uint8
 
@@ -18,7 +18,7 @@ const (
 	AtB             // [… M]ᵀ · [… N] → [M N]
 )
 
-// MatMul is a matrix product.
+// MatMul is a matmul.
 type MatMul struct {
 	Form Form
 	Precision
@@ -42,7 +42,7 @@ func (op MatMul) Infer(in []Shape) []Shape {
 	return nil
 }
 
-// Dims returns the sizes of the product as [m k] · [k n].
+// Dims returns the sizes of the matmul as [m k] · [k n].
 func (op MatMul) Dims(a, out Shape) (m, k, n int) {
 	m = out.Leading().Size()
 	return m, a.Size() / m, out.Last()
@@ -59,25 +59,25 @@ func (op MatMul) pullbacks(n *Node) []pullback {
 
 func (MatMul) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }
 
-// rules returns the pullbacks of n, a product of this form. opIn gives n's op in another form.
+// rules returns the pullbacks of n, a matmul of this form. opIn gives n's op in another form.
 func (f Form) rules(n *Node, opIn func(Form) Op) []pullback {
 	a, b := n.Inputs[0], n.Inputs[1]
-	product := func(f Form, x, y *Node) *Node { return Apply(opIn(f), x, y) }
+	matmul := func(f Form, x, y *Node) *Node { return Apply(opIn(f), x, y) }
 	switch f {
 	case AB:
 		return []pullback{
-			func(dy *Node) *Node { return product(ABt, dy, b) },
-			func(dy *Node) *Node { return product(AtB, a, dy) },
+			func(dy *Node) *Node { return matmul(ABt, dy, b) },
+			func(dy *Node) *Node { return matmul(AtB, a, dy) },
 		}
 	case ABt:
 		return []pullback{
-			func(dy *Node) *Node { return product(AB, dy, b) },
-			func(dy *Node) *Node { return product(AtB, dy, a) },
+			func(dy *Node) *Node { return matmul(AB, dy, b) },
+			func(dy *Node) *Node { return matmul(AtB, dy, a) },
 		}
 	default:
 		return []pullback{
-			func(dy *Node) *Node { return product(ABt, b, dy) },
-			func(dy *Node) *Node { return product(AB, a, dy) },
+			func(dy *Node) *Node { return matmul(ABt, b, dy) },
+			func(dy *Node) *Node { return matmul(AB, a, dy) },
 		}
 	}
 }

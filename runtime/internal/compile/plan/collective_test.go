@@ -52,7 +52,7 @@ func TestMemoryInFlightIsNotReused(t *testing.T) {
 	for _, l := range p.Launches[1:5] {
 		for _, busy := range []Operand{start.In[0], start.Out[0]} {
 			if out := l.Out[0]; out.Offset < busy.Offset+busy.size && busy.Offset < out.Offset+out.size {
-				t.Errorf("a product is written at %d, over what is in flight at %d", out.Offset, busy.Offset)
+				t.Errorf("a matmul is written at %d, over what is in flight at %d", out.Offset, busy.Offset)
 			}
 		}
 	}

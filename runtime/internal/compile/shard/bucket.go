@@ -82,7 +82,7 @@ func pack(tensors []*ir.Node) *ir.Node {
 	return ir.Concat(0, flat...)
 }
 
-// unpack cuts a vector into tensors of the same shapes as like.
+// unpack splits a vector into tensors of the same shapes as like.
 func unpack(packed *ir.Node, like []*ir.Node) []*ir.Node {
 	if len(like) == 1 {
 		return []*ir.Node{packed.Reshape(like[0].Shape)}

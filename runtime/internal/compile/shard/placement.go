@@ -25,16 +25,16 @@ type VariablePlacement struct {
 	Weight   bool              // it is a weight, not the average or the optimizer state of one
 }
 
-// A Placement is the homes of a model's variables. It is the same on every rank.
+// A Placement says where each variable of a model is kept. It is the same on every rank.
 type Placement struct {
 	Variables map[string]VariablePlacement // by path
 
 	cluster *cluster.Cluster
-	sharded bool // some variable is cut
+	sharded bool // some variable is sharded
 }
 
-// Place lays out or gives an owner to the variables of one process's steps, in
-// their order.
+// Place shards each variable of one process's steps, or else gives it an owner,
+// in their order.
 func Place(c *cluster.Cluster, variables []*ir.Variable) (*Placement, error) {
 	var dims []string
 	for _, v := range variables {

@@ -7,7 +7,7 @@ import (
 )
 
 // Finish returns the graph that the rank runs, and its outputs. In it exchanges
-// start as early as they can, and each pass gathers a laid-out variable just
+// start as early as they can, and each pass gathers a sharded variable just
 // before it first reads it, so that none stays whole from one pass to the next.
 func (s *Step) Finish(outputs []*ir.Node) (*ir.Graph, []*ir.Node) {
 	r := rewriter{Step: s, to: &ir.Graph{}, copies: map[*ir.Node]*ir.Node{}, inPass: map[*ir.Node]*ir.Node{}, derived: s.derived()}
@@ -52,7 +52,7 @@ func (s *Step) live(outputs []*ir.Node) []bool {
 	return live
 }
 
-// derived returns the tensors of the forward pass that come from a laid-out
+// derived returns the tensors of the forward pass that come from a sharded
 // variable and not from the batch, such as a weight with noise or a quantized one.
 func (s *Step) derived() map[*ir.Node]bool {
 	derived, ofBatch := map[*ir.Node]bool{}, map[*ir.Node]bool{}

@@ -59,7 +59,8 @@ func (s *Step) merge(scalars []graph.Tensor) []graph.Tensor {
 	return totals
 }
 
-// unlessPadding returns x, or zeros for a stand-in. Those still depend on x, so that all ranks do the same work.
+// unlessPadding returns x, or zeros if this rank has only a padding row. The zeros
+// still depend on x, so that all ranks do the same work.
 func (s *Step) unlessPadding(x graph.Tensor) graph.Tensor {
 	if !s.share.StandIn {
 		return x
@@ -101,7 +102,7 @@ func (s *Step) mergeState() {
 	for i, u := range s.graph.Updates {
 		v := u.Variable.Op.(*ir.Variable)
 		if s.slices[u.Variable] != nil {
-			ir.Failf("a layer updates %s itself, so cluster.layout cannot cut it; give its dimensions other names", v.Path)
+			ir.Failf("a layer updates %s itself, so cluster.layout cannot shard it; give its dimensions other names", v.Path)
 		}
 		if v.Role != ir.RoleCarried {
 			shared = append(shared, &s.graph.Updates[i])

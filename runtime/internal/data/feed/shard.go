@@ -5,7 +5,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/cluster"
 )
 
-// A Shard is one of the parts into which several ranks shard each batch. The zero one is the whole.
+// A Shard is one rank's part of each batch. The zero value is the whole batch.
 type Shard struct{ Rank, Ranks int }
 
 // Of returns the share of a batch of total rows, and the number of its rows.

@@ -7,7 +7,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// batchSizes are a number of products, and the m, k and n of each.
+// batchSizes are a number of matmuls, and the m, k and n of each.
 var batchSizes = [][4]int{{1, 2, 3, 4}, {3, 1, 1, 1}, {5, 7, 301, 3}, {2, 271, 9, 70}, {2, 5, 4, 300}}
 
 func batchShapes(size [4]int) map[ir.Form][2]ir.Shape {

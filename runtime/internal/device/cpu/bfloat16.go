@@ -7,12 +7,12 @@ import (
 	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
 
-// A product in bfloat16 converts each factor to words once, along the axis that it
-// sums over. The float32 code then does the rest, on a device whose product kernel
+// A matmul in bfloat16 converts each operand to words once, along the axis that it
+// sums over. The float32 code then does the rest, on a device whose matmul kernel
 // takes words. See kernel.Bfloat16.
 
-// A factor is a tensor, and the axis that a product sums over.
-type factor struct {
+// An operand is a tensor, and the axis that a matmul sums over.
+type operand struct {
 	tensor
 	axis int
 }
@@ -20,36 +20,36 @@ type factor struct {
 // inBfloat16 binds an op whose precision is ir.Bfloat16.
 func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
 	if d.words == nil {
-		d.words = &Device{kernels: d.kernels.Bfloat16().Set, team: d.team}
+		d.words = &Device{kernels: d.kernels.Bfloat16().Set, threads: d.threads}
 	}
 	// convert returns in with words in the place of the first two.
-	convert := func(a, b factor) ([]tensor, []job) {
+	convert := func(a, b operand) ([]tensor, []job) {
 		words := d.roomForWords(a, b)
 		return append(words, in[2:]...), []job{d.toWords(words[0], a), d.toWords(words[1], b)}
 	}
 	switch op := op.(type) {
 	case ir.MatMul:
-		words, jobs := convert(factorsOf(op.Form, in[0].flat(), in[1].flat()))
+		words, jobs := convert(operandsOf(op.Form, in[0].flat(), in[1].flat()))
 		return append(jobs, d.words.matMul(op, 1, words, out[0])...)
 	case ir.BatchMatMul:
-		words, jobs := convert(factorsOf(op.Form, in[0], in[1]))
+		words, jobs := convert(operandsOf(op.Form, in[0], in[1]))
 		return append(jobs, d.words.matMul(op.Each(), out[0].shape.Batch().Size(), words, out[0])...)
 	case ir.Conv: // over the channels
-		words, jobs := convert(factor{in[0], 3}, factor{in[1], 2})
+		words, jobs := convert(operand{in[0], 3}, operand{in[1], 2})
 		return append(jobs, d.words.conv(op, words, out[0])...)
 	case ir.ConvInputGrad: // over the filters
-		words, jobs := convert(factor{in[0], 3}, factor{in[1], 3})
+		words, jobs := convert(operand{in[0], 3}, operand{in[1], 3})
 		return append(jobs, d.words.convInputGrad(op.Window, words[0], words[1], out[0])...)
 	case ir.ConvFilterGrad: // over the batch
-		words, jobs := convert(factor{in[0], 0}, factor{in[1], 0})
+		words, jobs := convert(operand{in[0], 0}, operand{in[1], 0})
 		return append(jobs, d.words.convFilterGrad(op.Window, words[0], words[1], out[0])...)
 	case ir.LSTM:
-		h, w := factor{out[1+ir.LSTMPrevious], 2}, factor{in[1], 0}
+		h, w := operand{out[1+ir.LSTMPrevious], 2}, operand{in[1], 0}
 		words := d.roomForWords(h, w)
 		in = slices.Concat(in[:1], words[1:], in[2:])
 		return append([]job{d.toWords(words[1], w)}, d.words.lstm(in, out, d.recurrentWords(words[0], h.tensor, 1))...)
 	case ir.LSTMGrad:
-		dx, w := factor{out[0].byGate(), 3}, factor{in[1].byGate(), 2}
+		dx, w := operand{out[0].byGate(), 3}, operand{in[1].byGate(), 2}
 		words := d.roomForWords(dx, w)
 		in = slices.Concat(in[:1], []tensor{words[1].joinGates()}, in[2:])
 		return append([]job{d.toWords(words[1], w)}, d.words.lstmGrad(in, out, d.recurrentWords(words[0].joinGates(), out[0], numGates))...)
@@ -57,17 +57,17 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
 	return nil
 }
 
-// factorsOf takes matrices, or batches of them.
-func factorsOf(form ir.Form, a, b tensor) (factor, factor) {
+// operandsOf takes matrices, or batches of them.
+func operandsOf(form ir.Form, a, b tensor) (operand, operand) {
 	cols := len(a.shape) - 1
 	rows := cols - 1
 	switch form {
 	case ir.AB:
-		return factor{a, cols}, factor{b, rows}
+		return operand{a, cols}, operand{b, rows}
 	case ir.ABt:
-		return factor{a, cols}, factor{b, cols}
+		return operand{a, cols}, operand{b, cols}
 	default:
-		return factor{a, rows}, factor{b, rows}
+		return operand{a, rows}, operand{b, rows}
 	}
 }
 
@@ -86,9 +86,9 @@ func (t tensor) joinGates() tensor {
 	return tensor{append(t.shape.Leading().Leading(), numGates*t.shape.Last()), t.data}
 }
 
-// roomForWords returns tensors for the words of both factors, which last for one launch.
-func (d *Device) roomForWords(a, b factor) []tensor {
-	shapeOf := func(f factor) ir.Shape {
+// roomForWords returns tensors for the words of both operands, which last for one launch.
+func (d *Device) roomForWords(a, b operand) []tensor {
+	shapeOf := func(f operand) ir.Shape {
 		shape := slices.Clone(f.shape)
 		shape[f.axis] = d.kernels.Bfloat16().Words(shape[f.axis])
 		return shape
@@ -103,8 +103,8 @@ func (d *Device) roomForWords(a, b factor) []tensor {
 	return []tensor{{first, d.wordRoom[:first.Size()]}, {second, d.wordRoom[start:end]}}
 }
 
-// toWords returns the job that converts a factor.
-func (d *Device) toWords(dst tensor, f factor) job {
+// toWords returns the job that converts an operand.
+func (d *Device) toWords(dst tensor, f operand) job {
 	b, depth, words := d.kernels.Bfloat16(), f.shape[f.axis], dst.shape[f.axis]
 	outer, inner := f.shape[:f.axis].Size(), f.shape[f.axis+1:].Size()
 	if inner == 1 {
@@ -124,14 +124,14 @@ func (d *Device) toWords(dst tensor, f factor) job {
 	})
 }
 
-// A recurrent is the left factor [B T D] of an LSTM's products, which the LSTM
+// A recurrent is the left operand [B T D] of an LSTM's matmuls, which the LSTM
 // computes as it goes. It calls ready once a cell has done its part of one time.
 type recurrent struct {
 	tensor
 	ready func(c cell, time int)
 }
 
-// recurrentFloats is a factor that is multiplied as it is.
+// recurrentFloats is an operand that is multiplied as it is.
 func recurrentFloats(t tensor) recurrent { return recurrent{t, func(cell, int) {}} }
 
 // recurrentWords has each cell convert its own part of src, while that is in its cache.

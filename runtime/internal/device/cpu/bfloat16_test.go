@@ -19,10 +19,10 @@ func toEightBits(values []float32) (rounded []float32) {
 	return rounded
 }
 
-// expectRoundedFactors checks that a product in bfloat16, with a bias and with its
-// gradients, is the product in float32 of factors that were rounded beforehand.
-func expectRoundedFactors(t *testing.T, a, b ir.Shape, op func(a *ir.Node, p ir.Precision) ir.Op) {
-	build := func(p ir.Precision) (r *rig, factors, outputs []*ir.Node) {
+// expectRoundedOperands checks that a matmul in bfloat16, with a bias and with its
+// gradients, is the matmul in float32 of operands that were rounded beforehand.
+func expectRoundedOperands(t *testing.T, a, b ir.Shape, op func(a *ir.Node, p ir.Precision) ir.Op) {
+	build := func(p ir.Precision) (r *rig, operands, outputs []*ir.Node) {
 		r = newRig(1)
 		x, w := r.input(a...), r.input(b...)
 		y := ir.Apply(op(x, p), x, w)
@@ -30,8 +30,8 @@ func expectRoundedFactors(t *testing.T, a, b ir.Shape, op func(a *ir.Node, p ir.
 		dy := r.input(y.Shape...)
 		return r, []*ir.Node{x, w, dy}, append(ir.Gradients(sum(ir.Mul.Of(y, dy)), []*ir.Node{x, w}), y)
 	}
-	oracle, factors, outputs := build(ir.Float32)
-	for _, f := range factors {
+	oracle, operands, outputs := build(ir.Float32)
+	for _, f := range operands {
 		oracle.values[f] = toEightBits(oracle.values[f])
 	}
 	want := zerosLike(outputs...)
@@ -49,7 +49,7 @@ func TestBfloat16MatMul(t *testing.T) {
 		m, k, n := size[0], size[1], size[2]
 		for form, in := range map[ir.Form][2]ir.Shape{ir.AB: {{1, m, k}, {k, n}}, ir.ABt: {{m, k}, {n, k}}, ir.AtB: {{k, 1, m}, {k, 1, n}}} {
 			t.Run(fmt.Sprint(size, form), func(t *testing.T) {
-				expectRoundedFactors(t, in[0], in[1], func(_ *ir.Node, p ir.Precision) ir.Op { return ir.MatMul{Form: form, Precision: p} })
+				expectRoundedOperands(t, in[0], in[1], func(_ *ir.Node, p ir.Precision) ir.Op { return ir.MatMul{Form: form, Precision: p} })
 			})
 		}
 	}
@@ -59,7 +59,7 @@ func TestBfloat16BatchMatMul(t *testing.T) {
 	for _, size := range batchSizes {
 		for form, in := range batchShapes(size) {
 			t.Run(fmt.Sprint(size, form), func(t *testing.T) {
-				expectRoundedFactors(t, in[0], in[1], func(_ *ir.Node, p ir.Precision) ir.Op { return ir.BatchMatMul{Form: form, Precision: p} })
+				expectRoundedOperands(t, in[0], in[1], func(_ *ir.Node, p ir.Precision) ir.Op { return ir.BatchMatMul{Form: form, Precision: p} })
 			})
 		}
 	}
@@ -69,14 +69,14 @@ func TestBfloat16Convolutions(t *testing.T) {
 	for i, g := range geometries {
 		t.Run(fmt.Sprint(g), func(t *testing.T) {
 			images, filter := ir.Shape{g.batch, g.height, g.width, g.channels}, ir.Shape{g.size, g.size, g.channels, []int{1, 19, 70}[i%3]}
-			expectRoundedFactors(t, images, filter, func(x *ir.Node, p ir.Precision) ir.Op {
+			expectRoundedOperands(t, images, filter, func(x *ir.Node, p ir.Precision) ir.Op {
 				return ir.Conv{Window: window(x, g.size, g.size, g.stride, g.same), Precision: p}
 			})
 		})
 	}
 }
 
-// An LSTM rounds what it has computed, so a last bit can tip a factor to the next
+// An LSTM rounds what it has computed, so a last bit can tip an operand to the next
 // bfloat16. Each time is therefore checked from the results of the time next to it.
 func TestBfloat16LSTM(t *testing.T) {
 	for _, size := range [][3]int{{1, 2, 1}, {7, 4, 70}, {101, 3, 9}, {3, 3, 137}} {

@@ -7,7 +7,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
 
-// The convolutions are products whose left operand is read in place, through
+// The convolutions are matmuls whose left operand is read in place, through
 // tables of offsets. Shapes: x [B H W C], w [KH KW C F], y [B OH OW F].
 
 // patches views a group of padded images as a matrix with a row for each
@@ -144,7 +144,7 @@ func meetingOrder(h ir.Slide) (taps []int) {
 
 // denseInputGrad makes one row of dx at a time. Each pixel of dy, with those below
 // it whose windows also cover that row, adds KW·C adjacent elements to it. So the
-// product is KW·C wide even where C is small, and a stride costs nothing.
+// matmul is KW·C wide even where C is small, and a stride costs nothing.
 func (d *Device) denseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 	h, batch, channels, filters := window.H, dx.shape[0], dx.shape.Last(), dy.shape.Last()
 	width, rowSize, depth := window.W.Size*channels, window.W.Padded()*channels, h.Size*filters

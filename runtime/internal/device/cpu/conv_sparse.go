@@ -79,7 +79,7 @@ func (d *Device) sparseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 	perFilter := window.H.Size * stride
 	size := filters * perFilter
 	shares := filterGradShares(ceilDiv(batch, p.group), size)
-	blocks := min(ceilDiv(2*d.team.size(), shares), filters)
+	blocks := min(ceilDiv(2*d.threads.size(), shares), filters)
 	d.share(shares * size)
 
 	// A span is read to the end of its last vector, so the images have room behind them.
@@ -138,7 +138,7 @@ func (d *Device) sparseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 	rows := narrowed(offsets(axis{h.Out * filters, stride}))
 	rowSize, dxRow := window.W.Padded()*channels+stride-span, window.W.In*channels
 	imageEnd := h.In * rowSize
-	pieces := min(dx.shape[0], 8*d.team.size())
+	pieces := min(dx.shape[0], 8*d.threads.size())
 	starts := make([]int, pieces*(h.Out+1)) // of each pixel's terms
 
 	scatter := job{pieces: pieces, scratch: imageEnd + kernel.TermsScratch(len(rows)), do: func(piece int, scratch []float32) {

@@ -20,13 +20,13 @@ import (
 // Device is the CPU. It runs one program at a time.
 type Device struct {
 	kernels *kernel.Set
-	team    *team
+	threads *threadPool
 	shared  []float32   // carries values between the jobs of one launch
 	report  []float32   // of the run that is yet to be collected
 	stamps  []time.Time // of the last run; nil unless it is profiled
 
-	words    *Device   // multiplies bfloat16s, with the same team
-	wordRoom []float32 // holds the factors of one launch for it
+	words    *Device   // multiplies bfloat16s, with the same threads
+	wordRoom []float32 // holds the operands of one launch for it
 
 	peers   device.Peers[world.Group]
 	flights []flight // in the order of their starts
@@ -44,19 +44,19 @@ func Kernels() (*kernel.Set, error) {
 
 // New starts a device with that many threads; 0 means one for each usable core.
 func New(kernels *kernel.Set, threads int) *Device {
-	return &Device{kernels: kernels, team: newTeam(threads)}
+	return &Device{kernels: kernels, threads: newThreadPool(threads)}
 }
 
 // Name implements device.Device.
 func (d *Device) Name() string {
-	if d.team.size() == 1 {
+	if d.threads.size() == 1 {
 		return fmt.Sprintf("cpu (%s, 1 thread)", d.kernels.Name())
 	}
-	return fmt.Sprintf("cpu (%s, %d threads)", d.kernels.Name(), d.team.size())
+	return fmt.Sprintf("cpu (%s, %d threads)", d.kernels.Name(), d.threads.size())
 }
 
 // Close implements device.Device.
-func (d *Device) Close() { d.team.stop() }
+func (d *Device) Close() { d.threads.stop() }
 
 // A job is work in independent pieces. A piece may use its thread's scratch.
 type job struct {
@@ -193,5 +193,5 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 // roundUp returns the first multiple of unit that is at least n.
 func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
 
-// part returns the i-th of the nearly equal ranges that [0, n) is cut into.
+// part returns the i-th of the nearly equal ranges that [0, n) is split into.
 func part(i, parts, n int) (from, to int) { return i * n / parts, (i + 1) * n / parts }

@@ -28,7 +28,7 @@ func gather(table, ids, out tensor) []job {
 // scatterAdd gives each piece a range of the table, so that sums keep their order.
 func (d *Device) scatterAdd(rows, ids, table tensor) []job {
 	size, n := table.shape[0], table.shape[1]
-	pieces := min(2*d.team.size(), size, ceilDiv(len(table.data)+len(rows.data), pieceSize))
+	pieces := min(2*d.threads.size(), size, ceilDiv(len(table.data)+len(rows.data), pieceSize))
 	return []job{{pieces: pieces, do: func(piece int, _ []float32) {
 		from, to := part(piece, pieces, size)
 		clear(table.data[from*n : to*n])

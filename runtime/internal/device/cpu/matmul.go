@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// A product works through a slab of a panel's rows at a time, which must stay
+	// A matmul works through a slab of a panel's rows at a time, which must stay
 	// in the fastest cache. These bound its rows and its elements.
 	maxDepth     = 256
 	panelScratch = 128 * kernel.MaxPanelWidth
@@ -17,7 +17,7 @@ const (
 	minPieceFLOPs = 1 << 18
 )
 
-// A matrix is the right operand of a product, stored as it is or transposed.
+// A matrix is the right operand of a matmul, stored as it is or transposed.
 type matrix struct {
 	kernel.Rows
 	transposed bool
@@ -77,12 +77,12 @@ func (d *Device) inSlabs(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, f
 	}
 }
 
-// slabsOf returns how many slabs a product of that depth takes with panels like p.
+// slabsOf returns how many slabs a matmul of that depth takes with panels like p.
 func slabsOf(depth int, p kernel.Panel) int {
 	return ceilDiv(depth, min(maxDepth, panelScratch/p.Stride))
 }
 
-// finishSlab returns one slab's share of a product's finish.
+// finishSlab returns one slab's share of a matmul's finish.
 func finishSlab(finish kernel.Finish, slab, slabs int) kernel.Finish {
 	if slab > 0 {
 		finish.Bias, finish.Accumulate = nil, true
@@ -114,23 +114,23 @@ func offsets(axes ...axis) []int {
 	return table
 }
 
-// rowBlocks returns how many blocks to cut rows into, so that the threads get
+// rowBlocks returns how many blocks to split rows into, so that the threads get
 // equal shares when each block has that many other pieces.
 func (d *Device) rowBlocks(rows, others int) int {
-	blocks, threads := ceilDiv(rows, maxBlockRows), d.team.size()
+	blocks, threads := ceilDiv(rows, maxBlockRows), d.threads.size()
 	for pieces := blocks * others; pieces%threads != 0 && pieces < 8*threads && rows/(blocks+1) >= minBlockRows; pieces += others {
 		blocks++
 	}
 	return blocks
 }
 
-// rowBlock returns the i-th block of rows, cut at whole tiles.
+// rowBlock returns the i-th block of rows, split at whole tiles.
 func rowBlock(i, blocks, rows int) (from, to int) {
 	from, to = part(i, blocks, ceilDiv(rows, kernel.TileRows))
 	return from * kernel.TileRows, min(to*kernel.TileRows, rows)
 }
 
-// A grid cuts a product's result into blocks of rows and groups of panels.
+// A grid splits a matmul's result into blocks of rows and groups of panels.
 type grid struct{ blocks, groups int }
 
 // newGrid keeps a cell's operands in the second cache, and gives each thread as many cells.
@@ -138,7 +138,7 @@ func newGrid(rows, panels, panelWidth, threads int) grid {
 	const maxCellRows, maxCellWidth, goodCellRows = 264, 256, 160
 	g := grid{ceilDiv(rows, maxCellRows), ceilDiv(panels*panelWidth, maxCellWidth)}
 	for g.cells()%threads != 0 && g.cells() < 8*threads {
-		// Cutting rows comes first, since the ops around a product are cut that way.
+		// Splitting rows comes first, since the ops around a matmul are split that way.
 		switch height := rows / (g.blocks + 1); {
 		case height >= goodCellRows || height >= minBlockRows && g.groups == panels:
 			g.blocks++
@@ -163,7 +163,7 @@ func (d *Device) matMul(op ir.MatMul, batch int, in []tensor, out tensor) []job 
 	_, b := operands(0)
 	panels, finish := d.kernels.Panels(n), finishFor(op.Epilogue, in)
 	widest := panels[len(panels)-1]
-	g, slabs := newGrid(m, len(panels), widest.Stride, ceilDiv(d.team.size(), batch)), slabsOf(k, widest)
+	g, slabs := newGrid(m, len(panels), widest.Stride, ceilDiv(d.threads.size(), batch)), slabsOf(k, widest)
 	lines := b.lines(ceilDiv(k, slabs), widest.Stride)
 	height := min(m, roundUp(ceilDiv(m, g.blocks), kernel.TileRows))
 

@@ -10,11 +10,11 @@ func (d *Device) Peak() (flopsPerSecond float64) {
 		piecesPerThread = 32
 		rounds          = 1 << 15
 	)
-	burst := job{pieces: piecesPerThread * d.team.size(), do: func(int, []float32) { d.kernels.Peak(rounds) }}
+	burst := job{pieces: piecesPerThread * d.threads.size(), do: func(int, []float32) { d.kernels.Peak(rounds) }}
 	flops := float64(burst.pieces) * float64(d.kernels.Peak(rounds))
 	for began := time.Now(); time.Since(began) < measureFor; {
 		start := time.Now()
-		d.team.run(&burst)
+		d.threads.run(&burst)
 		flopsPerSecond = max(flopsPerSecond, flops/time.Since(start).Seconds())
 	}
 	return flopsPerSecond

@@ -127,17 +127,3 @@ func TestANonFiniteValueStopsEveryUpdate(t *testing.T) {
 		expectClose(t, fmt.Sprint("step ", step), slices.Concat(run(step)...), []float32{want.before, want.before, want.finite}, 0)
 	}
 }
-
-func TestTeamDoesEachPieceOnce(t *testing.T) {
-	for _, threads := range []int{2, 7} {
-		team := newTeam(threads)
-		for round := range 3000 {
-			counts := make([]int, 1+round%23)
-			team.run(&job{pieces: len(counts), do: func(piece int, _ []float32) { counts[piece]++ }})
-			if slices.Min(counts) != 1 || slices.Max(counts) != 1 {
-				t.Fatalf("%d threads did the pieces %v times", threads, counts)
-			}
-		}
-		team.stop()
-	}
-}

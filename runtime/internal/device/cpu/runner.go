@@ -11,7 +11,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/device/world"
 )
 
-// A runner is a routine cut into jobs.
+// A runner is a routine split into jobs.
 type runner struct {
 	device        *Device
 	feeds, report []tensor
@@ -37,7 +37,7 @@ func (d *Device) Bind(routine device.Routine) (device.Runner, error) {
 			return nil, fmt.Errorf("the CPU has no kernel for %s", l.Op.Name())
 		}
 		for _, j := range bound.jobs {
-			d.team.reserve(j.scratch)
+			d.threads.reserve(j.scratch)
 		}
 		switch l.Op.(type) {
 		case ir.RequireFinite:
@@ -87,7 +87,7 @@ func (r *runner) run() {
 			continue
 		}
 		for i := range l.jobs {
-			d.team.run(&l.jobs[i])
+			d.threads.run(&l.jobs[i])
 			d.poll()
 		}
 		if !ended {

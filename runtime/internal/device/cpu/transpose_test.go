@@ -33,7 +33,7 @@ func TestTranspose(t *testing.T) {
 	}
 }
 
-func TestAProductAbsorbsATranspose(t *testing.T) {
+func TestAMatMulAbsorbsATranspose(t *testing.T) {
 	r := newRig(1)
 	x, bias := r.given([]float32{1, 10}, 1, 2), r.given([]float32{100, 200}, 2)
 	w := ir.Neg.Of(r.given([]float32{-1, -2, -3, -4}, 2, 2))
@@ -46,7 +46,7 @@ func TestAProductAbsorbsATranspose(t *testing.T) {
 		}
 	}
 	want := []float32{4, 6, 1, 1, 10, 10, 121, 243}
-	expectClose(t, "the gradients and the product", slices.Concat(r.compile(t, fastest(1), outputs...)(0)...), want, 0)
+	expectClose(t, "the gradients and the matmul", slices.Concat(r.compile(t, fastest(1), outputs...)(0)...), want, 0)
 	got := r.compile(t, fastest(1), y, turned)(0)
-	expectClose(t, "the product and the transpose", slices.Concat(got...), []float32{121, 243, 1, 3, 2, 4}, 0)
+	expectClose(t, "the matmul and the transpose", slices.Concat(got...), []float32{121, 243, 1, 3, 2, 4}, 0)
 }

@@ -5,7 +5,7 @@
 // All work goes on one stream. A routine is recorded once as a graph, so a run is
 // a copy of its feeds, a launch of the graph and a copy of its report. The host
 // waits for none of them, unless it is two runs ahead. Collectives have a
-// stream of their own, and cut a routine into several graphs.
+// stream of their own, and split a routine into several graphs.
 //
 // Importing the package ends the process if the driver cannot start, as
 // gorgonia.org/cu does.
@@ -26,7 +26,7 @@ import (
 // Options choose a card, and how it computes.
 type Options struct {
 	Card int  // its index
-	TF32 bool // lets matrix products round their factors to 10 bits of mantissa
+	TF32 bool // lets matmuls round their operands to 10 bits of mantissa
 	// World, if set, has the ranks that collectives reach, and chooses the card.
 	World world.World
 }
@@ -119,7 +119,7 @@ func (d *Device) startBLAS(blas *cublas.Library) error {
 	}
 	d.undo = append(d.undo, d.blas.Close)
 
-	// cuBLAS ends its own set-up with its first product, which must not fall inside a capture.
+	// cuBLAS ends its own set-up with its first matmul, which must not fall inside a capture.
 	const side = 16
 	zeros, err := d.keep(2 * side * side)
 	if err != nil {

@@ -147,7 +147,7 @@ func TestTF32ReachesCuBLAS(t *testing.T) {
 		var name string
 		calls := trace(t, func() { name = open(t, Options{TF32: tf32}).Name() })
 		if gemm := strings.Join(calls["gemm"], " "); gemm == "" || strings.Contains(gemm, "TF32") != tf32 || strings.Contains(name, "TF32") != tf32 {
-			t.Errorf("TF32 = %t: got the product %q on %s", tf32, gemm, name)
+			t.Errorf("TF32 = %t: got the matmul %q on %s", tf32, gemm, name)
 		}
 	}
 }

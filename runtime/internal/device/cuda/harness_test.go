@@ -37,16 +37,16 @@ func wantError(t *testing.T, err error, parts ...string) {
 	}
 }
 
-// pretend sets a variable of the stand-in, or skips the test on a real card.
+// pretend sets a variable of the fake driver, or skips the test on a real card.
 func pretend(t *testing.T, name, value string) {
 	t.Helper()
-	if os.Getenv("LINGO_STANDIN") == "" {
-		t.Skip("needs the stand-in; run gpu/test")
+	if os.Getenv("LINGO_FAKE_DRIVER") == "" {
+		t.Skip("needs the fake driver; run gpu/test")
 	}
-	t.Setenv("STANDIN_"+name, value)
+	t.Setenv("FAKE_"+name, value)
 }
 
-// trace returns the stand-in's lines for the calls that f makes, by their first word.
+// trace returns the fake driver's lines for the calls that f makes, by their first word.
 func trace(t *testing.T, f func()) map[string][]string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "trace")

@@ -37,13 +37,13 @@ func losses(t *testing.T, device string, sets ...string) (found []float64) {
 }
 
 func TestTwoRanksFollowTheCPU(t *testing.T) {
-	if os.Getenv("LINGO_STANDIN") == "" {
-		t.Skip("needs the stand-in; run gpu/test")
+	if os.Getenv("LINGO_FAKE_DRIVER") == "" {
+		t.Skip("needs the fake driver; run gpu/test")
 	}
-	t.Setenv("STANDIN_CARDS", "2")
+	t.Setenv("FAKE_CARDS", "2")
 	for name, sets := range map[string][]string{
-		"whole":    nil,
-		"laid out": {`cluster.mesh={"m": 2}`, `cluster.layout={"out": "m"}`, "layers[5].units=20"},
+		"whole":   nil,
+		"sharded": {`cluster.mesh={"m": 2}`, `cluster.layout={"out": "m"}`, "layers[5].units=20"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, want := losses(t, runtime.DeviceCUDA, sets...), losses(t, runtime.DeviceCPU, sets...)

@@ -35,7 +35,7 @@ type Group interface {
 	AllReduce(dst, src []float32) Request
 	// Reduce is AllReduce for root alone. The other ranks' dst is not used.
 	Reduce(dst, src []float32, root int) Request
-	// ReduceScatter cuts that sum into Size equal runs, and puts the Rank-th in dst.
+	// ReduceScatter splits that sum into Size equal runs, and puts the Rank-th in dst.
 	ReduceScatter(dst, src []float32) Request
 	// AllGather fills dst with each rank's src in turn. src may be its own run of dst.
 	AllGather(dst, src []float32) Request

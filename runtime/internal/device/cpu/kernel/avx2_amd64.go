@@ -7,18 +7,18 @@ import "github.com/lingo/lingo/runtime/internal/compile/ir"
 func newAVX2() *Set {
 	s := newGo()
 	s.name, s.lanes, s.panelVectors = "avx2", 8, 2
-	s.products[0][0] = product1x1AVX2
-	s.products[0][1] = product2x1AVX2
-	s.products[0][2] = product3x1AVX2
-	s.products[0][3] = product4x1AVX2
-	s.products[0][4] = product5x1AVX2
-	s.products[0][5] = product6x1AVX2
-	s.products[1][0] = product1x2AVX2
-	s.products[1][1] = product2x2AVX2
-	s.products[1][2] = product3x2AVX2
-	s.products[1][3] = product4x2AVX2
-	s.products[1][4] = product5x2AVX2
-	s.products[1][5] = product6x2AVX2
+	s.matmuls[0][0] = matmul1x1AVX2
+	s.matmuls[0][1] = matmul2x1AVX2
+	s.matmuls[0][2] = matmul3x1AVX2
+	s.matmuls[0][3] = matmul4x1AVX2
+	s.matmuls[0][4] = matmul5x1AVX2
+	s.matmuls[0][5] = matmul6x1AVX2
+	s.matmuls[1][0] = matmul1x2AVX2
+	s.matmuls[1][1] = matmul2x2AVX2
+	s.matmuls[1][2] = matmul3x2AVX2
+	s.matmuls[1][3] = matmul4x2AVX2
+	s.matmuls[1][4] = matmul5x2AVX2
+	s.matmuls[1][5] = matmul6x2AVX2
 	s.compress = compressAVX2
 	s.combines[0] = combine1AVX2
 	s.combines[1] = combine2AVX2
@@ -74,18 +74,18 @@ func newAVX2() *Set {
 	return s
 }
 
-func product1x1AVX2(p product)
-func product2x1AVX2(p product)
-func product3x1AVX2(p product)
-func product4x1AVX2(p product)
-func product5x1AVX2(p product)
-func product6x1AVX2(p product)
-func product1x2AVX2(p product)
-func product2x2AVX2(p product)
-func product3x2AVX2(p product)
-func product4x2AVX2(p product)
-func product5x2AVX2(p product)
-func product6x2AVX2(p product)
+func matmul1x1AVX2(p matmul)
+func matmul2x1AVX2(p matmul)
+func matmul3x1AVX2(p matmul)
+func matmul4x1AVX2(p matmul)
+func matmul5x1AVX2(p matmul)
+func matmul6x1AVX2(p matmul)
+func matmul1x2AVX2(p matmul)
+func matmul2x2AVX2(p matmul)
+func matmul3x2AVX2(p matmul)
+func matmul4x2AVX2(p matmul)
+func matmul5x2AVX2(p matmul)
+func matmul6x2AVX2(p matmul)
 func compressAVX2(values *float32, offsets *int32, x []float32, xOffsets *int32) int
 func combine1AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
 func combine2AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)

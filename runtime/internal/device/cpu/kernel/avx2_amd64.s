@@ -2,9 +2,9 @@
 
 #include "textflag.h"
 
-// func product1x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul1x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product1x1AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul1x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -169,9 +169,9 @@ DATA onesThenZeros<>+56(SB)/4, $0x00000000
 DATA onesThenZeros<>+60(SB)/4, $0x00000000
 GLOBL onesThenZeros<>(SB), RODATA|NOPTR, $64
 
-// func product2x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul2x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product2x1AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul2x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -398,9 +398,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul3x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product3x1AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul3x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -707,9 +707,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul4x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product4x1AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul4x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -1096,9 +1096,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul5x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product5x1AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul5x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -1565,9 +1565,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul6x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product6x1AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul6x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -2180,9 +2180,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product1x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul1x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product1x2AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul1x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -2344,9 +2344,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul2x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product2x2AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul2x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -2602,9 +2602,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul3x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product3x2AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul3x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -2954,9 +2954,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul4x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product4x2AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul4x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -3400,9 +3400,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul5x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product5x2AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul5x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -3940,9 +3940,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul6x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, FMA3, MMX+
-TEXT ·product6x2AVX2(SB), NOSPLIT, $0-112
+TEXT ·matmul6x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX

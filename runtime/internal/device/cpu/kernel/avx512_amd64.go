@@ -7,30 +7,30 @@ import "github.com/lingo/lingo/runtime/internal/compile/ir"
 func newAVX512() *Set {
 	s := newGo()
 	s.name, s.lanes, s.panelVectors = "avx512", 16, 4
-	s.products[0][0] = product1x1AVX512
-	s.products[0][1] = product2x1AVX512
-	s.products[0][2] = product3x1AVX512
-	s.products[0][3] = product4x1AVX512
-	s.products[0][4] = product5x1AVX512
-	s.products[0][5] = product6x1AVX512
-	s.products[1][0] = product1x2AVX512
-	s.products[1][1] = product2x2AVX512
-	s.products[1][2] = product3x2AVX512
-	s.products[1][3] = product4x2AVX512
-	s.products[1][4] = product5x2AVX512
-	s.products[1][5] = product6x2AVX512
-	s.products[2][0] = product1x3AVX512
-	s.products[2][1] = product2x3AVX512
-	s.products[2][2] = product3x3AVX512
-	s.products[2][3] = product4x3AVX512
-	s.products[2][4] = product5x3AVX512
-	s.products[2][5] = product6x3AVX512
-	s.products[3][0] = product1x4AVX512
-	s.products[3][1] = product2x4AVX512
-	s.products[3][2] = product3x4AVX512
-	s.products[3][3] = product4x4AVX512
-	s.products[3][4] = product5x4AVX512
-	s.products[3][5] = product6x4AVX512
+	s.matmuls[0][0] = matmul1x1AVX512
+	s.matmuls[0][1] = matmul2x1AVX512
+	s.matmuls[0][2] = matmul3x1AVX512
+	s.matmuls[0][3] = matmul4x1AVX512
+	s.matmuls[0][4] = matmul5x1AVX512
+	s.matmuls[0][5] = matmul6x1AVX512
+	s.matmuls[1][0] = matmul1x2AVX512
+	s.matmuls[1][1] = matmul2x2AVX512
+	s.matmuls[1][2] = matmul3x2AVX512
+	s.matmuls[1][3] = matmul4x2AVX512
+	s.matmuls[1][4] = matmul5x2AVX512
+	s.matmuls[1][5] = matmul6x2AVX512
+	s.matmuls[2][0] = matmul1x3AVX512
+	s.matmuls[2][1] = matmul2x3AVX512
+	s.matmuls[2][2] = matmul3x3AVX512
+	s.matmuls[2][3] = matmul4x3AVX512
+	s.matmuls[2][4] = matmul5x3AVX512
+	s.matmuls[2][5] = matmul6x3AVX512
+	s.matmuls[3][0] = matmul1x4AVX512
+	s.matmuls[3][1] = matmul2x4AVX512
+	s.matmuls[3][2] = matmul3x4AVX512
+	s.matmuls[3][3] = matmul4x4AVX512
+	s.matmuls[3][4] = matmul5x4AVX512
+	s.matmuls[3][5] = matmul6x4AVX512
 	s.compress = compressAVX512
 	s.combines[0] = combine1AVX512
 	s.combines[1] = combine2AVX512
@@ -82,30 +82,30 @@ func newAVX512() *Set {
 	s.transpose = transposeAVX512
 	s.peak = peakAVX512
 	s.round = roundAVX512
-	s.pairs.products[0][0] = pairProduct1x1AVX512
-	s.pairs.products[0][1] = pairProduct2x1AVX512
-	s.pairs.products[0][2] = pairProduct3x1AVX512
-	s.pairs.products[0][3] = pairProduct4x1AVX512
-	s.pairs.products[0][4] = pairProduct5x1AVX512
-	s.pairs.products[0][5] = pairProduct6x1AVX512
-	s.pairs.products[1][0] = pairProduct1x2AVX512
-	s.pairs.products[1][1] = pairProduct2x2AVX512
-	s.pairs.products[1][2] = pairProduct3x2AVX512
-	s.pairs.products[1][3] = pairProduct4x2AVX512
-	s.pairs.products[1][4] = pairProduct5x2AVX512
-	s.pairs.products[1][5] = pairProduct6x2AVX512
-	s.pairs.products[2][0] = pairProduct1x3AVX512
-	s.pairs.products[2][1] = pairProduct2x3AVX512
-	s.pairs.products[2][2] = pairProduct3x3AVX512
-	s.pairs.products[2][3] = pairProduct4x3AVX512
-	s.pairs.products[2][4] = pairProduct5x3AVX512
-	s.pairs.products[2][5] = pairProduct6x3AVX512
-	s.pairs.products[3][0] = pairProduct1x4AVX512
-	s.pairs.products[3][1] = pairProduct2x4AVX512
-	s.pairs.products[3][2] = pairProduct3x4AVX512
-	s.pairs.products[3][3] = pairProduct4x4AVX512
-	s.pairs.products[3][4] = pairProduct5x4AVX512
-	s.pairs.products[3][5] = pairProduct6x4AVX512
+	s.pairs.matmuls[0][0] = pairMatMul1x1AVX512
+	s.pairs.matmuls[0][1] = pairMatMul2x1AVX512
+	s.pairs.matmuls[0][2] = pairMatMul3x1AVX512
+	s.pairs.matmuls[0][3] = pairMatMul4x1AVX512
+	s.pairs.matmuls[0][4] = pairMatMul5x1AVX512
+	s.pairs.matmuls[0][5] = pairMatMul6x1AVX512
+	s.pairs.matmuls[1][0] = pairMatMul1x2AVX512
+	s.pairs.matmuls[1][1] = pairMatMul2x2AVX512
+	s.pairs.matmuls[1][2] = pairMatMul3x2AVX512
+	s.pairs.matmuls[1][3] = pairMatMul4x2AVX512
+	s.pairs.matmuls[1][4] = pairMatMul5x2AVX512
+	s.pairs.matmuls[1][5] = pairMatMul6x2AVX512
+	s.pairs.matmuls[2][0] = pairMatMul1x3AVX512
+	s.pairs.matmuls[2][1] = pairMatMul2x3AVX512
+	s.pairs.matmuls[2][2] = pairMatMul3x3AVX512
+	s.pairs.matmuls[2][3] = pairMatMul4x3AVX512
+	s.pairs.matmuls[2][4] = pairMatMul5x3AVX512
+	s.pairs.matmuls[2][5] = pairMatMul6x3AVX512
+	s.pairs.matmuls[3][0] = pairMatMul1x4AVX512
+	s.pairs.matmuls[3][1] = pairMatMul2x4AVX512
+	s.pairs.matmuls[3][2] = pairMatMul3x4AVX512
+	s.pairs.matmuls[3][3] = pairMatMul4x4AVX512
+	s.pairs.matmuls[3][4] = pairMatMul5x4AVX512
+	s.pairs.matmuls[3][5] = pairMatMul6x4AVX512
 	s.pairs.across = pairAcrossAVX512
 	s.pairs.down = pairDownAVX512
 	s.pairs.alone = pairAloneAVX512
@@ -113,30 +113,30 @@ func newAVX512() *Set {
 	return s
 }
 
-func product1x1AVX512(p product)
-func product2x1AVX512(p product)
-func product3x1AVX512(p product)
-func product4x1AVX512(p product)
-func product5x1AVX512(p product)
-func product6x1AVX512(p product)
-func product1x2AVX512(p product)
-func product2x2AVX512(p product)
-func product3x2AVX512(p product)
-func product4x2AVX512(p product)
-func product5x2AVX512(p product)
-func product6x2AVX512(p product)
-func product1x3AVX512(p product)
-func product2x3AVX512(p product)
-func product3x3AVX512(p product)
-func product4x3AVX512(p product)
-func product5x3AVX512(p product)
-func product6x3AVX512(p product)
-func product1x4AVX512(p product)
-func product2x4AVX512(p product)
-func product3x4AVX512(p product)
-func product4x4AVX512(p product)
-func product5x4AVX512(p product)
-func product6x4AVX512(p product)
+func matmul1x1AVX512(p matmul)
+func matmul2x1AVX512(p matmul)
+func matmul3x1AVX512(p matmul)
+func matmul4x1AVX512(p matmul)
+func matmul5x1AVX512(p matmul)
+func matmul6x1AVX512(p matmul)
+func matmul1x2AVX512(p matmul)
+func matmul2x2AVX512(p matmul)
+func matmul3x2AVX512(p matmul)
+func matmul4x2AVX512(p matmul)
+func matmul5x2AVX512(p matmul)
+func matmul6x2AVX512(p matmul)
+func matmul1x3AVX512(p matmul)
+func matmul2x3AVX512(p matmul)
+func matmul3x3AVX512(p matmul)
+func matmul4x3AVX512(p matmul)
+func matmul5x3AVX512(p matmul)
+func matmul6x3AVX512(p matmul)
+func matmul1x4AVX512(p matmul)
+func matmul2x4AVX512(p matmul)
+func matmul3x4AVX512(p matmul)
+func matmul4x4AVX512(p matmul)
+func matmul5x4AVX512(p matmul)
+func matmul6x4AVX512(p matmul)
 func compressAVX512(values *float32, offsets *int32, x []float32, xOffsets *int32) int
 func combine1AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
 func combine2AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
@@ -188,30 +188,30 @@ func uniformAVX512(dst []float32, counter, key uint32)
 func transposeAVX512(dst, src Rows, blocks int)
 func peakAVX512(sums []float32, rounds int)
 func roundAVX512(dst, x, y, z Rows, rows, n int)
-func pairProduct1x1AVX512(p product)
-func pairProduct2x1AVX512(p product)
-func pairProduct3x1AVX512(p product)
-func pairProduct4x1AVX512(p product)
-func pairProduct5x1AVX512(p product)
-func pairProduct6x1AVX512(p product)
-func pairProduct1x2AVX512(p product)
-func pairProduct2x2AVX512(p product)
-func pairProduct3x2AVX512(p product)
-func pairProduct4x2AVX512(p product)
-func pairProduct5x2AVX512(p product)
-func pairProduct6x2AVX512(p product)
-func pairProduct1x3AVX512(p product)
-func pairProduct2x3AVX512(p product)
-func pairProduct3x3AVX512(p product)
-func pairProduct4x3AVX512(p product)
-func pairProduct5x3AVX512(p product)
-func pairProduct6x3AVX512(p product)
-func pairProduct1x4AVX512(p product)
-func pairProduct2x4AVX512(p product)
-func pairProduct3x4AVX512(p product)
-func pairProduct4x4AVX512(p product)
-func pairProduct5x4AVX512(p product)
-func pairProduct6x4AVX512(p product)
+func pairMatMul1x1AVX512(p matmul)
+func pairMatMul2x1AVX512(p matmul)
+func pairMatMul3x1AVX512(p matmul)
+func pairMatMul4x1AVX512(p matmul)
+func pairMatMul5x1AVX512(p matmul)
+func pairMatMul6x1AVX512(p matmul)
+func pairMatMul1x2AVX512(p matmul)
+func pairMatMul2x2AVX512(p matmul)
+func pairMatMul3x2AVX512(p matmul)
+func pairMatMul4x2AVX512(p matmul)
+func pairMatMul5x2AVX512(p matmul)
+func pairMatMul6x2AVX512(p matmul)
+func pairMatMul1x3AVX512(p matmul)
+func pairMatMul2x3AVX512(p matmul)
+func pairMatMul3x3AVX512(p matmul)
+func pairMatMul4x3AVX512(p matmul)
+func pairMatMul5x3AVX512(p matmul)
+func pairMatMul6x3AVX512(p matmul)
+func pairMatMul1x4AVX512(p matmul)
+func pairMatMul2x4AVX512(p matmul)
+func pairMatMul3x4AVX512(p matmul)
+func pairMatMul4x4AVX512(p matmul)
+func pairMatMul5x4AVX512(p matmul)
+func pairMatMul6x4AVX512(p matmul)
 func pairAcrossAVX512(dst, x, y, z Rows, rows, n int)
 func pairDownAVX512(dst, x, y, z Rows, rows, n int)
 func pairAloneAVX512(dst, x, y, z Rows, rows, n int)

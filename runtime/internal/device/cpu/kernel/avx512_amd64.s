@@ -2,9 +2,9 @@
 
 #include "textflag.h"
 
-// func product1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product1x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul1x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -83,9 +83,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product2x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul2x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -186,9 +186,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product3x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul3x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -311,9 +311,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product4x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul4x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -458,9 +458,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product5x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul5x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -627,9 +627,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product6x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul6x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -884,9 +884,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product1x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul1x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -974,9 +974,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product2x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul2x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -1094,9 +1094,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product3x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul3x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -1244,9 +1244,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product4x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul4x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -1424,9 +1424,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product5x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul5x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -1634,9 +1634,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product6x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul6x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -1968,9 +1968,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product1x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul1x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -2067,9 +2067,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product2x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul2x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -2204,9 +2204,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product3x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul3x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -2379,9 +2379,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product4x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul4x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -2592,9 +2592,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product5x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul5x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -2843,9 +2843,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product6x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul6x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -3132,9 +3132,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product1x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul1x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -3240,9 +3240,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product2x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul2x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -3394,9 +3394,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product3x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul3x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -3594,9 +3594,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product4x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul4x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -3840,9 +3840,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product5x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul5x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -4132,9 +4132,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func product6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func matmul6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·product6x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·matmul6x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -9445,9 +9445,9 @@ GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
 DATA x00800000<>+0(SB)/4, $0x00800000
 GLOBL x00800000<>(SB), RODATA|NOPTR, $4
 
-// func pairProduct1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct1x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul1x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -9526,9 +9526,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct2x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul2x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -9629,9 +9629,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct3x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul3x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -9754,9 +9754,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct4x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul4x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -9901,9 +9901,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct5x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul5x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -10070,9 +10070,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct6x1AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul6x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -10327,9 +10327,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct1x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul1x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -10417,9 +10417,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct2x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul2x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -10537,9 +10537,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct3x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul3x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -10687,9 +10687,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct4x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul4x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -10867,9 +10867,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct5x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul5x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -11077,9 +11077,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct6x2AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul6x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -11411,9 +11411,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct1x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul1x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -11510,9 +11510,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct2x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul2x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -11647,9 +11647,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct3x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul3x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -11822,9 +11822,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct4x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul4x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -12035,9 +12035,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct5x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul5x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -12286,9 +12286,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct6x3AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul6x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -12575,9 +12575,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct1x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul1x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -12683,9 +12683,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct2x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul2x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -12837,9 +12837,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct3x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul3x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -13037,9 +13037,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct4x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul4x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -13283,9 +13283,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct5x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul5x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX
@@ -13575,9 +13575,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairProduct6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
+// func pairMatMul6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairProduct6x4AVX512(SB), NOSPLIT, $0-112
+TEXT ·pairMatMul6x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
 	MOVQ p_tiles+56(FP), DX

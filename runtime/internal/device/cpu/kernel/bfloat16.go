@@ -1,31 +1,31 @@
 package kernel
 
-// A Bfloat16 converts the factors of products to words, and multiplies those. A word
+// A Bfloat16 converts the operands of matmuls to words, and multiplies those. A word
 // takes the place of a float32. If the set can multiply pairs, it holds two bfloat16s
 // that are neighbours along the depth, the first in its low half, and a zero completes
 // an odd depth. Otherwise it is one rounded float32.
 type Bfloat16 struct {
 	// Set differs from the set that it came from only in that Multiply takes words.
 	Set *Set
-	// PerWord is the number of factors in a word.
+	// PerWord is the number of operands in a word.
 	PerWord int
 }
 
 // pairKernels make and multiply words of two bfloat16s.
 type pairKernels struct {
-	products [maxPanelVectors][TileRows]func(product)
-	across   mapKernel // pairs neighbours in the rows of x, which have n elements
-	down     mapKernel // pairs x with y
-	alone    mapKernel // pairs x with zero
+	matmuls [maxPanelVectors][TileRows]func(matmul)
+	across  mapKernel // pairs neighbours in the rows of x, which have n elements
+	down    mapKernel // pairs x with y
+	alone   mapKernel // pairs x with zero
 }
 
-// Bfloat16 returns the set's kernels for products of bfloat16s.
+// Bfloat16 returns the set's kernels for matmuls of bfloat16s.
 func (s *Set) Bfloat16() Bfloat16 {
 	if !s.paired {
 		return Bfloat16{s, 1}
 	}
 	words := *s
-	words.products, words.compress = s.pairs.products, nil // a word is no term
+	words.matmuls, words.compress = s.pairs.matmuls, nil // a word is no term
 	return Bfloat16{&words, 2}
 }
 

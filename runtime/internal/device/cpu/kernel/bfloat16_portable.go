@@ -40,7 +40,7 @@ func roundGo(dst, x, _, _ Rows, rows, n int) {
 func pairKernelsGo() pairKernels {
 	k := pairKernels{across: pairAcrossGo, down: pairDownGo, alone: pairDownGo}
 	for i := range TileRows {
-		k.products[0][i] = func(p product) { pairProductGo(p, p.tiles*(i+1)) }
+		k.matmuls[0][i] = func(p matmul) { pairMatMulGo(p, p.tiles*(i+1)) }
 	}
 	return k
 }
@@ -71,8 +71,8 @@ func pairDownGo(dst, x, y, _ Rows, rows, n int) {
 	}
 }
 
-// pairProductGo adds the second of each pair first, as VDPBF16PS does.
-func pairProductGo(p product, rows int) {
+// pairMatMulGo adds the second of each pair first, as VDPBF16PS does.
+func pairMatMulGo(p matmul, rows int) {
 	aRows, aCols, cRows := unsafe.Slice(p.aRows, rows), unsafe.Slice(p.aCols, p.depth), unsafe.Slice(p.cRows, rows)
 	a, c := unsafe.Slice(p.a, aRows[rows-1]+aCols[p.depth-1]+1), unsafe.Slice(p.c, cRows[rows-1]+p.lastLanes)
 	panel := unsafe.Slice(p.panel, p.depth*goLanes)

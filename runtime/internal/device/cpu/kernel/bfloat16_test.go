@@ -34,7 +34,7 @@ func toEightBits(x float32) float64 {
 	return math.Ldexp(math.RoundToEven(fraction*256), exponent-8)
 }
 
-func TestBfloat16Products(t *testing.T) {
+func TestBfloat16MatMuls(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		b := s.Bfloat16()
 		for i, n := range awkward {

@@ -20,7 +20,7 @@ type Set struct {
 	lanes        int // floats in a vector
 	panelVectors int // vectors across the widest panel
 
-	products                 [maxPanelVectors][TileRows]func(product) // by vectors and rows, less one
+	matmuls                  [maxPanelVectors][TileRows]func(matmul) // by vectors and rows, less one
 	maps                     [ir.NumFuncs]mapKernel
 	route                    mapKernel
 	affine                   func(dst, x []float32, scale, shift float32)

@@ -7,30 +7,30 @@ import "github.com/lingo/lingo/runtime/internal/compile/ir"
 func newNEON() *Set {
 	s := newGo()
 	s.name, s.lanes, s.panelVectors = "neon", 4, 4
-	s.products[0][0] = product1x1NEON
-	s.products[0][1] = product2x1NEON
-	s.products[0][2] = product3x1NEON
-	s.products[0][3] = product4x1NEON
-	s.products[0][4] = product5x1NEON
-	s.products[0][5] = product6x1NEON
-	s.products[1][0] = product1x2NEON
-	s.products[1][1] = product2x2NEON
-	s.products[1][2] = product3x2NEON
-	s.products[1][3] = product4x2NEON
-	s.products[1][4] = product5x2NEON
-	s.products[1][5] = product6x2NEON
-	s.products[2][0] = product1x3NEON
-	s.products[2][1] = product2x3NEON
-	s.products[2][2] = product3x3NEON
-	s.products[2][3] = product4x3NEON
-	s.products[2][4] = product5x3NEON
-	s.products[2][5] = product6x3NEON
-	s.products[3][0] = product1x4NEON
-	s.products[3][1] = product2x4NEON
-	s.products[3][2] = product3x4NEON
-	s.products[3][3] = product4x4NEON
-	s.products[3][4] = product5x4NEON
-	s.products[3][5] = product6x4NEON
+	s.matmuls[0][0] = matmul1x1NEON
+	s.matmuls[0][1] = matmul2x1NEON
+	s.matmuls[0][2] = matmul3x1NEON
+	s.matmuls[0][3] = matmul4x1NEON
+	s.matmuls[0][4] = matmul5x1NEON
+	s.matmuls[0][5] = matmul6x1NEON
+	s.matmuls[1][0] = matmul1x2NEON
+	s.matmuls[1][1] = matmul2x2NEON
+	s.matmuls[1][2] = matmul3x2NEON
+	s.matmuls[1][3] = matmul4x2NEON
+	s.matmuls[1][4] = matmul5x2NEON
+	s.matmuls[1][5] = matmul6x2NEON
+	s.matmuls[2][0] = matmul1x3NEON
+	s.matmuls[2][1] = matmul2x3NEON
+	s.matmuls[2][2] = matmul3x3NEON
+	s.matmuls[2][3] = matmul4x3NEON
+	s.matmuls[2][4] = matmul5x3NEON
+	s.matmuls[2][5] = matmul6x3NEON
+	s.matmuls[3][0] = matmul1x4NEON
+	s.matmuls[3][1] = matmul2x4NEON
+	s.matmuls[3][2] = matmul3x4NEON
+	s.matmuls[3][3] = matmul4x4NEON
+	s.matmuls[3][4] = matmul5x4NEON
+	s.matmuls[3][5] = matmul6x4NEON
 	s.maps[ir.Copy] = mapCopyNEON
 	s.maps[ir.Neg] = mapNegNEON
 	s.maps[ir.Abs] = mapAbsNEON
@@ -71,30 +71,30 @@ func newNEON() *Set {
 	return s
 }
 
-func product1x1NEON(p product)
-func product2x1NEON(p product)
-func product3x1NEON(p product)
-func product4x1NEON(p product)
-func product5x1NEON(p product)
-func product6x1NEON(p product)
-func product1x2NEON(p product)
-func product2x2NEON(p product)
-func product3x2NEON(p product)
-func product4x2NEON(p product)
-func product5x2NEON(p product)
-func product6x2NEON(p product)
-func product1x3NEON(p product)
-func product2x3NEON(p product)
-func product3x3NEON(p product)
-func product4x3NEON(p product)
-func product5x3NEON(p product)
-func product6x3NEON(p product)
-func product1x4NEON(p product)
-func product2x4NEON(p product)
-func product3x4NEON(p product)
-func product4x4NEON(p product)
-func product5x4NEON(p product)
-func product6x4NEON(p product)
+func matmul1x1NEON(p matmul)
+func matmul2x1NEON(p matmul)
+func matmul3x1NEON(p matmul)
+func matmul4x1NEON(p matmul)
+func matmul5x1NEON(p matmul)
+func matmul6x1NEON(p matmul)
+func matmul1x2NEON(p matmul)
+func matmul2x2NEON(p matmul)
+func matmul3x2NEON(p matmul)
+func matmul4x2NEON(p matmul)
+func matmul5x2NEON(p matmul)
+func matmul6x2NEON(p matmul)
+func matmul1x3NEON(p matmul)
+func matmul2x3NEON(p matmul)
+func matmul3x3NEON(p matmul)
+func matmul4x3NEON(p matmul)
+func matmul5x3NEON(p matmul)
+func matmul6x3NEON(p matmul)
+func matmul1x4NEON(p matmul)
+func matmul2x4NEON(p matmul)
+func matmul3x4NEON(p matmul)
+func matmul4x4NEON(p matmul)
+func matmul5x4NEON(p matmul)
+func matmul6x4NEON(p matmul)
 func mapCopyNEON(dst, x, y, z Rows, rows, n int)
 func mapNegNEON(dst, x, y, z Rows, rows, n int)
 func mapAbsNEON(dst, x, y, z Rows, rows, n int)

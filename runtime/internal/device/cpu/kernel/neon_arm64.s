@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func product1x1NEON(p product)
-TEXT ·product1x1NEON(SB), NOSPLIT, $0-112
+// func matmul1x1NEON(p matmul)
+TEXT ·matmul1x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -80,8 +80,8 @@ moved57:
 	CBNZ R6, tile
 	RET
 
-// func product2x1NEON(p product)
-TEXT ·product2x1NEON(SB), NOSPLIT, $0-112
+// func matmul2x1NEON(p matmul)
+TEXT ·matmul2x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -196,8 +196,8 @@ moved95:
 	CBNZ R6, tile
 	RET
 
-// func product3x1NEON(p product)
-TEXT ·product3x1NEON(SB), NOSPLIT, $0-112
+// func matmul3x1NEON(p matmul)
+TEXT ·matmul3x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -350,8 +350,8 @@ moved133:
 	CBNZ R6, tile
 	RET
 
-// func product4x1NEON(p product)
-TEXT ·product4x1NEON(SB), NOSPLIT, $0-112
+// func matmul4x1NEON(p matmul)
+TEXT ·matmul4x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -542,8 +542,8 @@ moved171:
 	CBNZ R6, tile
 	RET
 
-// func product5x1NEON(p product)
-TEXT ·product5x1NEON(SB), NOSPLIT, $0-112
+// func matmul5x1NEON(p matmul)
+TEXT ·matmul5x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -772,8 +772,8 @@ moved209:
 	CBNZ R6, tile
 	RET
 
-// func product6x1NEON(p product)
-TEXT ·product6x1NEON(SB), NOSPLIT, $0-112
+// func matmul6x1NEON(p matmul)
+TEXT ·matmul6x1NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1040,8 +1040,8 @@ moved247:
 	CBNZ R6, tile
 	RET
 
-// func product1x2NEON(p product)
-TEXT ·product1x2NEON(SB), NOSPLIT, $0-112
+// func matmul1x2NEON(p matmul)
+TEXT ·matmul1x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1126,8 +1126,8 @@ moved65:
 	CBNZ R6, tile
 	RET
 
-// func product2x2NEON(p product)
-TEXT ·product2x2NEON(SB), NOSPLIT, $0-112
+// func matmul2x2NEON(p matmul)
+TEXT ·matmul2x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1257,8 +1257,8 @@ moved110:
 	CBNZ R6, tile
 	RET
 
-// func product3x2NEON(p product)
-TEXT ·product3x2NEON(SB), NOSPLIT, $0-112
+// func matmul3x2NEON(p matmul)
+TEXT ·matmul3x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1433,8 +1433,8 @@ moved155:
 	CBNZ R6, tile
 	RET
 
-// func product4x2NEON(p product)
-TEXT ·product4x2NEON(SB), NOSPLIT, $0-112
+// func matmul4x2NEON(p matmul)
+TEXT ·matmul4x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1654,8 +1654,8 @@ moved200:
 	CBNZ R6, tile
 	RET
 
-// func product5x2NEON(p product)
-TEXT ·product5x2NEON(SB), NOSPLIT, $0-112
+// func matmul5x2NEON(p matmul)
+TEXT ·matmul5x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1920,8 +1920,8 @@ moved245:
 	CBNZ R6, tile
 	RET
 
-// func product6x2NEON(p product)
-TEXT ·product6x2NEON(SB), NOSPLIT, $0-112
+// func matmul6x2NEON(p matmul)
+TEXT ·matmul6x2NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2231,8 +2231,8 @@ moved290:
 	CBNZ R6, tile
 	RET
 
-// func product1x3NEON(p product)
-TEXT ·product1x3NEON(SB), NOSPLIT, $0-112
+// func matmul1x3NEON(p matmul)
+TEXT ·matmul1x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2325,8 +2325,8 @@ moved73:
 	CBNZ R6, tile
 	RET
 
-// func product2x3NEON(p product)
-TEXT ·product2x3NEON(SB), NOSPLIT, $0-112
+// func matmul2x3NEON(p matmul)
+TEXT ·matmul2x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2471,8 +2471,8 @@ moved125:
 	CBNZ R6, tile
 	RET
 
-// func product3x3NEON(p product)
-TEXT ·product3x3NEON(SB), NOSPLIT, $0-112
+// func matmul3x3NEON(p matmul)
+TEXT ·matmul3x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2669,8 +2669,8 @@ moved177:
 	CBNZ R6, tile
 	RET
 
-// func product4x3NEON(p product)
-TEXT ·product4x3NEON(SB), NOSPLIT, $0-112
+// func matmul4x3NEON(p matmul)
+TEXT ·matmul4x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2919,8 +2919,8 @@ moved229:
 	CBNZ R6, tile
 	RET
 
-// func product5x3NEON(p product)
-TEXT ·product5x3NEON(SB), NOSPLIT, $0-112
+// func matmul5x3NEON(p matmul)
+TEXT ·matmul5x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3221,8 +3221,8 @@ moved281:
 	CBNZ R6, tile
 	RET
 
-// func product6x3NEON(p product)
-TEXT ·product6x3NEON(SB), NOSPLIT, $0-112
+// func matmul6x3NEON(p matmul)
+TEXT ·matmul6x3NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3575,8 +3575,8 @@ moved333:
 	CBNZ R6, tile
 	RET
 
-// func product1x4NEON(p product)
-TEXT ·product1x4NEON(SB), NOSPLIT, $0-112
+// func matmul1x4NEON(p matmul)
+TEXT ·matmul1x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3677,8 +3677,8 @@ moved81:
 	CBNZ R6, tile
 	RET
 
-// func product2x4NEON(p product)
-TEXT ·product2x4NEON(SB), NOSPLIT, $0-112
+// func matmul2x4NEON(p matmul)
+TEXT ·matmul2x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3838,8 +3838,8 @@ moved140:
 	CBNZ R6, tile
 	RET
 
-// func product3x4NEON(p product)
-TEXT ·product3x4NEON(SB), NOSPLIT, $0-112
+// func matmul3x4NEON(p matmul)
+TEXT ·matmul3x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -4058,8 +4058,8 @@ moved199:
 	CBNZ R6, tile
 	RET
 
-// func product4x4NEON(p product)
-TEXT ·product4x4NEON(SB), NOSPLIT, $0-112
+// func matmul4x4NEON(p matmul)
+TEXT ·matmul4x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -4337,8 +4337,8 @@ moved258:
 	CBNZ R6, tile
 	RET
 
-// func product5x4NEON(p product)
-TEXT ·product5x4NEON(SB), NOSPLIT, $0-112
+// func matmul5x4NEON(p matmul)
+TEXT ·matmul5x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -4675,8 +4675,8 @@ moved317:
 	CBNZ R6, tile
 	RET
 
-// func product6x4NEON(p product)
-TEXT ·product6x4NEON(SB), NOSPLIT, $0-112
+// func matmul6x4NEON(p matmul)
+TEXT ·matmul6x4NEON(SB), NOSPLIT, $0-112
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2

@@ -1,7 +1,7 @@
 package kernel
 
 // Peak runs that many rounds of multiply-adds on a tile that never leaves the
-// registers, which is the fastest that a product could go. It returns their FLOPs.
+// registers, which is the fastest that a matmul could go. It returns their FLOPs.
 func (s *Set) Peak(rounds int) int64 {
 	sums := make([]float32, s.tileSize())
 	s.peak(sums, rounds)

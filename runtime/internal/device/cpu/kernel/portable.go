@@ -17,7 +17,7 @@ func newGo() *Set {
 		transpose: func(dst, src Rows, blocks int) { transposeGo(dst, src, 8, 8*blocks) },
 	}
 	for i := range TileRows {
-		s.products[0][i] = func(p product) { productGo(p, p.tiles*(i+1)) }
+		s.matmuls[0][i] = func(p matmul) { matmulGo(p, p.tiles*(i+1)) }
 	}
 	for f := range ir.NumFuncs {
 		s.maps[f] = func(dst, x, y, z Rows, rows, n int) {
@@ -184,8 +184,8 @@ func transposeGo(dst, src Rows, rows, n int) {
 	}
 }
 
-// productGo keeps one row's sums in scalars, since Go gives arrays no registers.
-func productGo(p product, rows int) {
+// matmulGo keeps one row's sums in scalars, since Go gives arrays no registers.
+func matmulGo(p matmul, rows int) {
 	aRows, aCols, cRows := unsafe.Slice(p.aRows, rows), unsafe.Slice(p.aCols, p.depth), unsafe.Slice(p.cRows, rows)
 	a := unsafe.Slice(p.a, aRows[rows-1]+aCols[p.depth-1]+1)
 	c := unsafe.Slice(p.c, cRows[rows-1]+p.lastLanes)

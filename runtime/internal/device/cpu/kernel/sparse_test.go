@@ -5,10 +5,10 @@ import (
 	"testing"
 )
 
-func TestTermsGiveTheDenseProduct(t *testing.T) {
+func TestTermsGiveTheDenseMatMul(t *testing.T) {
 	eachSet(t, func(t *testing.T, s *Set) {
 		if !s.MultipliesSparse() {
-			t.Skip("the set has no sparse product")
+			t.Skip("the set has no sparse matmul")
 		}
 		for vectors := 1; vectors <= 2*maxStripVectors+1; vectors++ {
 			const shift = -5
@@ -48,6 +48,6 @@ func TestFetchingAheadChangesNothing(t *testing.T) {
 		got, want := make([]float32, rows*p.Width), make([]float32, rows*p.Width)
 		s.Multiply(Scattered{want, starts}, a, p, b, Finish{})
 		s.Multiply(Scattered{got, starts}, a, p, b, Finish{Ahead: Lines{b, []int{0, 16, 32, 1 << 40, 1 << 41, 5, 6, 7, 8}}})
-		expectClose(t, "the product", got, want, 0, 0)
+		expectClose(t, "the matmul", got, want, 0, 0)
 	})
 }

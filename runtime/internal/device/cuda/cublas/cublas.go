@@ -30,17 +30,17 @@ static cublasStatus_t set_workspace(api f, cublasHandle_t h, uintptr_t at, size_
 }
 
 static cublasStatus_t gemm(api f, cublasHandle_t h, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
-		uintptr_t a, int lda, uintptr_t b, int ldb, uintptr_t c, int ldc, cudaDataType factors, cublasComputeType_t compute) {
+		uintptr_t a, int lda, uintptr_t b, int ldb, uintptr_t c, int ldc, cudaDataType operands, cublasComputeType_t compute) {
 	const float alpha = 1, beta = 0;
-	return f.gemm(h, op_a, op_b, m, n, k, &alpha, (void *)a, factors, lda, (void *)b, factors, ldb,
+	return f.gemm(h, op_a, op_b, m, n, k, &alpha, (void *)a, operands, lda, (void *)b, operands, ldb,
 		&beta, (void *)c, CUDA_R_32F, ldc, compute, CUBLAS_GEMM_DEFAULT);
 }
 
 static cublasStatus_t gemm_batch(api f, cublasHandle_t h, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
 		uintptr_t a, int lda, long long stride_a, uintptr_t b, int ldb, long long stride_b, uintptr_t c, int ldc, long long stride_c,
-		int batch, cudaDataType factors, cublasComputeType_t compute) {
+		int batch, cudaDataType operands, cublasComputeType_t compute) {
 	const float alpha = 1, beta = 0;
-	return f.gemm_batch(h, op_a, op_b, m, n, k, &alpha, (void *)a, factors, lda, stride_a, (void *)b, factors, ldb, stride_b,
+	return f.gemm_batch(h, op_a, op_b, m, n, k, &alpha, (void *)a, operands, lda, stride_a, (void *)b, operands, ldb, stride_b,
 		&beta, (void *)c, CUDA_R_32F, ldc, stride_c, batch, compute, CUBLAS_GEMM_DEFAULT);
 }
 */
@@ -106,7 +106,7 @@ func (l *Library) check(call string, status C.cublasStatus_t) error {
 	return fmt.Errorf("%s: %s", call, C.GoString(C.describe(l.api, status)))
 }
 
-// A Handle puts products on a stream.
+// A Handle puts matmuls on a stream.
 type Handle struct {
 	library *Library
 	handle  C.cublasHandle_t
@@ -119,7 +119,7 @@ type Options struct {
 	// Workspace is aligned to 256 bytes. With it, cuBLAS allocates nothing inside a graph.
 	Workspace      kernel.Pointer
 	WorkspaceBytes int
-	TF32           bool // lets tensor cores round the factors to 10 bits of mantissa
+	TF32           bool // lets tensor cores round the operands to 10 bits of mantissa
 }
 
 // NewHandle returns a handle, which must be closed.
@@ -143,24 +143,24 @@ func (l *Library) NewHandle(o Options) (*Handle, error) {
 	return h, nil
 }
 
-// Gemm puts a product on the stream.
+// Gemm puts a matmul on the stream.
 func (h *Handle) Gemm(g kernel.Gemm) error {
 	if side := max(g.M, g.N, g.K, g.LDA, g.LDB, g.LDC); side > math.MaxInt32 {
 		return fmt.Errorf("a matrix with a side of %d is too large for cuBLAS", side)
 	}
-	factors, compute := C.cudaDataType(C.CUDA_R_32F), h.compute
+	operands, compute := C.cudaDataType(C.CUDA_R_32F), h.compute
 	if g.Bfloat16 {
-		factors, compute = C.CUDA_R_16BF, C.CUBLAS_COMPUTE_32F
+		operands, compute = C.CUDA_R_16BF, C.CUBLAS_COMPUTE_32F
 	}
 	if g.Batch > 1 {
 		return h.library.check("cublasGemmStridedBatchedEx", C.gemm_batch(h.library.api, h.handle, operation(g.TransA), operation(g.TransB),
 			C.int(g.M), C.int(g.N), C.int(g.K), C.uintptr_t(g.A), C.int(g.LDA), C.longlong(g.StrideA),
 			C.uintptr_t(g.B), C.int(g.LDB), C.longlong(g.StrideB), C.uintptr_t(g.C), C.int(g.LDC), C.longlong(g.StrideC),
-			C.int(g.Batch), factors, compute))
+			C.int(g.Batch), operands, compute))
 	}
 	return h.library.check("cublasGemmEx", C.gemm(h.library.api, h.handle, operation(g.TransA), operation(g.TransB),
 		C.int(g.M), C.int(g.N), C.int(g.K), C.uintptr_t(g.A), C.int(g.LDA), C.uintptr_t(g.B), C.int(g.LDB),
-		C.uintptr_t(g.C), C.int(g.LDC), factors, compute))
+		C.uintptr_t(g.C), C.int(g.LDC), operands, compute))
 }
 
 func operation(transposed bool) C.cublasOperation_t {

@@ -11,7 +11,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/device/cuda/dl"
 )
 
-// Leaving out the default search path leaves out the stand-in.
+// Leaving out the default search path leaves out the fake driver.
 func TestTheRealLibraryHasEveryFunction(t *testing.T) {
 	l, err := Load(dl.Folders()[1:], []int{13, 12})
 	if err != nil {

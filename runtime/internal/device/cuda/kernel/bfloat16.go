@@ -3,9 +3,9 @@ package kernel
 import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
 // CUBLAS_COMPUTE_32F_FAST_16BF only allows cuBLAS to round, and does not say how. So
-// the factors are converted beforehand, and cuBLAS is given bfloat16 matrices.
+// the operands are converted beforehand, and cuBLAS is given bfloat16 matrices.
 
-// A script gathers the work of a launch whose products have some precision.
+// A script gathers the work of a launch whose matmuls have some precision.
 type script struct {
 	Work
 	precision ir.Precision
@@ -20,9 +20,9 @@ func (s *script) reserve(n int) Pointer {
 	return s.scratch.Plus(s.Scratch - n)
 }
 
-// factor returns a function that readies a matrix of that size for a product, adding
+// operand returns a function that readies a matrix of that size for a matmul, adding
 // any command that this takes. Each of its results overwrites the one before.
-func (s *script) factor(rows, columns int) func(matrix) matrix {
+func (s *script) operand(rows, columns int) func(matrix) matrix {
 	if s.precision == ir.Float32 {
 		return func(m matrix) matrix { return m }
 	}
@@ -36,11 +36,11 @@ func (s *script) factor(rows, columns int) func(matrix) matrix {
 	}
 }
 
-// productIn is product at a precision, for factors with no gaps between their rows.
-func productIn(p ir.Precision, scratch Pointer, c, a, b matrix, m, k, n int) Work {
+// matmulIn is matmul at a precision, for operands with no gaps between their rows.
+func matmulIn(p ir.Precision, scratch Pointer, c, a, b matrix, m, k, n int) Work {
 	s := script{precision: p, scratch: scratch}
-	a = s.factor(m*k/a.stride, a.stride)(a)
-	b = s.factor(k*n/b.stride, b.stride)(b)
-	s.add(product(c, a, b, m, k, n))
+	a = s.operand(m*k/a.stride, a.stride)(a)
+	b = s.operand(k*n/b.stride, b.stride)(b)
+	s.add(matmul(c, a, b, m, k, n))
 	return s.Work
 }

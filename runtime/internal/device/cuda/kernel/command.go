@@ -1,5 +1,5 @@
 // Package kernel holds the CUDA C source of the ops, and turns a launch into the
-// kernel calls and matrix products that carry it out. It needs neither cgo nor a GPU.
+// kernel calls and matmuls that carry it out. It needs neither cgo nor a GPU.
 package kernel
 
 import "github.com/lingo/lingo/runtime/internal/compile/ir"
@@ -65,7 +65,7 @@ type Gemm struct {
 	A, B, C        Pointer
 	LDA, LDB, LDC  int
 	Bfloat16       bool // the type of A and B; C and the sums are float32 regardless
-	// Batch, if it is above 1, counts products whose matrices are the strides apart, in elements.
+	// Batch, if it is above 1, counts matmuls whose matrices are the strides apart, in elements.
 	Batch                     int
 	StrideA, StrideB, StrideC int
 }

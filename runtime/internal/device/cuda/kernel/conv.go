@@ -19,7 +19,7 @@ const (
 	minConvShare = 128
 )
 
-// A convTile is the part of a product that one block makes.
+// A convTile is the part of a matmul that one block makes.
 type convTile struct {
 	rows, columns, threads int
 	resident               int // blocks on a multiprocessor at once
@@ -57,7 +57,7 @@ func (t convTile) call(op ir.Op, rows, columns, results int, args []arg) Call {
 // then the images themselves, and cuBLAS can multiply them.
 func pointwise(w ir.Window) bool { return w.Taps() == 1 && w.H.Stride == 1 && w.W.Stride == 1 }
 
-// rounds tells a kernel whether to round its factors to bfloat16.
+// rounds tells a kernel whether to round its operands to bfloat16.
 func rounds(op ir.MatMulOp) i32 { return flag(op.OperandPrecision() == ir.Bfloat16) }
 
 func conv(l Launch, op ir.Conv) Work {
@@ -71,26 +71,26 @@ func conv(l Launch, op ir.Conv) Work {
 	return work(convTileFor(pixels, filters).call(op, pixels, filters, 1, args))
 }
 
-// convInputGrad makes a product for each phase: the pixels of dx that lie whole
+// convInputGrad makes a matmul for each phase: the pixels of dx that lie whole
 // strides apart.
 func convInputGrad(l Launch, op ir.ConvInputGrad) Work {
 	dy, w, dx := l.In[0], l.In[1], l.Out[0]
 	phases := min(op.H.Stride, op.H.In) * min(op.W.Stride, op.W.In)
 	pixels, channels := dx.Shape[0]*ceilDiv(op.H.In, op.H.Stride)*ceilDiv(op.W.In, op.W.Stride), dx.Shape.Last()
 	if pointwise(op.Window) {
-		return productIn(op.Precision, l.Scratch, dx.matrix(), dy.matrix(), w.matrix().transpose(), pixels, dy.Shape.Last(), channels)
+		return matmulIn(op.Precision, l.Scratch, dx.matrix(), dy.matrix(), w.matrix().transpose(), pixels, dy.Shape.Last(), channels)
 	}
 	args := windowArgs(l, op.Window, dx.Shape, i32(dy.Shape.Last()), rounds(op), dy, w, dx)
 	return work(convTileFor(pixels, channels).call(op, pixels, channels, phases, args))
 }
 
-// convFilterGrad has a small result and a long sum. So it cuts the pixels of dy into
+// convFilterGrad has a small result and a long sum. So it splits the pixels of dy into
 // as many shares as fill the card once, and adds up their results afterwards.
 func convFilterGrad(l Launch, op ir.ConvFilterGrad) Work {
 	x, dy, dw := l.In[0], l.In[1], l.Out[0]
 	taps, filters, pixels := dw.Shape[:3].Size(), dw.Shape.Last(), dy.Shape[:3].Size()
 	if pointwise(op.Window) {
-		return productIn(op.Precision, l.Scratch, dw.matrix(), x.matrix().transpose(), dy.matrix(), taps, pixels, filters)
+		return matmulIn(op.Precision, l.Scratch, dw.matrix(), x.matrix().transpose(), dy.matrix(), taps, pixels, filters)
 	}
 	t := convTileFor(taps, filters)
 	room := max(multiprocessors*t.resident/(ceilDiv(taps, t.rows)*ceilDiv(filters, t.columns)), 1)

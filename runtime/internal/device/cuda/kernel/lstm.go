@@ -14,10 +14,10 @@ func lstm(op ir.LSTM, in, out []Tensor, scratch Pointer) Work {
 	states := batch * units
 
 	s := script{precision: op.Precision, scratch: scratch}
-	weights, factor := s.factor(units, 4*units)(w.matrix()), s.factor(batch, units)
+	weights, operand := s.operand(units, 4*units)(w.matrix()), s.operand(batch, units)
 	s.add(call("lstm.cu", "lstm_begin", threads(states), previous, cells, h, c, i32(states), i32(times), i32(units)))
 	for t := range times {
-		s.add(product(gates.atTime(t), factor(previous.atTime(t)), weights, batch, units, 4*units))
+		s.add(matmul(gates.atTime(t), operand(previous.atTime(t)), weights, batch, units, 4*units))
 		s.add(call("lstm.cu", "lstm_step", threads(states),
 			y, gates, cells, previous, sides[ir.LSTMLastH], sides[ir.LSTMLastC], x, i32(states), i32(times), i32(units), i32(t)))
 	}
@@ -30,11 +30,11 @@ func lstmGrad(op ir.LSTMGrad, in, out []Tensor, scratch Pointer) Work {
 	states := batch * units
 
 	s := script{precision: op.Precision, scratch: scratch}
-	weights, factor := s.factor(units, 4*units)(w.matrix()), s.factor(batch, 4*units)
+	weights, operand := s.operand(units, 4*units)(w.matrix()), s.operand(batch, 4*units)
 	dh := Tensor{dc.Shape, s.reserve(states)}
 	for t := times - 1; t >= 0; t-- {
 		if t+1 < times {
-			s.add(product(dh.matrix(), factor(dx.atTime(t+1)), weights.transpose(), batch, 4*units, units))
+			s.add(matmul(dh.matrix(), operand(dx.atTime(t+1)), weights.transpose(), batch, 4*units, units))
 		}
 		s.add(call("lstm.cu", "lstm_step_grad", threads(states),
 			dx, dc, dh, dy, gates, cells, i32(states), i32(times), i32(units), i32(t)))

@@ -2,18 +2,18 @@ package kernel
 
 import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
-// maxTeam is the most threads that share a row, as in cu/rows.cuh.
-const maxTeam = 512
+// maxGroup is the most threads that share a row, as in cu/rows.cuh.
+const maxGroup = 512
 
 // overRows returns the geometry of cu/rows.cuh for rows of n elements.
 func overRows(rows, n int) geometry {
 	const longestForWarp, perThread = 512, 8
-	fitInt32(n + perThread*maxTeam) // A thread's column runs past the end.
+	fitInt32(n + perThread*maxGroup) // A thread's column runs past the end.
 	if n <= longestForWarp {
 		return warps(rows)
 	}
-	team := min(ceilDiv(n, perThread*warpSize)*warpSize, maxTeam)
-	return geometry{grid: [3]int{rows}, block: [3]int{team}}
+	group := min(ceilDiv(n, perThread*warpSize)*warpSize, maxGroup)
+	return geometry{grid: [3]int{rows}, block: [3]int{group}}
 }
 
 // warps returns the geometry of cu/rows.cuh with a warp for each row.

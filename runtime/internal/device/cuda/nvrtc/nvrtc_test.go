@@ -30,7 +30,7 @@ func must(t *testing.T, err error) {
 // load returns the real NVRTC, with an empty cache.
 func load(t *testing.T, capability int) *Compiler {
 	t.Helper()
-	if os.Getenv("LINGO_STANDIN") != "" {
+	if os.Getenv("LINGO_FAKE_DRIVER") != "" {
 		t.Skip("tests the real NVRTC; run gpu/test --nvrtc")
 	}
 	// The one in CUDA_HOME is the one under test, whatever else is installed.

@@ -2,15 +2,15 @@ package opcheck
 
 import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
-// bfloat16 adds products that round their factors. Both devices round alike, so
-// the tolerances are those of float32, which a factor left unrounded would fail.
+// bfloat16 adds matmuls that round their operands. Both devices round alike, so
+// the tolerances are those of float32, which an operand left unrounded would fail.
 func (t *table) bfloat16() {
 	t.inBfloat16(func() {
-		t.product(ir.Epilogue{}, 1, 1, 1)
-		t.product(ir.Epilogue{}, 16, 64, 8)
-		t.product(ir.Epilogue{Bias: true, Relu: true}, 5, 33, 7)
-		t.misalign(func() { t.product(ir.Epilogue{}, 31, 3, 132) })
-		t.batchProduct(3, 5, 33, 7)
+		t.matmul(ir.Epilogue{}, 1, 1, 1)
+		t.matmul(ir.Epilogue{}, 16, 64, 8)
+		t.matmul(ir.Epilogue{Bias: true, Relu: true}, 5, 33, 7)
+		t.misalign(func() { t.matmul(ir.Epilogue{}, 31, 3, 132) })
+		t.batchMatMul(3, 5, 33, 7)
 		// Two ties, a denormal, and the largest float32, which rounds to infinity.
 		special := []float32{1 + 0x1p-8, 1 + 0x3p-8, 0x1p-127, 0x1.fffffep127, -inf, nan}
 		t.add("special", ir.MatMul{}, exact, cycle(special, len(special), 1), cycle([]float32{1}, 1, 1))
@@ -29,7 +29,7 @@ func (t *table) bfloat16() {
 	})
 }
 
-// inBfloat16 makes the products that add appends round their factors.
+// inBfloat16 makes the matmuls that add appends round their operands.
 func (t *table) inBfloat16(add func()) {
 	first := len(*t)
 	add()

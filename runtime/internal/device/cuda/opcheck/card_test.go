@@ -16,8 +16,8 @@ func openCard() (device.Device, error) { return cuda.Open(cuda.Options{}) }
 func TestCard(t *testing.T) { mustPass(t, Cases(), openCard) }
 
 func TestLargeOnCard(t *testing.T) {
-	if testenv.StandIn() {
-		t.Skip("too slow for the stand-in")
+	if testenv.FakeDriver() {
+		t.Skip("too slow for the fake driver")
 	}
 	mustPass(t, LargeCases(), openCard)
 }
@@ -31,7 +31,7 @@ func TestPlantedFaults(t *testing.T) {
 		In: source["rotary.cu"], Old: "6.283185307179586", New: "6.2832",
 		Test: "TestCard$/^rotary$", Want: "on the CPU",
 	}.MustBeFound)
-	if !testenv.StandIn() {
+	if !testenv.FakeDriver() {
 		return // A real card may get away with the rest.
 	}
 	t.Run("overrun", testenv.Fault{

@@ -4,7 +4,7 @@ import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
 var epilogues = []ir.Epilogue{{}, {Bias: true}, {Relu: true}, {Bias: true, Relu: true}}
 
-// finished returns the note and the input shapes of a product with an epilogue.
+// finished returns the note and the input shapes of a matmul with an epilogue.
 func finished(e ir.Epilogue, width int, in ...ir.Shape) (string, []ir.Shape) {
 	if e.Bias {
 		in = append(in, ir.Shape{width})
@@ -12,18 +12,18 @@ func finished(e ir.Epilogue, width int, in ...ir.Shape) (string, []ir.Shape) {
 	return mention(e.Bias, "bias") + mention(e.Relu, "relu"), in
 }
 
-func (t *table) products() {
+func (t *table) matmuls() {
 	for _, e := range epilogues {
-		t.product(e, 1, 1, 1)
-		t.product(e, 5, 33, 7)
-		t.product(e, 31, 3, 132)
+		t.matmul(e, 1, 1, 1)
+		t.matmul(e, 5, 33, 7)
+		t.matmul(e, 31, 3, 132)
 	}
-	t.batchProduct(1, 2, 3, 4)
-	t.batchProduct(3, 5, 33, 7)
-	t.misalign(func() { t.batchProduct(2, 4, 8, 1) })
-	t.product(ir.Epilogue{}, 1, 1025, 2)
-	t.product(ir.Epilogue{Bias: true}, 257, 1, 1)
-	t.misalign(func() { t.product(ir.Epilogue{Bias: true, Relu: true}, 4, 8, 12) })
+	t.batchMatMul(1, 2, 3, 4)
+	t.batchMatMul(3, 5, 33, 7)
+	t.misalign(func() { t.batchMatMul(2, 4, 8, 1) })
+	t.matmul(ir.Epilogue{}, 1, 1025, 2)
+	t.matmul(ir.Epilogue{Bias: true}, 257, 1, 1)
+	t.misalign(func() { t.matmul(ir.Epilogue{Bias: true, Relu: true}, 4, 8, 12) })
 	t.sums("AB", ir.MatMul{Form: ir.AB}, 5, ir.Shape{2, 3, 5}, ir.Shape{5, 7})
 	t.sums("ABt", ir.MatMul{Form: ir.ABt}, 5, ir.Shape{5}, ir.Shape{7, 5})
 	t.sums("AtB", ir.MatMul{Form: ir.AtB}, 6, ir.Shape{2, 3, 5}, ir.Shape{2, 3, 7})
@@ -31,8 +31,8 @@ func (t *table) products() {
 		whole(4, 3).with(map[int]float32{1: nan}), whole(3, 5), vector(0, inf, -inf, nan, 1))
 }
 
-// product adds [m k] · [k n] in each form.
-func (t *table) product(e ir.Epilogue, m, k, n int) {
+// matmul adds [m k] · [k n] in each form.
+func (t *table) matmul(e ir.Epilogue, m, k, n int) {
 	add := func(name string, form ir.Form, a, b ir.Shape) {
 		note, in := finished(e, n, a, b)
 		t.sums(name+note, ir.MatMul{Form: form, Epilogue: e}, k, in...)
@@ -42,8 +42,8 @@ func (t *table) product(e ir.Epilogue, m, k, n int) {
 	add("AtB", ir.AtB, ir.Shape{k, m}, ir.Shape{k, n})
 }
 
-// batchProduct adds a batch of [m k] · [k n] in each form.
-func (t *table) batchProduct(batch, m, k, n int) {
+// batchMatMul adds a batch of [m k] · [k n] in each form.
+func (t *table) batchMatMul(batch, m, k, n int) {
 	t.sums("AB", ir.BatchMatMul{Form: ir.AB}, k, ir.Shape{batch, m, k}, ir.Shape{batch, k, n})
 	t.sums("ABt", ir.BatchMatMul{Form: ir.ABt}, k, ir.Shape{batch, 1, m, k}, ir.Shape{batch, 1, n, k})
 	t.sums("AtB", ir.BatchMatMul{Form: ir.AtB}, k, ir.Shape{batch, k, m}, ir.Shape{batch, k, n})

@@ -19,7 +19,7 @@ func Cases() []Case {
 	t.updates()
 	t.noise()
 	t.guards()
-	t.products()
+	t.matmuls()
 	t.reductions()
 	t.rows()
 	t.lookups()
@@ -41,7 +41,7 @@ func LargeCases() []Case {
 	t.uniform(ir.Shape{3, 1<<22 + 1}, 5, 0, 0)
 	t.add("", ir.Iota{N: ir.MaxID}, exact)
 	for _, size := range [][3]int{{400, 200, 10000}, {4096, 128, 512}, {70001, 9, 10}, {33, 70001, 17}} {
-		t.product(ir.Epilogue{Bias: true, Relu: true}, size[0], size[1], size[2])
+		t.matmul(ir.Epilogue{Bias: true, Relu: true}, size[0], size[1], size[2])
 	}
 	for _, shape := range []ir.Shape{{1, 1<<22 + 1, 1}, {1, 200704, 20}, {70001, 33, 1}, {70001, 3, 5}, {1, 3, 1<<22 + 1}} {
 		t.reduce(shape)
@@ -52,8 +52,8 @@ func LargeCases() []Case {
 	}
 	t.slice(70001, 37)
 	t.transpose(ir.Shape{70001, 3, 37}, 2, 1, 0)
-	t.batchProduct(48, 256, 64, 256)
-	t.batchProduct(70001, 3, 5, 2)
+	t.batchMatMul(48, 256, 64, 256)
+	t.batchMatMul(70001, 3, 5, 2)
 	t.lookup(10000, 650, 700)
 	t.lookup(70001, 12, 70003)
 	t.lookup(65, 384, 16384)
@@ -70,8 +70,8 @@ func LargeCases() []Case {
 	t.lstm(20, 35, 650)
 	t.lstm(129, 3, 1500)
 	t.inBfloat16(func() {
-		t.product(ir.Epilogue{Bias: true}, 400, 200, 10000)
-		t.product(ir.Epilogue{}, 70001, 9, 10)
+		t.matmul(ir.Epilogue{Bias: true}, 400, 200, 10000)
+		t.matmul(ir.Epilogue{}, 70001, 9, 10)
 		t.conv(ir.Shape{256, 14, 14, 20}, square(5, 1, true), 50)
 	})
 	return t

@@ -29,7 +29,7 @@ var (
 	layered = tolerance{512 * roundoff, 512 * roundoff}
 
 	// An LSTM in bfloat16 rounds what it has computed. So an error in the last bit
-	// may move a factor to the next bfloat16, which is up to 2⁻⁷ of it away.
+	// may move an operand to the next bfloat16, which is up to 2⁻⁷ of it away.
 	rerounded = tolerance{0x1p-7, 0x1p-7}
 )
 

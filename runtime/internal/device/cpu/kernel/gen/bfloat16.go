@@ -20,7 +20,7 @@ func (g formulas[V, M]) round() {
 
 // pairs emits the kernels that need AVX512-BF16.
 func (g *generator) pairs() {
-	g.productsWith("pairProduct", "pairs.products", dotPairs)
+	g.matmulsWith("pairMatMul", "pairs.matmuls", dotPairs)
 	g.pairAcross()
 
 	// Lane i takes the halves i and lanes+i.

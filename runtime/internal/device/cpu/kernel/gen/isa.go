@@ -14,7 +14,7 @@ import (
 type isa struct {
 	name, suffix string
 	lanes        int // floats in a vector
-	panelVectors int // vectors across a tile of a product, as the registers allow
+	panelVectors int // vectors across a tile of a matmul, as the registers allow
 }
 
 func (s isa) hasMaskRegisters() bool { return s.lanes == 16 }

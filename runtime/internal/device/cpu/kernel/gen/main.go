@@ -28,7 +28,7 @@ func main() {
 		log.Fatalf("unknown instruction set %q", *name)
 	}
 	g := &generator{isa: set, constants: map[uint32]operand.Mem{}, vectors: map[uint32]operand.Mem{}}
-	g.products()
+	g.matmuls()
 	g.sparse()
 	g.formulas().maps()
 	g.affine()

@@ -61,7 +61,7 @@ type life struct{ first, last int }
 func writeNEON() error {
 	g := &neon{}
 	g.text.WriteString(generatedHeader + "\n#include \"textflag.h\"\n")
-	g.products()
+	g.matmuls()
 	g.formulas().maps()
 	g.formulas().round()
 	g.affine()

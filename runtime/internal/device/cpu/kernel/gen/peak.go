@@ -7,7 +7,7 @@ import (
 
 var peakSignature = plainSignature("(sums []float32, rounds int)")
 
-// peak is the inner loop of a full tile's product, without its loads.
+// peak is the inner loop of a full tile's matmul, without its loads.
 func (g *generator) peak() {
 	g.kernel("peak", "peak", peakSignature, func() {
 		one, sums := g.constant(1), make([]vec, tileRows*g.panelVectors)

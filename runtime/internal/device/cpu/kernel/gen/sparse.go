@@ -8,7 +8,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// maxStripVectors is the widest strip of a sparse product, as in the kernel package.
+// maxStripVectors is the widest strip of a sparse matmul, as in the kernel package.
 const maxStripVectors = 14
 
 func (g *generator) sparse() {

@@ -1,4 +1,4 @@
-// Converts the factors of cuBLAS's products.
+// Converts the operands of cuBLAS's matmuls.
 #include "bfloat16.cuh"
 #include "common.cuh"
 

@@ -1,4 +1,4 @@
-// Convolution and its gradients, as implicit products. They relate x [B H W C],
+// Convolution and its gradients, as implicit matmuls. They relate x [B H W C],
 // w [KH KW C F] and y [B OH OW F], each of fewer than 2^31 elements.
 #include "implicit_gemm.cuh"
 #include "window.cuh"

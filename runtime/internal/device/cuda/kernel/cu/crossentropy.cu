@@ -1,12 +1,12 @@
-// Softmax cross-entropy, a team for each row of logits.
+// Softmax cross-entropy, a group for each row of logits.
 #include "rows.cuh"
 
 // logits [rows n], ids [rows] -> loss, log_total [rows]. It reads the logits once:
 // each thread keeps its sum relative to the largest logit that it has seen.
-extern "C" __global__ void __launch_bounds__(kMaxTeam)
+extern "C" __global__ void __launch_bounds__(kMaxGroup)
     cross_entropy(float* __restrict__ loss, float* __restrict__ log_total, const float* __restrict__ logits,
                   const float* __restrict__ ids, i64 rows, int n) {
-  const i64 row = team_row();
+  const i64 row = group_row();
   if (row >= rows) return;
   logits += row * n;
 
@@ -18,8 +18,8 @@ extern "C" __global__ void __launch_bounds__(kMaxTeam)
     sum = x > seen ? sum * ratio + 1.0f : sum + ratio;
     seen = fmaxf(seen, x);
   });
-  const float largest = team_fold<Max>(seen);
-  const float log_sum = logf(team_fold<Sum>(sum * expf(seen - largest)));
+  const float largest = group_fold<Max>(seen);
+  const float log_sum = logf(group_fold<Sum>(sum * expf(seen - largest)));
 
   if (threadIdx.x == 0) {
     const float id = ids[row];
@@ -29,10 +29,10 @@ extern "C" __global__ void __launch_bounds__(kMaxTeam)
 }
 
 // logits [rows n]; ids, log_total, dy [rows] -> dx [rows n], which may be logits.
-extern "C" __global__ void __launch_bounds__(kMaxTeam)
+extern "C" __global__ void __launch_bounds__(kMaxGroup)
     cross_entropy_grad(float* dx, const float* logits, const float* ids, const float* log_total, const float* dy,
                        i64 rows, int n) {
-  const i64 row = team_row();
+  const i64 row = group_row();
   if (row >= rows) return;
   const int label = index_or_none(ids[row], n);
   const float shift = log_total[row], scale = dy[row];

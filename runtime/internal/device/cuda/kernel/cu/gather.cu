@@ -7,17 +7,17 @@ extern "C" __global__ void __launch_bounds__(kBlock) iota(float* y, i64 n) {
   if (i < n) y[i] = (float)i;
 }
 
-// table [size n], ids [rows] -> y [rows n], a team for each row.
-extern "C" __global__ void __launch_bounds__(kMaxTeam)
+// table [size n], ids [rows] -> y [rows n], a group for each row.
+extern "C" __global__ void __launch_bounds__(kMaxGroup)
     gather(float* __restrict__ y, const float* __restrict__ table, const float* __restrict__ ids, i64 rows, int n,
            int size) {
-  const i64 row = team_row();
+  const i64 row = group_row();
   if (row >= rows) return;
   const i64 id = index_or_none(ids[row], size);
   map_columns(y + row * n, n, [&](int j) { return id < 0 ? not_a_number() : table[id * n + j]; });
 }
 
-// The scatter needs neither atomics nor a sort. Its rows are cut into at most 32
+// The scatter needs neither atomics nor a sort. Its rows are split into at most 32
 // chunks. Within a chunk, the first row with an id is that id's leader, and sums
 // all the rows that have it. Then each row of the table sums its leaders. So the
 // work hardly depends on the size of the table, and a frequent id is shared out.
@@ -64,8 +64,8 @@ extern "C" __global__ void __launch_bounds__(kBlock) scatter_clear(int* leaders,
 extern "C" __global__ void __launch_bounds__(kBlock)
     scatter_chunks(float* __restrict__ partial, int* __restrict__ leaders, const float* __restrict__ x,
                    const float* __restrict__ ids, int rows, int n, int size, int chunks, int span) {
-  if (team_row() >= rows) return;
-  const int row = (int)team_row(), chunk = row / span;
+  if (group_row() >= rows) return;
+  const int row = (int)group_row(), chunk = row / span;
   const int id = index_or_none(ids[row], size);
   if (id < 0) return;
 
@@ -85,7 +85,7 @@ extern "C" __global__ void __launch_bounds__(kBlock)
 extern "C" __global__ void __launch_bounds__(kBlock)
     scatter_leaders(float* __restrict__ table, const float* __restrict__ partial, const int* __restrict__ leaders,
                     int n, int size, int chunks) {
-  const i64 id = team_row();
+  const i64 id = group_row();
   if (id >= size) return;
   const int chunk = threadIdx.x;
   Strip strip;

@@ -1,4 +1,4 @@
-// The product C [rows columns] = A [rows depth] · B [depth columns], where A is never
+// The matmul C [rows columns] = A [rows depth] · B [depth columns], where A is never
 // stored: its elements are gathered from a batch of images, with zeros for the padding.
 //
 // A Problem describes the three matrices. It has:
@@ -81,7 +81,7 @@ struct Share {
   }
 };
 
-// Adds the product of two slabs to a thread's sums.
+// Adds the matmul of two slabs to a thread's sums.
 template <class T>
 __device__ __forceinline__ void multiply_slabs(float (&sums)[T::kThreadRows][T::kThreadColumns],
                                                const Slab<T::kRows>& a, const Slab<T::kColumns>& b) {
@@ -134,7 +134,7 @@ __device__ __forceinline__ void store_sums(const Problem& p, const Epilogue& epi
 
 // Makes the tile of C at (blockIdx.x, blockIdx.y). While one pair of slabs is multiplied,
 // the next is in flight to registers and the places of the one after are worked out, so
-// there is one barrier for each pair. rounds means that the factors are rounded to bfloat16.
+// there is one barrier for each pair. rounds means that the operands are rounded to bfloat16.
 template <class T, class Problem>
 __device__ __forceinline__ void implicit_gemm(const Problem& p, bool rounds, const Epilogue& epilogue = {}) {
   __shared__ Slab<T::kRows> a_slabs[2];

@@ -1,4 +1,4 @@
-// All of an LSTM's step but the product with its weights. A thread has one unit
+// All of an LSTM's step but the matmul with its weights. A thread has one unit
 // of one sequence. The gates are in the order input, forget, candidate, output.
 #include "elementwise.cuh"
 

@@ -1,12 +1,12 @@
-// Folds along an axis. A long axis is cut into shares of `span` elements, whose
+// Folds along an axis. A long axis is split into shares of `span` elements, whose
 // results a second launch folds, so the shapes alone fix the order of a sum.
 #include "rows.cuh"
 
-// x [outer n] -> y [outer shares], a team for each element of y.
+// x [outer n] -> y [outer shares], a group for each element of y.
 template <class Fold, bool kSquare>
 __device__ __forceinline__ void fold_last(float* __restrict__ y, const float* __restrict__ x, i64 outer, i64 n,
                                           int shares, int span) {
-  const i64 item = team_row();
+  const i64 item = group_row();
   if (item >= outer * shares) return;
   const i64 first = item % shares * span;
   x += item / shares * n + first;
@@ -47,17 +47,17 @@ __device__ __forceinline__ void fold_middle(float* __restrict__ y, const float* 
   if (row == 0 && column < inner) y[item * inner + column] = *mine;
 }
 
-extern "C" __global__ void __launch_bounds__(kMaxTeam)
+extern "C" __global__ void __launch_bounds__(kMaxGroup)
     reduce_last_add(float* y, const float* x, i64 outer, i64 n, int shares, int span) {
   fold_last<Sum, false>(y, x, outer, n, shares, span);
 }
 
-extern "C" __global__ void __launch_bounds__(kMaxTeam)
+extern "C" __global__ void __launch_bounds__(kMaxGroup)
     reduce_last_max(float* y, const float* x, i64 outer, i64 n, int shares, int span) {
   fold_last<Max, false>(y, x, outer, n, shares, span);
 }
 
-extern "C" __global__ void __launch_bounds__(kMaxTeam)
+extern "C" __global__ void __launch_bounds__(kMaxGroup)
     reduce_last_squares(float* y, const float* x, i64 outer, i64 n, int shares, int span) {
   fold_last<Sum, true>(y, x, outer, n, shares, span);
 }
@@ -73,9 +73,9 @@ extern "C" __global__ void __launch_bounds__(kMaxTile)
 }
 
 // x [rows n] -> y [rows]: the index of the first largest, or -1 for a row with a NaN.
-extern "C" __global__ void __launch_bounds__(kMaxTeam)
+extern "C" __global__ void __launch_bounds__(kMaxGroup)
     argmax(float* __restrict__ y, const float* __restrict__ x, i64 rows, int n) {
-  const i64 row = team_row();
+  const i64 row = group_row();
   if (row >= rows) return;
   x += row * n;
   const float largest = fold_columns<Max>(n, [&](int j) { return x[j]; });

@@ -1,0 +1,40 @@
+// What a compiled kernel and the driver know of each other. Like a kernel, it includes nothing.
+
+namespace fakedriver {
+
+constexpr int kWarpSize = 32;
+constexpr int kMaxBlockThreads = 1024;
+
+// Each __shared__ variable starts a slot of this size, so that straying from one reaches no other.
+constexpr unsigned long kSharedSlot = 1 << 16;
+
+struct Index {
+  unsigned x, y, z;
+};
+
+struct Position {
+  Index thread, block, block_size, grid_size;
+};
+
+struct Parameter {
+  unsigned char bytes;
+  bool is_pointer;
+};
+
+// A module exports one for each kernel, as fake_entry_NAME.
+struct Entry {
+  void (*run)(const unsigned long long* arguments);
+  const Parameter* parameters;
+  int parameter_count;
+  int max_threads;
+};
+
+enum class Collective { kSync, kBallot, kShuffle };
+
+extern "C" {
+void fake_barrier(int line);
+// Waits for the lanes in mask. A shuffle returns the value of lane source.
+unsigned long long fake_collective(Collective kind, unsigned mask, unsigned long long value, int source);
+}
+
+}  // namespace fakedriver

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// tileRows is the height of a full tile, as in the kernel package.
+const tileRows = 6
+
+var matmulSignature = signature{
+	"(p matmul)",
+	`(p struct{
+		c, a, panel, bias *float32
+		cRows, aRows, aCols *int
+		tiles, depth, lastLanes int
+		floor float32
+		accumulate bool
+		ahead *float32
+		aheadLines *int
+		linesPerTile int
+	})`,
+}
+
+func (g *generator) matmuls() { g.matmulsWith("matmul", "matmuls", g.mulAdd) }
+
+// A mulAdd adds a·b to sum, in place.
+type mulAdd func(a, b, sum vec) vec
+
+func (g *generator) matmulsWith(prefix, table string, step mulAdd) {
+	for vectors := 1; vectors <= g.panelVectors; vectors++ {
+		for rows := 1; rows <= tileRows; rows++ {
+			name, field := fmt.Sprintf("%s%dx%d", prefix, rows, vectors), fmt.Sprintf("%s[%d][%d]", table, vectors-1, rows-1)
+			g.kernel(name, field, matmulSignature, func() { g.matmul(rows, vectors, step) })
+		}
+	}
+}
+
+func field(name string) reg.Register { return build.Load(build.Param("p").Field(name), build.GP64()) }
+
+// matmul multiplies tiles of rows × vectors, each held in registers over the whole depth.
+func (g *generator) matmul(rows, vectors int, step mulAdd) {
+	aRows, cRows := field("aRows"), field("cRows")
+	// row returns the address of a matrix's i-th row within the tile.
+	row := func(matrix string, offsets reg.Register, i int) reg.Register {
+		start, offset := field(matrix), build.GP64()
+		build.MOVQ(operand.Mem{Base: offsets, Disp: 8 * i}, offset)
+		build.LEAQ(element(start, offset), start)
+		return start
+	}
+	// A strip is one row of the tile in memory, where the last vector may be partial.
+	strip := func(start reg.Register, last mask, visit func(j int, at operand.Mem, m mask)) {
+		for j := range vectors - 1 {
+			visit(j, operand.Mem{Base: start, Disp: 4 * g.lanes * j}, nil)
+		}
+		visit(vectors-1, operand.Mem{Base: start, Disp: 4 * g.lanes * (vectors - 1)}, last)
+	}
+
+	countDown("tile", field("tiles"), func() {
+		fetchAhead()
+		sums := make([][]vec, rows)
+		strip(field("bias"), g.firstLanes(field("lastLanes")), func(_ int, at operand.Mem, m mask) {
+			sums[0] = append(sums[0], g.load(at, m))
+		})
+		a := make([]reg.Register, rows)
+		for i := range rows {
+			for j := 0; i > 0 && j < vectors; j++ {
+				sums[i] = append(sums[i], g.unary(build.VMOVAPS, sums[0][j]))
+			}
+			build.PREFETCHT0(operand.Mem{Base: row("c", cRows, i)})
+			a[i] = row("a", aRows, i)
+		}
+
+		g.accumulate(sums, a, step)
+
+		floor := g.broadcast(address(build.Param("p").Field("floor")))
+		// Rows of c may overlap, so each is stored before the next is loaded.
+		store := func(last mask, accumulate bool) {
+			for i, sum := range sums {
+				strip(row("c", cRows, i), last, func(j int, at operand.Mem, m mask) {
+					if accumulate {
+						build.VADDPS(g.load(at, m), sum[j], sum[j])
+					}
+					build.VMAXPS(sum[j], floor, sum[j])
+					g.store(sum[j], at, m)
+				})
+			}
+			build.JMP(operand.LabelRef("next"))
+		}
+		finish := func(last mask, label string) {
+			build.CMPB(address(build.Param("p").Field("accumulate")), operand.U8(0))
+			build.JNE(operand.LabelRef(label))
+			store(last, false)
+			build.Label(label)
+			store(last, true)
+		}
+		if !g.hasMaskRegisters() {
+			build.CMPQ(field("lastLanes"), operand.U8(g.lanes))
+			build.JNE(operand.LabelRef("partial"))
+			finish(nil, "accumulateWhole")
+			build.Label("partial")
+		}
+		finish(g.firstLanes(field("lastLanes")), "accumulate")
+		build.Label("next")
+		build.ADDQ(operand.U8(8*rows), aRows)
+		build.ADDQ(operand.U8(8*rows), cRows)
+	})
+}
+
+// accumulate is the inner loop: sums[i][j] += a[i][aCols[k]] · panel[k][j], for each k.
+func (g *generator) accumulate(sums [][]vec, a []reg.Register, step mulAdd) {
+	vectors := len(sums[0])
+	panel, cols, k := field("panel"), field("aCols"), field("depth")
+	// k counts up to zero from the end of the table, which needs no comparison.
+	build.LEAQ(operand.Mem{Base: cols, Index: k, Scale: 8}, cols)
+	build.NEGQ(k)
+	advance := func(steps int) {
+		for u := range steps {
+			col := build.GP64()
+			build.MOVQ(operand.Mem{Base: cols, Index: k, Scale: 8, Disp: 8 * u}, col)
+			b := make([]vec, vectors)
+			for j := range b {
+				b[j] = g.load(operand.Mem{Base: panel, Disp: 4 * g.lanes * (u*vectors + j)}, nil)
+			}
+			for i, sum := range sums {
+				x := g.broadcast(element(a[i], col))
+				for j := range b {
+					step(x, b[j], sum[j])
+				}
+			}
+		}
+		build.ADDQ(operand.U32(4*g.lanes*vectors*steps), panel)
+		build.ADDQ(operand.U8(steps), k)
+	}
+	// With few vectors across, the loop's own instructions count.
+	unrolled := 4
+	if len(sums) < tileRows || vectors > 2 {
+		unrolled = 1
+	}
+	if unrolled > 1 {
+		build.Label("odd")
+		build.TESTQ(operand.U32(unrolled-1), k)
+		build.JZ(operand.LabelRef("depth"))
+		advance(1)
+		build.JNZ(operand.LabelRef("odd"))
+		build.JMP(operand.LabelRef("summed"))
+	}
+	build.Label("depth")
+	advance(unrolled)
+	build.JNZ(operand.LabelRef("depth"))
+	build.Label("summed")
+}
+
+// fetchAhead asks for one tile's share of the lines that the next matmul will need.
+func fetchAhead() {
+	count := field("linesPerTile")
+	build.TESTQ(count, count)
+	build.JZ(operand.LabelRef("fetched"))
+	start, lines, offset := field("ahead"), field("aheadLines"), build.GP64()
+	countDown("fetch", count, func() {
+		build.MOVQ(operand.Mem{Base: lines}, offset)
+		build.PREFETCHT1(element(start, offset))
+		build.ADDQ(operand.U8(8), lines)
+	})
+	build.MOVQ(lines, address(build.Param("p").Field("aheadLines")))
+	build.Label("fetched")
+}
