@@ -2,16 +2,16 @@
 package source
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/params"
 )
 
@@ -46,14 +46,18 @@ func Decode(name string, data []byte) (*File, error) {
 	if len(data) > MaxSize {
 		return nil, &params.Error{Origin: whole, Msg: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxSize>>20)}
 	}
-	text := string(data)
-	if order := utf16Order(data); order != nil {
-		var ok bool
-		if text, ok = decodeUTF16(data, order); !ok {
-			return nil, &params.Error{Origin: whole, Msg: "the file is damaged UTF-16; save it as UTF-8"}
-		}
+	// Source begins with an ASCII character, so that alone tells of unmarked UTF-16.
+	r, encoding, err := charset.NewReader(bufio.NewReader(bytes.NewReader(data)), data[:min(len(data), 2)])
+	if err == nil {
+		data, err = io.ReadAll(r)
 	}
-	text = strings.TrimLeft(text, "\ufeff")
+	if err != nil {
+		return nil, &params.Error{Origin: whole, Msg: "the file " + err.Error()}
+	}
+	if encoding == charset.UTF16 && !utf8.Valid(data) {
+		return nil, &params.Error{Origin: whole, Msg: "the file is damaged UTF-16; save it as UTF-8"}
+	}
+	text := strings.TrimLeft(string(data), "\ufeff")
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	if strings.Contains(text, "\x00") {
 		return nil, &params.Error{Origin: whole, Msg: "the file is not text; want a .star file saved as UTF-8"}
@@ -63,35 +67,6 @@ func Decode(name string, data []byte) (*File, error) {
 		return nil, f.invalidByte()
 	}
 	return f, nil
-}
-
-// utf16Order returns nil unless data is UTF-16. Without a byte order mark that
-// shows in the zeros beside ASCII characters, which UTF-8 text never has.
-func utf16Order(data []byte) binary.ByteOrder {
-	var zeros [2]int
-	for i, b := range data[:min(len(data), 1024)] {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), zeros[0] > 4*zeros[1]+1:
-		return binary.BigEndian
-	case zeros[1] > 4*zeros[0]+1:
-		return binary.LittleEndian
-	}
-	return nil
-}
-
-func decodeUTF16(data []byte, order binary.ByteOrder) (text string, ok bool) {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	runes := utf16.Decode(units)
-	return string(runes), len(data)%2 == 0 && slices.Equal(utf16.Encode(runes), units)
 }
 
 func (f *File) invalidByte() error {

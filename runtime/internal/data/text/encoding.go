@@ -4,11 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/lingo/lingo/internal/charset"
 )
 
 // headSize is how much of a file decides its encoding.
@@ -29,27 +30,7 @@ func decode(file io.Reader) (text io.Reader, encoding string, err error) {
 	if err != nil {
 		return nil, "", unreadable(err)
 	}
-	skip := func(mark string) bool {
-		found := bytes.HasPrefix(head, []byte(mark))
-		if found {
-			_, _ = r.Discard(len(mark)) // it is in the buffer
-		}
-		return found
-	}
-	switch {
-	case skip("\xff\xfe\x00\x00"), skip("\x00\x00\xfe\xff"):
-		return nil, "", errors.New("is UTF-32; save it as UTF-8")
-	case skip("\xff\xfe"):
-		return &utf16Reader{r: r, order: binary.LittleEndian}, "UTF-16", nil
-	case skip("\xfe\xff"):
-		return &utf16Reader{r: r, order: binary.BigEndian}, "UTF-16", nil
-	case skip("\xef\xbb\xbf"):
-		return r, "UTF-8", nil
-	}
-	if order := unmarkedOrder(head); order != nil {
-		return &utf16Reader{r: r, order: order}, "UTF-16", nil
-	}
-	return r, "UTF-8", nil
+	return charset.NewReader(r, head)
 }
 
 func peek(r *bufio.Reader) ([]byte, error) {
@@ -60,45 +41,32 @@ func peek(r *bufio.Reader) ([]byte, error) {
 	return head, err
 }
 
-// A utf16Reader gives UTF-16 as UTF-8. What is invalid stays invalid, so that a
-// [Scanner] can name its line.
-type utf16Reader struct {
-	r       *bufio.Reader
-	order   binary.ByteOrder
-	decoded bytes.Buffer
-	err     error
-}
-
-func (u *utf16Reader) Read(p []byte) (int, error) {
-	for u.decoded.Len() < len(p) && u.err == nil {
-		u.err = u.decodeOne()
+// DecodeAll returns all the text of a file that a spreadsheet may have saved:
+// what is neither UTF-8 nor UTF-16 is Windows-1252. Its errors follow the file's name.
+func DecodeAll(file io.Reader) (string, error) {
+	r, encoding, err := decode(file)
+	if err != nil {
+		return "", err
 	}
-	if u.decoded.Len() == 0 {
-		return 0, u.err
+	content, err := io.ReadAll(r)
+	switch {
+	case err != nil:
+		return "", unreadable(err)
+	case bytes.IndexByte(content, 0) >= 0:
+		return "", errors.New("is not text, since it has NUL bytes; save it as CSV in UTF-8")
+	case utf8.Valid(content):
+		return string(content), nil
 	}
-	return u.decoded.Read(p)
-}
-
-func (u *utf16Reader) decodeOne() error {
-	const neverInUTF8 = 0xff
-	units, err := u.r.Peek(4)
-	if len(units) == 0 || err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	r, size := rune(-1), min(len(units), 2)
-	if size == 2 {
-		r = rune(u.order.Uint16(units))
-	}
-	if utf16.IsSurrogate(r) && len(units) == 4 {
-		if pair := utf16.DecodeRune(r, rune(u.order.Uint16(units[2:]))); pair != utf8.RuneError {
-			r, size = pair, 4
+	// Windows-1252 is next to never valid as UTF-8 beyond ASCII.
+	if valid := bytes.ToValidUTF8(content, nil); encoding != charset.UTF8 || utf8.RuneCount(valid) < len(valid) {
+		line := 1
+		for text := range bytes.Lines(content) {
+			if !utf8.Valid(text) {
+				break
+			}
+			line++
 		}
+		return "", fmt.Errorf("is %s, except in line %d; save all of it as UTF-8", encoding, line)
 	}
-	if utf8.ValidRune(r) {
-		u.decoded.WriteRune(r)
-	} else {
-		u.decoded.WriteByte(neverInUTF8)
-	}
-	_, err = u.r.Discard(size)
-	return err
+	return charset.Windows1252(content)
 }

@@ -141,20 +141,25 @@ func TestBadFiles(t *testing.T) {
 	}
 }
 
-func TestUnmarkedUTF16InAnyScript(t *testing.T) {
-	for _, content := range []string{
-		"ab",
-		"“Hello,” she said.\n",
-		"Привет мир\nкак дела\n",
-		"你好世界\nFirst Citizen:\n",
-		"你好世界\n今天很好\n",
-		strings.Repeat("一个人一天上山上学\n", 20),
-		strings.Repeat("ગુજરાતી ભાષા\n", 20),
+func TestUnmarkedUTF16IsReadOrRefused(t *testing.T) {
+	for content, isLatin := range map[string]bool{
+		"ab":                                 true,
+		"“Hello,” she said.\n":               true,
+		"你好世界\nFirst Citizen:\n":             true,
+		"a real \ufffd stays\n":              true,
+		"Привет мир\nкак дела\n":             false,
+		"你好世界\n今天很好\n":                       false,
+		strings.Repeat("一个人一天上山上学\n", 20):    false,
+		strings.Repeat("ગુજરાતી ભાષા\n", 20): false,
 	} {
 		want := strings.Split(strings.TrimSuffix(content, "\n"), "\n")
 		for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
-			if got, err := scanAll(write(t, inUTF16(order, content)), (*Scanner).Scan); err != nil || !slices.Equal(got, want) {
-				t.Errorf("%v: got %.20q and the error %v, want %.20q", order, got, err, want)
+			got, err := scanAll(write(t, inUTF16(order, content)), (*Scanner).Scan)
+			if isLatin && (err != nil || !slices.Equal(got, want)) || !isLatin && (err == nil || !strings.Contains(err.Error(), "as UTF-8")) {
+				t.Errorf("%v, %.20q: got %.20q and the error %v", order, content, got, err)
+			}
+			if got, err := scanAll(write(t, inUTF16(order, "\ufeff"+content)), (*Scanner).Scan); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%v, marked: got %.20q and the error %v, want %.20q", order, got, err, want)
 			}
 		}
 	}
