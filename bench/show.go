@@ -19,7 +19,7 @@ type probe struct {
 	command []string
 	want    string // what its output must hold, to show that it did the job
 
-	ms, peakBytes []float64
+	ms, cpuMs, peakBytes []float64
 }
 
 // measure runs the probes in turn, so that a slow spell of the machine falls on
@@ -39,6 +39,7 @@ func measure(ctx context.Context, rounds int, probes ...*probe) error {
 			}
 			if round > 0 {
 				p.ms, p.peakBytes = append(p.ms, elapsed.Seconds()*1e3), append(p.peakBytes, peakMemory(cmd.ProcessState))
+				p.cpuMs = append(p.cpuMs, (cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()).Seconds()*1e3)
 			}
 		}
 	}

@@ -40,7 +40,7 @@ func Cotangents(outputs, cotangents, wrt []*Node) []*Node {
 }
 
 // pullBack has Gorgonia's Backpropagate do the differentiation. A Gorgonia node
-// remembers one derivative for good, so each call gives it a fresh image of the
+// remembers one derivative for good, so each call gives it a fresh copy of the
 // part of the graph between wrt and outputs. Hence a graph may have many losses.
 func pullBack(outputs, cotangents, wrt []*Node) []*Node {
 	grads := map[*Node]*Node{}
@@ -104,8 +104,8 @@ func backpropagate(links []*link, grads map[*Node]*Node) {
 	}
 }
 
-// handle returns a Gorgonia input that stands for n, which is the value or a
-// term of the gradient of the node of.
+// handle returns a Gorgonia input that stands for n. The node n is either of
+// itself or one term of its gradient.
 func (t *tape) handle(n, of *Node) *gorgonia.Node {
 	h := gorgonia.NewVector(t.expr, tensor.Float32,
 		gorgonia.WithShape(imageShape(of)...), gorgonia.WithName(strconv.Itoa(len(t.source))))

@@ -77,7 +77,10 @@ func (g *Graph) Add(op Op, inputs ...*Node) *Node {
 	for _, s := range shapes {
 		s.check()
 	}
-	n := &Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Sides: shapes[1:], Owner: g.Owner, graph: g}
+	n := &Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Owner: g.Owner, graph: g}
+	if len(shapes) > 1 {
+		n.Sides = shapes[1:]
+	}
 	g.Nodes = append(g.Nodes, n)
 	return n
 }

@@ -21,7 +21,7 @@ func (p *Plan) allocate() {
 	}
 	for i, l := range p.Launches {
 		for _, out := range l.Out {
-			if out.Variable != nil || out.born.launch < i { // A wait gives what its start has placed.
+			if out.Variable != nil || out.born.launch < i { // A Wait's result is its collective's buffer.
 				continue
 			}
 			// Working in place spares both memory and cache.

@@ -6,7 +6,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// obligatory reports whether n is launched even if nothing reads it, since other ranks count on it.
+// obligatory reports whether n is launched even if nothing reads it, because other ranks wait for it.
 func obligatory(n *ir.Node) bool {
 	switch n.Op.(type) {
 	case *ir.Collective, ir.Wait:
@@ -22,8 +22,8 @@ func (s *scheduler) start(n *ir.Node, op *ir.Collective) {
 	s.plan.SentBytes += op.SentBytes()
 }
 
-// wait ends a collective, unless it has ended. Its launch has the memory in
-// flight as inputs, which keeps that from being reused until then.
+// wait launches the Wait of a collective that is still in flight. The collective's
+// buffers are inputs of that launch, so the arena does not reuse them before it.
 func (s *scheduler) wait(op *ir.Collective) {
 	i := slices.IndexFunc(s.inFlight, func(l Launch) bool { return l.Op == op })
 	if i < 0 {

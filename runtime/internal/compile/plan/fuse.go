@@ -17,9 +17,9 @@ type Fused struct {
 // A Step is one value in a Fused op.
 type Step struct {
 	Kind  StepKind
-	Input int     // for Load
-	Value float32 // for Literal
 	Func  ir.Func // for Compute
+	Value float32 // for Literal
+	Input int     // for Load
 	Args  []int   // for Compute: earlier steps
 }
 
@@ -80,7 +80,7 @@ func (s *scheduler) addElementwise(n *ir.Node) {
 	case len(s.chain) == 0:
 	case s.chain[0].Shape.Equal(n.Shape) && !viewed && len(s.chain) < maxChain:
 	case n.Shape.Size() < s.widest[n.ID] && s.widest[n.ID] == s.chain[0].Shape.Size() && !dependent:
-		s.launchFused([]*ir.Node{n}) // A small coefficient need not break the chain.
+		s.launchFused([]*ir.Node{n}) // A smaller tensor that the chain will broadcast runs first, and the chain goes on.
 		return
 	default:
 		s.flush()
@@ -97,7 +97,8 @@ func (s *scheduler) flush() {
 
 // launchFused launches elementwise nodes, or a lone constant, as one op.
 func (s *scheduler) launchFused(nodes []*ir.Node) {
-	op := &Fused{Shape: nodes[0].Shape}
+	// Many small launches would each grow a list of steps, so they share one and keep a copy.
+	op := &Fused{Shape: nodes[0].Shape, Steps: s.steps[:0]}
 	l := Launch{Op: op, Owner: nodes[0].Owner}
 	stepOf := map[int]int{}
 	argument := func(n *ir.Node) int {
@@ -126,8 +127,9 @@ func (s *scheduler) launchFused(nodes []*ir.Node) {
 		case ir.Constant:
 			inputs = []*ir.Node{n}
 		}
-		for _, in := range inputs {
-			step.Args = append(step.Args, argument(in))
+		step.Args = make([]int, len(inputs))
+		for i, in := range inputs {
+			step.Args[i] = argument(in)
 		}
 		for _, in := range n.Inputs {
 			readsWithin[in.ID]++
@@ -147,5 +149,6 @@ func (s *scheduler) launchFused(nodes []*ir.Node) {
 			l.Out, op.Results = append(l.Out, out), append(op.Results, stepOf[n.ID])
 		}
 	}
+	s.steps, op.Steps = op.Steps, slices.Clone(op.Steps)
 	s.plan.Launches = append(s.plan.Launches, l)
 }

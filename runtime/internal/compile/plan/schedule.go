@@ -20,6 +20,7 @@ type scheduler struct {
 	widest  []int        // see findWidest
 	results [][]*Storage // once the node is scheduled
 	chain   chain        // elementwise nodes that are yet to be launched
+	steps   []Step       // scratch space for launchFused
 	guard   int          // the last launch that may end the run
 
 	inFlight []Launch // collectives that have yet to be waited for
@@ -38,7 +39,7 @@ func newScheduler(g graph) *scheduler {
 
 func (s *scheduler) schedule() {
 	for _, n := range s.nodes {
-		// Variables exist even where nothing reads them.
+		// A variable is allocated even if nothing reads it.
 		if v, ok := n.Op.(*ir.Variable); ok {
 			s.plan.Variables = append(s.plan.Variables, v)
 			s.results[n.ID] = []*Storage{{Variable: v, size: v.Shape.Size(), born: beforeRun, lastRead: beforeRun}}
@@ -103,7 +104,7 @@ func (s *scheduler) launch(n *ir.Node) {
 	s.plan.Launches = append(s.plan.Launches, l)
 }
 
-// charge counts the arithmetic of n, which l does.
+// charge adds n's FLOPs to those of its launch, its scope and the plan.
 func (s *scheduler) charge(l *Launch, n *ir.Node, flops int64) {
 	l.FLOPs += flops
 	s.plan.FLOPs += flops
@@ -124,7 +125,7 @@ func origin(n *ir.Node) (source *ir.Node, result int) {
 	}
 }
 
-// operand returns the storage of n, which must not wait in the chain.
+// operand returns the storage of n, which must not be in the chain that has yet to be launched.
 func (s *scheduler) operand(n *ir.Node) Operand {
 	source, result := origin(n)
 	if s.results[source.ID] == nil {
@@ -144,8 +145,8 @@ func (s *scheduler) pin(n *ir.Node) Operand {
 	return out
 }
 
-// storeUpdates has each new value written straight into its variable where
-// nothing can tell, and copied there at the end otherwise.
+// storeUpdates writes each new value straight into its variable if nothing reads
+// the old value later. Otherwise it copies the value there at the end of the run.
 func (s *scheduler) storeUpdates(updates []ir.Update) {
 	values := make([]Operand, len(updates))
 	for i, u := range updates {

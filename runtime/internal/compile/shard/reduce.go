@@ -8,9 +8,9 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// Reduce implements learner.Ranks. It takes the variables in the reverse order
-// of their making, which is about that in which the backward pass reaches them,
-// and is the same on every rank. Each exchange starts within that pass.
+// Reduce implements learner.Ranks. It takes the variables in reverse order of
+// creation, which is the same on every rank, and roughly the order in which the
+// backward pass reaches them. Each exchange starts within that pass.
 func (s *Step) Reduce(variables, grads []*ir.Node) []*ir.Node {
 	r := reduction{Step: s, local: map[*ir.Node]*ir.Node{}, reduced: map[*ir.Node]*ir.Node{}}
 	r.owned.start = func(b *bucket) ir.Pending { return s.all.Reduce(b.pack(r.local), b.owner) }
@@ -42,7 +42,7 @@ type reduction struct {
 	local, reduced map[*ir.Node]*ir.Node // by variable
 	owned          buckets
 
-	latest  *ir.Node // of the gradients so far
+	latest  *ir.Node // the newest of the gradients so far
 	hoisted int      // the nodes from this ID on have yet to be given a place in the pass
 
 	// A whole gradient lives until its scatter ends, so only one is under way.
@@ -60,7 +60,8 @@ func (r *reduction) add(variable, grad *ir.Node) {
 		r.endScatter()
 		r.scattered, r.scatter = variable, newStacking(placement.Sharding, r.all.Self).scatter(r.local[variable])
 	}
-	// Where gathers run through the pass, buckets start with a scatter, so as to have a fixed place among them.
+	// With sharded variables, the pass also has gathers. A bucket then starts with
+	// the next scatter, so that all ranks start their collectives in one order.
 	if placement.Sharding == nil && r.sharded {
 		return
 	}

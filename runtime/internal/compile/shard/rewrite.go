@@ -75,12 +75,12 @@ type rewriter struct {
 	*Step
 	to       *ir.Graph
 	copies   map[*ir.Node]*ir.Node
-	inPass   map[*ir.Node]*ir.Node // what each pass works out for itself
+	inPass   map[*ir.Node]*ir.Node // the nodes that this pass has gathered or recomputed
 	derived  map[*ir.Node]bool
 	backward bool
 }
 
-// read returns what stands for n as an input.
+// read returns the node of the new graph that a reader of n should read.
 func (r *rewriter) read(n *ir.Node) *ir.Node {
 	if r.slices[n] != nil || r.backward && r.derived[n] {
 		return r.recompute(n)

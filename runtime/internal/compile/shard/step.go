@@ -8,7 +8,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// A Step is one rank's side of a graph. Layers and differentiation see whole
+// A Step is one rank's version of a graph. Layers and differentiation see whole
 // variables, and [Step.Finish] then puts slices in their place. It implements learner.Ranks.
 type Step struct {
 	*Placement
@@ -22,11 +22,11 @@ type Step struct {
 	early  map[*ir.Node][]*ir.Node // the nodes to launch as soon as one is done
 
 	outbox buckets
-	next   map[*ir.Node]*ir.Node       // by variable that this rank owns
-	stores map[*ir.Node]func(*ir.Node) // by variable that another does
+	next   map[*ir.Node]*ir.Node       // the next value of each variable that this rank owns
+	stores map[*ir.Node]func(*ir.Node) // what stores the next value of each that another rank owns
 }
 
-// NewStep returns a rank's side of g, for a batch of which it has that many rows.
+// NewStep returns a rank's version of g, for a batch of which it has that many rows.
 func (p *Placement) NewStep(g *ir.Graph, rank int, share input.Share, rows int) *Step {
 	s := &Step{
 		Placement: p, graph: g, all: ir.Group{Self: rank}, share: share, rows: rows,
@@ -94,8 +94,8 @@ func (s *Step) EndForward() {
 
 func (s *Step) endPass() { s.passes = append(s.passes, len(s.graph.Nodes)) }
 
-// mergeState moves the state that layers keep by the mean of what the ranks
-// would move it by, weighted by their rows. Carried state is each rank's own.
+// mergeState changes the layers' state, such as batch statistics, by the mean of
+// the ranks' changes, weighted by their rows. Carried state is each rank's own.
 func (s *Step) mergeState() {
 	var shared []*ir.Update
 	var moves []graph.Tensor

@@ -4,7 +4,7 @@ import "testing"
 
 func TestPeakDoesTheWorkThatItCounts(t *testing.T) {
 	const rounds = 37
-	for _, s := range Supported() {
+	eachSet(t, func(t *testing.T, s *Set) {
 		sums := make([]float32, s.tileSize())
 		s.peak(sums, rounds)
 		var multiplyAdds int64 // each added 1
@@ -14,5 +14,5 @@ func TestPeakDoesTheWorkThatItCounts(t *testing.T) {
 		if got := s.Peak(rounds); got != 2*multiplyAdds {
 			t.Errorf("%s counts %d FLOPs, but did %d multiply-adds", s.name, got, multiplyAdds)
 		}
-	}
+	})
 }
