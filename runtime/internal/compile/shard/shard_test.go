@@ -42,7 +42,7 @@ func model(x *ir.Node) (loss *ir.Node, variables []*ir.Node) {
 	g := x.Graph()
 	w1, b, w2 := g.Add(weight("w1", width, 8)), g.Add(weight("b", 8)), g.Add(weight("w2", 8, 4))
 	y := ir.AB.Of(ir.Relu.Of(ir.Add.Of(ir.AB.Of(x, w1), b)), w2)
-	return ir.Mul.Of(y, y).ReduceTo(ir.Add, ir.Shape{}), []*ir.Node{w1, b, w2}
+	return ir.Apply(ir.SumSquares{}, y), []*ir.Node{w1, b, w2}
 }
 
 var asRank exchangetest.Opener = func(w world.World) (device.Device, error) {
