@@ -118,7 +118,7 @@ func unopened(errs params.Errors) (Status, params.Errors) {
 	return Library, nil
 }
 
-// located splits err into its errors, and puts those that have no place in the file.
+// located splits err into its errors, and attributes to the file each one that has no position.
 func located(path string, err error) params.Errors {
 	errs, ok := errors.AsType[params.Errors](err)
 	file := params.Origin{Pos: params.Pos{File: path}}

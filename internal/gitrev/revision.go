@@ -22,7 +22,7 @@ const separator = string(filepath.Separator)
 
 // A Revision is the file system as it would be with a revision checked out.
 // What git does not keep, since it is ignored or outside the repository, comes
-// from the disk. Names are those of the os package. Goroutines may share it.
+// from the disk. Its methods take file names as package os does. Goroutines may share it.
 type Revision struct {
 	cwd, root string           // free of symbolic links
 	entries   map[string]entry // by absolute name
@@ -146,7 +146,7 @@ func within(path, dir string) bool {
 }
 
 // resolve follows the symbolic links in a name. It returns an absolute name,
-// and the revision that answers for it: r, or that of a submodule.
+// and the revision that holds it: r, or a submodule's revision.
 func (r *Revision) resolve(name string) (string, *Revision, error) {
 	const maxLinks = 40
 	path, rest := r.cwd, name

@@ -73,7 +73,7 @@ func (j Job) Run(ctx context.Context) (int, error) {
 var passedOn = []string{"LINGO_", "CUDA_", "NCCL_", "PATH=", "LD_LIBRARY_PATH=", "GOGC=", "GOMEMLIMIT=", "GODEBUG="}
 
 func (j Job) args(environ []string, root bool) []string {
-	// Bound to one core, as is mpirun's habit, a rank could not use threads.
+	// By default mpirun binds a rank to one core, where it could not use threads.
 	args := []string{"--oversubscribe", "--bind-to", "none", "--stdin", "none"}
 	if root {
 		args = append(args, "--allow-run-as-root")
@@ -85,7 +85,7 @@ func (j Job) args(environ []string, root bool) []string {
 			exports = append(exports, "-x", name)
 		}
 	}
-	// Each run of ranks on one host is a section of its own, which keeps their order.
+	// Consecutive ranks on one host get a section of their own, which keeps their order.
 	for first, end := 0, 0; first < len(j.Hosts); first = end {
 		host := j.Hosts[first]
 		for end < len(j.Hosts) && j.Hosts[end] == host {

@@ -13,7 +13,7 @@ import (
 // isDistributed reports whether a run has more than one process.
 func isDistributed(c runtime.Deployment) bool { return len(c.Ranks) > 0 || len(c.Jobs) > 1 }
 
-// deployment lists the jobs, the costs of the ranks and the homes of the variables. It is empty for one process.
+// deployment lists the jobs, the costs of the ranks and the placement of the variables. It is empty for one process.
 func deployment(c runtime.Deployment) string {
 	if !isDistributed(c) {
 		return ""
@@ -77,10 +77,10 @@ func spans(numbers []int) (words []string) {
 
 type (
 	clusterJSON struct {
-		TotalBatch int         `json:"total_batch"`
-		Jobs       []jobJSON   `json:"jobs"`
-		Ranks      []ranksJSON `json:"ranks,omitempty"`
-		Placement  []homeJSON  `json:"placement,omitempty"`
+		TotalBatch int             `json:"total_batch"`
+		Jobs       []jobJSON       `json:"jobs"`
+		Ranks      []ranksJSON     `json:"ranks,omitempty"`
+		Placement  []placementJSON `json:"placement,omitempty"`
 	}
 	jobJSON struct {
 		Name     string   `json:"name"`
@@ -95,7 +95,7 @@ type (
 		PeakBytes     size   `json:"peak_bytes"`
 		SentBytes     size   `json:"sent_bytes_per_step"`
 	}
-	homeJSON struct {
+	placementJSON struct {
 		Variable string `json:"variable"`
 		Owner    *int   `json:"owner,omitempty"`
 		Slice    []int  `json:"slice_shape,omitempty"`
@@ -115,11 +115,11 @@ func newClusterJSON(c runtime.Deployment) *clusterJSON {
 		out.Ranks = append(out.Ranks, ranksJSON{strings.Join(spans(g.Ranks), ", "), len(g.Ranks), size(g.VariableBytes), size(g.PeakBytes), size(g.SentBytes)})
 	}
 	for _, h := range c.Homes {
-		home := homeJSON{Variable: h.Variable, Slice: h.Slice}
+		placement := placementJSON{Variable: h.Variable, Slice: h.Slice}
 		if h.Slice == nil {
-			home.Owner = &h.Owner
+			placement.Owner = &h.Owner
 		}
-		out.Placement = append(out.Placement, home)
+		out.Placement = append(out.Placement, placement)
 	}
 	return out
 }

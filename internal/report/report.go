@@ -147,7 +147,7 @@ func labels(folders []string) []string {
 	return names
 }
 
-// color returns that of the ith run. The first few suit color-blind readers.
+// color returns the color of the ith run. The first few suit color-blind readers.
 func color(i int) string {
 	palette := []string{"#2b7bd6", "#e8772e", "#13a47e", "#cc5fa0", "#d4a800", "#7e62d9", "#56b4e9", "#8a8f98"}
 	if i < len(palette) {

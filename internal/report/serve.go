@@ -18,7 +18,7 @@ func (r *Report) Serve(ctx context.Context, l net.Listener) error {
 	private := isLoopback(l.Addr().String())
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, req *http.Request) {
-		// Or any web site could read the page, by pointing a name of its own at this machine.
+		// Without this check, any web site could read the page, by pointing a name of its own at this machine.
 		if private && !isLoopback(req.Host) {
 			http.Error(w, "this report is served only as localhost", http.StatusForbidden)
 			return

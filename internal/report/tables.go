@@ -78,7 +78,7 @@ func results(runs []run) table {
 // differences has each param in which a run differs from the first.
 func differences(runs []run) table {
 	t := newTable(runs)
-	// One path can be both that of a removed item, and that of the item which moved up.
+	// A removed item and the item that moved up into its place have the same path.
 	type param struct{ path, old string }
 	columns := map[param]int{}
 	first := runs[0].Experiment.Minimal()

@@ -20,7 +20,7 @@ type Effect struct {
 	SentBytes  *Figure `json:"sent_bytes_per_step,omitempty"`
 	// CheckpointsLoad is nil if that depends on the data.
 	CheckpointsLoad *bool `json:"checkpoints_load"`
-	// Variables are those that keep checkpoints from loading.
+	// Variables lists the variables that keep checkpoints from loading.
 	Variables []Mismatch `json:"variables"`
 	// TokenizerChanged means that ids stand for other text, which does so too.
 	TokenizerChanged bool `json:"tokenizer_changed"`

@@ -28,7 +28,7 @@ func newSnapshot(revision *gitrev.Revision) *snapshot {
 	return &snapshot{revision: revision, listed: map[string]bool{}, reads: map[string]func() ([]byte, error){}}
 }
 
-// add lists the .star files at path, less those of runs, and reports whether the path exists.
+// add lists the .star files at path outside run folders, and reports whether the path exists.
 func (s *snapshot) add(path string) (exists bool, err error) {
 	names, err := s.find(path)
 	if errors.Is(err, fs.ErrNotExist) {

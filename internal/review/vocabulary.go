@@ -17,7 +17,7 @@ const (
 	otherVocabulary                  // an id means something else
 )
 
-// compareVocabularies returns the greatest change to that of any task.
+// compareVocabularies returns the greatest change to any task's vocabulary.
 func compareVocabularies(a, b *runtime.Experiment) (change vocabularyChange) {
 	input := params.Path{{Name: "input"}, {Name: task.TrainSplit}}
 	if len(b.Tasks()) == 0 {

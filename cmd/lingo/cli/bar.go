@@ -18,11 +18,11 @@ const (
 	paceColumns = len("loss 0.0000  00000 samples/s  00:00 left")
 )
 
-// bar draws s in at most width columns. As those run out, the gauge shrinks and
-// goes, and then the last fields do.
+// bar draws s in at most width columns. With less room, the gauge shrinks and
+// then disappears, and after that the last fields are dropped.
 func bar(s runtime.Status, width int) string {
 	fields := []string{stepOf(s)}
-	rest := pace(s, s.Loss)
+	rest := statusFields(s, s.Loss)
 	if s.Evaluating != "" {
 		rest = []string{"evaluating " + s.Evaluating}
 	}
@@ -58,8 +58,8 @@ func stepOf(s runtime.Status) string {
 	return fmt.Sprintf("step %*d/%s", len(total), s.Step, total)
 }
 
-// pace returns the loss, the speed and the time left, as far as they are known.
-func pace(s runtime.Status, loss float64) []string {
+// statusFields returns the loss, the speed and the time left, as far as they are known.
+func statusFields(s runtime.Status, loss float64) []string {
 	fields := []string{"loss " + number(loss)}
 	seconds := s.StepTime.Seconds()
 	if seconds == 0 {
@@ -76,7 +76,7 @@ func pace(s runtime.Status, loss float64) []string {
 	return fields
 }
 
-// clock words a time span as 4:05, 3:04:05 or 2.5 days.
+// clock formats a time span as 4:05, 3:04:05 or 2.5 days.
 func clock(seconds float64) string {
 	const hour, day = 3600, 24 * 3600
 	if seconds >= 2*day {

@@ -94,7 +94,7 @@ func (p *progress) record(r runtime.Record) {
 		if who := path.Join(r.Task, r.Learner); who != "" {
 			fields = append(fields, who+":")
 		}
-		fmt.Fprintln(p, joinFields(append(fields, pace(p.status, r.Loss)...)))
+		fmt.Fprintln(p, joinFields(append(fields, statusFields(p.status, r.Loss)...)))
 	}
 }
 

@@ -3,7 +3,11 @@
 // All of it follows from the Params alone, so no process need be started.
 package cluster
 
-import "github.com/lingo/lingo/registry"
+import (
+	"slices"
+
+	"github.com/lingo/lingo/registry"
+)
 
 // The values of master_dtype and slice_dtype.
 const (
@@ -22,9 +26,9 @@ type Cluster struct {
 	Worker        Job               `param:"worker" doc:"The job that trains. Each replica has a batch of batch_size."`
 	Evaler        Job               `param:"evaler,operational" doc:"With 1 replica, a process that evaluates the checkpoints beside training."`
 	Mesh          map[string]int    `param:"mesh,operational" min:"1" doc:"Arranges the workers in named dimensions, whose sizes multiply to their number. The last in alphabetical order varies fastest."`
-	Layout        map[string]string `param:"layout,operational" doc:"From the name of a weight's dimension, such as in, out or vocab, to the dimension of the mesh that it is sharded over."`
+	Layout        map[string]string `param:"layout,operational" doc:"Maps the name of a weight's dimension, such as in, out or vocab, to the dimension of the mesh that it is sharded over."`
 	MasterDtype   string            `param:"master_dtype" choices:"float32,bfloat16" doc:"The precision of sharded variables in checkpoints."`
-	SliceDtype    string            `param:"slice_dtype" choices:"float32" doc:"The precision of their slices in training, whatever that of the masters."`
+	SliceDtype    string            `param:"slice_dtype" choices:"float32" doc:"The precision of sharded variables during training, regardless of master_dtype."`
 }
 
 // Validate refuses jobs and layouts that no run could honour.
@@ -62,4 +66,17 @@ func Rows(total, rank, size int) (first, count int) {
 		count++
 	}
 	return first, count
+}
+
+// A Placer gives each variable to the rank that has the fewest bytes so far.
+type Placer struct{ loads []int64 }
+
+// NewPlacer returns a Placer for that many ranks.
+func NewPlacer(size int) *Placer { return &Placer{make([]int64, size)} }
+
+// Place returns the owner of the next variable. A tie goes to the lowest rank.
+func (p *Placer) Place(bytes int64) (rank int) {
+	rank = slices.Index(p.loads, slices.Min(p.loads))
+	p.loads[rank] += bytes
+	return rank
 }

@@ -10,12 +10,12 @@ import (
 
 // Job is a set of like processes.
 type Job struct {
-	registry.Node  `doc:"A set of like processes."`
-	Name           string `param:"name,operational" doc:"What describe calls the job. Empty is worker or evaler."`
+	registry.Node  `doc:"A set of processes that do the same work."`
+	Name           string `param:"name,operational" doc:"What describe calls the job. Empty means worker or evaler."`
 	Replicas       int    `param:"replicas" affects:"batch" min:"0" max:"65536" doc:"Processes in the job."`
-	Targets        string `param:"targets,operational" doc:"Host names, with commas between, which take equal runs of the replicas in turn. Empty is this machine."`
-	GPUsPerReplica int    `param:"gpus_per_replica,operational" min:"0" doc:"GPUs for each process: 1 demands one, and 0 leaves the choice to --device."`
-	AllowTF32      bool   `param:"allow_tf32,operational" doc:"Lets a GPU round the factors of matrix products to TF32, which has 10 bits of mantissa. The CPU ignores it."`
+	Targets        string `param:"targets,operational" doc:"Host names, separated by commas, which each take an equal number of consecutive replicas. Empty means this machine."`
+	GPUsPerReplica int    `param:"gpus_per_replica,operational" min:"0" doc:"GPUs for each process: 1 requires a GPU, and 0 leaves the choice to --device."`
+	AllowTF32      bool   `param:"allow_tf32,operational" doc:"Lets a GPU round the operands of matmuls to TF32, which has 10 bits of mantissa. The CPU ignores it."`
 }
 
 // hostName also keeps a target from being taken for a flag of mpirun's or ssh's.

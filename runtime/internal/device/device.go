@@ -2,7 +2,11 @@
 // session that holds a model's memory on one.
 package device
 
-import "github.com/lingo/lingo/runtime/internal/compile/ir"
+import (
+	"time"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
 
 // A Device allocates memory and runs routines over it. Runs, reads and writes
 // take effect in the order of their calls, though a run may still be going on
@@ -70,4 +74,16 @@ type Launch struct {
 type Tensor struct {
 	Shape  ir.Shape
 	Buffer Buffer
+}
+
+// A Profiler is a device that can say where its time goes. Its runs have ended
+// when Start returns.
+type Profiler interface {
+	// Peak measures how many float32 FLOPs a second the device can do at best.
+	Peak() float64
+	// StartStamping has every later run note the time around its launches.
+	StartStamping()
+	// Stamps returns when the last run began, and then when each launch that it
+	// made ended. They are valid until the next run.
+	Stamps() []time.Time
 }

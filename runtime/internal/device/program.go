@@ -18,7 +18,7 @@ type Program struct {
 }
 
 // Start begins a run on the input features that feature returns by name. Its
-// report is those of the plan's outputs that have one element.
+// report is the plan's outputs that have one element.
 func (p *Program) Start(at ir.Progress, feature func(name string) []float32) error {
 	if p.runner == nil {
 		if err := p.bind(); err != nil {

@@ -39,8 +39,8 @@ func clipFactor(norm graph.Tensor, limit float64) graph.Tensor {
 // GradNormTracker rejects outliers among gradient norms.
 type GradNormTracker struct {
 	registry.Node `doc:"Follows the mean and deviation of ln(1 + gradient norm), and zeroes the gradients of a step that lies far above that mean."`
-	Decay         float64 `param:"decay" affects:"updates" above:"0" below:"1" doc:"How much of the statistics is kept at each step. Nothing is rejected until this to the power of the steps is below 0.25."`
-	LowerCap      float64 `param:"grad_norm_lower_cap" affects:"updates" min:"0" doc:"Smaller norms count as this."`
+	Decay         float64 `param:"decay" affects:"updates" above:"0" below:"1" doc:"How much of the statistics is kept at each step. No step is rejected until decay^steps is below 0.25."`
+	LowerCap      float64 `param:"grad_norm_lower_cap" affects:"updates" min:"0" doc:"A smaller norm is raised to this value."`
 	ClipThreshold float64 `param:"clip_threshold" affects:"updates" above:"0" doc:"How many standard deviations above the mean are accepted."`
 	ClipCapMin    float64 `param:"grad_norm_clip_cap_min" affects:"updates" min:"0" doc:"Norms up to this are always accepted."`
 	DryRun        bool    `param:"dry_run" affects:"updates" doc:"Counts the rejections, but accepts every step."`

@@ -22,8 +22,8 @@ type Learner struct {
 	registry.Node  `doc:"Minimises a loss: adds the penalties to the gradients, clips them, and hands them to the optimizer."`
 	Name           string           `param:"name" doc:"Tells several learners apart in logs and checkpoints. The default is learner_0, learner_1 and so on."`
 	LossName       string           `param:"loss_name" doc:"The task's metric to minimise."`
-	Filter         *string          `param:"bprop_variable_filter" doc:"Trains only the variables in whose name this regular expression is found. None is all."`
-	Exclusion      *string          `param:"bprop_variable_exclusion" doc:"Trains no variable in whose name this regular expression is found."`
+	Filter         *string          `param:"bprop_variable_filter" doc:"Trains only the variables whose names contain a match of this regular expression. None trains all."`
+	Exclusion      *string          `param:"bprop_variable_exclusion" doc:"Leaves out the variables whose names contain a match of this regular expression."`
 	LearningRate   float64          `param:"learning_rate,required" affects:"updates" min:"0" doc:"The step size, before the schedule."`
 	Schedule       Schedule         `param:"lr_schedule" affects:"updates" doc:"Multiplies the learning rate at each step."`
 	Optimizer      Optimizer        `param:"optimizer" doc:"Turns gradients into updates."`

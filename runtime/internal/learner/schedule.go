@@ -72,7 +72,7 @@ func (s *StepwiseExponentialSchedule) At(step, _ int) float64 {
 // EpochDecaySchedule is the schedule of Zaremba et al. (2014).
 type EpochDecaySchedule struct {
 	registry.Node `doc:"In epoch e, counted from 1: decay^max(e - flat_epochs, 0)."`
-	FlatEpochs    int     `param:"flat_epochs,required" min:"0" doc:"Epochs at the full rate."`
+	FlatEpochs    int     `param:"flat_epochs,required" min:"0" doc:"Epochs at the full learning rate."`
 	Decay         float64 `param:"decay,required" above:"0" doc:"What each later epoch multiplies the factor by."`
 }
 

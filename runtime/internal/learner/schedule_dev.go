@@ -12,7 +12,7 @@ type DevBasedSchedule struct {
 	registry.Node `doc:"Starts at 1, and is multiplied by decay at each evaluation that is at least window steps past both the best one and the last decay."`
 	History       history.MetricHistory `param:"metric_history" doc:"The metric to follow."`
 	Tolerance     float64               `param:"tolerance" min:"0" doc:"A result must beat the best by more than this to be an improvement."`
-	Window        int                   `param:"window" min:"1" doc:"Steps without an improvement that bring a decay."`
+	Window        int                   `param:"window" min:"1" doc:"The number of steps without an improvement after which the factor decays."`
 	Decay         float64               `param:"decay" above:"0" below:"1" doc:"What each decay multiplies the factor by."`
 	MinFactor     float64               `param:"min_factor" min:"0" max:"1" doc:"The factor never falls below this."`
 }

@@ -22,7 +22,7 @@ type CosineSchedule struct {
 	InitialValue  float64 `param:"initial_value" min:"0" doc:"The factor at the end of the warm-up."`
 	FinalValue    float64 `param:"final_value" min:"0" doc:"The factor at total_steps."`
 	TotalSteps    int     `param:"total_steps,required" min:"1" doc:"The step at which the cosine ends. It includes the warm-up."`
-	WarmupSteps   int     `param:"warmup_steps" min:"0" doc:"Step t of these has initial_value·(t + 1)/warmup_steps."`
+	WarmupSteps   int     `param:"warmup_steps" min:"0" doc:"The length of the warm-up. Its step t has the factor initial_value·(t + 1)/warmup_steps."`
 	Cyclical      bool    `param:"cyclical" doc:"Repeats the cosine, but not the warm-up, instead of staying at final_value."`
 	HalfCycle     bool    `param:"half_cycle" doc:"A cycle jumps back to initial_value. If False, it climbs back along the cosine."`
 }
@@ -82,8 +82,8 @@ type LinearRampupExponentialDecaySchedule struct {
 	registry.Node `doc:"Rises in a line from warmup_init to 1, holds until decay_start, then decays exponentially to min at decay_end."`
 	Warmup        int     `param:"warmup" min:"0" doc:"Steps over which the factor rises."`
 	WarmupInit    float64 `param:"warmup_init" min:"0" doc:"The factor at step 0, if there is a warm-up."`
-	DecayStart    int     `param:"decay_start" min:"0" doc:"The step at which the decay begins, or else the one after the warm-up."`
-	DecayEnd      int     `param:"decay_end" min:"0" doc:"The step at which the decay ends, or else the one after it begins."`
+	DecayStart    int     `param:"decay_start" min:"0" doc:"The step at which the decay begins. It is never before the step after the warm-up."`
+	DecayEnd      int     `param:"decay_end" min:"0" doc:"The step at which the decay ends. It is at least one step after the decay begins."`
 	Min           float64 `param:"min" above:"0" doc:"The factor at the end of the decay."`
 	Max           float64 `param:"max" above:"0" doc:"Caps the factor."`
 }
@@ -105,7 +105,7 @@ func (l *LinearRampupExponentialDecaySchedule) scaledBy(splits float64, step int
 // LinearRampupExponentialDecayScaledByNumSplitSchedule adapts its base to a larger batch.
 type LinearRampupExponentialDecayScaledByNumSplitSchedule struct {
 	LinearRampupExponentialDecaySchedule `doc:"LinearRampupExponentialDecaySchedule for a batch n times as large: it peaks at n, warms up n times as long, and decays n times as soon."`
-	NumSplits                            int `param:"num_splits" min:"0" doc:"The number n. 0 is the trainer's number of splits, which is cluster.worker.replicas."`
+	NumSplits                            int `param:"num_splits" min:"0" doc:"The number n. 0 means cluster.worker.replicas."`
 
 	ranks int // see SetSplits
 }

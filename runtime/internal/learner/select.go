@@ -69,7 +69,7 @@ func (p pattern) check() error {
 	return nil
 }
 
-// matches returns those of all that a checked pattern is found in, and fails if there are none.
+// matches returns the variables whose path has a match of the checked pattern, and fails if there are none.
 func (p pattern) matches(s *graph.Scope, all variables) variables {
 	expression := regexp.MustCompile(*p.text)
 	found := all.where(func(n *ir.Node) bool { return expression.MatchString(variableOf(n).Path) })
@@ -79,7 +79,7 @@ func (p pattern) matches(s *graph.Scope, all variables) variables {
 	return found
 }
 
-// selection returns those of all that l may train.
+// selection returns the variables that l may train.
 func (l *Learner) selection(s *graph.Scope, all variables) variables {
 	included := all
 	if l.Filter != nil {

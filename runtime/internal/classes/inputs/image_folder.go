@@ -21,7 +21,7 @@ import (
 // ImageFolder reads images from a folder for each class.
 type ImageFolder struct {
 	input.PortionBase `doc:"PNG and JPEG images, in a folder for each class. They are resized, and pixels are scaled to 0-1."`
-	Folder            registry.File `param:"folder,required" doc:"Holds a folder for each class. The training split's, sorted by name, number the classes."`
+	Folder            registry.File `param:"folder,required" doc:"Holds a folder for each class. Classes are numbered in the sorted order of the training split's folders."`
 	Shape             []int         `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, and channels: 1 for grey, or 3 for colour."`
 	BatchSize         int           `param:"batch_size,required" min:"1" doc:"Images in a batch. The last batch of an epoch may have fewer."`
 	Flip              bool          `param:"flip" doc:"In training, mirror half of the images from left to right."`

@@ -14,17 +14,17 @@ import (
 
 // MixedInput draws from several inputs without end.
 type MixedInput struct {
-	input.Base  `doc:"Draws at random from weighted sources, each with its own epochs. It is endless: training needs max_steps, and evaluation num_samples or samples_per_summary."`
-	Sources     []WeightedInput `param:"sources,required" minlen:"1" doc:"What to draw from. All give images of one shape, or text with one tokenizer."`
-	WithinBatch bool            `param:"use_within_batch_mixing" doc:"Draws a source for each sample. Otherwise each batch comes from one source."`
+	input.Base  `doc:"Samples at random from weighted sources, each with its own epochs. It is endless: training needs max_steps, and evaluation num_samples or samples_per_summary."`
+	Sources     []WeightedInput `param:"sources,required" minlen:"1" doc:"The sources. All must give images of one shape, or text with one tokenizer."`
+	WithinBatch bool            `param:"use_within_batch_mixing" doc:"Picks a source for each sample. Otherwise each batch comes from one source."`
 }
 
 // WeightedInput is a source of a [MixedInput].
 type WeightedInput struct {
 	registry.Node `doc:"A source of a MixedInput."`
 	Input         input.Input `param:"input,required" doc:"The data."`
-	Weight        float64     `param:"weight" min:"0" doc:"The chance of drawing this source, relative to the other weights."`
-	Filter        string      `param:"bprop_variable_filter" doc:"A regular expression. This source's batches give no gradient to variables whose names lack a match. Empty matches all."`
+	Weight        float64     `param:"weight" min:"0" doc:"The probability of picking this source, relative to the other weights."`
+	Filter        string      `param:"bprop_variable_filter" doc:"A regular expression. This source's batches give no gradient to variables whose names do not contain a match. Empty matches all."`
 }
 
 func init() {

@@ -19,8 +19,8 @@ import (
 type Npy struct {
 	input.PortionBase `doc:"Samples and their labels in two files from numpy.save, for a Classifier or a Regressor."`
 	Features          registry.File `param:"features,required" doc:"File of booleans, integers or floats: [count], followed by shape."`
-	Labels            registry.File `param:"labels,required" doc:"File of [count] or [count, 1]: each sample's class, from 0, or its quantity."`
-	Shape             []int         `param:"shape,required" minlen:"1" maxlen:"3" min:"1" max:"1048576" doc:"Shape of one sample. The file must agree, but for sizes of 1 at the end."`
+	Labels            registry.File `param:"labels,required" doc:"File of [count] or [count, 1]: each sample's class, from 0, or its target value."`
+	Shape             []int         `param:"shape,required" minlen:"1" maxlen:"3" min:"1" max:"1048576" doc:"Shape of one sample. The file must agree, apart from trailing sizes of 1."`
 	BatchSize         int           `param:"batch_size,required" min:"1" doc:"Samples in a batch. The last batch of an epoch may have fewer."`
 	Scale             float64       `param:"scale" doc:"Multiplies every feature: 1 / 255 brings pixels to 0-1."`
 

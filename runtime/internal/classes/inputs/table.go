@@ -14,12 +14,12 @@ import (
 
 // Table reads the rows of CSV, TSV and Parquet files.
 type Table struct {
-	input.PortionBase `doc:"Labelled rows of CSV, TSV or Parquet files. Numbers are standardized and categories one-hot, by what the training split shows, and training shuffles the rows each epoch."`
+	input.PortionBase `doc:"Labelled rows of CSV, TSV or Parquet files. Numbers are standardized and categories one-hot, with statistics fitted on the training split, and training shuffles the rows each epoch."`
 	FilePattern       registry.File `param:"file_pattern,required" doc:"The file, or a pattern with * or ** for several. Each has a header that names its columns."`
 	Label             string        `param:"label,required" doc:"The column to predict."`
 	Features          []string      `param:"features" minlen:"1" doc:"The columns to predict it from. None means all the others."`
-	Categorical       []string      `param:"categorical" doc:"Features that are categories even if they look like numbers. Columns of text are so anyway."`
-	Classes           []string      `param:"classes" minlen:"2" doc:"The label's values, in the order of their classes. None means those of the training split, sorted."`
+	Categorical       []string      `param:"categorical" doc:"Features that are categories even if they look like numbers. Columns of text are always categories."`
+	Classes           []string      `param:"classes" minlen:"2" doc:"The label's values, in the order of their classes. None means the training split's values, sorted."`
 	BatchSize         int           `param:"batch_size" min:"1" doc:"Rows in a batch. The last batch of an epoch may have fewer."`
 	Decimal           string        `param:"decimal" doc:"The decimal mark of text files, \".\" or \",\". Empty finds it out, and refuses a number that could be read either way."`
 	UnknownIsMissing  bool          `param:"unknown_is_missing,operational" doc:"Whether a category that training did not have counts as missing. Otherwise it is an error."`

@@ -11,11 +11,11 @@ import (
 
 // TextLines reads files with one example on each line.
 type TextLines struct {
-	input.FileBase `doc:"Text with one example a line, batched by length. For a Classifier, a line is a label, a tab and the text. Blank lines are passed over."`
+	input.FileBase `doc:"Text with one example a line, batched by length. For a Classifier, a line is a label, a tab and the text. Blank lines are ignored."`
 	textBase
 	BucketUpperBound []int    `param:"bucket_upper_bound,required" minlen:"1" min:"1" max:"16777216" doc:"The most tokens in a line of each bucket, ascending. For a LanguageModel, the line end counts. Longer lines are skipped."`
 	BucketBatchLimit []int    `param:"bucket_batch_limit,required" minlen:"1" min:"1" doc:"Lines in a full batch of each bucket."`
-	FileBufferSize   int      `param:"file_buffer_size" min:"1" doc:"Lines held in memory, from which training draws the next at random."`
+	FileBufferSize   int      `param:"file_buffer_size" min:"1" doc:"Lines in the shuffle buffer, from which training picks the next at random."`
 	Classes          []string `param:"classes" minlen:"1" doc:"The labels' names, in the order of their classes. None means that labels are numbers from 0."`
 }
 

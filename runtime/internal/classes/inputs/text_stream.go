@@ -13,7 +13,7 @@ type textBase = text.Base
 
 // TextStream reads files as one long text.
 type TextStream struct {
-	input.Base `doc:"One long text for a LanguageModel, cut into rows and then into windows. A sample is a window."`
+	input.Base `doc:"One long text for a LanguageModel, split into rows and then into windows. A sample is a window."`
 	textBase
 	BatchSize     int       `param:"batch_size,required" min:"1" doc:"Rows in a batch. Each reads its own stretch of the text."`
 	SeqLen        int       `param:"seq_len,required" min:"1" max:"16777216" doc:"Tokens in a window."`

@@ -150,3 +150,27 @@ func (f *Feed) stop() {
 	}
 	f.reader, f.ahead = nil, nil
 }
+
+// A Skipper is a source that knows, once it is open, which samples it drops.
+type Skipper interface {
+	// Skips describes what training drops, at the param that causes it, or is nil.
+	Skips() error
+	// CheckEval refuses a number of samples for [Feed.Eval] that would all be dropped.
+	CheckEval(samples int) error
+}
+
+// Skips calls the source's Skips, if the source is a [Skipper].
+func (f *Feed) Skips() error {
+	if s, ok := f.source.(Skipper); ok {
+		return s.Skips()
+	}
+	return nil
+}
+
+// CheckEval calls the source's CheckEval, if the source is a [Skipper].
+func (f *Feed) CheckEval(samples int) error {
+	if s, ok := f.source.(Skipper); ok {
+		return s.CheckEval(samples)
+	}
+	return nil
+}

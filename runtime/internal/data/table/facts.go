@@ -205,7 +205,7 @@ func ParseFacts(content []byte) (*Facts, error) {
 	return f, nil
 }
 
-// Names returns those of the features.
+// Names returns the names of the features.
 func (f *Facts) Names() (names []string) {
 	for _, c := range f.Features {
 		names = append(names, c.Name)

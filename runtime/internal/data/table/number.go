@@ -69,7 +69,7 @@ func shownMark(cells []string) byte {
 	return 0
 }
 
-// decimalMark returns that of a column, or else the one that all the file's other columns show, or 0.
+// decimalMark returns a column's decimal mark, or else the one that all the file's other columns show, or 0.
 func (f *file) decimalMark(c *column) (mark byte) {
 	if f.decimal != 0 {
 		return f.decimal

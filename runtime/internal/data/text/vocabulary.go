@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // A Vocabulary is what a [Tokenizer] has learned. It never changes.
@@ -74,3 +75,6 @@ func ParseVocabulary(content []byte) (*Vocabulary, error) {
 	}
 	return nil, fmt.Errorf("its kind, %q, is unknown", file.Kind)
 }
+
+// Equal reports whether each id stands for the same text in v and in other.
+func (v *Vocabulary) Equal(other *Vocabulary) bool { return slices.Equal(v.tokens, other.tokens) }

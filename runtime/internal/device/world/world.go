@@ -39,7 +39,7 @@ type Group interface {
 	ReduceScatter(dst, src []float32) Request
 	// AllGather fills dst with each rank's src in turn. src may be its own run of dst.
 	AllGather(dst, src []float32) Request
-	// Broadcast overwrites data with that of root.
+	// Broadcast overwrites data with the root's data.
 	Broadcast(data []float32, root int) Request
 }
 

@@ -27,7 +27,7 @@ func (e *EarlyStop) best() (best Result) {
 	return best
 }
 
-// StopsAt reports whether the newest result is that of step, and ends the run.
+// StopsAt reports whether the newest result is from that step, and ends the run.
 func (e *EarlyStop) StopsAt(step int) bool {
 	results := e.History.Results()
 	return len(results) > 0 && results[len(results)-1].Step == step &&

@@ -59,3 +59,10 @@ func attentionGrad(l Launch, op ir.AttentionGrad) Work {
 		Scratch: logTotals.Shape.Size(),
 	}
 }
+
+func rotary(op ir.Rotary, x, positions, y Tensor) Work {
+	rows, dim := x.rows()
+	n := dim / op.Heads / 2
+	return work(call("rotary.cu", "rotary", threads(rows*n),
+		y, x, positions, i64(rows), i32(x.Shape[1]), i32(op.Heads), i32(n), f32(ir.RotaryBase), flag(op.Inverse)))
+}

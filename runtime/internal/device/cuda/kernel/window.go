@@ -1,6 +1,11 @@
 package kernel
 
-import "github.com/lingo/lingo/runtime/internal/compile/ir"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
 
 // maxWindowElements is the largest tensor of a convolution or a pool. Their kernels
 // count in ints, and may count a tile beyond the end.
@@ -22,4 +27,20 @@ func windowArgs(l Launch, w ir.Window, images ir.Shape, rest ...arg) []arg {
 		args = append(args, i32(s.In), i32(s.Out), i32(s.Size), i32(s.Stride), i32(s.Before))
 	}
 	return append(args, rest...)
+}
+
+// pool lowers ir.Pool and ir.PoolGrad, whose kernels bear the op's name and take
+// its inputs and then its result.
+func pool(l Launch, w ir.Window) Work {
+	result := l.Out[0].Shape
+	pack := 4 // channels for each thread
+	var operands []arg
+	for _, t := range slices.Concat(l.In, l.Out) {
+		for result.Last()%pack != 0 || t.At%Pointer(4*pack) != 0 {
+			pack /= 2
+		}
+		operands = append(operands, t)
+	}
+	name := fmt.Sprintf("%s_%d", l.Op.Name(), pack)
+	return work(call("pool.cu", name, threads(result.Size()/pack), windowArgs(l, w, result, operands...)...))
 }

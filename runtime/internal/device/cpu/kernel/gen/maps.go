@@ -1,6 +1,12 @@
 package main
 
-import "math"
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
 
 // maps emits a kernel for each ir.Func, and route.
 func (g formulas[V, M]) maps() {
@@ -58,4 +64,40 @@ func (g formulas[V, M]) folds() {
 	g.fold("sum", 0, g.add, nil)
 	g.fold("sumSquares", 0, g.add, func(x V) V { return g.mul(x, x) })
 	g.fold("largest", math.Inf(-1), g.max, nil)
+}
+
+var affineSignature = plainSignature("(dst, x []float32, scale, shift float32)")
+
+func (g *generator) affine() {
+	g.kernel("affine", "affine", affineSignature, func() {
+		scale, shift := g.broadcast(address(build.Param("scale"))), g.broadcast(address(build.Param("shift")))
+		dst, x := base("dst"), base("x")
+		g.sweepInterleaved(build.Load(build.Param("dst").Len(), build.GP64()), func(at func(reg.Register) operand.Mem, m mask) {
+			g.store(g.add(g.mul(g.load(at(x), m), scale), shift), at(dst), m)
+		})
+	})
+}
+
+var uniformSignature = plainSignature("(dst []float32, counter, key uint32)")
+
+func (g *generator) uniform() {
+	ramp := make([]uint32, g.lanes)
+	for i := range ramp {
+		ramp[i] = uint32(i)
+	}
+	lanes := table("laneNumbers", ramp)
+
+	g.kernel("uniform", "uniform", uniformSignature, func() {
+		word := func(param string) vec {
+			x := build.XMM()
+			build.VMOVD(build.Load(build.Param(param), build.GP32()), x)
+			return g.broadcast(x)
+		}
+		counter, key := g.addInt(word("counter"), g.load(lanes, nil)), word("key")
+		dst, at := base("dst"), zero()
+		g.sweep(at, build.Load(build.Param("dst").Len(), build.GP64()), func(m mask) {
+			g.store(g.formulas().noise(counter, key), element(dst, at), m)
+			build.VPADDD(g.bits(uint32(g.lanes)), counter, counter)
+		})
+	})
 }

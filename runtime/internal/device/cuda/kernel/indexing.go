@@ -1,0 +1,78 @@
+package kernel
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+func slice(op ir.Slice, x, y Tensor) Work { return work(overPart("slice", y, x, op.Axis, op.From)) }
+
+func place(op *ir.Place, parts []Tensor, y Tensor) Work {
+	n := y.Shape.Size()
+	w := work(call("slice.cu", "place_clear", threads(n), y, i64(n)))
+	for i, part := range parts {
+		w.Commands = append(w.Commands, overPart("place_add", part, y, op.Axis, op.Offsets[i]))
+	}
+	return w
+}
+
+// overPart calls a kernel on each element of a part that lies at an offset along an axis of the whole.
+func overPart(kernel string, part, whole Tensor, axis, offset int) Call {
+	n, start := part.Shape.Size(), whole.At.Plus(offset*whole.Shape[axis+1:].Size())
+	return call("slice.cu", kernel, threads(n), part, start, i64(n), i64(part.Shape[axis:].Size()), i64(whole.Shape[axis:].Size()))
+}
+
+// transpose writes a kernel for op's number of axes, in which a thread fetches one element of y.
+func transpose(op *ir.Transpose, x, y Tensor) Work {
+	sizes, strides := op.Walk(x.Shape)
+	var k fusedKernel
+	for _, size := range sizes {
+		k.axes = append(k.axes, fusedAxis{size: size})
+	}
+	k.writeIndex(sizes.Size())
+	k.writeCoordinates()
+	source := "i"
+	if len(sizes) > 1 {
+		terms := make([]string, len(sizes))
+		for a, stride := range strides {
+			terms[a] = fmt.Sprintf("c%d * %s", a, k.param(k.index, fmt.Sprint("stride", a), i64(stride)))
+		}
+		source = strings.Join(terms, " + ")
+	}
+	k.line("%s[i] = %s[%s];", k.param("float*", "y", y), k.param("const float*", "x", x), source)
+	return work(k.call(threads(sizes.Size())))
+}
+
+func count(y Tensor) Work {
+	n := y.Shape.Size()
+	return work(call("gather.cu", "iota", threads(n), y, i64(n)))
+}
+
+func gather(table, ids, y Tensor) Work {
+	rows, n := y.rows()
+	return work(call("gather.cu", "gather", overRows(rows, n), y, table, ids, i64(rows), i32(n), i32(table.Shape[0])))
+}
+
+// scatterStrip is the columns that a warp sums. cu/gather.cu explains the method.
+const scatterStrip = 4 * warpSize
+
+func scatterAdd(x, ids, table Tensor, scratch Pointer) Work {
+	rows, n := x.rows()
+	size := table.Shape[0]
+	span := ceilDiv(rows, warpSize*warpSize) * warpSize
+	chunks := ceilDiv(rows, span)
+	fitInt32(chunks * span)
+	partial, leaders := scratch, scratch.Plus(rows*n)
+	inStrips := func(rows int) geometry {
+		g := warps(rows)
+		g.grid[1] = ceilDiv(n, scatterStrip)
+		return g
+	}
+	return Work{Scratch: rows*n + size*chunks, Commands: []Command{
+		call("gather.cu", "scatter_clear", threads(size*chunks), leaders, i64(size*chunks)),
+		call("gather.cu", "scatter_chunks", inStrips(rows), partial, leaders, x, ids, i32(rows), i32(n), i32(size), i32(chunks), i32(span)),
+		call("gather.cu", "scatter_leaders", inStrips(size), table, partial, leaders, i32(n), i32(size), i32(chunks)),
+	}}
+}
