@@ -11,7 +11,7 @@ import (
 type PortionBase struct {
 	Base
 	Portion     []float64 `param:"portion" minlen:"2" maxlen:"2" min:"0" max:"1" doc:"The part of the samples to use, from and to, after a seeded shuffle: [0, 0.8] and [0.8, 1] share none. None means all."`
-	PortionSeed int       `param:"portion_seed" min:"0" doc:"Seeds the shuffle that portion cuts. Splits of the same data need the same seed."`
+	PortionSeed int       `param:"portion_seed" min:"0" doc:"Seeds the shuffle from which portion takes its part. Splits of the same data need the same seed."`
 }
 
 // Validate checks the portion. A class that declares its own Validate should call this one.

@@ -38,7 +38,7 @@ type Base struct {
 	ParamsInit           graph.Initializer `param:"params_init,inherit" doc:"Draws the first values of weights. None means as the parent, and XavierInit() at the root."`
 	RandomSeed           *int              `param:"random_seed,inherit" affects:"data" doc:"Seeds weights and noise. None means as the parent, and 0 at the root."`
 	VN                   *VariationalNoise `param:"vn,inherit" affects:"updates" doc:"Noise that training adds to weights. None means as the parent, and as train.vn_std says at the root."`
-	FpropDtype           *string           `param:"fprop_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"What the factors of matrix products and convolutions are rounded to, forward and backward. Weights and sums stay float32. None means as the parent, and float32 at the root."`
+	FpropDtype           *string           `param:"fprop_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"What the operands of matmuls and convolutions are rounded to, forward and backward. Weights and sums stay float32. None means as the parent, and float32 at the root."`
 	SkipLpRegularization *bool             `param:"skip_lp_regularization,inherit" doc:"Exempts variables from L1, L2 and weight decay. None means as the parent, and False at the root."`
 }
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lingo/lingo/runtime/internal/compile/graphtest"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device/graphtest"
 )
 
 type nodes = []*ir.Node

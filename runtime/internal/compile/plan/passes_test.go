@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lingo/lingo/runtime/internal/compile/graphtest"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
+	"github.com/lingo/lingo/runtime/internal/device/graphtest"
 )
 
 type nodes = []*ir.Node

@@ -7,12 +7,12 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/cluster"
-	"github.com/lingo/lingo/runtime/internal/compile/graphtest"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/device/cpu"
 	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 	"github.com/lingo/lingo/runtime/internal/device/exchangetest"
+	"github.com/lingo/lingo/runtime/internal/device/graphtest"
 	"github.com/lingo/lingo/runtime/internal/device/world"
 	"github.com/lingo/lingo/runtime/internal/device/world/worldtest"
 )
