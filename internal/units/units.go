@@ -3,18 +3,13 @@ package units
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Count writes n in full, with commas between its thousands.
-func Count(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func Count(n int64) string { return humanize.Comma(n) }
 
 // Scaled writes n to three digits, with a metric prefix on its unit: "9.05 GFLOP".
 func Scaled(n int64, unit string) string {

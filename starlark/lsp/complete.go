@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"go.lsp.dev/protocol"
+
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/starlark/internal/outline"
@@ -16,31 +18,37 @@ import (
 
 // A menu collects completions, the likeliest first.
 type menu struct {
-	items    []completionItem
+	items    []protocol.CompletionItem
 	offered  map[string]bool
-	replaces textRange
+	replaces protocol.Range
 }
 
-func (m *menu) add(label, text string, kind itemKind, about meaning) {
+func (m *menu) add(label, text string, kind protocol.CompletionItemKind, about meaning) {
 	if m.offered[label] {
 		return
 	}
 	m.offered[label] = true
 	page := about.manual()
-	m.items = append(m.items, completionItem{
-		Label: label, Kind: kind, Detail: page.signature, Documentation: markdown(page.doc),
-		SortText: fmt.Sprintf("%05d", len(m.items)), FilterText: strings.Trim(label, `"`), TextEdit: textEdit{m.replaces, text},
-	})
+	item := protocol.CompletionItem{Label: label, Kind: kind, TextEdit: &protocol.TextEdit{Range: m.replaces, NewText: text}}
+	item.SortText.Set(fmt.Sprintf("%05d", len(m.items)))
+	item.FilterText.Set(strings.Trim(label, `"`))
+	if page.signature != "" {
+		item.Detail.Set(page.signature)
+	}
+	if page.doc != "" {
+		item.Documentation = markdown(page.doc)
+	}
+	m.items = append(m.items, item)
 }
 
-func (m *menu) addAll(names []string, kind itemKind) {
+func (m *menu) addAll(names []string, kind protocol.CompletionItemKind) {
 	for _, name := range names {
 		m.add(name, name, kind, meaning{})
 	}
 }
 
-func (f *file) complete(offset int) []completionItem {
-	m := &menu{items: []completionItem{}, offered: map[string]bool{}, replaces: rangeOf(f.Text, offset, offset)}
+func (f *file) complete(offset int) []protocol.CompletionItem {
+	m := &menu{items: []protocol.CompletionItem{}, offered: map[string]bool{}, replaces: rangeOf(f.Text, offset, offset)}
 	before := f.Before(offset)
 	t, after := f.At(before), before+1
 	if f.InComment(offset) || t.Kind == outline.Number && offset <= t.End() {
@@ -75,22 +83,22 @@ func (f *file) complete(offset int) []completionItem {
 
 func (m *menu) addMembers(owner meaning) {
 	if owner.builtin == "math" {
-		m.addAll(mathNames(), itemFunction)
+		m.addAll(mathNames(), protocol.CompletionItemKindFunction)
 	}
 	for _, name := range namesAfter(owner.builtin + ".") {
-		m.add(name, name, itemFunction, meaning{builtin: owner.builtin + "." + name})
+		m.add(name, name, protocol.CompletionItemKindFunction, meaning{builtin: owner.builtin + "." + name})
 	}
 	if owner.method != "" {
 		return
 	}
 	for _, field := range fieldsOf(owner.typ) {
-		m.add(field.Name, field.Name, itemField, meaning{field: field})
+		m.add(field.Name, field.Name, protocol.CompletionItemKindField, meaning{field: field})
 	}
 	if isNode(owner.typ) {
-		m.add(params.ClassKey, params.ClassKey, itemField, meaning{})
+		m.add(params.ClassKey, params.ClassKey, protocol.CompletionItemKindField, meaning{})
 	}
 	for _, name := range methodsOf(owner.typ) {
-		m.add(name, name, itemMethod, meaning{typ: owner.typ, method: name})
+		m.add(name, name, protocol.CompletionItemKindMethod, meaning{typ: owner.typ, method: name})
 	}
 }
 
@@ -118,12 +126,12 @@ func (f *file) completeKeywords(m *menu, open, typing int, hasEquals bool) bool 
 	for _, required := range []bool{true, false} {
 		for _, k := range keywords {
 			if required == (k.field != nil && k.field.Required) {
-				m.add(k.name(), k.name()+suffix, itemField, k)
+				m.add(k.name(), k.name()+suffix, protocol.CompletionItemKindField, k)
 			}
 		}
 	}
 	if callee.builtin == "Params" && !given[params.ClassKey] {
-		m.add(params.ClassKey, params.ClassKey+suffix, itemField, meaning{})
+		m.add(params.ClassKey, params.ClassKey+suffix, protocol.CompletionItemKindField, meaning{})
 	}
 	return len(classes) > 0 || callee.builtin == "Params"
 }
@@ -146,10 +154,10 @@ func (f *file) completeValue(m *menu, i, offset int) {
 	want, classes := f.expected(i, 0), registry.Classes()
 	if want != nil {
 		for _, choice := range want.Choices {
-			m.add(strconv.Quote(choice), strconv.Quote(choice), itemValue, meaning{})
+			m.add(strconv.Quote(choice), strconv.Quote(choice), protocol.CompletionItemKindValue, meaning{})
 		}
 		if want.Kind == params.KindBool {
-			m.addAll([]string{"True", "False"}, itemValue)
+			m.addAll([]string{"True", "False"}, protocol.CompletionItemKindValue)
 		}
 		if classes = classesOf(want); classes == nil {
 			classes = classesOf(want.Elem)
@@ -158,20 +166,20 @@ func (f *file) completeValue(m *menu, i, offset int) {
 	visible := f.Visible(offset)
 	for _, c := range classes {
 		if visible[c.Name] == nil {
-			m.add(c.Name, c.Name, itemClass, meaning{class: c})
+			m.add(c.Name, c.Name, protocol.CompletionItemKindClass, meaning{class: c})
 		}
 	}
 	if want != nil && want.Optional {
-		m.add("None", "None", itemValue, meaning{})
+		m.add("None", "None", protocol.CompletionItemKindValue, meaning{})
 	}
 	for _, name := range slices.Sorted(maps.Keys(visible)) {
 		m.addBinding(name, f, visible[name])
 	}
 	for _, name := range builtinNames() {
 		if isConstant := name == "True" || name == "False" || name == "None"; !isConstant {
-			m.add(name, name, itemFunction, meaning{builtin: name})
+			m.add(name, name, protocol.CompletionItemKindFunction, meaning{builtin: name})
 		} else if want == nil {
-			m.add(name, name, itemValue, meaning{})
+			m.add(name, name, protocol.CompletionItemKindValue, meaning{})
 		}
 	}
 }
@@ -183,11 +191,11 @@ func (m *menu) addBinding(name string, f *file, b *outline.Binding) {
 	}
 	switch {
 	case about.isDeclared():
-		m.add(name, name, itemClass, about)
+		m.add(name, name, protocol.CompletionItemKindClass, about)
 	case about.isFunction():
-		m.add(name, name, itemFunction, about)
+		m.add(name, name, protocol.CompletionItemKindFunction, about)
 	default:
-		m.add(name, name, itemVariable, about)
+		m.add(name, name, protocol.CompletionItemKindVariable, about)
 	}
 }
 
@@ -208,7 +216,7 @@ func (f *file) completeString(m *menu, i int, typed string) {
 		}
 	default:
 		if want := f.expected(i-1, 0); want != nil {
-			m.addAll(want.Choices, itemValue)
+			m.addAll(want.Choices, protocol.CompletionItemKindValue)
 		}
 	}
 }
@@ -220,9 +228,9 @@ func (f *file) completeModule(m *menu, typed string) {
 		switch name := folder + entry.Name(); {
 		case strings.HasPrefix(entry.Name(), ".") || f.resolve(name) == f.path:
 		case entry.IsDir():
-			m.add(name+"/", name+"/", itemFolder, meaning{})
+			m.add(name+"/", name+"/", protocol.CompletionItemKindFolder, meaning{})
 		case path.Ext(name) == ".star":
-			m.add(name, name, itemFile, meaning{})
+			m.add(name, name, protocol.CompletionItemKindFile, meaning{})
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 
+	"go.lsp.dev/protocol"
+
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/starlark"
@@ -100,7 +102,7 @@ func (f *file) receiver(b *outline.Binding) *params.Class {
 		return nil
 	}
 	for _, c := range f.declared() {
-		if def := c.Code.FunctionOrigin.Pos; filepath.Clean(def.File) == f.path && def.Line == f.rangeOf(open-2).Start.Line+1 {
+		if def := c.Code.FunctionOrigin.Pos; filepath.Clean(def.File) == f.path && def.Line == int(f.rangeOf(open-2).Start.Line)+1 {
 			return c
 		}
 	}
@@ -108,7 +110,7 @@ func (f *file) receiver(b *outline.Binding) *params.Class {
 }
 
 // fieldDefinition returns where a declared field is named, or nil.
-func (f *file) fieldDefinition(field *params.Field) *location {
+func (f *file) fieldDefinition(field *params.Field) *protocol.Location {
 	var pos params.Pos
 	for _, evaluated := range f.in.outlines {
 		for _, c := range evaluated.classes {
@@ -124,9 +126,9 @@ func (f *file) fieldDefinition(field *params.Field) *location {
 	if home == nil {
 		return nil
 	}
-	at := &location{home.in.uri(home.path), home.in.rangeAt(pos)}
+	at := &protocol.Location{URI: home.in.uri(home.path), Range: home.in.rangeAt(pos)}
 	for j, t := range home.Tokens {
-		if t.Kind == outline.String && home.At(j+1).Text == ":" && strings.Trim(t.Text, `"'`) == field.Name && home.rangeOf(j).Start.Line+1 >= pos.Line {
+		if t.Kind == outline.String && home.At(j+1).Text == ":" && strings.Trim(t.Text, `"'`) == field.Name && int(home.rangeOf(j).Start.Line)+1 >= pos.Line {
 			at.Range = home.rangeOf(j)
 			break
 		}

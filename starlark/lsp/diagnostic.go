@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"go.lsp.dev/protocol"
+
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/starlark"
 	"github.com/lingo/lingo/starlark/internal/outline"
@@ -18,35 +20,40 @@ func flatten(err error) params.Errors {
 	return params.Errors{params.ErrorAt(params.Origin{}, err)}
 }
 
+func errorDiagnostic(text string) protocol.Diagnostic {
+	return protocol.Diagnostic{Severity: protocol.DiagnosticSeverityError, Source: protocol.NewOptional("lingo"), Message: protocol.String(text)}
+}
+
 // diagnose places each error in the file at path. One that lies in another file
 // shows at the call or the load that leads there.
-func (w *workspace) diagnose(path string, errs params.Errors) (all []diagnostic) {
+func (w *workspace) diagnose(path string, errs params.Errors) (all []protocol.Diagnostic) {
 	for _, e := range errs {
 		if errors.Is(e, starlark.ErrNoExperiment) || errors.Is(e, starlark.ErrTemplate) {
 			continue
 		}
-		d := diagnostic{Severity: severityError, Source: "lingo", Message: e.Msg}
-		if e.Warning {
-			d.Severity = severityWarning
-		}
+		text := e.Msg
 		if e.Path != "" {
-			d.Message = e.Path + ": " + e.Msg
+			text = e.Path + ": " + e.Msg
 		}
-		trail := trailOf(e.Origin, d.Message)
+		trail := trailOf(e.Origin, text)
 		if len(trail) > 0 && filepath.Clean(trail[0].File) != path {
 			where := trail[0].Pos
 			if name, err := filepath.Rel(filepath.Dir(path), where.File); err == nil {
 				where.File = filepath.ToSlash(name)
 			}
-			d.Message = fmt.Sprintf("%s: %s", where, d.Message)
+			text = fmt.Sprintf("%s: %s", where, text)
 		}
-		placed := false
+		d, placed := errorDiagnostic(text), false
+		if e.Warning {
+			d.Severity = protocol.DiagnosticSeverityWarning
+		}
 		for _, step := range trail {
 			name := filepath.Clean(step.File)
 			if name == path && !placed {
 				d.Range, placed = w.rangeAt(step.Pos), step.Line > 0
 			} else {
-				d.Related = append(d.Related, related{location{w.uri(name), w.rangeAt(step.Pos)}, step.note})
+				at := protocol.Location{URI: w.uri(name), Range: w.rangeAt(step.Pos)}
+				d.RelatedInformation = append(d.RelatedInformation, protocol.DiagnosticRelatedInformation{Location: at, Message: step.note})
 			}
 		}
 		if !placed {
@@ -79,10 +86,10 @@ func trailOf(o params.Origin, message string) (trail []step) {
 
 // entrance returns the load in one file that leads to another; failing that,
 // where the first defines its experiment, or its start.
-func (w *workspace) entrance(path, target string) textRange {
+func (w *workspace) entrance(path, target string) protocol.Range {
 	f := w.open(path)
 	if f == nil {
-		return textRange{}
+		return protocol.Range{}
 	}
 	seen := map[*file]bool{f: true}
 	for _, l := range f.Loads {
@@ -93,11 +100,11 @@ func (w *workspace) entrance(path, target string) textRange {
 	if b := f.Export("experiment"); b != nil {
 		return f.rangeOf(b.Token)
 	}
-	return textRange{}
+	return protocol.Range{}
 }
 
 // rangeAt returns the range of the token at pos.
-func (w *workspace) rangeAt(pos params.Pos) textRange {
+func (w *workspace) rangeAt(pos params.Pos) protocol.Range {
 	const byteOrderMark = "\ufeff"
 	runes := []rune(pos.Text)
 	col := min(max(pos.Col-1, 0), len(runes))
@@ -110,6 +117,7 @@ func (w *workspace) rangeAt(pos params.Pos) textRange {
 		width += outline.Width(after[1:])
 	}
 	r := rangeOf(before+after, len(before), len(before)+width)
-	r.Start.Line, r.End.Line = max(pos.Line-1, 0), max(pos.Line-1, 0)
+	r.Start.Line = uint32(max(pos.Line-1, 0))
+	r.End.Line = r.Start.Line
 	return r
 }

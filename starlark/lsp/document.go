@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
 )
 
 // debounce is how long typing must pause before a check starts.
@@ -16,7 +18,7 @@ const debounce = 150 * time.Millisecond
 type document struct {
 	buffer
 	path    string
-	version int
+	version int32
 	cancel  context.CancelFunc // ends its check, if one is waiting or under way
 	reads   []string           // the files that its last check asked for; nil until that is known
 }
@@ -64,7 +66,7 @@ func (s *server) synchronize(ctx context.Context, conn *jsonrpc2.Conn, method st
 	case "textDocument/didClose":
 		d.cancel()
 		delete(s.documents, path)
-		return publish(ctx, conn, publication{URI: d.URI})
+		return publish(ctx, conn, protocol.PublishDiagnosticsParams{URI: uri.URI(d.URI)})
 	}
 	return nil
 }
@@ -103,20 +105,21 @@ func (s *server) check(ctx context.Context, conn *jsonrpc2.Conn, d *document) {
 
 	done, err := j.run(ctx, s.opts.Worker)
 	if err != nil {
-		done.Diagnostics = []diagnostic{{Severity: severityError, Source: "lingo", Message: err.Error()}}
+		done.Diagnostics = []protocol.Diagnostic{errorDiagnostic(err.Error())}
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if ctx.Err() == nil {
 		d.reads = done.Reads
-		_ = publish(ctx, conn, publication{d.URI, d.version, done.Diagnostics}) // fails only if the editor has gone
+		p := protocol.PublishDiagnosticsParams{URI: uri.URI(d.URI), Version: protocol.NewOptional(d.version), Diagnostics: done.Diagnostics}
+		_ = publish(ctx, conn, p) // fails only if the editor has gone
 	}
 }
 
-func publish(ctx context.Context, conn *jsonrpc2.Conn, p publication) error {
+func publish(ctx context.Context, conn *jsonrpc2.Conn, p protocol.PublishDiagnosticsParams) error {
 	if p.Diagnostics == nil {
-		p.Diagnostics = []diagnostic{}
+		p.Diagnostics = []protocol.Diagnostic{}
 	}
-	return conn.Notify(ctx, "textDocument/publishDiagnostics", p)
+	return conn.Notify(ctx, "textDocument/publishDiagnostics", message{p})
 }

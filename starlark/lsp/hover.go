@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"go.lsp.dev/protocol"
+
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/starlark/internal/outline"
 )
@@ -36,7 +38,7 @@ func (f *file) subject(offset int) (int, meaning) {
 	return i, f.infer(i, 0)
 }
 
-func (f *file) hover(offset int) *hover {
+func (f *file) hover(offset int) *protocol.Hover {
 	i, m := f.subject(offset)
 	page := m.manual()
 	if m.class != nil && (m.binding == nil || m.isDeclared()) {
@@ -51,10 +53,10 @@ func (f *file) hover(offset int) *hover {
 	if page.doc == "" {
 		return nil
 	}
-	return &hover{markdown(strings.TrimSpace(page.doc)), f.rangeOf(i)}
+	return &protocol.Hover{Contents: markdown(strings.TrimSpace(page.doc)), Range: new(f.rangeOf(i))}
 }
 
-func (f *file) definition(offset int) *location {
+func (f *file) definition(offset int) *protocol.Location {
 	_, m := f.subject(offset)
 	if m.field != nil {
 		return f.fieldDefinition(m.field)
@@ -62,7 +64,7 @@ func (f *file) definition(offset int) *location {
 	if m.file == nil {
 		return nil
 	}
-	at := &location{URI: f.in.uri(m.file.path)}
+	at := &protocol.Location{URI: f.in.uri(m.file.path)}
 	if m.binding != nil {
 		at.Range = m.file.rangeOf(m.binding.Token)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.lsp.dev/protocol"
+
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/starlark"
@@ -35,12 +37,13 @@ func TestURIs(t *testing.T) {
 
 func TestPositions(t *testing.T) {
 	const text = "a😀b\r\né\rc\n"
-	for offset, at := range map[int]position{0: {0, 0}, 5: {0, 3}, 6: {0, 4}, 8: {1, 0}, 10: {1, 1}, 11: {2, 0}, 13: {3, 0}} {
+	for offset, at := range map[int][2]uint32{0: {0, 0}, 5: {0, 3}, 6: {0, 4}, 8: {1, 0}, 10: {1, 1}, 11: {2, 0}, 13: {3, 0}} {
+		at := protocol.Position{Line: at[0], Character: at[1]}
 		if positionOf(text, offset) != at || offsetOf(text, at) != offset {
 			t.Errorf("got %v and %d, want %v and %d", positionOf(text, offset), offsetOf(text, at), at, offset)
 		}
 	}
-	for at, want := range map[position]int{{0, 99}: 6, {99, 0}: len(text), {-1, -1}: 0} {
+	for at, want := range map[protocol.Position]int{{Character: 99}: 6, {Line: 99}: len(text)} {
 		if got := offsetOf(text, at); got != want {
 			t.Errorf("%v: got %d, want %d", at, got, want)
 		}
@@ -89,7 +92,7 @@ func TestAnyUnfinishedCode(t *testing.T) {
 				f.definition(offset)
 				cursor := positionOf(text, offset)
 				if items := f.complete(offset); len(items) > 0 {
-					if r := items[0].TextEdit.Range; r.End != cursor || r.Start.Line != cursor.Line {
+					if r := items[0].TextEdit.(*protocol.TextEdit).Range; r.End != cursor || r.Start.Line != cursor.Line {
 						t.Fatalf("%q at %v: the edit replaces %v", text, cursor, r)
 					}
 				}

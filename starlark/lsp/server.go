@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"github.com/sourcegraph/jsonrpc2"
+	"go.lsp.dev/protocol"
 )
 
 // Options configure a server.
@@ -82,7 +83,7 @@ func (s *server) Handle(ctx context.Context, conn *jsonrpc2.Conn, req *jsonrpc2.
 		case err != nil:
 			_ = conn.ReplyWithError(ctx, req.ID, failure(codeRequestFailed, "%v", err))
 		default:
-			_ = conn.Reply(ctx, req.ID, result)
+			_ = conn.Reply(ctx, req.ID, message{result})
 		}
 	}
 	s.mu.Lock()
@@ -172,7 +173,7 @@ func ask[T any](s *server, args arguments, answer func(f *file, offset int) T) (
 }
 
 // format returns the edit that formats a buffer, keeping its line endings.
-func (s *server) format(ctx context.Context, j job) ([]textEdit, error) {
+func (s *server) format(ctx context.Context, j job) ([]protocol.TextEdit, error) {
 	done, err := j.run(ctx, s.opts.Worker)
 	if err != nil {
 		return nil, err
@@ -182,7 +183,7 @@ func (s *server) format(ctx context.Context, j job) ([]textEdit, error) {
 		done.Formatted = bytes.ReplaceAll(bytes.ReplaceAll(done.Formatted, []byte("\r\n"), []byte("\n")), []byte("\n"), []byte("\r\n"))
 	}
 	if string(done.Formatted) == old {
-		return []textEdit{}, nil
+		return []protocol.TextEdit{}, nil
 	}
-	return []textEdit{{rangeOf(old, 0, len(old)), string(done.Formatted)}}, nil
+	return []protocol.TextEdit{{Range: rangeOf(old, 0, len(old)), NewText: string(done.Formatted)}}, nil
 }

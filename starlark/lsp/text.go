@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf16"
+
+	"go.lsp.dev/protocol"
 )
 
 // cutLine returns the first line of text, and what follows its ending.
@@ -20,15 +22,15 @@ func cutLine(text string) (line, rest string, ended bool) {
 }
 
 // offsetOf returns the byte at a position. One beyond its line means the line's end.
-func offsetOf(text string, at position) int {
+func offsetOf(text string, at protocol.Position) int {
 	rest := text
-	for n := 0; n < at.Line && rest != ""; n++ {
+	for n := uint32(0); n < at.Line && rest != ""; n++ {
 		_, rest, _ = cutLine(rest)
 	}
 	start, units := len(text)-len(rest), 0
 	line, _, _ := cutLine(rest)
 	for i, r := range line {
-		if units >= at.Character {
+		if units >= int(at.Character) {
 			return start + i
 		}
 		units += utf16.RuneLen(r)
@@ -36,19 +38,19 @@ func offsetOf(text string, at position) int {
 	return start + len(line)
 }
 
-func positionOf(text string, offset int) (at position) {
+func positionOf(text string, offset int) (at protocol.Position) {
 	line, rest, ended := cutLine(text[:offset])
 	for ; ended; at.Line++ {
 		line, rest, ended = cutLine(rest)
 	}
 	for _, r := range line {
-		at.Character += utf16.RuneLen(r)
+		at.Character += uint32(utf16.RuneLen(r))
 	}
 	return at
 }
 
-func rangeOf(text string, start, end int) textRange {
-	return textRange{positionOf(text, start), positionOf(text, end)}
+func rangeOf(text string, start, end int) protocol.Range {
+	return protocol.Range{Start: positionOf(text, start), End: positionOf(text, end)}
 }
 
 // pathOf returns the file that a URI names. A buffer that is no file, such as

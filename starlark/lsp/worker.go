@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"go.lsp.dev/protocol"
+
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/starlark/format"
 )
@@ -32,7 +34,7 @@ type job struct {
 }
 
 type outcome struct {
-	Diagnostics []diagnostic
+	Diagnostics []protocol.Diagnostic
 	Reads       []string
 	Formatted   []byte
 	Failure     string
@@ -59,7 +61,7 @@ func (j job) run(ctx context.Context, command []string) (outcome, error) {
 		return outcome{}, fmt.Errorf("the worker failed (%w): %s", err, reason)
 	}
 	var done outcome
-	if err := json.Unmarshal(stdout.Bytes(), &done); err != nil {
+	if err := protocol.Unmarshal(stdout.Bytes(), &done); err != nil {
 		return outcome{}, fmt.Errorf("the worker's answer is damaged: %w", err)
 	}
 	if done.Failure != "" {
@@ -80,7 +82,7 @@ func Work(in io.Reader, out io.Writer, check Checker) error {
 		return errors.New("the job has no files")
 	}
 	ended := make(chan error, 2)
-	go func() { ended <- json.NewEncoder(out).Encode(j.do(check)) }()
+	go func() { ended <- json.NewEncoder(out).Encode(message{j.do(check)}) }()
 	go func() {
 		_, _ = io.Copy(io.Discard, in) // any end is the server's
 		ended <- errors.New("the server has gone")

@@ -5,6 +5,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/starlark/internal/outline"
 	"github.com/lingo/lingo/starlark/internal/source"
@@ -39,11 +42,11 @@ func (w *workspace) read(path string) ([]byte, error) {
 	return source.Read(path)
 }
 
-func (w *workspace) uri(path string) string {
+func (w *workspace) uri(path string) uri.URI {
 	if b, ok := w.Buffers[path]; ok {
-		return b.URI
+		return uri.URI(b.URI)
 	}
-	return uriOf(path)
+	return uri.URI(uriOf(path))
 }
 
 // open returns nil for a file that cannot be read.
@@ -96,6 +99,6 @@ func (f *file) leadsTo(l outline.Load, path string, seen map[*file]bool) bool {
 	return f.resolve(l.Module) == path || next != nil && !seen[next] && next.reaches(path, seen)
 }
 
-func (f *file) rangeOf(token int) textRange {
+func (f *file) rangeOf(token int) protocol.Range {
 	return rangeOf(f.Text, f.At(token).Start, f.At(token).End())
 }
