@@ -2,6 +2,7 @@ package starlark_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/lingo/lingo/params"
@@ -79,12 +80,12 @@ func TestAProgramsClassWins(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := ""
+	var types []string
 	for _, part := range registry.Find[starlark.Part](built)[1:] {
-		got += fmt.Sprintf("%T ", part)
+		types = append(types, fmt.Sprintf("%T", part))
 	}
 	// The spare is a default, and stays the built-in class.
-	if want := "*starlark_test.Camshaft *starlark_test.Sprocket *starlark.Sprocket *starlark.Camshaft "; got != want {
+	if got, want := strings.Join(types, " "), "*starlark_test.Camshaft *starlark_test.Sprocket *starlark.Sprocket *starlark.Camshaft"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
