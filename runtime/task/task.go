@@ -24,6 +24,19 @@ type Task interface {
 	Forward(s *graph.Scope, batch Batch) Result
 }
 
+// A Generator is a task that may be able to continue a text, a token at a time.
+type Generator interface {
+	Task
+	// Generates reports whether the task's prediction is the logits of each next token.
+	Generates() bool
+}
+
+// Generates reports whether t is a [Generator] that does.
+func Generates(t Task) bool {
+	g, ok := t.(Generator)
+	return ok && g.Generates()
+}
+
 func init() { registry.Family[Task]("task") }
 
 // A Batch returns the input's feature of the given name, such as input.Labels.

@@ -64,6 +64,7 @@ func (p *Program) Unbind() {
 
 func (p *Program) bind() error {
 	s := p.session
+	s.Initialize()
 	var r Routine
 	p.outputs, p.feeds = s.tensors(p.plan.Outputs...), nil
 	for _, feed := range p.plan.Feeds {

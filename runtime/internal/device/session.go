@@ -14,6 +14,7 @@ type Session struct {
 	device    Device
 	variables map[string]Tensor
 	transient map[string]bool
+	unset     map[string]func([]float32) // the Init of each variable that is yet to get values
 	arena     Buffer
 	arenaSize int
 	bound     []*Program // to the arena
@@ -21,11 +22,12 @@ type Session struct {
 
 // NewSession returns a session that owns d.
 func NewSession(d Device) *Session {
-	return &Session{device: d, variables: map[string]Tensor{}, transient: map[string]bool{}}
+	return &Session{device: d, variables: map[string]Tensor{}, transient: map[string]bool{}, unset: map[string]func([]float32){}}
 }
 
 // Variables returns, by path, the variables that are not transient.
 func (s *Session) Variables() map[string]Tensor {
+	s.Initialize()
 	lasting := maps.Clone(s.variables)
 	maps.DeleteFunc(lasting, func(path string, _ Tensor) bool { return s.transient[path] })
 	return lasting
@@ -54,7 +56,8 @@ func (s *Session) freeArena() {
 	s.arena, s.arenaSize = nil, 0
 }
 
-// Load makes room for p, and initialises those of its variables that are new.
+// Load makes room for p. Its new variables are initialised when they are first
+// needed, unless Fill has given them values by then.
 func (s *Session) Load(p *plan.Plan) (*Program, error) {
 	for _, v := range p.Variables {
 		if err := s.create(v); err != nil {
@@ -84,12 +87,51 @@ func (s *Session) create(v *ir.Variable) error {
 		return err
 	}
 	if v.Init != nil {
-		values := buffer.Read()
-		v.Init(values)
-		buffer.Write(values)
+		s.unset[v.Path] = v.Init
 	}
 	s.variables[v.Path], s.transient[v.Path] = Tensor{v.Shape, buffer}, v.Transient
 	return nil
+}
+
+// Has reports whether a plan that was loaded has the variable.
+func (s *Session) Has(path string) bool {
+	_, ok := s.variables[path]
+	return ok
+}
+
+// Fill has fill write all the values of a variable that the session has.
+func (s *Session) Fill(path string, fill func(values []float32) error) error {
+	delete(s.unset, path)
+	buffer := s.variables[path].Buffer
+	values := buffer.Read() // on the CPU, the variable's own memory
+	if err := fill(values); err != nil {
+		return err
+	}
+	buffer.Write(values)
+	return nil
+}
+
+// Initialize gives their first values to the variables that have none yet.
+func (s *Session) Initialize() {
+	for path, init := range s.unset {
+		buffer := s.variables[path].Buffer
+		values := buffer.Read()
+		init(values)
+		buffer.Write(values)
+	}
+	clear(s.unset)
+}
+
+// Read returns the values of a variable, or nil if the session lacks it. They are
+// valid until the variable changes.
+func (s *Session) Read(path string) ([]float32, error) {
+	s.Initialize()
+	var values []float32
+	if v, ok := s.variables[path]; ok {
+		values = v.Buffer.Read()
+	}
+	_, err := s.device.Collect() // for a read that failed
+	return values, err
 }
 
 func (s *Session) tensors(operands ...plan.Operand) []Tensor {

@@ -16,7 +16,7 @@ func (gs *gradients) clipper(s *graph.Scope, taken condition) func(i int) graph.
 		accepted = accepted.and(s.Const(gs.ClipToZero).Greater(gs.norm))
 	}
 	if gs.Tracker != nil {
-		s.Within("grad_norm_tracker", s.Settings(), func(s *graph.Scope) {
+		s.Within(TrackerScope, s.Settings(), func(s *graph.Scope) {
 			accepted = accepted.and(gs.Tracker.accepts(s, gs.norm, taken))
 		})
 	}
@@ -35,6 +35,9 @@ func (gs *gradients) clipper(s *graph.Scope, taken condition) func(i int) graph.
 func clipFactor(norm graph.Tensor, limit float64) graph.Tensor {
 	return norm.Const(limit).Div(norm.Maximum(norm.Const(limit)))
 }
+
+// TrackerScope is the name of the scope that holds the state of a [GradNormTracker].
+const TrackerScope = "grad_norm_tracker"
 
 // GradNormTracker rejects outliers among gradient norms.
 type GradNormTracker struct {

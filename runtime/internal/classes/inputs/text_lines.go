@@ -107,3 +107,6 @@ func (t *TextLines) survey(s *lineSource, names []string) error {
 	}
 	return nil
 }
+
+// SamplesAreLines implements [text.LineInput].
+func (*TextLines) SamplesAreLines() {}

@@ -69,6 +69,9 @@ var (
 	}
 )
 
+// schedulePaths are those of the params that say how the tasks take turns.
+var schedulePaths = []string{"task_schedule", "task_probs", "task_global_step"}
+
 func (m *MultiTask) checkRoot() error {
 	if m.Train != nil && m.Train.MaxSteps == nil && m.Train.MaxEpochs != nil {
 		return m.Errorf("train.max_epochs", "waits for every task, which a schedule may put off for ever; set max_steps too")
@@ -129,7 +132,7 @@ func (m *MultiTask) scheduler() (s Scheduler, field string) {
 func (m *MultiTask) checkSchedule() error {
 	switch {
 	case m.Train == nil:
-		return refuse(&m.Node, []string{"task_schedule", "task_probs", "task_global_step"}, "has no effect: train is None")
+		return refuse(&m.Node, schedulePaths, "has no effect: train is None")
 	case m.Schedule != nil && len(m.Probs) > 0:
 		return m.Errorf("task_probs", "cannot be used with task_schedule; leave one of them out")
 	}

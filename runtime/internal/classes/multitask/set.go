@@ -4,7 +4,10 @@ import (
 	"hash/fnv"
 	"slices"
 
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -52,6 +55,12 @@ func Of(root task.Task) *Set {
 	return t
 }
 
+// Is reports whether Params are those of a MultiTask.
+func Is(p *params.Params) bool {
+	class, _ := registry.Lookup("MultiTask")
+	return p.Class() == class
+}
+
 // Member returns the member of a name that the task set has.
 func (t *Set) Member(name string) Member {
 	return t.Members[slices.IndexFunc(t.Members, func(m Member) bool { return m.Name == name })]
@@ -65,4 +74,22 @@ func (t *Set) Pick(step int) string {
 	const bits = 53 // of a float64
 	chance := float64(ir.MixKey(t.key, uint64(step))>>(64-bits)) / (1 << bits)
 	return t.scheduler.Pick(Turn{Step: step, Chance: chance, Tasks: t.names})
+}
+
+// Progress returns how far a run had come, for a step of the named member.
+func (t *Set) Progress(run *checkpoint.State, name string) ir.Progress {
+	own := run.Of(name)
+	return ir.Progress{Step: run.Step, Epoch: own.Epoch, Task: name, Others: run.Step - own.Step, OwnSteps: t.OwnSteps}
+}
+
+// TrainingPaths returns the paths of the params that only a training step applies.
+func (t *Set) TrainingPaths() []string {
+	paths := []string{"train"}
+	if t.multi == nil {
+		return paths
+	}
+	for _, m := range t.Members {
+		paths = append(paths, params.JoinPath(m.TaskBase().Path(), "train"))
+	}
+	return append(paths, schedulePaths...)
 }

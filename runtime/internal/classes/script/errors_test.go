@@ -34,7 +34,7 @@ func TestErrors(t *testing.T) {
 		}
 		tk, err := load[task.Task](classifier + chunk)
 		if err == nil {
-			_, err = engine.Variables(tk)
+			_, err = engine.NewSurvey(tk)
 		}
 		got, ok := errors.AsType[*params.Error](err)
 		if line := strings.Count(classifier, "\n") + i + 1; !ok || got.Origin.Pos.Line != line || !regexp.MustCompile(want).MatchString(got.Path+": "+got.Msg) {

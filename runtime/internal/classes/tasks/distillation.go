@@ -112,6 +112,9 @@ func (d *Distillation) WarmStarts() []task.Load {
 	return []task.Load{{From: d.TeacherFrom, Prefix: teacherName + "/", Complete: true}}
 }
 
+// Generates implements task.Generator.
+func (d *Distillation) Generates() bool { return task.Generates(d.Student) }
+
 // InputLimits implements task.Task.
 func (d *Distillation) InputLimits() input.Limits { return d.Student.InputLimits() }
 

@@ -29,6 +29,9 @@ func init() {
 // InputLimits implements task.Task.
 func (*LanguageModel) InputLimits() input.Limits { return input.Limits{} }
 
+// Generates implements task.Generator.
+func (*LanguageModel) Generates() bool { return true }
+
 // Forward implements task.Task.
 func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	settings := s.Settings()

@@ -15,6 +15,12 @@ type Input interface {
 	TextBase() *Base
 }
 
+// A LineInput is an [Input] whose samples are single lines, so that a model never sees across a line end.
+type LineInput interface {
+	Input
+	SamplesAreLines()
+}
+
 // Splits are the text inputs of one task, which have one vocabulary between
 // them. The first split is the one to learn it from. A split has several inputs
 // if it is a mix.
@@ -41,6 +47,32 @@ func SplitsOf(inputs map[string]input.Input, first string) Splits {
 
 // Any reports whether the task reads text.
 func (s Splits) Any() bool { return len(s) > 0 }
+
+// Fit learns the vocabulary, and returns the content of its file.
+func (s Splits) Fit(limits input.Limits) ([]byte, error) {
+	v, err := s.Learn(limits)
+	if err != nil {
+		return nil, err
+	}
+	return v.Marshal()
+}
+
+// Adopt gives the tokenizers the vocabulary that Fit returned.
+func (s Splits) Adopt(content []byte) error {
+	v, err := ParseVocabulary(content)
+	if err != nil {
+		return err
+	}
+	return s.Share(v)
+}
+
+// Vocabulary returns the one that the tokenizers were given, or nil.
+func (s Splits) Vocabulary() *Vocabulary {
+	if !s.Any() {
+		return nil
+	}
+	return s[0][0].TextBase().Tokenizer.state().vocabulary
+}
 
 // Learn reads the text that the vocabulary comes from. There must be a split.
 func (s Splits) Learn(limits input.Limits) (*Vocabulary, error) {

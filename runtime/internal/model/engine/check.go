@@ -47,12 +47,16 @@ func guessVocabulary(t task.Task) int {
 // compileAll compiles the steps for full batches, task by task, and those of
 // training first. An unknown vocabulary gets the size guess.
 func compileAll(tasks *multitask.Set, guess int) ([]*step, Footprint, error) {
-	c := compiler{tasks: tasks, guess: guess, firstUse: map[string]use{}}
+	c := newCompiler(tasks, guess)
 	scoped := map[string][]string{}
 	for _, member := range tasks.Members {
 		first := len(c.steps)
 		for _, split := range splitsOf(member) {
-			if err := c.addSplit(member, split); err != nil {
+			m := evaluating
+			if split == task.TrainSplit && member.Trains {
+				m = training
+			}
+			if err := c.addSplit(member, split, m); err != nil {
 				return nil, Footprint{}, err
 			}
 		}
@@ -87,19 +91,19 @@ type compiler struct {
 	firstUse  map[string]use // by variable
 }
 
+func newCompiler(tasks *multitask.Set, guess int) *compiler {
+	return &compiler{tasks: tasks, guess: guess, firstUse: map[string]use{}}
+}
+
 type use struct {
 	member, split string
 	shape         ir.Shape
 }
 
-func (c *compiler) addSplit(member multitask.Member, split string) error {
+func (c *compiler) addSplit(member multitask.Member, split string, m mode) error {
 	base, limits := member.TaskBase(), member.InputLimits()
 	if err := base.Input[split].Suits(limits); err != nil {
 		return err
-	}
-	m := evaluating
-	if split == task.TrainSplit && member.Trains {
-		m = training
 	}
 	for _, layout := range base.Input[split].Layouts(limits) {
 		if slices.ContainsFunc(c.steps, func(s *step) bool { return s.fits(member.Name, m, layout) }) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/device"
@@ -25,19 +26,12 @@ type Decoder struct {
 
 // Decoder returns a decoder over the variables of the named task.
 func (e *Engine) Decoder(task string) (*Decoder, error) {
-	// The context is the longest sequence of training, whose steps come first.
-	vocabulary, context := 0, 0
-	own := slices.DeleteFunc(slices.Clone(e.loaded), func(s loadedStep) bool { return s.member.Name != task })
-	for _, s := range own {
-		inputs, labels := s.feature(input.Inputs), s.feature(input.Labels)
-		if s.mode == own[0].mode && inputs.Vocabulary > 0 && slices.Equal(labels.Shape, inputs.Shape) {
-			vocabulary, context = inputs.Vocabulary, max(context, inputs.Shape[1])
-		}
-	}
+	member := e.tasks.Member(task)
+	vocabulary, context := textSizes(member)
 	if vocabulary == 0 {
 		return nil, errors.New("the task is not a language model")
 	}
-	s := &step{member: own[0].member, mode: decoding, context: context, layout: []input.Feature{
+	s := &step{member: member, mode: decoding, context: context, layout: []input.Feature{
 		{Name: input.Inputs, Shape: []int{1, 1}, Vocabulary: vocabulary}, {Name: input.Labels, Shape: []int{1, 1}},
 		{Name: input.Lengths, Shape: []int{1}}, {Name: input.Continues, Shape: []int{1}}, {Name: position, Shape: []int{1}},
 	}}
@@ -50,11 +44,29 @@ func (e *Engine) Decoder(task string) (*Decoder, error) {
 	}) {
 		context = 0
 	}
-	program, err := e.loadTrained(s.plan, "generating text", "use a machine with more")
+	program, err := e.loadWithin(s.plan, "generating text", "use a machine with more")
 	if err != nil {
 		return nil, err
 	}
 	return &Decoder{device: e.device, program: program, context: context}, nil
+}
+
+// textSizes returns the size of a language model's vocabulary, and the longest sequence of
+// its training or, if it does not train, of any split. They are 0 for another task.
+func textSizes(member multitask.Member) (vocabulary, context int) {
+	splits := splitsOf(member)
+	if member.Trains {
+		splits = splits[:1]
+	}
+	for _, split := range splits {
+		for _, layout := range member.TaskBase().Input[split].Layouts(member.InputLimits()) {
+			s := newStep(member, decoding, layout)
+			if inputs := s.feature(input.Inputs); inputs.Vocabulary > 0 && slices.Equal(s.feature(input.Labels).Shape, inputs.Shape) {
+				vocabulary, context = inputs.Vocabulary, max(context, inputs.Shape[1])
+			}
+		}
+	}
+	return vocabulary, context
 }
 
 // Context returns how many tokens the model can hold, or 0 if there is no limit.

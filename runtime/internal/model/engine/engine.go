@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/shard"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/device/coordinator"
 	"github.com/lingo/lingo/runtime/internal/device/world"
@@ -26,7 +26,6 @@ type Progress = ir.Progress
 // An Engine holds a task's variables, and trains and evaluates them. It is not
 // safe for concurrent use.
 type Engine struct {
-	task        task.Task
 	tasks       *multitask.Set
 	device      device.Device
 	session     *device.Session
@@ -38,7 +37,9 @@ type Engine struct {
 	results     []StepResult
 	profiler    device.Profiler // nil unless steps are timed
 	profile     profile.Profile
-	weights     map[string]Tensor // see NewTrained
+
+	stored  map[string]shard.VariablePlacement // the variables that a checkpoint holds
+	weights Weights                            // see UseWeights
 }
 
 // maxShortPlans bounds the plans kept for short batches, of which bucketed
@@ -60,12 +61,19 @@ func (e *MemoryError) Error() string {
 	return fmt.Sprintf("needs %.1f GB of memory for %s, but %.1f GB is available; %s", float64(e.Needed)/1e9, e.Purpose, float64(e.Available)/1e9, e.Advice)
 }
 
-// New initialises t's variables on d, unless they and its steps cannot fit in its
-// memory. It owns d, even if it fails.
+// New returns an engine that trains and evaluates t on d, unless that cannot fit in
+// its memory. It owns d, even if it fails.
 func New(t task.Task, d device.Device) (*Engine, error) { return open(t, d, nil) }
 
+// Empty returns an engine that has planned nothing yet, for those who do not train:
+// see [Engine.UseWeights]. It owns d.
+func Empty(t task.Task, d device.Device) *Engine {
+	return &Engine{tasks: multitask.Of(t), device: d, session: device.NewSession(d), stored: map[string]shard.VariablePlacement{}}
+}
+
 func open(t task.Task, d device.Device, w world.World) (*Engine, error) {
-	e := &Engine{task: t, tasks: multitask.Of(t), device: d, session: device.NewSession(d), world: w}
+	e := Empty(t, d)
+	e.world = w
 	if err := e.loadAll(d.Available()); err != nil {
 		e.Close()
 		return nil, err
@@ -118,15 +126,18 @@ func (e *Engine) loadAll(available int64) error {
 	}
 	e.fullBatches = len(steps)
 	for _, s := range steps {
-		if err := e.load(s); err != nil {
+		if err := e.add(s); err != nil {
 			return err
 		}
+	}
+	if e.placed != nil {
+		e.stored = e.placed.placement.Variables
 	}
 	return nil
 }
 
-func (e *Engine) load(s *step) error {
-	program, err := e.session.Load(s.plan)
+func (e *Engine) add(s *step) error {
+	program, err := e.load(s.plan)
 	if err == nil {
 		e.loaded = append(e.loaded, loadedStep{s, program})
 	}
@@ -141,26 +152,6 @@ func (e *Engine) Device() string { return e.device.Name() }
 
 // Close frees the engine's memory and stops its threads.
 func (e *Engine) Close() { e.session.Close() }
-
-// A Metric is a task.Metric's values for a batch, or their totals over several.
-type Metric struct {
-	Name        string
-	Sum, Weight float64
-	Report      task.Report
-}
-
-// Value returns what is reported of the metric.
-func (m Metric) Value() float64 {
-	switch m.Report {
-	case task.ReportExpMean:
-		return math.Exp(m.Sum / m.Weight)
-	case task.ReportRootMean:
-		return math.Sqrt(m.Sum / m.Weight)
-	case task.ReportSum:
-		return m.Sum
-	}
-	return m.Sum / m.Weight
-}
 
 // Eval returns the metrics of a batch, with the loss first. Every training step
 // must have been finished.
@@ -194,7 +185,7 @@ func (e *Engine) start(m mode, b *input.Batch, at Progress) (*step, error) {
 			err = e.checkExchanges(s)
 		}
 		if err == nil {
-			err = e.load(s)
+			err = e.add(s)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("planning for a batch of %d: %w", b.Samples, err)

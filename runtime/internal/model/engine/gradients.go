@@ -9,7 +9,6 @@ import (
 
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
-	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/device"
@@ -23,7 +22,7 @@ const checkedSamples = 4
 // CheckGradients checks the derivatives of t's layers and losses as they are at
 // the first step of training, on a made-up batch. It owns d.
 func CheckGradients(ctx context.Context, t task.Task, d device.Device) ([]gradcheck.Result, error) {
-	e := &Engine{task: t, tasks: multitask.Of(t), device: d, session: device.NewSession(d)}
+	e := Empty(t, d)
 	defer e.Close()
 	steps, _, err := compileAll(e.tasks, anyVocabulary)
 	if err != nil {

@@ -58,8 +58,9 @@ type Inferrer struct {
 }
 
 // NewInferrer returns that of the named task within t, or of t itself for "".
-func NewInferrer(t task.Task, name string) *Inferrer {
-	tasks := multitask.Of(t)
+func NewInferrer(t task.Task, name string) *Inferrer { return newInferrer(multitask.Of(t), name) }
+
+func newInferrer(tasks *multitask.Set, name string) *Inferrer {
 	member := tasks.Member(name)
 	layouts := member.TaskBase().Input[splitsOf(member)[0]].Layouts(member.InputLimits())
 	longest := slices.MaxFunc(layouts, func(a, b []input.Feature) int { return slices.Compare(a[0].Shape[1:], b[0].Shape[1:]) })

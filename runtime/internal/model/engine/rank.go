@@ -22,7 +22,7 @@ type placedRank struct {
 }
 
 // NewRank is New for one of the ranks of t's cluster, whose collectives d must run.
-// All ranks make the same calls of Start, Finish, Eval, State and Visit, each
+// All ranks make the same calls of Start, Finish, Eval, SetState and Visit, each
 // with its share of a batch, and get the results of the total batch.
 func NewRank(t task.Task, d device.Device, w world.World) (*Engine, error) {
 	if want := t.TaskBase().Cluster.Size(); w.Size() != want {

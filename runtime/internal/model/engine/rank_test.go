@@ -369,9 +369,9 @@ func TestOwnersKeepOptimizerStateAndReduceDuringTheBackwardPass(t *testing.T) {
 
 func TestLayoutsThatDoNotFit(t *testing.T) {
 	for want, l := range map[string]layout{
-		`cannot shard "out" of conv2d_0/w`:          {4, `mesh = {"m": 4}, layout = {"out": "m"}`},
-		`shards both "in" and "out" of conv2d_0/w`:  {2, `mesh = {"m": 2}, layout = {"in": "m", "out": "m"}`},
-		`no weight has a dimension named "vocab"`: {2, `mesh = {"m": 2}, layout = {"vocab": "m"}`},
+		`cannot shard "out" of conv2d_0/w`:         {4, `mesh = {"m": 4}, layout = {"out": "m"}`},
+		`shards both "in" and "out" of conv2d_0/w`: {2, `mesh = {"m": 2}, layout = {"in": "m", "out": "m"}`},
+		`no weight has a dimension named "vocab"`:  {2, `mesh = {"m": 2}, layout = {"vocab": "m"}`},
 	} {
 		if _, _, _, err := compileRank(multitask.Of(plainImages.on(t, l)), anyVocabulary, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %s", err, want)

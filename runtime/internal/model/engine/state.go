@@ -8,6 +8,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/cluster"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/shard"
+	"github.com/lingo/lingo/runtime/internal/device/coordinator"
 )
 
 // A Tensor is a variable's content.
@@ -17,55 +18,38 @@ type Tensor struct {
 	Data  []float32
 }
 
-// State returns the variables, the optimizer's and the layers' state included,
-// whole and sorted by name. Their data is valid until the next step, or Close.
-// Every training step must have been finished.
-func (e *Engine) State() (state []Tensor, err error) {
-	err = e.Visit(func(t Tensor) error {
-		state = append(state, t)
-		return nil
-	})
-	return state, err
+// Weights are stored values of variables, which are read one at a time.
+type Weights interface {
+	// Names returns those of the tensors, sorted.
+	Names() []string
+	// Shape returns that of a tensor, and whether there is one of that name.
+	Shape(name string) ([]int, bool)
+	// Read fills values, which has the tensor's size.
+	Read(name string, values []float32) error
 }
 
-// Visit is State, one variable at a time. After an error from visit it calls
-// that no more, but still gives the other ranks what they need.
+// Visit calls visit on each variable that a checkpoint holds, whole and in order of
+// name. Its data is valid until the next step, and every training step must have been
+// finished. After an error from visit, Visit only gives the other ranks what they need.
 func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
-	placements, variables := e.placements(), e.session.Variables()
-	for _, name := range slices.Sorted(maps.Keys(placements)) {
-		var own []float32
-		if v, ok := variables[name]; ok {
-			own = v.Buffer.Read()
-		}
-		if _, err := e.device.Collect(); err != nil { // for a read that failed
+	for _, name := range slices.Sorted(maps.Keys(e.stored)) {
+		own, err := e.session.Read(name)
+		if err != nil {
 			return err
 		}
-		whole, err := e.assemble(placements[name], own)
+		whole, err := e.assemble(e.stored[name], own)
 		if err != nil {
 			return fmt.Errorf("gathering %s: %w", name, err)
 		}
 		if failed == nil {
-			failed = visit(Tensor{name, placements[name].Shape, whole})
+			failed = visit(Tensor{name, e.stored[name].Shape, whole})
 		}
 	}
 	return failed
 }
 
-// placements has the variables that a checkpoint holds.
-func (e *Engine) placements() map[string]shard.VariablePlacement {
-	if e.placed != nil {
-		return e.placed.placement.Variables
-	}
-	placements := map[string]shard.VariablePlacement{}
-	for _, s := range e.loaded {
-		for _, v := range s.plan.Variables {
-			if !v.Transient {
-				placements[v.Path] = shard.VariablePlacement{Shape: v.Shape, Carried: v.Role == ir.RoleCarried}
-			}
-		}
-	}
-	return placements
-}
+// Values is Visit for one variable of an engine that is not one of several ranks.
+func (e *Engine) Values(name string) ([]float32, error) { return e.session.Read(name) }
 
 // assemble returns the whole of a variable, given what this rank has of it.
 func (e *Engine) assemble(placement shard.VariablePlacement, own []float32) ([]float32, error) {
@@ -90,54 +74,88 @@ func (e *Engine) assemble(placement shard.VariablePlacement, own []float32) ([]f
 
 // Sharded reports whether a variable is a weight that the layout shards.
 func (e *Engine) Sharded(name string) bool {
-	if e.placed == nil {
-		return false
-	}
-	placement := e.placed.placement.Variables[name]
-	return placement.Weight && placement.Sharding != nil
+	return e.stored[name].Weight && e.stored[name].Sharding != nil
 }
 
-// Restore replaces the state with one of the same names and shapes, or changes
-// nothing. State that is carried from batch to batch is left alone where it does
-// not fit, so that a checkpoint can be evaluated with other training batches.
-// Each of several ranks is given all of it, and keeps its part.
-func (e *Engine) Restore(state []Tensor) error {
-	placements, fitting := e.placements(), map[string][]float32{}
-	for _, t := range state {
-		switch placement, ok := placements[t.Name]; {
-		case !ok:
-			return fmt.Errorf("it has %s, which the model does not", t.Name)
-		case placement.Shape.Equal(t.Shape) && len(t.Data) == placement.Shape.Size():
-			fitting[t.Name] = t.Data
-		case !placement.Carried:
-			return fmt.Errorf("its %s has shape %v, but the model's has %v", t.Name, ir.Shape(t.Shape), placement.Shape)
+// CheckState returns an error unless w has the names and shapes of e's variables.
+// State that is carried from batch to batch need not fit.
+func (e *Engine) CheckState(w Weights) error {
+	for _, name := range w.Names() {
+		if _, ok := e.stored[name]; !ok {
+			return fmt.Errorf("it has %s, which the model does not", name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(placements)) {
-		if fitting[name] == nil && !placements[name].Carried {
-			return fmt.Errorf("it lacks %s, which the model has", name)
+	for _, name := range slices.Sorted(maps.Keys(e.stored)) {
+		if v := e.stored[name]; !v.Carried {
+			if err := checkShape(w, name, v.Shape); err != nil {
+				return err
+			}
 		}
 	}
-	for name, v := range e.session.Variables() {
-		if whole, ok := fitting[name]; ok {
-			v.Buffer.Write(e.partOf(placements[name], whole))
-		}
-	}
-	_, err := e.device.Collect()
-	return err
+	return nil
 }
 
-// Assign is Restore for one variable of a state that another rank has found to fit.
-func (e *Engine) Assign(t Tensor) error {
-	placement := e.placements()[t.Name]
-	if v, ok := e.session.Variables()[t.Name]; ok && placement.Shape.Equal(t.Shape) {
-		v.Buffer.Write(e.partOf(placement, t.Data))
+// CheckWeights returns an error unless w has each of the variables.
+func CheckWeights(w Weights, variables []*ir.Variable) error {
+	for _, v := range variables {
+		if err := checkShape(w, v.Path, v.Shape); err != nil {
+			return err
+		}
 	}
-	_, err := e.device.Collect()
-	return err
+	return nil
 }
 
-// partOf returns what this rank keeps of a variable that it has.
+func checkShape(w Weights, name string, want ir.Shape) error {
+	switch got, ok := w.Shape(name); {
+	case !ok:
+		return fmt.Errorf("it lacks %s, which the model has", name)
+	case !want.Equal(got):
+		return fmt.Errorf("its %s has shape %v, but the model's has %v", name, ir.Shape(got), want)
+	}
+	return nil
+}
+
+// SetState gives each variable the values that w has in its name and shape, and
+// initialises the others. w may be nil. All ranks call it, and only rank 0 reads w.
+// A tensor at a time travels to the others, so none needs room for the whole model.
+func (e *Engine) SetState(w Weights) error {
+	ranks := coordinator.Coordinator{World: e.world}
+	names, err := coordinator.Share(ranks, func() ([]string, error) {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(e.stored)), func(name string) bool {
+			return w == nil || checkShape(w, name, e.stored[name].Shape) != nil
+		}), nil
+	})
+	if err != nil {
+		return err
+	}
+	var failed error // which must not keep this rank from the broadcasts
+	for _, name := range names {
+		fill := func(values []float32) error { return w.Read(name, values) }
+		if !ranks.Alone() {
+			whole := make([]float32, e.stored[name].Shape.Size())
+			if ranks.Leads() && failed == nil {
+				failed = fill(whole)
+			}
+			if err := e.world.Broadcast(whole, 0).Wait(); err != nil {
+				return err
+			}
+			fill = func(values []float32) error {
+				copy(values, e.partOf(e.stored[name], whole))
+				return nil
+			}
+		}
+		if failed == nil && e.session.Has(name) {
+			failed = e.session.Fill(name, fill)
+		}
+	}
+	if failed == nil {
+		e.session.Initialize()
+		_, failed = e.device.Collect() // for a write that failed
+	}
+	return ranks.Agree(failed)
+}
+
+// partOf returns what this rank keeps of a variable.
 func (e *Engine) partOf(placement shard.VariablePlacement, whole []float32) []float32 {
 	switch {
 	case placement.Sharding != nil:

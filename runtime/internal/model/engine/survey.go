@@ -5,41 +5,47 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/cluster"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// Task returns the task that e runs.
-func (e *Engine) Task() task.Task { return e.task }
+// A Survey is what a task's graphs show about it.
+type Survey struct {
+	// Variables are those that a checkpoint holds, sorted by path.
+	Variables []*ir.Variable
+	// Metrics has the names of those that evaluate each task. The loss is the first.
+	Metrics map[string][]string
+	// Embeddings has, for each variable with a row for each token, the tasks that read it, in order.
+	Embeddings map[string][]string
+}
 
-// Variables returns those of t that a checkpoint holds, sorted by path. It
-// allocates no tensors.
-func Variables(t task.Task) ([]*ir.Variable, error) {
+// NewSurvey builds the graphs of t, as [Check] does.
+func NewSurvey(t task.Task) (*Survey, error) {
 	steps, _, err := compileAll(multitask.Of(t), anyVocabulary)
+	if err != nil {
+		return nil, err
+	}
+	survey := &Survey{Metrics: map[string][]string{}, Embeddings: map[string][]string{}}
 	byPath := map[string]*ir.Variable{}
 	for _, s := range steps {
+		name := s.member.Name
 		for _, v := range s.plan.Variables {
 			if !v.Transient {
 				byPath[v.Path] = v
 			}
+			if slices.Contains(v.Dims, cluster.Vocab) && !slices.Contains(survey.Embeddings[v.Path], name) {
+				survey.Embeddings[v.Path] = append(survey.Embeddings[v.Path], name)
+			}
+		}
+		if survey.Metrics[name] == nil {
+			for _, m := range s.metrics {
+				survey.Metrics[name] = append(survey.Metrics[name], m.Name)
+			}
 		}
 	}
-	var variables []*ir.Variable
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
-		variables = append(variables, byPath[path])
+		survey.Variables = append(survey.Variables, byPath[path])
 	}
-	return variables, err
-}
-
-// MetricNames returns the names of the metrics that evaluate the named task
-// within t, or t itself for "". The loss is the first.
-func MetricNames(t task.Task, name string) ([]string, error) {
-	steps, _, err := compileAll(multitask.Of(t), anyVocabulary)
-	var names []string
-	if i := slices.IndexFunc(steps, func(s *step) bool { return s.member.Name == name && s.mode == evaluating }); i >= 0 {
-		for _, m := range steps[i].metrics {
-			names = append(names, m.Name)
-		}
-	}
-	return names, err
+	return survey, nil
 }

@@ -4,6 +4,7 @@ package warmstart
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -14,10 +15,42 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// A Plan is what warm starts give a model.
+// A Plan is what warm starts give a model: where the values of its variables, moving
+// averages included, are to be read. It must be closed.
 type Plan struct {
-	Values map[string][]float32 // by variable, moving averages included
-	Report []string             // lines that say what is loaded, and what is not
+	Report []string // lines that say what is loaded, and what is not
+
+	origins map[string]origin // by variable
+	files   []*checkpoint.File
+}
+
+// An origin is a tensor of another run.
+type origin struct {
+	file *checkpoint.File
+	name string
+}
+
+// Names returns those of the variables that get values, sorted.
+func (p *Plan) Names() []string { return slices.Sorted(maps.Keys(p.origins)) }
+
+// Shape returns that of a variable, and whether it gets values.
+func (p *Plan) Shape(variable string) ([]int, bool) {
+	if from, ok := p.origins[variable]; ok {
+		return from.file.Shape(from.name)
+	}
+	return nil, false
+}
+
+// Read fills in the values of a variable that gets any.
+func (p *Plan) Read(variable string, values []float32) error {
+	return p.origins[variable].file.Read(p.origins[variable].name, values)
+}
+
+// Close closes the sources.
+func (p *Plan) Close() {
+	for _, f := range p.files {
+		f.Close()
+	}
 }
 
 // Check refuses patterns that match none of the variables.
@@ -37,27 +70,32 @@ func Check(loads []task.Load, variables []*ir.Variable) error {
 	return nil
 }
 
-// NewPlan finds values for the variables in the checkpoints that read returns.
-func NewPlan(loads []task.Load, variables []*ir.Variable, read func(*task.WarmStart) (*checkpoint.Checkpoint, error)) (*Plan, error) {
+// NewPlan finds values for the variables in the checkpoints that open returns.
+func NewPlan(loads []task.Load, variables []*ir.Variable, open func(*task.WarmStart) (*checkpoint.File, error)) (*Plan, error) {
 	if err := Check(loads, variables); err != nil {
 		return nil, err
 	}
-	p := &Plan{Values: map[string][]float32{}}
+	p := &Plan{origins: map[string]origin{}}
 	for _, load := range loads {
-		c, err := read(load.From)
+		c, err := open(load.From)
 		if err == nil {
+			p.files = append(p.files, c)
 			err = p.take(load, c, variables)
 		}
 		if err != nil {
+			p.Close()
 			return nil, err
 		}
 	}
 	var fresh []string
-	for _, v := range weightsUnder("", variables) {
-		if data, ok := p.Values[v.Path]; !ok {
+	for _, v := range variables {
+		if _, given := p.origins[v.Path]; !given && v.Role.DefinesModel() {
 			fresh = append(fresh, v.Path)
-		} else if average := ir.AveragePath(v.Path); slices.ContainsFunc(variables, func(v *ir.Variable) bool { return v.Path == average }) {
-			p.Values[average] = data
+		}
+		if v.Role == ir.RoleAverage {
+			if from, given := p.origins[v.Of.Path]; given {
+				p.origins[v.Path] = from
+			}
 		}
 	}
 	p.note("not loaded, and so newly initialised", fresh)
@@ -65,39 +103,36 @@ func NewPlan(loads []task.Load, variables []*ir.Variable, read func(*task.WarmSt
 }
 
 // take adds what one load finds in c, and that no earlier one gave.
-func (p *Plan) take(load task.Load, c *checkpoint.Checkpoint, variables []*ir.Variable) error {
-	w, source := load.From, weightsOf(c, load.From.Averages)
-	var loaded, missing, used []string
+func (p *Plan) take(load task.Load, c *checkpoint.File, variables []*ir.Variable) error {
+	w, used := load.From, map[string]bool{}
+	var loaded, missing []string
 	for _, v := range weightsUnder(load.Prefix, variables) {
 		name, wanted := w.SourceName(strings.TrimPrefix(v.Path, load.Prefix))
-		if _, given := p.Values[v.Path]; given || !wanted {
+		if _, given := p.origins[v.Path]; given || !wanted {
 			continue
 		}
-		i := slices.IndexFunc(source, func(t checkpoint.Tensor) bool { return t.Name == name })
-		switch {
-		case i < 0:
+		switch shape, ok := c.Shape(name); {
+		case !ok:
 			missing = append(missing, name)
 			continue
-		case !v.Shape.Equal(source[i].Shape):
+		case !v.Shape.Equal(shape):
 			advice := "make the layers agree"
 			if !load.Complete {
 				advice += ", or exclude it"
 			}
-			return w.Errorf("source", "its %s has shape %v, but %s has %v; %s", name, ir.Shape(source[i].Shape), v.Path, v.Shape, advice)
+			return w.Errorf("source", "its %s has shape %v, but %s has %v; %s", name, ir.Shape(shape), v.Path, v.Shape, advice)
 		}
-		p.Values[v.Path], used = source[i].Data, append(used, name)
+		p.origins[v.Path], used[name] = origin{c, name}, true
+		if w.Averages && hasAverage(c, name) {
+			p.origins[v.Path] = origin{c, ir.AveragePath(name)}
+		}
 		if load.Prefix+name == v.Path {
 			loaded = append(loaded, v.Path)
 		} else {
 			loaded = append(loaded, fmt.Sprintf("%s (from %s)", v.Path, name))
 		}
 	}
-	var unused []string
-	for _, t := range source {
-		if !slices.Contains(used, t.Name) {
-			unused = append(unused, t.Name)
-		}
-	}
+	unused := slices.DeleteFunc(c.Names(), func(name string) bool { return used[name] || keptForTraining(c, name) })
 	switch {
 	case len(loaded) == 0 && len(missing) == 0:
 		return w.Errorf("", "has nothing left to load: the warm starts before it give all its variables")
@@ -126,28 +161,31 @@ func weightsUnder(prefix string, variables []*ir.Variable) []*ir.Variable {
 	})
 }
 
-// weightsOf returns the layers' tensors in c, or in their place any averages of them.
-func weightsOf(c *checkpoint.Checkpoint, averages bool) []checkpoint.Tensor {
-	data := map[string][]float32{}
-	for _, t := range c.Tensors {
-		data[t.Name] = t.Data
-	}
-	var weights []checkpoint.Tensor
-	for _, t := range c.Tensors {
-		if average, ok := data[ir.AveragePath(t.Name)]; ok && averages && len(average) == len(t.Data) {
-			t.Data = average
-		}
-		if isWeight(t.Name) {
-			weights = append(weights, t)
-		}
-	}
-	return weights
+func hasAverage(c *checkpoint.File, name string) bool {
+	own, ok := c.Shape(name)
+	average, averaged := c.Shape(ir.AveragePath(name))
+	return ok && averaged && slices.Equal(own, average)
 }
 
-// isWeight reports whether a name is that of a layer's variable, and not of
-// what training keeps about one.
-func isWeight(name string) bool {
-	return name != ir.AveragePath(path.Dir(name)) && !slices.Contains(strings.Split(name, "/"), learner.Scope)
+// keptForTraining reports whether a tensor is an average or a learner's state. A
+// checkpoint does not store roles, so this goes by whether the file has the tensor's
+// owner. It only shortens the list of what is left unused, and decides nothing that is loaded.
+func keptForTraining(c *checkpoint.File, name string) bool {
+	owner := path.Dir(name)
+	if name == ir.AveragePath(owner) && hasAverage(c, owner) {
+		return true
+	}
+	steps := strings.Split(owner, "/")
+	scope := slices.Index(steps, learner.Scope)
+	if scope < 0 {
+		return false
+	}
+	for i := scope + 1; i < len(steps); i++ {
+		if _, ok := c.Shape(path.Join(steps[i:]...)); ok || steps[i] == learner.TrackerScope {
+			return true
+		}
+	}
+	return false
 }
 
 // list words names for an error, which a large model must not drown.

@@ -18,7 +18,7 @@ type Outcome struct{ Label, Predicted int }
 // Outcomes counts those of a classifier, on the samples that [Split.Evaluate] takes.
 func (s Split) Outcomes(ctx context.Context, e *engine.Engine, at checkpoint.State) (map[Outcome]int, error) {
 	s.begin()
-	counts, model := map[Outcome]int{}, e.Function(Progress(e, &at, s.Task))
+	counts, model := map[Outcome]int{}, e.Function(e.Tasks().Progress(&at, s.Task))
 	for {
 		batch, _, err := nextTogether(ctx, s.Ranks, s.Data, false)
 		if errors.Is(err, io.EOF) {

@@ -106,7 +106,7 @@ func (t *Trainer) request(step int) error {
 func (t *Trainer) takeIn(ctx context.Context) error {
 	e, step := t.Evaler, t.state.Awaited
 	for len(e.withheld) > 0 && e.withheld[0].Step <= step {
-		t.Watch.add(e.withheld[0])
+		t.Watch.Add(e.withheld[0])
 		e.withheld = e.withheld[1:]
 	}
 	if e.requested {
@@ -141,7 +141,7 @@ func (t *Trainer) logResults(ctx context.Context, step int) error {
 		if err := t.log(r); err != nil {
 			return err
 		}
-		t.Watch.add(r)
+		t.Watch.Add(r)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		if err != nil {
 			return summary.Record{}, err
 		}
-		metrics, err := e.Eval(batch, Progress(e, &at, s.Task))
+		metrics, err := e.Eval(batch, e.Tasks().Progress(&at, s.Task))
 		if err != nil {
 			return summary.Record{}, lone(s.Ranks, fmt.Errorf("evaluating %s: %w", s.Source(), err))
 		}

@@ -42,7 +42,7 @@ func (t *Trainer) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.Engine.Start(batch, Progress(t.Engine, &t.state, task)); err != nil {
+	if err := t.Engine.Start(batch, t.Engine.Tasks().Progress(&t.state, task)); err != nil {
 		return lone(t.Ranks, fmt.Errorf("step %d: %w", t.state.Step+1, err))
 	}
 	own := t.state.Of(task)

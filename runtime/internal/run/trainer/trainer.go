@@ -14,6 +14,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/internal/data/feed"
 	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/learner/history"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
@@ -48,7 +49,7 @@ type Trainer struct {
 	Data     map[string]*feed.Feed // by task, each started at the position that the run goes on from
 	Splits   []Split
 	Store    Store                // used on rank 0 alone
-	Watch    Watch                // with the results up to the state that the run goes on from
+	Watch    history.Watch        // with the results up to the state that the run goes on from
 	Evaler   *Evaler              // if set, evaluates in the trainer's place
 	OnStatus func(Status)         // called after every step, and around evaluations
 	OnRecord func(summary.Record) // called once a record is in the store
@@ -122,14 +123,14 @@ func (t *Trainer) resume(from checkpoint.State) error {
 	// A run that ends between two summaries gets a closing record. If it goes
 	// on after all, the next summary covers those steps, as in an unbroken run.
 	reopened := unlogged(&from) && !t.Schedule.Finished(from)
-	history, err := t.Store.Retain(func(r summary.Record) bool {
+	log, err := t.Store.Retain(func(r summary.Record) bool {
 		return r.Step < from.Step || r.Step == from.Step && (r.Mode != summary.Train || !reopened)
 	})
 	if err != nil {
 		return err
 	}
 	if !t.Ranks.Leads() {
-		t.Watch.Replay(history)
+		t.Watch.Replay(log)
 	}
 	now := time.Now()
 	t.state, t.savedStep, t.savedAt, t.began = from, from.Step, now, now
@@ -139,12 +140,12 @@ func (t *Trainer) resume(from checkpoint.State) error {
 		}
 	}
 	t.latest = make(map[series]summary.Record)
-	for _, r := range history {
+	for _, r := range log {
 		t.latest[series{r.Task, r.Split, r.Learner}] = r
 		t.began = now.Add(-time.Duration(r.Elapsed * float64(time.Second)))
 	}
 	t.report()
-	return t.resumeEvaler(history)
+	return t.resumeEvaler(log)
 }
 
 func (t *Trainer) report() {
@@ -180,7 +181,7 @@ func (t *Trainer) evaluateIfDue(ctx context.Context) error {
 		if err := t.log(r); err != nil {
 			return err
 		}
-		t.Watch.add(r)
+		t.Watch.Add(r)
 	}
 	return nil
 }
@@ -250,8 +251,7 @@ func (e *StoppedError) Error() string {
 
 func (e *StoppedError) Unwrap() error { return e.Cause }
 
-// Progress returns how far a run had come, for a step of the named task.
-func Progress(e *engine.Engine, s *checkpoint.State, task string) engine.Progress {
-	own := s.Of(task)
-	return engine.Progress{Step: s.Step, Epoch: own.Epoch, Task: task, Others: s.Step - own.Step, OwnSteps: e.Tasks().OwnSteps}
+// closing reports whether an evaluation of this step is one for histories to pass over.
+func (t *Trainer) closing() bool {
+	return len(t.Watch.Histories) > 0 && !t.Schedule.evalRegular(t.state)
 }

@@ -36,7 +36,7 @@ type Model struct {
 	// Other, if set, is Graph built for another batch size. The batch is dynamic if
 	// nothing else sets them apart. Neither size should be 1, at which ops drop out.
 	Other    *Graph
-	Values   func(*ir.Variable) []float32
+	Values   func(*ir.Variable) ([]float32, error)
 	Progress ir.Progress // at which schedules are frozen
 	Metadata map[string]string
 }
@@ -60,7 +60,10 @@ func Write(w io.Writer, m Model) (dynamicBatch bool, err error) {
 	}
 	graph := []message{t.graph(other)}
 	for _, v := range t.weights {
-		values := m.Values(v.Variable)
+		values, err := m.Values(v.Variable)
+		if err != nil {
+			return false, err
+		}
 		if len(values) != v.Shape.Size() {
 			return false, fmt.Errorf("got %d values for %s, which has shape %v", len(values), v.Path, v.Shape)
 		}

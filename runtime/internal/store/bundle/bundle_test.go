@@ -12,22 +12,41 @@ import (
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 )
 
-func sample(t testing.TB) (*Bundle, []byte) {
+// whole is a bundle with its weights in memory.
+type whole struct {
+	*Bundle
+	weights *checkpoint.Checkpoint
+}
+
+func sample(t testing.TB) (whole, []byte) {
 	t.Helper()
 	b := &Bundle{
 		Manifest: Manifest{Task: "a", Inputs: []Port{{"inputs", []int{-1, 2}, true}}, Classes: []string{"no", "yes"}},
 		Config:   []byte("def experiment(): pass\n"),
-		Weights:  &checkpoint.Checkpoint{Tensors: []checkpoint.Tensor{{Name: "w", Shape: []int{2}, Data: []float32{1, -2}}}},
-		Learned:  map[string][]byte{"vocabulary.json": []byte("{}")},
+		Assets:   map[string][]byte{"vocabulary.json": []byte("{}")},
 	}
+	weights := &checkpoint.Checkpoint{Tensors: []checkpoint.Tensor{{Name: "w", Shape: []int{2}, Data: []float32{1, -2}}}}
 	var file bytes.Buffer
-	if err := Write(&file, b); err != nil {
+	if err := Write(&file, b, weights); err != nil {
 		t.Fatal(err)
 	}
-	return b, file.Bytes()
+	return whole{b, weights}, file.Bytes()
 }
 
-func read(file []byte) (*Bundle, error) { return Read(bytes.NewReader(file), int64(len(file))) }
+func read(file []byte) (whole, error) {
+	b, f, err := Read(bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		return whole{}, err
+	}
+	weights := f.Select(f.Names())
+	weights.Fetch = nil
+	for i, t := range weights.Tensors {
+		if weights.Tensors[i].Data, err = f.Values(t.Name); err != nil {
+			return whole{}, err
+		}
+	}
+	return whole{b, weights}, nil
+}
 
 func TestDamageIsFoundOrHarmless(t *testing.T) {
 	want, file := sample(t)
@@ -72,7 +91,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		var again bytes.Buffer
-		if err := Write(&again, b); err != nil {
+		if err := Write(&again, b.Bundle, b.weights); err != nil {
 			t.Fatal(err)
 		}
 		if other, err := read(again.Bytes()); err != nil || !bytes.Equal(other.Config, b.Config) {

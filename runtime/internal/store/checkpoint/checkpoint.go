@@ -9,7 +9,7 @@ import (
 	"fmt"
 )
 
-// FormatVersion is the version that Write produces, and the newest that Read accepts.
+// FormatVersion is the version that Write produces, and the newest that Open accepts.
 const FormatVersion = 1
 
 // ErrDamaged is wrapped by every error that blames a file's content.
@@ -22,7 +22,9 @@ type Checkpoint struct {
 	// BFloat16 names the tensors that the file holds rounded to that precision.
 	BFloat16 map[string]bool
 
-	Spooled *Spool // has the data of Tensors, if [Checkpoint.Spool] added them
+	// Fetch, unless nil, gives the values of a tensor in place of its Data, so that
+	// they need not all be in memory. They must stay valid until its next call.
+	Fetch func(name string) ([]float32, error)
 }
 
 // A Tensor is a named array in row-major order.
@@ -30,6 +32,14 @@ type Tensor struct {
 	Name  string
 	Shape []int
 	Data  []float32
+}
+
+func (t Tensor) size() int {
+	size := 1
+	for _, dim := range t.Shape {
+		size *= dim
+	}
+	return size
 }
 
 // A VersionError reports a file from a later release of lingo.

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -37,7 +36,18 @@ func encode(t *testing.T, c *Checkpoint) []byte {
 }
 
 func decode(file []byte) (*Checkpoint, error) {
-	return Read(bytes.NewReader(file), int64(len(file)))
+	f, err := Open(bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		return nil, err
+	}
+	c := f.Select(f.Names())
+	for i, t := range c.Tensors {
+		if c.Tensors[i].Data, err = c.Fetch(t.Name); err != nil {
+			return nil, err
+		}
+	}
+	c.Fetch = nil
+	return c, nil
 }
 
 func TestRoundTrip(t *testing.T) {
@@ -93,8 +103,24 @@ func TestNewerVersionIsNotDamage(t *testing.T) {
 	}
 }
 
+func TestAFileThatChangesWhileItIsOpenIsNoticed(t *testing.T) {
+	file := encode(t, sample())
+	f, err := Open(bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	file[len(file)-1] ^= 1
+	if values, err := f.Values(`größe "x"`); err == nil {
+		t.Errorf("got %v, want an error", values)
+	}
+}
+
+type forbidden struct{}
+
+func (forbidden) ReadAt([]byte, int64) (int, error) { return 0, os.ErrPermission }
+
 func TestReadFailureIsNotDamage(t *testing.T) {
-	_, err := Read(iotest.ErrReader(os.ErrPermission), 100)
+	_, err := Open(forbidden{}, 100)
 	if !errors.Is(err, os.ErrPermission) || errors.Is(err, ErrDamaged) {
 		t.Errorf("got error %v, want the reader's own", err)
 	}

@@ -2,7 +2,9 @@ package checkpoint
 
 import (
 	"encoding/binary"
+	"io"
 	"math"
+	"slices"
 )
 
 // A dtype is how the values of a tensor are spelled in a file.
@@ -29,6 +31,36 @@ func (d dtype) size() int {
 		return 2
 	}
 	return 0
+}
+
+// write streams values to w.
+func (d dtype) write(w io.Writer, values []float32) error {
+	buf := make([]byte, d.size()*min(len(values), chunkFloats))
+	for chunk := range slices.Chunk(values, chunkFloats) {
+		raw := buf[:d.size()*len(chunk)]
+		if err := d.encode(raw, chunk); err != nil {
+			return err
+		}
+		if _, err := w.Write(raw); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read fills values from r.
+func (d dtype) read(r io.Reader, values []float32) error {
+	buf := make([]byte, d.size()*min(len(values), chunkFloats))
+	for chunk := range slices.Chunk(values, chunkFloats) {
+		raw := buf[:d.size()*len(chunk)]
+		if _, err := io.ReadFull(r, raw); err != nil {
+			return err
+		}
+		if err := d.decode(chunk, raw); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // encode spells finite values in raw, which is of just their size.

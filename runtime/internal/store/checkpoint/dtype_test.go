@@ -18,7 +18,8 @@ func TestBFloat16IsRoundedToNearestEven(t *testing.T) {
 		t.Errorf("the file lacks %s", entry)
 	}
 	c.Tensors[0].Data = []float32{1, 1 + 2*ulp, -1 - ulp}
-	if got, err := Read(&file, int64(file.Len())); !reflect.DeepEqual(got, c) {
+	c.BFloat16 = nil
+	if got, err := decode(file.Bytes()); !reflect.DeepEqual(got, c) {
 		t.Errorf("got %v (%v), want %v", got, err, c)
 	}
 }

@@ -8,16 +8,34 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"maps"
 	"slices"
 )
 
 // maxHeaderBytes is the limit that the safetensors format sets.
 const maxHeaderBytes = 100_000_000
 
-// Read reads a checkpoint of size bytes from r. If the content is at fault, the
-// error is a *VersionError or wraps ErrDamaged; any other error is r's own.
-func Read(r io.Reader, size int64) (*Checkpoint, error) {
-	header, err := readHeader(r, size)
+// A File is a checkpoint that was found sound, and whose tensors are read one at a time.
+type File struct {
+	State
+	data    *io.SectionReader
+	source  io.ReaderAt
+	tensors map[string]stored
+}
+
+// stored is a tensor in a file.
+type stored struct {
+	entry
+	name string
+	// crcs are the file's running checksum at the tensor's start and end. They show
+	// whether the file has changed since it was opened.
+	crcs [2]uint32
+}
+
+// Open checks a checkpoint of size bytes, which it goes on to read from r. If the content
+// is at fault, the error is a *VersionError or wraps ErrDamaged; any other error is r's own.
+func Open(r io.ReaderAt, size int64) (*File, error) {
+	header, err := readHeader(io.NewSectionReader(r, 0, size), size)
 	if err != nil {
 		return nil, err
 	}
@@ -30,31 +48,86 @@ func Read(r io.Reader, size int64) (*Checkpoint, error) {
 		return nil, err
 	}
 	delete(members, metadataKey)
-	c, err := allocate(members, size-int64(len(header)))
+	data := io.NewSectionReader(r, int64(len(header)), size-int64(len(header)))
+	tensors, err := decodeEntries(members, data.Size())
 	if err != nil {
 		return nil, err
 	}
 
-	crc := crc32.ChecksumIEEE(bytes.Replace(header, []byte(meta.Checksum), []byte(checksum(0)), 1))
+	f := &File{State: meta.State, data: data, source: r, tensors: map[string]stored{}}
+	crc := runningCRC(crc32.ChecksumIEEE(bytes.Replace(header, []byte(meta.Checksum), []byte(checksum(0)), 1)))
 	buf := make([]byte, 4*chunkFloats)
-	for _, t := range c.Tensors {
-		dtype := c.dtype(t)
-		for chunk := range slices.Chunk(t.Data, chunkFloats) {
-			raw := buf[:dtype.size()*len(chunk)]
-			if _, err := io.ReadFull(r, raw); err != nil {
-				return nil, err
-			}
-			crc = crc32.Update(crc, crc32.IEEETable, raw)
-			if err := dtype.decode(chunk, raw); err != nil {
-				return nil, err
-			}
+	for _, t := range tensors {
+		t.crcs[0] = uint32(crc)
+		if _, err := io.CopyBuffer(&crc, f.section(t), buf); err != nil {
+			return nil, err
 		}
+		t.crcs[1] = uint32(crc)
+		f.tensors[t.name] = t
 	}
-	if checksum(crc) != meta.Checksum {
+	if checksum(uint32(crc)) != meta.Checksum {
 		return nil, damaged("its content does not match its checksum")
 	}
-	c.State = meta.State
-	return c, nil
+	return f, nil
+}
+
+// A runningCRC is a CRC-32 that can start from any value.
+type runningCRC uint32
+
+func (c *runningCRC) Write(p []byte) (int, error) {
+	*c = runningCRC(crc32.Update(uint32(*c), crc32.IEEETable, p))
+	return len(p), nil
+}
+
+func (f *File) section(t stored) io.Reader {
+	return io.NewSectionReader(f.data, t.Offsets[0], t.Offsets[1]-t.Offsets[0])
+}
+
+// Names returns those of the tensors, sorted.
+func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.tensors)) }
+
+// Shape returns that of a tensor, and whether the file has it.
+func (f *File) Shape(name string) ([]int, bool) {
+	t, ok := f.tensors[name]
+	return t.Shape, ok
+}
+
+// Read fills values, which has the size of the named tensor.
+func (f *File) Read(name string, values []float32) error {
+	t := f.tensors[name]
+	crc := runningCRC(t.crcs[0])
+	if err := t.DType.read(io.TeeReader(f.section(t), &crc), values); err != nil {
+		return fmt.Errorf("reading %s: %w", name, err)
+	}
+	if uint32(crc) != t.crcs[1] {
+		return fmt.Errorf("reading %s: the file has changed since it was opened", name)
+	}
+	return nil
+}
+
+// Values returns those of a tensor that the file has.
+func (f *File) Values(name string) ([]float32, error) {
+	values := make([]float32, Tensor{Shape: f.tensors[name].Shape}.size())
+	return values, f.Read(name, values)
+}
+
+// Select returns a checkpoint of some of the tensors, which reads them from f as it is written.
+func (f *File) Select(names []string) *Checkpoint {
+	c := &Checkpoint{State: f.State, Fetch: f.Values}
+	for _, name := range names {
+		c.Tensors = append(c.Tensors, Tensor{Name: name, Shape: f.tensors[name].Shape})
+	}
+	return c
+}
+
+// Close closes the reader that f was opened on, if that can be closed. f may be nil.
+func (f *File) Close() {
+	if f == nil {
+		return
+	}
+	if closer, ok := f.source.(io.Closer); ok {
+		_ = closer.Close() // it was only read
+	}
 }
 
 func damaged(format string, args ...any) error {
@@ -97,22 +170,18 @@ func decodeMetadata(raw json.RawMessage) (metadata, error) {
 	return meta, nil
 }
 
-// allocate returns a checkpoint with the header's tensors in file order, once it is
+// decodeEntries returns the header's tensors in file order, once it is
 // sure that they fill dataBytes exactly: a damaged header must not size an allocation.
-func allocate(members map[string]json.RawMessage, dataBytes int64) (*Checkpoint, error) {
-	type named struct {
-		name string
-		entry
-	}
-	entries := make([]named, 0, len(members))
+func decodeEntries(members map[string]json.RawMessage, dataBytes int64) ([]stored, error) {
+	entries := make([]stored, 0, len(members))
 	for name, raw := range members {
-		e := named{name: name}
+		e := stored{name: name}
 		if err := json.Unmarshal(raw, &e.entry); err != nil || !e.consistent() {
 			return nil, damaged("the header's entry for %q is malformed", name)
 		}
 		entries = append(entries, e)
 	}
-	slices.SortFunc(entries, func(a, b named) int {
+	slices.SortFunc(entries, func(a, b stored) int {
 		return cmp.Or(slices.Compare(a.Offsets[:], b.Offsets[:]), cmp.Compare(a.name, b.name))
 	})
 	var end int64
@@ -125,17 +194,7 @@ func allocate(members map[string]json.RawMessage, dataBytes int64) (*Checkpoint,
 	if end != dataBytes {
 		return nil, damaged("it has %d bytes of data, want %d", dataBytes, end)
 	}
-	c := &Checkpoint{Tensors: make([]Tensor, len(entries))}
-	for i, e := range entries {
-		c.Tensors[i] = Tensor{e.name, e.Shape, make([]float32, (e.Offsets[1]-e.Offsets[0])/int64(e.DType.size()))}
-		if e.DType == bfloat16Type {
-			if c.BFloat16 == nil {
-				c.BFloat16 = map[string]bool{}
-			}
-			c.BFloat16[e.name] = true
-		}
-	}
-	return c, nil
+	return entries, nil
 }
 
 // consistent reports whether e's offsets span just what its type and shape need.

@@ -1,47 +1,47 @@
 package checkpoint
 
 import (
-	"errors"
+	"fmt"
 	"io"
 	"os"
 )
 
-// A Spool is a temporary file with the encoded data of a checkpoint's tensors.
+// A Spool keeps tensors in a temporary file, so that a checkpoint that is gathered
+// from several ranks can be larger than memory. It must be closed.
 type Spool struct {
 	file  *os.File
-	sizes []int64 // of each tensor, in bytes
-	total int64
+	end   int64
+	spans map[string][2]int64
 }
 
-// Spool appends t, but keeps its data in a temporary file, so that c can be
-// larger than memory. Such a checkpoint has no other tensors, is only fit for
-// [Write], and must be closed.
-func (c *Checkpoint) Spool(t Tensor) error {
-	if c.Spooled == nil {
-		file, err := os.CreateTemp("", "lingo-checkpoint-")
-		if err != nil {
+// Add stores a tensor.
+func (s *Spool) Add(t Tensor) (err error) {
+	if s.file == nil {
+		if s.file, err = os.CreateTemp("", "lingo-checkpoint-"); err != nil {
 			return err
 		}
-		_ = os.Remove(file.Name()) // so that a killed run leaves nothing; only Unix has ranks, and it allows this
-		c.Spooled = &Spool{file: file}
+		_ = os.Remove(s.file.Name()) // so that a killed run leaves nothing; only Unix has ranks, and it allows this
+		s.spans = map[string][2]int64{}
 	}
-	if err := writeAll(c.Spooled.file, nil, &Checkpoint{Tensors: []Tensor{t}, BFloat16: c.BFloat16}); err != nil {
-		return errors.Join(err, errors.New("set TMPDIR to a folder with room for a checkpoint"))
+	if err := float32Type.write(s.file, t.Data); err != nil {
+		return fmt.Errorf("%w\nset TMPDIR to a folder with room for a checkpoint", err)
 	}
-	size := int64(c.dtype(t).size() * len(t.Data))
-	c.Spooled.sizes, c.Spooled.total = append(c.Spooled.sizes, size), c.Spooled.total+size
-	c.Tensors = append(c.Tensors, Tensor{Name: t.Name, Shape: t.Shape})
+	start := s.end
+	s.end += int64(float32Type.size() * len(t.Data))
+	s.spans[t.Name] = [2]int64{start, s.end - start}
 	return nil
 }
 
-// Close frees what Spool took.
-func (c *Checkpoint) Close() {
-	if c.Spooled != nil {
-		_ = c.Spooled.file.Close() // its content is no longer needed
-	}
+// Values returns those of a tensor that was added.
+func (s *Spool) Values(name string) ([]float32, error) {
+	start, size := s.spans[name][0], s.spans[name][1]
+	values := make([]float32, size/int64(float32Type.size()))
+	return values, float32Type.read(io.NewSectionReader(s.file, start, size), values)
 }
 
-func (s *Spool) writeTo(w io.Writer) error {
-	_, err := io.Copy(w, io.NewSectionReader(s.file, 0, s.total))
-	return err
+// Close deletes the file.
+func (s *Spool) Close() {
+	if s.file != nil {
+		_ = s.file.Close() // its content is no longer needed
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"slices"
 )
 
 // Write streams c to w. It never holds a second copy of a tensor.
@@ -32,11 +31,8 @@ func encodeHeader(c *Checkpoint) ([]byte, error) {
 	}
 	header := fmt.Appendf(make([]byte, 8), "{%q:%s", metadataKey, meta)
 	var offset int64
-	for i, t := range c.Tensors {
-		end := offset + int64(c.dtype(t).size()*len(t.Data))
-		if c.Spooled != nil {
-			end = offset + c.Spooled.sizes[i]
-		}
+	for _, t := range c.Tensors {
+		end := offset + int64(c.dtype(t).size()*t.size())
 		shape := append([]int{}, t.Shape...) // a scalar's shape is [], not null
 		member, err := json.Marshal(map[string]entry{t.Name: {c.dtype(t), shape, [2]int64{offset, end}}})
 		if err != nil {
@@ -57,20 +53,15 @@ func writeAll(w io.Writer, header []byte, c *Checkpoint) error {
 	if _, err := w.Write(header); err != nil {
 		return err
 	}
-	if c.Spooled != nil {
-		return c.Spooled.writeTo(w)
-	}
-	buf := make([]byte, 4*chunkFloats)
 	for _, t := range c.Tensors {
-		dtype := c.dtype(t)
-		for chunk := range slices.Chunk(t.Data, chunkFloats) {
-			raw := buf[:dtype.size()*len(chunk)]
-			if err := dtype.encode(raw, chunk); err != nil {
+		if c.Fetch != nil {
+			var err error
+			if t.Data, err = c.Fetch(t.Name); err != nil {
 				return err
 			}
-			if _, err := w.Write(raw); err != nil {
-				return err
-			}
+		}
+		if err := c.dtype(t).write(w, t.Data); err != nil {
+			return err
 		}
 	}
 	return nil

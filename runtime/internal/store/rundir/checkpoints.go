@@ -40,16 +40,16 @@ func (d Dir) Steps() ([]int, error) {
 	return steps, nil
 }
 
-// Newest returns the newest sound checkpoint, or nil if there is none. It tells
+// Newest opens the newest sound checkpoint, or returns nil if there is none. It tells
 // damaged about each one that it has to pass over.
-func (d Dir) Newest(damaged func(error)) (*checkpoint.Checkpoint, error) {
+func (d Dir) Newest(damaged func(error)) (*checkpoint.File, error) {
 	steps, err := d.Steps()
 	if err != nil {
 		return nil, err
 	}
 	for _, step := range slices.Backward(steps) {
 		path := d.CheckpointPath(step)
-		c, err := readCheckpoint(path, step)
+		c, err := openStep(path, step)
 		switch {
 		case err == nil:
 			return c, nil
@@ -69,14 +69,14 @@ func vanished(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// Checkpoint reads the checkpoint of a step.
-func (d Dir) Checkpoint(step int) (*checkpoint.Checkpoint, error) {
-	return ReadCheckpoint(d.CheckpointPath(step))
+// Checkpoint opens the checkpoint of a step.
+func (d Dir) Checkpoint(step int) (*checkpoint.File, error) {
+	return OpenCheckpoint(d.CheckpointPath(step))
 }
 
-// ReadCheckpoint reads a checkpoint file of any name.
-func ReadCheckpoint(path string) (*checkpoint.Checkpoint, error) {
-	c, err := readFile(path)
+// OpenCheckpoint opens a checkpoint file of any name.
+func OpenCheckpoint(path string) (*checkpoint.File, error) {
+	c, err := openFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
@@ -91,25 +91,29 @@ func Holding(path string) Dir {
 	return ""
 }
 
-func readCheckpoint(path string, step int) (*checkpoint.Checkpoint, error) {
-	c, err := readFile(path)
+func openStep(path string, step int) (*checkpoint.File, error) {
+	c, err := openFile(path)
 	if err == nil && c.Step != step {
+		c.Close()
 		return nil, fmt.Errorf("%w (it holds step %d)", checkpoint.ErrDamaged, c.Step)
 	}
 	return c, err
 }
 
-func readFile(path string) (*checkpoint.Checkpoint, error) {
+func openFile(path string) (*checkpoint.File, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, errors.Unwrap(err) // the caller names the file
 	}
-	defer f.Close() //nolint:errcheck // it was only read
+	var c *checkpoint.File
 	stat, err := f.Stat()
-	if err != nil {
-		return nil, err
+	if err == nil {
+		c, err = checkpoint.Open(f, stat.Size())
 	}
-	return checkpoint.Read(f, stat.Size())
+	if err != nil {
+		_ = f.Close() // it was only read
+	}
+	return c, err
 }
 
 // SetAsideAfter renames the checkpoints past step, which [Dir.Newest] found

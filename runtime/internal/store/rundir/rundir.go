@@ -26,7 +26,6 @@ import (
 const (
 	ExperimentFile = "experiment.star" // the resolved, runnable config
 	InfoFile       = "run.json"
-	VocabularyFile = "vocabulary.json" // only in a run that reads text
 )
 
 const (

@@ -1,0 +1,117 @@
+// Package inspect answers questions about an experiment without changing its run:
+// describe, explain, the warnings of check, its gradients, and probe.
+package inspect
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/device/devices"
+	"github.com/lingo/lingo/runtime/internal/learner"
+	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/model/engine/gradcheck"
+)
+
+// A Description is a model's structure and cost, for its costliest training
+// batch. A size or a count that only the data can give is negative.
+type Description struct {
+	engine.Footprint
+	// Features are those of that batch, without data.
+	Features []input.Feature
+	// Layers lists each layer before those within it.
+	Layers []engine.Layer
+	// LossFLOPs and OptimizerFLOPs are the work outside the layers.
+	LossFLOPs, OptimizerFLOPs int64
+	// Variables are what a checkpoint must hold in order to load, sorted by name.
+	Variables []engine.Variable
+	// Warnings name the inherited settings that nothing reads.
+	Warnings params.Errors
+	// VariableBytes includes the optimizer's state, and SentBytes is what goes to other
+	// ranks in a step. They and PeakBytes are those of the rank that has the most.
+	VariableBytes, SentBytes int64
+	// Cluster is how the model falls on its processes.
+	Cluster engine.Deployment
+}
+
+// Describe checks a model, and returns the details.
+func Describe(m *model.Model) (*Description, error) {
+	d, err := engine.Describe(m.Root)
+	if err != nil {
+		return nil, err
+	}
+	return &Description{
+		d.Footprint, d.Features, d.Layers, d.LossFLOPs, d.OptimizerFLOPs, d.Variables, unreadSettings(m, d.Uses),
+		d.VariableBytes, d.SentBytes, d.Cluster,
+	}, nil
+}
+
+// unreadSettings warns of each inherited setting that is written where no work reads it.
+func unreadSettings(m *model.Model, uses []engine.Use) (warnings params.Errors) {
+	c, members, regularizes := m.Config, m.Tasks.Members, map[string]bool{}
+	for _, member := range members {
+		regularizes[member.Name] = member.Trains &&
+			slices.ContainsFunc(member.TaskBase().Train.Learner, func(l learner.Learner) bool { return l.Regularizes() })
+	}
+	for _, setting := range []struct {
+		field, why string
+		reads      func(engine.Use) bool
+	}{
+		{"params_init", "no weight takes its first values from it", func(u engine.Use) bool { return u.Init }},
+		{"random_seed", "nothing here draws random numbers from it", func(u engine.Use) bool { return u.Seed }},
+		{"fprop_dtype", "no matrix product or convolution takes its precision from it", func(u engine.Use) bool { return u.Precision }},
+		{"skip_lp_regularization", "no variable here would get L1, L2 or weight decay", func(u engine.Use) bool { return u.Regularization && regularizes[u.Task] }},
+	} {
+		// A task's seed orders its data, whatever the layers do.
+		read := map[*params.Params]bool{c.Params: setting.field == "random_seed"}
+		for _, member := range members {
+			read[setter(c, member.TaskBase().Path(), setting.field)] = setting.field == "random_seed"
+		}
+		for _, use := range uses {
+			if setting.reads(use) {
+				read[setter(c, use.Path, setting.field)] = true
+			}
+		}
+		for node := range c.Params.Nodes() {
+			// An input has a seed too, but only layers and tasks have weights.
+			if model.HasSettings(node) && model.Sets(node, setting.field) && !read[node] {
+				place, _ := node.Find(setting.field)
+				warnings = append(warnings, &params.Error{
+					Origin: place.Origin(), Path: place.Path().String(), Msg: "has no effect: " + setting.why, Warning: true,
+				})
+			}
+		}
+	}
+	return warnings
+}
+
+// setter returns the nearest node at or above path that sets an inherited field, or nil.
+func setter(c model.Config, path, field string) *params.Params {
+	var at params.Value = c.Params
+	if path != "" {
+		at, _ = c.Params.Get(path)
+	}
+	for ; at != nil; at = params.Parent(at) {
+		if node, ok := at.(*params.Params); ok && model.Sets(node, field) {
+			return node
+		}
+	}
+	return nil
+}
+
+// CheckGradients compares forward mode, reverse mode and finite differences for
+// each layer and loss, on the CPU and in float32.
+func CheckGradients(ctx context.Context, c model.Config) ([]gradcheck.Result, error) {
+	m, err := c.InFloat32().Build()
+	if err != nil {
+		return nil, err
+	}
+	d, err := devices.OpenCPU(0)
+	if err != nil {
+		return nil, err
+	}
+	checks, err := engine.CheckGradients(ctx, m.Root, d)
+	return checks, m.PlaceShortage(err)
+}

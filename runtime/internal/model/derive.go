@@ -1,0 +1,116 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+)
+
+// EvalRule is the [params.Origin.Rule] of the values that evaluation derives.
+const EvalRule = "eval"
+
+// SamplesPerSummary is the path, within a task, of the limit on evaluated samples.
+const SamplesPerSummary = "eval.samples_per_summary"
+
+// ForEval returns the experiment as it is for evaluating a split: in a MultiTask,
+// that of one task or, given only its name, that of each. It reads no data, so it
+// also returns the paths of the values that await a count of it.
+func (c Config) ForEval(split string) (derived Config, uncounted []string, err error) {
+	splits, err := c.splitsNamed(split)
+	if err != nil {
+		return Config{}, nil, err
+	}
+	p := c.Params
+	for _, s := range splits {
+		p, err = deriveEval(p, s, func() (int, error) {
+			uncounted = append(append(uncounted, wholeSetPaths(c.Params, s)...), s.InputPath("num_samples"))
+			return notCounted, nil
+		})
+		if err != nil {
+			return Config{}, nil, err
+		}
+	}
+	return c.With(p), uncounted, nil
+}
+
+// What a count can be besides a number of samples.
+const (
+	endless    = 0
+	notCounted = -1
+)
+
+// deriveEval is the rule that gives a split its evaluation settings, from its
+// num_samples, N, and from eval.samples_per_summary, S:
+//
+//	N    S          derived
+//	0    0          N is counted, and the rows below apply
+//	0    > 0        nothing: S samples are evaluated
+//	> 0  0 or ≥ N   S = N, and flush_every_n = N if the input has that param
+//	> 0  < N        nothing: S of N are evaluated
+//
+// It also turns variational noise off. It leaves p as it is, and calls count only in the first row.
+func deriveEval(p *params.Params, split Split, count func() (int, error)) (*params.Params, error) {
+	numSamples, limit := split.InputPath("num_samples"), split.TaskPath(SamplesPerSummary)
+	n, s := intAt(p, numSamples), intAt(p, limit)
+	var becomeN []string
+	if n == 0 && s == 0 {
+		var err error
+		if n, err = count(); err != nil {
+			return nil, err
+		}
+		if n == endless {
+			return nil, p.Errorf(numSamples, "is 0, as is %s, but the input is endless and cannot be counted; set either", limit)
+		}
+		if n != notCounted {
+			becomeN = append(becomeN, numSamples)
+		}
+	}
+	if n > 0 && (s == 0 || s >= n) {
+		becomeN = append(becomeN, wholeSetPaths(p, split)...)
+	}
+	derived := p.Copy()
+	for _, path := range becomeN {
+		if err := derived.Set(path, params.Int(n), params.RuleOrigin(EvalRule)); err != nil {
+			return nil, err
+		}
+	}
+	return derived, silence(derived)
+}
+
+// wholeSetPaths returns the params that become N when all of a split is evaluated.
+func wholeSetPaths(p *params.Params, split Split) []string {
+	limit, flush := split.TaskPath(SamplesPerSummary), split.InputPath("flush_every_n")
+	if _, err := p.Get(flush); err != nil { // the input is not file-based
+		return []string{limit}
+	}
+	return []string{limit, flush}
+}
+
+// silence is the rule that turns variational noise off for evaluation. It changes p.
+func silence(p *params.Params) error {
+	train, _ := registry.Lookup("Train")
+	for _, node := range slices.Collect(p.Nodes()) {
+		var err error
+		if std, _ := node.Get("vn_std"); node.Class() == train && std != params.Float(0) {
+			err = node.Set("vn_std", params.Float(0), params.RuleOrigin(EvalRule))
+		} else if HasSettings(node) && Sets(node, "vn") {
+			err = node.Set("vn", params.None{}, params.RuleOrigin(EvalRule))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// InFloat32 returns c without bfloat16, whose rounding would drown a derivative that is measured.
+func (c Config) InFloat32() Config {
+	p := c.Params.Copy()
+	for node := range p.Nodes() {
+		if HasSettings(node) {
+			_ = node.Set("fprop_dtype", params.String("float32"), params.RuleOrigin("differentiation")) // it is one of the choices
+		}
+	}
+	return c.With(p)
+}

@@ -1,0 +1,101 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/data/text"
+	"github.com/lingo/lingo/runtime/internal/learner/history"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/task"
+
+	// Each of these registers its classes.
+	_ "github.com/lingo/lingo/runtime/internal/classes/inputs"
+	_ "github.com/lingo/lingo/runtime/internal/classes/layers"
+	_ "github.com/lingo/lingo/runtime/internal/classes/script"
+	_ "github.com/lingo/lingo/runtime/internal/classes/tasks"
+)
+
+// A Model is a config built into its classes, whose inputs have the config's assets.
+// Without those, sizes that come from the data are unknown.
+//
+// Nothing changes a model: an [engine.Engine] holds the values of its variables, and
+// other assets or Params make another model. Only its [Model.Watch] gathers results.
+type Model struct {
+	Config
+	Root  task.Task
+	Tasks *multitask.Set
+
+	survey func() (*engine.Survey, error)
+}
+
+// Build makes the model. It builds no graph and reads no data.
+func (c Config) Build() (*Model, error) {
+	root, err := registry.Build[task.Task](c.Resolved())
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{Config: c, Root: root, Tasks: multitask.Of(root)}
+	m.survey = sync.OnceValues(func() (*engine.Survey, error) { return engine.NewSurvey(root) })
+	for _, t := range m.Tasks.Members {
+		if err := c.Assets.bind(t.Name, t.TaskBase().Input); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+// Watch returns all in the model that follows the evaluations of a run.
+func (m *Model) Watch() history.Watch {
+	w := history.Watch{Histories: registry.Find[*history.MetricHistory](m.Root)}
+	if train := m.Tasks.Root.Train; train != nil {
+		w.EarlyStop, w.Best = train.EarlyStop, train.KeepBest
+	}
+	return w
+}
+
+// Hosts returns the target of each worker, which is "" for this machine.
+func (m *Model) Hosts() []string {
+	workers := &m.Tasks.Root.Cluster.Worker
+	hosts := make([]string, workers.Replicas)
+	for i := range hosts {
+		hosts[i] = workers.Host(i)
+	}
+	return hosts
+}
+
+// InputsOf returns those of a task's inputs that are a T, with the training split's first.
+func InputsOf[T any](splits map[string]input.Input) (found []T) {
+	names := slices.Sorted(maps.Keys(splits))
+	if i := slices.Index(names, task.TrainSplit); i > 0 {
+		names = slices.Insert(slices.Delete(names, i, i+1), 0, task.TrainSplit)
+	}
+	for _, name := range names {
+		for _, leaf := range input.Leaves(splits[name]) {
+			if in, ok := leaf.(T); ok {
+				found = append(found, in)
+			}
+		}
+	}
+	return found
+}
+
+// ClassNames returns the names of t's classes, or nil if its input knows none.
+func ClassNames(t task.Task) []string {
+	if namers := InputsOf[input.ClassNamer](t.TaskBase().Input); len(namers) > 0 {
+		return namers[0].ClassNames()
+	}
+	return nil
+}
+
+// Vocabulary returns that of t's text, or nil if it reads none or has yet to learn it.
+func Vocabulary(t task.Task) *text.Vocabulary { return textOf(t.TaskBase().Input).Vocabulary() }
+
+// ReadsText reports whether t has an input with a tokenizer.
+func ReadsText(t task.Task) bool { return textOf(t.TaskBase().Input).Any() }
+
+func textOf(splits map[string]input.Input) text.Splits { return text.SplitsOf(splits, task.TrainSplit) }

@@ -1,0 +1,127 @@
+package model
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/usage"
+	"github.com/lingo/lingo/starlark"
+)
+
+// RunDir returns the folder for the experiment's run, which logdir overrules.
+func (c Config) RunDir(logdir string) rundir.Dir {
+	if dir := cmp.Or(rundir.Dir(logdir), c.Run); dir != "" {
+		return dir
+	}
+	return c.defaultDir()
+}
+
+func (c Config) defaultDir() rundir.Dir {
+	return rundir.Default(c.Params.Name(), params.Hash(c.Minimal()))
+}
+
+// TrialDir returns the default folder with a suffix, which covers what that name leaves out.
+func (c Config) TrialDir() string {
+	sum := sha256.Sum256([]byte(params.Text(c.Minimal())))
+	return fmt.Sprintf("%s-%x", c.defaultDir(), sum[:4])
+}
+
+// HasRun is [rundir.Dir.HasRun], with a foreign folder as the user's mistake.
+func HasRun(dir rundir.Dir) (bool, error) {
+	started, err := dir.HasRun()
+	if errors.Is(err, rundir.ErrForeign) {
+		return false, usage.Wrap(err)
+	}
+	return started, err
+}
+
+// FindRun returns the folder in which to look for the experiment's checkpoints.
+func (c Config) FindRun(logdir string) (rundir.Dir, error) {
+	dir := c.RunDir(logdir)
+	if _, err := HasRun(dir); err != nil || logdir != "" || c.Run != "" {
+		return dir, err
+	}
+	return c.nearestRun(dir)
+}
+
+// nearestRun returns own, unless that has no run and another run of the same
+// name was trained as c would be, and only evaluated otherwise.
+func (c Config) nearestRun(own rundir.Dir) (rundir.Dir, error) {
+	named := rundir.Named(c.Params.Name())
+	if slices.Contains(named, own) {
+		return own, nil
+	}
+	alike := slices.DeleteFunc(named, func(dir rundir.Dir) bool {
+		saved, err := Saved(dir)
+		return err != nil || !c.ChangesSince(saved).Within(params.AffectsEvaluation) ||
+			saved.Int(ReplicasPath) != c.Int(ReplicasPath) ||
+			dir != saved.defaultDir() // such as a sibling from --fresh
+	})
+	switch len(alike) {
+	case 0:
+		return own, nil
+	case 1:
+		return alike[0], nil
+	}
+	var list strings.Builder
+	for _, dir := range alike {
+		fmt.Fprintf(&list, "\n  %s", dir)
+	}
+	return "", usage.Errorf("%d runs were trained with this config:%s\nname one with --logdir", len(alike), &list)
+}
+
+// Saved returns the config that the run in dir was trained with, whatever
+// has become of its experiment.star.
+func Saved(dir rundir.Dir) (Config, error) {
+	info, err := dir.Info()
+	if err != nil {
+		return Config{}, err
+	}
+	base, err := dir.ExperimentDir()
+	if err != nil {
+		return Config{}, err
+	}
+	result, err := starlark.Load(dir.Join(rundir.InfoFile), starlark.Options{
+		BaseDir:  base,
+		ReadFile: func(string) ([]byte, error) { return []byte(info.Config), nil },
+	})
+	if err != nil {
+		// Not wrapped: its lines are not those of a file that the user could mend.
+		return Config{}, fmt.Errorf("cannot read the config in %s: %s", dir.Join(rundir.InfoFile), err.Error())
+	}
+	return Config{Params: result.Params, Files: result.Files, Source: Source{Dir: base, Run: dir}}, nil
+}
+
+// SavedAlike is [Saved], unless that run's checkpoints are of no use to c. The verb
+// says what c is then refused.
+func (c Config) SavedAlike(dir rundir.Dir, verb string) (Config, error) {
+	saved, err := Saved(dir)
+	if err != nil {
+		return Config{}, err
+	}
+	if changes := c.ChangesSince(saved); !changes.Within(Loadable) {
+		advice := "undo what is refused"
+		if filepath.Dir(c.Files[0]) != filepath.Clean(string(dir)) {
+			advice += ", or give the run folder as EXP"
+		}
+		return Config{}, usage.Errorf("cannot %s %s with this config:%s\n%s", verb, dir, changes.List(Loadable), advice)
+	}
+	return saved, nil
+}
+
+// UserFile returns the path of the user's .star file: for a run's config, of the
+// one that it was made from.
+func (c Config) UserFile() string {
+	name := filepath.Base(c.Files[0])
+	if info, err := rundir.Dir(filepath.Dir(c.Files[0])).Info(); err == nil && name == rundir.ExperimentFile {
+		name = info.ExperimentFile
+	}
+	return filepath.Join(c.Dir, name)
+}

@@ -1,0 +1,195 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
+	"github.com/lingo/lingo/runtime/internal/usage"
+)
+
+const pollInterval = 250 * time.Millisecond
+
+// EvalOptions configures the evaluation of a run.
+type EvalOptions struct {
+	model.RunOptions
+	Split string // "" for all but those that train; in a MultiTask, "task/split", or that split of each task
+	Best  bool   // use the checkpoint that train.keep_best chose, not the newest
+	Watch bool   // go on to each new checkpoint, until the run has finished
+}
+
+// Evaluate measures a checkpoint of the experiment's run, and gives emit a record for each split.
+func Evaluate(ctx context.Context, c model.Config, opts EvalOptions, emit func(summary.Record) error) error {
+	if err := model.CheckOptions(opts.RunOptions); err != nil {
+		return err
+	}
+	if opts.Best && opts.Watch {
+		return usage.Errorf("--best cannot be used with --watch")
+	}
+	job := &evalJob{opts: opts, emit: emit, began: time.Now()}
+	defer job.close()
+	if err := job.prepare(c); err != nil {
+		return err
+	}
+	dir, err := c.FindRun(opts.Logdir)
+	if err != nil {
+		return err
+	}
+	if opts.Watch {
+		return job.watch(ctx, dir)
+	}
+	weights, err := model.OpenCheckpoint(dir, opts.Best, opts.Log)
+	if err != nil {
+		return err
+	}
+	_, err = job.report(ctx, dir, weights)
+	return err
+}
+
+// An evaluator measures checkpoints on some splits. It plans no training.
+type evaluator struct {
+	engine *model.Engine // nil until it is opened
+	data   data
+}
+
+func (v *evaluator) open(m *model.Model, splits []model.Split, opts model.RunOptions) (err error) {
+	if v.engine, err = m.EvaluationEngine(opts, splits); err != nil {
+		return err
+	}
+	return v.data.openSplits(m, splits, coordinator.Coordinator{})
+}
+
+func (v *evaluator) close() {
+	v.data.close()
+	if v.engine != nil {
+		v.engine.Close()
+	}
+}
+
+// measure gives emit a record of a checkpoint of dir for each split.
+func (v *evaluator) measure(ctx context.Context, dir rundir.Dir, weights *checkpoint.File, emit func(summary.Record) error) error {
+	if err := v.engine.UseWeights(weights); err != nil {
+		return model.NameMisfit(dir.CheckpointPath(weights.Step), err)
+	}
+	for _, split := range v.data.splits {
+		r, err := split.Evaluate(ctx, v.engine.Engine, weights.State)
+		if err == nil {
+			err = emit(r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// An evalJob is one call of [Evaluate].
+type evalJob struct {
+	evaluator
+	opts   EvalOptions
+	emit   func(summary.Record) error
+	began  time.Time
+	model  *model.Model
+	splits []model.Split
+	ending ending // of the run, once a checkpoint was evaluated
+}
+
+// prepare does all that needs no run, so that a mistake shows before any wait for one.
+func (j *evalJob) prepare(c model.Config) (err error) {
+	if j.splits, err = c.FindSplits(j.opts.Split); err != nil {
+		return err
+	}
+	if j.model, err = c.Build(); err != nil {
+		return err
+	}
+	switch {
+	case len(j.splits) == 0:
+		return usage.Errorf("the experiment has only a train split; add another to input, or use --split train")
+	case !j.model.NeedsAssets():
+		return j.start(j.model)
+	case j.opts.Watch: // its engine and its data await the run's assets
+		_, err = j.model.Check()
+	}
+	return err
+}
+
+func (j *evalJob) start(m *model.Model) error {
+	err := j.open(m, j.splits, j.opts.RunOptions)
+	if err == nil {
+		j.engine.Announce("evaluating", j.opts.RunOptions)
+	}
+	return err
+}
+
+func (j *evalJob) watch(ctx context.Context, dir rundir.Dir) error {
+	var seen []int
+	evaluated := -1
+	usage.Logf(j.opts.Log, "waiting for checkpoints in %s", dir)
+	for {
+		steps, err := dir.Steps()
+		if err != nil {
+			return err
+		}
+		if slices.Equal(steps, seen) {
+			if stopped, err := j.ending.stoppedAt(dir, evaluated); err != nil || stopped {
+				return err
+			}
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(pollInterval):
+				continue
+			}
+		}
+		seen = steps
+		c, err := model.Newest(dir, j.opts.Log)
+		if err != nil {
+			return err
+		}
+		if c == nil || c.Step == evaluated {
+			c.Close()
+			continue
+		}
+		evaluated = c.Step
+		if final, err := j.report(ctx, dir, c); err != nil || final {
+			return err
+		}
+	}
+}
+
+// report evaluates a checkpoint and closes it. It returns whether the run's limits end it there.
+func (j *evalJob) report(ctx context.Context, dir rundir.Dir, weights *checkpoint.File) (final bool, err error) {
+	defer weights.Close()
+	saved, err := j.model.SavedAlike(dir, "evaluate")
+	if err != nil {
+		return false, err
+	}
+	if j.ending, err = endingOf(saved, dir); err != nil {
+		return false, err
+	}
+	if j.engine == nil {
+		m, err := j.model.WithAssetsOf(dir)
+		if err == nil {
+			err = j.start(m)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	var results []summary.Record
+	err = j.measure(ctx, dir, weights, func(r summary.Record) error {
+		r.Elapsed = summary.Seconds(time.Since(j.began))
+		results = append(results, r)
+		return j.emit(r)
+	})
+	if final = j.ending.schedule.Finished(weights.State); err == nil && (final || !j.opts.Watch) {
+		err = trainer.CheckFinite(results)
+	}
+	return final, err
+}

@@ -1,0 +1,131 @@
+package run
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
+	"github.com/lingo/lingo/runtime/internal/usage"
+)
+
+// begin brings the folder up to date, and says what is about to happen.
+func (f *folder) begin(device string, d data) error {
+	if err := f.SetAsideAfter(f.from.Step); err != nil {
+		return err
+	}
+	if f.finished {
+		f.dropTrainingChanges()
+	}
+	// This precedes the new config and fingerprints, which would hide that records are stale.
+	if err := f.dropStaleResults(); err != nil {
+		return err
+	}
+	if !f.finished || len(f.changes) > 0 || len(f.newData) > 0 {
+		if err := f.recordLaunch(device, d); err != nil {
+			return err
+		}
+	}
+	if f.saved == nil {
+		if err := f.WriteAssets(f.model.Assets); err != nil {
+			return err
+		}
+	}
+	config, err := f.configSoFar()
+	if err != nil {
+		return err
+	}
+	if err := f.storeConfig(config); err != nil {
+		return err
+	}
+	f.announce(device, d)
+	return nil
+}
+
+func (f *folder) recordLaunch(device string, d data) error {
+	fingerprints := map[string]string{}
+	for split, fingerprint := range d.fingerprints() {
+		fingerprints[split.String()] = fingerprint
+	}
+	launch := rundir.Launch{LingoVersion: Version(), CommandLine: os.Args, GitCommit: gitCommit(f.model.Dir), Device: device, FromStep: f.from.Step}
+	return f.RecordLaunch(launch, f.model.UserFile(), fingerprints)
+}
+
+func (f *folder) announce(device string, d data) {
+	switch step := f.from.Step; {
+	case f.model.Watch().StopsAt(step):
+		f.sayStoppedEarly(step)
+	case f.finished:
+		f.logf("%s finished at step %d; raise its limit to continue it, or use --fresh", f.Dir, step)
+	case f.saved != nil:
+		f.logf("resuming %s from step %d on %s", f.Dir, step, device)
+	default:
+		f.logf("training in %s on %s", f.Dir, device)
+	}
+	for _, line := range f.warm {
+		f.logf("%s", line)
+	}
+	if !f.finished {
+		for _, warning := range d.warnings() {
+			f.logf("%v", warning)
+		}
+	}
+}
+
+// dropTrainingChanges forgets the changes that only a step could apply, and says so.
+func (f *folder) dropTrainingChanges() {
+	var dropped []string
+	f.changes = slices.DeleteFunc(f.changes, func(c params.Change) bool {
+		for end := range len(c.Path) {
+			if slices.Contains(f.model.Tasks.TrainingPaths(), c.Path[:end+1].String()) {
+				dropped = append(dropped, c.Path.String())
+				return true
+			}
+		}
+		return false
+	})
+	if len(dropped) > 0 {
+		f.logf("no step is left to take, so %s keeps its own %s", f.Dir, strings.Join(dropped, ", "))
+	}
+}
+
+// dropStaleResults names what has changed, and removes the checkpoint's
+// evaluations that this outdates.
+func (f *folder) dropStaleResults() error {
+	if len(f.changes) > 0 {
+		f.logf("the config differs from that of %s:%s", f.Dir, f.changes.List(model.Resumable))
+	}
+	for _, split := range f.newData {
+		f.logf("the content of %s has changed, so its earlier results no longer hold", split.InputPath(""))
+	}
+	_, err := f.Retain(func(r summary.Record) bool { return !f.stale(r) })
+	return err
+}
+
+// configSoFar returns the config with the train params that shaped the
+// checkpoint. Its own take their place in the folder once they have made a step.
+func (f *folder) configSoFar() (model.Config, error) {
+	if f.saved == nil {
+		return f.model.Config, nil
+	}
+	p := f.model.Params.Copy()
+	for _, path := range f.model.Tasks.TrainingPaths() {
+		value, err := f.saved.Params.Get(path)
+		if err == nil {
+			err = p.Set(path, value, params.Origin{})
+		}
+		if err != nil {
+			return model.Config{}, err
+		}
+	}
+	return f.model.With(p), nil
+}
+
+func (f *folder) storeConfig(c model.Config) error {
+	return f.WriteConfig(params.Star(c.Params), params.Text(c.Resolved()))
+}
+
+func (f *folder) logf(format string, args ...any) { usage.Logf(f.opts.Log, format, args...) }

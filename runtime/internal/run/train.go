@@ -1,0 +1,93 @@
+// Package run trains a model and evaluates its checkpoints. A [session] opens a run,
+// the same on every rank; a [folder] keeps its files, on rank 0; and package trainer
+// is the loop.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/model/engine/profile"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
+)
+
+// TrainOptions configures training.
+type TrainOptions struct {
+	model.RunOptions
+	Fresh    bool                 // start anew, in a numbered sibling of the run folder
+	OnStatus func(trainer.Status) // called after every step, and around every evaluation
+	OnRecord func(summary.Record) // called for every record that is logged
+	// OnProfile, if set, has the steps timed op by op, which only the CPU can do.
+	// It is called when training ends, for whatever reason.
+	OnProfile func(*profile.Profile)
+	// EvalerCommand starts the evaler job, if the config has one: a program that
+	// takes --logdir, --device and --threads, and calls ServeEvaler. Without it,
+	// that job runs within this process.
+	EvalerCommand []string
+}
+
+// Train starts or resumes the experiment's run, and takes it to its end.
+func Train(ctx context.Context, c model.Config, opts TrainOptions) (results []summary.Record, err error) {
+	s := newSession(c, opts)
+	defer func() { err = errors.Join(err, s.close()) }()
+	t, cause := s.open()
+	if cause != nil {
+		err = s.ranks.Lead(func() (err error) {
+			results, err = s.folder.resultsDespite(cause)
+			return err
+		})
+		return results, err
+	}
+	if results, err = s.run(ctx, t); trainer.Diverged(err) && s.ranks.Leads() {
+		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
+	}
+	if err == nil {
+		err = s.ranks.Lead(func() error { return s.folder.reportEnd(results) })
+	}
+	if opts.OnProfile != nil {
+		opts.OnProfile(s.engine.Profile())
+	}
+	return results, err
+}
+
+// divergenceAdvice says how to get past numbers that are not finite. By then the
+// newest checkpoint is seldom of use, whatever the rate.
+func divergenceAdvice(dir rundir.Dir) string {
+	advice := "set a lower learning_rate, or clip_gradient_norm_to_value"
+	steps, _ := dir.Steps() // without them, there is only less advice
+	if len(steps) > 0 {
+		advice += ", and start again with --fresh, since the saved weights may have diverged already"
+	}
+	if n := len(steps); n > 1 {
+		advice += fmt.Sprintf("\nor, to resume from step %d with that change, delete %s and train %s",
+			steps[n-2], dir.CheckpointPath(steps[n-1]), dir)
+	}
+	return advice
+}
+
+// scheduleOf returns the timetable that a model sets for its run.
+func scheduleOf(m *model.Model) (trainer.Schedule, error) {
+	root := m.Tasks.Root
+	train := root.Train
+	if train == nil {
+		return trainer.Schedule{}, root.Errorf("train", "is None; to train, set it to a Train(...)")
+	}
+	s := trainer.Schedule{
+		SummaryIntervalSteps: train.SummaryIntervalSteps,
+		SaveIntervalSteps:    train.SaveIntervalSteps,
+		SaveIntervalSeconds:  train.SaveIntervalSeconds,
+		SaveMaxToKeep:        train.SaveMaxToKeep,
+		EvalIntervalSteps:    root.Eval.IntervalSteps,
+	}
+	if train.MaxSteps != nil {
+		s.MaxSteps = *train.MaxSteps
+	}
+	if train.MaxEpochs != nil {
+		s.MaxEpochs = *train.MaxEpochs
+	}
+	return s, nil
+}

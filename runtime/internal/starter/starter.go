@@ -1,0 +1,36 @@
+// Package starter writes the first experiment of a project, for lingo init.
+package starter
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/lingo/lingo/experiments"
+	"github.com/lingo/lingo/runtime/internal/usage"
+)
+
+// Init writes a starter experiment in dir, which it makes if it must, and
+// returns the file's path. It never overwrites a file.
+func Init(dir string) (string, error) { return writeExperiment(dir, experiments.Quickstart()) }
+
+func writeExperiment(dir, source string) (string, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "experiment.star")
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return "", usage.Errorf("%s exists already; move it away, or name another folder", path)
+	}
+	if err != nil {
+		return "", err
+	}
+	_, err = f.WriteString(source)
+	if err = errors.Join(err, f.Close()); err != nil {
+		_ = os.Remove(path) // half a file would block the next attempt
+		return "", err
+	}
+	return path, nil
+}

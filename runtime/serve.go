@@ -1,0 +1,38 @@
+package runtime
+
+import (
+	"context"
+
+	"github.com/lingo/lingo/runtime/internal/serve"
+	"github.com/lingo/lingo/runtime/internal/store/bundle"
+)
+
+type (
+	// A Predictor is one trained task, which can Run a batch, Predict for a file, and
+	// Export itself. It is not safe for concurrent use.
+	Predictor = serve.Predictor
+	// PredictorOptions configures [Experiment.Predictor].
+	PredictorOptions = serve.PredictorOptions
+	// A Port is a named input or output of a [Predictor]. Its Shape has -1 where the
+	// caller chooses the size, and IDs marks whole numbers: tokens, or lengths.
+	Port = bundle.Port
+	// A Tensor is an array in row-major order, with a Shape and Data. Token ids are float32 too.
+	Tensor = serve.Tensor
+	// A Prediction is what a model makes of one sample.
+	Prediction = serve.Prediction
+	// GenerateOptions configures [Experiment.Generate].
+	GenerateOptions = serve.GenerateOptions
+)
+
+// Predictor loads the experiment's bundle, or the newest checkpoint of its run,
+// which it neither locks nor changes. The caller must close the result.
+func (e *Experiment) Predictor(opts PredictorOptions) (*Predictor, error) {
+	return serve.NewPredictor(e.config(), opts)
+}
+
+// Generate continues the prompt with the experiment's bundle, or the newest checkpoint of its
+// run. For each token it gives emit the characters that this completes, which
+// may be none. It opens no data, and neither locks the run folder nor changes it.
+func (e *Experiment) Generate(ctx context.Context, opts GenerateOptions, emit func(text string) error) error {
+	return serve.Generate(ctx, e.config(), opts, emit)
+}
