@@ -56,6 +56,8 @@ type Graph struct {
 	Calls   []Call // in the order in which they began
 	// Precision is for the matmuls that layers add next.
 	Precision Precision
+
+	spare []Node // see newNode
 }
 
 // A Call records that a layer was applied, for describing the model.
@@ -77,11 +79,24 @@ func (g *Graph) Add(op Op, inputs ...*Node) *Node {
 	for _, s := range shapes {
 		s.check()
 	}
-	n := &Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Owner: g.Owner, graph: g}
+	n := g.newNode()
+	*n = Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Owner: g.Owner, graph: g}
 	if len(shapes) > 1 {
 		n.Sides = shapes[1:]
 	}
 	g.Nodes = append(g.Nodes, n)
+	return n
+}
+
+// newNode allocates nodes in blocks. Every pass walks them in order, which in a
+// graph larger than the cache is much faster if they are adjacent in memory.
+func (g *Graph) newNode() *Node {
+	if len(g.spare) == 0 {
+		const minBlock, maxBlock = 16, 4096
+		g.spare = make([]Node, min(max(len(g.Nodes)/4, minBlock), maxBlock))
+	}
+	n := &g.spare[0]
+	g.spare = g.spare[1:]
 	return n
 }
 
