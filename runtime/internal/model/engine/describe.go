@@ -110,8 +110,9 @@ func describe(t task.Task, guess int) (*Description, error) {
 		return nil, err
 	}
 	d := &Description{Footprint: footprint}
-	costliest, shapes := map[string]*step{}, map[string]ir.Shape{}
-	user, shared := map[string]string{}, map[string]bool{} // by variable
+	count := len(steps[0].plan.Variables)
+	costliest, shapes := map[string]*step{}, make(map[string]ir.Shape, count)
+	user, shared := make(map[string]string, count), map[string]bool{} // by variable
 	for _, s := range steps {
 		if main := costliest[s.member.Name]; main == nil || s.mode == main.mode && s.plan.FLOPs > main.plan.FLOPs {
 			costliest[s.member.Name] = s
@@ -127,6 +128,7 @@ func describe(t task.Task, guess int) (*Description, error) {
 		}
 	}
 	treated := treatments(steps)
+	d.Variables = slices.Grow(d.Variables, len(shapes))
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
 		d.Variables = append(d.Variables, Variable{name, shapes[name], treated[name]})
 	}

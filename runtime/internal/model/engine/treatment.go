@@ -15,7 +15,7 @@ type Treatment struct {
 
 // treatments returns the treatment of each variable that a training step has.
 func treatments(steps []*step) map[string]Treatment {
-	all := map[string]Treatment{}
+	all := make(map[string]Treatment, len(steps[0].plan.Variables))
 	for _, s := range steps {
 		if s.mode != training {
 			continue
