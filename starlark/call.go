@@ -18,9 +18,22 @@ const maxCallDepth = params.MaxDepth
 // share those limits, but the classes of one [Load] serve one goroutine at a time.
 // The error, if any, is a *[params.Error] at the line that failed.
 func Call(p *params.Params, args ...starlark.Value) (starlark.Value, error) {
+	return CallNamed(p, args, nil)
+}
+
+// CallNamed is [Call], with arguments by name too.
+func CallNamed(p *params.Params, args []starlark.Value, kwargs []starlark.Tuple) (starlark.Value, error) {
 	return call(p, args, func(d *declaration) (starlark.Value, error) {
-		return starlark.Call(d.ev.thread, d.fn, slices.Concat(starlark.Tuple{d.ev.wrap(p)}, args), nil)
+		return starlark.Call(d.ev.thread, d.fn, slices.Concat(starlark.Tuple{d.ev.wrap(p)}, args), kwargs)
 	})
+}
+
+// FunctionOf returns the function of p's class, or nil if no config declared that class.
+func FunctionOf(p *params.Params) *starlark.Function {
+	if d := declarationOf(p.Class()); d != nil {
+		return d.fn
+	}
+	return nil
 }
 
 // CallBack is like [Call], for a function that p's has handed out. It gets args alone.

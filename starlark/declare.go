@@ -94,7 +94,7 @@ func (k Kind) function(x starlark.Value) (*starlark.Function, error) {
 	positional := len(names) - fn.NumKwonlyParams()
 	fits := positional >= len(k.Params) || fn.HasVarargs()
 	for i := min(positional, len(k.Params)); i < len(names); i++ {
-		fits = fits && fn.ParamDefault(i) != nil
+		fits = fits && (k.MoreParams || fn.ParamDefault(i) != nil)
 	}
 	if !fits {
 		return nil, fmt.Errorf("%s takes (%s), %s", fn.Name(), strings.Join(names, ", "), want)

@@ -13,6 +13,8 @@ type Kind struct {
 	Name     string   // of the function that declares one, and of their family: "layer"
 	Function string   // the argument that takes the class's function: "forward"
 	Params   []string // what that function is called with, the node first
+	// MoreParams lets the function require further arguments.
+	MoreParams bool
 }
 
 // A Module is a predeclared value whose attributes are functions.

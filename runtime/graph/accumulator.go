@@ -20,7 +20,7 @@ type Accumulator struct {
 // Accumulator returns a new accumulator with the given default.
 func (s *Scope) Accumulator(name string, initial Tensor) *Accumulator {
 	path := s.join(name)
-	if !s.repeats(path) {
+	if inScan, inCall := s.repeats(path); !inScan && !inCall {
 		if s.accumulators[path] != nil {
 			ir.Failf("the accumulator %q is made twice; give one of its layers another name", path)
 		}
@@ -110,8 +110,9 @@ func (s *Scope) SetAccumulatorValues(values *AccumulatorValues) {
 // AfterStep has f add work to the end of each training step, once all layers
 // have gathered their accumulators. Like any Update, what f does shows from the
 // next step on. Outside training f is not called, and in a Scan only the first time's f is.
+// Likewise, of a layer that is called several times, only the first call's f is.
 func (s *Scope) AfterStep(f func(*Scope)) {
-	if s.Training() && !slices.ContainsFunc(s.loops, func(l *loop) bool { return l.time > 0 }) {
+	if s.Training() && s.firstToHook() {
 		s.hooks = append(s.hooks, func() { s.Within("", s.settings, f) })
 	}
 }

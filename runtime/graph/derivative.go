@@ -4,7 +4,7 @@ import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
 // Identity returns x as a tensor of its own, at no cost. A derivative with
 // respect to it counts its uses alone, and holds the other uses of x constant.
-func (x Tensor) Identity() Tensor { return wrap(x.node().Identity()) }
+func (x Tensor) Identity() Tensor { return wrap(x.node().Identity()).with(x.axes()) }
 
 // Gradients returns the gradient of the scalar y with respect to each of wrt,
 // which may be any tensors. It is zeros for one that y does not depend on.
@@ -42,7 +42,7 @@ func HVP(y Tensor, primals, tangents []Tensor) []Tensor {
 func derivatives(results []*ir.Node, like []Tensor) []Tensor {
 	tensors := make([]Tensor, len(like))
 	for i, n := range ir.OrZeros(results, nodes(like)) {
-		tensors[i] = wrap(n.Identity())
+		tensors[i] = wrap(n.Identity()).with(like[i].axes().values())
 	}
 	return tensors
 }

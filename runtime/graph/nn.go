@@ -1,10 +1,16 @@
 package graph
 
-import "github.com/lingo/lingo/runtime/internal/compile/ir"
+import (
+	"cmp"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
 
 // MatMul multiplies x [… K] by w [K N], giving [… N]. As in NumPy, w may also be a
 // vector, or a batch [… K N] whose leading axes broadcast with those of x [… M K].
-func (x Tensor) MatMul(w Tensor) Tensor { return wrap(ir.Multiply(x.node(), w.node(), x.precision())) }
+func (x Tensor) MatMul(w Tensor) Tensor {
+	return wrap(ir.Multiply(x.node(), w.node(), x.precision())).multiplying(x, w)
+}
 
 // precision is that of the scope which is being built, wherever x was made.
 func (x Tensor) precision() ir.Precision { return x.node().Graph().Precision }
@@ -24,18 +30,18 @@ func (Padding) Choices() []string { return []string{string(Same), string(Valid)}
 
 // Conv2D correlates images x [B H W C] with a filter [KH KW C F].
 func (x Tensor) Conv2D(filter Tensor, stride int, padding Padding) Tensor {
-	return apply(ir.Conv{Window: x.window(filter.Dim(0), filter.Dim(1), stride, padding), Precision: x.precision()}, x, filter)
+	return apply(ir.Conv{Window: x.window(filter.Dim(0), filter.Dim(1), stride, padding), Precision: x.precision()}, x, filter).with(x.leadingAxes())
 }
 
 // MaxPool takes the largest value in each size×size window of images x [B H W C].
 func (x Tensor) MaxPool(size, stride int, padding Padding) Tensor {
-	return apply(ir.Pool{Window: x.window(size, size, stride, padding), With: ir.Max}, x)
+	return apply(ir.Pool{Window: x.window(size, size, stride, padding), With: ir.Max}, x).with(x.axes().values())
 }
 
 // AvgPool averages each size×size window of images x [B H W C]. Padding counts as zeros.
 func (x Tensor) AvgPool(size, stride int, padding Padding) Tensor {
 	window := x.window(size, size, stride, padding)
-	return apply(ir.Pool{Window: window, With: ir.Add}, x).Times(1 / float64(window.Taps()))
+	return apply(ir.Pool{Window: window, With: ir.Add}, x).with(x.axes().values()).Times(1 / float64(window.Taps()))
 }
 
 func (x Tensor) window(height, width, stride int, padding Padding) ir.Window {
@@ -43,21 +49,23 @@ func (x Tensor) window(height, width, stride int, padding Padding) ir.Window {
 }
 
 // CrossEntropy returns -log softmax(x)[label] for logits x [… C] and class ids [...].
-func (x Tensor) CrossEntropy(labels Tensor) Tensor { return apply(ir.CrossEntropy{}, x, labels) }
+func (x Tensor) CrossEntropy(labels Tensor) Tensor {
+	return apply(ir.CrossEntropy{}, x, labels).with(x.leadingAxes())
+}
 
 // MatMulT multiplies x [… K] by the transpose of w [N K], giving [… N].
 func (x Tensor) MatMulT(w Tensor) Tensor {
-	return apply(ir.MatMul{Form: ir.ABt, Precision: x.precision()}, x, w)
+	return apply(ir.MatMul{Form: ir.ABt, Precision: x.precision()}, x, w).multiplyingT(x, w)
 }
 
 // Standardize returns (x - mean) / √(variance + epsilon), along the last axis.
 func (x Tensor) Standardize(epsilon float64) Tensor {
-	return apply(ir.Normalize{Center: true, Epsilon: float32(epsilon)}, x)
+	return apply(ir.Normalize{Center: true, Epsilon: float32(epsilon)}, x).with(x.axes().values())
 }
 
 // NormalizeRMS returns x / √(mean(x²) + epsilon), along the last axis.
 func (x Tensor) NormalizeRMS(epsilon float64) Tensor {
-	return apply(ir.Normalize{Epsilon: float32(epsilon)}, x)
+	return apply(ir.Normalize{Epsilon: float32(epsilon)}, x).with(x.axes().values())
 }
 
 // Softmax returns exp(x) / Σ exp(x) along an axis.
@@ -77,7 +85,44 @@ func (x Tensor) belowMax(axis int) Tensor { return x.Sub(x.fold(ir.Max, axis).St
 
 // fold reduces an axis, and leaves it with size 1.
 func (x Tensor) fold(with ir.Func, axis int) Tensor {
-	shape := x.Shape()
-	shape[x.node().Shape.Axis(axis)] = 1
-	return wrap(x.node().ReduceTo(with, shape))
+	shape, axis := x.Shape(), x.node().Shape.Axis(axis)
+	shape[axis] = 1
+	return wrap(x.node().ReduceTo(with, shape)).with(x.axes().values().clearing(1 << axis))
+}
+
+// Gather returns the rows [… D] of the table x [V D] that ids [...] name.
+func (x Tensor) Gather(ids Tensor) Tensor {
+	return apply(ir.Gather{}, x, ids).with(cmp.Or(ids.axes().values(), x.axes().values().clearing(allAxes)))
+}
+
+// LSTM runs a long short-term memory from the states h and c [B H].
+// x [B T 4H] is the input's part of the input, forget, candidate and
+// output gates, and w [H 4H] gives the recurrent part. It returns h at each time,
+// and both states after the last.
+func (x Tensor) LSTM(w, h, c Tensor) (y, lastH, lastC Tensor) {
+	y = apply(ir.LSTM{Precision: x.precision()}, x, w, h, c).with(x.leadingAxes())
+	state := y.axes().without(1)
+	return y, wrap(y.node().Side(ir.LSTMLastH)).with(state), wrap(y.node().Side(ir.LSTMLastC)).with(state)
+}
+
+// Attention is the options of scaled dot-product attention.
+type Attention struct {
+	Heads  int
+	Causal bool // query i sees the keys up to i
+}
+
+// Apply attends with queries [B Tq D] to the first lengths [B] of keys and values [B Tk D].
+func (a Attention) Apply(queries, keys, values, lengths Tensor) Tensor {
+	y := apply(ir.Attention(a), queries, keys, values, lengths)
+	keys.combining(keys, values)
+	if queries.Source() == nil { // Learned queries have no padding, whatever the keys have.
+		return y.AsSequence(&Sequence{full: true})
+	}
+	return y.with(queries.leadingAxes())
+}
+
+// Rotary turns each head of x [B T D] by positions [T]. Element i of a head's
+// first half pairs with element i of its second.
+func (x Tensor) Rotary(heads int, positions Tensor) Tensor {
+	return apply(ir.Rotary{Heads: heads}, x, positions).with(x.axes().values())
 }

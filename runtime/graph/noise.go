@@ -2,51 +2,23 @@ package graph
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// Noise is what training adds to each weight as it is read. The zero value adds none.
-type Noise struct {
-	Off       bool // whatever the other fields say
-	Scale     float64
-	StartStep int
-	Uniform   bool // on ±Scale/2, instead of normal
-	Norm      Norm // of the weight, which multiplies Scale
+// Uniform returns noise in [0, 1), which depends only on the seed, the name,
+// the step and the position. The first axis is the sample. Each call of a layer gets new noise.
+func (s *Scope) Uniform(name string, shape ...int) Tensor {
+	return s.uniform(s.sampleNoise, name, shape)
 }
 
-// A Norm measures the size of a weight.
-type Norm string
+// A source draws uniform noise from the stream that key names.
+type source func(key uint64, shape []int) *ir.Node
 
-// The kinds of Norm. The empty one measures every weight as 1.
-const (
-	NormRMS Norm = "L2"
-	NormMax Norm = "Linf"
-)
-
-// noisy returns the weight of that name as this step reads it.
-func (s *Scope) noisy(name string, w Tensor) Tensor {
-	noise := s.settings.Noise
-	if !s.Training() || noise.Off || noise.Scale == 0 {
-		return w
-	}
-	w.node().Op.(*ir.Variable).Noisy = true
-	scale := s.Scheduled(func(step, _ int) float64 {
-		if step < noise.StartStep {
-			return 0
-		}
-		return noise.Scale
-	})
-	switch noise.Norm {
-	case NormRMS:
-		scale = scale.Mul(w.StopGradient().SumSquares().Times(1 / float64(w.Size())).Sqrt())
-	case NormMax:
-		scale = scale.Mul(w.StopGradient().Abs().Max())
-	}
-	if noise.Uniform {
-		return w.Add(s.uniform(s.noise, name+"/noise", w.Shape()).Plus(-0.5).Mul(scale))
-	}
-	return w.Add(s.normal(s.noise, name+"/noise", w.Shape()).Mul(scale))
+func (s *Scope) uniform(draw source, name string, shape []int) Tensor {
+	name = s.timed(name) + s.callSuffix()
+	return s.claim(name, draw(s.key(name), shape))
 }
 
 // Normal returns standard normal noise, which depends on what that of
@@ -56,7 +28,22 @@ func (s *Scope) Normal(name string, shape ...int) Tensor {
 }
 
 func (s *Scope) normal(draw source, name string, shape []int) Tensor {
-	u, turn := s.uniform(draw, name, shape), wrap(draw(s.key(s.timed(name)+"/angle"), shape))
+	u, turn := s.uniform(draw, name, shape), wrap(draw(s.key(s.timed(name)+s.callSuffix()+"/angle"), shape))
 	radius := s.Const(1).Sub(u).Log().Times(-2).Sqrt()
 	return radius.Mul(turn.Times(2 * math.Pi).Cos())
+}
+
+// noise returns uniform noise that is the same on all ranks.
+func (s *Scope) noise(key uint64, shape []int) *ir.Node {
+	return s.graph.Uniform(key, slices.Clone(shape))
+}
+
+// sampleNoise returns this rank's rows of the total batch's noise. The first
+// axis may have several entries for each row.
+func (s *Scope) sampleNoise(key uint64, shape []int) *ir.Node {
+	first := 0
+	if r := s.replica; r != nil && len(shape) > 0 && shape[0]%r.Rows == 0 {
+		first = r.First * (shape[0] / r.Rows)
+	}
+	return s.graph.UniformFrom(key, slices.Clone(shape), first)
 }

@@ -8,31 +8,31 @@ package graph
 
 import (
 	"hash/fnv"
-	"math/rand/v2"
-	"path"
-	"slices"
-	"strings"
 
-	"github.com/lingo/lingo/runtime/internal/cluster"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
-
-// An Initializer draws the first values of a weight.
-type Initializer interface {
-	Init(values []float32, shape []int, random *rand.Rand)
-}
 
 // Settings are what a scope hands down to those within it.
 type Settings struct {
 	Init               Initializer // for weights
 	Seed               uint64
 	SkipRegularization bool
-	Bfloat16           bool      // MatMul, MatMulT, Conv2D and LSTM round their factors to bfloat16
-	Sequence           *Sequence // nil unless the input is text
+	Bfloat16           bool      // MatMul, MatMulT, Conv2D and LSTM round their operands to bfloat16
+	Sequence           *Sequence // the task's first sequence, or nil; prefer [Scope.Sequence]
 	Noise              Noise     // for weights
 	Averaging          Averaging
 	Frozen             bool // layers act as in evaluation, and their variables are not trained
 	Causal             bool // no position may depend on a later one
+	Untrainable        bool // weights and statistics stay as they are; dropout and the like still apply
+	Projection         Projection
+}
+
+// A Projection is what a layer or a task asks of a child that projects for it,
+// such as the output layer of a classifier. The zero value keeps the input's width.
+type Projection struct {
+	Units  int
+	NoBias bool
+	Table  Tensor // if set, an embedding's table [Units D] that serves as the weights
 }
 
 // A Scope is one layer's place in a graph.
@@ -44,22 +44,43 @@ type Scope struct {
 
 // build is what the scopes of one graph share.
 type build struct {
-	*ledger
 	graph    *ir.Graph
 	training bool
 	taken    map[string]Tensor // variables and streams of noise, by path
 	reports  []Report
 	reported bool     // see Reports
 	replica  *Replica // nil in one process
+
+	held      map[*ir.Node]bool // variables that Update leaves alone
+	updates   map[string]int    // the place in graph.Updates of each variable's update, by path
+	revisable map[*ir.Node]int  // likewise, by the updated value that a later call has read
+
+	accumulators map[string]*Accumulator // by path
+	hooks        []func()                // see AfterStep
+	loops        []*loop                 // the scans and calls under way, outermost first
+	calls        map[callee]*loop
+	clipped      map[clipping]Tensor // see clip
 }
 
 // Root returns the outermost scope of g. Only the runtime can call it.
 func Root(g *ir.Graph, training bool) *Scope {
-	return &Scope{build: &build{ledger: newLedger(), graph: g, training: training, taken: map[string]Tensor{}}}
+	return &Scope{build: &build{
+		graph: g, training: training, taken: map[string]Tensor{},
+		held: map[*ir.Node]bool{}, updates: map[string]int{}, revisable: map[*ir.Node]int{},
+		accumulators: map[string]*Accumulator{}, calls: map[callee]*loop{}, clipped: map[clipping]Tensor{},
+	}}
 }
 
 // Training reports whether the graph is for training, as opposed to evaluation.
 func (s *Scope) Training() bool { return s.training && !s.settings.Frozen }
+
+// Trainable reports whether training may change the variables of this scope.
+func (s *Scope) Trainable() bool { return !s.settings.Frozen && !s.settings.Untrainable }
+
+// Decoding reports whether the graph generates text, one token at a time.
+func (s *Scope) Decoding() bool {
+	return s.settings.Sequence != nil && s.settings.Sequence.Decoding != nil
+}
 
 // Settings returns the settings in force.
 func (s *Scope) Settings() Settings { return s.settings }
@@ -78,68 +99,6 @@ func (s *Scope) Within(name string, settings Settings, f func(*Scope)) {
 // Fail abandons the build. It does not return.
 func (*Scope) Fail(err error) { panic(ir.Failure{Err: err}) }
 
-// Weight returns a trainable variable that starts as the scope's Init says,
-// with the scope's Noise added. Its last two dimensions are named in and out.
-func (s *Scope) Weight(name string, shape ...int) Tensor {
-	return s.NamedWeight(name, cluster.DefaultDims(len(shape)), shape...)
-}
-
-// NamedWeight is Weight with a name for each dimension, by which cluster.layout
-// can cut it into slices. A dimension whose name is empty is never cut.
-func (s *Scope) NamedWeight(name string, dims []string, shape ...int) Tensor {
-	if len(dims) != len(shape) {
-		ir.Failf("%q has the shape %v, but %d names of dimensions; give one for each", name, ir.Shape(shape), len(dims))
-	}
-	return s.shared(name, shape, func() Tensor { return s.weight(name, slices.Clone(dims), slices.Clone(shape)) })
-}
-
-func (s *Scope) weight(name string, dims []string, shape []int) Tensor {
-	key, initializer := s.key(name), s.settings.Init
-	w := s.variable(name, shape, ir.Variable{Role: ir.RoleWeight, Drawn: true, Dims: dims, Init: func(values []float32) {
-		initializer.Init(values, shape, rand.New(rand.NewPCG(key, ir.MixKey(key, 0))))
-	}})
-	w = s.noisy(name, w)
-	s.taken[s.join(name)] = w // A layer that shares the weight shares its noise.
-	return w
-}
-
-// Bias returns a trainable variable that starts at zero.
-func (s *Scope) Bias(name string, shape ...int) Tensor {
-	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight})
-}
-
-// Scale returns a trainable variable that starts at one.
-func (s *Scope) Scale(name string, shape ...int) Tensor {
-	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight, Init: filled(1)})
-}
-
-// State returns a variable that is checkpointed but not trained. See Update.
-// A name that begins with "moving_" is short for Statistic.
-func (s *Scope) State(name string, initial float64, shape ...int) Tensor {
-	if strings.HasPrefix(path.Base(name), "moving_") {
-		return s.Statistic(name, initial, shape...)
-	}
-	return s.variable(name, shape, ir.Variable{Role: ir.RoleState, Init: filled(initial)})
-}
-
-// Statistic is State for a running estimate, which train.ema_decay_moving_vars averages.
-func (s *Scope) Statistic(name string, initial float64, shape ...int) Tensor {
-	return s.variable(name, shape, ir.Variable{Role: ir.RoleStatistic, Init: filled(initial)})
-}
-
-// Variable returns the variable that was made earlier at a path within s, such
-// as "embedding/w", so that two layers can share it.
-func (s *Scope) Variable(path string) Tensor {
-	v, ok := s.taken[s.join(path)]
-	if !ok {
-		ir.Failf("there is no variable %q", s.join(path))
-	}
-	return v
-}
-
-// Update gives a variable its value for the next step. This step still reads the old one.
-func (s *Scope) Update(variable, value Tensor) { s.graph.Assign(variable.node(), value.node()) }
-
 // Const returns a scalar.
 func (s *Scope) Const(v float64) Tensor { return wrap(s.graph.Const(v)) }
 
@@ -153,27 +112,6 @@ func (s *Scope) Scheduled(f func(step, epoch int) float64) Tensor {
 // only the updates of this one.
 func (s *Scope) Counted(f func(updates int) float64) Tensor {
 	return wrap(s.graph.Add(ir.Scheduled{At: func(p ir.Progress) float64 { return f(p.Updates()) }}))
-}
-
-// Uniform returns noise in [0, 1), which depends only on the seed, the name,
-// the step and the position. The first axis is the sample.
-func (s *Scope) Uniform(name string, shape ...int) Tensor {
-	return s.uniform(s.sampleNoise, name, shape)
-}
-
-// A source draws uniform noise from the stream that key names.
-type source func(key uint64, shape []int) *ir.Node
-
-func (s *Scope) uniform(draw source, name string, shape []int) Tensor {
-	name = s.timed(name)
-	return s.claim(name, draw(s.key(name), shape))
-}
-
-func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
-	v.Path, v.Shape = s.join(name), slices.Clone(shape)
-	v.Trainable = v.Role == ir.RoleWeight && !s.settings.Frozen
-	v.Regularized = v.Trainable && !s.settings.SkipRegularization
-	return s.shared(name, shape, func() Tensor { return s.claim(name, s.averaged(name, s.graph.Add(&v))) })
 }
 
 func (s *Scope) claim(name string, n *ir.Node) Tensor {
@@ -198,13 +136,15 @@ func (s *Scope) join(name string) string {
 	return s.path + "/" + name
 }
 
-func filled(v float64) func([]float32) {
-	if v == 0 {
-		return nil
-	}
-	return func(values []float32) {
-		for i := range values {
-			values[i] = float32(v)
-		}
-	}
+// A Replica is one rank's part in a batch that several ranks share. Only the runtime makes one.
+type Replica struct {
+	First, Rows int // the run of the total batch's rows that the rank has
+	// Merge returns the sum over all ranks of each scalar.
+	Merge func(scalars []Tensor) []Tensor
 }
+
+// Replicate makes the graph that of one rank among several. It is for the runtime.
+func (s *Scope) Replicate(r Replica) { s.replica = &r }
+
+// Replica returns what was given to Replicate, or nil in one process.
+func (s *Scope) Replica() *Replica { return s.replica }

@@ -1,14 +1,16 @@
 package graph
 
 import (
-	"fmt"
+	"cmp"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// A Sequence describes a batch of token sequences [B T], padded on the right.
+// A Sequence describes the first two axes of a tensor [B T …]: which positions are
+// real, and where they stand. Rows are padded on the right. It travels with the
+// tensor through every op, and [Scope.Sequence] returns it.
 type Sequence struct {
-	// Tokens are the ids.
+	// Tokens are the ids, if the sequence came from text.
 	Tokens Tensor
 	// Vocabulary is the number that the ids are below.
 	Vocabulary int
@@ -19,6 +21,10 @@ type Sequence struct {
 	Continues *Tensor
 	// Decoding is nil unless text is being generated, one token at a time.
 	Decoding *Decoding
+
+	full      bool      // there is no padding
+	positions Tensor    // if a layer has set them
+	origin    *Sequence // that this one was derived from, or nil
 }
 
 // Decoding says where the one token of a batch stands.
@@ -27,60 +33,193 @@ type Decoding struct {
 	Context  int    // the number that Position stays below
 }
 
-// Positions returns the position of each time of a sequence x [B T …], as [T].
-func (q *Sequence) Positions(x Tensor) Tensor {
-	if q.Decoding != nil {
-		return q.Decoding.Position
+// Sequence describes x [B T …]. A tensor that was given no lengths, such as the
+// patches of an image, has no padding. One whose time axis has been shortened
+// keeps its lengths, cut to fit.
+func (s *Scope) Sequence(x Tensor) *Sequence {
+	if x.Rank() < 2 {
+		ir.Failf("got a tensor of shape %v, want a sequence: [batch, time, ...]", x)
 	}
-	return x.Iota(x.Dim(1))
+	a, rows, steps := x.axes(), x.Dim(0), x.Dim(1)
+	if q := s.settings.Sequence; q != nil && q.Tokens.Source() != q && q.rows(0) == rows && (a.source == nil || a.source.origin == nil) {
+		return q // A task in Go has described its input itself, in Settings.
+	}
+	// A time axis that was taken apart and put together again is known only by its size.
+	rebuilt := a.source != nil && a.time>>2 == 0 && a.source.rows(rows) == rows && a.steps == steps
+	if !a.time.has(1) && !rebuilt {
+		return &Sequence{Lengths: x.Const(float64(steps)).BroadcastTo(rows), full: true}
+	}
+	q := a.source
+	switch {
+	case q.full:
+		q = q.derived()
+		q.Lengths = x.Const(float64(steps)).BroadcastTo(rows)
+	case q.rows(rows) != rows:
+		ir.Failf("got a sequence of shape %v, but its lengths are for %d rows; set its lengths anew", x, q.rows(rows))
+	case steps < a.steps:
+		q = q.derived()
+		q.Lengths = s.clip(q.Lengths, steps)
+	}
+	s.clipped[clipping{q.Lengths.node(), steps}] = q.Lengths
+	return q
+}
+
+// Source returns the sequence that x was made from, or nil. Unlike [Scope.Sequence],
+// it is also there once the time axis has been moved or pooled.
+func (x Tensor) Source() *Sequence { return x.axes().source }
+
+// AsSequence returns x [B T …] with the lengths and positions of q.
+func (x Tensor) AsSequence(q *Sequence) Tensor {
+	if x.Rank() < 2 {
+		ir.Failf("got a tensor of shape %v, want a sequence: [batch, time, ...]", x)
+	}
+	if rows := q.rows(x.Dim(0)); rows != x.Dim(0) {
+		ir.Failf("got lengths of shape %v for a sequence of shape %v, want one length for each row", q.Lengths, x)
+	}
+	return x.with(axes{source: q, steps: x.Dim(1), batch: 1, time: 1 << 1, vocabulary: x.axes().vocabulary})
+}
+
+// WithLengths returns x [B T …] with new lengths [B], which are rounded down and kept within [0, T].
+func (s *Scope) WithLengths(x, lengths Tensor) Tensor {
+	if x.Rank() < 2 || lengths.Rank() != 1 || lengths.Dim(0) != x.Dim(0) {
+		ir.Failf("got lengths of shape %v for a tensor of shape %v, want [batch] and [batch, time, ...]", lengths, x)
+	}
+	q := &Sequence{origin: &Sequence{}}
+	if old := x.Source(); old != nil {
+		if q = old.derived(); q.rows(x.Dim(0)) != x.Dim(0) {
+			q.Continues = nil
+		}
+	}
+	if q.Decoding != nil {
+		ir.Failf("cannot generate text one token at a time, since this layer sets the lengths of the sequence")
+	}
+	q.Lengths, q.full = s.clip(lengths, x.Dim(1)), false
+	return x.AsSequence(q)
+}
+
+// WithPositions returns x [B T …] with new positions: [T] for all rows, or [B T].
+func (s *Scope) WithPositions(x, positions Tensor) Tensor {
+	q := s.Sequence(x).derived()
+	if given := positions.node().Shape; !given.Equal(x.Shape()[1:2]) && !given.Equal(x.Shape()[:2]) {
+		ir.Failf("got positions of shape %v for a sequence of shape %v, want [time] or [batch, time]", positions, x)
+	}
+	q.positions = positions.with(axes{})
+	return x.AsSequence(q)
+}
+
+// A clipping is lengths, and the size of the time axis that they must fit.
+type clipping struct {
+	lengths *ir.Node
+	steps   int
+}
+
+// clip makes lengths safe for kernels. Equal requests get one tensor, so their sequences agree.
+func (s *Scope) clip(lengths Tensor, steps int) Tensor {
+	key := clipping{lengths.node(), steps}
+	if _, ok := s.clipped[key]; !ok {
+		s.clipped[key] = lengths.with(axes{}).Floor().Maximum(s.Const(0)).Minimum(s.Const(float64(steps))).StopGradient()
+	}
+	return s.clipped[key]
+}
+
+// AsTokens returns x as token ids that are below vocabulary, for an embedding to look up.
+func (x Tensor) AsTokens(vocabulary int) Tensor {
+	a := x.axes()
+	a.vocabulary = vocabulary
+	return x.with(a)
+}
+
+// Vocabulary returns the number that the token ids x are below, or 0 if x holds
+// none. Ids stay ids through reshapes, slices, Concat and Where.
+func (s *Scope) Vocabulary(x Tensor) int {
+	if q := s.settings.Sequence; q != nil && q.Tokens == x {
+		return q.Vocabulary
+	}
+	return x.axes().vocabulary
+}
+
+// SharesOrigin reports whether x and y were made from the same sequence of the input.
+func (x Tensor) SharesOrigin(y Tensor) bool {
+	return x.Source() != nil && y.Source() != nil && x.Source().root() == y.Source().root()
+}
+
+func (q *Sequence) root() *Sequence { return cmp.Or(q.origin, q) }
+
+// Padded reports whether some positions may be padding.
+func (q *Sequence) Padded() bool { return !q.full }
+
+func (q *Sequence) derived() *Sequence {
+	copied := *q
+	copied.origin = q.root()
+	return &copied
+}
+
+// rows returns how many rows the lengths are for, or otherwise if any number will do.
+func (q *Sequence) rows(otherwise int) int {
+	if q.full {
+		return otherwise
+	}
+	return q.Lengths.Size()
+}
+
+// agrees reports whether two sequences are sure to have their padding in the same places.
+func (q *Sequence) agrees(other *Sequence) bool {
+	return q.full || other.full || q.Lengths.node() == other.Lengths.node()
+}
+
+// Positions returns the position of each time of a sequence x [B T …], as [T].
+// Positions that a layer has set for each row are [B T].
+func (q *Sequence) Positions(x Tensor) Tensor {
+	positions := q.positions
+	switch {
+	case positions != Tensor{}:
+		if positions.Dim(-1) != x.Dim(1) {
+			ir.Failf("got a sequence of shape %v, but its positions have shape %v; set its positions anew", x, positions)
+		}
+	case q.Decoding != nil:
+		positions = q.Decoding.Position
+	default:
+		positions = x.Iota(x.Dim(1))
+	}
+	if q.Decoding == nil {
+		return positions
+	}
+	return positions.with(axes{source: q, steps: 1, time: 1 << (positions.Rank() - 1)})
 }
 
 // Mask returns 1 at the real positions of a sequence x [B T …] and 0 at its padding, as [B T].
 func (q *Sequence) Mask(x Tensor) Tensor {
-	return q.Lengths.Reshape(x.Dim(0), 1).Greater(x.Iota(x.Dim(1)))
+	return q.Lengths.Reshape(x.Dim(0), 1).Greater(x.Iota(x.Dim(1))).with(x.axes().values().clearing(allAxes &^ 0b11))
 }
 
-// Carried returns a variable, zero at first, that passes a value from one batch
-// to the next by way of Update. In training it is checkpointed. Evaluation and
-// decoding have their own, which are not.
-func (s *Scope) Carried(name string, shape ...int) Tensor {
-	if s.training {
-		return s.variable(name, shape, ir.Variable{Role: ir.RoleCarried})
+// Over attends with queries [B Tq D] to the sequence of keys and values [B Tk D], and
+// never to its padding. While that sequence is generated, it keeps the keys and
+// values of the earlier tokens in s.
+func (a Attention) Over(s *Scope, queries, keys, values Tensor) Tensor {
+	return a.over(s, s.Sequence(keys), queries, keys, values)
+}
+
+// OverText is Over, for keys that have no sequence of their own and belong to the task's first.
+func (a Attention) OverText(s *Scope, queries, keys, values Tensor) Tensor {
+	if q := s.settings.Sequence; q != nil && keys.Source() == nil {
+		return a.over(s, q, queries, keys, values)
 	}
-	return s.variable(fmt.Sprint(name, shape), shape, ir.Variable{Role: ir.RoleCarried, Transient: true})
+	return a.Over(s, queries, keys, values)
 }
 
-// Iota returns the vector 0, 1, …, n-1, in x's graph.
-func (x Tensor) Iota(n int) Tensor { return wrap(x.node().Graph().Add(ir.Iota{N: n})) }
-
-// Zeros returns a tensor of zeros, in x's graph.
-func (x Tensor) Zeros(shape ...int) Tensor { return x.Const(0).BroadcastTo(shape...) }
-
-// Gather returns the rows [… D] of the table x [V D] that ids [...] name.
-func (x Tensor) Gather(ids Tensor) Tensor { return apply(ir.Gather{}, x, ids) }
-
-// LSTM runs a long short-term memory from the states h and c [B H].
-// x [B T 4H] is the input's part of the input, forget, candidate and
-// output gates, and w [H 4H] gives the recurrent part. It returns h at each time,
-// and both states after the last.
-func (x Tensor) LSTM(w, h, c Tensor) (y, lastH, lastC Tensor) {
-	y = apply(ir.LSTM{Precision: x.precision()}, x, w, h, c)
-	return y, wrap(y.node().Side(ir.LSTMLastH)), wrap(y.node().Side(ir.LSTMLastC))
+func (a Attention) over(s *Scope, q *Sequence, queries, keys, values Tensor) Tensor {
+	d := q.Decoding
+	if d == nil {
+		return a.Apply(queries, keys, values, q.Lengths)
+	}
+	a.Causal = false
+	return a.Apply(queries, d.remember(s, "keys", keys), d.remember(s, "values", values), d.Position.Plus(1))
 }
 
-// Attention is the options of scaled dot-product attention.
-type Attention struct {
-	Heads  int
-	Causal bool // query i sees the keys up to i
-}
-
-// Apply attends with queries [B Tq D] to the first lengths [B] of keys and values [B Tk D].
-func (a Attention) Apply(queries, keys, values, lengths Tensor) Tensor {
-	return apply(ir.Attention(a), queries, keys, values, lengths)
-}
-
-// Rotary turns each head of x [B T D] by positions [T]. Element i of a head's
-// first half pairs with element i of its second.
-func (x Tensor) Rotary(heads int, positions Tensor) Tensor {
-	return apply(ir.Rotary{Heads: heads}, x, positions)
+// remember puts the one token's vector among those of the tokens before it, and returns them all.
+func (d *Decoding) remember(s *Scope, name string, x Tensor) Tensor {
+	cache := s.Carried(name, 1, d.Context, x.Dim(2))
+	all := Where(x.Iota(d.Context).Equal(d.Position).Reshape(d.Context, 1), x, cache)
+	s.Update(cache, all)
+	return all
 }

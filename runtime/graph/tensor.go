@@ -6,7 +6,8 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// A Tensor is a symbolic array of float32. Class ids are floats too.
+// A Tensor is a symbolic array of float32. Class ids are floats too. A tensor that
+// was made from a sequence knows that sequence, and which of its axes is the time.
 type Tensor ir.Value
 
 func wrap(n *ir.Node) Tensor    { return Tensor(ir.ValueOf(n)) }
@@ -30,12 +31,20 @@ func (x Tensor) Dim(axis int) int {
 // String returns the shape, as in "[256, 10]".
 func (x Tensor) String() string { return x.node().Shape.String() }
 
+// Iota returns the vector 0, 1, …, n-1, in x's graph.
+func (x Tensor) Iota(n int) Tensor { return wrap(x.node().Graph().Add(ir.Iota{N: n})) }
+
+// Zeros returns a tensor of zeros, in x's graph.
+func (x Tensor) Zeros(shape ...int) Tensor { return x.Const(0).BroadcastTo(shape...) }
+
 // Reshape returns the same elements in another shape.
-func (x Tensor) Reshape(shape ...int) Tensor { return wrap(x.node().Reshape(slices.Clone(shape))) }
+func (x Tensor) Reshape(shape ...int) Tensor {
+	return wrap(x.node().Reshape(slices.Clone(shape))).with(x.reshapedAxes(shape))
+}
 
 // BroadcastTo stretches x to a shape, by NumPy's rule.
 func (x Tensor) BroadcastTo(shape ...int) Tensor {
-	return wrap(x.node().BroadcastTo(slices.Clone(shape)))
+	return wrap(x.node().BroadcastTo(slices.Clone(shape))).combining(x).withIDsOf(x)
 }
 
 // Transpose makes axis order[i] of x its axis i, where -1 is the last. With no order, it reverses the axes.
@@ -49,19 +58,24 @@ func (x Tensor) Transpose(order ...int) Tensor {
 			axes = append(axes, axis)
 		}
 	}
-	return wrap(x.node().Transpose(axes...))
+	return wrap(x.node().Transpose(axes...)).with(x.axes().moved(func(axis int) axisSet {
+		return 1 << slices.Index(axes, axis)
+	}))
 }
 
 // Slice returns the positions [from, to) along an axis.
 func (x Tensor) Slice(axis, from, to int) Tensor {
-	return apply(ir.Slice{Axis: x.node().Shape.Axis(axis), From: from, To: to}, x)
+	return apply(ir.Slice{Axis: x.node().Shape.Axis(axis), From: from, To: to}, x).with(x.axes())
 }
 
 // Concat joins tensors along an axis. Their other axes must be equal.
-func Concat(axis int, parts ...Tensor) Tensor { return wrap(ir.Concat(axis, nodes(parts)...)) }
+func Concat(axis int, parts ...Tensor) Tensor {
+	y := wrap(ir.Concat(axis, nodes(parts)...))
+	return y.joining(y.node().Shape.Axis(axis), parts).withIDsOf(parts...)
+}
 
 // StopGradient returns x as a constant, through which no gradient flows.
-func (x Tensor) StopGradient() Tensor { return apply(ir.StopGradient{}, x) }
+func (x Tensor) StopGradient() Tensor { return apply(ir.StopGradient{}, x).with(x.axes()) }
 
 // Sum adds along the given axes, or all if there are none, and drops them.
 func (x Tensor) Sum(axes ...int) Tensor { return x.reduce(ir.Add, axes) }
@@ -79,7 +93,7 @@ func (x Tensor) Mean(axes ...int) Tensor {
 func (x Tensor) SumSquares() Tensor { return apply(ir.SumSquares{}, x) }
 
 // ArgMax returns the index of the first largest element along the last axis.
-func (x Tensor) ArgMax() Tensor { return apply(ir.ArgMax{}, x) }
+func (x Tensor) ArgMax() Tensor { return apply(ir.ArgMax{}, x).with(x.leadingAxes()) }
 
 func (x Tensor) reduce(with ir.Func, axes []int) Tensor {
 	shape := x.node().Shape
@@ -95,7 +109,13 @@ func (x Tensor) reduce(with ir.Func, axes []int) Tensor {
 			ones, rest = append(ones, size), append(rest, size)
 		}
 	}
-	return wrap(x.node().ReduceTo(with, ones).Reshape(rest))
+	a := x.axes().values()
+	for i := range slices.Backward(folded) {
+		if folded[i] {
+			a = a.without(i)
+		}
+	}
+	return wrap(x.node().ReduceTo(with, ones).Reshape(rest)).with(a)
 }
 
 func apply(op ir.Op, inputs ...Tensor) Tensor { return wrap(ir.Apply(op, nodes(inputs)...)) }

@@ -17,6 +17,10 @@ const (
 	Continues = "continues"
 )
 
+// LengthsOf names the feature, of shape [batch], that makes another one a sequence
+// [batch, time, …] with lengths of its own. Token ids in Inputs may use Lengths instead.
+func LengthsOf(feature string) string { return feature + "/" + Lengths }
+
 // UnknownVocabulary is the Vocabulary of a feature until its data has been read.
 const UnknownVocabulary = -1
 

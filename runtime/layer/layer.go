@@ -6,9 +6,7 @@
 package layer
 
 import (
-	"cmp"
 	"errors"
-	"reflect"
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
@@ -18,10 +16,11 @@ import (
 )
 
 // A Layer maps one tensor to another. The first axis of both is the batch.
+// For several tensors, see [MultiLayer].
 type Layer interface {
 	// LayerBase is provided by embedding [Base].
 	LayerBase() *Base
-	// Forward adds the layer to a graph. It is called once for each graph that
+	// Forward adds the layer to a graph. It is called anew for each graph that
 	// the runtime builds, and must not change the layer.
 	Forward(s *graph.Scope, x graph.Tensor) graph.Tensor
 }
@@ -40,6 +39,7 @@ type Base struct {
 	VN                   *VariationalNoise `param:"vn,inherit" affects:"updates" doc:"Noise that training adds to weights. None means as the parent, and as train.vn_std says at the root."`
 	FpropDtype           *string           `param:"fprop_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"What the operands of matmuls and convolutions are rounded to, forward and backward. Weights and sums stay float32. None means as the parent, and float32 at the root."`
 	SkipLpRegularization *bool             `param:"skip_lp_regularization,inherit" doc:"Exempts variables from L1, L2 and weight decay. None means as the parent, and False at the root."`
+	Trainable            *bool             `param:"trainable,inherit" affects:"optimizer" doc:"Whether training changes the weights and the statistics. None means as the parent, and True at the root."`
 }
 
 // LayerBase returns b, so that embedding a Base provides the method.
@@ -53,6 +53,7 @@ func RootDefaults() map[string]params.Value {
 		"random_seed":            params.Int(0),
 		"fprop_dtype":            params.String("float32"),
 		"skip_lp_regularization": params.Bool(false),
+		"trainable":              params.Bool(true),
 	}
 }
 
@@ -77,6 +78,9 @@ func (b *Base) Within(s *graph.Scope, name string, f func(*graph.Scope)) {
 	if b.SkipLpRegularization != nil {
 		settings.SkipRegularization = *b.SkipLpRegularization
 	}
+	if b.Trainable != nil {
+		settings.Untrainable = !*b.Trainable
+	}
 	err := ir.Catch(func() { s.Within(name, settings, f) })
 	if err == nil {
 		return
@@ -85,26 +89,4 @@ func (b *Base) Within(s *graph.Scope, name string, f func(*graph.Scope)) {
 		err = b.Errorf("", "%v", err)
 	}
 	s.Fail(err)
-}
-
-// Call applies l to x, in l's own scope within s. A layer that was made in Go,
-// and not from Params, needs a Name.
-func Call(s *graph.Scope, l Layer, x graph.Tensor) graph.Tensor {
-	b, in := l.LayerBase(), ir.Value(x).Node()
-	b.Within(s, cmp.Or(b.Name, b.DefaultedName()), func(s *graph.Scope) {
-		g, class := in.Graph(), cmp.Or(b.ClassName(), reflect.TypeOf(l).Elem().Name())
-		i := len(g.Calls)
-		g.Calls = append(g.Calls, ir.Call{Owner: g.Owner, Class: class, Path: b.Path(), In: in})
-		x = l.Forward(s, x)
-		g.Calls[i].Out = ir.Value(x).Node()
-	})
-	return x
-}
-
-// Chain passes x through layers in order.
-func Chain(s *graph.Scope, layers []Layer, x graph.Tensor) graph.Tensor {
-	for _, l := range layers {
-		x = Call(s, l, x)
-	}
-	return x
 }

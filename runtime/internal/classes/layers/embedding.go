@@ -19,9 +19,9 @@ func init() { registry.Register(Embedding{}) }
 
 // Forward implements layer.Layer.
 func (e *Embedding) Forward(s *graph.Scope, ids graph.Tensor) graph.Tensor {
-	q := s.Settings().Sequence
-	if q == nil || ids != q.Tokens {
+	vocabulary := s.Vocabulary(ids)
+	if vocabulary == 0 {
 		s.Fail(e.Errorf("", "takes tokens, so it must be the first layer after a text input"))
 	}
-	return quant.Weight(s, e.QDomain, s.NamedWeight("w", []string{cluster.Vocab, cluster.Out}, q.Vocabulary, e.Dim)).Gather(ids)
+	return quant.Weight(s, e.QDomain, s.NamedWeight("w", []string{cluster.Vocab, cluster.Out}, vocabulary, e.Dim)).Gather(ids)
 }

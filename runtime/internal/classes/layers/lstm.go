@@ -42,7 +42,7 @@ func (l *LSTM) run(s *graph.Scope, gates, w, h, c graph.Tensor) (y, lastH, lastC
 	type state struct{ h, c graph.Tensor }
 	quantizer := func(name string) quant.Quantizer { return quant.Activation(s, l.QDomain, name) }
 	quantizeGates, quantizeC, quantizeH := quantizer("gates"), quantizer("c"), quantizer("h")
-	masks := s.Settings().Sequence.Mask(gates).Reshape(gates.Dim(0), gates.Dim(1), 1)
+	masks := s.Sequence(gates).Mask(gates).Reshape(gates.Dim(0), gates.Dim(1), 1)
 	y, last := graph.Scan(s, gates.Dim(1), state{h, c}, func(_ *graph.Scope, t graph.Time, old state) (graph.Tensor, state) {
 		mask := t.Of(masks)
 		all := quantizeGates(t.Of(gates).Add(old.h.MatMul(w)), mask)

@@ -37,7 +37,7 @@ func (d *PassiveAsymQDomain) weight(s *graph.Scope, w graph.Tensor) graph.Tensor
 func (d *PassiveAsymQDomain) activation(s *graph.Scope, name string) Quantizer {
 	storedLow, storedHigh := s.State(name+"_min", d.DefaultMin), s.State(name+"_max", d.DefaultMax)
 	quantize := d.rounder(s)
-	if !s.Training() {
+	if !s.Training() || !s.Trainable() {
 		return func(x, _ graph.Tensor) graph.Tensor { return quantize(x, storedLow, storedHigh) }
 	}
 	seen := s.Accumulator(name, storedLow.Zeros(3))

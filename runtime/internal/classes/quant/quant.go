@@ -48,15 +48,17 @@ func Output(s *graph.Scope, d Domain, y graph.Tensor) graph.Tensor {
 	if !Active(d) {
 		return y
 	}
-	return Activation(s, d, "output")(y, maskOf(s.Settings().Sequence, y))
+	return Activation(s, d, "output")(y, maskOf(s, y))
 }
 
-// maskOf is for a tensor that has a vector for each position or each row of a text, if there is one.
-func maskOf(q *graph.Sequence, x graph.Tensor) graph.Tensor {
-	switch {
-	case q != nil && x.Rank() == 3:
-		return q.Mask(x).Reshape(x.Dim(0), x.Dim(1), 1)
-	case q != nil && x.Rank() == 2 && x.Dim(0) == q.Lengths.Size():
+// maskOf is 0 at the padding of a sequence, and at the empty rows of what was pooled from one.
+func maskOf(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	if x.Rank() == 3 {
+		if q := s.Sequence(x); q.Padded() {
+			return q.Mask(x).Reshape(x.Dim(0), x.Dim(1), 1)
+		}
+	}
+	if q := x.Source(); q != nil && q.Padded() && x.Rank() == 2 && x.Dim(0) == q.Lengths.Size() {
 		return q.Lengths.Sign().Reshape(x.Dim(0), 1)
 	}
 	return x.Const(1)

@@ -115,7 +115,7 @@ func (l *LinearClippingCapSchedule) clipper(s *graph.Scope) func(graph.Tensor) g
 
 // scheduled returns f of the step. Text is generated as at the schedule's end.
 func scheduled(s *graph.Scope, f func(step int) float64) graph.Tensor {
-	if q := s.Settings().Sequence; q != nil && q.Decoding != nil {
+	if s.Decoding() {
 		return s.Const(f(math.MaxInt))
 	}
 	return s.Scheduled(func(step, _ int) float64 { return f(step) })

@@ -20,31 +20,63 @@ func init() {
 	registry.Adapter("layer", Layer{})
 	registry.Adapter("loss", Loss{})
 	registry.Adapter("schedule", Schedule{})
-	config.RegisterKind(config.Kind{Name: "layer", Function: "forward", Params: []string{"p", "scope", "x"}})
+	config.RegisterKind(config.Kind{Name: "layer", Function: "forward", Params: []string{"p", "scope", "x"}, MoreParams: true})
 	config.RegisterKind(config.Kind{Name: "loss", Function: "forward", Params: []string{"p", "scope", "logits", "labels"}})
 	config.RegisterKind(config.Kind{Name: "schedule", Function: "value", Params: []string{"p", "step"}})
 }
 
 var (
-	_ layer.Layer      = (*Layer)(nil)
+	_ layer.MultiLayer = (*Layer)(nil)
 	_ task.Loss        = (*Loss)(nil)
 	_ learner.Schedule = (*Schedule)(nil)
 )
 
 // Layer serves each class that layer() declares.
 type Layer struct {
-	layer.Base `doc:"Declares a class of layers. forward(p, scope, x) returns a tensor whose first axis is the batch."`
+	layer.MultiBase `doc:"Declares a class of layers. forward(p, scope, x) returns a tensor whose first axis is the batch. It may take more tensors, and return a tuple or a dict of them."`
 }
 
 // Forward implements layer.Layer.
 func (l *Layer) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	t := newTrace(&l.Node, s, x)
-	y := t.forward(x)
-	if y.Rank() == 0 || y.Dim(0) != x.Dim(0) {
-		failAtFunction(&l.Node, "forward returned shape %v for an input of shape %v; the first axis must stay the batch", y, x)
+	return layer.Only(s, []layer.Layer{l}, l.ForwardAll(s, layer.List(x)))
+}
+
+// Signature implements layer.MultiLayer. The tensors are the function's parameters after p and scope.
+func (l *Layer) Signature() (sig layer.Signature) {
+	fn := config.FunctionOf(l.Params())
+	sig.MoreByPosition, sig.MoreByName = fn.HasVarargs(), fn.HasKwargs()
+	named := fn.NumParams()
+	for _, variadic := range []bool{fn.HasVarargs(), fn.HasKwargs()} {
+		if variadic {
+			named--
+		}
 	}
-	t.checkDecodable(y)
-	return y
+	for i := range named {
+		switch name, _ := fn.Param(i); {
+		case i >= named-fn.NumKwonlyParams():
+			sig.Keywords = append(sig.Keywords, name)
+		case i < 2:
+		case i == 2 || fn.ParamDefault(i) == nil:
+			sig.Required = append(sig.Required, name)
+		default:
+			sig.Optional = append(sig.Optional, name)
+		}
+	}
+	return sig
+}
+
+// ForwardAll implements layer.MultiLayer.
+func (l *Layer) ForwardAll(s *graph.Scope, in layer.Tensors) layer.Tensors {
+	x := in.All()[0]
+	t := newTrace(&l.Node, s, x)
+	out := t.outputs(t.forward(in))
+	if len(out.List) > 0 && x.Rank() > 0 {
+		if y := out.List[0]; y.Rank() == 0 || y.Dim(0) != x.Dim(0) {
+			failAtFunction(&l.Node, "forward returned shape %v for an input of shape %v; the first axis must stay the batch", y, x)
+		}
+	}
+	t.checkDecodable(out.All())
+	return out
 }
 
 // Loss serves each class that loss() declares.
@@ -54,7 +86,9 @@ type Loss struct {
 
 // Losses implements task.Loss.
 func (l *Loss) Losses(s *graph.Scope, logits, labels graph.Tensor) graph.Tensor {
-	each := newTrace(&l.Node, s, logits).forward(logits, labels)
+	t := newTrace(&l.Node, s, logits)
+	v := t.forward(layer.List(logits, labels))
+	each := t.output(v, v, "a tensor")
 	if !node(each).Shape.Equal(labels.Shape()) {
 		failAtFunction(&l.Node, "forward returned shape %v, want one loss for each label, %v; the task takes the mean", each, labels)
 	}

@@ -7,6 +7,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/graph"
 	config "github.com/lingo/lingo/starlark"
 )
 
@@ -38,4 +39,288 @@ func (module) Attr(name string) (starlark.Value, error) {
 		hint = "; write " + instead
 	}
 	return nil, fmt.Errorf("nn has no function %q%s", name, hint)
+}
+
+var elementwise = table{
+	unary("abs", "The magnitude.", graph.Tensor.Abs),
+	unary("sign", "-1, 0 or 1.", graph.Tensor.Sign),
+	unary("floor", "The largest whole number that is at most x.", graph.Tensor.Floor),
+	unary("exp", "e to the power x.", graph.Tensor.Exp),
+	unary("log", "The natural logarithm.", graph.Tensor.Log),
+	unary("sqrt", "The square root.", graph.Tensor.Sqrt),
+	unary("rsqrt", "One over the square root.", func(x graph.Tensor) graph.Tensor { return x.Const(1).Div(x.Sqrt()) }),
+	unary("sin", "The sine of x radians.", graph.Tensor.Sin),
+	unary("cos", "The cosine of x radians.", graph.Tensor.Cos),
+	unary("tanh", "The hyperbolic tangent.", graph.Tensor.Tanh),
+	unary("sigmoid", "1 / (1 + exp(-x)).", graph.Tensor.Sigmoid),
+	unary("relu", "The larger of x and 0.", graph.Tensor.Relu),
+	unary("gelu", "x times the standard normal distribution function of x.", graph.Tensor.Gelu),
+	unary("silu", "x times its sigmoid.", graph.Tensor.Silu),
+	unary("stop_gradient", "x as a constant, through which no derivative flows.", graph.Tensor.StopGradient),
+	binary("pow", "x to the power y.", graph.Tensor.Pow),
+	binary("maximum", "The larger of x and y.", graph.Tensor.Maximum),
+	binary("minimum", "The smaller of x and y.", graph.Tensor.Minimum),
+	binary("greater", "1 where x is above y, and 0 elsewhere.", graph.Tensor.Greater),
+	binary("less", "1 where x is below y, and 0 elsewhere.", func(x, y graph.Tensor) graph.Tensor { return y.Greater(x) }),
+	binary("equal", "1 where x equals y, and 0 elsewhere.", graph.Tensor.Equal),
+	{"where", "condition, yes, no", "yes where the condition is not 0, and no elsewhere.", func(c *call) starlark.Value {
+		return c.wrap(graph.Where(c.tensor("condition"), c.tensor("yes"), c.tensor("no")))
+	}},
+}
+
+func unary(name, doc string, f func(graph.Tensor) graph.Tensor) function {
+	return function{name, "x", doc, func(c *call) starlark.Value { return c.wrap(f(c.tensor("x"))) }}
+}
+
+func binary(name, doc string, f func(x, y graph.Tensor) graph.Tensor) function {
+	return function{name, "x, y", doc, func(c *call) starlark.Value { return c.wrap(f(c.tensor("x"), c.tensor("y"))) }}
+}
+
+var reductions = table{
+	reduction("sum", "The sum along an axis, a list of axes, or all. keepdims leaves them there, with size 1.", graph.Tensor.Sum),
+	reduction("mean", "The mean, along axes as for sum.", graph.Tensor.Mean),
+	reduction("max", "The largest element, along axes as for sum.", graph.Tensor.Max),
+	reduction("min", "The smallest element, along axes as for sum.", func(x graph.Tensor, axes ...int) graph.Tensor { return x.Neg().Max(axes...).Neg() }),
+	{"argmax", "x", "The index of the first largest element along the last axis.", func(c *call) starlark.Value {
+		return c.wrap(c.along(c.ranked("x", 1), -1).ArgMax())
+	}},
+	alongAxis("softmax", "exp(x), scaled to add up to 1 along an axis.", graph.Tensor.Softmax),
+	alongAxis("log_softmax", "The logarithm of the softmax, without its overflow.", graph.Tensor.LogSoftmax),
+}
+
+func reduction(name, doc string, reduce func(x graph.Tensor, axes ...int) graph.Tensor) function {
+	return function{name, "x, axis = None, keepdims = False", doc, func(c *call) starlark.Value {
+		x, keep := c.tensor("x"), c.bool("keepdims")
+		axes := c.axes(x)
+		if len(axes) == 0 {
+			return c.wrap(x)
+		}
+		y := reduce(c.along(x, axes...), axes...)
+		if keep {
+			shape := x.Shape()
+			for _, axis := range axes {
+				shape[node(x).Shape.Axis(axis)] = 1
+			}
+			y = y.Reshape(shape...)
+		}
+		return c.wrap(y)
+	}}
+}
+
+// axes reads the argument axis, which is None for all those of x, an int, or a list.
+func (c *call) axes(x graph.Tensor) (axes []int) {
+	switch c.args["axis"].(type) {
+	case starlark.NoneType:
+		for axis := range x.Rank() {
+			axes = append(axes, axis)
+		}
+		return axes
+	case starlark.Sequence:
+		return c.ints("axis")
+	}
+	return []int{c.int("axis")}
+}
+
+func alongAxis(name, doc string, f func(x graph.Tensor, axis int) graph.Tensor) function {
+	return function{name, "x, axis = -1", doc, func(c *call) starlark.Value {
+		axis := c.int("axis")
+		return c.wrap(f(c.along(c.tensor("x"), axis), axis))
+	}}
+}
+
+var shaping = table{
+	{"constant", "value", "A number as a scalar.", func(c *call) starlark.Value {
+		return c.wrap(c.scope.Const(c.number("value")))
+	}},
+	{"zeros", "shape", "A tensor of zeros.", func(c *call) starlark.Value {
+		return c.wrap(c.input.Zeros(c.ints("shape")...))
+	}},
+	{"arange", "n", "The vector 0, 1, …, n - 1.", func(c *call) starlark.Value {
+		return c.wrap(c.arange(c.count("n")))
+	}},
+	{"one_hot", "ids, n", "For each id, a vector of n with 1 at that index and 0 elsewhere.", func(c *call) starlark.Value {
+		ids := c.tensor("ids")
+		return c.wrap(ids.Reshape(append(ids.Shape(), 1)...).Equal(ids.Iota(c.count("n"))))
+	}},
+	{"reshape", "x, shape", "The same elements in another shape, of which one size may be -1 for the rest.", reshape},
+	{"broadcast_to", "x, shape", "x repeated to fill a shape.", func(c *call) starlark.Value {
+		return c.wrap(c.tensor("x").BroadcastTo(c.ints("shape")...))
+	}},
+	{"transpose", "x, axes = None", "x with its axes in the given order, or reversed.", transpose},
+	{"concat", "tensors, axis", "A list of tensors, joined along an axis.", func(c *call) starlark.Value {
+		parts, axis := c.tensors("tensors"), c.int("axis")
+		for i, part := range parts {
+			parts[i] = c.along(part, axis)
+		}
+		return c.wrap(graph.Concat(axis, parts...))
+	}},
+	{"slice", "x, axis, start, stop = None", "The positions from start up to stop along an axis. Negative ones count from its end.", slice},
+	{"gather", "table, ids", "The rows [… D] of a table [V D] that ids [...] name.", func(c *call) starlark.Value {
+		return c.wrap(c.along(c.tensor("table"), 0).Gather(c.tensor("ids")))
+	}},
+}
+
+func reshape(c *call) starlark.Value {
+	x, shape := c.tensor("x"), c.ints("shape")
+	if free := slices.Index(shape, -1); free >= 0 {
+		rest := x.Size()
+		for i, size := range shape {
+			if i == free {
+				continue
+			}
+			if size < 1 || rest%size != 0 {
+				c.failf("cannot reshape %v to %s", x, spell(c.args["shape"]))
+			}
+			rest /= size
+		}
+		shape[free] = rest
+	}
+	return c.wrap(x.Reshape(shape...))
+}
+
+func transpose(c *call) starlark.Value {
+	x := c.tensor("x")
+	if c.given("axes") {
+		return c.wrap(x.Transpose(c.ints("axes")...))
+	}
+	return c.wrap(x.Transpose())
+}
+
+func slice(c *call) starlark.Value {
+	x, axis := c.tensor("x"), c.int("axis")
+	position := func(name string) int {
+		i := c.int(name)
+		if i < 0 {
+			return i + x.Dim(axis)
+		}
+		return i
+	}
+	stop := x.Dim(axis)
+	if c.given("stop") {
+		stop = position("stop")
+	}
+	return c.wrap(c.along(x, axis).Slice(axis, position("start"), stop))
+}
+
+var fused = table{
+	{"matmul", "x, w, transpose = False", "NumPy's matmul, as of x [… K] and w [K N]. transpose first swaps the last two axes of w.", matmul},
+	{"conv2d", `x, filter, stride = 1, padding = "same"`, `Correlates images [B H W C] with a filter [KH KW C F]. The padding is "same" or "valid".`, func(c *call) starlark.Value {
+		return c.wrap(c.whole(c.tensor("x")).Conv2D(c.ranked("filter", 4), c.count("stride"), c.padding()))
+	}},
+	pool("max_pool", "The largest value in each window of images [B H W C]. The stride defaults to the size.", graph.Tensor.MaxPool),
+	pool("avg_pool", "The mean of each window, as for max_pool. Padding counts as zeros.", graph.Tensor.AvgPool),
+	norm("layer_norm", "(x - mean) / sqrt(variance + epsilon) along the last axis, with no scale or bias.", graph.Tensor.Standardize),
+	norm("rms_norm", "x / sqrt(mean(x * x) + epsilon) along the last axis, with no scale.", graph.Tensor.NormalizeRMS),
+	{"cross_entropy", "logits, labels", "-log(softmax(logits)[label]) for logits [… C] and class ids [...].", func(c *call) starlark.Value {
+		return c.wrap(c.along(c.ranked("logits", 1), -1).CrossEntropy(c.tensor("labels")))
+	}},
+	{"attention", "q, k, v, heads, causal = False, lengths = None", "Scaled dot-product attention of queries [B Tq D] to the first lengths [B] of keys and values [B Tk D]. scope.attention finds the lengths itself.", attention},
+	{"rotary", "x, heads, positions", "Turns each head of x [B T D] by positions [T] (RoPE, base 10000).", func(c *call) starlark.Value {
+		return c.wrap(c.tensor("x").Rotary(c.count("heads"), c.tensor("positions")))
+	}},
+	{"lstm", "x, w, h, c", "An LSTM on the input's part [B T 4H] of the gates i, f, g, o, with weights [H 4H], from states [B H]. Returns y [B T H] and the last states, as (y, h, c).", func(c *call) starlark.Value {
+		y, h, cell := c.recurring(c.ranked("x", 2)).LSTM(c.tensor("w"), c.tensor("h"), c.tensor("c"))
+		return starlark.Tuple{c.wrap(y), c.wrap(h), c.wrap(cell)}
+	}},
+}
+
+func matmul(c *call) starlark.Value {
+	x, w := c.along(c.ranked("x", 1), -1), c.ranked("w", 1)
+	if w.Rank() > 1 {
+		w = c.along(w, -2, -1)
+	}
+	switch {
+	case !c.bool("transpose"):
+		return c.wrap(x.MatMul(w))
+	case w.Rank() <= 2:
+		return c.wrap(x.MatMulT(w))
+	}
+	var order []int
+	for axis := range w.Rank() - 2 {
+		order = append(order, axis)
+	}
+	return c.wrap(x.MatMul(w.Transpose(append(order, -1, -2)...)))
+}
+
+func (c *call) padding() graph.Padding {
+	name, _ := starlark.AsString(c.args["padding"])
+	if !slices.Contains(graph.Same.Choices(), name) {
+		c.refuse("padding", `"same" or "valid"`)
+	}
+	return graph.Padding(name)
+}
+
+func pool(name, doc string, f func(x graph.Tensor, size, stride int, padding graph.Padding) graph.Tensor) function {
+	return function{name, `x, size, stride = None, padding = "valid"`, doc, func(c *call) starlark.Value {
+		size := c.count("size")
+		stride := size
+		if c.given("stride") {
+			stride = c.count("stride")
+		}
+		return c.wrap(f(c.whole(c.tensor("x")), size, stride, c.padding()))
+	}}
+}
+
+func norm(name, doc string, f func(x graph.Tensor, epsilon float64) graph.Tensor) function {
+	return function{name, "x, epsilon = 1e-5", doc, func(c *call) starlark.Value {
+		epsilon := c.number("epsilon")
+		if epsilon <= 0 {
+			c.refuse("epsilon", "a number above 0")
+		}
+		return c.wrap(f(c.along(c.ranked("x", 1), -1), epsilon))
+	}}
+}
+
+func attention(c *call) starlark.Value {
+	q, k, v := c.ranked("q", 3), c.ranked("k", 3), c.ranked("v", 3)
+	a := graph.Attention{Heads: c.count("heads"), Causal: c.bool("causal")}
+	if a.Causal && q.Dim(1) != k.Dim(1) {
+		c.failf("got %d queries and %d keys, but causal needs as many of each", q.Dim(1), k.Dim(1))
+	}
+	lengths := k.Const(float64(k.Dim(1)))
+	if c.given("lengths") {
+		lengths = c.tensor("lengths").Minimum(lengths)
+	}
+	return c.wrap(a.Apply(q, c.along(k, 1), v, lengths.BroadcastTo(k.Dim(0))))
+}
+
+// transforms are the functions that take a function.
+var transforms = table{
+	{"scan", "cell, state, x", "Calls cell(scope, state, x_t), which returns (y_t, state), at each time of x [B T …]. Returns y [B T …] and the last state. Each time shares the cell's weights.", scan},
+	{"jvp", "f, x, tangent", "f(x), and its derivative in the direction of the tangent, as a pair.", jvp},
+	{"grad", "f, x", "The gradient at x of f, which returns a scalar.", grad},
+}
+
+func scan(c *call) starlark.Value {
+	cell, x := c.callable("cell"), c.recurring(c.ranked("x", 2))
+	y, last := graph.Scan(c.scope, x.Dim(1), c.args["state"], func(_ *graph.Scope, at graph.Time, state starlark.Value) (graph.Tensor, starlark.Value) {
+		c.checkSize()
+		result := c.callBack(cell, scope{c.trace}, state, c.wrap(at.Of(x)))
+		pair, ok := result.(starlark.Tuple)
+		if !ok || len(pair) != 2 {
+			c.failf("cell returned %s, want a pair: (output, state)", spell(result))
+		}
+		return c.returned("cell", pair[0]), pair[1]
+	})
+	return starlark.Tuple{c.wrap(y), last}
+}
+
+// applied returns f(x), and the copy of x that f was given. What f reads of x by another way is a constant.
+func (c *call) applied() (y, x graph.Tensor) {
+	x = c.tensor("x").Identity()
+	return c.returned("f", c.callBack(c.callable("f"), c.wrap(x))), x
+}
+
+func jvp(c *call) starlark.Value {
+	y, x := c.applied()
+	dy := graph.JVP([]graph.Tensor{y}, []graph.Tensor{x}, []graph.Tensor{c.tensor("tangent")})
+	return starlark.Tuple{c.wrap(y), c.wrap(dy[0])}
+}
+
+func grad(c *call) starlark.Value {
+	y, x := c.applied()
+	if y.Rank() != 0 {
+		c.failf("f returned a tensor of shape %v, want a scalar; add it up with nn.sum", y)
+	}
+	return c.wrap(graph.Gradients(y, x)[0])
 }

@@ -5,12 +5,16 @@ package script
 
 import (
 	"errors"
+	"maps"
+	"slices"
 
 	"go.starlark.net/starlark"
 
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/layer"
 	config "github.com/lingo/lingo/starlark"
 )
 
@@ -49,22 +53,75 @@ func traceOf(thread *starlark.Thread) *trace {
 }
 
 // forward calls the class's function with the scope and the inputs.
-func (t *trace) forward(inputs ...graph.Tensor) graph.Tensor {
+func (t *trace) forward(in layer.Tensors) starlark.Value {
 	args := []starlark.Value{scope{t}}
-	for _, x := range inputs {
+	for _, x := range in.List {
 		args = append(args, t.wrap(x))
 	}
-	v := t.run(func() (starlark.Value, error) { return config.Call(t.class.Params(), args...) })
+	kwargs := t.dict(in.Named).Items()
+	return t.run(func() (starlark.Value, error) { return config.CallNamed(t.class.Params(), args, kwargs) })
+}
+
+// outputs converts what a layer's function has returned.
+func (t *trace) outputs(v starlark.Value) (out layer.Tensors) {
+	const want = "a tensor, or a tuple or a dict of tensors"
+	switch all := v.(type) {
+	case starlark.Tuple:
+		for _, item := range all {
+			out.List = append(out.List, t.output(item, v, want))
+		}
+	case *starlark.Dict:
+		for key, item := range all.Entries() {
+			name, _ := starlark.AsString(key)
+			if !params.IsIdentifier(name) {
+				failAtFunction(t.class, "forward returned a dict with the key %s, want names of letters, digits and underscores", spell(key))
+			}
+			out = out.With(name, t.output(item, item, want))
+		}
+	default:
+		out.List = append(out.List, t.output(v, v, want))
+	}
+	if len(out.List)+len(out.Named) == 0 {
+		failAtFunction(t.class, "forward returned no tensors, want %s", want)
+	}
+	return out
+}
+
+// output converts v, which is all or a part of what the function has returned.
+func (t *trace) output(v, whole starlark.Value, want string) graph.Tensor {
 	y, ok := v.(tensor)
 	switch {
-	case v == starlark.None:
+	case v == starlark.None && whole == starlark.None:
 		failAtFunction(t.class, "forward returned None, want a tensor; is a return missing?")
 	case !ok:
-		failAtFunction(t.class, "forward returned %s, want a tensor", spell(v))
+		failAtFunction(t.class, "forward returned %s, want %s", spell(whole), want)
 	case y.trace != t:
 		failAtFunction(t.class, "%v", errStale)
 	}
 	return y.x
+}
+
+// wrapAll returns a layer's outputs as one tensor, a tuple or a dict.
+func (t *trace) wrapAll(out layer.Tensors) starlark.Value {
+	switch len(out.List) {
+	case 0:
+		return t.dict(out.Named)
+	case 1:
+		return t.wrap(out.List[0])
+	}
+	var tuple starlark.Tuple
+	for _, x := range out.List {
+		tuple = append(tuple, t.wrap(x))
+	}
+	return tuple
+}
+
+func (t *trace) dict(named map[string]graph.Tensor) *starlark.Dict {
+	dict := starlark.NewDict(len(named))
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		_ = dict.SetKey(starlark.String(name), t.wrap(named[name])) // A new dict takes any string.
+	}
+	return dict
 }
 
 // run enters the user's code. Only until that returns may t's tensors be used.

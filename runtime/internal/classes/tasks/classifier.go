@@ -13,14 +13,15 @@ import (
 
 // Classifier predicts one class for each sample.
 type Classifier struct {
-	task.Base  `doc:"Predicts one class for each sample. It adds a dense layer named output, and minimises the mean loss."`
+	task.Base  `doc:"Predicts one class for each sample. Its output layer makes the logits, and it minimises the mean loss."`
 	Layers     []layer.Layer `param:"layers" doc:"Turn each sample into a vector."`
+	Output     *layer.Layer  `param:"output" doc:"Turns that vector into logits. With None, the layers must give the logits themselves."`
 	NumClasses int           `param:"num_classes,required" min:"2" max:"16777216" doc:"Labels run from 0 to one less than this."`
 	Loss       task.Loss     `param:"loss" doc:"Scores each sample's logits against its label."`
 	QDomain    quant.Domain  `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
 }
 
-func init() { registry.Register(Classifier{Loss: &CrossEntropy{}}) }
+func init() { registry.Register(Classifier{Output: defaultOutput(), Loss: &CrossEntropy{}}) }
 
 // InputLimits implements task.Task.
 func (c *Classifier) InputLimits() input.Limits { return input.Limits{NumClasses: c.NumClasses} }
@@ -28,9 +29,9 @@ func (c *Classifier) InputLimits() input.Limits { return input.Limits{NumClasses
 // Forward implements task.Task.
 func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	vectorizer := "Flatten()"
-	if s.Settings().Sequence != nil {
+	if s.Vocabulary(batch(input.Inputs)) > 0 {
 		vectorizer = "SequencePool()"
-		if !startsWithEmbedding(c.Layers) {
+		if len(c.Layers) == 0 || !embeds(c.Layers[0]) {
 			s.Fail(c.Errorf("layers", "must begin with an Embedding, since the input is text"))
 		}
 	}
@@ -38,23 +39,16 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	if x.Rank() != 2 {
 		s.Fail(c.Errorf("layers", "got an output of shape %v, want one vector for each sample; add %s", x, vectorizer))
 	}
-	logits := layer.Call(s, outputLayer(c.NumClasses, true, c.QDomain), x)
+	logits := project(s, &c.Base, c.Output, x, graph.Projection{Units: c.NumClasses})
 	loss := task.Mean("loss", losses(s, c.Loss, logits, labels))
 	accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))
 	return task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits, Loss: loss, Metrics: []task.Metric{accuracy}}
 }
 
-func startsWithEmbedding(stack []layer.Layer) bool {
-	if len(stack) == 0 {
-		return false
+// embeds reports whether l is an Embedding, or may hand its input to one.
+func embeds(l layer.Layer) bool {
+	if group, ok := l.(*layers.Sequential); ok {
+		return len(group.Layers) > 0 && embeds(group.Layers[0])
 	}
-	if group, ok := stack[0].(*layers.Sequential); ok {
-		return startsWithEmbedding(group.Layers)
-	}
-	_, ok := stack[0].(*layers.Embedding)
-	return ok
-}
-
-func outputLayer(classes int, bias bool, d quant.Domain) layer.Layer {
-	return &layers.Dense{Base: layer.Base{Name: "output"}, Units: classes, Activation: layer.Linear, Bias: bias, QDomain: d}
+	return len(registry.Find[*layers.Embedding](l)) > 0
 }

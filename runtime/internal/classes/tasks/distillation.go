@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
@@ -15,8 +16,8 @@ import (
 
 // Distillation trains a student on a teacher's predictions, as in Hinton, Vinyals and Dean (2015).
 type Distillation struct {
-	task.Base    `doc:"Trains a student to predict what a teacher does. The loss mixes the student's own with the divergence of its softened predictions from the teacher's."`
-	Teacher      task.Task        `param:"teacher,required" doc:"A Classifier or LanguageModel without input or train. Its variables are prefixed by teacher."`
+	task.Base    `doc:"Trains a student to predict what a teacher does. The loss mixes the student's own with the divergence of its softened predictions from the teacher's, or for quantities with their squared difference."`
+	Teacher      task.Task        `param:"teacher,required" doc:"A Classifier, Regressor or LanguageModel without input or train. Its variables are prefixed by teacher."`
 	Student      task.Task        `param:"student,required" doc:"A task like the teacher, with the same classes. Its variables are prefixed by student."`
 	TeacherFrom  *task.WarmStart  `param:"teacher_from" affects:"start" doc:"The run that has the teacher's weights. Required, unless train_teacher is set."`
 	TrainTeacher bool             `param:"train_teacher" affects:"optimizer" doc:"Trains the teacher too, on the labels alone. Otherwise it is frozen, and acts as in evaluation."`
@@ -53,6 +54,9 @@ func (d *Distillation) Validate() error {
 		}
 		return d.Teacher.TaskBase().Errorf(field, "the teacher predicts %s, but the student predicts %s; give them the same classes", spellClasses(got), spellClasses(want))
 	}
+	if d.Student.InputLimits().Regression && d.Temperature != 1 {
+		return d.Errorf("temperature", "has no effect on quantities, which are compared by squared error; leave it out")
+	}
 	if d.TeacherFrom == nil && !d.TrainTeacher {
 		return d.Errorf(teacherName, "is frozen and untrained; load it with teacher_from = WarmStart(source = RUN), or set train_teacher")
 	}
@@ -76,6 +80,9 @@ func checkChild(child task.Task) error {
 }
 
 func spellClasses(limits input.Limits) string {
+	if limits.Regression {
+		return "quantities"
+	}
 	if limits.NumClasses == 0 {
 		return "tokens"
 	}
@@ -120,11 +127,11 @@ func (d *Distillation) InputLimits() input.Limits { return d.Student.InputLimits
 
 // Forward implements task.Task.
 func (d *Distillation) Forward(s *graph.Scope, batch task.Batch) task.Result {
-	student := forwardChild(s, d.Student, studentName, batch, false)
-	if q := s.Settings().Sequence; q != nil && q.Decoding != nil {
+	student := d.forwardChild(s, d.Student, studentName, batch, false)
+	if s.Decoding() {
 		return student
 	}
-	teacher := forwardChild(s, d.Teacher, teacherName, batch, !d.TrainTeacher)
+	teacher := d.forwardChild(s, d.Teacher, teacherName, batch, !d.TrainTeacher)
 	distilled := task.Metric{Sum: d.divergence(s, teacher.Prediction, student.Prediction), Weight: student.Loss.Weight}
 
 	weight := s.Scheduled(func(step, epoch int) float64 { return min(d.LossWeight.At(step, epoch), 1) })
@@ -151,25 +158,41 @@ func (d *Distillation) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	}
 }
 
-func forwardChild(s *graph.Scope, child task.Task, name string, batch task.Batch, frozen bool) (result task.Result) {
+func (d *Distillation) forwardChild(s *graph.Scope, child task.Task, name string, batch task.Batch, frozen bool) (result task.Result) {
 	settings := s.Settings()
 	settings.Frozen = settings.Frozen || frozen
 	s.Within("", settings, func(s *graph.Scope) {
-		child.TaskBase().Within(s, name, func(s *graph.Scope) { result = child.Forward(s, batch) })
+		child.TaskBase().Within(s, name, func(s *graph.Scope) {
+			if r, ok := child.(*Regressor); ok { // It has no input of its own to ask for the labels' units.
+				mean, deviation := labelScale(&d.Base)
+				result = r.forwardScaled(s, batch, mean, deviation)
+			} else {
+				result = child.Forward(s, batch)
+			}
+		})
 	})
 	return result
 }
 
 // divergence returns T²·KL(teacher ‖ student) at the temperature T, summed over
-// all predictions but those of padding. The teacher gets no gradient from it.
+// all predictions but those of padding. For quantities it is the squared error, in the
+// units of the student's own loss. The teacher gets no gradient from it.
 func (d *Distillation) divergence(s *graph.Scope, teacher, student graph.Tensor) graph.Tensor {
 	if teacher.String() != student.String() {
 		s.Fail(d.Errorf(teacherName, "predicts logits of shape %v, but the student's have %v; give them the same classes", teacher, student))
 	}
+	if d.Student.InputLimits().Regression || student.Rank() == 1 {
+		miss := student.Sub(teacher.StopGradient())
+		if _, ok := d.Student.(*Regressor); ok {
+			_, deviation := labelScale(&d.Base)
+			miss = miss.Times(1 / deviation)
+		}
+		return miss.Mul(miss).Sum()
+	}
 	target := logSoftmax(teacher.StopGradient().Times(1 / d.Temperature))
 	each := target.Exp().Mul(target.Sub(logSoftmax(student.Times(1 / d.Temperature)))).Sum(-1)
-	if q := s.Settings().Sequence; q != nil && each.Rank() == 2 {
-		each = graph.Where(q.Mask(each), each, s.Const(0))
+	if each.Rank() == 2 {
+		each = graph.Where(s.Sequence(each).Mask(each), each, s.Const(0))
 	}
 	return each.Sum().Times(d.Temperature * d.Temperature)
 }
@@ -185,4 +208,49 @@ func logSoftmax(x graph.Tensor) graph.Tensor {
 func named(name string, m task.Metric) task.Metric {
 	m.Name = name
 	return m
+}
+
+// A term is a set of metrics, and how much it counts among others.
+type term struct {
+	factor  graph.Tensor
+	metrics []task.Metric
+}
+
+// combine merges the terms' metrics, in the order of their first appearance. One
+// that all terms have becomes their mean, by factor times weight. One that a single
+// term has passes through, and any other is an error.
+func combine(terms ...term) ([]task.Metric, error) {
+	var combined []task.Metric
+	for _, t := range terms {
+		for _, m := range t.metrics {
+			if slices.ContainsFunc(combined, metricNamed(m.Name)) {
+				continue
+			}
+			mean, count := weightedMean(m, terms)
+			if count == len(terms) {
+				m = mean
+			} else if count > 1 {
+				return nil, fmt.Errorf("the metric %q is in %d of the %d losses that are combined, want one or all", m.Name, count, len(terms))
+			}
+			combined = append(combined, m)
+		}
+	}
+	return combined, nil
+}
+
+// weightedMean adds up the terms' metrics of m's name, and counts them.
+func weightedMean(m task.Metric, terms []term) (_ task.Metric, count int) {
+	m.Sum, m.Weight = m.Sum.Const(0), m.Sum.Const(0)
+	for _, t := range terms {
+		if i := slices.IndexFunc(t.metrics, metricNamed(m.Name)); i >= 0 {
+			m.Sum = m.Sum.Add(t.metrics[i].Sum.Mul(t.factor))
+			m.Weight = m.Weight.Add(t.metrics[i].Weight.Mul(t.factor))
+			count++
+		}
+	}
+	return m, count
+}
+
+func metricNamed(name string) func(task.Metric) bool {
+	return func(m task.Metric) bool { return m.Name == name }
 }

@@ -12,18 +12,33 @@ import (
 
 // LanguageModel predicts each next token.
 type LanguageModel struct {
-	task.Base    `doc:"Predicts each token from those before it. It adds a layer named output, and minimises the loss."`
+	task.Base    `doc:"Predicts each token from those before it. Its output layer makes the logits, and it minimises the loss."`
 	Embedding    layers.Embedding `param:"embedding,required" doc:"Turns tokens into vectors."`
 	TieEmbedding bool             `param:"tie_embedding" doc:"Uses the embedding's vectors as the output layer's weights too."`
 	OutputBias   bool             `param:"output_bias" doc:"Whether the output layer adds a bias to the logits."`
 	Layers       []layer.Layer    `param:"layers" doc:"Work on the sequence of vectors. All must be causal."`
+	Output       *layer.Layer     `param:"output" doc:"Turns each vector into logits. With None, the layers must give the logits themselves."`
 	Loss         task.Loss        `param:"loss" doc:"Scores each position's logits against the next token. The perplexity is always that of the cross-entropy."`
 	LossPer      string           `param:"loss_per" choices:"token,sequence" doc:"Whether training minimises the mean loss of a token, or of a sequence, which sums its tokens. The logged loss is always per token."`
 	QDomain      quant.Domain     `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
 }
 
 func init() {
-	registry.Register(LanguageModel{OutputBias: true, Loss: &CrossEntropy{}, LossPer: "token"})
+	registry.Register(LanguageModel{Output: defaultOutput(), OutputBias: true, Loss: &CrossEntropy{}, LossPer: "token"})
+}
+
+// Validate refuses settings of the output layer that nothing would read.
+func (m *LanguageModel) Validate() error {
+	if len(registry.Find[*layers.Projection](m.Output)) == 0 {
+		const unread = "has no effect, since output holds no Projection"
+		if m.TieEmbedding {
+			return m.Errorf("tie_embedding", unread)
+		}
+		if !m.OutputBias {
+			return m.Errorf("output_bias", unread)
+		}
+	}
+	return m.Base.Validate()
 }
 
 // InputLimits implements task.Task.
@@ -34,16 +49,16 @@ func (*LanguageModel) Generates() bool { return true }
 
 // Forward implements task.Task.
 func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
-	settings := s.Settings()
-	q := settings.Sequence
-	if q == nil {
+	settings, ids := s.Settings(), batch(input.Inputs)
+	if s.Vocabulary(ids) == 0 {
 		s.Fail(m.Errorf("input", "a LanguageModel needs text: a TextStream or TextLines"))
 	}
+	q := s.Sequence(ids)
 	var logits graph.Tensor
 	settings.Causal = true
 	s.Within("", settings, func(s *graph.Scope) {
-		x := layer.Chain(s, m.Layers, layer.Call(s, &m.Embedding, q.Tokens))
-		logits = layer.Call(s, m.output(s, x, q.Vocabulary), x)
+		x := layer.Chain(s, m.Layers, layer.Call(s, &m.Embedding, ids))
+		logits = project(s, &m.Base, m.Output, x, m.projection(s, x, s.Vocabulary(ids)))
 	})
 
 	total := func(s *graph.Scope, l task.Loss) graph.Tensor {
@@ -70,29 +85,15 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	}
 }
 
-func (m *LanguageModel) output(s *graph.Scope, x graph.Tensor, vocabulary int) layer.Layer {
-	if !m.TieEmbedding {
-		return outputLayer(vocabulary, m.OutputBias, m.QDomain)
+// projection says what the output layer is to do. Tied, it scores each token
+// against its own embedding, as in Press and Wolf (2017).
+func (m *LanguageModel) projection(s *graph.Scope, x graph.Tensor, vocabulary int) graph.Projection {
+	asked := graph.Projection{Units: vocabulary, NoBias: !m.OutputBias}
+	if m.TieEmbedding {
+		if x.Dim(-1) != m.Embedding.Dim {
+			s.Fail(m.Errorf("tie_embedding", "needs the last layer's width (%d) to be the embedding's dim (%d)", x.Dim(-1), m.Embedding.Dim))
+		}
+		asked.Table = s.Variable(m.Embedding.DefaultedName() + "/w")
 	}
-	if x.Dim(-1) != m.Embedding.Dim {
-		s.Fail(m.Errorf("tie_embedding", "needs the last layer's width (%d) to be the embedding's dim (%d)", x.Dim(-1), m.Embedding.Dim))
-	}
-	return &TiedOutput{layer.Base{Name: "output"}, s.Variable(m.Embedding.DefaultedName() + "/w"), m.OutputBias, m.QDomain}
-}
-
-// TiedOutput scores each token against its own embedding, as in Press and Wolf (2017).
-type TiedOutput struct {
-	layer.Base
-	table   graph.Tensor
-	bias    bool
-	qdomain quant.Domain
-}
-
-// Forward implements layer.Layer.
-func (t *TiedOutput) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	y := x.MatMulT(quant.Weight(s, t.qdomain, t.table))
-	if t.bias {
-		y = y.Add(s.Bias("b", t.table.Dim(0)))
-	}
-	return quant.Output(s, t.qdomain, y)
+	return asked
 }

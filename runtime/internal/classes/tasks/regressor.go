@@ -14,19 +14,26 @@ import (
 
 // Regressor predicts one quantity for each sample.
 type Regressor struct {
-	task.Base `doc:"Predicts one quantity for each sample. It adds a dense layer named output, and minimises the mean squared error, divided by the labels' variance if the input knows it. Predictions, rmse and mae are in the label's own units."`
+	task.Base `doc:"Predicts one quantity for each sample. Its output layer makes the prediction, and it minimises the mean squared error, divided by the labels' variance if the input knows it. Predictions, rmse and mae are in the label's own units."`
 	Layers    []layer.Layer `param:"layers" doc:"Turn each sample into a vector."`
+	Output    *layer.Layer  `param:"output" doc:"Turns that vector into one number. With None, the layers must give a vector of one themselves."`
 	QDomain   quant.Domain  `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
 }
 
-func init() { registry.Register(Regressor{}) }
+func init() { registry.Register(Regressor{Output: defaultOutput()}) }
 
 // InputLimits implements task.Task.
 func (*Regressor) InputLimits() input.Limits { return input.Limits{Regression: true} }
 
 // Forward implements task.Task.
 func (r *Regressor) Forward(s *graph.Scope, batch task.Batch) task.Result {
-	if s.Settings().Sequence != nil {
+	mean, deviation := labelScale(&r.Base)
+	return r.forwardScaled(s, batch, mean, deviation)
+}
+
+// forwardScaled is Forward, for labels of the given mean and standard deviation.
+func (r *Regressor) forwardScaled(s *graph.Scope, batch task.Batch, mean, deviation float64) task.Result {
+	if s.Vocabulary(batch(input.Inputs)) > 0 {
 		s.Fail(r.Errorf("input", "is text, which has no quantities for labels; use a Table"))
 	}
 	x := layer.Chain(s, r.Layers, batch(input.Inputs))
@@ -34,8 +41,7 @@ func (r *Regressor) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		s.Fail(r.Errorf("layers", "got an output of shape %v, want one vector for each sample; add Flatten()", x))
 	}
 	// The layers work in standard units, so that one learning rate suits labels of any size.
-	mean, deviation := r.labelScale()
-	standard := layer.Call(s, outputLayer(1, true, r.QDomain), x).Reshape(x.Dim(0))
+	standard := project(s, &r.Base, r.Output, x, graph.Projection{Units: 1}).Reshape(x.Dim(0))
 	miss := standard.Sub(batch(input.Labels).Plus(-mean).Times(1 / deviation))
 	loss, missInUnits := task.Mean("loss", miss.Mul(miss)), miss.Times(deviation)
 	rmse := task.Mean("rmse", missInUnits.Mul(missInUnits))
@@ -48,10 +54,10 @@ func (r *Regressor) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	}
 }
 
-// labelScale asks any split, since all have the facts of training.
-func (r *Regressor) labelScale() (mean, deviation float64) {
-	for _, split := range slices.Sorted(maps.Keys(r.Input)) {
-		for _, in := range input.Leaves(r.Input[split]) {
+// labelScale asks any split, since all have the statistics that were fitted on the training split.
+func labelScale(t *task.Base) (mean, deviation float64) {
+	for _, split := range slices.Sorted(maps.Keys(t.Input)) {
+		for _, in := range input.Leaves(t.Input[split]) {
 			if scaler, ok := in.(input.LabelScaler); ok {
 				return scaler.LabelScale()
 			}

@@ -66,6 +66,8 @@ type Call struct {
 	Class   string
 	Path    string // in the experiment; empty for a layer that a task added itself
 	In, Out *Node
+	// MoreIn and MoreOut follow In and Out, for a layer that takes or returns several tensors.
+	MoreIn, MoreOut []*Node
 }
 
 // Add appends a node that applies op to inputs.
@@ -160,10 +162,19 @@ func Catch(build func()) (err error) {
 
 // Value is the representation that graph.Tensor shares, so that the runtime
 // can convert a Tensor to its node while the node stays out of the public API.
-type Value struct{ node *Node }
+type Value struct {
+	node *Node
+	axes any // of a type of package graph, which this package cannot import
+}
 
 // ValueOf wraps n.
-func ValueOf(n *Node) Value { return Value{n} }
+func ValueOf(n *Node) Value { return Value{node: n} }
+
+// Axes returns what was given to WithAxes, or nil.
+func (v Value) Axes() any { return v.axes }
+
+// WithAxes returns v with a comparable record of what its axes mean.
+func (v Value) WithAxes(axes any) Value { return Value{v.node, axes} }
 
 // Node returns the wrapped node. It fails on the zero Value.
 func (v Value) Node() *Node {

@@ -117,11 +117,12 @@ func (s *step) build(tasks *multitask.Set, end ending) (outputs []*ir.Node, err 
 func (s *step) batch() task.Batch {
 	inputs := map[string]graph.Tensor{}
 	for _, f := range s.layout {
-		inputs[f.Name] = graph.Tensor(ir.ValueOf(s.graph.Add(ir.Input{Feature: f.Name, Shape: f.Shape})))
+		inputs[f.Name] = graph.Tensor(ir.ValueOf(s.graph.Add(ir.Input{Feature: f.Name, Shape: f.Shape}))).AsTokens(f.Vocabulary)
 	}
 	if x, ok := inputs[input.Continues]; ok && s.mode == inferring { // The initial state is always taken as given.
 		inputs[input.Continues] = x.Const(1).BroadcastTo(x.Shape()...)
 	}
+	s.attachSequences(inputs)
 	return func(name string) graph.Tensor {
 		x, ok := inputs[name]
 		if !ok {
@@ -131,20 +132,41 @@ func (s *step) batch() task.Batch {
 	}
 }
 
-// sequence describes the batch if it is text, and is nil otherwise.
+// attachSequences makes a sequence of each feature that has lengths.
+func (s *step) attachSequences(inputs map[string]graph.Tensor) {
+	for _, f := range s.layout {
+		lengths, ok := inputs[input.LengthsOf(f.Name)]
+		if !ok && f.Name == input.Inputs && f.Vocabulary > 0 {
+			lengths, ok = inputs[input.Lengths]
+		}
+		if !ok {
+			continue
+		}
+		q := &graph.Sequence{Vocabulary: f.Vocabulary, Lengths: lengths}
+		if continues, ok := inputs[input.Continues]; ok {
+			q.Continues = &continues
+		}
+		if s.mode == decoding && f.Name == input.Inputs {
+			q.Decoding = &graph.Decoding{Position: inputs[position], Context: s.context}
+		}
+		q.Tokens = inputs[f.Name].AsSequence(q)
+		inputs[f.Name] = q.Tokens
+	}
+	// Labels that have no lengths of their own, and an id for each token of the inputs, go with those.
+	x, labels := inputs[input.Inputs], inputs[input.Labels]
+	if x.Source() != nil && labels.Source() == nil && slices.Equal(s.feature(input.Labels).Shape, x.Shape()) {
+		inputs[input.Labels] = labels.AsSequence(x.Source())
+	}
+}
+
+// sequence returns the task's first text: its inputs, or else the first feature that is one. It is nil if there is none.
 func (s *step) sequence(batch task.Batch) *graph.Sequence {
-	vocabulary := s.feature(input.Inputs).Vocabulary
-	if vocabulary == 0 {
-		return nil
+	for _, f := range slices.Concat([]input.Feature{s.feature(input.Inputs)}, s.layout) {
+		if f.Vocabulary > 0 && batch(f.Name).Source() != nil {
+			return batch(f.Name).Source()
+		}
 	}
-	q := &graph.Sequence{Tokens: batch(input.Inputs), Vocabulary: vocabulary, Lengths: batch(input.Lengths)}
-	if s.feature(input.Continues).Shape != nil {
-		q.Continues = new(batch(input.Continues))
-	}
-	if s.mode == decoding {
-		q.Decoding = &graph.Decoding{Position: batch(position), Context: s.context}
-	}
-	return q
+	return nil
 }
 
 func (s *step) outputs(scope *graph.Scope, batch task.Batch, result task.Result) []graph.Tensor {

@@ -36,7 +36,7 @@ type Layer struct {
 	Path       string // in the experiment; empty if the task added it
 	Parent     string // the name of the layer that it is directly within, if any
 	Depth      int    // how many layers it is within
-	Shape      []int  // of its output
+	Shape      []int  // of its first output, in its first call
 	Parameters int64
 	Shared     bool  // some of its variables are another task's too
 	FLOPs      int64 // forward and backward
@@ -158,6 +158,9 @@ func (d *Description) describeLayers(s *step, shared map[string]bool) {
 		}
 	}
 	for _, c := range s.graph.Calls {
+		if _, called := byName[c.Owner]; called { // One row has the costs of all its calls.
+			continue
+		}
 		l := Layer{Name: c.Owner, Class: c.Class, Path: c.Path, Shape: c.Out.Shape}
 		around(c.Owner, func(outer *Layer) { l.Parent, l.Depth = cmp.Or(l.Parent, outer.Name), l.Depth+1 })
 		byName[c.Owner], d.Layers = len(d.Layers), append(d.Layers, l)
@@ -206,7 +209,7 @@ func connect(layers []Layer, s *step) {
 		if name, ok := producer[n]; ok {
 			return []string{name}
 		}
-		if feature, ok := n.Op.(ir.Input); ok && feature.Feature == input.Inputs {
+		if feature, ok := n.Op.(ir.Input); ok && (feature.Feature == input.Inputs || s.feature(input.LengthsOf(feature.Feature)).Shape != nil) {
 			return []string{path.Join(s.member.Name, feature.Feature)}
 		}
 		for _, in := range n.Inputs {
@@ -214,20 +217,31 @@ func connect(layers []Layer, s *step) {
 		}
 		return names
 	}
-	var open []int // layers that have begun and not ended
+	rows := map[string]*Layer{}
+	for i := range layers {
+		rows[layers[i].Name] = &layers[i]
+	}
+	var open []ir.Call // those that have begun and not ended
 	end := func(depth int) {
 		for len(open) > depth {
-			i := open[len(open)-1]
+			c := open[len(open)-1]
 			open = open[:len(open)-1]
-			name, out := layers[i].Name, s.graph.Calls[i].Out
-			if !strings.HasPrefix(producer[out], name+"/") {
-				layers[i].Inputs, producer[out] = trace(out, map[*ir.Node]bool{}), name
+			for _, out := range append([]*ir.Node{c.Out}, c.MoreOut...) {
+				if strings.HasPrefix(producer[out], c.Owner+"/") {
+					continue
+				}
+				for _, name := range trace(out, map[*ir.Node]bool{}) {
+					if l := rows[c.Owner]; !slices.Contains(l.Inputs, name) {
+						l.Inputs = append(l.Inputs, name)
+					}
+				}
+				producer[out] = c.Owner
 			}
 		}
 	}
-	for i, l := range layers {
-		end(l.Depth)
-		open = append(open, i)
+	for _, c := range s.graph.Calls {
+		end(rows[c.Owner].Depth)
+		open = append(open, c)
 	}
 	end(0)
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"path"
 	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 // A Treatment is what training does with a variable.
@@ -31,7 +33,7 @@ func treatments(steps []*step) map[string]Treatment {
 					t.Learners = append(t.Learners, name)
 				}
 			}
-			t.Frozen = v.Trainable && len(t.Learners) == 0
+			t.Frozen = v.Role == ir.RoleWeight && len(t.Learners) == 0
 			t.Averaged, t.Noisy = averaged[v.Path], t.Noisy || v.Noisy
 			all[v.Path] = t
 		}

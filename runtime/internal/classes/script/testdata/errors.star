@@ -113,7 +113,7 @@ def forward(p, scope, x):
     return scope.call(Dense(units = 2), x)  ### want a layer that one of the class's fields holds
 ---
 def forward(p, scope, x):
-    return scope.mask(x)  ### needs an input that is text
+    return scope.mask(nn.sum(x, axis = 1))  ### got a tensor of shape \[6\] for x, want a tensor of rank 2
 ---
 def forward(p, scope, x):
     return scope.update(scope.bias("b", []), 1)  ### want what scope.state or scope.carry returned
@@ -137,8 +137,8 @@ def forward(p, scope, x):
 def forward(p, scope, x):  ### ^layers\[1\]: forward returned None.*is a return missing
     nn.exp(x)
 ---
-def forward(p, scope, x):  ### forward returned \(
-    return x, x
+def forward(p, scope, x):  ### forward returned \(tensor\[6, 4\], 1\), want a tensor, or a tuple
+    return x, 1
 ---
 def forward(p, scope, x):  ### the first axis must stay the batch
     return nn.sum(x)

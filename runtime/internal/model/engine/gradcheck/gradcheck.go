@@ -5,6 +5,7 @@ package gradcheck
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ type Model struct {
 func (m Model) Check(ctx context.Context, random *rand.Rand) ([]Result, error) {
 	var calls []ir.Call
 	for _, c := range m.Loss.Out.Graph().Calls {
-		// A loop calls its layers many times.
+		// A layer may be called many times.
 		if !slices.ContainsFunc(calls, func(seen ir.Call) bool { return seen.Owner == c.Owner }) {
 			calls = append(calls, c)
 		}
@@ -76,7 +77,7 @@ func (m Model) Check(ctx context.Context, random *rand.Rand) ([]Result, error) {
 	var results []Result
 	for _, c := range append(calls, m.Loss) {
 		r := Result{Layer: c.Owner, Class: c.Class, Path: c.Path, Verdict: Agree}
-		for _, primal := range m.primals(c, calls) {
+		for c, primal := range m.derivatives(c, calls) {
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
@@ -95,17 +96,32 @@ func (m Model) Check(ctx context.Context, random *rand.Rand) ([]Result, error) {
 	return results, nil
 }
 
-// primals returns c's input, and the trainable variables that it reads, but for
+// derivatives yields each of c's outputs, as a call that has only that one, with each of its primals.
+func (m Model) derivatives(c ir.Call, calls []ir.Call) iter.Seq2[ir.Call, *ir.Node] {
+	return func(yield func(ir.Call, *ir.Node) bool) {
+		for _, c.Out = range append([]*ir.Node{c.Out}, c.MoreOut...) {
+			for _, primal := range m.primals(c, calls) {
+				if !yield(c, primal) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// primals returns c's inputs, and the trainable variables that it reads, but for
 // those of the layers within it.
 func (m Model) primals(c ir.Call, calls []ir.Call) (primals []*ir.Node) {
-	if !slices.Contains(m.IDs, c.In) {
-		primals = append(primals, c.In)
+	for _, in := range append([]*ir.Node{c.In}, c.MoreIn...) {
+		if !slices.Contains(m.IDs, in) && !slices.Contains(primals, in) {
+			primals = append(primals, in)
+		}
 	}
 	for _, n := range ancestors(c.Out, c.In) {
 		owns := func(inner ir.Call) bool {
 			return inner.Owner != c.Owner && within(inner.Owner, c.Owner) && within(n.Owner, inner.Owner)
 		}
-		if v, ok := n.Op.(*ir.Variable); ok && v.Trainable && n != c.In && !slices.ContainsFunc(calls, owns) {
+		if v, ok := n.Op.(*ir.Variable); ok && v.Trainable && !slices.Contains(primals, n) && !slices.ContainsFunc(calls, owns) {
 			primals = append(primals, n)
 		}
 	}

@@ -6,26 +6,52 @@ import (
 	"github.com/lingo/lingo/runtime/layer"
 )
 
+// LayerNorm is the normalisation of Ba et al. (2016).
+type LayerNorm struct {
+	layer.Base `doc:"Gives each vector along the last axis mean 0 and variance 1, then a learned scale and bias."`
+	Epsilon    float64 `param:"epsilon" above:"0" doc:"Added to the variance."`
+}
+
+// RMSNorm is the normalisation of Zhang and Sennrich (2019).
+type RMSNorm struct {
+	layer.Base `doc:"Divides each vector along the last axis by its root mean square, then applies a learned scale."`
+	Epsilon    float64 `param:"epsilon" above:"0" doc:"Added to the mean square. The default is float32's machine epsilon."`
+}
+
+func init() {
+	registry.Register(LayerNorm{Epsilon: 1e-5})
+	registry.Register(RMSNorm{Epsilon: 0x1p-23})
+	registry.Register(BatchNorm{Momentum: 0.1, Epsilon: 1e-5, Activation: layer.Linear})
+}
+
+// Forward implements layer.Layer.
+func (n *LayerNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	return x.Standardize(n.Epsilon).Mul(s.Scale("scale", x.Dim(-1))).Add(s.Bias("b", x.Dim(-1)))
+}
+
+// Forward implements layer.Layer.
+func (n *RMSNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	return x.NormalizeRMS(n.Epsilon).Mul(s.Scale("scale", x.Dim(-1)))
+}
+
 // BatchNorm is the normalisation of Ioffe and Szegedy (2015), as PyTorch does it.
 type BatchNorm struct {
-	layer.Base `doc:"Normalises each channel: by the batch's statistics in training, and by their moving averages in evaluation."`
+	layer.Base `doc:"Normalises each channel: by the batch's statistics in training, and by their moving averages in evaluation or when it is not trainable."`
 	Momentum   float64          `param:"momentum" above:"0" max:"1" doc:"The weight of each batch in the moving averages."`
 	Epsilon    float64          `param:"epsilon" above:"0" doc:"Added to the variance."`
 	Activation layer.Activation `param:"activation" doc:"Applied to the output."`
 }
 
-func init() { registry.Register(BatchNorm{Momentum: 0.1, Epsilon: 1e-5, Activation: layer.Linear}) }
-
 // Forward implements layer.Layer.
 func (b *BatchNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	refuseSequence(s, x, "LayerNorm")
+	refusePadding(s, x, "LayerNorm")
 	channels := x.Dim(-1)
 	count := x.Size() / channels
 	rows := x.Reshape(count, channels)
 	movingMean, movingVariance := s.Statistic("moving_mean", 0, channels), s.Statistic("moving_variance", 1, channels)
 
 	centred, variance, drift := rows.Sub(movingMean), movingVariance, s.Const(0)
-	if s.Training() {
+	if s.Training() && s.Trainable() {
 		// The mean takes its gradient by way of drift, which is zero. That keeps
 		// the work on vectors, and spares the backward pass two sweeps of the batch.
 		mean := rows.Mean(0)

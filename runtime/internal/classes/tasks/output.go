@@ -3,8 +3,24 @@ package tasks
 import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/classes/layers"
+	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 )
+
+// defaultOutput is a pointer, so that the param also takes None.
+func defaultOutput() *layer.Layer { return new(layer.Layer(&layers.Projection{})) }
+
+// project applies a task's output layer, or checks that x needs none.
+func project(s *graph.Scope, t *task.Base, output *layer.Layer, x graph.Tensor, asked graph.Projection) graph.Tensor {
+	if output != nil {
+		return layers.Project(s, *output, x, asked)
+	}
+	if x.Dim(-1) != asked.Units {
+		s.Fail(t.Errorf("output", "is None, so the layers must end in a width of %d, but their output has shape %v", asked.Units, x))
+	}
+	return x
+}
 
 // CrossEntropy is the loss that tasks have by default.
 type CrossEntropy struct {

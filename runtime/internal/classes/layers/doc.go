@@ -1,2 +1,0 @@
-// Package layers has the built-in layers. Importing it registers them.
-package layers
