@@ -52,7 +52,7 @@ func start(t *testing.T, declarations, arguments string) *engine.Engine {
 // batch fills the inputs and the labels with 0, 1 and 2.
 func batch(e *engine.Engine, samples, seed int) *input.Batch {
 	b, random := &input.Batch{}, rand.New(rand.NewPCG(uint64(seed), 0))
-	b.Resize(e.Task().TaskBase().Input[task.TrainSplit].Layouts(input.Limits{})[0], samples)
+	b.Resize(e.Tasks().Root.TaskBase().Input[task.TrainSplit].Layouts(input.Limits{})[0], samples)
 	for _, f := range b.Features {
 		for i := range f.Data {
 			f.Data[i] = float32(random.IntN(3))

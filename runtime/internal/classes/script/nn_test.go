@@ -15,6 +15,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/device"
+	"github.com/lingo/lingo/runtime/layer"
 )
 
 // The tensors that a formula may use.
@@ -122,7 +123,7 @@ func compute(t *testing.T, formula string) (shape string, values []float64) {
 	}
 	var y graph.Tensor
 	s := graph.Root(&ir.Graph{}, true)
-	if err := ir.Catch(func() { y = newTrace(&tk.Layers[1].LayerBase().Node, s, s.Const(0)).forward(s.Const(0)) }); err != nil {
+	if err := ir.Catch(func() { y = layer.Call(s, tk.Layers[1], s.Const(0)) }); err != nil {
 		t.Fatal(err)
 	}
 	session := device.NewSession(newDevice())

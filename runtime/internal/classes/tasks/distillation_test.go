@@ -88,10 +88,14 @@ type weights map[string][]float64
 func weightsOf(t *testing.T, e *engine.Engine) weights {
 	t.Helper()
 	all := weights{}
-	for _, v := range must(e.State())(t) {
+	err := e.Visit(func(v engine.Tensor) error {
 		for _, x := range v.Data {
 			all[v.Name] = append(all[v.Name], float64(x))
 		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 	return all
 }
