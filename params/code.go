@@ -1,6 +1,9 @@
 package params
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Code is what a class has if a config declared it.
 type Code struct {
@@ -10,11 +13,16 @@ type Code struct {
 	// Digest identifies the fields and the function, with all that they use. Comments,
 	// layout and documentation do not count.
 	Digest string
+	// Meaning is like Digest, but neither the names of local variables nor the spelling
+	// of constants count. Classes are compared by it, and Digest only names runs.
+	Meaning string
 	// Listing declares the class again. The classes of an experiment share one.
 	Listing *Listing
 	// Function belongs to the evaluator, which alone can call it.
 	Function fmt.Stringer
 }
+
+func (c *Code) meaning() string { return cmp.Or(c.Meaning, c.Digest) }
 
 // A Listing is self-contained source that declares some classes.
 type Listing struct {
@@ -25,7 +33,7 @@ type Listing struct {
 
 // Is reports whether c and d are one class, perhaps from two evaluations.
 func (c *Class) Is(d *Class) bool {
-	return c == d || c.isVersionOf(d) && c.Code.Digest == d.Code.Digest
+	return c == d || c.isVersionOf(d) && c.Code.meaning() == d.Code.meaning()
 }
 
 func (c *Class) isVersionOf(d *Class) bool {
@@ -34,7 +42,7 @@ func (c *Class) isVersionOf(d *Class) bool {
 
 // version names a declared class and its code: SwiGLU@1a2b3c4d.
 func (c *Class) version() string {
-	return fmt.Sprintf("%s@%.8s", c.Name, c.Code.Digest)
+	return fmt.Sprintf("%s@%.8s", c.Name, c.Code.meaning())
 }
 
 // sameFields compares nodes of one class, whose versions may order the fields differently.

@@ -13,11 +13,21 @@ import (
 // neither a new param nor a new order of fields changes it. It covers the code
 // of declared classes too.
 func Hash(root *Params) string {
-	sum := sha256.Sum256(appendEssence(nil, root))
+	sum := sha256.Sum256(essence(func(c *Code) string { return c.Digest }).append(nil, root))
 	return hex.EncodeToString(sum[:4])
 }
 
-func appendEssence(out []byte, v Value) []byte {
+// TrainAlike reports whether two trees agree in all that [Hash] covers, with their
+// code compared by meaning.
+func TrainAlike(a, b *Params) bool {
+	byMeaning := essence((*Code).meaning)
+	return bytes.Equal(byMeaning.append(nil, a), byMeaning.append(nil, b))
+}
+
+// An essence spells what a tree trains, given how to spell the code of a class.
+type essence func(*Code) string
+
+func (e essence) append(out []byte, v Value) []byte {
 	b := branchOf(v)
 	if b == nil {
 		return append(out, Format(v)...)
@@ -26,18 +36,18 @@ func appendEssence(out []byte, v Value) []byte {
 	out = append(out, opening...)
 	if p, ok := v.(*Params); ok {
 		if code := p.class.Code; code != nil {
-			out = append(out, code.Digest...)
+			out = append(out, e(code)...)
 		}
-		out = p.appendFields(out)
+		out = e.appendFields(out, p)
 	} else {
 		for i, item := range b.items {
-			out = append(appendEssence(appendLabel(out, v, i), item), ',')
+			out = append(e.append(appendLabel(out, v, i), item), ',')
 		}
 	}
 	return append(out, closing...)
 }
 
-func (p *Params) appendFields(out []byte) []byte {
+func (e essence) appendFields(out []byte, p *Params) []byte {
 	var shaping []int
 	for i, f := range p.class.Fields {
 		if !f.Operational && !isDefault(f, p.items[i]) {
@@ -47,9 +57,9 @@ func (p *Params) appendFields(out []byte) []byte {
 	slices.SortFunc(shaping, func(i, j int) int { return strings.Compare(p.class.Fields[i].Name, p.class.Fields[j].Name) })
 	for _, i := range shaping {
 		labelled := appendLabel(out, p, i)
-		whole := appendEssence(labelled, p.items[i])
+		whole := e.append(labelled, p.items[i])
 		// A node may differ from its default in operational fields alone.
-		if !bytes.Equal(whole[len(labelled):], appendEssence(nil, p.class.Fields[i].Default)) {
+		if !bytes.Equal(whole[len(labelled):], e.append(nil, p.class.Fields[i].Default)) {
 			out = whole
 			out = append(out, ',')
 		}

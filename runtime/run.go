@@ -68,7 +68,17 @@ func ServeEvaler(ctx context.Context, opts RunOptions, stdin io.Reader, stdout i
 
 // TrialLogdir returns a run folder that only the very same config shares. It is
 // the default one with a suffix, which covers what that name leaves out, such as max_steps.
-func (e *Experiment) TrialLogdir() string { return e.config().TrialDir() }
+func (e *Experiment) TrialLogdir() string { return e.TrialLogdirIn("") }
+
+// TrialLogdirIn is [Experiment.TrialLogdir], within root in place of the usual folder.
+func (e *Experiment) TrialLogdirIn(root string) string { return e.config().TrialDir(root) }
+
+// A Prospect says whether train and eval find an earlier experiment's runs by
+// themselves (TrainFinds, EvalFinds), and whether train then Resumes them.
+type Prospect = model.Prospect
+
+// ProspectOf returns what becomes of the runs of old once e takes its place. It reads no data.
+func (e *Experiment) ProspectOf(old *Experiment) Prospect { return e.config().ProspectOf(old.config()) }
 
 // A Snapshot is what a run folder holds at one moment.
 type Snapshot struct {

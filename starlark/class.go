@@ -120,6 +120,9 @@ var builtins = starlark.StringDict{
 
 // predeclared returns the value that a name has unless m defines it, or nil.
 func (ev *evaluator) predeclared(m *module, name string) starlark.Value {
+	if v, ok := m.outer[name]; ok {
+		return v
+	}
 	if m.flag != "" && (name == "true" || name == "false") {
 		return starlark.Bool(name == "true")
 	}

@@ -116,6 +116,41 @@ func TestWhatCountsAsCode(t *testing.T) {
 	}
 }
 
+func TestCodeIsComparedByMeaning(t *testing.T) {
+	const code = `
+def mix(a, b):
+    return a - b
+def forward(p, x, memory = None, mask = None):
+    kept = [item * 4 for item in x]
+    other = mix(a = kept, b = x)
+    return CALL, other, memory, mask
+Mine = layer(forward = forward)
+experiment = Task(layers = [Mine()])
+`
+	const indirect = "[mix][0](a = 1, b = 2)"
+	for _, c := range []struct {
+		call   string
+		edits  []string
+		counts bool
+	}{
+		{"kept", []string{"kept", "held", "item", "v"}, false},
+		{"kept", []string{"(p, x", "(self, h", "in x", "in h", "= x", "= h"}, false},
+		{"kept", []string{"(a, b)", "(c, b)", "a - b", "c - b", "a = ", "c = "}, false},
+		{"kept", []string{"* 4", "* (FOUR - 1 + 1)", "Mine =", "FOUR = 4\nMine ="}, false},
+		{"kept", []string{"* 4", "* 4.0"}, true},
+		{"kept", []string{"kept, other", "other, kept"}, true},
+		{"kept", []string{"(a, b)", "(b, a)", "a - b", "b - a"}, true},
+		{"kept", []string{"memory", "mask", "mask", "memory"}, true},
+		{indirect, []string{"(a, b)", "(b, a)", "a - b", "b - a", "a = kept, b = x", "b = kept, a = x"}, true},
+	} {
+		text := strings.Replace(code, "CALL", c.call, 1)
+		original, edited := loadFiles(t, text, "", starlark.Limits{}), loadFiles(t, strings.NewReplacer(c.edits...).Replace(text), "", starlark.Limits{})
+		if original.Equal(edited) == c.counts || params.TrainAlike(original, edited) == c.counts {
+			t.Errorf("%q: want a change of meaning: %v", c.edits, c.counts)
+		}
+	}
+}
+
 func TestCallsAreBoundedAndFrozen(t *testing.T) {
 	for _, c := range []struct {
 		body, want string

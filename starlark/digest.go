@@ -1,6 +1,7 @@
 package starlark
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -33,12 +34,14 @@ func (ev *evaluator) seal(root *params.Params) error {
 			return &params.Error{Origin: d.named, Msg: fmt.Sprintf(
 				"the experiment has two classes named %s; rename this one, or the one at %s", d.class.Name, used[j].named.Pos)}
 		}
-		g := &digester{sum: sha256.New(), functions: map[*starlark.Function]int{}}
-		g.speller = speller{ev: ev, names: g}
-		if g.declared(d); g.err != nil {
-			return g.err
+		code := d.class.Code
+		g, byMeaning := ev.newDigester(code.Origin, nil), ev.newDigester(code.Origin, newLocals())
+		g.declared(d)
+		byMeaning.declared(d)
+		if err := cmp.Or(g.err, byMeaning.err); err != nil {
+			return err
 		}
-		d.class.Code.Digest = hex.EncodeToString(g.sum.Sum(nil))
+		code.Digest, code.Meaning = g.digest(), byMeaning.digest()
 		for _, other := range g.classes {
 			use(other)
 		}
@@ -52,12 +55,28 @@ func (ev *evaluator) seal(root *params.Params) error {
 
 // A digester hashes a class with all that it uses. What a function takes from
 // outside counts by its value, so neither its name nor its file matters. Runs
-// are named by the result: it must stay the same from release to release.
+// are named by the result, unless it is by meaning: it must stay the same from
+// release to release.
 type digester struct {
 	speller
 	sum       hash.Hash
 	functions map[*starlark.Function]int
 	classes   []*declaration
+	origin    params.Origin // of what is being hashed
+	locals    *locals       // nil unless the digest is by meaning
+}
+
+func (ev *evaluator) newDigester(o params.Origin, l *locals) *digester {
+	g := &digester{sum: sha256.New(), functions: map[*starlark.Function]int{}, origin: o, locals: l}
+	g.speller = speller{ev: ev, names: g}
+	return g
+}
+
+func (g *digester) digest() string {
+	if g.locals != nil && g.locals.byName {
+		g.write(g.locals.parameters...)
+	}
+	return hex.EncodeToString(g.sum.Sum(nil))
 }
 
 func (g *digester) write(parts ...string) {
@@ -76,6 +95,9 @@ func (g *digester) declared(d *declaration) string {
 			g.write(f.Name, g.essence(f, d.class.Code.Origin))
 		}
 		g.write(g.function(d.fn))
+		if names := parameterNames(d.fn); g.locals != nil { // a caller may pass the further ones by name
+			g.write(names[min(len(d.kind.Params), len(names)-d.fn.NumKwonlyParams()):]...)
+		}
 	}
 	return "class " + d.class.Name
 }
@@ -84,7 +106,7 @@ func (g *digester) function(fn *starlark.Function) string {
 	if _, seen := g.functions[fn]; !seen && g.err == nil {
 		g.functions[fn] = len(g.functions)
 		d, err := g.ev.definitionOf(fn)
-		if g.fail(g.classes[0].class.Code.Origin, err); err == nil {
+		if g.fail(g.origin, err); err == nil {
 			g.definition(d)
 		}
 	}
@@ -92,6 +114,11 @@ func (g *digester) function(fn *starlark.Function) string {
 }
 
 func (g *digester) definition(d definition) {
+	if g.locals != nil {
+		g.locals.noteParameters(d.syntax)
+	} else if t := d.module.trace; t != nil {
+		t.sealed = append(t.sealed, spanOf(d.node))
+	}
 	g.write("def")
 	for _, param := range d.syntax.Params {
 		if expr, v := d.defaultOf(param); v != nil {
@@ -110,6 +137,9 @@ func (g *digester) definition(d definition) {
 func (g *digester) walk(d definition, root syntax.Node) {
 	var open []syntax.Node
 	syntax.Walk(root, func(n syntax.Node) bool {
+		if g.locals != nil && g.byMeaning(d, n) {
+			return false
+		}
 		switch n := n.(type) {
 		case nil:
 			if _, isParen := open[len(open)-1].(*syntax.ParenExpr); !isParen {
@@ -120,6 +150,8 @@ func (g *digester) walk(d definition, root syntax.Node) {
 		case *syntax.Ident:
 			if v := g.outside(d, n); v != nil {
 				g.write("value", g.used(v, d.origin(n)))
+			} else if g.locals != nil {
+				g.write("name", g.locals.spell(n))
 			} else {
 				g.write("name", n.Name)
 			}

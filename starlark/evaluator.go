@@ -26,6 +26,9 @@ type evaluator struct {
 	loading []*module          // the chain of loads in progress
 	files   []string
 
+	surveyed Survey
+	traces   []*trace // of the files, if there is to be a survey
+
 	declared []*declaration
 	depth    int           // of the calls of their functions
 	aborted  *params.Error // see Abort
@@ -142,9 +145,18 @@ func (ev *evaluator) experiment() (*params.Params, error) {
 	if !ok {
 		return nil, noExperiment(main)
 	}
+	if err := checkVariants(main); err != nil {
+		return nil, err
+	}
 	origin, verb := main.definition(experimentName), "is"
 	if fn, ok := v.(*starlark.Function); ok {
-		kwargs, err := ev.arguments(fn, origin)
+		if ev.opts.Survey != nil {
+			ev.surveyed = Survey{Parameters: ev.defaults(fn), AnyArgument: fn.HasKwargs(), Variants: ev.variants(main, fn)}
+		}
+		kwargs, err := ev.variantArguments(main, fn)
+		if err == nil {
+			kwargs, err = ev.arguments(fn, origin, kwargs)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -156,6 +168,11 @@ func (ev *evaluator) experiment() (*params.Params, error) {
 		return nil, &params.Error{
 			Origin: params.Origin{Flag: "--arg " + ev.opts.Args[0]},
 			Msg:    fmt.Sprintf("the experiment in %s is not a function, so it takes no --arg; use --set to change a value", ev.path),
+		}
+	} else if ev.opts.Variant != "" {
+		return nil, &params.Error{
+			Origin: params.Origin{Flag: "--variant " + ev.opts.Variant},
+			Msg:    fmt.Sprintf("the experiment in %s is not a function, so it has no variants", ev.path),
 		}
 	}
 	n, ok := v.(node)

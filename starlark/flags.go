@@ -19,12 +19,15 @@ import (
 // evalFlag evaluates the Starlark expression in a flag. Its error is a
 // params.Errors.
 func (ev *evaluator) evalFlag(o params.Origin, text string) (starlark.Value, error) {
-	const result = "$result"
 	if text = strings.TrimSpace(text); text == "" {
 		return nil, params.Errors{{Origin: o, Msg: "want a value after the ="}}
 	}
-	m := &module{File: source.New(fmt.Sprintf("<flag %d>", len(ev.modules)), text), flag: o.Flag, dir: ev.cwd}
-	expr, err := dialect.ParseExpr(m.Name, text, 0)
+	return ev.evalExpression(&module{File: source.New(fmt.Sprintf("<flag %d>", len(ev.modules)), text), flag: o.Flag, dir: ev.cwd})
+}
+
+func (ev *evaluator) evalExpression(m *module) (starlark.Value, error) {
+	const result = "$result"
+	expr, err := dialect.ParseExpr(m.Name, m.Text, 0)
 	if err != nil {
 		return nil, ev.explain(m.syntaxError(err))
 	}
@@ -98,11 +101,10 @@ func (ev *evaluator) setClass(root *params.Params, path, name string, o params.O
 	return ev.store(at, ev.wrap(params.New(c, o)), o)
 }
 
-// arguments returns the keyword arguments that the --arg flags give to the
-// experiment's function, which is defined at def.
-func (ev *evaluator) arguments(fn *starlark.Function, def params.Origin) ([]starlark.Tuple, error) {
+// arguments adds to kwargs what the --arg flags give to the experiment's function,
+// which is defined at def.
+func (ev *evaluator) arguments(fn *starlark.Function, def params.Origin, kwargs []starlark.Tuple) ([]starlark.Tuple, error) {
 	names := parameterNames(fn)
-	var kwargs []starlark.Tuple
 	var errs params.Errors
 	for _, text := range ev.opts.Args {
 		kwarg, err := ev.argument(fn, names, text)

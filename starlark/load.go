@@ -29,6 +29,11 @@ var (
 type Options struct {
 	// Args are the values of --arg flags, each "name=value".
 	Args []string
+	// Variant gives the experiment function the arguments of a [Variant], as its
+	// String method spells them. Args overrule them.
+	Variant string
+	// Survey, unless nil, is filled in, whether or not the evaluation succeeds.
+	Survey *Survey
 	// Sets are the values of --set flags, each "path=value", applied in order.
 	Sets []string
 	// Classes are predeclared. Nil means those of the registry.
@@ -66,6 +71,8 @@ type Result struct {
 	Files []string
 	// Classes are those that the files declare.
 	Classes []*params.Class
+
+	meaning string
 }
 
 // Load evaluates a file and returns its experiment. The error, if any, is a
@@ -93,18 +100,25 @@ func evaluate(path string, opts Options, work func(*evaluator) (*Result, params.
 	type outcome struct {
 		result *Result
 		errs   params.Errors
+		survey Survey
+	}
+	finish := func(o outcome) (*Result, error) {
+		if opts.Survey != nil {
+			*opts.Survey = o.survey
+		}
+		return o.result, o.errs.Err()
 	}
 	done := make(chan outcome, 1)
 	go func() {
 		result, errs := ev.run(work)
-		done <- outcome{result, errs}
+		done <- outcome{result, errs, ev.survey()}
 	}()
 
 	timer := time.NewTimer(ev.opts.Limits.Time)
 	defer timer.Stop()
 	select {
 	case o := <-done:
-		return o.result, o.errs.Err()
+		return finish(o)
 	case <-timer.C:
 	}
 	reason := ev.timeout()
@@ -114,7 +128,7 @@ func evaluate(path string, opts Options, work func(*evaluator) (*Result, params.
 	const grace = 2 * time.Second
 	select {
 	case o := <-done:
-		return o.result, o.errs.Err()
+		return finish(o)
 	case <-time.After(grace):
 		return nil, params.Errors{{Origin: fileOrigin(path), Msg: reason}}
 	}

@@ -36,6 +36,8 @@ type module struct {
 	globals   starlark.StringDict      // nil until it has run
 	classes   map[string]*params.Class // those that it has declared or loaded, by its names for them
 	functions map[lineCol]definition   // nil until a class needs one
+	outer     starlark.StringDict      // the globals of a file that a flag can see
+	trace     *trace                   // nil for a flag, and without a survey
 }
 
 // load serves a load statement.
@@ -47,11 +49,17 @@ func (ev *evaluator) load(_ *starlark.Thread, name string) (starlark.StringDict,
 
 // globalsOf runs a loaded file, unless it has run, and freezes its globals.
 func (ev *evaluator) globalsOf(name string) (starlark.StringDict, error) {
+	written, loader := name, ev.loading[len(ev.loading)-1]
 	if name = filepath.FromSlash(name); !filepath.IsAbs(name) {
-		name = filepath.Join(filepath.Dir(ev.loading[len(ev.loading)-1].Name), name)
+		name = filepath.Join(filepath.Dir(loader.Name), name)
 	}
 	here := ev.here()
 	path := ev.absolute(name)
+	defer func() {
+		if m := ev.loaded[path]; m != nil && loader.trace != nil {
+			loader.trace.Loads[written] = m.Name
+		}
+	}()
 	if m, ok := ev.loaded[path]; ok {
 		if m.globals == nil {
 			return nil, &params.Error{Origin: here, Msg: "the files load each other: " + ev.cycle(m)}
@@ -94,6 +102,10 @@ func (ev *evaluator) exec(name, dir string) (*module, error) {
 	}
 	m := &module{File: file, dir: dir, classes: map[string]*params.Class{}}
 	ev.files = append(ev.files, name)
+	if ev.opts.Survey != nil {
+		m.trace = &trace{Source: Source{Name: name, Text: m.Text, Loads: map[string]string{}}}
+		ev.traces = append(ev.traces, m.trace)
+	}
 	ev.loaded[ev.absolute(name)] = m
 	ev.loading = append(ev.loading, m)
 	defer func() { ev.loading = ev.loading[:len(ev.loading)-1] }()
@@ -121,7 +133,17 @@ func (ev *evaluator) unreadable(name string, err error) error {
 func (ev *evaluator) runModule(m *module) error {
 	ev.modules[m.Name] = m
 	m.calls = map[lineCol]callSite{}
+	used := starlark.StringDict{nameBuiltin: starlark.NewBuiltin(nameBuiltin, nameClass)}
+	if m.trace != nil {
+		used[probeBuiltin] = starlark.NewBuiltin(probeBuiltin, m.trace.notice)
+		for _, s := range m.tree.Stmts {
+			m.trace.probeBlocks(s)
+		}
+	}
 	err := guard.Rewrite(m.tree, func(e syntax.Expr) {
+		if m.trace != nil {
+			m.trace.probeArms(e)
+		}
 		switch e := e.(type) {
 		case *syntax.CallExpr:
 			m.calls[lineColOf(e.Lparen)] = newCallSite(e)
@@ -135,7 +157,6 @@ func (ev *evaluator) runModule(m *module) error {
 		return m.syntaxError(err)
 	}
 	m.tree.Stmts = announceGlobals(m.tree.Stmts)
-	used := starlark.StringDict{nameBuiltin: starlark.NewBuiltin(nameBuiltin, nameClass)}
 	program, err := starlark.FileProgram(m.tree, func(name string) bool {
 		if !used.Has(name) {
 			if v := ev.predeclared(m, name); v != nil {
@@ -148,6 +169,9 @@ func (ev *evaluator) runModule(m *module) error {
 		return ev.resolveErrors(m, list)
 	} else if err != nil {
 		return err
+	}
+	if m.trace != nil {
+		m.trace.Compiled = true
 	}
 	m.globals, err = program.Init(ev.thread, used)
 	return err

@@ -20,6 +20,7 @@ type manual struct{ signature, doc string }
 var builtins = map[string]manual{
 	"Params": {"Params(cls, **params)", "Returns Params of the class that `cls` names."},
 	"field":  {"field(type, default, min, max, choices, doc, above, below)", "Describes a param of a declared class. Without a default, it is required."},
+	"grid":   {"grid(**lists)", "Returns every combination of the values. As `variants`, it lists the calls of `experiment` that matter. Grids add with `+`."},
 	"math":   {"math", "Mathematical functions and constants."},
 	"round":  {"round(number, ndigits = None)", "Rounds as Python does, halves to the even digit."},
 	"sum":    {"sum(items, start = 0)", "Adds the items to `start`."},

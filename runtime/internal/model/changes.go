@@ -30,7 +30,10 @@ type Changes []params.Change
 // ChangesSince compares c with the config that a run was trained with. The params'
 // tags say what each change affects, but for what depends on where a param stands.
 func (c Config) ChangesSince(saved Config) Changes {
-	before, after := saved.Minimal(), c.Minimal()
+	return changesBetween(saved.Minimal(), c.Minimal())
+}
+
+func changesBetween(before, after *params.Params) Changes {
 	changes := params.Diff(before, after)
 	sameBatches := slices.Equal(totalBatches(before), totalBatches(after))
 	for i, change := range changes {

@@ -38,6 +38,11 @@ type Options struct {
 	Args []string  // each "name=value", for the experiment function
 	Sets []string  // each "path=value", for its result
 	Log  io.Writer // gets warnings, and what the file prints; nil discards them
+	// Variant gives the experiment function the arguments of one of the file's
+	// variants, as [starlark.Variant.String] spells them. Args overrule them.
+	Variant string
+	// Survey, unless nil, is filled in, whether or not the file gives an experiment.
+	Survey *starlark.Survey
 	// ReadFile, unless nil, replaces the disk as the source of .star files.
 	ReadFile func(name string) ([]byte, error)
 }
@@ -54,6 +59,8 @@ func Open(path string, opts Options) (Config, error) {
 	result, err := starlark.Load(path, starlark.Options{
 		Args:     opts.Args,
 		Sets:     opts.Sets,
+		Variant:  opts.Variant,
+		Survey:   opts.Survey,
 		BaseDir:  source.Dir,
 		ReadFile: opts.ReadFile,
 		Print:    func(pos params.Pos, text string) { usage.Logf(opts.Log, "%s: %s", pos, text) },

@@ -5,11 +5,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/learner/history"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/starlark"
@@ -20,17 +22,48 @@ func (c Config) RunDir(logdir string) rundir.Dir {
 	if dir := cmp.Or(rundir.Dir(logdir), c.Run); dir != "" {
 		return dir
 	}
-	return c.defaultDir()
+	return c.respelled(c.defaultDir(), "")
 }
 
 func (c Config) defaultDir() rundir.Dir {
 	return rundir.Default(c.Params.Name(), params.Hash(c.Minimal()))
 }
 
-// TrialDir returns the default folder with a suffix, which covers what that name leaves out.
-func (c Config) TrialDir() string {
+// TrialDir returns the default folder with a suffix, which covers what that name
+// leaves out. It is in root, unless that is empty.
+func (c Config) TrialDir(root string) string {
 	sum := sha256.Sum256([]byte(params.Text(c.Minimal())))
-	return fmt.Sprintf("%s-%x", c.defaultDir(), sum[:4])
+	suffix := fmt.Sprintf("-%x", sum[:4])
+	own := string(c.defaultDir()) + suffix
+	if root != "" {
+		own = filepath.Join(root, filepath.Base(own))
+	}
+	return string(c.respelled(rundir.Dir(own), suffix))
+}
+
+// respelled returns own, which ends in a hash and suffix, unless that is absent and a
+// folder beside it has c's run under another hash. A hash covers the local names in
+// the code of classes, and so changes with them, though the model does not.
+func (c Config) respelled(own rundir.Dir, suffix string) rundir.Dir {
+	if _, err := os.Stat(string(own)); err == nil || !c.declaresClasses() {
+		return own
+	}
+	minimal := c.Minimal()
+	for _, dir := range own.Rehashed(suffix) {
+		if saved, err := Saved(dir); err == nil && params.TrainAlike(saved.Minimal(), minimal) {
+			return dir
+		}
+	}
+	return own
+}
+
+func (c Config) declaresClasses() bool {
+	for node := range c.Params.Nodes() {
+		if node.Class().Code != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // HasRun is [rundir.Dir.HasRun], with a foreign folder as the user's mistake.
@@ -60,9 +93,8 @@ func (c Config) nearestRun(own rundir.Dir) (rundir.Dir, error) {
 	}
 	alike := slices.DeleteFunc(named, func(dir rundir.Dir) bool {
 		saved, err := Saved(dir)
-		return err != nil || !c.ChangesSince(saved).Within(params.AffectsEvaluation) ||
-			saved.Int(ReplicasPath) != c.Int(ReplicasPath) ||
-			dir != saved.defaultDir() // such as a sibling from --fresh
+		return err != nil || !c.evaluates(saved, c.ChangesSince(saved)) ||
+			dir != saved.respelled(saved.defaultDir(), "") // such as a sibling from --fresh
 	})
 	switch len(alike) {
 	case 0:
@@ -75,6 +107,40 @@ func (c Config) nearestRun(own rundir.Dir) (rundir.Dir, error) {
 		fmt.Fprintf(&list, "\n  %s", dir)
 	}
 	return "", usage.Errorf("%d runs were trained with this config:%s\nname one with --logdir", len(alike), &list)
+}
+
+// evaluates reports whether c, with those changes, only evaluates otherwise than saved.
+func (c Config) evaluates(saved Config, changes Changes) bool {
+	return changes.Within(params.AffectsEvaluation) && saved.Int(ReplicasPath) == c.Int(ReplicasPath)
+}
+
+// A Prospect is what becomes of the runs of one config once another takes its place.
+type Prospect struct {
+	TrainFinds bool // train chooses their folder by itself
+	EvalFinds  bool // and so does eval
+	Resumes    bool // train accepts the new config, in their folder
+}
+
+// ProspectOf returns what c does to the runs of old, provided that the data stays as it is.
+func (c Config) ProspectOf(old Config) Prospect {
+	before, after := old.Minimal(), c.Minimal()
+	changes := changesBetween(before, after)
+	sameName := rundir.Default(old.Params.Name(), "") == rundir.Default(c.Params.Name(), "")
+	p := Prospect{TrainFinds: sameName && params.TrainAlike(before, after), Resumes: changes.Within(Resumable)}
+	p.EvalFinds = p.TrainFinds && changes.Within(Loadable) || sameName && c.evaluates(old, changes)
+	p.Resumes = p.Resumes && !c.remeasuresFollowed(changes)
+	return p
+}
+
+// remeasuresFollowed reports whether the changes alter how a split is evaluated whose results are followed.
+func (c Config) remeasuresFollowed(changes Changes) bool {
+	if !slices.ContainsFunc(changes, func(change params.Change) bool { return change.Affects == params.AffectsEvaluation }) {
+		return false
+	}
+	m, err := c.Build()
+	return err == nil && slices.ContainsFunc(m.Watch().Histories, func(h *history.MetricHistory) bool {
+		return changes.Remeasure(Split{Task: h.Task, Name: h.Split})
+	})
 }
 
 // Saved returns the config that the run in dir was trained with, whatever

@@ -5,8 +5,8 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
-	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
+	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/task"
 )
 

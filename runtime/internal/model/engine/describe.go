@@ -50,6 +50,8 @@ type Variable struct {
 	Name  string
 	Shape []int
 	Treatment
+	// OfTraining marks an optimizer's state or an average, which a warm start does not need.
+	OfTraining bool
 }
 
 // A Use says which inherited settings the work at a path in the experiment reads.
@@ -111,7 +113,7 @@ func describe(t task.Task, guess int) (*Description, error) {
 	}
 	d := &Description{Footprint: footprint}
 	count := len(steps[0].plan.Variables)
-	costliest, shapes := map[string]*step{}, make(map[string]ir.Shape, count)
+	costliest, kept := map[string]*step{}, make(map[string]*ir.Variable, count)
 	user, shared := make(map[string]string, count), map[string]bool{} // by variable
 	for _, s := range steps {
 		if main := costliest[s.member.Name]; main == nil || s.mode == main.mode && s.plan.FLOPs > main.plan.FLOPs {
@@ -123,14 +125,14 @@ func describe(t task.Task, guess int) (*Description, error) {
 			}
 			user[v.Path] = s.member.Name
 			if v.Role != ir.RoleCarried {
-				shapes[v.Path] = v.Shape
+				kept[v.Path] = v
 			}
 		}
 	}
 	treated := treatments(steps)
-	d.Variables = slices.Grow(d.Variables, len(shapes))
-	for _, name := range slices.Sorted(maps.Keys(shapes)) {
-		d.Variables = append(d.Variables, Variable{name, shapes[name], treated[name]})
+	d.Variables = slices.Grow(d.Variables, len(kept))
+	for _, name := range slices.Sorted(maps.Keys(kept)) {
+		d.Variables = append(d.Variables, Variable{name, kept[name].Shape, treated[name], !kept[name].Role.DefinesModel()})
 	}
 	for _, member := range tasks.Members {
 		main, first := costliest[member.Name], len(d.Layers)

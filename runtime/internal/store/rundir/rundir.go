@@ -60,6 +60,22 @@ func Named(name string) []Dir {
 	return dirs
 }
 
+// Rehashed returns the folders beside d, which ends in a hash and suffix, whose
+// names differ from its own in that hash alone.
+func (d Dir) Rehashed(suffix string) (dirs []Dir) {
+	const hashSize = 8
+	parent, own := filepath.Split(string(d))
+	prefix := own[:len(own)-len(suffix)-hashSize]
+	entries, _ := os.ReadDir(filepath.Clean(parent)) // there may be no runs yet
+	for _, e := range entries {
+		if name := e.Name(); len(name) == len(own) && strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix) &&
+			strings.Trim(name[len(prefix):][:hashSize], "0123456789abcdef") == "" {
+			dirs = append(dirs, Dir(filepath.Join(parent, name)))
+		}
+	}
+	return dirs
+}
+
 // sanitize makes name safe as part of a file name, and in a shell, on any system.
 func sanitize(name string) string {
 	words := strings.FieldsFunc(name, func(r rune) bool {
