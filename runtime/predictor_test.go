@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 func predictorAt(t *testing.T, path string) *Predictor {
@@ -54,28 +57,36 @@ func TestAStoredBundleGeneratesLikeItsRun(t *testing.T) {
 	}
 }
 
-func TestRecurrentStateJoinsTwoCalls(t *testing.T) {
+func enterLanguageModel(t *testing.T) {
+	t.Helper()
 	t.Chdir(t.TempDir())
 	must(t, os.WriteFile("a.txt", bytes.Repeat([]byte("one two three\n"), 20), 0o600))
 	must(t, os.WriteFile("a.star", []byte(`experiment = LanguageModel(
-    input = {"train": TextStream(file_pattern = "a.txt", tokenizer = CharTokenizer(), batch_size = 2, seq_len = 4)},
+    input = {split: TextStream(file_pattern = "a.txt", tokenizer = CharTokenizer(), batch_size = 2, seq_len = 4) for split in ["train", "valid"]},
     embedding = Embedding(dim = 4),
     layers = [LSTM(units = 8), Dropout(rate = 0.5)],
     train = Train(max_steps = 10, learning_rate = 0.05, optimizer = Adam(), ema_decay = 0.5),
 )`), 0o600))
+}
+
+func TestRecurrentStateJoinsTwoCalls(t *testing.T) {
+	enterLanguageModel(t)
 	train(t, open(t, "a.star"), "run")
 	var file bytes.Buffer
 	must(t, predictorAt(t, "run").Export(&file))
 	path := filepath.Join(t.TempDir(), "model")
 	must(t, os.WriteFile(path, file.Bytes(), 0o600))
 	p := predictorAt(t, path)
-	for name := range p.weights {
+	exported, err := model.OpenTrained(path, Options{})
+	must(t, err)
+	defer exported.Bundle.Weights.Close()
+	for _, name := range exported.Bundle.Weights.Names() {
 		if !strings.HasSuffix(name, "/ema") {
 			t.Errorf("the bundle has %s, want only the averaged weights", name)
 		}
 	}
 
-	row := func(ids ...float32) Tensor { return Tensor{[]int{1, len(ids)}, ids} }
+	row := func(ids ...float32) Tensor { return Tensor{Shape: []int{1, len(ids)}, Data: ids} }
 	whole, err := p.Run(map[string]Tensor{"inputs": row(1, 2, 3, 4, 5, 6)})
 	must(t, err)
 	first, err := p.Run(map[string]Tensor{"inputs": row(1, 2)})
@@ -90,7 +101,7 @@ func TestRecurrentStateJoinsTwoCalls(t *testing.T) {
 	}
 
 	for want, inputs := range map[string]map[string]Tensor{
-		`want "inputs"`:        {"inputs": {[]int{1, 2}, []float32{1}}},
+		`want "inputs"`:        {"inputs": {Shape: []int{1, 2}, Data: []float32{1}}},
 		"want a whole number":  {"inputs": row(1000)},
 		`has no input "state"`: {"inputs": row(1), "state": row(1)},
 		"want shape":           {"inputs": row(1), "initial/lstm_0/h": row(1)},
@@ -99,4 +110,25 @@ func TestRecurrentStateJoinsTwoCalls(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func TestAPromptMustBeUTF8(t *testing.T) {
+	err := open(t, "../testdata/runs/v1-text").Generate(t.Context(), GenerateOptions{Prompt: "\xff"}, nil)
+	wantMention(t, err, `--prompt: got "\xff", which is not valid UTF-8`)
+}
+
+func TestGenerateUsesTheBestCheckpoint(t *testing.T) {
+	enterLanguageModel(t)
+	// The worst loss is that of the first step.
+	e := open(t, "a.star", "eval.interval_steps=1", `train.keep_best=MetricHistory(split = "valid", minimize = False)`)
+	train(t, e, "run")
+	generate := func(best bool) error {
+		opts := GenerateOptions{RunOptions: in("run").RunOptions, MaxTokens: 1, Best: best}
+		return e.Generate(t.Context(), opts, func(string) error { return nil })
+	}
+	must(t, generate(true))
+	best := rundir.Dir("run").CheckpointPath(1)
+	must(t, os.Truncate(best, 100))
+	must(t, generate(false))
+	wantMention(t, generate(true), best)
 }

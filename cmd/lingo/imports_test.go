@@ -20,7 +20,7 @@ const internal = "runtime/internal/"
 // an earlier stage and of its own folder, so folders that share a stage know
 // nothing of each other.
 var stages = [][]string{
-	{"params", "experiments", "internal/reserved", "internal/charset", "internal/catalog", "internal/nvidia", "internal/units"},
+	{"params", "experiments", "internal/reserved", "internal/charset", "internal/catalog", "internal/nvidia", "internal/units", internal + "usage"},
 	{"registry"},
 	{"starlark", internal + "cluster", internal + "initializer", internal + "compile/ir", internal + "store"},
 	{"runtime/graph", internal + "data/shuffle"},
@@ -29,7 +29,7 @@ var stages = [][]string{
 	{"runtime/task", internal + "device"},
 	{internal + "classes"},
 	{internal + "model"},
-	{internal + "run", internal + "serve"},
+	{internal + "run", internal + "serve", internal + "inspect", internal + "starter"},
 	{"runtime"},
 	{"internal"},
 	{"cmd", "bench"},
@@ -40,7 +40,7 @@ var stages = [][]string{
 // So a class knows nothing of devices or plans, and only classes and the model run Starlark.
 var closed = map[string][]string{
 	internal + "compile/plan": {internal + "compile", internal + "device", internal + "model"},
-	internal + "device":       {internal + "model", internal + "run", internal + "serve", "runtime"},
+	internal + "device":       {internal + "model", internal + "run", internal + "serve", internal + "inspect", "runtime"},
 	"starlark":                {internal + "classes", internal + "model", "runtime", "internal", "cmd"},
 }
 

@@ -64,14 +64,15 @@ func unreadSettings(m *model.Model, uses []engine.Use) (warnings params.Errors) 
 		{"fprop_dtype", "no matrix product or convolution takes its precision from it", func(u engine.Use) bool { return u.Precision }},
 		{"skip_lp_regularization", "no variable here would get L1, L2 or weight decay", func(u engine.Use) bool { return u.Regularization && regularizes[u.Task] }},
 	} {
+		field := c.Params.Class().Field(setting.field)
 		// A task's seed orders its data, whatever the layers do.
 		read := map[*params.Params]bool{c.Params: setting.field == "random_seed"}
 		for _, member := range members {
-			read[setter(c, member.TaskBase().Path(), setting.field)] = setting.field == "random_seed"
+			read[setter(c, member.TaskBase().Path(), field)] = setting.field == "random_seed"
 		}
 		for _, use := range uses {
 			if setting.reads(use) {
-				read[setter(c, use.Path, setting.field)] = true
+				read[setter(c, use.Path, field)] = true
 			}
 		}
 		for node := range c.Params.Nodes() {
@@ -87,14 +88,14 @@ func unreadSettings(m *model.Model, uses []engine.Use) (warnings params.Errors) 
 	return warnings
 }
 
-// setter returns the nearest node at or above path that sets an inherited field, or nil.
-func setter(c model.Config, path, field string) *params.Params {
+// setter returns the nearest node at or above path that hands a value down to a field, or nil.
+func setter(c model.Config, path string, field *params.Field) *params.Params {
 	var at params.Value = c.Params
 	if path != "" {
 		at, _ = c.Params.Get(path)
 	}
 	for ; at != nil; at = params.Parent(at) {
-		if node, ok := at.(*params.Params); ok && model.Sets(node, field) {
+		if node, ok := at.(*params.Params); ok && model.Sets(node, field.Name) && node.Class().Field(field.Name).Apart == field.Apart {
 			return node
 		}
 	}

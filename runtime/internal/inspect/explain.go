@@ -147,9 +147,9 @@ func inheritance(c model.Config, place params.Place) *Inheritance {
 		if !slices.ContainsFunc(place.History(), isInheritance) {
 			continue
 		}
-		found, field := &Inheritance{Path: place.Path().String()}, place.Field().Name
+		found, field := &Inheritance{Path: place.Path().String()}, place.Field()
 		if node := setter(c, params.PathOf(place.Holder()).String(), field); node != nil {
-			found.From = params.JoinPath(params.PathOf(node).String(), field)
+			found.From = params.JoinPath(params.PathOf(node).String(), field.Name)
 		}
 		return found
 	}

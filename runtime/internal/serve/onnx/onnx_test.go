@@ -34,7 +34,7 @@ func noise(name string, n int) []float32 {
 	return values
 }
 
-func valuesOf(v *ir.Variable) []float32 { return noise(v.Path, v.Shape.Size()) }
+func valuesOf(v *ir.Variable) ([]float32, error) { return noise(v.Path, v.Shape.Size()), nil }
 
 type builder struct {
 	Graph
@@ -51,7 +51,7 @@ func (b *builder) input(name string, ids bool, sample ...int) *ir.Node {
 
 func (b *builder) weight(shape ...int) *ir.Node {
 	v := &ir.Variable{Path: fmt.Sprint("w", shape), Shape: shape}
-	v.Init = func(values []float32) { copy(values, valuesOf(v)) }
+	v.Init = func(values []float32) { copy(values, noise(v.Path, len(values))) }
 	return b.g.Add(v)
 }
 

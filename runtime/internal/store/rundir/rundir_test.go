@@ -165,7 +165,8 @@ func TestSaveKeepsTheNewest(t *testing.T) {
 		[]string{"step-00000001.safetensors.best", "step-100000000.safetensors", "step-99999999.safetensors"})
 	c, err := w.Newest(func(err error) { t.Error(err) })
 	must(t, err)
-	equal(t, c, at(100_000_000))
+	defer c.Close()
+	equal(t, c.State, at(100_000_000).State)
 }
 
 func TestDamagedCheckpointsArePassedOver(t *testing.T) {
@@ -178,7 +179,8 @@ func TestDamagedCheckpointsArePassedOver(t *testing.T) {
 	var warnings []string
 	c, err := w.Newest(func(err error) { warnings = append(warnings, err.Error()) })
 	must(t, err)
-	equal(t, c, at(1))
+	defer c.Close()
+	equal(t, c.State, at(1).State)
 	equal(t, warnings, []string{
 		w.CheckpointPath(4) + " is damaged (it holds step 3)",
 		w.CheckpointPath(2) + " is damaged (it has only 5 bytes)",
@@ -232,7 +234,8 @@ func TestFullDisk(t *testing.T) {
 		w = start(t, w.Dir)
 		c, err := w.Newest(func(err error) { t.Error(err) })
 		must(t, err)
-		equal(t, c, at(1))
+		defer c.Close()
+		equal(t, c.State, at(1).State)
 		kept, err := w.Retain(func(r summary.Record) bool { return r.Step <= c.Step })
 		must(t, err)
 		equal(t, kept, []summary.Record{record(1)})

@@ -1,9 +1,10 @@
-package runtime
+package run
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,29 +14,32 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/internal/tinyrun"
-	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/device/devices"
 	"github.com/lingo/lingo/runtime/internal/device/world/worldtest"
+	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
-	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
+	"github.com/lingo/lingo/runtime/internal/usage"
 )
 
 // A replica is one rank of a test's run.
 type replica struct {
-	experiment *Experiment
+	experiment model.Config
 	ctx        context.Context
 	opts       TrainOptions
 	err        error
 }
 
 // replicasOf returns ranks of which only the first can reach the run folder.
-func replicasOf(t *testing.T, size int, logdir string, open func(sets ...string) *Experiment) []*replica {
+func replicasOf(t *testing.T, size int, logdir string, open func(sets ...string) model.Config) []*replica {
 	t.Helper()
 	var ranks []*replica
 	for _, w := range worldtest.New(size) {
 		opts := in(logdir)
 		opts.World = w
-		ranks = append(ranks, &replica{experiment: open(fmt.Sprintf("%s=%d", replicasPath, size)), ctx: t.Context(), opts: opts})
+		ranks = append(ranks, &replica{experiment: open(fmt.Sprintf("%s=%d", model.ReplicasPath, size)), ctx: t.Context(), opts: opts})
 		logdir = os.DevNull + "/unreachable"
 	}
 	return ranks
@@ -46,7 +50,7 @@ func trainTogether(t *testing.T, ranks []*replica) error {
 	t.Helper()
 	var wg sync.WaitGroup
 	for _, r := range ranks {
-		wg.Go(func() { _, r.err = r.experiment.Train(r.ctx, r.opts) })
+		wg.Go(func() { _, r.err = Train(r.ctx, r.experiment, r.opts) })
 	}
 	wg.Wait()
 	first := ranks[0].err
@@ -60,8 +64,8 @@ func trainTogether(t *testing.T, ranks []*replica) error {
 
 // imagesOf opens the tiny experiment with batches of so many rows, and without
 // batch norm, which sees only the rows of its own rank.
-func imagesOf(t *testing.T, rows int, more ...string) func(...string) *Experiment {
-	return func(sets ...string) *Experiment {
+func imagesOf(t *testing.T, rows int, more ...string) func(...string) model.Config {
+	return func(sets ...string) model.Config {
 		return open(t, "tiny.star", slices.Concat([]string{
 			"layers[1]=LayerNorm()", fmt.Sprint("input.train.batch_size=", rows), fmt.Sprint("input.test.batch_size=", rows),
 		}, more, sets)...)
@@ -69,13 +73,13 @@ func imagesOf(t *testing.T, rows int, more ...string) func(...string) *Experimen
 }
 
 // textWith opens a text experiment whose batches are so many times the smallest.
-func textWith(t *testing.T, path, data string, scale int, more ...string) func(...string) *Experiment {
-	return func(sets ...string) *Experiment {
+func textWith(t *testing.T, path, data string, scale int, more ...string) func(...string) model.Config {
+	return func(sets ...string) model.Config {
 		size := fmt.Sprint("batch_size=", scale)
 		if data == "lines" {
 			size = fmt.Sprintf("bucket_batch_limit=[%d, %d]", 2*scale, scale)
 		}
-		e, err := Open(path, Options{
+		e, err := model.Open(path, model.Options{
 			Args: []string{"data=" + data},
 			Sets: slices.Concat([]string{"input.train." + size, "input.valid." + size, "train.summary_interval_steps=1"}, more, sets),
 		})
@@ -136,16 +140,16 @@ func TestReplicasReadTheTextOfOneProcess(t *testing.T) {
 
 func TestAnInterruptOfOneReplicaLeavesNoTrace(t *testing.T) {
 	tinyrun.Enter(t)
-	tiny := func(sets ...string) *Experiment { return open(t, "tiny.star", sets...) }
+	tiny := func(sets ...string) model.Config { return open(t, "tiny.star", sets...) }
 	must(t, trainTogether(t, replicasOf(t, 2, "unbroken", tiny)))
-	interrupted := map[Status]bool{}
+	interrupted := map[trainer.Status]bool{}
 	for stops := 0; ; stops++ {
 		ranks := replicasOf(t, 2, "run", tiny)
 		ctx, cancel := context.WithCancel(t.Context())
 		victim := ranks[stops%2]
 		victim.ctx = ctx
-		victim.opts.OnStatus = func(s Status) {
-			if at := (Status{Step: s.Step, Evaluating: s.Evaluating}); !interrupted[at] && ctx.Err() == nil {
+		victim.opts.OnStatus = func(s trainer.Status) {
+			if at := (trainer.Status{Step: s.Step, Evaluating: s.Evaluating}); !interrupted[at] && ctx.Err() == nil {
 				interrupted[at] = true
 				cancel()
 			}
@@ -192,8 +196,8 @@ func TestReplicasThatDifferRefuseToStart(t *testing.T) {
 		tinyrun.Enter(t)
 		other := t.TempDir()
 		must(t, errors.Join(tinyrun.Write(other), c.spoil(filepath.Join(other, "train-images.idx"))))
-		ranks := replicasOf(t, 2, "run", func(sets ...string) *Experiment { return open(t, "tiny.star", sets...) })
-		ranks[1].experiment = open(t, filepath.Join(other, "tiny.star"), append(c.sets, replicasPath+"=2")...)
+		ranks := replicasOf(t, 2, "run", func(sets ...string) model.Config { return open(t, "tiny.star", sets...) })
+		ranks[1].experiment = open(t, filepath.Join(other, "tiny.star"), append(c.sets, model.ReplicasPath+"=2")...)
 		if err := trainTogether(t, ranks); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -208,17 +212,17 @@ func TestOtherReplicasResumeOnlyAtTheSameTotalBatch(t *testing.T) {
 	train(t, imagesOf(t, 6)(), "one")
 	must(t, trainTogether(t, replicasOf(t, 2, "run", imagesOf(t, 3, "train.max_steps=18")))) // an epoch
 	err := trainTogether(t, replicasOf(t, 3, "run", imagesOf(t, 3)))
-	if _, ok := errors.AsType[*UsageError](err); !ok || !strings.Contains(err.Error(), replicasPath) {
-		t.Errorf("got %v, want a refusal of %s", err, replicasPath)
+	if _, ok := errors.AsType[*usage.Error](err); !ok || !strings.Contains(err.Error(), model.ReplicasPath) {
+		t.Errorf("got %v, want a refusal of %s", err, model.ReplicasPath)
 	}
 	must(t, trainTogether(t, replicasOf(t, 3, "run", imagesOf(t, 2))))
 	sameAsOne(t, "run")
 
-	if _, err := open(t, "run").Train(t.Context(), in("")); err == nil || !strings.Contains(err.Error(), "has joined no others") {
+	if _, err := Train(t.Context(), open(t, "run"), in("")); err == nil || !strings.Contains(err.Error(), "has joined no others") {
 		t.Errorf("got %v, want one process to refuse the work of three", err)
 	}
-	var got Record
-	must(t, open(t, "run").Evaluate(t.Context(), EvalOptions{RunOptions: in("").RunOptions}, func(r Record) error {
+	var got summary.Record
+	must(t, Evaluate(t.Context(), open(t, "run"), EvalOptions{RunOptions: in("").RunOptions}, func(r summary.Record) error {
 		got = r
 		return nil
 	}))
@@ -240,12 +244,15 @@ func TestMastersInBfloat16(t *testing.T) {
 	tinyrun.Enter(t)
 	must(t, trainTogether(t, replicasOf(t, 2, "run", imagesOf(t, 4, "train.max_steps=2",
 		`cluster.mesh={"m": 2}`, `cluster.layout={"out": "m"}`, "cluster.master_dtype=bfloat16", "cluster.slice_dtype=float32"))))
-	c, err := rundir.Dir("run").Checkpoint(2)
-	must(t, err)
-	if !c.BFloat16["output/w"] || slices.ContainsFunc(c.Tensors, func(x checkpoint.Tensor) bool {
-		return c.BFloat16[x.Name] && strings.Contains(strings.ToLower(x.Name), "adam")
-	}) {
-		t.Errorf("got %v in bfloat16, want the laid-out weights alone", c.BFloat16)
+	tensors := tensorsIn(t, "run")
+	for name, values := range tensors {
+		rounded := !slices.ContainsFunc(values, func(x float32) bool { return math.Float32bits(x)&0xffff != 0 })
+		if name == "output/w" && !rounded || strings.HasPrefix(name, "optimizer/output/w") && rounded {
+			t.Errorf("%s is in bfloat16: %t, want that of the sharded weights alone", name, rounded)
+		}
+	}
+	if tensors["output/w"] == nil || tensors["optimizer/output/w/m"] == nil {
+		t.Errorf("got the tensors %v, want the output's weight and moments", slices.Sorted(maps.Keys(tensors)))
 	}
 }
 
@@ -276,14 +283,14 @@ func TestDataThatFailsOnOneReplicaIsSavedByAll(t *testing.T) {
 	must(t, trainTogether(t, replicasOf(t, 2, "unbroken", lines)))
 	must(t, errors.Join(os.Mkdir("other", 0o777), os.Link("text.star", "other/text.star"), os.Link("text.txt", "other/text.txt")))
 	ranks := replicasOf(t, 2, "run", lines)
-	ranks[1].experiment = textWith(t, "other/text.star", "lines", 1)(replicasPath + "=2")
-	ranks[1].opts.OnStatus = func(s Status) {
+	ranks[1].experiment = textWith(t, "other/text.star", "lines", 1)(model.ReplicasPath + "=2")
+	ranks[1].opts.OnStatus = func(s trainer.Status) {
 		if s.Step == 1 { // the second epoch opens the file again
 			_ = os.Remove("other/text.txt")
 		}
 	}
 	err := trainTogether(t, ranks)
-	if stopped, ok := errors.AsType[*StoppedError](err); !ok || stopped.Step == 0 || !strings.HasPrefix(err.Error(), "rank 1: ") || !strings.Contains(err.Error(), "text.txt") {
+	if stopped, ok := errors.AsType[*trainer.StoppedError](err); !ok || stopped.Step == 0 || !strings.HasPrefix(err.Error(), "rank 1: ") || !strings.Contains(err.Error(), "text.txt") {
 		t.Fatalf("got %v, want a saved run, and the error of rank 1", err)
 	}
 	must(t, trainTogether(t, replicasOf(t, 2, "run", lines)))
@@ -298,7 +305,7 @@ func TestReplicasConferOnlyWhenTheirDevicesAreIdle(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	ranks[1].ctx = ctx
-	ranks[1].opts.OnStatus = func(s Status) {
+	ranks[1].opts.OnStatus = func(s trainer.Status) {
 		if s.Step == 7 {
 			cancel()
 		}
@@ -309,7 +316,7 @@ func TestReplicasConferOnlyWhenTheirDevicesAreIdle(t *testing.T) {
 	}
 	wg.Wait()
 	for i, r := range ranks { // the queue is empty after the summary of step 6, and full at 10
-		if stopped, ok := errors.AsType[*StoppedError](r.err); !ok || stopped.Step != 10 || !errors.Is(r.err, context.Canceled) {
+		if stopped, ok := errors.AsType[*trainer.StoppedError](r.err); !ok || stopped.Step != 10 || !errors.Is(r.err, context.Canceled) {
 			t.Fatalf("rank %d: got %v, want an interrupt at step 10", i, r.err)
 		}
 	}
@@ -319,21 +326,21 @@ func TestReplicasConferOnlyWhenTheirDevicesAreIdle(t *testing.T) {
 
 // trainLate trains from the start, on a device that queues so many steps.
 func (r *replica) trainLate(depth int) (err error) {
-	s := &session{experiment: r.experiment, opts: r.opts, ranks: coordinator.Coordinator{World: r.opts.World}}
+	s := newSession(r.experiment, r.opts)
 	defer func() { err = errors.Join(err, s.close()) }()
 	run, err := s.open()
 	if err != nil {
 		return err
 	}
-	cpu, err := openCPU(1)
+	cpu, err := devices.OpenCPU(1)
 	if err != nil {
 		return err
 	}
 	cpu.Join(r.opts.World)
-	if run.Engine, err = engine.NewRank(s.model.engine.Task(), &laggard{Device: cpu, depth: depth}, r.opts.World); err != nil {
+	if run.Engine, err = engine.NewRank(s.model.Root, &laggard{Device: cpu, depth: depth}, r.opts.World); err != nil {
 		return err
 	}
 	defer run.Engine.Close()
-	_, err = run.Run(r.ctx, s.from.State)
+	_, err = run.Run(r.ctx, s.from)
 	return err
 }

@@ -1,4 +1,4 @@
-package runtime
+package model
 
 import (
 	"errors"
@@ -46,7 +46,7 @@ func TestEvalTable(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			p, counted := open(t, "tiny.star", tt.sets...).Params, false
-			derived, err := deriveEval(p, splitID{name: "test"}, func() (int, error) {
+			derived, err := deriveEval(p, Split{Name: "test"}, func() (int, error) {
 				counted = true
 				return 37, nil
 			})
@@ -65,7 +65,7 @@ func TestEvalTable(t *testing.T) {
 	}
 
 	t.Run("N = 0, S = 0, endless", func(t *testing.T) {
-		_, err := deriveEval(open(t, "tiny.star").Params, splitID{name: "test"}, func() (int, error) { return endless, nil })
+		_, err := deriveEval(open(t, "tiny.star").Params, Split{Name: "test"}, func() (int, error) { return endless, nil })
 		if e, ok := errors.AsType[*params.Error](err); !ok || e.Path != n || !strings.Contains(e.Msg, s) {
 			t.Errorf("got error %v, want one that names both params", err)
 		}

@@ -1,4 +1,4 @@
-package runtime
+package run
 
 import (
 	"cmp"
@@ -16,23 +16,25 @@ import (
 	"github.com/lingo/lingo/internal/tinyrun"
 	"github.com/lingo/lingo/runtime/internal/device/world"
 	"github.com/lingo/lingo/runtime/internal/device/world/worldtest"
+	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/run/evaler"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
 const withEvaler = "cluster.evaler.replicas=1"
 
-func evalRecords(t *testing.T, dir rundir.Dir) []Record {
+func evalRecords(t *testing.T, dir rundir.Dir) []summary.Record {
 	t.Helper()
 	log, err := dir.Records()
 	must(t, err)
-	return slices.DeleteFunc(log, func(r Record) bool { return r.Mode != ModeEval })
+	return slices.DeleteFunc(log, func(r summary.Record) bool { return r.Mode != summary.Eval })
 }
 
-func wantSameRecords(t *testing.T, want, got []Record) {
+func wantSameRecords(t *testing.T, want, got []summary.Record) {
 	t.Helper()
-	if diff := gocmp.Diff(want, got, cmpopts.IgnoreFields(Record{}, "Elapsed")); diff != "" || len(want) == 0 {
+	if diff := gocmp.Diff(want, got, cmpopts.IgnoreFields(summary.Record{}, "Elapsed")); diff != "" || len(want) == 0 {
 		t.Errorf("the %d records differ (-want +got):\n%s", len(want), diff)
 	}
 }
@@ -40,23 +42,23 @@ func wantSameRecords(t *testing.T, want, got []Record) {
 // instantJob has its results before the trainer takes another step.
 type instantJob struct {
 	evaluate evaler.EvalFunc
-	records  []Record
+	records  []summary.Record
 	err      error
 }
 
-func (j *instantJob) Request(step int)                        { j.records, j.err = j.evaluate(context.Background(), step) }
-func (j *instantJob) Await(context.Context) ([]Record, error) { return j.records, j.err }
+func (j *instantJob) Request(step int)                                { j.records, j.err = j.evaluate(context.Background(), step) }
+func (j *instantJob) Await(context.Context) ([]summary.Record, error) { return j.records, j.err }
 
 // trainBeside trains with an evaler that is instant, or takes delay for each
 // checkpoint, until so many writes are made. It returns the steps that were evaluated.
-func trainBeside(t *testing.T, e *Experiment, logdir string, delay time.Duration, writes int) (steps []int, err error) {
+func trainBeside(t *testing.T, e model.Config, logdir string, delay time.Duration, writes int) (steps []int, err error) {
 	t.Helper()
-	s := &session{experiment: e, opts: in(logdir)}
+	s := newSession(e, in(logdir))
 	loop, err := s.open()
 	must(t, err)
 	f := &follower{opts: s.opts.RunOptions}
-	defer f.model.close()
-	evaluate := func(ctx context.Context, step int) ([]Record, error) {
+	defer f.close()
+	evaluate := func(ctx context.Context, step int) ([]summary.Record, error) {
 		time.Sleep(delay)
 		steps = append(steps, step)
 		return f.evaluate(ctx, step)
@@ -68,7 +70,7 @@ func trainBeside(t *testing.T, e *Experiment, logdir string, delay time.Duration
 		defer job.Close()
 		loop.Evaler.Job = job
 	}
-	_, err = loop.Run(t.Context(), s.from.State)
+	_, err = loop.Run(t.Context(), s.from)
 	must(t, s.close())
 	return steps, err
 }
@@ -106,7 +108,7 @@ func TestAnEvalersPaceChangesNothing(t *testing.T) {
 	if want := []float64{.01, .01, .01, .01, .01, .01, .01, .01, .005, .005, .005, .005, .0025, .0025}; !slices.Equal(rates, want) {
 		t.Errorf("got the rates %v, want %v", rates, want)
 	}
-	best := slices.MaxFunc(evalRecords(t, "slow"), func(a, b Record) int { return cmp.Compare(a.Loss, b.Loss) })
+	best := slices.MaxFunc(evalRecords(t, "slow"), func(a, b summary.Record) int { return cmp.Compare(a.Loss, b.Loss) })
 	if got, want := savedSteps(t, "slow"), []int{best.Step, 14}; !slices.Equal(got, want) {
 		t.Errorf("got checkpoints of the steps %v, want %v", got, want)
 	}
@@ -151,7 +153,7 @@ func TestAResumeWithoutTheEvalerMakesUpWhatItOwed(t *testing.T) {
 	train(t, open(t, "tiny.star", often), "alone")
 	opts := in("run")
 	opts.EvalerCommand = []string{"no-such-program"}
-	_, err := open(t, "tiny.star", often, withEvaler).Train(t.Context(), opts)
+	_, err := Train(t.Context(), open(t, "tiny.star", often, withEvaler), opts)
 	wantMention(t, err, "cannot start the evaler")
 	_, err = trainBeside(t, open(t, "tiny.star", often, withEvaler), "run", 0, 4)
 	if !errors.Is(err, errCrash) {
@@ -168,7 +170,7 @@ func TestSeveralWorkersFollowOneEvaler(t *testing.T) {
 		must(t, worldtest.Run(2, func(w world.World) error {
 			opts := in(logdir)
 			opts.World = w
-			_, err := e.Train(t.Context(), opts)
+			_, err := Train(t.Context(), e, opts)
 			return err
 		}))
 	}
@@ -179,7 +181,7 @@ func TestSeveralWorkersFollowOneEvaler(t *testing.T) {
 	if len(got) != 7 || got[6].Step != 14 {
 		t.Fatalf("got %v, want every second step until the early stop at step 14", got)
 	}
-	if diff := gocmp.Diff(evalRecords(t, "alone"), got[:3], cmpopts.IgnoreFields(Record{}, "Elapsed"), cmpopts.EquateApprox(0, 1e-5)); diff != "" {
+	if diff := gocmp.Diff(evalRecords(t, "alone"), got[:3], cmpopts.IgnoreFields(summary.Record{}, "Elapsed"), cmpopts.EquateApprox(0, 1e-5)); diff != "" {
 		t.Errorf("the evaluations differ (-alone +beside):\n%s", diff)
 	}
 }
@@ -193,12 +195,12 @@ func TestAnAdaptiveSchedulerBesideAnEvalerResumesFromAnyStep(t *testing.T) {
 	for step := 1; step < 12; step++ {
 		ctx, cancel := context.WithCancel(t.Context())
 		opts := in("stopped")
-		opts.OnStatus = func(s Status) {
+		opts.OnStatus = func(s trainer.Status) {
 			if s.Step == step {
 				cancel()
 			}
 		}
-		_, err := e.Train(ctx, opts)
+		_, err := Train(ctx, e, opts)
 		if cancel(); !errors.Is(err, context.Canceled) {
 			t.Fatalf("step %d: got %v, want a stop", step, err)
 		}
@@ -215,8 +217,8 @@ func TestAnEvalerReadsTextWithTheRunsVocabulary(t *testing.T) {
 func TestAnEvalersFailureStopsTheRun(t *testing.T) {
 	tinyrun.Enter(t)
 	opts := in("run")
-	opts.OnStatus = func(Status) { _ = os.Remove("test-labels.idx") } // which the evaler has yet to open
-	_, err := open(t, "tiny.star", withEvaler, "train.max_steps=1000000000", "eval.interval_steps=2").Train(t.Context(), opts)
+	opts.OnStatus = func(trainer.Status) { _ = os.Remove("test-labels.idx") } // which the evaler has yet to open
+	_, err := Train(t.Context(), open(t, "tiny.star", withEvaler, "train.max_steps=1000000000", "eval.interval_steps=2"), opts)
 	for _, want := range []string{"the evaler failed", "test-labels.idx", "the run is saved at step"} {
 		wantMention(t, err, want)
 	}

@@ -1,9 +1,10 @@
-package runtime
+package run
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/runtime/internal/device/devices"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
@@ -60,12 +62,12 @@ func TestSeveralTasksResumeFromAnyStep(t *testing.T) {
 		for step := 1; step < 20; step++ {
 			ctx, cancel := context.WithCancel(t.Context())
 			opts := in(stopped)
-			opts.OnStatus = func(s Status) {
+			opts.OnStatus = func(s trainer.Status) {
 				if s.Step == step {
 					cancel()
 				}
 			}
-			_, err := e.Train(ctx, opts)
+			_, err := Train(ctx, e, opts)
 			if cancel(); !errors.Is(err, context.Canceled) {
 				t.Fatalf("step %d: got %v, want a stop", step, err)
 			}
@@ -79,7 +81,7 @@ func TestSeveralTasksAreWoundBackFromAStepThatIsNotFinite(t *testing.T) {
 	enterTwoTasks(t)
 	sets := []string{"eval.interval_steps=100", `task_schedule=RoundRobinScheduler(tasks=["a", "b"])`}
 	train(t, open(t, "two.star", sets...), "unbroken")
-	cpu, err := openCPU(1)
+	cpu, err := devices.OpenCPU(1)
 	must(t, err)
 	late := &laggard{Device: cpu, depth: 8, poisoned: 7} // the first epoch ends there
 	if err := trainOn(t, late, open(t, "two.star", sets...), "run"); !trainer.Diverged(err) || late.wasted == 0 {
@@ -97,17 +99,13 @@ func TestEachTaskCountsItsOwnUpdates(t *testing.T) {
 		sets []string
 		same bool
 	}{{nil, true}, {[]string{decays}, false}, {[]string{decays, "task_global_step=True"}, true}} {
-		var weights [2][]float32
+		var weights [2]map[string][]float32
 		for j, order := range []string{sequential(10, 10), `task_schedule=RoundRobinScheduler(tasks=["b", "a"])`} {
 			logdir := fmt.Sprint("run", i, j)
 			train(t, open(t, "two.star", append([]string{"shared_layers=[]", order}, c.sets...)...), logdir)
-			last, err := requireNewest(rundir.Dir(logdir), nil)
-			must(t, err)
-			for _, tensor := range last.Tensors {
-				weights[j] = append(weights[j], tensor.Data...)
-			}
+			weights[j] = tensorsIn(t, rundir.Dir(logdir))
 		}
-		if got := slices.Equal(weights[0], weights[1]); got != c.same {
+		if got := maps.EqualFunc(weights[0], weights[1], slices.Equal); got != c.same {
 			t.Errorf("with %q, both orders give the same bits: got %v, want %v", c.sets, got, c.same)
 		}
 	}

@@ -1,4 +1,4 @@
-package runtime
+package inspect
 
 import (
 	"path/filepath"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/lingo/lingo/internal/tinyrun"
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/model"
 )
 
 func TestLint(t *testing.T) {
@@ -40,11 +41,11 @@ func TestLint(t *testing.T) {
 		{"train.optimizer=Momentum(alpha=0,use_nesterov=True)", "train.learner.optimizer.use_nesterov"},
 		{"layers[1].params_init=XavierInit()", "layers[1].params_init"},
 	} {
-		e, err := Open("../experiments/lenet5.star", Options{Sets: strings.Fields(c.sets)})
+		e, err := model.Open("../../../experiments/lenet5.star", model.Options{Sets: strings.Fields(c.sets)})
 		if err != nil {
 			t.Fatal(err)
 		}
-		warnings, err := e.Lint()
+		warnings, err := Lint(e)
 		var got []string
 		for _, w := range warnings {
 			got = append(got, w.Path)
@@ -56,11 +57,11 @@ func TestLint(t *testing.T) {
 }
 
 func TestLintWarnsBesideAnError(t *testing.T) {
-	e, err := Open("../experiments/lenet5.star", Options{Sets: []string{"train.learning_rate=0", "layers[1].size=99"}})
+	e, err := model.Open("../../../experiments/lenet5.star", model.Options{Sets: []string{"train.learning_rate=0", "layers[1].size=99"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if warnings, err := e.Lint(); len(warnings) != 1 || err == nil {
+	if warnings, err := Lint(e); len(warnings) != 1 || err == nil {
 		t.Errorf("got warnings %v and error %v, want one of each", warnings, err)
 	}
 }
@@ -72,15 +73,8 @@ func TestStepsPerEpochAgreesWithTheData(t *testing.T) {
 	}
 	for _, flushEvery := range []int{0, 1, 15, 16, 17, 40, 1000} {
 		sets := []string{"input.train.flush_every_n=" + params.Format(params.Int(flushEvery))}
-		e, err := Open(filepath.Join(dir, "tiny.star"), Options{Sets: sets})
-		if err != nil {
-			t.Fatal(err)
-		}
-		model, err := e.task()
-		if err != nil {
-			t.Fatal(err)
-		}
-		data, err := openTraining(model)
+		m := build(t, filepath.Join(dir, "tiny.star"), sets...)
+		data, err := m.OpenTraining(m.Tasks.Members[0], 1)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -90,7 +84,7 @@ func TestStepsPerEpochAgreesWithTheData(t *testing.T) {
 				break
 			}
 		}
-		in := model.TaskBase().Input["train"]
+		in := m.Tasks.Root.Input["train"]
 		in.InputBase().NumSamples = data.Size().Samples
 		if got := stepsPerEpoch(in, flushEvery); got != steps || data.Close() != nil {
 			t.Errorf("flush_every_n = %d: got %d steps, but the data has %d batches", flushEvery, got, steps)

@@ -1,9 +1,8 @@
-package runtime
+package run
 
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -13,48 +12,12 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func open(t *testing.T, path string, sets ...string) *Experiment {
-	t.Helper()
-	e, err := Open(path, Options{Sets: sets})
-	must(t, err)
-	return e
-}
-
-func in(logdir string) TrainOptions {
-	return TrainOptions{RunOptions: RunOptions{Logdir: logdir, Device: DeviceCPU, Threads: 1}}
-}
-
-func train(t *testing.T, e *Experiment, logdir string) []Record {
-	t.Helper()
-	results, err := e.Train(t.Context(), in(logdir))
-	must(t, err)
-	return results
-}
-
-func trainRecords(t *testing.T, logdir string) (records []Record) {
-	t.Helper()
-	data, err := os.ReadFile(rundir.Dir(logdir).Join("metrics.jsonl"))
-	must(t, err)
-	for line := range bytes.Lines(data) {
-		var r Record
-		if must(t, json.Unmarshal(line, &r)); r.Mode == ModeTrain {
-			records = append(records, r)
-		}
-	}
-	return records
-}
 
 func TestLossIsTheWeightedMeanSinceTheLastRecord(t *testing.T) {
 	tinyrun.Enter(t)
@@ -86,17 +49,17 @@ func TestInterruptsAnywhereLeaveNoTrace(t *testing.T) {
 	train(t, e, "unbroken")
 	// Each attempt gets one step further, or is stopped as an evaluation begins.
 	var stops int
-	interrupted := map[Status]bool{}
+	interrupted := map[trainer.Status]bool{}
 	for ; ; stops++ {
 		ctx, cancel := context.WithCancel(t.Context())
 		opts := in("run")
-		opts.OnStatus = func(s Status) {
-			if at := (Status{Step: s.Step, Evaluating: s.Evaluating}); !interrupted[at] && ctx.Err() == nil {
+		opts.OnStatus = func(s trainer.Status) {
+			if at := (trainer.Status{Step: s.Step, Evaluating: s.Evaluating}); !interrupted[at] && ctx.Err() == nil {
 				interrupted[at] = true
 				cancel()
 			}
 		}
-		_, err := e.Train(ctx, opts)
+		_, err := Train(ctx, e, opts)
 		cancel()
 		if !errors.Is(err, context.Canceled) {
 			must(t, err)
@@ -117,7 +80,7 @@ type crashingStore struct {
 	left int
 }
 
-func (s *crashingStore) Append(r Record) error {
+func (s *crashingStore) Append(r summary.Record) error {
 	if s.left--; s.left < 0 {
 		return errCrash
 	}
@@ -137,11 +100,11 @@ func TestACrashAtAnyWriteLeavesNoTrace(t *testing.T) {
 	train(t, e, "unbroken")
 	for writes := range 4 + 4 + 2 { // train records, checkpoints, evaluations
 		logdir := fmt.Sprint("run", writes)
-		s := &session{experiment: e, opts: in(logdir)}
+		s := newSession(e, in(logdir))
 		loop, err := s.open()
 		must(t, err)
 		loop.Store = &crashingStore{loop.Store, writes}
-		if _, err := loop.Run(t.Context(), s.from.State); !errors.Is(err, errCrash) {
+		if _, err := loop.Run(t.Context(), s.from); !errors.Is(err, errCrash) {
 			t.Fatalf("after %d writes: got error %v, want the crash", writes, err)
 		}
 		must(t, s.close())
@@ -177,7 +140,7 @@ func TestStepsAllocateNothing(t *testing.T) {
 		"train.summary_interval_steps=100", "train.save_interval_steps=0")
 	var before, after goruntime.MemStats
 	opts := in("run")
-	opts.OnStatus = func(s Status) {
+	opts.OnStatus = func(s trainer.Status) {
 		switch s.Step {
 		case first:
 			goruntime.ReadMemStats(&before)
@@ -185,7 +148,7 @@ func TestStepsAllocateNothing(t *testing.T) {
 			goruntime.ReadMemStats(&after)
 		}
 	}
-	_, err := e.Train(t.Context(), opts)
+	_, err := Train(t.Context(), e, opts)
 	must(t, err)
 	// As testing.AllocsPerRun does, round down: the count includes Go's own background work.
 	if n := after.Mallocs - before.Mallocs; before.Mallocs == 0 || n/(last-first) > 0 {
@@ -201,7 +164,7 @@ func TestANewerCheckpointIsLeftAlone(t *testing.T) {
 	file, err := os.ReadFile(path)
 	must(t, err)
 	must(t, os.WriteFile(path, bytes.Replace(file, []byte(`"format_version":"1"`), []byte(`"format_version":"2"`), 1), 0o666))
-	if _, err := e.Train(t.Context(), in("run")); err == nil || !strings.Contains(err.Error(), path+": format version 2 is newer") {
+	if _, err := Train(t.Context(), e, in("run")); err == nil || !strings.Contains(err.Error(), path+": format version 2 is newer") {
 		t.Errorf("got error %v, want a refusal", err)
 	}
 	_, err = os.Stat(path)
@@ -222,7 +185,7 @@ func TestAPositionPastTheDataChangesNothing(t *testing.T) {
 		must(t, err)
 		must(t, os.WriteFile("train"+file, data, 0o666))
 	}
-	_, err = open(t, "tiny.star", "train.max_steps=30").Train(t.Context(), in("run"))
+	_, err = Train(t.Context(), open(t, "tiny.star", "train.max_steps=30"), in("run"))
 	if err == nil || !strings.Contains(err.Error(), "cannot resume after batch 6") {
 		t.Errorf("got error %v, want a refusal", err)
 	}
@@ -239,5 +202,23 @@ func TestACopiedProjectReadsItsOwnData(t *testing.T) {
 	must(t, os.CopyFS(twin, os.DirFS(".")))
 	must(t, os.Remove("test-images.idx"))
 	t.Chdir(twin)
-	must(t, open(t, "runs/x").Evaluate(t.Context(), EvalOptions{}, func(Record) error { return nil }))
+	must(t, Evaluate(t.Context(), open(t, "runs/x"), EvalOptions{}, func(summary.Record) error { return nil }))
+}
+
+func TestAFieldMayHaveTheNameOfAParamThatEvaluationChanges(t *testing.T) {
+	tinyrun.Enter(t)
+	must(t, os.WriteFile("named.star", []byte(`
+load("tiny.star", tiny = "experiment")
+
+def _scale(p, scope, x):
+    return x * float(p.vn_std)
+
+Scale = layer(doc = "Scales.", fields = {"vn_std": field(str, default = "1", doc = "The factor.")}, forward = _scale)
+
+def experiment(scaled = True):
+    return tiny().copy(layers = [Flatten()] + ([Scale()] if scaled else []))
+`), 0o666))
+	plain, err := model.Open("named.star", model.Options{Args: []string{"scaled=False"}})
+	must(t, err)
+	wantSameRecords(t, train(t, plain, "plain"), train(t, open(t, "named.star"), "scaled"))
 }

@@ -1,4 +1,4 @@
-package runtime
+package run
 
 import (
 	"errors"
@@ -8,17 +8,20 @@ import (
 
 	"github.com/lingo/lingo/internal/tinyrun"
 	"github.com/lingo/lingo/runtime/internal/device"
+	"github.com/lingo/lingo/runtime/internal/device/devices"
+	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/usage"
 )
 
 func TestAProgramWithoutTheTagIsRefusedAGPU(t *testing.T) {
-	if GPUBuild {
+	if devices.GPUBuild {
 		t.Skip("this is the GPU build")
 	}
 	tinyrun.Enter(t)
-	_, err := open(t, "tiny.star").Train(t.Context(), TrainOptions{RunOptions: RunOptions{Device: DeviceCUDA}})
-	if _, ok := errors.AsType[*UsageError](err); !ok || !strings.Contains(err.Error(), "the tag gpu") {
+	_, err := Train(t.Context(), open(t, "tiny.star"), TrainOptions{RunOptions: model.RunOptions{Device: model.DeviceCUDA}})
+	if _, ok := errors.AsType[*usage.Error](err); !ok || !strings.Contains(err.Error(), "the tag gpu") {
 		t.Errorf("got %v, want a usage error that names the tag", err)
 	}
 }
@@ -82,18 +85,16 @@ func (r laggingRunner) Start(feeds [][]float32) error {
 }
 
 // trainOn trains e from its start, with d in the place of the device that it would choose.
-func trainOn(t *testing.T, d device.Device, e *Experiment, logdir string) error {
+func trainOn(t *testing.T, d device.Device, e model.Config, logdir string) error {
 	t.Helper()
-	s := &session{experiment: e, opts: in(logdir)}
+	s := newSession(e, in(logdir))
 	defer func() { must(t, s.close()) }()
 	run, err := s.open()
 	must(t, err)
-	built, err := e.task()
-	must(t, err)
-	run.Engine, err = engine.New(built, d)
+	run.Engine, err = engine.New(s.model.Root, d)
 	must(t, err)
 	defer run.Engine.Close()
-	_, err = run.Run(t.Context(), s.from.State)
+	_, err = run.Run(t.Context(), s.from)
 	return err
 }
 
@@ -103,11 +104,11 @@ func TestAStepThatIsFoundLateToBeNotFiniteIsWoundBack(t *testing.T) {
 	sets := []string{"train.save_interval_steps=100", "eval.interval_steps=100", "layers[0].activation=tanh"}
 	train(t, open(t, "tiny.star", sets...), "unbroken")
 	for logdir, poisoned := range map[string]int{"first": 7, "later": 9} {
-		cpu, err := openCPU(1)
+		cpu, err := devices.OpenCPU(1)
 		must(t, err)
 		late := &laggard{Device: cpu, depth: 8, poisoned: poisoned}
 		err = trainOn(t, late, open(t, "tiny.star", sets...), logdir)
-		if stopped, ok := errors.AsType[*StoppedError](err); !ok || !trainer.Diverged(err) || stopped.Step != poisoned-1 {
+		if stopped, ok := errors.AsType[*trainer.StoppedError](err); !ok || !trainer.Diverged(err) || stopped.Step != poisoned-1 {
 			t.Fatalf("got %v, want a run that diverged and was saved at step %d", err, poisoned-1)
 		}
 		if late.wasted == 0 {

@@ -1,4 +1,4 @@
-package runtime
+package run
 
 import (
 	"bytes"
@@ -15,6 +15,9 @@ import (
 	"unicode/utf16"
 
 	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/run/trainer"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
 const textExperiments = `
@@ -66,31 +69,31 @@ func prose(labelled bool) string {
 }
 
 // enterText makes the working directory a new one, with an experiment on the text.
-func enterText(t *testing.T, data, model string) *Experiment {
+func enterText(t *testing.T, data, kind string) model.Config {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	must(t, os.WriteFile("text.star", []byte(textExperiments), 0o666))
-	must(t, os.WriteFile("text.txt", []byte(prose(model == "classifier")), 0o666))
-	e, err := Open("text.star", Options{Args: []string{"data=" + data, "model=" + model}})
+	must(t, os.WriteFile("text.txt", []byte(prose(kind == "classifier")), 0o666))
+	e, err := model.Open("text.star", model.Options{Args: []string{"data=" + data, "model=" + kind}})
 	must(t, err)
 	return e
 }
 
 // evaluateValid evaluates the run with other params of its valid split.
-func evaluateValid(t *testing.T, sets ...string) (result Record) {
+func evaluateValid(t *testing.T, sets ...string) (result summary.Record) {
 	t.Helper()
 	var full []string
 	for _, set := range sets {
 		full = append(full, "input.valid."+set)
 	}
-	must(t, open(t, "run", full...).Evaluate(t.Context(), EvalOptions{}, func(r Record) error {
+	must(t, Evaluate(t.Context(), open(t, "run", full...), EvalOptions{}, func(r summary.Record) error {
 		result = r
 		return nil
 	}))
 	return result
 }
 
-func wantCount(t *testing.T, r Record, name string, want int) {
+func wantCount(t *testing.T, r summary.Record, name string, want int) {
 	t.Helper()
 	for _, m := range r.Metrics {
 		if m.Name == name && m.Value == float64(want) {
@@ -100,7 +103,7 @@ func wantCount(t *testing.T, r Record, name string, want int) {
 	t.Errorf("got %v, want %s = %d", r.Metrics, name, want)
 }
 
-func sameLoss(a, b Record) bool { return math.Abs(a.Loss-b.Loss) <= 1e-6*a.Loss }
+func sameLoss(a, b summary.Record) bool { return math.Abs(a.Loss-b.Loss) <= 1e-6*a.Loss }
 
 func TestBucketsAndThreadsDoNotChangeAnEvaluation(t *testing.T) {
 	for _, model := range []string{"lstm", "classifier"} {
@@ -178,12 +181,12 @@ func TestTextResumesAfterEveryStepToTheSameBits(t *testing.T) {
 			for stop := 1; stop < steps; stop++ {
 				ctx, cancel := context.WithCancel(t.Context())
 				opts := in("run")
-				opts.OnStatus = func(s Status) {
+				opts.OnStatus = func(s trainer.Status) {
 					if s.Step == stop {
 						cancel()
 					}
 				}
-				_, err := e.Train(ctx, opts)
+				_, err := Train(ctx, e, opts)
 				cancel()
 				if !errors.Is(err, context.Canceled) {
 					t.Fatalf("step %d: got %v, want an interruption", stop, err)

@@ -1,4 +1,4 @@
-package runtime
+package run
 
 import (
 	"cmp"
@@ -12,14 +12,16 @@ import (
 	"time"
 
 	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
 // No result beats the first by this tolerance, so with an evaluation every two
 // steps the rate halves at steps 6 and 10, and the run stops at step 12.
 const plateau = `metric_history = MetricHistory(split = "test"), tolerance = 100`
 
-func openWatched(t *testing.T, sets ...string) *Experiment {
+func openWatched(t *testing.T, sets ...string) model.Config {
 	t.Helper()
 	return open(t, "tiny.star", append([]string{
 		"eval.interval_steps=2", "train.summary_interval_steps=1", "train.save_max_to_keep=1",
@@ -49,12 +51,12 @@ func TestAWatchedRun(t *testing.T) {
 	}
 	log, err := rundir.Dir("run").Records()
 	must(t, err)
-	log = slices.DeleteFunc(log, func(r Record) bool { return r.Mode != ModeEval })
-	best := slices.MaxFunc(log, func(a, b Record) int { return cmp.Compare(a.Loss, b.Loss) })
+	log = slices.DeleteFunc(log, func(r summary.Record) bool { return r.Mode != summary.Eval })
+	best := slices.MaxFunc(log, func(a, b summary.Record) int { return cmp.Compare(a.Loss, b.Loss) })
 	if got, want := savedSteps(t, "run"), []int{best.Step, 12}; !slices.Equal(got, want) {
 		t.Errorf("got checkpoints of the steps %v, want %v", got, want)
 	}
-	must(t, open(t, "run").Evaluate(t.Context(), EvalOptions{Best: true}, func(r Record) error {
+	must(t, Evaluate(t.Context(), open(t, "run"), EvalOptions{Best: true}, func(r summary.Record) error {
 		if r.Step != best.Step || r.Loss != best.Loss {
 			t.Errorf("got %v, want the best result, %v", r, best)
 		}
@@ -71,11 +73,11 @@ func TestACrashAtAnyWriteOfAWatchedRunLeavesNoTrace(t *testing.T) {
 		train(t, e, unbroken)
 		for writes, crashed := 0, true; crashed; writes++ {
 			logdir := fmt.Sprint(unbroken, "-", writes)
-			s := &session{experiment: e, opts: in(logdir)}
+			s := newSession(e, in(logdir))
 			loop, err := s.open()
 			must(t, err)
 			loop.Store = &crashingStore{loop.Store, writes}
-			_, err = loop.Run(t.Context(), s.from.State)
+			_, err = loop.Run(t.Context(), s.from)
 			if crashed = errors.Is(err, errCrash); !crashed {
 				must(t, err)
 			}
@@ -122,24 +124,7 @@ func TestWatchingEndsWhenTheLastResultFollowsItsCheckpoint(t *testing.T) {
 	must(t, os.WriteFile(path, log[:strings.LastIndex(string(log), "{")], 0o666))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	must(t, e.Evaluate(ctx, EvalOptions{RunOptions: in("run").RunOptions, Watch: true}, func(Record) error {
+	must(t, Evaluate(ctx, e, EvalOptions{RunOptions: in("run").RunOptions, Watch: true}, func(summary.Record) error {
 		return os.WriteFile(path, log, 0o666)
 	}))
-}
-
-func TestGenerateUsesTheBestCheckpoint(t *testing.T) {
-	enterText(t, "lines", "lstm")
-	e := openLines(t, "lstm", "eval.interval_steps=1", `train.keep_best=MetricHistory(split = "valid", minimize = False)`)
-	train(t, e, "run")
-	w, err := e.watchIn("run")
-	must(t, err)
-	best := rundir.Dir("run").CheckpointPath(w.Best.BestAmong(savedSteps(t, "run")).Step)
-	generate := func(best bool) error {
-		opts := GenerateOptions{RunOptions: in("run").RunOptions, MaxTokens: 1, Best: best}
-		return e.Generate(t.Context(), opts, func(string) error { return nil })
-	}
-	must(t, generate(true))
-	must(t, os.Truncate(best, 100))
-	must(t, generate(false))
-	wantMention(t, generate(true), best)
 }

@@ -1,4 +1,4 @@
-package runtime
+package run
 
 import (
 	"os"
@@ -6,19 +6,7 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/internal/tinyrun"
-	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
-
-func tensorsIn(t *testing.T, dir rundir.Dir) map[string][]float32 {
-	t.Helper()
-	c, err := requireNewest(dir, nil)
-	must(t, err)
-	tensors := map[string][]float32{}
-	for _, tensor := range c.Tensors {
-		tensors[tensor.Name] = tensor.Data
-	}
-	return tensors
-}
 
 func TestAWarmStartLoadsWhatItsRulesSay(t *testing.T) {
 	tinyrun.Enter(t)
@@ -68,6 +56,27 @@ func TestAWarmStartKeepsTheSourcesVocabulary(t *testing.T) {
 		train(t, openLines(t, "lstm", `train.warm_start=[WarmStart(source = "source", include = ["lstm"], use_vocabulary = `+logdir+`)]`), logdir)
 		if got, err := os.ReadFile(logdir + "/vocabulary.json"); err != nil || slices.Equal(got, source) != same {
 			t.Errorf("use_vocabulary = %s: got %s (%v), and the source has %s", logdir, got, err, source)
+		}
+	}
+}
+
+func TestAWarmStartGoesByRolesAndNotByNames(t *testing.T) {
+	tinyrun.Enter(t)
+	must(t, os.WriteFile("named.star", []byte(`
+load("tiny.star", tiny = "experiment")
+
+def _scale(p, scope, x):
+    return x * scope.weight("ema", [x.shape[-1]])
+
+Scale = layer(doc = "Scales.", forward = _scale)
+experiment = tiny().copy(layers = [Flatten(), Scale(name = "scale"), Dense(name = "optimizer", units = 3)])
+`), 0o666))
+	train(t, open(t, "named.star"), "source")
+	train(t, open(t, "named.star", "train.learning_rate=0", "train.max_steps=1", `train.warm_start=[WarmStart(source = "source")]`), "warm")
+	source, warm := tensorsIn(t, "source"), tensorsIn(t, "warm")
+	for _, name := range []string{"scale/ema", "optimizer/w", "optimizer/b"} {
+		if len(source[name]) == 0 || !slices.Equal(warm[name], source[name]) {
+			t.Errorf("%s: got %v, want %v", name, warm[name], source[name])
 		}
 	}
 }

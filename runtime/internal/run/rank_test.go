@@ -1,16 +1,17 @@
-package runtime
+package run
 
 import (
 	"errors"
 	"slices"
 	"testing"
 
+	"github.com/lingo/lingo/runtime/internal/device/world"
 	"github.com/lingo/lingo/runtime/internal/device/world/worldtest"
 )
 
 func TestOnlyTheFirstRankThatFailedReports(t *testing.T) {
 	said := make([]string, 3)
-	err := worldtest.Run(3, func(w World) error {
+	err := worldtest.Run(3, func(w world.World) error {
 		r, err := newRank(w, func() {})
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-package runtime
+package inspect
 
 import (
 	"strings"
@@ -22,7 +22,7 @@ func TestSettingsThatNothingReads(t *testing.T) {
 		{"layers[0].skip_lp_regularization=True", []string{"layers[0].skip_lp_regularization"}},
 		{"layers[0].skip_lp_regularization=True;train.optimizer=AdamW()", nil},
 	} {
-		d, err := open(t, "tiny.star", strings.Split(c.sets, ";")...).Describe()
+		d, err := Describe(build(t, "tiny.star", strings.Split(c.sets, ";")...))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -38,7 +38,7 @@ func TestSettingsThatNothingReads(t *testing.T) {
 
 func TestLayersAccountForAllTheWork(t *testing.T) {
 	tinyrun.Enter(t)
-	d, err := open(t, "tiny.star").Describe()
+	d, err := Describe(build(t, "tiny.star"))
 	if err != nil {
 		t.Fatal(err)
 	}
