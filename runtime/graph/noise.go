@@ -42,7 +42,8 @@ func (s *Scope) noise(key uint64, shape []int) *ir.Node {
 // axis may have several entries for each row.
 func (s *Scope) sampleNoise(key uint64, shape []int) *ir.Node {
 	first := 0
-	if r := s.replica; r != nil && len(shape) > 0 && shape[0]%r.Rows == 0 {
+	// What is drawn once the task has reported belongs to its learners, and to no sample.
+	if r := s.replica; r != nil && !s.reported && len(shape) > 0 && shape[0]%r.Rows == 0 {
 		first = r.First * (shape[0] / r.Rows)
 	}
 	return s.graph.UniformFrom(key, slices.Clone(shape), first)

@@ -50,6 +50,7 @@ type build struct {
 	reports  []Report
 	reported bool     // see Reports
 	replica  *Replica // nil in one process
+	batch    Batch
 
 	held      map[*ir.Node]bool // variables that Update leaves alone
 	updates   map[string]int    // the place in graph.Updates of each variable's update, by path

@@ -22,8 +22,7 @@ func Forward(s *graph.Scope, t Task, batch Batch) Result {
 	}
 	for i, m := range result.Metrics[own:] {
 		if reports[i].Minimized {
-			// A batch in which nothing has weight adds nothing.
-			result.Objective = result.Objective.Add(m.Sum.Div(graph.Where(m.Weight, m.Weight, s.Const(1))))
+			result.Objective = result.Objective.Add(m.Mean())
 		}
 	}
 	return result
@@ -45,5 +44,5 @@ func (r *Result) merge(replica *graph.Replica) {
 	for i, m := range metrics {
 		m.Sum, m.Weight = scalars[2*i], scalars[2*i+1]
 	}
-	r.Objective, r.ObjectiveWeight = objective.Sum.Div(objective.Weight), objective.Weight
+	r.Objective, r.ObjectiveWeight = objective.Mean(), objective.Weight
 }

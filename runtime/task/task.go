@@ -55,6 +55,19 @@ type Result struct {
 	Loss Metric
 	// Metrics are logged by evaluation.
 	Metrics []Metric
+	// MetricsInTraining has training log them too, with those of the layers. They must be means.
+	MetricsInTraining bool
+	// Outputs, if there are any, are what predict writes in the place of Prediction.
+	Outputs []Output
+	// Weights, if set, has what each sample [B] or token [B T] weighs in Loss.
+	// eval.metrics leaves out those that weigh nothing.
+	Weights graph.Tensor
+}
+
+// An Output is a named result of a task. Its first axis is the batch.
+type Output struct {
+	Name  string
+	Value graph.Tensor
 }
 
 // A Metric is two scalars that are added up over batches, so that how the
@@ -63,6 +76,11 @@ type Metric struct {
 	Name        string
 	Sum, Weight graph.Tensor
 	Report      Report
+}
+
+// Mean returns the mean of one batch, which is 0 if nothing in it has weight.
+func (m Metric) Mean() graph.Tensor {
+	return m.Sum.Div(graph.Where(m.Weight, m.Weight, m.Weight.Const(1)))
 }
 
 // A Report says what is made of a metric's totals.

@@ -49,7 +49,7 @@ func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variab
 				v := variableOf(n)
 				v.Learners = append(v.Learners, gs.DefaultedName())
 				gs.places[n] = len(gs.params)
-				gs.params = append(gs.params, Param{tensor(ranks.Part(n)), tensor(grad), v.Path, v.Regularized, n, grad == nil})
+				gs.params = append(gs.params, Param{tensor(ranks.Part(n)), tensor(grad), v.Path, v.Regularized, n, grad == nil, ranks.Part(n) != n})
 			}
 		}
 		if len(gs.params) == 0 {

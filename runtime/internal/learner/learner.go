@@ -4,6 +4,7 @@ package learner
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
@@ -54,14 +55,9 @@ func (l *Learner) Validate() error {
 // Rate returns the learning rate after that many steps and whole epochs.
 func (l *Learner) Rate(step, epoch int) float64 { return l.LearningRate * l.Schedule.At(step, epoch) }
 
-// Regularizes reports whether L1, L2 or weight decay is on.
+// Regularizes reports whether L1, L2 or weight decay may be on.
 func (l *Learner) Regularizes() bool {
-	rule := l.Optimizer
-	if a, ok := rule.(*Accumulator); ok {
-		rule = a.Inner
-	}
-	adamW, ok := rule.(*AdamW)
-	return l.L1 > 0 || l.L2 > 0 || ok && adamW.WeightDecay > 0
+	return l.L1 > 0 || l.L2 > 0 || slices.ContainsFunc(registry.Find[Decayer](l.Optimizer), Decayer.Decays)
 }
 
 // A Param is a trainable variable and its gradient.
@@ -72,7 +68,14 @@ type Param struct {
 
 	variable *ir.Node // the whole, of which Value may be a slice
 	foreign  bool     // another rank updates it, and there is no Grad
+	sharded  bool
 }
+
+// Sharded reports whether Value is only this rank's slice of the variable.
+func (p Param) Sharded() bool { return p.sharded }
+
+// WholeShape returns the shape of the variable.
+func (p Param) WholeShape() []int { return slices.Clone(p.variable.Shape) }
 
 func (l *Learner) penalized(p Param) graph.Tensor {
 	grad := p.Grad

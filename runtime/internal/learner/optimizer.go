@@ -17,6 +17,12 @@ type Optimizer interface {
 // The planner fuses its elementwise steps into one pass over memory.
 type Updater func(s *graph.Scope, p Param) graph.Tensor
 
+// A Decayer is an optimizer that reads [Param.Regularized].
+type Decayer interface {
+	// Decays reports whether that can make a difference.
+	Decays() bool
+}
+
 func init() {
 	registry.Family[Optimizer]("optimizer")
 	registry.Register(SGD{})
@@ -81,6 +87,9 @@ type AdamW struct {
 	WeightDecay float64 `param:"weight_decay" affects:"updates" min:"0" doc:"How fast weights shrink. skip_lp_regularization exempts a layer."`
 }
 
+// Decays implements Decayer.
+func (a *AdamW) Decays() bool { return a.WeightDecay > 0 }
+
 // Updater implements Optimizer.
 func (a *AdamW) Updater(s *graph.Scope, oc OptimizerContext) Updater {
 	adam, kept := a.Adam.Updater(s, oc), oc.rate.Times(-a.WeightDecay).Plus(1)
@@ -111,14 +120,31 @@ func (oc OptimizerContext) every(s *graph.Scope, period int) (OptimizerContext, 
 	return OptimizerContext{oc.rate, period, oc.due.and(last)}, last
 }
 
+// Rate returns the learning rate of the step.
+func (oc OptimizerContext) Rate() graph.Tensor { return oc.rate }
+
+// WithRate returns the context of an optimizer that another one calls.
+func (oc OptimizerContext) WithRate(rate graph.Tensor) OptimizerContext {
+	oc.rate = rate
+	return oc
+}
+
+// Update gives state its next value, unless the step accumulates or is skipped.
+func (oc OptimizerContext) Update(s *graph.Scope, state, next graph.Tensor) {
+	oc.due.update(s, state, next)
+}
+
+// UpdatesDone returns the number of updates before the one that a step belongs to.
+func (oc OptimizerContext) UpdatesDone(step int) int { return step / oc.period }
+
 // updateAt returns the number, counted from 1, of the update that a step belongs to.
-func (oc OptimizerContext) updateAt(step int) int { return step/oc.period + 1 }
+func (oc OptimizerContext) updateAt(step int) int { return oc.UpdatesDone(step) + 1 }
 
 // slot keeps state that starts at zero and that each update advances, and returns its new value.
 func (oc OptimizerContext) slot(s *graph.Scope, name string, shape []int, advance func(graph.Tensor) graph.Tensor) graph.Tensor {
 	state := s.State(name, 0, shape...)
 	next := advance(state)
-	oc.due.update(s, state, next)
+	oc.Update(s, state, next)
 	return next
 }
 

@@ -34,6 +34,11 @@ func (fs table) find(name string) *function {
 	return nil
 }
 
+// over returns fs, followed by the functions of base that it does not replace.
+func (fs table) over(base table) table {
+	return slices.Concat(fs, slices.DeleteFunc(slices.Clone(base), func(f function) bool { return fs.find(f.name) != nil }))
+}
+
 func (fs table) names() []string {
 	var names []string
 	for _, f := range fs {
@@ -48,7 +53,7 @@ func (f *function) builtin(owner string) *starlark.Builtin {
 	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 		t := traceOf(thread)
 		if t == nil {
-			return nil, fmt.Errorf("%s works only in the forward function of a layer or a loss; for numbers there is math", name)
+			return nil, fmt.Errorf("%s works only in the function of a layer, a loss, a task or an optimizer; for numbers there is math", name)
 		}
 		c := &call{trace: t, thread: thread, name: name}
 		if err := c.bind(f, args, kwargs); err != nil {

@@ -14,7 +14,7 @@ import (
 var nn = slices.Concat(elementwise, reductions, shaping, fused, transforms)
 
 func init() {
-	m := config.Module{Name: "nn", Doc: "The functions of tensors, for the forward function of a layer or a loss.", Value: module{}}
+	m := config.Module{Name: "nn", Doc: "The functions of tensors, for the function of a layer, a loss, a task or an optimizer.", Value: module{}}
 	for _, f := range nn {
 		m.Members = append(m.Members, config.Member{Name: f.name, Signature: f.signature(), Doc: f.doc})
 	}
@@ -69,11 +69,21 @@ var elementwise = table{
 }
 
 func unary(name, doc string, f func(graph.Tensor) graph.Tensor) function {
-	return function{name, "x", doc, func(c *call) starlark.Value { return c.wrap(f(c.tensor("x"))) }}
+	return function{name, "x", doc, func(c *call) starlark.Value {
+		if v, ok := c.counted(c.name, c.args["x"]); ok {
+			return v
+		}
+		return c.wrap(f(c.tensor("x")))
+	}}
 }
 
 func binary(name, doc string, f func(x, y graph.Tensor) graph.Tensor) function {
-	return function{name, "x, y", doc, func(c *call) starlark.Value { return c.wrap(f(c.tensor("x"), c.tensor("y"))) }}
+	return function{name, "x, y", doc, func(c *call) starlark.Value {
+		if v, ok := c.counted(c.name, c.args["x"], c.args["y"]); ok {
+			return v
+		}
+		return c.wrap(f(c.tensor("x"), c.tensor("y")))
+	}}
 }
 
 var reductions = table{
@@ -133,7 +143,7 @@ var shaping = table{
 		return c.wrap(c.scope.Const(c.number("value")))
 	}},
 	{"zeros", "shape", "A tensor of zeros.", func(c *call) starlark.Value {
-		return c.wrap(c.input.Zeros(c.ints("shape")...))
+		return c.wrap(c.input.Zeros(c.held(c.ints("shape"))...))
 	}},
 	{"arange", "n", "The vector 0, 1, …, n - 1.", func(c *call) starlark.Value {
 		return c.wrap(c.arange(c.count("n")))

@@ -16,8 +16,6 @@ import (
 // A scope is a graph.Scope as Starlark sees it.
 type scope struct{ trace *trace }
 
-const trainingAttribute = "training"
-
 var scopeMethods = slices.Concat(variableMethods, stateMethods, reportMethods, sequenceMethods)
 
 func (scope) String() string        { return "scope" }
@@ -25,16 +23,19 @@ func (scope) Type() string          { return "scope" }
 func (scope) Freeze()               {}
 func (scope) Truth() starlark.Bool  { return true }
 func (scope) Hash() (uint32, error) { return 0, errors.New("a key cannot be a scope") }
-func (scope) AttrNames() []string   { return append(scopeMethods.names(), trainingAttribute) }
+
+func (s scope) AttrNames() []string {
+	return append(s.trace.methods.names(), s.trace.attributes.Keys()...)
+}
 
 func (s scope) Attr(name string) (starlark.Value, error) {
 	if s.trace.ended {
 		return nil, errStale
 	}
-	if name == trainingAttribute {
-		return starlark.Bool(s.trace.scope.Training()), nil
+	if v, ok := s.trace.attributes[name]; ok {
+		return v, nil
 	}
-	if f := scopeMethods.find(name); f != nil {
+	if f := s.trace.methods.find(name); f != nil {
 		return f.builtin("scope"), nil
 	}
 	return nil, fmt.Errorf("scope has no attribute %q%s", name, params.Hint(name, s.AttrNames()))
@@ -167,18 +168,7 @@ var stateMethods = table{
 		}
 		return c.wrap(state)
 	}},
-	{"update", "state, value", "Gives what state or carry returned its value for the next step. This call of the layer still reads the old one.", func(c *call) starlark.Value {
-		state, value := c.tensor("state"), c.tensor("value")
-		update, ok := c.updaters[state]
-		if !ok {
-			c.refuse("state", "what scope.state or scope.carry returned")
-		}
-		if !node(value).Shape.Equal(state.Shape()) {
-			c.refuse("value", "the state's shape, "+state.String())
-		}
-		update(value)
-		return starlark.None
-	}},
+	{"update", "state, value", "Gives what state or carry returned its value for the next step. This call of the layer still reads the old one.", updateState},
 	{"accumulator", "name, initial", "A tensor that starts each step as initial, and has no gradient. Read it as a.value, and change it with a.set(value).", func(c *call) starlark.Value {
 		return accumulator{c.scope.Accumulator(c.identifier(), c.tensor("initial")), c.trace}
 	}},
@@ -189,6 +179,19 @@ var stateMethods = table{
 		})
 		return starlark.None
 	}},
+}
+
+func updateState(c *call) starlark.Value {
+	state, value := c.tensor("state"), c.tensor("value")
+	update, ok := c.updaters[state]
+	if !ok {
+		c.refuse("state", "what scope.state or scope.carry returned")
+	}
+	if !node(value).Shape.Equal(state.Shape()) {
+		c.refuse("value", "the state's shape, "+state.String())
+	}
+	update(value)
+	return starlark.None
 }
 
 // An accumulator is a graph.Accumulator as Starlark sees it.

@@ -74,7 +74,7 @@ var attributeHints = map[string]string{
 func (v tensor) Attr(name string) (starlark.Value, error) {
 	if name == "shape" {
 		var shape starlark.Tuple
-		for _, d := range v.x.Shape() {
+		for _, d := range v.trace.shown(v.x) {
 			shape = append(shape, starlark.MakeInt(d))
 		}
 		return shape, nil
@@ -98,11 +98,14 @@ func (v tensor) Binary(op syntax.Token, other starlark.Value, side starlark.Side
 		return nil, nil //nolint:nilnil // This is how Starlark is told that an operator does not apply.
 	}
 	return t.attempt(func() starlark.Value {
-		x, y := t.operand(v), t.operand(other)
+		x, y := starlark.Value(v), other
 		if side == starlark.Right {
 			x, y = y, x
 		}
-		return t.wrap(apply(x, y))
+		if result, ok := t.counted(op.String(), x, y); ok {
+			return result
+		}
+		return t.wrap(apply(t.operand(x), t.operand(y)))
 	})
 }
 
@@ -130,4 +133,4 @@ func (v tensor) Slice(_, _, _ int) starlark.Value {
 }
 
 // Len is the size of the first axis, as in NumPy, and 0 for a scalar.
-func (v tensor) Len() int { return append(v.x.Shape(), 0)[0] }
+func (v tensor) Len() int { return append(v.trace.shown(v.x), 0)[0] }

@@ -1,5 +1,5 @@
-// Package script runs the layers, losses and schedules that are written in
-// Starlark. A layer's function is traced: it is called with symbolic tensors,
+// Package script runs the layers, tasks, losses, optimizers and schedules that are
+// written in Starlark. A layer's function is traced: it is called with symbolic tensors,
 // and what it does to them becomes part of the graph.
 package script
 
@@ -23,12 +23,17 @@ const maxNodes = 200_000
 
 var errStale = errors.New("got a tensor or a scope that was kept from another trace; use only what this call was given or has made")
 
-// A trace is one call of a layer's or a loss's function.
+// A trace is one call of a class's function.
 type trace struct {
 	class *registry.Node
 	scope *graph.Scope
 	input graph.Tensor
 	ended bool
+
+	// methods and attributes are those of the scope that the function is given.
+	methods    table
+	attributes starlark.StringDict
+	update     *update // nil unless the class is an optimizer
 
 	// updaters has, for each tensor that scope.update takes, what that does.
 	updaters map[graph.Tensor]func(value graph.Tensor)
@@ -39,7 +44,11 @@ type trace struct {
 }
 
 func newTrace(class *registry.Node, s *graph.Scope, input graph.Tensor) *trace {
-	return &trace{class: class, scope: s, input: input, updaters: map[graph.Tensor]func(graph.Tensor){}, acrossTime: map[*ir.Node]string{}}
+	return &trace{
+		class: class, scope: s, input: input,
+		methods: scopeMethods, attributes: starlark.StringDict{"training": starlark.Bool(s.Training())},
+		updaters: map[graph.Tensor]func(graph.Tensor){}, acrossTime: map[*ir.Node]string{},
+	}
 }
 
 // traceOf returns the trace that a thread serves, or nil.
@@ -92,13 +101,21 @@ func (t *trace) output(v, whole starlark.Value, want string) graph.Tensor {
 	y, ok := v.(tensor)
 	switch {
 	case v == starlark.None && whole == starlark.None:
-		failAtFunction(t.class, "forward returned None, want a tensor; is a return missing?")
+		failAtFunction(t.class, "%s returned None, want a tensor; is a return missing?", t.function())
 	case !ok:
-		failAtFunction(t.class, "forward returned %s, want %s", spell(whole), want)
+		failAtFunction(t.class, "%s returned %s, want %s", t.function(), spell(whole), want)
 	case y.trace != t:
 		failAtFunction(t.class, "%v", errStale)
 	}
 	return y.x
+}
+
+// function returns the argument by which the class was given its function.
+func (t *trace) function() string {
+	if t.update != nil {
+		return "update"
+	}
+	return "forward"
 }
 
 // wrapAll returns a layer's outputs as one tensor, a tuple or a dict.
@@ -146,6 +163,7 @@ func (t *trace) attempt(build func() starlark.Value) (v starlark.Value, err erro
 		return nil, errStale
 	}
 	err = ir.Catch(func() {
+		defer t.update.checkShard(t.graph()) // Its failure is the cause of any other.
 		v = build()
 		t.checkSize()
 	})

@@ -80,11 +80,11 @@ func (p *Placement) placeFollowers(variables []*ir.Variable) {
 			continue
 		}
 		placement := p.Variables[v.Path]
-		if parameter := p.Variables[v.Of.Path]; v.Role == ir.RoleAverage {
+		switch parameter := p.Variables[v.Of.Path]; {
+		case parameter.Sharding != nil && v.Shape.Equal(parameter.Shape): // Of any other state, each rank has all.
 			placement.Sharding = parameter.Sharding
-		} else {
-			placement = parameter
-			placement.Private, placement.Weight = placement.Sharding == nil, false
+		case parameter.Sharding == nil && v.Role != ir.RoleAverage:
+			placement.Owner, placement.Private = parameter.Owner, true
 		}
 		p.Variables[v.Path] = placement
 	}

@@ -37,7 +37,7 @@ type step struct {
 	scoped  []string    // the names that its variables had before they were shared
 	shard   *shard.Step // nil in one process
 	plan    *plan.Plan
-	metrics []Metric // without values
+	metrics []Metric // without values; in training, those that it logs
 
 	described []profile.Launch // once a profile has asked
 }
@@ -89,6 +89,7 @@ func (s *step) build(tasks *multitask.Set, end ending) (outputs []*ir.Node, err 
 		s.member.TaskBase().Within(graph.Root(s.graph, s.mode == training), s.member.Name, func(root *graph.Scope) {
 			batch, settings := s.batch(), root.Settings()
 			settings.Sequence = s.sequence(batch)
+			root.SetBatch(s.describeBatch())
 			if s.placed != nil {
 				s.shard = s.placed.placement.NewStep(s.graph, s.placed.rank, s.share, s.rows())
 				root.Replicate(s.shard.Replica())
@@ -130,6 +131,14 @@ func (s *step) batch() task.Batch {
 		}
 		return x
 	}
+}
+
+func (s *step) describeBatch() graph.Batch {
+	b := graph.Batch{Predicting: s.mode == inferring}
+	for _, f := range s.layout {
+		b.Features = append(b.Features, f.Name)
+	}
+	return b
 }
 
 // attachSequences makes a sequence of each feature that has lengths.
@@ -176,11 +185,24 @@ func (s *step) outputs(scope *graph.Scope, batch task.Batch, result task.Result)
 	case decoding:
 		return []graph.Tensor{result.Prediction}
 	}
-	var scalars []graph.Tensor
 	result.Loss.Name = "loss"
-	for _, m := range append([]task.Metric{result.Loss}, result.Metrics...) {
+	return s.log(append([]task.Metric{result.Loss}, result.Metrics...))
+}
+
+// log notes the metrics of the step, and returns the sum and the weight of each.
+func (s *step) log(metrics []task.Metric) (scalars []graph.Tensor) {
+	for _, m := range metrics {
 		s.metrics = append(s.metrics, Metric{Name: m.Name, Report: m.Report})
 		scalars = append(scalars, m.Sum.Reshape(), m.Weight.Reshape())
 	}
 	return scalars
+}
+
+// readMetrics appends to dst the metrics of the step, with the values of what log returned.
+func (s *step) readMetrics(dst []Metric, scalars []float32) []Metric {
+	for i, m := range s.metrics {
+		m.Sum, m.Weight = float64(scalars[2*i]), float64(scalars[2*i+1])
+		dst = append(dst, m)
+	}
+	return dst
 }

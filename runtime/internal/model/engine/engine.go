@@ -32,8 +32,8 @@ type Engine struct {
 	world       world.World // nil in one process
 	placed      *placedRank // likewise
 	loaded      []loadedStep
-	fullBatches int        // how many of loaded, the first, are for full batches
-	started     []Progress // the training steps that are yet to be finished
+	fullBatches int           // how many of loaded, the first, are for full batches
+	started     []startedStep // the training steps that are yet to be finished
 	results     []StepResult
 	profiler    device.Profiler // nil unless steps are timed
 	profile     profile.Profile
@@ -164,11 +164,7 @@ func (e *Engine) Eval(b *input.Batch, at Progress) ([]Metric, error) {
 	if err != nil {
 		return nil, err
 	}
-	metrics := slices.Clone(s.metrics)
-	for i := range metrics {
-		metrics[i].Sum, metrics[i].Weight = float64(report[2*i]), float64(report[2*i+1])
-	}
-	return metrics, nil
+	return s.readMetrics(nil, report), nil
 }
 
 func (e *Engine) start(m mode, b *input.Batch, at Progress) (*step, error) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -31,9 +32,11 @@ type Totals []Metric
 
 // Add counts the metrics of one more batch.
 func (t *Totals) Add(metrics []Metric) {
-	for i, m := range metrics {
-		if i == len(*t) {
-			*t = append(*t, Metric{Name: m.Name, Report: m.Report})
+	for _, m := range metrics {
+		// A task may report a metric for some shapes of batch only.
+		i := slices.IndexFunc(*t, func(total Metric) bool { return total.Name == m.Name })
+		if i < 0 {
+			i, *t = len(*t), append(*t, Metric{Name: m.Name, Report: m.Report})
 		}
 		(*t)[i].Sum += m.Sum
 		(*t)[i].Weight += m.Weight

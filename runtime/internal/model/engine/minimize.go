@@ -9,7 +9,8 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// A training step outputs a row of scalars for the task, then one for each learner.
+// A training step outputs a row of scalars for the task, then one for each learner,
+// and then the sum and the weight of each metric that it logs.
 const (
 	lossSum = iota
 	lossWeight
@@ -50,6 +51,9 @@ func (s *step) minimize(scope *graph.Scope, batch task.Batch, result task.Result
 		}
 		outputs = append(outputs, sum, weight, outcome.GradNorms[i])
 	}
+	if result.MetricsInTraining {
+		outputs = append(outputs, s.log(result.Metrics)...)
+	}
 	return outputs
 }
 
@@ -64,5 +68,5 @@ func valueOf(m task.Metric) graph.Tensor {
 	case task.ReportSum:
 		return sum
 	}
-	return sum.Div(m.Weight.Reshape())
+	return m.Mean().Reshape()
 }

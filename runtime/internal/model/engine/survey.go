@@ -38,7 +38,7 @@ func NewSurvey(t task.Task) (*Survey, error) {
 				survey.Embeddings[v.Path] = append(survey.Embeddings[v.Path], name)
 			}
 		}
-		if survey.Metrics[name] == nil {
+		if survey.Metrics[name] == nil && s.mode == evaluating {
 			for _, m := range s.metrics {
 				survey.Metrics[name] = append(survey.Metrics[name], m.Name)
 			}

@@ -16,6 +16,12 @@ type StepResult struct {
 	Loss, Weight float64 // the batch's mean, and its weight among batches
 	Skipped      bool    // something was not finite, and nothing has changed
 	Learners     []LearnerResult
+	Metrics      []Metric // those that the task logs in training
+}
+
+type startedStep struct {
+	*step
+	at Progress
 }
 
 // A LearnerResult is one learner's part in an update.
@@ -33,7 +39,7 @@ func (e *Engine) Start(b *input.Batch, at Progress) error {
 	if err != nil {
 		return err
 	}
-	e.started = append(e.started, at)
+	e.started = append(e.started, startedStep{s, at})
 	if e.profiler != nil {
 		e.profile.Add(at.Step+1, s.launches(), e.profiler.Stamps())
 	}
@@ -53,17 +59,18 @@ func (e *Engine) Finish() ([]StepResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, at := range started {
+	for _, s := range started {
 		if reports[finite] == 0 {
 			return e.results, ErrNotFinite
 		}
-		reports = e.addResult(e.tasks.Member(at.Task).TaskBase().Train.Learner, at, reports)
+		reports = e.addResult(s, reports)
 	}
 	return e.results, nil
 }
 
 // addResult reads the outputs of one step, and returns those that follow.
-func (e *Engine) addResult(learners []learner.Learner, at Progress, outputs []float32) []float32 {
+func (e *Engine) addResult(s startedStep, outputs []float32) []float32 {
+	learners, at := s.member.TaskBase().Train.Learner, s.at
 	// Each result reuses the slice of the one that was in its place.
 	n := len(e.results)
 	e.results = slices.Grow(e.results, 1)[:n+1]
@@ -76,7 +83,8 @@ func (e *Engine) addResult(learners []learner.Learner, at Progress, outputs []fl
 		part.Loss, part.Weight = meanLoss(outputs)
 		result.Learners, outputs = append(result.Learners, part), outputs[learnerOutputs:]
 	}
-	return outputs
+	result.Metrics = s.readMetrics(result.Metrics[:0], outputs)
+	return outputs[2*len(s.metrics):]
 }
 
 // LearnerName returns the name that the i-th of a task's learners has in results.

@@ -1,6 +1,8 @@
 package trainer
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
@@ -28,6 +30,11 @@ func tally(own *checkpoint.State, result engine.StepResult) {
 			sums.LossWeight += part.Weight
 		}
 		sums.GradNorm, sums.LearningRate = part.GradNorm, part.LearningRate
+	}
+	for _, m := range result.Metrics {
+		if mean := own.Metrics.Ensure(m.Name); finite(m.Sum + m.Weight) {
+			mean.Sum, mean.Weight = mean.Sum+m.Sum, mean.Weight+m.Weight
+		}
 	}
 }
 
@@ -61,6 +68,7 @@ func (t *Trainer) recordIfDue() error {
 		if regular {
 			own.Unlogged, own.LossSum, own.LossWeight, t.recorded = 0, 0, 0, t.status
 			clear(own.Learners)
+			clear(own.Metrics)
 		}
 	}
 	return nil
@@ -91,6 +99,9 @@ func (t *Trainer) trainRecord(name, learner string, perStep time.Duration) summa
 	}
 	add := func(name string, value float64) {
 		r.Metrics = append(r.Metrics, summary.Metric{Name: name, Value: value})
+	}
+	for _, name := range slices.Sorted(maps.Keys(own.Metrics)) {
+		add(name, own.Metrics[name].Sum/own.Metrics[name].Weight)
 	}
 	if sums := own.Learners[learner]; sums != nil { // or else every step was skipped
 		if learner != "" {

@@ -1,6 +1,10 @@
 package checkpoint
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+)
 
 // State is the part of a checkpoint that is kept in the file's metadata, where
 // safetensors wants every value to be a string.
@@ -19,6 +23,7 @@ type State struct {
 	LossSum    float64      `json:"loss_sum,string"`
 	LossWeight float64      `json:"loss_weight,string"`
 	Learners   Named[Tally] `json:"learners,omitempty"`
+	Metrics    Named[Mean]  `json:"metrics,omitempty"`
 
 	Tasks Named[State] `json:"tasks,omitempty"`
 }
@@ -29,6 +34,12 @@ type Tally struct {
 	LossWeight   float64 `json:"loss_weight"`
 	GradNorm     float64 `json:"grad_norm"` // of the last update that was applied, as is the rate
 	LearningRate float64 `json:"learning_rate"`
+}
+
+// A Mean is one metric's part of the next train record.
+type Mean struct {
+	Sum    float64 `json:"sum"`
+	Weight float64 `json:"weight"`
 }
 
 // Of returns the state of the named task: s itself for "", and a zero one for a
@@ -45,10 +56,8 @@ func (s *State) Of(task string) *State {
 
 // possible reports whether a run could have come to s.
 func (s *State) possible() bool {
-	for _, tally := range s.Learners {
-		if tally == nil {
-			return false
-		}
+	if !s.Learners.complete() || !s.Metrics.complete() {
+		return false
 	}
 	for _, task := range s.Tasks {
 		if task == nil || !task.possible() {
@@ -71,6 +80,8 @@ func (n *Named[T]) Ensure(name string) *T {
 	}
 	return (*n)[name]
 }
+
+func (n Named[T]) complete() bool { return !slices.Contains(slices.Collect(maps.Values(n)), nil) }
 
 // MarshalText implements encoding.TextMarshaler.
 func (n Named[T]) MarshalText() ([]byte, error) { return json.Marshal(map[string]*T(n)) }

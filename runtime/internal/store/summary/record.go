@@ -36,6 +36,14 @@ const (
 	NumAvailable = "num_available" // the size of a split that was only evaluated in part
 )
 
+// Reserved reports whether a record may have a field of that name besides its task's metrics.
+func Reserved(name string) bool {
+	return slices.Contains([]string{
+		"step", "mode", "task", "split", "learner", "closing", "epoch", "elapsed_s", Loss,
+		GradNorm, LearningRate, StepMS, TaskStep, SkippedSteps, NumSamples, NumSkipped, NumAvailable,
+	}, name)
+}
+
 // A Record is one line of metrics.jsonl.
 type Record struct {
 	Step    int // updates done

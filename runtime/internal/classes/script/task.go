@@ -1,0 +1,227 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+
+	"go.starlark.net/starlark"
+
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
+	"github.com/lingo/lingo/runtime/task"
+	config "github.com/lingo/lingo/starlark"
+)
+
+func init() {
+	registry.Adapter("task", Task{})
+	config.RegisterKind(config.Kind{Name: "task", Function: "forward", Params: []string{"p", "scope", "batch"}})
+}
+
+var _ task.Task = (*Task)(nil)
+
+// The entries of a task's result that are no outputs.
+const (
+	lossKey   = "loss"
+	weightKey = "weight"
+)
+
+// predictionKeys are the outputs that stand for a task's prediction, the preferred one first.
+var predictionKeys = []string{"logits", "prediction"}
+
+// Task serves each class that task() declares.
+type Task struct {
+	task.Base `doc:"Declares a class of tasks. forward(p, scope, batch) returns a dict: \"loss\" for each sample or token, an optional \"weight\", and the outputs."`
+}
+
+// InputLimits implements task.Task. A field named num_classes says that the labels are
+// classes. Without one, an input that must be told what its labels are reads quantities.
+func (d *Task) InputLimits() input.Limits {
+	classes, _ := d.Params().Get("num_classes")
+	if n, ok := classes.(params.Int); ok && n > 0 {
+		return input.Limits{NumClasses: int(n)}
+	}
+	quantities := input.Limits{Regression: true}
+	for _, in := range d.Input {
+		if in.Suits(input.Limits{}) != nil && in.Suits(quantities) == nil {
+			return quantities
+		}
+	}
+	return input.Limits{}
+}
+
+// Forward implements task.Task.
+func (d *Task) Forward(s *graph.Scope, batch task.Batch) task.Result {
+	names := s.Batch().Features
+	t := newTrace(&d.Node, s, batch(names[0]))
+	t.methods, t.attributes["predicting"] = taskScope, starlark.Bool(s.Batch().Predicting)
+	given := map[string]graph.Tensor{}
+	for _, name := range names {
+		given[name] = batch(name)
+	}
+	dict := t.dict(given)
+	dict.Freeze()
+	entries := t.entries(t.run(func() (starlark.Value, error) { return config.Call(d.Params(), scope{t}, features{dict, names}) }))
+
+	result := task.Result{MetricsInTraining: true}
+	var loss, weight graph.Tensor
+	for _, entry := range entries {
+		switch x := entry.Value; {
+		case entry.Name == lossKey:
+			loss = x
+		case entry.Name == weightKey:
+			weight = x
+		case x.Rank() == 0 || x.Dim(0) != t.input.Dim(0):
+			failAtFunction(t.class, "forward returned shape %v for the output %q, want the batch (%d) as its first axis; to log a number, use scope.metric", x, entry.Name, t.input.Dim(0))
+		default:
+			result.Outputs = append(result.Outputs, entry)
+		}
+	}
+	result.Prediction = predictionAmong(result.Outputs)
+	if loss == (graph.Tensor{}) {
+		if !s.Batch().Predicting {
+			failAtFunction(t.class, "forward returned no %q; add one, with a value for each sample or token", lossKey)
+		}
+		loss, weight = t.input.Zeros(t.input.Dim(0)), graph.Tensor{}
+	}
+	loss, result.Weights = t.weighed(loss, weight, given)
+	// What has no weight, such as padding, need not be finite.
+	sum := graph.Where(result.Weights, loss, s.Const(0)).Mul(result.Weights).Sum()
+	result.Loss = task.Metric{Name: lossKey, Sum: sum, Weight: result.Weights.Sum()}
+	result.Objective = result.Loss.Mean()
+	return result
+}
+
+func predictionAmong(outputs []task.Output) graph.Tensor {
+	for _, name := range predictionKeys {
+		if i := slices.IndexFunc(outputs, func(o task.Output) bool { return o.Name == name }); i >= 0 {
+			return outputs[i].Value
+		}
+	}
+	if len(outputs) == 1 {
+		return outputs[0].Value
+	}
+	return graph.Tensor{}
+}
+
+// entries converts the dict that a task's function has returned, and leaves out what is None.
+func (t *trace) entries(v starlark.Value) (all []task.Output) {
+	dict, ok := v.(*starlark.Dict)
+	if !ok {
+		failAtFunction(t.class, "forward returned %s, want a dict such as {%q: ...}", spell(v), lossKey)
+	}
+	for key, item := range dict.Entries() {
+		name, _ := starlark.AsString(key)
+		if !params.IsIdentifier(name) {
+			failAtFunction(t.class, "forward returned a dict with the key %s, want names of letters, digits and underscores", spell(key))
+		}
+		if item != starlark.None {
+			all = append(all, task.Output{Name: name, Value: t.output(item, item, fmt.Sprintf("a tensor for %q", name))})
+		}
+	}
+	return all
+}
+
+// weighed checks the shape of a loss, and returns it with the weight of each of its elements.
+// weight is zero if the task gave none.
+func (t *trace) weighed(loss, weight graph.Tensor, batch map[string]graph.Tensor) (_, _ graph.Tensor) {
+	rows, weighted := t.input.Dim(0), weight != graph.Tensor{}
+	if weighted && !slices.Equal(weight.Shape(), loss.Shape()) {
+		failAtFunction(t.class, "forward returned shape %v for %q, want that of %q, %v", weight, weightKey, lossKey, loss)
+	}
+	like := loss // the tensor whose padding the loss has
+	fits := (loss.Rank() == 1 || loss.Rank() == 2) && loss.Dim(0) == rows
+	if fits && loss.Rank() == 2 && loss.Role(1) != graph.TimeAxis {
+		if like, fits = t.sequenceLike(loss, batch); !fits {
+			like, fits = loss, weighted || loss.Dim(1) == 1
+		}
+	}
+	if !fits {
+		advice := "add up or average its other axes, as with nn.sum(x, axis = -1)"
+		if loss.Rank() == 0 {
+			advice = "leave the mean to the task, which takes it over the whole split"
+		}
+		failAtFunction(t.class, "forward returned shape %v for %q, want one value for each sample, [%d], or for each token, [%[3]d, time]; %s", loss, lossKey, rows, advice)
+	}
+	mask, exact := t.scope.Real(like)
+	switch {
+	case !exact && !weighted:
+		failAtFunction(t.class, "forward returned a %q of shape %v, whose time axis was cut or extended, so its padding is not known; return a %q too, such as a slice of scope.mask(x)", lossKey, loss, weightKey)
+	case !exact:
+		return loss, weight.StopGradient()
+	case weighted:
+		mask = mask.Mul(weight.StopGradient())
+	}
+	return loss, mask.BroadcastTo(loss.Shape()...)
+}
+
+// sequenceLike returns x [B T] as a sequence of the batch that has those sizes, if there is one.
+func (t *trace) sequenceLike(x graph.Tensor, batch map[string]graph.Tensor) (graph.Tensor, bool) {
+	for _, name := range t.scope.Batch().Features {
+		f := batch[name]
+		if f.Rank() < 2 || f.Dim(1) != x.Dim(1) {
+			continue
+		}
+		if f.Source() != nil && (x.Source() == nil || x.SharesOrigin(f)) {
+			return x.AsSequence(f.Source()), true
+		}
+		if f.Source() == nil && f.Rank() > 2 {
+			return x, true
+		}
+	}
+	return x, false
+}
+
+// features is the dict of a batch. It says what there is, when it is asked for what there is not.
+type features struct {
+	*starlark.Dict
+	names []string
+}
+
+func (f features) Get(key starlark.Value) (starlark.Value, bool, error) {
+	v, found, err := f.Dict.Get(key)
+	if err == nil && !found {
+		name, _ := starlark.AsString(key)
+		err = fmt.Errorf("the input has no feature %s%s", spell(key), params.Hint(name, f.names))
+	}
+	return v, found, err
+}
+
+var taskScope = taskMethods.over(scopeMethods)
+
+// taskMethods are those that a task's scope adds to a layer's, or replaces.
+var taskMethods = table{
+	taskReport("metric", "Logs the mean of value in training and in evaluation, by a weight that broadcasts with it. Padding is left out, and a scalar counts once for each sample.", (*graph.Scope).Metric),
+	taskReport("add_loss", "Like metric, and adds the batch's mean to what training minimises.", (*graph.Scope).AddLoss),
+	{"vocabulary", "ids", "The number of tokens in the vocabulary of a text feature.", func(c *call) starlark.Value {
+		size := c.scope.Vocabulary(c.tensor("ids"))
+		if size == 0 {
+			c.refuse("ids", "a feature that holds text")
+		}
+		return starlark.MakeInt(size)
+	}},
+}
+
+func taskReport(name, doc string, add func(s *graph.Scope, name string, values, weights graph.Tensor)) function {
+	return function{name, "name, value, weight = None", doc, func(c *call) starlark.Value {
+		name, value := c.identifier(), c.tensor("value")
+		if summary.Reserved(name) {
+			c.failf("the log has a field named %q already; choose another name", name)
+		}
+		weight, exact := c.scope.Real(value)
+		switch {
+		case c.given("weight") && exact:
+			weight = weight.Mul(c.tensor("weight").StopGradient())
+		case c.given("weight"):
+			weight = c.tensor("weight").StopGradient()
+		case !exact:
+			c.failf("the time axis of value %v was cut or extended, so its padding is not known; give a weight, such as a slice of scope.mask(x)", value)
+		case value.Rank() == 0:
+			weight = value.Const(float64(c.input.Dim(0)))
+		}
+		add(c.scope, name, value, weight)
+		return starlark.None
+	}}
+}
