@@ -78,6 +78,9 @@ func (x Tensor) Sin() Tensor { return elementwise(ir.Sin, x) }
 // Cos returns the cosine of x radians, or NaN if |x| ≥ 2²⁰.
 func (x Tensor) Cos() Tensor { return elementwise(ir.Cos, x) }
 
+// Erf returns the error function.
+func (x Tensor) Erf() Tensor { return elementwise(ir.Erf, x) }
+
 // Tanh returns the hyperbolic tangent.
 func (x Tensor) Tanh() Tensor { return elementwise(ir.Tanh, x) }
 

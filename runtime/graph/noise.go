@@ -33,6 +33,38 @@ func (s *Scope) normal(draw source, name string, shape []int) Tensor {
 	return radius.Mul(turn.Times(2 * math.Pi).Cos())
 }
 
+// Permutation returns the numbers from 0 to n-1 in a random order, which is the same on all ranks.
+func (s *Scope) Permutation(name string, n int) Tensor {
+	return s.uniform(s.noise, name, []int{n}).ArgSort(0, false, n)
+}
+
+// Beta returns noise with the distribution Beta(a, b), which depends on what that of [Scope.Uniform] does.
+func (s *Scope) Beta(name string, a, b float64, shape ...int) Tensor {
+	draw := s.sampleNoise
+	if len(shape) == 0 {
+		draw = s.noise // The axis that logGamma adds is not the sample.
+	}
+	// G(a) / (G(a) + G(b)), from logarithms, since both underflow for a small a and b.
+	return s.logGamma(draw, name+"/a", a, shape).Sub(s.logGamma(draw, name+"/b", b, shape)).Sigmoid()
+}
+
+// logGamma returns the logarithm of Gamma(alpha) noise, by the method of Marsaglia and Tsang (2000).
+// A graph cannot loop, so it makes a fixed number of tries, of which each succeeds 19 times in 20.
+func (s *Scope) logGamma(draw source, name string, alpha float64, shape []int) Tensor {
+	const tries = 6
+	each, d := append(slices.Clone(shape), tries), alpha+1-1.0/3
+	logUniform := func(name string, shape []int) Tensor { return s.Const(1).Sub(s.uniform(draw, name, shape)).Log() }
+
+	x := s.normal(draw, name+"/try", each)
+	root := x.Times(1 / math.Sqrt(9*d)).Plus(1).Maximum(s.Const(1e-10))
+	logV := root.Log().Times(3)
+	bound := x.Mul(x).Times(0.5).Add(logV.Sub(logV.Exp()).Plus(1).Times(d))
+	first := bound.Greater(logUniform(name+"/test", each)).ArgMax()
+	boosted := logV.TakeAlong(-1, first.Reshape(append(slices.Clone(shape), 1)...)).Reshape(shape...).Plus(math.Log(d))
+	// That is a draw for alpha + 1, since the method needs at least 1.
+	return boosted.Add(logUniform(name+"/boost", shape).Times(1 / alpha))
+}
+
 // noise returns uniform noise that is the same on all ranks.
 func (s *Scope) noise(key uint64, shape []int) *ir.Node {
 	return s.graph.Uniform(key, slices.Clone(shape))

@@ -89,6 +89,11 @@ func (x Tensor) Mean(axes ...int) Tensor {
 	return sum.Times(float64(sum.Size()) / float64(x.Size()))
 }
 
+// CumSum returns the running sums along an axis.
+func (x Tensor) CumSum(axis int) Tensor {
+	return apply(ir.CumSum{Axis: x.node().Shape.Axis(axis)}, x).with(x.axes().values())
+}
+
 // SumSquares returns the scalar Σ x².
 func (x Tensor) SumSquares() Tensor { return apply(ir.SumSquares{}, x) }
 

@@ -22,6 +22,7 @@ const (
 	Floor
 	Sin // NaN from ±MaxAngle on, as is Cos
 	Cos
+	Erf
 	Add
 	Sub
 	Mul
@@ -43,7 +44,7 @@ const MaxAngle = 1 << 20
 
 var funcNames = [NumFuncs]string{
 	"copy", "neg", "abs", "sign", "sqrt", "exp", "log", "tanh", "sigmoid", "relu", "gelu", "gelu_slope",
-	"floor", "sin", "cos",
+	"floor", "sin", "cos", "erf",
 	"add", "sub", "mul", "div", "max", "min", "greater", "equal", "gate", "tanh_grad", "sigmoid_grad", "where",
 }
 
@@ -131,6 +132,8 @@ func (f Func) rules(out *Node) []pullback {
 		return []pullback{times(func() *Node { return Cos.Of(x) })}
 	case Cos:
 		return []pullback{times(func() *Node { return Neg.Of(Sin.Of(x)) })}
+	case Erf:
+		return []pullback{times(func() *Node { return Exp.Of(Neg.Of(Mul.Of(x, x))).times(2 / math.SqrtPi) })}
 	case Add:
 		return []pullback{same, same}
 	case Sub:

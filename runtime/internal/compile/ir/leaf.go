@@ -46,6 +46,21 @@ func (Constant) Infer([]Shape) []Shape { return []Shape{{}} }
 // Const returns a scalar constant.
 func (g *Graph) Const(v float64) *Node { return g.Add(Constant{float32(v)}) }
 
+// Literal is a fixed tensor.
+type Literal struct {
+	Shape  Shape
+	Values []float32
+}
+
+func (*Literal) Name() string { return "literal" }
+
+func (op *Literal) Infer([]Shape) []Shape {
+	if len(op.Values) != op.Shape.Size() {
+		Failf("got %d values for a tensor of shape %v", len(op.Values), op.Shape)
+	}
+	return []Shape{op.Shape}
+}
+
 // Uniform is noise in [0, 1). Element j of sample i (the first axis) depends
 // only on Key, the step, First+i and j, so it needs no state and no order.
 // Its inputs are the step modulo MaxID and the step divided by MaxID.

@@ -104,3 +104,20 @@ type ArgMax struct{}
 func (ArgMax) flat()                    {}
 func (ArgMax) Name() string             { return "argmax" }
 func (ArgMax) Infer(in []Shape) []Shape { return []Shape{in[0].Leading()} }
+
+// CumSum gives each position along an axis the sum up to it, or in Reverse the sum from it on.
+// It adds one term at a time, in that order.
+type CumSum struct {
+	Axis    int
+	Reverse bool
+}
+
+func (CumSum) Name() string                    { return "cumsum" }
+func (CumSum) Infer(in []Shape) []Shape        { return in }
+func (CumSum) FLOPs(in []Shape, _ Shape) int64 { return int64(in[0].Size()) }
+
+func (op CumSum) pullbacks(*Node) []pullback {
+	return []pullback{func(dy *Node) *Node { return Apply(CumSum{op.Axis, !op.Reverse}, dy) }}
+}
+
+func (CumSum) pushforward(n *Node, tangents []*Node) *Node { return productRule(n, tangents) }

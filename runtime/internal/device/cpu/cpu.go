@@ -139,6 +139,16 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 		return gather(in[0], in[1], out[0])
 	case ir.ScatterAdd:
 		return d.scatterAdd(in[0], in[1], out[0])
+	case *ir.Literal:
+		return literal(op, out[0])
+	case ir.ArgSort:
+		return argSort(op, in[0], out[0])
+	case ir.Take:
+		return take(in[0], in[1], out[0])
+	case ir.Put:
+		return put(in[0], in[1], out[0])
+	case ir.CumSum:
+		return cumSum(op, in[0], out[0])
 	case ir.Slice:
 		return d.slice(op, in[0], out[0])
 	case *ir.Place:

@@ -70,6 +70,10 @@ func count(out tensor) []job {
 	}}}
 }
 
+func literal(op *ir.Literal, out tensor) []job {
+	return []job{{pieces: 1, do: func(int, []float32) { copy(out.data, op.Values) }}}
+}
+
 func gather(table, ids, out tensor) []job {
 	return []job{overRows(out, func(i int, row, _ []float32) {
 		if id, ok := index(ids.data[i], table.shape[0]); ok {

@@ -83,3 +83,23 @@ func overRows(x tensor, do func(i int, row, scratch []float32)) job {
 		}
 	})
 }
+
+func cumSum(op ir.CumSum, x, y tensor) []job {
+	n, inner := x.shape[op.Axis], x.shape[op.Axis+1:].Size()
+	first, step := 0, inner
+	if op.Reverse {
+		first, step = (n-1)*inner, -inner
+	}
+	return []job{overItems(x.shape[:op.Axis].Size(), n*inner, 0, func(from, to int, _ []float32) {
+		for i := from; i < to; i++ {
+			at := i*n*inner + first
+			copy(y.data[at:][:inner], x.data[at:])
+			for range n - 1 {
+				for j := at; j < at+inner; j++ {
+					y.data[j+step] = y.data[j] + x.data[j+step]
+				}
+				at += step
+			}
+		}
+	})}
+}

@@ -9,7 +9,7 @@ import (
 // namesakes are the functions that are one ONNX operator on floats.
 var namesakes = map[ir.Func]string{
 	ir.Copy: "Identity", ir.Neg: "Neg", ir.Abs: "Abs", ir.Sign: "Sign", ir.Sqrt: "Sqrt", ir.Exp: "Exp", ir.Log: "Log",
-	ir.Tanh: "Tanh", ir.Sigmoid: "Sigmoid", ir.Relu: "Relu", ir.Floor: "Floor", ir.Sin: "Sin", ir.Cos: "Cos",
+	ir.Tanh: "Tanh", ir.Sigmoid: "Sigmoid", ir.Relu: "Relu", ir.Floor: "Floor", ir.Sin: "Sin", ir.Cos: "Cos", ir.Erf: "Erf",
 	ir.Add: "Add", ir.Sub: "Sub", ir.Mul: "Mul", ir.Div: "Div", ir.Max: "Max", ir.Min: "Min",
 }
 

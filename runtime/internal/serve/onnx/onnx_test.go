@@ -129,6 +129,10 @@ func (b *builder) arrays(x *ir.Node) {
 		b.weight(8).BroadcastTo(x.Shape), ir.Apply(ir.SumSquares{}, x),
 		ir.Apply(ir.Reduce{With: ir.Add, From: 1, To: 3}, x), ir.Apply(ir.Reduce{With: ir.Max, From: 0, To: 1}, x))
 	b.Outputs = append(b.Outputs, Port{"best", ir.Apply(ir.ArgMax{}, x), true})
+	largest := ir.Apply(ir.ArgSort{Descending: true, Keep: 3}, ir.Floor.Of(x))
+	b.output(largest, ir.Apply(ir.ArgSort{Keep: 8}, x), b.g.Add(&ir.Literal{Shape: ir.Shape{1, 2}, Values: []float32{0.5, -3}}))
+	b.withGradients(ir.Apply(ir.Take{}, x, ir.Concat(-1, largest, largest)), x)
+	b.withGradients(ir.Apply(ir.CumSum{Axis: 1}, x), x)
 	w := b.weight(8, 3)
 	b.withGradients(ir.AB.Of(x, w), x, w)
 	b.withGradients(ir.Apply(ir.BatchMatMul{Form: ir.ABt}, x, first), x)

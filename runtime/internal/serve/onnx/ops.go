@@ -49,6 +49,18 @@ func (t *translation) lower(n *ir.Node) string {
 	case ir.ScatterAdd:
 		ids := ir.Floor.Of(in[1]).Reshape(append(slices.Clip(in[1].Shape), 1))
 		return t.matMul(ir.AtB, ir.Equal.Of(ids, n.Graph().Add(ir.Iota{N: op.Rows})), in[0])
+	case *ir.Literal:
+		return t.floats(op.Shape, op.Values...)
+	case ir.ArgSort:
+		return t.argSort(op, in[0])
+	case ir.Take:
+		return t.apply(onnxOp("GatherElements").with("axis", -1), t.value(in[0]), t.ids(in[1]))
+	case ir.Put:
+		scatter := onnxOp("ScatterElements").with("axis", -1).withText("reduction", "add")
+		return t.apply(scatter, t.expand(t.scalar(0), n.Shape), t.ids(in[1]), t.value(in[0]))
+	case ir.CumSum:
+		axis := t.cast(t.scalar(float32(op.Axis)), int64Type)
+		return t.apply(onnxOp("CumSum").withFlag("reverse", op.Reverse), t.value(in[0]), axis)
 	case ir.Conv:
 		return t.conv(op.Window, in[0], in[1])
 	case ir.ConvInputGrad:
@@ -96,6 +108,14 @@ func (t *translation) reduce(op ir.Reduce, x string) string {
 		return t.call("ReduceSum", x, t.ints(axes...))
 	}
 	return t.apply(onnxOp("ReduceMax").withList("axes", axes...), x)
+}
+
+// argSort is the second result of TopK, which also puts the first of equal elements first.
+func (t *translation) argSort(op ir.ArgSort, x *ir.Node) string {
+	operands := []string{t.value(x), t.ints(op.Keep)}
+	results := []string{t.fresh("TopK"), t.fresh("TopK")}
+	t.body = append(t.body, onnxOp("TopK").withFlag("largest", op.Descending).node(operands, results)...)
+	return t.cast(results[1], floatType)
 }
 
 // place joins parts that lie end to end, and otherwise pads each and adds them.

@@ -16,7 +16,7 @@ const (
 	entryKey, entryValue                                                     = 1, 2
 	graphNode, graphName, graphInitializer, graphInput, graphOutput          = 1, 2, 5, 11, 12
 	nodeInput, nodeOutput, nodeName, nodeOp, nodeAttribute                   = 1, 2, 3, 4, 5
-	attributeName, attributeFloat, attributeInt, attributeInts, attributeTag = 1, 2, 3, 8, 20
+	attributeName, attributeFloat, attributeInt, attributeString, attributeInts, attributeTag = 1, 2, 3, 4, 8, 20
 	tensorDims, tensorElement, tensorName, tensorData                        = 1, 2, 8, 9
 	valueName, valueType                                                     = 1, 2
 	typeTensor                                                               = 1
@@ -28,7 +28,7 @@ const (
 // The values of TensorProto.DataType, and of AttributeProto.AttributeType.
 const (
 	floatType, int64Type, boolType = 1, 7, 9
-	floatTag, intTag, intsTag      = 1, 2, 7
+	floatTag, intTag, stringTag, intsTag = 1, 2, 3, 7
 )
 
 // A message is encoded fields. Its methods append one, as the built-in append does.
@@ -71,6 +71,17 @@ func (o operator) attribute(name string, tag int, value message) operator {
 
 func (o operator) with(name string, v int) operator {
 	return o.attribute(name, intTag, message{}.number(attributeInt, v))
+}
+
+func (o operator) withFlag(name string, set bool) operator {
+	if set {
+		return o.with(name, 1)
+	}
+	return o.with(name, 0)
+}
+
+func (o operator) withText(name, v string) operator {
+	return o.attribute(name, stringTag, message{}.text(attributeString, v))
 }
 
 func (o operator) withList(name string, values ...int) operator {

@@ -49,6 +49,7 @@ func newAVX2() *Set {
 	s.maps[ir.Floor] = mapFloorAVX2
 	s.maps[ir.Sin] = mapSinAVX2
 	s.maps[ir.Cos] = mapCosAVX2
+	s.maps[ir.Erf] = mapErfAVX2
 	s.maps[ir.Add] = mapAddAVX2
 	s.maps[ir.Sub] = mapSubAVX2
 	s.maps[ir.Mul] = mapMulAVX2
@@ -116,6 +117,7 @@ func mapGeluSlopeAVX2(dst, x, y, z Rows, rows, n int)
 func mapFloorAVX2(dst, x, y, z Rows, rows, n int)
 func mapSinAVX2(dst, x, y, z Rows, rows, n int)
 func mapCosAVX2(dst, x, y, z Rows, rows, n int)
+func mapErfAVX2(dst, x, y, z Rows, rows, n int)
 func mapAddAVX2(dst, x, y, z Rows, rows, n int)
 func mapSubAVX2(dst, x, y, z Rows, rows, n int)
 func mapMulAVX2(dst, x, y, z Rows, rows, n int)

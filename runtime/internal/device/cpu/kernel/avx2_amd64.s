@@ -8378,6 +8378,451 @@ swept:
 DATA x3f000000<>+0(SB)/4, $0x3f000000
 GLOBL x3f000000<>(SB), RODATA|NOPTR, $4
 
+// func mapErfAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapErfAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x3fb504f3<>+0(SB), Y2
+	VBROADCASTSS x3fb504f3<>+0(SB), Y3
+	VMULPS       Y2, Y0, Y2
+	VMULPS       Y3, Y1, Y3
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VBROADCASTSS xbf000000<>+0(SB), Y6
+	VBROADCASTSS xbf000000<>+0(SB), Y7
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSS xc2ae999a<>+0(SB), Y6
+	VBROADCASTSS xc2ae999a<>+0(SB), Y7
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y7, Y5
+	VBROADCASTSS x42b20000<>+0(SB), Y6
+	VBROADCASTSS x42b20000<>+0(SB), Y7
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y7, Y5
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y6
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y7
+	VMULPS       Y6, Y4, Y6
+	VMULPS       Y7, Y5, Y7
+	VCVTPS2DQ    Y6, Y6
+	VCVTPS2DQ    Y7, Y7
+	VCVTDQ2PS    Y6, Y8
+	VCVTDQ2PS    Y7, Y9
+	VBROADCASTSS x395e8083<>+0(SB), Y10
+	VBROADCASTSS x395e8083<>+0(SB), Y11
+	VBROADCASTSS xbf318000<>+0(SB), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y8, Y10, Y4
+	VBROADCASTSS xbf318000<>+0(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VFMADD231PS  Y9, Y11, Y5
+	VBROADCASTSS x0000007e<>+0(SB), Y8
+	VBROADCASTSS x0000007e<>+0(SB), Y9
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y9, Y7, Y7
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS x39d00d01<>+0(SB), Y8
+	VBROADCASTSS x39d00d01<>+0(SB), Y9
+	VFMADD213PS  all3b360b61<>+0(SB), Y4, Y8
+	VFMADD213PS  all3b360b61<>+0(SB), Y5, Y9
+	VFMADD213PS  all3c888889<>+0(SB), Y4, Y8
+	VFMADD213PS  all3c888889<>+0(SB), Y5, Y9
+	VFMADD213PS  all3daaaaab<>+0(SB), Y4, Y8
+	VFMADD213PS  all3daaaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y4, Y8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  all3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS  all3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y4, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y5, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y4, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y5, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y9, Y7, Y5
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VBROADCASTSS x7fffffff<>+0(SB), Y8
+	VBROADCASTSS x7fffffff<>+0(SB), Y9
+	VANDPS       Y8, Y2, Y8
+	VANDPS       Y9, Y3, Y9
+	VBROADCASTSS x3e6d3388<>+0(SB), Y10
+	VBROADCASTSS x3e6d3388<>+0(SB), Y11
+	VBROADCASTSS x3f800000<>+0(SB), Y12
+	VFMADD231PS  Y8, Y10, Y12
+	VBROADCASTSS x3f800000<>+0(SB), Y8
+	VFMADD231PS  Y9, Y11, Y8
+	VDIVPS       Y12, Y6, Y6
+	VDIVPS       Y8, Y7, Y7
+	VBROADCASTSS x3f07dc22<>+0(SB), Y8
+	VBROADCASTSS x3f07dc22<>+0(SB), Y9
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y6, Y8
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y7, Y9
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y6, Y8
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y7, Y9
+	VFMADD213PS  allbe11a98e<>+0(SB), Y6, Y8
+	VFMADD213PS  allbe11a98e<>+0(SB), Y7, Y9
+	VFMADD213PS  all3e027906<>+0(SB), Y6, Y8
+	VFMADD213PS  all3e027906<>+0(SB), Y7, Y9
+	VMULPS       Y6, Y8, Y6
+	VMULPS       Y7, Y9, Y7
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y7, Y5
+	VBROADCASTSS x00000000<>+0(SB), Y6
+	VBROADCASTSS x00000000<>+0(SB), Y7
+	VCMPPS       $0x11, Y6, Y2, Y2
+	VCMPPS       $0x11, Y7, Y3, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VSUBPS       Y4, Y6, Y6
+	VSUBPS       Y5, Y7, Y7
+	VBLENDVPS    Y2, Y4, Y6, Y2
+	VBLENDVPS    Y3, Y5, Y7, Y3
+	VADDPS       Y2, Y2, Y2
+	VADDPS       Y3, Y3, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VBROADCASTSS xb42fba17<>+0(SB), Y6
+	VBROADCASTSS xb42fba17<>+0(SB), Y7
+	VFMADD213PS  all35dcf365<>+0(SB), Y4, Y6
+	VFMADD213PS  all35dcf365<>+0(SB), Y5, Y7
+	VFMADD213PS  allb77a692e<>+0(SB), Y4, Y6
+	VFMADD213PS  allb77a692e<>+0(SB), Y5, Y7
+	VFMADD213PS  all38fcd193<>+0(SB), Y4, Y6
+	VFMADD213PS  all38fcd193<>+0(SB), Y5, Y7
+	VFMADD213PS  allba6016da<>+0(SB), Y4, Y6
+	VFMADD213PS  allba6016da<>+0(SB), Y5, Y7
+	VFMADD213PS  all3bab2de7<>+0(SB), Y4, Y6
+	VFMADD213PS  all3bab2de7<>+0(SB), Y5, Y7
+	VFMADD213PS  allbcdc1672<>+0(SB), Y4, Y6
+	VFMADD213PS  allbcdc1672<>+0(SB), Y5, Y7
+	VFMADD213PS  all3de71791<>+0(SB), Y4, Y6
+	VFMADD213PS  all3de71791<>+0(SB), Y5, Y7
+	VFMADD213PS  allbec093a3<>+0(SB), Y4, Y6
+	VFMADD213PS  allbec093a3<>+0(SB), Y5, Y7
+	VFMADD213PS  all3f906ebb<>+0(SB), Y4, Y6
+	VFMADD213PS  all3f906ebb<>+0(SB), Y5, Y7
+	VMULPS       Y6, Y0, Y4
+	VMULPS       Y7, Y1, Y5
+	VBROADCASTSS x7fffffff<>+0(SB), Y6
+	VBROADCASTSS x7fffffff<>+0(SB), Y7
+	VANDPS       Y6, Y0, Y0
+	VANDPS       Y7, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VCMPPS       $0x11, Y6, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y1
+	VBLENDVPS    Y0, Y4, Y2, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VBLENDVPS    Y1, Y5, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Y0
+	VBROADCASTSS x3fb504f3<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS xbf000000<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS x395e8083<>+0(SB), Y5
+	VBROADCASTSS xbf318000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS x0000007e<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS x39d00d01<>+0(SB), Y4
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VMULPS       Y4, Y3, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x7fffffff<>+0(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VBROADCASTSS x3e6d3388<>+0(SB), Y5
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y5, Y6
+	VDIVPS       Y6, Y3, Y3
+	VBROADCASTSS x3f07dc22<>+0(SB), Y4
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y3, Y4
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y3, Y4
+	VFMADD213PS  allbe11a98e<>+0(SB), Y3, Y4
+	VFMADD213PS  all3e027906<>+0(SB), Y3, Y4
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VADDPS       Y1, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VMULPS       Y0, Y0, Y2
+	VBROADCASTSS xb42fba17<>+0(SB), Y3
+	VFMADD213PS  all35dcf365<>+0(SB), Y2, Y3
+	VFMADD213PS  allb77a692e<>+0(SB), Y2, Y3
+	VFMADD213PS  all38fcd193<>+0(SB), Y2, Y3
+	VFMADD213PS  allba6016da<>+0(SB), Y2, Y3
+	VFMADD213PS  all3bab2de7<>+0(SB), Y2, Y3
+	VFMADD213PS  allbcdc1672<>+0(SB), Y2, Y3
+	VFMADD213PS  all3de71791<>+0(SB), Y2, Y3
+	VFMADD213PS  allbec093a3<>+0(SB), Y2, Y3
+	VFMADD213PS  all3f906ebb<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y0, Y2
+	VBROADCASTSS x7fffffff<>+0(SB), Y3
+	VANDPS       Y3, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VCMPPS       $0x11, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VBROADCASTSS x3fb504f3<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS xbf000000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS xc2ae999a<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS x42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS x395e8083<>+0(SB), Y6
+	VBROADCASTSS xbf318000<>+0(SB), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS x0000007e<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS x39d00d01<>+0(SB), Y5
+	VFMADD213PS  all3b360b61<>+0(SB), Y3, Y5
+	VFMADD213PS  all3c888889<>+0(SB), Y3, Y5
+	VFMADD213PS  all3daaaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y5
+	VMULPS       Y5, Y4, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x7fffffff<>+0(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VBROADCASTSS x3e6d3388<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VFMADD231PS  Y5, Y6, Y7
+	VDIVPS       Y7, Y4, Y4
+	VBROADCASTSS x3f07dc22<>+0(SB), Y5
+	VFMADD213PS  allbf3a00e3<>+0(SB), Y4, Y5
+	VFMADD213PS  all3f35f0e3<>+0(SB), Y4, Y5
+	VFMADD213PS  allbe11a98e<>+0(SB), Y4, Y5
+	VFMADD213PS  all3e027906<>+0(SB), Y4, Y5
+	VMULPS       Y4, Y5, Y4
+	VMULPS       Y3, Y4, Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VCMPPS       $0x11, Y4, Y2, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VADDPS       Y2, Y2, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS xb42fba17<>+0(SB), Y4
+	VFMADD213PS  all35dcf365<>+0(SB), Y3, Y4
+	VFMADD213PS  allb77a692e<>+0(SB), Y3, Y4
+	VFMADD213PS  all38fcd193<>+0(SB), Y3, Y4
+	VFMADD213PS  allba6016da<>+0(SB), Y3, Y4
+	VFMADD213PS  all3bab2de7<>+0(SB), Y3, Y4
+	VFMADD213PS  allbcdc1672<>+0(SB), Y3, Y4
+	VFMADD213PS  all3de71791<>+0(SB), Y3, Y4
+	VFMADD213PS  allbec093a3<>+0(SB), Y3, Y4
+	VFMADD213PS  all3f906ebb<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y1, Y3
+	VBROADCASTSS x7fffffff<>+0(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_100
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_100:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_100
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_100:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_100
+	VMOVSS X1, (R8)
+
+fewerThan1_100:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x3fb504f3<>+0(SB)/4, $0x3fb504f3
+GLOBL x3fb504f3<>(SB), RODATA|NOPTR, $4
+
+DATA xb42fba17<>+0(SB)/4, $0xb42fba17
+GLOBL xb42fba17<>(SB), RODATA|NOPTR, $4
+
+DATA all35dcf365<>+0(SB)/4, $0x35dcf365
+DATA all35dcf365<>+4(SB)/4, $0x35dcf365
+DATA all35dcf365<>+8(SB)/4, $0x35dcf365
+DATA all35dcf365<>+12(SB)/4, $0x35dcf365
+DATA all35dcf365<>+16(SB)/4, $0x35dcf365
+DATA all35dcf365<>+20(SB)/4, $0x35dcf365
+DATA all35dcf365<>+24(SB)/4, $0x35dcf365
+DATA all35dcf365<>+28(SB)/4, $0x35dcf365
+GLOBL all35dcf365<>(SB), RODATA|NOPTR, $32
+
+DATA allb77a692e<>+0(SB)/4, $0xb77a692e
+DATA allb77a692e<>+4(SB)/4, $0xb77a692e
+DATA allb77a692e<>+8(SB)/4, $0xb77a692e
+DATA allb77a692e<>+12(SB)/4, $0xb77a692e
+DATA allb77a692e<>+16(SB)/4, $0xb77a692e
+DATA allb77a692e<>+20(SB)/4, $0xb77a692e
+DATA allb77a692e<>+24(SB)/4, $0xb77a692e
+DATA allb77a692e<>+28(SB)/4, $0xb77a692e
+GLOBL allb77a692e<>(SB), RODATA|NOPTR, $32
+
+DATA all38fcd193<>+0(SB)/4, $0x38fcd193
+DATA all38fcd193<>+4(SB)/4, $0x38fcd193
+DATA all38fcd193<>+8(SB)/4, $0x38fcd193
+DATA all38fcd193<>+12(SB)/4, $0x38fcd193
+DATA all38fcd193<>+16(SB)/4, $0x38fcd193
+DATA all38fcd193<>+20(SB)/4, $0x38fcd193
+DATA all38fcd193<>+24(SB)/4, $0x38fcd193
+DATA all38fcd193<>+28(SB)/4, $0x38fcd193
+GLOBL all38fcd193<>(SB), RODATA|NOPTR, $32
+
+DATA allba6016da<>+0(SB)/4, $0xba6016da
+DATA allba6016da<>+4(SB)/4, $0xba6016da
+DATA allba6016da<>+8(SB)/4, $0xba6016da
+DATA allba6016da<>+12(SB)/4, $0xba6016da
+DATA allba6016da<>+16(SB)/4, $0xba6016da
+DATA allba6016da<>+20(SB)/4, $0xba6016da
+DATA allba6016da<>+24(SB)/4, $0xba6016da
+DATA allba6016da<>+28(SB)/4, $0xba6016da
+GLOBL allba6016da<>(SB), RODATA|NOPTR, $32
+
+DATA all3bab2de7<>+0(SB)/4, $0x3bab2de7
+DATA all3bab2de7<>+4(SB)/4, $0x3bab2de7
+DATA all3bab2de7<>+8(SB)/4, $0x3bab2de7
+DATA all3bab2de7<>+12(SB)/4, $0x3bab2de7
+DATA all3bab2de7<>+16(SB)/4, $0x3bab2de7
+DATA all3bab2de7<>+20(SB)/4, $0x3bab2de7
+DATA all3bab2de7<>+24(SB)/4, $0x3bab2de7
+DATA all3bab2de7<>+28(SB)/4, $0x3bab2de7
+GLOBL all3bab2de7<>(SB), RODATA|NOPTR, $32
+
+DATA allbcdc1672<>+0(SB)/4, $0xbcdc1672
+DATA allbcdc1672<>+4(SB)/4, $0xbcdc1672
+DATA allbcdc1672<>+8(SB)/4, $0xbcdc1672
+DATA allbcdc1672<>+12(SB)/4, $0xbcdc1672
+DATA allbcdc1672<>+16(SB)/4, $0xbcdc1672
+DATA allbcdc1672<>+20(SB)/4, $0xbcdc1672
+DATA allbcdc1672<>+24(SB)/4, $0xbcdc1672
+DATA allbcdc1672<>+28(SB)/4, $0xbcdc1672
+GLOBL allbcdc1672<>(SB), RODATA|NOPTR, $32
+
+DATA all3de71791<>+0(SB)/4, $0x3de71791
+DATA all3de71791<>+4(SB)/4, $0x3de71791
+DATA all3de71791<>+8(SB)/4, $0x3de71791
+DATA all3de71791<>+12(SB)/4, $0x3de71791
+DATA all3de71791<>+16(SB)/4, $0x3de71791
+DATA all3de71791<>+20(SB)/4, $0x3de71791
+DATA all3de71791<>+24(SB)/4, $0x3de71791
+DATA all3de71791<>+28(SB)/4, $0x3de71791
+GLOBL all3de71791<>(SB), RODATA|NOPTR, $32
+
+DATA allbec093a3<>+0(SB)/4, $0xbec093a3
+DATA allbec093a3<>+4(SB)/4, $0xbec093a3
+DATA allbec093a3<>+8(SB)/4, $0xbec093a3
+DATA allbec093a3<>+12(SB)/4, $0xbec093a3
+DATA allbec093a3<>+16(SB)/4, $0xbec093a3
+DATA allbec093a3<>+20(SB)/4, $0xbec093a3
+DATA allbec093a3<>+24(SB)/4, $0xbec093a3
+DATA allbec093a3<>+28(SB)/4, $0xbec093a3
+GLOBL allbec093a3<>(SB), RODATA|NOPTR, $32
+
+DATA all3f906ebb<>+0(SB)/4, $0x3f906ebb
+DATA all3f906ebb<>+4(SB)/4, $0x3f906ebb
+DATA all3f906ebb<>+8(SB)/4, $0x3f906ebb
+DATA all3f906ebb<>+12(SB)/4, $0x3f906ebb
+DATA all3f906ebb<>+16(SB)/4, $0x3f906ebb
+DATA all3f906ebb<>+20(SB)/4, $0x3f906ebb
+DATA all3f906ebb<>+24(SB)/4, $0x3f906ebb
+DATA all3f906ebb<>+28(SB)/4, $0x3f906ebb
+GLOBL all3f906ebb<>(SB), RODATA|NOPTR, $32
+
 // func mapAddAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX
 TEXT ·mapAddAVX2(SB), NOSPLIT, $0-144
@@ -8437,26 +8882,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_100
+	JZ           fewerThan4_101
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_100:
+fewerThan4_101:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_100
+	JZ       fewerThan2_101
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_100:
+fewerThan2_101:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_100
+	JZ     fewerThan1_101
 	VMOVSS X1, (R10)
 
-fewerThan1_100:
+fewerThan1_101:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8525,26 +8970,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_101
+	JZ           fewerThan4_102
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_101:
+fewerThan4_102:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_101
+	JZ       fewerThan2_102
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_101:
+fewerThan2_102:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_101
+	JZ     fewerThan1_102
 	VMOVSS X1, (R10)
 
-fewerThan1_101:
+fewerThan1_102:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8613,26 +9058,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_102
+	JZ           fewerThan4_103
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_102:
+fewerThan4_103:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_102
+	JZ       fewerThan2_103
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_102:
+fewerThan2_103:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_102
+	JZ     fewerThan1_103
 	VMOVSS X1, (R10)
 
-fewerThan1_102:
+fewerThan1_103:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8701,26 +9146,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_103
+	JZ           fewerThan4_104
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_103:
+fewerThan4_104:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_103
+	JZ       fewerThan2_104
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_103:
+fewerThan2_104:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_103
+	JZ     fewerThan1_104
 	VMOVSS X1, (R10)
 
-fewerThan1_103:
+fewerThan1_104:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8797,26 +9242,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_104
+	JZ           fewerThan4_105
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_104:
+fewerThan4_105:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_104
+	JZ       fewerThan2_105
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_104:
+fewerThan2_105:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_104
+	JZ     fewerThan1_105
 	VMOVSS X1, (R10)
 
-fewerThan1_104:
+fewerThan1_105:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8893,26 +9338,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_105
+	JZ           fewerThan4_106
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_105:
+fewerThan4_106:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_105
+	JZ       fewerThan2_106
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_105:
+fewerThan2_106:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_105
+	JZ     fewerThan1_106
 	VMOVSS X1, (R10)
 
-fewerThan1_105:
+fewerThan1_106:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8993,26 +9438,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_106
+	JZ           fewerThan4_107
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_106:
+fewerThan4_107:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_106
+	JZ       fewerThan2_107
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_106:
+fewerThan2_107:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_106
+	JZ     fewerThan1_107
 	VMOVSS X1, (R10)
 
-fewerThan1_106:
+fewerThan1_107:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9093,26 +9538,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_107
+	JZ           fewerThan4_108
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_107:
+fewerThan4_108:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_107
+	JZ       fewerThan2_108
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_107:
+fewerThan2_108:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_107
+	JZ     fewerThan1_108
 	VMOVSS X1, (R10)
 
-fewerThan1_107:
+fewerThan1_108:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9189,26 +9634,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_108
+	JZ           fewerThan4_109
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_108:
+fewerThan4_109:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_108
+	JZ       fewerThan2_109
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_108:
+fewerThan2_109:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_108
+	JZ     fewerThan1_109
 	VMOVSS X1, (R10)
 
-fewerThan1_108:
+fewerThan1_109:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9289,26 +9734,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_109
+	JZ           fewerThan4_110
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_109:
+fewerThan4_110:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_109
+	JZ       fewerThan2_110
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_109:
+fewerThan2_110:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_109
+	JZ     fewerThan1_110
 	VMOVSS X1, (R10)
 
-fewerThan1_109:
+fewerThan1_110:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9389,26 +9834,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_110
+	JZ           fewerThan4_111
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_110:
+fewerThan4_111:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_110
+	JZ       fewerThan2_111
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_110:
+fewerThan2_111:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_110
+	JZ     fewerThan1_111
 	VMOVSS X1, (R10)
 
-fewerThan1_110:
+fewerThan1_111:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9491,26 +9936,26 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_111
+	JZ           fewerThan4_112
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_111:
+fewerThan4_112:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_111
+	JZ       fewerThan2_112
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_111:
+fewerThan2_112:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_111
+	JZ     fewerThan1_112
 	VMOVSS X1, (R12)
 
-fewerThan1_111:
+fewerThan1_112:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9608,51 +10053,51 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R13
 	TESTB        $0x08, R11
-	JZ           fewerThan4_112
+	JZ           fewerThan4_113
 	VMOVUPS      X4, (R13)
 	VEXTRACTF128 $0x01, Y4, X4
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R13
 
-fewerThan4_112:
+fewerThan4_113:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_112
+	JZ       fewerThan2_113
 	VMOVLPS  X4, (R13)
 	VMOVHLPS X4, X4, X4
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R13
 
-fewerThan2_112:
+fewerThan2_113:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_112
+	JZ     fewerThan1_113
 	VMOVSS X4, (R13)
 
-fewerThan1_112:
+fewerThan1_113:
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, R11
 	LEAQ         (R8)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_113
+	JZ           fewerThan4_114
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_113:
+fewerThan4_114:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_113
+	JZ       fewerThan2_114
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_113:
+fewerThan2_114:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_113
+	JZ     fewerThan1_114
 	VMOVSS X1, (R12)
 
-fewerThan1_113:
+fewerThan1_114:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9717,26 +10162,26 @@ tail:
 	VMOVMSKPS    Y2, CX
 	LEAQ         (AX)(BX*4), AX
 	TESTB        $0x08, CL
-	JZ           fewerThan4_114
+	JZ           fewerThan4_115
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	SHRQ         $0x04, CX
 	ADDQ         $0x10, AX
 
-fewerThan4_114:
+fewerThan4_115:
 	TESTB    $0x02, CL
-	JZ       fewerThan2_114
+	JZ       fewerThan2_115
 	VMOVLPS  X0, (AX)
 	VMOVHLPS X0, X0, X0
 	SHRQ     $0x02, CX
 	ADDQ     $0x08, AX
 
-fewerThan2_114:
+fewerThan2_115:
 	TESTB  $0x01, CL
-	JZ     fewerThan1_114
+	JZ     fewerThan1_115
 	VMOVSS X0, (AX)
 
-fewerThan1_114:
+fewerThan1_115:
 swept:
 	VZEROUPPER
 	RET
@@ -10081,26 +10526,26 @@ tail:
 	VMOVMSKPS    Y2, DX
 	LEAQ         (AX)(CX*4), AX
 	TESTB        $0x08, DL
-	JZ           fewerThan4_115
+	JZ           fewerThan4_116
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DX
 	ADDQ         $0x10, AX
 
-fewerThan4_115:
+fewerThan4_116:
 	TESTB    $0x02, DL
-	JZ       fewerThan2_115
+	JZ       fewerThan2_116
 	VMOVLPS  X1, (AX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DX
 	ADDQ     $0x08, AX
 
-fewerThan2_115:
+fewerThan2_116:
 	TESTB  $0x01, DL
-	JZ     fewerThan1_115
+	JZ     fewerThan1_116
 	VMOVSS X1, (AX)
 
-fewerThan1_115:
+fewerThan1_116:
 	VBROADCASTSS x00000008<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
 
@@ -10363,26 +10808,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_116
+	JZ           fewerThan4_117
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_116:
+fewerThan4_117:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_116
+	JZ       fewerThan2_117
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_116:
+fewerThan2_117:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_116
+	JZ     fewerThan1_117
 	VMOVSS X1, (R8)
 
-fewerThan1_116:
+fewerThan1_117:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX

@@ -61,6 +61,7 @@ func newAVX512() *Set {
 	s.maps[ir.Floor] = mapFloorAVX512
 	s.maps[ir.Sin] = mapSinAVX512
 	s.maps[ir.Cos] = mapCosAVX512
+	s.maps[ir.Erf] = mapErfAVX512
 	s.maps[ir.Add] = mapAddAVX512
 	s.maps[ir.Sub] = mapSubAVX512
 	s.maps[ir.Mul] = mapMulAVX512
@@ -167,6 +168,7 @@ func mapGeluSlopeAVX512(dst, x, y, z Rows, rows, n int)
 func mapFloorAVX512(dst, x, y, z Rows, rows, n int)
 func mapSinAVX512(dst, x, y, z Rows, rows, n int)
 func mapCosAVX512(dst, x, y, z Rows, rows, n int)
+func mapErfAVX512(dst, x, y, z Rows, rows, n int)
 func mapAddAVX512(dst, x, y, z Rows, rows, n int)
 func mapSubAVX512(dst, x, y, z Rows, rows, n int)
 func mapMulAVX512(dst, x, y, z Rows, rows, n int)

@@ -46,6 +46,7 @@ func newNEON() *Set {
 	s.maps[ir.Floor] = mapFloorNEON
 	s.maps[ir.Sin] = mapSinNEON
 	s.maps[ir.Cos] = mapCosNEON
+	s.maps[ir.Erf] = mapErfNEON
 	s.maps[ir.Add] = mapAddNEON
 	s.maps[ir.Sub] = mapSubNEON
 	s.maps[ir.Mul] = mapMulNEON
@@ -110,6 +111,7 @@ func mapGeluSlopeNEON(dst, x, y, z Rows, rows, n int)
 func mapFloorNEON(dst, x, y, z Rows, rows, n int)
 func mapSinNEON(dst, x, y, z Rows, rows, n int)
 func mapCosNEON(dst, x, y, z Rows, rows, n int)
+func mapErfNEON(dst, x, y, z Rows, rows, n int)
 func mapAddNEON(dst, x, y, z Rows, rows, n int)
 func mapSubNEON(dst, x, y, z Rows, rows, n int)
 func mapMulNEON(dst, x, y, z Rows, rows, n int)

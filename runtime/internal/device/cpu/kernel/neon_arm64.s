@@ -6438,6 +6438,224 @@ tailDone:
 	CBNZ R5, row
 	RET
 
+// func mapErfNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mapErfNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 832(R26), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	FMOVQ 496(R26), F3
+	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
+	FMOVQ 64(R26), F1
+	WORD $0x4e21f483 // fmax v3.4s, v4.4s, v1.4s
+	FMOVQ 80(R26), F1
+	WORD $0x4ea1f464 // fmin v4.4s, v3.4s, v1.4s
+	FMOVQ 96(R26), F1
+	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
+	WORD $0x4e21a861 // fcvtns v1.4s, v3.4s
+	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc64 // fmla v4.4s, v3.4s, v6.4s
+	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
+	FMOVQ 144(R26), F3
+	WORD $0x4ea38425 // add v5.4s, v1.4s, v3.4s
+	WORD $0x4f3754a1 // shl v1.4s, v5.4s, #23
+	FMOVQ 160(R26), F3
+	FMOVQ 176(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 192(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 224(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	WORD $0x6e25dc23 // fmul v3.4s, v1.4s, v5.4s
+	FMOVQ 48(R26), F1
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c45 // and v5.16b, v2.16b, v4.16b
+	FMOVQ 512(R26), F4
+	FMOVQ 48(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x6e26fc24 // fdiv v4.4s, v1.4s, v6.4s
+	FMOVQ 528(R26), F1
+	FMOVQ 544(R26), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	FMOVQ 560(R26), F1
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVQ 576(R26), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	FMOVQ 592(R26), F1
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
+	WORD $0x6e23dca1 // fmul v1.4s, v5.4s, v3.4s
+	FMOVQ 32(R26), F3
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	FMOVQ 48(R26), F2
+	WORD $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
+	WORD $0x4ea41c82 // mov v2.16b, v4.16b
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	WORD $0x4e22d441 // fadd v1.4s, v2.4s, v2.4s
+	FMOVQ 48(R26), F2
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	FMOVQ 848(R26), F2
+	FMOVQ 864(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 880(R26), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 896(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 912(R26), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 928(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 944(R26), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 960(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 976(R26), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 992(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x6e24dc01 // fmul v1.4s, v0.4s, v4.4s
+	FMOVQ 16(R26), F2
+	WORD $0x4e221c04 // and v4.16b, v0.16b, v2.16b
+	FMOVQ 48(R26), F0
+	WORD $0x6ea4e402 // fcmgt v2.4s, v0.4s, v4.4s
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x6e631c20 // bsl v0.16b, v1.16b, v3.16b
+	FMOVQ F0, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVQ 832(R26), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	FMOVQ 496(R26), F3
+	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
+	FMOVQ 64(R26), F1
+	WORD $0x4e21f483 // fmax v3.4s, v4.4s, v1.4s
+	FMOVQ 80(R26), F1
+	WORD $0x4ea1f464 // fmin v4.4s, v3.4s, v1.4s
+	FMOVQ 96(R26), F1
+	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
+	WORD $0x4e21a861 // fcvtns v1.4s, v3.4s
+	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc64 // fmla v4.4s, v3.4s, v6.4s
+	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
+	FMOVQ 144(R26), F3
+	WORD $0x4ea38425 // add v5.4s, v1.4s, v3.4s
+	WORD $0x4f3754a1 // shl v1.4s, v5.4s, #23
+	FMOVQ 160(R26), F3
+	FMOVQ 176(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 192(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 224(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	WORD $0x6e25dc23 // fmul v3.4s, v1.4s, v5.4s
+	FMOVQ 48(R26), F1
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c45 // and v5.16b, v2.16b, v4.16b
+	FMOVQ 512(R26), F4
+	FMOVQ 48(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x6e26fc24 // fdiv v4.4s, v1.4s, v6.4s
+	FMOVQ 528(R26), F1
+	FMOVQ 544(R26), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	FMOVQ 560(R26), F1
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVQ 576(R26), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	FMOVQ 592(R26), F1
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
+	WORD $0x6e23dca1 // fmul v1.4s, v5.4s, v3.4s
+	FMOVQ 32(R26), F3
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	FMOVQ 48(R26), F2
+	WORD $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
+	WORD $0x4ea41c82 // mov v2.16b, v4.16b
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	WORD $0x4e22d441 // fadd v1.4s, v2.4s, v2.4s
+	FMOVQ 48(R26), F2
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	FMOVQ 848(R26), F2
+	FMOVQ 864(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 880(R26), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 896(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 912(R26), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 928(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 944(R26), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 960(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 976(R26), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 992(R26), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x6e24dc01 // fmul v1.4s, v0.4s, v4.4s
+	FMOVQ 16(R26), F2
+	WORD $0x4e221c04 // and v4.16b, v0.16b, v2.16b
+	FMOVQ 48(R26), F0
+	WORD $0x6ea4e402 // fcmgt v2.4s, v0.4s, v4.4s
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x6e631c20 // bsl v0.16b, v1.16b, v3.16b
+	FMOVS F0, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
 // func mapAddNEON(dst, x, y, z Rows, rows, n int)
 TEXT ·mapAddNEON(SB), NOSPLIT, $0-144
 	MOVD n+136(FP), R0
@@ -7147,16 +7365,16 @@ row:
 vectors:
 	FMOVQ 0(R3), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 832(R26), F2
+	FMOVQ 1008(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
-	FMOVQ 848(R26), F1
+	FMOVQ 1024(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
-	FMOVQ 864(R26), F2
+	FMOVQ 1040(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
 	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 880(R26), F1
+	FMOVQ 1056(R26), F1
 	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
 	FMOVQ 0(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
@@ -7177,16 +7395,16 @@ vectorsDone:
 tail:
 	FMOVS 0(R3), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 832(R26), F2
+	FMOVQ 1008(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
-	FMOVQ 848(R26), F1
+	FMOVQ 1024(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
-	FMOVQ 864(R26), F2
+	FMOVQ 1040(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
 	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 880(R26), F1
+	FMOVQ 1056(R26), F1
 	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
 	FMOVQ 0(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
@@ -7498,7 +7716,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R26
 	MOVWU counter+24(FP), R25
 	VDUP R25, V0.S4
-	FMOVQ 896(R26), F1
+	FMOVQ 1072(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	MOVWU key+28(FP), R25
 	VDUP R25, V0.S4
@@ -7509,31 +7727,31 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 vectors:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 912(R26), F1
+	FMOVQ 1088(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 928(R26), F1
+	FMOVQ 1104(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 912(R26), F1
+	FMOVQ 1088(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 928(R26), F1
+	FMOVQ 1104(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 944(R26), F1
+	FMOVQ 1120(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVQ F4, 0(R0)
-	FMOVQ 960(R26), F1
+	FMOVQ 1136(R26), F1
 	WORD $0x4ea18443 // add v3.4s, v2.4s, v1.4s
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	ADD $16, R0
@@ -7545,31 +7763,31 @@ vectorsDone:
 tail:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 912(R26), F1
+	FMOVQ 1088(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 928(R26), F1
+	FMOVQ 1104(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 912(R26), F1
+	FMOVQ 1088(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 928(R26), F1
+	FMOVQ 1104(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 944(R26), F1
+	FMOVQ 1120(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVS F4, 0(R0)
-	FMOVQ 832(R26), F1
+	FMOVQ 1008(R26), F1
 	WORD $0x4ea18443 // add v3.4s, v2.4s, v1.4s
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	ADD $4, R0
@@ -7872,22 +8090,44 @@ DATA constants<>+800(SB)/8, $0xbf800000bf800000
 DATA constants<>+808(SB)/8, $0xbf800000bf800000
 DATA constants<>+816(SB)/8, $0x3f0000003f000000
 DATA constants<>+824(SB)/8, $0x3f0000003f000000
-DATA constants<>+832(SB)/8, $0x0000000100000001
-DATA constants<>+840(SB)/8, $0x0000000100000001
-DATA constants<>+848(SB)/8, $0x00007fff00007fff
-DATA constants<>+856(SB)/8, $0x00007fff00007fff
-DATA constants<>+864(SB)/8, $0xffff0000ffff0000
-DATA constants<>+872(SB)/8, $0xffff0000ffff0000
-DATA constants<>+880(SB)/8, $0x0080000000800000
-DATA constants<>+888(SB)/8, $0x0080000000800000
-DATA constants<>+896(SB)/8, $0x0000000100000000
-DATA constants<>+904(SB)/8, $0x0000000300000002
-DATA constants<>+912(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+920(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+928(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+936(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+944(SB)/8, $0x3380000033800000
-DATA constants<>+952(SB)/8, $0x3380000033800000
-DATA constants<>+960(SB)/8, $0x0000000400000004
-DATA constants<>+968(SB)/8, $0x0000000400000004
-GLOBL constants<>(SB), RODATA|NOPTR, $976
+DATA constants<>+832(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+840(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+848(SB)/8, $0xb42fba17b42fba17
+DATA constants<>+856(SB)/8, $0xb42fba17b42fba17
+DATA constants<>+864(SB)/8, $0x35dcf36535dcf365
+DATA constants<>+872(SB)/8, $0x35dcf36535dcf365
+DATA constants<>+880(SB)/8, $0xb77a692eb77a692e
+DATA constants<>+888(SB)/8, $0xb77a692eb77a692e
+DATA constants<>+896(SB)/8, $0x38fcd19338fcd193
+DATA constants<>+904(SB)/8, $0x38fcd19338fcd193
+DATA constants<>+912(SB)/8, $0xba6016daba6016da
+DATA constants<>+920(SB)/8, $0xba6016daba6016da
+DATA constants<>+928(SB)/8, $0x3bab2de73bab2de7
+DATA constants<>+936(SB)/8, $0x3bab2de73bab2de7
+DATA constants<>+944(SB)/8, $0xbcdc1672bcdc1672
+DATA constants<>+952(SB)/8, $0xbcdc1672bcdc1672
+DATA constants<>+960(SB)/8, $0x3de717913de71791
+DATA constants<>+968(SB)/8, $0x3de717913de71791
+DATA constants<>+976(SB)/8, $0xbec093a3bec093a3
+DATA constants<>+984(SB)/8, $0xbec093a3bec093a3
+DATA constants<>+992(SB)/8, $0x3f906ebb3f906ebb
+DATA constants<>+1000(SB)/8, $0x3f906ebb3f906ebb
+DATA constants<>+1008(SB)/8, $0x0000000100000001
+DATA constants<>+1016(SB)/8, $0x0000000100000001
+DATA constants<>+1024(SB)/8, $0x00007fff00007fff
+DATA constants<>+1032(SB)/8, $0x00007fff00007fff
+DATA constants<>+1040(SB)/8, $0xffff0000ffff0000
+DATA constants<>+1048(SB)/8, $0xffff0000ffff0000
+DATA constants<>+1056(SB)/8, $0x0080000000800000
+DATA constants<>+1064(SB)/8, $0x0080000000800000
+DATA constants<>+1072(SB)/8, $0x0000000100000000
+DATA constants<>+1080(SB)/8, $0x0000000300000002
+DATA constants<>+1088(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+1096(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+1104(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+1112(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+1120(SB)/8, $0x3380000033800000
+DATA constants<>+1128(SB)/8, $0x3380000033800000
+DATA constants<>+1136(SB)/8, $0x0000000400000004
+DATA constants<>+1144(SB)/8, $0x0000000400000004
+GLOBL constants<>(SB), RODATA|NOPTR, $1152

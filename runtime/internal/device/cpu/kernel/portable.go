@@ -72,6 +72,8 @@ func mapGo(f ir.Func, dst, x, y, z []float32) {
 		unary(func(x float64) float64 { return normalCDF(x) + x*math.Exp(-x*x/2)/math.Sqrt(2*math.Pi) })
 	case ir.Floor:
 		unary(math.Floor)
+	case ir.Erf:
+		unary(math.Erf)
 	case ir.Sin:
 		unary(func(x float64) float64 { return math.Sin(angle(x)) })
 	case ir.Cos:

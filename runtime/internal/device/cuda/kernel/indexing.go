@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
@@ -10,12 +11,16 @@ import (
 func slice(op ir.Slice, x, y Tensor) Work { return work(overPart("slice", y, x, op.Axis, op.From)) }
 
 func place(op *ir.Place, parts []Tensor, y Tensor) Work {
-	n := y.Shape.Size()
-	w := work(call("slice.cu", "place_clear", threads(n), y, i64(n)))
+	w := work(zero(y))
 	for i, part := range parts {
 		w.Commands = append(w.Commands, overPart("place_add", part, y, op.Axis, op.Offsets[i]))
 	}
 	return w
+}
+
+func zero(y Tensor) Call {
+	n := y.Shape.Size()
+	return call("slice.cu", "place_clear", threads(n), y, i64(n))
 }
 
 // overPart calls a kernel on each element of a part that lies at an offset along an axis of the whole.
@@ -48,6 +53,19 @@ func transpose(op *ir.Transpose, x, y Tensor) Work {
 func count(y Tensor) Work {
 	n := y.Shape.Size()
 	return work(call("gather.cu", "iota", threads(n), y, i64(n)))
+}
+
+// literal writes a kernel that has the values in its source, as bits, since C cannot spell every float.
+func literal(op *ir.Literal, y Tensor) Work {
+	var bits strings.Builder
+	for _, v := range op.Values {
+		fmt.Fprintf(&bits, "%#x,", math.Float32bits(v))
+	}
+	var k fusedKernel
+	k.line("static const unsigned values[] = {%s};", bits.String())
+	k.writeIndex(len(op.Values))
+	k.line("%s[i] = __uint_as_float(values[i]);", k.param("float*", "y", y))
+	return work(k.call(threads(len(op.Values))))
 }
 
 func gather(table, ids, y Tensor) Work {

@@ -48,6 +48,16 @@ func lower(l Launch) Work {
 		return gather(in[0], in[1], out[0])
 	case ir.ScatterAdd:
 		return scatterAdd(in[0], in[1], out[0], l.Scratch)
+	case *ir.Literal:
+		return literal(op, out[0])
+	case ir.ArgSort:
+		return argSort(op, in[0], out[0], l.Scratch)
+	case ir.Take:
+		return take(in[0], in[1], out[0])
+	case ir.Put:
+		return put(in[0], in[1], out[0])
+	case ir.CumSum:
+		return cumSum(op, in[0], out[0])
 	case ir.Slice:
 		return slice(op, in[0], out[0])
 	case *ir.Place:

@@ -63,3 +63,9 @@ func (f fold) call(y, x Pointer, shares int) Call {
 	strips := ceilDiv(f.inner, g.block[0])
 	return call("reduce.cu", "reduce_middle_"+f.kind, g, y, x, i64(f.n), i64(f.inner), i32(shares), i32(span), i32(strips))
 }
+
+func cumSum(op ir.CumSum, x, y Tensor) Work {
+	n, inner := x.Shape[op.Axis], x.Shape[op.Axis+1:].Size()
+	lines := x.Shape.Size() / n
+	return work(call("reduce.cu", "cumsum", threads(lines), y, x, i64(lines), i64(n), i64(inner), flag(op.Reverse)))
+}

@@ -24,6 +24,7 @@ func Cases() []Case {
 	t.rows()
 	t.lookups()
 	t.slices()
+	t.picks()
 	t.transposes()
 	t.images()
 	t.sequences()
@@ -51,6 +52,8 @@ func LargeCases() []Case {
 		t.row(shape)
 	}
 	t.slice(70001, 37)
+	t.pick(70001, 37, 5)
+	t.pick(9, 50257, 50257)
 	t.transpose(ir.Shape{70001, 3, 37}, 2, 1, 0)
 	t.batchMatMul(48, 256, 64, 256)
 	t.batchMatMul(70001, 3, 5, 2)

@@ -35,6 +35,7 @@ func (g formulas[V, M]) maps() {
 	unary("Floor", g.floor)
 	unary("Sin", g.sin)
 	unary("Cos", g.cos)
+	unary("Erf", g.erf)
 	binary("Add", g.add)
 	binary("Sub", g.sub)
 	binary("Mul", g.mul)

@@ -78,6 +78,15 @@ func (g formulas[V, M]) normal(x V) (cdf, bell V) {
 	return g.choose(g.compare(x, less, g.constant(0)), tail, g.sub(g.constant(1), tail)), bell
 }
 
+// erf uses its Taylor series near 0, where 2Φ(√2·x) - 1 would cancel.
+func (g formulas[V, M]) erf(x V) V {
+	cdf, _ := g.normal(g.mul(x, g.constant(math.Sqrt2)))
+	far := g.sub(g.add(cdf, cdf), g.constant(1))
+	const c = 2 / math.SqrtPi
+	near := g.mul(x, g.polynomial(g.mul(x, x), c, -c/3, c/10, -c/42, c/216, -c/1320, c/9360, -c/75600, c/685440, -c/6894720))
+	return g.choose(g.compare(g.abs(x), less, g.constant(1)), near, far)
+}
+
 func (g formulas[V, M]) gelu(x V) V {
 	cdf, _ := g.normal(x)
 	return g.mul(x, cdf)

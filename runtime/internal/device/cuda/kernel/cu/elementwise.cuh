@@ -26,6 +26,7 @@ __device__ __forceinline__ float fn_gelu_slope(float x) { return normal_cdf(x) +
 __device__ __forceinline__ float fn_floor(float x) { return floorf(x); }
 __device__ __forceinline__ float fn_sin(float x) { return sinf(angle(x)); }
 __device__ __forceinline__ float fn_cos(float x) { return cosf(angle(x)); }
+__device__ __forceinline__ float fn_erf(float x) { return erff(x); }
 
 __device__ __forceinline__ float fn_add(float x, float y) { return x + y; }
 __device__ __forceinline__ float fn_sub(float x, float y) { return x - y; }

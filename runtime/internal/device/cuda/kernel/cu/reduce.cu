@@ -82,3 +82,17 @@ extern "C" __global__ void __launch_bounds__(kMaxGroup)
   const float first = -fold_columns<Max>(n, [&](int j) { return x[j] == largest ? -(float)j : -infinity(); });
   if (threadIdx.x == 0) y[row] = largest == largest ? first : -1.0f;
 }
+
+// x [outer n inner] -> y, its running sums along the middle axis. A thread has one of the outer * inner lines.
+extern "C" __global__ void __launch_bounds__(kBlock)
+    cumsum(float* __restrict__ y, const float* __restrict__ x, i64 lines, i64 n, i64 inner, int reverse) {
+  const i64 line = thread_index();
+  if (line >= lines) return;
+  const i64 first = line / inner * n * inner + line % inner;
+  float sum = -0.0f;  // which changes no term, not even -0
+#pragma unroll 8
+  for (i64 j = 0; j < n; ++j) {
+    const i64 i = first + (reverse ? n - 1 - j : j) * inner;
+    y[i] = sum += x[i];
+  }
+}
