@@ -72,6 +72,7 @@ var rewordings = []struct{ pattern, replacement string }{
 	{`^unhandled index operation Params\[.*`, `Params cannot be indexed; write x.name or x.get("name")`},
 	{`^unhandled index operation (\S+)\[.*`, "a value of type $1 cannot be indexed"},
 	{`^string value is not iterable`, "a string is not iterable; write s.elems()"},
+	{`^invalid start index: got tuple.*`, sliceAmongIndices},
 	{`^can't assign to slice.*`, "Starlark cannot assign to a slice; use insert() and pop(), or build a new list"},
 	{`^can't assign to \w+expr`, "cannot assign to this; want a name, a param or an item"},
 	{`^load: name (\S+) not found in module (\S+)`, `$2 does not define "$1"`},

@@ -32,7 +32,7 @@ var habits = []struct{ pattern, message string }{
 	{`\b([fF]|[rR][fF]|[fF][rR])["']`, `Starlark has no f-strings; write "run_%d" % n or "run_{}".format(n)`},
 	{`[\w)\]]\s*(\*\*)`, "Starlark has no ** operator; write math.pow(x, y), nn.pow(x, y) for a tensor, or 1 << n for a power of two"},
 	{`[\w)\]]\s*(@)`, "Starlark has no @ operator; write nn.matmul(x, w)"},
-	{`[\w)\]]\[[^\[\]{}()]*?(\.\.\.|:\s*,|,\s*:)`, "Starlark cannot index along several axes; for a tensor, write nn.slice(x, axis, start, stop)"},
+	{`[\w)\]]\[[^\[\]{}()]*?(\.\.\.|:\s*,|,\s*:)`, sliceAmongIndices},
 	{`\b(is\s+not)\b`, `Starlark has no "is not"; write !=`},
 	{`\b(is)\b`, `Starlark has no "is"; write ==`},
 	{`^\s*def\s+\w+\s*\((?:[^:{\[()]*,)?\s*\w+\s*(:)`, "Starlark has no type annotations; remove this one"},
@@ -154,3 +154,5 @@ func scanMessage(msg string) string {
 	}
 	return msg
 }
+
+const sliceAmongIndices = `Starlark has no slice beside other indices; for a tensor, write it as a string: x[":", 0], or x["...", "1:"]`

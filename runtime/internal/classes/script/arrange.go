@@ -11,17 +11,17 @@ import (
 
 var creating = table{
 	{"constant", "value", "A number as a scalar, or nested lists of numbers as a tensor.", func(c *call) starlark.Value {
-		if _, isList := c.args["value"].(starlark.Sequence); !isList {
+		if !isList(c.args["value"]) {
 			return c.wrap(c.scope.Const(c.number("value")))
 		}
 		values, shape := c.numbers(c.args["value"])
 		return c.wrap(c.input.Literal(values, shape...))
 	}},
 	{"zeros", "shape", "A tensor of zeros.", func(c *call) starlark.Value {
-		return c.wrap(c.input.Zeros(c.ints("shape")...))
+		return c.wrap(c.input.Zeros(c.held(c.ints("shape"))...))
 	}},
 	{"ones", "shape", "A tensor of ones.", func(c *call) starlark.Value {
-		return c.wrap(c.scope.Const(1).BroadcastTo(c.ints("shape")...))
+		return c.wrap(c.scope.Const(1).BroadcastTo(c.held(c.ints("shape"))...))
 	}},
 	{"arange", "n", "The vector 0, 1, …, n - 1.", func(c *call) starlark.Value {
 		return c.wrap(c.arange(c.count("n")))

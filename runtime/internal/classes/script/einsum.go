@@ -8,10 +8,11 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// A term is a tensor with a letter for each axis. Those that "..." stands for have digits, which count from the last.
-type term struct {
+// A subscripted tensor has a letter for each axis. Those that "..." stands for have digits, which count from the last.
+type subscripted struct {
 	x    graph.Tensor
 	axes string
 }
@@ -29,7 +30,7 @@ func einsum(c *call) starlark.Value {
 	result = c.resultAxes(result, explicit, terms)
 
 	neededAfter := func(i int) string { return result + axesOf(terms[i+1:]) }
-	var product term
+	var product subscripted
 	for i, t := range terms {
 		for axis, letter := range t.axes {
 			if !strings.ContainsRune(result, letter) || strings.Count(t.axes, string(letter)) > 1 {
@@ -45,7 +46,7 @@ func einsum(c *call) starlark.Value {
 }
 
 // terms labels the call's tensors, and finds the size of each letter. A size of 1 broadcasts.
-func (c *call) terms(written []string) (terms []term, sizes map[rune]int) {
+func (c *call) terms(written []string) (terms []subscripted, sizes map[rune]int) {
 	if len(written) != len(c.more) {
 		c.failf("got %d tensors, but the equation has subscripts for %d", len(c.more), len(written))
 	}
@@ -57,7 +58,7 @@ func (c *call) terms(written []string) (terms []term, sizes map[rune]int) {
 		x := c.operand(c.more[i])
 		const digits = "9876543210"
 		unnamed := min(max(x.Rank()-len(axes)+len("..."), 0), len(digits))
-		t := term{x, strings.Replace(axes, "...", digits[len(digits)-unnamed:], 1)}
+		t := subscripted{x, strings.Replace(axes, "...", digits[len(digits)-unnamed:], 1)}
 		if !subscripts.MatchString(axes) || len(t.axes) != x.Rank() {
 			c.failf(`got the subscripts %q for a tensor of shape %v, want a letter for each axis, or "..." for some`, axes, x)
 		}
@@ -74,7 +75,7 @@ func (c *call) terms(written []string) (terms []term, sizes map[rune]int) {
 }
 
 // resultAxes spells out the right side. Without one, it is the letters that occur once, in their order.
-func (c *call) resultAxes(written string, explicit bool, terms []term) string {
+func (c *call) resultAxes(written string, explicit bool, terms []subscripted) string {
 	all := axesOf(terms)
 	var unnamed, once string
 	for _, letter := range slices.Compact(slices.Sorted(slices.Values([]rune(all)))) {
@@ -95,7 +96,7 @@ func (c *call) resultAxes(written string, explicit bool, terms []term) string {
 	return strings.Replace(written, "...", unnamed, 1)
 }
 
-func axesOf(terms []term) (all string) {
+func axesOf(terms []subscripted) (all string) {
 	for _, t := range terms {
 		all += t.axes
 	}
@@ -114,24 +115,24 @@ func among(letters, set string) (in, out string) {
 	return in, out
 }
 
-func (t term) positions(letters string) (axes []int) {
+func (t subscripted) positions(letters string) (axes []int) {
 	for _, letter := range letters {
 		axes = append(axes, strings.IndexRune(t.axes, letter))
 	}
 	return axes
 }
 
-func (t term) shape(letters string) (shape []int) {
+func (t subscripted) shape(letters string) (shape ir.Shape) {
 	for _, axis := range t.positions(letters) {
 		shape = append(shape, t.x.Dim(axis))
 	}
 	return shape
 }
 
-func (t term) ordered(letters string) graph.Tensor { return t.x.Transpose(t.positions(letters)...) }
+func (t subscripted) ordered(letters string) graph.Tensor { return t.x.Transpose(t.positions(letters)...) }
 
 // diagonals leaves one axis for each letter.
-func (t term) diagonals() term {
+func (t subscripted) diagonals() subscripted {
 	for i, letter := range t.axes {
 		if j := strings.LastIndexByte(t.axes, byte(letter)); j > i {
 			ids := t.x.Iota(t.x.Dim(i))
@@ -139,35 +140,34 @@ func (t term) diagonals() term {
 			if j > i+1 {
 				axes = string(letter) + axes[:i] + axes[i+1:]
 			}
-			return term{takeAll(t.x, []pick{{i, ids}, {j, ids}}), axes}.diagonals()
+			return subscripted{takeAll(t.x, []pick{{i, ids}, {j, ids}}), axes}.diagonals()
 		}
 	}
 	return t
 }
 
-func (t term) stretched(sizes map[rune]int) term {
+func (t subscripted) stretched(sizes map[rune]int) subscripted {
 	var shape []int
 	for _, letter := range t.axes {
 		shape = append(shape, sizes[letter])
 	}
-	return term{t.x.BroadcastTo(shape...), t.axes}
+	return subscripted{t.x.BroadcastTo(shape...), t.axes}
 }
 
 // summed adds up the axes that are not needed.
-func (t term) summed(needed string) term {
+func (t subscripted) summed(needed string) subscripted {
 	if kept, gone := among(t.axes, needed); gone != "" {
-		return term{t.x.Sum(t.positions(gone)...), kept}
+		return subscripted{t.x.Sum(t.positions(gone)...), kept}
 	}
 	return t
 }
 
 // contract multiplies two terms, and sums over the letters they share that are not needed.
-func contract(a, b term, needed string) term {
+func contract(a, b subscripted, needed string) subscripted {
 	shared, rows := among(a.axes, b.axes)
 	_, columns := among(b.axes, a.axes)
 	batch, inner := among(shared, needed)
-	size := func(t term, letters string) int { return node(t.x).Shape.Size() / sizeOf(t, batch+letters) }
-	m, k, n := size(a, inner), size(a, rows), size(b, inner)
+	m, k, n := a.shape(rows).Size(), a.shape(inner).Size(), b.shape(columns).Size()
 	leading := a.shape(batch)
 	left := a.ordered(batch + rows + inner).Reshape(append(slices.Clip(leading), m, k)...)
 	right := b.ordered(batch + inner + columns).Reshape(append(slices.Clip(leading), k, n)...)
@@ -180,5 +180,5 @@ func contract(a, b term, needed string) term {
 	default:
 		y = left.MatMul(right)
 	}
-	return term{y.Reshape(slices.Concat(leading, a.shape(rows), b.shape(columns))...), batch + rows + columns}
+	return subscripted{y.Reshape(slices.Concat(leading, a.shape(rows), b.shape(columns))...), batch + rows + columns}
 }

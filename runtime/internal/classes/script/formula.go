@@ -24,7 +24,7 @@ var composed = table{
 	{"clip", "x, min = None, max = None", "x, brought within the bounds that are given.", clip},
 	binary("greater_equal", "1 where x is at least y, and 0 elsewhere.", atLeast),
 	binary("less_equal", "1 where x is at most y, and 0 elsewhere.", func(x, y graph.Tensor) graph.Tensor { return atLeast(y, x) }),
-	binary("not_equal", "1 where x differs from y, and 0 elsewhere.", func(x, y graph.Tensor) graph.Tensor { return x.Const(1).Sub(x.Equal(y)) }),
+	binary("not_equal", "1 where x differs from y, and 0 elsewhere.", func(x, y graph.Tensor) graph.Tensor { return x.Equal(y).Equal(x.Const(0)) }),
 	{"binary_cross_entropy", "logits, labels", "The cross-entropy of sigmoid(logits) and labels between 0 and 1, for each element.", func(c *call) starlark.Value {
 		logits, labels := c.tensor("logits"), c.tensor("labels")
 		if labels.Rank() > 0 && !node(labels).Shape.Equal(logits.Shape()) {
@@ -36,7 +36,7 @@ var composed = table{
 
 func positive(x graph.Tensor) graph.Tensor { return x.Greater(x.Const(0)) }
 
-func atLeast(x, y graph.Tensor) graph.Tensor { return x.Greater(y).Add(x.Equal(y)) }
+func atLeast(x, y graph.Tensor) graph.Tensor { return x.Greater(y).Greater(x.Equal(y).Neg()) }
 
 // near is 1 where |x| is below the bound.
 func near(x graph.Tensor, bound float64) graph.Tensor { return x.Const(bound).Greater(x.Abs()) }

@@ -78,7 +78,8 @@ type call struct {
 
 // bind finds the value of each parameter of f.
 func (c *call) bind(f *function, args starlark.Tuple, kwargs []starlark.Tuple) error {
-	fixed, variadic := strings.CutSuffix(f.params, ", *more, **named")
+	fixed, anyName := strings.CutSuffix(f.params, ", **named")
+	fixed, variadic := strings.CutSuffix(fixed, ", *more")
 	declared := strings.FieldsFunc(fixed, func(r rune) bool { return r == ',' })
 	names, defaults := make([]string, len(declared)), make([]string, len(declared))
 	for i, p := range declared {
@@ -95,7 +96,7 @@ func (c *call) bind(f *function, args starlark.Tuple, kwargs []starlark.Tuple) e
 	}
 	for _, kwarg := range kwargs {
 		name, _ := starlark.AsString(kwarg[0])
-		if !slices.Contains(names, name) && variadic {
+		if !slices.Contains(names, name) && anyName {
 			c.named = append(c.named, kwarg)
 			continue
 		}

@@ -72,7 +72,7 @@ func (v tensor) orAbort(y starlark.Value, err error) starlark.Value {
 }
 
 // Len is the size of the first axis, as in NumPy, and 0 for a scalar.
-func (v tensor) Len() int { return append(v.x.Shape(), 0)[0] }
+func (v tensor) Len() int { return append(v.trace.shown(v.x), 0)[0] }
 
 const ellipsis = starlark.String("...")
 

@@ -11,7 +11,7 @@ import (
 	config "github.com/lingo/lingo/starlark"
 )
 
-var nn = slices.Concat(elementwise, reductions, shaping, fused, transforms)
+var nn = slices.Concat(elementwise, composed, reductions, statistics, creating, shaping, arranging, picking, fused, transforms)
 
 func init() {
 	m := config.Module{Name: "nn", Doc: "The functions of tensors, for the function of a layer, a loss, a task or an optimizer.", Value: module{}}
@@ -51,6 +51,7 @@ var elementwise = table{
 	unary("rsqrt", "One over the square root.", func(x graph.Tensor) graph.Tensor { return x.Const(1).Div(x.Sqrt()) }),
 	unary("sin", "The sine of x radians.", graph.Tensor.Sin),
 	unary("cos", "The cosine of x radians.", graph.Tensor.Cos),
+	unary("erf", "The error function.", graph.Tensor.Erf),
 	unary("tanh", "The hyperbolic tangent.", graph.Tensor.Tanh),
 	unary("sigmoid", "1 / (1 + exp(-x)).", graph.Tensor.Sigmoid),
 	unary("relu", "The larger of x and 0.", graph.Tensor.Relu),
@@ -91,29 +92,37 @@ var reductions = table{
 	reduction("mean", "The mean, along axes as for sum.", graph.Tensor.Mean),
 	reduction("max", "The largest element, along axes as for sum.", graph.Tensor.Max),
 	reduction("min", "The smallest element, along axes as for sum.", func(x graph.Tensor, axes ...int) graph.Tensor { return x.Neg().Max(axes...).Neg() }),
-	{"argmax", "x", "The index of the first largest element along the last axis.", func(c *call) starlark.Value {
-		return c.wrap(c.along(c.ranked("x", 1), -1).ArgMax())
-	}},
+	extreme("argmax", "The index of the first largest element along an axis.", func(x graph.Tensor) graph.Tensor { return x }),
+	extreme("argmin", "The index of the first smallest element along an axis.", graph.Tensor.Neg),
 	alongAxis("softmax", "exp(x), scaled to add up to 1 along an axis.", graph.Tensor.Softmax),
 	alongAxis("log_softmax", "The logarithm of the softmax, without its overflow.", graph.Tensor.LogSoftmax),
 }
 
 func reduction(name, doc string, reduce func(x graph.Tensor, axes ...int) graph.Tensor) function {
-	return function{name, "x, axis = None, keepdims = False", doc, func(c *call) starlark.Value {
-		x, keep := c.tensor("x"), c.bool("keepdims")
-		axes := c.axes(x)
-		if len(axes) == 0 {
-			return c.wrap(x)
+	return function{name, "x, axis = None, keepdims = False", doc, func(c *call) starlark.Value { return c.reduce(reduce) }}
+}
+
+// reduce applies f by the arguments x, axis and keepdims.
+func (c *call) reduce(f func(x graph.Tensor, axes ...int) graph.Tensor) starlark.Value {
+	x, keep := c.tensor("x"), c.bool("keepdims")
+	axes := c.axes(x)
+	if len(axes) == 0 { // Each element is reduced on its own.
+		return c.wrap(f(unsqueeze(x, -1), -1))
+	}
+	y := f(c.along(x, axes...), axes...)
+	if keep {
+		y = keeping(y, x, axes...)
+	}
+	return c.wrap(y)
+}
+
+func extreme(name, doc string, score func(graph.Tensor) graph.Tensor) function {
+	return function{name, "x, axis = -1", doc, func(c *call) starlark.Value {
+		x, axis := score(c.ranked("x", 1)), c.int("axis")
+		if x = c.along(x, axis); node(x).Shape.Axis(axis) == x.Rank()-1 {
+			return c.wrap(x.ArgMax())
 		}
-		y := reduce(c.along(x, axes...), axes...)
-		if keep {
-			shape := x.Shape()
-			for _, axis := range axes {
-				shape[node(x).Shape.Axis(axis)] = 1
-			}
-			y = y.Reshape(shape...)
-		}
-		return c.wrap(y)
+		return c.wrap(squeeze(x.ArgSort(axis, true, 1), axis))
 	}}
 }
 
@@ -139,19 +148,6 @@ func alongAxis(name, doc string, f func(x graph.Tensor, axis int) graph.Tensor) 
 }
 
 var shaping = table{
-	{"constant", "value", "A number as a scalar.", func(c *call) starlark.Value {
-		return c.wrap(c.scope.Const(c.number("value")))
-	}},
-	{"zeros", "shape", "A tensor of zeros.", func(c *call) starlark.Value {
-		return c.wrap(c.input.Zeros(c.held(c.ints("shape"))...))
-	}},
-	{"arange", "n", "The vector 0, 1, …, n - 1.", func(c *call) starlark.Value {
-		return c.wrap(c.arange(c.count("n")))
-	}},
-	{"one_hot", "ids, n", "For each id, a vector of n with 1 at that index and 0 elsewhere.", func(c *call) starlark.Value {
-		ids := c.tensor("ids")
-		return c.wrap(ids.Reshape(append(ids.Shape(), 1)...).Equal(ids.Iota(c.count("n"))))
-	}},
 	{"reshape", "x, shape", "The same elements in another shape, of which one size may be -1 for the rest.", reshape},
 	{"broadcast_to", "x, shape", "x repeated to fill a shape.", func(c *call) starlark.Value {
 		return c.wrap(c.tensor("x").BroadcastTo(c.ints("shape")...))
@@ -214,6 +210,7 @@ func slice(c *call) starlark.Value {
 
 var fused = table{
 	{"matmul", "x, w, transpose = False", "NumPy's matmul, as of x [… K] and w [K N]. transpose first swaps the last two axes of w.", matmul},
+	{"einsum", "equation, *more", `Sums products of tensors, as in einsum("bij,bjk->bik", a, b). It multiplies them from left to right.`, einsum},
 	{"conv2d", `x, filter, stride = 1, padding = "same"`, `Correlates images [B H W C] with a filter [KH KW C F]. The padding is "same" or "valid".`, func(c *call) starlark.Value {
 		return c.wrap(c.whole(c.tensor("x")).Conv2D(c.ranked("filter", 4), c.count("stride"), c.padding()))
 	}},
@@ -221,9 +218,7 @@ var fused = table{
 	pool("avg_pool", "The mean of each window, as for max_pool. Padding counts as zeros.", graph.Tensor.AvgPool),
 	norm("layer_norm", "(x - mean) / sqrt(variance + epsilon) along the last axis, with no scale or bias.", graph.Tensor.Standardize),
 	norm("rms_norm", "x / sqrt(mean(x * x) + epsilon) along the last axis, with no scale.", graph.Tensor.NormalizeRMS),
-	{"cross_entropy", "logits, labels", "-log(softmax(logits)[label]) for logits [… C] and class ids [...].", func(c *call) starlark.Value {
-		return c.wrap(c.along(c.ranked("logits", 1), -1).CrossEntropy(c.tensor("labels")))
-	}},
+	{"cross_entropy", "logits, labels", "-log(softmax(logits)[label]) for logits [… C] and class ids [...], or its expectation for probabilities [… C].", crossEntropy},
 	{"attention", "q, k, v, heads, causal = False, lengths = None", "Scaled dot-product attention of queries [B Tq D] to the first lengths [B] of keys and values [B Tk D]. scope.attention finds the lengths itself.", attention},
 	{"rotary", "x, heads, positions", "Turns each head of x [B T D] by positions [T] (RoPE, base 10000).", func(c *call) starlark.Value {
 		return c.wrap(c.tensor("x").Rotary(c.count("heads"), c.tensor("positions")))
@@ -250,6 +245,14 @@ func matmul(c *call) starlark.Value {
 		order = append(order, axis)
 	}
 	return c.wrap(x.MatMul(w.Transpose(append(order, -1, -2)...)))
+}
+
+func crossEntropy(c *call) starlark.Value {
+	logits, labels := c.along(c.ranked("logits", 1), -1), c.tensor("labels")
+	if node(labels).Shape.Equal(logits.Shape()) {
+		return c.wrap(labels.Mul(logits.LogSoftmax(-1)).Sum(-1).Neg())
+	}
+	return c.wrap(logits.CrossEntropy(labels))
 }
 
 func (c *call) padding() graph.Padding {

@@ -79,6 +79,13 @@ var formulas = []struct {
 	{"nn.transpose(text, [0, 2, 1])", "[1, 2, 2]", []float64{0, 2, 1, 3}},
 	{"nn.concat([nn.slice(x, 1, -1), nn.slice(x, -1, 0, 1)], 1)", "[2, 2]", []float64{2, 0, 5, 3}},
 	{"nn.gather(x, 1 - nn.arange(2))", "[2, 3]", []float64{3, 4, 5, 0, 1, 2}},
+	{"x[1, -1] + x[0]", "[3]", []float64{5, 6, 7}},
+	{"x[nn.arange(2), v[1:] * 2]", "[2]", []float64{1, math.NaN()}},
+	{"nn.sort(nn.log(v))", "[3]", []float64{math.Log(0.5), math.Log(2), math.NaN()}},
+	{"nn.log1p(v * 1e-9) * 1e9 + nn.expm1(v * 1e-9) * 1e9", "[3]", []float64{-2, 1, 4}},
+	{"nn.softplus(v * 30) * nn.constant([math.exp(30), 1, 1])", "[3]", []float64{1, 15, 60}},
+	{"nn.exp(nn.logsumexp(nn.log(0 * v)))", "[]", []float64{0}},
+	{"scope.lengths(scope.sequence(x, nn.arange(2) + 1)[[1, 0, 1]][1:])", "[2]", []float64{1, 2}},
 	{"nn.matmul(x, v)", "[2]", []float64{4.5, 9}},
 	{"nn.matmul(x, x, transpose = True)", "[2, 2]", []float64{5, 14, 14, 50}},
 	{"nn.matmul(text, text, transpose = True)", "[1, 2, 2]", []float64{1, 3, 3, 13}},
@@ -108,7 +115,7 @@ func TestFormulas(t *testing.T) {
 }
 
 func TestEachFunctionHasAFormula(t *testing.T) {
-	all := operands + fmt.Sprint(formulas)
+	all := operands + fmt.Sprint(formulas, twins)
 	if missing := slices.DeleteFunc(nn.names(), func(name string) bool { return strings.Contains(all, "nn."+name+"(") }); len(missing) > 0 {
 		t.Errorf("no formula calls %v", missing)
 	}
@@ -116,13 +123,17 @@ func TestEachFunctionHasAFormula(t *testing.T) {
 
 func compute(t *testing.T, formula string) (shape string, values []float64) {
 	t.Helper()
+	return computeIn(t, graph.Root(&ir.Graph{}, true), formula)
+}
+
+func computeIn(t *testing.T, s *graph.Scope, formula string) (shape string, values []float64) {
+	t.Helper()
 	tk, err := load[*tasks.Classifier]("def _forward(p, scope, _):" + operands + "    return " + formula + classifier +
 		"Mine = layer(doc = \"Mine.\", forward = _forward)\nexperiment = classifier(Mine())")
 	if err != nil {
 		t.Fatal(err)
 	}
 	var y graph.Tensor
-	s := graph.Root(&ir.Graph{}, true)
 	if err := ir.Catch(func() { y = layer.Call(s, tk.Layers[1], s.Const(0)) }); err != nil {
 		t.Fatal(err)
 	}

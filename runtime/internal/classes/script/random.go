@@ -26,9 +26,7 @@ var randomMethods = table{
 		return c.wrap(logits.Sub(exponential.Log()).ArgMax())
 	}},
 	{"permutation", "name, n", "The numbers from 0 to n - 1, in an order that is drawn anew at each step.", func(c *call) starlark.Value {
-		n := c.count("n")
-		ids := c.scope.Permutation(c.identifier(), n)
-		return c.wrap(ids)
+		return c.wrap(c.scope.Permutation(c.identifier(), c.count("n")))
 	}},
 }
 

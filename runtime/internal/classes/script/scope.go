@@ -16,7 +16,7 @@ import (
 // A scope is a graph.Scope as Starlark sees it.
 type scope struct{ trace *trace }
 
-var scopeMethods = slices.Concat(variableMethods, stateMethods, reportMethods, sequenceMethods)
+var scopeMethods = slices.Concat(variableMethods, randomMethods, stateMethods, reportMethods, sequenceMethods)
 
 func (scope) String() string        { return "scope" }
 func (scope) Type() string          { return "scope" }
@@ -45,8 +45,6 @@ var variableMethods = table{
 	{"weight", "name, shape, dims = None", "A trainable variable that starts as params_init says. dims names its dimensions for cluster.layout; the last two are in and out by default.", weight},
 	named("bias", "A trainable variable that starts at 0.", (*graph.Scope).Bias),
 	named("scale", "A trainable variable that starts at 1.", (*graph.Scope).Scale),
-	named("uniform", "Noise in [0, 1), drawn anew at each step. The first axis is the sample.", (*graph.Scope).Uniform),
-	named("normal", "Standard normal noise, likewise.", (*graph.Scope).Normal),
 	{"call", "layer, x = None, *more, **named", "Applies a layer that a field holds, or each of a list in turn, to tensors by position and by name. Calls of one layer share its variables.", callLayers},
 }
 

@@ -119,7 +119,10 @@ func decoded(x graph.Tensor) bool { return x.Source() != nil && x.Source().Decod
 // note returns x as a tensor that the layer's output must not depend on.
 func (c *call) note(x graph.Tensor) graph.Tensor {
 	x = x.Identity()
-	c.acrossTime[node(x)] = fmt.Sprintf("%s, at line %d,", c.name, c.thread.CallFrame(1).Pos.Line)
+	c.acrossTime[node(x)] = c.name
+	if c.thread != nil { // An operator is given none.
+		c.acrossTime[node(x)] += fmt.Sprintf(", at line %d,", c.thread.CallFrame(1).Pos.Line)
+	}
 	return x
 }
 

@@ -11,10 +11,7 @@ import (
 	"github.com/lingo/lingo/runtime/graph"
 )
 
-const (
-	noValueYet = "has no value while the layer is traced"
-	indexHint  = "a tensor cannot be indexed; write nn.slice(x, axis, start, stop), or nn.gather(table, ids)"
-)
+const noValueYet = "has no value while the layer is traced"
 
 // A tensor is a graph.Tensor as Starlark sees it.
 type tensor struct {
@@ -43,9 +40,9 @@ func (v tensor) Truth() starlark.Bool {
 // RefuseComparison is how the evaluator learns that comparing a tensor is a mistake.
 func (tensor) RefuseComparison(op syntax.Token) error {
 	instead := map[syntax.Token]string{
-		syntax.GT: "nn.greater(x, y)", syntax.GE: "1 - nn.less(x, y)",
-		syntax.LT: "nn.less(x, y)", syntax.LE: "1 - nn.greater(x, y)",
-		syntax.NEQ: "1 - nn.equal(x, y)",
+		syntax.GT: "nn.greater(x, y)", syntax.GE: "nn.greater_equal(x, y)",
+		syntax.LT: "nn.less(x, y)", syntax.LE: "nn.less_equal(x, y)",
+		syntax.NEQ: "nn.not_equal(x, y)",
 	}[op]
 	if instead == "" {
 		instead = "nn.equal(x, y)"
@@ -63,11 +60,11 @@ func (tensor) AttrNames() []string { return []string{"shape"} }
 // attributeHints are for the attributes of NumPy and PyTorch that nn has under no such name.
 var attributeHints = map[string]string{
 	"T": "nn.transpose(x)", "t": "nn.transpose(x)", "permute": "nn.transpose(x, axes)", "swapaxes": "nn.transpose(x, axes)",
-	"view": "nn.reshape(x, shape)", "flatten": "nn.reshape(x, shape)", "squeeze": "nn.reshape(x, shape)", "unsqueeze": "nn.reshape(x, shape)",
+	"view": "nn.reshape(x, shape)", "flatten": "nn.reshape(x, shape)", "expand_dims": "nn.unsqueeze(x, axis)", "expand": "nn.broadcast_to(x, shape)",
 	"size": "x.shape", "ndim": "len(x.shape)", "dim": "len(x.shape)",
-	"detach": "nn.stop_gradient(x)", "dot": "nn.matmul(x, w)", "square": "x * x",
-	"clip": "nn.minimum(nn.maximum(x, low), high)", "clamp": "nn.minimum(nn.maximum(x, low), high)",
-	"masked_fill": "nn.where(condition, yes, no)", "split": "nn.slice(x, axis, start, stop)", "chunk": "nn.slice(x, axis, start, stop)",
+	"detach": "nn.stop_gradient(x)", "dot": "nn.matmul(x, w)", "clamp": "nn.clip(x, min, max)", "topk": "nn.top_k(x, k)",
+	"tensor": "nn.constant(value)", "array": "nn.constant(value)", "take": "x[ids]", "index_select": "x[ids]",
+	"masked_fill": "nn.where(condition, yes, no)", "chunk": "nn.split(x, parts, axis)", "repeat_interleave": "nn.repeat(x, repeats, axis)",
 	"cat": "nn.concat(tensors, axis)", "concatenate": "nn.concat(tensors, axis)", "power": "nn.pow(x, y)",
 }
 
@@ -90,6 +87,7 @@ func (v tensor) Attr(name string) (starlark.Value, error) {
 
 var operators = map[syntax.Token]func(x, y graph.Tensor) graph.Tensor{
 	syntax.PLUS: graph.Tensor.Add, syntax.MINUS: graph.Tensor.Sub, syntax.STAR: graph.Tensor.Mul, syntax.SLASH: graph.Tensor.Div,
+	syntax.SLASHSLASH: floorDiv, syntax.PERCENT: remainder,
 }
 
 func (v tensor) Binary(op syntax.Token, other starlark.Value, side starlark.Side) (starlark.Value, error) {
@@ -118,19 +116,3 @@ func (v tensor) Unary(op syntax.Token) (starlark.Value, error) {
 	}
 	return nil, fmt.Errorf("cannot apply %s to a tensor; to invert a mask write 1 - x", op)
 }
-
-// The methods below are there to give x[i] and x[i:j] their hint.
-
-func (tensor) Get(starlark.Value) (starlark.Value, bool, error) {
-	return nil, false, errors.New(indexHint)
-}
-
-func (v tensor) Index(int) starlark.Value { return v.Slice(0, 0, 0) }
-
-func (v tensor) Slice(_, _, _ int) starlark.Value {
-	v.trace.abort(indexHint)
-	return v
-}
-
-// Len is the size of the first axis, as in NumPy, and 0 for a scalar.
-func (v tensor) Len() int { return append(v.trace.shown(v.x), 0)[0] }

@@ -55,7 +55,9 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 		},
 		"gather":      func(r *rig) *ir.Node { return ir.Apply(ir.Gather{}, r.input(4, 3), r.fixed(2, 0, 2)) },
 		"scatter_add": func(r *rig) *ir.Node { return ir.Apply(ir.ScatterAdd{Rows: 4}, r.input(3, 2), r.fixed(2, 0, 2)) },
-		"take":        func(r *rig) *ir.Node { return ir.Apply(ir.Take{}, r.input(2, 4), r.fixed(3, 0, 3, 1, 2, 0).Reshape(ir.Shape{2, 3})) },
+		"take": func(r *rig) *ir.Node {
+			return ir.Apply(ir.Take{}, r.input(2, 4), r.fixed(3, 0, 3, 1, 2, 0).Reshape(ir.Shape{2, 3}))
+		},
 		"put":         func(r *rig) *ir.Node { return ir.Apply(ir.Put{Size: 4}, r.input(3), r.fixed(2, 0, 2)) },
 		"cumsum":      func(r *rig) *ir.Node { return ir.Apply(ir.CumSum{Axis: 1}, r.input(2, 4, 3)) },
 		"reverse sum": func(r *rig) *ir.Node { return ir.Apply(ir.CumSum{Axis: 1, Reverse: true}, r.input(2, 4)) },

@@ -11,23 +11,23 @@ import (
 
 // The numbers of the fields in onnx.proto, a message to a line.
 const (
-	modelIRVersion, modelProducer, modelGraph, modelOpset, modelMetadata     = 1, 2, 7, 8, 14
-	opsetVersion                                                             = 2
-	entryKey, entryValue                                                     = 1, 2
-	graphNode, graphName, graphInitializer, graphInput, graphOutput          = 1, 2, 5, 11, 12
-	nodeInput, nodeOutput, nodeName, nodeOp, nodeAttribute                   = 1, 2, 3, 4, 5
+	modelIRVersion, modelProducer, modelGraph, modelOpset, modelMetadata                      = 1, 2, 7, 8, 14
+	opsetVersion                                                                              = 2
+	entryKey, entryValue                                                                      = 1, 2
+	graphNode, graphName, graphInitializer, graphInput, graphOutput                           = 1, 2, 5, 11, 12
+	nodeInput, nodeOutput, nodeName, nodeOp, nodeAttribute                                    = 1, 2, 3, 4, 5
 	attributeName, attributeFloat, attributeInt, attributeString, attributeInts, attributeTag = 1, 2, 3, 4, 8, 20
-	tensorDims, tensorElement, tensorName, tensorData                        = 1, 2, 8, 9
-	valueName, valueType                                                     = 1, 2
-	typeTensor                                                               = 1
-	tensorTypeElement, tensorTypeShape                                       = 1, 2
-	shapeDim                                                                 = 1
-	dimValue, dimParam                                                       = 1, 2
+	tensorDims, tensorElement, tensorName, tensorData                                         = 1, 2, 8, 9
+	valueName, valueType                                                                      = 1, 2
+	typeTensor                                                                                = 1
+	tensorTypeElement, tensorTypeShape                                                        = 1, 2
+	shapeDim                                                                                  = 1
+	dimValue, dimParam                                                                        = 1, 2
 )
 
 // The values of TensorProto.DataType, and of AttributeProto.AttributeType.
 const (
-	floatType, int64Type, boolType = 1, 7, 9
+	floatType, int64Type, boolType       = 1, 7, 9
 	floatTag, intTag, stringTag, intsTag = 1, 2, 3, 7
 )
 

@@ -41,7 +41,7 @@ def forward(p, scope, x):
     return 0 == x  ### cannot compare a tensor with ==.*nn.equal
 ---
 def forward(p, scope, x):
-    return x != x  ### 1 - nn.equal
+    return x != x  ### nn.not_equal
 ---
 def forward(p, scope, x):
     return [x] == [1]  ### cannot compare a tensor with ==
@@ -71,16 +71,82 @@ def forward(p, scope, x):
     return x ** 2  ### nn.pow
 ---
 def forward(p, scope, x):
-    return x[:, 0]  ### nn.slice
+    return x[:, 0]  ### as a string: x\[":", 0\]
 ---
 def forward(p, scope, x):
-    return x[...]  ### nn.slice
+    return x[...]  ### as a string
 ---
 def forward(p, scope, x):
-    return x[0]  ### ^layers\[1\]: a tensor cannot be indexed; write nn.slice
+    return x[0, 1:]  ### as a string
 ---
 def forward(p, scope, x):
-    return x[1:]  ### ^layers\[1\]: a tensor cannot be indexed; write nn.slice
+    return x[0, 4]  ### ^layers\[1\]: indexing: got the index 4 for an axis of 4, want an int from -4 to 3
+---
+def forward(p, scope, x):
+    return x[9:]  ### ^layers\[1\]: indexing: the slice holds no position of axis 0
+---
+def forward(p, scope, x):
+    return x[0, 0, 0]  ### too many indices
+---
+def forward(p, scope, x):
+    return x["1"]  ### want "..." or a slice of ints
+---
+def forward(p, scope, x):
+    return x["::0"]  ### step is 0
+---
+def forward(p, scope, x):
+    return x[0.5]  ### got 0.5 as an index
+---
+def forward(p, scope, x):
+    return x[nn.greater_equal(x, 0)]  ### got a mask as an index
+---
+def forward(p, scope, x):
+    return x[[True, False]]  ### got True in a list
+---
+def forward(p, scope, x):
+    return nn.constant([[1, 2], [3]])  ### want them all of one length
+---
+def forward(p, scope, x):
+    return nn.constant([x, x])  ### nn.stack
+---
+def forward(p, scope, x):
+    return nn.constant([[0] * 1000] * 1000)  ### from 1 to 262144 numbers
+---
+def forward(p, scope, x):
+    return nn.einsum("ij,ij", x)  ### got 1 tensors, but the equation has subscripts for 2
+---
+def forward(p, scope, x):
+    return nn.einsum("ijk", x)  ### want a letter for each axis
+---
+def forward(p, scope, x):
+    return nn.einsum("ij,jk", x, x)  ### does not fit its size elsewhere
+---
+def forward(p, scope, x):
+    return nn.einsum("ij->k", x)  ### want letters from before it
+---
+def forward(p, scope, x):
+    return nn.top_k(x, 5)  ### cannot keep 5 of 4
+---
+def forward(p, scope, x):
+    return nn.split(x, 3)  ### a number that divides 4
+---
+def forward(p, scope, x):
+    return nn.pad(x, [1, 1])  ### \(before, after\), for each axis
+---
+def forward(p, scope, x):
+    return nn.var(x[:1], axis = 0)  ### correction of 1 for a count of 1
+---
+def forward(p, scope, x):
+    return nn.take_along_axis(x, x[:2])  ### differ only along axis 1
+---
+def forward(p, scope, x):
+    return nn.binary_cross_entropy(x[":", ":1"], x[":", 0])  ### the shape of the logits
+---
+def forward(p, scope, x):
+    return scope.integers("i", [2], 3, 3)  ### want low below high
+---
+def forward(p, scope, x):
+    return scope.beta("b", [], 0, 1)  ### got 0 for a
 ---
 def forward(p, scope, x):
     return x.T  ### write nn.transpose\(x\)
