@@ -129,7 +129,9 @@ func (t subscripted) shape(letters string) (shape ir.Shape) {
 	return shape
 }
 
-func (t subscripted) ordered(letters string) graph.Tensor { return t.x.Transpose(t.positions(letters)...) }
+func (t subscripted) ordered(letters string) graph.Tensor {
+	return t.x.Transpose(t.positions(letters)...)
+}
 
 // diagonals leaves one axis for each letter.
 func (t subscripted) diagonals() subscripted {
