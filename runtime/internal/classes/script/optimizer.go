@@ -36,8 +36,8 @@ func (o *Optimizer) Validate() error {
 // Decays implements learner.Decayer, since the function may read scope.regularized.
 func (*Optimizer) Decays() bool { return true }
 
-// An update is what the trace of an optimizer's function knows of its variable.
-type update struct {
+// A weightUpdate is what the trace of an optimizer's function knows of its variable.
+type weightUpdate struct {
 	*updater
 	param   learner.Param
 	checked int // the nodes below this ID have passed checkShard
@@ -57,7 +57,7 @@ func (o *Optimizer) Updater(s *graph.Scope, oc learner.OptimizerContext) learner
 		// What the task asks of its layers is not for the optimizer's arithmetic or state.
 		s.Within("", graph.Settings{Seed: s.Settings().Seed}, func(s *graph.Scope) {
 			t := newTrace(&o.Node, s, p.Value)
-			t.update, t.methods = &update{shared, p, len(t.graph().Nodes)}, optimizerScope
+			t.update, t.methods = &weightUpdate{shared, p, len(t.graph().Nodes)}, optimizerScope
 			t.attributes = starlark.StringDict{
 				"step": t.wrap(shared.counter.step), "name": starlark.String(p.Path), "regularized": starlark.Bool(p.Regularized),
 			}
@@ -98,7 +98,7 @@ func (t *trace) held(shape []int) []int {
 }
 
 // checkShard fails if the weight is sharded and a new node is not elementwise.
-func (u *update) checkShard(g *ir.Graph) {
+func (u *weightUpdate) checkShard(g *ir.Graph) {
 	if u == nil || !u.param.Sharded() {
 		return
 	}

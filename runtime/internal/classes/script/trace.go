@@ -33,7 +33,7 @@ type trace struct {
 	// methods and attributes are those of the scope that the function is given.
 	methods    table
 	attributes starlark.StringDict
-	update     *update // nil unless the class is an optimizer
+	update     *weightUpdate // nil unless the class is an optimizer
 
 	// updaters has, for each tensor that scope.update takes, what that does.
 	updaters map[graph.Tensor]func(value graph.Tensor)
