@@ -130,7 +130,7 @@ func TestWhatAChangeAffectsWithinATask(t *testing.T) {
 		"tasks.a.train.ema_decay=0.5":                                    params.AffectsUpdates,
 		"tasks.a.temperature=7":                                          params.AffectsUpdates,
 		"tasks.a.teacher_from.source=y":                                  params.AffectsStart,
-		"tasks.b.layers[2].qdomain.ema_decay=0.5":                        params.AffectsUpdates,
+		"tasks.b.layers[2].qdomain.ema_decay=0.5":                        params.AffectsPrecision,
 		"tasks.b.layers[2].qdomain=None":                                 params.AffectsModel,
 	} {
 		changes := open(t, "two.star", set).ChangesSince(base)
