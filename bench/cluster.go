@@ -36,7 +36,7 @@ func benchCluster(ctx context.Context, args []string) (err error) {
 	if b.models, err = findModels("lenet5"); err != nil {
 		return err
 	}
-	b.models = append(b.models, model{name: "deep", experiment: "deep", synthesize: syntheticImages("deep", 4, 8, 8, 1), noRealData: true})
+	b.models = append(b.models, deepModel)
 	if b.workspace, err = workspaceAround(b.prebuilt); err != nil {
 		return err
 	}

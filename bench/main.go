@@ -24,6 +24,8 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"validate": benchValidate,
 	"corpus":   benchCorpus,
 	"cluster":  benchCluster,
+	"release":  benchRelease,
+	"resume":   benchResume,
 }
 
 func main() {

@@ -43,6 +43,9 @@ var models = []model{
 	{name: "mlp", experiment: "mlp", synthesize: syntheticImages("mlp", 250, 27, 29, 1), noRealData: true, inStarlark: "mlp_starlark"},
 }
 
+// deepModel is measured for its memory, and has no twin.
+var deepModel = model{name: "deep", experiment: "deep", synthesize: syntheticImages("deep", 4, 8, 8, 1), noRealData: true}
+
 func allModels() string {
 	var names []string
 	for _, m := range models {
