@@ -39,6 +39,7 @@ func (s axisSet) has(axis int) bool { return s>>axis&1 == 1 }
 type axes struct {
 	source      *Sequence // nil if the tensor was made from none
 	steps       int       // the size that the source's time axis had
+	line        timeline  // what has become of that axis
 	batch, time axisSet
 	stepped     bool // the tensor is one time of the source; see Time.Of
 	vocabulary  int  // of token ids, or 0
@@ -175,6 +176,9 @@ func (a axes) merged(b axes) axes {
 		a, b = b, a
 	}
 	if b.source != nil && a.source.root() == b.source.root() {
+		if a.time&b.time != 0 && a.source.Lengths == b.source.Lengths {
+			a.line = a.line.shorter(b.line)
+		}
 		a.time |= b.time
 	}
 	a.batch, a.stepped = a.batch|b.batch, a.stepped || b.stepped
@@ -186,16 +190,20 @@ func (a axes) outranks(b axes) bool {
 	if a.source == nil || b.source == nil {
 		return a.source != nil
 	}
-	rank := func(a axes) []bool {
-		return []bool{a.time != 0, a.source.Decoding != nil, a.time.has(1), !a.source.full, a.source.positions != Tensor{}}
+	// Of attention's scores [… Tq Tk] and the keys' mask, the scores have the earlier time axis.
+	first, other := bits.TrailingZeros64(uint64(a.time)), bits.TrailingZeros64(uint64(b.time))
+	switch p, q := a.source, b.source; {
+	case (a.time == 0) != (b.time == 0):
+		return a.time != 0
+	case (p.Decoding == nil) != (q.Decoding == nil):
+		return p.Decoding != nil
+	case first != other:
+		return first < other
+	case p.full != q.full:
+		return q.full
+	default:
+		return p.positions != Tensor{} && q.positions == Tensor{}
 	}
-	others := rank(b)
-	for i, has := range rank(a) {
-		if has != others[i] {
-			return has
-		}
-	}
-	return false
 }
 
 // multiplying gives x, the matmul of a and b, the roles of the axes that are not summed over.

@@ -30,18 +30,18 @@ func (Padding) Choices() []string { return []string{string(Same), string(Valid)}
 
 // Conv2D correlates images x [B H W C] with a filter [KH KW C F].
 func (x Tensor) Conv2D(filter Tensor, stride int, padding Padding) Tensor {
-	return apply(ir.Conv{Window: x.window(filter.Dim(0), filter.Dim(1), stride, padding), Precision: x.precision()}, x, filter).with(x.leadingAxes())
+	return apply(ir.Conv{Window: x.window(filter.Dim(0), filter.Dim(1), stride, padding), Precision: x.precision()}, x, filter).striding(x.leadingAxes(), stride)
 }
 
 // MaxPool takes the largest value in each size×size window of images x [B H W C].
 func (x Tensor) MaxPool(size, stride int, padding Padding) Tensor {
-	return apply(ir.Pool{Window: x.window(size, size, stride, padding), With: ir.Max}, x).with(x.axes().values())
+	return apply(ir.Pool{Window: x.window(size, size, stride, padding), With: ir.Max}, x).striding(x.axes().values(), stride)
 }
 
 // AvgPool averages each size×size window of images x [B H W C]. Padding counts as zeros.
 func (x Tensor) AvgPool(size, stride int, padding Padding) Tensor {
 	window := x.window(size, size, stride, padding)
-	return apply(ir.Pool{Window: window, With: ir.Add}, x).with(x.axes().values()).Times(1 / float64(window.Taps()))
+	return apply(ir.Pool{Window: window, With: ir.Add}, x).striding(x.axes().values(), stride).Times(1 / float64(window.Taps()))
 }
 
 func (x Tensor) window(height, width, stride int, padding Padding) ir.Window {
@@ -114,15 +114,19 @@ type Attention struct {
 // Apply attends with queries [B Tq D] to the first lengths [B] of keys and values [B Tk D].
 func (a Attention) Apply(queries, keys, values, lengths Tensor) Tensor {
 	y := apply(ir.Attention(a), queries, keys, values, lengths)
-	keys.combining(keys, values)
+	keys.combining(keys, values) // which fails if their lengths differ
 	if queries.Source() == nil { // Learned queries have no padding, whatever the keys have.
 		return y.AsSequence(&Sequence{full: true})
 	}
 	return y.with(queries.leadingAxes())
 }
 
-// Rotary turns each head of x [B T D] by positions [T]. Element i of a head's
+// Rotary turns each head of x [B T D] by positions [T] or [B T]. Element i of a head's
 // first half pairs with element i of its second.
 func (x Tensor) Rotary(heads int, positions Tensor) Tensor {
+	if x.Rank() == 3 && positions.node().Shape.Equal(x.Shape()[:2]) { // The rows become one long row.
+		n := positions.Size()
+		return x.Reshape(1, n, x.Dim(2)).Rotary(heads, positions.Reshape(n)).Reshape(x.Shape()...).with(x.axes().values())
+	}
 	return apply(ir.Rotary{Heads: heads}, x, positions).with(x.axes().values())
 }

@@ -60,7 +60,8 @@ type build struct {
 	hooks        []func()                // see AfterStep
 	loops        []*loop                 // the scans and calls under way, outermost first
 	calls        map[callee]*loop
-	clipped      map[clipping]Tensor // see clip
+	clipped      map[clipping]Tensor   // see clip
+	bases        map[*ir.Node]*ir.Node // see Sequence.basis
 }
 
 // Root returns the outermost scope of g. Only the runtime can call it.
@@ -68,7 +69,8 @@ func Root(g *ir.Graph, training bool) *Scope {
 	return &Scope{build: &build{
 		graph: g, training: training, taken: map[string]Tensor{},
 		held: map[*ir.Node]bool{}, updates: map[string]int{}, revisable: map[*ir.Node]int{},
-		accumulators: map[string]*Accumulator{}, calls: map[callee]*loop{}, clipped: map[clipping]Tensor{},
+		accumulators: map[string]*Accumulator{}, calls: map[callee]*loop{},
+		clipped: map[clipping]Tensor{}, bases: map[*ir.Node]*ir.Node{},
 	}}
 }
 

@@ -25,6 +25,7 @@ type Sequence struct {
 	full      bool      // there is no padding
 	positions Tensor    // if a layer has set them
 	origin    *Sequence // that this one was derived from, or nil
+	basis     *ir.Node  // the lengths that Lengths follow by a timeline, or nil
 }
 
 // Decoding says where the one token of a batch stands.
@@ -34,8 +35,8 @@ type Decoding struct {
 }
 
 // Sequence describes x [B T …]. A tensor that was given no lengths, such as the
-// patches of an image, has no padding. One whose time axis has been shortened
-// keeps its lengths, cut to fit.
+// patches of an image, has no padding. The lengths follow a time axis that has been
+// sliced, strided or given a prefix.
 func (s *Scope) Sequence(x Tensor) *Sequence {
 	if x.Rank() < 2 {
 		ir.Failf("got a tensor of shape %v, want a sequence: [batch, time, ...]", x)
@@ -49,6 +50,9 @@ func (s *Scope) Sequence(x Tensor) *Sequence {
 	if !a.time.has(1) && !rebuilt {
 		return &Sequence{Lengths: x.Const(float64(steps)).BroadcastTo(rows), full: true}
 	}
+	if a.steps == steps && (!a.time.has(1) || a.line.shift == 0 && !a.line.gapped) {
+		a.line = unchanged
+	}
 	q := a.source
 	switch {
 	case q.full:
@@ -56,11 +60,15 @@ func (s *Scope) Sequence(x Tensor) *Sequence {
 		q.Lengths = x.Const(float64(steps)).BroadcastTo(rows)
 	case q.rows(rows) != rows:
 		ir.Failf("got a sequence of shape %v, but its lengths are for %d rows; set its lengths anew", x, q.rows(rows))
-	case steps < a.steps:
+	case a.line.gapped:
+		ir.Failf("got a sequence of shape %v in which positions were joined on after the padding; put the padded part last, or set the lengths anew", x)
+	case a.line != unchanged || steps < a.steps:
 		q = q.derived()
-		q.Lengths = s.clip(q.Lengths, steps)
+		q.Lengths = s.clip(q.Lengths, a.line, steps)
+		q.basis = a.source.padding()
+		s.bases[q.Lengths.node()] = q.basis
 	}
-	s.clipped[clipping{q.Lengths.node(), steps}] = q.Lengths
+	s.clipped[clipping{q.Lengths.node(), unchanged, steps}] = q.Lengths
 	return q
 }
 
@@ -76,7 +84,7 @@ func (x Tensor) AsSequence(q *Sequence) Tensor {
 	if rows := q.rows(x.Dim(0)); rows != x.Dim(0) {
 		ir.Failf("got lengths of shape %v for a sequence of shape %v, want one length for each row", q.Lengths, x)
 	}
-	return x.with(axes{source: q, steps: x.Dim(1), batch: 1, time: 1 << 1, vocabulary: x.axes().vocabulary})
+	return x.with(axes{source: q, steps: x.Dim(1), line: unchanged, batch: 1, time: 1 << 1, vocabulary: x.axes().vocabulary})
 }
 
 // WithLengths returns x [B T …] with new lengths [B], which are rounded down and kept within [0, T].
@@ -93,7 +101,8 @@ func (s *Scope) WithLengths(x, lengths Tensor) Tensor {
 	if q.Decoding != nil {
 		ir.Failf("cannot generate text one token at a time, since this layer sets the lengths of the sequence")
 	}
-	q.Lengths, q.full = s.clip(lengths, x.Dim(1)), false
+	q.Lengths, q.full = s.clip(lengths, unchanged, x.Dim(1)), false
+	q.basis = s.bases[q.Lengths.node()]
 	return x.AsSequence(q)
 }
 
@@ -107,17 +116,18 @@ func (s *Scope) WithPositions(x, positions Tensor) Tensor {
 	return x.AsSequence(q)
 }
 
-// A clipping is lengths, and the size of the time axis that they must fit.
+// A clipping is lengths, and the time axis that they must fit.
 type clipping struct {
 	lengths *ir.Node
+	line    timeline
 	steps   int
 }
 
 // clip makes lengths safe for kernels. Equal requests get one tensor, so their sequences agree.
-func (s *Scope) clip(lengths Tensor, steps int) Tensor {
-	key := clipping{lengths.node(), steps}
+func (s *Scope) clip(lengths Tensor, line timeline, steps int) Tensor {
+	key := clipping{lengths.node(), line, steps}
 	if _, ok := s.clipped[key]; !ok {
-		s.clipped[key] = lengths.with(axes{}).Floor().Maximum(s.Const(0)).Minimum(s.Const(float64(steps))).StopGradient()
+		s.clipped[key] = line.of(lengths.with(axes{})).Floor().Maximum(s.Const(0)).Minimum(s.Const(float64(steps))).StopGradient()
 	}
 	return s.clipped[key]
 }
@@ -164,8 +174,11 @@ func (q *Sequence) rows(otherwise int) int {
 
 // agrees reports whether two sequences are sure to have their padding in the same places.
 func (q *Sequence) agrees(other *Sequence) bool {
-	return q.full || other.full || q.Lengths.node() == other.Lengths.node()
+	return q.full || other.full || q.padding() == other.padding()
 }
+
+// padding identifies the lengths that decide where q's padding is.
+func (q *Sequence) padding() *ir.Node { return cmp.Or(q.basis, q.Lengths.node()) }
 
 // Positions returns the position of each time of a sequence x [B T …], as [T].
 // Positions that a layer has set for each row are [B T].
@@ -184,7 +197,7 @@ func (q *Sequence) Positions(x Tensor) Tensor {
 	if q.Decoding == nil {
 		return positions
 	}
-	return positions.with(axes{source: q, steps: 1, time: 1 << (positions.Rank() - 1)})
+	return positions.with(axes{source: q, steps: 1, line: unchanged, time: 1 << (positions.Rank() - 1)})
 }
 
 // Mask returns 1 at the real positions of a sequence x [B T …] and 0 at its padding, as [B T].
@@ -196,12 +209,15 @@ func (q *Sequence) Mask(x Tensor) Tensor {
 // never to its padding. While that sequence is generated, it keeps the keys and
 // values of the earlier tokens in s.
 func (a Attention) Over(s *Scope, queries, keys, values Tensor) Tensor {
+	if keys.Source() == nil {
+		return a.over(s, s.Sequence(values), queries, keys, values)
+	}
 	return a.over(s, s.Sequence(keys), queries, keys, values)
 }
 
 // OverText is Over, for keys that have no sequence of their own and belong to the task's first.
 func (a Attention) OverText(s *Scope, queries, keys, values Tensor) Tensor {
-	if q := s.settings.Sequence; q != nil && keys.Source() == nil {
+	if q := s.settings.Sequence; q != nil && keys.Source() == nil && values.Source() == nil {
 		return a.over(s, q, queries, keys, values)
 	}
 	return a.Over(s, queries, keys, values)

@@ -39,7 +39,7 @@ func (x Tensor) Zeros(shape ...int) Tensor { return x.Const(0).BroadcastTo(shape
 
 // Reshape returns the same elements in another shape.
 func (x Tensor) Reshape(shape ...int) Tensor {
-	return wrap(x.node().Reshape(slices.Clone(shape))).with(x.reshapedAxes(shape))
+	return wrap(x.node().Reshape(slices.Clone(shape))).reshaping(x)
 }
 
 // BroadcastTo stretches x to a shape, by NumPy's rule.
@@ -65,13 +65,14 @@ func (x Tensor) Transpose(order ...int) Tensor {
 
 // Slice returns the positions [from, to) along an axis.
 func (x Tensor) Slice(axis, from, to int) Tensor {
-	return apply(ir.Slice{Axis: x.node().Shape.Axis(axis), From: from, To: to}, x).with(x.axes())
+	axis = x.node().Shape.Axis(axis)
+	return apply(ir.Slice{Axis: axis, From: from, To: to}, x).slicing(x, axis, from)
 }
 
 // Concat joins tensors along an axis. Their other axes must be equal.
 func Concat(axis int, parts ...Tensor) Tensor {
 	y := wrap(ir.Concat(axis, nodes(parts)...))
-	return y.joining(y.node().Shape.Axis(axis), parts).withIDsOf(parts...)
+	return y.concatenating(y.node().Shape.Axis(axis), parts)
 }
 
 // StopGradient returns x as a constant, through which no gradient flows.

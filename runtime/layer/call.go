@@ -70,6 +70,8 @@ func (sig Signature) String() string {
 	}
 	if sig.MoreByPosition {
 		parts = append(parts, "*more")
+	} else if len(sig.Keywords) > 0 {
+		parts = append(parts, "*")
 	}
 	for _, name := range sig.Keywords {
 		parts = append(parts, name+" = None")
@@ -235,11 +237,14 @@ func Pipe(layers []Layer, in Tensors, apply func(i int, in Tensors) Tensors) Ten
 	return out
 }
 
-// ChainSignature returns the signature of a layer that hands x, and any named tensors, to a chain of layers.
+// ChainSignature returns the signature of a layer that hands one tensor, and any named ones, to a chain of layers.
 func ChainSignature(layers []Layer) Signature {
 	sig := Signature{Required: []string{"x"}}
-	for _, l := range layers {
+	for i, l := range layers {
 		own := signatureOf(l)
+		if i == 0 && len(own.Required) > 0 {
+			sig.Required = own.Required[:1:1]
+		}
 		names := slices.Concat(own.Required, own.Optional)
 		for _, name := range slices.Concat(names[min(1, len(names)):], own.Keywords) {
 			if !sig.takes(name, 0) {

@@ -220,7 +220,7 @@ var fused = table{
 	norm("rms_norm", "x / sqrt(mean(x * x) + epsilon) along the last axis, with no scale.", graph.Tensor.NormalizeRMS),
 	{"cross_entropy", "logits, labels", "-log(softmax(logits)[label]) for logits [… C] and class ids [...], or its expectation for probabilities [… C].", crossEntropy},
 	{"attention", "q, k, v, heads, causal = False, lengths = None", "Scaled dot-product attention of queries [B Tq D] to the first lengths [B] of keys and values [B Tk D]. scope.attention finds the lengths itself.", attention},
-	{"rotary", "x, heads, positions", "Turns each head of x [B T D] by positions [T] (RoPE, base 10000).", func(c *call) starlark.Value {
+	{"rotary", "x, heads, positions", "Turns each head of x [B T D] by positions [T] or [B T] (RoPE, base 10000).", func(c *call) starlark.Value {
 		return c.wrap(c.tensor("x").Rotary(c.count("heads"), c.tensor("positions")))
 	}},
 	{"lstm", "x, w, h, c", "An LSTM on the input's part [B T 4H] of the gates i, f, g, o, with weights [H 4H], from states [B H]. Returns y [B T H] and the last states, as (y, h, c).", func(c *call) starlark.Value {

@@ -34,10 +34,10 @@ var sequenceMethods = table{
 }
 
 // sequence describes x. A tensor that was made from no sequence, yet has the
-// batch and the time of the task's first, is taken to belong to that one.
+// batch and the time of the text that the layer's input was made from, belongs to that text.
 func (c *call) sequence(x graph.Tensor) *graph.Sequence {
-	if first := c.scope.Settings().Sequence; first != nil && x.Source() == nil && first.Tokens != (graph.Tensor{}) && slices.Equal(x.Shape()[:2], first.Tokens.Shape()) {
-		return first
+	if q := c.input.Source(); q != nil && x.Source() == nil && q.Tokens != (graph.Tensor{}) && slices.Equal(x.Shape()[:2], q.Tokens.Shape()) {
+		return q
 	}
 	return c.scope.Sequence(x)
 }
@@ -71,14 +71,17 @@ func sequenceAttention(c *call) starlark.Value {
 	if a.Causal && q.Dim(1) != k.Dim(1) {
 		c.failf("got queries of shape %v and keys of shape %v, but causal needs sequences of equal length; to attend to another sequence, write causal = False", q, k)
 	}
-	if c.scope.Settings().Causal && !a.Causal && k.SharesOrigin(c.input) {
+	if c.scope.Settings().Causal && !a.Causal && (k.SharesOrigin(c.input) || v.SharesOrigin(c.input)) {
 		c.refuse("causal", "True: a language model would see its own targets")
 	}
 	if a.Causal && q.Role(1) == graph.TimeAxis && k.Role(1) == graph.TimeAxis && c.sequence(q).Padded() && c.sequence(k).Padded() && !q.SharesOrigin(k) {
 		c.failf("got queries %v and keys %v from two sequences, which causal cannot align; write causal = False", q, k)
 	}
-	if k.Source() == nil && a.Causal {
-		k = k.AsSequence(c.sequence(k))
+	if a.Causal && k.Source() == nil {
+		k = k.AsSequence(c.sequence(v))
+	}
+	if a.Causal && q.Source() == nil {
+		q = q.AsSequence(c.sequence(k))
 	}
 	var y graph.Tensor
 	c.scope.Within(c.identifier(), c.scope.Settings(), func(s *graph.Scope) { y = a.Over(s, q, k, v) })

@@ -1,6 +1,8 @@
 package tasks
 
 import (
+	"slices"
+
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
@@ -29,14 +31,12 @@ func init() {
 
 // Validate refuses settings of the output layer that nothing would read.
 func (m *LanguageModel) Validate() error {
-	if len(registry.Find[*layers.Projection](m.Output)) == 0 {
-		const unread = "has no effect, since output holds no Projection"
-		if m.TieEmbedding {
-			return m.Errorf("tie_embedding", unread)
-		}
-		if !m.OutputBias {
-			return m.Errorf("output_bias", unread)
-		}
+	projections := registry.Find[*layers.Projection](m.Output)
+	if m.TieEmbedding && !slices.ContainsFunc(projections, func(p *layers.Projection) bool { return p.Units == nil }) {
+		return m.Errorf("tie_embedding", "has no effect, since output holds no Projection whose units are None")
+	}
+	if !m.OutputBias && !slices.ContainsFunc(projections, func(p *layers.Projection) bool { return p.Bias == nil }) {
+		return m.Errorf("output_bias", "has no effect, since output holds no Projection whose bias is None")
 	}
 	return m.Base.Validate()
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	_ "github.com/lingo/lingo/runtime/internal/classes/inputs"
@@ -18,6 +19,7 @@ import (
 	_ "github.com/lingo/lingo/runtime/internal/classes/tasks"
 	"github.com/lingo/lingo/runtime/internal/device/cpu"
 	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
+	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 	"github.com/lingo/lingo/starlark"
 )
@@ -40,7 +42,7 @@ func load(t testing.TB, source string, sets []string) task.Task {
 	if err != nil {
 		t.Fatal(err)
 	}
-	built, err := registry.Build[task.Task](result.Params)
+	built, err := registry.Build[task.Task](params.Inherit(result.Params, layer.RootDefaults()))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/lingo/lingo/runtime/input"
-	"github.com/lingo/lingo/runtime/internal/serve/spectrum"
+	"github.com/lingo/lingo/runtime/internal/inspect/spectrum"
 )
 
 // softmaxHessian is that of softmax regression, with the bias as a last row of

@@ -155,7 +155,7 @@ func TestLanguageModelsThatDoNotFit(t *testing.T) {
 	if _, err := Check(classifier(t, "", stream)); err == nil || !strings.Contains(err.Error(), "cannot feed a Classifier") {
 		t.Errorf("a TextStream for a Classifier: got %v", err)
 	}
-	if _, err := Check(classifier(t, "LSTM(units = 2)")); err == nil || !strings.Contains(err.Error(), "want embedded text") {
+	if _, err := Check(classifier(t, "LSTM(units = 2)")); err == nil || !strings.Contains(err.Error(), "want [batch, time, width]; Patches") {
 		t.Errorf("an LSTM on images: got %v", err)
 	}
 }

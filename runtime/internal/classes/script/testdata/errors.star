@@ -240,3 +240,75 @@ Mine = loss(doc = "Mine.", forward = forward)
 experiment = classifier(loss = Mine())
 ---
 experiment = nn.zeros([1])  ### nn.zeros works only in the forward function
+---
+def forward(p, scope, x):
+    return scope.call(p.inner, x, x)  ### ^layers\[1\]: scope.call: Dense takes the tensors \(x\), but got \(\[6, 4\], \[6, 4\]\)
+
+Mine = layer(doc = "Mine.", fields = {"inner": field(layer, doc = "Inner.")}, forward = forward)
+experiment = classifier(Mine(inner = Dense(units = 2)))
+---
+def forward(p, scope, x):
+    return scope.call(p.inner, x, memry = x)  ### CrossAttention takes the tensors \(x, memory\), but got \(\[6, 4\], memry = \[6, 4\]\)
+
+Mine = layer(doc = "Mine.", fields = {"inner": field(layer, doc = "Inner.")}, forward = forward)
+experiment = classifier(Mine(inner = CrossAttention(heads = 1)))
+---
+def forward(p, scope, x):
+    return scope.call(p.inner, x, memory = x)  ### got \(\[6, 4\], memory = \[6, 4\]\), but none of the layers takes memory
+
+Mine = layer(doc = "Mine.", fields = {"inner": field([layer], doc = "Inner.")}, forward = forward)
+experiment = classifier(Mine(inner = [Dense(units = 2)]))
+---
+def forward(p, scope, x):
+    return scope.call(p.inner, x, memory = "x")  ### got "x" for memory, want a tensor
+
+Mine = layer(doc = "Mine.", fields = {"inner": field(layer, doc = "Inner.")}, forward = forward)
+experiment = classifier(Mine(inner = CrossAttention(heads = 1)))
+---
+Add = layer(doc = "Adds.", forward = lambda p, scope, x, y: x + y)
+experiment = classifier(
+    Add(),  ### ^layers\[1\]: Add takes the tensors \(x, y\), but got \(\[6, 4\]\)
+)
+---
+Pair = layer(doc = "Two.", forward = lambda p, scope, x: (x, x))
+experiment = classifier(
+    Pair(),  ### ^layers\[1\]: returned \(\[6, 4\], \[6, 4\]\), but one tensor is needed here
+)
+---
+def forward(p, scope, x):  ### forward returned a dict with the key 1
+    return {1: x}
+---
+def forward(p, scope, x):  ### forward returned no tensors
+    return ()
+---
+Twice = layer(doc = "Twice.", fields = {"inner": field(layer, doc = "Inner.")}, forward = lambda p, scope, x: scope.call(p.inner, scope.call(p.inner, x)))
+experiment = classifier(Twice(
+    inner = Dense(units = 2),  ### ^layers\[1\].inner: "twice_0/inner/w" has shape \[4, 2\] in one call of its layer, and \[2, 2\] in another
+))
+---
+def forward(p, scope, x):
+    a, b = scope.sequence(x, lengths = 2), scope.sequence(x, lengths = 3)
+    return a + b  ### got two sequences with lengths of their own, of shapes \[6, 4\] and \[6, 4\]
+---
+def forward(p, scope, x):
+    x = nn.reshape(x, [6, 4, 1])
+    k, v = scope.sequence(x, lengths = 2), scope.sequence(x, lengths = 3)
+    return scope.attention(x, k, v, 1, causal = False)  ### got two sequences with lengths of their own, of shapes \[6, 4, 1\] and \[6, 4, 1\]
+---
+def forward(p, scope, x):
+    x = nn.reshape(x, [6, 4, 1])
+    return scope.attention(nn.slice(x, 1, 1), x, x, 1)  ### got queries of shape \[6, 3, 1\] and keys of shape \[6, 4, 1\], but causal needs sequences of equal length
+---
+def forward(p, scope, x):
+    joined = nn.concat([scope.sequence(x, lengths = 2), x], 1)
+    return scope.mask(joined)  ### got a sequence of shape \[6, 8\] in which positions were joined on after the padding
+---
+def forward(p, scope, x):
+    return scope.sequence(x, lengths = nn.arange(4))  ### got lengths of shape \[4\] for a tensor of shape \[6, 4\]
+---
+def forward(p, scope, x):
+    return scope.sequence(x, positions = nn.arange(6))  ### got positions of shape \[6\] for a sequence of shape \[6, 4\]
+---
+experiment = classifier(
+    output = Dense(units = 7),  ### ^output: got an output of shape \[6, 7\], want \[6, 3\]
+)

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/lingo/lingo/internal/testenv"
+	"github.com/lingo/lingo/runtime/input"
+	_ "github.com/lingo/lingo/runtime/internal/classes/script"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+const arrayModel = `
+def _ragged(p, scope, x):
+    """A row has one position, and one more for each positive number in its first."""
+    return scope.sequence(x, lengths = 1 + nn.sum(nn.greater(nn.slice(x, 1, 0, 1), 0), axis = [1, 2]))
+
+def _two(p, scope, x):
+    return scope.call(p.inner, _ragged(p, scope, nn.slice(x, 1, 0, 4)), memory = _ragged(p, scope, nn.slice(x, 1, 4)))
+
+def _prefix(p, scope, x):
+    return nn.concat([nn.broadcast_to(scope.weight("token", [1, 3]), [x.shape[0], 1, 3]), x], 1)
+
+INNER = {"inner": field([layer], doc = "In turn.")}
+Ragged = layer(doc = "Sets lengths.", forward = _ragged)
+Two = layer(doc = "Makes two sequences.", fields = INNER, forward = _two)
+Prefix = layer(doc = "Puts a learned token first.", forward = _prefix)
+Twice = layer(doc = "Calls twice.", fields = INNER, forward = lambda p, scope, x: scope.call(p.inner, scope.call(p.inner, x)))
+
+experiment = Classifier(
+    input = {"train": Npy(features = "x", labels = "y", shape = %s, batch_size = 6)},
+    num_classes = 3,
+    train = Train(max_steps = 3, learning_rate = 0.5, optimizer = SGD()),
+    %s,
+)`
+
+func onArrays(t *testing.T, shape, arguments string) task.Task {
+	t.Helper()
+	return load(t, fmt.Sprintf(arrayModel, shape, arguments), nil)
+}
+
+// The models are named after their twins in testdata/layers.py.
+var layerModels = []struct{ name, shape, arguments string }{
+	{"vision", "[4, 6, 2]", `layers = [Patches(size = 2), Dense(units = 4), PositionEmbedding(max_len = 6),
+		Residual(name = "block", layers = [LayerNorm(), SelfAttention(heads = 2)]), SequencePool()]`},
+	{"measurements", "[5, 3]", `layers = [Ragged(), LSTM(name = "lstm", units = 4), SequencePool(mode = "last")]`},
+	{"two_sequences", "[8, 3]", `layers = [Two(name = "two", inner = [Residual(layers = [CrossAttention(heads = 3)])]), SequencePool()]`},
+	{"two_sequences", "[9, 3]", `layers = [Two(name = "two", inner = [Residual(layers = [CrossAttention(heads = 3)])]), SequencePool()]`},
+	{"prefix", "[5, 3]", `layers = [Ragged(), Prefix(name = "prefix"), SelfAttention(heads = 1), SequencePool()]`},
+	{"shared", "[4]", `layers = [Twice(name = "twice", inner = [Dense(units = 4, activation = "tanh"), BatchNorm()])]`},
+	{"frozen", "[4]", `output = None, layers = [Dense(units = 5),
+		Sequential(name = "frozen", trainable = False, layers = [Dense(units = 4), BatchNorm(), Dense(units = 3, trainable = True)])]`},
+	{"own_output", "[4]", `output = Sequential(layers = [Dense(units = 5, activation = "relu"), Projection()])`},
+}
+
+func TestLayersAgreeWithPyTorch(t *testing.T) {
+	type trial struct {
+		Model   string
+		State   map[string]Tensor
+		Batches [][]input.Feature
+	}
+	python := testenv.Python(t, "torch")
+	var trials []trial
+	var got, want []outcome
+	for _, m := range layerModels {
+		tk := onArrays(t, m.shape, m.arguments)
+		e := start(t, tk)
+		tr, out := trial{Model: m.name, State: snapshot(t, e)}, outcome{State: map[string][]float32{}}
+		for step, samples := range []int{6, 5, 6} {
+			b := randomBatch(tk, samples, uint64(step))
+			result, err := e.Train(b, Progress{Step: step})
+			if err != nil {
+				t.Fatal(err)
+			}
+			tr.Batches, out.Losses = append(tr.Batches, b.Features), append(out.Losses, result.Loss)
+		}
+		for name, v := range snapshot(t, e) {
+			out.State[name] = v.Data
+		}
+		trials, got = append(trials, tr), append(got, out)
+	}
+	askPyTorch(t, python, "testdata/layers.py", trials, &want)
+	for i, m := range layerModels {
+		if diff := cmp.Diff(want[i], got[i], cmpopts.EquateApprox(1e-5, 1e-5)); diff != "" {
+			t.Errorf("%s (-PyTorch +lingo):\n%s", m.name, diff)
+		}
+	}
+}
+
+func TestSelectAndReplaceReachProjections(t *testing.T) {
+	tk := load(t, fmt.Sprintf(arrayModel, "[5, 4]", "layers = [SelfAttention(heads = 2, bias = False), SequencePool()]")+`
+experiment.layers[0].select(Projection)[0].trainable = False
+experiment.replace(Projection, lambda p: p if p.trainable == False else Sequential(layers = [Dense(units = 1, bias = False), p]))`, nil)
+	d, err := Describe(tk)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, v := range d.Variables {
+		got = append(got, fmt.Sprint(strings.TrimPrefix(v.Name, "self_attention_0"), v.Shape, v.Frozen))
+	}
+	want := []string{
+		"output/dense_0/w[4 1] false", "output/projection_0/b[3] false", "output/projection_0/w[1 3] false",
+		"/key/dense_0/w[4 1] false", "/key/projection_0/w[1 4] false",
+		"/output/dense_0/w[4 1] false", "/output/projection_0/w[1 4] false",
+		"/query/w[4 4] true",
+		"/value/dense_0/w[4 1] false", "/value/projection_0/w[1 4] false",
+	}
+	if !slices.Equal(got, want) {
+		t.Error(cmp.Diff(want, got))
+	}
+}
