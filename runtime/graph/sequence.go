@@ -127,7 +127,8 @@ type clipping struct {
 func (s *Scope) clip(lengths Tensor, line timeline, steps int) Tensor {
 	key := clipping{lengths.node(), line, steps}
 	if _, ok := s.clipped[key]; !ok {
-		s.clipped[key] = line.of(lengths.with(axes{})).Floor().Maximum(s.Const(0)).Minimum(s.Const(float64(steps))).StopGradient()
+		whole, zero := line.of(lengths.with(axes{})).Floor(), s.Const(0)
+		s.clipped[key] = Where(whole.Greater(zero), whole, zero).Minimum(s.Const(float64(steps))).StopGradient() // NaN becomes 0 too
 	}
 	return s.clipped[key]
 }

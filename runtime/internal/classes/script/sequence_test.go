@@ -63,6 +63,7 @@ func TestLengthsTravelWithATensor(t *testing.T) {
 		"nn.matmul(nn.sum(nn.softmax(" + scores + "), 1), o)":           {2, 5},
 
 		"scope.sequence(s, lengths = nn.arange(2) * 9 - 1)":   {0, 6},
+		"scope.sequence(s, lengths = nn.log(-1))":             {0, 0},
 		"s + scope.sequence(o, lengths = scope.lengths(s))":   {2, 5},
 		"scope.sequence(nn.concat([s, o], 1), lengths = 7.5)": {7, 7},
 	} {
