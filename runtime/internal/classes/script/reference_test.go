@@ -10,7 +10,7 @@ import (
 
 //go:generate go test -run TestReference -update
 
-var update = flag.Bool("update", false, "rewrite the reference in the guide")
+var rewrite = flag.Bool("update", false, "rewrite the reference in the guide")
 
 const (
 	guide           = "../../../../docs/layers-in-starlark.md"
@@ -25,7 +25,7 @@ func TestReference(t *testing.T) {
 	got := strings.ReplaceAll(string(data), "\r\n", "\n")
 	prose, _, _ := strings.Cut(got, referenceMarker)
 	want := prose + referenceMarker + reference("scope", scopeMethods) + reference("nn", nn)
-	if *update {
+	if *rewrite {
 		if err := os.WriteFile(guide, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}

@@ -239,7 +239,7 @@ def forward(p, scope, logits, labels):  ### ^loss: forward returned shape \[\], 
 Mine = loss(doc = "Mine.", forward = forward)
 experiment = classifier(loss = Mine())
 ---
-experiment = nn.zeros([1])  ### nn.zeros works only in the forward function
+experiment = nn.zeros([1])  ### nn.zeros works only in the function of a layer
 ---
 def forward(p, scope, x):
     return scope.call(p.inner, x, x)  ### ^layers\[1\]: scope.call: Dense takes the tensors \(x\), but got \(\[6, 4\], \[6, 4\]\)
