@@ -131,6 +131,7 @@ type Type struct {
 	Elem           *Type // of a list or map
 	MinLen, MaxLen int   // a MaxLen of 0 sets no limit
 	OneOrList      bool  // a lone item stands for a list of one, and is stored so
+	OneOrMap       bool  // a lone file name stands for a map with the one key "", and is stored so
 
 	Class  *Class // of a node, or else
 	Family string // a noun among its class's Families
@@ -146,7 +147,7 @@ func (t *Type) Accepts(c *Class) bool {
 
 // TakesFileName reports whether a lone string, stored as the type, names a file.
 func (t *Type) TakesFileName() bool {
-	return t.Kind == KindFile || t.OneOrList && t.Elem.Kind == KindFile
+	return t.Kind == KindFile || (t.OneOrList || t.OneOrMap) && t.Elem.Kind == KindFile
 }
 
 // String describes the type in words: "an int of at least 1, or None".
@@ -165,6 +166,8 @@ func (t *Type) describe() string {
 		return "True or False"
 	case t.OneOrList:
 		return t.Elem.describe() + " or a list of them"
+	case t.OneOrMap:
+		return t.Elem.describe() + " or a dict of them by name"
 	}
 	return withArticle(t.noun(""))
 }

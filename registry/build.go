@@ -92,6 +92,9 @@ func (b *builder) value(dst reflect.Value, v params.Value) {
 	if _, isList := v.(*params.List); !isList && dst.Kind() == reflect.Slice {
 		v = params.NewList(v)
 	}
+	if _, isFile := v.(params.File); isFile && dst.Kind() == reflect.Map {
+		v = params.NewMap(map[string]params.Value{"": v})
+	}
 	switch v := v.(type) {
 	case *params.Params:
 		b.node(dst, v, v.Name())

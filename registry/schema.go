@@ -131,6 +131,11 @@ func setOptions(f *params.Field, options []string) error {
 				return errors.New("oneorlist needs a slice of nodes or files")
 			}
 			t.OneOrList, t.MinLen = true, 1
+		case "oneormap":
+			if t.Kind != params.KindMap || t.Elem.Kind != params.KindFile {
+				return errors.New("oneormap needs a map of files")
+			}
+			t.OneOrMap, t.MinLen = true, 1
 		default:
 			return fmt.Errorf("unknown option %q", option)
 		}

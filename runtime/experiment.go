@@ -77,7 +77,15 @@ func Init(dir string) (string, error) { return starter.Init(dir) }
 // InitFromTable is [Init] for an experiment that predicts the column label of
 // a table. Its notes tell of the choices that could surprise.
 func InitFromTable(dir, file, label string) (path string, notes []string, err error) {
-	return starter.FromTable(dir, file, label)
+	return InitFromTableWith(dir, file, label, TableOptions{})
+}
+
+// TableOptions says how to read a table.
+type TableOptions = starter.TableOptions
+
+// InitFromTableWith is [InitFromTable] for a file that needs options.
+func InitFromTableWith(dir, file, label string, opts TableOptions) (path string, notes []string, err error) {
+	return starter.FromTable(dir, file, label, opts)
 }
 
 // Resolved returns a copy of the Params with inherited values filled in.

@@ -40,7 +40,10 @@ func (ev *evaluator) evalExpression(m *module) (starlark.Value, error) {
 	return m.globals[result], nil
 }
 
-var listOfStrings = regexp.MustCompile(`^\s*\[\s*["'\]]`)
+var (
+	listOfStrings = regexp.MustCompile(`^\s*\[\s*["'\]]`)
+	dictOfStrings = regexp.MustCompile(`^\s*\{\s*["']`)
+)
 
 // applySet serves --set. Its error ends the evaluation; most are only noted.
 func (ev *evaluator) applySet(root *params.Params, text string) error {
@@ -61,8 +64,8 @@ func (ev *evaluator) applySet(root *params.Params, text string) error {
 	}
 	t := at.Type()
 	// A bracket alone may begin a glob, so only a quote after it makes a list of names.
-	isList := t.OneOrList && listOfStrings.MatchString(value)
-	if (t.Kind == params.KindString || t.TakesFileName() && !isList) && (!t.Optional || value != "None") {
+	several := t.OneOrList && listOfStrings.MatchString(value) || t.OneOrMap && dictOfStrings.MatchString(value)
+	if (t.Kind == params.KindString || t.TakesFileName() && !several) && (!t.Optional || value != "None") {
 		return ev.store(at, starlark.String(ev.writtenIn(ev.cwd, value)), o)
 	}
 	x, err := ev.evalFlag(o, value)

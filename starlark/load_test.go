@@ -160,7 +160,7 @@ func TestUnreadableFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"x = 1\ny = \"caf\xe9\"":   "exp.star:2:9: the byte 0xe9 is not UTF-8",
 		"\x7fELF\x00\x00\x00\x00":  "exp.star: the file is not text",
-		"\xff\xfex\x00=":           "exp.star: the file is damaged UTF-16",
+		"x\x00=\x001\x00":          "exp.star: the file is not text; want a .star file saved as UTF-8",
 		strings.Repeat("#", 5<<20): "exp.star: the file is larger than the limit of 4 MiB",
 	} {
 		if _, err := (files{"exp.star": text}).load("exp.star", starlark.Options{}); !strings.HasPrefix(fmt.Sprint(err), want) {
@@ -180,12 +180,11 @@ func TestEncodingsAgree(t *testing.T) {
 		return string(data)
 	}
 	for _, newline := range []string{"\n", "\r\n", "\r"} {
-		for _, mark := range []string{"", "\ufeff"} {
-			text := mark + strings.ReplaceAll(clean, "\n", newline)
-			for _, saved := range []string{text, encode(text, binary.LittleEndian), encode(text, binary.BigEndian)} {
-				if got := evaluate(t, saved); !got.Equal(want) {
-					t.Errorf("%q gives %s", saved, params.Format(got))
-				}
+		text := strings.ReplaceAll(clean, "\n", newline)
+		marked := "\ufeff" + text
+		for _, saved := range []string{text, marked, encode(marked, binary.LittleEndian), encode(marked, binary.BigEndian)} {
+			if got := evaluate(t, saved); !got.Equal(want) {
+				t.Errorf("%q gives %s", saved, params.Format(got))
 			}
 		}
 	}

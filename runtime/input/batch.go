@@ -21,6 +21,12 @@ const (
 // [batch, time, …] with lengths of its own. Token ids in Inputs may use Lengths instead.
 func LengthsOf(feature string) string { return feature + "/" + Lengths }
 
+// MaskIDOf names the feature, of shape [batch], that has the id with which to mask the tokens of a text feature.
+func MaskIDOf(feature string) string { return feature + "/mask_id" }
+
+// WordStartsOf names the feature, of shape [batch, time], that is 1 at the first token of each word of a text feature.
+func WordStartsOf(feature string) string { return feature + "/word_starts" }
+
 // UnknownVocabulary is the Vocabulary of a feature until its data has been read.
 const UnknownVocabulary = -1
 
@@ -29,7 +35,7 @@ type Feature struct {
 	Name string
 	// Shape begins with the number of samples.
 	Shape []int
-	// Vocabulary is the number that token ids are below, or 0 for other values.
+	// Vocabulary is the number that ids, such as those of tokens, are below, or 0 for other values.
 	Vocabulary int
 	// Data is in row-major order.
 	Data []float32

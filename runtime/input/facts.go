@@ -15,6 +15,12 @@ type Fitter interface {
 	Adopt(facts []byte) error
 }
 
+// A Refitter is a [Fitter] that can build on what a warm start has learned, from other data.
+type Refitter interface {
+	// Refit is Fit, but keeps those of the earlier facts that still apply.
+	Refit(limits Limits, earlier []byte) ([]byte, error)
+}
+
 // A ClassNamer is an input whose labels have names.
 type ClassNamer interface {
 	// ClassNames returns them in the order of the classes, or nil if they are not known.
@@ -33,4 +39,10 @@ type UnlabelledOpener interface {
 	// OpenUnlabelled opens all the samples at path, by the params and the adopted
 	// facts alone. The batches have the usual layout, with Labels of 0.
 	OpenUnlabelled(path string, limits Limits) (Source, error)
+}
+
+// A FeatureOpener is an [UnlabelledOpener] whose new data needs only some features.
+type FeatureOpener interface {
+	// OpenFeatures is OpenUnlabelled for the named features. The others may be 0.
+	OpenFeatures(path string, limits Limits, features []string) (Source, error)
 }

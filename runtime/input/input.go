@@ -30,6 +30,8 @@ type Limits struct {
 	NumClasses int
 	// Regression means that labels are quantities, and not classes.
 	Regression bool
+	// NextTokens means that the labels of a text are its own next tokens.
+	NextTokens bool
 }
 
 // Source is the opened data of an [Input]. Its methods are never called

@@ -5,3 +5,9 @@ type SampleNamer interface {
 	// SampleNames returns them in the stored order.
 	SampleNames() []string
 }
+
+// A Noter is a [Source] that has read its data in a way that the user should know of.
+type Noter interface {
+	// Notes describes each way, at the param that would change it.
+	Notes() []error
+}

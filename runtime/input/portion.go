@@ -40,3 +40,13 @@ func (p *PortionBase) Select(n int) ([]int, error) {
 	slices.Sort(chosen)
 	return chosen, nil
 }
+
+// Holds reports whether a sample is in the portion, by a hash of its content. Unlike
+// with [PortionBase.Select], equal samples stay together, and none moves as others are added.
+func (p *PortionBase) Holds(content []byte) bool {
+	if len(p.Portion) == 0 {
+		return true
+	}
+	at := shuffle.Fraction(content, uint64(p.PortionSeed))
+	return p.Portion[0] <= at && at < p.Portion[1]
+}

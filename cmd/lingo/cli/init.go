@@ -1,15 +1,20 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/lingo/lingo/runtime"
 )
 
 func newInit() *cobra.Command {
-	var from, label string
+	var (
+		from, label string
+		opts        runtime.TableOptions
+	)
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write a starter experiment",
@@ -28,7 +33,9 @@ of your own table, with a fifth of its rows held out. It never overwrites a file
 				notes []string
 			)
 			if cmd.Flags().Changed("from") {
-				path, notes, err = runtime.InitFromTable(dir, from, label)
+				path, notes, err = runtime.InitFromTableWith(dir, from, label, opts)
+			} else if opts.Columns != nil || opts.Encoding+opts.Decimal != "" {
+				err = usageError{errors.New("--columns, --encoding and --decimal say how to read the file of --from; give that too")}
 			} else {
 				path, err = runtime.Init(dir)
 			}
@@ -38,12 +45,15 @@ of your own table, with a fifth of its rows held out. It never overwrites a file
 			for _, note := range notes {
 				fmt.Fprintln(cmd.ErrOrStderr(), "note:", note)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "wrote %s; train it with\n\n  lingo train %[1]s\n", path)
+			fmt.Fprintf(cmd.OutOrStdout(), "wrote %s; train it with\n\n  lingo train %s\n", path, shellescape.Quote(path))
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&from, "from", "", "a CSV, TSV or Parquet `FILE` to learn from")
+	cmd.Flags().StringVar(&from, "from", "", "a CSV, TSV, Parquet or JSON `FILE` to learn from")
 	cmd.Flags().StringVar(&label, "label", "", "the `COLUMN` of that file to predict")
+	cmd.Flags().StringSliceVar(&opts.Columns, "columns", nil, "the `NAMES` of its columns, separated by commas, if it has no header")
+	cmd.Flags().StringVar(&opts.Encoding, "encoding", "", "the `NAME` of its encoding, such as windows-1251, if that is not UTF-8")
+	cmd.Flags().StringVar(&opts.Decimal, "decimal", "", "its decimal `MARK`, a point or a comma, if its numbers could be read either way")
 	cmd.MarkFlagsRequiredTogether("from", "label")
 	return cmd
 }

@@ -17,7 +17,9 @@ func LintData(m *model.Model) (params.Errors, error) {
 	var warnings, errs params.Errors
 	for _, split := range m.Splits() {
 		found, err := lintSplit(m, split)
-		warnings = append(warnings, found...)
+		for _, warning := range found {
+			warnings = model.AddWarnings(warnings, warning)
+		}
 		if err != nil {
 			in := m.Tasks.Member(split.Task).TaskBase().Input[split.Name]
 			errs = append(errs, params.ErrorAt(in.InputBase().Params().Origin(), err))
@@ -43,5 +45,5 @@ func lintSplit(m *model.Model, split model.Split) (params.Errors, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, data.Close()
+	return model.AddWarnings(nil, data.Notes()...), data.Close()
 }

@@ -40,16 +40,17 @@ const (
 	VocabularyAsset = "vocabulary"
 )
 
+// kinds are in the order of fitting: statistics may count tokens.
 var kinds = []kind{
-	{name: StatisticsAsset, find: func(splits map[string]input.Input) fitter {
-		if found := InputsOf[input.Fitter](splits); len(found) > 0 {
-			return fitters(found)
-		}
-		return nil
-	}},
 	{name: VocabularyAsset, indexes: true, find: func(splits map[string]input.Input) fitter {
 		if found := textOf(splits); found.Any() {
 			return found
+		}
+		return nil
+	}},
+	{name: StatisticsAsset, find: func(splits map[string]input.Input) fitter {
+		if found := InputsOf[input.Fitter](splits); len(found) > 0 {
+			return fitters(found)
 		}
 		return nil
 	}},

@@ -26,15 +26,24 @@ func (m *Model) OpenTraining(t multitask.Member, ranks int) (*feed.Feed, error) 
 	return data, err
 }
 
-// TrainingWarnings reports the samples of data that training never sees.
+// TrainingWarnings reports the samples of data that training never sees, and the data's notes.
 func TrainingWarnings(data *feed.Feed) params.Errors {
-	skips := data.Skips()
-	if skips == nil {
-		return nil
+	return AddWarnings(nil, append(data.Notes(), data.Skips())...)
+}
+
+// AddWarnings adds those that are new. Splits that read one file have the same to say of it.
+func AddWarnings(all params.Errors, found ...error) params.Errors {
+	for _, err := range found {
+		if err == nil {
+			continue
+		}
+		warning := params.ErrorAt(params.Origin{}, err)
+		warning.Warning = true
+		if !slices.ContainsFunc(all, func(other *params.Error) bool { return other.Msg == warning.Msg }) {
+			all = append(all, warning)
+		}
 	}
-	warning := params.ErrorAt(params.Origin{}, skips)
-	warning.Warning = true
-	return params.Errors{warning}
+	return all
 }
 
 // EvalData is a split that is open for evaluation.

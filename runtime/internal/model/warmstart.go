@@ -12,6 +12,7 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/model/warmstart"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
@@ -108,6 +109,9 @@ func (m *Model) borrow(a asset) (content []byte, err error) {
 		case first != nil && !bytes.Equal(found, content):
 			return nil, w.Errorf("source", "its %s is not that of %s; use runs that share one, %s", a.name, first.Source, advice)
 		}
+		if found, err = a.refit(found); err != nil {
+			return nil, err
+		}
 		switch err := a.Adopt(found); {
 		case err != nil && a.indexes:
 			return nil, w.Errorf("source", "cannot use its %s: %v; use its tokenizer, %s", a.name, err, advice)
@@ -117,6 +121,16 @@ func (m *Model) borrow(a asset) (content []byte, err error) {
 			return found, nil
 		}
 		first, content = w, found
+	}
+	return content, nil
+}
+
+// refit adds to the content of a warm start's asset what the model's own data needs, if its input can do that.
+func (a asset) refit(content []byte) ([]byte, error) {
+	if all, ok := a.fitter.(fitters); ok {
+		if in, ok := all[0].(input.Refitter); ok {
+			return in.Refit(a.task.InputLimits(), content)
+		}
 	}
 	return content, nil
 }

@@ -80,10 +80,13 @@ func (d *data) fingerprints() map[model.Split]string {
 	return all
 }
 
-// warnings reports the samples that training never sees.
+// warnings reports the samples that training never sees, and the data's notes.
 func (d *data) warnings() (all params.Errors) {
 	for _, name := range slices.Sorted(maps.Keys(d.training)) {
 		all = append(all, model.TrainingWarnings(d.training[name])...)
+	}
+	for _, split := range d.splits {
+		all = model.AddWarnings(all, split.Data.Notes()...)
 	}
 	return all
 }

@@ -1,98 +1,153 @@
 package starter
 
 import (
+	"cmp"
+	_ "embed"
 	"fmt"
+	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"text/template"
 
+	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/rows"
 	"github.com/lingo/lingo/runtime/internal/data/table"
 	"github.com/lingo/lingo/runtime/internal/usage"
 )
 
-const tableExperiment = `"""Predicts a column of a table from the others."""
+//go:embed table.star.tmpl
+var tableSource string
 
-%s
-def _rows(portion):
-    return Table(
-        file_pattern = %q,
-        label = %q,
-%s        portion = portion,
-        batch_size = %d,
-    )
+var tableTemplate = template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(tableSource))
 
-# Pass an argument with ` + "`--arg width=128`; change any value with `--set train.max_epochs=10`" + `.
-def experiment(width = 64, learning_rate = 3e-3):
-    return %s(
-        name = %q,
-        input = {"train": _rows([0.0, 0.8]), "test": _rows([0.8, 1.0])},
-        layers = [
-            Dense(units = width, activation = "relu"),
-            Dense(units = width, activation = "relu"),
-        ],
-%s        train = Train(
-            max_epochs = %d,
-            learner = Learner(learning_rate = learning_rate, optimizer = Adam()),
-        ),
-    )
-`
+// TableOptions says how to read a table. The zero value finds out what it can.
+type TableOptions struct {
+	Columns  []string // of a file that has no header
+	Encoding string   // of a file that has no byte order mark, if that is not UTF-8
+	Decimal  string   // the decimal mark, "." or ","
+}
+
+// tableExperiment is what the template is filled with.
+type tableExperiment struct {
+	*table.Suggestion
+	TableOptions
+	Name, File     string
+	DropUnlabelled bool
+	ByContent      bool // equal rows stay on one side
+	PortionSeed    int
+	Epochs         int
+}
 
 // FromTable is [Init] for an experiment that predicts the column label of
 // a table. Its notes tell of the choices that could surprise.
-func FromTable(dir, file, label string) (path string, notes []string, err error) {
-	data, err := table.Read(file, table.Options{Columns: []string{label}})
+func FromTable(dir, file, label string, opts TableOptions) (path string, notes []string, err error) {
+	e, err := planTable(file, label, opts)
 	if err != nil {
 		return "", nil, usage.Wrap(err)
+	}
+	e.File = seenFrom(dir, file)
+	if e.Name, _, _ = strings.Cut(filepath.Base(file), "."); e.Name == "" || strings.ContainsAny(e.Name, "*?[{") {
+		e.Name = "table"
+	}
+	var source strings.Builder
+	if err := tableTemplate.Execute(&source, e); err != nil {
+		return "", nil, err
+	}
+	path, err = writeExperiment(dir, source.String())
+	return path, e.Notes, err
+}
+
+func (o TableOptions) check() error {
+	if err := charset.Encoding(o.Encoding).Check(); err != nil {
+		return fmt.Errorf("--encoding: %w", err)
+	}
+	if o.Decimal != "" && o.Decimal != "." && o.Decimal != "," {
+		return fmt.Errorf(`--decimal: got %q, want "." or ","`, o.Decimal)
+	}
+	if slices.Contains(o.Columns, "") {
+		return fmt.Errorf("--columns: got %q, want a name for each", o.Columns)
+	}
+	return nil
+}
+
+func planTable(file, label string, opts TableOptions) (*tableExperiment, error) {
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	read := rows.Options{Expected: []string{label}, Columns: opts.Columns, Encoding: charset.Encoding(opts.Encoding)}
+	data, err := table.Read(file, table.Options{Options: read, Decimal: opts.Decimal})
+	if err != nil {
+		return nil, err
+	}
+	dropped, err := data.DropUnlabelled(label, nil)
+	if err != nil {
+		return nil, err
 	}
 	const fewestRows = 3 // that leave one to hold out
 	if data.Len() < fewestRows {
-		return "", nil, usage.Errorf("%s has too few rows to hold some out; want at least %d", file, fewestRows)
+		return nil, fmt.Errorf("%s has too few rows with a label to hold some out; want at least %d", file, fewestRows)
 	}
-	spec, notes, err := data.Suggest(label)
-	if err != nil {
-		return "", nil, usage.Wrap(err)
+	const samples = 20_000 // to train on, roughly
+	e := &tableExperiment{TableOptions: opts, DropUnlabelled: dropped > 0, Epochs: min(max(samples/data.Len(), 5), 50)}
+	if e.Suggestion, err = data.Suggest(label); err != nil {
+		return nil, err
+	}
+	if dropped > 0 {
+		e.Notes = append(e.Notes, fmt.Sprintf("dropped the rows that have no label, %d of %d", dropped, dropped+data.Len()))
+	}
+	if len(data.Guessed) > 0 {
+		e.Notes = append(e.Notes, data.Guessed[0]+" (for init, --encoding)")
+	}
+	if e.Text != "" {
+		if e.Decimal = cmp.Or(e.Decimal, e.LabelMark); len(data.Guessed) > 0 {
+			e.Encoding = string(charset.Windows1252)
+		}
+		return e, nil
 	}
 	// A bad cell is better found now than by the first run.
-	rows, err := new(input.PortionBase).Select(data.Len())
-	if err == nil {
-		_, err = data.Fit(spec, rows)
+	all, _ := new(input.PortionBase).Select(data.Len()) // without a portion, it cannot fail
+	if _, err := data.Fit(e.Spec, all); err != nil {
+		return nil, err
 	}
+	keys, err := data.Keys(append(slices.Clone(e.Features), label))
 	if err != nil {
-		return "", nil, usage.Wrap(err)
+		return nil, err
 	}
-	path, err = writeExperiment(dir, spellTableExperiment(seenFrom(dir, file), spec, data.Len()))
-	return path, notes, err
+	e.planSplit(keys)
+	return e, nil
 }
 
-func spellTableExperiment(file string, spec table.Spec, rows int) string {
-	var lists, uses strings.Builder
-	for _, list := range []struct {
-		param string
-		names []string
-	}{{"features", spec.Features}, {"categorical", spec.Categorical}, {"classes", spec.Classes}} {
-		if list.names == nil {
-			continue
+// planSplit decides how to hold out rows, given what each holds.
+func (e *tableExperiment) planSplit(keys [][]byte) {
+	copies := map[string]int{}
+	for _, key := range keys {
+		copies[string(key)]++
+	}
+	const fewKinds = 20
+	switch repeats := 2*len(copies) <= len(keys); {
+	case repeats && len(copies) < fewKinds:
+		e.Notes = append(e.Notes, fmt.Sprintf("only %d of the %d rows differ, too few to keep equal rows together: the test has rows that training has too, and a row that is added changes the split", len(copies), len(keys)))
+		return
+	case repeats:
+		e.Notes = append(e.Notes, fmt.Sprintf("only %d of the %d rows differ, and equal rows stay on one side; if they are separate observations that merely agree, remove portion_by", len(copies), len(keys)))
+	}
+	// In a small table, a hash may leave one side with far too few.
+	const heldOut, closeEnough, seeds = 0.2, 0.02, 64
+	e.ByContent = true
+	for seed, best := 0, math.Inf(1); seed < seeds && best > closeEnough; seed++ {
+		test, n := input.PortionBase{Portion: []float64{0.8, 1}, PortionSeed: seed}, 0
+		for key, count := range copies {
+			if test.Holds([]byte(key)) {
+				n += count
+			}
 		}
-		constant := strings.ToUpper(list.param)
-		fmt.Fprintf(&lists, "%s = [\n", constant)
-		for _, name := range list.names {
-			fmt.Fprintf(&lists, "    %s,\n", strconv.Quote(name))
+		if miss := math.Abs(float64(n)/float64(len(keys)) - heldOut); miss < best && n > 0 && n < len(keys) {
+			e.PortionSeed, best = seed, miss
 		}
-		lists.WriteString("]\n\n")
-		fmt.Fprintf(&uses, "        %s = %s,\n", list.param, constant)
 	}
-	class, numClasses := "Classifier", "        num_classes = len(CLASSES),\n"
-	if spec.Regression {
-		class, numClasses = "Regressor", ""
-	}
-	name, _, _ := strings.Cut(filepath.Base(file), ".")
-	if name == "" || strings.ContainsAny(name, "*?[{") {
-		name = "table"
-	}
-	const batchSize, samples = 32, 20_000 // to train on, roughly
-	epochs := min(max(samples/rows, 5), 50)
-	return fmt.Sprintf(tableExperiment, strings.TrimSuffix(lists.String(), "\n"), file, spec.Label, &uses, batchSize, class, name, numClasses, epochs)
 }
 
 // seenFrom returns the name by which a config in dir finds a file.

@@ -2,7 +2,6 @@
 package source
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -39,23 +38,19 @@ func New(name, text string) *File {
 	return &File{Name: name, Text: text, lines: strings.Split(text, "\n")}
 }
 
-// Decode reads UTF-8 or UTF-16, with or without a byte order mark, and with any
-// line endings. Its error is a *params.Error.
+// Decode reads UTF-8, or UTF-16 with a byte order mark, with any line
+// endings. Its error is a *params.Error.
 func Decode(name string, data []byte) (*File, error) {
 	whole := params.Origin{Pos: params.Pos{File: name}}
 	if len(data) > MaxSize {
 		return nil, &params.Error{Origin: whole, Msg: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxSize>>20)}
 	}
-	// Source begins with an ASCII character, so that alone tells of unmarked UTF-16.
-	r, encoding, err := charset.NewReader(bufio.NewReader(bytes.NewReader(data)), data[:min(len(data), 2)])
+	r, err := charset.NewReader(bytes.NewReader(data), "")
 	if err == nil {
 		data, err = io.ReadAll(r)
 	}
 	if err != nil {
 		return nil, &params.Error{Origin: whole, Msg: "the file " + err.Error()}
-	}
-	if encoding == charset.UTF16 && !utf8.Valid(data) {
-		return nil, &params.Error{Origin: whole, Msg: "the file is damaged UTF-16; save it as UTF-8"}
 	}
 	text := strings.TrimLeft(string(data), "\ufeff")
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")

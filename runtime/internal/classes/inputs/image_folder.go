@@ -39,8 +39,8 @@ func init() { registry.Register(ImageFolder{}) }
 // Validate checks the channels, the padding and the portion.
 func (m *ImageFolder) Validate() error {
 	s := m.shape()
-	if s.Channels != 1 && s.Channels != 3 {
-		return m.Errorf("shape", "got %s, want [height, width, 1] for grey, or [height, width, 3] for colour", list(m.Shape))
+	if err := checkChannels(&m.Node, m.Shape); err != nil {
+		return err
 	}
 	if side := min(s.Height, s.Width); m.CropPadding >= side {
 		return m.Errorf("crop_padding", "got %d, want less than the image's shorter side (%d)", m.CropPadding, side)

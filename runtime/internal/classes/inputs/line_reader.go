@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/runtime/internal/data/text"
 )
 
@@ -25,6 +26,7 @@ type line struct {
 
 // lineReader reads the lines that are not blank from one file after another.
 type lineReader struct {
+	encoding charset.Encoding
 	unopened []string
 	scanner  *text.Scanner // nil between files
 	crc      uint32        // of the lines read so far
@@ -42,7 +44,7 @@ func (r *lineReader) read(l *line) (err error) {
 			if len(r.unopened) == 0 {
 				return io.EOF
 			}
-			if r.scanner, err = text.Open(r.unopened[0]); err != nil {
+			if r.scanner, err = text.Open(r.unopened[0], r.encoding); err != nil {
 				return err
 			}
 			r.unopened = r.unopened[1:]

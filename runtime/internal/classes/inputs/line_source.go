@@ -22,11 +22,11 @@ const chunkLines = 512
 // A line has its place in the chunk before any thread sees it, so timing cannot
 // change the order.
 type lineSource struct {
+	census
 	config  *TextLines
 	names   []string
 	layouts [][]input.Feature
 	size    input.Size
-	census  *census
 
 	reader  lineReader
 	buffer  shuffleBuffer
@@ -47,8 +47,10 @@ func newLineSource(t *TextLines, limits input.Limits, names []string, encoder te
 		buckets[i] = batcher.Bucket{UpperBound: bound, BatchLimit: t.BucketBatchLimit[i]}
 	}
 	s := &lineSource{
+		census:  census{node: &t.Node, noun: "line", bounds: t.BucketUpperBound},
 		config:  t,
 		names:   names,
+		reader:  lineReader{encoding: t.Encoding},
 		layouts: t.Layouts(limits),
 		parser:  newLineParser(encoder, limits.NumClasses, t.Classes),
 		batcher: batcher.New[*example](buckets, t.FlushEveryN),
@@ -149,69 +151,31 @@ func (s *lineSource) Close() error {
 	return nil
 }
 
-// Skips implements [feed.Skipper].
-func (s *lineSource) Skips() error {
-	c := s.census
-	if c.skipped == 0 {
-		return nil
-	}
-	return s.config.Errorf("bucket_upper_bound", "got %s, so training skips %d of the %d lines as too long; a last bound of %d would hold them all",
-		list(s.config.BucketUpperBound), c.skipped, c.lines, c.longestLength)
-}
-
-// CheckEval implements [feed.Skipper].
-func (s *lineSource) CheckEval(samples int) error {
-	if samples == 0 || samples > s.census.skippedAtStart {
-		return nil
-	}
-	return s.config.Errorf("bucket_upper_bound", "got %s, which rejects every line that eval.samples_per_summary (%d) takes; raise the last bound, or samples_per_summary above %d",
-		list(s.config.BucketUpperBound), samples, s.census.skippedAtStart)
-}
-
-// A census is what a pass in the stored order shows.
-type census struct {
-	lines, skipped, batches int
-	crc                     uint32
-	shortest                place
-	shortestLength          int
-	longestLength           int
-	skippedAtStart          int // before the first line that fits
-
-	source *lineSource
-}
-
-func (s *lineSource) takeCensus() (*census, error) {
+// takeCensus reads a pass in the stored order, and returns the number of its batches.
+func (s *lineSource) takeCensus() (batches int, err error) {
 	if err := s.Start(input.Pass{}); err != nil {
-		return nil, err
+		return 0, err
 	}
-	c := &census{source: s, shortestLength: math.MaxInt}
-	for s.batcher.Start(c); ; c.batches++ {
+	for s.batcher.Start(counted{s}); ; batches++ {
 		batch, err := s.batcher.Next()
-		c.skipped += batch.Skipped
 		if errors.Is(err, io.EOF) {
-			c.crc = s.reader.crc
-			return c, nil
+			return batches, nil
 		}
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
 		s.free = append(s.free, batch.Records...)
 	}
 }
 
-// Next implements [batcher.Records], and notes each line on its way.
-func (c *census) Next() (*example, int, error) {
-	e, length, err := c.source.Next()
-	if err != nil {
-		return nil, 0, err
+// counted notes each line of a source on its way to the batcher.
+type counted struct{ *lineSource }
+
+// Next implements [batcher.Records].
+func (c counted) Next() (*example, int, error) {
+	e, length, err := c.lineSource.Next()
+	if err == nil {
+		c.add(length, e.place)
 	}
-	c.lines++
-	c.longestLength = max(c.longestLength, length)
-	if length < c.shortestLength {
-		c.shortest, c.shortestLength = e.place, length
-	}
-	if c.shortestLength > c.source.config.lastBound() {
-		c.skippedAtStart++
-	}
-	return e, length, nil
+	return e, length, err
 }

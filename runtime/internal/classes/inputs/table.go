@@ -1,28 +1,35 @@
 package inputs
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
 
+	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/rows"
 	"github.com/lingo/lingo/runtime/internal/data/table"
 )
 
 // Table reads the rows of CSV, TSV and Parquet files.
 type Table struct {
-	input.PortionBase `doc:"Labelled rows of CSV, TSV or Parquet files. Numbers are standardized and categories one-hot, with statistics fitted on the training split, and training shuffles the rows each epoch."`
-	FilePattern       registry.File `param:"file_pattern,required" doc:"The file, or a pattern with * or ** for several. Each has a header that names its columns."`
-	Label             string        `param:"label,required" doc:"The column to predict."`
-	Features          []string      `param:"features" minlen:"1" doc:"The columns to predict it from. None means all the others."`
-	Categorical       []string      `param:"categorical" doc:"Features that are categories even if they look like numbers. Columns of text are always categories."`
-	Classes           []string      `param:"classes" minlen:"2" doc:"The label's values, in the order of their classes. None means the training split's values, sorted."`
-	BatchSize         int           `param:"batch_size" min:"1" doc:"Rows in a batch. The last batch of an epoch may have fewer."`
-	Decimal           string        `param:"decimal" doc:"The decimal mark of text files, \".\" or \",\". Empty finds it out, and refuses a number that could be read either way."`
-	UnknownIsMissing  bool          `param:"unknown_is_missing,operational" doc:"Whether a category that training did not have counts as missing. Otherwise it is an error."`
+	input.PortionBase `doc:"Labelled rows of CSV, TSV, Parquet or JSON files. Numbers are standardized and categories one-hot, with statistics fitted on the training split, and training shuffles the rows each epoch."`
+	FilePattern       registry.File    `param:"file_pattern,required" doc:"A file, a pattern with * or ** for several, or a folder of Parquet parts."`
+	Label             string           `param:"label,required" doc:"The column to predict."`
+	Features          []string         `param:"features" minlen:"1" doc:"The columns to predict it from. None means all the others."`
+	Categorical       []string         `param:"categorical" doc:"Features that are categories even if they look like numbers. Columns of text are always categories."`
+	Classes           []string         `param:"classes" minlen:"2" doc:"The label's values, in the order of their classes. None means the training split's values, sorted."`
+	BatchSize         int              `param:"batch_size" min:"1" doc:"Rows in a batch. The last batch of an epoch may have fewer."`
+	Decimal           string           `param:"decimal" doc:"The decimal mark of numbers that are stored as text, \".\" or \",\". Empty finds it out, and refuses a number that could be read either way."`
+	UnknownIsMissing  bool             `param:"unknown_is_missing,operational" doc:"Whether a category that training did not have counts as missing. Otherwise it is an error."`
+	Columns           []string         `param:"columns" minlen:"1" doc:"Names the columns of files that have no header."`
+	Encoding          charset.Encoding `param:"encoding" doc:"The encoding of files without a byte order mark, such as \"windows-1251\". Empty means UTF-8, or with a note Windows-1252 for a file that is not UTF-8."`
+	DropUnlabelled    bool             `param:"drop_unlabelled" doc:"Whether rows without a label are dropped, with a count. Otherwise they are an error."`
+	PortionBy         []string         `param:"portion_by" minlen:"1" doc:"The columns whose values decide a row's portion, so that rows that agree in them stay together, and none moves as the file grows. None shuffles the rows by their number."`
 
 	facts *table.Facts
 }
@@ -36,17 +43,11 @@ func (t *Table) Validate() error {
 	switch {
 	case strings.TrimSpace(t.Label) == "":
 		return t.Errorf("label", "is empty; name the column to predict")
-	case t.Decimal != "" && t.Decimal != "." && t.Decimal != ",":
-		return t.Errorf("decimal", `got %q, want ".", "," or ""`, t.Decimal)
 	case slices.ContainsFunc(t.Features, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(t.Label)) }):
 		return t.Errorf("features", "has the label %q, which would give the answer away; remove it", t.Label)
 	}
-	for i, name := range t.Classes {
-		if name == "" || slices.Index(t.Classes, name) < i {
-			return t.Errorf("classes", "got %q, want names that differ and are not empty", t.Classes)
-		}
-	}
-	return t.PortionBase.Validate()
+	return cmp.Or(checkDecimal(&t.Node, t.Decimal), checkClasses(&t.Node, t.Classes), checkColumns(&t.Node, t.Columns),
+		checkEncoding(&t.Node, t.Encoding), checkPortion(&t.PortionBase, t.PortionBy))
 }
 
 // Suits implements [input.Input].
@@ -79,35 +80,73 @@ func (t *Table) spec() table.Spec {
 	return table.Spec{Label: t.Label, Features: t.Features, Categorical: t.Categorical, Classes: t.Classes}
 }
 
-func (t *Table) options(columns []string) table.Options {
-	opts := table.Options{Columns: columns}
-	if t.Decimal != "" {
-		opts.Decimal = t.Decimal[0]
-	}
-	return opts
+func (t *Table) options(expected []string) table.Options {
+	return table.Options{Options: rows.Options{Expected: expected, Columns: t.Columns, Encoding: t.Encoding}, Decimal: t.Decimal}
 }
 
 // read returns the table, and the rows of it that are in the portion.
-func (t *Table) read() (*table.Table, []int, error) {
-	data, err := table.Read(t.FilePattern.Path(), t.options(append([]string{t.Label}, t.Features...)))
-	if err != nil {
-		return nil, nil, t.dataError(err)
+func (t *Table) read() (data *table.Table, chosen []int, notes noted, err error) {
+	if data, err = table.Read(t.FilePattern.Path(), t.options(append([]string{t.Label}, t.Features...))); err != nil {
+		return nil, nil, nil, t.dataError(err)
 	}
-	rows, err := t.Select(data.Len())
-	return data, rows, err
+	notes = t.encodingNotes(data.Guessed)
+	if t.DropUnlabelled {
+		dropped, err := data.DropUnlabelled(t.Label, t.ClassNames())
+		switch {
+		case err != nil:
+			return nil, nil, nil, t.dataError(err)
+		case data.Len() == 0:
+			return nil, nil, nil, t.Errorf("drop_unlabelled", "leaves none of the %d rows", dropped)
+		case dropped > 0:
+			notes = append(notes, noteDropped(&t.Node, dropped, t.FilePattern.String()))
+		}
+	}
+	chosen, err = t.choose(data)
+	return data, chosen, notes, err
+}
+
+func noteDropped(n *registry.Node, dropped int, files string) error {
+	return n.Errorf("drop_unlabelled", "drops the rows of %s that have no label, %d in all", files, dropped)
+}
+
+// encodingNotes keeps to the first file, since the cure for all is the same.
+func (t *Table) encodingNotes(guessed []string) noted {
+	if len(guessed) == 0 {
+		return nil
+	}
+	return noted{t.Errorf("encoding", "%s", guessed[0])}
+}
+
+func (t *Table) choose(data *table.Table) (chosen []int, err error) {
+	if t.PortionBy == nil {
+		return t.Select(data.Len())
+	}
+	keys, err := data.Keys(t.PortionBy)
+	if err != nil {
+		return nil, t.Errorf("portion_by", "%v", err)
+	}
+	for row, key := range keys {
+		if t.Holds(key) {
+			chosen = append(chosen, row)
+		}
+	}
+	if chosen == nil {
+		return nil, t.Errorf("portion", "leaves none of the %d samples; widen it, or try another portion_seed", data.Len())
+	}
+	return chosen, nil
 }
 
 func (t *Table) dataError(err error) error { return t.Errorf("file_pattern", "%v", err) }
 
 // Fit implements [input.Fitter].
 func (t *Table) Fit(limits input.Limits) ([]byte, error) {
-	data, rows, err := t.read()
+	data, chosen, _, err := t.read()
 	if err != nil {
 		return nil, err
 	}
 	spec := t.spec()
 	spec.Regression = limits.Regression
-	facts, err := data.Fit(spec, rows)
+	facts, err := data.Fit(spec, chosen)
 	if err != nil {
 		return nil, t.dataError(err)
 	}
@@ -153,11 +192,11 @@ func (t *Table) Open(limits input.Limits) (input.Source, error) {
 	if err := t.Suits(limits); err != nil {
 		return nil, err
 	}
-	data, rows, err := t.read()
+	data, chosen, notes, err := t.read()
 	if err != nil {
 		return nil, err
 	}
-	features, err := t.facts.Encode(data, t.UnknownIsMissing)
+	features, err := t.facts.Encoder(t.UnknownIsMissing).Encode(data)
 	if err != nil {
 		return nil, t.dataError(err)
 	}
@@ -165,7 +204,7 @@ func (t *Table) Open(limits input.Limits) (input.Source, error) {
 	if err != nil {
 		return nil, t.dataError(err)
 	}
-	return newTableSource(t.Layouts(limits)[0], features, labels, rows), nil
+	return newTableSource(t.Layouts(limits)[0], features, labels, chosen, notes), nil
 }
 
 // OpenUnlabelled implements [input.UnlabelledOpener]. Other columns than the features are ignored.
@@ -173,14 +212,11 @@ func (t *Table) OpenUnlabelled(path string, limits input.Limits) (input.Source, 
 	if t.facts == nil {
 		return nil, errNoFacts
 	}
-	data, err := table.Read(path, t.options(t.facts.Names()))
+	opts := t.options(t.facts.Names())
+	opts.Optional = []string{t.Label}
+	stream, err := table.Open(path, opts)
 	if err != nil {
 		return nil, err
 	}
-	features, err := t.facts.Encode(data, t.UnknownIsMissing)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := new(input.PortionBase).Select(data.Len())
-	return newTableSource(t.Layouts(limits)[0], features, make([]float64, data.Len()), rows), err
+	return &unlabelledTable{noted: t.encodingNotes(stream.Guessed), layout: t.Layouts(limits)[0], stream: stream, encoder: t.facts.Encoder(t.UnknownIsMissing), stop: func() {}}, nil
 }

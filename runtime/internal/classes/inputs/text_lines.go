@@ -25,14 +25,8 @@ func init() {
 
 // Validate checks the buckets and the names of the classes.
 func (t *TextLines) Validate() error {
-	bounds, limits := t.BucketUpperBound, t.BucketBatchLimit
-	for i := 1; i < len(bounds); i++ {
-		if bounds[i] <= bounds[i-1] {
-			return t.Errorf("bucket_upper_bound", "got %s, want each bound above the one before", list(bounds))
-		}
-	}
-	if len(limits) != len(bounds) {
-		return t.Errorf("bucket_batch_limit", "got %s, want one limit for each of bucket_upper_bound %s", list(limits), list(bounds))
+	if err := checkBuckets(&t.Node, t.BucketUpperBound, t.BucketBatchLimit); err != nil {
+		return err
 	}
 	for i, name := range t.Classes {
 		if name == "" || name != strings.TrimSpace(name) || strings.ContainsAny(name, "\t\r\n") {
@@ -42,7 +36,7 @@ func (t *TextLines) Validate() error {
 			return t.Errorf("classes", "has %q twice", name)
 		}
 	}
-	return nil
+	return checkEncoding(&t.Node, t.Encoding)
 }
 
 func (t *TextLines) lastBound() int { return t.BucketUpperBound[len(t.BucketUpperBound)-1] }
@@ -87,23 +81,20 @@ func (t *TextLines) Open(limits input.Limits) (input.Source, error) {
 
 // survey finds the size of s, and any fault in its data.
 func (t *TextLines) survey(s *lineSource, names []string) error {
-	c, err := s.takeCensus()
+	batches, err := s.takeCensus()
 	switch {
 	case err != nil:
 		return err
-	case c.lines == 0:
+	case s.samples == 0:
 		return t.Errorf("file_pattern", "%s has only blank lines", spellFiles(names))
-	case c.skipped == c.lines:
-		return t.Errorf("bucket_upper_bound", "got %s, which rejects every line: the shortest, %s:%d, has %d tokens; raise the last bound",
-			list(t.BucketUpperBound), c.shortest.file, c.shortest.number, c.shortestLength)
-	case t.NumSamples != 0 && t.NumSamples != c.lines:
-		return t.Errorf("num_samples", "got %d, but %s has %d lines that are not blank; write that, or 0 to have them counted", t.NumSamples, spellFiles(names), c.lines)
+	case s.skipped == s.samples:
+		return s.checkAnyFits()
+	case t.NumSamples != 0 && t.NumSamples != s.samples:
+		return t.Errorf("num_samples", "got %d, but %s has %d lines that are not blank; write that, or 0 to have them counted", t.NumSamples, spellFiles(names), s.samples)
 	}
-	s.census = c
-	s.size = input.Size{Samples: c.lines, Fingerprint: spellCRC(c.crc)}
-	// With flushes in mid-epoch, the order can change the number of batches.
-	if t.FlushEveryN == 0 || t.FlushEveryN >= c.lines || len(t.BucketUpperBound) == 1 && c.skipped == 0 {
-		s.size.Batches = c.batches
+	s.size = input.Size{Samples: s.samples, Fingerprint: spellCRC(s.reader.crc)}
+	if s.fixesBatches(t.FlushEveryN, len(t.BucketUpperBound)) {
+		s.size.Batches = batches
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func (t *TextStream) Validate() error {
 	if from, to := t.Portion[0], t.Portion[1]; from >= to {
 		return t.Errorf("portion", "got [%v, %v], want a start below the end", from, to)
 	}
-	return nil
+	return checkEncoding(&t.Node, t.Encoding)
 }
 
 // Suits implements [input.Input].
@@ -80,7 +80,7 @@ func (t *TextStream) Open(limits input.Limits) (_ input.Source, err error) {
 
 // tokenize appends the text of one file to tokens.
 func (t *TextStream) tokenize(name string, encoder text.Encoder, tokens *tokenFile) error {
-	s, err := text.Open(name)
+	s, err := text.Open(name, t.Encoding)
 	if err != nil {
 		return t.Errorf("file_pattern", "%v", err)
 	}

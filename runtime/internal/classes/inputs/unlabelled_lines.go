@@ -19,7 +19,7 @@ func (t *TextLines) OpenUnlabelled(path string, limits input.Limits) (input.Sour
 	if err != nil {
 		return nil, err
 	}
-	return &unlabelledLines{config: t, limits: limits, path: path, parser: newLineParser(encoder, limits.NumClasses, t.Classes)}, nil
+	return &unlabelledLines{config: t, limits: limits, path: path, reader: lineReader{encoding: t.Encoding}, parser: newLineParser(encoder, limits.NumClasses, t.Classes)}, nil
 }
 
 // unlabelledLines keeps the order of its lines, and so cannot sort them into buckets.

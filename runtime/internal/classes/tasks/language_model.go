@@ -42,7 +42,7 @@ func (m *LanguageModel) Validate() error {
 }
 
 // InputLimits implements task.Task.
-func (*LanguageModel) InputLimits() input.Limits { return input.Limits{} }
+func (*LanguageModel) InputLimits() input.Limits { return input.Limits{NextTokens: true} }
 
 // Generates implements task.Generator.
 func (*LanguageModel) Generates() bool { return true }
@@ -51,7 +51,7 @@ func (*LanguageModel) Generates() bool { return true }
 func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	settings, ids := s.Settings(), batch(input.Inputs)
 	if s.Vocabulary(ids) == 0 {
-		s.Fail(m.Errorf("input", "a LanguageModel needs text: a TextStream or TextLines"))
+		s.Fail(m.Errorf("input", "a LanguageModel needs text: a TextStream, TextLines or Records"))
 	}
 	q := s.Sequence(ids)
 	var logits graph.Tensor

@@ -33,8 +33,8 @@ func (r *Regressor) Forward(s *graph.Scope, batch task.Batch) task.Result {
 
 // forwardScaled is Forward, for labels of the given mean and standard deviation.
 func (r *Regressor) forwardScaled(s *graph.Scope, batch task.Batch, mean, deviation float64) task.Result {
-	if s.Vocabulary(batch(input.Inputs)) > 0 {
-		s.Fail(r.Errorf("input", "is text, which has no quantities for labels; use a Table"))
+	if s.Vocabulary(batch(input.Labels)) > 0 {
+		s.Fail(r.Errorf("input", "is text, which has no quantities for labels; use a Table, or Records"))
 	}
 	x := layer.Chain(s, r.Layers, batch(input.Inputs))
 	if x.Rank() != 2 {

@@ -174,3 +174,11 @@ func (f *Feed) CheckEval(samples int) error {
 	}
 	return nil
 }
+
+// Notes calls the source's Notes, if the source is an [input.Noter].
+func (f *Feed) Notes() []error {
+	if n, ok := f.source.(input.Noter); ok {
+		return n.Notes()
+	}
+	return nil
+}

@@ -26,14 +26,34 @@ func (c *Column) width() int {
 type Rows struct {
 	features []Column
 	values   [][]float64 // by feature: a number or the place of a category, or NaN if it is missing
+	count    int
 }
 
-// Encode returns the features of t. A category that f lacks is an error, or else missing.
-func (f *Facts) Encode(t *Table, unknownIsMissing bool) (*Rows, error) {
-	rows := &Rows{features: f.Features}
+// Len returns the number of rows.
+func (r *Rows) Len() int { return r.count }
+
+// An Encoder makes [Rows] of tables.
+type Encoder struct {
+	features         []Column
+	indexes          []CategoryIndex
+	unknownIsMissing bool
+}
+
+// Encoder returns one for which a category that f lacks is an error, or else missing.
+func (f *Facts) Encoder(unknownIsMissing bool) *Encoder {
+	e := &Encoder{features: f.Features, unknownIsMissing: unknownIsMissing}
 	for _, c := range f.Features {
-		values, err := c.values(t, func(cell string) error {
-			if unknownIsMissing || isMissing(cell) {
+		e.indexes = append(e.indexes, IndexCategories(c.Categories))
+	}
+	return e
+}
+
+// Encode returns the features of t.
+func (e *Encoder) Encode(t *Table) (*Rows, error) {
+	rows := &Rows{features: e.features, count: t.Len()}
+	for i, c := range e.features {
+		values, err := c.values(t, e.indexes[i], featureAdvice, func(cell string) error {
+			if e.unknownIsMissing || c.Constant || isMissing(cell) {
 				return nil
 			}
 			return fmt.Errorf("training had no category %q (unknown_is_missing = True allows that)%s", cell, params.Hint(cell, c.Categories))
@@ -48,7 +68,7 @@ func (f *Facts) Encode(t *Table, unknownIsMissing bool) (*Rows, error) {
 
 // Labels returns the class of each row of t, or its quantity in the label's own units.
 func (f *Facts) Labels(t *Table) ([]float64, error) {
-	labels, err := f.Label.values(t, func(cell string) error {
+	labels, err := f.Label.values(t, IndexCategories(f.Label.Categories), labelAdvice, func(cell string) error {
 		if cell == "" {
 			return errNoLabel
 		}
@@ -67,24 +87,13 @@ func (f *Facts) Labels(t *Table) ([]float64, error) {
 }
 
 // values reads c from t. What is none of its categories is missing, unless unknown objects.
-func (c *Column) values(t *Table, unknown func(cell string) error) ([]float64, error) {
+func (c *Column) values(t *Table, index CategoryIndex, advice string, unknown func(cell string) error) ([]float64, error) {
 	if len(c.Categories) == 0 {
-		return t.numbers(c.Name)
-	}
-	places := map[string]int{}
-	for i, name := range c.Categories {
-		places[category(tidy(name))] = i
-	}
-	for i, name := range c.Categories { // classes may be listed that differ in spelling alone
-		places[name] = i
+		return t.numbers(c.Name, advice)
 	}
 	values := make([]float64, 0, t.Len())
 	err := t.eachCell(c.Name, func(cell string) error {
-		place, ok := places[cell]
-		if !ok {
-			place, ok = places[category(cell)]
-		}
-		if ok {
+		if place, ok := index.Find(cell); ok {
 			values = append(values, float64(place))
 			return nil
 		}
@@ -99,13 +108,15 @@ func (r *Rows) Fill(inputs []float32, row int) {
 	clear(inputs)
 	for i, c := range r.features {
 		switch x := r.values[i][row]; {
+		case c.Constant && len(c.Categories) > 0:
+			inputs[0] = 1
 		case math.IsNaN(x):
 			if c.Flagged {
 				inputs[1] = 1
 			}
 		case len(c.Categories) > 0:
 			inputs[int(x)] = 1
-		default:
+		case !c.Constant:
 			inputs[0] = float32((x - c.Mean) / c.Deviation)
 		}
 		inputs = inputs[c.width():]

@@ -1,17 +1,11 @@
 package table
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -34,6 +28,8 @@ type Column struct {
 	Deviation  float64  `json:"deviation,omitempty"`
 	// Flagged adds an input that is 1 where the number is missing.
 	Flagged bool `json:"flagged,omitempty"`
+	// Constant means that training had one value only, so that the model is always given that.
+	Constant bool `json:"constant,omitempty"`
 }
 
 // A Spec says what a model makes of a table's columns.
@@ -54,16 +50,17 @@ func (t *Table) Fit(spec Spec, rows []int) (*Facts, error) {
 	facts, names := &Facts{Version: factsVersion, Label: label}, spec.Features
 	if names == nil {
 		if names = t.others(spec.Label); len(names) == 0 {
-			return nil, fmt.Errorf("%s has no column but the label", t.files[0].name)
+			return nil, fmt.Errorf("%s has no column but the label", t.files[0].Name)
 		}
 	}
+	features, categorical := setOf(names), setOf(spec.Categorical)
 	for _, name := range spec.Categorical {
-		if indexOf(names, name) < 0 {
+		if !features.has(name) {
 			return nil, fmt.Errorf("categorical names %q, which is not among the features %q", name, names)
 		}
 	}
 	for _, name := range names {
-		c, err := t.fitFeature(name, indexOf(spec.Categorical, name) >= 0, rows)
+		c, err := t.fitFeature(name, categorical.has(name), rows)
 		if err != nil {
 			return nil, err
 		}
@@ -80,113 +77,55 @@ func (t *Table) fitLabel(spec Spec, rows []int) (Column, error) {
 		return Column{}, err
 	}
 	if spec.Regression {
-		return t.fitNumbers(spec.Label, rows)
+		return t.fitNumbers(spec.Label, labelAdvice, rows)
 	}
-	s, err := t.survey(spec.Label)
-	return Column{Name: spec.Label, Categories: s.categories}, err
-}
-
-var errNoLabel = errors.New("the label is missing; fill it in, or remove the row")
-
-func (t *Table) checkLabelled(label string) error {
-	return t.eachCell(label, func(cell string) error {
-		// As a label, "none" is more likely the name of a class.
-		if isMissing(cell) && !strings.EqualFold(cell, "none") && cell != "-" {
-			return errNoLabel
-		}
-		return nil
-	})
+	categories, err := t.categories(spec.Label)
+	return Column{Name: spec.Label, Categories: categories.Names()}, err
 }
 
 func (t *Table) fitFeature(name string, categorical bool, rows []int) (Column, error) {
-	s, err := t.survey(name)
+	l, err := t.look(name)
 	switch {
 	case err != nil:
 		return Column{}, err
-	case s.present == 0:
-		return Column{}, fmt.Errorf("%s, column %q: has no values; leave it out of features", t.files[0].name, name)
-	case !categorical && s.mostlyNumeric():
-		return t.fitNumbers(name, rows)
-	case len(s.categories) > maxCategories:
-		return Column{}, fmt.Errorf("%s, column %q: has %d categories, want at most %d; group them, or leave it out of features",
-			t.files[0].name, name, len(s.categories), maxCategories)
+	case len(l.cells) == 0:
+		return Column{}, fmt.Errorf("%s, column %q: has no values; leave it out of features", t.files[0].Name, name)
+	case !categorical && l.mostlyNumeric():
+		return t.fitNumbers(name, featureAdvice, rows)
 	}
-	return Column{Name: name, Categories: s.categories}, nil
+	categories, err := t.categories(name)
+	if categories.Len() > maxCategories {
+		return Column{}, fmt.Errorf("%s, column %q: has %d categories, want at most %d; group them, or leave it out of features",
+			t.files[0].Name, name, categories.Len(), maxCategories)
+	}
+	return Column{Name: name, Categories: categories.Names(), Constant: categories.Len() == 1 && len(l.cells) == t.Len()}, err
 }
 
-func (t *Table) fitNumbers(name string, rows []int) (Column, error) {
-	values, err := t.numbers(name)
+func (t *Table) fitNumbers(name, advice string, rows []int) (Column, error) {
+	values, err := t.numbers(name, advice)
 	if err != nil {
 		return Column{}, err
 	}
-	c := Column{Name: name, Deviation: 1}
-	var n, squares float64
+	var moments Moments
+	flagged := false
 	for _, row := range rows {
-		x := values[row]
-		if math.IsNaN(x) {
-			c.Flagged = true
-			continue
+		if x := values[row]; math.IsNaN(x) {
+			flagged = true
+		} else {
+			moments.Add(x)
 		}
-		n++
-		step := x - c.Mean // Welford's method
-		c.Mean += step / n
-		squares += step * (x - c.Mean)
 	}
-	if deviation := math.Sqrt(squares / n); float32(deviation) > 0 {
-		c.Deviation = deviation
-	}
-	return c, nil
+	return Column{Name: name, Mean: moments.Mean, Deviation: moments.Deviation(), Flagged: flagged, Constant: !moments.varies()}, nil
 }
 
-// A survey is what the cells of a column look like.
-type survey struct {
-	present, numeric int
-	categories       []string // sorted: by value if they are numbers
-}
-
-func (s survey) mostlyNumeric() bool { return 2*s.numeric >= s.present }
-
-func (t *Table) survey(name string) (s survey, err error) {
-	spellings := map[string]string{} // the first of each category
-	err = t.eachCell(name, func(cell string) error {
-		if !isMissing(cell) {
-			s.present++
-		}
-		if looksNumeric(cell) {
-			s.numeric++
-		}
-		if key := category(cell); cell != "" && spellings[key] == "" {
-			spellings[key] = withoutFraction(cell)
+func (t *Table) categories(name string) (*Categories, error) {
+	categories := &Categories{}
+	return categories, t.eachCell(name, func(cell string) error {
+		if cell != "" {
+			categories.Add(cell)
 		}
 		return nil
 	})
-	for _, key := range slices.SortedFunc(maps.Keys(spellings), func(a, b string) int {
-		x, _ := parseNumber(a, '.')
-		y, _ := parseNumber(b, '.')
-		return cmp.Or(cmp.Compare(x, y), cmp.Compare(a, b))
-	}) {
-		s.categories = append(s.categories, spellings[key])
-	}
-	return s, err
-}
-
-// category returns what all spellings of a category have in common. Letter case
-// and a final period do not count in a word, but may in a short code.
-func category(cell string) string {
-	const shortestWord = 3
-	word := strings.TrimSuffix(norm.NFKC.String(cell), ".")
-	if utf8.RuneCountInString(word) >= shortestWord || strings.EqualFold(word, "no") {
-		return withoutFraction(strings.ToLower(word))
-	}
-	return cell
-}
-
-// withoutFraction undoes what programs do to codes: 3.0 is 3.
-func withoutFraction(cell string) string {
-	if i := len(cell) - len(".0"); i > 0 && (cell[i:] == ".0" || cell[i:] == ",0") && strings.Trim(cell[:i], "-0123456789") == "" {
-		return cell[:i]
-	}
-	return cell
 }
 
 // ParseFacts reads facts that were saved as JSON.
@@ -215,13 +154,14 @@ func (f *Facts) Names() (names []string) {
 
 // Conflict returns the param in which spec differs from what f was learned
 // with, and the value that it had. The param is "" if there is none.
-func (f *Facts) Conflict(spec Spec) (param, had string) {
+func (f *Facts) Conflict(spec Spec) (param, value string) {
 	var categorical []string
 	for _, c := range f.Features {
 		if len(c.Categories) > 0 {
 			categorical = append(categorical, c.Name)
 		}
 	}
+	had := setOf(categorical)
 	switch {
 	case !sameName(spec.Label, f.Label.Name):
 		return "label", fmt.Sprintf("%q", f.Label.Name)
@@ -229,7 +169,7 @@ func (f *Facts) Conflict(spec Spec) (param, had string) {
 		return "features", fmt.Sprintf("%q", f.Names())
 	case spec.Classes != nil && !slices.Equal(spec.Classes, f.Label.Categories):
 		return "classes", fmt.Sprintf("%q", f.Label.Categories)
-	case slices.ContainsFunc(spec.Categorical, func(name string) bool { return indexOf(categorical, name) < 0 }):
+	case slices.ContainsFunc(spec.Categorical, func(name string) bool { return !had.has(name) }):
 		return "categorical", fmt.Sprintf("%q", categorical)
 	}
 	return "", ""

@@ -1,80 +1,171 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/lingo/lingo/runtime/internal/data/rows"
 )
 
 // fewValues is the most that a column has and still passes for classes or categories in any table.
 const fewValues = 20
 
-// Suggest returns how a first model might use t, and a note on each choice that could surprise.
-func (t *Table) Suggest(label string) (spec Spec, notes []string, err error) {
-	if spec, err = t.suggestLabel(label); err != nil {
-		return Spec{}, nil, err
+// A Suggestion is how a first model might use a table.
+type Suggestion struct {
+	Spec
+	// Text, unless empty, is the column of prose to learn from, and the only one of Features.
+	Text string
+	// LabelMark is the decimal mark of a quantity that is stored as text, or "".
+	LabelMark string
+	// Notes tell of each choice that could surprise.
+	Notes []string
+}
+
+func (s *Suggestion) notef(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// A verdict is what to do with a column.
+type verdict struct {
+	name        string
+	categorical bool
+	why         string // that is so, if it could surprise
+	leftOut     string // why, if it is
+	counter     bool
+	words       float64 // in a cell, if it is prose
+}
+
+// Suggest returns a first use of t, whose rows all have the label.
+func (t *Table) Suggest(label string) (*Suggestion, error) {
+	s := &Suggestion{Spec: Spec{Label: label}}
+	if err := t.suggestLabel(s); err != nil {
+		return nil, err
 	}
-	if !spec.Regression && looksNumeric(spec.Classes[0]) {
-		notes = append(notes, fmt.Sprintf("%q has few values, so they are taken for classes; for a quantity, use a Regressor", label))
+	for _, name := range t.files[0].Index {
+		if !sameName(name, label) {
+			s.notef("left out the column %q: it is the file's index, which only names the rows", name)
+		}
 	}
+	var verdicts []verdict
 	for _, name := range t.others(label) {
-		s, err := t.survey(name)
-		// A few cells of text among numbers are mistakes, for Fit to point out.
-		numeric := s.mostlyNumeric() && (4*s.numeric >= 3*s.present)
-		reason := ""
-		switch distinct := len(s.categories); {
-		case name == "":
-			reason = "it has no name"
-		case err != nil:
-			reason = err.Error()
-		case s.present == 0:
-			reason = "it has no values"
-		case distinct == t.Len() && namesRows(name), !numeric && distinct > min(max(s.present/2, fewValues), maxCategories):
-			reason = fmt.Sprintf("its %d different values look like names, dates or ids", distinct)
-		case !numeric:
-			spec.Categorical = append(spec.Categorical, name)
+		verdicts = append(verdicts, t.judge(name))
+	}
+	chooseAmong(verdicts, s)
+	for _, v := range verdicts {
+		if v.leftOut != "" {
+			s.notef("left out the column %q: %s", v.name, v.leftOut)
+			continue
 		}
-		if reason != "" {
-			notes = append(notes, fmt.Sprintf("left out the column %q: %s", name, reason))
-		} else {
-			spec.Features = append(spec.Features, name)
+		if s.Features = append(s.Features, v.name); v.categorical {
+			s.Categorical = append(s.Categorical, v.name)
+		}
+		if v.why != "" {
+			s.notef("the column %q %s", v.name, v.why)
 		}
 	}
-	if spec.Features == nil {
-		return Spec{}, nil, fmt.Errorf("%s has no column to learn from%s", t.files[0].name, strings.Join(slices.Insert(notes, 0, ""), "\n  "))
+	if s.Features == nil {
+		return nil, fmt.Errorf("%s has no column to learn from%s", t.files[0].Name, strings.Join(slices.Insert(s.Notes, 0, ""), "\n  "))
 	}
-	return spec, notes, nil
+	return s, nil
 }
 
-func namesRows(column string) bool {
-	lower := strings.ToLower(column)
-	return lower == "id" || lower == "index" || lower == "__index_level_0__" ||
-		strings.HasSuffix(lower, "_id") || strings.HasSuffix(lower, " id") || strings.HasSuffix(column, "Id")
+// chooseAmong takes back a column that was left out, where it is the best that there is: prose, or else a lone count.
+func chooseAmong(verdicts []verdict, s *Suggestion) {
+	usable, prose := 0, &verdict{}
+	for i, v := range verdicts {
+		if v.leftOut == "" {
+			usable++
+		} else if v.words > prose.words {
+			prose = &verdicts[i]
+		}
+	}
+	const phrase, sentence, fewColumns = 3, 8, 2
+	switch {
+	case usable == 0 && prose.words >= phrase, usable <= fewColumns && prose.words >= sentence:
+		for i := range verdicts {
+			verdicts[i].leftOut = cmp.Or(verdicts[i].leftOut, "the model reads text alone")
+		}
+		s.Text, prose.leftOut, prose.why = prose.name, "", "is text, so the model reads its tokens"
+	case len(verdicts) == 1 && verdicts[0].counter && !idName.MatchString(verdicts[0].name):
+		verdicts[0].leftOut, verdicts[0].why = "", "seems only to count the rows, but there is no other to learn from"
+	}
 }
 
-// suggestLabel takes text, and a few whole numbers that recur, for classes.
-func (t *Table) suggestLabel(label string) (Spec, error) {
-	if err := t.checkLabelled(label); err != nil {
-		return Spec{}, err
+const splitByTime = "The rows are held out at random, so to learn how well the model predicts the future, test on a file of the latest rows"
+
+func (t *Table) judge(name string) verdict {
+	v := verdict{name: name}
+	l, err := t.look(name)
+	switch c := t.files[0].byName[rows.NameKey(name)]; {
+	case name == "":
+		v.leftOut = "it has no name"
+	case c != nil && c.isTime, err == nil && len(l.cells) > 0 && l.holdsDates() && !l.isConstant():
+		v.leftOut = "it holds dates. " + splitByTime
+	case err != nil:
+		v.leftOut = err.Error()
+	case len(l.cells) == 0:
+		v.leftOut = "it has no values"
+	case len(l.cells) == t.Len() && l.isConstant():
+		v.leftOut = "it has one value only"
+	case l.hasLeadingZeros():
+		v.categorical, v.why = true, "has leading zeros, so its values are taken for categories"
+	case l.mostlyNumeric() && l.isGraded():
+		v.categorical, v.why = true, "has a few numbers and other values, so all are taken for categories"
+	case 4*l.numeric < 3*len(l.cells): // A few cells of text among numbers are mistakes, for Fit to point out.
+		v.categorical = true
+	case len(l.cells) == t.Len() && l.countsRows():
+		v.leftOut, v.counter = "its values seem to count or name the rows", true
+	case strings.EqualFold(name, "year"):
+		v.why = "is a time. " + splitByTime
 	}
-	s, err := t.survey(label)
+	if !v.categorical {
+		return v
+	}
+	const fewestNames = 10              // that would not all differ by chance
+	categories, _ := t.categories(name) // look has read the column
+	if n := categories.Len(); n > min(max(len(l.cells)/2, fewValues), maxCategories) || n == t.Len() && (n >= fewestNames || idName.MatchString(name)) {
+		v.categorical, v.words = false, l.meanWords()
+		v.leftOut = fmt.Sprintf("its %d different values look like names, ids or text", n)
+	}
+	return v
+}
+
+// suggestLabel takes text, codes, and a few whole numbers that recur, for classes.
+func (t *Table) suggestLabel(s *Suggestion) error {
+	l, err := t.look(s.Label)
 	if err != nil {
-		return Spec{}, err
+		return err
 	}
-	distinct := len(s.categories)
-	if distinct < 2 {
-		return Spec{}, fmt.Errorf("%s, column %q: has one value only, so there is nothing to predict", t.files[0].name, label)
-	}
-	if s.mostlyNumeric() && distinct > 2 {
-		values, err := t.numbers(label)
-		if err != nil {
-			return Spec{}, err
+	categories, _ := t.categories(s.Label) // look has read the column
+	switch distinct := categories.Len(); {
+	case distinct < 2:
+		return fmt.Errorf("%s, column %q: has one value only, so there is nothing to predict", t.files[0].Name, s.Label)
+	case !l.mostlyNumeric() || len(l.cells) == 0:
+	case l.hasLeadingZeros():
+		s.notef("%q has leading zeros, so its values are taken for classes", s.Label)
+	case l.isGraded():
+		s.notef("%q has a few numbers and other values, so all are taken for classes", s.Label)
+	default:
+		if distinct > 2 {
+			values, err := t.numbers(s.Label, labelAdvice)
+			if err != nil {
+				return err
+			}
+			s.Regression = distinct > min(fewValues, t.Len()/2) || slices.ContainsFunc(values, func(x float64) bool { return x != math.Trunc(x) })
 		}
-		fractional := slices.ContainsFunc(values, func(x float64) bool { return x != math.Trunc(x) })
-		if fractional || distinct > min(fewValues, t.Len()/2) {
-			return Spec{Label: label, Regression: true}, nil
+		if s.Regression {
+			if f := t.files[0]; f.decimalMark(f.byName[rows.NameKey(s.Label)]) == ',' {
+				s.LabelMark = ","
+			}
+			return nil
 		}
+		s.notef("%q has few values, so they are taken for classes; for a quantity, use a Regressor", s.Label)
 	}
-	return Spec{Label: label, Classes: s.categories}, nil
+	if s.Classes = categories.Names(); slices.Contains(s.Classes, "NA") {
+		s.notef("%q has NA among other short codes, so it is taken for a class", s.Label)
+	}
+	return nil
 }

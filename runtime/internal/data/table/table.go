@@ -1,89 +1,44 @@
-// Package table reads CSV, TSV and Parquet files as people save them, and turns
-// their columns into numbers. It guesses nothing that is ambiguous.
+// Package table turns the columns of a table into numbers. It guesses nothing that is ambiguous.
 package table
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"slices"
+	"strconv"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/internal/data/dataset"
+	"github.com/lingo/lingo/runtime/internal/data/rows"
 )
 
-// A file is the cells of one file, as text without spaces around it.
+// A file is the cells of one file, as tidy text.
 type file struct {
-	name    string
-	columns []column
-	rows    []int // the number by which a message calls each row
+	*rows.File
+	columns []*column
+	byName  map[string]*column // by rows.NameKey
+	rows    []int              // the number by which a message calls each row
 
-	decimal   byte // the decimal mark, or 0 if the cells must show it
-	delimiter rune
+	decimal byte // the decimal mark, or 0 if the cells must show it
+	shown   byte // the one that all its columns show, or 0
 }
 
 type column struct {
 	name  string
 	cells []string
-	// unreadable, unless empty, says why there are no cells.
-	unreadable string
+
+	hasValues  bool
+	twice      bool   // another column has its name
+	unreadable string // unless empty, why the cells cannot be used
+	isTime     bool   // by its stored type
+	typed      bool   // it stores numbers, and not their text
+	shown      byte   // the decimal mark of the first cell that can have only one, or 0
 }
 
 // A Table is the rows of one or more files, in order.
-type Table struct{ files []*file }
-
-// Options says how to read a table.
-type Options struct {
-	// Columns are names that the header has, by which it is told from a title.
-	Columns []string
-	// Decimal is the decimal mark, '.' or ',', or 0 to find it out.
-	Decimal byte
-}
-
-// Read reads the files that match a pattern. Their content decides their format.
-func Read(pattern string, opts Options) (*Table, error) {
-	names, err := dataset.Glob(pattern)
-	if err != nil {
-		return nil, err
-	}
-	t := &Table{}
-	for _, name := range names {
-		f, err := readFile(name, opts)
-		if err != nil {
-			return nil, err
-		}
-		t.files = append(t.files, f)
-	}
-	if t.Len() == 0 {
-		return nil, fmt.Errorf("%s has no rows below its header", pattern)
-	}
-	return t, nil
-}
-
-func readFile(name string, opts Options) (*file, error) {
-	r, err := dataset.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = r.Close() }() // it was only read
-	content, err := io.ReadAll(r)
-	if err != nil {
-		return nil, err
-	}
-	return parse(r.Name, content, opts)
-}
-
-func parse(name string, content []byte, opts Options) (*file, error) {
-	switch {
-	case bytes.HasPrefix(content, []byte("PK\x03\x04")), bytes.HasPrefix(content, []byte("\xd0\xcf\x11\xe0")):
-		return nil, fmt.Errorf("%s is a workbook or an archive; save its table as CSV", name)
-	case bytes.HasPrefix(content, []byte("PAR1\x15")), bytes.HasPrefix(content, []byte("PAR1")) && bytes.HasSuffix(content, []byte("PAR1")):
-		return parseParquet(name, content)
-	}
-	return parseDelimited(name, content, opts)
+type Table struct {
+	files []*file
+	// Guessed tells of each file that is not UTF-8, and was read as Windows-1252.
+	Guessed []string
 }
 
 // Len returns the number of rows.
@@ -94,13 +49,14 @@ func (t *Table) Len() (n int) {
 	return n
 }
 
-// others returns the names of the columns of any file, but for label and any
-// that have neither a name nor a value.
+// others returns the names of the columns of any file, but for label, a file's
+// index, and any that have neither a name nor a value.
 func (t *Table) others(label string) (names []string) {
+	seen := map[string]bool{rows.NameKey(label): true}
 	for _, f := range t.files {
 		for _, c := range f.columns {
-			if !sameName(c.name, label) && indexOf(names, c.name) < 0 && (c.name != "" || filled(c.cells) > 0) {
-				names = append(names, c.name)
+			if key := rows.NameKey(c.name); !seen[key] && (c.name != "" || c.hasValues) && !slices.Contains(f.Index, c.name) {
+				names, seen[key] = append(names, c.name), true
 			}
 		}
 	}
@@ -109,60 +65,88 @@ func (t *Table) others(label string) (names []string) {
 
 // eachCell calls visit with each cell of a column. An error gets the cell's place.
 func (t *Table) eachCell(name string, visit func(cell string) error) error {
-	for _, f := range t.files {
-		c, err := f.column(name)
-		if err != nil {
-			return err
-		}
+	return t.eachColumn(name, func(f *file, c *column) error {
 		for i, cell := range c.cells {
 			if err := visit(cell); err != nil {
 				return f.cellError(c, i, err)
 			}
+		}
+		return nil
+	})
+}
+
+func (t *Table) eachColumn(name string, visit func(*file, *column) error) error {
+	for _, f := range t.files {
+		c, err := f.column(name)
+		if err == nil {
+			err = visit(f, c)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 func (f *file) cellError(c *column, i int, err error) error {
-	return fmt.Errorf("%s, row %d, column %q: %w", f.name, f.rows[i], c.name, err)
+	return rows.Row{File: f.File, Number: f.rows[i]}.CellError(c.name, err)
 }
 
 func (f *file) column(name string) (*column, error) {
-	var names []string
-	for _, c := range f.columns {
-		names = append(names, c.name)
-	}
-	i := indexOf(names, name)
-	switch {
-	case i < 0:
-		return nil, fmt.Errorf("%s has no column %q%s", f.name, name, params.Hint(name, names))
+	switch c := f.byName[rows.NameKey(name)]; {
+	case c == nil:
+		var names []string
+		for _, c := range f.columns {
+			names = append(names, c.name)
+		}
+		return nil, fmt.Errorf("%s has no column %q%s", f.Name, name, params.Hint(name, names))
 	case name == "":
-		return nil, fmt.Errorf("%s has no name for its column %d; name it, or list the others in features", f.name, i+1)
-	case indexOf(names[i+1:], name) >= 0:
-		return nil, fmt.Errorf("%s has two columns named %q; rename one", f.name, name)
-	case f.columns[i].unreadable != "":
-		return nil, fmt.Errorf("%s, column %q: %s; convert it to numbers or text, or leave it out of features", f.name, name, f.columns[i].unreadable)
+		return nil, fmt.Errorf("%s has no name for its column %d; name it, or list the others in features", f.Name, slices.Index(f.columns, c)+1)
+	case c.twice:
+		return nil, fmt.Errorf("%s has two columns named %q; rename one", f.Name, name)
+	case c.unreadable != "":
+		return nil, fmt.Errorf("%s, column %q: %s; convert it to numbers or text, or leave it out of features", f.Name, name, c.unreadable)
+	default:
+		return c, nil
 	}
-	return &f.columns[i], nil
 }
 
-// tidy makes text that looks the same be the same.
-func tidy(text string) string {
-	return norm.NFC.String(strings.Join(strings.Fields(strings.Trim(text, "\ufeff\u200b")), " "))
-}
-
-func sameName(a, b string) bool { return strings.EqualFold(tidy(a), tidy(b)) }
-
-func indexOf(names []string, name string) int {
-	return slices.IndexFunc(names, func(other string) bool { return sameName(other, name) })
-}
-
-// filled counts the cells that are not empty.
-func filled(cells []string) (n int) {
-	for _, cell := range cells {
-		if cell != "" {
-			n++
+// Keys returns for each row what its cells in some columns mean, however the file spells them.
+func (t *Table) Keys(columns []string) ([][]byte, error) {
+	keys := make([][]byte, t.Len())
+	for _, name := range slices.SortedFunc(slices.Values(columns), func(a, b string) int { return strings.Compare(rows.NameKey(a), rows.NameKey(b)) }) {
+		rest := keys
+		err := t.eachColumn(name, func(f *file, c *column) error {
+			mark := f.decimalMark(c)
+			for i, cell := range c.cells {
+				if x, err := f.number(cell, mark); err == nil {
+					rest[i] = strconv.AppendFloat(rest[i], x, 'g', -1, 64)
+				} else if !isMissing(cell) {
+					rest[i] = append(rest[i], category(cell)...)
+				}
+				rest[i] = append(rest[i], 0)
+			}
+			rest = rest[len(c.cells):]
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	return n
+	return keys, nil
 }
+
+// A nameSet holds names of columns, however they are spelled.
+type nameSet map[string]bool
+
+func setOf(names []string) nameSet {
+	set := nameSet{}
+	for _, name := range names {
+		set[rows.NameKey(name)] = true
+	}
+	return set
+}
+
+func (s nameSet) has(name string) bool { return s[rows.NameKey(name)] }
+
+func sameName(a, b string) bool { return rows.NameKey(a) == rows.NameKey(b) }

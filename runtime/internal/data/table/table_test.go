@@ -4,23 +4,46 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/lingo/lingo/runtime/internal/data/rows"
 )
 
 const clean = "size,town,price\n1.5,Köln,1000\n,Bonn,2000\n3.5,,3000\n"
 
+func write(t testing.TB, content string) string {
+	t.Helper()
+	name := filepath.Join(t.TempDir(), "t.txt")
+	if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return name
+}
+
+func expecting(names ...string) Options { return Options{Options: rows.Options{Expected: names}} }
+
+func tableOf(t *testing.T, content string) *Table {
+	t.Helper()
+	table, err := Read(write(t, content), expecting("y"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return table
+}
+
 // samples returns each row's inputs, followed by its label.
-func samples(content string) (all [][]float32, err error) {
-	f, err := parse("t.csv", []byte(content), Options{Columns: []string{"price"}})
+func samples(name string) (all [][]float32, err error) {
+	t, err := Read(name, expecting("price"))
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{[]*file{f}}
 	rows := make([]int, t.Len())
 	for i := range rows {
 		rows[i] = i
@@ -36,7 +59,7 @@ func samples(content string) (all [][]float32, err error) {
 	if facts, err = ParseFacts(saved); err != nil {
 		return nil, err
 	}
-	features, err := facts.Encode(t, false)
+	features, err := facts.Encoder(false).Encode(t)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +103,10 @@ func savedForms(t testing.TB) map[string]string {
 		"empty rows":   strings.ReplaceAll(clean, "\n", "\n\n,,\n"),
 		"empty column": strings.ReplaceAll(clean, "\n", ",\n"),
 		"header":       strings.Replace(clean, "size,town,price", " Size ,TOWN, Price\u00a0", 1),
+		"spaces":       "  size town  price\n1.5 Köln\t1000\nNA  \"Bonn\" 2000 \n3.5 \"\" 3000\n",
+		"R":            "\"size\" \"town\" \"price\"\n\"a\" 1.5 \"Köln\" 1000\n\"b\" NA \"Bonn\" 2000\n\"c\" 3.5 \"\" 3000\n",
+		"row numbers":  "size,town,price\n1,1.5,Köln,1000\n2,,Bonn,2000\n3,3.5,,3000\n",
+		"JSON":         `[{"size": 1.5, "town": "Köln", "price": 1000}, {"price": 2e3, "town": "Bonn"}, {"size": "3.5", "town": null, "price": 3000}]`,
 		"Parquet":      cleanParquet(t),
 	}
 }
@@ -91,7 +118,7 @@ func TestEverySavedFormGivesTheSameSamples(t *testing.T) {
 		{1, 0, 0, 0, 3000},
 	}
 	for name, content := range savedForms(t) {
-		got, err := samples(content)
+		got, err := samples(write(t, content))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
@@ -102,7 +129,7 @@ func TestBadTablesNameTheCause(t *testing.T) {
 	for content, want := range map[string]string{
 		"":                              "has no header",
 		"a,cost\n1,2\n":                 `has no column "price"`,
-		"a,price\n1,2\n\n3o,4\n":        `t.csv, row 4, column "a": got "3o", want a number`,
+		"a,price\n1,2\n\n3o,4\n":        `t.txt, row 4, column "a": got "3o", want a number`,
 		"a,price\n1%,2\n":               `row 2, column "a": got "1%"`,
 		"a,price\n1,2\n1e99,2\n":        `row 3, column "a"`,
 		"a,price\n1,\n":                 `row 2, column "price": the label is missing`,
@@ -115,23 +142,19 @@ func TestBadTablesNameTheCause(t *testing.T) {
 		",a,price\n0,1,2\n":             "no name for its column 1",
 		"1,2\na,price\n3,4\n":           "data above its header",
 		"a,price\n1,2\na,price\n":       "row 3: repeats the header",
-		"a,price\nö,1\n\xf6,2\n":        "UTF-8, except in line 3",
+		"\ufeffa,price\nö,1\n\xf6,2\n":  "t.txt:3: invalid UTF-8",
 		"a,price\nx,1\nTotal,1\n":       `row 3, column "a": "Total" looks like a row of totals`,
 		"PK\x03\x04":                    "save its table as CSV",
 		cleanParquet(t)[:100] + "PAR1 ": "is damaged",
 	} {
-		if _, err := samples(content); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := samples(write(t, content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
 		}
 	}
 }
 
 func TestMeansComeFromTheGivenRowsAlone(t *testing.T) {
-	f, err := parse("t.csv", []byte("x,y\n1,10\n3,9\n500,2.0\n"), Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	got, err := (&Table{[]*file{f}}).Fit(Spec{Label: "y"}, []int{0, 1})
+	got, err := tableOf(t, "x,y\n1,10\n3,9\n500,2.0\n").Fit(Spec{Label: "y"}, []int{0, 1})
 	want := &Facts{1, Column{Name: "y", Categories: []string{"2", "9", "10"}}, []Column{{Name: "x", Mean: 2, Deviation: 1}}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
@@ -139,12 +162,8 @@ func TestMeansComeFromTheGivenRowsAlone(t *testing.T) {
 }
 
 func TestSpellingsOfAWordAreOneCategory(t *testing.T) {
-	f, err := parse("t.csv", []byte("x\nUlm\nULM\nulm.\nＵｌｍ\nm\nM\n3.0\n3\n"), Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	got, err := (&Table{[]*file{f}}).survey("x")
-	if diff := cmp.Diff([]string{"M", "m", "Ulm", "3"}, got.categories); err != nil || diff != "" {
+	got, err := tableOf(t, "x\nUlm\nULM\nulm.\nＵｌｍ\nm\nM\n3.0\n3\n").categories("x")
+	if diff := cmp.Diff([]string{"M", "m", "Ulm", "3"}, got.Names()); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }
@@ -154,7 +173,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(content)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		all, err := samples(content)
+		all, err := samples(write(t, content))
 		if err != nil {
 			return
 		}

@@ -22,10 +22,13 @@ func (t *BPETokenizer) Size() int { return t.VocabSize }
 
 func (*BPETokenizer) kind() string { return kindBPE }
 
-func (t *BPETokenizer) learn(fallback corpus) (*Vocabulary, error) {
+func (t *BPETokenizer) learn(fallback Corpus) (*Vocabulary, error) {
 	all := counts{}
-	err := t.corpus(fallback).each(func(_ *Scanner, piece []byte) {
-		for chunk := range chunks(piece) {
+	err := t.corpus(fallback).Each(func(piece Piece) {
+		if piece.HeldOut {
+			return
+		}
+		for chunk := range chunks(piece.Text) {
 			all.add(chunk)
 		}
 	})

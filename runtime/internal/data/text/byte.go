@@ -17,7 +17,7 @@ func (*ByteTokenizer) Size() int { return numBytes }
 func (*ByteTokenizer) kind() string { return kindByte }
 
 //nolint:unparam // the interface has the error
-func (*ByteTokenizer) learn(corpus) (*Vocabulary, error) { return byteVocabulary(), nil }
+func (*ByteTokenizer) learn(Corpus) (*Vocabulary, error) { return byteVocabulary(), nil }
 
 func byteVocabulary() *Vocabulary {
 	tokens := make([]string, numBytes)

@@ -22,12 +22,12 @@ func (t *CharTokenizer) Size() int { return t.size(t.VocabSize) }
 
 func (*CharTokenizer) kind() string { return kindChar }
 
-func (t *CharTokenizer) learn(fallback corpus) (*Vocabulary, error) {
+func (t *CharTokenizer) learn(fallback Corpus) (*Vocabulary, error) {
 	seen := map[rune]bool{'\n': true}
 	var seenASCII [utf8.RuneSelf]bool // spares most texts the map
 	var excess error                  // names the first character for which there is no id
-	err := t.corpus(fallback).each(func(s *Scanner, piece []byte) {
-		for _, r := range string(piece) {
+	err := t.corpus(fallback).Each(func(piece Piece) {
+		for _, r := range string(piece.Text) {
 			if r < utf8.RuneSelf {
 				if seenASCII[r] {
 					continue
@@ -38,7 +38,7 @@ func (t *CharTokenizer) learn(fallback corpus) (*Vocabulary, error) {
 				continue
 			}
 			if t.VocabSize != nil && len(seen) == *t.VocabSize {
-				excess = s.Errorf("%q is one too many", r)
+				excess = piece.Place.Errorf("%q is one too many", r)
 			}
 			seen[r] = true
 		}

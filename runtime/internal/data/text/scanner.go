@@ -3,47 +3,67 @@ package text
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/runtime/internal/data/dataset"
 )
 
 // maxPiece bounds the bytes in a piece of a line.
 const maxPiece = 64 << 10
 
+// Errors that a [Scanner] wraps.
+var (
+	ErrEmpty   = errors.New("is empty")
+	ErrNotUTF8 = errors.New("invalid UTF-8")
+)
+
 // A Scanner streams the lines of a file as valid UTF-8, whether it is plain or
-// gzip, and UTF-8 or UTF-16. LF, CRLF and CR each end a line, and so does the
-// end of the file. A file without any text is an error, and so is a NUL.
+// gzip. LF, CRLF and CR each end a line, and so does the end of the file. A file
+// without any text is an error, and so is a NUL.
 type Scanner struct {
 	file     *dataset.File
-	encoding string
 	pieces   *bufio.Scanner
 	text     []byte
 	joined   []byte // the memory for a line of several pieces
 	line     int
 	endsLine bool
+	lineEnd  string
 	err      error
 }
 
 // Open opens a file that [Files] has named.
-func Open(name string) (*Scanner, error) {
+func Open(name string, encoding charset.Encoding) (*Scanner, error) {
 	file, err := dataset.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	r, encoding, err := decode(file)
+	r, err := decode(file, encoding)
 	if err != nil {
 		_ = file.Close()
 		return nil, fmt.Errorf("%s: %w", file.Name, err)
 	}
-	s := &Scanner{file: file, encoding: encoding, pieces: bufio.NewScanner(r), endsLine: true}
+	s := &Scanner{file: file, pieces: bufio.NewScanner(r), endsLine: true}
 	s.pieces.Buffer(nil, 2*maxPiece)
 	s.pieces.Split(splitPieces)
 	return s, nil
+}
+
+func decode(file io.Reader, encoding charset.Encoding) (io.Reader, error) {
+	r := bufio.NewReaderSize(file, maxPiece)
+	if magic, _ := r.Peek(2); string(magic) != "\x1f\x8b" { // reading reports the error
+		return charset.NewReader(r, encoding)
+	}
+	plain, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return charset.NewReader(plain, encoding)
 }
 
 // Scan advances to the next whole line, and reports whether there is one.
@@ -75,18 +95,25 @@ func (s *Scanner) ScanPiece() bool {
 	}
 	if !more {
 		if s.line == 0 {
-			s.err = fmt.Errorf("%s is empty", s.Name())
+			s.err = fmt.Errorf("%s %w", s.Name(), ErrEmpty)
 		}
 		return false
 	}
 	if s.endsLine {
 		s.line++
 	}
-	s.text, s.endsLine = bytes.CutSuffix(s.pieces.Bytes(), newline)
+	s.text, s.lineEnd = s.pieces.Bytes(), ""
+	for _, end := range [...]string{"\r\n", "\n", "\r"} {
+		if text, found := bytes.CutSuffix(s.text, []byte(end)); found {
+			s.text, s.lineEnd = text, end
+			break
+		}
+	}
+	s.endsLine = s.lineEnd != ""
 	if bytes.IndexByte(s.text, 0) >= 0 {
-		s.err = s.Errorf("has a NUL character; if the file is UTF-16 or UTF-32, save it as UTF-8, and otherwise remove its NULs")
+		s.err = s.Errorf("has a NUL character; if the file is UTF-16 or UTF-32, save it as UTF-8 or set encoding, and otherwise remove its NULs")
 	} else if !utf8.Valid(s.text) {
-		s.err = s.Errorf("invalid %s; save the file as UTF-8", s.encoding)
+		s.err = s.Errorf("%w; save the file as UTF-8, or set encoding to the one that it has", ErrNotUTF8)
 	}
 	return s.err == nil
 }
@@ -96,6 +123,9 @@ func (s *Scanner) Bytes() []byte { return s.text }
 
 // EndsLine reports whether the piece is the last of its line.
 func (s *Scanner) EndsLine() bool { return s.endsLine }
+
+// LineEnd returns the characters that ended the line.
+func (s *Scanner) LineEnd() string { return s.lineEnd }
 
 // Line returns the number of the line, from 1.
 func (s *Scanner) Line() int { return s.line }
@@ -114,9 +144,7 @@ func (s *Scanner) Err() error { return s.err }
 // Close closes the file.
 func (s *Scanner) Close() error { return s.file.Close() }
 
-var newline = []byte{'\n'}
-
-// splitPieces is a [bufio.SplitFunc] whose tokens end in LF if they end a line.
+// splitPieces is a [bufio.SplitFunc] whose tokens have a line end if they end a line.
 // The cuts depend on the text alone, and not on how much of it has been read.
 func splitPieces(data []byte, atEOF bool) (advance int, token []byte, err error) {
 	window := data[:min(len(data), maxPiece+1)]
@@ -129,8 +157,7 @@ func splitPieces(data []byte, atEOF bool) (advance int, token []byte, err error)
 		if advance < len(data) && data[advance] == '\n' {
 			advance++
 		}
-		data[end] = '\n'
-		return advance, data[:end+1], nil
+		return advance, data[:advance], nil
 	case end < 0 && len(data) > maxPiece:
 		end = cut(window)
 		return end, data[:end], nil

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/lingo/lingo/internal/charset"
 )
 
 func write(t *testing.T, content string) string {
@@ -41,7 +43,7 @@ func inUTF16(order binary.AppendByteOrder, content string) string {
 
 // scanAll returns all that a method of Scanner gives.
 func scanAll(name string, scan func(*Scanner) bool) (all []string, err error) {
-	s, err := Open(name)
+	s, err := Open(name, "")
 	if err != nil {
 		return nil, err
 	}
@@ -64,18 +66,16 @@ func TestEveryFormGivesTheSameLines(t *testing.T) {
 	clean := strings.Join(want, "\n") + "\n"
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	for name, content := range map[string]string{
-		"clean":             clean,
-		"no final newline":  strings.TrimSuffix(clean, "\n"),
-		"BOM":               bom + clean,
-		"CRLF":              crlf,
-		"CR":                strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16LE":          inUTF16(binary.LittleEndian, bom+crlf),
-		"UTF-16BE":          inUTF16(binary.BigEndian, bom+clean),
-		"UTF-16LE unmarked": inUTF16(binary.LittleEndian, clean),
-		"UTF-16BE unmarked": inUTF16(binary.BigEndian, clean),
-		"gzip":              zipped(t, clean),
-		"gzip, joined":      zipped(t, clean[:9]) + zipped(t, clean[9:]),
-		"gzip of UTF-16":    zipped(t, inUTF16(binary.LittleEndian, bom+crlf)),
+		"clean":            clean,
+		"no final newline": strings.TrimSuffix(clean, "\n"),
+		"BOM":              bom + clean,
+		"CRLF":             crlf,
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16LE":         inUTF16(binary.LittleEndian, bom+crlf),
+		"UTF-16BE":         inUTF16(binary.BigEndian, bom+clean),
+		"gzip":             zipped(t, clean),
+		"gzip, joined":     zipped(t, clean[:9]) + zipped(t, clean[9:]),
+		"gzip of UTF-16":   zipped(t, inUTF16(binary.LittleEndian, bom+crlf)),
 	} {
 		if got, err := scanAll(write(t, content), (*Scanner).Scan); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %d lines and the error %v, want the %d of the text", name, len(got), err, len(want))
@@ -121,13 +121,11 @@ func TestBadFiles(t *testing.T) {
 		{"fine\r\n\r\ncaf\xe9\n", ":3: invalid UTF-8"},
 		{"fine\n" + strings.Repeat("x ", maxPiece) + "\xe2\x82", ":2: invalid UTF-8"},
 		{strings.Repeat("\x80", 3*maxPiece), ":1: invalid UTF-8"},
-		{"\xff\xfea\x00\n\x00\x00\xd8b\x00", ":2: invalid UTF-16"},
-		{"\xff\xfea\x00b", ":1: invalid UTF-16"},
-		{"\xff\xfe\x00\x00a\x00\x00\x00", ": is UTF-32"},
+		{"\xff\xfe\x00\x00a\x00\x00\x00", ":1: has a NUL character; if the file is UTF-16 or UTF-32"},
 		{"one two\nthree\x00four\n", ":2: has a NUL"},
 		{"hello\n\x00world!\n", ":2: has a NUL"},
 		{strings.Repeat("ab c\x00\nd e\x00\n", 50), ":1: has a NUL"},
-		{strings.Repeat("fine\n", headSize) + "\x00", ":16385: has a NUL"},
+		{strings.Repeat("fine\n", 1<<14) + "\x00", ":16385: has a NUL"},
 		{"\xff\xfea\x00\n\x00\x00\x00", ":2: has a NUL"},
 		{"a\x00\x00\x00\n\x00\x00\x00", ":1: has a NUL"},
 		{archive[:5], ": the gzip data is cut short"},
@@ -141,26 +139,30 @@ func TestBadFiles(t *testing.T) {
 	}
 }
 
-func TestUnmarkedUTF16IsReadOrRefused(t *testing.T) {
-	for content, isLatin := range map[string]bool{
-		"ab":                                 true,
-		"“Hello,” she said.\n":               true,
-		"你好世界\nFirst Citizen:\n":             true,
-		"a real \ufffd stays\n":              true,
-		"Привет мир\nкак дела\n":             false,
-		"你好世界\n今天很好\n":                       false,
-		strings.Repeat("一个人一天上山上学\n", 20):    false,
-		strings.Repeat("ગુજરાતી ભાષા\n", 20): false,
+func TestAMarkDecidesTheEncodingAndOtherwiseTheParam(t *testing.T) {
+	for _, c := range []struct {
+		content  string
+		encoding charset.Encoding
+		want     string
+	}{
+		{"\xcc\xe8\xf0", "windows-1251", "Мир"},
+		{"\xca\xc0\xbd\xe7", "GBK", "世界"},
+		{inUTF16(binary.BigEndian, "Мир"), "utf-16be", "Мир"},
+		{"\ufeffМир", "windows-1251", "Мир"},
+		{inUTF16(binary.LittleEndian, "\ufeffМир"), "gbk", "Мир"},
+		{inUTF16(binary.LittleEndian, "word"), "", "save it as UTF-8 or set encoding"},
+		{"caf\xe9", "utf-8", "or set encoding"},
+		{"word", "klingon", `got "klingon", want an encoding`},
 	} {
-		want := strings.Split(strings.TrimSuffix(content, "\n"), "\n")
-		for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
-			got, err := scanAll(write(t, inUTF16(order, content)), (*Scanner).Scan)
-			if isLatin && (err != nil || !slices.Equal(got, want)) || !isLatin && (err == nil || !strings.Contains(err.Error(), "as UTF-8")) {
-				t.Errorf("%v, %.20q: got %.20q and the error %v", order, content, got, err)
-			}
-			if got, err := scanAll(write(t, inUTF16(order, "\ufeff"+content)), (*Scanner).Scan); err != nil || !slices.Equal(got, want) {
-				t.Errorf("%v, marked: got %.20q and the error %v, want %.20q", order, got, err, want)
-			}
+		got := ""
+		s, err := Open(write(t, c.content), c.encoding)
+		if err == nil {
+			s.Scan()
+			got, err = string(s.Bytes()), s.Err()
+			_ = s.Close()
+		}
+		if err == nil && got != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q as %q: got %q and the error %v, want %q", c.content, c.encoding, got, err, c.want)
 		}
 	}
 }

@@ -1,18 +1,21 @@
 package text
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 )
 
-// An Input is an input that embeds [Base].
+// An Input is an input that may read text, such as one that embeds [Base].
 type Input interface {
 	input.Input
-	TextBase() *Base
+	// Tokenizers returns those that have the task's vocabulary.
+	Tokenizers() []Tokenizer
+	// Corpus returns the text that they are given. blame is the input's own node.
+	Corpus(limits input.Limits, blame *registry.Node) Corpus
 }
 
 // A LineInput is an [Input] whose samples are single lines, so that a model never sees across a line end.
@@ -32,7 +35,7 @@ func SplitsOf(inputs map[string]input.Input, first string) Splits {
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		var split []Input
 		for _, leaf := range input.Leaves(inputs[name]) {
-			if in, ok := leaf.(Input); ok {
+			if in, ok := leaf.(Input); ok && len(in.Tokenizers()) > 0 {
 				split = append(split, in)
 			}
 		}
@@ -71,16 +74,21 @@ func (s Splits) Vocabulary() *Vocabulary {
 	if !s.Any() {
 		return nil
 	}
-	return s[0][0].TextBase().Tokenizer.state().vocabulary
+	return s[0][0].Tokenizers()[0].Vocabulary()
 }
 
 // Learn reads the text that the vocabulary comes from. There must be a split.
 func (s Splits) Learn(limits input.Limits) (*Vocabulary, error) {
-	var sets []fileSet
-	for _, in := range s[0] {
-		sets = append(sets, fileSet{in.TextBase().FilePattern, &in.InputBase().Node, "file_pattern"})
+	all := s[0][0].Corpus(limits, &s[0][0].InputBase().Node)
+	all.Each = func(visit func(Piece)) error {
+		for _, in := range s[0] {
+			if err := in.Corpus(limits, &in.InputBase().Node).Each(visit); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	return s[0][0].TextBase().Tokenizer.learn(newCorpus(limits, sets...))
+	return Learn(s[0][0].Tokenizers()[0], all)
 }
 
 // Share checks that the tokenizers are all the same, as are any classes, and
@@ -90,27 +98,27 @@ func (s Splits) Share(v *Vocabulary) error {
 		return err
 	}
 	for _, in := range slices.Concat(s...) {
-		t := in.TextBase().Tokenizer
-		if err := differs(in, s[0][0]); err != nil {
-			return err
-		}
-		t.state().vocabulary = v
-		if v != nil && (v.kind != t.kind() || v.Len() > t.Size()) {
-			return fmt.Errorf("its %d tokens of the kind %q do not fit %s", v.Len(), v.kind, params.Format(t.state().Params()))
+		for _, t := range in.Tokenizers() {
+			if err := differs(t, s[0][0]); err != nil {
+				return err
+			}
+			if err := Give(t, v); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// differs returns an error for the first way in which in's tokenizer is not first's.
-func differs(in, first Input) error {
-	theirs := first.TextBase().Tokenizer.state()
-	changes := params.Diff(theirs.Params(), in.TextBase().Tokenizer.state().Params())
+// differs returns an error for the first way in which t is not first's tokenizer.
+func differs(t Tokenizer, first Input) error {
+	own := t.state().Params()
+	changes := params.Diff(first.Tokenizers()[0].state().Params(), own)
 	if len(changes) == 0 {
 		return nil
 	}
 	c := changes[0]
-	return in.InputBase().Errorf(append(params.Path{{Name: "tokenizer"}}, c.Path...).String(),
+	return own.Errorf(c.Path.String(),
 		"got %s, but %s has %s; give every split the same tokenizer, so that an id means the same in each",
 		params.Format(c.New), first.InputBase().Path(), params.Format(c.Old))
 }

@@ -5,6 +5,7 @@
 package text
 
 import (
+	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/dataset"
@@ -12,20 +13,25 @@ import (
 
 // Base holds the params that every text input has. Embed it after the input's own base.
 type Base struct {
-	FilePattern []registry.File `param:"file_pattern,required,oneorlist" doc:"Text files, plain or gzip: a name, a glob, or a list of them."`
-	Tokenizer   Tokenizer       `param:"tokenizer,required" affects:"model" doc:"Turns the text into ids. Every split must have the same."`
+	FilePattern []registry.File  `param:"file_pattern,required,oneorlist" doc:"Text files, plain or gzip: a name, a glob, or a list of them."`
+	Tokenizer   Tokenizer        `param:"tokenizer,required" affects:"model" doc:"Turns the text into ids. Every split must have the same."`
+	Encoding    charset.Encoding `param:"encoding" doc:"The encoding of files without a byte order mark, such as \"windows-1251\". Empty means UTF-8."`
 }
 
-// TextBase returns b, so that embedding a Base provides the method.
-func (b *Base) TextBase() *Base { return b }
+// Tokenizers implements [Input].
+func (b *Base) Tokenizers() []Tokenizer { return []Tokenizer{b.Tokenizer} }
+
+// Corpus implements [Input]. The files have labels if the limits have classes.
+func (b *Base) Corpus(limits input.Limits, blame *registry.Node) Corpus {
+	return Corpus{Encoding: b.Encoding, labelled: limits.NumClasses > 0}.of(b.FilePattern, blame, "file_pattern")
+}
 
 // Encoder returns the vocabulary that the tokenizer was given. Without one it
-// learns one, by default from b's own files, which have labels if the limits
-// have classes.
+// learns one, by default from b's own files.
 func (b *Base) Encoder(limits input.Limits) (Encoder, error) {
 	t := b.Tokenizer.state()
 	if t.vocabulary == nil {
-		v, err := b.Tokenizer.learn(newCorpus(limits, fileSet{b.FilePattern, &t.Node, ""}))
+		v, err := b.Tokenizer.learn(b.Corpus(limits, &registry.Node{}))
 		if err != nil {
 			return nil, err
 		}

@@ -1,11 +1,12 @@
 package text
 
 import (
-	"bytes"
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 )
@@ -20,11 +21,13 @@ type Tokenizer interface {
 	// Size returns the number of ids that the model has: vocab_size or, without
 	// that, [input.UnknownVocabulary] until there is a vocabulary.
 	Size() int
+	// Vocabulary returns the one that it was given, or nil.
+	Vocabulary() *Vocabulary
 
 	state() *tokenizer
 	kind() string
 	// learn makes a vocabulary of the tokenizer's vocab_from, or else of fallback.
-	learn(fallback corpus) (*Vocabulary, error)
+	learn(fallback Corpus) (*Vocabulary, error)
 }
 
 // tokenizer is embedded in every [Tokenizer].
@@ -34,6 +37,24 @@ type tokenizer struct {
 }
 
 func (t *tokenizer) state() *tokenizer { return t }
+
+// Vocabulary implements [Tokenizer].
+func (t *tokenizer) Vocabulary() *Vocabulary { return t.vocabulary }
+
+// Equal reports whether two tokenizers have the same params, and so can share a vocabulary.
+func Equal(a, b Tokenizer) bool { return params.Equal(a.state().Params(), b.state().Params()) }
+
+// Learn makes a vocabulary of t's vocab_from, or else of fallback.
+func Learn(t Tokenizer, fallback Corpus) (*Vocabulary, error) { return t.learn(fallback) }
+
+// Give gives t a vocabulary, which may be nil.
+func Give(t Tokenizer, v *Vocabulary) error {
+	t.state().vocabulary = v
+	if v != nil && (v.kind != t.kind() || v.Len() > t.Size()) {
+		return fmt.Errorf("its %d tokens of the kind %q do not fit %s", v.Len(), v.kind, params.Format(t.state().Params()))
+	}
+	return nil
+}
 
 func (t *tokenizer) size(vocabSize *int) int {
 	switch {
@@ -49,69 +70,6 @@ func (t *tokenizer) size(vocabSize *int) int {
 type learning struct {
 	tokenizer
 	VocabFrom []registry.File `param:"vocab_from,oneorlist" doc:"Text files to learn the vocabulary from: a name, a glob, or a list of them. None means those of the train split."`
-}
-
-// corpus returns the text to learn from.
-func (l *learning) corpus(fallback corpus) corpus {
-	if l.VocabFrom == nil {
-		return fallback
-	}
-	return corpus{sets: []fileSet{{l.VocabFrom, &l.Node, "vocab_from"}}, labelled: fallback.labelled}
-}
-
-// A corpus is text to learn from.
-type corpus struct {
-	sets     []fileSet
-	labelled bool // lines may begin with a label and a tab
-}
-
-// A fileSet is the files that one param names.
-type fileSet struct {
-	patterns []registry.File
-
-	// node and field are the param to blame.
-	node  *registry.Node
-	field string
-}
-
-func newCorpus(limits input.Limits, sets ...fileSet) corpus {
-	return corpus{sets: sets, labelled: limits.NumClasses > 0}
-}
-
-// each calls visit with every piece of every line, less its label.
-func (c corpus) each(visit func(s *Scanner, piece []byte)) error {
-	for _, set := range c.sets {
-		names, err := Files(set.patterns...)
-		for i := 0; i < len(names) && err == nil; i++ {
-			err = c.eachIn(names[i], visit)
-		}
-		if err != nil {
-			return set.node.Errorf(set.field, "%v", err)
-		}
-	}
-	return nil
-}
-
-func (c corpus) eachIn(name string, visit func(s *Scanner, piece []byte)) error {
-	s, err := Open(name)
-	if err != nil {
-		return err
-	}
-	defer s.Close() //nolint:errcheck // it is only read
-	for begins := true; s.ScanPiece(); begins = s.EndsLine() {
-		piece := s.Bytes()
-		if c.labelled && begins {
-			piece = withoutLabel(piece)
-		}
-		visit(s, piece)
-	}
-	return s.Err()
-}
-
-// withoutLabel leaves a line that has none as it is: vocab_from may be plain
-// text, and an input reports its own faults.
-func withoutLabel(line []byte) []byte {
-	return line[bytes.IndexByte(line, '\t')+1:]
 }
 
 // counts is how often each piece of text occurs. Its values are pointers so that

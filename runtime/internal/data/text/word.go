@@ -27,13 +27,16 @@ func (t *WordTokenizer) Size() int { return t.size(t.VocabSize) }
 
 func (*WordTokenizer) kind() string { return kindWord }
 
-func (t *WordTokenizer) learn(fallback corpus) (*Vocabulary, error) {
+func (t *WordTokenizer) learn(fallback Corpus) (*Vocabulary, error) {
 	words := counts{endOfSentence: new(int), unknownWord: new(int)}
-	err := t.corpus(fallback).each(func(s *Scanner, piece []byte) {
-		for word := range bytes.FieldsSeq(piece) {
+	err := t.corpus(fallback).Each(func(piece Piece) {
+		if piece.HeldOut {
+			return
+		}
+		for word := range bytes.FieldsSeq(piece.Text) {
 			words.add(word)
 		}
-		if s.EndsLine() {
+		if piece.EndsLine {
 			*words[endOfSentence]++
 		}
 	})

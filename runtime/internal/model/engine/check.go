@@ -117,6 +117,9 @@ func (c *compiler) addSplit(member multitask.Member, split string, m mode) error
 			}
 			if axis := slices.Index(f.Shape, input.UnknownSize); axis >= 0 {
 				s.layout[i].Shape[axis], c.footprint.Unknown = c.guess, true
+				if f.Vocabulary != 0 { // A short text fits any layer that limits positions.
+					s.layout[i].Shape[axis] = c.guess / 64
+				}
 			}
 		}
 		if err := s.compile(c.tasks); err != nil {

@@ -1,0 +1,241 @@
+package inputs
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/dataset"
+	"github.com/lingo/lingo/runtime/internal/data/picture"
+	"github.com/lingo/lingo/runtime/internal/data/rows"
+	"github.com/lingo/lingo/runtime/internal/data/table"
+)
+
+func init() {
+	registry.Family[Feature]("feature")
+	registry.Register(NumberFeature{})
+	registry.Register(ArrayFeature{})
+	registry.Register(ImageFeature{})
+}
+
+// A Feature is a class that makes tensors of a column of [Records].
+type Feature interface {
+	base() *featureBase
+	// layout gives its tensors, for a batch whose texts are padded to time.
+	layout(rows, time int, limits input.Limits) []input.Feature
+	// encode adds a part to s for each of them. Several threads call it at once.
+	encode(s *sample, cell rows.Value, limits input.Limits) error
+	// placeholder stands in for the cell, where a file to predict for lacks the column.
+	placeholder(*rows.File) rows.Value
+}
+
+type featureBase struct {
+	registry.Node
+	Column string `param:"column" doc:"The column to read. Empty means the feature's name."`
+
+	name string
+}
+
+func (f *featureBase) base() *featureBase { return f }
+
+func (f *featureBase) column() string { return cmp.Or(f.Column, f.name) }
+
+func (*featureBase) placeholder(*rows.File) rows.Value { return rows.TextOf("") }
+
+// withCell calls use with a feature's cell of a row, and gives its error the cell's place.
+func withCell(row rows.Row, f Feature, use func(rows.Value) error) error {
+	cell, err := cellOf(row, f.base().column())
+	if err != nil {
+		return err
+	}
+	if err := use(cell); err != nil {
+		return row.CellError(f.base().column(), err)
+	}
+	return nil
+}
+
+// NumberFeature reads one number.
+type NumberFeature struct {
+	featureBase `doc:"A number for each row, as [batch]."`
+	Standardize bool   `param:"standardize" doc:"Subtracts the training split's mean, and divides by its standard deviation."`
+	Decimal     string `param:"decimal" doc:"The decimal mark of numbers that are stored as text, \".\" or \",\". The other mark may then group thousands. Empty means a point, and no groups."`
+
+	fitted featureStatistics
+}
+
+// Validate checks the decimal mark.
+func (f *NumberFeature) Validate() error { return checkDecimal(&f.Node, f.Decimal) }
+
+func (f *NumberFeature) layout(rows, _ int, _ input.Limits) []input.Feature {
+	return []input.Feature{{Name: f.name, Shape: []int{rows}}}
+}
+
+func (f *NumberFeature) parse(cell rows.Value) (float64, error) {
+	if f.Decimal != "" && cell.Kind == rows.Text {
+		if x, ok := table.ParseNumber(rows.Tidy(cell.Text), f.Decimal[0]); ok {
+			return x, nil
+		}
+	} else if x, ok := numberOf(cell); ok {
+		return x, nil
+	}
+	return 0, fmt.Errorf("got %s, want a number such as 12%s5; correct it, set decimal, or mend or drop the row in a transform", cell.Describe(), cmp.Or(f.Decimal, "."))
+}
+
+// numberOf reads what float32 can hold.
+func numberOf(v rows.Value) (x float64, ok bool) {
+	switch x = v.Number; v.Kind {
+	case rows.Float:
+	case rows.Bool:
+		if v.Text == "true" {
+			x = 1
+		}
+	case rows.Int, rows.Text:
+		var err error
+		if x, err = strconv.ParseFloat(strings.Replace(rows.Tidy(v.Text), "−", "-", 1), 64); err != nil {
+			return 0, false
+		}
+	default:
+		return 0, false
+	}
+	return x, math.Abs(x) <= math.MaxFloat32
+}
+
+func (f *NumberFeature) encode(s *sample, cell rows.Value, _ input.Limits) error {
+	x, err := f.parse(cell)
+	if f.Standardize {
+		x = (x - f.fitted.Mean) / f.fitted.Deviation
+	}
+	put(s, x)
+	return err
+}
+
+func (*NumberFeature) placeholder(file *rows.File) rows.Value { return zeroIn(file) }
+
+func zeroIn(file *rows.File) rows.Value {
+	if file.Typed {
+		return rows.Value{Kind: rows.Int, Text: "0"}
+	}
+	return rows.TextOf("0")
+}
+
+// ArrayFeature reads numbers of a fixed shape.
+type ArrayFeature struct {
+	featureBase `doc:"Numbers of a fixed shape for each row, as [batch, ...]. A cell is a list, which may be nested, or text such as \"[1, 2]\" or \"1 2\"."`
+	Shape       []int `param:"shape,required" minlen:"1" maxlen:"4" min:"1" max:"16777216" doc:"The shape of one row's numbers, which are in row-major order."`
+}
+
+// Validate refuses a shape that no cell could fill.
+func (f *ArrayFeature) Validate() error {
+	size := 1
+	for _, dim := range f.Shape {
+		if size *= dim; size > maxTokens {
+			return f.Errorf("shape", "got %s, want at most %d numbers in all", list(f.Shape), maxTokens)
+		}
+	}
+	return nil
+}
+
+func (f *ArrayFeature) layout(rows, _ int, _ input.Limits) []input.Feature {
+	return []input.Feature{{Name: f.name, Shape: append([]int{rows}, f.Shape...)}}
+}
+
+func (f *ArrayFeature) encode(s *sample, cell rows.Value, _ input.Limits) error {
+	if cell.Kind == rows.Text {
+		words := strings.FieldsFunc(cell.Text, func(r rune) bool { return strings.ContainsRune("[](),; \t\r\n", r) })
+		cell = rows.Value{Kind: rows.List}
+		for _, word := range words {
+			cell.Items = append(cell.Items, rows.TextOf(word))
+		}
+	}
+	values, err := appendArray(nil, cell, f.Shape)
+	put(s, values...)
+	return err
+}
+
+// appendArray takes a list for each of the first axes, and then the numbers of all the others in one.
+func appendArray(values []float64, v rows.Value, shape []int) (_ []float64, err error) {
+	size := rowSize(&input.Feature{Shape: slices.Concat([]int{1}, shape)})
+	nested := len(shape) > 1 && len(v.Items) > 0 && v.Items[0].Kind == rows.List
+	if nested {
+		size = shape[0]
+	}
+	if v.Kind != rows.List || len(v.Items) != size {
+		return nil, fmt.Errorf("got %s, want a list of %d for the shape %s", v.Describe(), size, list(shape))
+	}
+	for _, item := range v.Items {
+		if nested {
+			if values, err = appendArray(values, item, shape[1:]); err != nil {
+				return nil, err
+			}
+		} else if x, ok := numberOf(item); ok {
+			values = append(values, x)
+		} else {
+			return nil, fmt.Errorf("got %s in the list, want a number", item.Describe())
+		}
+	}
+	return values, nil
+}
+
+// ImageFeature reads an image.
+type ImageFeature struct {
+	featureBase `doc:"An image for each row, as [batch, height, width, channels] with pixels from 0 to 1. A cell is the image's bytes, its path from the folder of the data file, or a dict with either as bytes or path."`
+	Shape       []int `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, and channels: 1 for grey, or 3 for colour."`
+}
+
+// Validate checks the channels.
+func (f *ImageFeature) Validate() error { return checkChannels(&f.Node, f.Shape) }
+
+func (f *ImageFeature) layout(rows, _ int, _ input.Limits) []input.Feature {
+	return []input.Feature{{Name: f.name, Shape: append([]int{rows}, f.Shape...)}}
+}
+
+func (f *ImageFeature) encode(s *sample, cell rows.Value, _ input.Limits) (err error) {
+	if stored, _ := cell.Get("bytes"); stored.Text != "" {
+		cell = rows.Value{Kind: rows.Bytes, Text: stored.Text}
+	} else if path, ok := cell.Get("path"); ok {
+		cell = path
+	}
+	name, content := "the image", []byte(cell.Text)
+	switch {
+	case cell.Kind == rows.Text && strings.TrimSpace(cell.Text) != "":
+		name = beside(s.row.File.Path, strings.TrimSpace(cell.Text))
+		if content, err = readAll(name); err != nil {
+			return err
+		}
+	case cell.Kind != rows.Bytes:
+		return fmt.Errorf("got %s, want the path or the bytes of an image", cell.Describe())
+	}
+	pixels, err := picture.Decode(content, picture.Shape{Height: f.Shape[0], Width: f.Shape[1], Channels: f.Shape[2]})
+	if err != nil {
+		return fmt.Errorf("%s %w", name, err)
+	}
+	putPixels(s, pixels)
+	return nil
+}
+
+// beside returns the name of a file that another names.
+func beside(file, name string) string {
+	if filepath.IsAbs(name) || strings.Contains(name, "://") {
+		return name
+	}
+	if scheme, rest, found := strings.Cut(file, "://"); found {
+		return scheme + "://" + filepath.ToSlash(beside(rest, name))
+	}
+	return filepath.Join(filepath.Dir(file), name)
+}
+
+func readAll(name string) ([]byte, error) {
+	f, err := dataset.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }() // it was only read
+	return io.ReadAll(f)
+}

@@ -1,0 +1,236 @@
+package inputs
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/internal/charset"
+	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/rows"
+)
+
+// Records makes named features of the rows of files.
+type Records struct {
+	input.PortionBase `doc:"Named features from the rows of CSV, TSV, Parquet, JSON, JSON Lines or aligned text files, of any size. Training shuffles all the rows each epoch. A built-in task reads the features inputs and labels."`
+	FilePattern       map[string]registry.File `param:"file_pattern,required,oneormap" doc:"A file, a pattern with * or ** for several, or a folder of Parquet parts. A dict gives a text file for each column, with a line for each row."`
+	Features          map[string]Feature       `param:"features,required" minlen:"1" doc:"What the task gets, by name."`
+	BatchSize         *int                     `param:"batch_size" min:"1" doc:"Rows in a batch. Required, unless bucket_batch_limit is given."`
+	Columns           []string                 `param:"columns" minlen:"1" doc:"Names the columns of CSV or TSV files that have no header."`
+	Transforms        []rows.Transform         `param:"transforms" doc:"Rewrite each row in turn, before features are made of it."`
+	PortionBy         []string                 `param:"portion_by" minlen:"1" doc:"The columns whose values decide a row's portion, so that rows that agree in them stay together. None means all of them."`
+	DropUnlabelled    bool                     `param:"drop_unlabelled" doc:"Whether rows without a value for the feature labels are dropped, with a count. Otherwise they are an error."`
+	Encoding          charset.Encoding         `param:"encoding" doc:"The encoding of files without a byte order mark, such as \"windows-1251\". Empty means UTF-8."`
+	BucketUpperBound  []int                    `param:"bucket_upper_bound" minlen:"1" min:"1" max:"16777216" doc:"The most tokens in a text of each bucket, ascending. Longer rows are skipped. None chooses buckets that hold every row."`
+	BucketBatchLimit  []int                    `param:"bucket_batch_limit" minlen:"1" min:"1" doc:"Rows in a full batch of each bucket of bucket_upper_bound, in place of batch_size."`
+	FlushEveryN       int                      `param:"flush_every_n" min:"0" doc:"Emit the part-filled batches after every this many rows, skipped ones included. 0 does so only at the end of an epoch."`
+	NumBatcherThreads int                      `param:"num_batcher_threads,operational" min:"1" max:"256" doc:"Threads that tokenize text and decode images. The batches are the same for any number."`
+
+	features []Feature // in the order of a batch: text first, and inputs first of that
+	longest  int       // the tokens of training's longest text, or 0 until that is known
+	fitted   bool
+}
+
+func init() { registry.Register(Records{NumBatcherThreads: 1}) }
+
+// Validate checks the params against each other, and gives the features their names.
+func (r *Records) Validate() error {
+	r.features = nil
+	for _, name := range slices.Sorted(maps.Keys(r.Features)) {
+		if name == "" || strings.Contains(name, "/") || slices.Contains([]string{input.Lengths, input.Continues, input.SourceSelected}, name) {
+			return r.Errorf("features", "has the name %q, which batches keep for their own use; choose another, and set its column", name)
+		}
+		f := r.Features[name]
+		f.base().name = name
+		r.features = append(r.features, f)
+	}
+	rank := func(f Feature) int {
+		if _, isText := f.(*TextFeature); !isText {
+			return 2
+		} else if f.base().name != input.Inputs {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(r.features, func(a, b Feature) int { return cmp.Compare(rank(a), rank(b)) })
+	for _, c := range featuresOf[*ClassFeature](r) {
+		if err := c.align(r.Features); err != nil {
+			return err
+		}
+	}
+	if r.DropUnlabelled && r.Features[input.Labels] == nil {
+		return r.Errorf("drop_unlabelled", "has no effect, since no feature is named %q; drop rows in a transform", input.Labels)
+	}
+	if _, one := r.FilePattern[""]; one && len(r.FilePattern) > 1 {
+		return r.Errorf("file_pattern", `has the key "", want the names of columns`)
+	} else if !one && r.Columns != nil {
+		return r.Errorf("columns", "has no effect, since the keys of file_pattern name the columns; remove it")
+	}
+	return cmp.Or(r.checkBatches(), checkColumns(&r.Node, r.Columns), checkEncoding(&r.Node, r.Encoding), checkPortion(&r.PortionBase, r.PortionBy))
+}
+
+func (r *Records) checkBatches() error {
+	switch {
+	case r.BucketUpperBound != nil && len(r.texts()) == 0:
+		return r.Errorf("bucket_upper_bound", "has no effect, since no feature is text; remove it")
+	case r.BatchSize == nil && r.BucketBatchLimit == nil:
+		return r.Errorf("batch_size", "is required: give the rows in a batch, as in batch_size = 32")
+	case r.BatchSize != nil && r.BucketBatchLimit != nil:
+		return r.Errorf("batch_size", "has no effect beside bucket_batch_limit; remove either")
+	}
+	if r.BatchSize != nil {
+		return checkBuckets(&r.Node, r.BucketUpperBound, r.BucketUpperBound)
+	}
+	return checkBuckets(&r.Node, r.BucketUpperBound, r.BucketBatchLimit)
+}
+
+func featuresOf[T Feature](r *Records) (found []T) {
+	for _, f := range r.features {
+		if f, ok := f.(T); ok {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func (r *Records) texts() []*TextFeature { return featuresOf[*TextFeature](r) }
+
+// Suits implements [input.Input].
+func (r *Records) Suits(limits input.Limits) error {
+	inputs, labels := r.Features[input.Inputs], r.Features[input.Labels]
+	_, isText := inputs.(*TextFeature)
+	_, isNumber := labels.(*NumberFeature)
+	class, isClass := labels.(*ClassFeature)
+	want := func(name, class, column string) error {
+		return r.Errorf("features", "want %q to be a %s, since the task reads it, as in %[1]q: %[2]s(column = %q)", name, class, column)
+	}
+	switch {
+	case limits.NextTokens && !isText:
+		return want(input.Inputs, "TextFeature", "text")
+	case limits.NextTokens && labels != nil:
+		return labels.base().Errorf("", "has no effect, since a LanguageModel's labels are the next tokens; remove it")
+	case limits.Regression && !isNumber:
+		return want(input.Labels, "NumberFeature", "value")
+	case limits.NumClasses == 0:
+	case !isClass:
+		return want(input.Labels, "ClassFeature", "label")
+	case class.names() != nil && len(class.names()) != limits.NumClasses:
+		return class.Errorf("classes", "has %d (beginning %q), but num_classes is %d; make them agree, and list them if training lacks some",
+			len(class.names()), class.names()[:min(len(class.names()), 10)], limits.NumClasses)
+	}
+	if (limits.Regression || limits.NumClasses > 0) && inputs == nil {
+		return r.Errorf("features", "has no %q, which the task reads%s", input.Inputs, params.Hint(input.Inputs, slices.Sorted(maps.Keys(r.Features))))
+	}
+	return nil
+}
+
+// fixedLength returns the most tokens that the params let a text have, or 0 if they set no limit.
+func (r *Records) fixedLength() (longest int) {
+	if r.BucketUpperBound != nil {
+		return slices.Max(r.BucketUpperBound)
+	}
+	for _, t := range r.texts() {
+		if t.MaxLength == nil {
+			return 0
+		}
+		longest = max(longest, *t.MaxLength)
+	}
+	return longest
+}
+
+// bounds returns those of the buckets that training has.
+func (r *Records) bounds() []int {
+	switch longest := cmp.Or(r.fixedLength(), r.longest); {
+	case r.BucketUpperBound != nil:
+		return r.BucketUpperBound
+	case len(r.texts()) == 0:
+		return []int{0}
+	case longest > 0:
+		return boundsUpTo(nil, longest)
+	}
+	return []int{input.UnknownSize}
+}
+
+func (r *Records) batchLimit(bucket int) int {
+	if r.BatchSize != nil {
+		return *r.BatchSize
+	}
+	return r.BucketBatchLimit[bucket]
+}
+
+// Layouts implements [input.Input].
+func (r *Records) Layouts(limits input.Limits) (layouts [][]input.Feature) {
+	for i, bound := range r.bounds() {
+		layouts = append(layouts, r.layout(r.batchLimit(i), bound, limits))
+	}
+	return layouts
+}
+
+func (r *Records) layout(rows, time int, limits input.Limits) (layout []input.Feature) {
+	for _, f := range r.features {
+		layout = append(layout, f.layout(rows, time, limits)...)
+	}
+	return layout
+}
+
+// Open implements [input.Input]. It decodes every row once, into a temporary file.
+func (r *Records) Open(limits input.Limits) (input.Source, error) {
+	if err := r.Suits(limits); err != nil {
+		return nil, err
+	}
+	dropped := 0
+	s, err := r.store(r.features, limits, r.BucketUpperBound, func(visit func(rows.Row) error) (err error) {
+		dropped, err = r.each(false, func(row rows.Row, _ bool) error { return visit(row) })
+		return err
+	})
+	if err != nil {
+		return nil, r.dataError(err)
+	}
+	if dropped > 0 {
+		s.noted = noted{noteDropped(&r.Node, dropped, r.Path())}
+	}
+	return s, nil
+}
+
+// OpenUnlabelled implements [input.UnlabelledOpener].
+func (r *Records) OpenUnlabelled(path string, limits input.Limits) (input.Source, error) {
+	return r.OpenFeatures(path, limits, slices.DeleteFunc(slices.Collect(maps.Keys(r.Features)), func(name string) bool { return name == input.Labels }))
+}
+
+// OpenFeatures implements [input.FeatureOpener].
+func (r *Records) OpenFeatures(path string, limits input.Limits, names []string) (input.Source, error) {
+	needed := slices.DeleteFunc(slices.Clone(r.features), func(f Feature) bool {
+		return !slices.ContainsFunc(names, func(name string) bool {
+			owner, _, _ := strings.Cut(name, "/")
+			return owner == f.base().name
+		})
+	})
+	s, err := r.store(needed, limits, nil, func(visit func(rows.Row) error) error { return r.eachNew(path, needed, visit) })
+	if err != nil {
+		return nil, err
+	}
+	s.keepOrder()
+	return s, nil
+}
+
+// ClassNames implements [input.ClassNamer].
+func (r *Records) ClassNames() []string {
+	if labels, ok := r.Features[input.Labels].(*ClassFeature); ok {
+		return labels.names()
+	}
+	return nil
+}
+
+// LabelScale implements [input.LabelScaler].
+func (r *Records) LabelScale() (mean, deviation float64) {
+	if labels, ok := r.Features[input.Labels].(*NumberFeature); ok && !labels.Standardize && labels.fitted.Deviation > 0 {
+		return labels.fitted.Mean, labels.fitted.Deviation
+	}
+	return 0, 1
+}
+
+// SamplesAreLines implements [text.LineInput].
+func (*Records) SamplesAreLines() {}
