@@ -69,7 +69,8 @@ func Project(s *graph.Scope, l layer.Layer, x graph.Tensor, asked graph.Projecti
 	settings := s.Settings()
 	settings.Projection = asked
 	s.Within("", settings, func(s *graph.Scope) { y = layer.Call(s, l, x) })
-	if want := append(x.Shape()[:x.Rank()-1], asked.Units); !slices.Equal(y.Shape(), want) {
+	want := x.Shape()
+	if want[len(want)-1] = asked.Units; !slices.Equal(y.Shape(), want) {
 		s.Fail(l.LayerBase().Errorf("", "got an output of shape %v, want %v", y, ir.Shape(want)))
 	}
 	return y

@@ -12,10 +12,12 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
+const twice = `Twice = layer(doc = "Calls twice.", fields = {"inner": field([layer], doc = "In turn.")}, forward = lambda p, scope, x: scope.call(p.inner, scope.call(p.inner, x)))`
+
 // languageModel returns a task on 3 rows of 8 tokens out of 11. Its layers are on line 3.
 func languageModel(t testing.TB, layers string, sets ...string) task.Task {
 	t.Helper()
-	return load(t, fmt.Sprintf(`text = TextStream(file_pattern = "x", tokenizer = WordTokenizer(vocab_size = 11), batch_size = 3, seq_len = 8)
+	return load(t, fmt.Sprintf(twice+`; text = TextStream(file_pattern = "x", tokenizer = WordTokenizer(vocab_size = 11), batch_size = 3, seq_len = 8)
 experiment = LanguageModel(
     layers = [%s],
     input = {"train": text}, embedding = Embedding(dim = 12), train = Train(max_steps = 1, learning_rate = 0.01),
@@ -48,6 +50,9 @@ func TestDecodingAgreesWithEvaluation(t *testing.T) {
 	}{
 		{transformer, "tie_embedding=True", 8},
 		{"LSTM(units = 7), LSTM(units = 5)", "tie_embedding=False", 0},
+		// Each call of a shared layer keeps a past of its own.
+		{"Twice(inner = [SelfAttention(heads = 2, causal = True, rotary = True), LSTM(units = 12)])", "output=Sequential(layers = [LayerNorm(), Projection()])", 8},
+		{"Twice(inner = [LSTM(units = 12)]), Dense(units = 11)", "output=None", 0},
 	} {
 		tk := languageModel(t, c.layers, c.set)
 		e := start(t, tk)

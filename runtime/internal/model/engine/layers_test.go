@@ -15,7 +15,7 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-const arrayModel = `
+const arrayModel = twice + `
 def _ragged(p, scope, x):
     """A row has one position, and one more for each positive number in its first."""
     return scope.sequence(x, lengths = 1 + nn.sum(nn.greater(nn.slice(x, 1, 0, 1), 0), axis = [1, 2]))
@@ -30,7 +30,6 @@ INNER = {"inner": field([layer], doc = "In turn.")}
 Ragged = layer(doc = "Sets lengths.", forward = _ragged)
 Two = layer(doc = "Makes two sequences.", fields = INNER, forward = _two)
 Prefix = layer(doc = "Puts a learned token first.", forward = _prefix)
-Twice = layer(doc = "Calls twice.", fields = INNER, forward = lambda p, scope, x: scope.call(p.inner, scope.call(p.inner, x)))
 
 experiment = Classifier(
     input = {"train": Npy(features = "x", labels = "y", shape = %s, batch_size = 6)},
@@ -113,5 +112,37 @@ experiment.replace(Projection, lambda p: p if p.trainable == False else Sequenti
 	}
 	if !slices.Equal(got, want) {
 		t.Error(cmp.Diff(want, got))
+	}
+}
+
+func TestEachFeatureHasItsOwnLengths(t *testing.T) {
+	e := Empty(load(t, `
+Gap = task(doc = "Compares two means.", fields = {"pool": field(layer, doc = "Pools.")},
+    forward = lambda p, scope, batch: {"loss": nn.sum(scope.call(p.pool, batch["a"]) - scope.call(p.pool, batch["b"]), axis = 1)})
+experiment = Gap(pool = SequencePool(), input = {"test": Npy(features = "x", labels = "y", shape = [1], batch_size = 1)})`, nil), fastest(1))
+	defer e.Close()
+	metrics, err := e.Eval(&input.Batch{Samples: 1, Features: []input.Feature{
+		{Name: "a", Shape: []int{1, 3, 1}, Data: []float32{10, 20, 999}},
+		{Name: input.LengthsOf("a"), Shape: []int{1}, Data: []float32{2}},
+		{Name: "b", Shape: []int{1, 3, 1}, Data: []float32{4, 999, 999}},
+		{Name: input.LengthsOf("b"), Shape: []int{1}, Data: []float32{1}},
+	}}, Progress{})
+	if err != nil || metrics[0].Value() != 15-4 {
+		t.Errorf("got %v, %v; want a loss of 11", metrics, err)
+	}
+}
+
+func TestAFrozenLayerKeepsItsRanges(t *testing.T) {
+	tk := onArrays(t, "[4]", "qdomain = PassiveAsymQDomain(), layers = [Dense(units = 4, trainable = False)]")
+	e := start(t, tk)
+	before := snapshot(t, e)
+	if _, err := e.Train(randomBatch(tk, 6, 0), Progress{}); err != nil {
+		t.Fatal(err)
+	}
+	after := snapshot(t, e)
+	for name, want := range map[string]bool{"dense_0/qdomain/output_max": true, "output/qdomain/output_max": false} {
+		if same := slices.Equal(before[name].Data, after[name].Data); same != want || after[name].Data == nil {
+			t.Errorf("%s went from %v to %v, want only the frozen layer's to stay", name, before[name].Data, after[name].Data)
+		}
 	}
 }

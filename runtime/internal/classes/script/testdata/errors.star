@@ -312,3 +312,13 @@ def forward(p, scope, x):
 experiment = classifier(
     output = Dense(units = 7),  ### ^output: got an output of shape \[6, 7\], want \[6, 3\]
 )
+---
+experiment = classifier()
+experiment.output = None  ### ^output: is None, so the layers must end in a width of 3, but their output has shape \[6, 4\]
+---
+experiment = LanguageModel(
+    input = {"test": TextStream(file_pattern = "x", tokenizer = ByteTokenizer(), batch_size = 1, seq_len = 2)},
+    embedding = Embedding(dim = 2),
+    output = None,
+    tie_embedding = True,  ### ^tie_embedding: has no effect
+)
