@@ -164,7 +164,6 @@ func (m *Model) Fit() (*Model, error) {
 
 // WithAssetsOf returns the model with the assets of a run.
 func (m *Model) WithAssetsOf(dir rundir.Dir) (*Model, error) {
-	const advice = "restore it, or copy it from a new run of the same config and data"
 	return m.withAssets(func(a asset) ([]byte, error) {
 		if err := m.checkClassesOf(dir, a); err != nil {
 			return nil, err
@@ -172,7 +171,7 @@ func (m *Model) WithAssetsOf(dir rundir.Dir) (*Model, error) {
 		path := dir.Join(a.file())
 		content, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s is missing; %s", path, advice)
+			return nil, fmt.Errorf("%s is missing; %s", path, rundir.AssetAdvice)
 		} else if err != nil {
 			return nil, err
 		}
@@ -183,7 +182,7 @@ func (m *Model) WithAssetsOf(dir rundir.Dir) (*Model, error) {
 		case ofConfig, errors.Is(err, text.ErrNewer):
 			return nil, fmt.Errorf("cannot use %s: %w", path, err)
 		}
-		return nil, fmt.Errorf("cannot use %s: %w; %s", path, err, advice)
+		return nil, fmt.Errorf("cannot use %s: %w; %s", path, err, rundir.AssetAdvice)
 	})
 }
 

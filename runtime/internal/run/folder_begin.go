@@ -29,10 +29,9 @@ func (f *folder) begin(device string, d data) error {
 			return err
 		}
 	}
-	if f.saved == nil {
-		if err := f.WriteAssets(f.model.Assets); err != nil {
-			return err
-		}
+	f.InheritAssets(&f.from)
+	if err := f.WriteAssets(f.model.Assets); err != nil {
+		return err
 	}
 	config, err := f.configSoFar()
 	if err != nil {

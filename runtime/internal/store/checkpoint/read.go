@@ -112,8 +112,10 @@ func (f *File) Values(name string) ([]float32, error) {
 }
 
 // Select returns a checkpoint of some of the tensors, which reads them from f as it is written.
+// It is for use outside the run, so it leaves out what ties f to that.
 func (f *File) Select(names []string) *Checkpoint {
 	c := &Checkpoint{State: f.State, Fetch: f.Values}
+	c.Files = nil
 	for _, name := range names {
 		c.Tensors = append(c.Tensors, Tensor{Name: name, Shape: f.tensors[name].Shape})
 	}

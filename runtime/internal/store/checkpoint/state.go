@@ -26,6 +26,9 @@ type State struct {
 	Metrics    Named[Mean]  `json:"metrics,omitempty"`
 
 	Tasks Named[State] `json:"tasks,omitempty"`
+
+	// Files has the SHA-256 of each file of the run that the tensors depend on, by name.
+	Files Named[string] `json:"files,omitempty"`
 }
 
 // A Tally is one learner's part of the next train record.
@@ -56,7 +59,7 @@ func (s *State) Of(task string) *State {
 
 // possible reports whether a run could have come to s.
 func (s *State) possible() bool {
-	if !s.Learners.complete() || !s.Metrics.complete() {
+	if !s.Learners.complete() || !s.Metrics.complete() || !s.Files.complete() {
 		return false
 	}
 	for _, task := range s.Tasks {

@@ -1,9 +1,18 @@
 package rundir
 
 import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
 	"net/url"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 )
 
 const assetSuffix = ".json"
@@ -29,12 +38,42 @@ func (d Dir) AssetPaths(kind string) ([]string, error) {
 	return paths, err
 }
 
-// WriteAssets stores files by name. It follows RecordLaunch, and precedes any checkpoint.
+// WriteAssets stores files by name, and has each later checkpoint list their hashes.
+// Whoever opens such a checkpoint can rely on them. It follows RecordLaunch.
 func (w *Writer) WriteAssets(files map[string][]byte) error {
-	for name, content := range files {
-		if err := w.update(name, content); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := w.update(name, files[name]); err != nil {
 			return err
+		}
+		*w.assets.Ensure(name) = digest(files[name])
+	}
+	return nil
+}
+
+// InheritAssets has each later checkpoint list the files that an earlier one does.
+func (w *Writer) InheritAssets(from *checkpoint.State) {
+	for name, sum := range from.Files {
+		*w.assets.Ensure(name) = *sum
+	}
+}
+
+// AssetAdvice says how to get back an asset that is missing or damaged.
+const AssetAdvice = "restore it, or copy it from a new run of the same config and data"
+
+// checkAssets refuses a folder whose files are not those that a checkpoint was trained with.
+func (d Dir) checkAssets(c *checkpoint.File) error {
+	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
+		path := d.Join(filepath.Base(name))
+		switch content, err := os.ReadFile(path); {
+		case errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("%s is missing; %s", path, AssetAdvice)
+		case err != nil:
+			return err
+		case digest(content) != *c.Files[name]:
+			return fmt.Errorf("%s is not the file that step %d was trained with; %s", path, c.Step, AssetAdvice)
 		}
 	}
 	return nil
 }
+
+func digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }

@@ -52,7 +52,7 @@ func (d Dir) Newest(damaged func(error)) (*checkpoint.File, error) {
 		c, err := openStep(path, step)
 		switch {
 		case err == nil:
-			return c, nil
+			return d.withAssets(c)
 		case errors.Is(err, checkpoint.ErrDamaged):
 			damaged(fmt.Errorf("%s is %w", path, err))
 		case vanished(path): // a trainer pruned it, so there is a newer one
@@ -74,11 +74,23 @@ func (d Dir) Checkpoint(step int) (*checkpoint.File, error) {
 	return OpenCheckpoint(d.CheckpointPath(step))
 }
 
-// OpenCheckpoint opens a checkpoint file of any name.
+// OpenCheckpoint opens a checkpoint file of any name. One that lies in a run is checked against that run's files.
 func OpenCheckpoint(path string) (*checkpoint.File, error) {
 	c, err := openFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	if d := Holding(path); d != "" {
+		return d.withAssets(c)
+	}
+	return c, nil
+}
+
+// withAssets returns c, or closes it if d lacks a file that it needs.
+func (d Dir) withAssets(c *checkpoint.File) (*checkpoint.File, error) {
+	if err := d.checkAssets(c); err != nil {
+		c.Close()
+		return nil, err
 	}
 	return c, nil
 }
@@ -141,6 +153,7 @@ func (w *Writer) Save(c *checkpoint.Checkpoint, keep int, spared ...int) error {
 	if err := os.MkdirAll(w.Join(checkpointsDir), 0o777); err != nil {
 		return writeError(w.Join(checkpointsDir), err)
 	}
+	c.Files = w.assets
 	err := w.replace(w.CheckpointPath(c.Step), func(f io.Writer) error { return checkpoint.Write(f, c) })
 	if err != nil {
 		return err

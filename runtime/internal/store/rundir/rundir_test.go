@@ -241,3 +241,25 @@ func TestFullDisk(t *testing.T) {
 		equal(t, kept, []summary.Record{record(1)})
 	}
 }
+
+func TestACheckpointVouchesForItsAssets(t *testing.T) {
+	w := start(t, Dir(t.TempDir()))
+	must(t, w.WriteAssets(map[string][]byte{"a.json": []byte("abc")}))
+	first := at(1)
+	must(t, w.Save(first, 0))
+	equal(t, *first.Files["a.json"], "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad") // from FIPS 180
+	must(t, w.Close())
+
+	w = start(t, w.Dir)
+	w.InheritAssets(&first.State)
+	must(t, w.Save(at(2), 0))
+	write(t, w.Join("a.json"), "abd")
+	_, errNewest := w.Newest(func(err error) { t.Error(err) })
+	must(t, os.Remove(w.Join("a.json")))
+	_, errFile := OpenCheckpoint(w.CheckpointPath(1))
+	for want, err := range map[string]error{"a.json is not the file that step 2 was trained with": errNewest, "a.json is missing": errFile} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got error %v, want %q", err, want)
+		}
+	}
+}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 )
 
 // ErrBusy is wrapped by the error for a folder that has a Writer already.
@@ -22,6 +24,7 @@ var ErrBusy = errors.New("in use by another trainer")
 type Writer struct {
 	Dir
 	lock    *flock.Flock
+	assets  checkpoint.Named[string]  // their hashes, by name
 	metrics *os.File                  // opened by the first Append
 	events  eventsFile                // known after the first Retain or Append
 	wrap    func(io.Writer) io.Writer // lets tests fill the disk
