@@ -34,7 +34,10 @@ func TrainingWarnings(data *feed.Feed) params.Errors {
 // AddWarnings adds those that are new. Splits that read one file have the same to say of it.
 func AddWarnings(all params.Errors, found ...error) params.Errors {
 	for _, err := range found {
-		if err == nil {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			all = AddWarnings(all, joined.Unwrap()...)
+			continue
+		} else if err == nil {
 			continue
 		}
 		warning := params.ErrorAt(params.Origin{}, err)

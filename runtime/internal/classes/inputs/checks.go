@@ -3,7 +3,6 @@ package inputs
 import (
 	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/registry"
-	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
 )
 
@@ -43,13 +42,6 @@ func areDistinct(names []string, key func(string) string) bool {
 		seen[key(name)] = true
 	}
 	return len(seen) == len(names)+1
-}
-
-func checkPortion(p *input.PortionBase, by []string) error {
-	if by != nil && p.Portion == nil {
-		return p.Errorf("portion_by", "has no effect without portion; remove it")
-	}
-	return p.Validate()
 }
 
 func checkChannels(n *registry.Node, shape []int) error {

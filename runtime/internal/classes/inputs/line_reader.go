@@ -24,9 +24,10 @@ type line struct {
 	text []byte
 }
 
-// lineReader reads the lines that are not blank from one file after another.
+// lineReader reads the lines of one file after another.
 type lineReader struct {
 	encoding charset.Encoding
+	blanks   bool // whether blank lines count
 	unopened []string
 	scanner  *text.Scanner // nil between files
 	crc      uint32        // of the lines read so far
@@ -56,7 +57,7 @@ func (r *lineReader) read(l *line) (err error) {
 			r.close()
 			continue
 		}
-		if content := r.scanner.Bytes(); !isBlank(content) {
+		if content := r.scanner.Bytes(); r.blanks || !isBlank(content) {
 			l.place = place{r.scanner.Name(), r.scanner.Line()}
 			l.text = append(append(recycled(l.text), content...), '\n')
 			r.crc = crc32.Update(r.crc, crc32.IEEETable, l.text)

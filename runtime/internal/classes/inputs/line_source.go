@@ -27,6 +27,7 @@ type lineSource struct {
 	names   []string
 	layouts [][]input.Feature
 	size    input.Size
+	order   labelOrder
 
 	reader  lineReader
 	buffer  shuffleBuffer
@@ -50,6 +51,7 @@ func newLineSource(t *TextLines, limits input.Limits, names []string, encoder te
 		census:  census{node: &t.Node, noun: "line", bounds: t.BucketUpperBound},
 		config:  t,
 		names:   names,
+		order:   labelOrder{window: t.FileBufferSize},
 		reader:  lineReader{encoding: t.Encoding},
 		layouts: t.Layouts(limits),
 		parser:  newLineParser(encoder, limits.NumClasses, t.Classes),
@@ -151,6 +153,16 @@ func (s *lineSource) Close() error {
 	return nil
 }
 
+// Skips implements [feed.Skipper]. It also tells of an order that the buffer cannot undo.
+func (s *lineSource) Skips() error {
+	if !s.order.isSorted() {
+		return s.census.Skips()
+	}
+	return errors.Join(s.census.Skips(), s.config.Errorf("file_buffer_size",
+		"got %d, too few to shuffle lines that are grouped by label, so training would see one class after another; set it to %d, shuffle the file, or read it with Records",
+		s.config.FileBufferSize, s.samples))
+}
+
 // takeCensus reads a pass in the stored order, and returns the number of its batches.
 func (s *lineSource) takeCensus() (batches int, err error) {
 	if err := s.Start(input.Pass{}); err != nil {
@@ -176,6 +188,7 @@ func (c counted) Next() (*example, int, error) {
 	e, length, err := c.lineSource.Next()
 	if err == nil {
 		c.add(length, e.place)
+		c.order.add(e.class)
 	}
 	return e, length, err
 }

@@ -98,6 +98,9 @@ func (m *MixedInput) Suits(limits input.Limits) error {
 		if err := w.Input.Suits(limits); err != nil {
 			return err
 		}
+		if r, ok := w.Input.(*Records); ok && len(r.texts()) > 0 && r.fixedLength() == 0 {
+			return r.Errorf("", "needs a longest text to be mixed; set max_length in each TextFeature, or bucket_upper_bound")
+		}
 		got, want := widest(w.Input.Layouts(limits)), widest(first.Layouts(limits))
 		if got, want := spellSample(got), spellSample(want); got != want {
 			return w.Errorf("input", "gives %s, but %s gives %s; mix only sources whose samples are alike", got, first.InputBase().Path(), want)
@@ -160,7 +163,7 @@ func spellSample(layout []input.Feature) string {
 	var features []string
 	for _, f := range mixable(layout) {
 		switch {
-		case f.Vocabulary != 0:
+		case f.Vocabulary != 0 && len(f.Shape) > 1:
 			features = append(features, f.Name+" of text")
 		case len(f.Shape) > 1:
 			features = append(features, f.Name+" of shape "+list(f.Shape[1:]))

@@ -151,6 +151,16 @@ func (s *mixedSource) Skips() error {
 	return nil
 }
 
+// Notes implements [input.Noter].
+func (s *mixedSource) Notes() (all []error) {
+	for _, c := range s.cursors {
+		if noter, ok := c.source.(input.Noter); ok {
+			all = append(all, noter.Notes()...)
+		}
+	}
+	return all
+}
+
 // CheckEval implements [feed.Skipper]. Only the pass can tell, and it does.
 func (*mixedSource) CheckEval(int) error { return nil }
 

@@ -69,7 +69,7 @@ func (r *Records) Validate() error {
 	} else if !one && r.Columns != nil {
 		return r.Errorf("columns", "has no effect, since the keys of file_pattern name the columns; remove it")
 	}
-	return cmp.Or(r.checkBatches(), checkColumns(&r.Node, r.Columns), checkEncoding(&r.Node, r.Encoding), checkPortion(&r.PortionBase, r.PortionBy))
+	return cmp.Or(r.checkBatches(), checkColumns(&r.Node, r.Columns), checkEncoding(&r.Node, r.Encoding), r.PortionBase.Validate())
 }
 
 func (r *Records) checkBatches() error {

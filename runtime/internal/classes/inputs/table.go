@@ -47,7 +47,7 @@ func (t *Table) Validate() error {
 		return t.Errorf("features", "has the label %q, which would give the answer away; remove it", t.Label)
 	}
 	return cmp.Or(checkDecimal(&t.Node, t.Decimal), checkClasses(&t.Node, t.Classes), checkColumns(&t.Node, t.Columns),
-		checkEncoding(&t.Node, t.Encoding), checkPortion(&t.PortionBase, t.PortionBy))
+		checkEncoding(&t.Node, t.Encoding), t.PortionBase.Validate())
 }
 
 // Suits implements [input.Input].

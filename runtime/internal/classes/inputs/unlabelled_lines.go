@@ -12,14 +12,14 @@ import (
 // ClassNames implements [input.ClassNamer].
 func (t *TextLines) ClassNames() []string { return t.Classes }
 
-// OpenUnlabelled implements [input.UnlabelledOpener]. It skips no line for its
-// length, and drops a label where a line has one.
+// OpenUnlabelled implements [input.UnlabelledOpener]. It skips no line, not even
+// a blank one, and drops a label where a line has one.
 func (t *TextLines) OpenUnlabelled(path string, limits input.Limits) (input.Source, error) {
 	encoder, err := t.Encoder(limits)
 	if err != nil {
 		return nil, err
 	}
-	return &unlabelledLines{config: t, limits: limits, path: path, reader: lineReader{encoding: t.Encoding}, parser: newLineParser(encoder, limits.NumClasses, t.Classes)}, nil
+	return &unlabelledLines{config: t, limits: limits, path: path, reader: lineReader{encoding: t.Encoding, blanks: true}, parser: newLineParser(encoder, limits.NumClasses, t.Classes)}, nil
 }
 
 // unlabelledLines keeps the order of its lines, and so cannot sort them into buckets.
@@ -82,8 +82,8 @@ func (s *unlabelledLines) next() ([]int32, error) {
 			l.text = content
 		}
 	}
-	if isBlank(l.text) {
-		return nil, l.wrap(errors.New("has no text after its label"))
+	if isBlank(l.text) { // It needs a token, to have a prediction.
+		return []int32{s.parser.encoder.EndOfLine()}, nil
 	}
 	ids, err := s.parser.encoder.Append(nil, l.text)
 	if err != nil {
