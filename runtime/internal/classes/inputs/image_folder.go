@@ -20,7 +20,7 @@ import (
 
 // ImageFolder reads images from a folder for each class.
 type ImageFolder struct {
-	input.PortionBase `doc:"PNG and JPEG images, in a folder for each class. They are resized, and pixels are scaled to 0-1."`
+	input.PortionBase `doc:"PNG, JPEG, WebP, GIF, BMP and TIFF images, in a folder for each class. They are resized, and pixels are scaled to 0-1."`
 	Folder            registry.File `param:"folder,required" doc:"Holds a folder for each class. Classes are numbered in the sorted order of the training split's folders."`
 	Shape             []int         `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, and channels: 1 for grey, or 3 for colour."`
 	BatchSize         int           `param:"batch_size,required" min:"1" doc:"Images in a batch. The last batch of an epoch may have fewer."`
@@ -102,7 +102,7 @@ func (m *ImageFolder) classes() ([]picture.Class, error) {
 	return classes, nil
 }
 
-// Open implements [input.Input]. It holds the resized images in memory, as bytes.
+// Open implements [input.Input]. It holds the resized images in memory.
 func (m *ImageFolder) Open(limits input.Limits) (input.Source, error) {
 	files, labels, err := m.labelledFiles(limits)
 	if err != nil {
@@ -170,7 +170,7 @@ type pictureSource struct {
 func (s pictureSource) SampleNames() []string { return s.files }
 
 func (m *ImageFolder) load(files []string, labels []int) (input.Source, error) {
-	pixels, sums, faults := make([][]byte, len(files)), make([]uint32, len(files)), make([]error, len(files))
+	pixels, sums, faults := make([]picture.Pixels, len(files)), make([]uint32, len(files)), make([]error, len(files))
 	threads := batcher.NewThreads(runtime.GOMAXPROCS(0), func(i int) {
 		content, err := os.ReadFile(files[i])
 		if faults[i] = err; err != nil {

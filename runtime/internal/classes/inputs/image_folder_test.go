@@ -127,7 +127,7 @@ func TestAugmentationIsSeededAndOnlyInTraining(t *testing.T) {
 func TestImageFolderNamesFaults(t *testing.T) {
 	for files, want := range map[string]string{
 		"a/1.png b/cut.png":       "cut.png cannot be decoded",
-		"a/cut.png b/x.gif":       "x.gif is not a PNG or JPEG",
+		"a/cut.png b/x.gif":       "x.gif is not a PNG, JPEG",
 		"a/1.png b/1.png 2.png":   "2.png has no class",
 		"a/1.png b/.keep":         "b has no images",
 		"README":                  "has no folders",

@@ -24,7 +24,7 @@ type view struct {
 }
 
 // draw is [scalePixels] through the view. What lies beyond the picture is black.
-func (v view) draw(into []float32, pixels []byte, s picture.Shape) {
+func (v view) draw(into []float32, pixels picture.Pixels, s picture.Shape) {
 	clear(into)
 	for y := max(0, v.down); y < s.Height+min(0, v.down); y++ {
 		for x := max(0, v.right); x < s.Width+min(0, v.right); x++ {
@@ -33,7 +33,11 @@ func (v view) draw(into []float32, pixels []byte, s picture.Shape) {
 				column = s.Width - 1 - x
 			}
 			from := ((y-v.down)*s.Width + x - v.right) * s.Channels
-			scalePixels(into[(y*s.Width+column)*s.Channels:], pixels[from:][:s.Channels])
+			if to := into[(y*s.Width+column)*s.Channels:]; pixels.Deep != nil {
+				copy(to, pixels.Deep[from:][:s.Channels])
+			} else {
+				scalePixels(to, pixels.Bytes[from:][:s.Channels])
+			}
 		}
 	}
 }

@@ -22,26 +22,56 @@ func (o orientation) stored(x, y int, upright Shape) (int, int) {
 	return x, y
 }
 
-// orientationOf reads a JPEG's Exif tag. Like a viewer, it takes a damaged one for none.
-func orientationOf(file []byte) orientation {
-	const app1, startOfScan = 0xe1, 0xda
-	rest, ok := bytes.CutPrefix(file, []byte{0xff, 0xd8})
-	for ok && len(rest) >= 4 && rest[0] == 0xff && rest[1] != startOfScan {
-		end := 2 + int(binary.BigEndian.Uint16(rest[2:]))
-		if end < 4 || end > len(rest) {
-			break
-		}
-		if tiff, isExif := bytes.CutPrefix(rest[4:end], []byte("Exif\x00\x00")); isExif && rest[1] == app1 {
-			tag := orientationTag(tiff)
-			return orientation{
-				mirrorX:    tag == 2 || tag == 3 || tag == 6 || tag == 7,
-				mirrorY:    tag == 3 || tag == 4 || tag == 7 || tag == 8,
-				transposed: 5 <= tag && tag <= 8,
+// orientationOf reads a file's Exif tag. Like a viewer, it takes a damaged one for none.
+func orientationOf(file []byte, format string) orientation {
+	tag := orientationTag(bytes.TrimPrefix(exifOf(file, format), exifHeader))
+	return orientation{
+		mirrorX:    tag == 2 || tag == 3 || tag == 6 || tag == 7,
+		mirrorY:    tag == 3 || tag == 4 || tag == 7 || tag == 8,
+		transposed: 5 <= tag && tag <= 8,
+	}
+}
+
+// exifHeader comes before the Exif data of a JPEG, and by mistake of some other files.
+var exifHeader = []byte("Exif\x00\x00")
+
+// exifOf returns a file's Exif data, which is laid out as a TIFF file is, or nil.
+func exifOf(file []byte, format string) []byte {
+	switch format {
+	case "jpeg":
+		for marker, content := range segments(file) {
+			if marker == startOfScan {
+				break
+			}
+			if marker == app1 && bytes.HasPrefix(content, exifHeader) {
+				return content
 			}
 		}
-		rest = rest[end:]
+	case "png": // After a signature, each chunk has a length, a name, its content and a checksum.
+		return chunk(file, 8, "eXIf", func(head []byte) (name []byte, size uint64) {
+			return head[4:], uint64(binary.BigEndian.Uint32(head)) + 4
+		})
+	case "webp": // After a header, each chunk has a name, a length, and its content padded to an even size.
+		return chunk(file, 12, "EXIF", func(head []byte) (name []byte, size uint64) {
+			return head[:4], (uint64(binary.LittleEndian.Uint32(head[4:])) + 1) &^ 1
+		})
+	case "tiff":
+		return file
 	}
-	return orientation{}
+	return nil
+}
+
+// chunk returns what follows the head of the first chunk of a name, or nil.
+func chunk(file []byte, start uint64, wanted string, parse func(head []byte) (name []byte, size uint64)) []byte {
+	const headSize = 8
+	for start+headSize <= uint64(len(file)) {
+		name, size := parse(file[start:][:headSize])
+		if string(name) == wanted {
+			return file[start+headSize:]
+		}
+		start += headSize + size
+	}
+	return nil
 }
 
 func orientationTag(tiff []byte) uint16 {

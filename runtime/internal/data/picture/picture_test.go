@@ -2,12 +2,20 @@ package picture
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
 	"image"
 	"image/color"
 	"image/jpeg"
 	"image/png"
+	"math"
+	"os/exec"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/lingo/lingo/internal/testenv"
 )
 
 func TestDecodeResizesOnWhite(t *testing.T) {
@@ -24,7 +32,7 @@ func TestDecodeResizesOnWhite(t *testing.T) {
 		if err := png.Encode(&file, &image.NRGBA{Pix: test.pixels, Stride: 8, Rect: image.Rect(0, 0, 2, 1)}); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := Decode(file.Bytes(), test.to); !slices.Equal(got, test.want) {
+		if got, err := Decode(file.Bytes(), test.to); !slices.Equal(got.Bytes, test.want) {
 			t.Errorf("%v to %v: got %v, %v; want %v", test.pixels, test.to, got, err, test.want)
 		}
 	}
@@ -54,7 +62,7 @@ func TestPhotosAreTurnedUpright(t *testing.T) {
 		}
 		var got []byte
 		for _, corner := range []int{0, 5, 42, 47} {
-			got = append(got, '0'+(pixels[corner]+30)/60)
+			got = append(got, '0'+(pixels.Bytes[corner]+30)/60)
 		}
 		if string(got) != want {
 			t.Errorf("tag %d: got %s, want %s", i+1, got, want)
@@ -62,11 +70,51 @@ func TestPhotosAreTurnedUpright(t *testing.T) {
 	}
 }
 
-func FuzzOrientation(f *testing.F) {
+func FuzzMetadata(f *testing.F) {
 	f.Add(photo(f, 6)[:40])
+	f.Add([]byte("\x89PNG\r\n\x1a\n\x00\x00\x00\x10eXIfMM\x00*\x00\x00\x00\x08"))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if got := orientationOf(file); got != (orientation{}) && !bytes.Contains(file, []byte("Exif")) {
-			t.Errorf("got %+v without Exif", got)
+		_ = checkRestarts(file)
+		for format, name := range map[string]string{"jpeg": "Exif", "png": "eXIf", "webp": "EXIF"} {
+			if got := orientationOf(file, format); got != (orientation{}) && !bytes.Contains(file, []byte(name)) {
+				t.Errorf("%s: got %+v without Exif", format, got)
+			}
 		}
 	})
+}
+
+func TestFilesAreReadAsPillowReadsThem(t *testing.T) {
+	script := exec.CommandContext(t.Context(), testenv.Python(t, "PIL", "numpy"), "testdata/pillow.py")
+	script.Stderr = t.Output()
+	output, err := script.Output()
+	var cases []struct {
+		Name      string
+		File      []byte
+		Shape     Shape
+		Want      []float64
+		Tolerance float64
+		Refusal   string
+	}
+	if err = cmp.Or(err, json.Unmarshal(output, &cases)); err != nil || len(cases) == 0 {
+		t.Fatal(err)
+	}
+	for _, c := range cases {
+		pixels, err := Decode(c.File, c.Shape)
+		if err != nil || c.Refusal != "" {
+			if c.Refusal == "" || !strings.Contains(fmt.Sprint(err), c.Refusal) {
+				t.Errorf("%s: got the error %v, want %q", c.Name, err, c.Refusal)
+			}
+			continue
+		}
+		got := pixels.Deep
+		for _, value := range pixels.Bytes {
+			got = append(got, float32(value)/255)
+		}
+		for i, want := range c.Want {
+			if math.Abs(float64(got[i])-want) > c.Tolerance {
+				t.Errorf("%s: value %d is %v, want %v", c.Name, i, got[i], want)
+				break
+			}
+		}
+	}
 }
