@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -86,9 +87,22 @@ func generate(ctx context.Context, e *model.Engine, t multitask.Member, opts Gen
 		TopK:        opts.TopK,
 		Seed:        uint64(opts.Seed),
 	})
-	s.Append(prompt...)
+	left := opts.MaxTokens
+	if left == 0 {
+		return nil
+	}
+	begun, err := s.Begin(ctx, prompt, vocabulary.Extensions(prompt))
+	if err != nil {
+		return err
+	}
 	characters := vocabulary.NewDecoder(opts.Prompt)
-	for range opts.MaxTokens {
+	if !slices.Equal(begun, prompt) {
+		left--
+		if err := emit(characters.Extend(prompt[len(begun)-1:], begun[len(begun)-1])); err != nil {
+			return err
+		}
+	}
+	for range left {
 		id, err := s.Next(ctx)
 		if err != nil {
 			return err

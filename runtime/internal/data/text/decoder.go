@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,6 +20,32 @@ func (v *Vocabulary) Encode(text string) (ids []int32, err error) {
 		}
 	}
 	return ids, nil
+}
+
+// Extensions returns, for each of the last few ids, the tokens that could stand in the
+// place of it and all after it, and add more text. It is empty unless ids may end inside a token.
+func (v *Vocabulary) Extensions(ids []int32) (extensions [][]int32) {
+	if v.kind != kindBPE {
+		return nil
+	}
+	var tail string
+	var found [][]int32 // from the last id backwards
+	for _, id := range slices.Backward(ids) {
+		if tail = v.tokens[id] + tail; len(tail) >= maxChunk {
+			break
+		}
+		var longer []int32
+		for other, token := range v.tokens {
+			if len(token) > len(tail) && strings.HasPrefix(token, tail) {
+				longer = append(longer, int32(other))
+			}
+		}
+		if found = append(found, longer); longer != nil {
+			extensions = found
+		}
+	}
+	slices.Reverse(extensions)
+	return extensions
 }
 
 // A Decoder turns a stream of ids into valid UTF-8.
@@ -40,6 +67,19 @@ func (d *Decoder) Next(id int32) string {
 	if d.vocabulary.kind == kindWord {
 		return d.word(token)
 	}
+	return d.characters(token)
+}
+
+// Extend is Next for an id that [Vocabulary.Extensions] gave in the place of others.
+func (d *Decoder) Extend(replaced []int32, id int32) string {
+	token := d.vocabulary.tokens[id]
+	for _, old := range replaced {
+		token = token[len(d.vocabulary.tokens[old]):]
+	}
+	return d.characters(token)
+}
+
+func (d *Decoder) characters(token string) string {
 	var text strings.Builder
 	for d.pending += token; utf8.FullRuneInString(d.pending); {
 		r, size := utf8.DecodeRuneInString(d.pending)

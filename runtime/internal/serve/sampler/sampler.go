@@ -45,10 +45,15 @@ type Sampler struct {
 // New returns a Sampler with an empty text.
 func New(model Model, opts Options) *Sampler {
 	s := &Sampler{model: model, opts: opts, random: rand.New(rand.NewPCG(opts.Seed, 0))}
-	if opts.ByLine {
-		s.Append(opts.EndOfLine)
-	}
+	s.reset()
 	return s
+}
+
+func (s *Sampler) reset() {
+	s.keepLast(0)
+	if s.opts.ByLine {
+		s.Append(s.opts.EndOfLine)
+	}
 }
 
 // Append adds tokens to the text.
@@ -67,11 +72,62 @@ func (s *Sampler) Next(ctx context.Context) (int32, error) {
 	if err != nil {
 		return 0, err
 	}
-	id, err := s.draw(logits[:s.opts.Vocabulary])
-	if err == nil {
-		s.Append(id)
+	s.candidates = s.candidates[:0]
+	for id, logit := range logits[:s.opts.Vocabulary] {
+		s.candidates = append(s.candidates, candidate{id: int32(id), logit: float64(logit)})
 	}
-	return id, err
+	c, err := s.draw()
+	if err == nil {
+		s.Append(c.id)
+	}
+	return c.id, err
+}
+
+// Begin starts the text with a prompt that may end inside a token. For each of the prompt's
+// last few ids, extensions has the longer tokens that could replace it and those after it.
+// Begin draws among these endings and the prompt's own, by the probability of each as a
+// whole, and returns the ids that the text then has.
+func (s *Sampler) Begin(ctx context.Context, prompt []int32, extensions [][]int32) ([]int32, error) {
+	first, last := len(prompt)-len(extensions), len(prompt)-1
+	s.Append(prompt[:first]...)
+	if len(extensions) == 0 {
+		return prompt, nil
+	}
+	var before float64 // the log probability of the prompt's own ids so far
+	s.candidates = s.candidates[:0]
+	for at := first; at <= last; at++ {
+		logits, err := s.feed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		offset := before - logSumExp(logits[:s.opts.Vocabulary])
+		for _, id := range extensions[at-first] {
+			s.candidates = append(s.candidates, candidate{id, offset + float64(logits[id]), at})
+		}
+		if before = offset + float64(logits[prompt[at]]); at < last {
+			s.Append(prompt[at])
+		}
+	}
+	s.candidates = append(s.candidates, candidate{prompt[last], before, last})
+	c, err := s.draw()
+	if err != nil {
+		return nil, err
+	}
+	if c.at < last { // A model cannot take tokens back.
+		s.reset()
+		s.Append(prompt[:c.at]...)
+	}
+	s.Append(c.id)
+	return append(prompt[:c.at:c.at], c.id), nil
+}
+
+func logSumExp(logits []float32) float64 {
+	var sum float64
+	most := float64(slices.Max(logits))
+	for _, logit := range logits {
+		sum += math.Exp(float64(logit) - most)
+	}
+	return most + math.Log(sum)
 }
 
 // feed shows the model the rest of the text, and returns its last logits.
@@ -107,24 +163,21 @@ func (s *Sampler) keepLast(n int) {
 type candidate struct {
 	id    int32
 	logit float64
+	at    int // its place in the prompt, if it ends one
 }
 
 func likelierFirst(a, b candidate) int {
 	return cmp.Or(cmp.Compare(b.logit, a.logit), cmp.Compare(a.id, b.id))
 }
 
-func (s *Sampler) draw(logits []float32) (int32, error) {
-	s.candidates = s.candidates[:0]
-	for id, logit := range logits {
-		c := candidate{int32(id), float64(logit)}
-		if math.IsNaN(c.logit) || math.IsInf(c.logit, 0) {
-			return 0, errors.New("the model's predictions are not finite; its training has diverged")
-		}
-		s.candidates = append(s.candidates, c)
+// draw samples one of the candidates.
+func (s *Sampler) draw() (candidate, error) {
+	if slices.ContainsFunc(s.candidates, func(c candidate) bool { return math.IsNaN(c.logit) || math.IsInf(c.logit, 0) }) {
+		return candidate{}, errors.New("the model's predictions are not finite; its training has diverged")
 	}
 	best := slices.MinFunc(s.candidates, likelierFirst)
 	if s.opts.Temperature == 0 {
-		return best.id, nil
+		return best, nil
 	}
 	if k := s.opts.TopK; 0 < k && k < len(s.candidates) {
 		slices.SortFunc(s.candidates, likelierFirst)
@@ -138,8 +191,8 @@ func (s *Sampler) draw(logits []float32) (int32, error) {
 	left := total * s.random.Float64()
 	for _, c := range s.candidates {
 		if left -= weight(c); left < 0 {
-			return c.id, nil
+			return c, nil
 		}
 	}
-	return best.id, nil // only rounding leads here
+	return best, nil // only rounding leads here
 }

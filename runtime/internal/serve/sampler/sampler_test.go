@@ -3,11 +3,13 @@ package sampler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 // counter is a model that prefers the id after the last. It notes what it was fed since each reset.
@@ -117,5 +119,43 @@ func TestFailures(t *testing.T) {
 	cancel()
 	if _, err := New(fixed{0}, Options{Vocabulary: 1}).Next(ctx); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
+	}
+}
+
+// bigrams is a model with the probabilities of each next id, by the last.
+type bigrams struct {
+	counter
+	after map[int][]float64
+}
+
+func (b *bigrams) Next(token int) (logits []float32, err error) {
+	for _, p := range b.after[token] {
+		logits = append(logits, float32(math.Log(p))+float32(token)) // A shift changes no probability.
+	}
+	_, err = b.counter.Next(token)
+	return logits, err
+}
+
+func TestAPromptEndsByTheProbabilityOfEachEnding(t *testing.T) {
+	// The prompt is 0 1 2. The token 3 could replace 1 2, and 4 could replace 2.
+	after := map[int][]float64{0: {0.1, 0.5, 0.1, 0.2, 0.1}, 1: {0.1, 0.1, 0.1, 0.4, 0.3}}
+	after[2], after[3], after[4] = after[0], after[0], after[0]
+	want := map[string]float64{"[0 3]": 0.2 / 0.4, "[0 1 4]": 0.5 * 0.3 / 0.4, "[0 1 2]": 0.5 * 0.1 / 0.4}
+	const trials = 4000
+	got := map[string]float64{}
+	for seed := range uint64(trials) {
+		model := &bigrams{after: after}
+		s := New(model, Options{Vocabulary: 5, Temperature: 1, Seed: seed})
+		ids, err := s.Begin(t.Context(), []int32{0, 1, 2}, [][]int32{{3}, {4}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got[fmt.Sprint(ids)] += 1.0 / trials
+		if draw(t, s, 1); fmt.Sprint(model.spans[len(model.spans)-1]) != fmt.Sprint(ids) {
+			t.Fatalf("the model has seen %v, want %v last", model.spans, ids)
+		}
+	}
+	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 0.025)); diff != "" {
+		t.Errorf("shares of the endings (-want +got):\n%s", diff)
 	}
 }
