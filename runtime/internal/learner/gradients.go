@@ -1,6 +1,7 @@
 package learner
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 type Loss struct {
 	Name  string
 	Value graph.Tensor
+	// Weight is what Value is a mean over, such as the batch's tokens. Without one, batches weigh alike.
+	Weight graph.Tensor
 }
 
 // gradients holds what one learner gets from a backward pass.
@@ -19,6 +22,7 @@ type gradients struct {
 	*Learner
 	scope    string // within Scope
 	loss     graph.Tensor
+	weight   graph.Tensor
 	selected variables
 
 	params  []Param          // the selected variables that the loss depends on
@@ -33,7 +37,8 @@ func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variab
 	perLearner, wanted := make([]*gradients, len(learners)), map[string]variables{}
 	for i := range learners {
 		l := &learners[i]
-		perLearner[i] = &gradients{Learner: l, loss: l.lossAmong(s, losses, all), selected: l.selection(s, all), places: map[*ir.Node]int{}}
+		loss := l.lossAmong(s, losses, all)
+		perLearner[i] = &gradients{Learner: l, loss: loss.Value, weight: cmp.Or(loss.Weight, s.Const(1)), selected: l.selection(s, all), places: map[*ir.Node]int{}}
 		if len(learners) > 1 {
 			perLearner[i].scope = l.DefaultedName()
 		}
@@ -72,12 +77,12 @@ func backward(loss graph.Tensor, wrt variables, ranks Ranks) map[*ir.Node]*ir.No
 	return grads
 }
 
-func (l *Learner) lossAmong(s *graph.Scope, losses []Loss, all variables) graph.Tensor {
+func (l *Learner) lossAmong(s *graph.Scope, losses []Loss, all variables) Loss {
 	i := slices.IndexFunc(losses, func(loss Loss) bool { return loss.Name == l.LossName })
 	if i < 0 {
 		s.Fail(l.Errorf("loss_name", "the task has no metric %q; it can minimise %s", l.LossName, minimisable(losses, all)))
 	}
-	return losses[i].Value
+	return losses[i]
 }
 
 // unreached says why a learner has no gradient at all.

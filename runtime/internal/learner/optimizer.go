@@ -104,8 +104,9 @@ func (a *AdamW) Updater(s *graph.Scope, oc OptimizerContext) Updater {
 // An OptimizerContext gives an optimizer its learning rate, and tells it which steps update.
 type OptimizerContext struct {
 	rate   graph.Tensor
-	period int       // the number of steps in one update
-	due    condition // whether this step updates
+	weight graph.Tensor // of the batch: what its loss is a mean over
+	period int          // the number of steps in one update
+	due    condition    // whether this step updates
 }
 
 // every returns the context of an optimizer that updates once in period steps,
@@ -117,7 +118,8 @@ func (oc OptimizerContext) every(s *graph.Scope, period int) (OptimizerContext, 
 		}
 		return 0
 	})
-	return OptimizerContext{oc.rate, period, oc.due.and(last)}, last
+	oc.period, oc.due = period, oc.due.and(last)
+	return oc, last
 }
 
 // Rate returns the learning rate of the step.

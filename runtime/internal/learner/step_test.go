@@ -22,7 +22,7 @@ var nan, inf = float32(math.NaN()), float32(math.Inf(1))
 func helloWorld(s *graph.Scope, _ func(...int) graph.Tensor, step *Step) {
 	hello, world, moon := s.Bias("hello"), s.Bias("world"), s.Bias("moon")
 	s.State("mars", 0)
-	step.Losses = []Loss{{MainLoss, hello.Sub(world.Times(2))}, {"tide", moon.Times(3)}, {"sign", hello.Sign()}}
+	step.Losses = []Loss{{Name: MainLoss, Value: hello.Sub(world.Times(2))}, {Name: "tide", Value: moon.Times(3)}, {Name: "sign", Value: hello.Sign()}}
 }
 
 // slopes has the variables a and b, whose gradients are its two inputs, and a statistic.
@@ -30,7 +30,7 @@ func slopes(s *graph.Scope, feed func(...int) graph.Tensor, step *Step) {
 	x, y, mean := feed(), feed(), s.State("moving_mean", 0)
 	s.Update(mean, mean.Lerp(x, 0.5))
 	a, b := s.Bias("a").Mul(x), s.Bias("b").Mul(y)
-	step.Losses = []Loss{{MainLoss, a.Add(b)}, {"first", a}, {"second", b}}
+	step.Losses = []Loss{{Name: MainLoss, Value: a.Add(b)}, {Name: "first", Value: a}, {Name: "second", Value: b}}
 }
 
 // The first three are Lingvo's LearnerTest.
@@ -143,7 +143,7 @@ func TestOneGuardCoversAllLearners(t *testing.T) {
 func TestLearnersShareAVariable(t *testing.T) {
 	bowls := func(s *graph.Scope, _ func(...int) graph.Tensor, step *Step) {
 		w := s.Scale("w")
-		step.Losses = []Loss{{MainLoss, w.SumSquares()}, {"other", w.Plus(-3).SumSquares()}}
+		step.Losses = []Loss{{Name: MainLoss, Value: w.SumSquares()}, {Name: "other", Value: w.Plus(-3).SumSquares()}}
 	}
 	r := newRig(t, bowls, learners(t,
 		`name = "x", learning_rate = 0.1, optimizer = Momentum(alpha = 0.5)`,
@@ -200,7 +200,7 @@ func TestASourceTrainsOnlyItsVariables(t *testing.T) {
 			step.Sources.Filters = append(step.Sources.Filters, input.VariableFilter{Pattern: pattern, Node: &registry.Node{}})
 		}
 		step.Sources.Selected = source.Add(source.Zeros(2, 1)).Equal(source.Iota(3))
-		step.Losses = []Loss{{MainLoss, s.Bias("a").Add(s.Bias("b")).Add(s.Bias("c"))}}
+		step.Losses = []Loss{{Name: MainLoss, Value: s.Bias("a").Add(s.Bias("b")).Add(s.Bias("c"))}}
 	}
 	r := newRig(t, mixed, learners(t, sgd))
 	for source, want := range []values{{"a": -1, "b": 0, "c": 0}, {"a": -2, "b": -1, "c": -1}, {"a": -2, "b": -2, "c": -1}} {

@@ -36,7 +36,7 @@ func (n *RMSNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 
 // BatchNorm is the normalisation of Ioffe and Szegedy (2015), as PyTorch does it.
 type BatchNorm struct {
-	layer.Base `doc:"Normalises each channel: by the batch's statistics in training, and by their moving averages in evaluation or when it is not trainable."`
+	layer.Base `doc:"Normalises each channel: by the batch's statistics in training, and by their moving averages in evaluation, when it is not trainable, or when a batch has one value for each channel."`
 	Momentum   float64          `param:"momentum" above:"0" max:"1" doc:"The weight of each batch in the moving averages."`
 	Epsilon    float64          `param:"epsilon" above:"0" doc:"Added to the variance."`
 	Activation layer.Activation `param:"activation" doc:"Applied to the output."`
@@ -51,13 +51,20 @@ func (b *BatchNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 	movingMean, movingVariance := s.Statistic("moving_mean", 0, channels), s.Statistic("moving_variance", 1, channels)
 
 	centred, variance, drift := rows.Sub(movingMean), movingVariance, s.Const(0)
-	if s.Training() && s.Trainable() {
+	switch {
+	case !s.Training() || !s.Trainable():
+	case count == 1:
+		// One value has no variance, so it is treated as in evaluation. Ranks with
+		// more rows do update the statistics, and all must exchange the same.
+		s.Update(movingMean, movingMean.Plus(0))
+		s.Update(movingVariance, movingVariance.Plus(0))
+	default:
 		// The mean takes its gradient by way of drift, which is zero. That keeps
 		// the work on vectors, and spares the backward pass two sweeps of the batch.
 		mean := rows.Mean(0)
 		centred, drift = rows.Sub(mean.StopGradient()), mean.Sub(mean.StopGradient())
 		variance = centred.Mul(centred).Mean(0).Sub(drift.Mul(drift))
-		unbiased := variance.Times(float64(count) / float64(max(count-1, 1)))
+		unbiased := variance.Times(float64(count) / float64(count-1))
 		s.Update(movingMean, movingMean.Lerp(mean, b.Momentum))
 		s.Update(movingVariance, movingVariance.Lerp(unbiased, b.Momentum))
 	}

@@ -30,6 +30,7 @@ type Variable struct {
 	Trainable   bool
 	Regularized bool
 	Transient   bool                   // left out of checkpoints
+	Optional    bool                   // a checkpoint may lack it, and it then starts anew
 	Drawn       bool                   // Init is the scope's initializer
 	Init        func(values []float32) // nil leaves zeros
 	Noisy       bool                   // this graph reads it with noise

@@ -22,6 +22,7 @@ type VariablePlacement struct {
 	Private  bool              // only the owner has it
 	Sharding *cluster.Sharding // if set, each rank has a slice
 	Carried  bool              // each rank has an equal run of the first axis
+	Optional bool              // a checkpoint may lack it
 	Weight   bool              // it is a weight, not the average or the optimizer state of one
 }
 
@@ -56,7 +57,7 @@ func Place(c *cluster.Cluster, variables []*ir.Variable) (*Placement, error) {
 		if err != nil {
 			return nil, err
 		}
-		placement := VariablePlacement{Shape: slices.Clone(v.Shape), Owner: NoOwner, Sharding: sharding, Carried: v.Role == ir.RoleCarried, Weight: v.Dims != nil}
+		placement := VariablePlacement{Shape: slices.Clone(v.Shape), Owner: NoOwner, Sharding: sharding, Carried: v.Role == ir.RoleCarried, Optional: v.Optional, Weight: v.Dims != nil}
 		switch {
 		case sharding != nil:
 			p.sharded = true

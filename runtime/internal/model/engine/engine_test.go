@@ -206,6 +206,26 @@ func TestRestoreRefusesAnotherModel(t *testing.T) {
 
 // One step of SGD on weights of 1 and inputs of 1 moves each weight by its
 // input's dropout factor, times a constant.
+func TestABatchOfOneIsNormalisedAsInEvaluation(t *testing.T) {
+	tk := classifier(t, "Flatten(), BatchNorm()")
+	e := start(t, tk)
+	trainOn(t, e, randomBatch(tk, 6, 0), 0)
+	before, one := snapshot(t, e), randomBatch(tk, 1, 1)
+	metrics, err := e.Eval(one, Progress{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := metrics[0].Sum
+	if result, err := e.Train(one, Progress{Step: 1}); err != nil || math.Abs(result.Loss-want) > 1e-6 {
+		t.Errorf("got the loss %v (%v), want %v", result.Loss, err, want)
+	}
+	for name, after := range snapshot(t, e) {
+		if moved := !slices.Equal(after.Data, before[name].Data); moved == strings.Contains(name, "moving_") {
+			t.Errorf("%s: moved is %v", name, moved)
+		}
+	}
+}
+
 func TestDropoutKeepsTheMean(t *testing.T) {
 	tk := classifier(t, "Flatten(), Dropout(rate = 0.25)",
 		"params_init=ConstantInit()", "train.optimizer=SGD()", "train.learning_rate=1", "input={'train': IdxImages(images='x', labels='y', shape=[100, 100, 1], batch_size=1)}")

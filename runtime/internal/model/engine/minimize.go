@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/graph"
@@ -29,9 +30,13 @@ func (s *step) minimize(scope *graph.Scope, batch task.Batch, result task.Result
 		scope.Fail(t.Train.Errorf("learner", "got no learner, want at least one"))
 	}
 	step := learner.Step{Learners: t.Train.Learner, EMADecay: t.Train.EMADecay}
-	step.Losses = []learner.Loss{{Name: learner.MainLoss, Value: result.Objective}}
+	step.Losses = []learner.Loss{{Name: learner.MainLoss, Value: result.Objective, Weight: cmp.Or(result.ObjectiveWeight, result.Loss.Weight).Reshape()}}
 	for _, m := range result.Metrics {
-		step.Losses = append(step.Losses, learner.Loss{Name: m.Name, Value: valueOf(m)})
+		loss := learner.Loss{Name: m.Name, Value: valueOf(m)}
+		if m.Report != task.ReportSum {
+			loss.Weight = m.Weight.Reshape()
+		}
+		step.Losses = append(step.Losses, loss)
 	}
 	if masker, ok := t.Input[task.TrainSplit].(input.Masker); ok && len(masker.VariableFilters()) > 0 {
 		step.Sources = learner.Sources{Filters: masker.VariableFilters(), Selected: batch(input.SourceSelected)}

@@ -69,7 +69,7 @@ func (e *Engine) load(p *plan.Plan) (*device.Program, error) {
 	var added []string
 	for _, v := range p.Variables {
 		if _, known := e.stored[v.Path]; !known && !v.Transient && e.placed == nil {
-			e.stored[v.Path] = shard.VariablePlacement{Shape: v.Shape, Carried: v.Role == ir.RoleCarried}
+			e.stored[v.Path] = shard.VariablePlacement{Shape: v.Shape, Carried: v.Role == ir.RoleCarried, Optional: v.Optional}
 			added = append(added, v.Path)
 		}
 	}

@@ -78,7 +78,7 @@ func (e *Engine) Sharded(name string) bool {
 }
 
 // CheckState returns an error unless w has the names and shapes of e's variables.
-// State that is carried from batch to batch need not fit.
+// State that is carried from batch to batch, or is optional, need not fit.
 func (e *Engine) CheckState(w Weights) error {
 	for _, name := range w.Names() {
 		if _, ok := e.stored[name]; !ok {
@@ -86,7 +86,7 @@ func (e *Engine) CheckState(w Weights) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.stored)) {
-		if v := e.stored[name]; !v.Carried {
+		if v := e.stored[name]; !v.Carried && !v.Optional {
 			if err := checkShape(w, name, v.Shape); err != nil {
 				return err
 			}

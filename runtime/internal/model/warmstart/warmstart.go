@@ -181,7 +181,7 @@ func keptForTraining(c *checkpoint.File, name string) bool {
 		return false
 	}
 	for i := scope + 1; i < len(steps); i++ {
-		if _, ok := c.Shape(path.Join(steps[i:]...)); ok || steps[i] == learner.TrackerScope {
+		if _, ok := c.Shape(path.Join(steps[i:]...)); ok || steps[i] == learner.TrackerScope || steps[i] == learner.AccumulatorScope {
 			return true
 		}
 	}

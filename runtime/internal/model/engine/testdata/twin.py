@@ -98,19 +98,20 @@ class Model:
 
 
 class Accumulator:
-    """Steps another optimizer on the mean of every few gradients."""
+    """Steps another optimizer on the mean of every few gradients, by the sizes of their batches."""
 
     def __init__(self, inner, count, variables):
         self.inner, self.count, self.variables = inner, count, variables
-        self.zero_grad, self.pending = inner.zero_grad, []
+        self.zero_grad, self.pending, self.total = inner.zero_grad, [], 0
 
     def step(self):
-        self.pending.append([t.grad.clone() for t in self.variables])
+        self.pending.append([t.grad * self.samples for t in self.variables])
+        self.total += self.samples
         if len(self.pending) == self.count:
             for t, *grads in zip(self.variables, *self.pending):
-                t.grad = torch.stack(grads).mean(0)
+                t.grad = torch.stack(grads).sum(0) / self.total
             self.inner.step()
-            self.pending.clear()
+            self.pending, self.total = [], 0
 
 
 def optimizer(p, rate, model):
@@ -155,6 +156,7 @@ def run(trial):
         norms.append(torch.nn.utils.clip_grad_norm_(variables, learner["clip_gradient_norm_to_value"] or torch.inf).item())
         for t in variables:
             torch.nn.utils.clip_grad_norm_(t, learner["clip_gradient_single_norm_to_value"] or torch.inf)
+        stepper.samples = batch[0]["Shape"][0]
         stepper.step()
     model.training = False
     return {
