@@ -216,7 +216,11 @@ func (f *ImageFeature) encode(s *sample, cell rows.Value, _ input.Limits) (err e
 	if err != nil {
 		return fmt.Errorf("%s %w", name, err)
 	}
-	putPixels(s, pixels)
+	if pixels.Deep != nil {
+		put(s, pixels.Deep...)
+	} else {
+		putPixels(s, pixels.Bytes)
+	}
 	return nil
 }
 
