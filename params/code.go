@@ -27,7 +27,8 @@ func (c *Code) meaning() string { return cmp.Or(c.Meaning, c.Digest) }
 // A Listing is self-contained source that declares some classes.
 type Listing struct {
 	Text string
-	// Aliases are the names that Text gives to the built-in classes that it shadows.
+	// Aliases are the names that Text gives to the built-in classes that it shadows,
+	// and to declared ones that share a name.
 	Aliases map[*Class]string
 }
 

@@ -3,6 +3,7 @@ package params
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -53,7 +54,9 @@ func (s *starWriter) appendValue(out []byte, v Value, level int) []byte {
 	}
 	b := branchOf(v)
 	if b == nil || len(b.items) == 0 {
-		return append(out, Format(v)...)
+		whole := formatter{limit: math.MaxInt, aliases: s.aliases}
+		whole.value(v)
+		return append(out, whole.out...)
 	}
 	opening, closing := brackets(v, s.aliases)
 	indent := "\n" + strings.Repeat(starIndent, level)

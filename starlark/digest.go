@@ -28,12 +28,8 @@ func (ev *evaluator) seal(root *params.Params) error {
 		use(declarationOf(p.Class()))
 	}
 	for sealed := 0; sealed < len(used); { // the list grows, as a class may use others
-		d, earlier := used[sealed], used[:sealed]
+		d := used[sealed]
 		sealed++
-		if j := slices.IndexFunc(earlier, func(other *declaration) bool { return other.class.Name == d.class.Name }); j >= 0 {
-			return &params.Error{Origin: d.named, Msg: fmt.Sprintf(
-				"the experiment has two classes named %s; rename this one, or the one at %s", d.class.Name, used[j].named.Pos)}
-		}
 		code := d.class.Code
 		g, byMeaning := ev.newDigester(code.Origin, nil), ev.newDigester(code.Origin, newLocals())
 		g.declared(d)
@@ -88,6 +84,10 @@ func (g *digester) write(parts ...string) {
 func (*digester) predeclared(name string) string { return name }
 
 func (g *digester) declared(d *declaration) string {
+	if e, ok := d.export(); ok {
+		g.write(e.String())
+		return e.String()
+	}
 	if !slices.Contains(g.classes, d) {
 		g.classes = append(g.classes, d)
 		g.write(d.kind.Name, d.class.Name)
@@ -99,10 +99,19 @@ func (g *digester) declared(d *declaration) string {
 			g.write(names[min(len(d.kind.Params), len(names)-d.fn.NumKwonlyParams()):]...)
 		}
 	}
-	return "class " + d.class.Name
+	name := "class " + d.class.Name
+	for _, other := range g.classes[:slices.Index(g.classes, d)] {
+		if other.class.Name == d.class.Name {
+			name += "'"
+		}
+	}
+	return name
 }
 
 func (g *digester) function(fn *starlark.Function) string {
+	if e, ok := g.ev.functionExport(fn); ok {
+		return e.String()
+	}
 	if _, seen := g.functions[fn]; !seen && g.err == nil {
 		g.functions[fn] = len(g.functions)
 		d, err := g.ev.definitionOf(fn)

@@ -12,14 +12,15 @@ import (
 	"github.com/lingo/lingo/params"
 )
 
-// A lister writes classes as one file that needs no other. Functions keep their
+// A lister writes classes as one file that needs no other but the library's. Functions keep their
 // text. What they take from outside is frozen, so it can be written as a global
 // with its value, whichever file or enclosing function it came from.
 type lister struct {
 	speller
-	classNames []string
+	sealed     []*declaration
 	statements map[string]*statement // by the global that they define
 	order      []string
+	classes    map[*declaration]string // the globals that hold them
 	functions  map[*starlark.Function]string
 	constants  map[[2]string]string // by their names in the source, and their values
 	aliases    map[string]string    // of the predeclared names that classes shadow
@@ -35,13 +36,10 @@ type statement struct {
 // listing writes the classes, which must include all that they use.
 func (ev *evaluator) listing(root *params.Params, classes []*declaration) (*params.Listing, error) {
 	l := &lister{
-		statements: map[string]*statement{}, functions: map[*starlark.Function]string{},
+		sealed: classes, statements: map[string]*statement{}, classes: map[*declaration]string{}, functions: map[*starlark.Function]string{},
 		constants: map[[2]string]string{}, aliases: map[string]string{}, needs: new([]string),
 	}
 	l.speller = speller{ev: ev, names: l}
-	for _, d := range classes {
-		l.classNames = append(l.classNames, d.class.Name)
-	}
 	listing := &params.Listing{Aliases: map[*params.Class]string{}}
 	for p := range root.Nodes() {
 		if name := l.class(p.Class()); name != p.Class().Name {
@@ -98,7 +96,7 @@ func (l *lister) need(name string) string {
 // so that no local variable can hide it.
 func (l *lister) fresh(name string) string {
 	taken := func(name string) bool {
-		return l.statements[name] != nil || slices.Contains(l.classNames, name) || l.ev.builtin(name) != nil ||
+		return l.statements[name] != nil || l.declares(name) || l.ev.builtin(name) != nil ||
 			starlark.Universe.Has(name) || name == experimentName || slices.Contains(slices.Collect(maps.Values(l.aliases)), name)
 	}
 	if strings.HasPrefix(name, "_part") { // params.Star has helpers of such names
@@ -115,8 +113,12 @@ func (l *lister) fresh(name string) string {
 	}
 }
 
+func (l *lister) declares(name string) bool {
+	return slices.ContainsFunc(l.sealed, func(d *declaration) bool { return d.class.Name == name })
+}
+
 func (l *lister) predeclared(name string) string {
-	if !slices.Contains(l.classNames, name) {
+	if !l.declares(name) {
 		return name
 	}
 	if l.aliases[name] == "" {
@@ -125,25 +127,42 @@ func (l *lister) predeclared(name string) string {
 	return l.aliases[name]
 }
 
+// declared returns the global that holds a class. That has the class's name, unless another
+// class does too, or it is one of the library's that only a function uses.
 func (l *lister) declared(d *declaration) string {
-	name, o := d.class.Name, d.class.Code.Origin
-	if l.statements[name] == nil {
-		l.define(name, func() string {
-			text := fmt.Sprintf("%s = %s(\n", name, l.predeclared(d.kind.Name))
-			if d.class.Doc != "" {
-				text += fmt.Sprintf("    doc = %s,\n", l.value(starlark.String(d.class.Doc), o))
+	if l.classes[d] == "" {
+		name, global := d.class.Name, d.class.Name
+		if !slices.Contains(l.sealed, d) || slices.ContainsFunc(l.sealed, func(other *declaration) bool { return other != d && other.class.Name == name }) {
+			global = l.fresh(name)
+		}
+		l.classes[d] = global
+		l.define(global, func() string {
+			if e, ok := d.export(); ok {
+				return e.load(global)
 			}
-			var fields strings.Builder
-			for _, f := range d.fields {
-				fmt.Fprintf(&fields, "        %q: %s,\n", f.Name, l.field(f, o))
+			if global != name {
+				return l.declaration(d) + "\n" + global + " = " + name
 			}
-			if fields.Len() > 0 {
-				text += "    fields = {\n" + fields.String() + "    },\n"
-			}
-			return text + fmt.Sprintf("    %s = %s,\n)", d.kind.Function, l.function(d.fn))
+			return l.declaration(d)
 		})
 	}
-	return l.need(name)
+	return l.need(l.classes[d])
+}
+
+func (l *lister) declaration(d *declaration) string {
+	o := d.class.Code.Origin
+	text := fmt.Sprintf("%s = %s(\n", d.class.Name, l.predeclared(d.kind.Name))
+	if d.class.Doc != "" {
+		text += fmt.Sprintf("    doc = %s,\n", l.value(starlark.String(d.class.Doc), o))
+	}
+	var fields strings.Builder
+	for _, f := range d.fields {
+		fmt.Fprintf(&fields, "        %q: %s,\n", f.Name, l.field(f, o))
+	}
+	if fields.Len() > 0 {
+		text += "    fields = {\n" + fields.String() + "    },\n"
+	}
+	return text + fmt.Sprintf("    %s = %s,\n)", d.kind.Function, l.function(d.fn))
 }
 
 func (l *lister) function(fn *starlark.Function) string {
@@ -160,6 +179,9 @@ func (l *lister) function(fn *starlark.Function) string {
 }
 
 func (l *lister) functionText(fn *starlark.Function, name string) string {
+	if e, ok := l.ev.functionExport(fn); ok {
+		return e.load(name)
+	}
 	d, err := l.ev.definitionOf(fn)
 	if l.fail(fileOrigin(l.ev.path), err); l.err != nil {
 		return ""

@@ -67,7 +67,8 @@ type Result struct {
 	// still None; see [params.Inherit].
 	Params   *params.Params
 	Warnings params.Errors
-	// Files are the names of the files that were read, the main one first.
+	// Files are the names of the files that were read, the main one first. Those
+	// that it loads from the library are left out.
 	Files []string
 	// Classes are those that the files declare.
 	Classes []*params.Class

@@ -12,6 +12,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
+	"github.com/lingo/lingo/library"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/starlark/internal/guard"
 	"github.com/lingo/lingo/starlark/internal/reword"
@@ -50,13 +51,14 @@ func (ev *evaluator) load(_ *starlark.Thread, name string) (starlark.StringDict,
 // globalsOf runs a loaded file, unless it has run, and freezes its globals.
 func (ev *evaluator) globalsOf(name string) (starlark.StringDict, error) {
 	written, loader := name, ev.loading[len(ev.loading)-1]
-	if name = filepath.FromSlash(name); !filepath.IsAbs(name) {
-		name = filepath.Join(filepath.Dir(loader.Name), name)
-	}
 	here := ev.here()
-	path := ev.absolute(name)
+	name, err := source.Resolve(loader.Name, name)
+	if err != nil {
+		return nil, ev.unreadable(written, err)
+	}
+	path := ev.identity(name)
 	defer func() {
-		if m := ev.loaded[path]; m != nil && loader.trace != nil {
+		if m := ev.loaded[path]; m != nil && m.trace != nil {
 			loader.trace.Loads[written] = m.Name
 		}
 	}()
@@ -82,6 +84,14 @@ func (ev *evaluator) globalsOf(name string) (starlark.StringDict, error) {
 	return m.globals, nil
 }
 
+// identity returns what all the names of one file have in common.
+func (ev *evaluator) identity(name string) string {
+	if library.Holds(name) {
+		return name
+	}
+	return ev.absolute(name)
+}
+
 func (ev *evaluator) cycle(m *module) string {
 	var names []string
 	for _, link := range ev.loading[slices.Index(ev.loading, m):] {
@@ -92,7 +102,11 @@ func (ev *evaluator) cycle(m *module) string {
 
 // exec reads and runs a file.
 func (ev *evaluator) exec(name, dir string) (*module, error) {
-	data, err := ev.opts.ReadFile(name)
+	read, builtIn := ev.opts.ReadFile, library.Holds(name)
+	if builtIn {
+		read, dir = library.Read, ev.base
+	}
+	data, err := read(name)
 	if err != nil {
 		return nil, ev.unreadable(name, err)
 	}
@@ -101,12 +115,15 @@ func (ev *evaluator) exec(name, dir string) (*module, error) {
 		return nil, err
 	}
 	m := &module{File: file, dir: dir, classes: map[string]*params.Class{}}
-	ev.files = append(ev.files, name)
-	if ev.opts.Survey != nil {
+	own := !builtIn || name == ev.path
+	if own {
+		ev.files = append(ev.files, name)
+	}
+	if own && ev.opts.Survey != nil {
 		m.trace = &trace{Source: Source{Name: name, Text: m.Text, Loads: map[string]string{}}}
 		ev.traces = append(ev.traces, m.trace)
 	}
-	ev.loaded[ev.absolute(name)] = m
+	ev.loaded[ev.identity(name)] = m
 	ev.loading = append(ev.loading, m)
 	defer func() { ev.loading = ev.loading[:len(ev.loading)-1] }()
 	if err := ev.guard.Charge(len(m.Text) * syntaxSize); err != nil {

@@ -21,7 +21,7 @@ const internal = "runtime/internal/"
 // nothing of each other.
 var stages = [][]string{
 	{"params", "experiments", "internal/reserved", "internal/charset", "internal/catalog", "internal/nvidia", "internal/units", internal + "usage"},
-	{"registry"},
+	{"registry", "library"},
 	{"starlark", internal + "cluster", internal + "initializer", internal + "compile/ir", internal + "store"},
 	{"runtime/graph", internal + "data/shuffle"},
 	{"runtime/layer", "runtime/input"},

@@ -2,9 +2,11 @@ package main
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -243,6 +245,36 @@ func TestLSPHoverAndDefinition(t *testing.T) {
 		name, at, _ := strings.Cut(want, " ")
 		if e.ask("definition", text, &got); got.URI != e.uri(name) || got.Range.String() != at {
 			t.Errorf("%q: got %v, want %s", text, got, want)
+		}
+	}
+}
+
+func TestLSPShowsTheLibraryAndTheRepository(t *testing.T) {
+	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+		t.Setenv(name, t.TempDir())
+	}
+	e := newEditor(t)
+	e.save(".git", "gitdir: elsewhere")
+	e.save("lib.star", library)
+	const lion = "load(\"@lingo//optimizers/lion.star\", \"Lion\")\n"
+	wantNone(t, e.diagnostics("exp.star", e.open("exp.star", lion+`load("//lib.star", "base")`)))
+
+	var at lspLocation
+	if e.ask("definition", `load("//lib.star", "ba‸se")`, &at); at.URI != e.uri("lib.star") {
+		t.Errorf("got %v, want lib.star", at)
+	}
+	e.ask("definition", lion+"Lion(bet‸a2 = 0.5)", &at)
+	copied, err := url.Parse(at.URI)
+	e.must(err)
+	text, err := os.ReadFile(strings.TrimPrefix(copied.Path, map[string]string{"windows": "/"}[runtime.GOOS]))
+	e.must(err)
+	if line := strings.Split(string(text), "\n")[at.Range.Start.Line]; !strings.Contains(line, `"beta2": field(`) {
+		t.Errorf("got the line %q, want the field", line)
+	}
+	for typed, want := range map[string]string{`load("‸`: "@lingo//", `load("@lingo//‸`: "@lingo//optimizers/", `load("@lingo//optimizers/‸`: "@lingo//optimizers/muon.star"} {
+		var items []struct{ Label string }
+		if e.ask("completion", typed, &items); !slices.Contains(items, struct{ Label string }{want}) {
+			t.Errorf("%s: got %v, want %s among them", typed, items, want)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/lingo/lingo/library"
 	"github.com/lingo/lingo/params"
 )
 
@@ -24,13 +25,20 @@ func Index(classes []*params.Class) string {
 	if len(classes) > 0 && classes[0].Code != nil {
 		return b.String() + "For a class's params, add its name to this command.\n"
 	}
-	return b.String() + "For a class's params, run: lingo docs CLASS\n"
+	fmt.Fprintln(&b, "The library")
+	for _, name := range library.Names() {
+		fmt.Fprintf(&b, "  %s\n      %s\n", name, library.Summary(name))
+	}
+	return b.String() + "\nFor a class's params, run: lingo docs CLASS\nFor the source of a file of the library, give its name instead.\n"
 }
 
 // Text documents one of the classes, with its own params before those of every layer.
 func Text(c *params.Class, classes []*params.Class) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s\n", c.Name, c.Doc)
+	if c.Code != nil && library.Holds(c.Code.Origin.Pos.File) {
+		fmt.Fprintf(&b, "\nload(%q, %q)\n", c.Code.Origin.Pos.File, c.Name)
+	}
 	shared := sharedByLayers(classes)
 	own := ownFields(c, shared)
 	writeFields(&b, own)

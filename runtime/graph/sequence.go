@@ -61,7 +61,7 @@ func (s *Scope) Sequence(x Tensor) *Sequence {
 	case q.rows(rows) != rows:
 		ir.Failf("got a sequence of shape %v, but its lengths are for %d rows; set its lengths anew", x, q.rows(rows))
 	case a.line.gapped:
-		ir.Failf("got a sequence of shape %v in which positions were joined on after the padding; put the padded part last, or set the lengths anew", x)
+		ir.Failf("got a sequence of shape %v in which positions were joined on after the padding, or reordered; put the padded part last, or set the lengths anew", x)
 	case a.line != unchanged || steps < a.steps:
 		q = q.derived()
 		q.Lengths = s.clip(q.Lengths, a.line, steps)

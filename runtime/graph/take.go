@@ -30,9 +30,20 @@ func (x Tensor) Take(axis int, ids Tensor) Tensor {
 	return wrap(y.Reshape(slices.Concat(shape[:axis], ids.node().Shape, shape[axis+1:]))).with(x.takenAxes(axis, ids))
 }
 
+// Stride returns the first position along an axis, and each that is a multiple of step further on.
+func (x Tensor) Stride(axis, step int) Tensor {
+	axis = x.node().Shape.Axis(axis)
+	y, a := x.Take(axis, x.Iota((x.Dim(axis)-1)/step+1).Times(float64(step))), x.axes()
+	if axis != a.paddedAxis() {
+		return y
+	}
+	a.line = a.line.scaled(1, step)
+	return y.with(a)
+}
+
 // takenAxes returns the roles of the result of Take.
 func (x Tensor) takenAxes(axis int, ids Tensor) axes {
-	a, role := x.axes(), x.Role(axis)
+	a, role := x.axes().reordered(axis), x.Role(axis)
 	if q := a.source; role == BatchAxis && ids.Rank() == 1 && !q.full && q.rows(0) == x.Dim(axis) && q.Decoding == nil {
 		a.source = q.takeRows(ids.with(axes{}))
 		return a
@@ -55,7 +66,7 @@ func (x Tensor) takenAxes(axis int, ids Tensor) axes {
 func (q *Sequence) takeRows(ids Tensor) *Sequence {
 	take := func(x Tensor) Tensor { return x.with(axes{}).Take(0, ids) }
 	taken := q.derived()
-	taken.Continues, taken.Lengths = nil, take(q.Lengths)
+	taken.Continues, taken.basis, taken.Lengths = nil, nil, take(q.Lengths)
 	// The NaN of an id out of range must not reach a kernel as a length.
 	taken.Lengths = elementwise(ir.Gate, taken.Lengths, taken.Lengths)
 	if q.positions != (Tensor{}) && q.positions.Rank() == 2 {
@@ -83,7 +94,7 @@ func (x Tensor) TakeAlong(axis int, ids Tensor) Tensor {
 		return a.BroadcastTo(shape...)
 	}
 	from, at := stretched(x, ids), stretched(ids, x)
-	all := from.axes().merged(at.axes())
+	all := from.axes().merged(at.axes()).reordered(axis)
 	all.vocabulary = x.axes().vocabulary
 	return alongLast(ir.Take{}, axis, from, at).with(all)
 }
@@ -91,7 +102,7 @@ func (x Tensor) TakeAlong(axis int, ids Tensor) Tensor {
 // ArgSort returns the first keep of the indices that sort x along an axis. Equal
 // elements stay in their order, and NaN is larger than every number.
 func (x Tensor) ArgSort(axis int, descending bool, keep int) Tensor {
-	return alongLast(ir.ArgSort{Descending: descending, Keep: keep}, x.node().Shape.Axis(axis), x).with(x.axes().values())
+	return alongLast(ir.ArgSort{Descending: descending, Keep: keep}, x.node().Shape.Axis(axis), x).with(x.axes().values().reordered(x.node().Shape.Axis(axis)))
 }
 
 // alongLast applies an op that works along the last axis to another one.

@@ -12,7 +12,7 @@ import (
 // and strides: a row of length n now has ⌈(n·up + shift) / down⌉ real positions.
 type timeline struct {
 	up, down, shift int
-	gapped          bool // something was joined on after the padding, so no length describes a row
+	gapped          bool // positions were reordered, or joined on after the padding, so no length describes a row
 }
 
 var unchanged = timeline{up: 1, down: 1}
@@ -76,6 +76,12 @@ func (x Tensor) retimed(a axes, t timeline) Tensor {
 		a.line = unchanged
 	}
 	return x.with(a)
+}
+
+// reordered is for a tensor whose positions along an axis were picked in any order.
+func (a axes) reordered(axis int) axes {
+	a.line.gapped = a.line.gapped || axis == a.paddedAxis()
+	return a
 }
 
 // slicing gives x the roles of the tensor that it was cut from.

@@ -3,7 +3,6 @@ package lsp
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"github.com/lingo/lingo/library"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/starlark/internal/outline"
@@ -223,7 +223,10 @@ func (f *file) completeString(m *menu, i int, typed string) {
 
 func (f *file) completeModule(m *menu, typed string) {
 	folder, _ := path.Split(typed)
-	entries, _ := os.ReadDir(f.resolve(folder)) // a folder that is not there has nothing to offer
+	if folder == "" {
+		m.add(library.Prefix, library.Prefix, protocol.CompletionItemKindFolder, meaning{})
+	}
+	entries, _ := readDir(f.resolve(folder)) // a folder that is not there has nothing to offer
 	for _, entry := range entries {
 		switch name := folder + entry.Name(); {
 		case strings.HasPrefix(entry.Name(), ".") || f.resolve(name) == f.path:

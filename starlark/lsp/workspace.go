@@ -8,6 +8,7 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"github.com/lingo/lingo/library"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/starlark/internal/outline"
 	"github.com/lingo/lingo/starlark/internal/source"
@@ -33,6 +34,9 @@ type file struct {
 }
 
 func (w *workspace) read(path string) ([]byte, error) {
+	if name, ok := libraryName(path); ok {
+		return library.Read(name)
+	}
 	if b, ok := w.Buffers[filepath.Clean(path)]; ok {
 		return []byte(b.Text), nil
 	}
@@ -45,6 +49,9 @@ func (w *workspace) read(path string) ([]byte, error) {
 func (w *workspace) uri(path string) uri.URI {
 	if b, ok := w.Buffers[path]; ok {
 		return uri.URI(b.URI)
+	}
+	if name, ok := libraryName(path); ok {
+		path, _ = libraryCopy(name) // Without a cache folder, the editor says that it cannot open the file.
 	}
 	return uri.URI(uriOf(path))
 }
@@ -75,10 +82,8 @@ func (w *workspace) open(path string) *file {
 
 // resolve returns the path that a name in a load statement stands for.
 func (f *file) resolve(module string) string {
-	if module = filepath.FromSlash(module); filepath.IsAbs(module) {
-		return filepath.Clean(module)
-	}
-	return filepath.Join(filepath.Dir(f.path), module)
+	path, _ := source.Resolve(f.path, module) // What cannot be resolved cannot be opened either.
+	return filepath.Clean(path)
 }
 
 func (f *file) load(module string) *file { return f.in.open(f.resolve(module)) }

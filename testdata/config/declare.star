@@ -56,11 +56,6 @@ def experiment():
 ---
 experiment = layer(forward = lambda p, x: x)  ### a class cannot be named experiment
 ---
-Block = layer(forward = lambda p, x: x)
-first = Block()
-Block = layer(forward = lambda p, x: -x)  ### ^1: the experiment has two classes named Block; rename this one, or the one at .*declare.star:\d+:1$
-experiment = Task(layers = [first, Block()])
----
 Block = layer(doc = "No function.")  ### a layer needs forward = a function of \(p, x\)
 ---
 Block = layer(forward = len)  ### ^15: forward: got the function len, want a function of \(p, x\)
@@ -106,4 +101,4 @@ experiment = Task(layers = [Block()])
 ---
 y = x @ w  ### write nn.matmul
 ---
-y = x[:, 0]  ### write nn.slice
+y = x[:, 0]  ### write it as a string

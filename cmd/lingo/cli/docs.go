@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lingo/lingo/internal/classdocs"
+	"github.com/lingo/lingo/library"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime"
@@ -21,6 +22,7 @@ func newDocs() *cobra.Command {
 		Example: `  lingo docs
   lingo docs Conv2D
   lingo docs layers.star SwiGLU
+  lingo docs @lingo//optimizers/lion.star
   lingo docs --format json`,
 		Args:              docsArgs,
 		ValidArgsFunction: completeClass,
@@ -31,6 +33,9 @@ func newDocs() *cobra.Command {
 		classes := registry.Classes()
 		known := classes
 		var file params.Origin
+		if len(args) == 1 && strings.HasPrefix(args[0], library.Prefix) && format == formatText {
+			return printLibraryFile(cmd.OutOrStdout(), args[0])
+		}
 		if namesFile(args) {
 			file.Pos.File = args[0]
 			if classes, err = runtime.DeclaredClasses(args[0]); err != nil {
@@ -45,6 +50,9 @@ func newDocs() *cobra.Command {
 			return printClasses(cmd.OutOrStdout(), format, classes)
 		}
 		class, err := findClass(known, args[0])
+		if err != nil && file.IsZero() {
+			class, err = findClass(withLibrary(known), args[0])
+		}
 		if err != nil {
 			return params.ErrorAt(file, err)
 		}
@@ -61,8 +69,28 @@ func docsArgs(cmd *cobra.Command, args []string) error {
 	}
 	err := cobra.MaximumNArgs(1)(cmd, args)
 	if err == nil && len(args) == 1 {
-		_, err = findClass(registry.Classes(), args[0])
+		if _, err = findClass(registry.Classes(), args[0]); err != nil {
+			_, err = findClass(withLibrary(registry.Classes()), args[0])
+		}
 	}
+	return err
+}
+
+// withLibrary adds the classes of the library, which takes evaluating all of it.
+func withLibrary(classes []*params.Class) []*params.Class {
+	for _, name := range library.Names() {
+		declared, _ := runtime.DeclaredClasses(name) // The library's tests hold that each file is sound.
+		classes = slices.Concat(classes, declared)
+	}
+	return classes
+}
+
+func printLibraryFile(w io.Writer, name string) error {
+	text, err := library.Read(name)
+	if err != nil {
+		return params.ErrorAt(params.Origin{Pos: params.Pos{File: name}}, err)
+	}
+	_, err = w.Write(text)
 	return err
 }
 

@@ -170,8 +170,11 @@ func (c *call) stride(x graph.Tensor, axis, start, end, step int) graph.Tensor {
 		c.failf("the slice holds no position of axis %d of shape %v, and a tensor cannot be empty", axis, x)
 	}
 	// Only Take brings the lengths of a sequence's rows along.
-	if step == 1 && (x.Role(axis) != graph.BatchAxis || !x.Source().Padded()) {
-		return x.Slice(axis, start, end)
+	if step > 0 && (x.Role(axis) != graph.BatchAxis || !x.Source().Padded()) {
+		if x = x.Slice(axis, start, end); step > 1 {
+			x = x.Stride(axis, step)
+		}
+		return x
 	}
 	n := (max(end-start, start-end)-1)/max(step, -step) + 1
 	return x.Take(axis, x.Iota(n).Times(float64(step)).Plus(float64(start)))

@@ -45,6 +45,13 @@ func TestLengthsTravelWithATensor(t *testing.T) {
 		"nn.concat([nn.slice(s, 1, i, i + 1) for i in range(6)], 1)":                                   {2, 5},
 		"nn.concat([nn.reshape(nn.sum(nn.slice(s, 1, i, i + 1), 1), [2, 1, 2]) for i in range(6)], 1)": {2, 5},
 
+		`s[":", "1::2"]`:                           {1, 2},
+		`s[":", "1:"][::-1]`:                       {4, 1},
+		`s["...", [1, 0]]`:                         {2, 5},
+		`nn.einsum("btd,de->bte", s, x)`:           {2, 5},
+		`nn.einsum("btd,bsd->bts", s, o)`:          {2, 5},
+		"nn.cumsum(s, 1) + nn.sort(s)":             {2, 5},
+		"nn.pad(s, [(0, 0), (1, 0), (0, 1)])":      {3, 6},
 		"nn.slice(s, 1, 0, 3)":                     {2, 3},
 		"nn.slice(s, 1, 3)":                        {0, 2},
 		"nn.slice(s, 1, 0, 5) - nn.slice(s, 1, 1)": {1, 4},

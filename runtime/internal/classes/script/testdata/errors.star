@@ -322,3 +322,10 @@ experiment = LanguageModel(
     output = None,
     tie_embedding = True,  ### ^tie_embedding: has no effect
 )
+---
+def forward(p, scope, x):
+    return scope.mask(nn.flip(scope.sequence(x, lengths = 2), 1))  ### or reordered; .*set the lengths anew
+---
+def forward(p, scope, x):
+    x = scope.sequence(x, lengths = nn.arange(6))
+    return x + x[scope.permutation("other", 6)]  ### got two sequences with lengths of their own
