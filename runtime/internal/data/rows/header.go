@@ -115,7 +115,8 @@ func givenHeader(file *File, samples []sample, opts Options) (best header, err e
 	most := 0
 	for _, names := range [][]string{opts.Columns, required} {
 		for _, s := range samples {
-			if n := s.withWidth(len(names)); n > most && (s.delimiter != ' ' || n == len(s.rows) && most == 0) {
+			// Any text has spaces, so it takes a number in the last row to make them delimiters.
+			if n := s.withWidth(len(names)); n > most && (s.delimiter != ' ' || n == len(s.rows) && slices.ContainsFunc(s.rows[n-1], isNumber)) {
 				best, most = header{dialect: s.dialect, names: names}, n
 				if sameNames(s.rows[0], names) {
 					best.line = s.lines[0]
@@ -208,10 +209,6 @@ func (s sample) hasRowNames(at int, head []string) bool {
 // numbers, and above each other column a word that recurs in it. Names such as 0, 1, 2
 // or 2023, 2024 are numbers too, so it takes such a word, a fraction or a repeat to tell.
 func (s sample) isData(at int) bool {
-	isNumber := func(cell string) bool {
-		_, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(cell), ",", ".", 1), 64)
-		return err == nil
-	}
 	below, telling, seen := s.rows[at+1:], false, map[string]bool{}
 	for i, cell := range s.rows[at] {
 		has := func(test func(string) bool) bool {
@@ -229,6 +226,11 @@ func (s sample) isData(at int) bool {
 		}
 	}
 	return telling && !slices.ContainsFunc(below, func(row []string) bool { return len(seen) == 0 && sameNames(row, s.rows[at]) })
+}
+
+func isNumber(cell string) bool {
+	_, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(cell), ",", ".", 1), 64)
+	return err == nil
 }
 
 func sameNames(a, b []string) bool {

@@ -64,6 +64,8 @@ type parquetReader struct {
 	names  []string
 	fields []*field // nil for those that are left unread
 	leaves []*leaf
+
+	widened *parquet.File // see [openWidened]
 }
 
 // guard blames the file for work's failure. The library panics on some damage.
@@ -84,7 +86,7 @@ func (r *parquetReader) open(f *dataset.File, only []string) error {
 	if err != nil {
 		return err
 	}
-	source, err := parquet.OpenFile(f.File.(io.ReaderAt), info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	source, err := openParquet(f.File.(io.ReaderAt), info.Size())
 	if err != nil {
 		return err
 	}
@@ -103,8 +105,13 @@ func (r *parquetReader) open(f *dataset.File, only []string) error {
 		}
 		r.names, r.fields = append(r.names, Tidy(column.Name())), append(r.fields, field)
 	}
-	if r.rows > 0 && len(r.leaves) == 0 && only == nil {
-		return errors.New("it has rows, but no columns")
+	if len(r.leaves) == 0 && only == nil {
+		return errors.New("it has no columns")
+	}
+	for _, l := range r.leaves {
+		if l.chunks, err = r.chunksOf(source, l.column.Index()); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -147,7 +154,7 @@ func newField(column *parquet.Column, elements *[]format.SchemaElement) *field {
 	*elements = (*elements)[1:]
 	f := &field{Column: column}
 	if column.Leaf() {
-		f.leaves = []*leaf{newLeaf(column, element)}
+		f.leaves = []*leaf{{column: column, convert: converter(column, element)}}
 		return f
 	}
 	_, isList := element.LogicalType.Value.(*format.ListType)
@@ -201,6 +208,9 @@ func (f *field) readOne() (Value, error) {
 		if err != nil {
 			return Value{}, err
 		}
+		if stored.Kind() == parquet.Int64 && f.Type().Kind() == parquet.Int32 { // see openWidened
+			stored = parquet.Int32Value(int32(stored.Int64()))
+		}
 		return f.leaves[0].convert(stored), nil
 	}
 	// A list is a group that repeats a group that holds the item.
@@ -225,15 +235,12 @@ type leaf struct {
 	column  *parquet.Column
 	convert func(parquet.Value) Value
 
+	chunks []parquet.ColumnChunk // those yet to be opened
 	pages  parquet.Pages
 	page   parquet.Page
 	values parquet.ValueReader // of the page, or nil once that is used up
 	buffer [64]parquet.Value
 	unread []parquet.Value
-}
-
-func newLeaf(column *parquet.Column, element format.SchemaElement) *leaf {
-	return &leaf{column: column, convert: converter(column, element)}
 }
 
 func (l *leaf) peek() (parquet.Value, error) {
@@ -262,14 +269,19 @@ func (l *leaf) take() (parquet.Value, error) {
 }
 
 func (l *leaf) nextPage() (err error) {
-	if l.pages == nil {
-		l.pages = l.column.Pages()
-	}
 	parquet.Release(l.page)
-	if l.page, err = l.pages.ReadPage(); errors.Is(err, io.EOF) {
-		return errColumnEnds
-	} else if err != nil {
-		return err
+	for l.page = nil; l.page == nil; {
+		if l.pages == nil {
+			if len(l.chunks) == 0 {
+				return errColumnEnds
+			}
+			l.pages, l.chunks = l.chunks[0].Pages(), l.chunks[1:]
+		}
+		if l.page, err = l.pages.ReadPage(); errors.Is(err, io.EOF) {
+			l.close()
+		} else if err != nil {
+			return err
+		}
 	}
 	l.values = l.page.Values()
 	return nil
@@ -279,4 +291,5 @@ func (l *leaf) close() {
 	if parquet.Release(l.page); l.pages != nil {
 		_ = l.pages.Close() // they were only read
 	}
+	l.page, l.pages = nil, nil
 }
