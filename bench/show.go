@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -9,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"text/tabwriter"
 	"time"
 )
@@ -18,6 +19,8 @@ import (
 type probe struct {
 	command []string
 	want    string // what its output must hold, to show that it did the job
+	dir     string // to run it in; "" is the working directory
+	status  int    // that it must exit with
 
 	ms, cpuMs, peakBytes []float64
 }
@@ -28,13 +31,15 @@ func measure(ctx context.Context, rounds int, probes ...*probe) error {
 	for round := range rounds + 1 {
 		for _, p := range probes {
 			cmd := exec.CommandContext(ctx, p.command[0], p.command[1:]...)
+			var stderr bytes.Buffer
+			cmd.Dir, cmd.Stderr = p.dir, &stderr
 			start := time.Now()
-			out, err := output(cmd)
+			out, err := cmd.Output()
 			elapsed := time.Since(start)
-			if err != nil {
-				return err
+			if cmd.ProcessState.ExitCode() != p.status {
+				return failure(cmd, cmp.Or(err, fmt.Errorf("it succeeded, want exit status %d", p.status)), &stderr)
 			}
-			if !strings.Contains(out, p.want) {
+			if !bytes.Contains(out, []byte(p.want)) {
 				return fmt.Errorf("%s did not print %q", cmd, p.want)
 			}
 			if round > 0 {
@@ -50,8 +55,8 @@ const probeColumns = "ms\trange\tpeak MB"
 
 func (p *probe) cells() string {
 	peak := "?"
-	if bytes := slices.Max(p.peakBytes); bytes > 0 {
-		peak = fmt.Sprintf("%.0f", bytes/1e6)
+	if most := slices.Max(p.peakBytes); most > 0 {
+		peak = fmt.Sprintf("%.0f", most/1e6)
 	}
 	return fmt.Sprintf("%.1f\t%.1f-%.1f\t%s", median(p.ms), slices.Min(p.ms), slices.Max(p.ms), peak)
 }

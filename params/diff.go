@@ -29,6 +29,8 @@ type Change struct {
 	// ends in cls, the values name the two versions, and [Apply] cannot make it.
 	Recoded *Class
 	Affects Effect // as the innermost field that declares it says
+	// OldOrigin is what made the old tree so.
+	OldOrigin Origin
 }
 
 // Diff returns the changes from a to b, in the order of [Text]. Lists of nodes
@@ -36,7 +38,7 @@ type Change struct {
 // one change, and so is a list of scalars.
 func Diff(a, b *Params) []Change {
 	if !a.class.isVersionOf(b.class) {
-		return []Change{{Kind: Changed, Old: a, New: b, Origin: b.origin, Affects: AffectsModel}}
+		return []Change{{Kind: Changed, Old: a, New: b, Origin: b.origin, OldOrigin: a.origin, Affects: AffectsModel}}
 	}
 	d := differ{rootDepth: depth(b)}
 	d.nodes(a, b, reach{effect: AffectsModel})
@@ -48,16 +50,22 @@ type differ struct {
 	rootDepth int
 }
 
-func (d *differ) add(kind ChangeKind, at Place, before, after Value, r reach) {
-	blamed := at
-	if kind == Removed {
-		blamed, _ = PlaceOf(at.holder)
+// A match is a place in the old tree, and the one that answers to it in the new.
+type match struct{ from, to Place }
+
+func (d *differ) add(kind ChangeKind, at match, before, after Value, r reach) {
+	path := at.to.Path()[d.rootDepth:]
+	switch kind { // the side without the item is blamed on its list or map
+	case Added:
+		at.from, _ = PlaceOf(at.from.holder)
+	case Removed:
+		at.to, _ = PlaceOf(at.to.holder)
 	}
-	d.changes = append(d.changes, Change{at.Path()[d.rootDepth:], kind, before, after, blamed.Origin(), r.operational, nil, r.effect})
+	d.changes = append(d.changes, Change{path, kind, before, after, at.to.Origin(), r.operational, nil, r.effect, at.from.Origin()})
 }
 
-// values compares a with b, which is at the given place in the new tree.
-func (d *differ) values(at Place, a, b Value, r reach) {
+// values compares a with b, which are at the given places.
+func (d *differ) values(at match, a, b Value, r reach) {
 	switch a := a.(type) {
 	case *Params:
 		if b, ok := b.(*Params); ok && a.class.isVersionOf(b.class) {
@@ -85,7 +93,8 @@ func (d *differ) nodes(a, b *Params, r reach) {
 		d.changes = append(d.changes, Change{
 			Path: append(PathOf(b)[d.rootDepth:], Step{Name: ClassKey}), Kind: Changed,
 			Old: String(a.class.version()), New: String(b.class.version()),
-			Origin: b.class.Code.Origin, Operational: r.operational, Recoded: b.class, Affects: AffectsCode,
+			Origin: b.class.Code.Origin, OldOrigin: a.class.Code.Origin,
+			Operational: r.operational, Recoded: b.class, Affects: AffectsCode,
 		})
 	}
 	for i, f := range b.class.Fields {
@@ -95,7 +104,7 @@ func (d *differ) nodes(a, b *Params, r reach) {
 			if f.Switch && (a.items[j] == Float(0) || b.items[i] == Float(0)) {
 				within.effect = AffectsModel
 			}
-			d.values(Place{holder: b, index: i}, a.items[j], b.items[i], within)
+			d.values(match{Place{holder: a, index: j}, Place{holder: b, index: i}}, a.items[j], b.items[i], within)
 		}
 	}
 }
@@ -103,15 +112,17 @@ func (d *differ) nodes(a, b *Params, r reach) {
 func (d *differ) lists(a, b *List, r reach) {
 	i, j := 0, 0
 	for _, m := range align(a.items, b.items) {
+		at := match{Place{holder: a, index: i}, Place{holder: b, index: j}}
 		switch m {
 		case pair:
-			d.values(Place{holder: b, index: j}, a.items[i], b.items[j], r)
+			d.values(at, a.items[i], b.items[j], r)
 			i, j = i+1, j+1
 		case drop:
-			d.add(Removed, Place{holder: b, index: i}, a.items[i], nil, r)
+			at.to.index = i
+			d.add(Removed, at, a.items[i], nil, r)
 			i++
 		case insert:
-			d.add(Added, Place{holder: b, index: j}, nil, b.items[j], r)
+			d.add(Added, at, nil, b.items[j], r)
 			j++
 		}
 	}
@@ -121,7 +132,7 @@ func (d *differ) maps(a, b *Map, r reach) {
 	keys := slices.Concat(a.keys, b.keys)
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		at := Place{holder: b, key: key}
+		at := match{Place{holder: a, key: key}, Place{holder: b, key: key}}
 		before, inA := a.Lookup(key)
 		after, inB := b.Lookup(key)
 		switch {

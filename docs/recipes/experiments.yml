@@ -16,10 +16,12 @@ jobs:
   diff:
     runs-on: ubuntu-latest
     steps:
-      # HEAD is the pull request merged into its target, which is HEAD^1.
+      # HEAD is the pull request merged into its target, which is HEAD^1. Both
+      # name a commit of each submodule, so the whole history is fetched.
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 2
+          fetch-depth: 0
+          submodules: recursive
           persist-credentials: false
 
       - uses: actions/setup-go@v6

@@ -7,6 +7,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // maxSize cuts short a file that is far too large to be a config.
@@ -20,6 +23,54 @@ func ReadDisk(name string) ([]byte, error) {
 	}
 	data, err := io.ReadAll(io.LimitReader(f, maxSize))
 	return data, errors.Join(err, f.Close())
+}
+
+// checkout returns a file as a checkout would write it.
+func (r *Revision) checkout(path, id string) ([]byte, error) {
+	filtered, err := r.filtered()
+	if err != nil {
+		return nil, err
+	} else if !filtered[path] {
+		return r.blob(id)
+	}
+	// A clean filter may drop what no smudge filter brings back.
+	if onDisk, err := git(r.root, "hash-object", "--", path); err == nil && onDisk == id {
+		return ReadDisk(path)
+	}
+	name, _ := filepath.Rel(r.root, path) // it is within the root
+	text, err := gitOutput(Command(r.root, "cat-file", "--filters", "--path="+filepath.ToSlash(name), id))
+	return []byte(text), err
+}
+
+// findFiltered returns the .star files that git alters on checkout, beyond their line endings and encoding.
+func (r *Revision) findFiltered() (map[string]bool, error) {
+	var names strings.Builder
+	for path := range r.entries {
+		if strings.HasSuffix(path, ".star") {
+			names.WriteString(path + "\x00")
+		}
+	}
+	cmd := Command(r.root, "check-attr", "-z", "--stdin", "filter", "ident")
+	cmd.Stdin = strings.NewReader(names.String())
+	listing, err := gitOutput(cmd)
+	filtered := map[string]bool{}
+	for fields := range slices.Chunk(strings.Split(listing, "\x00"), 3) { // path, attribute, value
+		if len(fields) == 3 && fields[2] != "unspecified" && fields[2] != "unset" {
+			filtered[fields[0]] = true
+		}
+	}
+	return filtered, err
+}
+
+func (r *Revision) blob(id string) (data []byte, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.blobs == nil {
+		if r.blobs, err = startBlobs(r.root); err != nil {
+			return nil, err
+		}
+	}
+	return r.blobs.read(id)
 }
 
 // blobs is a running `git cat-file --batch`.
@@ -39,7 +90,10 @@ func startBlobs(root string) (*blobs, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &blobs{cmd, requests, bufio.NewReader(replies)}, cmd.Start()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	return &blobs{cmd, requests, bufio.NewReader(replies)}, nil
 }
 
 func (b *blobs) read(id string) ([]byte, error) {

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -26,13 +26,17 @@ const separator = string(filepath.Separator)
 type Revision struct {
 	cwd, root string           // free of symbolic links
 	entries   map[string]entry // by absolute name
+	filtered  func() (map[string]bool, error)
 
 	mu         sync.Mutex
-	blobs      *blobs
+	blobs      *blobs // nil until one is read
 	submodules map[string]*Revision
 }
 
 type entry struct{ mode, id string }
+
+// ErrNoCommit means that a submodule is checked out, but lacks a commit that a revision names.
+var ErrNoCommit = errors.New("lacks the commit")
 
 // Open returns a revision, or any other name of a tree, of the repository that dir is in.
 func Open(dir, rev string) (*Revision, error) {
@@ -40,24 +44,38 @@ func Open(dir, rev string) (*Revision, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := git(dir, "rev-parse", "--show-toplevel")
-	if errors.Is(err, exec.ErrNotFound) {
-		return nil, errors.New("reading a revision needs git, which is not on the PATH")
-	} else if err != nil {
-		dir, _ = filepath.Abs(dir) // the working directory was just found
-		return nil, fmt.Errorf("%s is not in a git work tree, so it has no revision %q (%w)", dir, rev, err)
-	}
-	if root, err = physical(root); err != nil {
+	root, err := findRoot(dir, rev)
+	if err != nil {
 		return nil, err
 	}
+	r := newRevision(cwd, root)
+	return r, r.readTree(rev)
+}
+
+func newRevision(cwd, root string) *Revision {
 	r := &Revision{cwd: cwd, root: root, entries: map[string]entry{root: {mode: modeFolder}}, submodules: map[string]*Revision{}}
-	if err := r.readTree(rev); err != nil {
-		return nil, err
+	r.filtered = sync.OnceValues(r.findFiltered)
+	return r
+}
+
+// OffDisk returns the part of the work tree that git keeps off the disk: the files that
+// a sparse checkout leaves out, and the submodules that are not checked out.
+func (r *Revision) OffDisk() (*Revision, error) {
+	off := newRevision(r.cwd, r.root)
+	listing, err := git(r.root, "ls-files", "--stage", "-t", "-z")
+	for line := range strings.SplitSeq(listing, "\x00") {
+		about, name, ok := strings.Cut(line, "\t")
+		if !ok {
+			continue
+		}
+		fields, path := strings.Fields(about), filepath.Join(r.root, name) // tag, mode, ID, stage
+		if e := (entry{fields[1], fields[2]}); e.mode == modeSubmodule && !HasCheckout(path) || e.mode != modeSubmodule && fields[0] == "S" {
+			for ; off.entries[path] == (entry{}); path, e = filepath.Dir(path), (entry{mode: modeFolder}) {
+				off.entries[path] = e
+			}
+		}
 	}
-	if r.blobs, err = startBlobs(root); err != nil {
-		return nil, err
-	}
-	return r, nil
+	return off, err
 }
 
 func physical(name string) (string, error) {
@@ -85,7 +103,10 @@ func (r *Revision) readTree(rev string) error {
 
 // Close ends the git processes.
 func (r *Revision) Close() error {
-	err := r.blobs.close()
+	var err error
+	if r.blobs != nil {
+		err = r.blobs.close()
+	}
 	for _, sub := range r.submodules {
 		err = errors.Join(err, sub.Close())
 	}
@@ -103,11 +124,21 @@ func (r *Revision) ReadFile(name string) ([]byte, error) {
 	case e.mode == modeFolder:
 		return nil, errors.New("is a directory")
 	case ok:
-		return owner.blob(e.id)
-	case !within(path, owner.root) || Command(owner.root, "check-ignore", "--quiet", "--", path).Run() == nil:
+		return owner.checkout(path, e.id)
+	case !within(path, owner.root) || owner.ignores(path):
 		return ReadDisk(path)
 	}
 	return nil, fs.ErrNotExist
+}
+
+func (r *Revision) ignores(path string) bool {
+	return Command(r.root, "check-ignore", "--quiet", "--", path).Run() == nil
+}
+
+// Lacks returns the error for a name within a submodule that is not checked out, or else nil.
+func (r *Revision) Lacks(name string) error {
+	_, _, err := r.resolve(name)
+	return err
 }
 
 // IsFile reports whether the revision itself holds a file of that name.
@@ -120,25 +151,45 @@ func (r *Revision) IsFile(name string) bool {
 	return ok && e.mode != modeFolder
 }
 
-// List returns, in no order, the files and links beneath dir whose names end in
-// suffix. The error is [fs.ErrNotExist] if the revision has no such folder.
-func (r *Revision) List(dir, suffix string) ([]string, error) {
+// A Listing is what a folder holds, at any depth and in no order.
+type Listing struct {
+	Files []string // and links
+	// Unread gives the commit of each submodule that is not checked out.
+	Unread map[string]string
+}
+
+// List returns the files beneath dir whose names end in suffix, those in submodules
+// included. The error is [fs.ErrNotExist] if the revision has no such folder.
+func (r *Revision) List(dir, suffix string) (Listing, error) {
 	path, owner, err := r.resolve(dir)
 	switch {
 	case err != nil:
-		return nil, err
+		return Listing{}, err
 	case !within(path, r.root):
-		return nil, fmt.Errorf("%s is outside the git repository at %s", dir, r.root)
+		return Listing{}, fmt.Errorf("%s is outside the git repository at %s", dir, r.root)
 	case owner.entries[path].mode != modeFolder:
-		return nil, fs.ErrNotExist
+		return Listing{}, fs.ErrNotExist
 	}
-	var names []string
+	l := Listing{Unread: map[string]string{}}
 	for name, e := range owner.entries {
-		if strings.HasSuffix(name, suffix) && e.mode != modeFolder && e.mode != modeSubmodule && within(name, path) {
-			names = append(names, filepath.Join(dir, name[len(path):]))
+		if e.mode == modeFolder || e.mode != modeSubmodule && !strings.HasSuffix(name, suffix) || !within(name, path) {
+			continue
+		}
+		switch given := filepath.Join(dir, name[len(path):]); {
+		case e.mode != modeSubmodule:
+			l.Files = append(l.Files, given)
+		case !HasCheckout(name):
+			l.Unread[given] = e.id
+		default:
+			inner, err := r.List(given, suffix)
+			if err != nil {
+				return Listing{}, err
+			}
+			l.Files = append(l.Files, inner.Files...)
+			maps.Copy(l.Unread, inner.Unread)
 		}
 	}
-	return names, nil
+	return l, nil
 }
 
 func within(path, dir string) bool {
@@ -182,11 +233,14 @@ func (r *Revision) resolve(name string) (string, *Revision, error) {
 
 // linkTarget returns "" for what is not a symbolic link.
 func (r *Revision) linkTarget(path string) (string, error) {
-	if !within(path, r.root) {
+	e, tracked := r.entries[path]
+	if !tracked {
 		target, _ := os.Readlink(path) // any real fault shows when the file is read
+		if target == "" || within(path, r.root) && !r.ignores(path) {
+			return "", nil
+		}
 		return target, nil
 	}
-	e := r.entries[path]
 	if e.mode != modeLink {
 		return "", nil
 	}
@@ -194,19 +248,17 @@ func (r *Revision) linkTarget(path string) (string, error) {
 	return string(target), err
 }
 
-func (r *Revision) blob(id string) ([]byte, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.blobs.read(id)
-}
-
 func (r *Revision) submodule(dir, commit string) (*Revision, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.submodules[dir] == nil {
-		sub, err := Open(dir, commit)
-		if err != nil {
-			return nil, fmt.Errorf("the submodule %s lacks the commit %s; run `git submodule update --init`", dir, commit)
+		name, _ := filepath.Rel(r.cwd, dir) // on another drive, git's own messages will do
+		if !HasCheckout(dir) {
+			return nil, fmt.Errorf("the submodule %s is not checked out; run `git submodule update --init --recursive`", name)
+		}
+		sub := newRevision(r.cwd, dir)
+		if sub.readTree(commit) != nil {
+			return nil, fmt.Errorf("the submodule %s %w %s; fetch it there, with `git fetch --unshallow` if that clone is shallow", name, ErrNoCommit, commit)
 		}
 		r.submodules[dir] = sub
 	}

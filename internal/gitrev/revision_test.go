@@ -77,7 +77,7 @@ func TestRevisionReadsAsTheDiskDid(t *testing.T) {
 			t.Errorf("%s: got the error %v", name, err)
 		}
 	}
-	if got, err := r.List("../folder", ".star"); err != nil || !slices.Equal(got, []string{"../folder/b.star"}) {
+	if got, err := r.List("../folder", ".star"); err != nil || !slices.Equal(got.Files, []string{"../folder/b.star"}) {
 		t.Errorf("listed %q, %v", got, err)
 	}
 }

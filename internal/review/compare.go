@@ -10,9 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lingo/lingo/internal/codetree"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime"
 	"github.com/lingo/lingo/runtime/layer"
+	"github.com/lingo/lingo/starlark"
 )
 
 // A Comparison is how one experiment differs from another.
@@ -23,11 +25,30 @@ type Comparison struct {
 
 // A Change is one difference between resolved Params.
 type Change struct {
-	Path   string            `json:"path"`
-	Kind   params.ChangeKind `json:"kind"`
-	Old    Value             `json:"old"`
-	New    Value             `json:"new"`
-	Origin string            `json:"origin"` // file:line, a flag, or "default"
+	Path  string            `json:"path"`
+	Param string            `json:"param"` // as Class.field
+	Kind  params.ChangeKind `json:"kind"`
+	Old   Value             `json:"old"`
+	New   Value             `json:"new"`
+	// Origin is file:line, a flag, or "default". For a value that comes from a
+	// constant it is the constant's line, and SetAt is the line that uses it.
+	Origin string `json:"origin"`
+	SetAt  string `json:"set_at,omitempty"`
+	// Cause is the edited line that led to the change or, failing that, Origin.
+	Cause string `json:"cause"`
+	Lines []Line `json:"lines,omitempty"` // of a class whose code changed
+
+	setAt, oldSetAt params.Origin
+	recoded         bool
+	structural      bool // it is to a node, or to a list of them
+	inLayer         bool
+}
+
+// A Line is one that the code of a class has lost or gained.
+type Line struct {
+	Kind params.ChangeKind `json:"kind"`
+	At   string            `json:"at"` // file:line
+	Text string            `json:"text"`
 }
 
 // A Value is a param's value, cut loose from its tree. The zero Value is absent.
@@ -36,15 +57,35 @@ type Value struct{ text, json string }
 // MarshalJSON returns the value as `lingo show` does, or null if it is absent.
 func (v Value) MarshalJSON() ([]byte, error) { return []byte(cmp.Or(v.json, "null")), nil }
 
+// A Side is an experiment, and what it was evaluated from.
+type Side struct {
+	*runtime.Experiment
+	Survey starlark.Survey
+	// Defaults means that its function was called without arguments.
+	Defaults bool
+}
+
 // Compare returns how b differs from a. If either model cannot be built, it
 // returns the changes all the same, with the error.
-func Compare(a, b *runtime.Experiment) (Comparison, error) {
+func Compare(a, b Side) (Comparison, error) {
+	c := Comparison{Changes: changes(a.Experiment, b.Experiment)}
+	var oldFiles, files codetree.Forest
+	oldFiles.Add(a.Survey.Sources)
+	files.Add(b.Survey.Sources)
+	for i := range c.Changes {
+		change := &c.Changes[i]
+		if change.locate(&files, b.Defaults); change.recoded {
+			change.Lines = change.changedLines(&oldFiles, &files)
+		}
+	}
 	before, errBefore := a.Describe()
 	after, errAfter := b.Describe()
-	if errBefore != nil && errAfter != nil && errBefore.Error() == errAfter.Error() {
+	if before != nil && after != nil {
+		c.Effect = effect(before, after, compareVocabularies(a.Experiment, b.Experiment), b.ProspectOf(a.Experiment))
+	} else if errBefore != nil && errAfter != nil && errBefore.Error() == errAfter.Error() {
 		errBefore = nil
 	}
-	return Comparison{changes(a, b), effect(before, after, compareVocabularies(a, b))}, errors.Join(errBefore, errAfter)
+	return c, errors.Join(errBefore, errAfter)
 }
 
 // changes compares resolved Params, so that it makes no difference whether a
@@ -63,7 +104,11 @@ func changes(a, b *runtime.Experiment) []Change {
 		if c.Recoded != nil {
 			if !recoded[c.Recoded] {
 				recoded[c.Recoded] = true
-				all = append(all, Change{"code of " + c.Recoded.Name, c.Kind, valueOf(c.Old, nil), valueOf(c.New, nil), originOf(c.Origin)})
+				name := "code of " + c.Recoded.Name
+				all = append(all, Change{
+					Path: name, Param: name, Kind: c.Kind, Old: valueOf(c.Old, nil), New: valueOf(c.New, nil),
+					Origin: originOf(c.Origin), setAt: c.Origin, oldSetAt: c.OldOrigin, recoded: true,
+				})
 			}
 			continue
 		}
@@ -72,9 +117,33 @@ func changes(a, b *runtime.Experiment) []Change {
 				continue
 			}
 		}
-		all = append(all, Change{c.Path.String(), c.Kind, valueOf(c.Old, a.Params), valueOf(c.New, b.Params), originOf(c.Origin)})
+		param, holder := paramAt(resolved, c.Path)
+		_, wasNode := c.Old.(*params.Params)
+		node, isNode := c.New.(*params.Params)
+		all = append(all, Change{
+			Path: c.Path.String(), Param: param, Kind: c.Kind, Old: valueOf(c.Old, a.Params), New: valueOf(c.New, b.Params),
+			Origin: originOf(c.Origin), setAt: c.Origin, oldSetAt: c.OldOrigin,
+			structural: wasNode || isNode || c.Kind != params.Changed, inLayer: slices.Contains(cmp.Or(node, holder).Class().Families, "layer"),
+		})
 	}
 	return all
+}
+
+// paramAt returns the innermost node on the way to a path, and its field as Class.field.
+func paramAt(root *params.Params, path params.Path) (param string, holder *params.Params) {
+	param, holder = "experiment", root
+	var v params.Value = root
+	for _, step := range path {
+		if node, ok := v.(*params.Params); ok {
+			param, holder = node.Class().Name+"."+step.Name, node
+		}
+		at, err := params.At(v, step)
+		if err != nil { // the item was removed
+			break
+		}
+		v, _ = at.Get()
+	}
+	return param, holder
 }
 
 // canonical returns the resolved Params, without the names that are default ones.
@@ -132,9 +201,11 @@ func valueOf(v params.Value, written *params.Params) Value {
 	return Value{params.Format(v), string(encoded)}
 }
 
-func originOf(o params.Origin) string {
-	if o.Pos.Line > 0 {
-		return fmt.Sprintf("%s:%d", filepath.ToSlash(o.Pos.File), o.Pos.Line)
+func originOf(o params.Origin) string { return cmp.Or(lineOf(o.Pos), o.Flag, "default") }
+
+func lineOf(pos params.Pos) string {
+	if pos.Line > 0 {
+		return fmt.Sprintf("%s:%d", filepath.ToSlash(pos.File), pos.Line)
 	}
-	return cmp.Or(o.Pos.File, o.Flag, "default")
+	return filepath.ToSlash(pos.File)
 }

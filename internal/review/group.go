@@ -12,34 +12,46 @@ import (
 	"github.com/lingo/lingo/internal/units"
 )
 
-// A section is the changes that one set of experiments, and no other, has in common.
+// A section is the edits that reach one set of experiments, and no other.
 type section struct {
-	files   []string
-	changes []sharedChange
+	names []string
+	rows  []row
 	// outcomes cover the experiments that are in no later section.
 	outcomes []outcome
 	// continued means that all of them are in an earlier section too.
 	continued bool
 }
 
-// A sharedChange has the origin of the first experiment to have it.
-type sharedChange struct {
-	Change
-	otherOrigins int
+// A row stands for the changes that one line makes to one param.
+type row struct {
+	Change             // the first of them
+	label       string // their path, or their param if they have several
+	reach       string
+	otherValues int
 }
 
-// An outcome is an effect that reads the same for some experiments.
+// An outcome is an effect that reads the same for some experiments, or sums up theirs.
 type outcome struct {
-	files []string
-	*Effect
+	names   []string
+	figures [len(figures)]string
+	runs    Verdict
+	verdict string
+	misfit  string
 }
 
-// onlyEffect returns the effect on all of the section's experiments, if they agree.
-func (s section) onlyEffect() *Effect {
-	if len(s.outcomes) == 1 && len(s.outcomes[0].files) == len(s.files) {
-		return s.outcomes[0].Effect
+// isUniform reports whether one outcome covers all of the section's experiments.
+func (s section) isUniform() bool {
+	return len(s.outcomes) == 1 && len(s.outcomes[0].names) == len(s.names)
+}
+
+// columns returns the indices of the figures that changed in some outcome.
+func (s section) columns() (changed []int) {
+	for i := range figures {
+		if slices.ContainsFunc(s.outcomes, func(o outcome) bool { return o.figures[i] != "" }) {
+			changed = append(changed, i)
+		}
 	}
-	return nil
+	return changed
 }
 
 // groupBy keeps the order of the items, and of each group's first.
@@ -55,99 +67,195 @@ func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	return groups
 }
 
-// sections holds each distinct change once, the most widely shared first.
-func sections(entries []Entry) []section {
-	type sighting struct {
-		Change
-		file string
+// A sighting is a change in the named experiment.
+type sighting struct {
+	*Change
+	name string
+}
+
+func sightingsIn(name string, changes []Change) []sighting {
+	all := make([]sighting, len(changes))
+	for i := range changes {
+		all[i] = sighting{&changes[i], name}
 	}
-	var sightings []sighting
+	return all
+}
+
+// namesIn expects the sightings of each experiment to be together.
+func namesIn(seen []sighting) []string {
+	return slices.Compact(each(seen, func(s sighting) string { return s.name }))
+}
+
+// sections holds each cause once, the most widely felt first. With paths, nothing is summed up.
+func sections(entries []Entry, paths bool) []section {
+	var seen []sighting
 	for _, e := range entries {
-		for _, c := range e.Changes {
-			sightings = append(sightings, sighting{c, e.File})
-		}
+		seen = append(seen, sightingsIn(e.name(), e.Changes)...)
 	}
-	files := func(seen []sighting) []string { return each(seen, func(s sighting) string { return s.file }) }
-	distinct := groupBy(sightings, func(s sighting) [4]string { return [...]string{s.Path, string(s.Kind), s.Old.text, s.New.text} })
 	var all []section
-	for _, together := range groupBy(distinct, func(seen []sighting) string { return strings.Join(files(seen), "\x00") }) {
-		all = append(all, section{files: files(together[0]), changes: each(together, func(seen []sighting) sharedChange {
-			return sharedChange{seen[0].Change, len(groupBy(seen, func(s sighting) string { return s.Origin })) - 1}
-		})})
+	causes := groupBy(seen, func(s sighting) string { return s.Cause })
+	for _, together := range groupBy(causes, func(seen []sighting) string { return strings.Join(namesIn(seen), "\x00") }) {
+		all = append(all, section{names: namesIn(together[0]), rows: rows(slices.Concat(together...), paths)})
 	}
-	slices.SortStableFunc(all, func(a, b section) int { return cmp.Compare(len(b.files), len(a.files)) })
+	slices.SortStableFunc(all, func(a, b section) int { return cmp.Compare(len(b.names), len(a.names)) })
 
 	last := map[string]int{}
 	for i, s := range all {
 		all[i].continued = true
-		for _, file := range s.files {
-			if _, ok := last[file]; !ok {
+		for _, name := range s.names {
+			if _, ok := last[name]; !ok {
 				all[i].continued = false
 			}
-			last[file] = i
+			last[name] = i
 		}
 	}
-	affected := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Effect == nil })
-	for _, ending := range groupBy(affected, func(e Entry) int { return last[e.File] }) {
-		all[last[ending[0].File]].outcomes = outcomes(ending)
+	affected := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Effect == nil || len(e.Changes) == 0 })
+	for _, ending := range groupBy(affected, func(e Entry) int { return last[e.name()] }) {
+		all[last[ending[0].name()]].outcomes = outcomes(ending, paths)
 	}
 	return all
 }
 
-// outcomes puts those first that break checkpoints, so that no cut hides them.
-func outcomes(entries []Entry) []outcome {
-	var breaking, others []outcome
-	for _, alike := range groupBy(entries, func(e Entry) [len(effectLabels)]string { return e.Effect.words() }) {
-		if o := (outcome{filesOf(alike), alike[0].Effect}); o.breaksCheckpoints() {
-			breaking = append(breaking, o)
-		} else {
-			others = append(others, o)
+// maxAlike is how many values of one param, or effects of one edit, are shown one by one.
+const maxAlike = 4
+
+func rows(seen []sighting, paths bool) (all []row) {
+	byParam := func(s sighting) [3]string {
+		if paths {
+			return [...]string{s.Cause, s.Path, string(s.Kind)}
+		}
+		return [...]string{s.Cause, s.Param, string(s.Kind)}
+	}
+	for _, ofParam := range groupBy(seen, byParam) {
+		byValue := groupBy(ofParam, func(s sighting) [2]string { return [...]string{s.Old.text, s.New.text} })
+		if len(byValue) > maxAlike && !paths {
+			all = append(all, rowOf(ofParam, len(byValue)-1))
+			continue
+		}
+		for _, alike := range byValue {
+			all = append(all, rowOf(alike, 0))
 		}
 	}
-	return append(breaking, others...)
+	return all
 }
 
-func (c Comparison) section() section {
-	s := section{changes: each(c.Changes, func(c Change) sharedChange { return sharedChange{Change: c} })}
+func rowOf(seen []sighting, otherValues int) row {
+	r := row{Change: *seen[0].Change, label: cmp.Or(seen[0].Path, "experiment"), otherValues: otherValues}
+	experiments := len(namesIn(seen))
+	var reach []string
+	if slices.ContainsFunc(seen, func(s sighting) bool { return s.Path != r.Path }) {
+		noun := "place"
+		if r.inLayer {
+			noun = "layer"
+		}
+		r.label, reach = r.Param, append(reach, plural(len(seen), noun))
+	}
+	if experiments > 1 {
+		reach = append(reach, plural(experiments, "experiment"))
+	}
+	r.reach = strings.Join(reach, " in ")
+	return r
+}
+
+// aside is what follows the row's values.
+func (r row) aside() string {
+	if r.otherValues == 0 {
+		return ""
+	}
+	return " (and " + plural(r.otherValues, "other value") + ")"
+}
+
+// outcomes puts the gravest first. Many are summed up as one for each verdict, unless all are wanted.
+func outcomes(entries []Entry, all bool) []outcome {
+	type wording struct {
+		figures [len(figures)]string
+		verdict string
+	}
+	groups := groupBy(entries, func(e Entry) wording { return wording{e.Effect.words(), e.Effect.verdict()} })
+	if len(groups) > maxAlike && !all {
+		groups = groupBy(entries, func(e Entry) string { return e.Effect.verdict() })
+	}
+	return slices.SortedStableFunc(slices.Values(each(groups, outcomeOf)), func(a, b outcome) int {
+		return cmp.Compare(slices.Index(verdicts, a.runs), slices.Index(verdicts, b.runs))
+	})
+}
+
+// outcomeOf sums up entries that have one verdict.
+func outcomeOf(entries []Entry) outcome {
+	first := entries[0].Effect
+	o := outcome{each(entries, Entry.name), first.words(), first.Runs, first.verdict(), first.misfit}
+	for i, f := range figures {
+		if slices.ContainsFunc(entries, func(e Entry) bool { return f.of(e.Effect).words(f.spell) != o.figures[i] }) {
+			o.figures[i] = spread(each(entries, func(e Entry) *Figure { return f.of(e.Effect) }))
+		}
+	}
+	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Effect.misfit != o.misfit }) {
+		o.misfit = ""
+	}
+	return o
+}
+
+func (c Comparison) section(paths bool) section {
+	s := section{names: []string{""}, rows: rows(sightingsIn("", c.Changes), paths)}
 	if c.Effect != nil {
-		s.outcomes = []outcome{{Effect: c.Effect}}
+		s.outcomes = []outcome{outcomeOf([]Entry{{Comparison: c}})}
 	}
 	return s
 }
 
-// failures groups the broken experiments by the first line of their error.
-func (r *Report) failures() [][]Entry {
-	return groupBy(r.with(Broken), func(e Entry) string {
-		headline, _, _ := strings.Cut(e.Error, "\n")
-		return headline
-	})
+// A failure is an error that some experiments share.
+type failure struct {
+	old   bool // they failed at the base too
+	names []string
+	err   string
 }
 
-// An event is a line about a file as a whole.
-type event struct{ verb, oldFile, file, reason string }
+// failures groups the experiments by the first line of their error, the newly broken first.
+func (r *Report) failures() []failure {
+	older := slices.DeleteFunc(slices.Clone(r.Experiments), func(e Entry) bool { return e.Status == Broken || e.Error == "" })
+	var all []failure
+	for _, entries := range [][]Entry{r.with(Broken), older} {
+		for _, alike := range groupBy(entries, func(e Entry) string { headline, _, _ := strings.Cut(e.Error, "\n"); return headline }) {
+			all = append(all, failure{alike[0].Status != Broken, each(alike, Entry.name), alike[0].Error})
+		}
+	}
+	return all
+}
+
+// An event is a line about an experiment as a whole.
+type event struct{ verb, oldName, name, note string }
 
 func (r *Report) events() (all []event) {
 	for _, e := range r.Experiments {
 		if e.OldFile != "" {
-			all = append(all, event{verb: string(Renamed), oldFile: e.OldFile, file: e.File})
+			renamed := event{verb: string(Renamed), oldName: e.OldFile, name: e.name()}
+			if e.Effect != nil && len(e.Changes) == 0 {
+				renamed.note = "its data has another relative name, so " + e.Effect.verdict()
+			}
+			all = append(all, renamed)
 		}
-		switch {
-		case e.Status == Added, e.Status == Removed, e.Status == Fixed:
-			all = append(all, event{verb: string(e.Status), file: e.File, reason: e.Reason})
-		case e.Status != Broken && e.Error != "":
-			all = append(all, event{verb: "still broken", file: e.File})
+		if e.Status == Added || e.Status == Removed || e.Status == Fixed {
+			all = append(all, event{verb: string(e.Status), name: e.name(), note: cmp.Or(e.Reason, e.Size.words())})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b event) int { return cmp.Compare(a.verb, b.verb) })
+	for _, s := range r.Skipped {
+		all = append(all, event{verb: "not evaluated", name: s.File, note: s.Reason})
+	}
 	return all
 }
 
-// aside is what follows the file's name.
+// aside is what follows the experiment's name.
 func (e event) aside() string {
-	if e.reason == "" {
+	if e.note == "" {
 		return ""
 	}
-	return " (" + e.reason + ")"
+	return " (" + e.note + ")"
+}
+
+// gapsByAdvice keeps the lines in order within each piece of advice.
+func (r *Report) gapsByAdvice() [][]gap {
+	return groupBy(r.gaps, func(g gap) string { return g.advice })
 }
 
 // hint is advice on a report whose paths hold no experiment, or else empty.
@@ -170,7 +278,11 @@ func (r *Report) summary() string {
 		note(r.Count(status), status)
 	}
 	note(r.Unchanged, unchanged)
-	return cmp.Or(strings.Join(parts, ", "), "no experiments")
+	summary := cmp.Or(strings.Join(parts, ", "), "no experiments")
+	if len(r.Uncovered) > 0 {
+		summary += "; " + plural(len(r.Uncovered), "changed line") + " not covered"
+	}
+	return summary
 }
 
 func (r *Report) headName() string { return cmp.Or(revisionName(r.Head), "the work tree") }
@@ -191,25 +303,10 @@ func each[T, U any](items []T, f func(T) U) []U {
 	return all
 }
 
-func filesOf(entries []Entry) []string { return each(entries, func(e Entry) string { return e.File }) }
-
 // first returns at most n items, and the number left out.
 func first[T any](items []T, n int) ([]T, int) {
 	n = min(n, len(items))
 	return items[:n], len(items) - n
-}
-
-// someOf names up to n files, and counts the rest.
-func someOf(files []string, n int, spell func(string) string) string {
-	shown, more := first(files, n)
-	return strings.Join(each(shown, spell), ", ") + andMore(more)
-}
-
-func andMore(n int) string {
-	if n == 0 {
-		return ""
-	}
-	return " and " + units.Count(int64(n)) + " more"
 }
 
 func plural(n int, noun string) string {
@@ -226,6 +323,3 @@ func printable(name string) string {
 	}
 	return name
 }
-
-// pathName names the root too.
-func (c Change) pathName() string { return cmp.Or(c.Path, "experiment") }

@@ -2,7 +2,10 @@ package review
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/lingo/lingo/params"
 )
 
 const (
@@ -13,20 +16,23 @@ const (
 	maxFailures  = 10
 	maxCodeBytes = 500
 	maxErrorSize = 1500
+	maxNameBytes = 20_000
+	// More names than these are folded away.
+	maxNamesInView = 4
 )
 
 // Markdown words a comparison of the experiments named a and b, for a pull request.
-func (c Comparison) Markdown(a, b string) string {
+func (c Comparison) Markdown(a, b string, layout Layout) string {
 	var m markdown
 	m.add("### %s → %s: %s\n", code(a), code(b), plural(len(c.Changes), "change"))
 	if len(c.Changes) > 0 {
-		m.section(c.section(), len(c.Changes))
+		m.section(c.section(layout.Paths), len(c.Changes))
 	}
 	return m.String()
 }
 
 // Markdown words the report for a pull request, within the size of a comment.
-func (r *Report) Markdown() string {
+func (r *Report) Markdown(layout Layout) string {
 	var m markdown
 	head := r.headName()
 	if r.Head != "" {
@@ -36,33 +42,34 @@ func (r *Report) Markdown() string {
 	if hint := r.hint(); hint != "" {
 		m.add("\n%s\n", hint)
 	}
-	failures, more := first(r.failures(), maxFailures)
-	for _, failed := range failures {
-		m.heading("Broken: ", filesOf(failed), "")
-		text := clip(failed[0].Error, maxErrorSize)
-		m.add("\n%[1]stext\n%[2]s\n%[1]s\n", fence(text, 3), text)
-	}
-	m.omitted(more, "error")
-	events, more := first(r.events(), maxRows)
+	failures := r.failures()
+	older := slices.DeleteFunc(slices.Clone(failures), func(f failure) bool { return !f.old })
+	m.failures("Broken: ", failures[:len(failures)-len(older)])
+	m.gaps(r.gapsByAdvice())
+	all := r.events()
+	events, more := first(all, maxRows)
 	if len(events) > 0 {
 		m.add("\n")
 	}
 	for _, e := range events {
-		if e.oldFile != "" {
-			m.add("- **%s** %s → %s\n", e.verb, code(e.oldFile), code(e.file))
-		} else {
-			m.add("- **%s** %s%s\n", e.verb, code(e.file), e.aside())
+		name := code(e.name)
+		if e.oldName != "" {
+			name = code(e.oldName) + " → " + name
 		}
+		m.add("- **%s** %s%s\n", e.verb, name, prose(e.aside()))
 	}
-	m.omitted(more, "file")
-	for _, s := range sections(r.Experiments) {
+	if more > 0 {
+		m.add("\n%s\n", folded(plural(more, "other experiment"), each(all[len(events):], func(e event) string { return e.verb + " " + e.name })))
+	}
+	for _, s := range sections(r.Experiments, layout.Paths) {
 		if s.continued {
-			m.heading("", s.files, ", besides the above")
+			m.heading("", s.names, ", besides the above")
 		} else {
-			m.heading("", s.files, "")
+			m.heading("", s.names, "")
 		}
 		m.section(s, maxRows)
 	}
+	m.failures("Still broken: ", older)
 	return m.String()
 }
 
@@ -89,54 +96,125 @@ func (m *markdown) omitted(n int, noun string) {
 	}
 }
 
-func (m *markdown) heading(prefix string, files []string, suffix string) {
-	const inView = 4
-	if len(files) == 1 {
-		m.add("\n#### %s%s%s\n", prefix, code(files[0]), suffix)
+func (m *markdown) failures(prefix string, all []failure) {
+	shown, more := first(all, maxFailures)
+	for _, f := range shown {
+		m.heading(prefix, f.names, "")
+		m.block("text", clip(f.err, maxErrorSize))
+	}
+	if more > 0 {
+		others := slices.Concat(each(all[len(shown):], func(f failure) []string { return f.names })...)
+		m.add("\n%s\n", folded(prefix+plural(len(others), "other experiment"), others))
+	}
+}
+
+func (m *markdown) block(language, text string) {
+	m.add("\n%[1]s%[2]s\n%[3]s\n%[1]s\n", fence(text, 3), language, text)
+}
+
+func (m *markdown) gaps(groups [][]gap) {
+	if len(groups) == 0 {
 		return
 	}
-	m.add("\n#### %s%s%s\n\n", prefix, plural(len(files), "experiment"), suffix)
-	if names := someOf(files, maxRows, code); len(files) <= inView {
-		m.add("%s\n", names)
-	} else {
-		m.add("<details><summary>Files</summary>\n\n%s\n\n</details>\n", names)
+	m.add("\n#### Not covered\n")
+	m.header("Line", "Code", "Why")
+	shown, more := first(slices.Concat(groups...), maxRows)
+	for i, g := range shown {
+		source, advice := "", prose(g.advice)
+		if g.Text != "" {
+			source = code(strings.TrimSpace(g.Text))
+		}
+		if i > 0 && shown[i-1].advice == g.advice {
+			advice = "as above"
+		}
+		m.row(code(lineOf(g.Pos)), source, advice)
 	}
+	m.omitted(more, "line")
+}
+
+func (m *markdown) heading(prefix string, names []string, suffix string) {
+	if len(names) == 1 {
+		m.add("\n#### %s%s%s\n", prefix, code(names[0]), suffix)
+		return
+	}
+	m.add("\n#### %s%s%s\n\n%s\n", prefix, plural(len(names), "experiment"), suffix, listOf("Files", names))
+}
+
+// listOf lists every name, and folds many away under a summary.
+func listOf(summary string, names []string) string {
+	if len(names) > maxNamesInView {
+		return folded(summary, names)
+	}
+	return strings.Join(each(names, code), ", ")
+}
+
+// folded is HTML on one line, so that it also suits the cell of a table.
+func folded(summary string, names []string) string {
+	var list strings.Builder
+	for i, name := range names {
+		if list.Len() > maxNameBytes {
+			fmt.Fprintf(&list, "and %s, which do not fit in a comment", plural(len(names)-i, "other"))
+			break
+		}
+		fmt.Fprintf(&list, "<code>%s</code> ", escape(clip(name, maxCodeBytes)))
+	}
+	return fmt.Sprintf("<details><summary>%s</summary>%s</details>", summary, &list)
 }
 
 func (m *markdown) section(s section, maxChanges int) {
-	changes, more := first(s.changes, maxChanges)
-	m.header("Param", "Old", "New", "Set at")
-	for _, c := range changes {
+	rows, more := first(s.rows, maxChanges)
+	labels := []string{"Param", "Old", "New", "Line", "Reach"}
+	if !slices.ContainsFunc(rows, func(r row) bool { return r.reach != "" }) {
+		labels = labels[:len(labels)-1]
+	}
+	m.header(labels...)
+	for _, r := range rows {
 		before, after := "*(added)*", "*(removed)*"
-		if c.Old.text != "" {
-			before = code(c.Old.text)
+		if r.Old.text != "" {
+			before = code(r.Old.text)
 		}
-		if c.New.text != "" {
-			after = code(c.New.text)
+		if r.New.text != "" {
+			after = code(r.New.text)
 		}
-		m.row(code(c.pathName()), before, after, code(c.Origin)+andMore(c.otherOrigins))
+		if len(r.Lines) > 0 {
+			before, after = "", "*(below)*"
+		}
+		m.row([]string{code(r.label), before, after + r.aside(), code(r.Cause), r.reach}[:len(labels)]...)
 	}
 	m.omitted(more, "change")
-
-	labels := each(applicable(effectLabels[:], s.outcomes), func(label string) string { return strings.ToUpper(label[:1]) + label[1:] })
-	if e := s.onlyEffect(); e != nil {
-		m.header(labels...)
-		m.row(applicable(effectWords(e), s.outcomes)...)
-	} else if outcomes, more := first(s.outcomes, maxRows); len(outcomes) > 0 {
-		m.header(append([]string{"Experiment"}, labels...)...)
-		for _, o := range outcomes {
-			m.row(append([]string{someOf(o.files, 1, code)}, applicable(effectWords(o.Effect), s.outcomes)...)...)
+	for _, r := range rows {
+		if lines, more := first(r.Lines, maxRows); len(lines) > 0 {
+			signs := map[params.ChangeKind]string{params.Removed: "-", params.Added: "+"}
+			m.block("diff", "@@ "+r.label+" @@\n"+strings.Join(each(lines, func(l Line) string { return signs[l.Kind] + sourceLine(l.Text) }), "\n"))
+			m.omitted(more, "line")
 		}
-		m.omitted(more, "effect")
 	}
+	m.outcomes(s)
 }
 
-func effectWords(e *Effect) []string {
-	words := e.words()
-	if verdict := &words[len(words)-1]; e.breaksCheckpoints() {
-		*verdict = fmt.Sprintf("**%s**: %s", *verdict, code(e.reason()))
+func (m *markdown) outcomes(s section) {
+	outcomes, more := first(s.outcomes, maxRows)
+	if len(outcomes) == 0 {
+		return
 	}
-	return words[:]
+	columns, skipped := s.columns(), 0
+	if s.isUniform() {
+		skipped = 1 // the heading names them
+	}
+	label := func(i int) string { return strings.ToUpper(figures[i].label[:1]) + figures[i].label[1:] }
+	m.header(slices.Concat([]string{"Experiment"}, each(columns, label), []string{"Runs"})[skipped:]...)
+	for _, o := range outcomes {
+		verdict := o.verdict
+		if o.isGrave() {
+			verdict = "**" + verdict + "**"
+		}
+		if o.misfit != "" {
+			verdict += ": " + code(o.misfit)
+		}
+		who := listOf(plural(len(o.names), "experiment"), o.names)
+		m.row(slices.Concat([]string{who}, each(columns, func(i int) string { return o.figures[i] }), []string{verdict})[skipped:]...)
+	}
+	m.omitted(more, "effect")
 }
 
 func (m *markdown) header(labels ...string) {
@@ -156,6 +234,33 @@ func code(text string) string {
 		text = " " + text + " "
 	}
 	return ticks + text + ticks
+}
+
+// prose returns text in which backticks enclose code, and nothing else is markup.
+func prose(text string) string {
+	parts := strings.Split(printable(text), "`")
+	for i, part := range parts {
+		if parts[i] = escape(part); i%2 == 1 && part != "" {
+			parts[i] = code(part)
+		}
+	}
+	return strings.Join(parts, "")
+}
+
+// escape returns text in which nothing is markup, HTML or a mention.
+func escape(text string) string {
+	var b strings.Builder
+	for _, r := range printable(text) {
+		switch {
+		case r == '@' || r == '#': // GitHub would link these even as entities
+			b.WriteString(string(r) + "&#8288;")
+		case strings.ContainsRune("&<>[]`*_~|\\$", r):
+			fmt.Fprintf(&b, "&#%d;", r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }
 
 // fence returns at least n backticks, and more than any run of them in text.

@@ -16,8 +16,9 @@ const (
 )
 
 // matchRenames pairs experiments that are gone with new ones: first those with
-// the same resolved Params, then those with similar text. The rest stand alone.
-func matchRenames(gone, fresh []*version, before, after *snapshot) []pair {
+// the same resolved Params, with or without their name, then those with similar
+// text. The rest stand alone.
+func matchRenames(gone, fresh []*version) []pair {
 	byName := func(a, b *version) int { return cmp.Compare(a.name, b.name) }
 	slices.SortFunc(gone, byName)
 	slices.SortFunc(fresh, byName)
@@ -36,13 +37,15 @@ func matchRenames(gone, fresh []*version, before, after *snapshot) []pair {
 	for _, key := range []func(*version) string{
 		func(v *version) string { return params.Format(canonical(v.seenFrom("."))) },
 		func(v *version) string { return params.Format(canonical(v.Experiment)) },
+		func(v *version) string { return nameless(canonical(v.seenFrom("."))) },
+		func(v *version) string { return nameless(canonical(v.Experiment)) },
 	} {
 		if len(gone) > 0 && len(fresh) > 0 {
 			accept(equalPairs(gone, fresh, key))
 		}
 	}
 	if len(gone)*len(fresh) <= maxCandidates {
-		accept(similarPairs(gone, fresh, before, after))
+		accept(similarPairs(gone, fresh))
 	}
 	for _, v := range gone {
 		pairs = append(pairs, pair{old: v})
@@ -51,6 +54,11 @@ func matchRenames(gone, fresh []*version, before, after *snapshot) []pair {
 		pairs = append(pairs, pair{new: v})
 	}
 	return pairs
+}
+
+func nameless(root *params.Params) string {
+	_ = root.Set("name", params.String("experiment"), params.Origin{}) // a root without one stays as it is
+	return params.Format(root)
 }
 
 func equalPairs(gone, fresh []*version, keyOf func(*version) string) (pairs []pair) {
@@ -72,7 +80,7 @@ func equalPairs(gone, fresh []*version, keyOf func(*version) string) (pairs []pa
 }
 
 // similarPairs returns the most similar first.
-func similarPairs(gone, fresh []*version, before, after *snapshot) []pair {
+func similarPairs(gone, fresh []*version) []pair {
 	type candidate struct {
 		pair
 		score float64
@@ -80,10 +88,10 @@ func similarPairs(gone, fresh []*version, before, after *snapshot) []pair {
 	var candidates []candidate
 	texts := make([][]line, len(fresh))
 	for i, v := range fresh {
-		texts[i] = sortedLines(after, v.name)
+		texts[i] = sortedLines(v)
 	}
 	for _, old := range gone {
-		text := sortedLines(before, old.name)
+		text := sortedLines(old)
 		for i, v := range fresh {
 			if score := similarity(text, texts[i]); score >= minSimilarity {
 				candidates = append(candidates, candidate{pair{old, v}, score})
@@ -103,8 +111,8 @@ type line struct {
 	size int
 }
 
-func sortedLines(s *snapshot, name string) (lines []line) {
-	text, _ := s.read(name) // what cannot be read is like nothing else
+func sortedLines(v *version) (lines []line) {
+	text, _ := v.side.read(v.name) // what cannot be read is like nothing else
 	for l := range bytes.Lines(unixLines(text)) {
 		lines = append(lines, line{crc32.ChecksumIEEE(l), len(l)})
 	}

@@ -23,46 +23,63 @@ const (
 )
 
 const (
-	maxInline       = 60 // columns for a change's values, beyond which each gets a line
-	maxTextFiles    = 6
-	maxTextOutcomes = 10
+	maxInline      = 60  // columns for a change's values, beyond which each gets a line
+	lineWidth      = 100 // of a list of names
+	maxNamesInCell = 2
 )
 
 var verbStyles = map[string]style{string(Added): green, string(Fixed): green, string(Removed): red, string(Renamed): yellow}
 
+// A Layout adjusts the wording of a comparison or a report.
+type Layout struct {
+	Paths bool // a row for each path and each effect, in place of their sums
+	Color bool // for a terminal
+}
+
 // Text words a comparison of the experiments named a and b, for a terminal.
-func (c Comparison) Text(a, b string, color bool) string {
+func (c Comparison) Text(a, b string, layout Layout) string {
 	if len(c.Changes) == 0 {
 		return "No changes.\n"
 	}
-	t := terminal{color: color}
+	t := terminal{color: layout.Color}
 	t.line(span{printable(a) + " → " + printable(b), bold}, span{"  " + plural(len(c.Changes), "change"), faint})
 	t.line()
-	t.section(c.section())
+	t.section(c.section(layout.Paths))
 	return t.String()
 }
 
 // Text words the report for a terminal.
-func (r *Report) Text(color bool) string {
-	t := terminal{color: color}
-	for _, s := range sections(r.Experiments) {
-		t.heading(s.files, span{}, s.continued)
+func (r *Report) Text(layout Layout) string {
+	t := terminal{color: layout.Color}
+	for _, s := range sections(r.Experiments, layout.Paths) {
+		t.heading(s.names, span{}, s.continued)
 		t.section(s)
 		t.line()
 	}
 	if events := r.events(); len(events) > 0 {
 		t.table("", each(events, func(e event) []cell {
-			name := printable(e.file)
-			if e.oldFile != "" {
-				name = printable(e.oldFile) + " → " + name
+			name := printable(e.name)
+			if e.oldName != "" {
+				name = printable(e.oldName) + " → " + name
 			}
-			return []cell{{{e.verb, verbStyles[e.verb]}}, {{name, plain}, {e.aside(), faint}}}
+			return []cell{{{e.verb, verbStyles[e.verb]}}, {{name, plain}, {printable(e.aside()), faint}}}
 		}))
 		t.line()
 	}
-	for _, failed := range r.failures() {
-		t.heading(filesOf(failed), span{"broken: ", alarm}, false)
-		for line := range strings.SplitSeq(failed[0].Error, "\n") {
+	for _, gaps := range r.gapsByAdvice() {
+		t.line(span{"not covered: ", alarm}, span{printable(gaps[0].advice), plain})
+		t.table("  ", each(gaps, func(g gap) []cell {
+			return []cell{{{printable(lineOf(g.Pos)), bold}}, {{sourceLine(strings.TrimSpace(g.Text)), plain}}}
+		}))
+		t.line()
+	}
+	for _, f := range r.failures() {
+		prefix := span{"broken: ", alarm}
+		if f.old {
+			prefix = span{"still broken: ", yellow}
+		}
+		t.heading(f.names, prefix, false)
+		for line := range strings.SplitSeq(f.err, "\n") {
 			t.line(span{"  " + printable(line), plain})
 		}
 		t.line()
@@ -72,6 +89,11 @@ func (r *Report) Text(color bool) string {
 		t.line(span{hint, faint})
 	}
 	return t.String()
+}
+
+// sourceLine makes a line of a file safe to print, and short.
+func sourceLine(text string) string {
+	return printable(clip(strings.ReplaceAll(text, "\t", "    "), maxCodeBytes))
 }
 
 type (
@@ -94,7 +116,7 @@ type terminal struct {
 	color bool
 }
 
-func (t *terminal) line(spans ...span) {
+func (t *terminal) write(spans ...span) {
 	for _, s := range spans {
 		if t.color && s.style != plain && s.text != "" {
 			fmt.Fprintf(t, "\x1b[%sm%s\x1b[0m", s.style, s.text)
@@ -102,6 +124,10 @@ func (t *terminal) line(spans ...span) {
 			t.WriteString(s.text)
 		}
 	}
+}
+
+func (t *terminal) line(spans ...span) {
+	t.write(spans...)
 	t.WriteByte('\n')
 }
 
@@ -122,74 +148,106 @@ func (t *terminal) table(indent string, rows [][]cell) {
 	}
 }
 
-func (t *terminal) heading(files []string, prefix span, continued bool) {
-	title := cell{prefix, {printable(files[0]), bold}}
-	if len(files) > 1 {
-		title = cell{prefix, {plural(len(files), "experiment"), bold}, {": " + someOf(files, maxTextFiles, printable), plain}}
+func (t *terminal) heading(names []string, prefix span, continued bool) {
+	title, rest := cell{prefix, {printable(names[0]), bold}}, []string(nil)
+	if len(names) > 1 {
+		lines := wrap(names)
+		title, rest = cell{prefix, {plural(len(names), "experiment"), bold}, {": " + lines[0], plain}}, lines[1:]
+	}
+	t.write(title...)
+	for _, line := range rest {
+		t.WriteString("\n      " + line)
 	}
 	if continued {
-		title = append(title, span{"  besides the above", faint})
+		t.write(span{"  besides the above", faint})
 	}
-	t.line(title...)
+	t.line()
+}
+
+// wrap lists every name, on as many lines as that takes.
+func wrap(names []string) []string {
+	lines := []string{printable(names[0])}
+	for _, name := range names[1:] {
+		if last := &lines[len(lines)-1]; len(*last)+len(name) < lineWidth {
+			*last += ", " + printable(name)
+		} else {
+			*last += ","
+			lines = append(lines, printable(name))
+		}
+	}
+	return lines
 }
 
 func (t *terminal) section(s section) {
-	t.table("  ", slices.Concat(each(s.changes, changeRows)...))
+	reaches := slices.ContainsFunc(s.rows, func(r row) bool { return r.reach != "" })
+	t.table("  ", slices.Concat(each(s.rows, func(r row) [][]cell { return r.cells(reaches) })...))
 	if len(s.outcomes) == 0 {
 		return
 	}
 	t.line()
-	if e := s.onlyEffect(); e != nil {
-		var rows [][]cell
-		for i, c := range effectCells(e) {
-			rows = append(rows, []cell{{{effectLabels[i], faint}}, c})
-		}
-		rows = applicable(rows, s.outcomes)
-		if verdict := &rows[len(rows)-1][1]; e.breaksCheckpoints() {
-			*verdict = append(*verdict, span{": " + e.reason(), plain})
-		}
-		t.table("    ", rows)
+	columns := s.columns()
+	label := func(i int) cell { return cell{{figures[i].label, faint}} }
+	if o := s.outcomes[0]; s.isUniform() {
+		rows := each(columns, func(i int) []cell { return []cell{label(i), {{o.figures[i], plain}}} })
+		t.table("    ", append(rows, []cell{{{"runs", faint}}, o.verdictCell()}))
 		return
 	}
-	rows := [][]cell{each(append([]string{""}, applicable(effectLabels[:], s.outcomes)...), func(label string) cell { return cell{{label, faint}} })}
-	shown, more := first(s.outcomes, maxTextOutcomes)
-	for _, o := range shown {
-		rows = append(rows, append([]cell{{{someOf(o.files, 1, printable), plain}}}, applicable(effectCells(o.Effect), s.outcomes)...))
-	}
-	if more > 0 {
-		rows = append(rows, []cell{{{"and " + plural(more, "other effect") + "; --format json has them all", faint}}})
+	rows := [][]cell{slices.Concat([]cell{nil}, each(columns, label), []cell{{{"runs", faint}}})}
+	for _, o := range s.outcomes {
+		who, below := strings.Join(each(o.names, printable), ", "), []string(nil)
+		if len(o.names) > maxNamesInCell {
+			who, below = plural(len(o.names), "experiment"), wrap(o.names)
+		}
+		changed := each(columns, func(i int) cell { return cell{{o.figures[i], plain}} })
+		rows = append(rows, slices.Concat([]cell{{{who, plain}}}, changed, []cell{o.verdictCell()}))
+		rows = append(rows, each(below, func(line string) []cell { return []cell{{{"  " + line, faint}}} })...)
 	}
 	t.table("    ", rows)
 }
 
-func effectCells(e *Effect) []cell {
-	words := e.words()
-	cells := each(words[:], func(text string) cell { return cell{{text, plain}} })
-	if e.breaksCheckpoints() {
-		cells[len(cells)-1][0].style = alarm
+func (o outcome) verdictCell() cell {
+	c := cell{{o.verdict, plain}}
+	if o.isGrave() {
+		c[0].style = alarm
 	}
-	return cells
+	if o.misfit != "" {
+		c = append(c, span{": " + o.misfit, plain})
+	}
+	return c
 }
 
-func changeRows(c sharedChange) [][]cell {
-	before, after := span{c.Old.text, red}, span{c.New.text, green}
+func (o outcome) isGrave() bool { return o.runs == NoFit || o.runs == Refused }
+
+func (r row) cells(withReach bool) [][]cell {
+	before, after := span{r.Old.text, red}, span{r.New.text, green}
 	mark, values := span{"~ ", yellow}, cell{before, {" → ", faint}, after}
-	switch c.Kind {
+	switch r.Kind {
 	case params.Added:
 		mark, values = span{"+ ", green}, cell{after}
 	case params.Removed:
 		mark, values = span{"- ", red}, cell{before}
 	}
-	path, origin := cell{mark, {c.pathName(), plain}}, cell{{printable(c.Origin) + andMore(c.otherOrigins), faint}}
-	if values.width() <= maxInline {
-		return [][]cell{{path, values, origin}}
+	lines := r.Lines
+	if len(lines) == 0 && values.width() > maxInline {
+		lines = slices.DeleteFunc([]Line{{Kind: params.Removed, Text: before.text}, {Kind: params.Added, Text: after.text}}, func(l Line) bool { return l.Text == "" })
 	}
-	rows := [][]cell{{path, nil, origin}}
-	if before.text != "" {
-		rows = append(rows, []cell{{{"    - ", red}, before}})
+	if len(lines) > 0 {
+		values = nil
 	}
-	if after.text != "" {
-		rows = append(rows, []cell{{{"    + ", green}, after}})
+	first := []cell{{mark, {r.label, plain}}, append(values, span{r.aside(), plain})}
+	if withReach {
+		first = append(first, cell{{r.reach, plain}})
+	}
+	rows := [][]cell{append(first, cell{{printable(r.Cause), faint}})}
+	for _, l := range lines {
+		if r.recoded {
+			l.Text = sourceLine(l.Text)
+		}
+		if l.Kind == params.Removed {
+			rows = append(rows, []cell{{{"    - " + l.Text, red}}})
+		} else {
+			rows = append(rows, []cell{{{"    + " + l.Text, green}}})
+		}
 	}
 	return rows
 }

@@ -8,139 +8,231 @@ import (
 	"path/filepath"
 	goruntime "runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/lingo/lingo/internal/codetree"
 	"github.com/lingo/lingo/internal/gitrev"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime"
+	"github.com/lingo/lingo/starlark"
 )
 
-// A Status is what became of an experiment.
-type Status string
-
-// The statuses, in the order in which a summary counts them.
-const (
-	Broken        Status = "broken"
-	Changed       Status = "changed"
-	Added         Status = "added"
-	Removed       Status = "removed"
-	Renamed       Status = "renamed" // with or without changes
-	Fixed         Status = "fixed"
-	AlreadyBroken Status = "already_broken" // fails as it did at the base
-	unchanged     Status = "unchanged"
-)
-
-// A Report is what changed in the experiments of a tree.
-type Report struct {
-	Base        string  `json:"base"`
-	Head        string  `json:"head,omitempty"` // empty for the work tree
-	Experiments []Entry `json:"experiments"`    // sorted by file, without the unchanged
-	Unchanged   int     `json:"unchanged"`
-
-	narrowed bool // by paths
+// Options say what [Since] compares.
+type Options struct {
+	// Base is a revision. A... or A...B stands for where A and the new side parted.
+	Base  string
+	Head  string   // a revision, or "" for the work tree
+	Paths []string // none means the working directory
+	Args  []string // each "name=value", for both sides of the experiments that take it
 }
 
-// An Entry is what became of one experiment.
-type Entry struct {
-	File    string `json:"file"`
-	OldFile string `json:"old_file,omitempty"` // if it was renamed
-	Status  Status `json:"status"`
-	Error   string `json:"error,omitempty"`
-	Reason  string `json:"reason,omitempty"` // why it counts as removed, if its file is still there
-	Comparison
+// A review is a comparison of two snapshots that is under way.
+type review struct {
+	before, after *snapshot
+	edits         memo[[2]string, []codetree.Edit] // by the old and new name of a file
+	code          memo[[2]Value, []Line]           // by the old and new version of a class
+
+	mu       sync.Mutex
+	report   *Report
+	subjects []*subject
+	coverage
 }
 
-// Count returns how many experiments have a status.
-func (r *Report) Count(status Status) int { return len(r.with(status)) }
-
-// Differs reports whether anything changed.
-func (r *Report) Differs() bool { return len(r.Experiments) > r.Count(AlreadyBroken) }
-
-func (r *Report) with(statuses ...Status) []Entry {
-	return slices.DeleteFunc(slices.Clone(r.Experiments), func(e Entry) bool { return !slices.Contains(statuses, e.Status) })
-}
-
-// Since compares the experiments under paths at the revision base with those at
-// head. An empty head is the work tree, and no paths is the working directory.
-// An experiment that fails is an entry of the report, and no error.
-func Since(base, head string, paths []string) (_ *Report, err error) {
-	report := &Report{Base: base, Head: head, Experiments: []Entry{}, narrowed: len(paths) > 0}
-	if len(paths) == 0 {
-		paths = []string{"."}
+// Since compares the experiments of two revisions. One that fails is an entry of the report, and no error.
+func Since(opts Options) (_ *Report, err error) {
+	r := &review{coverage: newCoverage(), report: &Report{
+		Base: opts.Base, Head: opts.Head, narrowed: len(opts.Paths) > 0,
+		Experiments: []Entry{}, Uncovered: []string{}, Advice: map[string]string{}, Skipped: []Skip{},
+	}}
+	if len(opts.Paths) == 0 {
+		opts.Paths = []string{"."}
 	}
-	dir := nearestFolder(filepath.Clean(paths[0]))
-	before, after := newSnapshot(nil), newSnapshot(nil)
-	if before.revision, err = gitrev.Open(dir, base); err != nil {
+	base, head, err := r.openRevisions(nearestFolder(filepath.Clean(opts.Paths[0])))
+	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, before.revision.Close()) }()
-	if head != "" {
-		if after.revision, err = gitrev.Open(dir, head); err != nil {
-			return nil, err
-		}
-		defer func() { err = errors.Join(err, after.revision.Close()) }()
-	}
-	for _, path := range paths {
-		was, errBefore := before.add(filepath.Clean(path))
-		is, errAfter := after.add(filepath.Clean(path))
+	defer func() { err = errors.Join(err, base.Close(), head.Close()) }()
+	r.before, r.after = newSnapshot(base, false, opts.Args), newSnapshot(head, r.report.Head == "", opts.Args)
+	for _, path := range opts.Paths {
+		was, errBefore := r.before.add(filepath.Clean(path))
+		is, errAfter := r.after.add(filepath.Clean(path))
 		if err := cmp.Or(errBefore, errAfter); err != nil {
 			return nil, err
 		} else if !was && !is {
-			return nil, fmt.Errorf("%s: no such file or folder in %s or in %s", path, base, report.headName())
+			return nil, fmt.Errorf("%s: no such file or folder in %s or in %s", path, opts.Base, r.report.headName())
 		}
 	}
-	for _, e := range compareAll(before, after) {
-		if e.Status == unchanged {
-			report.Unchanged++
-		} else {
-			report.Experiments = append(report.Experiments, e)
+	r.compareAll()
+	if err := cmp.Or(r.before.missing.Load(), r.after.missing.Load()); err != nil {
+		return nil, *err
+	}
+	for _, text := range opts.Args {
+		if _, taken := r.after.taken.Load(text); !taken && r.report.Count(Broken) == 0 {
+			return nil, fmt.Errorf("--arg %s: no experiment under the paths has that argument", text)
 		}
 	}
-	slices.SortFunc(report.Experiments, func(a, b Entry) int { return cmp.Compare(a.File, b.File) })
-	return report, nil
+	r.cover()
+	r.report.finish()
+	return r.report, nil
+}
+
+// openRevisions opens the report's two sides. For the work tree, head is what git keeps off the disk.
+func (r *review) openRevisions(dir string) (base, head *gitrev.Revision, err error) {
+	rev := r.report.Base
+	if from, to, ok := strings.Cut(rev, "..."); ok {
+		if to != "" && r.report.Head != "" {
+			return nil, nil, fmt.Errorf("%s names the new side, and so does --head; leave one out", rev)
+		}
+		r.report.Head = cmp.Or(to, r.report.Head)
+		if rev, err = gitrev.MergeBase(dir, cmp.Or(from, "HEAD"), cmp.Or(r.report.Head, "HEAD")); err != nil {
+			return nil, nil, err
+		}
+	}
+	if base, err = gitrev.Open(dir, rev); err != nil {
+		return nil, nil, err
+	}
+	if r.report.Head == "" {
+		head, err = base.OffDisk()
+	} else {
+		head, err = gitrev.Open(dir, r.report.Head)
+	}
+	return base, head, err // neither has started a process yet
 }
 
 // A pair is two versions of an experiment. One may be nil.
 type pair struct{ old, new *version }
 
-func compareAll(before, after *snapshot) []Entry {
-	listed := maps.Clone(before.listed)
-	maps.Copy(listed, after.listed)
+// A subject is a file that defines experiment on either side, as it is without a variant.
+type subject struct {
+	pair
+	fate string // why its file, which is still there, is an experiment no more
+	// reported means that it is added, removed or broken, which covers whatever ran in it.
+	reported  bool
+	evaluated bool // some call of the new side, that is
+}
+
+func (r *review) compareAll() {
+	listed := maps.Clone(r.before.listed)
+	maps.Copy(listed, r.after.listed)
 	var (
-		mu          sync.Mutex
-		entries     []Entry
 		gone, fresh []*version
+		fates       = map[*version]string{}
+		variants    []func()
 	)
-	record := func(p pair) {
-		e := judge(p)
-		mu.Lock()
-		defer mu.Unlock()
-		entries = append(entries, e)
+	start := func(s *subject) {
+		r.record(s, s.pair, false)
+		more := r.variantsOf(s)
+		for _, v := range []*version{s.old, s.new} {
+			if v != nil {
+				v.Experiment = nil // only its survey is of any more use
+			}
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.subjects, variants = append(r.subjects, s), append(variants, more...)
 	}
 	inParallel(slices.Collect(maps.Keys(listed)), func(name string) {
-		current, whyNot := after.open(name)
-		p := pair{new: current}
-		if p.new != nil && p.new.err == nil && before.listed[name] && before.agrees(after, p.new.Files) {
-			p.old = p.new // evaluation depends on those files alone
-		} else {
-			p.old, _ = before.open(name)
+		p := r.open(name)
+		var fate string
+		if p.new != nil && p.new.isLibrary() {
+			p.new, fate = nil, "it no longer defines experiment"
+		}
+		if p.old != nil && p.old.isLibrary() {
+			p.old = nil
 		}
 		if p.old != nil && p.new != nil {
-			record(p)
+			start(&subject{pair: p})
 			return
 		}
-		mu.Lock()
-		defer mu.Unlock()
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		if p.old != nil {
-			p.old.fate = whyNot
-			gone = append(gone, p.old)
+			gone, fates[p.old] = append(gone, p.old), fate
 		} else if p.new != nil {
 			fresh = append(fresh, p.new)
 		}
 	})
-	inParallel(matchRenames(gone, fresh, before, after), record)
-	return entries
+	inParallel(matchRenames(gone, fresh), func(p pair) { start(&subject{pair: p, fate: fates[p.old]}) })
+	inParallel(variants, func(compare func()) { compare() })
+}
+
+// open evaluates a file on the sides that list it.
+func (r *review) open(name string) (p pair) {
+	if r.after.listed[name] {
+		p.new = r.after.open(name)
+	}
+	switch {
+	case !r.before.listed[name]:
+	case p.new != nil && (p.new.err == nil || p.new.isTemplate() || p.new.isLibrary()) && r.before.agrees(r.after, p.new.survey.Sources):
+		p.old = p.new // evaluation depends on those files alone
+	default:
+		p.old = r.before.open(name)
+	}
+	return p
+}
+
+// variantsOf returns a job for each variant that either side lists.
+func (r *review) variantsOf(s *subject) (jobs []func()) {
+	listedBy := func(v *version) map[string]starlark.Variant {
+		all := map[string]starlark.Variant{}
+		if v != nil {
+			for _, variant := range v.survey.Variants {
+				all[variant.String()] = variant
+			}
+		}
+		return all
+	}
+	before, after := listedBy(s.old), listedBy(s.new)
+	for name, variant := range after {
+		old, wasListed := before[name]
+		if variant.IsDefault && (old.IsDefault || !wasListed) {
+			continue
+		}
+		jobs = append(jobs, func() {
+			p := pair{new: s.new.call(name)}
+			if s.old == s.new {
+				p.old = p.new
+			} else if s.old.takesArguments() {
+				// A variant that is new to the list may still be a call that has changed.
+				p.old = s.old.call(name)
+			}
+			r.record(s, p, !wasListed)
+		})
+	}
+	for name, variant := range before {
+		_, isListed := after[name]
+		unknown := s.new != nil && s.new.err != nil && !s.new.takesArguments() // it broke before it could tell
+		if !isListed && !variant.IsDefault && !unknown {
+			jobs = append(jobs, func() { r.record(s, pair{old: s.old.call(name)}, false) })
+		}
+	}
+	return jobs
+}
+
+// record adds an entry for two versions of one call. If newlyListed, the old side did not list it.
+func (r *review) record(s *subject, p pair, newlyListed bool) {
+	reason := s.fate
+	if p.new.isTemplate() {
+		p.new, reason = nil, "it is now a template: an argument has no default"
+	} else if p.new == nil && s.new != nil {
+		reason = "it is no longer among the variants"
+	}
+	if p.old.isTemplate() || newlyListed && p.old != nil && p.old.err != nil {
+		p.old = nil
+	}
+	if p == (pair{}) {
+		return
+	}
+	e := r.judge(p, newlyListed)
+	if e.Status == Removed {
+		e.Reason = reason
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.report.add(e)
+	r.noteCall(s, p, e)
 }
 
 func inParallel[T any](items []T, do func(T)) {
@@ -158,8 +250,9 @@ func inParallel[T any](items []T, do func(T)) {
 	workers.Wait()
 }
 
-func judge(p pair) (e Entry) {
-	e = Entry{File: filepath.ToSlash(cmp.Or(p.new, p.old).name), Comparison: Comparison{Changes: []Change{}}}
+func (r *review) judge(p pair, newlyListed bool) (e Entry) {
+	v := cmp.Or(p.new, p.old)
+	e = Entry{File: filepath.ToSlash(v.name), Variant: v.variant, Comparison: Comparison{Changes: []Change{}}}
 	if p.old != nil && p.new != nil && p.old.name != p.new.name {
 		e.OldFile = filepath.ToSlash(p.old.name)
 	}
@@ -170,51 +263,59 @@ func judge(p pair) (e Entry) {
 		}
 	}()
 	var err error
-	if e.Status, err = e.compare(p); err != nil {
+	if e.Status, err = r.compare(&e, p); e.Status == unchanged && newlyListed {
+		e.OldFile = ""
+		e.Status, err = r.compare(&e, pair{new: p.new})
+	}
+	if err != nil {
 		e.Error = err.Error()
 	}
-	if e.Status == Removed {
-		e.Reason = p.old.fate
-	} else if e.OldFile != "" && (e.Status == Changed || e.Status == unchanged || e.Status == AlreadyBroken) {
+	if e.OldFile != "" && (e.Status == Changed || e.Status == unchanged || e.Status == AlreadyBroken) {
 		e.Status = Renamed
 	}
 	return e
 }
 
-// compare fills in c as far as the versions allow. The error is the new version's.
-func (c *Comparison) compare(p pair) (Status, error) {
+// compare fills in e as far as the versions allow. The error is the new version's.
+func (r *review) compare(e *Entry, p pair) (Status, error) {
 	switch {
 	case p.new == nil:
 		return Removed, nil
-	case p.old == p.new:
-		return unchanged, nil
-	case p.new.err != nil && p.old != nil && sameMistake(p.old.err, p.new.err):
+	case p.new.err != nil && p.old != nil && (p.old == p.new || sameMistake(p.old.err, p.new.err)):
 		return AlreadyBroken, p.new.err
 	case p.new.err != nil:
+		r.explain(slices.Values(r.editsRun(p))) // any of them may be why
 		return Broken, p.new.err
+	case p.old == p.new:
+		return unchanged, nil
 	}
 	var (
-		before     *runtime.Description
-		errBefore  error
-		vocabulary vocabularyChange
+		before    *runtime.Description
+		errBefore error
+		old       *runtime.Experiment
 	)
 	if p.old != nil && p.old.err == nil {
 		// Both sides are in one tree, so from another folder a name means another file.
-		old := p.old.seenFrom(filepath.Dir(p.new.name))
-		if c.Changes = changes(old, p.new.Experiment); len(c.Changes) == 0 {
+		old = p.old.seenFrom(filepath.Dir(p.new.name))
+		e.Changes = changes(old, p.new.Experiment)
+		// Another name for the same data is no change, but it does name another run.
+		if len(e.Changes) == 0 && (e.OldFile == "" || p.new.ProspectOf(p.old.Experiment).TrainFinds) {
 			return unchanged, nil
 		}
+		r.blame(e.Changes, p)
 		before, errBefore = p.old.Describe()
-		vocabulary = compareVocabularies(old, p.new.Experiment)
 	}
 	after, err := p.new.Describe()
-	c.Effect = effect(before, after, vocabulary)
+	if before != nil && after != nil {
+		e.Effect = effect(before, after, compareVocabularies(old, p.new.Experiment), p.new.ProspectOf(p.old.Experiment))
+	}
 	switch {
 	case err != nil && sameMistake(errBefore, err):
 		return Changed, err
 	case err != nil:
 		return Broken, err
 	case p.old == nil:
+		e.Size = sizeOf(after)
 		return Added, nil
 	case before == nil:
 		return Fixed, nil

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,15 +66,26 @@ func isFile(name string) bool {
 	return err == nil && stat.Mode().IsRegular()
 }
 
-// listByGit lists the tracked .star files in dir, and those that could be. It
+// staged matches the mode, ID and stage that git lists before the name of a tracked file.
+var staged = regexp.MustCompile(`^[0-7]{6} [0-9a-f]+ \d\t`)
+
+const submoduleMode = "160000 "
+
+// listByGit lists the tracked .star files in dir and its submodules, and those that could be. It
 // fails without git, outside a repository, and in a folder that is itself ignored.
 func listByGit(dir string) (names []string, ok bool) {
-	out, err := gitrev.Command(dir, "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
+	out, err := gitrev.Command(dir, "ls-files", "-z", "--stage", "--cached", "--others", "--exclude-standard").Output()
 	if err != nil {
 		return nil, false
 	}
-	for name := range strings.SplitSeq(string(out), "\x00") {
-		if strings.HasSuffix(name, Ext) {
+	for line := range strings.SplitSeq(string(out), "\x00") {
+		name := line[len(staged.FindString(line)):]
+		if sub := filepath.Join(dir, name); strings.HasPrefix(line, submoduleMode) && gitrev.HasCheckout(sub) {
+			inner, _ := listByGit(sub)
+			for _, file := range inner {
+				names = append(names, filepath.Join(name, file))
+			}
+		} else if strings.HasSuffix(name, Ext) {
 			names = append(names, name)
 		}
 	}

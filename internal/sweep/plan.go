@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 type Options struct {
 	Space
 	Experiment string // a .star file or a run folder
+	Variant    string // unless empty, the one that every trial starts from
 	Root       string // the folder that holds the trials' folders; "" is the usual one
 	Split      string // whose result counts; "" picks one
 	Metric     string
@@ -59,7 +59,7 @@ type trial struct {
 
 // Plan resolves and checks every trial, and writes nothing. Any error is the user's to mend.
 func Plan(opts Options) (*Sweep, error) {
-	points, err := opts.points()
+	points, err := pointsOf(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func Plan(opts Options) (*Sweep, error) {
 		}
 	}
 	for i, first := range p.trials[0].point {
-		if slices.ContainsFunc(p.trials, func(t *trial) bool { return t.point[i] != first }) {
+		if first.flag != flagVariant && slices.ContainsFunc(p.trials, func(t *trial) bool { return t.point[i] != first }) {
 			for _, t := range p.trials {
 				t.varying = append(t.varying, t.point[i])
 			}
@@ -92,14 +92,11 @@ type planner struct {
 }
 
 func (p *planner) add(at point) error {
-	e, err := runtime.Open(p.opts.Experiment, runtime.Options{Args: at.of(flagArg), Sets: at.of(flagSet)})
+	e, err := runtime.Open(p.opts.Experiment, runtime.Options{Args: at.of(flagArg), Sets: at.of(flagSet), Variant: at.variant()})
 	if err != nil {
 		return err
 	}
-	dir := e.TrialLogdir()
-	if p.opts.Root != "" {
-		dir = filepath.Join(p.opts.Root, filepath.Base(dir))
-	}
+	dir := e.TrialLogdirIn(p.opts.Root)
 	if twin, ok := p.byDir[dir]; ok {
 		fmt.Fprintf(p.opts.Log, "warning: %s gives the same config as %s, and is left out\n", at, twin)
 		return nil

@@ -68,14 +68,15 @@ func (s *Sweep) WriteTable(w io.Writer) error {
 }
 
 type trialJSON struct {
-	Rank   int               `json:"rank,omitempty"`
-	Status status            `json:"status"`
-	Args   map[string]string `json:"args"`
-	Sets   map[string]string `json:"sets"`
-	Run    string            `json:"run"`
-	Score  *float64          `json:"score,omitempty"`
-	Result *runtime.Record   `json:"result,omitempty"`
-	Error  string            `json:"error,omitempty"`
+	Rank    int               `json:"rank,omitempty"`
+	Status  status            `json:"status"`
+	Args    map[string]string `json:"args"`
+	Sets    map[string]string `json:"sets"`
+	Variant string            `json:"variant,omitempty"`
+	Run     string            `json:"run"`
+	Score   *float64          `json:"score,omitempty"`
+	Result  *runtime.Record   `json:"result,omitempty"`
+	Error   string            `json:"error,omitempty"`
 }
 
 // WriteJSON writes the ranking as one object.
@@ -83,10 +84,11 @@ func (s *Sweep) WriteJSON(w io.Writer) error {
 	var trials []trialJSON
 	for i, t := range s.ranked() {
 		values := map[string]map[string]string{flagArg: {}, flagSet: {}}
+		values[ofVariant] = values[flagArg]
 		for _, setting := range t.varying {
 			values[setting.flag][setting.name] = setting.value
 		}
-		row := trialJSON{Status: t.status, Args: values[flagArg], Sets: values[flagSet], Run: t.dir, Error: t.fault}
+		row := trialJSON{Status: t.status, Args: values[flagArg], Sets: values[flagSet], Variant: t.point.variant(), Run: t.dir, Error: t.fault}
 		if t.status == finished {
 			row.Rank, row.Score, row.Result = i+1, &t.score, &t.result
 		}

@@ -58,10 +58,7 @@ func (s *Sweep) Run(ctx context.Context, train []string, jobs int) error {
 
 // train runs t and notes how it ended. It returns the process's standard error.
 func (s *Sweep) train(ctx context.Context, train []string, t *trial) (said string) {
-	args := slices.Concat(train[1:], []string{"--format=json", "--logdir=" + t.dir})
-	for _, setting := range t.point {
-		args = append(args, setting.flag, setting.name+"="+setting.value)
-	}
+	args := slices.Concat(train[1:], []string{"--format=json", "--logdir=" + t.dir}, t.point.flags())
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, train[0], append(args, "--", s.opts.Experiment)...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &stdout, &stderr, endWithParent()

@@ -19,6 +19,9 @@ const (
 	maxRepeats = 10 * maxTrials
 )
 
+var errNoAxes = errors.New("there is nothing to sweep; give --arg or --set several values, " +
+	"as in --set train.learner.learning_rate=1e-3,1e-2, or give the file variants = grid(...)")
+
 // A Space is the values to try.
 type Space struct {
 	Args, Sets []string // each "name=values"
@@ -43,7 +46,7 @@ func (p point) of(flag string) (texts []string) {
 }
 
 func (p point) String() string {
-	return strings.Join(append(p.of(flagArg), p.of(flagSet)...), " ")
+	return strings.Join(slices.Concat(p.of(ofVariant), p.of(flagArg), p.of(flagSet)), " ")
 }
 
 func (s Space) points() ([]point, error) {
@@ -64,7 +67,7 @@ func (s Space) points() ([]point, error) {
 	}
 	switch {
 	case len(axes) == 0:
-		return nil, errors.New("there is nothing to sweep; give --arg or --set several values, as in --set train.learner.learning_rate=1e-3,1e-2")
+		return nil, errNoAxes
 	case s.Trials < 0 || s.Trials > maxTrials:
 		return nil, fmt.Errorf("--trials: got %d, want 1 to %d", s.Trials, maxTrials)
 	case s.Trials > 0:

@@ -20,7 +20,8 @@ func newCheck() *cobra.Command {
 		Short: "Check experiments, and warn of settings that have no effect",
 		Long: `Check the types, ranges and shapes of experiments, and warn of settings that have
 no effect. A PATH is a .star file, a run folder or a tree; the default is the
-working directory. Libraries and templates pass if they evaluate.`,
+working directory. Each of a file's variants is checked too. Libraries
+and templates pass if they evaluate.`,
 		Example: `  lingo check experiments
   lingo check --data experiment.star
   lingo check --gradients experiment.star`,
@@ -43,7 +44,7 @@ working directory. Libraries and templates pass if they evaluate.`,
 	}
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		report := checker.Check(files, checker.Options{Args: exp.args, Sets: exp.sets, Data: data})
+		report := checker.Check(files, checker.Options{Options: exp.options(nil), Data: data})
 		if format == formatText {
 			printFindings(cmd.ErrOrStderr(), report.Findings)
 		}
@@ -75,11 +76,11 @@ func printFindings(w io.Writer, findings []checker.Finding) {
 	const named = 3
 	for _, f := range findings {
 		fmt.Fprintln(w, f.Error)
-		switch {
-		case len(f.Files) > named+1:
-			fmt.Fprintf(w, "    affects %s and %d more\n", strings.Join(f.Files[:named], ", "), len(f.Files)-named)
-		case !slices.Equal(f.Files, []string{f.Origin.Pos.File}):
-			fmt.Fprintf(w, "    affects %s\n", strings.Join(f.Files, ", "))
+		switch names := f.Affected(); {
+		case len(names) > named+1:
+			fmt.Fprintf(w, "    affects %s and %d more\n", strings.Join(names[:named], ", "), len(names)-named)
+		case !slices.Equal(names, []string{f.Origin.Pos.File}):
+			fmt.Fprintf(w, "    affects %s\n", strings.Join(names, ", "))
 		}
 	}
 }
@@ -99,7 +100,14 @@ func checkSummary(report checker.Report) string {
 			kinds = append(kinds, counted(n, kind.one, kind.many))
 		}
 	}
-	summary := fmt.Sprintf("checked %s: %s", counted(len(report.Files), "file", "files"), strings.Join(kinds, ", "))
+	checked, variants := counted(len(report.Files), "file", "files"), 0
+	for _, f := range report.Files {
+		variants += len(f.Variants)
+	}
+	if variants > 0 {
+		checked += " and " + counted(variants, "further variant", "further variants")
+	}
+	summary := fmt.Sprintf("checked %s: %s", checked, strings.Join(kinds, ", "))
 	errs, warnings := report.Totals()
 	if errs > 0 {
 		summary += "; " + counted(errs, "error", "errors")
@@ -130,12 +138,14 @@ type findingJSON struct {
 	Path    string   `json:"path,omitempty"`
 	Message string   `json:"message"`
 	Affects []string `json:"affects"`
+
+	Variants []checker.Variant `json:"variants,omitempty"`
 }
 
 func checkAsJSON(report checker.Report, checks gradientReport) checkJSON {
 	out := checkJSON{Files: report.Files, Errors: []findingJSON{}, Warnings: []findingJSON{}, Gradients: checks}
 	for _, f := range report.Findings {
-		entry := findingJSON{placeAsJSON(f.Origin), f.Path, f.Msg, f.Files}
+		entry := findingJSON{placeAsJSON(f.Origin), f.Path, f.Msg, f.Files, f.Variants}
 		if f.Warning {
 			out.Warnings = append(out.Warnings, entry)
 		} else {

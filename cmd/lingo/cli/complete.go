@@ -29,7 +29,7 @@ func (f *experimentFlags) peek(args []string) *runtime.Experiment {
 	if len(args) == 0 {
 		return nil
 	}
-	e, _ := runtime.Open(args[0], runtime.Options{Args: f.args, Sets: f.sets})
+	e, _ := runtime.Open(args[0], f.options(nil))
 	return e
 }
 

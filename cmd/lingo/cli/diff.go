@@ -13,6 +13,7 @@ import (
 
 	"github.com/lingo/lingo/internal/review"
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/starlark"
 )
 
 // When to use color.
@@ -28,6 +29,7 @@ const exitDiffers = 1
 type diffFlags struct {
 	*experimentFlags
 	base, head, format, color string
+	both, paths               bool
 }
 
 func newDiff() *cobra.Command {
@@ -35,16 +37,19 @@ func newDiff() *cobra.Command {
 		Use:   "diff {A B | --base REV [--head REV] [PATH...]}",
 		Short: "Say what changed in experiments, and to what effect",
 		Long: `Compare the resolved values of two experiments, A and B, and say what the changes
-do to the parameters, FLOPs, memory and checkpoints. --arg and --set apply to B.
+do to the parameters, FLOPs, memory and existing runs. --arg, --variant and --set
+apply to B. With --both, or if A is a template, --arg and --variant apply to A too.
 
-With --base, do so for every experiment under the paths, between a git revision
-and the work tree. It reads no data and writes nothing.
+With --base, do so for every experiment and variant under the paths, between a
+git revision and the work tree, and list the changed lines that they do not
+cover. --arg then applies to both sides. It reads no data and writes nothing.
 
-The exit status is 0 if nothing changed, 1 if something did, and 2 if an
-experiment broke or the comparison failed.`,
+The exit status is 0 if nothing changed, 1 if something did or is not covered,
+and 2 if an experiment broke or the comparison failed.`,
 		Example: `  lingo diff lenet5.star lenet5_wide.star
   lingo diff runs/lenet5-1a2b3c4d lenet5.star
   lingo diff --base HEAD
+  lingo diff --base main...
   lingo diff --base main --head my-branch experiments --format markdown`,
 	}
 	f := diffFlags{experimentFlags: takeExperiment(cmd)}
@@ -54,6 +59,8 @@ experiment broke or the comparison failed.`,
 	}
 	cmd.Flags().StringVar(&f.base, "base", "", "compare every experiment with itself at the git revision `REV`")
 	cmd.Flags().StringVar(&f.head, "head", "", "with --base, read the new side from `REV` (default the work tree)")
+	cmd.Flags().BoolVar(&f.both, "both", false, "give --arg and --variant to A as well as B")
+	cmd.Flags().BoolVar(&f.paths, "paths", false, "show every path and effect, in place of one row for each edited line")
 	complete(cmd, "base", cobra.NoFileCompletions)
 	complete(cmd, "head", cobra.NoFileCompletions)
 	addChoice(cmd, &f.format, "format", "how to print the changes", formatText, formatMarkdown, formatJSON)
@@ -83,8 +90,8 @@ func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
 	switch {
 	case given("base") && f.base == "", given("head") && f.head == "":
 		return errors.New("the revision is empty; give a branch, a tag or a commit, such as HEAD")
-	case given("base") && (given("arg") || given("set")):
-		return errors.New("--arg and --set apply to B in `lingo diff A B`, and cannot go with --base")
+	case given("base") && (given("variant") || given("set")):
+		return errors.New("--set and --variant apply to B in `lingo diff A B`, and cannot go with --base")
 	case given("base"):
 		return nil
 	case given("head"):
@@ -99,20 +106,28 @@ func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
 
 func (f *diffFlags) compareTwo(cmd *cobra.Command, args []string) (status int, err error) {
 	var none experimentFlags
-	a, errA := none.open(cmd, args[0])
+	shared := experimentFlags{args: f.args, variant: f.variant}
+	first := &none
+	if f.both {
+		first = &shared
+	}
+	a, errA := first.survey(cmd, args[0])
+	if errors.Is(errA, starlark.ErrTemplate) && !f.both {
+		a, errA = shared.survey(cmd, args[0])
+	}
 	if errA != nil && args[0] == args[1] {
 		return 0, errA
 	}
-	b, errB := f.open(cmd, args[1])
+	b, errB := f.survey(cmd, args[1])
 	if err := errors.Join(errA, errB); err != nil {
 		return 0, err
 	}
 	c, errModel := review.Compare(a, b)
 	switch out := cmd.OutOrStdout(); f.format {
 	case formatText:
-		_, err = io.WriteString(out, c.Text(args[0], args[1], f.colors(out)))
+		_, err = io.WriteString(out, c.Text(args[0], args[1], f.layout(out)))
 	case formatMarkdown:
-		_, err = io.WriteString(out, c.Markdown(args[0], args[1]))
+		_, err = io.WriteString(out, c.Markdown(args[0], args[1], f.layout(out)))
 	case formatJSON:
 		err = diffEncoder(out).Encode(c)
 	}
@@ -128,15 +143,15 @@ func (f *diffFlags) compareTree(cmd *cobra.Command, paths []string) (status int,
 	if os.Getenv("GOGC") == "" {
 		defer debug.SetGCPercent(debug.SetGCPercent(600))
 	}
-	r, err := review.Since(f.base, f.head, paths)
+	r, err := review.Since(review.Options{Base: f.base, Head: f.head, Paths: paths, Args: f.args})
 	if err != nil {
 		return 0, err
 	}
 	switch out := cmd.OutOrStdout(); f.format {
 	case formatText:
-		_, err = io.WriteString(out, r.Text(f.colors(out)))
+		_, err = io.WriteString(out, r.Text(f.layout(out)))
 	case formatMarkdown:
-		_, err = io.WriteString(out, r.Markdown())
+		_, err = io.WriteString(out, r.Markdown(f.layout(out)))
 	case formatJSON:
 		err = diffEncoder(out).Encode(r)
 	}
@@ -146,6 +161,10 @@ func (f *diffFlags) compareTree(cmd *cobra.Command, paths []string) (status int,
 		status = exitDiffers
 	}
 	return status, err
+}
+
+func (f *diffFlags) layout(w io.Writer) review.Layout {
+	return review.Layout{Paths: f.paths, Color: f.colors(w)}
 }
 
 func (f *diffFlags) colors(w io.Writer) bool {

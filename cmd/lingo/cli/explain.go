@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lingo/lingo/internal/codetree"
+	"github.com/lingo/lingo/internal/review"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime"
 )
@@ -36,7 +38,7 @@ rule that set it, in order. It reads no data.`,
 	}
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		e, err := exp.open(cmd, args[0])
+		e, err := exp.survey(cmd, args[0])
 		if err != nil {
 			return err
 		}
@@ -49,10 +51,11 @@ rule that set it, in order. It reads no data.`,
 		if err != nil {
 			return err
 		}
+		constantOf := constantsIn(e)
 		if format == formatJSON {
-			return printIndented(cmd.OutOrStdout(), explanationAsJSON(x))
+			return printIndented(cmd.OutOrStdout(), explanationAsJSON(x, constantOf))
 		}
-		_, err = io.WriteString(cmd.OutOrStdout(), explanationText(x))
+		_, err = io.WriteString(cmd.OutOrStdout(), explanationText(x, constantOf))
 		return err
 	}
 	return cmd
@@ -77,7 +80,21 @@ func (f *experimentFlags) completeExplain(cmd *cobra.Command, args []string, typ
 	return offers, cobra.ShellCompDirectiveNoFileComp
 }
 
-func explanationText(x *runtime.Explanation) string {
+// A constantFinder returns the line of the constant whose value was set at an origin, if any was.
+type constantFinder func(params.Origin) (params.Pos, bool)
+
+func constantsIn(e review.Side) constantFinder {
+	var files codetree.Forest
+	files.Add(e.Survey.Sources)
+	return func(o params.Origin) (params.Pos, bool) {
+		if constant := files.Constant(o, e.Defaults); constant != nil {
+			return constant.Target().Pos(), true
+		}
+		return params.Pos{}, false
+	}
+}
+
+func explanationText(x *runtime.Explanation, constantOf constantFinder) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s = %s\n\n  %s\n  type:    %s\n", x.Path, formatOrUnknown(x.Value), x.Doc, x.Type)
 	if x.Default != nil {
@@ -93,9 +110,9 @@ func explanationText(x *runtime.Explanation) string {
 	case len(x.Assignments) == 0 && x.Default != nil && params.Equal(x.Value, x.Default):
 		fmt.Fprint(&b, "\nNothing assigns to it, so it has its default.\n")
 	}
-	writeAssignments(&b, "Assignments", x.Assignments)
+	writeAssignments(&b, "Assignments", x.Assignments, constantOf)
 	for _, h := range x.Enclosing {
-		writeAssignments(&b, "Assignments to "+h.Path+", which holds it", h.Assignments)
+		writeAssignments(&b, "Assignments to "+h.Path+", which holds it", h.Assignments, constantOf)
 	}
 	if len(x.Derived) > 0 {
 		fmt.Fprint(&b, "\nDerived by the eval rule, from num_samples and eval.samples_per_summary:\n")
@@ -117,7 +134,7 @@ func formatOrUnknown(v params.Value) string {
 	return params.Format(v)
 }
 
-func writeAssignments(b *strings.Builder, title string, assignments []params.Assignment) {
+func writeAssignments(b *strings.Builder, title string, assignments []params.Assignment, constantOf constantFinder) {
 	const indent = "       "
 	if len(assignments) > 0 {
 		fmt.Fprintf(b, "\n%s, oldest first:\n", title)
@@ -126,6 +143,9 @@ func writeAssignments(b *strings.Builder, title string, assignments []params.Ass
 		fmt.Fprintf(b, "%3d. %s  from %s\n", i+1, a.Value, a.Origin)
 		if line := strings.TrimSpace(a.Origin.Pos.Text); line != "" {
 			fmt.Fprintln(b, indent+line)
+		}
+		if pos, ok := constantOf(a.Origin); ok {
+			fmt.Fprintf(b, "%swith the constant at %s\n%[1]s%[3]s\n", indent, pos, strings.TrimSpace(pos.Text))
 		}
 		for _, call := range callsOf(a.Origin) {
 			if call.Function == "" {

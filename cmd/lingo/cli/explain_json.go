@@ -37,6 +37,14 @@ type assignmentJSON struct {
 	placeJSON
 	Source string     `json:"source,omitempty"`
 	Stack  []callJSON `json:"stack,omitempty"`
+
+	Constant *constantJSON `json:"constant,omitempty"`
+}
+
+// A constantJSON is the global that an assignment took its value from.
+type constantJSON struct {
+	placeJSON
+	Source string `json:"source"`
 }
 
 type placeJSON struct {
@@ -65,16 +73,16 @@ func callsOf(o params.Origin) (calls []callJSON) {
 	return calls
 }
 
-func explanationAsJSON(x *runtime.Explanation) explanationJSON {
+func explanationAsJSON(x *runtime.Explanation, constantOf constantFinder) explanationJSON {
 	out := explanationJSON{
 		Path: x.Path, Value: x.Value, Doc: x.Doc, Type: x.Type, Default: x.Default, Required: x.Required,
-		Assignments: assignmentsAsJSON(x.Assignments),
+		Assignments: assignmentsAsJSON(x.Assignments, constantOf),
 		Inherited:   (*inheritanceJSON)(x.Inherited),
 		Enclosing:   []historyJSON{},
 		Derived:     map[string]params.Value{},
 	}
 	for _, h := range x.Enclosing {
-		out.Enclosing = append(out.Enclosing, historyJSON{h.Path, assignmentsAsJSON(h.Assignments)})
+		out.Enclosing = append(out.Enclosing, historyJSON{h.Path, assignmentsAsJSON(h.Assignments, constantOf)})
 	}
 	for _, d := range x.Derived {
 		out.Derived[d.Split] = d.Value
@@ -82,10 +90,13 @@ func explanationAsJSON(x *runtime.Explanation) explanationJSON {
 	return out
 }
 
-func assignmentsAsJSON(assignments []params.Assignment) []assignmentJSON {
+func assignmentsAsJSON(assignments []params.Assignment, constantOf constantFinder) []assignmentJSON {
 	out := make([]assignmentJSON, len(assignments))
 	for i, a := range assignments {
-		out[i] = assignmentJSON{a.Value, placeAsJSON(a.Origin), strings.TrimSpace(a.Origin.Pos.Text), callsOf(a.Origin)}
+		out[i] = assignmentJSON{a.Value, placeAsJSON(a.Origin), strings.TrimSpace(a.Origin.Pos.Text), callsOf(a.Origin), nil}
+		if pos, ok := constantOf(a.Origin); ok {
+			out[i].Constant = &constantJSON{placeAsJSON(params.Origin{Pos: pos}), strings.TrimSpace(pos.Text)}
+		}
 	}
 	return out
 }

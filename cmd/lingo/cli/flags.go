@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lingo/lingo/internal/review"
 	"github.com/lingo/lingo/runtime"
 )
 
@@ -23,6 +25,7 @@ const (
 // experimentFlags are the flags of every command that takes an EXP.
 type experimentFlags struct {
 	args, sets []string
+	variant    string
 	bundles    bool // EXP may be one
 }
 
@@ -33,6 +36,8 @@ func takeExperiment(cmd *cobra.Command) *experimentFlags {
 	cmd.ValidArgsFunction = completeExperiment
 	cmd.Flags().StringArrayVar(&f.args, "arg", nil, "pass `name=value` to the experiment function (repeatable)")
 	cmd.Flags().StringArrayVar(&f.sets, "set", nil, "change one value of the result, as `path=value` (repeatable)")
+	cmd.Flags().StringVar(&f.variant, "variant", "", "call the experiment function with `ARGS`, as diff and check name a variant")
+	complete(cmd, "variant", cobra.NoFileCompletions)
 	complete(cmd, "arg", cobra.NoFileCompletions)
 	complete(cmd, "set", f.completeSet)
 	return &f
@@ -50,13 +55,26 @@ func oneExperiment(_ *cobra.Command, args []string) error {
 	return nil
 }
 
+// options returns what the flags say. The log gets what a file prints, and its warnings.
+func (f *experimentFlags) options(log io.Writer) runtime.Options {
+	return runtime.Options{Args: f.args, Sets: f.sets, Variant: f.variant, Log: log}
+}
+
+// survey is [experimentFlags.open] for a command that looks into the files too.
+func (f *experimentFlags) survey(cmd *cobra.Command, path string) (s review.Side, err error) {
+	opts := f.options(cmd.ErrOrStderr())
+	opts.Survey, s.Defaults = &s.Survey, len(f.args) == 0 && f.variant == ""
+	s.Experiment, err = runtime.Open(path, opts)
+	return s, err
+}
+
 // open opens the experiment, and shows what its file prints and its warnings.
 func (f *experimentFlags) open(cmd *cobra.Command, path string) (*runtime.Experiment, error) {
 	open := runtime.Open
 	if f.bundles {
 		open = runtime.OpenTrained
 	}
-	return open(path, runtime.Options{Args: f.args, Sets: f.sets, Log: cmd.ErrOrStderr()})
+	return open(path, f.options(cmd.ErrOrStderr()))
 }
 
 // running returns a command's RunE, which opens EXP on its device and calls run until an interrupt.

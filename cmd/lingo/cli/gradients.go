@@ -15,8 +15,9 @@ import (
 type gradientReport []fileGradients
 
 type fileGradients struct {
-	File   string                  `json:"file"`
-	Layers []runtime.GradientCheck `json:"layers"`
+	File    string                  `json:"file"`
+	Variant string                  `json:"variant,omitempty"`
+	Layers  []runtime.GradientCheck `json:"layers"`
 }
 
 // checkGradients takes the sound experiments one at a time, since each uses all cores.
@@ -24,18 +25,19 @@ func checkGradients(cmd *cobra.Command, exp *experimentFlags, files []checker.Fi
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	for _, f := range files {
-		if f.Status != checker.Sound {
-			continue
+		for _, variant := range f.Sound {
+			opts := exp.options(nil)
+			opts.Variant = variant
+			e, err := runtime.Open(f.Path, opts)
+			if err != nil {
+				return nil, err
+			}
+			layers, err := e.CheckGradients(ctx)
+			if err != nil {
+				return nil, err
+			}
+			report = append(report, fileGradients{f.Path, variant, layers})
 		}
-		e, err := runtime.Open(f.Path, runtime.Options{Args: exp.args, Sets: exp.sets})
-		if err != nil {
-			return nil, err
-		}
-		layers, err := e.CheckGradients(ctx)
-		if err != nil {
-			return nil, err
-		}
-		report = append(report, fileGradients{f.Path, layers})
 	}
 	return report, nil
 }
@@ -55,7 +57,11 @@ func (r gradientReport) tables() string {
 	var b strings.Builder
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	for _, f := range r {
-		fmt.Fprintf(w, "%s\nlayer\tclass\tpath\treverse\tfinite\tallowed\tstatus\n", f.File)
+		name := f.File
+		if f.Variant != "" {
+			name = checker.Variant{File: f.File, Args: f.Variant}.String()
+		}
+		fmt.Fprintf(w, "%s\nlayer\tclass\tpath\treverse\tfinite\tallowed\tstatus\n", name)
 		for _, l := range f.Layers {
 			status := strings.TrimSuffix(string(l.Verdict)+": "+l.Note, ": ")
 			fmt.Fprintf(w, "%s\t%s\t%s\t%.0e\t%.0e\t%.0e\t%s\n", l.Layer, l.Class, l.Path, l.Reverse, l.Finite, l.Allowed, status)

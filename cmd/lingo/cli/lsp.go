@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lingo/lingo/internal/checker"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime"
 	"github.com/lingo/lingo/starlark/lsp"
@@ -43,10 +46,23 @@ The editor starts it; see docs/editors.md.`,
 	return cmd
 }
 
-func checkBuffer(path string, readFile func(string) ([]byte, error)) (params.Errors, error) {
-	e, err := runtime.Open(path, runtime.Options{ReadFile: readFile})
-	if err != nil {
-		return nil, err
+// variantTime leaves a worker time to report on the variants that it has got to.
+const variantTime = 4 * time.Second
+
+func checkBuffer(path string, readFile func(string) ([]byte, error)) (warnings params.Errors, err error) {
+	var errs params.Errors
+	opts := checker.Options{Options: runtime.Options{ReadFile: readFile}, Deadline: time.Now().Add(variantTime)}
+	for _, f := range checker.Check([]string{path}, opts).Findings {
+		if n := len(f.Variants); n == 1 {
+			f.Msg += fmt.Sprintf(" (in the variant %s)", f.Variants[0].Args)
+		} else if n > 1 {
+			f.Msg += fmt.Sprintf(" (in %d variants, such as %s)", n, f.Variants[0].Args)
+		}
+		if f.Warning {
+			warnings = append(warnings, f.Error)
+		} else {
+			errs = append(errs, f.Error)
+		}
 	}
-	return e.Lint()
+	return warnings, errs.Err()
 }

@@ -100,7 +100,7 @@ func (f *experimentFlags) beRank(cmd *cobra.Command, path string, place mpirun.P
 	if place.Own || place.Rank > 0 { // what the config prints has been shown
 		log = io.Discard
 	}
-	e, err := runtime.Open(path, runtime.Options{Args: f.args, Sets: f.sets, Log: log})
+	e, err := runtime.Open(path, f.options(log))
 	if err == nil {
 		err = e.CheckRanks(place.Size)
 	}

@@ -29,6 +29,7 @@ func newSweep() *cobra.Command {
 Give --arg or --set several values with commas between them, and every
 combination is a trial. With --trials, that many are drawn at random, and a
 value may be uniform(LOW,HIGH), loguniform(LOW,HIGH) or randint(LOW,HIGH).
+If no flag has several values, each of the file's variants is a trial.
 
 All trials are checked before the first starts. Ctrl-C saves those that are
 running, and the same command resumes.`,
@@ -69,6 +70,7 @@ running, and the same command resumes.`,
 			return usageError{errors.New("--seed has no effect without --trials; for the seed of training, use --set random_seed=N")}
 		}
 		opts.Experiment, opts.Args, opts.Sets, opts.Root, opts.Log = args[0], exp.args, exp.sets, run.Logdir, cmd.ErrOrStderr()
+		opts.Variant = exp.variant
 		s, err := sweep.Plan(opts)
 		if err != nil {
 			if _, located := errors.AsType[*params.Error](err); located {
