@@ -40,6 +40,7 @@ type axes struct {
 	source      *Sequence // nil if the tensor was made from none
 	steps       int       // the size that the source's time axis had
 	line        timeline  // what has become of that axis
+	firstRow    int       // the source's row that a slice of the batch begins with
 	batch, time axisSet
 	stepped     bool // the tensor is one time of the source; see Time.Of
 	vocabulary  int  // of token ids, or 0

@@ -30,18 +30,20 @@ func (Padding) Choices() []string { return []string{string(Same), string(Valid)}
 
 // Conv2D correlates images x [B H W C] with a filter [KH KW C F].
 func (x Tensor) Conv2D(filter Tensor, stride int, padding Padding) Tensor {
-	return apply(ir.Conv{Window: x.window(filter.Dim(0), filter.Dim(1), stride, padding), Precision: x.precision()}, x, filter).striding(x.leadingAxes(), stride)
+	window := x.window(filter.Dim(0), filter.Dim(1), stride, padding)
+	return apply(ir.Conv{Window: window, Precision: x.precision()}, x, filter).sliding(x.leadingAxes(), window, padding)
 }
 
 // MaxPool takes the largest value in each size×size window of images x [B H W C].
 func (x Tensor) MaxPool(size, stride int, padding Padding) Tensor {
-	return apply(ir.Pool{Window: x.window(size, size, stride, padding), With: ir.Max}, x).striding(x.axes().values(), stride)
+	window := x.window(size, size, stride, padding)
+	return apply(ir.Pool{Window: window, With: ir.Max}, x).sliding(x.axes().values(), window, padding)
 }
 
 // AvgPool averages each size×size window of images x [B H W C]. Padding counts as zeros.
 func (x Tensor) AvgPool(size, stride int, padding Padding) Tensor {
 	window := x.window(size, size, stride, padding)
-	return apply(ir.Pool{Window: window, With: ir.Add}, x).striding(x.axes().values(), stride).Times(1 / float64(window.Taps()))
+	return apply(ir.Pool{Window: window, With: ir.Add}, x).sliding(x.axes().values(), window, padding).Times(1 / float64(window.Taps()))
 }
 
 func (x Tensor) window(height, width, stride int, padding Padding) ir.Window {

@@ -13,6 +13,7 @@ import (
 type timeline struct {
 	up, down, shift int
 	gapped          bool // positions were reordered, or joined on after the padding, so no length describes a row
+	mixed           bool // they were reordered, or came from another sequence, so no later cut restores the lengths
 }
 
 var unchanged = timeline{up: 1, down: 1}
@@ -27,7 +28,8 @@ func (t timeline) shifted(by int) timeline {
 func (t timeline) scaled(to, from int) timeline {
 	up, down, shift := t.up*to, t.down*from, t.shift*to
 	common := gcd(gcd(up, down), shift)
-	return timeline{up / common, down / common, shift / common, t.gapped}
+	t.up, t.down, t.shift = up/common, down/common, shift/common
+	return t
 }
 
 func gcd(a, b int) int {
@@ -39,7 +41,7 @@ func (t timeline) shorter(other timeline) timeline {
 	if other.shift*t.down < t.shift*other.down {
 		t, other = other, t
 	}
-	t.gapped = t.gapped || other.gapped
+	t.gapped, t.mixed = t.gapped || other.gapped, t.mixed || other.mixed
 	return t
 }
 
@@ -72,7 +74,7 @@ func (a axes) span(shape ir.Shape) int {
 // retimed returns x with the roles a and the timeline t. Cuts and joins that restore
 // the size of the axis, as in a causal convolution, also restore the lengths.
 func (x Tensor) retimed(a axes, t timeline) Tensor {
-	if a.line = t; t.up == t.down && a.span(x.node().Shape) == a.steps {
+	if a.line = t; t.up == t.down && !t.mixed && a.span(x.node().Shape) == a.steps {
 		a.line = unchanged
 	}
 	return x.with(a)
@@ -80,13 +82,18 @@ func (x Tensor) retimed(a axes, t timeline) Tensor {
 
 // reordered is for a tensor whose positions along an axis were picked in any order.
 func (a axes) reordered(axis int) axes {
-	a.line.gapped = a.line.gapped || axis == a.paddedAxis()
+	if axis == a.paddedAxis() {
+		a.line.gapped, a.line.mixed = true, true
+	}
 	return a
 }
 
 // slicing gives x the roles of the tensor that it was cut from.
 func (x Tensor) slicing(whole Tensor, axis, from int) Tensor {
 	a := whole.axes()
+	if whole.Role(axis) == BatchAxis {
+		a.firstRow += from
+	}
 	if axis != a.paddedAxis() {
 		return x.with(a)
 	}
@@ -103,17 +110,26 @@ func (x Tensor) reshaping(old Tensor) Tensor {
 	return x.retimed(a, a.line.scaled(to, from))
 }
 
-// striding gives the roles a to x, the result of a window that moved over the axes 1 and 2.
-func (x Tensor) striding(a axes, stride int) Tensor {
-	if axis := a.paddedAxis(); axis == 1 || axis == 2 {
-		a.line = a.line.scaled(1, stride)
+// sliding gives the roles a to x, the result of a window that moved over the axes 1 and 2.
+// Where it pads nothing, a position is real only if its whole window is.
+func (x Tensor) sliding(a axes, w ir.Window, padding Padding) Tensor {
+	axis := a.paddedAxis()
+	if axis != 1 && axis != 2 {
+		return x.with(a)
 	}
-	return x.with(a)
+	slide, line := [...]ir.Slide{1: w.H, 2: w.W}[axis], a.line
+	if padding == Valid {
+		line = line.shifted(1 - slide.Size)
+	}
+	return x.retimed(a, line.scaled(1, slide.Stride))
 }
 
 // concatenating gives x the roles of the parts that were joined along an axis.
 func (x Tensor) concatenating(axis int, parts []Tensor) Tensor {
 	x = x.joining(axis, parts).withIDsOf(parts...)
+	if x.Role(axis) == BatchAxis {
+		return x.rejoiningRows(axis, parts)
+	}
 	first := slices.IndexFunc(parts, func(part Tensor) bool { return part.axes().paddedAxis() == axis })
 	a := x.axes()
 	if first < 0 || a.paddedAxis() != axis {
@@ -121,5 +137,35 @@ func (x Tensor) concatenating(axis int, parts []Tensor) Tensor {
 	}
 	line := parts[first].axes().line.shifted(x.Dim(axis) - parts[first].Dim(axis))
 	line.gapped = line.gapped || first < len(parts)-1
+	line.mixed = slices.ContainsFunc(parts, func(part Tensor) bool {
+		b := part.axes()
+		return b.paddedAxis() == axis && (b.line.mixed || !b.source.agrees(a.source))
+	})
 	return x.retimed(a, line)
+}
+
+// rejoiningRows is for a batch that was cut up, and joined in any order: each row keeps its length.
+func (x Tensor) rejoiningRows(axis int, parts []Tensor) Tensor {
+	a, n := x.axes(), x.Dim(axis)
+	if a.source.full || a.source.rows(n) != n {
+		return x
+	}
+	var rows []float32
+	moved := false
+	for _, part := range parts {
+		b := part.axes()
+		if b.source != a.source || b.firstRow+part.Dim(axis) > n {
+			return x
+		}
+		moved = moved || b.firstRow != len(rows)
+		for i := range part.Dim(axis) {
+			rows = append(rows, float32(b.firstRow+i))
+		}
+	}
+	if a.firstRow = 0; moved {
+		old := a.source
+		a.source = old.takeRows(x.Literal(rows, n))
+		a.source.basis = old.padding() // so that x may still be added to what it was made from
+	}
+	return x.with(a)
 }

@@ -28,6 +28,9 @@ func TestLengthsTravelWithATensor(t *testing.T) {
 		prefixed = "nn.concat([nn.zeros([2, 1, 2]), s], 1)"
 		scores   = "nn.where(nn.reshape(scope.mask(o), [2, 1, 1, 6]), nn.reshape(nn.matmul(s, o, transpose = True), [2, 1, 6, 6]), -1e9)"
 	)
+	valid := func(x string, size, stride int) string {
+		return fmt.Sprintf(`nn.conv2d(nn.reshape(%[1]s, [2, %[1]s.shape[1], 1, 2]), nn.zeros([%d, 1, 2, 2]), stride = %d, padding = "valid")`, x, size, stride)
+	}
 	for formula, want := range map[string][]float64{
 		unpadded:                             {6, 6},
 		"s":                                  {2, 5},
@@ -64,6 +67,17 @@ func TestLengthsTravelWithATensor(t *testing.T) {
 		"nn.concat([nn.zeros([2, 3, 4]), nn.reshape(s, [2, 3, 4])], 1)": {4, 6},
 		"nn.conv2d(nn.reshape(s, [2, 6, 1, 2]), nn.zeros([3, 1, 2, 2]), stride = 2)":    {1, 3},
 		"(lambda y: y + scope.sequence(y, positions = nn.arange(7)))(" + prefixed + ")": {3, 6},
+
+		// Without padding, a window is real if all of it is. A causal convolution keeps the lengths.
+		valid("s", 3, 1): {0, 3},
+		valid("s", 2, 2): {1, 2},
+		valid("nn.concat([nn.zeros([2, 2, 2]), s], 1)", 3, 1):                      {2, 5},
+		valid("nn.concat([nn.zeros([2, 1, 2]), s, nn.zeros([2, 1, 2])], 1)", 3, 1): {2, 5},
+		`nn.max_pool(nn.reshape(s, [2, 6, 2, 1]), 2, padding = "valid")`:           {1, 2},
+
+		"nn.concat([nn.slice(s, 0, 0, 1), nn.slice(s, 0, 1)], 0)":     {2, 5},
+		"nn.concat([nn.slice(s, 0, 1), nn.slice(s, 0, 0, 1)], 0)":     {5, 2},
+		"s + nn.concat([nn.slice(s, 0, 1), nn.slice(s, 0, 0, 1)], 0)": {2, 5},
 
 		"scope.attention(s, o, o, 1, causal = False)":                   {2, 5},
 		"scope.attention(nn.zeros([2, 6, 2]), o, o, 1, causal = False)": {6, 6},

@@ -304,6 +304,18 @@ def forward(p, scope, x):
     return scope.mask(joined)  ### got a sequence of shape \[6, 8\] in which positions were joined on after the padding
 ---
 def forward(p, scope, x):
+    joined = nn.concat([scope.sequence(x, lengths = 2), scope.sequence(x, lengths = 3)], 1)
+    return scope.mask(nn.slice(joined, 1, 4))  ### got a sequence of shape \[6, 4\] in which positions were joined on after the padding
+---
+def forward(p, scope, x):
+    flipped = nn.flip(scope.sequence(x, lengths = 2), 1)
+    return scope.mask(nn.slice(nn.concat([x, flipped], 1), 1, 4))  ### got a sequence of shape \[6, 4\] in which positions were joined on after the padding, or reordered
+---
+def forward(p, scope, x):
+    halves = [nn.slice(scope.sequence(x, lengths = n), 1, 0, 2) for n in [1, 2]]
+    return scope.mask(nn.concat(halves, 1))  ### got a sequence of shape \[6, 4\] in which positions were joined on after the padding
+---
+def forward(p, scope, x):
     return scope.sequence(x, lengths = nn.arange(4))  ### got lengths of shape \[4\] for a tensor of shape \[6, 4\]
 ---
 def forward(p, scope, x):
