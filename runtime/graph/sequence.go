@@ -207,8 +207,8 @@ func (q *Sequence) Mask(x Tensor) Tensor {
 }
 
 // Over attends with queries [B Tq D] to the sequence of keys and values [B Tk D], and
-// never to its padding. While that sequence is generated, it keeps the keys and
-// values of the earlier tokens in s.
+// never to its padding, so an empty row gives zeros. While that sequence is generated,
+// it keeps the keys and values of the earlier tokens in s.
 func (a Attention) Over(s *Scope, queries, keys, values Tensor) Tensor {
 	if keys.Source() == nil {
 		return a.over(s, s.Sequence(values), queries, keys, values)
@@ -227,7 +227,12 @@ func (a Attention) OverText(s *Scope, queries, keys, values Tensor) Tensor {
 func (a Attention) over(s *Scope, q *Sequence, queries, keys, values Tensor) Tensor {
 	d := q.Decoding
 	if d == nil {
-		return a.Apply(queries, keys, values, q.Lengths)
+		y := a.Apply(queries, keys, values, q.Lengths)
+		if own := queries.Source(); q.full || own != nil && own.Lengths == q.Lengths {
+			return y
+		}
+		// The kernels always read one key, which in an empty row is padding.
+		return Where(q.Lengths.with(axes{}).Reshape(y.Dim(0), 1, 1), y, s.Const(0))
 	}
 	a.Causal = false
 	return a.Apply(queries, d.remember(s, "keys", keys), d.remember(s, "values", values), d.Position.Plus(1))

@@ -58,7 +58,7 @@ func (p *PositionEmbedding) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor
 
 // SequencePool turns a sequence into one vector.
 type SequencePool struct {
-	layer.Base `doc:"Turns each sequence into one vector. Padding takes no part."`
+	layer.Base `doc:"Turns each sequence into one vector. Padding takes no part, and an empty sequence gives zeros."`
 	Mode       string `param:"mode" choices:"mean,max,last" doc:"The mean over the positions, the largest value of each element, or the last position."`
 }
 
@@ -74,10 +74,10 @@ func (p *SequencePool) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 	}
 	switch p.Mode {
 	case "max":
-		return only(q.Mask(x), math.Inf(-1)).Max(1)
+		return graph.Where(lengths, only(q.Mask(x), math.Inf(-1)).Max(1), s.Const(0))
 	case "last":
 		return only(lengths.Plus(-1).Equal(x.Iota(x.Dim(1))), 0).Sum(1)
 	default:
-		return only(q.Mask(x), 0).Sum(1).Div(lengths)
+		return only(q.Mask(x), 0).Sum(1).Div(lengths.Maximum(s.Const(1)))
 	}
 }

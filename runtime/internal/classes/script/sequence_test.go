@@ -101,9 +101,10 @@ func TestSequenceFormulas(t *testing.T) {
 		"scope.positions(s)": {0, 1, 2, 3, 4, 5},
 		"scope.positions(nn.tanh(scope.sequence(s, positions = 9 - nn.arange(6))) + s)": {9, 8, 7, 6, 5, 4},
 		// Queries of zeros take the mean of the real values, whether or not the keys know the lengths.
-		"scope.attention(nn.zeros([2, 1, 2]), s, s, 1, causal = False)":                   {1, 2, 16, 17},
-		"scope.attention(nn.zeros([2, 1, 2]), nn.zeros([2, 6, 2]), s, 1, causal = False)": {1, 2, 16, 17},
-		"nn.rotary(nn.slice(s, 1, 0, 1), 1, nn.reshape(3 * nn.arange(2), [2, 1]))":        {0, 1, 12*cos - 13*sin, 12*sin + 13*cos},
+		"scope.attention(nn.zeros([2, 1, 2]), s, s, 1, causal = False)":                                 {1, 2, 16, 17},
+		"scope.attention(nn.zeros([2, 1, 2]), nn.zeros([2, 6, 2]), s, 1, causal = False)":               {1, 2, 16, 17},
+		"scope.attention(nn.zeros([2, 1, 2]), nn.slice(s, 1, 3), nn.slice(s, 1, 3), 1, causal = False)": {0, 0, 19, 20},
+		"nn.rotary(nn.slice(s, 1, 0, 1), 1, nn.reshape(3 * nn.arange(2), [2, 1]))":                      {0, 1, 12*cos - 13*sin, 12*sin + 13*cos},
 	} {
 		if diff := cmp.Diff(want, ofSequences(t, formula), cmpopts.EquateApprox(1e-5, 1e-6)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", formula, diff)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +29,7 @@ def _prefix(p, scope, x):
 
 INNER = {"inner": field([layer], doc = "In turn.")}
 Ragged = layer(doc = "Sets lengths.", forward = _ragged)
+Empty = layer(doc = "Leaves no positions.", forward = lambda p, scope, x: scope.sequence(x, lengths = 0))
 Two = layer(doc = "Makes two sequences.", fields = INNER, forward = _two)
 Prefix = layer(doc = "Puts a learned token first.", forward = _prefix)
 
@@ -143,6 +145,24 @@ func TestAFrozenLayerKeepsItsRanges(t *testing.T) {
 	for name, want := range map[string]bool{"dense_0/qdomain/output_max": true, "output/qdomain/output_max": false} {
 		if same := slices.Equal(before[name].Data, after[name].Data); same != want || after[name].Data == nil {
 			t.Errorf("%s went from %v to %v, want only the frozen layer's to stay", name, before[name].Data, after[name].Data)
+		}
+	}
+}
+
+func TestAnEmptySequencePoolsToZeros(t *testing.T) {
+	for _, mode := range []string{"mean", "max", "last"} {
+		tk := onArrays(t, "[2, 3]", `output = None, layers = [Empty(), SelfAttention(heads = 1), SequencePool(mode = "`+mode+`")]`)
+		e := start(t, tk)
+		for step := range 2 { // The second shows what the gradients did.
+			result, err := e.Train(randomBatch(tk, 6, 0), Progress{Step: step})
+			if err != nil || !(math.Abs(result.Loss-math.Log(3)) < 1e-6) {
+				t.Errorf("%s: got a loss of %v, %v; want that of three equal logits", mode, result.Loss, err)
+			}
+		}
+		for name, v := range snapshot(t, e) {
+			if math.IsNaN(float64(slices.Max(v.Data))) {
+				t.Errorf("%s: %s has become %v", mode, name, v.Data)
+			}
 		}
 	}
 }
