@@ -128,8 +128,7 @@ func (s *Scope) create(name string, v *ir.Variable) Tensor {
 	v.Regularized = v.Trainable && !s.settings.SkipRegularization
 	n := s.graph.Add(v)
 	x := s.claim(name, n)
-	// What is made once the task has reported belongs to its learners.
-	s.held[n] = s.settings.Untrainable && v.Role != ir.RoleCarried && !s.reported
+	s.held[n] = s.settings.Untrainable && v.Role != ir.RoleCarried
 	if s.Trainable() {
 		x = wrap(s.averaged(name, n))
 	}

@@ -27,6 +27,14 @@ def _two(p, scope, x):
 def _prefix(p, scope, x):
     return nn.concat([nn.broadcast_to(scope.weight("token", [1, 3]), [x.shape[0], 1, 3]), x], 1)
 
+def _count(p, scope, x):
+    def after(scope):
+        steps = scope.state("steps", [1])
+        scope.update(steps, steps + 1)
+    scope.after_step(after)
+    return x
+
+Count = layer(doc = "Counts the steps.", forward = _count)
 INNER = {"inner": field([layer], doc = "In turn.")}
 Ragged = layer(doc = "Sets lengths.", forward = _ragged)
 Empty = layer(doc = "Leaves no positions.", forward = lambda p, scope, x: scope.sequence(x, lengths = 0))
@@ -164,5 +172,28 @@ func TestAnEmptySequencePoolsToZeros(t *testing.T) {
 				t.Errorf("%s: %s has become %v", mode, name, v.Data)
 			}
 		}
+	}
+}
+
+func TestFreezingHoldsALayersStateButNotTheOptimizers(t *testing.T) {
+	tk := load(t, fmt.Sprintf(arrayModel, "[4]", `trainable = False,
+		layers = [Count(name = "frozen"), Count(name = "free", trainable = True), Dense(units = 4, trainable = True)]`)+`
+experiment.train.optimizer = Adam()`, nil)
+	e := start(t, tk)
+	if _, err := e.Train(randomBatch(tk, 6, 0), Progress{}); err != nil {
+		t.Fatal(err)
+	}
+	state := snapshot(t, e)
+	if frozen, free := state["frozen/steps"].Data[0], state["free/steps"].Data[0]; frozen != 0 || free != 1 {
+		t.Errorf("the frozen layer counted %v steps and the other %v, want 0 and 1", frozen, free)
+	}
+	moved := 0
+	for name, v := range state {
+		if strings.HasPrefix(name, "optimizer/") && strings.Contains(name, "dense_0/b") && slices.Max(v.Data) != slices.Min(v.Data) {
+			moved++
+		}
+	}
+	if moved != 2 {
+		t.Errorf("%d of Adam's moments of the bias have moved, want both", moved)
 	}
 }

@@ -44,7 +44,10 @@ func (s *step) minimize(scope *graph.Scope, batch task.Batch, result task.Result
 	if s.shard != nil {
 		step.Ranks = s.shard
 	}
-	outcome := step.Minimize(scope)
+	var outcome learner.Outcome
+	settings := scope.Settings()
+	settings.Untrainable = false // The learners' state moves even if only a layer within the task is trainable.
+	scope.Within("", settings, func(scope *graph.Scope) { outcome = step.Minimize(scope) })
 
 	outputs := []graph.Tensor{result.Loss.Sum.Reshape(), result.Loss.Weight.Reshape(), outcome.Finite, outcome.Taken}
 	for i, l := range step.Learners {
