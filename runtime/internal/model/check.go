@@ -15,7 +15,7 @@ import (
 // Check finds every mistake that shows without the data, such as shapes that do
 // not fit. It allocates no tensors.
 func (m *Model) Check() (engine.Footprint, error) {
-	footprint, err := engine.Check(m.Root)
+	footprint, err := m.footprint()
 	if err != nil {
 		return engine.Footprint{}, err
 	}
@@ -25,6 +25,18 @@ func (m *Model) Check() (engine.Footprint, error) {
 		}
 	}
 	return footprint, m.CheckRun()
+}
+
+// footprint plans the model. In one process, the survey that later checks need has the same plans.
+func (m *Model) footprint() (engine.Footprint, error) {
+	if m.Tasks.Root.Cluster.Size() > 1 {
+		return engine.Check(m.Root)
+	}
+	survey, err := m.survey()
+	if err != nil {
+		return engine.Footprint{}, err
+	}
+	return survey.Footprint, nil
 }
 
 // CheckRun finds the mistakes that concern warm starts and following evaluations.

@@ -12,6 +12,8 @@ import (
 
 // A Survey is what a task's graphs show about it.
 type Survey struct {
+	// Footprint is that of one process.
+	Footprint Footprint
 	// Variables are those that a checkpoint holds, sorted by path.
 	Variables []*ir.Variable
 	// Metrics has the names of those that evaluate each task. The loss is the first.
@@ -22,11 +24,11 @@ type Survey struct {
 
 // NewSurvey builds the graphs of t, as [Check] does.
 func NewSurvey(t task.Task) (*Survey, error) {
-	steps, _, err := compileAll(multitask.Of(t), anyVocabulary)
+	steps, footprint, err := compileAll(multitask.Of(t), anyVocabulary)
 	if err != nil {
 		return nil, err
 	}
-	survey := &Survey{Metrics: map[string][]string{}, Embeddings: map[string][]string{}}
+	survey := &Survey{Footprint: footprint, Metrics: map[string][]string{}, Embeddings: map[string][]string{}}
 	byPath := map[string]*ir.Variable{}
 	for _, s := range steps {
 		name := s.member.Name
