@@ -40,3 +40,28 @@ func TestAllOrdersAreEquallyLikely(t *testing.T) {
 		t.Errorf("got %d orders with chi-squared %.1f, want %d and at most 49.7", len(counts), chiSquared, orders)
 	}
 }
+
+func TestPermutationIsOneAndPutsANumberAnywhere(t *testing.T) {
+	for _, n := range []int{1, 2, 3, 255, 256, 257, 5000} {
+		at, seen := Permutation(n, 1, 2), map[int]bool{}
+		for i := range n {
+			if j := at(i); j >= 0 && j < n {
+				seen[j] = true
+			}
+		}
+		if len(seen) != n {
+			t.Errorf("got %d different numbers below %d", len(seen), n)
+		}
+	}
+	const n, epochs = 4, 12_000
+	pairs := map[[2]int]int{}
+	for epoch := range epochs {
+		at := Permutation(n, 0, epoch)
+		pairs[[2]int{at(0), at(1)}]++
+	}
+	for pair, count := range pairs {
+		if count < 850 || count > 1150 { // five standard deviations from 1000
+			t.Errorf("%d of %d epochs begin with %v", count, epochs, pair)
+		}
+	}
+}

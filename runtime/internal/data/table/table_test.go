@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -183,6 +184,96 @@ func FuzzRead(f *testing.F) {
 					t.Fatalf("got the sample %v", sample)
 				}
 			}
+		}
+	})
+}
+
+func inputsOf(t *testing.T, facts *Facts, table *Table) (all [][]float32) {
+	t.Helper()
+	features, err := facts.Encoder(false).Encode(table)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for row := range features.Len() {
+		all = append(all, make([]float32, facts.Width()))
+		features.Fill(all[row], row)
+	}
+	return all
+}
+
+func TestAColumnThatNeverVariedHasNoEffect(t *testing.T) {
+	facts, err := tableOf(t, "lot,site,y\n500,north,a\n500,north,b\n").Fit(Spec{Label: "y"}, []int{0, 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := inputsOf(t, facts, tableOf(t, "lot,site,y\n500,north,\n900,south,\n"))
+	if diff := cmp.Diff([][]float32{{0, 1}, {0, 1}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAStreamGivesTheRowsOfTheTable(t *testing.T) {
+	// Only the last row shows that the comma is a decimal mark.
+	name := write(t, "x;y\n"+strings.Repeat("1,250;a\n2,500;b\n", 20_000)+"0,5;a\n")
+	whole, err := Read(name, expecting("y"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stream, err := Open(name, expecting("y"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	facts := &Facts{Features: []Column{{Name: "x", Deviation: 1}}}
+	var got [][]float32
+	parts := 0
+	err = stream.Each(32, func(part *Table) error {
+		got, parts = append(got, inputsOf(t, facts, part)...), parts+1
+		return nil
+	})
+	if err != nil || parts < 2 || got[0][0] != 1.25 || !slices.EqualFunc(got, inputsOf(t, facts, whole), slices.Equal) {
+		t.Errorf("got %d rows in %d parts, beginning %v, and the error %v", len(got), parts, got[0], err)
+	}
+}
+
+func TestParquetTextFollowsTheDecimalMarkAndTheIndexIsLeftOut(t *testing.T) {
+	type row struct {
+		Text   string  `parquet:"text"`
+		Number float64 `parquet:"number"`
+		Index  int64   `parquet:"row"`
+		Y      int64   `parquet:"y,decimal(2:10)"`
+	}
+	var b bytes.Buffer
+	if err := parquet.Write(&b, []row{{"1,250", 1.25, 7, 150}, {"1.000", 1000, 3, 200}}, parquet.KeyValueMetadata("pandas", `{"index_columns": ["row"]}`)); err != nil {
+		t.Fatal(err)
+	}
+	table, err := Read(write(t, b.String()), Options{Decimal: ","})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := table.Fit(Spec{Label: "y"}, []int{0, 1})
+	want := &Facts{1, Column{Name: "y", Categories: []string{"1.5", "2"}}, []Column{{Name: "text", Mean: 500.625, Deviation: 499.375}, {Name: "number", Mean: 500.625, Deviation: 499.375}}}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+	// Saved runs name such classes by their digits and scale.
+	saved := &Facts{Label: Column{Name: "y", Categories: []string{"200e-2", "150e-2"}}}
+	if labels, err := saved.Labels(table); err != nil || !slices.Equal(labels, []float64{1, 0}) {
+		t.Errorf("got the labels %v and the error %v", labels, err)
+	}
+}
+
+func FuzzSuggest(f *testing.F) {
+	f.Add("id,day,kids,price\n1,2024-01-01,3+,NA\n2,May 3 2024,1,EU\n3,,01,AS\n")
+	f.Fuzz(func(t *testing.T, content string) {
+		table, err := Read(write(t, content), expecting("price"))
+		if err != nil {
+			return
+		}
+		if _, err := table.DropUnlabelled("price", nil); err != nil {
+			return
+		}
+		if s, err := table.Suggest("price"); err == nil && (len(s.Features) == 0 || s.Regression == (len(s.Classes) > 1)) {
+			t.Errorf("got %+v, want features, and classes or a quantity", s.Spec)
 		}
 	})
 }
