@@ -23,6 +23,8 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"diff":     benchDiff,
 	"validate": benchValidate,
 	"corpus":   benchCorpus,
+	"records":  benchRecords,
+	"tables":   benchTables,
 	"cluster":  benchCluster,
 	"release":  benchRelease,
 	"resume":   benchResume,

@@ -18,9 +18,10 @@ import (
 // A probe is a command that is timed from its start to its exit.
 type probe struct {
 	command []string
-	want    string // what its output must hold, to show that it did the job
-	dir     string // to run it in; "" is the working directory
-	status  int    // that it must exit with
+	want    string       // what its output must hold, to show that it did the job
+	dir     string       // to run it in; "" is the working directory
+	status  int          // that it must exit with
+	before  func() error // unless nil, prepares each run
 
 	ms, cpuMs, peakBytes []float64
 }
@@ -30,6 +31,11 @@ type probe struct {
 func measure(ctx context.Context, rounds int, probes ...*probe) error {
 	for round := range rounds + 1 {
 		for _, p := range probes {
+			if p.before != nil {
+				if err := p.before(); err != nil {
+					return err
+				}
+			}
 			cmd := exec.CommandContext(ctx, p.command[0], p.command[1:]...)
 			var stderr bytes.Buffer
 			cmd.Dir, cmd.Stderr = p.dir, &stderr

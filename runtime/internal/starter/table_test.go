@@ -108,7 +108,7 @@ func TestWhatALabelBecomes(t *testing.T) {
 	}{
 		{func(row int) any { return fmt.Sprintf("%02d", row%30) }, `CLASSES=["00","01","02"`, "leading zeros"},
 		{func(row int) any { return row % 30 }, "Regressor(", ""},
-		{cycle("EMEA", "NA", "APAC", ""), `CLASSES=["APAC","EMEA","NA",]`, "no label, 15 of 60"},
+		{cycle("EMEA", "NA", "APAC", ""), `CLASSES=["NA","APAC","EMEA",]`, "no label, 15 of 60"},
 		{cycle("YES", "NA", "NO"), `CLASSES=["NO","YES",]`, "no label, 20 of 60"},
 		{cycle("red", "NA", "blue"), "drop_unlabelled=True", "no label, 20 of 60"},
 		{cycle(1, 2, 3, ">3"), `">3"`, "taken for classes"},

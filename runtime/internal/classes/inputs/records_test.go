@@ -264,7 +264,7 @@ func TestEachTokenHasTheClassOfItsWord(t *testing.T) {
 		"WordTokenizer()": {{{1, 0, 0, 2, 0, 0, 0, 0}, {2, 1, 0, 0, 0, 0, 0, 0}}, {{1, 1, 0, 1, 0, 0, 0, 0}, {1, 1, 0, 0, 0, 0, 0, 0}}},
 	} {
 		got := stored(t, files.open(t, "train", `train = Records(file_pattern = "d.jsonl", batch_size = 2, features = {"n": NumberFeature(),
-			"text": TextFeature(tokenizer = `+tokenizer+`, max_length = 8), "tags": ClassFeature(per_word_of = "text")})`))
+			"text": TextFeature(tokenizer = `+tokenizer+`, max_length = 8), "tags": ClassFeature(per_word_of = "text", classes = ["LOC", "O", "X"])})`))
 		equal(t, [2][][]float32{got["tags"], got["text/word_starts"]}, want)
 	}
 }
@@ -311,10 +311,10 @@ func TestBadRecordsNameTheCause(t *testing.T) {
 		`"a": TextFeature(tokenizer = CharTokenizer())`: `row 3, column "a": the character 'z'`,
 		`"b": ClassFeature(per_word_of = "n")`:          `per_word_of: got "n", want the name of a TextFeature`,
 		`"lengths": NumberFeature()`:                    `has the name "lengths"`,
-		`"a": TextFeature(tokenizer = BYTES), "b": ClassFeature(per_word_of = "a")`:                                `row 3, column "b": has 0 classes, but "a" has 1 words`,
-		`"a": TextFeature(tokenizer = WordTokenizer(vocab_size = len(name)))`:                                      `features.a.tokenizer.vocab_size: got 7, but input.train has 9`,
-		`"a": ClassFeature(classes = ["x y", "z"] if name == "dev.csv" else ["z", "x y"])`:                         `input.dev.features.a.classes: got ["x y" "z"], but training has`,
-		`"a": TextFeature(tokenizer = BYTES), "b": TextFeature(tokenizer = WordTokenizer(vocab_size = len(name)))`: `features.b.tokenizer`,
+		`"a": TextFeature(tokenizer = BYTES), "b": ClassFeature(per_word_of = "a")`:                                                    `row 3, column "b": has 0 classes, but "a" has 1 words`,
+		`"a": TextFeature(tokenizer = WordTokenizer(vocab_size = len(name)))`:                                                          `features.a.tokenizer.vocab_size: got 7, but input.train has 9`,
+		`"a": ClassFeature(classes = ["x y", "z"] if name == "dev.csv" else ["z", "x y"])`:                                             `input.dev.features.a.classes: got ["x y" "z"], but training has`,
+		`"a": TextFeature(tokenizer = BYTES), "b": TextFeature(tokenizer = CharTokenizer() if name == "dev.csv" else WordTokenizer())`: `the vocabulary of "b": its 4 tokens of the kind "word" do not fit`,
 	} {
 		_, err := files.tryOpen(t, "dev", `train, dev = [Records(file_pattern = name, batch_size = 2, features = {"n": NumberFeature(), `+feature+`}) for name in ("train.csv", "dev.csv")]`)
 		if err == nil || !strings.Contains(err.Error(), want) {
