@@ -190,7 +190,8 @@ func (r *Records) Open(limits input.Limits) (input.Source, error) {
 		return nil, r.dataError(err)
 	}
 	if dropped > 0 {
-		s.noted = noted{noteDropped(&r.Node, dropped, r.Path())}
+		first := r.FilePattern[slices.Min(slices.Collect(maps.Keys(r.FilePattern)))]
+		s.noted = noted{noteDropped(&r.Node, dropped, first.String())}
 	}
 	return s, nil
 }
