@@ -102,6 +102,17 @@ func (e *Experiment) Tasks() []string { return e.config().Tasks() }
 // they are "task/split".
 func (e *Experiment) Splits() []string { return model.Names(e.config().Splits()) }
 
+// MoreIsBetter reports whether eval.metrics measures a split, named as by
+// [Experiment.Splits], with a metric of that name of which more is better.
+func (e *Experiment) MoreIsBetter(split, metric string) (bool, error) {
+	splits, err := e.config().FindSplits(split)
+	if err != nil || len(splits) == 0 {
+		return false, err
+	}
+	m, err := e.config().Build()
+	return err == nil && m.MoreIsBetter(splits[0].Task, metric), err
+}
+
 // ForEval returns the experiment as it is for evaluating a split: in a MultiTask,
 // that of one task or, given only its name, that of each. It reads no data, so it
 // also returns the paths of the values that await a count of it.

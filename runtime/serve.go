@@ -20,6 +20,8 @@ type (
 	Tensor = serve.Tensor
 	// A Prediction is what a model makes of one sample.
 	Prediction = serve.Prediction
+	// An Output is one of the named results in a [Prediction], with a Name, a Shape and Data.
+	Output = serve.Output
 	// GenerateOptions configures [Experiment.Generate].
 	GenerateOptions = serve.GenerateOptions
 )

@@ -23,7 +23,7 @@ type Options struct {
 	Log        io.Writer // gets notes and warnings
 }
 
-// Which way a metric gets better. GoalAuto goes by its name, as early stopping does.
+// Which way a metric gets better. GoalAuto asks eval.metrics, and then goes by the name, as early stopping does.
 const (
 	GoalAuto = "auto"
 	GoalMin  = "min"
@@ -105,7 +105,14 @@ func (p *planner) add(at point) error {
 		return err
 	}
 	p.byDir[dir], p.trials = at, append(p.trials, &trial{point: at, dir: dir, status: pending})
-	return p.chooseSplit(e.Splits())
+	if err := p.chooseSplit(e.Splits()); err != nil {
+		return err
+	}
+	more, err := e.MoreIsBetter(p.opts.Split, p.opts.Metric)
+	if more && p.opts.Goal == GoalAuto {
+		p.opts.Goal = GoalMax
+	}
+	return err
 }
 
 func (p *planner) check(e *runtime.Experiment) error {

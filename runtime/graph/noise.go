@@ -9,6 +9,7 @@ import (
 
 // Uniform returns noise in [0, 1), which depends only on the seed, the name,
 // the step and the position. The first axis is the sample. Each call of a layer gets new noise.
+// Outside training it depends on the sample itself, in the place of the step and of its row.
 func (s *Scope) Uniform(name string, shape ...int) Tensor {
 	return s.uniform(s.sampleNoise, name, shape)
 }
@@ -73,6 +74,9 @@ func (s *Scope) noise(key uint64, shape []int) *ir.Node {
 // sampleNoise returns this rank's rows of the total batch's noise. The first
 // axis may have several entries for each row.
 func (s *Scope) sampleNoise(key uint64, shape []int) *ir.Node {
+	if keys := s.batch.NoiseKeys; keys != nil && len(shape) > 0 && shape[0]%keys[0].Size() == 0 {
+		return s.graph.Add(ir.Uniform{Key: key, Shape: slices.Clone(shape)}, keys[0].node(), keys[1].node())
+	}
 	first := 0
 	// What is drawn once the task has reported belongs to its learners, and to no sample.
 	if r := s.replica; r != nil && !s.reported && len(shape) > 0 && shape[0]%r.Rows == 0 {

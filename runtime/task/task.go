@@ -37,6 +37,19 @@ func Generates(t Task) bool {
 	return ok && g.Generates()
 }
 
+// An OutputNamer is a task whose [Result] may have Outputs.
+type OutputNamer interface {
+	Task
+	// NamesOutputs reports whether predict writes those, in the place of the Prediction.
+	NamesOutputs() bool
+}
+
+// NamesOutputs reports whether t is an [OutputNamer] that does.
+func NamesOutputs(t Task) bool {
+	n, ok := t.(OutputNamer)
+	return ok && n.NamesOutputs()
+}
+
 func init() { registry.Family[Task]("task") }
 
 // A Batch returns the input's feature of the given name, such as input.Labels.
@@ -57,7 +70,7 @@ type Result struct {
 	Metrics []Metric
 	// MetricsInTraining has training log them too, with those of the layers. They must be means.
 	MetricsInTraining bool
-	// Outputs, if there are any, are what predict writes in the place of Prediction.
+	// Outputs are what eval.metrics can name, and what predict writes for an [OutputNamer].
 	Outputs []Output
 	// Weights, if set, has what each sample [B] or token [B T] weighs in Loss.
 	// eval.metrics leaves out those that weigh nothing.

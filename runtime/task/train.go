@@ -3,11 +3,12 @@ package task
 import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/internal/learner"
+	"github.com/lingo/lingo/runtime/internal/learner/metric"
 )
 
 func init() {
 	registry.Register(Train{SummaryIntervalSteps: 100, SaveIntervalSeconds: 600, SaveMaxToKeep: 5})
-	registry.Register(Eval{})
+	registry.Register(Eval{Metrics: new([]metric.Metric)})
 }
 
 // Train says how long to train, how, and what to keep.
@@ -46,4 +47,14 @@ type Eval struct {
 	registry.Node     `doc:"How to evaluate the splits other than \"train\"."`
 	SamplesPerSummary int `param:"samples_per_summary" affects:"evaluation" min:"0" doc:"Samples of each split to evaluate. 0 means all."`
 	IntervalSteps     int `param:"interval_steps" min:"0" doc:"Steps between evaluations. 0 means after each epoch."`
+	// Metrics is a pointer so that an Eval stays comparable.
+	Metrics *[]metric.Metric `param:"metrics" affects:"evaluation" doc:"Metrics over a whole split, such as F1() or AUC(), which are logged beside the task's own."`
+}
+
+// SplitMetrics returns the items of Metrics.
+func (e *Eval) SplitMetrics() []metric.Metric {
+	if e.Metrics == nil {
+		return nil
+	}
+	return *e.Metrics
 }

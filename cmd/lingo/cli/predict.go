@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +22,7 @@ import (
 const (
 	formatCSV   = "csv"
 	formatJSONL = "jsonl"
+	formatPNG   = "png"
 )
 
 func newPredict() *cobra.Command {
@@ -27,28 +30,40 @@ func newPredict() *cobra.Command {
 		Use:   "predict EXP FILE",
 		Short: "Write a prediction for each sample of a file",
 		Long: `Write a prediction for each sample of a file, in order: a class and the
-probability of each, or a value.
+probability of each, a value, or the outputs of a task that was declared in Starlark.
 
 EXP may also be a bundle from 'lingo export'. FILE is of the kind that the model
 was trained on, and needs no labels.`,
 		Example: `  lingo predict runs/NAME-HASH new.csv
-  lingo predict model.lingo reviews.txt --format jsonl --output predictions.jsonl`,
+  lingo predict model.lingo reviews.txt --format jsonl --output predictions.jsonl
+  lingo predict runs/NAME-HASH --samples 64 --output sheet.png`,
 	}
 	var format, output string
+	var samples int
 	trained := takePredictor(cmd)
 	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) != 2 {
+		switch drawn := cmd.Flags().Changed("samples"); {
+		case drawn && samples < 1:
+			return fmt.Errorf("--samples: got %d, want at least 1", samples)
+		case drawn && len(args) != 1:
+			return fmt.Errorf("got %d arguments, want only EXP, since --samples is in the place of FILE", len(args))
+		case !drawn && len(args) != 2:
 			return fmt.Errorf("got %d arguments, want EXP and FILE: a run folder or a bundle, and the samples", len(args))
 		}
 		return nil
 	}
 	cmd.ValidArgsFunction = nil // any file
-	addChoice(cmd, &format, "format", "how to write the predictions", formatCSV, formatJSONL)
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, once all is predicted; FILE.jsonl implies that format")
+	addChoice(cmd, &format, "format", "how to write the predictions", formatCSV, formatJSONL, formatPNG)
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, once all is predicted; FILE.jsonl or FILE.png implies that format")
+	cmd.Flags().IntVar(&samples, "samples", 0, "in the place of FILE, draw `N` samples of the outputs that need no data")
+	complete(cmd, "samples", cobra.NoFileCompletions)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !cmd.Flags().Changed("format") && filepath.Ext(output) == "."+formatJSONL {
-			format = formatJSONL
+		if implied := strings.TrimPrefix(filepath.Ext(output), "."); !cmd.Flags().Changed("format") && (implied == formatJSONL || implied == formatPNG) {
+			format = implied
+		}
+		if format == formatPNG && output == "" {
+			return usageError{errors.New("--format png needs --output")}
 		}
 		p, err := trained.open(cmd, args[0])
 		if err != nil {
@@ -57,24 +72,44 @@ was trained on, and needs no labels.`,
 		defer p.Close()
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
-		predict := func(w io.Writer) error {
-			if format == formatJSONL {
-				return p.Predict(ctx, args[1], jsonPredictions(w, p.Classes()))
-			}
-			return p.Predict(ctx, args[1], csvPredictions(w, p.Classes()))
+		write := func(w io.Writer) error {
+			return writePredictions(w, p, format, func(emit func(runtime.Prediction) error) error {
+				if samples > 0 {
+					return p.Sample(ctx, samples, emit)
+				}
+				return p.Predict(ctx, args[1], emit)
+			})
 		}
 		if output == "" {
-			return predict(cmd.OutOrStdout())
+			return write(cmd.OutOrStdout())
 		}
-		return writeWhole(output, args, predict)
+		return writeWhole(output, args, write)
 	}
 	return cmd
+}
+
+func writePredictions(w io.Writer, p *runtime.Predictor, format string, predict func(emit func(runtime.Prediction) error) error) error {
+	switch {
+	case format == formatPNG:
+		if err := selectImage(p); err != nil {
+			return err
+		}
+		return writeSheet(w, predict)
+	case format == formatJSONL && p.NamesOutputs():
+		return predict(jsonOutputs(w))
+	case format == formatJSONL:
+		return predict(jsonPredictions(w, p.Classes()))
+	case p.NamesOutputs():
+		return predict(csvOutputs(w))
+	}
+	return predict(csvPredictions(w, p.Classes()))
 }
 
 // predictorFlags are the flags of the commands that use one trained task.
 type predictorFlags struct {
 	experiment *experimentFlags
 	opts       runtime.PredictorOptions
+	outputs    []string
 }
 
 func takePredictor(cmd *cobra.Command) *predictorFlags {
@@ -84,6 +119,8 @@ func takePredictor(cmd *cobra.Command) *predictorFlags {
 	cmd.Flags().StringVar(&f.opts.Task, "task", "", "use the task `NAME` of a MultiTask")
 	complete(cmd, "task", cobra.NoFileCompletions)
 	addBestFlag(cmd, &f.opts.Best)
+	cmd.Flags().StringSliceVar(&f.outputs, "outputs", nil, "use only the outputs `NAME,...` of a declared task")
+	complete(cmd, "outputs", cobra.NoFileCompletions)
 	return f
 }
 
@@ -93,7 +130,15 @@ func (f *predictorFlags) open(cmd *cobra.Command, path string) (*runtime.Predict
 		return nil, err
 	}
 	f.opts.Log = cmd.ErrOrStderr()
-	return e.Predictor(f.opts)
+	p, err := e.Predictor(f.opts)
+	if err != nil || len(f.outputs) == 0 {
+		return p, err
+	}
+	if err := p.Select(f.outputs...); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
 }
 
 // writeWhole gives a file all that fill writes, or leaves it as it was. It will not replace one of the inputs.

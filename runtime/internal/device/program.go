@@ -53,6 +53,10 @@ func (p *Program) Run(at ir.Progress, feature func(name string) []float32) ([]Te
 	return p.outputs, err
 }
 
+// Outputs returns those of the last run, once it has been collected. They are valid
+// until the session's next run or load.
+func (p *Program) Outputs() []Tensor { return p.outputs }
+
 // Unbind releases what the device holds for the program.
 func (p *Program) Unbind() {
 	if p.runner != nil {

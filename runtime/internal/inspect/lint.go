@@ -76,7 +76,9 @@ func (l *linter) evaluation(member multitask.Member) {
 	base, limitPath := member.TaskBase(), model.Split{Task: member.Name}.TaskPath(model.SamplesPerSummary)
 	splits := slices.DeleteFunc(slices.Clone(l.evaluated), func(s model.Split) bool { return s.Task != member.Name })
 	if len(splits) == 0 {
-		l.warn(limitPath, "has no effect on the run: input has no split to evaluate")
+		const unevaluated = "has no effect on the run: input has no split to evaluate"
+		l.warn(limitPath, unevaluated)
+		l.warn(model.Split{Task: member.Name}.TaskPath("eval.metrics"), unevaluated)
 		return
 	}
 	limit, largest, allKnown := base.Eval.SamplesPerSummary, 0, true

@@ -19,6 +19,7 @@ const BundleExtension = ".lingo"
 // stays open for as long as the config is in use, since an experiment is never closed.
 type Bundle struct {
 	Task    string
+	Outputs []string // the names of those that it was exported with
 	Weights *checkpoint.File
 }
 
@@ -55,7 +56,10 @@ func readBundle(f *os.File, path string) (Config, error) {
 		// Not wrapped: its lines are not those of a file that the user could mend.
 		return Config{}, fmt.Errorf("cannot use the bundle %s: %s", path, err.Error())
 	}
-	c.Bundle = &Bundle{b.Task, weights}
+	c.Bundle = &Bundle{Task: b.Task, Weights: weights}
+	for _, port := range b.Outputs {
+		c.Bundle.Outputs = append(c.Bundle.Outputs, port.Name)
+	}
 	return c, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/data/text"
 	"github.com/lingo/lingo/runtime/internal/learner/history"
+	"github.com/lingo/lingo/runtime/internal/learner/metric"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/task"
 
@@ -46,7 +47,19 @@ func (c Config) Build() (*Model, error) {
 			return nil, err
 		}
 	}
+	for _, h := range m.Watch().Histories {
+		h.SetMoreIsBetter(m.MoreIsBetter(h.Task, h.Metric))
+	}
 	return m, nil
+}
+
+// MoreIsBetter reports whether the named task's eval.metrics has a metric of that name, of which more is better.
+func (m *Model) MoreIsBetter(task, name string) bool {
+	return slices.ContainsFunc(m.Tasks.Members, func(t multitask.Member) bool {
+		return t.Name == task && slices.ContainsFunc(t.TaskBase().Eval.SplitMetrics(), func(own metric.Metric) bool {
+			return own.MetricBase().Name == name && own.MoreIsBetter()
+		})
+	})
 }
 
 // Watch returns all in the model that follows the evaluations of a run.

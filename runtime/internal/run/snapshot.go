@@ -7,10 +7,12 @@ import (
 
 	"github.com/lingo/lingo/runtime/internal/device/coordinator"
 	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 	"github.com/lingo/lingo/runtime/internal/usage"
+	"github.com/lingo/lingo/runtime/task"
 )
 
 // A Snapshot is what a run folder holds at one moment.
@@ -88,11 +90,14 @@ func Confusions(ctx context.Context, c model.Config, opts ConfusionOptions) ([]C
 	}
 	var all []Confusion
 	for _, split := range v.data.splits {
+		t := trained.Tasks.Member(split.Task)
+		if task.NamesOutputs(t.Task) && !engine.NewInferrer(trained.Root, t.Name).Classifies() {
+			continue
+		}
 		counts, err := split.Outcomes(ctx, v.engine.Engine, trained.Weights.State)
 		if err != nil {
 			return nil, model.NameMisfit(trained.Path, err)
 		}
-		t := trained.Tasks.Member(split.Task)
 		all = append(all, Confusion{split.Source(), trained.Weights.Step, t.InputLimits().NumClasses, model.ClassNames(t), counts})
 	}
 	return all, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -20,12 +21,13 @@ type Prediction struct {
 	Class         string    // the likeliest of [Predictor.Classes]
 	Probabilities []float32 // of each class
 	Value         float32   // of a task without classes
+	Outputs       []Output  // of a task that names them, in the place of the last three
 }
 
 // Predict gives emit a prediction for each sample at path, in order. The samples
 // are of the kind that the model was trained on, and need no labels.
 func (p *Predictor) Predict(ctx context.Context, path string, emit func(Prediction) error) error {
-	source, err := p.openUnlabelled(path)
+	source, outputs, err := p.openUnlabelled(path)
 	if err != nil {
 		return err
 	}
@@ -36,6 +38,7 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 	if err := p.start(); err != nil {
 		return err
 	}
+	function := p.functionOf(outputs)
 	var files []string
 	if namer, ok := source.(input.SampleNamer); ok {
 		files = namer.SampleNames()
@@ -47,7 +50,7 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 		} else if err != nil {
 			return err
 		}
-		predictions, err := p.predict(&b, done)
+		predictions, err := p.predict(function, &b, done)
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
@@ -63,24 +66,38 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 	return ctx.Err()
 }
 
-func (p *Predictor) openUnlabelled(path string) (input.Source, error) {
+// openUnlabelled also returns the named outputs that the samples are enough for.
+func (p *Predictor) openUnlabelled(path string) (source input.Source, outputs []string, err error) {
 	if task.Generates(p.task.Task) {
-		return nil, usage.Errorf("a LanguageModel continues a text, and has no one prediction for it; use lingo generate")
+		return nil, nil, usage.Errorf("a LanguageModel continues a text, and has no one prediction for it; use lingo generate")
 	}
-	openers := model.InputsOf[input.UnlabelledOpener](p.task.TaskBase().Input)
+	openers, limits := model.InputsOf[input.UnlabelledOpener](p.task.TaskBase().Input), p.task.InputLimits()
 	if len(openers) == 0 {
-		return nil, usage.Errorf("the model's input cannot read samples without labels")
+		return nil, nil, usage.Errorf("the model's input cannot read samples without labels")
 	}
-	return openers[0].OpenUnlabelled(path, p.task.InputLimits())
+	if opener, ok := openers[0].(input.FeatureOpener); ok && p.NamesOutputs() {
+		source, err = opener.OpenFeatures(path, limits, p.features())
+		return source, p.selected, err
+	}
+	isLabels := func(feature string) bool { return feature == input.Labels }
+	if outputs, err = p.computable(isLabels, "which is not read from new samples"); err != nil {
+		return nil, nil, err
+	}
+	source, err = openers[0].OpenUnlabelled(path, limits)
+	return source, outputs, err
 }
 
 // predict returns the predictions for a batch that follows so many samples.
-func (p *Predictor) predict(b *input.Batch, before int) ([]Prediction, error) {
-	outputs, err := p.function.Predict(b)
+func (p *Predictor) predict(function *engine.Function, b *input.Batch, before int) ([]Prediction, error) {
+	results, err := function.Predict(b)
 	if err != nil {
 		// Not wrapped: the config is not at fault.
 		return nil, fmt.Errorf("cannot predict for sample %d: %s", before+1, err.Error())
 	}
+	if p.NamesOutputs() {
+		return p.split(results, b), nil
+	}
+	outputs := results[0].Data
 	classes := p.Classes()
 	width := max(len(classes), 1)
 	if len(outputs) != b.Samples*width {

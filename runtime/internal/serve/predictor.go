@@ -37,9 +37,12 @@ type Predictor struct {
 	opts      model.RunOptions
 	variables []*ir.Variable // the weights that it reads
 	manifest  bundle.Manifest
+	named     []engine.Port // the selected outputs of a task that names them
+	selected  []string      // nil for all
+	insists   bool          // the caller has selected them
 
-	engine   *model.Engine // nil until something is computed
-	function *engine.Function
+	engine   *model.Engine    // nil until something is computed
+	function *engine.Function // nil until Run is called
 }
 
 // NewPredictor finds the weights of the experiment's bundle or run.
@@ -60,6 +63,9 @@ func NewPredictor(c model.Config, opts PredictorOptions) (*Predictor, error) {
 		return nil, err
 	}
 	p := &Predictor{trained: trained, task: trained.Tasks.Member(name), opts: opts.RunOptions}
+	if c.Bundle != nil && task.NamesOutputs(p.task.Task) {
+		p.selected = slices.DeleteFunc(slices.Clone(c.Bundle.Outputs), isState)
+	}
 	if err := p.describe(); err != nil {
 		p.Close()
 		return nil, err
@@ -84,11 +90,16 @@ func (p *Predictor) describe() error {
 		return all
 	}
 	p.manifest = bundle.Manifest{Task: p.task.Name, Inputs: ports(f.Inputs), Outputs: ports(f.Outputs), Classes: namedOrNumbered(p.task)}
+	if task.NamesOutputs(p.task.Task) {
+		p.named = slices.DeleteFunc(slices.Clone(f.Outputs), func(port engine.Port) bool { return isState(port.Name) })
+	}
 	return nil
 }
 
+func isState(output string) bool { return strings.HasPrefix(output, engine.FinalPrefix) }
+
 func (p *Predictor) inferrer() *engine.Inferrer {
-	return engine.NewInferrer(p.trained.Root, p.task.Name)
+	return engine.NewInferrer(p.trained.Root, p.task.Name, p.selected...)
 }
 
 // chooseTask checks the name of a task, which may be "" where there is no choice.
@@ -117,14 +128,15 @@ func namedOrNumbered(t task.Task) []string {
 
 // start opens the device, unless that was done.
 func (p *Predictor) start() (err error) {
-	if p.function != nil {
-		return nil
+	if p.engine == nil {
+		p.engine, err = p.trained.Start(p.opts, "predicting")
 	}
-	if p.engine, err = p.trained.Start(p.opts, "predicting"); err != nil {
-		return err
-	}
-	p.function = p.engine.Function(p.trained.Progress(p.task.Name))
-	return nil
+	return err
+}
+
+// functionOf returns a function of the named outputs, or of all, once p has started.
+func (p *Predictor) functionOf(outputs []string) *engine.Function {
+	return p.engine.Function(p.trained.Progress(p.task.Name), outputs...)
 }
 
 // Close frees the predictor's device, and closes its checkpoint.
@@ -137,11 +149,12 @@ func (p *Predictor) Close() {
 }
 
 // Inputs returns "inputs" and, if the model reads them, the "lengths" of its rows
-// of text and an "initial/PATH" for each recurrent state.
+// of text and an "initial/PATH" for each recurrent state. Of a task that names its
+// outputs, it returns the features that those depend on.
 func (p *Predictor) Inputs() []bundle.Port { return p.manifest.Inputs }
 
-// Outputs returns "prediction", which is logits or a Regressor's values, and a
-// "final/PATH" for each recurrent state.
+// Outputs returns "prediction", which is logits or a Regressor's values, or else the task's
+// named outputs, and a "final/PATH" for each recurrent state.
 func (p *Predictor) Outputs() []bundle.Port { return p.manifest.Outputs }
 
 // Classes returns the names of a classifier's classes, or their numbers if they have none.
@@ -161,6 +174,9 @@ func (p *Predictor) Encode(text string) ([]int32, error) {
 func (p *Predictor) Run(inputs map[string]Tensor) (map[string]Tensor, error) {
 	if err := p.start(); err != nil {
 		return nil, err
+	}
+	if p.function == nil {
+		p.function = p.functionOf(p.selected)
 	}
 	var given []engine.Tensor
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {

@@ -20,7 +20,7 @@ func init() {
 	config.RegisterKind(config.Kind{Name: "task", Function: "forward", Params: []string{"p", "scope", "batch"}})
 }
 
-var _ task.Task = (*Task)(nil)
+var _ task.OutputNamer = (*Task)(nil)
 
 // The entries of a task's result that are no outputs.
 const (
@@ -35,6 +35,9 @@ var predictionKeys = []string{"logits", "prediction"}
 type Task struct {
 	task.Base `doc:"Declares a class of tasks. forward(p, scope, batch) returns a dict: \"loss\" for each sample or token, an optional \"weight\", and the outputs."`
 }
+
+// NamesOutputs implements task.OutputNamer.
+func (*Task) NamesOutputs() bool { return true }
 
 // InputLimits implements task.Task. A field named num_classes says that the labels are
 // classes. Without one, an input that must be told what its labels are reads quantities.
@@ -195,10 +198,10 @@ var taskScope = taskMethods.over(scopeMethods)
 var taskMethods = table{
 	taskReport("metric", "Logs the mean of value in training and in evaluation, by a weight that broadcasts with it. Padding is left out, and a scalar counts once for each sample.", (*graph.Scope).Metric),
 	taskReport("add_loss", "Like metric, and adds the batch's mean to what training minimises.", (*graph.Scope).AddLoss),
-	{"vocabulary", "ids", "The number of tokens in the vocabulary of a text feature.", func(c *call) starlark.Value {
+	{"vocabulary", "ids", "The number that the ids of a feature are below: the size of its vocabulary, or its number of classes.", func(c *call) starlark.Value {
 		size := c.scope.Vocabulary(c.tensor("ids"))
 		if size == 0 {
-			c.refuse("ids", "a feature that holds text")
+			c.refuse("ids", "a text feature, or a class feature of Records")
 		}
 		return starlark.MakeInt(size)
 	}},

@@ -73,7 +73,7 @@ func checkChild(child task.Task) error {
 		return b.Errorf("train", "has no effect, since the Distillation does the training; set it to None")
 	case len(b.Input) > 0:
 		return b.Errorf("input", "has no effect, since the Distillation's input feeds both its tasks; set it to {}")
-	case b.Eval.SamplesPerSummary != 0 || b.Eval.IntervalSteps != 0:
+	case b.Eval.SamplesPerSummary != 0 || b.Eval.IntervalSteps != 0 || len(b.Eval.SplitMetrics()) > 0:
 		return b.Errorf("eval", "has no effect, since the Distillation does the evaluating; set it to Eval()")
 	}
 	return nil
@@ -122,6 +122,9 @@ func (d *Distillation) WarmStarts() []task.Load {
 // Generates implements task.Generator.
 func (d *Distillation) Generates() bool { return task.Generates(d.Student) }
 
+// NamesOutputs implements task.OutputNamer.
+func (d *Distillation) NamesOutputs() bool { return task.NamesOutputs(d.Student) }
+
 // InputLimits implements task.Task.
 func (d *Distillation) InputLimits() input.Limits { return d.Student.InputLimits() }
 
@@ -153,6 +156,8 @@ func (d *Distillation) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		Objective:       onLabels.Mul(rest).Add(distilled.Sum.Div(divisor).Mul(weight)),
 		ObjectiveWeight: divisor,
 		Prediction:      student.Prediction,
+		Outputs:         student.Outputs,
+		Weights:         student.Weights,
 		Loss:            metrics[0],
 		Metrics:         metrics[1:],
 	}
@@ -171,6 +176,9 @@ func (d *Distillation) forwardChild(s *graph.Scope, child task.Task, name string
 			}
 		})
 	})
+	if result.Prediction == (graph.Tensor{}) {
+		s.Fail(d.Errorf(name, "makes no prediction to compare; have it return an output named logits"))
+	}
 	return result
 }
 

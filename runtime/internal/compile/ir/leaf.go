@@ -63,7 +63,8 @@ func (op *Literal) Infer([]Shape) []Shape {
 
 // Uniform is noise in [0, 1). Element j of sample i (the first axis) depends
 // only on Key, the step, First+i and j, so it needs no state and no order.
-// Its inputs are the step modulo MaxID and the step divided by MaxID.
+// Its inputs are the step modulo MaxID and the step divided by MaxID. If they are
+// vectors, each of their elements is the step of an equal run of samples, in which i counts from 0.
 type Uniform struct {
 	Key   uint64
 	Shape Shape

@@ -168,11 +168,11 @@ func (s *stretched) read(dst []float32, from int) {
 
 func (d *Device) uniform(op ir.Uniform, stepLow, stepHigh, out tensor) []job {
 	samples := out.shape.Padded(max(len(out.shape), 1))[0]
-	n := len(out.data) / samples
+	n, run := len(out.data)/samples, samples/len(stepLow.data)
 	return []job{overItems(samples, n, 0, func(from, to int, _ []float32) {
-		step := uint64(stepHigh.data[0])*ir.MaxID + uint64(stepLow.data[0])
 		for i := from; i < to; i++ {
-			d.kernels.Uniform(out.data[i*n:(i+1)*n], ir.MixKey(ir.MixKey(op.Key, step), uint64(op.First+i)))
+			step := uint64(stepHigh.data[i/run])*ir.MaxID + uint64(stepLow.data[i/run])
+			d.kernels.Uniform(out.data[i*n:(i+1)*n], ir.MixKey(ir.MixKey(op.Key, step), uint64(op.First+i%run)))
 		}
 	})}
 }

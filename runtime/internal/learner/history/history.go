@@ -22,8 +22,9 @@ type MetricHistory struct {
 	Task          string `param:"task" doc:"The task that the split belongs to, in a MultiTask."`
 	Split         string `param:"split" doc:"The split that is evaluated."`
 	Metric        string `param:"metric" doc:"The metric, as it is named in metrics.jsonl."`
-	Minimize      *bool  `param:"minimize" doc:"Whether less is better. None means so, unless the metric's name ends in \"accuracy\"."`
+	Minimize      *bool  `param:"minimize" doc:"Whether less is better. None means so, unless the metric's name ends in \"accuracy\", or it is one of eval.metrics of which more is better."`
 
+	moreIsBetter bool // see SetMoreIsBetter
 	all, regular []Result
 }
 
@@ -40,6 +41,9 @@ func (h *MetricHistory) Source() string {
 
 // String names the metric, as in "loss on dev".
 func (h *MetricHistory) String() string { return h.Metric + " on " + h.Source() }
+
+// SetMoreIsBetter tells h what its metric knows of itself.
+func (h *MetricHistory) SetMoreIsBetter(more bool) { h.moreIsBetter = more }
 
 // Add takes the metric from r, if r has it. Records must come in order of step.
 func (h *MetricHistory) Add(r summary.Record) {
@@ -84,7 +88,7 @@ func (h *MetricHistory) Improves(r, best Result, tolerance float64) bool {
 
 // cost returns r's value in a form of which less is better.
 func (h *MetricHistory) cost(r Result) float64 {
-	minimize := !strings.HasSuffix(h.Metric, "accuracy")
+	minimize := !h.moreIsBetter && !strings.HasSuffix(h.Metric, "accuracy")
 	if h.Minimize != nil {
 		minimize = *h.Minimize
 	}

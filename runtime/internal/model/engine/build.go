@@ -18,7 +18,7 @@ type mode uint8
 
 const (
 	training   mode = iota // outputs what minimize returns
-	evaluating             // outputs the sum and the weight of each metric, the loss first
+	evaluating             // outputs the sum and the weight of each metric, the loss first, and then the rows of each table
 	decoding               // outputs the prediction
 	inferring              // see Inference
 )
@@ -29,6 +29,7 @@ type step struct {
 	mode    mode
 	layout  []input.Feature // without data
 	source  string          // the path of the input, if the batch is a full one
+	keyed   bool            // whoever runs it gives each row a key for its noise
 	context int             // for decoding
 	placed  *placedRank     // nil in one process
 	share   input.Share     // of the total batch
@@ -38,6 +39,7 @@ type step struct {
 	shard   *shard.Step // nil in one process
 	plan    *plan.Plan
 	metrics []Metric // without values; in training, those that it logs
+	tables  []table  // empty ones
 
 	described []profile.Launch // once a profile has asked
 }
@@ -65,6 +67,7 @@ func (s *step) feature(name string) input.Feature {
 }
 
 func (s *step) compile(tasks *multitask.Set) error {
+	s.keyed = s.mode == evaluating
 	outputs, err := s.build(tasks, s.outputs)
 	if err != nil {
 		return err
@@ -118,7 +121,7 @@ func (s *step) build(tasks *multitask.Set, end ending) (outputs []*ir.Node, err 
 func (s *step) batch() task.Batch {
 	inputs := map[string]graph.Tensor{}
 	for _, f := range s.layout {
-		inputs[f.Name] = graph.Tensor(ir.ValueOf(s.graph.Add(ir.Input{Feature: f.Name, Shape: f.Shape}))).AsTokens(f.Vocabulary)
+		inputs[f.Name] = s.input(f.Name, f.Shape).AsTokens(f.Vocabulary)
 	}
 	if x, ok := inputs[input.Continues]; ok && s.mode == inferring { // The initial state is always taken as given.
 		inputs[input.Continues] = x.Const(1).BroadcastTo(x.Shape()...)
@@ -133,10 +136,17 @@ func (s *step) batch() task.Batch {
 	}
 }
 
+func (s *step) input(feature string, shape []int) graph.Tensor {
+	return graph.Tensor(ir.ValueOf(s.graph.Add(ir.Input{Feature: feature, Shape: shape})))
+}
+
 func (s *step) describeBatch() graph.Batch {
 	b := graph.Batch{Predicting: s.mode == inferring}
 	for _, f := range s.layout {
 		b.Features = append(b.Features, f.Name)
+	}
+	if s.keyed {
+		b.NoiseKeys = new(s.noiseKeyInputs())
 	}
 	return b
 }
@@ -186,7 +196,8 @@ func (s *step) outputs(scope *graph.Scope, batch task.Batch, result task.Result)
 		return []graph.Tensor{result.Prediction}
 	}
 	result.Loss.Name = "loss"
-	return s.log(append([]task.Metric{result.Loss}, result.Metrics...))
+	scalars := s.log(append([]task.Metric{result.Loss}, result.Metrics...))
+	return append(scalars, s.tabulate(scope, batch, result)...)
 }
 
 // log notes the metrics of the step, and returns the sum and the weight of each.

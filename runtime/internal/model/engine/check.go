@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
@@ -62,6 +63,9 @@ func compileAll(tasks *multitask.Set, guess int) ([]*step, Footprint, error) {
 		}
 		if len(c.steps) > first {
 			scoped[member.Name] = c.steps[first].scoped
+			if err := c.checkOutputs(c.steps[first]); err != nil {
+				return nil, Footprint{}, err
+			}
 		}
 	}
 	if err := tasks.CheckSharing(scoped); err != nil {
@@ -155,6 +159,27 @@ func (c *compiler) add(s *step, split string) error {
 		c.footprint.FLOPsPerStep = max(c.footprint.FLOPsPerStep, s.plan.FLOPs)
 	}
 	c.steps, c.arena = append(c.steps, s), max(c.arena, s.plan.ArenaSize)
+	return nil
+}
+
+// checkOutputs builds the graph with which a task that names its outputs predicts, since it may be another one.
+func (c *compiler) checkOutputs(like *step) error {
+	if !task.NamesOutputs(like.member.Task) {
+		return nil
+	}
+	s := newStep(like.member, inferring, like.layout)
+	if _, err := s.build(c.tasks, func(*graph.Scope, task.Batch, task.Result) []graph.Tensor { return nil }); err != nil {
+		return err
+	}
+	for _, n := range s.graph.Nodes {
+		v, ok := n.Op.(*ir.Variable)
+		if !ok || v.Transient {
+			continue
+		}
+		if first, known := c.firstUse[v.Path]; !known || !first.shape.Equal(v.Shape) {
+			return like.member.TaskBase().Errorf("", "makes %s with shape %v only while it predicts, so no checkpoint would have it", v.Path, v.Shape)
+		}
+	}
 	return nil
 }
 

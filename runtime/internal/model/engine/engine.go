@@ -153,21 +153,8 @@ func (e *Engine) Device() string { return e.device.Name() }
 // Close frees the engine's memory and stops its threads.
 func (e *Engine) Close() { e.session.Close() }
 
-// Eval returns the metrics of a batch, with the loss first. Every training step
-// must have been finished.
-func (e *Engine) Eval(b *input.Batch, at Progress) ([]Metric, error) {
-	s, err := e.start(evaluating, b, at)
-	if err != nil {
-		return nil, err
-	}
-	report, err := e.device.Collect()
-	if err != nil {
-		return nil, err
-	}
-	return s.readMetrics(nil, report), nil
-}
-
-func (e *Engine) start(m mode, b *input.Batch, at Progress) (*step, error) {
+// stepFor returns the step for a batch, which it plans if it must.
+func (e *Engine) stepFor(m mode, b *input.Batch, at Progress) (loadedStep, error) {
 	i := slices.IndexFunc(e.loaded, func(s loadedStep) bool { return s.share == b.Share && s.fits(at.Task, m, b.Features) })
 	if i < 0 {
 		if len(e.loaded) == e.fullBatches+maxShortPlans {
@@ -184,12 +171,15 @@ func (e *Engine) start(m mode, b *input.Batch, at Progress) (*step, error) {
 			err = e.add(s)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("planning for a batch of %d: %w", b.Samples, err)
+			return loadedStep{}, fmt.Errorf("planning for a batch of %d: %w", b.Samples, err)
 		}
 		i = len(e.loaded) - 1
 	}
-	err := e.loaded[i].program.Start(at, func(name string) []float32 {
-		return b.Features[slices.IndexFunc(b.Features, func(f input.Feature) bool { return f.Name == name })].Data
+	return e.loaded[i], nil
+}
+
+func (s loadedStep) start(at Progress, features []input.Feature) error {
+	return s.program.Start(at, func(name string) []float32 {
+		return features[slices.IndexFunc(features, func(f input.Feature) bool { return f.Name == name })].Data
 	})
-	return e.loaded[i].step, err
 }

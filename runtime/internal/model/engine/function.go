@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -18,19 +19,19 @@ type Function struct {
 	engine   *Engine
 	inferrer *Inferrer
 	at       Progress
-	loaded   map[batchSize]loadedInference
+	loaded   map[string]loadedInference // by the shapes of the features
+	keys     noiseKeys                  // of the samples that Predict and Draw have had
 }
-
-type batchSize struct{ rows, time int }
 
 type loadedInference struct {
 	*Inference
 	program *device.Program
 }
 
-// Function returns the inference function of the task that at names.
-func (e *Engine) Function(at Progress) *Function {
-	return &Function{e, newInferrer(e.tasks, at.Task), at, map[batchSize]loadedInference{}}
+// Function returns the inference function of the task that at names. It gives the
+// outputs of those names, or all that the task has.
+func (e *Engine) Function(at Progress, outputs ...string) *Function {
+	return &Function{engine: e, inferrer: newInferrer(e.tasks, at.Task, outputs), at: at, loaded: map[string]loadedInference{}}
 }
 
 // Run returns a copy of each output. Without lengths, all rows are full, and a
@@ -40,9 +41,49 @@ func (f *Function) Run(inputs []Tensor) ([]Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
+	return f.run(l, inputs, func() []uint64 {
+		var features []input.Feature
+		for _, t := range inputs {
+			features = append(features, input.Feature{Shape: []int{l.Outputs[0].Node.Shape[0]}, Data: t.Data})
+		}
+		return new(noiseKeys).next(hashRows(features))
+	})
+}
+
+// Predict is Run for the next batch of a pass. It ignores the features that it does not need.
+func (f *Function) Predict(b *input.Batch) ([]Tensor, error) {
+	var features []Tensor
+	for _, feature := range b.Features {
+		features = append(features, Tensor{feature.Name, feature.Shape, feature.Data})
+	}
+	l, err := f.loadFor(features)
+	if err != nil {
+		return nil, err
+	}
+	features = slices.DeleteFunc(features, func(t Tensor) bool {
+		return !slices.ContainsFunc(l.Inputs, func(p Port) bool { return p.Name == t.Name })
+	})
+	return f.run(l, features, func() []uint64 { return f.keys.next(hashRows(b.Features)) })
+}
+
+// Draw is Predict for outputs that need no features.
+func (f *Function) Draw(rows int) ([]Tensor, error) {
+	l, err := f.load(f.inferrer.resized(rows, func(string) int { return f.inferrer.Time() }))
+	if err != nil {
+		return nil, err
+	}
+	return f.run(l, nil, func() []uint64 { return f.keys.next(make([]uint64, rows)) })
+}
+
+func (f *Function) run(l loadedInference, inputs []Tensor, keys func() []uint64) ([]Tensor, error) {
 	feeds, err := l.feeds(inputs)
 	if err != nil {
 		return nil, err
+	}
+	if l.drawsNoise {
+		for _, part := range keyFeatures(keys()) {
+			feeds[part.Name] = part.Data
+		}
 	}
 	values, err := f.engine.run(l.program, f.at, feeds)
 	if err != nil {
@@ -55,38 +96,34 @@ func (f *Function) Run(inputs []Tensor) ([]Tensor, error) {
 	return outputs, nil
 }
 
-// Predict returns the prediction for a batch, whose labels it ignores.
-func (f *Function) Predict(b *input.Batch) ([]float32, error) {
-	var features []Tensor
-	for _, feature := range b.Features {
-		features = append(features, Tensor{feature.Name, feature.Shape, feature.Data})
-	}
-	l, err := f.loadFor(features)
-	if err != nil {
-		return nil, err
-	}
-	outputs, err := f.Run(slices.DeleteFunc(features, func(t Tensor) bool {
-		return t.Name != input.Inputs && !slices.ContainsFunc(l.Inputs, func(p Port) bool { return p.Name == t.Name })
-	}))
-	if err != nil {
-		return nil, err
-	}
-	return outputs[0].Data, nil
-}
-
+// loadFor returns the function for the sizes of the given features. A text that is not given is as long as the first that is.
 func (f *Function) loadFor(inputs []Tensor) (loadedInference, error) {
-	i := slices.IndexFunc(inputs, func(t Tensor) bool { return t.Name == input.Inputs })
-	if i < 0 || len(inputs[i].Shape) < 2 || slices.Min(inputs[i].Shape) < 1 || ir.Shape(inputs[i].Shape).Size() != len(inputs[i].Data) {
-		return loadedInference{}, fmt.Errorf("want %q, with a shape of [samples, ...] and as many values as that has", input.Inputs)
+	malformed := func(name string) error {
+		return fmt.Errorf("want %q, with a shape of [samples, ...] and as many values as that has", name)
 	}
-	size := batchSize{rows: inputs[i].Shape[0]}
-	if f.inferrer.Time() > 0 {
-		size.time = inputs[i].Shape[1]
+	var rows, time int
+	times := map[string]int{}
+	for _, want := range f.inferrer.layout {
+		i := slices.IndexFunc(inputs, func(t Tensor) bool { return t.Name == want.Name })
+		if i < 0 {
+			continue
+		}
+		given := inputs[i]
+		if len(given.Shape) < min(len(want.Shape), 2) || slices.Min(given.Shape) < 1 || ir.Shape(given.Shape).Size() != len(given.Data) {
+			return loadedInference{}, malformed(want.Name)
+		}
+		if rows = cmp.Or(rows, given.Shape[0]); isText(want) {
+			times[want.Name], time = given.Shape[1], cmp.Or(time, given.Shape[1])
+		}
 	}
-	return f.load(size)
+	if rows == 0 {
+		return loadedInference{}, malformed(f.inferrer.layout[0].Name)
+	}
+	return f.load(f.inferrer.resized(rows, func(feature string) int { return cmp.Or(times[feature], time, f.inferrer.Time()) }))
 }
 
-func (f *Function) load(size batchSize) (l loadedInference, err error) {
+func (f *Function) load(layout []input.Feature) (l loadedInference, err error) {
+	size := fmt.Sprint(layout)
 	if l, ok := f.loaded[size]; ok {
 		return l, nil
 	}
@@ -96,14 +133,14 @@ func (f *Function) load(size batchSize) (l loadedInference, err error) {
 		}
 		clear(f.loaded)
 	}
-	if l.Inference, err = f.inferrer.Build(size.rows, size.time); err != nil {
+	if l.Inference, err = f.inferrer.build(layout); err != nil {
 		return l, err
 	}
 	var outputs []*ir.Node
 	for _, p := range l.Outputs {
 		outputs = append(outputs, p.Node)
 	}
-	l.program, err = f.engine.loadWithin(plan.Compile(l.graph, outputs), fmt.Sprintf("a batch of %d", size.rows), "give fewer or smaller samples at once")
+	l.program, err = f.engine.loadWithin(plan.Compile(l.graph, outputs), fmt.Sprintf("a batch of %d", layout[0].Shape[0]), "give fewer or smaller samples at once")
 	if err == nil {
 		f.loaded[size] = l
 	}
@@ -130,7 +167,7 @@ func (f *Inference) feeds(given []Tensor) (map[string][]float32, error) {
 	for _, p := range f.Inputs {
 		switch {
 		case feeds[p.Name] != nil:
-		case p.Name == input.Lengths, strings.HasPrefix(p.Name, InitialPrefix):
+		case p.isLengths, strings.HasPrefix(p.Name, InitialPrefix):
 			feeds[p.Name] = slices.Repeat([]float32{float32(p.Max)}, p.Node.Shape.Size())
 		default:
 			return nil, fmt.Errorf("the model needs the input %q", p.Name)

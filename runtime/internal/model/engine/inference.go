@@ -1,8 +1,9 @@
 package engine
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,15 +22,17 @@ const (
 )
 
 // An Inference is a task's prediction as a pure function of named inputs. It acts
-// as in evaluation, reads averaged weights where there are any, and needs no labels.
+// as in evaluation, reads averaged weights where there are any, and needs no labels
+// unless a named output does.
 type Inference struct {
 	// Nodes are those that the outputs need, each after its inputs.
 	Nodes []*ir.Node
-	// Inputs are features, then initial states. Outputs are the prediction, then
-	// the final states in the same order.
+	// Inputs are features, then initial states. Outputs are the prediction or the
+	// task's named outputs, then the final states in the same order.
 	Inputs, Outputs []Port
 
-	graph *ir.Graph
+	graph      *ir.Graph
+	drawsNoise bool
 }
 
 // A Port is an input or an output of an [Inference].
@@ -38,6 +41,13 @@ type Port struct {
 	Node *ir.Node
 	IDs  bool // its values are whole numbers: tokens, or lengths
 	Max  int  // the largest of those
+
+	// Of an output:
+	Features []string // those that it depends on
+	Sequence bool     // its second axis is the time of a padded sequence
+	Lengths  string   // the feature that has the lengths of that, if one does
+
+	isLengths bool
 }
 
 // Variables returns the weights that the function reads.
@@ -52,49 +62,120 @@ func (f *Inference) Variables() (variables []*ir.Variable) {
 
 // An Inferrer builds the [Inference] of one task for any size of batch.
 type Inferrer struct {
-	tasks  *multitask.Set
-	member multitask.Member
-	layout []input.Feature // of the task's longest full batch
+	tasks   *multitask.Set
+	member  multitask.Member
+	layout  []input.Feature // of the task's longest full batch
+	outputs []string        // nil for all
 }
 
-// NewInferrer returns that of the named task within t, or of t itself for "".
-func NewInferrer(t task.Task, name string) *Inferrer { return newInferrer(multitask.Of(t), name) }
+// NewInferrer returns that of the named task within t, or of t itself for "". It
+// gives the outputs of those names, or all that the task has.
+func NewInferrer(t task.Task, name string, outputs ...string) *Inferrer {
+	return newInferrer(multitask.Of(t), name, outputs)
+}
 
-func newInferrer(tasks *multitask.Set, name string) *Inferrer {
+func newInferrer(tasks *multitask.Set, name string, outputs []string) *Inferrer {
 	member := tasks.Member(name)
 	layouts := member.TaskBase().Input[splitsOf(member)[0]].Layouts(member.InputLimits())
-	longest := slices.MaxFunc(layouts, func(a, b []input.Feature) int { return slices.Compare(a[0].Shape[1:], b[0].Shape[1:]) })
-	return &Inferrer{tasks, member, longest}
+	longest := slices.MaxFunc(layouts, func(a, b []input.Feature) int {
+		return cmp.Or(cmp.Compare(timeOf(a), timeOf(b)), slices.Compare(a[0].Shape[1:], b[0].Shape[1:]))
+	})
+	return &Inferrer{tasks, member, longest, outputs}
+}
+
+// isText reports whether a feature has an id for each token, and so a size that the caller chooses.
+func isText(f input.Feature) bool { return f.Vocabulary != 0 && len(f.Shape) == 2 }
+
+func timeOf(layout []input.Feature) (time int) {
+	for _, f := range layout {
+		if isText(f) {
+			time = max(time, f.Shape[1])
+		}
+	}
+	return time
 }
 
 // Time returns how many tokens the longest rows of training have, or 0 if they are not text.
-func (r *Inferrer) Time() int {
-	if inputs := newStep(r.member, inferring, r.layout).feature(input.Inputs); inputs.Vocabulary != 0 {
-		return inputs.Shape[1]
-	}
-	return 0
+func (r *Inferrer) Time() int { return timeOf(r.layout) }
+
+// Rows returns how many rows a batch of those has.
+func (r *Inferrer) Rows() int { return r.layout[0].Shape[0] }
+
+// Classifies reports whether the task predicts a score for each class, and has one label for each sample.
+func (r *Inferrer) Classifies() bool {
+	f, err := newInferrer(r.tasks, r.member.Name, []string{Prediction}).Build(r.Rows(), r.Time())
+	return err == nil && f.Outputs[0].Node.Shape.Equal(ir.Shape{r.Rows(), r.member.InputLimits().NumClasses}) &&
+		slices.ContainsFunc(r.layout, func(f input.Feature) bool { return f.Name == input.Labels && len(f.Shape) == 1 })
 }
 
 // Build returns the function for a batch of that many rows and, if they are
 // text, tokens in a row. It allocates no tensors.
 func (r *Inferrer) Build(rows, time int) (*Inference, error) {
-	s := newStep(r.member, inferring, r.layout)
-	for _, f := range s.layout {
-		if f.Shape[0] = rows; f.Vocabulary != 0 && len(f.Shape) == 2 {
-			f.Shape[1] = time
+	return r.build(r.resized(rows, func(string) int { return time }))
+}
+
+// resized returns the layout for that many rows, with the given number of tokens in each feature that is text.
+func (r *Inferrer) resized(rows int, time func(feature string) int) []input.Feature {
+	layout := newStep(r.member, inferring, r.layout).layout
+	for _, f := range layout {
+		// What an input tells of each token of a text, it names after that text.
+		text, _, _ := strings.Cut(f.Name, "/")
+		if f.Shape[0] = rows; len(f.Shape) == 2 && slices.ContainsFunc(r.layout, func(f input.Feature) bool { return f.Name == text && isText(f) }) {
+			f.Shape[1] = time(text)
 		}
 	}
-	outputs, err := s.build(r.tasks, func(scope *graph.Scope, _ task.Batch, result task.Result) []graph.Tensor {
-		if result.Prediction == (graph.Tensor{}) {
-			scope.Fail(errors.New("makes no prediction"))
+	return layout
+}
+
+func (r *Inferrer) build(layout []input.Feature) (*Inference, error) {
+	s, f := newStep(r.member, inferring, layout), &Inference{}
+	s.keyed = true
+	_, err := s.build(r.tasks, func(scope *graph.Scope, _ task.Batch, result task.Result) []graph.Tensor {
+		names := r.outputs
+		if names == nil && task.NamesOutputs(r.member.Task) {
+			names = outputNames(result)
 		}
-		return []graph.Tensor{result.Prediction}
+		if len(names) == 0 {
+			names = []string{Prediction}
+		}
+		for _, name := range names {
+			x, ok := outputNamed(result, name)
+			if !ok {
+				scope.Fail(fmt.Errorf("makes no %s", name))
+			}
+			f.Outputs = append(f.Outputs, outputPort(scope, name, x))
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	f := &Inference{graph: s.graph, Outputs: []Port{{Name: Prediction, Node: outputs[0]}}}
+	f.graph = s.graph
 	return f, f.connect(s)
+}
+
+func outputNames(result task.Result) (names []string) {
+	for _, o := range result.Outputs {
+		names = append(names, o.Name)
+	}
+	return names
+}
+
+// outputNamed takes [Prediction] too.
+func outputNamed(result task.Result, name string) (_ graph.Tensor, ok bool) {
+	if i := slices.Index(outputNames(result), name); i >= 0 {
+		return result.Outputs[i].Value, true
+	}
+	return result.Prediction, name == Prediction && result.Prediction != graph.Tensor{}
+}
+
+func outputPort(scope *graph.Scope, name string, x graph.Tensor) Port {
+	p := Port{Name: name, Node: ir.Value(x).Node(), Sequence: x.Rank() > 1 && x.Role(1) == graph.TimeAxis && x.Source().Padded()}
+	if _, exact := scope.Real(x); p.Sequence && exact {
+		lengths, _ := ir.Value(x.Source().Lengths).Node().Op.(ir.Input)
+		p.Lengths = lengths.Feature
+	}
+	return p
 }
 
 // Signature returns the function for two rows of the longest kind, and the shape
@@ -122,7 +203,7 @@ func (r *Inferrer) Signature() (*Inference, map[string][]int, error) {
 	return f, shapes, nil
 }
 
-// connect finds what the prediction needs, and turns carried state into ports.
+// connect finds what the outputs need, and turns carried state into ports.
 func (f *Inference) connect(s *step) error {
 	final := map[*ir.Node]*ir.Node{}
 	for _, u := range f.graph.Updates {
@@ -132,17 +213,24 @@ func (f *Inference) connect(s *step) error {
 	}
 	f.graph.Updates = nil
 	needed := map[*ir.Node]bool{}
-	for stack := []*ir.Node{f.Outputs[0].Node}; len(stack) > 0; {
-		n := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; n != nil && !needed[n] {
-			needed[n], stack = true, append(append(stack, n.Inputs...), final[n])
+	for i, p := range f.Outputs {
+		own := upstream(p.Node, final)
+		maps.Copy(needed, own)
+		for _, n := range f.graph.Nodes {
+			if in, ok := n.Op.(ir.Input); ok && own[n] && !isNoiseKey(in) {
+				f.Outputs[i].Features = append(f.Outputs[i].Features, in.Feature)
+			}
 		}
 	}
 	f.Nodes = slices.DeleteFunc(slices.Clone(f.graph.Nodes), func(n *ir.Node) bool { return !needed[n] })
 	for _, n := range f.Nodes {
 		switch op := n.Op.(type) {
 		case ir.Input:
-			if op.Feature == input.Labels {
+			if isNoiseKey(op) {
+				f.drawsNoise = true
+				continue
+			}
+			if op.Feature == input.Labels && !task.NamesOutputs(s.member.Task) {
 				return fmt.Errorf("the model's prediction reads its %s, so it cannot be made without them", input.Labels)
 			}
 			f.Inputs = append(f.Inputs, s.port(op.Feature, n))
@@ -158,12 +246,26 @@ func (f *Inference) connect(s *step) error {
 	return nil
 }
 
+// upstream returns a node and all that it depends on, through the next values of carried state too.
+func upstream(output *ir.Node, final map[*ir.Node]*ir.Node) map[*ir.Node]bool {
+	found := map[*ir.Node]bool{}
+	for stack := []*ir.Node{output}; len(stack) > 0; {
+		n := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; n != nil && !found[n] {
+			found[n], stack = true, append(append(stack, n.Inputs...), final[n])
+		}
+	}
+	return found
+}
+
 func (s *step) port(feature string, n *ir.Node) Port {
-	if feature == input.Lengths {
-		return Port{feature, n, true, s.feature(input.Inputs).Shape[1]}
+	for _, f := range s.layout {
+		if feature == input.LengthsOf(f.Name) || feature == input.Lengths && f.Name == input.Inputs && len(f.Shape) > 1 {
+			return Port{Name: feature, Node: n, IDs: true, Max: f.Shape[1], isLengths: true}
+		}
 	}
 	if vocabulary := s.feature(feature).Vocabulary; vocabulary > 0 {
-		return Port{feature, n, true, vocabulary - 1}
+		return Port{Name: feature, Node: n, IDs: true, Max: vocabulary - 1}
 	}
 	return Port{Name: feature, Node: n}
 }

@@ -44,6 +44,9 @@ func NewSurvey(t task.Task) (*Survey, error) {
 			for _, m := range s.metrics {
 				survey.Metrics[name] = append(survey.Metrics[name], m.Name)
 			}
+			for _, t := range s.tables {
+				survey.Metrics[name] = append(survey.Metrics[name], t.metric.Name)
+			}
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {

@@ -35,11 +35,14 @@ type LearnerResult struct {
 // Start begins an update, which the device may go on with after the call. It
 // does not keep b, and allocates only for a batch of a new shape.
 func (e *Engine) Start(b *input.Batch, at Progress) error {
-	s, err := e.start(training, b, at)
+	s, err := e.stepFor(training, b, at)
 	if err != nil {
 		return err
 	}
-	e.started = append(e.started, startedStep{s, at})
+	if err := s.start(at, b.Features); err != nil {
+		return err
+	}
+	e.started = append(e.started, startedStep{s.step, at})
 	if e.profiler != nil {
 		e.profile.Add(at.Step+1, s.launches(), e.profiler.Stamps())
 	}

@@ -18,7 +18,7 @@ type Outcome struct{ Label, Predicted int }
 // Outcomes counts those of a classifier, on the samples that [Split.Evaluate] takes.
 func (s Split) Outcomes(ctx context.Context, e *engine.Engine, at checkpoint.State) (map[Outcome]int, error) {
 	s.begin()
-	counts, model := map[Outcome]int{}, e.Function(e.Tasks().Progress(&at, s.Task))
+	counts, model := map[Outcome]int{}, e.Function(e.Tasks().Progress(&at, s.Task), engine.Prediction)
 	for {
 		batch, _, err := nextTogether(ctx, s.Ranks, s.Data, false)
 		if errors.Is(err, io.EOF) {
@@ -31,11 +31,11 @@ func (s Split) Outcomes(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		if i < 0 || len(batch.Features[i].Shape) != 1 {
 			return nil, fmt.Errorf("%s does not have one label for each sample", s.Source())
 		}
-		logits, err := model.Predict(batch)
+		outputs, err := model.Predict(batch)
 		if err != nil {
 			return nil, fmt.Errorf("classifying %s: %w", s.Source(), err)
 		}
-		labels := batch.Features[i].Data
+		logits, labels := outputs[0].Data, batch.Features[i].Data
 		classes := len(logits) / len(labels)
 		for row, label := range labels[:batch.Samples] {
 			own := logits[row*classes:][:classes]

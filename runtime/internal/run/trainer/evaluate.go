@@ -29,26 +29,27 @@ func (s Split) Source() string { return summary.Record{Task: s.Task, Split: s.Na
 // Evaluate measures e, whose state is at, on the split. Each sample counts once.
 func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.State) (summary.Record, error) {
 	s.begin()
-	var (
-		totals           engine.Totals
-		samples, skipped int
-	)
+	evaluation, samples, skipped := e.Evaluate(e.Tasks().Progress(&at, s.Task)), 0, 0
 	for {
 		batch, _, err := nextTogether(ctx, s.Ranks, s.Data, false)
 		if errors.Is(err, io.EOF) {
-			return s.record(at, totals, samples, skipped), nil
+			break
 		}
 		if err != nil {
 			return summary.Record{}, err
 		}
-		metrics, err := e.Eval(batch, e.Tasks().Progress(&at, s.Task))
-		if err != nil {
+		if err := evaluation.Add(batch); err != nil {
 			return summary.Record{}, lone(s.Ranks, fmt.Errorf("evaluating %s: %w", s.Source(), err))
 		}
-		totals.Add(metrics)
 		samples += batch.Samples
 		skipped += batch.Skipped
 	}
+	totals, err := evaluation.Metrics()
+	if err != nil {
+		// Not wrapped: it is the data that is at fault.
+		return summary.Record{}, fmt.Errorf("evaluating %s: %s", s.Source(), err.Error())
+	}
+	return s.record(at, totals, samples, skipped), nil
 }
 
 // begin starts a pass over the samples that are evaluated.

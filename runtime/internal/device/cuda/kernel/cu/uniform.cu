@@ -19,13 +19,13 @@ __device__ __forceinline__ unsigned scramble(unsigned x) {
 }
 
 // The step's low 24 bits and the rest -> y [samples n] in [0, 1). Each sample has
-// `pieces` blocks.
+// `pieces` blocks, and each `run` of samples has a step of its own.
 extern "C" __global__ void __launch_bounds__(kBlock)
     uniform(float* __restrict__ y, const float* __restrict__ step_low, const float* __restrict__ step_high, u64 key,
-            i64 first, i64 n, int pieces) {
+            i64 first, i64 n, int pieces, int run) {
   const i64 sample = blockIdx.x / pieces, piece = blockIdx.x % pieces;
-  const u64 step = ((u64)*step_high << 24) + (u64)*step_low;
-  const u64 stream = mix_key(mix_key(key, step), first + sample);
+  const u64 step = ((u64)step_high[sample / run] << 24) + (u64)step_low[sample / run];
+  const u64 stream = mix_key(mix_key(key, step), first + sample % run);
 #pragma unroll
   for (int k = 0; k < kPerThread; ++k) {
     const i64 j = (piece * kPerThread + k) * kBlock + threadIdx.x;

@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/lingo/lingo/internal/sheet"
+	"github.com/lingo/lingo/runtime"
+)
+
+// This file writes the predictions of a task that names its outputs.
+
+// csvOutputs gives each number a column, and each sequence one cell of JSON.
+func csvOutputs(w io.Writer) func(runtime.Prediction) error {
+	out := csv.NewWriter(w)
+	var widths []int // of the first sample's outputs
+	return func(p runtime.Prediction) error {
+		var header, row []string
+		for i, o := range p.Outputs {
+			cells := cellsOf(o)
+			if i == len(widths) {
+				widths, header = append(widths, len(cells)), append(header, columnsOf(o)...)
+			}
+			if len(cells) != widths[i] {
+				return fmt.Errorf("the output %q has %d numbers for one sample and %d for another, which do not make a table; use --format jsonl", o.Name, widths[i], len(cells))
+			}
+			row = append(row, cells...)
+		}
+		rows := [][]string{withFile(p, p.File, row)}
+		if header != nil {
+			rows = slices.Insert(rows, 0, withFile(p, "file", header))
+		}
+		return out.WriteAll(rows)
+	}
+}
+
+func cellsOf(o runtime.Output) (cells []string) {
+	if o.Sequence {
+		return []string{string(appendArray(nil, o.Shape, o.Data))}
+	}
+	for _, x := range o.Data {
+		cells = append(cells, spellNumber(x))
+	}
+	return cells
+}
+
+func columnsOf(o runtime.Output) (names []string) {
+	if o.Sequence || len(o.Data) == 1 {
+		return []string{o.Name}
+	}
+	for i := range o.Data {
+		names = append(names, o.Name+"_"+strconv.Itoa(i))
+	}
+	return names
+}
+
+// spellNumber keeps whole numbers, such as ids, free of an exponent.
+func spellNumber(x float32) string {
+	const exact = 1 << 24
+	if v := float64(x); v == math.Trunc(v) && math.Abs(v) <= exact {
+		return strconv.Itoa(int(v))
+	}
+	return strconv.FormatFloat(float64(x), 'g', -1, 32)
+}
+
+// appendArray spells a tensor as nested JSON arrays, with null for what is not finite.
+func appendArray(b []byte, shape []int, data []float32) []byte {
+	if len(shape) == 0 {
+		if x := float64(data[0]); math.IsNaN(x) || math.IsInf(x, 0) {
+			return append(b, "null"...)
+		}
+		return append(b, spellNumber(data[0])...)
+	}
+	b = append(b, '[')
+	for i := range shape[0] {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		width := len(data) / shape[0]
+		b = appendArray(b, shape[1:], data[i*width:][:width])
+	}
+	return append(b, ']')
+}
+
+// jsonOutputs writes an object for each sample, with the outputs in the task's order.
+func jsonOutputs(w io.Writer) func(runtime.Prediction) error {
+	return func(p runtime.Prediction) error {
+		line := []byte("{")
+		if p.File != "" {
+			file, err := json.Marshal(p.File)
+			if err != nil {
+				return err
+			}
+			line = fmt.Appendf(line, `"file":%s,`, file)
+		}
+		for _, o := range p.Outputs {
+			line = append(appendArray(fmt.Appendf(line, `"%s":`, o.Name), o.Shape, o.Data), ',') // A name is an identifier.
+		}
+		_, err := w.Write(append(line[:len(line)-1], "}\n"...))
+		return err
+	}
+}
+
+// selectImage selects the one output that is an image.
+func selectImage(p *runtime.Predictor) error {
+	var images []string
+	for _, port := range p.Outputs() {
+		if p.NamesOutputs() && sheet.IsImage(port.Shape[1:]) {
+			images = append(images, port.Name)
+		}
+	}
+	switch len(images) {
+	case 0:
+		return usageError{errors.New("--format png needs an output of shape [batch, height, width, channels], with 1, 3 or 4 channels")}
+	case 1:
+		return p.Select(images[0])
+	}
+	return usageError{fmt.Errorf("--format png draws one output; choose one of %q with --outputs", images)}
+}
+
+// writeSheet draws the image of each prediction on one sheet.
+func writeSheet(w io.Writer, predict func(emit func(runtime.Prediction) error) error) error {
+	var s sheet.Sheet
+	if err := predict(func(p runtime.Prediction) error { return s.Add(p.Outputs[0].Shape, p.Outputs[0].Data) }); err != nil {
+		return err
+	}
+	return s.WritePNG(w)
+}
