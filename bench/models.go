@@ -27,10 +27,11 @@ type model struct {
 	slowness   int    // divides the steps of a round, if set
 	bfloat16   bool   // whether that is timed too
 	inStarlark string // the same experiment with its layers written in Starlark, to be timed too
+	declared   string // likewise, with its task and its optimizer written in Starlark
 }
 
 var models = []model{
-	{name: "lenet5", experiment: "lenet5", synthesize: syntheticFashion},
+	{name: "lenet5", experiment: "lenet5", synthesize: syntheticFashion, declared: "lenet5_declared"},
 	{name: "ptb_small", experiment: "ptb_small", synthesize: syntheticWords(20), bfloat16: true},
 	{name: "gpt_tiny", experiment: "gpt_tiny", synthesize: syntheticCharacters(64)},
 	{name: "llama_tiny", experiment: "llama_tiny", synthesize: syntheticCharacters(64)},

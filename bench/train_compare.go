@@ -25,6 +25,10 @@ func (b *trainBench) alternatives(m model) (all []*alternative) {
 	if m.inStarlark != "" {
 		all = append(all, &alternative{result{name: "lingo with Starlark layers"}, m.rewritten(), "built-in layers"})
 	}
+	if m.declared != "" {
+		m.experiment = m.declared
+		all = append(all, &alternative{result{name: "lingo with a Starlark task and optimizer"}, m, "the built-in ones"})
+	}
 	return all
 }
 

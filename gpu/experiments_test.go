@@ -39,7 +39,7 @@ func TestExperiments(t *testing.T) {
 
 func TestFeatures(t *testing.T) {
 	provideText(t)
-	for _, feature := range []string{"learners", "tasks", "distillation", "quantized_lstm"} {
+	for _, feature := range []string{"learners", "tasks", "distillation", "quantized_lstm", "declared"} {
 		t.Run(feature, func(t *testing.T) {
 			name := "features " + feature
 			newRun(t, name).trainUntil(t, cuda, 7).train(t, cuda).mustFollow(t, newRun(t, name).train(t, cpu))

@@ -93,3 +93,25 @@ func scanStep(t *testing.T, text, format string) (step int) {
 	}
 	return step
 }
+
+// Summaries are rarer than checkpoints, so that the means of the task's metrics must be saved too.
+func TestKillsChangeNothingOfADeclaredTaskAndOptimizer(t *testing.T) {
+	tinyrun.Enter(t)
+	const train = "train declared.star --device cpu --threads 1 --set train.summary_interval_steps=5 --logdir %s --arg steps=%d --set train.save_interval_steps=%d"
+	for kill := range 8 {
+		p := start(t, fmt.Sprintf(train, "killed", 1_000_000_000, 1))
+		p.await("samples/s")
+		time.Sleep(time.Duration(kill) * time.Millisecond)
+		if err := p.Process.Kill(); err != nil {
+			t.Fatal(err)
+		}
+		p.wait()
+	}
+	saved := newestStep(t, "killed")
+	if saved == 0 {
+		t.Fatal("no kill left a checkpoint")
+	}
+	lingo(t, fmt.Sprintf(train, "killed", saved+12, 1))
+	lingo(t, fmt.Sprintf(train, "unbroken", saved+12, 0))
+	tinyrun.Same(t, "unbroken", "killed")
+}

@@ -45,11 +45,34 @@ def _distillation():
         eval = small.eval,
     )
 
+def _noisy(p, scope, batch):
+    x = batch["inputs"]
+    logits = scope.call(p.layers, x + 0.1 * scope.normal("noise", x.shape))
+    scope.metric("size", logits * logits)
+    return {"loss": nn.cross_entropy(logits, batch["labels"]), "logits": logits}
+
+Noisy = task(doc = "Classifies through noise.", fields = {"layers": field([layer], doc = "To the logits.")}, forward = _noisy)
+
+def _normalized(p, scope, weight, gradient, rate):
+    velocity = scope.state("velocity", weight.shape)
+    step = 0.9 * velocity + gradient * nn.rsqrt(nn.sum(gradient * gradient) + 1e-4)
+    scope.update(velocity, step)
+    return weight - rate * step * nn.rsqrt(scope.step + 1)
+
+Normalized = optimizer(doc = "Momentum on gradients of one size.", update = _normalized)
+
+def _declared():
+    small = _small()
+    small.train.learner.set(optimizer = Normalized(), learning_rate = 0.1)
+    small.eval.metrics = [F1(), AUC(), TopKAccuracy()]
+    return Noisy(input = small.input, layers = list(small.layers) + [Dense(units = small.num_classes)], train = small.train, eval = small.eval)
+
 def experiment(feature):
     return {
         "learners": _learners,
         "tasks": _tasks,
         "distillation": _distillation,
+        "declared": _declared,
         # With few levels, it is rare that the devices round a value to different ones.
         "quantized_lstm": lambda: ptb_small().set(qdomain = PassiveAsymQDomain(bits = 4)),
     }[feature]()

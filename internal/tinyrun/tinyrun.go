@@ -26,10 +26,14 @@ const (
 //go:embed tiny.star
 var experiment []byte
 
-// Write puts tiny.star and its data in dir.
+//go:embed declared.star
+var declared []byte
+
+// Write puts tiny.star, declared.star and their data in dir.
 func Write(dir string) error {
 	return errors.Join(
 		os.WriteFile(filepath.Join(dir, "tiny.star"), experiment, 0o666),
+		os.WriteFile(filepath.Join(dir, "declared.star"), declared, 0o666),
 		writeSplit(filepath.Join(dir, "train"), trainSamples),
 		writeSplit(filepath.Join(dir, "test"), testSamples),
 	)

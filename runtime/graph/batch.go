@@ -19,20 +19,19 @@ func (s *Scope) SetBatch(b Batch) { s.batch = b }
 func (s *Scope) Batch() Batch { return s.batch }
 
 // Real returns 1 at the elements of x [B …] that belong to a sample and 0 at padding,
-// in a shape that broadcasts with x. It is not exact if x's time axis has been cut
-// or extended, since nothing says at which end.
-func (s *Scope) Real(x Tensor) (mask Tensor, exact bool) {
+// in a shape that broadcasts with x.
+func (s *Scope) Real(x Tensor) Tensor {
 	a, ones := x.axes(), slices.Repeat([]int{1}, x.Rank())
 	if a.source == nil || a.source.full || a.batch != 1 || a.source.rows(0) != x.Dim(0) {
-		return s.Const(1), true
+		return s.Const(1)
 	}
 	if a.time.has(1) {
 		copy(ones, x.Shape()[:2])
-		return wrap(s.Sequence(x).Mask(x).node()).Reshape(ones...), x.Dim(1) == a.steps
+		return wrap(s.Sequence(x).Mask(x).node()).Reshape(ones...)
 	}
 	if a.source.Continues != nil { // Such a batch is filled up with empty rows.
 		ones[0] = x.Dim(0)
-		return wrap(a.source.Lengths.Sign().node()).Reshape(ones...), true
+		return wrap(a.source.Lengths.Sign().node()).Reshape(ones...)
 	}
-	return s.Const(1), true
+	return s.Const(1)
 }

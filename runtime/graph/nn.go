@@ -52,7 +52,7 @@ func (x Tensor) window(height, width, stride int, padding Padding) ir.Window {
 
 // CrossEntropy returns -log softmax(x)[label] for logits x [… C] and class ids [...].
 func (x Tensor) CrossEntropy(labels Tensor) Tensor {
-	return apply(ir.CrossEntropy{}, x, labels).with(x.leadingAxes())
+	return apply(ir.CrossEntropy{}, x, labels).with(x.leadingAxes().merged(labels.axes().values()))
 }
 
 // MatMulT multiplies x [… K] by the transpose of w [N K], giving [… N].

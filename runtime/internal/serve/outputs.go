@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/usage"
 )
@@ -97,7 +96,7 @@ func (p *Predictor) Sample(ctx context.Context, n int, emit func(Prediction) err
 		if err != nil {
 			return fmt.Errorf("cannot draw sample %d: %s", done+1, err.Error()) // Not wrapped: the config is not at fault.
 		}
-		for _, prediction := range p.split(results, &input.Batch{Samples: size}) {
+		for _, prediction := range split(results, size) {
 			if err := emit(prediction); err != nil {
 				return err
 			}
@@ -107,22 +106,20 @@ func (p *Predictor) Sample(ctx context.Context, n int, emit func(Prediction) err
 }
 
 // split returns the outputs of each sample of a batch, without their padding.
-func (p *Predictor) split(results []engine.Tensor, b *input.Batch) []Prediction {
-	all := make([]Prediction, b.Samples)
+func split(results []engine.Output, samples int) []Prediction {
+	all := make([]Prediction, samples)
 	for _, result := range results {
 		if isState(result.Name) {
 			continue
 		}
-		port := p.named[slices.Index(portNames(p.named), result.Name)]
-		lengths := slices.IndexFunc(b.Features, func(f input.Feature) bool { return f.Name == port.Lengths })
 		width := len(result.Data) / result.Shape[0]
 		for row := range all {
 			own := Tensor{slices.Clone(result.Shape[1:]), result.Data[row*width:][:width:width]}
-			if lengths >= 0 {
-				length := int(b.Features[lengths].Data[row])
+			if result.Lengths != nil {
+				length := int(result.Lengths[row])
 				own.Data, own.Shape[0] = own.Data[:width/own.Shape[0]*length], length
 			}
-			all[row].Outputs = append(all[row].Outputs, Output{result.Name, own, port.Sequence})
+			all[row].Outputs = append(all[row].Outputs, Output{result.Name, own, result.Lengths != nil})
 		}
 	}
 	return all

@@ -148,13 +148,8 @@ func (t *trace) weighed(loss, weight graph.Tensor, batch map[string]graph.Tensor
 		}
 		failAtFunction(t.class, "forward returned shape %v for %q, want one value for each sample, [%d], or for each token, [%[3]d, time]; %s", loss, lossKey, rows, advice)
 	}
-	mask, exact := t.scope.Real(like)
-	switch {
-	case !exact && !weighted:
-		failAtFunction(t.class, "forward returned a %q of shape %v, whose time axis was cut or extended, so its padding is not known; return a %q too, such as a slice of scope.mask(x)", lossKey, loss, weightKey)
-	case !exact:
-		return loss, weight.StopGradient()
-	case weighted:
+	mask := t.scope.Real(like)
+	if weighted {
 		mask = mask.Mul(weight.StopGradient())
 	}
 	return loss, mask.BroadcastTo(loss.Shape()...)
@@ -213,14 +208,10 @@ func taskReport(name, doc string, add func(s *graph.Scope, name string, values, 
 		if summary.Reserved(name) {
 			c.failf("the log has a field named %q already; choose another name", name)
 		}
-		weight, exact := c.scope.Real(value)
+		weight := c.scope.Real(value)
 		switch {
-		case c.given("weight") && exact:
-			weight = weight.Mul(c.tensor("weight").StopGradient())
 		case c.given("weight"):
-			weight = c.tensor("weight").StopGradient()
-		case !exact:
-			c.failf("the time axis of value %v was cut or extended, so its padding is not known; give a weight, such as a slice of scope.mask(x)", value)
+			weight = weight.Mul(c.tensor("weight").StopGradient())
 		case value.Rank() == 0:
 			weight = value.Const(float64(c.input.Dim(0)))
 		}

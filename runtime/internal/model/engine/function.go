@@ -23,6 +23,12 @@ type Function struct {
 	keys     noiseKeys                  // of the samples that Predict and Draw have had
 }
 
+// An Output is a result of a [Function].
+type Output struct {
+	Tensor
+	Lengths []float32 // of each row, if it is a named output that is a padded sequence
+}
+
 type loadedInference struct {
 	*Inference
 	program *device.Program
@@ -36,7 +42,7 @@ func (e *Engine) Function(at Progress, outputs ...string) *Function {
 
 // Run returns a copy of each output. Without lengths, all rows are full, and a
 // state that is not given is zero.
-func (f *Function) Run(inputs []Tensor) ([]Tensor, error) {
+func (f *Function) Run(inputs []Tensor) ([]Output, error) {
 	l, err := f.loadFor(inputs)
 	if err != nil {
 		return nil, err
@@ -51,7 +57,7 @@ func (f *Function) Run(inputs []Tensor) ([]Tensor, error) {
 }
 
 // Predict is Run for the next batch of a pass. It ignores the features that it does not need.
-func (f *Function) Predict(b *input.Batch) ([]Tensor, error) {
+func (f *Function) Predict(b *input.Batch) ([]Output, error) {
 	var features []Tensor
 	for _, feature := range b.Features {
 		features = append(features, Tensor{feature.Name, feature.Shape, feature.Data})
@@ -67,7 +73,7 @@ func (f *Function) Predict(b *input.Batch) ([]Tensor, error) {
 }
 
 // Draw is Predict for outputs that need no features.
-func (f *Function) Draw(rows int) ([]Tensor, error) {
+func (f *Function) Draw(rows int) ([]Output, error) {
 	l, err := f.load(f.inferrer.resized(rows, func(string) int { return f.inferrer.Time() }))
 	if err != nil {
 		return nil, err
@@ -75,7 +81,7 @@ func (f *Function) Draw(rows int) ([]Tensor, error) {
 	return f.run(l, nil, func() []uint64 { return f.keys.next(make([]uint64, rows)) })
 }
 
-func (f *Function) run(l loadedInference, inputs []Tensor, keys func() []uint64) ([]Tensor, error) {
+func (f *Function) run(l loadedInference, inputs []Tensor, keys func() []uint64) ([]Output, error) {
 	feeds, err := l.feeds(inputs)
 	if err != nil {
 		return nil, err
@@ -89,9 +95,12 @@ func (f *Function) run(l loadedInference, inputs []Tensor, keys func() []uint64)
 	if err != nil {
 		return nil, err
 	}
-	outputs := make([]Tensor, len(values))
+	outputs, lengths := make([]Output, len(l.Outputs)), values[len(l.Outputs):]
 	for i, p := range l.Outputs {
-		outputs[i] = Tensor{p.Name, slices.Clone(p.Node.Shape), slices.Clone(values[i])}
+		outputs[i].Tensor = Tensor{p.Name, slices.Clone(p.Node.Shape), slices.Clone(values[i])}
+		if p.lengths != nil {
+			outputs[i].Lengths, lengths = slices.Clone(lengths[0]), lengths[1:]
+		}
 	}
 	return outputs, nil
 }
@@ -136,10 +145,13 @@ func (f *Function) load(layout []input.Feature) (l loadedInference, err error) {
 	if l.Inference, err = f.inferrer.build(layout); err != nil {
 		return l, err
 	}
-	var outputs []*ir.Node
+	var outputs, lengths []*ir.Node
 	for _, p := range l.Outputs {
-		outputs = append(outputs, p.Node)
+		if outputs = append(outputs, p.Node); p.lengths != nil {
+			lengths = append(lengths, p.lengths)
+		}
 	}
+	outputs = append(outputs, lengths...)
 	l.program, err = f.engine.loadWithin(plan.Compile(l.graph, outputs), fmt.Sprintf("a batch of %d", layout[0].Shape[0]), "give fewer or smaller samples at once")
 	if err == nil {
 		f.loaded[size] = l

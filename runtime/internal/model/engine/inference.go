@@ -42,12 +42,10 @@ type Port struct {
 	IDs  bool // its values are whole numbers: tokens, or lengths
 	Max  int  // the largest of those
 
-	// Of an output:
-	Features []string // those that it depends on
-	Sequence bool     // its second axis is the time of a padded sequence
-	Lengths  string   // the feature that has the lengths of that, if one does
+	Features []string // those that an output depends on
 
 	isLengths bool
+	lengths   *ir.Node // of a named output that is a padded sequence
 }
 
 // Variables returns the weights that the function reads.
@@ -143,7 +141,7 @@ func (r *Inferrer) build(layout []input.Feature) (*Inference, error) {
 			if !ok {
 				scope.Fail(fmt.Errorf("makes no %s", name))
 			}
-			f.Outputs = append(f.Outputs, outputPort(scope, name, x))
+			f.Outputs = append(f.Outputs, r.outputPort(scope, name, x))
 		}
 		return nil
 	})
@@ -169,11 +167,10 @@ func outputNamed(result task.Result, name string) (_ graph.Tensor, ok bool) {
 	return result.Prediction, name == Prediction && result.Prediction != graph.Tensor{}
 }
 
-func outputPort(scope *graph.Scope, name string, x graph.Tensor) Port {
-	p := Port{Name: name, Node: ir.Value(x).Node(), Sequence: x.Rank() > 1 && x.Role(1) == graph.TimeAxis && x.Source().Padded()}
-	if _, exact := scope.Real(x); p.Sequence && exact {
-		lengths, _ := ir.Value(x.Source().Lengths).Node().Op.(ir.Input)
-		p.Lengths = lengths.Feature
+func (r *Inferrer) outputPort(scope *graph.Scope, name string, x graph.Tensor) Port {
+	p := Port{Name: name, Node: ir.Value(x).Node()}
+	if task.NamesOutputs(r.member.Task) && x.Rank() > 1 && x.Role(1) == graph.TimeAxis && x.Source().Padded() {
+		p.lengths = ir.Value(scope.Sequence(x).Lengths).Node()
 	}
 	return p
 }
@@ -214,7 +211,7 @@ func (f *Inference) connect(s *step) error {
 	f.graph.Updates = nil
 	needed := map[*ir.Node]bool{}
 	for i, p := range f.Outputs {
-		own := upstream(p.Node, final)
+		own := upstream(final, p.Node, p.lengths)
 		maps.Copy(needed, own)
 		for _, n := range f.graph.Nodes {
 			if in, ok := n.Op.(ir.Input); ok && own[n] && !isNoiseKey(in) {
@@ -246,10 +243,10 @@ func (f *Inference) connect(s *step) error {
 	return nil
 }
 
-// upstream returns a node and all that it depends on, through the next values of carried state too.
-func upstream(output *ir.Node, final map[*ir.Node]*ir.Node) map[*ir.Node]bool {
+// upstream returns nodes and all that they depend on, through the next values of carried state too.
+func upstream(final map[*ir.Node]*ir.Node, outputs ...*ir.Node) map[*ir.Node]bool {
 	found := map[*ir.Node]bool{}
-	for stack := []*ir.Node{output}; len(stack) > 0; {
+	for stack := outputs; len(stack) > 0; {
 		n := stack[len(stack)-1]
 		if stack = stack[:len(stack)-1]; n != nil && !found[n] {
 			found[n], stack = true, append(append(stack, n.Inputs...), final[n])

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -89,13 +88,13 @@ func countedRows(scope *graph.Scope, pair *metric.Pair, output, labels, weights 
 		return weights
 	}
 	like := labels
-	if source := cmp.Or(labels.Source(), output.Source()); labels.Source() == nil && labels.Rank() == 2 && output.Role(1) == graph.TimeAxis {
-		like = labels.AsSequence(source)
+	if labels.Rank() == 2 && labels.Role(1) != graph.TimeAxis && output.Role(1) == graph.TimeAxis {
+		like = labels.AsSequence(scope.Sequence(output))
 	}
-	mask, exact := scope.Real(like)
-	if like.Rank() > 2 || like.Rank() == 2 && (like.Role(1) != graph.TimeAxis || !exact) {
-		scope.Fail(pair.Errorf("label", "has shape %v, want one value for each sample, or for each token of a sequence whose padding is known", labels))
+	if like.Rank() > 2 || like.Rank() == 2 && like.Role(1) != graph.TimeAxis {
+		scope.Fail(pair.Errorf("label", "has shape %v, want one value for each sample, or for each token of a sequence", labels))
 	}
+	mask := scope.Real(like)
 	if weights != (graph.Tensor{}) && weights.Rank() == 1 {
 		mask = mask.Mul(weights.Reshape(labels.Dim(0), 1))
 	}

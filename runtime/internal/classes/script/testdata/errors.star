@@ -341,3 +341,66 @@ def forward(p, scope, x):
 def forward(p, scope, x):
     x = scope.sequence(x, lengths = nn.arange(6))
     return x + x[scope.permutation("other", 6)]  ### got two sequences with lengths of their own
+---
+def _forward(p, scope, batch):  ### ^: forward returned no "loss"
+    return {"code": batch["inputs"]}
+Mine = task(doc = "Mine.", forward = _forward)
+experiment = Mine(input = classifier().input, train = classifier().train)
+---
+def _forward(p, scope, batch):  ### forward returned a tensor of shape \[6\], want a dict
+    return batch["labels"]
+Mine = task(doc = "Mine.", forward = _forward)
+experiment = Mine(input = classifier().input, train = classifier().train)
+---
+def _forward(p, scope, batch):  ### shape \[\] for "loss", want one value for each sample, \[6\], .* leave the mean to the task
+    return {"loss": nn.mean(batch["labels"])}
+Mine = task(doc = "Mine.", forward = _forward)
+experiment = Mine(input = classifier().input, train = classifier().train)
+---
+def _forward(p, scope, batch):  ### shape \[6, 6\] for "loss"
+    return {"loss": nn.reshape(batch["labels"], [6, 1]) - batch["labels"]}
+Mine = task(doc = "Mine.", forward = _forward)
+experiment = Mine(input = classifier().input, train = classifier().train)
+---
+def _forward(p, scope, batch):  ### shape \[6, 2, 2, 1\] for "weight", want that of "loss", \[6\]
+    return {"loss": batch["labels"], "weight": batch["inputs"]}
+Mine = task(doc = "Mine.", forward = _forward)
+experiment = Mine(input = classifier().input, train = classifier().train)
+---
+def _forward(p, scope, batch):  ### shape \[\] for the output "mean", .* use scope.metric
+    return {"loss": batch["labels"], "mean": nn.mean(batch["labels"])}
+Mine = task(doc = "Mine.", forward = _forward)
+experiment = Mine(input = classifier().input, train = classifier().train)
+---
+def _forward(p, scope, batch):
+    if "label" not in batch and batch.get("label") == None and len(batch) == 2:
+        return {"loss": batch["label"]}  ### the input has no feature "label".*"labels"
+Mine = task(doc = "Mine.", forward = _forward)
+experiment = Mine(input = classifier().input, train = classifier().train)
+---
+def _forward(p, scope, batch):
+    scope.metric("epoch", batch["labels"])  ### the log has a field named "epoch" already
+Mine = task(doc = "Mine.", forward = _forward)
+experiment = Mine(input = classifier().input, train = classifier().train)
+---
+def _forward(p, scope, batch):
+    if scope.predicting:
+        return {"size": scope.vocabulary(batch["inputs"])}  ### want a text feature
+    return {"loss": batch["labels"] * scope.bias("b", [])}
+Mine = task(doc = "Mine.", forward = _forward)
+experiment = Mine(input = classifier().input, train = classifier().train)
+---
+def _update(p, scope, weight, gradient, rate):  ### optimizer: update returned shape \[\] for output/w, want the weight's, \[4, 3\]
+    return rate
+Mine = optimizer(doc = "Mine.", update = _update)
+experiment = classifier().set(train = Train(max_steps = 1, learning_rate = 1, optimizer = Mine()))
+---
+def _update(p, scope, weight, gradient, rate):
+    return weight * weight.shape[1]  ### out of range.* \(when weight is output/b\)
+Mine = optimizer(doc = "Mine.", update = _update)
+experiment = classifier().set(train = Train(max_steps = 1, learning_rate = 1, optimizer = Mine()))
+---
+def _update(p, scope, weight, gradient, rate):
+    return scope.weight("w", weight.shape)  ### scope has no attribute "weight"
+Mine = optimizer(doc = "Mine.", update = _update)
+experiment = classifier().set(train = Train(max_steps = 1, learning_rate = 1, optimizer = Mine()))

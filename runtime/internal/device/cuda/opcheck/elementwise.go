@@ -136,6 +136,7 @@ func (t *table) noise() {
 	}
 	t.uniform(ir.Shape{5, 31}, 0, 0, 0)
 	t.uniform(ir.Shape{5, 31}, ir.MaxID-1, 1000, 70001)
+	t.add("a step for each run", ir.Uniform{Key: 7, Shape: ir.Shape{6, 33}}, exact, vector(5, ir.MaxID-1, 0), vector(0, 9, ir.MaxID-1))
 	t.misalign(func() { t.uniform(ir.Shape{3, 64}, 7, 0, 3) })
 	for _, n := range []int{1, 33, 1025} {
 		t.add("", ir.Iota{N: n}, exact)
