@@ -43,7 +43,7 @@ func (*Task) NamesOutputs() bool { return true }
 // classes. Without one, an input that must be told what its labels are reads quantities.
 func (d *Task) InputLimits() input.Limits {
 	classes, _ := d.Params().Get("num_classes")
-	if n, ok := classes.(params.Int); ok && n > 0 {
+	if n, ok := classes.(params.Int); ok && n > 0 && d.hasOneLabel(input.Limits{NumClasses: int(n)}) {
 		return input.Limits{NumClasses: int(n)}
 	}
 	quantities := input.Limits{Regression: true}
@@ -53,6 +53,20 @@ func (d *Task) InputLimits() input.Limits {
 		}
 	}
 	return input.Limits{}
+}
+
+// hasOneLabel reports whether every split would have inputs, and one label for each sample, as a Classifier's do.
+func (d *Task) hasOneLabel(limits input.Limits) bool {
+	for _, in := range d.Input {
+		ranks := map[string]int{}
+		for _, f := range in.Layouts(limits)[0] {
+			ranks[f.Name] = len(f.Shape)
+		}
+		if ranks[input.Inputs] == 0 || ranks[input.Labels] != 1 {
+			return false
+		}
+	}
+	return true
 }
 
 // Forward implements task.Task.
