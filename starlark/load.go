@@ -12,8 +12,11 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/starlark/internal/addresses"
 	"github.com/lingo/lingo/starlark/internal/source"
 )
+
+func init() { addresses.Restore() }
 
 // These errors, found with errors.Is, mark a file that is sound but gives no
 // experiment.
@@ -41,6 +44,9 @@ type Options struct {
 	// ReadFile reads the file given to Load, and those that it loads, whose
 	// names are joined to its folder. Nil reads from the disk.
 	ReadFile func(name string) ([]byte, error)
+	// Pinned, unless nil, has the content of files by name. Those are not read
+	// again, and any other is added, so loads that share it see the same files.
+	Pinned map[string][]byte
 	// BaseDir stands in for the main file's folder as what file-name params are
 	// relative to. It does not affect load().
 	BaseDir string

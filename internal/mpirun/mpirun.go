@@ -38,7 +38,7 @@ func (j Job) Run(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	cmd := exec.Command(launcher, j.args(os.Environ(), os.Geteuid() == 0)...)
-	cmd.Env = append(os.Environ(), startedHere+"=1")
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), ofAnotherJob), startedHere+"=1")
 	cmd.Stdout, cmd.SysProcAttr = lenient{j.Stdout}, detached()
 	said, err := cmd.StderrPipe()
 	if err != nil {
@@ -66,6 +66,13 @@ func (j Job) Run(ctx context.Context) (int, error) {
 		return 0, fmt.Errorf("mpirun: %w", err)
 	}
 	return 0, nil
+}
+
+// ofAnotherJob reports whether a variable would tie mpirun to the PMIx job of the shell
+// that it is started from, as srun --pty makes one. Settings of PMIx stay.
+func ofAnotherJob(variable string) bool {
+	name, isPMIx := strings.CutPrefix(variable, "PMIX_")
+	return isPMIx && os.Getenv("PMIX_RANK") != "" && !strings.HasPrefix(name, "MCA_") && !strings.HasPrefix(name, "INSTALL_PREFIX=")
 }
 
 // passedOn has the beginnings of the variables that ranks on other machines get

@@ -15,13 +15,14 @@ const startedHere = "LINGO_STARTED_RANKS"
 type Place struct {
 	Rank, Size int
 	Own        bool // it was [Job.Run], and not the user, that called the launcher
+	ByMpirun   bool // and not by srun, which gives a place even to an interactive shell
 }
 
 // Launched returns the place of this process, if mpirun or srun --mpi=pmix started it.
 func Launched() (Place, bool) {
 	rank, err := strconv.Atoi(cmp.Or(os.Getenv("OMPI_COMM_WORLD_RANK"), os.Getenv("PMIX_RANK")))
 	size, _ := strconv.Atoi(cmp.Or(os.Getenv("OMPI_COMM_WORLD_SIZE"), os.Getenv("SLURM_STEP_NUM_TASKS")))
-	return Place{rank, size, os.Getenv(startedHere) != ""}, err == nil && size > 0
+	return Place{rank, size, os.Getenv(startedHere) != "", os.Getenv("OMPI_COMM_WORLD_SIZE") != ""}, err == nil && size > 0
 }
 
 // LoneTask reports whether this is one of several tasks that srun has not connected.

@@ -18,10 +18,11 @@ const reachLimit = 20 * time.Second
 // reach tries the command on each other machine as mpirun will, whose own
 // account of a failure is long, late, and does not say what failed.
 func (j Job) reach(ctx context.Context) error {
-	if os.Getenv("SLURM_JOB_ID") != "" {
-		return nil // mpirun goes through Slurm, and ssh may be forbidden
+	if !usesSSH() {
+		return nil
 	}
-	first, _, _ := strings.Cut(os.Getenv("OMPI_MCA_plm_rsh_agent"), ":") // it may list several
+	agents := cmp.Or(os.Getenv("OMPI_MCA_plm_rsh_agent"), os.Getenv("PRTE_MCA_plm_ssh_agent"))
+	first, _, _ := strings.Cut(agents, ":")
 	agent := strings.Fields(cmp.Or(strings.TrimSpace(first), "ssh") + " " + os.Getenv("OMPI_MCA_plm_rsh_args"))
 	hosts := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(j.Hosts))), isLocal)
 	errs := make([]error, len(hosts))
@@ -31,6 +32,17 @@ func (j Job) reach(ctx context.Context) error {
 	}
 	wg.Wait()
 	return cmp.Or(ctx.Err(), cmp.Or(errs...))
+}
+
+// allocations are the variables by which Open MPI knows a job of Slurm, PBS, LSF or Grid Engine.
+var allocations = []string{"SLURM_JOB_ID", "SLURM_JOBID", "PBS_JOBID", "LSB_JOBID", "PE_HOSTFILE"}
+
+// usesSSH reports whether mpirun will. Within a scheduler's job it goes through that, and ssh may be forbidden.
+func usesSSH() bool {
+	if launcher := cmp.Or(os.Getenv("OMPI_MCA_plm"), os.Getenv("PRTE_MCA_plm")); launcher != "" && launcher[0] != '^' {
+		return launcher == "rsh" || launcher == "ssh"
+	}
+	return !slices.ContainsFunc(allocations, func(name string) bool { return os.Getenv(name) != "" })
 }
 
 func try(ctx context.Context, agent []string, host, program string) error {

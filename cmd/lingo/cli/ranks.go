@@ -71,13 +71,16 @@ func (f *experimentFlags) beRank(cmd *cobra.Command, path string, place mpirun.P
 	defer stop()
 	if place.Size == 1 {
 		e, err := f.openToRun(cmd, path, opts)
-		if err == nil {
-			err = e.CheckRanks(1)
-		}
 		if err != nil {
 			return err
 		}
-		return train(ctx, e)
+		switch err := e.CheckRanks(1); {
+		case err == nil:
+			return train(ctx, e)
+		case place.ByMpirun:
+			return err
+		}
+		return startRanks(cmd, e)
 	}
 	if !runtime.MPIBuild {
 		err := handOverToMPI(cmd)

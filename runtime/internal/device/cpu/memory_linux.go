@@ -33,14 +33,16 @@ func allocate(n int) (*buffer, error) {
 func availableMemory() int64 { return availableIn(os.DirFS("/")) }
 
 // availableIn returns the least of what the system has available and what each
-// enclosing control group has left, counting page cache as free.
+// enclosing control group has left, counting page cache as free, and of what the limit on
+// addresses (ulimit -v) leaves.
 func availableIn(root fs.FS) int64 {
 	// number returns the integer after key in a file, or the first for "".
 	number := func(file, key string) (int64, bool) {
 		text, _ := fs.ReadFile(root, file)
 		for line := range strings.Lines(string(text)) {
 			if rest, ok := strings.CutPrefix(line, key); ok {
-				n, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(rest), " kB"), 10, 64)
+				first, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+				n, err := strconv.ParseInt(first, 10, 64)
 				return n, err == nil
 			}
 		}
@@ -49,6 +51,10 @@ func availableIn(root fs.FS) int64 {
 	available := int64(math.MaxInt64)
 	if kB, ok := number("proc/meminfo", "MemAvailable:"); ok {
 		available = kB << 10
+	}
+	if limit, ok := number("proc/self/limits", "Max address space"); ok {
+		kB, _ := number("proc/self/status", "VmSize:")
+		available = min(available, limit-kB<<10)
 	}
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
 	for _, version := range []struct{ marker, mount, limit, used string }{
@@ -65,4 +71,13 @@ func availableIn(root fs.FS) int64 {
 		}
 	}
 	return available
+}
+
+// AddressLimit returns the bytes that ulimit -v allows this process, or 0 without such a limit.
+func AddressLimit() int64 {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_AS, &limit) != nil || limit.Cur > math.MaxInt64 {
+		return 0
+	}
+	return int64(limit.Cur)
 }

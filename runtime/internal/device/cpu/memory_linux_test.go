@@ -16,6 +16,10 @@ func TestAvailableMemoryHonoursControlGroups(t *testing.T) {
 			"sys/fs/cgroup/job/memory.max":  "5000\n",
 			"sys/fs/cgroup/job/memory.stat": "anon 1000\nfile 3000\n",
 		}, 4000},
+		"ulimit -v": {map[string]string{
+			"proc/self/limits": "Max open files  1024  4096  files\nMax address space  7000  unlimited  bytes\n",
+			"proc/self/status": "VmPeak:\t       5 kB\nVmSize:\t       4 kB\n",
+		}, 7000 - 4096},
 		"version 1, in a container": {map[string]string{
 			"proc/self/cgroup":                           "5:cpu:/x\n4:memory:/docker/abc\n",
 			"sys/fs/cgroup/memory/memory.limit_in_bytes": "3000\n",

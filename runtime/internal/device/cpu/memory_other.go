@@ -18,3 +18,6 @@ func availableMemory() int64 {
 	}
 	return math.MaxInt64
 }
+
+// AddressLimit returns 0, since only Linux holds a process to ulimit -v.
+func AddressLimit() int64 { return 0 }

@@ -14,6 +14,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/shard"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/device/coordinator"
+	"github.com/lingo/lingo/runtime/internal/device/cpu"
 	"github.com/lingo/lingo/runtime/internal/device/world"
 	"github.com/lingo/lingo/runtime/internal/learner"
 	"github.com/lingo/lingo/runtime/internal/model/engine/profile"
@@ -58,7 +59,11 @@ type MemoryError struct {
 }
 
 func (e *MemoryError) Error() string {
-	return fmt.Sprintf("needs %.1f GB of memory for %s, but %.1f GB is available; %s", float64(e.Needed)/1e9, e.Purpose, float64(e.Available)/1e9, e.Advice)
+	limit := ""
+	if bytes := cpu.AddressLimit(); bytes > 0 {
+		limit = fmt.Sprintf(" (ulimit -v allows this process %.1f GB of addresses)", float64(bytes)/1e9)
+	}
+	return fmt.Sprintf("needs %.1f GB of memory for %s, but %.1f GB is available%s; %s", float64(e.Needed)/1e9, e.Purpose, float64(e.Available)/1e9, limit, e.Advice)
 }
 
 // New returns an engine that trains and evaluates t on d, unless that cannot fit in
