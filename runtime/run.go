@@ -73,6 +73,18 @@ func (e *Experiment) TrialLogdir() string { return e.TrialLogdirIn("") }
 // TrialLogdirIn is [Experiment.TrialLogdir], within root in place of the usual folder.
 func (e *Experiment) TrialLogdirIn(root string) string { return e.config().TrialDir(root) }
 
+// A Pin holds the trials of a sweep to the .star files (Sources, for [Options]) and
+// the data that were checked. It marshals as JSON.
+type Pin = run.Pin
+
+// NewPin returns an empty [Pin].
+func NewPin() *Pin { return run.NewPin() }
+
+// PinData notes the content of what the experiment reads, and reports whether p did not have that yet.
+func (e *Experiment) PinData(p *Pin) (isNew bool, err error) {
+	return withModel(e, func(m *model.Model) (bool, error) { return run.PinData(p, m) })
+}
+
 // A Prospect says whether train and eval find an earlier experiment's runs by
 // themselves (TrainFinds, EvalFinds), and whether train then Resumes them.
 type Prospect = model.Prospect

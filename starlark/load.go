@@ -148,6 +148,17 @@ func (o Options) withDefaults() Options {
 	if o.ReadFile == nil {
 		o.ReadFile = source.Read
 	}
+	if pinned, read := o.Pinned, o.ReadFile; pinned != nil {
+		o.ReadFile = func(name string) (content []byte, err error) {
+			content, known := pinned[name]
+			if !known {
+				if content, err = read(name); err == nil {
+					pinned[name] = content
+				}
+			}
+			return content, err
+		}
+	}
 	o.Limits = Limits{
 		Steps:  cmp.Or(o.Limits.Steps, 10_000_000),
 		Memory: cmp.Or(o.Limits.Memory, 256<<20),

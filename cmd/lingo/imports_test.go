@@ -20,7 +20,7 @@ const internal = "runtime/internal/"
 // an earlier stage and of its own folder, so folders that share a stage know
 // nothing of each other.
 var stages = [][]string{
-	{"params", "experiments", "internal/reserved", "internal/charset", "internal/catalog", "internal/nvidia", "internal/units", internal + "usage"},
+	{"params", "experiments", "internal/reserved", "internal/atomicfile", "internal/charset", "internal/catalog", "internal/nvidia", "internal/units", internal + "usage"},
 	{"registry", "library"},
 	{"starlark", internal + "cluster", internal + "initializer", internal + "compile/ir", internal + "store"},
 	{"runtime/graph", internal + "data/shuffle"},

@@ -1,13 +1,13 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime"
 )
 
@@ -34,6 +34,7 @@ const (
 type Sweep struct {
 	opts   Options
 	trials []*trial
+	pin    *runtime.Pin
 }
 
 type status string
@@ -59,14 +60,15 @@ type trial struct {
 
 // Plan resolves and checks every trial, and writes nothing. Any error is the user's to mend.
 func Plan(opts Options) (*Sweep, error) {
-	points, err := pointsOf(opts)
+	pin := runtime.NewPin()
+	points, err := pointsOf(opts, pin)
 	if err != nil {
 		return nil, err
 	}
 	if len(points) < opts.Trials {
 		fmt.Fprintf(opts.Log, "--trials is %d, but the values have only %d combinations\n", opts.Trials, len(points))
 	}
-	p := planner{Sweep: Sweep{opts: opts}, byDir: map[string]point{}, warned: map[string]bool{}, opened: map[string]bool{}}
+	p := planner{Sweep: Sweep{opts: opts, pin: pin}, byDir: map[string]point{}, warned: map[string]bool{}}
 	for _, at := range points {
 		if err := p.add(at); err != nil {
 			fmt.Fprintf(opts.Log, "no trial was started, because of the one with %s:\n", at)
@@ -88,11 +90,10 @@ type planner struct {
 	Sweep
 	byDir  map[string]point
 	warned map[string]bool
-	opened map[string]bool // inputs
 }
 
 func (p *planner) add(at point) error {
-	e, err := runtime.Open(p.opts.Experiment, runtime.Options{Args: at.of(flagArg), Sets: at.of(flagSet), Variant: at.variant()})
+	e, err := runtime.Open(p.opts.Experiment, runtime.Options{Args: at.of(flagArg), Sets: at.of(flagSet), Variant: at.variant(), Pinned: p.pin.Sources})
 	if err != nil {
 		return err
 	}
@@ -117,11 +118,12 @@ func (p *planner) add(at point) error {
 
 func (p *planner) check(e *runtime.Experiment) error {
 	warnings, err := e.Lint()
-	if inputs := inputsOf(e); err == nil && !p.opened[inputs] {
-		p.opened[inputs] = true
-		var more params.Errors
-		more, err = e.LintData()
-		warnings = append(warnings, more...)
+	if err == nil {
+		var isNew bool
+		if isNew, err = e.PinData(p.pin); isNew {
+			more, errLint := e.LintData()
+			warnings, err = append(warnings, more...), cmp.Or(errLint, err) // the former covers all splits
+		}
 	}
 	for _, warning := range warnings {
 		if headline := warning.Headline(); !p.warned[headline] {
@@ -130,14 +132,6 @@ func (p *planner) check(e *runtime.Experiment) error {
 		}
 	}
 	return err
-}
-
-// inputsOf spells the params that say which data e reads.
-func inputsOf(e *runtime.Experiment) string {
-	if inputs, err := e.Params.Get("input"); err == nil && len(e.Tasks()) == 0 {
-		return params.JSON(inputs)
-	}
-	return params.JSON(e.Params)
 }
 
 // chooseSplit settles on a split, and makes sure that a trial with these ends with a result for it.

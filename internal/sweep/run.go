@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -20,8 +21,13 @@ import (
 const exitInterrupted = 130
 
 // Run trains the trials, jobs at a time, each in a process that the train command
-// starts. When ctx ends, those that are running save and stop.
+// of this program starts. When ctx ends, those that are running save and stop.
 func (s *Sweep) Run(ctx context.Context, train []string, jobs int) error {
+	pinFile, err := s.writePin()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(pinFile) }() // one that stays does no harm
 	queue := make(chan *trial, len(s.trials))
 	for _, t := range s.trials {
 		queue <- t
@@ -38,7 +44,7 @@ func (s *Sweep) Run(ctx context.Context, train []string, jobs int) error {
 				if ctx.Err() != nil {
 					return
 				}
-				said := s.train(ctx, train, t)
+				said := s.train(ctx, train, pinFile, t)
 				logging.Lock()
 				ended++
 				s.announce(ended, t, said)
@@ -57,11 +63,12 @@ func (s *Sweep) Run(ctx context.Context, train []string, jobs int) error {
 }
 
 // train runs t and notes how it ended. It returns the process's standard error.
-func (s *Sweep) train(ctx context.Context, train []string, t *trial) (said string) {
+func (s *Sweep) train(ctx context.Context, train []string, pinFile string, t *trial) (said string) {
 	args := slices.Concat(train[1:], []string{"--format=json", "--logdir=" + t.dir}, t.point.flags())
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, train[0], append(args, "--", s.opts.Experiment)...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &stdout, &stderr, endWithParent()
+	cmd.Path, cmd.Env = sameBuild(cmd.Path), append(os.Environ(), pinVariable+"="+pinFile)
 	// Windows cannot send this, but there the console's Ctrl-C reaches every process.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err := cmd.Run()

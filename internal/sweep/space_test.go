@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-func pointsOf(t *testing.T, s Space) (all []string) {
+func spelled(t *testing.T, s Space) (all []string) {
 	t.Helper()
 	points, err := s.points()
 	if err != nil {
@@ -60,7 +60,7 @@ func TestASampleOfAGridHasNoRepeats(t *testing.T) {
 	s := Space{Args: []string{"a=1,2"}, Sets: []string{"b=x,y"}}
 	want := []string{"a=1 b=x", "a=1 b=y", "a=2 b=x", "a=2 b=y"}
 	for _, s.Trials = range []int{0, 4, 9} {
-		if got := slices.Sorted(slices.Values(pointsOf(t, s))); !slices.Equal(got, want) {
+		if got := slices.Sorted(slices.Values(spelled(t, s))); !slices.Equal(got, want) {
 			t.Errorf("%d trials: got %q, want %q", s.Trials, got, want)
 		}
 	}
@@ -68,7 +68,7 @@ func TestASampleOfAGridHasNoRepeats(t *testing.T) {
 
 func TestTheSeedDecidesTheSample(t *testing.T) {
 	draw := func(n int, seed uint64) []string {
-		return pointsOf(t, Space{Sets: []string{"a=uniform(0,1)", "b=1,2"}, Trials: n, Seed: seed})
+		return spelled(t, Space{Sets: []string{"a=uniform(0,1)", "b=1,2"}, Trials: n, Seed: seed})
 	}
 	if few, more := draw(3, 1), draw(8, 1); !slices.Equal(few, more[:3]) || slices.Equal(few, draw(3, 2)) {
 		t.Errorf("got %q, then %q, and with another seed %q", few, more, draw(3, 2))

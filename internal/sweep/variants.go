@@ -17,7 +17,7 @@ const (
 )
 
 // pointsOf returns the points of the flags or, if none has several values, the file's variants.
-func pointsOf(opts Options) ([]point, error) {
+func pointsOf(opts Options, pin *runtime.Pin) ([]point, error) {
 	points, err := opts.points()
 	if err != nil && !errors.Is(err, errNoAxes) {
 		return nil, err
@@ -33,7 +33,7 @@ func pointsOf(opts Options) ([]point, error) {
 		fixed = points[0]
 	}
 	var survey starlark.Survey
-	_, errOpen := runtime.Open(opts.Experiment, runtime.Options{Args: fixed.of(flagArg), Survey: &survey})
+	_, errOpen := runtime.Open(opts.Experiment, runtime.Options{Args: fixed.of(flagArg), Survey: &survey, Pinned: pin.Sources})
 	switch {
 	case len(survey.Variants) == 0 && err != nil && errOpen != nil && !errors.Is(errOpen, starlark.ErrTemplate):
 		return nil, errOpen // it may be the grid that is wrong

@@ -26,7 +26,8 @@ const (
 type experimentFlags struct {
 	args, sets []string
 	variant    string
-	bundles    bool // EXP may be one
+	bundles    bool              // EXP may be one
+	pinned     map[string][]byte // in a sweep's trial, the .star files as the sweep read them
 }
 
 // takeExperiment gives cmd an EXP argument, and the flags that go with it.
@@ -57,7 +58,7 @@ func oneExperiment(_ *cobra.Command, args []string) error {
 
 // options returns what the flags say. The log gets what a file prints, and its warnings.
 func (f *experimentFlags) options(log io.Writer) runtime.Options {
-	return runtime.Options{Args: f.args, Sets: f.sets, Variant: f.variant, Log: log}
+	return runtime.Options{Args: f.args, Sets: f.sets, Variant: f.variant, Pinned: f.pinned, Log: log}
 }
 
 // survey is [experimentFlags.open] for a command that looks into the files too.

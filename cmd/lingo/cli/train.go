@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lingo/lingo/internal/mpirun"
+	"github.com/lingo/lingo/internal/sweep"
 	"github.com/lingo/lingo/runtime"
 )
 
@@ -68,7 +69,14 @@ it starts them through mpirun, unless it runs under mpirun or srun already.`,
 			}
 			opts.OnProfile = func(p *runtime.Profile) { profile = p }
 		}
-		if place, ok := mpirun.Launched(); ok {
+		place, isRank := mpirun.Launched()
+		pin, err := sweep.PinOfTrial(place.Own)
+		if err != nil {
+			return err
+		} else if pin != nil {
+			opts.Pin, exp.pinned = pin, pin.Sources
+		}
+		if isRank {
 			return exp.beRank(cmd, args[0], place, &opts.RunOptions, train)
 		}
 		e, err := exp.openToRun(cmd, args[0], &opts.RunOptions)

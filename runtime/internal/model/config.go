@@ -4,7 +4,9 @@
 package model
 
 import (
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,6 +47,9 @@ type Options struct {
 	Survey *starlark.Survey
 	// ReadFile, unless nil, replaces the disk as the source of .star files.
 	ReadFile func(name string) ([]byte, error)
+	// Pinned, unless nil, has the content of .star files by name. Those are not read
+	// again, and any other is added, so configs that share it see the same files.
+	Pinned map[string][]byte
 }
 
 // Open evaluates a .star file, or the config of a run folder.
@@ -55,6 +60,7 @@ func Open(path string, opts Options) (Config, error) {
 		if path, err = source.locate(path); err != nil {
 			return Config{}, err
 		}
+		opts.vouchFor(source.Run)
 	}
 	result, err := starlark.Load(path, starlark.Options{
 		Args:     opts.Args,
@@ -63,6 +69,7 @@ func Open(path string, opts Options) (Config, error) {
 		Survey:   opts.Survey,
 		BaseDir:  source.Dir,
 		ReadFile: opts.ReadFile,
+		Pinned:   opts.Pinned,
 		Print:    func(pos params.Pos, text string) { usage.Logf(opts.Log, "%s: %s", pos, text) },
 	})
 	if err != nil {
@@ -72,6 +79,26 @@ func Open(path string, opts Options) (Config, error) {
 		usage.Logf(opts.Log, "%v", warning)
 	}
 	return Config{result.Params, result.Warnings, result.Files, source}, nil
+}
+
+// vouchFor notes an edit to the experiment.star of a run, if any, and has run.json's copy stand in for a missing one.
+func (o *Options) vouchFor(run rundir.Dir) {
+	if run == "" {
+		return
+	}
+	path := run.Join(rundir.ExperimentFile)
+	if run.Edited() {
+		usage.Logf(o.Log, "%s has been edited; delete it to go back to the config that the run was trained with", path)
+	}
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		o.ReadFile = func(string) ([]byte, error) {
+			info, err := run.Info()
+			if err != nil {
+				return nil, err
+			}
+			return []byte(info.Config), nil
+		}
+	}
 }
 
 // locate returns the .star file at path, and notes the run that it belongs to, if any.

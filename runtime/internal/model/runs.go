@@ -191,3 +191,19 @@ func (c Config) UserFile() string {
 	}
 	return filepath.Join(c.Dir, name)
 }
+
+// DataKey returns a text that two models share if they read the same data and warm starts alike.
+func (m *Model) DataKey() string {
+	sum := sha256.New()
+	for _, t := range m.Tasks.Members {
+		fmt.Fprintln(sum, t.Name, t.Trains, t.InputLimits(), t.TaskBase().Eval.SamplesPerSummary)
+	}
+	for _, split := range m.Splits() {
+		input, _ := m.Params.Get(split.InputPath(""))
+		fmt.Fprintln(sum, split, params.JSON(input))
+	}
+	for _, load := range m.loads() {
+		fmt.Fprintln(sum, params.JSON(load.From.Params()))
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}

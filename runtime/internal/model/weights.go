@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/learner/history"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
@@ -71,28 +72,30 @@ func NameMisfit(path string, err error) error {
 	return err
 }
 
-// Newest opens a run's newest sound checkpoint, if it has one, and warns of damaged ones.
+// Newest opens a run's newest sound checkpoint, if it has one, and warns of later ones that are damaged or gone.
 func Newest(dir rundir.Dir, log io.Writer) (*checkpoint.File, error) {
+	if info, err := dir.Info(); err == nil && info.Final != nil {
+		if steps, err := dir.Steps(); err == nil && !slices.Contains(steps, info.Final.Step) {
+			usage.Logf(log, "warning: %s, with which the run ended, is missing; passing over it", dir.CheckpointPath(info.Final.Step))
+		}
+	}
 	return dir.Newest(func(damage error) { usage.Logf(log, "warning: %v; passing over it", damage) })
 }
 
 // OpenCheckpoint opens the newest checkpoint of a run, or its best.
 func OpenCheckpoint(dir rundir.Dir, best bool, log io.Writer) (*checkpoint.File, error) {
-	steps, err := dir.Steps()
-	if err != nil {
-		return nil, err
-	}
-	if best && len(steps) > 0 {
-		return openBest(dir, steps)
-	}
-	c, err := Newest(dir, log)
-	if err == nil && c == nil {
+	newest, err := Newest(dir, log)
+	if err == nil && newest == nil {
 		err = fmt.Errorf("there is no checkpoint in %s; train first, or name the run with --logdir", dir)
 	}
-	return c, err
+	if err != nil || !best {
+		return newest, err
+	}
+	newest.Close()
+	return openBest(dir, &newest.State, log)
 }
 
-func openBest(dir rundir.Dir, steps []int) (*checkpoint.File, error) {
+func openBest(dir rundir.Dir, newest *checkpoint.State, log io.Writer) (*checkpoint.File, error) {
 	saved, err := Saved(dir)
 	if err != nil {
 		return nil, err
@@ -101,27 +104,31 @@ func openBest(dir rundir.Dir, steps []int) (*checkpoint.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := m.WatchIn(dir)
-	if err != nil {
-		return nil, err
-	}
+	w := m.Watch()
 	if w.Best == nil {
 		return nil, usage.Errorf("%s has no best checkpoint, since it was trained without train.keep_best", dir)
 	}
-	step := w.Best.BestAmong(steps).Step
-	if step == 0 {
+	results, err := dir.Results(newest)
+	if err != nil {
+		return nil, err
+	}
+	w.Replay(results)
+	best, err := BestKept(dir, w.Best, log)
+	if err != nil {
+		return nil, err
+	}
+	if best.Step == 0 {
 		return nil, fmt.Errorf("%s has no best checkpoint yet: none of its checkpoints has a logged %s", dir, w.Best)
 	}
-	return dir.Checkpoint(step)
+	return dir.Checkpoint(best.Step)
 }
 
-// WatchIn returns the model's watch, with the results that a run has logged.
-func (m *Model) WatchIn(dir rundir.Dir) (history.Watch, error) {
-	w := m.Watch()
-	if len(w.Histories) == 0 {
-		return w, nil
+// BestKept returns the best of a history's results that has a checkpoint, and warns if a better one has none.
+func BestKept(dir rundir.Dir, followed *history.MetricHistory, log io.Writer) (history.Result, error) {
+	steps, err := dir.Steps()
+	kept := followed.BestAmong(steps)
+	if best := followed.Best(); err == nil && best.Step != kept.Step {
+		usage.Logf(log, "warning: the best %s was %.6g, but %s is gone; going by the checkpoints that are left", followed, best.Value, dir.CheckpointPath(best.Step))
 	}
-	log, err := dir.Records()
-	w.Replay(log)
-	return w, err
+	return kept, err
 }

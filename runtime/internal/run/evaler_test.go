@@ -124,8 +124,12 @@ func TestACrashAtAnyWriteBesideAnEvalerLeavesNoTrace(t *testing.T) {
 		if crashed = errors.Is(err, errCrash); !crashed {
 			must(t, err)
 		}
+		must(t, os.CopyFS(logdir+"-blank", os.DirFS(logdir)))
 		train(t, e, logdir)
 		tinyrun.Same(t, "unbroken", logdir)
+		must(t, os.RemoveAll(logdir+"-blank/metrics.jsonl"))
+		train(t, e, logdir+"-blank")
+		wantSameRecords(t, evalRecords(t, "unbroken"), evalRecords(t, rundir.Dir(logdir+"-blank")))
 		if got, want := savedSteps(t, rundir.Dir(logdir)), savedSteps(t, "unbroken"); !slices.Equal(got, want) {
 			t.Errorf("%s: got checkpoints of the steps %v, want %v", logdir, got, want)
 		}

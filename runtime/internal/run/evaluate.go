@@ -129,17 +129,22 @@ func (j *evalJob) start(m *model.Model) error {
 
 func (j *evalJob) watch(ctx context.Context, dir rundir.Dir) error {
 	var seen []int
-	evaluated := -1
+	evaluated, told := -1, false
 	usage.Logf(j.opts.Log, "waiting for checkpoints in %s", dir)
 	for {
+		unattended := dir.Unattended() // first, so that what follows is all that the trainer left
 		steps, err := dir.Steps()
 		if err != nil {
 			return err
 		}
 		if slices.Equal(steps, seen) {
-			if stopped, err := j.ending.stoppedAt(dir, evaluated); err != nil || stopped {
-				return err
+			if j.stoppedEarlyAt(dir, evaluated) {
+				return nil
 			}
+			if unattended && !told {
+				usage.Logf(j.opts.Log, "warning: %s has not finished, but no trainer is running there; waiting until lingo train resumes it", dir)
+			}
+			told = unattended
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
@@ -163,6 +168,15 @@ func (j *evalJob) watch(ctx context.Context, dir rundir.Dir) error {
 	}
 }
 
+// stoppedEarlyAt reads the step's checkpoint anew, since it may get its results after it was evaluated here.
+func (j *evalJob) stoppedEarlyAt(dir rundir.Dir, step int) bool {
+	if j.ending.watch.EarlyStop == nil {
+		return false
+	}
+	state, err := dir.Peek(step)
+	return err == nil && j.ending.stopsEarly(dir, &state)
+}
+
 // report evaluates a checkpoint and closes it. It returns whether the run's limits end it there.
 func (j *evalJob) report(ctx context.Context, dir rundir.Dir, weights *checkpoint.File) (final bool, err error) {
 	defer weights.Close()
@@ -170,7 +184,7 @@ func (j *evalJob) report(ctx context.Context, dir rundir.Dir, weights *checkpoin
 	if err != nil {
 		return false, err
 	}
-	if j.ending, err = endingOf(saved, dir); err != nil {
+	if j.ending, err = endingOf(saved); err != nil {
 		return false, err
 	}
 	if j.engine == nil {

@@ -25,9 +25,10 @@ type folder struct {
 	// Of a run that has a checkpoint:
 	saved    *model.Config // what it was trained with
 	from     checkpoint.State
-	changes  model.Changes // to the config since then
-	newData  []model.Split // those whose content has changed since then
-	finished bool          // already
+	changes  model.Changes      // to the config since then
+	newData  []model.Split      // those whose content has changed since then
+	finished bool               // already
+	results  checkpoint.Results // those up to the checkpoint that still hold, if the model follows any
 
 	warm []string // what the warm starts of a new run did, to be said once it begins
 }
@@ -112,8 +113,12 @@ func (f *folder) reopen(dir rundir.Dir, c model.Config) (err error) {
 
 // admit makes the last checks, which need the engine and the fingerprints of the data.
 func (f *folder) admit(e *engine.Engine, fingerprints map[model.Split]string) error {
+	read := contentsOf(fingerprints)
+	if err := f.opts.Pin.check(f.model, read); err != nil {
+		return err
+	}
 	if f.saved == nil {
-		return f.create()
+		return f.create(read)
 	}
 	if err := f.compareData(fingerprints); err != nil {
 		return err
@@ -130,12 +135,15 @@ func (f *folder) admit(e *engine.Engine, fingerprints map[model.Split]string) er
 }
 
 // create opens the warm starts of a new run, and takes its folder.
-func (f *folder) create() error {
+func (f *folder) create(read contents) error {
 	plan, err := f.model.PlanWarmStart(f.opts.Log)
 	if err != nil {
 		return err
 	}
 	f.weights, f.warm = plan, plan.Report
+	if err := f.opts.Pin.check(f.model, read.withStart(f.model, plan)); err != nil {
+		return err
+	}
 	switch dir := f.model.RunDir(f.opts.Logdir); {
 	case f.Writer != nil: // it was started, and has no sound checkpoint
 		return nil
@@ -181,19 +189,20 @@ func (f *folder) replayWatch() error {
 	if len(watch.Histories) == 0 {
 		return nil
 	}
-	log, err := f.Records()
+	results, err := f.Results(&f.from)
 	if err != nil {
 		return err
 	}
 	for _, h := range watch.Histories {
 		split := model.Split{Task: h.Task, Name: h.Split}
-		logged := slices.ContainsFunc(log, func(r summary.Record) bool { return splitOf(r) == split && r.Step < f.from.Step })
+		logged := slices.ContainsFunc(results, func(r summary.Record) bool { return splitOf(r) == split && r.Step < f.from.Step })
 		if logged && (f.changes.Remeasure(split) || slices.Contains(f.newData, split)) {
 			return usage.Errorf("cannot resume %s: %s follows %s, whose data or sample count has changed, so its results could not be compared\n"+
 				"undo that, follow a split of a new name, or start another run with --fresh", f.Dir, h.Path(), split)
 		}
 	}
-	watch.Replay(slices.DeleteFunc(log, func(r summary.Record) bool { return r.Step > f.from.Step || f.stale(r) }))
+	f.results = slices.DeleteFunc(results, f.stale)
+	watch.Replay(f.results)
 	return nil
 }
 

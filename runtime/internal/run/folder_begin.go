@@ -14,18 +14,28 @@ import (
 
 // begin brings the folder up to date, and says what is about to happen.
 func (f *folder) begin(device string, d data) error {
-	if err := f.SetAsideAfter(f.from.Step); err != nil {
+	if f.Unlocked != nil {
+		f.logf("warning: %s cannot be locked (%v), so nothing keeps a second trainer out; start no other there", f.Dir, f.Unlocked)
+	}
+	if err := f.tidyCheckpoints(); err != nil {
 		return err
 	}
 	if f.finished {
 		f.dropTrainingChanges()
 	}
-	// This precedes the new config and fingerprints, which would hide that records are stale.
+	// This precedes the new config and fingerprints, which would hide that results are stale.
 	if err := f.dropStaleResults(); err != nil {
 		return err
 	}
+	config, err := f.configSoFar()
+	if err != nil {
+		return err
+	}
+	// An edit to experiment.star stays there until a step has been taken with it, or a kill would undo it.
+	edited := f.saved != nil && !f.finished && f.Edited()
 	if !f.finished || len(f.changes) > 0 || len(f.newData) > 0 {
-		if err := f.recordLaunch(device, d); err != nil {
+		launch := rundir.Launch{LingoVersion: Version(), CommandLine: os.Args, GitCommit: gitCommit(f.model.Dir), Device: device, FromStep: f.from.Step}
+		if err := f.RecordLaunch(launch, f.model.UserFile(), params.Star(config.Params), byName(d.fingerprints())); err != nil {
 			return err
 		}
 	}
@@ -33,24 +43,44 @@ func (f *folder) begin(device string, d data) error {
 	if err := f.WriteAssets(f.model.Assets); err != nil {
 		return err
 	}
-	config, err := f.configSoFar()
-	if err != nil {
-		return err
-	}
-	if err := f.storeConfig(config); err != nil {
-		return err
+	if !edited {
+		if err := f.storeConfig(config); err != nil {
+			return err
+		}
 	}
 	f.announce(device, d)
 	return nil
 }
 
-func (f *folder) recordLaunch(device string, d data) error {
-	fingerprints := map[string]string{}
-	for split, fingerprint := range d.fingerprints() {
-		fingerprints[split.String()] = fingerprint
+func byName(fingerprints map[model.Split]string) map[string]string {
+	named := map[string]string{}
+	for split, fingerprint := range fingerprints {
+		named[split.String()] = fingerprint
 	}
-	launch := rundir.Launch{LingoVersion: Version(), CommandLine: os.Args, GitCommit: gitCommit(f.model.Dir), Device: device, FromStep: f.from.Step}
-	return f.RecordLaunch(launch, f.model.UserFile(), fingerprints)
+	return named
+}
+
+// tidyCheckpoints sets damaged ones aside, and removes those that only a kill kept the run's last save from removing.
+func (f *folder) tidyCheckpoints() error {
+	if err := f.SetAsideAfter(f.from.Step); err != nil {
+		return err
+	}
+	steps, err := f.Steps()
+	if err != nil {
+		return err
+	}
+	if awaited := f.from.Awaited; awaited > 0 && f.results != nil && !slices.Contains(steps, awaited) &&
+		!slices.ContainsFunc(f.results, func(r summary.Record) bool { return r.Step == awaited }) {
+		f.logf("warning: %s is missing, so the run goes on without that step's evaluation", f.CheckpointPath(awaited))
+	}
+	if !f.finished || len(f.changes) > 0 {
+		return nil
+	}
+	best := 0
+	if followed := f.model.Watch().Best; followed != nil {
+		best = followed.BestAmong(steps).Step
+	}
+	return f.Prune(f.model.Tasks.Root.Train.SaveMaxToKeep, best, f.from.Awaited)
 }
 
 func (f *folder) announce(device string, d data) {
@@ -100,8 +130,43 @@ func (f *folder) dropStaleResults() error {
 	for _, split := range f.newData {
 		f.logf("the content of %s has changed, so its earlier results no longer hold", split.InputPath(""))
 	}
-	_, err := f.Retain(func(r summary.Record) bool { return !f.stale(r) })
+	if f.saved == nil {
+		return nil
+	}
+	if held := f.from.Results; slices.ContainsFunc(held, f.stale) {
+		f.from.Results = slices.DeleteFunc(slices.Clone(held), f.stale)
+		if err := f.Amend(f.from.Step, f.from.Results); err != nil {
+			return err
+		}
+	}
+	_, err := f.mendLog()
 	return err
+}
+
+// mendLog makes the log agree with the results that the checkpoint and run.json hold, and returns it.
+func (f *folder) mendLog() ([]summary.Record, error) {
+	info, err := f.Info()
+	if err != nil {
+		return nil, err
+	}
+	known := f.from.Results
+	if known == nil && info.Final != nil && info.Final.Step == f.from.Step {
+		known = slices.DeleteFunc(info.Final.Results, f.stale)
+	}
+	if err := f.Mend(&f.from, known, func(damage error) {
+		f.logf("warning: %v; the run decides nothing by it, but plots will lack what it has lost", damage)
+	}); err != nil {
+		return nil, err
+	}
+	held := map[summary.Key]bool{}
+	for _, r := range f.from.Results {
+		held[r.Key()] = true
+	}
+	return f.Retain(func(r summary.Record) bool {
+		// An evaluation that came too late for a checkpoint that holds them is made again.
+		late := f.from.Results != nil && r.Mode == summary.Eval && !held[r.Key()] && (r.Step == f.from.Step || !r.Closing)
+		return !late && !f.stale(r)
+	})
 }
 
 // configSoFar returns the config with the train params that shaped the

@@ -13,20 +13,31 @@ import (
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
-// reportEnd says what the watch made of a run that has these final results.
-func (f *folder) reportEnd(results []summary.Record) error {
+// end stores a run's last results, says what the watch made of them, and returns those that the caller wants.
+func (f *folder) end(at *checkpoint.State, last []summary.Record) ([]summary.Record, error) {
+	if err := f.RecordEnd(rundir.Final{Step: at.Step, Results: last}); err != nil {
+		return last, err
+	}
 	watch := f.model.Watch()
-	if len(results) > 0 && !f.finished && watch.StopsAt(results[0].Step) {
-		f.sayStoppedEarly(results[0].Step)
+	if !f.finished && watch.StopsAt(at.Step) {
+		f.sayStoppedEarly(at.Step)
 	}
 	if watch.Best == nil {
-		return nil
+		return last, nil
 	}
-	steps, err := f.Steps()
-	if best := watch.Best.BestAmong(steps); best.Step > 0 {
-		f.logf("the best %s is %.6g, in %s", watch.Best, best.Value, f.CheckpointPath(best.Step))
+	best, err := model.BestKept(f.Dir, watch.Best, f.opts.Log)
+	if best.Step == 0 {
+		return last, err
 	}
-	return err
+	f.logf("the best %s is %.6g, in %s", watch.Best, best.Value, f.CheckpointPath(best.Step))
+	if f.opts.Pin == nil {
+		return last, err
+	}
+	kept := resultsAt(best.Step, slices.Clone(at.Results), nil)
+	for i := range kept {
+		kept[i].Elapsed = last[0].Elapsed // a checkpoint holds no times
+	}
+	return kept, err
 }
 
 func (f *folder) sayStoppedEarly(step int) {
@@ -40,10 +51,10 @@ func (f *folder) resultsDespite(cause error) ([]summary.Record, error) {
 	if !ok || !model.IsInput(fault.Path) || f.saved == nil || len(f.changes) > 0 {
 		return nil, cause
 	}
-	if end, err := endingOf(*f.saved, f.Dir); err != nil || !end.reached(f.from) {
+	if end, err := endingOf(*f.saved); err != nil || !end.schedule.Finished(f.from) && !end.stopsEarly(f.Dir, &f.from) {
 		return nil, cause
 	}
-	log, err := f.Retain(func(summary.Record) bool { return true })
+	log, err := f.mendLog()
 	if err != nil {
 		return nil, errors.Join(cause, err)
 	}
@@ -73,35 +84,27 @@ func resultsAt(step int, log []summary.Record, splits []model.Split) (results []
 	return results
 }
 
-// An ending is what ends a run: its limits, and early stopping on the results that it has logged.
+// An ending is what ends a run: its limits, and early stopping on its results.
 type ending struct {
 	schedule trainer.Schedule
 	watch    history.Watch
 }
 
-func endingOf(saved model.Config, dir rundir.Dir) (end ending, err error) {
+func endingOf(saved model.Config) (ending, error) {
 	m, err := saved.Build()
 	if err != nil {
-		return end, err
+		return ending{}, err
 	}
-	if end.schedule, err = scheduleOf(m); err != nil {
-		return end, err
-	}
-	end.watch, err = m.WatchIn(dir)
-	return end, err
+	schedule, err := scheduleOf(m)
+	return ending{schedule, m.Watch()}, err
 }
 
-func (e ending) reached(at checkpoint.State) bool {
-	return e.schedule.Finished(at) || e.watch.StopsAt(at.Step)
-}
-
-// stoppedAt reports whether the log in dir now shows that early stopping ended the run
-// at step. The checkpoint of that step may be older than the result that did so.
-func (e ending) stoppedAt(dir rundir.Dir, step int) (bool, error) {
+// stopsEarly reports whether the run in dir is known to stop early at a checkpoint.
+func (e ending) stopsEarly(dir rundir.Dir, at *checkpoint.State) bool {
 	if e.watch.EarlyStop == nil {
-		return false, nil
+		return false
 	}
-	log, err := dir.Records()
-	e.watch.Replay(log)
-	return e.watch.StopsAt(step), err
+	results, err := dir.Results(at)
+	e.watch.Replay(results)
+	return err == nil && e.watch.StopsAt(at.Step)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 	"github.com/lingo/lingo/runtime/internal/usage"
 )
 
@@ -127,14 +128,19 @@ func (s *session) agreeOnData() (err error) {
 
 // agreeOnWeights gives the engine its checkpoint or its warm start, once the folder has admitted the session.
 func (s *session) agreeOnWeights() error {
-	finished, err := coordinator.Share(s.ranks, func() (bool, error) {
+	type admission struct {
+		Finished bool
+		Results  []summary.Record
+	}
+	admitted, err := coordinator.Share(s.ranks, func() (admission, error) {
 		err := s.folder.admit(s.engine.Engine, s.data.fingerprints())
-		return s.folder.finished, err
+		return admission{s.folder.finished, s.folder.results}, err
 	})
 	if err != nil {
 		return err
 	}
-	if err := s.ranks.Agree(s.data.startAt(s.from, s.from.Step > 0 && !finished)); err != nil {
+	s.from.Results = admitted.Results
+	if err := s.ranks.Agree(s.data.startAt(s.from, s.from.Step > 0 && !admitted.Finished)); err != nil {
 		return err
 	}
 	defer s.folder.closeWeights()

@@ -73,6 +73,7 @@ func TestAFinishedRunNeedsNoData(t *testing.T) {
 	_, err := Train(t.Context(), open(t, "run", "train.max_epochs=3"), in("run"))
 	wantMention(t, err, "cannot open")
 	must(t, os.WriteFile("run/metrics.jsonl", nil, 0o666))
-	_, err = Train(t.Context(), e, in("run"))
-	wantMention(t, err, "cannot open")
+	if got := train(t, e, "run"); !reflect.DeepEqual(got, want) {
+		t.Errorf("without the log: got %v, want %v", got, want)
+	}
 }

@@ -28,6 +28,9 @@ type TrainOptions struct {
 	// takes --logdir, --device and --threads, and calls ServeEvaler. Without it,
 	// that job runs within this process.
 	EvalerCommand []string
+	// Pin, if set, makes this a trial of a sweep. Data other than the pin has is
+	// refused, and the results are those of the best checkpoint, if one is kept.
+	Pin *Pin
 }
 
 // Train starts or resumes the experiment's run, and takes it to its end.
@@ -46,7 +49,10 @@ func Train(ctx context.Context, c model.Config, opts TrainOptions) (results []su
 		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
 	}
 	if err == nil {
-		err = s.ranks.Lead(func() error { return s.folder.reportEnd(results) })
+		err = s.ranks.Lead(func() (err error) {
+			results, err = s.folder.end(t.State(), results)
+			return err
+		})
 	}
 	if opts.OnProfile != nil {
 		opts.OnProfile(s.engine.Profile())

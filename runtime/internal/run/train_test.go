@@ -94,6 +94,13 @@ func (s *crashingStore) Save(c *checkpoint.Checkpoint, keep int, spared ...int) 
 	return s.Store.Save(c, keep, spared...)
 }
 
+func (s *crashingStore) Amend(step int, results checkpoint.Results) error {
+	if s.left--; s.left < 0 {
+		return errCrash
+	}
+	return s.Store.Amend(step, results)
+}
+
 func TestACrashAtAnyWriteLeavesNoTrace(t *testing.T) {
 	tinyrun.Enter(t)
 	e := open(t, "tiny.star", "eval.interval_steps=10") // at checkpoints, that is
@@ -178,7 +185,7 @@ func TestAPositionPastTheDataChangesNothing(t *testing.T) {
 	path := rundir.Dir("run").Join(rundir.InfoFile)
 	info, err := os.ReadFile(path)
 	must(t, err)
-	info = bytes.Replace(info, []byte("data_fingerprints"), []byte("unknown"), 1)
+	info = []byte(strings.NewReplacer("data_fingerprints", "unknown", "checksum", "unknown").Replace(string(info)))
 	must(t, os.WriteFile(path, info, 0o666))
 	for _, file := range []string{"-images.idx", "-labels.idx"} {
 		data, err := os.ReadFile("test" + file)

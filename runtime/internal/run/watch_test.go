@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -118,13 +119,87 @@ func TestWatchingEndsWhenTheLastResultFollowsItsCheckpoint(t *testing.T) {
 	tinyrun.Enter(t)
 	e := openWatched(t)
 	train(t, e, "run")
-	const path = "run/metrics.jsonl"
-	log, err := os.ReadFile(path)
+	w, err := rundir.Dir("run").Acquire()
 	must(t, err)
-	must(t, os.WriteFile(path, log[:strings.LastIndex(string(log), "{")], 0o666))
+	defer func() { must(t, w.Close()) }()
+	last, err := w.Peek(12)
+	must(t, err)
+	must(t, w.Amend(12, last.Results[:len(last.Results)-1]))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	must(t, Evaluate(ctx, e, EvalOptions{RunOptions: in("run").RunOptions, Watch: true}, func(summary.Record) error {
-		return os.WriteFile(path, log, 0o666)
+		return w.Amend(12, last.Results)
 	}))
+}
+
+// A listener is a log that hears each line as it is written.
+type listener func(line string)
+
+func (l listener) Write(line []byte) (int, error) {
+	l(string(line))
+	return len(line), nil
+}
+
+func TestWatchingSaysWhenTheTrainerIsGone(t *testing.T) {
+	tinyrun.Enter(t)
+	e := open(t, "tiny.star")
+	s := newSession(e, in("run"))
+	loop, err := s.open()
+	must(t, err)
+	loop.Store = &crashingStore{loop.Store, 1}
+	if _, err := loop.Run(t.Context(), s.from); !errors.Is(err, errCrash) {
+		t.Fatalf("got error %v, want the crash", err)
+	}
+	if rundir.Dir("run").Unattended() {
+		t.Error("the trainer goes unnoticed")
+	}
+	must(t, s.close())
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	opts := EvalOptions{RunOptions: in("run").RunOptions, Watch: true}
+	opts.Log = listener(func(line string) {
+		if strings.Contains(line, "no trainer is running") {
+			train(t, e, "run")
+		}
+	})
+	var steps []int
+	must(t, Evaluate(ctx, e, opts, func(r summary.Record) error {
+		steps = append(steps, r.Step)
+		return nil
+	}))
+	if !slices.Equal(steps, []int{5, 20}) {
+		t.Errorf("evaluated the steps %v, want 5 and, after the resume, 20", steps)
+	}
+}
+
+// The first release trained this run to step 4, and its checkpoints hold no results.
+func TestARunOfTheFirstReleaseResumesWithTheSameDecisions(t *testing.T) {
+	const stored = "../../../testdata/runs/v1-followed"
+	run := t.TempDir()
+	must(t, os.CopyFS(run, os.DirFS(stored)))
+	path := rundir.Dir(run).Join("metrics.jsonl")
+	log, err := os.ReadFile(path)
+	must(t, err)
+	further := open(t, run, "train.max_steps=20")
+	for want, spoiled := range map[string][]byte{"is damaged in line 1": log[1:], "ends before step 3": nil} {
+		must(t, os.WriteFile(path, spoiled, 0o666))
+		_, err := Train(t.Context(), further, in(run))
+		wantMention(t, err, "metrics.jsonl "+want)
+		_, err = model.OpenCheckpoint(rundir.Dir(run), true, nil)
+		wantMention(t, err, "metrics.jsonl "+want)
+	}
+	must(t, os.WriteFile(path, log, 0o666))
+
+	// The release's unbroken run halved its rate at step 4, stopped at step 6 with this loss, and kept step 2.
+	if r := train(t, further, run)[0]; r.Step != 6 || !(math.Abs(r.Loss-5.0185) < 1e-4) {
+		t.Errorf("got %+v, want a loss of 5.0185 at step 6", r)
+	}
+	must(t, os.Remove(path))
+	best, err := model.OpenCheckpoint(rundir.Dir(run), true, nil)
+	must(t, err)
+	defer best.Close()
+	if steps := savedSteps(t, rundir.Dir(run)); best.Step != 2 || !slices.Equal(steps, []int{2, 6}) {
+		t.Errorf("got the best step %d among %v, want 2 among [2 6]", best.Step, steps)
+	}
 }

@@ -1,8 +1,7 @@
 // Package history lets training follow its own evaluations.
 //
 // A history has no state of its own to save: it is a view of the eval records
-// in the run's log, which holds every bit of them and is durable up to each
-// checkpoint. All that follows a history is a function of it.
+// that each checkpoint holds. All that follows a history is a function of it.
 package history
 
 import (
@@ -101,11 +100,17 @@ func (h *MetricHistory) cost(r Result) float64 {
 	return -r.Value
 }
 
-// BestAmong returns the first of the best results at those steps, closing ones
-// included, or the zero one.
-func (h *MetricHistory) BestAmong(steps []int) (best Result) {
+// Best returns the first of the best results, closing ones included, or the zero one.
+func (h *MetricHistory) Best() Result { return h.best(func(int) bool { return true }) }
+
+// BestAmong is [MetricHistory.Best] for the results at those steps.
+func (h *MetricHistory) BestAmong(steps []int) Result {
+	return h.best(func(step int) bool { return slices.Contains(steps, step) })
+}
+
+func (h *MetricHistory) best(counts func(step int) bool) (best Result) {
 	for _, r := range h.all {
-		if slices.Contains(steps, r.Step) && h.Improves(r, best, 0) {
+		if h.Improves(r, best, 0) && counts(r.Step) {
 			best = r
 		}
 	}

@@ -18,7 +18,8 @@ import (
 // A Plan is what warm starts give a model: where the values of its variables, moving
 // averages included, are to be read. It must be closed.
 type Plan struct {
-	Report []string // lines that say what is loaded, and what is not
+	Report    []string          // lines that say what is loaded, and what is not
+	Checksums map[string]string // of the checkpoints, by source
 
 	origins map[string]origin // by variable
 	files   []*checkpoint.File
@@ -75,11 +76,12 @@ func NewPlan(loads []task.Load, variables []*ir.Variable, open func(*task.WarmSt
 	if err := Check(loads, variables); err != nil {
 		return nil, err
 	}
-	p := &Plan{origins: map[string]origin{}}
+	p := &Plan{Checksums: map[string]string{}, origins: map[string]origin{}}
 	for _, load := range loads {
 		c, err := open(load.From)
 		if err == nil {
 			p.files = append(p.files, c)
+			p.Checksums[load.From.Source.Path()] += c.Checksum
 			err = p.take(load, c, variables)
 		}
 		if err != nil {

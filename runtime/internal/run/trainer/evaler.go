@@ -28,20 +28,20 @@ type Evaler struct {
 	MakeUpOnly bool
 
 	requested bool
-	withheld  []summary.Record // in the log already, but not yet to be followed
+	withheld  []summary.Record // known already, but not yet to be followed
 }
 
 // resumeEvaler leaves the watch as an unbroken run had it when it saved this
-// step, and requests what the log lacks of the awaited one.
-func (t *Trainer) resumeEvaler(log []summary.Record) error {
+// step, and requests what it lacks of the awaited one.
+func (t *Trainer) resumeEvaler() error {
 	e := t.Evaler
 	if e == nil {
 		return nil
 	}
 	if !e.MakeUpOnly && !t.Watch.StopsAt(t.state.Step) {
 		from := cmp.Or(t.state.Awaited, t.state.Step)
-		t.Watch.Replay(slices.DeleteFunc(slices.Clone(log), func(r summary.Record) bool {
-			early := r.Mode == summary.Eval && r.Step >= from && !r.Closing
+		t.Watch.Replay(slices.DeleteFunc(slices.Clone(t.state.Results), func(r summary.Record) bool {
+			early := r.Step >= from && !r.Closing
 			if early {
 				e.withheld = append(e.withheld, r)
 			}
@@ -101,8 +101,8 @@ func (t *Trainer) request(step int) error {
 	})
 }
 
-// takeIn gives the log and the watch the results of the awaited step, and lets
-// its checkpoint go.
+// takeIn takes the results of the awaited step, and lets its checkpoint go once
+// this step's holds them.
 func (t *Trainer) takeIn(ctx context.Context) error {
 	e, step := t.Evaler, t.state.Awaited
 	for len(e.withheld) > 0 && e.withheld[0].Step <= step {
@@ -114,6 +114,9 @@ func (t *Trainer) takeIn(ctx context.Context) error {
 			return err
 		}
 		e.requested = false
+	}
+	if err := t.saveResults(); err != nil {
+		return err
 	}
 	t.state.Awaited = 0
 	best, err := t.bestStep()
@@ -138,10 +141,9 @@ func (t *Trainer) logResults(ctx context.Context, step int) error {
 			continue
 		}
 		r.Closing = step == t.state.Step && t.closing()
-		if err := t.log(r); err != nil {
+		if err := t.takeResult(r); err != nil {
 			return err
 		}
-		t.Watch.Add(r)
 	}
 	return nil
 }

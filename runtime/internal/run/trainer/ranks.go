@@ -107,6 +107,10 @@ func (s ledStore) Save(c *checkpoint.Checkpoint, keep int, spared ...int) error 
 	return s.ranks.Lead(func() error { return s.store.Save(c, keep, spared...) })
 }
 
+func (s ledStore) Amend(step int, results checkpoint.Results) error {
+	return s.ranks.Lead(func() error { return s.store.Amend(step, results) })
+}
+
 func (s ledStore) Prune(keep int, spared ...int) error {
 	return s.ranks.Lead(func() error { return s.store.Prune(keep, spared...) })
 }

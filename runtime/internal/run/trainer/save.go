@@ -49,11 +49,43 @@ func (t *Trainer) save(keep int) error {
 	if err != nil {
 		return err
 	}
+	c.Results = t.resultsToHold(best)
 	if err := t.Store.Save(c, keep, best, t.state.Awaited); err != nil {
 		return err
 	}
-	t.savedStep, t.savedAt = t.state.Step, time.Now()
+	t.savedStep, t.savedAt, t.saveOwed, t.unsavedResults = t.state.Step, time.Now(), false, false
 	return nil
+}
+
+// resultsToHold returns the results for this step's checkpoint. The closing ones of
+// a former limit are left out unless they are the best, so that it leaves no trace.
+func (t *Trainer) resultsToHold(best int) checkpoint.Results {
+	if !t.follows() {
+		return nil
+	}
+	held := checkpoint.Results{}
+	for _, r := range t.state.Results {
+		if r.Elapsed = 0; !r.Closing || r.Step == t.state.Step || r.Step == best {
+			held = append(held, r)
+		}
+	}
+	return held
+}
+
+// saveResults has this step's checkpoint, if it has one or is owed one, hold the results so far.
+func (t *Trainer) saveResults() error {
+	if t.saveOwed {
+		return t.save(t.Schedule.SaveMaxToKeep)
+	}
+	if t.savedStep != t.state.Step || !t.unsavedResults {
+		return nil
+	}
+	best, err := t.bestStep()
+	if err != nil {
+		return err
+	}
+	t.unsavedResults = false
+	return t.Store.Amend(t.state.Step, t.resultsToHold(best))
 }
 
 func checkSound(step int, tensor engine.Tensor) error {
@@ -63,23 +95,22 @@ func checkSound(step int, tensor engine.Tensor) error {
 	return nil
 }
 
-// saveIfChosen saves a step whose evaluation makes it the last or the best. If
-// a kill comes first, a resume drops that evaluation and arrives at it again.
-func (t *Trainer) saveIfChosen() error {
+// saveEvaluated saves a step that waited for its evaluation, or that this makes the last
+// or the best. If a kill comes first, a resume drops that evaluation and arrives at it again.
+func (t *Trainer) saveEvaluated() error {
 	if !t.Schedule.evalDue(t.state) {
 		return nil
 	}
 	best, err := t.bestStep()
-	switch keep := t.Schedule.SaveMaxToKeep; {
-	case err != nil:
+	if err != nil {
 		return err
-	case best != t.state.Step && !t.Watch.StopsAt(t.state.Step):
-		return nil
-	case t.savedStep != t.state.Step:
-		return t.save(keep)
-	default:
-		return t.Store.Prune(keep, best) // the former best
 	}
+	chosen := best == t.state.Step || t.Watch.StopsAt(t.state.Step)
+	t.saveOwed = t.saveOwed || chosen && t.savedStep != t.state.Step
+	if err := t.saveResults(); err != nil || !chosen {
+		return err
+	}
+	return t.Store.Prune(t.Schedule.SaveMaxToKeep, best) // the former best
 }
 
 // bestStep returns the best of the saved steps and this one, or 0.

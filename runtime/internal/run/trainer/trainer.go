@@ -2,7 +2,10 @@
 //
 // After an update come its train record, its checkpoint and its evaluations, in
 // that order. A resume therefore finds every train record up to its checkpoint,
-// and makes up whichever evaluations of that step are not in the log.
+// and makes up whichever evaluations of that step are missing.
+//
+// In a run that follows a metric, checkpoints hold the results. So there a checkpoint
+// waits for the evaluations of its step or, if it was written before them, is amended.
 package trainer
 
 import (
@@ -26,6 +29,7 @@ type Store interface {
 	Retain(keep func(summary.Record) bool) ([]summary.Record, error)
 	Append(summary.Record) error
 	Save(c *checkpoint.Checkpoint, keep int, spared ...int) error
+	Amend(step int, results checkpoint.Results) error
 	Prune(keep int, spared ...int) error
 	Steps() ([]int, error)
 }
@@ -48,24 +52,26 @@ type Trainer struct {
 	Engine   *engine.Engine
 	Data     map[string]*feed.Feed // by task, each started at the position that the run goes on from
 	Splits   []Split
-	Store    Store                // used on rank 0 alone
-	Watch    history.Watch        // with the results up to the state that the run goes on from
+	Store    Store // used on rank 0 alone
+	Watch    history.Watch
 	Evaler   *Evaler              // if set, evaluates in the trainer's place
 	OnStatus func(Status)         // called after every step, and around evaluations
 	OnRecord func(summary.Record) // called once a record is in the store
 	// OnFirstStep is called on rank 0 after the first update, before the store gets anything of it.
 	OnFirstStep func() error
 
-	state     checkpoint.State
-	unsettled []update // those whose results are not yet known
-	settledAt time.Time
-	status    Status
-	recorded  Status // the status at the last train record
-	latest    map[series]summary.Record
-	savedStep int
-	savedAt   time.Time
-	overdue   bool      // for a checkpoint, by the clock
-	began     time.Time // when the run would have begun, had it never stopped
+	state          checkpoint.State
+	unsettled      []update // those whose results are not yet known
+	settledAt      time.Time
+	status         Status
+	recorded       Status // the status at the last train record
+	latest         map[series]summary.Record
+	savedStep      int
+	saveOwed       bool // the checkpoint of this step waits for its results
+	unsavedResults bool // the state has results that no checkpoint holds
+	savedAt        time.Time
+	overdue        bool      // for a checkpoint, by the clock
+	began          time.Time // when the run would have begun, had it never stopped
 }
 
 // A series is the records that measure the same thing.
@@ -84,7 +90,7 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 		if err := t.evaluateIfDue(ctx); err != nil {
 			return nil, t.stop(err)
 		}
-		if err := t.saveIfChosen(); err != nil {
+		if err := t.saveEvaluated(); err != nil {
 			return nil, err
 		}
 		if t.Schedule.Finished(t.state) || t.Watch.StopsAt(t.state.Step) {
@@ -110,13 +116,18 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 		if err := t.recordIfDue(); err != nil {
 			return nil, err
 		}
-		if saveDue {
+		// The last step does not wait, since an evaluation that crashes must not cost the run its weights.
+		t.saveOwed = saveDue && t.follows() && t.Schedule.evalDue(t.state) && !t.Schedule.Finished(t.state)
+		if saveDue && !t.saveOwed {
 			if err := t.save(t.Schedule.SaveMaxToKeep); err != nil {
 				return nil, err
 			}
 		}
 	}
 }
+
+// State returns how far the run has come.
+func (t *Trainer) State() *checkpoint.State { return &t.state }
 
 // resume winds the log back to from.
 func (t *Trainer) resume(from checkpoint.State) error {
@@ -129,9 +140,7 @@ func (t *Trainer) resume(from checkpoint.State) error {
 	if err != nil {
 		return err
 	}
-	if !t.Ranks.Leads() {
-		t.Watch.Replay(log)
-	}
+	t.Watch.Replay(from.Results)
 	now := time.Now()
 	t.state, t.savedStep, t.savedAt, t.began = from, from.Step, now, now
 	for name := range t.Data {
@@ -145,7 +154,7 @@ func (t *Trainer) resume(from checkpoint.State) error {
 		t.began = now.Add(-time.Duration(r.Elapsed * float64(time.Second)))
 	}
 	t.report()
-	return t.resumeEvaler(log)
+	return t.resumeEvaler()
 }
 
 func (t *Trainer) report() {
@@ -178,11 +187,20 @@ func (t *Trainer) evaluateIfDue(ctx context.Context) error {
 			return err
 		}
 		r.Closing = t.closing()
-		if err := t.log(r); err != nil {
+		if err := t.takeResult(r); err != nil {
 			return err
 		}
-		t.Watch.Add(r)
 	}
+	return nil
+}
+
+// takeResult gives an evaluation to the log, the watch and the checkpoints to come.
+func (t *Trainer) takeResult(r summary.Record) error {
+	if err := t.log(r); err != nil || !t.follows() {
+		return err
+	}
+	t.Watch.Add(r)
+	t.state.Results, t.unsavedResults = append(t.state.Results, r), true
 	return nil
 }
 
@@ -253,5 +271,8 @@ func (e *StoppedError) Unwrap() error { return e.Cause }
 
 // closing reports whether an evaluation of this step is one for histories to pass over.
 func (t *Trainer) closing() bool {
-	return len(t.Watch.Histories) > 0 && !t.Schedule.evalRegular(t.state)
+	return t.follows() && !t.Schedule.evalRegular(t.state)
 }
+
+// follows reports whether the run decides anything by its evaluations.
+func (t *Trainer) follows() bool { return len(t.Watch.Histories) > 0 }

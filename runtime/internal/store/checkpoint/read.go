@@ -18,9 +18,10 @@ const maxHeaderBytes = 100_000_000
 // A File is a checkpoint that was found sound, and whose tensors are read one at a time.
 type File struct {
 	State
-	data    *io.SectionReader
-	source  io.ReaderAt
-	tensors map[string]stored
+	Checksum string
+	data     *io.SectionReader
+	source   io.ReaderAt
+	tensors  map[string]stored
 }
 
 // stored is a tensor in a file.
@@ -35,26 +36,17 @@ type stored struct {
 // Open checks a checkpoint of size bytes, which it goes on to read from r. If the content
 // is at fault, the error is a *VersionError or wraps ErrDamaged; any other error is r's own.
 func Open(r io.ReaderAt, size int64) (*File, error) {
-	header, err := readHeader(io.NewSectionReader(r, 0, size), size)
+	header, members, meta, err := parseHeader(r, size)
 	if err != nil {
 		return nil, err
 	}
-	var members map[string]json.RawMessage
-	if err := json.Unmarshal(header[8:], &members); err != nil {
-		return nil, damaged("its header is not valid JSON")
-	}
-	meta, err := decodeMetadata(members[metadataKey])
-	if err != nil {
-		return nil, err
-	}
-	delete(members, metadataKey)
 	data := io.NewSectionReader(r, int64(len(header)), size-int64(len(header)))
 	tensors, err := decodeEntries(members, data.Size())
 	if err != nil {
 		return nil, err
 	}
 
-	f := &File{State: meta.State, data: data, source: r, tensors: map[string]stored{}}
+	f := &File{State: meta.State, Checksum: meta.Checksum, data: data, source: r, tensors: map[string]stored{}}
 	crc := runningCRC(crc32.ChecksumIEEE(bytes.Replace(header, []byte(meta.Checksum), []byte(checksum(0)), 1)))
 	buf := make([]byte, 4*chunkFloats)
 	for _, t := range tensors {
@@ -69,6 +61,25 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		return nil, damaged("its content does not match its checksum")
 	}
 	return f, nil
+}
+
+// Peek returns the state in a checkpoint's header. It is quick, since it checks no checksum.
+func Peek(r io.ReaderAt, size int64) (State, error) {
+	_, _, meta, err := parseHeader(r, size)
+	return meta.State, err
+}
+
+// parseHeader returns the header, its tensors' entries and its metadata.
+func parseHeader(r io.ReaderAt, size int64) (header []byte, members map[string]json.RawMessage, meta metadata, err error) {
+	if header, err = readHeader(io.NewSectionReader(r, 0, size), size); err != nil {
+		return nil, nil, meta, err
+	}
+	if err := json.Unmarshal(header[8:], &members); err != nil {
+		return nil, nil, meta, damaged("its header is not valid JSON")
+	}
+	meta, err = decodeMetadata(members[metadataKey])
+	delete(members, metadataKey)
+	return header, members, meta, err
 }
 
 // A runningCRC is a CRC-32 that can start from any value.
@@ -115,11 +126,25 @@ func (f *File) Values(name string) ([]float32, error) {
 // It is for use outside the run, so it leaves out what ties f to that.
 func (f *File) Select(names []string) *Checkpoint {
 	c := &Checkpoint{State: f.State, Fetch: f.Values}
-	c.Files = nil
+	c.Files, c.Results = nil, nil
 	for _, name := range names {
 		c.Tensors = append(c.Tensors, Tensor{Name: name, Shape: f.tensors[name].Shape})
 	}
 	return c
+}
+
+// Copy returns a checkpoint that is written to the same bytes as f, which it reads as it goes.
+func (f *File) Copy() *Checkpoint {
+	c := &Checkpoint{State: f.State, Fetch: f.Values, BFloat16: map[string]bool{}}
+	for _, t := range slices.SortedFunc(maps.Values(f.tensors), inFileOrder) {
+		c.Tensors = append(c.Tensors, Tensor{Name: t.name, Shape: t.Shape})
+		c.BFloat16[t.name] = t.DType == bfloat16Type
+	}
+	return c
+}
+
+func inFileOrder(a, b stored) int {
+	return cmp.Or(slices.Compare(a.Offsets[:], b.Offsets[:]), cmp.Compare(a.name, b.name))
 }
 
 // Close closes the reader that f was opened on, if that can be closed. f may be nil.
@@ -183,9 +208,7 @@ func decodeEntries(members map[string]json.RawMessage, dataBytes int64) ([]store
 		}
 		entries = append(entries, e)
 	}
-	slices.SortFunc(entries, func(a, b stored) int {
-		return cmp.Or(slices.Compare(a.Offsets[:], b.Offsets[:]), cmp.Compare(a.name, b.name))
-	})
+	slices.SortFunc(entries, inFileOrder)
 	var end int64
 	for _, e := range entries {
 		if e.Offsets[0] != end {

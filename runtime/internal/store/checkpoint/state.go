@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
 // State is the part of a checkpoint that is kept in the file's metadata, where
@@ -29,6 +31,20 @@ type State struct {
 
 	// Files has the SHA-256 of each file of the run that the tensors depend on, by name.
 	Files Named[string] `json:"files,omitempty"`
+	// Results are the evaluations that the run decides by. They are nil in a run that
+	// follows no metric, and in a checkpoint of the first release.
+	Results Results `json:"results,omitzero"`
+}
+
+// Results are eval records without their times, and are spelled as JSON within a string.
+type Results []summary.Record
+
+// MarshalText implements encoding.TextMarshaler.
+func (r Results) MarshalText() ([]byte, error) { return json.Marshal([]summary.Record(r)) }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (r *Results) UnmarshalText(text []byte) error {
+	return json.Unmarshal(text, (*[]summary.Record)(r))
 }
 
 // A Tally is one learner's part of the next train record.
@@ -55,6 +71,18 @@ func (s *State) Of(task string) *State {
 		return own
 	}
 	return &State{}
+}
+
+// LoggedStep returns a step that the run's log had come to when s was saved.
+func (s *State) LoggedStep() int {
+	if s.Unlogged == 0 && s.LossWeight > 0 { // the earliest checkpoints did not count those steps
+		return 0
+	}
+	step := s.Step - s.Unlogged
+	for _, task := range s.Tasks {
+		step -= task.Unlogged
+	}
+	return step
 }
 
 // possible reports whether a run could have come to s.

@@ -45,6 +45,9 @@ func encodeHeader(c *Checkpoint) ([]byte, error) {
 	for len(header)%8 != 0 { // aligned data can be memory-mapped
 		header = append(header, ' ')
 	}
+	if len(header)-8 > maxHeaderBytes {
+		return nil, fmt.Errorf("its header, with %d results, is past the %d MB that safetensors allows", len(c.Results), maxHeaderBytes/1_000_000)
+	}
 	binary.LittleEndian.PutUint64(header, uint64(len(header)-8))
 	return header, nil
 }

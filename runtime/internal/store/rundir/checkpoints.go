@@ -74,6 +74,20 @@ func (d Dir) Checkpoint(step int) (*checkpoint.File, error) {
 	return OpenCheckpoint(d.CheckpointPath(step))
 }
 
+// Peek returns the state in the checkpoint of a step, without checking that file.
+func (d Dir) Peek(step int) (checkpoint.State, error) {
+	f, err := os.Open(d.CheckpointPath(step))
+	if err != nil {
+		return checkpoint.State{}, err
+	}
+	defer func() { _ = f.Close() }() // it was only read
+	stat, err := f.Stat()
+	if err != nil {
+		return checkpoint.State{}, err
+	}
+	return checkpoint.Peek(f, stat.Size())
+}
+
 // OpenCheckpoint opens a checkpoint file of any name. One that lies in a run is checked against that run's files.
 func OpenCheckpoint(path string) (*checkpoint.File, error) {
 	c, err := openFile(path)
@@ -161,15 +175,29 @@ func (w *Writer) Save(c *checkpoint.Checkpoint, keep int, spared ...int) error {
 	return w.Prune(keep, spared...)
 }
 
+// Amend gives the checkpoint of a step other results.
+func (w *Writer) Amend(step int, results checkpoint.Results) error {
+	if err := w.closeMetrics(); err != nil {
+		return err
+	}
+	path := w.CheckpointPath(step)
+	return w.replace(path, func(to io.Writer) error {
+		old, err := openFile(path)
+		if err != nil {
+			return err
+		}
+		defer old.Close()
+		c := old.Copy()
+		c.Results = results
+		return checkpoint.Write(to, c)
+	})
+}
+
 // Prune removes the checkpoints that are neither among the newest keep nor of a
 // spared step. A keep of 0 removes none.
 func (w *Writer) Prune(keep int, spared ...int) error {
 	if keep == 0 {
 		return nil
-	}
-	// The record that made a checkpoint the best must outlast the former best.
-	if err := w.closeMetrics(); err != nil {
-		return err
 	}
 	steps, err := w.Steps()
 	for _, step := range steps[:max(0, len(steps)-keep)] {

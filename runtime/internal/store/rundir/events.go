@@ -28,12 +28,16 @@ type eventsFile struct {
 
 func (f eventsFile) name() string { return fmt.Sprintf(eventsName, f.began, f.edition) }
 
+func parseEventsName(name string) (f eventsFile, ok bool) {
+	_, err := fmt.Sscanf(name, eventsName, &f.began, &f.edition)
+	return f, err == nil && name == f.name()
+}
+
 // eventsFiles returns those that lingo wrote in d, oldest first.
 func (d Dir) eventsFiles() (files []eventsFile, err error) {
 	entries, err := os.ReadDir(string(d))
 	for _, e := range entries {
-		var f eventsFile
-		if _, err := fmt.Sscanf(e.Name(), eventsName, &f.began, &f.edition); err == nil && e.Name() == f.name() {
+		if f, ok := parseEventsName(e.Name()); ok {
 			files = append(files, f)
 		}
 	}

@@ -2,9 +2,13 @@ package rundir
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
 // FormatVersion is the version of the folder's layout.
@@ -27,6 +31,29 @@ type Info struct {
 	// Config is what the run was trained with. experiment.star has the same
 	// text, but invites editing.
 	Config string `json:"config"`
+	// Final is there from the end of the run until it is trained further.
+	Final *Final `json:"final,omitempty"`
+	// Checksum covers Fingerprints, Config and Final. The first release wrote none.
+	Checksum string `json:"checksum,omitempty"`
+}
+
+// Final has the results that a run ended with.
+type Final struct {
+	Step    int              `json:"step"`
+	Results []summary.Record `json:"results"`
+}
+
+// checksumOf returns that of the text of a run.json. It leaves out the layout, and the
+// fields that a user may have reason to edit, such as the experiment's folder.
+func checksumOf(text []byte) string {
+	var covered struct {
+		Fingerprints map[string]string `json:"data_fingerprints"`
+		Config       string            `json:"config"`
+		Final        json.RawMessage   `json:"final"`
+	}
+	_ = json.Unmarshal(text, &covered) // the caller has an Info of this text
+	compact, _ := json.Marshal(covered)
+	return digest(compact)
 }
 
 // A Launch describes one command that trained the run.
@@ -54,6 +81,9 @@ func (d Dir) Info() (*Info, error) {
 	}
 	if err != nil || info.FormatVersion < 1 || info.LingoVersion == "" {
 		return nil, fmt.Errorf("%s is %w: its %s is damaged or is not lingo's", d, ErrForeign, InfoFile)
+	}
+	if info.Checksum != "" && info.Checksum != checksumOf(data) {
+		return nil, fmt.Errorf("%s is damaged: it does not match its checksum; restore it or, if you edited it, delete its field \"checksum\"", d.Join(InfoFile))
 	}
 	return &info, nil
 }
@@ -91,4 +121,71 @@ func (info *Info) locate(d Dir, experiment string) (err error) {
 	rel, _ := filepath.Rel(run, info.ExperimentDir) // there is none across Windows drives
 	info.ExperimentDirFromRun = filepath.ToSlash(rel)
 	return nil
+}
+
+// RecordLaunch writes run.json, or adds a resume to it. experiment is the path of the
+// .star file, config is its resolved text, and fingerprints are those of its splits.
+func (w *Writer) RecordLaunch(launch Launch, experiment, config string, fingerprints map[string]string) error {
+	info, err := w.Info()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		info = &Info{FormatVersion: FormatVersion, Launch: launch}
+	case err != nil:
+		return err
+	default:
+		info.Resumes = append(info.Resumes, launch)
+	}
+	if err := info.locate(w.Dir, experiment); err != nil {
+		return err
+	}
+	info.Config, info.Fingerprints, info.Final = config, fingerprints, nil
+	return w.writeInfo(info)
+}
+
+// WriteConfig stores the resolved config in its two forms. It follows RecordLaunch.
+func (w *Writer) WriteConfig(star, text string) error {
+	info, err := w.Info()
+	if err == nil && info.Config != star {
+		info.Config = star
+		err = w.writeInfo(info)
+	}
+	if err != nil {
+		return err
+	}
+	if err := w.update(ExperimentFile, []byte(star)); err != nil {
+		return err
+	}
+	return w.update(paramsFile, []byte(text))
+}
+
+// Edited reports whether d has an experiment.star that is not as lingo wrote it.
+func (d Dir) Edited() bool {
+	info, errInfo := d.Info()
+	star, err := os.ReadFile(d.Join(ExperimentFile))
+	return errInfo == nil && err == nil && string(star) != info.Config
+}
+
+// RecordEnd stores a run's last results. A run that only the first release has written to stays as it is.
+func (w *Writer) RecordEnd(final Final) error {
+	if err := w.closeMetrics(); err != nil {
+		return err
+	}
+	info, err := w.Info()
+	if err != nil || info.Checksum == "" {
+		return err
+	}
+	info.Final = &final
+	return w.writeInfo(info)
+}
+
+func (w *Writer) writeInfo(info *Info) error {
+	text, err := json.Marshal(info)
+	if err != nil {
+		return err
+	}
+	info.Checksum = checksumOf(text)
+	if text, err = json.MarshalIndent(info, "", "  "); err != nil {
+		return err
+	}
+	return w.update(InfoFile, append(text, '\n'))
 }

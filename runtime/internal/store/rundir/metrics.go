@@ -2,61 +2,167 @@ package rundir
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
+	"github.com/lingo/lingo/internal/atomicfile"
+	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
-// Records returns those of metrics.jsonl, which need not exist.
-func (d Dir) Records() ([]summary.Record, error) {
-	log, err := os.ReadFile(d.Join(metricsFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	var records []summary.Record
-	for line := range bytes.Lines(log) {
-		if r, ok := parseRecord(line); ok {
-			records = append(records, r)
-		}
-	}
-	return records, nil
+// A metricsLog is the content of metrics.jsonl.
+type metricsLog struct {
+	text    []byte // nil if there is no such file
+	lines   []logLine
+	spoiled int // the number of the first line that is no record, or 0; a torn last line is to be expected
 }
 
-func parseRecord(line []byte) (r summary.Record, ok bool) {
-	ok = bytes.HasSuffix(line, []byte("\n")) && json.Unmarshal(line, &r) == nil
-	return r, ok
+// A logLine is a record, and how the file spells it.
+type logLine struct {
+	summary.Record
+	text []byte
+}
+
+func (d Dir) readLog() (log metricsLog, err error) {
+	if log.text, err = os.ReadFile(d.Join(metricsFile)); errors.Is(err, fs.ErrNotExist) {
+		return log, nil
+	}
+	for text := range bytes.Lines(log.text) {
+		switch line := (logLine{text: text}); {
+		case !bytes.HasSuffix(text, []byte("\n")):
+		case json.Unmarshal(text, &line.Record) == nil:
+			log.lines = append(log.lines, line)
+		case log.spoiled == 0:
+			log.spoiled = len(log.lines) + 1
+		}
+	}
+	return log, err
+}
+
+func (l metricsLog) records() (records []summary.Record) {
+	for _, line := range l.lines {
+		records = append(records, line.Record)
+	}
+	return records
+}
+
+// damage says what shows the log not to be whole up to a checkpoint, or is "".
+func (l metricsLog) damage(at *checkpoint.State) string {
+	logged := at.LoggedStep()
+	switch {
+	case l.spoiled > 0:
+		return fmt.Sprintf("is damaged in line %d", l.spoiled)
+	case l.text == nil && logged > 0:
+		return "is missing"
+	case logged > 0 && !slices.ContainsFunc(l.lines, func(line logLine) bool { return line.Step >= logged }):
+		return fmt.Sprintf("ends before step %d", logged)
+	}
+	return ""
+}
+
+// Records returns those of metrics.jsonl, which need not exist.
+func (d Dir) Records() ([]summary.Record, error) {
+	log, err := d.readLog()
+	return log.records(), err
+}
+
+// Results returns the evaluations up to a checkpoint, for a run to decide by. Only if
+// the checkpoint holds none do they come from the log, which must then be whole.
+func (d Dir) Results(at *checkpoint.State) (checkpoint.Results, error) {
+	if at.Results != nil {
+		return slices.Clone(at.Results), nil
+	}
+	log, err := d.readLog()
+	if err != nil {
+		return nil, err
+	}
+	if damage := log.damage(at); damage != "" {
+		return nil, fmt.Errorf("%s %s, and only it has the results up to step %d; restore it, or take the weights into a new run with train.warm_start",
+			d.Join(metricsFile), damage, at.Step)
+	}
+	return slices.DeleteFunc(log.records(), func(r summary.Record) bool { return r.Mode != summary.Eval || r.Step > at.Step }), nil
+}
+
+// Mend makes the log agree with records that are known from elsewhere, and rids it of
+// lines that are no records. If the log was not whole up to the checkpoint, Mend tells
+// damaged, and keeps a copy.
+func (w *Writer) Mend(at *checkpoint.State, known []summary.Record, damaged func(error)) error {
+	log, err := w.readLog()
+	if err != nil {
+		return err
+	}
+	damage := log.damage(at)
+	step, err := log.restore(known)
+	if step > 0 {
+		damage = cmp.Or(damage, fmt.Sprintf("has lost or altered a result of step %d", step))
+	}
+	if err != nil || damage == "" {
+		return err
+	}
+	damaged(fmt.Errorf("%s %s", w.Join(metricsFile), damage))
+	if len(log.text) > 0 {
+		if err := w.update(metricsFile+damagedSuffix, log.text); err != nil {
+			return err
+		}
+	}
+	return w.writeLog(log)
+}
+
+// restore puts in the known records that l lacks or has otherwise, and returns the step of the first.
+func (l *metricsLog) restore(known []summary.Record) (first int, err error) {
+	index := map[summary.Key]int{}
+	for i, line := range l.lines {
+		index[line.Key()] = i
+	}
+	for _, r := range known {
+		i, found := index[r.Key()]
+		if !found {
+			i, l.lines = len(l.lines), append(l.lines, logLine{})
+		}
+		r.Elapsed = cmp.Or(l.lines[i].Elapsed, r.Elapsed)
+		want, errWant := json.Marshal(r)
+		got, errGot := json.Marshal(l.lines[i].Record)
+		if err := errors.Join(errWant, errGot); err != nil {
+			return 0, err
+		}
+		if !bytes.Equal(got, want) {
+			first, l.lines[i] = cmp.Or(first, r.Step), logLine{r, append(want, '\n')}
+		}
+	}
+	slices.SortStableFunc(l.lines, func(a, b logLine) int { return cmp.Compare(a.Step, b.Step) })
+	return first, nil
 }
 
 // Retain reduces metrics.jsonl to the records that keep accepts, and returns
 // them. Their lines stay as they are; a line that is torn or is no record goes.
 func (w *Writer) Retain(keep func(summary.Record) bool) ([]summary.Record, error) {
-	old, err := os.ReadFile(w.Join(metricsFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, w.mirror(nil)
-	}
+	log, err := w.readLog()
 	if err != nil {
 		return nil, err
 	}
-	var (
-		records []summary.Record
-		kept    []byte
-	)
-	for line := range bytes.Lines(old) {
-		if r, ok := parseRecord(line); ok && keep(r) {
-			records = append(records, r)
-			kept = append(kept, line...)
+	log.lines = slices.DeleteFunc(log.lines, func(line logLine) bool { return !keep(line.Record) })
+	return log.records(), w.writeLog(log)
+}
+
+func (w *Writer) writeLog(log metricsLog) error {
+	if err := w.closeMetrics(); err != nil {
+		return err
+	}
+	var text []byte
+	for _, line := range log.lines {
+		text = append(text, line.text...)
+	}
+	if !bytes.Equal(text, log.text) {
+		if err := w.update(metricsFile, text); err != nil {
+			return err
 		}
 	}
-	if err := w.closeMetrics(); err != nil {
-		return nil, err
-	}
-	if err := w.update(metricsFile, kept); err != nil {
-		return nil, err
-	}
-	return records, w.mirror(records)
+	return w.mirror(log.records())
 }
 
 // Append adds r to metrics.jsonl and the events file, where readers see it at once.
@@ -82,7 +188,7 @@ func (w *Writer) closeMetrics() error {
 	if w.metrics == nil {
 		return nil
 	}
-	err := errors.Join(w.metrics.Sync(), w.metrics.Close())
+	err := errors.Join(atomicfile.Sync(w.metrics), w.metrics.Close())
 	w.metrics = nil
 	if err != nil {
 		return writeError(w.Join(metricsFile), err)

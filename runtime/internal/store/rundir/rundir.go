@@ -5,8 +5,9 @@
 // written first, so a folder without it holds nothing of value. And records
 // reach the disk before the checkpoint that follows them does.
 //
-// TensorBoard's events file is only a copy of metrics.jsonl, which each trainer
-// checks before it adds to it.
+// What a run decides by is in its checkpoints and in run.json, which have checksums.
+// metrics.jsonl is mended from those. TensorBoard's events file is only a copy of
+// metrics.jsonl, which each trainer checks before it adds to it.
 //
 // Anyone may read a [Dir] at any time. Writing takes a [Writer], of which a
 // folder has one at most.
@@ -117,7 +118,9 @@ func (d Dir) HasRun() (bool, error) {
 
 // disposable reports whether a folder that holds only such names is as good as empty.
 func disposable(name string) bool {
-	return name == lockFile || strings.HasPrefix(name, tempPrefix) || name == "lost+found" || name == ".DS_Store"
+	_, events := parseEventsName(name) // the first release wrote that file before run.json
+	return events || name == lockFile || strings.HasPrefix(name, tempPrefix) ||
+		name == "lost+found" || name == ".DS_Store" || strings.HasPrefix(name, ".nfs")
 }
 
 // sibling returns the nth folder in the series d, d-2, d-3 and so on.

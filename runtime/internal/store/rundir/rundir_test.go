@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,7 +53,7 @@ func start(t *testing.T, d Dir) *Writer {
 	w, err := d.Acquire()
 	must(t, err)
 	t.Cleanup(func() { must(t, w.Close()) })
-	must(t, w.RecordLaunch(Launch{LingoVersion: "test"}, d.Join("../e.star"), nil))
+	must(t, w.RecordLaunch(Launch{LingoVersion: "test"}, d.Join("../e.star"), "", nil))
 	return w
 }
 
@@ -81,6 +82,7 @@ func TestWhatMayBecomeARun(t *testing.T) {
 	for _, tt := range []struct{ name, file, content, wantErr string }{
 		{"cut short after the lock", lockFile, "", ""},
 		{"cut short within run.json", tempPrefix + "run", `{"form`, ""},
+		{"cut short by the first release", "events.out.tfevents.1700000000.lingo.000001", "", ""},
 		{"a project", ExperimentFile, "experiment = 1", "it has experiment.star but no run.json"},
 		{"another tool's run", InfoFile, `{"format_version": 1}`, "is not lingo's"},
 		{"a later format", InfoFile, `{"lingo_version": {}, "format_version": 2}`, "format version 2 is newer"},
@@ -90,7 +92,7 @@ func TestWhatMayBecomeARun(t *testing.T) {
 			write(t, d.Join(tt.file), tt.content)
 			if tt.wantErr == "" {
 				start(t, d)
-				equal(t, names(t, string(d)), []string{lockFile, InfoFile})
+				equal(t, slices.DeleteFunc(names(t, string(d)), func(name string) bool { return strings.HasPrefix(name, "events") }), []string{lockFile, InfoFile})
 				return
 			}
 			if _, err := d.Acquire(); err == nil || !strings.Contains(err.Error(), tt.wantErr) {

@@ -2,7 +2,6 @@ package rundir
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,16 +12,17 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/lingo/lingo/internal/atomicfile"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 )
-
-// ErrBusy is wrapped by the error for a folder that has a Writer already.
-var ErrBusy = errors.New("in use by another trainer")
 
 // A Writer has the sole right to change a run folder. The system takes that
 // right back when the process ends, however it ends.
 type Writer struct {
 	Dir
+	// Unlocked is why the folder could not be locked, on a file system without locks.
+	Unlocked error
+
 	lock    *flock.Flock
 	assets  checkpoint.Named[string]  // their hashes, by name
 	metrics *os.File                  // opened by the first Append
@@ -38,17 +38,13 @@ func (d Dir) Acquire() (*Writer, error) {
 	if err := os.MkdirAll(string(d), 0o777); err != nil {
 		return nil, writeError(string(d), err)
 	}
-	lock := flock.New(d.Join(lockFile), flock.SetPermissions(0o666))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, writeError(lock.Path(), err)
-	}
-	if !locked {
-		return nil, fmt.Errorf("%s is %w; wait for it, stop it, or start another run with --fresh", d, ErrBusy)
+	w := &Writer{Dir: d, wrap: func(w io.Writer) io.Writer { return w }}
+	if err := w.takeLock(); err != nil {
+		return nil, err
 	}
 	removeTemps(string(d))
 	removeTemps(d.Join(checkpointsDir))
-	return &Writer{Dir: d, lock: lock, wrap: func(w io.Writer) io.Writer { return w }}, nil
+	return w, nil
 }
 
 // AcquireFresh acquires the first of d, d-2, d-3 and so on that is free for a new run.
@@ -86,49 +82,6 @@ func (w *Writer) Close() error {
 	return errors.Join(w.closeMetrics(), w.lock.Close())
 }
 
-// RecordLaunch writes run.json, or adds a resume to it. experiment is the path
-// of the .star file, and fingerprints are those of its splits.
-func (w *Writer) RecordLaunch(launch Launch, experiment string, fingerprints map[string]string) error {
-	info, err := w.Info()
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		info = &Info{FormatVersion: FormatVersion, Launch: launch}
-	case err != nil:
-		return err
-	default:
-		info.Resumes = append(info.Resumes, launch)
-	}
-	if err := info.locate(w.Dir, experiment); err != nil {
-		return err
-	}
-	info.Fingerprints = fingerprints
-	return w.writeInfo(info)
-}
-
-func (w *Writer) writeInfo(info *Info) error {
-	data, err := json.MarshalIndent(info, "", "  ")
-	if err != nil {
-		return err
-	}
-	return w.update(InfoFile, append(data, '\n'))
-}
-
-// WriteConfig stores the resolved config in its two forms. It follows RecordLaunch.
-func (w *Writer) WriteConfig(star, text string) error {
-	info, err := w.Info()
-	if err != nil {
-		return err
-	}
-	info.Config = star
-	if err := w.writeInfo(info); err != nil {
-		return err
-	}
-	if err := w.update(ExperimentFile, []byte(star)); err != nil {
-		return err
-	}
-	return w.update(paramsFile, []byte(text))
-}
-
 // update gives the named file that content, unless it has it already.
 func (w *Writer) update(name string, content []byte) error {
 	if old, err := os.ReadFile(w.Join(name)); err == nil && bytes.Equal(old, content) {
@@ -149,7 +102,7 @@ func (w *Writer) replace(path string, fill func(io.Writer) error) error {
 		return writeError(path, err)
 	}
 	if err = fill(w.wrap(f)); err == nil {
-		err = f.Sync()
+		err = atomicfile.Sync(f)
 	}
 	if closeErr := f.Close(); err == nil {
 		err = closeErr

@@ -76,6 +76,16 @@ func (r Record) Series() string {
 	return r.Source() + "/" + r.Learner
 }
 
+// A Key tells a record from all others of its run.
+type Key struct {
+	Step   int
+	Mode   Mode
+	Series string
+}
+
+// Key returns that of r.
+func (r Record) Key() Key { return Key{r.Step, r.Mode, r.Series()} }
+
 // Numbers returns all that can be plotted of r: its loss, its metrics and its epoch.
 func (r Record) Numbers() []Metric {
 	return slices.Concat([]Metric{{Loss, r.Loss}}, r.Metrics, []Metric{{"epoch", float64(r.Epoch)}})
