@@ -8,6 +8,9 @@ const (
 	Inputs = "inputs"
 	// Labels is what the model should predict. Classes are [batch].
 	Labels = "labels"
+	// CenteredLabels is Labels less the mean of a [LabelScaler], subtracted in float64. An
+	// input adds it where the labels are so far from 0 that float32 blurs their differences.
+	CenteredLabels = "labels/centered"
 	// Lengths, of shape [batch], marks Inputs as sequences [batch, time] and gives
 	// the length of each. The positions after it are padding, and hold id 0.
 	Lengths = "lengths"

@@ -83,6 +83,9 @@ type Output struct {
 	Value graph.Tensor
 }
 
+// CenteredOutput names the prediction less the labels' mean. A task has it where it reads [input.CenteredLabels].
+const CenteredOutput = "centered"
+
 // A Metric is two scalars that are added up over batches, so that how the
 // samples are batched does not matter.
 type Metric struct {

@@ -173,7 +173,7 @@ func csvPredictions(w io.Writer, classes []string) func(runtime.Prediction) erro
 	return func(p runtime.Prediction) error {
 		row := []string{p.Class}
 		if len(classes) == 0 {
-			row[0] = spell(p.Value)
+			row[0] = strconv.FormatFloat(p.Quantity, 'g', -1, 64)
 		}
 		for _, probability := range p.Probabilities {
 			row = append(row, spell(probability))
@@ -198,7 +198,7 @@ type jsonPrediction struct {
 	File          string             `json:"file,omitempty"`
 	Class         string             `json:"class,omitempty"`
 	Probabilities map[string]float32 `json:"probabilities,omitempty"`
-	Value         *float32           `json:"value,omitempty"`
+	Value         *float64           `json:"value,omitempty"`
 }
 
 func jsonPredictions(w io.Writer, classes []string) func(runtime.Prediction) error {
@@ -207,7 +207,7 @@ func jsonPredictions(w io.Writer, classes []string) func(runtime.Prediction) err
 	return func(p runtime.Prediction) error {
 		line := jsonPrediction{File: p.File, Class: p.Class, Probabilities: map[string]float32{}}
 		if len(classes) == 0 {
-			line.Value = &p.Value
+			line.Value = &p.Quantity
 		}
 		for i, class := range classes {
 			line.Probabilities[class] = p.Probabilities[i]

@@ -67,13 +67,12 @@ func (p *Predictor) computable(missing func(feature string) bool, why string) (o
 	return outputs, nil
 }
 
-// features returns those that the named outputs depend on.
+// features returns those that the outputs depend on.
 func (p *Predictor) features() (all []string) {
-	for _, port := range p.named {
-		all = append(all, port.Features...)
+	for _, port := range p.manifest.Inputs {
+		all = append(all, port.Name)
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
+	return all
 }
 
 // Sample gives emit n predictions of the outputs that depend on no feature, such as

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/model"
@@ -21,7 +22,8 @@ type Prediction struct {
 	Class         string    // the likeliest of [Predictor.Classes]
 	Probabilities []float32 // of each class
 	Value         float32   // of a task without classes
-	Outputs       []Output  // of a task that names them, in the place of the last three
+	Quantity      float64   // Value, with the digits that float32 lacks for labels that are far from 0
+	Outputs       []Output  // of a task that names them, in the place of the last four
 }
 
 // Predict gives emit a prediction for each sample at path, in order. The samples
@@ -37,6 +39,14 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 	}
 	if err := p.start(); err != nil {
 		return err
+	}
+	if noter, ok := source.(input.Noter); ok {
+		for _, warning := range model.AddWarnings(nil, noter.Notes()...) {
+			usage.Logf(p.opts.Log, "warning: %s", warning.Msg)
+		}
+	}
+	if p.center != 0 {
+		outputs = []string{task.CenteredOutput}
 	}
 	function := p.functionOf(outputs)
 	var files []string
@@ -75,8 +85,9 @@ func (p *Predictor) openUnlabelled(path string) (source input.Source, outputs []
 	if len(openers) == 0 {
 		return nil, nil, usage.Errorf("the model's input cannot read samples without labels")
 	}
-	if opener, ok := openers[0].(input.FeatureOpener); ok && p.NamesOutputs() {
-		source, err = opener.OpenFeatures(path, limits, p.features())
+	// New samples are prepared as evaluated ones are, since training's transforms may add and drop rows.
+	if all := model.InputsOf[input.FeatureOpener](p.task.TaskBase().Input); len(all) > 0 && any(all[0]) == openers[0] {
+		source, err = all[min(1, len(all)-1)].OpenFeatures(path, limits, p.features())
 		return source, p.selected, err
 	}
 	isLabels := func(feature string) bool { return feature == input.Labels }
@@ -110,12 +121,21 @@ func (p *Predictor) predict(function *engine.Function, b *input.Batch, before in
 		case math.IsNaN(float64(top)) || math.IsInf(float64(top), 0):
 			return nil, fmt.Errorf("the prediction for sample %d is not finite; are its values like those of training?", before+len(all)+1)
 		case len(classes) == 0:
-			all = append(all, Prediction{Value: top})
+			all = append(all, quantity(top, p.center))
 		default:
 			all = append(all, Prediction{Class: classes[slices.Index(row, top)], Probabilities: softmax(row)})
 		}
 	}
 	return all, nil
+}
+
+// quantity adds to an output the digits that it prints as, and no others.
+func quantity(output float32, center float64) Prediction {
+	x, _ := strconv.ParseFloat(strconv.FormatFloat(float64(output), 'g', -1, 32), 64) // it is finite
+	if center == 0 {
+		return Prediction{Value: output, Quantity: x}
+	}
+	return Prediction{Value: float32(center + x), Quantity: center + x}
 }
 
 func softmax(logits []float32) []float32 {

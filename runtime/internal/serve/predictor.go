@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/model"
@@ -40,6 +41,7 @@ type Predictor struct {
 	named     []engine.Port // the selected outputs of a task that names them
 	selected  []string      // nil for all
 	insists   bool          // the caller has selected them
+	center    float64       // to add to [task.CenteredOutput], or 0 if the task has none
 
 	engine   *model.Engine    // nil until something is computed
 	function *engine.Function // nil until Run is called
@@ -92,6 +94,11 @@ func (p *Predictor) describe() error {
 	p.manifest = bundle.Manifest{Task: p.task.Name, Inputs: ports(f.Inputs), Outputs: ports(f.Outputs), Classes: namedOrNumbered(p.task)}
 	if task.NamesOutputs(p.task.Task) {
 		p.named = slices.DeleteFunc(slices.Clone(f.Outputs), func(port engine.Port) bool { return isState(port.Name) })
+	} else if scalers := model.InputsOf[input.LabelScaler](p.task.TaskBase().Input); len(scalers) > 0 && p.task.InputLimits().Regression {
+		centered := engine.NewInferrer(p.trained.Root, p.task.Name, task.CenteredOutput)
+		if _, err := centered.Build(centered.Rows(), centered.Time()); err == nil {
+			p.center, _ = scalers[0].LabelScale()
+		}
 	}
 	return nil
 }

@@ -73,8 +73,16 @@ type NumberFeature struct {
 // Validate checks the decimal mark.
 func (f *NumberFeature) Validate() error { return checkDecimal(&f.Node, f.Decimal) }
 
-func (f *NumberFeature) layout(rows, _ int, _ input.Limits) []input.Feature {
-	return []input.Feature{{Name: f.name, Shape: []int{rows}}}
+func (f *NumberFeature) layout(rows, _ int, limits input.Limits) []input.Feature {
+	layout := []input.Feature{{Name: f.name, Shape: []int{rows}}}
+	if f.centers(limits) {
+		layout = append(layout, input.Feature{Name: input.CenteredLabels, Shape: []int{rows}})
+	}
+	return layout
+}
+
+func (f *NumberFeature) centers(limits input.Limits) bool {
+	return limits.Regression && f.name == input.Labels && !f.Standardize && needCentering(f.fitted.Mean, f.fitted.Deviation)
 }
 
 func (f *NumberFeature) parse(cell rows.Value) (float64, error) {
@@ -107,12 +115,14 @@ func numberOf(v rows.Value) (x float64, ok bool) {
 	return x, math.Abs(x) <= math.MaxFloat32
 }
 
-func (f *NumberFeature) encode(s *sample, cell rows.Value, _ input.Limits) error {
+func (f *NumberFeature) encode(s *sample, cell rows.Value, limits input.Limits) error {
 	x, err := f.parse(cell)
 	if f.Standardize {
 		x = (x - f.fitted.Mean) / f.fitted.Deviation
 	}
-	put(s, x)
+	if put(s, x); f.centers(limits) {
+		put(s, x-f.fitted.Mean)
+	}
 	return err
 }
 

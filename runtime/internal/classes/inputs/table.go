@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -68,12 +69,21 @@ func (t *Table) Suits(limits input.Limits) error {
 }
 
 // Layouts implements [input.Input].
-func (t *Table) Layouts(input.Limits) [][]input.Feature {
+func (t *Table) Layouts(limits input.Limits) [][]input.Feature {
 	width := input.UnknownSize
 	if t.facts != nil {
 		width = t.facts.Width()
 	}
-	return labelledLayouts(t.BatchSize, []int{width})
+	layouts := labelledLayouts(t.BatchSize, []int{width})
+	if limits.Regression && needCentering(t.LabelScale()) {
+		layouts[0] = append(layouts[0], input.Feature{Name: input.CenteredLabels, Shape: []int{t.BatchSize}})
+	}
+	return layouts
+}
+
+// needCentering reports whether float32 would round labels by more than about 1e-5 of their spread.
+func needCentering(mean, deviation float64) bool {
+	return deviation > 0 && math.Abs(mean) > 256*deviation
 }
 
 func (t *Table) spec() table.Spec {
@@ -204,7 +214,7 @@ func (t *Table) Open(limits input.Limits) (input.Source, error) {
 	if err != nil {
 		return nil, t.dataError(err)
 	}
-	return newTableSource(t.Layouts(limits)[0], features, labels, chosen, notes), nil
+	return newTableSource(t.Layouts(limits)[0], features, labels, t.facts.Label.Mean, chosen, notes), nil
 }
 
 // OpenUnlabelled implements [input.UnlabelledOpener]. Other columns than the features are ignored.

@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/feed"
 	"github.com/lingo/lingo/runtime/internal/data/table"
 )
 
@@ -21,9 +22,10 @@ func (n noted) Notes() []error { return n }
 type tableSource struct {
 	*memorySource
 	noted
+	centered func(sample int) float32
 }
 
-func newTableSource(layout []input.Feature, features *table.Rows, labels []float64, rows []int, notes noted) input.Source {
+func newTableSource(layout []input.Feature, features *table.Rows, labels []float64, mean float64, rows []int, notes noted) input.Source {
 	fill := func(_ input.Pass, sample int, inputs []float32) float32 {
 		features.Fill(inputs, rows[sample])
 		return float32(labels[rows[sample]])
@@ -34,8 +36,22 @@ func newTableSource(layout []input.Feature, features *table.Rows, labels []float
 		values[0] = fill(input.Pass{}, sample, values[1:])
 		_ = binary.Write(crc, binary.LittleEndian, values) // a hash never fails
 	}
+	centered := func(sample int) float32 { return float32(labels[rows[sample]] - mean) }
 	const neverFlush, threads = 0, 1
-	return tableSource{newMemorySource(layout, len(rows), spellCRC(crc.Sum32()), neverFlush, threads, fill), notes}
+	return tableSource{newMemorySource(layout, len(rows), spellCRC(crc.Sum32()), neverFlush, threads, fill), notes, centered}
+}
+
+func (s tableSource) Read(b *input.Batch) error { return s.ReadShard(b, feed.Shard{}) }
+
+// ReadShard implements [feed.ShardReader].
+func (s tableSource) ReadShard(b *input.Batch, shard feed.Shard) error {
+	err := s.memorySource.ReadShard(b, shard)
+	if f := feature(b.Features, input.CenteredLabels); f != nil && err == nil {
+		for row, sample := range s.rows {
+			f.Data[row] = s.centered(sample)
+		}
+	}
+	return err
 }
 
 // unlabelledTable serves the rows of a table of any size, in their order.

@@ -156,12 +156,12 @@ func whole(t *testing.T, e *engine.Engine, step int, batches ...*input.Batch) ma
 func TestLossesOfTokensAreExactForAnyBatching(t *testing.T) {
 	a, b, c := []float32{1, 2, 4}, []float32{8}, []float32{2, 2}
 	for body, want := range map[string]map[string]float64{
-		`return {"loss": one / x}`:                                                                    {"loss": 2.875 / 6},
-		`return {"loss": one * x, "weight": nn.less(x, 3) * (x + 1)}`:                                 {"loss": 20.0 / 11},
-		`return {"loss": one * (x[":", "1:"] - x[":", ":-1"])}`:                                               {"loss": 1},
+		`return {"loss": one / x}`:                                                                                {"loss": 2.875 / 6},
+		`return {"loss": one * x, "weight": nn.less(x, 3) * (x + 1)}`:                                             {"loss": 20.0 / 11},
+		`return {"loss": one * (x[":", "1:"] - x[":", ":-1"])}`:                                                   {"loss": 1},
 		`return {"loss": one * nn.cross_entropy(nn.one_hot(x[":", ":-1"], 9) * 0, x[":", "1:"]) * x[":", ":-1"]}`: {"loss": math.Log(9) * 5 / 3},
-		`return {"loss": one * nn.sum(x, axis = 1), "weight": x[":", 0]}`:                               {"loss": 79.0 / 11},
-		`scope.metric("m", x + 1); return {"loss": one * scope.lengths(x)}`:                           {"loss": 2, "m": 25.0 / 6},
+		`return {"loss": one * nn.sum(x, axis = 1), "weight": x[":", 0]}`:                                         {"loss": 79.0 / 11},
+		`scope.metric("m", x + 1); return {"loss": one * scope.lengths(x)}`:                                       {"loss": 2, "m": 25.0 / 6},
 	} {
 		e := open(t, fmt.Sprintf(text, body, ""))
 		for _, batches := range [][]*input.Batch{{lines(6, a, b, c)}, {lines(2, c, b), lines(3, a)}} {

@@ -135,7 +135,11 @@ func (d *Distillation) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		return student
 	}
 	teacher := d.forwardChild(s, d.Teacher, teacherName, batch, !d.TrainTeacher)
-	distilled := task.Metric{Sum: d.divergence(s, teacher.Prediction, student.Prediction), Weight: student.Loss.Weight}
+	target, prediction := teacher.Prediction, student.Prediction
+	if isCentered(teacher) && isCentered(student) {
+		target, prediction = teacher.Outputs[0].Value, student.Outputs[0].Value
+	}
+	distilled := task.Metric{Sum: d.divergence(s, target, prediction), Weight: student.Loss.Weight}
 
 	weight := s.Scheduled(func(step, epoch int) float64 { return min(d.LossWeight.At(step, epoch), 1) })
 	rest := weight.Neg().Plus(1)
@@ -161,6 +165,10 @@ func (d *Distillation) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		Loss:            metrics[0],
 		Metrics:         metrics[1:],
 	}
+}
+
+func isCentered(r task.Result) bool {
+	return len(r.Outputs) == 1 && r.Outputs[0].Name == task.CenteredOutput
 }
 
 func (d *Distillation) forwardChild(s *graph.Scope, child task.Task, name string, batch task.Batch, frozen bool) (result task.Result) {

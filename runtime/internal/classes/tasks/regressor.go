@@ -42,13 +42,18 @@ func (r *Regressor) forwardScaled(s *graph.Scope, batch task.Batch, mean, deviat
 	}
 	// The layers work in standard units, so that one learning rate suits labels of any size.
 	standard := project(s, &r.Base, r.Output, x, graph.Projection{Units: 1}).Reshape(x.Dim(0))
-	miss := standard.Sub(batch(input.Labels).Plus(-mean).Times(1 / deviation))
+	centered, outputs := batch(input.Labels).Plus(-mean), []task.Output(nil)
+	if slices.Contains(s.Batch().Features, input.CenteredLabels) {
+		centered, outputs = batch(input.CenteredLabels), []task.Output{{Name: task.CenteredOutput, Value: standard.Times(deviation)}}
+	}
+	miss := standard.Sub(centered.Times(1 / deviation))
 	loss, missInUnits := task.Mean("loss", miss.Mul(miss)), miss.Times(deviation)
 	rmse := task.Mean("rmse", missInUnits.Mul(missInUnits))
 	rmse.Report = task.ReportRootMean
 	return task.Result{
 		Objective:  loss.Sum.Div(loss.Weight),
 		Prediction: standard.Times(deviation).Plus(mean),
+		Outputs:    outputs,
 		Loss:       loss,
 		Metrics:    []task.Metric{rmse, task.Mean("mae", missInUnits.Abs())},
 	}

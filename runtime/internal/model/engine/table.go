@@ -6,6 +6,7 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/learner/metric"
 	"github.com/lingo/lingo/runtime/task"
@@ -37,7 +38,7 @@ func (s *step) tabulate(scope *graph.Scope, batch task.Batch, result task.Result
 		if slices.ContainsFunc(s.metrics, func(own Metric) bool { return own.Name == pair.Name }) {
 			scope.Fail(pair.Errorf("name", "the task has a metric named %q already; choose another name", pair.Name))
 		}
-		output, labels := measuredOutput(scope, pair, result), measuredLabels(scope, pair, batch, result)
+		output, labels := measured(scope, pair, batch, result)
 		if labels.Rank() == 2 && labels.Dim(1) == 1 && labels.Role(1) != graph.TimeAxis {
 			labels = labels.Reshape(labels.Dim(0))
 		}
@@ -53,6 +54,15 @@ func (s *step) tabulate(scope *graph.Scope, batch task.Batch, result task.Result
 		all = append(all, graph.Concat(1, flat(counts, 1), flat(labels, 1), kept))
 	}
 	return all
+}
+
+// measured returns what a metric compares. Of labels that are far from 0, that is their centred form.
+func measured(scope *graph.Scope, pair *metric.Pair, batch task.Batch, result task.Result) (output, labels graph.Tensor) {
+	centered, ok := outputNamed(result, task.CenteredOutput)
+	if ok && pair.Output == nil && pair.Label == input.Labels && slices.Contains(scope.Batch().Features, input.CenteredLabels) {
+		return centered, batch(input.CenteredLabels)
+	}
+	return measuredOutput(scope, pair, result), measuredLabels(scope, pair, batch, result)
 }
 
 func measuredOutput(scope *graph.Scope, pair *metric.Pair, result task.Result) graph.Tensor {
