@@ -6,7 +6,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -56,6 +58,7 @@ func (ev *evaluator) seal(root *params.Params) error {
 type digester struct {
 	speller
 	sum       hash.Hash
+	buffer    []byte
 	functions map[*starlark.Function]int
 	classes   []*declaration
 	origin    params.Origin // of what is being hashed
@@ -77,7 +80,8 @@ func (g *digester) digest() string {
 
 func (g *digester) write(parts ...string) {
 	for _, part := range parts {
-		fmt.Fprintf(g.sum, "%d:%s", len(part), part)
+		g.buffer = append(append(strconv.AppendInt(g.buffer[:0], int64(len(part)), 10), ':'), part...)
+		g.sum.Write(g.buffer)
 	}
 }
 
@@ -171,7 +175,7 @@ func (g *digester) walk(d definition, root syntax.Node) {
 			}
 		}
 		if _, isParen := n.(*syntax.ParenExpr); !isParen {
-			g.write(strings.TrimPrefix(fmt.Sprintf("%T", n), "*syntax."), detail(n))
+			g.write(reflect.TypeOf(n).Elem().Name(), detail(n))
 		}
 		open = append(open, n)
 		return true

@@ -35,7 +35,7 @@ func TestTutorial(t *testing.T) {
 	}
 	t.Log(&transcript)
 
-	for _, want := range []string{`64 → 128`, `checkpoints +no longer load`, `(?m)^ *RANK .*\n *1 .* (0\.9|1\b)`} {
+	for _, want := range []string{`64 → 128`, `runs +the weights no longer fit`, `(?m)^ *RANK .*\n *1 .* (0\.9|1\b)`} {
 		if !regexp.MustCompile(want).MatchString(transcript.String()) {
 			t.Errorf("nothing that was printed matches %s", want)
 		}

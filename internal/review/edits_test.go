@@ -85,6 +85,19 @@ func TestVariantsComeAndGoAndBreak(t *testing.T) {
 		`^2 experiments: tops.star\(gain = 2, top = "wide"\), tops.star\(gain = 3`, ": 1 broken, 2 changed, 1 removed, 4 unchanged.$")
 }
 
+func TestLoadsFromTheRootAndTheLibrary(t *testing.T) {
+	enterRepository(t, map[string]string{"parts.star": files["parts.star"], "deep/one.star": `load("//parts.star", "model")
+load("@lingo//optimizers/lion.star", "Lion")
+
+experiment = model("one", blocks = 1)
+experiment.train.optimizer = Lion()
+`})
+	edit(t, "parts.star", "0.02", "0.04")
+	expect(t, Options{}, `0.02 → 0.04 +parts.star:1$`, "!not covered")
+	t.Chdir("deep")
+	expect(t, Options{}, `0.02 → 0.04 +\.\./parts.star:1$`, "!not covered")
+}
+
 func TestArgsGoToBothSides(t *testing.T) {
 	enterRepository(t, files)
 	edit(t, "tops.star", "0.3", "0.4")
@@ -101,7 +114,7 @@ func TestOneEditToManyExperimentsIsShort(t *testing.T) {
 	edit(t, "parts.star", "units = units", "units = 2 * units")
 	r := expect(t, Options{}, `Dense.units .*199 other values.* 300 layers in 200 experiments  parts.star:13`, "e199.star")
 	text := r.Markdown(Layout{})
-	if strings.Count(text, "\n") > 16 || strings.Count(text, "<code>e") != 200 {
+	if strings.Count(text, "\n") > 20 || strings.Count(text, ".star`") != 200 {
 		t.Errorf("want a few lines, and every name:\n%s", text)
 	}
 	if got := strings.Count(r.Text(Layout{Paths: true}), "~ layers["); got != 300 {

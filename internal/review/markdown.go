@@ -137,7 +137,7 @@ func (m *markdown) heading(prefix string, names []string, suffix string) {
 		m.add("\n#### %s%s%s\n", prefix, code(names[0]), suffix)
 		return
 	}
-	m.add("\n#### %s%s%s\n\n%s\n", prefix, plural(len(names), "experiment"), suffix, listOf("Files", names))
+	m.add("\n#### %s%s%s\n\n%s\n", prefix, plural(len(names), "experiment"), suffix, listOf("Their names", names))
 }
 
 // listOf lists every name, and folds many away under a summary.
@@ -148,17 +148,15 @@ func listOf(summary string, names []string) string {
 	return strings.Join(each(names, code), ", ")
 }
 
-// folded is HTML on one line, so that it also suits the cell of a table.
 func folded(summary string, names []string) string {
-	var list strings.Builder
-	for i, name := range names {
-		if list.Len() > maxNameBytes {
-			fmt.Fprintf(&list, "and %s, which do not fit in a comment", plural(len(names)-i, "other"))
+	list, size := each(names, code), 0
+	for i, name := range list {
+		if size += len(name); size > maxNameBytes && i < len(list)-1 {
+			list = append(list[:i], fmt.Sprintf("and %s, which do not fit in a comment", plural(len(list)-i, "other")))
 			break
 		}
-		fmt.Fprintf(&list, "<code>%s</code> ", escape(clip(name, maxCodeBytes)))
 	}
-	return fmt.Sprintf("<details><summary>%s</summary>%s</details>", summary, &list)
+	return fmt.Sprintf("<details><summary>%s</summary>\n\n%s\n\n</details>", summary, strings.Join(list, ", "))
 }
 
 func (m *markdown) section(s section, maxChanges int) {
@@ -221,9 +219,11 @@ func (m *markdown) header(labels ...string) {
 	m.add("\n| %s |\n|%s\n", strings.Join(labels, " | "), strings.Repeat("---|", len(labels)))
 }
 
-// row escapes pipes, which end a cell even within a code span.
+// inCell escapes pipes, which end a cell even within a code span, and keeps a folded list on its row.
+var inCell = strings.NewReplacer("|", `\|`, "\n", "")
+
 func (m *markdown) row(cells ...string) {
-	m.add("| %s |\n", strings.Join(each(cells, func(c string) string { return strings.ReplaceAll(c, "|", `\|`) }), " | "))
+	m.add("| %s |\n", strings.Join(each(cells, inCell.Replace), " | "))
 }
 
 // code returns a code span, within which nothing is markup or a mention.

@@ -3,6 +3,7 @@ package review
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -84,7 +85,8 @@ func TestNamesStayTextInMarkdown(t *testing.T) {
 	for i := range 2 * maxNamesInView {
 		r.Experiments = append(r.Experiments, Entry{File: fmt.Sprint(name, i), Status: Broken, Error: "wrong"})
 	}
-	if text := r.Markdown(Layout{}); strings.Contains(text, "<img") || strings.Contains(text, "@team") {
+	text := r.Markdown(Layout{})
+	if outsideCode := regexp.MustCompile("`` .*? ``").ReplaceAllString(text, ""); strings.Contains(outsideCode, "<img") || strings.Contains(outsideCode, "@team") {
 		t.Errorf("a name is markup in:\n%s", text)
 	}
 }
