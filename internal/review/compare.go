@@ -25,17 +25,17 @@ type Comparison struct {
 
 // A Change is one difference between resolved Params.
 type Change struct {
-	Path  string            `json:"path"`
-	Param string            `json:"param"` // as Class.field
-	Kind  params.ChangeKind `json:"kind"`
-	Old   Value             `json:"old"`
-	New   Value             `json:"new"`
+	Path string            `json:"path"`
+	Kind params.ChangeKind `json:"kind"`
+	Old  Value             `json:"old"`
+	New  Value             `json:"new"`
 	// Origin is file:line, a flag, or "default". For a value that comes from a
 	// constant it is the constant's line, and SetAt is the line that uses it.
 	Origin string `json:"origin"`
 	SetAt  string `json:"set_at,omitempty"`
 	// Cause is the edited line that led to the change or, failing that, Origin.
 	Cause string `json:"cause"`
+	Param string `json:"param"`           // as Class.field
 	Lines []Line `json:"lines,omitempty"` // of a class whose code changed
 
 	setAt, oldSetAt params.Origin

@@ -142,6 +142,20 @@ func TestTheSameCommandResumesAReleasedRun(t *testing.T) {
 	}
 }
 
+func TestAReleasedRunIsFoundAfterALocalIsRenamed(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata/unfinished")))
+	t.Chdir(dir)
+	text, err := os.ReadFile("experiment.star")
+	must(t, err)
+	renamed := strings.ReplaceAll(string(text), "scope", "where")
+	must(t, os.WriteFile("experiment.star", []byte(renamed), 0o666))
+	_, messages, status := lingo("train", "experiment.star", "--device", "cpu")
+	if renamed == string(text) || status != 0 || !strings.Contains(messages, "resuming "+filepath.Join("runs", "unfinished-4f7e1aea")) {
+		t.Errorf("got status %d and:\n%s", status, messages)
+	}
+}
+
 func TestStoredFilesAreNeverWrittenAnew(t *testing.T) {
 	var b strings.Builder
 	for _, dir := range []string{"testdata/runs", "testdata/bundles", "release/compat/testdata"} {
