@@ -345,7 +345,8 @@ func (n *Node) walk(yield func(*Node) bool) bool {
 // Upward yields n and the nodes that it is within, the nearest first.
 func (n *Node) Upward() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
-		for above := n; above != nil && yield(above); above = above.parent {
+		for above := n; above != nil && yield(above); {
+			above = above.parent
 		}
 	}
 }

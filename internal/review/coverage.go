@@ -90,8 +90,8 @@ func (r *review) cover() {
 
 // realName follows the symbolic links on the disk, if it has the file.
 func realName(name string) string {
-	if real, err := filepath.EvalSymlinks(name); err == nil {
-		name = real
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		name = target
 	}
 	return absolute(name)
 }
