@@ -53,7 +53,9 @@ func TestEveryFilePassesCheck(t *testing.T) {
 	for _, name := range files {
 		want[name] = "ok"
 	}
-	want[library] = "library"
+	for _, name := range libraries {
+		want[name] = "library"
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("statuses (-want +got):\n%s", diff)
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/lingo/lingo/runtime"
 )
 
-// library is the one file that is no experiment.
-const library = "ptb.star"
+// libraries are the files that are no experiments.
+var libraries = []string{"ptb.star", "multi30k.star"}
 
 // These make any run brief. The models stay whole.
 const (
@@ -36,7 +36,7 @@ func TestEveryExperimentTrains(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, file := range slices.DeleteFunc(files, func(name string) bool { return name == library }) {
+	for _, file := range slices.DeleteFunc(files, func(name string) bool { return slices.Contains(libraries, name) }) {
 		name := strings.TrimSuffix(file, ".star")
 		t.Run(name, func(t *testing.T) { train(t, name) })
 	}
