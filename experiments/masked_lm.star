@@ -16,4 +16,3 @@ experiment = MaskedLanguageModel(
 
 # With Adam, a model this small spends most of its few steps on how common each token is.
 experiment.train.learner.optimizer = Muon(adjust_lr = "match_rms_adamw")
-experiment.encoder[0].params_init = GaussianInit(scale = 1)

@@ -17,7 +17,7 @@ def encoder(dim, depth):
     """A Transformer in which each token sees the whole caption."""
     attend = Residual(layers = [LayerNorm(), SelfAttention(heads = 4, rotary = True)])
     feed_forward = Residual(layers = [LayerNorm(), Dense(units = 2 * dim, activation = "gelu"), Dense(units = dim)])
-    return [Embedding(dim = dim)] + depth * [attend, feed_forward] + [LayerNorm()]
+    return [Embedding(dim = dim, params_init = GaussianInit(scale = 1))] + depth * [attend, feed_forward] + [LayerNorm()]
 
 def training(steps, rate):
     return Train(max_steps = steps, learning_rate = rate, lr_schedule = CosineSchedule(total_steps = steps, warmup_steps = 100))

@@ -66,6 +66,8 @@ func (e *Engine) checkGradients(ctx context.Context, full *step) ([]gradcheck.Re
 	for _, n := range s.graph.Nodes {
 		if in, ok := n.Op.(ir.Input); ok && (in.Feature != input.Inputs || s.feature(input.Inputs).Vocabulary > 0) {
 			m.IDs = append(m.IDs, n)
+		} else if _, ok := n.Op.(ir.Gather); ok { // A task may work out its ids, as by masking some.
+			m.IDs = append(m.IDs, n.Inputs[1])
 		}
 	}
 	results, err := m.Check(ctx, random)
@@ -85,12 +87,18 @@ func madeUpBatch(s *step, random *rand.Rand) *input.Batch {
 		if f.Name == input.Labels {
 			ids = cmp.Or(s.member.InputLimits().NumClasses, inputs.Vocabulary, ids)
 		}
+		var described input.Feature // the sequence whose lengths f has, if any
+		for _, other := range b.Features {
+			if f.Name == input.LengthsOf(other.Name) || f.Name == input.Lengths && other.Name == input.Inputs {
+				described = other
+			}
+		}
 		for i := range f.Data {
 			switch {
 			case f.Name == input.Inputs && f.Vocabulary == 0:
 				f.Data[i] = random.Float32()
-			case f.Name == input.Lengths && len(inputs.Shape) > 1:
-				f.Data[i] = float32(max(inputs.Shape[1]-i, 1))
+			case len(described.Shape) > 1:
+				f.Data[i] = float32(max(described.Shape[1]-i, 1))
 			default:
 				f.Data[i] = float32(random.IntN(ids))
 			}

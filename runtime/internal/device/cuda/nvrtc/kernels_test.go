@@ -84,7 +84,7 @@ type recorder struct {
 	generated map[string]kernel.Source // by kernel
 }
 
-// bindEveryFunc applies each function, and a transpose, to whole, ragged and broadcast operands.
+// bindEveryFunc applies each function, a literal and a transpose to whole, ragged and broadcast operands.
 func (r *recorder) bindEveryFunc(t *testing.T) {
 	for _, shapes := range [][2]ir.Shape{{{8, 64}, {8, 64}}, {{7, 9}, {7, 9}}, {{8, 64}, {64}}, {{3, 5, 7}, {3, 1, 7}}} {
 		g := &ir.Graph{}
@@ -92,6 +92,7 @@ func (r *recorder) bindEveryFunc(t *testing.T) {
 		for f := range ir.NumFuncs {
 			x = f.Of([]*ir.Node{x, y, g.Const(math.Inf(-1))}[:f.Arity()]...)
 		}
+		x = ir.Add.Of(x, g.Add(&ir.Literal{Shape: y.Shape, Values: make([]float32, y.Shape.Size())}))
 		turned := x.Reshape(x.Shape.Padded(3)).Transpose(2, 1, 0)
 		program, err := device.NewSession(r).Load(plan.Compile(g, []*ir.Node{turned}))
 		must(t, err)
