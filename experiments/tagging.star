@@ -28,7 +28,6 @@ experiment = Tagger(
         batch_size = 32,
     ),
     encoder = encoder(dim = 64, depth = 2),
-    num_classes = len(_TAGS),
     eval = Eval(metrics = [F1(average = "macro")]),
     train = training(2000, 5e-3),
 )

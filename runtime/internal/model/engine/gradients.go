@@ -85,7 +85,7 @@ func madeUpBatch(s *step, random *rand.Rand) *input.Batch {
 	for _, f := range b.Features {
 		ids := cmp.Or(f.Vocabulary, 2)
 		if f.Name == input.Labels {
-			ids = cmp.Or(s.member.InputLimits().NumClasses, inputs.Vocabulary, ids)
+			ids = cmp.Or(s.member.InputLimits().NumClasses, f.Vocabulary, inputs.Vocabulary, ids)
 		}
 		var described input.Feature // the sequence whose lengths f has, if any
 		for _, other := range b.Features {
