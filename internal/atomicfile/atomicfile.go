@@ -2,8 +2,10 @@
 package atomicfile
 
 import (
+	"bufio"
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,12 +23,23 @@ func Replace(name string, data []byte) error {
 
 // Write is Replace for a file that need not exist.
 func Write(name string, data []byte) error {
+	return Stream(name, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Stream is Write for contents of any size, which fill writes. If that fails, the file stays as it was.
+func Stream(name string, fill func(io.Writer) error) error {
 	temp, target, err := begin(name)
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(data)
-	if err = errors.Join(err, Sync(temp), temp.Close()); err == nil {
+	buffered := bufio.NewWriter(temp)
+	if err = fill(buffered); err == nil {
+		err = errors.Join(buffered.Flush(), Sync(temp))
+	}
+	if err = errors.Join(err, temp.Close()); err == nil {
 		err = os.Rename(temp.Name(), target)
 	}
 	if err != nil {

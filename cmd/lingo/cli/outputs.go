@@ -52,10 +52,10 @@ func cellsOf(o runtime.Output) (cells []string) {
 
 func columnsOf(o runtime.Output) (names []string) {
 	if o.Sequence || len(o.Data) == 1 {
-		return []string{o.Name}
+		return []string{asText(o.Name)}
 	}
 	for i := range o.Data {
-		names = append(names, o.Name+"_"+strconv.Itoa(i))
+		names = append(names, asText(o.Name+"_"+strconv.Itoa(i)))
 	}
 	return names
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -150,14 +149,16 @@ func writeWhole(name string, inputs []string, fill func(io.Writer) error) error 
 			}
 		}
 	}
-	if err := atomicfile.Check(name); err != nil {
-		return err
+	return atomicfile.Stream(name, fill)
+}
+
+// asText keeps a spreadsheet from running a user's text as a formula, by the apostrophe that
+// marks a cell as text there. A sign alone, or with a number, is no formula.
+func asText(cell string) string {
+	if _, err := strconv.ParseFloat(cell, 64); len(cell) < 2 || err == nil || !strings.ContainsAny(cell[:1], "=+-@\t\r") {
+		return cell
 	}
-	var content bytes.Buffer
-	if err := fill(&content); err != nil {
-		return err
-	}
-	return atomicfile.Write(name, content.Bytes())
+	return "'" + cell
 }
 
 func csvPredictions(w io.Writer, classes []string) func(runtime.Prediction) error {
@@ -171,7 +172,7 @@ func csvPredictions(w io.Writer, classes []string) func(runtime.Prediction) erro
 	spell := func(x float32) string { return strconv.FormatFloat(float64(x), 'g', -1, 32) }
 	out := csv.NewWriter(w)
 	return func(p runtime.Prediction) error {
-		row := []string{p.Class}
+		row := []string{asText(p.Class)}
 		if len(classes) == 0 {
 			row[0] = strconv.FormatFloat(p.Quantity, 'g', -1, 64)
 		}
@@ -191,7 +192,7 @@ func withFile(p runtime.Prediction, cell string, row []string) []string {
 	if p.File == "" {
 		return row
 	}
-	return append([]string{cell}, row...)
+	return append([]string{asText(cell)}, row...)
 }
 
 type jsonPrediction struct {
