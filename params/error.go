@@ -12,6 +12,7 @@ type Error struct {
 	Path    string // of the param concerned, if any
 	Msg     string
 	Warning bool
+	Note    bool  // with Warning: it is worth knowing, and calls for no change
 	Err     error // the cause, for errors.Is and errors.As
 }
 
@@ -37,7 +38,9 @@ func (e *Error) Headline() string {
 	if where := e.Origin.where(); where != "" {
 		b.WriteString(where + ": ")
 	}
-	if e.Warning {
+	if e.Note {
+		b.WriteString("note: ")
+	} else if e.Warning {
 		b.WriteString("warning: ")
 	}
 	if e.Path != "" {

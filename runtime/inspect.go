@@ -86,8 +86,8 @@ func (e *Experiment) Describe() (*Description, error) { return withModel(e, insp
 // [Experiment.Check], and may come with warnings. It reads no data.
 func (e *Experiment) Lint() (params.Errors, error) { return inspect.Lint(e.config()) }
 
-// LintData learns any vocabulary and opens every split as a run would, one at a
-// time, and allocates no model. It returns the warnings that only the data can
+// LintData learns any vocabulary and opens every split as a run would, and
+// allocates no model. It returns the warnings and notes that only the data can
 // show. Its error covers all the splits.
 func (e *Experiment) LintData() (params.Errors, error) { return withModel(e, inspect.LintData) }
 

@@ -241,9 +241,11 @@ func (r Report) Count(status Status) (n int) {
 // Totals counts the findings.
 func (r Report) Totals() (errs, warnings int) {
 	for _, f := range r.Findings {
-		if f.Warning {
+		if !f.Warning {
+			errs++
+		} else if !f.Note {
 			warnings++
 		}
 	}
-	return len(r.Findings) - warnings, warnings
+	return errs, warnings
 }

@@ -59,7 +59,7 @@ type tick struct {
 
 // plotted reports whether a metric is more than bookkeeping.
 func plotted(name string) bool {
-	return !slices.Contains([]string{"epoch", "task_step", "num_samples", "num_available", "num_predictions"}, name)
+	return !slices.Contains([]string{"epoch", "task_step", "num_samples", "num_available", "num_trained_on", "num_predictions"}, name)
 }
 
 // charts returns the losses, then what else is evaluated, and then what else training logs.

@@ -11,3 +11,12 @@ type Noter interface {
 	// Notes describes each way, at the param that would change it.
 	Notes() []error
 }
+
+// A SampleKeyer is a [Source] that can tell its samples apart, so that a run can count the
+// evaluated ones that it has trained on. Of any other source, the batches are hashed.
+type SampleKeyer interface {
+	// SampleKeys calls visit with a hash of each sample of the pass that is not skipped, in
+	// any order. Equal samples have equal hashes in every process, whatever their labels and
+	// whatever was fitted or drawn. It may abandon a pass that is under way.
+	SampleKeys(pass Pass, visit func(key uint64)) error
+}

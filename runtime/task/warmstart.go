@@ -20,7 +20,7 @@ type WarmStart struct {
 	Exclude       []string      `param:"exclude" doc:"Variables that match one of these are not loaded."`
 	Rename        [][]string    `param:"rename" doc:"(pattern, replacement) pairs. The first that matches turns a variable's name into the source's; ${1} is the pattern's first group."`
 	Averages      bool          `param:"use_ema" doc:"Takes the source's moving averages where it has them, as its evaluation does."`
-	Vocabulary    bool          `param:"use_vocabulary" doc:"Takes over what the source learned of its data: its vocabulary, categories and class names. If False it learns its own, so exclude what depends on them."`
+	Vocabulary    bool          `param:"use_vocabulary" doc:"Takes over what the source learned of its data: its vocabulary, categories and class names. If False it learns its own, which the weights are matched with by name."`
 
 	include, exclude, rename []*regexp.Regexp
 }

@@ -129,6 +129,7 @@ type checkJSON struct {
 	Files    []checker.File `json:"files"`
 	Errors   []findingJSON  `json:"errors"`
 	Warnings []findingJSON  `json:"warnings"`
+	Notes    []findingJSON  `json:"notes,omitempty"`
 
 	Gradients gradientReport `json:"gradients,omitempty"`
 }
@@ -146,9 +147,12 @@ func checkAsJSON(report checker.Report, checks gradientReport) checkJSON {
 	out := checkJSON{Files: report.Files, Errors: []findingJSON{}, Warnings: []findingJSON{}, Gradients: checks}
 	for _, f := range report.Findings {
 		entry := findingJSON{placeAsJSON(f.Origin), f.Path, f.Msg, f.Files, f.Variants}
-		if f.Warning {
+		switch {
+		case f.Note:
+			out.Notes = append(out.Notes, entry)
+		case f.Warning:
 			out.Warnings = append(out.Warnings, entry)
-		} else {
+		default:
 			out.Errors = append(out.Errors, entry)
 		}
 	}

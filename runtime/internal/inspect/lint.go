@@ -40,7 +40,9 @@ func Lint(c model.Config) (params.Errors, error) {
 		}
 	}
 	if tasks.Root.Train != nil {
-		l.timetable(tasks.Root)
+		perEpoch := epochOf(m)
+		l.timetable(tasks.Root, perEpoch)
+		l.warnings = append(l.warnings, m.IdleSteps(perEpoch)...)
 	}
 	description, err := Describe(m)
 	if err != nil {
@@ -104,11 +106,8 @@ func (l *linter) flushing(member multitask.Member) {
 }
 
 // timetable reports the limits and intervals that a run never reaches.
-func (l *linter) timetable(root *task.Base) {
-	train, perEpoch := root.Train, 0
-	if data := root.Input[task.TrainSplit]; data != nil {
-		perEpoch = stepsPerEpoch(data, l.config.Int(model.Split{Name: task.TrainSplit}.InputPath("flush_every_n")))
-	}
+func (l *linter) timetable(root *task.Base, perEpoch int) {
+	train := root.Train
 	end := math.MaxInt // the run's last step is this one, or earlier
 	if train.MaxSteps != nil {
 		end = *train.MaxSteps
@@ -134,6 +133,15 @@ func (l *linter) timetable(root *task.Base) {
 	if len(l.evaluated) > 0 {
 		beyondEnd(evalInterval, "evaluation")
 	}
+}
+
+// epochOf is [stepsPerEpoch] for a model.
+func epochOf(m *model.Model) int {
+	data := m.Tasks.Root.Input[task.TrainSplit]
+	if data == nil {
+		return 0
+	}
+	return stepsPerEpoch(data, m.Int(model.Split{Name: task.TrainSplit}.InputPath("flush_every_n")))
 }
 
 // stepsPerEpoch returns 0 unless the config alone decides it.

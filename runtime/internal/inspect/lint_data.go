@@ -2,48 +2,104 @@ package inspect
 
 import (
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/data/feed"
+	"github.com/lingo/lingo/runtime/internal/data/seen"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// LintData fits the assets and opens every split as a run would, one at a time, and
-// allocates no variables. It returns the warnings that only the data can show. Its
-// error covers all the splits.
+// LintData fits the assets and opens every split as a run would, and allocates no variables.
+// It returns the warnings and notes that only the data can show. Its error covers all the splits.
 func LintData(m *model.Model) (params.Errors, error) {
-	m, err := m.Fit()
+	fitted, err := m.Fit()
 	if err != nil {
 		return nil, err
 	}
-	var warnings, errs params.Errors
-	for _, split := range m.Splits() {
-		found, err := lintSplit(m, split)
-		for _, warning := range found {
-			warnings = model.AddWarnings(warnings, warning)
-		}
-		if err != nil {
-			in := m.Tasks.Member(split.Task).TaskBase().Input[split.Name]
-			errs = append(errs, params.ErrorAt(in.InputBase().Params().Origin(), err))
-		}
-	}
-	if plan, err := m.PlanWarmStart(nil); err != nil {
-		errs = append(errs, params.ErrorAt(params.Origin{}, err))
-	} else {
+	l := dataLinter{model: fitted}
+	plan, errPlan := fitted.PlanWarmStart(nil)
+	if errPlan == nil {
 		plan.Close()
 	}
-	return warnings, errs.Err()
+	l.training(errPlan == nil, len(m.IdleSteps(epochOf(m))) > 0)
+	for _, split := range m.Splits() {
+		if split.Name != task.TrainSplit || !m.Tasks.Member(split.Task).Trains {
+			l.fail(split, l.evaluation(split))
+		}
+	}
+	if errPlan != nil {
+		l.errs = append(l.errs, params.ErrorAt(params.Origin{}, errPlan))
+	}
+	return l.warnings, l.errs.Err()
 }
 
-func lintSplit(m *model.Model, split model.Split) (params.Errors, error) {
-	if t := m.Tasks.Member(split.Task); split.Name == task.TrainSplit && t.Trains {
-		data, err := m.OpenTraining(t, 1)
-		if err != nil {
-			return nil, err
-		}
-		return model.TrainingWarnings(data), data.Close()
-	}
-	data, err := m.OpenEvaluation(split, 1)
+type dataLinter struct {
+	model          *model.Model
+	warnings, errs params.Errors
+
+	// The samples that would train a new run, and those of a run that the experiment has. Either may be nil.
+	fresh, trained *seen.Record
+}
+
+func (l *dataLinter) fail(split model.Split, err error) {
 	if err != nil {
-		return nil, err
+		in := l.model.Tasks.Member(split.Task).TaskBase().Input[split.Name]
+		l.errs = append(l.errs, params.ErrorAt(in.InputBase().Params().Origin(), err))
 	}
-	return model.AddWarnings(nil, data.Notes()...), data.Close()
+}
+
+func (l *dataLinter) training(sourcesOpen, knownIdle bool) {
+	m, open := l.model, map[string]*feed.Feed{}
+	for _, t := range m.Tasks.Members {
+		if !t.Trains {
+			continue
+		}
+		data, err := m.OpenTraining(t, 1)
+		if l.fail(model.Split{Task: t.Name, Name: task.TrainSplit}, err); err != nil {
+			continue
+		}
+		defer func() { _ = data.Close() }() // It was only read.
+		open[t.Name] = data
+		for _, warning := range model.TrainingWarnings(data) {
+			l.warnings = model.AddWarnings(l.warnings, warning)
+		}
+	}
+	if !knownIdle { // or else Lint has said so
+		l.warnings = append(l.warnings, m.IdleSteps(model.StepsPerEpoch(open))...)
+	}
+	if len(l.errs) > 0 || !sourcesOpen || len(m.EvaluatedSplits()) == 0 {
+		return
+	}
+	var err error
+	if l.fresh, err = m.Samples(open); err == nil {
+		l.warnings = append(l.warnings, model.DescribeUnknown(l.fresh)...)
+		if steps, _ := m.RunDir("").Steps(); len(steps) > 0 { // a folder that is absent has none
+			l.trained, err = model.SamplesOf(m.RunDir(""))
+		}
+	}
+	if err != nil {
+		l.errs = append(l.errs, params.ErrorAt(params.Origin{}, err))
+	}
+}
+
+func (l *dataLinter) evaluation(split model.Split) error {
+	data, err := l.model.OpenEvaluation(split, 1)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = data.Close() }() // It was only read.
+	l.warnings = model.AddWarnings(l.warnings, append(data.Notes(), data.EvalSkips())...)
+	most := 0
+	for i, record := range []*seen.Record{l.fresh, l.trained} {
+		if record == nil {
+			continue
+		}
+		o, err := model.CountOverlap(record, split, data.Feed, data.Samples)
+		if err != nil {
+			return err
+		}
+		if subject := []string{"this experiment", string(l.model.RunDir(""))}[i]; o.Trained > most {
+			most, l.warnings = o.Trained, append(l.warnings, l.model.DescribeOverlap(split, o, subject))
+		}
+	}
+	return nil
 }

@@ -49,7 +49,15 @@ func (m *Model) PlanWarmStart(log io.Writer) (*warmstart.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return warmstart.NewPlan(loads, survey.Variables, func(w *task.WarmStart) (*checkpoint.File, error) { return openSource(w, log) })
+	plan, err := warmstart.NewPlan(loads, survey.Variables, func(w *task.WarmStart) (*checkpoint.File, error) { return openSource(w, log) })
+	if err != nil {
+		return nil, err
+	}
+	if err := m.matchNames(plan); err != nil {
+		plan.Close()
+		return nil, err
+	}
+	return plan, nil
 }
 
 func openSource(w *task.WarmStart, log io.Writer) (*checkpoint.File, error) {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"io"
 	"maps"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -80,15 +82,24 @@ func (d *data) fingerprints() map[model.Split]string {
 	return all
 }
 
-// warnings reports the samples that training never sees, and the data's notes.
-func (d *data) warnings() (all params.Errors) {
+// warnings reports the samples that are skipped, the data's notes, and the steps that change nothing.
+func (d *data) warnings(m *model.Model) (all params.Errors) {
 	for _, name := range slices.Sorted(maps.Keys(d.training)) {
 		all = append(all, model.TrainingWarnings(d.training[name])...)
 	}
 	for _, split := range d.splits {
-		all = model.AddWarnings(all, split.Data.Notes()...)
+		all = model.AddWarnings(all, append(split.Data.Notes(), split.Data.EvalSkips())...)
+	}
+	if len(d.training) > 0 {
+		all = append(all, m.IdleSteps(model.StepsPerEpoch(d.training))...)
 	}
 	return all
+}
+
+func logAll(log io.Writer, findings params.Errors) {
+	for _, finding := range findings {
+		usage.Logf(log, "%v", finding)
+	}
 }
 
 // close releases the data. It was only read, so no error can matter.

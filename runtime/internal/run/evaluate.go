@@ -56,10 +56,22 @@ func Evaluate(ctx context.Context, c model.Config, opts EvalOptions, emit func(s
 type evaluator struct {
 	engine *model.Engine // nil until it is opened
 	data   data
+	// introduce says, before the first results, what sets them apart from those of whole, held-out splits.
+	introduce func(rundir.Dir) error
 }
 
 func (v *evaluator) open(m *model.Model, splits []model.Split, opts model.RunOptions) (err error) {
 	if v.engine, err = m.EvaluationEngine(opts, splits); err != nil {
+		return err
+	}
+	v.introduce = func(dir rundir.Dir) error {
+		record, err := model.SamplesOf(dir)
+		if err != nil {
+			return err
+		}
+		counts, findings, err := v.data.overlap(m, record, string(dir))
+		v.data.logOverlap(counts)
+		logAll(opts.Log, append(v.data.warnings(m), findings...))
 		return err
 	}
 	return v.data.openSplits(m, splits, coordinator.Coordinator{})
@@ -76,6 +88,12 @@ func (v *evaluator) close() {
 func (v *evaluator) measure(ctx context.Context, dir rundir.Dir, weights *checkpoint.File, emit func(summary.Record) error) error {
 	if err := v.engine.UseWeights(weights); err != nil {
 		return model.NameMisfit(dir.CheckpointPath(weights.Step), err)
+	}
+	if v.introduce != nil {
+		if err := v.introduce(dir); err != nil {
+			return err
+		}
+		v.introduce = nil
 	}
 	for _, split := range v.data.splits {
 		r, err := split.Evaluate(ctx, v.engine.Engine, weights.State)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
@@ -30,7 +31,9 @@ type folder struct {
 	finished bool               // already
 	results  checkpoint.Results // those up to the checkpoint that still hold, if the model follows any
 
-	warm []string // what the warm starts of a new run did, to be said once it begins
+	warm    []string      // what the warm starts of a new run did, to be said once it begins
+	overlap params.Errors // likewise, what there is to say of evaluated samples that train the run
+	samples []byte        // the content of its [model.SamplesFile], unless the folder has that
 }
 
 // storedWeights are a checkpoint, or a plan of warm starts.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -40,7 +41,11 @@ func (f *folder) begin(device string, d data) error {
 		}
 	}
 	f.InheritAssets(&f.from)
-	if err := f.WriteAssets(f.model.Assets); err != nil {
+	assets := model.Assets{}
+	if maps.Copy(assets, f.model.Assets); f.samples != nil {
+		assets[model.SamplesFile] = f.samples
+	}
+	if err := f.WriteAssets(assets); err != nil {
 		return err
 	}
 	if !edited {
@@ -98,10 +103,9 @@ func (f *folder) announce(device string, d data) {
 		f.logf("%s", line)
 	}
 	if !f.finished {
-		for _, warning := range d.warnings() {
-			f.logf("%v", warning)
-		}
+		logAll(f.opts.Log, d.warnings(f.model))
 	}
+	logAll(f.opts.Log, f.overlap)
 }
 
 // dropTrainingChanges forgets the changes that only a step could apply, and says so.

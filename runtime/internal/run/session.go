@@ -140,6 +140,9 @@ func (s *session) agreeOnWeights() error {
 		return err
 	}
 	s.from.Results = admitted.Results
+	if err := s.agreeOnOverlap(); err != nil {
+		return err
+	}
 	if err := s.ranks.Agree(s.data.startAt(s.from, s.from.Step > 0 && !admitted.Finished)); err != nil {
 		return err
 	}

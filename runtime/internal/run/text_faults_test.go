@@ -41,8 +41,8 @@ func TestSkippedLinesAreReportedBeforeTraining(t *testing.T) {
 	const want = "input.train.bucket_upper_bound: got [4, 10], so training skips 3 of the 4 lines as too long; a last bound of 13"
 	m, err := e.Build()
 	must(t, err)
-	warnings, err := inspect.LintData(m)
-	if must(t, err); len(warnings) != 1 || !warnings[0].Warning || !strings.Contains(warnings[0].Error(), want) {
+	warnings, err := inspect.LintData(m) // The other two are of the evaluated split, which reads the same file.
+	if must(t, err); len(warnings) != 3 || !warnings[0].Warning || !strings.Contains(warnings[0].Error(), want) {
 		t.Errorf("got the warnings %v, want %q", warnings, want)
 	}
 

@@ -87,6 +87,15 @@ func (c *census) Skips() error {
 		list(c.bounds), c.skipped, c.samples, c.noun, c.longest)
 }
 
+// EvalSkips implements [feed.Skipper].
+func (c *census) EvalSkips() error {
+	if c.skipped*100 <= c.samples {
+		return nil
+	}
+	return c.node.Errorf("bucket_upper_bound", "got %s, so evaluation skips %d of the %d %ss as too long, and its results are not those of the split; a last bound of %d would hold them all",
+		list(c.bounds), c.skipped, c.samples, c.noun, c.longest)
+}
+
 // CheckEval implements [feed.Skipper].
 func (c *census) CheckEval(samples int) error {
 	if samples == 0 || samples > c.skippedAtStart {

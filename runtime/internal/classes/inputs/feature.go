@@ -15,6 +15,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/data/dataset"
 	"github.com/lingo/lingo/runtime/internal/data/picture"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
+	"github.com/lingo/lingo/runtime/internal/data/seen"
 	"github.com/lingo/lingo/runtime/internal/data/table"
 )
 
@@ -226,7 +227,7 @@ func (f *ImageFeature) encode(s *sample, cell rows.Value, _ input.Limits) (err e
 	if err != nil {
 		return fmt.Errorf("%s %w", name, err)
 	}
-	if pixels.Deep != nil {
+	if s.cell = seen.Key(content); pixels.Deep != nil {
 		put(s, pixels.Deep...)
 	} else {
 		putPixels(s, pixels.Bytes)

@@ -7,7 +7,9 @@ import (
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/dataset"
 	"github.com/lingo/lingo/runtime/internal/data/idx"
+	"github.com/lingo/lingo/runtime/internal/data/seen"
 )
 
 // IdxImages reads labelled images from a pair of IDX files.
@@ -26,13 +28,13 @@ func (m *IdxImages) Layouts(input.Limits) [][]input.Feature {
 	return labelledLayouts(m.BatchSize, m.Shape)
 }
 
-// Open implements [input.Input]. It holds both files in memory, as bytes.
-func (m *IdxImages) Open(limits input.Limits) (input.Source, error) {
+// Open implements [input.Input].
+func (m *IdxImages) Open(limits input.Limits) (_ input.Source, err error) {
 	imageFile, err := openIdx(&m.Node, "images", m.Images)
 	if err != nil {
 		return nil, err
 	}
-	defer imageFile.close()
+	defer closeOnError(imageFile.file, &err)
 	labelFile, err := openIdx(&m.Node, "labels", m.Labels)
 	if err != nil {
 		return nil, err
@@ -49,26 +51,38 @@ func (m *IdxImages) Open(limits input.Limits) (input.Source, error) {
 	if err := checkLabels(labelFile, labels, limits.NumClasses); err != nil {
 		return nil, err
 	}
-	images, err := imageFile.readAll()
+	source, err := m.source(imageFile.file, imageFile.Reader, labels, m.FlushEveryN)
+	if err != nil {
+		return nil, imageFile.errorf("%v", err)
+	}
+	return source, nil
+}
+
+// source reads the images of a file, whose name its error's message follows. labels may be nil.
+func (m *IdxImages) source(file *dataset.File, r *idx.Reader, labels *idx.Records, flushEveryN int) (input.Source, error) {
+	var crc uint32 // of the records alone, so that compressing a file changes nothing
+	var keys []uint64
+	images, err := readBlocks(file, r.Offset, r.Dims[0], r.RecordSize(), func(keep func([]byte)) error {
+		return r.Each(func(image []byte) {
+			keep(image)
+			crc, keys = crc32.Update(crc, crc32.IEEETable, image), append(keys, seen.Key(image))
+		})
+	})
 	if err != nil {
 		return nil, err
 	}
+	for i := 0; labels != nil && i < labels.Len(); i++ {
+		crc = crc32.Update(crc, crc32.IEEETable, labels.At(i))
+	}
 	fill := func(_ input.Pass, sample int, inputs []float32) float32 {
-		scalePixels(inputs, images.At(sample))
+		images.use(sample, func(image []byte) { scalePixels(inputs, image) })
+		if labels == nil {
+			return 0
+		}
 		return float32(labels.At(sample)[0])
 	}
-	return newMemorySource(m.Layouts(limits)[0], images.Len(), fingerprint(images, labels), m.FlushEveryN, m.NumBatcherThreads, fill), nil
-}
-
-// fingerprint covers the records alone, so that compressing a file changes nothing.
-func fingerprint(files ...*idx.Records) string {
-	var crc uint32
-	for _, records := range files {
-		for i := range records.Len() {
-			crc = crc32.Update(crc, crc32.IEEETable, records.At(i))
-		}
-	}
-	return spellCRC(crc)
+	all := samples{count: len(keys), fingerprint: spellCRC(crc), fill: fill, key: func(i int) uint64 { return keys[i] }}
+	return blockSource{newMemorySource(m.Layouts(input.Limits{})[0], all, flushEveryN, m.NumBatcherThreads), images}, nil
 }
 
 func (m *IdxImages) checkHeaders(images, labels *idxFile) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/data/batcher"
 	"github.com/lingo/lingo/runtime/internal/data/dataset"
 	"github.com/lingo/lingo/runtime/internal/data/picture"
+	"github.com/lingo/lingo/runtime/internal/data/seen"
 )
 
 // ImageFolder reads images from a folder for each class.
@@ -102,7 +103,7 @@ func (m *ImageFolder) classes() ([]picture.Class, error) {
 	return classes, nil
 }
 
-// Open implements [input.Input]. It holds the resized images in memory.
+// Open implements [input.Input]. It decodes and resizes every image once.
 func (m *ImageFolder) Open(limits input.Limits) (input.Source, error) {
 	files, labels, err := m.labelledFiles(limits)
 	if err != nil {
@@ -162,7 +163,7 @@ func (m *ImageFolder) OpenUnlabelled(path string, _ input.Limits) (input.Source,
 
 // pictureSource is a source that knows the file of each sample.
 type pictureSource struct {
-	*memorySource
+	blockSource
 	files []string
 }
 
@@ -170,28 +171,49 @@ type pictureSource struct {
 func (s pictureSource) SampleNames() []string { return s.files }
 
 func (m *ImageFolder) load(files []string, labels []int) (input.Source, error) {
-	pixels, sums, faults := make([]picture.Pixels, len(files)), make([]uint32, len(files)), make([]error, len(files))
+	const chunkFiles = 64
+	shape, first := m.shape(), 0
+	size := shape.Height * shape.Width * shape.Channels
+	pixels, sums, keys, faults := make([]picture.Pixels, len(files)), make([]uint32, len(files)), make([]uint64, len(files)), make([]error, len(files))
 	threads := batcher.NewThreads(runtime.GOMAXPROCS(0), func(i int) {
+		i += first
 		content, err := os.ReadFile(files[i])
 		if faults[i] = err; err != nil {
 			return
 		}
-		sums[i] = crc32.ChecksumIEEE(content)
-		if pixels[i], err = picture.Decode(content, m.shape()); err != nil {
+		sums[i], keys[i] = crc32.ChecksumIEEE(content), seen.Key(content)
+		if pixels[i], err = picture.Decode(content, shape); err != nil {
 			faults[i] = fmt.Errorf("%s %w", files[i], err)
 		}
 	})
 	defer threads.Close()
-	threads.Decode(len(files))
-	if cmp.Or(faults...) != nil {
-		return nil, summarize(faults)
+	stored, err := readBlocks(nil, -1, len(files), size, func(keep func([]byte)) error {
+		for block := make([]byte, size); first < len(files); first += chunkFiles {
+			count := min(chunkFiles, len(files)-first)
+			threads.Decode(count)
+			for i := first; i < first+count; i++ { // Only deep pixels stay where they are.
+				copy(block, pixels[i].Bytes)
+				pixels[i].Bytes = nil
+				keep(block)
+			}
+		}
+		if cmp.Or(faults...) != nil {
+			return summarize(faults)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	fingerprint := spellCRC(crc32.ChecksumIEEE(fmt.Append(nil, sums, labels[:len(files)])))
 	fill := func(pass input.Pass, sample int, inputs []float32) float32 {
-		m.viewOf(pass, sample).draw(inputs, pixels[sample], m.shape())
+		stored.use(sample, func(block []byte) {
+			m.viewOf(pass, sample).draw(inputs, picture.Pixels{Bytes: block, Deep: pixels[sample].Deep}, shape)
+		})
 		return float32(labels[sample])
 	}
-	return pictureSource{newMemorySource(m.Layouts(input.Limits{})[0], len(files), fingerprint, 0, 1, fill), files}, nil
+	all := samples{count: len(files), fingerprint: fingerprint, fill: fill, key: func(i int) uint64 { return keys[i] }}
+	return pictureSource{blockSource{newMemorySource(m.Layouts(input.Limits{})[0], all, 0, 1), stored}, files}, nil
 }
 
 // summarize names the first few bad images, so that they need not be found one run at a time.

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"math"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/batcher"
+	"github.com/lingo/lingo/runtime/internal/data/seen"
 	"github.com/lingo/lingo/runtime/internal/data/shuffle"
 	"github.com/lingo/lingo/runtime/internal/data/text"
 )
@@ -145,6 +147,27 @@ func (s *lineSource) Read(b *input.Batch) error {
 	}
 	s.free = append(s.free, batch.Records...)
 	return nil
+}
+
+// SampleKeys implements [input.SampleKeyer].
+func (s *lineSource) SampleKeys(pass input.Pass, visit func(uint64)) error {
+	err := s.Start(input.Pass{Limit: pass.Limit})
+	for err == nil {
+		var e *example
+		if e, _, err = s.Next(); err != nil || e.length > s.config.lastBound() {
+			continue
+		}
+		content := e.text
+		if s.parser.numClasses > 0 {
+			_, content, _ = bytes.Cut(content, []byte{'\t'})
+		}
+		visit(seen.Key(bytes.TrimSpace(content)))
+		s.free = append(s.free, e)
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 func (s *lineSource) Close() error {

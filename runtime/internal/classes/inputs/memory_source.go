@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -13,10 +14,18 @@ import (
 // A filler writes the inputs of a sample, and returns its label. Several threads call it at once.
 type filler func(pass input.Pass, sample int, inputs []float32) (label float32)
 
-// memorySource serves samples that are held in memory. It batches their
+// samples can be had by their numbers.
+type samples struct {
+	count       int
+	fingerprint string
+	fill        filler
+	key         func(sample int) uint64 // see [input.SampleKeyer]
+}
+
+// memorySource serves samples whose order is held in memory. It batches their
 // numbers, and only then decodes them, straight into the batch.
 type memorySource struct {
-	fill   filler
+	samples
 	layout []input.Feature
 	size   input.Size
 
@@ -39,12 +48,12 @@ func labelledLayouts(batchSize int, sample []int) [][]input.Feature {
 	}}
 }
 
-func newMemorySource(layout []input.Feature, count int, fingerprint string, flushEveryN, threads int, fill filler) *memorySource {
-	batchSize := layout[0].Shape[0]
+func newMemorySource(layout []input.Feature, all samples, flushEveryN, threads int) *memorySource {
+	batchSize, count := layout[0].Shape[0], all.count
 	s := &memorySource{
-		fill:    fill,
+		samples: all,
 		layout:  layout,
-		size:    input.Size{Samples: count, Batches: batcher.NumBatches(count, batchSize, flushEveryN), Fingerprint: fingerprint},
+		size:    input.Size{Samples: count, Batches: batcher.NumBatches(count, batchSize, flushEveryN), Fingerprint: all.fingerprint},
 		order:   make([]int, count),
 		batcher: batcher.New[int]([]batcher.Bucket{{BatchLimit: batchSize}}, flushEveryN),
 	}
@@ -101,6 +110,14 @@ func (s *memorySource) decode(row int) {
 	inputs, labels := s.into.Features[0].Data, s.into.Features[1].Data
 	width := len(inputs) / len(labels)
 	labels[row] = s.fill(s.pass, s.rows[row], inputs[row*width:][:width])
+}
+
+// SampleKeys implements [input.SampleKeyer].
+func (s *memorySource) SampleKeys(pass input.Pass, visit func(uint64)) error {
+	for sample := range min(cmp.Or(pass.Limit, s.count), s.count) {
+		visit(s.key(sample))
+	}
+	return nil
 }
 
 func (s *memorySource) Close() error {

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -149,6 +150,32 @@ func (s *mixedSource) Skips() error {
 		}
 	}
 	return nil
+}
+
+// EvalSkips implements [feed.Skipper], for the first source that skips many samples.
+func (s *mixedSource) EvalSkips() (first error) {
+	for _, c := range s.cursors {
+		if skipper, ok := c.source.(feed.Skipper); ok {
+			first = cmp.Or(first, skipper.EvalSkips())
+		}
+	}
+	return first
+}
+
+// SampleKeys implements [input.SampleKeyer]. A source that is smaller than its share is read again.
+func (s *mixedSource) SampleKeys(pass input.Pass, visit func(uint64)) (first error) {
+	before, shared := 0.0, 0
+	for i, c := range s.cursors {
+		if pass.Training && s.bounds[i] > before {
+			first = cmp.Or(first, feed.KeysOf(c.source, pass, visit))
+		}
+		share := int(math.Round(s.bounds[i]*float64(pass.Limit))) - shared
+		before, shared = s.bounds[i], shared+share
+		for size := cmp.Or(c.source.Size().Samples, share); share > 0; share -= size {
+			first = cmp.Or(first, feed.KeysOf(c.source, input.Pass{Limit: min(share, size)}, visit))
+		}
+	}
+	return first
 }
 
 // Notes implements [input.Noter].

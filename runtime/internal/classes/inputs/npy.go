@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"math"
 	"slices"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/dataset"
 	"github.com/lingo/lingo/runtime/internal/data/npy"
+	"github.com/lingo/lingo/runtime/internal/data/seen"
 )
 
 // Npy reads samples and their labels from a pair of NumPy files.
@@ -74,81 +74,112 @@ func (m *Npy) LabelScale() (mean, deviation float64) {
 	return m.facts.LabelMean, m.facts.LabelDeviation
 }
 
-// Open implements [input.Input]. It holds both files in memory, as float32.
-func (m *Npy) Open(limits input.Limits) (input.Source, error) {
+// Open implements [input.Input].
+func (m *Npy) Open(limits input.Limits) (_ input.Source, err error) {
 	labels, chosen, err := m.readLabels(limits)
 	if err != nil {
 		return nil, err
 	}
-	features, err := m.readFeatures(m.Features.Path())
+	file, features, err := m.openFeatures(m.Features.Path())
 	if err != nil {
 		return nil, m.Errorf("features", "%v", err)
 	}
-	if len(features) != len(labels) {
-		return nil, m.Errorf("labels", "%s has %d labels, but %s has %d samples; are they of the same split?", m.Labels.Path(), len(labels), m.Features.Path(), len(features))
+	defer closeOnError(file, &err)
+	if features.Len() != len(labels) {
+		return nil, m.Errorf("labels", "%s has %d labels, but %s has %d samples; are they of the same split?", m.Labels.Path(), len(labels), m.Features.Path(), features.Len())
 	}
 	for i, sample := range chosen { // in place, since they ascend
-		features[i], labels[i] = features[sample], labels[sample]
+		labels[i] = labels[sample]
 	}
-	return m.source(features[:len(chosen)], labels[:len(chosen)]), nil
+	source, err := m.source(file, features, chosen, labels[:len(chosen)])
+	if err != nil {
+		return nil, m.Errorf("features", "%v", err)
+	}
+	return source, nil
 }
 
 // OpenUnlabelled implements [input.UnlabelledOpener].
-func (m *Npy) OpenUnlabelled(path string, _ input.Limits) (input.Source, error) {
-	features, err := m.readFeatures(path)
+func (m *Npy) OpenUnlabelled(path string, _ input.Limits) (_ input.Source, err error) {
+	file, features, err := m.openFeatures(path)
 	if err != nil {
 		return nil, err
 	}
-	return m.source(features, make([]float32, len(features))), nil
+	defer closeOnError(file, &err)
+	all, _ := new(input.PortionBase).Select(features.Len()) // only a portion can fail
+	return m.source(file, features, all, make([]float32, len(all)))
 }
 
-func (m *Npy) source(features [][]float32, labels []float32) input.Source {
-	crc := crc32.NewIEEE()
-	for _, values := range append(slices.Clip(features), labels) {
-		_ = binary.Write(crc, binary.LittleEndian, values) // a hash takes all that it is given
+// source serves the chosen samples of a file, each with a label.
+func (m *Npy) source(file *dataset.File, features *npy.File, chosen []int, labels []float32) (input.Source, error) {
+	crc, keys := crc32.NewIEEE(), make([]uint64, 0, len(chosen))
+	stored, err := readBlocks(file, features.Offset, features.Len(), features.SampleBytes, func(keep func([]byte)) error {
+		var sample int
+		var encoded []byte
+		return features.Each(func(block []byte, values []float32) {
+			if keep(block); len(keys) < len(chosen) && chosen[len(keys)] == sample {
+				encoded = appendFloats(encoded[:0], values)
+				_, _ = crc.Write(encoded) // a hash takes all that it is given
+				keys = append(keys, seen.Key(encoded))
+			}
+			sample++
+		})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", file.Name, err)
 	}
+	_, _ = crc.Write(appendFloats(nil, labels))
 	scale := float32(m.Scale)
 	fill := func(_ input.Pass, sample int, inputs []float32) float32 {
-		for i, value := range features[sample] {
-			inputs[i] = value * scale
+		stored.use(chosen[sample], func(block []byte) { features.Decode(inputs, block) })
+		for i := range inputs {
+			inputs[i] *= scale
 		}
 		return labels[sample]
 	}
-	return newMemorySource(m.Layouts(input.Limits{})[0], len(features), spellCRC(crc.Sum32()), 0, 1, fill)
+	all := samples{count: len(chosen), fingerprint: spellCRC(crc.Sum32()), fill: fill, key: func(i int) uint64 { return keys[i] }}
+	return blockSource{newMemorySource(m.Layouts(input.Limits{})[0], all, 0, 1), stored}, nil
 }
 
-// readFeatures returns the values of each sample.
-func (m *Npy) readFeatures(path string) ([][]float32, error) {
-	a, err := readNpy(path)
-	if err != nil {
-		return nil, err
+func appendFloats(encoded []byte, values []float32) []byte {
+	for _, x := range values {
+		encoded = binary.LittleEndian.AppendUint32(encoded, math.Float32bits(x))
 	}
-	if !hasSamplesOf(a, m.Shape) {
-		return nil, fmt.Errorf("%s has the shape %s, want [count] followed by the param shape, %s", path, list(a.Shape), list(m.Shape))
+	return encoded
+}
+
+func (m *Npy) openFeatures(path string) (*dataset.File, *npy.File, error) {
+	file, a, err := openNpy(path)
+	if err == nil && !hasSamplesOf(a, m.Shape) {
+		_ = file.Close() // It was only read.
+		return nil, nil, fmt.Errorf("%s has the shape %s, want [count] followed by the param shape, %s", path, list(a.Shape), list(m.Shape))
 	}
-	return slices.Collect(slices.Chunk(a.Data, len(a.Data)/a.Shape[0])), nil
+	return file, a, err
 }
 
 // readLabels returns all the labels, and which are in the portion.
 func (m *Npy) readLabels(limits input.Limits) (labels []float32, chosen []int, err error) {
 	path := m.Labels.Path()
-	a, err := readNpy(path)
+	file, a, err := openNpy(path)
 	if err != nil {
 		return nil, nil, m.Errorf("labels", "%v", err)
 	}
+	defer func() { _ = file.Close() }() // It was only read.
 	if !hasSamplesOf(a, nil) {
 		return nil, nil, m.Errorf("labels", "%s has the shape %s, want [count]; for one-hot rows, save their argmax", path, list(a.Shape))
 	}
-	for i, label := range a.Data {
+	if labels, err = a.ReadAll(); err != nil {
+		return nil, nil, m.Errorf("labels", "%s %v", file.Name, err)
+	}
+	for i, label := range labels {
 		if n := limits.NumClasses; n > 0 && (label < 0 || label >= float32(n) || label != float32(int(label))) {
 			return nil, nil, m.Errorf("labels", "%s has %v at [%d], want a whole number from 0 and below num_classes (%d)", path, label, i, n)
 		}
 	}
-	chosen, err = m.Select(len(a.Data))
-	return a.Data, chosen, err
+	chosen, err = m.Select(len(labels))
+	return labels, chosen, err
 }
 
-func hasSamplesOf(a npy.Array, shape []int) bool {
+func hasSamplesOf(a *npy.File, shape []int) bool {
 	trim := func(dims []int) []int {
 		for len(dims) > 0 && dims[len(dims)-1] == 1 {
 			dims = dims[:len(dims)-1]
@@ -158,19 +189,19 @@ func hasSamplesOf(a npy.Array, shape []int) bool {
 	return len(a.Shape) > 0 && slices.Equal(trim(a.Shape[1:]), trim(shape))
 }
 
-func readNpy(name string) (npy.Array, error) {
+func openNpy(name string) (_ *dataset.File, _ *npy.File, err error) {
 	file, err := dataset.Open(name)
 	if err != nil {
-		return npy.Array{}, err
+		return nil, nil, err
 	}
-	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(file)
+	defer closeOnError(file, &err)
+	info, err := file.Stat()
 	if err != nil {
-		return npy.Array{}, err
+		return nil, nil, err
 	}
-	a, err := npy.Parse(content)
+	a, err := npy.Open(file, info.Size())
 	if err != nil {
-		return npy.Array{}, fmt.Errorf("%s %w", file.Name, err)
+		return nil, nil, fmt.Errorf("%s %w", file.Name, err)
 	}
-	return a, nil
+	return file, a, nil
 }

@@ -7,11 +7,13 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/batcher"
 	"github.com/lingo/lingo/runtime/internal/data/feed"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
+	"github.com/lingo/lingo/runtime/internal/data/seen"
 	"github.com/lingo/lingo/runtime/internal/data/shuffle"
 )
 
@@ -20,7 +22,9 @@ type sample struct {
 	row rows.Row
 	// data has a part for each tensor of the layout: a count, and then that many values.
 	data   []byte
-	length int // the tokens of its longest text
+	length int    // the tokens of its longest text
+	key    uint64 // see [input.SampleKeyer]
+	cell   uint64 // the key of the cell that is being encoded
 	err    error
 }
 
@@ -58,9 +62,10 @@ func fill(b *input.Batch, row int, data []byte) {
 type entry struct {
 	offset       int64
 	size, length int
+	key          uint64
 }
 
-const entrySize = 16
+const entrySize = 24
 
 // recordSource serves samples from temporary files. They are decoded once, and an epoch
 // then takes them in any order, with memory that does not grow with their number.
@@ -128,16 +133,44 @@ func (s *recordSource) decode(needed []Feature, each func(visit func(rows.Row) e
 }
 
 func (s *recordSource) encode(into *sample, needed []Feature) error {
+	unlabelled := len(s.config.features)
+	if unlabelled > 1 && s.config.Features[input.Labels] != nil {
+		unlabelled--
+	}
 	for _, f := range s.config.features {
 		if !slices.Contains(needed, f) {
 			for range f.layout(0, 0, s.limits) {
 				put[int](into)
 			}
-		} else if err := withCell(into.row, f, func(cell rows.Value) error { return f.encode(into, cell, s.limits) }); err != nil {
+		} else if err := withCell(into.row, f, func(cell rows.Value) error { return s.encodeCell(into, f, cell) }); err != nil {
 			return err
+		}
+		switch {
+		case f.base().name == input.Labels && len(s.config.features) > 1:
+		case unlabelled == 1: // It has the key that a line or an image file has.
+			into.key = into.cell
+		default:
+			into.key += seen.Cell(seen.TextKey(rows.NameKey(f.base().column())), into.cell)
 		}
 	}
 	return nil
+}
+
+// encodeCell adds a feature's parts to a sample, and notes the key of the cell.
+func (s *recordSource) encodeCell(into *sample, f Feature, cell rows.Value) error {
+	start := len(into.data)
+	err := f.encode(into, cell, s.limits)
+	switch f.(type) {
+	case *ImageFeature: // It has noted that of its file.
+	case *ArrayFeature:
+		into.cell = seen.Key(into.data[start:])
+	case *TextFeature:
+		content, _ := textOf(cell) // encode has reported a fault
+		into.cell = seen.TextKey(strings.TrimSpace(content))
+	default:
+		into.cell = seen.Key(appendKey(nil, cell))
+	}
+	return err
 }
 
 func (s *recordSource) append(e *sample) error {
@@ -148,6 +181,7 @@ func (s *recordSource) append(e *sample) error {
 	s.buffer = binary.LittleEndian.AppendUint64(s.buffer[:0], uint64(s.data.size))
 	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, uint32(len(e.data)))
 	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, uint32(e.length))
+	s.buffer = binary.LittleEndian.AppendUint64(s.buffer, e.key)
 	return cmp.Or(s.index.append(s.buffer), s.data.append(e.data))
 }
 
@@ -204,7 +238,7 @@ func (s *recordSource) Next() (e entry, length int, err error) {
 	s.buffer = slices.Grow(s.buffer[:0], entrySize)[:entrySize]
 	err = s.index.read(s.buffer, int64(s.order(s.next))*entrySize)
 	s.next++
-	e = entry{int64(binary.LittleEndian.Uint64(s.buffer)), int(binary.LittleEndian.Uint32(s.buffer[8:])), int(binary.LittleEndian.Uint32(s.buffer[12:]))}
+	e = entry{int64(binary.LittleEndian.Uint64(s.buffer)), int(binary.LittleEndian.Uint32(s.buffer[8:])), int(binary.LittleEndian.Uint32(s.buffer[12:])), binary.LittleEndian.Uint64(s.buffer[16:])}
 	return e, e.length, err
 }
 
@@ -230,6 +264,21 @@ func (s *recordSource) ReadShard(b *input.Batch, shard feed.Shard) error {
 			return err
 		}
 		fill(b, row, s.buffer)
+	}
+	return nil
+}
+
+// SampleKeys implements [input.SampleKeyer].
+func (s *recordSource) SampleKeys(pass input.Pass, visit func(uint64)) error {
+	_ = s.Start(input.Pass{Limit: pass.Limit}) // it cannot fail
+	for s.next < s.until {
+		e, length, err := s.Next()
+		if err != nil {
+			return err
+		}
+		if length <= s.buckets[len(s.buckets)-1].UpperBound {
+			visit(e.key)
+		}
 	}
 	return nil
 }

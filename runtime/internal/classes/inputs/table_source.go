@@ -38,7 +38,9 @@ func newTableSource(layout []input.Feature, features *table.Rows, labels []float
 	}
 	centered := func(sample int) float32 { return float32(labels[rows[sample]] - mean) }
 	const neverFlush, threads = 0, 1
-	return tableSource{newMemorySource(layout, len(rows), spellCRC(crc.Sum32()), neverFlush, threads, fill), notes, centered}
+	key := features.Keys()
+	all := samples{count: len(rows), fingerprint: spellCRC(crc.Sum32()), fill: fill, key: func(sample int) uint64 { return key(rows[sample]) }}
+	return tableSource{newMemorySource(layout, all, neverFlush, threads), notes, centered}
 }
 
 func (s tableSource) Read(b *input.Batch) error { return s.ReadShard(b, feed.Shard{}) }

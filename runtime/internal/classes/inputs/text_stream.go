@@ -117,14 +117,15 @@ func (t *TextStream) cut(tokens *tokenFile, names []string) (input.Source, error
 			what, count, t.BatchSize, t.SeqLen)
 	}
 	s := &windowSource{
-		tokens: tokens,
-		first:  first,
-		count:  count,
-		rows:   t.BatchSize,
-		seqLen: t.SeqLen,
-		random: t.RandomWindows,
-		layout: t.Layouts(input.Limits{})[0],
-		ids:    make([]int32, t.SeqLen+1),
+		tokens:     tokens,
+		vocabulary: t.Tokenizer.Vocabulary(),
+		first:      first,
+		count:      count,
+		rows:       t.BatchSize,
+		seqLen:     t.SeqLen,
+		random:     t.RandomWindows,
+		layout:     t.Layouts(input.Limits{})[0],
+		ids:        make([]int32, t.SeqLen+1),
 	}
 	if windows := s.Size().Samples; t.NumSamples != 0 && t.NumSamples != windows {
 		return nil, t.Errorf("num_samples", "got %d, but %s has %d windows; write that, or 0 to have them counted", t.NumSamples, spellFiles(names), windows)

@@ -10,12 +10,12 @@ import (
 )
 
 // OpenUnlabelled implements [input.UnlabelledOpener] for an IDX file of images.
-func (m *IdxImages) OpenUnlabelled(path string, _ input.Limits) (input.Source, error) {
+func (m *IdxImages) OpenUnlabelled(path string, _ input.Limits) (_ input.Source, err error) {
 	file, err := dataset.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }() // It was only read.
+	defer closeOnError(file, &err)
 	r, err := idx.NewReader(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
@@ -23,13 +23,9 @@ func (m *IdxImages) OpenUnlabelled(path string, _ input.Limits) (input.Source, e
 	if shape := r.Dims[1:]; !slices.Equal(shape, m.Shape) && !slices.Equal(slices.Concat(shape, []int{1}), m.Shape) {
 		return nil, fmt.Errorf("%s has the dimensions %s, want images of %s, like those of training", path, list(r.Dims), list(m.Shape))
 	}
-	images, err := r.ReadAll()
+	source, err := m.source(file, r, nil, 0)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
-	fill := func(_ input.Pass, sample int, inputs []float32) float32 {
-		scalePixels(inputs, images.At(sample))
-		return 0
-	}
-	return newMemorySource(labelledLayouts(m.BatchSize, m.Shape)[0], images.Len(), "", 0, m.NumBatcherThreads, fill), nil
+	return source, nil
 }

@@ -5,12 +5,15 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/batcher"
+	"github.com/lingo/lingo/runtime/internal/data/seen"
+	"github.com/lingo/lingo/runtime/internal/data/text"
 )
 
 // windowSource cuts a portion of a tokenFile into windows. A window of n
 // predictions spans n+1 tokens, and shares its last with the next window.
 type windowSource struct {
 	tokens       *tokenFile
+	vocabulary   *text.Vocabulary
 	first, count int // the portion
 	rows, seqLen int
 	random       bool
@@ -81,6 +84,43 @@ func (s *windowSource) window(i int) ([]int32, error) {
 	}
 	ids := s.ids[:min(s.seqLen+1, s.count-offset)]
 	return ids, s.tokens.read(ids, s.first+offset)
+}
+
+// SampleKeys implements [input.SampleKeyer]. Another split cuts the same text into other windows,
+// so the keys are those of passages. Training has them all, and a window that is evaluated has
+// the first that ends in or after it.
+func (s *windowSource) SampleKeys(pass input.Pass, visit func(uint64)) error {
+	windows, window := s.Size().Samples, 0
+	if pass.Limit > 0 {
+		windows = min(windows, pass.Limit)
+	}
+	var passages seen.Passages
+	var last []uint64
+	texts, end, ids := s.vocabulary.Tokens(), s.vocabulary.EndOfLine(), make([]int32, 1<<14)
+	for at := 0; at < s.count && window < windows; {
+		ids = ids[:min(len(ids), s.count-at)]
+		if err := s.tokens.read(ids, s.first+at); err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if at++; id == end {
+				continue
+			}
+			passages.Add(texts[id], func(key uint64) {
+				if pass.Training {
+					visit(key)
+					return
+				}
+				for last = append(last[:0], key); window < windows && window*s.seqLen < at; window++ {
+					visit(key)
+				}
+			})
+		}
+	}
+	for ; window < windows && last != nil; window++ {
+		visit(last[0])
+	}
+	return nil
 }
 
 func (s *windowSource) Close() error { return s.tokens.close() }

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -28,6 +29,11 @@ type File struct {
 	// Name is how to speak of the file in a message: as it was asked for, and
 	// where it was found if that is elsewhere.
 	Name string
+}
+
+// ReadAt implements [io.ReaderAt], as files on a disk and built-in ones both do.
+func (f *File) ReadAt(p []byte, offset int64) (int, error) {
+	return f.File.(io.ReaderAt).ReadAt(p, offset)
 }
 
 // Open opens a regular file by its path, or by a data:// name. That is looked up

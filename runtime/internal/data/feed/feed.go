@@ -155,6 +155,8 @@ func (f *Feed) stop() {
 type Skipper interface {
 	// Skips describes what training drops, at the param that causes it, or is nil.
 	Skips() error
+	// EvalSkips is Skips for evaluation, and is nil unless more than 1% is dropped.
+	EvalSkips() error
 	// CheckEval refuses a number of samples for [Feed.Eval] that would all be dropped.
 	CheckEval(samples int) error
 }
@@ -163,6 +165,14 @@ type Skipper interface {
 func (f *Feed) Skips() error {
 	if s, ok := f.source.(Skipper); ok {
 		return s.Skips()
+	}
+	return nil
+}
+
+// EvalSkips calls the source's EvalSkips, if the source is a [Skipper].
+func (f *Feed) EvalSkips() error {
+	if s, ok := f.source.(Skipper); ok {
+		return s.EvalSkips()
 	}
 	return nil
 }

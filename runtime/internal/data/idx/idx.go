@@ -13,6 +13,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"slices"
 )
 
 const (
@@ -30,7 +31,9 @@ var otherTypes = map[byte]string{0x09: "int8", 0x0b: "int16", 0x0c: "int32", 0x0
 type Reader struct {
 	// Dims is the number of records, and then the dimensions of one.
 	Dims []int
-	body io.Reader
+	// Offset is the place of the first record in the file, or -1 if it is compressed.
+	Offset int64
+	body   io.Reader
 }
 
 // NewReader reads the header of f, which may be compressed with gzip whatever
@@ -48,12 +51,15 @@ func NewReader(f fs.File) (*Reader, error) {
 		if r.body, err = gzip.NewReader(buffered); err != nil {
 			return nil, describe(err)
 		}
-		capacity *= maxInflation
+		capacity, r.Offset = capacity*maxInflation, -1
 	case len(start) == 0 && errors.Is(err, io.EOF):
 		return nil, errors.New("is empty")
 	}
 	if err := r.readHeader(); err != nil {
 		return nil, err
+	}
+	if r.Offset == 0 {
+		r.Offset = 4 * int64(1+len(r.Dims))
 	}
 	promised := 1.0 // a float cannot overflow to something plausible
 	for _, dim := range r.Dims {
@@ -109,32 +115,55 @@ func (r *Records) At(i int) []byte {
 	return r.chunks[i/r.perChunk][i%r.perChunk*r.size:][:r.size]
 }
 
+// RecordSize returns the bytes of one record.
+func (r *Reader) RecordSize() int {
+	size := 1
+	for _, dim := range r.Dims[1:] {
+		size *= dim
+	}
+	return size
+}
+
 // ReadAll reads the records, and checks that the file ends with the last.
 func (r *Reader) ReadAll() (*Records, error) {
-	records := &Records{count: r.Dims[0], size: 1}
-	for _, dim := range r.Dims[1:] {
-		records.size *= dim
+	records := &Records{count: r.Dims[0], size: r.RecordSize(), perChunk: max(1, chunkSize/r.RecordSize())}
+	if err := r.eachChunk(func(chunk []byte) { records.chunks = append(records.chunks, slices.Clone(chunk)) }); err != nil {
+		return nil, err
 	}
-	records.perChunk = max(1, chunkSize/records.size)
-	for done := 0; done < records.count; done += records.perChunk {
-		chunk := make([]byte, min(records.perChunk, records.count-done)*records.size)
-		n, err := io.ReadFull(r.body, chunk)
+	return records, nil
+}
+
+// Each is ReadAll for a file of any size. A record is valid during its visit.
+func (r *Reader) Each(visit func(record []byte)) error {
+	return r.eachChunk(func(chunk []byte) {
+		for record := range slices.Chunk(chunk, r.RecordSize()) {
+			visit(record)
+		}
+	})
+}
+
+func (r *Reader) eachChunk(visit func(records []byte)) error {
+	count, size := r.Dims[0], r.RecordSize()
+	perChunk := min(max(1, chunkSize/size), count)
+	buffer := make([]byte, perChunk*size)
+	for done := 0; done < count; done += perChunk {
+		n, err := io.ReadFull(r.body, buffer[:min(perChunk, count-done)*size])
 		if isTruncation(err) {
-			return nil, fmt.Errorf("is truncated: it ends after %d of its %d records; get a fresh copy", done+n/records.size, records.count)
+			return fmt.Errorf("is truncated: it ends after %d of its %d records; get a fresh copy", done+n/size, count)
 		}
 		if err != nil {
-			return nil, describe(err)
+			return describe(err)
 		}
-		records.chunks = append(records.chunks, chunk)
+		visit(buffer[:n])
 	}
 	// Reading to the end also has gzip verify its checksum.
 	switch _, err := io.ReadFull(r.body, make([]byte, 1)); {
 	case errors.Is(err, io.EOF):
-		return records, nil
+		return nil
 	case err == nil || errors.Is(err, gzip.ErrHeader):
-		return nil, fmt.Errorf("has more bytes after the %d records that its header promises; get a fresh copy", records.count)
+		return fmt.Errorf("has more bytes after the %d records that its header promises; get a fresh copy", count)
 	default:
-		return nil, describe(err)
+		return describe(err)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"regexp"
 	"slices"
@@ -15,53 +16,144 @@ import (
 
 const magic = "\x93NUMPY"
 
-// An Array is finite numbers in row-major order.
-type Array struct {
+// chunkBytes is how much of a file is read at a time.
+const chunkBytes = 8 << 20
+
+// A File is an array whose header has been read. A sample is all that has one index on the first
+// axis. The messages of its errors follow the name of the file.
+type File struct {
+	header
 	Shape []int
-	Data  []float32
+	// Offset is the place of the first sample in the file, or -1 if the file has them interleaved.
+	Offset int64
+	// SampleSize is the number of values in a sample, and SampleBytes their size in the file.
+	SampleSize, SampleBytes int
+
+	body *io.SectionReader
 }
 
-// Parse reads a whole file. An error's message follows the name of the file.
-func Parse(file []byte) (Array, error) {
-	text, body, err := split(file)
+// Open reads the header of a file of some size.
+func Open(r io.ReaderAt, size int64) (*File, error) {
+	text, start, err := readHeader(io.NewSectionReader(r, 0, size))
 	if err != nil {
-		return Array{}, err
+		return nil, err
 	}
 	h, err := parseHeader(text)
 	if err != nil {
-		return Array{}, err
+		return nil, err
 	}
-	count := 1
+	count, body := int64(1), size-start
 	for _, dim := range h.shape {
 		if dim == 0 {
-			return Array{}, errors.New("holds an empty array")
+			return nil, errors.New("holds an empty array")
 		}
-		if dim > len(body)/h.width/count {
-			return Array{}, errors.New("is cut short: it has fewer values than its header says")
+		if int64(dim) > body/int64(h.width)/count {
+			return nil, errors.New("is cut short: it has fewer values than its header says")
 		}
-		count *= dim
+		count *= int64(dim)
 	}
-	if count*h.width != len(body) {
-		return Array{}, fmt.Errorf("has %d bytes of values, but its header says %d; want one array in a file", len(body), count*h.width)
+	if want := count * int64(h.width); want != body {
+		return nil, fmt.Errorf("has %d bytes of values, but its header says %d; want one array in a file", body, want)
 	}
-	a := Array{Shape: h.shape, Data: make([]float32, count)}
-	for i := range a.Data {
-		value := h.decode(body[h.stored(i)*h.width:][:h.width])
-		if !(math.Abs(value) <= math.MaxFloat32) {
-			return Array{}, fmt.Errorf("has %v at %s, want a finite number that a float32 holds", value, h.spellIndex(i))
-		}
-		a.Data[i] = float32(value)
+	f := &File{header: h, Shape: h.shape, Offset: start, body: io.NewSectionReader(r, start, body)}
+	f.SampleSize = int(count) / f.Len()
+	f.SampleBytes = f.SampleSize * h.width
+	if h.fortran && f.SampleSize > 1 {
+		f.Offset = -1
 	}
-	return a, nil
+	return f, nil
 }
 
-func split(file []byte) (header string, body []byte, err error) {
-	rest, ok := bytes.CutPrefix(file, []byte(magic))
+// Len returns the number of samples.
+func (f *File) Len() int {
+	if len(f.Shape) == 0 {
+		return 1
+	}
+	return f.Shape[0]
+}
+
+// Each visits the samples in order: their bytes in row-major order, and their values, which
+// it checks to be finite. Both are valid during the visit.
+func (f *File) Each(visit func(stored []byte, values []float32)) error {
+	perChunk := min(max(chunkBytes/f.SampleBytes, 1), f.Len())
+	chunk, values := make([]byte, perChunk*f.SampleBytes), make([]float32, f.SampleSize)
+	for first := 0; first < f.Len(); first += perChunk {
+		count := min(perChunk, f.Len()-first)
+		if err := f.read(chunk[:count*f.SampleBytes], first, count); err != nil {
+			return fmt.Errorf("cannot be read: %w", err)
+		}
+		for i := range count {
+			stored := chunk[i*f.SampleBytes:][:f.SampleBytes]
+			f.Decode(values, stored)
+			if bad := slices.IndexFunc(values, func(x float32) bool { return x-x != 0 }); bad >= 0 {
+				return fmt.Errorf("has %v at %s, want a finite number that a float32 holds",
+					f.decode(stored[bad*f.width:][:f.width]), f.spellIndex((first+i)*f.SampleSize+bad))
+			}
+			visit(stored, values)
+		}
+	}
+	return nil
+}
+
+// read fills chunk with count samples.
+func (f *File) read(chunk []byte, first, count int) error {
+	if f.Offset >= 0 {
+		_, err := f.body.ReadAt(chunk, int64(first)*int64(f.SampleBytes))
+		return err
+	}
+	run := make([]byte, count*f.width) // In Fortran order, one value of all samples lies together.
+	for i := range f.SampleSize {
+		if _, err := f.body.ReadAt(run, int64(f.stored(i)+first)*int64(f.width)); err != nil {
+			return err
+		}
+		for sample := range count {
+			copy(chunk[sample*f.SampleBytes+i*f.width:], run[sample*f.width:][:f.width])
+		}
+	}
+	return nil
+}
+
+// Decode gives the values of a sample's bytes.
+func (f *File) Decode(values []float32, stored []byte) {
+	switch values = values[:f.SampleSize]; {
+	case f.kind == 'u' && f.width == 1:
+		for i, b := range stored {
+			values[i] = float32(b)
+		}
+	case f.kind == 'f' && f.width == 4 && !f.bigEndian:
+		for i := range values {
+			values[i] = math.Float32frombits(binary.LittleEndian.Uint32(stored[4*i:]))
+		}
+	case f.kind == 'f' && f.width == 8 && !f.bigEndian:
+		for i := range values {
+			values[i] = float32(math.Float64frombits(binary.LittleEndian.Uint64(stored[8*i:])))
+		}
+	default:
+		for i := range values {
+			values[i] = float32(f.decode(stored[i*f.width:][:f.width]))
+		}
+	}
+}
+
+// ReadAll returns all the values, in row-major order.
+func (f *File) ReadAll() (all []float32, err error) {
+	err = f.Each(func(_ []byte, values []float32) { all = append(all, values...) })
+	return all, err
+}
+
+// readHeader returns the text of the header, and the place where the values begin.
+func readHeader(r *io.SectionReader) (text string, end int64, err error) {
+	const maxLength = 1 << 20
+	start := make([]byte, min(r.Size(), maxLength))
+	if _, err := io.ReadFull(r, start); err != nil {
+		return "", 0, fmt.Errorf("cannot be read: %w", err)
+	}
+	rest, ok := bytes.CutPrefix(start, []byte(magic))
 	switch {
-	case bytes.HasPrefix(file, []byte("PK")):
-		return "", nil, errors.New("is an archive, as from numpy.savez; write each array with numpy.save")
+	case bytes.HasPrefix(start, []byte("PK")):
+		return "", 0, errors.New("is an archive, as from numpy.savez; write each array with numpy.save")
 	case !ok || len(rest) < 6:
-		return "", nil, errors.New("is not a .npy file; write it with numpy.save")
+		return "", 0, errors.New("is not a .npy file; write it with numpy.save")
 	}
 	var length uint64
 	switch version := rest[0]; version {
@@ -70,12 +162,12 @@ func split(file []byte) (header string, body []byte, err error) {
 	case 2, 3:
 		length, rest = uint64(binary.LittleEndian.Uint32(rest[2:])), rest[6:]
 	default:
-		return "", nil, fmt.Errorf("has version %d of the .npy format, want 1, 2 or 3", version)
+		return "", 0, fmt.Errorf("has version %d of the .npy format, want 1, 2 or 3", version)
 	}
 	if length > uint64(len(rest)) {
-		return "", nil, errors.New("is cut short in its header")
+		return "", 0, errors.New("is cut short in its header")
 	}
-	return string(rest[:length]), rest[length:], nil
+	return string(rest[:length]), int64(len(start) - len(rest[length:])), nil
 }
 
 type header struct {

@@ -1,6 +1,7 @@
 package npy
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os/exec"
@@ -10,6 +11,20 @@ import (
 
 	"github.com/lingo/lingo/internal/testenv"
 )
+
+type array struct {
+	Shape []int
+	Data  []float32
+}
+
+func parse(content []byte) (array, error) {
+	f, err := Open(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return array{}, err
+	}
+	data, err := f.ReadAll()
+	return array{f.Shape, data}, err
+}
 
 func file(descr, shape, body string) []byte {
 	header := fmt.Sprintf("{'descr': %s, 'fortran_order': True, 'shape': %s, }\n", descr, shape)
@@ -42,7 +57,7 @@ func TestParseAgreesWithNumPy(t *testing.T) {
 		t.Fatalf("got %d cases: %v", len(cases), err)
 	}
 	for _, c := range cases {
-		if got, err := Parse(c.File); !slices.Equal(got.Data, c.Want) || !slices.Equal(got.Shape, []int{2, 3, 4}) {
+		if got, err := parse(c.File); !slices.Equal(got.Data, c.Want) || !slices.Equal(got.Shape, []int{2, 3, 4}) {
 			t.Errorf("%s: got %v, %v; want %v", c.Name, got, err, c.Want)
 		}
 	}
@@ -66,7 +81,7 @@ var faults = map[string][]byte{
 
 func TestFaultsAreNamed(t *testing.T) {
 	for want, content := range faults {
-		if _, err := Parse(content); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := parse(content); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -78,7 +93,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(content)
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		a, err := Parse(content)
+		a, err := parse(content)
 		count := 1
 		for _, dim := range a.Shape {
 			count *= dim

@@ -24,7 +24,7 @@ const maxPixels = 1 << 27
 // Shape is the size of a decoded picture. Channels is 1 for grey, or 3 for red, green and blue.
 type Shape struct{ Height, Width, Channels int }
 
-// Pixels are a picture as [height, width, channels]. One of the two fields is set.
+// Pixels are a picture as [height, width, channels]. Deep is nil unless it has them.
 type Pixels struct {
 	Bytes []byte    // from 0 to 255
 	Deep  []float32 // from 0 to 1, for a file with 16 bits to a channel

@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/runtime/internal/data/rows"
+	"github.com/lingo/lingo/runtime/internal/data/seen"
 )
 
 // Width returns the number of inputs that a row becomes.
@@ -13,6 +15,23 @@ func (f *Facts) Width() (n int) {
 		n += c.width()
 	}
 	return n
+}
+
+// InputNames returns a name for each of the inputs that a row becomes.
+func (f *Facts) InputNames() (names []string) {
+	for _, c := range f.Features {
+		name := rows.NameKey(c.Name)
+		for _, category := range c.Categories {
+			names = append(names, name+"="+category)
+		}
+		if len(c.Categories) == 0 {
+			names = append(names, name)
+		}
+		if c.Flagged {
+			names = append(names, name+" is missing")
+		}
+	}
+	return names
 }
 
 func (c *Column) width() int {
@@ -31,6 +50,27 @@ type Rows struct {
 
 // Len returns the number of rows.
 func (r *Rows) Len() int { return r.count }
+
+// Keys returns a function that gives the key of a row: a hash of its cells, whatever
+// the order of the columns and the fitted statistics.
+func (r *Rows) Keys() func(row int) uint64 {
+	columns := make([]uint64, len(r.features))
+	for i, c := range r.features {
+		columns[i] = seen.TextKey(rows.NameKey(c.Name))
+	}
+	return func(row int) (key uint64) {
+		for i, values := range r.values {
+			switch x, categories := values[row], r.features[i].Categories; {
+			case math.IsNaN(x):
+			case len(categories) > 0:
+				key += seen.Cell(columns[i], seen.TextKey(categories[int(x)]))
+			default:
+				key += seen.Cell(columns[i], math.Float64bits(x))
+			}
+		}
+		return key
+	}
+}
 
 // An Encoder makes [Rows] of tables.
 type Encoder struct {

@@ -27,6 +27,9 @@ const (
 // Len returns the number of ids in use, which the model's may exceed.
 func (v *Vocabulary) Len() int { return len(v.tokens) }
 
+// Tokens returns the text of each id, which the caller must not change.
+func (v *Vocabulary) Tokens() []string { return v.tokens }
+
 const formatVersion = 1
 
 // ErrNewer is the error for a vocabulary that a later lingo wrote.

@@ -27,8 +27,10 @@ type Plan struct {
 
 // An origin is a tensor of another run.
 type origin struct {
-	file *checkpoint.File
-	name string
+	file        *checkpoint.File
+	name        string
+	start       *task.WarmStart
+	reorderings map[int][]int // by axis; see [Plan.Reorder]
 }
 
 // Names returns those of the variables that get values, sorted.
@@ -44,7 +46,15 @@ func (p *Plan) Shape(variable string) ([]int, bool) {
 
 // Read fills in the values of a variable that gets any.
 func (p *Plan) Read(variable string, values []float32) error {
-	return p.origins[variable].file.Read(p.origins[variable].name, values)
+	from := p.origins[variable]
+	if err := from.file.Read(from.name, values); err != nil {
+		return err
+	}
+	shape, _ := from.file.Shape(from.name)
+	for axis, places := range from.reorderings {
+		reorder(values, shape, axis, places)
+	}
+	return nil
 }
 
 // Close closes the sources.
@@ -124,10 +134,11 @@ func (p *Plan) take(load task.Load, c *checkpoint.File, variables []*ir.Variable
 			}
 			return w.Errorf("source", "its %s has shape %v, but %s has %v; %s", name, ir.Shape(shape), v.Path, v.Shape, advice)
 		}
-		p.origins[v.Path], used[name] = origin{c, name}, true
+		from := origin{c, name, w, map[int][]int{}}
 		if w.Averages && hasAverage(c, name) {
-			p.origins[v.Path] = origin{c, ir.AveragePath(name)}
+			from.name = ir.AveragePath(name)
 		}
+		p.origins[v.Path], used[name] = from, true
 		if load.Prefix+name == v.Path {
 			loaded = append(loaded, v.Path)
 		} else {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/data/feed"
 	"github.com/lingo/lingo/runtime/internal/device/coordinator"
@@ -21,6 +22,7 @@ type Split struct {
 	Ranks     coordinator.Coordinator // the ranks that share each batch
 	Samples   int                     // how many to evaluate, skipped ones included
 	Available int                     // how many there are, or 0 if that is not known
+	TrainedOn int                     // how many of those that are evaluated have trained the model
 }
 
 // Source returns the [summary.Record.Source] of the split's records.
@@ -73,6 +75,9 @@ func (s Split) record(at checkpoint.State, totals []engine.Metric, samples, skip
 	add(summary.NumSamples, float64(samples))
 	if skipped > 0 {
 		add(summary.NumSkipped, float64(skipped))
+	}
+	if s.TrainedOn > 0 && !slices.ContainsFunc(r.Metrics, func(m summary.Metric) bool { return m.Name == summary.NumTrainedOn }) {
+		add(summary.NumTrainedOn, float64(s.TrainedOn))
 	}
 	if samples+skipped < s.Available {
 		add(summary.NumAvailable, float64(s.Available))

@@ -33,7 +33,8 @@ const (
 	SkippedSteps = "skipped_steps"
 	NumSamples   = "num_samples"
 	NumSkipped   = "num_skipped"
-	NumAvailable = "num_available" // the size of a split that was only evaluated in part
+	NumTrainedOn = "num_trained_on" // not reserved: it yields to a metric of that name
+	NumAvailable = "num_available"  // the size of a split that was only evaluated in part
 )
 
 // Reserved reports whether a record may have a field of that name besides its task's metrics.

@@ -1,0 +1,42 @@
+package inputs
+
+import "github.com/lingo/lingo/runtime/input"
+
+// Names say what the ids of a feature stand for, or the places on its last axis.
+type Names struct {
+	Kind NameKind
+	List []string
+}
+
+// A NameKind says what is named, in the plural.
+type NameKind string
+
+// The kinds of [Names].
+const (
+	Classes NameKind = "classes"
+	Tokens  NameKind = "tokens"
+	Columns NameKind = "columns"
+)
+
+// A Namer is an input that names more than its classes and the tokens of its inputs.
+type Namer interface {
+	// FeatureNames returns them by feature. The input must have its assets.
+	FeatureNames() map[string]Names
+}
+
+// FeatureNames implements [Namer].
+func (t *Table) FeatureNames() map[string]Names {
+	return map[string]Names{input.Inputs: {Columns, t.facts.InputNames()}}
+}
+
+// FeatureNames implements [Namer].
+func (r *Records) FeatureNames() map[string]Names {
+	all := map[string]Names{}
+	for _, f := range r.texts() {
+		all[f.name] = Names{Tokens, f.Tokenizer.Vocabulary().Tokens()}
+	}
+	for _, f := range featuresOf[*ClassFeature](r) {
+		all[f.name] = Names{Classes, f.names()}
+	}
+	return all
+}
