@@ -27,7 +27,7 @@ func (b *trainBench) alternatives(m model) (all []*alternative) {
 	}
 	if m.declared != "" {
 		m.experiment = m.declared
-		all = append(all, &alternative{result{name: "lingo with a Starlark task and optimizer"}, m, "the built-in ones"})
+		all = append(all, &alternative{result{name: "lingo with a Starlark task and optimizer"}, m, "built-in ones"})
 	}
 	return all
 }

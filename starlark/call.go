@@ -15,10 +15,21 @@ const maxCallDepth = params.MaxDepth
 
 // Call calls the function of p's class, which a config declared, with p, frozen,
 // and then args. It has the limits that the config had. Calls may nest, and then
-// share those limits, but the classes of one [Load] serve one goroutine at a time.
+// share those limits, but the classes of one [Load] serve one goroutine at a time: see [Lock].
 // The error, if any, is a *[params.Error] at the line that failed.
 func Call(p *params.Params, args ...starlark.Value) (starlark.Value, error) {
 	return CallNamed(p, args, nil)
+}
+
+// Lock waits until no other goroutine has locked a class of the [Load] that p's class
+// is from. It goes around an outermost [Call], and not around those within it.
+func Lock(p *params.Params) (unlock func()) {
+	d := declarationOf(p.Class())
+	if d == nil {
+		return func() {}
+	}
+	d.ev.calling.Lock()
+	return d.ev.calling.Unlock
 }
 
 // CallNamed is [Call], with arguments by name too.

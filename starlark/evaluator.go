@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.starlark.net/starlark"
 
@@ -32,6 +33,7 @@ type evaluator struct {
 	declared []*declaration
 	depth    int           // of the calls of their functions
 	aborted  *params.Error // see Abort
+	calling  sync.Mutex    // see Lock
 
 	wrappers map[params.Value]starlark.Value
 	frozen   map[params.Value]bool // the roots of loaded trees

@@ -90,7 +90,7 @@ func (p *Predictor) openUnlabelled(path string) (source input.Source, outputs []
 		source, err = all[min(1, len(all)-1)].OpenFeatures(path, limits, p.features())
 		return source, p.selected, err
 	}
-	isLabels := func(feature string) bool { return feature == input.Labels }
+	isLabels := func(feature string) bool { return feature == input.Labels || feature == input.CenteredLabels }
 	if outputs, err = p.computable(isLabels, "which is not read from new samples"); err != nil {
 		return nil, nil, err
 	}

@@ -114,6 +114,7 @@ func (s *Schedule) At(step, _ int) float64 {
 	if factor, ok := s.recent[step]; ok {
 		return factor
 	}
+	defer config.Lock(s.Params())()
 	v, err := config.Call(s.Params(), starlark.MakeInt(step))
 	if err != nil {
 		located := params.ErrorAt(params.Origin{}, err)

@@ -143,6 +143,11 @@ func (t *trace) dict(named map[string]graph.Tensor) *starlark.Dict {
 
 // run enters the user's code. Only until that returns may t's tensors be used.
 func (t *trace) run(enter func() (starlark.Value, error)) starlark.Value {
+	if g := t.graph(); !g.Tracing {
+		defer config.Lock(t.class.Params())()
+		g.Tracing = true
+		defer func() { g.Tracing = false }()
+	}
 	t.ended = false
 	v, err := enter()
 	t.ended = true

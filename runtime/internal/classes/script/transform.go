@@ -31,6 +31,7 @@ func (t *Transform) Apply(row rows.Row) ([]rows.Row, error) {
 	if err != nil {
 		return nil, row.Errorf("%w", err)
 	}
+	defer config.Lock(t.Params())() // Rows are read ahead, on a goroutine of their own.
 	result, err := config.Call(t.Params(), plain)
 	var all []rows.Row
 	if err == nil {

@@ -56,6 +56,8 @@ type Graph struct {
 	Calls   []Call // in the order in which they began
 	// Precision is for the matmuls that layers add next.
 	Precision Precision
+	// Tracing means that a function written in Starlark is adding nodes.
+	Tracing bool
 
 	spare []Node // see newNode
 }
