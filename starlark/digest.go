@@ -103,13 +103,13 @@ func (g *digester) declared(d *declaration) string {
 			g.write(names[min(len(d.kind.Params), len(names)-d.fn.NumKwonlyParams()):]...)
 		}
 	}
-	name := "class " + d.class.Name
+	namesakes := 0
 	for _, other := range g.classes[:slices.Index(g.classes, d)] {
 		if other.class.Name == d.class.Name {
-			name += "'"
+			namesakes++
 		}
 	}
-	return name
+	return "class " + d.class.Name + strings.Repeat("'", namesakes)
 }
 
 func (g *digester) function(fn *starlark.Function) string {

@@ -10,7 +10,7 @@ import (
 
 // composed are the elementwise functions that are formulas of others. The planner fuses each into one pass.
 var composed = table{
-	unary("square", "x * x.", func(x graph.Tensor) graph.Tensor { return x.Mul(x) }),
+	unary("square", "x * x.", func(x graph.Tensor) graph.Tensor { return x.Pow(x.Const(2)) }),
 	unary("ceil", "The smallest whole number that is at least x.", func(x graph.Tensor) graph.Tensor { return x.Neg().Floor().Neg() }),
 	unary("round", "The nearest whole number, and of two the even one.", round),
 	unary("log1p", "log(1 + x), which stays accurate near 0.", log1p),
