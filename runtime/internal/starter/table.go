@@ -77,7 +77,7 @@ func planTable(file, label string, opts TableOptions) (*tableExperiment, error) 
 	if err := opts.check(); err != nil {
 		return nil, err
 	}
-	read := rows.Options{Expected: []string{label}, Columns: opts.Columns, Encoding: charset.Encoding(opts.Encoding)}
+	read := rows.Options{Expected: []string{label}, DoubtHeader: true, Columns: opts.Columns, Encoding: charset.Encoding(opts.Encoding)}
 	data, err := table.Read(file, table.Options{Options: read, Decimal: opts.Decimal})
 	if err != nil {
 		return nil, err

@@ -146,10 +146,17 @@ func cellOf(row rows.Row, column string) (rows.Value, error) {
 
 // eachNew calls visit once for each row of a file to predict for, which may lack
 // the columns of the features that are not needed.
-func (r *Records) eachNew(path string, needed []Feature, visit func(rows.Row) error) error {
+func (r *Records) eachNew(path string, needed []Feature, visit func(rows.Row) error) (err error) {
 	spare := slices.DeleteFunc(slices.Clone(r.features), func(f Feature) bool { return rows.IndexOf(columnsOf(needed), f.base().column()) >= 0 })
+	found := false
+	defer func() {
+		if err == nil && !found {
+			err = fmt.Errorf("%s has no rows", path)
+		}
+	}()
 	stored := func(row rows.Row) error {
 		made := 0
+		found = true
 		err := transform(r.Transforms, withPlaceholders(row, spare), func(row rows.Row) error {
 			made++
 			return visit(row)

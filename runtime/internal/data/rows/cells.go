@@ -24,8 +24,8 @@ type cellReader struct {
 	// nextLine returns a line and its end, or [io.EOF].
 	nextLine func() (line, end string, err error)
 
-	line      int
-	rest, end string // of that line
+	line            int
+	text, rest, end string // of that line
 }
 
 func (d dialect) readerOf(lines []string) *cellReader {
@@ -40,7 +40,7 @@ func (d dialect) readerOf(lines []string) *cellReader {
 
 func (r *cellReader) advance() (err error) {
 	r.rest, r.end, err = r.nextLine()
-	r.line++
+	r.line, r.text = r.line+1, r.rest
 	return err
 }
 

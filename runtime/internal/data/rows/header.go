@@ -73,11 +73,20 @@ func samplesOf(name string, head []string) (all []sample) {
 	return all
 }
 
-// isQuoted reports whether all of r's quotes enclose cells.
+// isQuoted reports whether all the quotes of a tab-separated text enclose cells, but for those of a title.
 func isQuoted(r *cellReader) bool {
+	inTitle, hasColumns := false, false
 	for {
-		if _, _, err := r.read(); err != nil {
-			return !errors.Is(err, errQuote)
+		cells, _, err := r.read()
+		switch {
+		case err == nil:
+			hasColumns = hasColumns || len(cells) > 1
+		case !errors.Is(err, errQuote):
+			return hasColumns || !inTitle
+		case hasColumns || strings.Contains(strings.TrimRight(r.text, "\t"), "\t") || r.text == "":
+			return false
+		default:
+			inTitle = true
 		}
 	}
 }
@@ -102,7 +111,7 @@ func findHeader(file *File, head []string, opts Options) (header, error) {
 	switch {
 	case known && slices.ContainsFunc(s.rows[:at], func(row []string) bool { return filled(row) >= max(filled(h.names), 2) }):
 		return h, fmt.Errorf("%s has what looks like data above its header in row %d; move or remove it", file.Name, h.line)
-	case s.isData(at):
+	case (!known || opts.DoubtHeader) && s.isData(at):
 		return h, fmt.Errorf("%s seems to have no header, since row %d (%.60s) is like the rows below it; add one, or name the columns with columns = [...] (for init, --columns A,B,C)",
 			file.Name, h.line, strings.Join(h.names, string(h.delimiter)))
 	}

@@ -23,6 +23,8 @@ import (
 type Options struct {
 	// Expected are names that a header has, by which it is told from a title.
 	Expected []string
+	// DoubtHeader refuses a header that looks like data even if it has an expected name, which may be a cell's.
+	DoubtHeader bool
 	// Columns, unless nil, name the columns of delimited files, which then have no header.
 	Columns []string
 	// Optional are those of Columns that a file may lack, all together.
