@@ -77,17 +77,18 @@ func benchRecords(ctx context.Context, args []string) (err error) {
 	}
 	fmt.Fprint(table, "The target is a growth of at most 1.2.\n\n")
 
-	// What a second epoch adds is free of all that a run does once.
-	once, twice, model, modelTwice := train(small, tiny, 1), train(small, tiny, 2), train(small, usual, 1), train(small, usual, 2)
-	if err := measure(ctx, rounds, once, twice, model, modelTwice); err != nil {
+	// What further epochs add is free of all that a run does once.
+	const further = 4
+	once, more, model, modelMore := train(small, tiny, 1), train(small, tiny, 1+further), train(small, usual, 1), train(small, usual, 1+further)
+	if err := measure(ctx, rounds, once, more, model, modelMore); err != nil {
 		return err
 	}
 	rate := func(ms float64) float64 { return float64(*rows) / ms * 1e3 }
 	fmt.Fprintln(table, "work\trows/s")
 	fmt.Fprintf(table, "start-up, vocabulary, transform, tokens and one epoch of the tiny model\t%.0f\n", rate(median(once.ms)))
-	fmt.Fprintf(table, "a further epoch of the tiny model\t%.0f\n", rate(median(twice.ms)-median(once.ms)))
-	fmt.Fprintf(table, "a further epoch with embeddings of %d\t%.0f\n", usual, rate(median(modelTwice.ms)-median(model.ms)))
-	fmt.Fprintln(table, "The first two are floors for the input's rate. The target is that both are above the third.")
+	fmt.Fprintf(table, "a further epoch of the tiny model\t%.0f\n", further*rate(median(more.ms)-median(once.ms)))
+	fmt.Fprintf(table, "a further epoch with embeddings of %d\t%.0f\n", usual, further*rate(median(modelMore.ms)-median(model.ms)))
+	fmt.Fprintln(table, "The first is paid once, before the first step.\nThe second is a floor for the rate of feeding, and the target is that it is above the third.")
 	return table.Flush()
 }
 
@@ -101,11 +102,11 @@ func writePairs(path string, rows int) error {
 	}
 	zipf := rand.NewZipf(random, 1.1, 2, uint64(len(words)-1))
 	sentence := func() string {
-		s := "The"
+		s := []string{"The"}
 		for range 4 + random.IntN(11) {
-			s += " " + words[zipf.Uint64()]
+			s = append(s, words[zipf.Uint64()])
 		}
-		return s
+		return strings.Join(s, " ")
 	}
 	header, format := "first,second,score\n", "%s,%s,%.1f\n"
 	if strings.HasSuffix(path, ".jsonl") {

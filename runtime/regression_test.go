@@ -11,9 +11,9 @@ import (
 func TestTheLoggedErrorOfLargeLabelsIsThatOfThePredictions(t *testing.T) {
 	const rows = 40
 	label := func(row int) float64 { return 3e9 + 0.25*float64(row) + 0.5*float64(row%2) } // float32 has steps of 256 here
-	content := "x,y\n"
+	content := []byte("x,y\n")
 	for row := range rows {
-		content += fmt.Sprintf("%v,%.2f\n", float64(row)/16-1, label(row))
+		content = fmt.Appendf(content, "%v,%.2f\n", float64(row)/16-1, label(row))
 	}
 	for name, data := range map[string]string{
 		"Table":   `Table(file_pattern = "t.csv", label = "y", batch_size = 16)`,
@@ -23,7 +23,7 @@ func TestTheLoggedErrorOfLargeLabelsIsThatOfThePredictions(t *testing.T) {
 			t.Chdir(t.TempDir())
 			config := strings.ReplaceAll(`experiment = Regressor(input = {"train": DATA, "dev": DATA}, eval = Eval(interval_steps = 300, metrics = [R2()]),
 				train = Train(max_steps = 300, learning_rate = 0.02))`, "DATA", data)
-			must(t, os.WriteFile("t.csv", []byte(content), 0o666))
+			must(t, os.WriteFile("t.csv", content, 0o666))
 			must(t, os.WriteFile("e.star", []byte(config), 0o666))
 			e, err := Open("e.star", Options{})
 			must(t, err)

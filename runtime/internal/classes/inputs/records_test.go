@@ -214,11 +214,11 @@ func TestARowKeepsItsSideAndItsEquals(t *testing.T) {
 
 func TestBucketsHoldEveryRowUnlessTheyAreGiven(t *testing.T) {
 	lines := func(lengths ...int) string {
-		content := "n,a,b\n"
+		all := []string{"n,a,b"}
 		for _, length := range lengths {
-			content += "1,x," + strings.Repeat("y", length) + "\n"
+			all = append(all, "1,x,"+strings.Repeat("y", length))
 		}
-		return content
+		return strings.Join(all, "\n")
 	}
 	for params, want := range map[string][][]int{
 		"batch_size = 2":                                            {{2, 8}, {1, 16}, {1, 20}, {1, 32}, {1, 70}},

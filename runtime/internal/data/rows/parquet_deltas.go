@@ -16,7 +16,7 @@ import (
 // any writer. So such chunks are read through a footer that calls them INT64.
 
 func hasNarrowDeltas(chunk format.ColumnMetaData) bool {
-	others := []format.Encoding{format.Plain, format.PlainDictionary, format.RLEDictionary, format.ByteStreamSplit}
+	others := []format.Encoding{format.Plain, format.PlainDictionary, format.RLEDictionary, format.ByteStreamSplit} //nolint:staticcheck // files still have it
 	return chunk.Type == format.Int32 && slices.Contains(chunk.Encoding, format.DeltaBinaryPacked) &&
 		!slices.ContainsFunc(chunk.Encoding, func(e format.Encoding) bool { return slices.Contains(others, e) })
 }
