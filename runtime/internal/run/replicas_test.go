@@ -344,3 +344,11 @@ func (r *replica) trainLate(depth int) (err error) {
 	_, err = run.Run(r.ctx, s.from)
 	return err
 }
+
+// Of 19 rows in batches of 8, the last batch leaves one replica two rows, and the other one.
+func TestAReplicaWithOneRowExchangesStatisticsLikeTheOthers(t *testing.T) {
+	enterSamples(t)
+	must(t, trainTogether(t, replicasOf(t, 2, "run", func(sets ...string) model.Config {
+		return overlapExperiment(t, fmt.Sprintf(onTables, "new"), append(sets, "layers=[Dense(units = 3), BatchNorm()]", "train.max_steps=4")...)
+	})))
+}

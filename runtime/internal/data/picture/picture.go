@@ -12,9 +12,9 @@ import (
 	_ "image/png"
 	"math"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // likewise
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/tiff"
+	_ "golang.org/x/image/tiff" // likewise
 	_ "golang.org/x/image/webp"
 )
 
