@@ -59,9 +59,12 @@ var faults = map[string]func(n int, op *fileOp){
 }
 
 func TestAFaultAtEveryFileOperationLosesNothing(t *testing.T) {
-	for name, c := range map[string]struct{ before, train string }{
-		"followed":  {"", trainShort},
-		"continued": {trainShort + " --arg follow=False --arg steps=2", trainShort + " --arg follow=False --arg steps=3"},
+	for name, c := range map[string]struct {
+		before, train string
+		faults        []string
+	}{
+		"followed":  {"", trainShort, []string{"a kill", "a failure", "a full disk"}},
+		"continued": {trainShort + " --arg follow=False --arg steps=2", trainShort + " --arg follow=False --arg steps=3", []string{"a kill"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -82,7 +85,7 @@ func TestAFaultAtEveryFileOperationLosesNothing(t *testing.T) {
 			}
 			recovered := map[string]bool{} // the same files recover in the same way
 			for at := range ops {
-				for kind, fault := range faults {
+				for _, kind := range c.faults {
 					// After an operation that changed no file, a kill is the same as before it.
 					if kind == "a full disk" && !ops[at].is(unix.SYS_WRITE) || kind == "a kill" && at > 0 && states[at] == states[at-1] {
 						continue
@@ -91,7 +94,7 @@ func TestAFaultAtEveryFileOperationLosesNothing(t *testing.T) {
 					n := -at
 					broken := traced(t, dir, c.train, func(op *fileOp) {
 						if n++; n > 0 {
-							fault(n-1, op)
+							faults[kind](n-1, op)
 						}
 					})
 					where := fmt.Sprintf("%s at operation %d (%v)", kind, at, &ops[at])

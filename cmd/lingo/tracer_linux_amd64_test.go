@@ -33,7 +33,8 @@ func (op *fileOp) String() string {
 
 // find reports whether the call is on the folder "run" in dir, and notes the file.
 func (op *fileOp) find(dir string) bool {
-	if op.is(unix.SYS_FCNTL) || op.is(unix.SYS_EPOLL_CTL) { // Go's bookkeeping on a descriptor, which reaches no file system
+	if op.is(unix.SYS_FCNTL) || op.is(unix.SYS_EPOLL_CTL) || op.is(unix.SYS_FUTEX) || op.is(unix.SYS_RT_SIGACTION) {
+		// Go's own bookkeeping reaches no file system.
 		return false
 	}
 	described, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", op.thread, op.regs.Rdi))
@@ -99,13 +100,19 @@ func follow(t *testing.T, pid int, dir string, meddle func(*fileOp)) int {
 	t.Helper()
 	const atCall = unix.SIGTRAP | 0x80
 	within := map[int]*fileOp{} // the call that each thread is in
-	resume := unix.PtraceSyscall
+	monitor := 0                // the first thread that Go starts, which only sleeps and polls, but all the time
+	hurry := false
 	for first := true; ; first = false {
 		var status unix.WaitStatus
 		thread, err := unix.Wait4(-pid, &status, unix.WALL, nil)
 		must(t, err)
 		if first {
 			must(t, unix.PtraceSetOptions(pid, unix.PTRACE_O_TRACESYSGOOD|unix.PTRACE_O_TRACECLONE|unix.PTRACE_O_EXITKILL))
+		}
+		if monitor == 0 && status.TrapCause() == unix.PTRACE_EVENT_CLONE {
+			started, err := unix.PtraceGetEventMsg(thread)
+			must(t, err)
+			monitor = int(started)
 		}
 		signal := 0
 		switch op, stop := within[thread], status.StopSignal(); {
@@ -128,9 +135,8 @@ func follow(t *testing.T, pid int, dir string, meddle func(*fileOp)) int {
 				must(t, unix.Kill(pid, unix.SIGKILL))
 			}
 		case stop == atCall:
-			if delete(within, thread); op.last {
-				resume = unix.PtraceCont
-			}
+			delete(within, thread)
+			hurry = hurry || op.last
 			if op.errno != 0 && unix.PtraceGetRegs(thread, &op.regs) == nil {
 				op.regs.Rax = -uint64(op.errno)
 				_ = unix.PtraceSetRegs(thread, &op.regs)
@@ -138,6 +144,10 @@ func follow(t *testing.T, pid int, dir string, meddle func(*fileOp)) int {
 		case stop != unix.SIGTRAP && stop != unix.SIGSTOP: // those are the tracing's own
 			signal = int(stop)
 		}
-		_ = resume(thread, signal)
+		if hurry || thread == monitor {
+			_ = unix.PtraceCont(thread, signal)
+		} else {
+			_ = unix.PtraceSyscall(thread, signal)
+		}
 	}
 }

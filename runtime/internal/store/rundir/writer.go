@@ -1,7 +1,9 @@
 package rundir
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +17,9 @@ import (
 	"github.com/lingo/lingo/internal/atomicfile"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 )
+
+// writeBuffer gathers a checkpoint's small tensors, since each write to a network file system is slow.
+const writeBuffer = 64 << 10
 
 // A Writer has the sole right to change a run folder. The system takes that
 // right back when the process ends, however it ends.
@@ -101,8 +106,9 @@ func (w *Writer) replace(path string, fill func(io.Writer) error) error {
 	if err != nil {
 		return writeError(path, err)
 	}
-	if err = fill(w.wrap(f)); err == nil {
-		err = atomicfile.Sync(f)
+	buffered := bufio.NewWriterSize(w.wrap(f), writeBuffer)
+	if err = fill(buffered); err == nil {
+		err = cmp.Or(buffered.Flush(), atomicfile.Sync(f))
 	}
 	if closeErr := f.Close(); err == nil {
 		err = closeErr
