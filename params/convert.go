@@ -90,7 +90,7 @@ func (t *Type) refuse(v Value, hint string) *mismatch {
 	if p, ok := v.(*Params); ok && t.Kind == KindList && t.Elem.Accepts(p.class) {
 		hint = "; put it in brackets"
 	}
-	if _, ok := v.(*List); ok && t.Kind == KindParams {
+	if list, ok := v.(*List); ok && list.Len() > 0 && t.Kind == KindParams {
 		hint = "; join lists with +, or use extend()"
 	}
 	return mismatchf("got %s, want %s%s", brief(v), t, hint)

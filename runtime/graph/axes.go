@@ -43,6 +43,7 @@ type axes struct {
 	firstRow    int       // the source's row that a slice of the batch begins with
 	batch, time axisSet
 	stepped     bool // the tensor is one time of the source; see Time.Of
+	picked      bool // it was made from single times that were sliced out of the source
 	vocabulary  int  // of token ids, or 0
 }
 
@@ -182,7 +183,7 @@ func (a axes) merged(b axes) axes {
 		}
 		a.time |= b.time
 	}
-	a.batch, a.stepped = a.batch|b.batch, a.stepped || b.stepped
+	a.batch, a.stepped, a.picked = a.batch|b.batch, a.stepped || b.stepped, a.picked || b.picked
 	return a
 }
 

@@ -45,8 +45,10 @@ func (s *Scope) Sequence(x Tensor) *Sequence {
 	if q := s.settings.Sequence; q != nil && q.Tokens.Source() != q && q.rows(0) == rows && (a.source == nil || a.source.origin == nil) {
 		return q // A task in Go has described its input itself, in Settings.
 	}
-	// A time axis that was taken apart and put together again is known only by its size.
-	rebuilt := a.source != nil && a.time>>2 == 0 && a.source.rows(rows) == rows && a.steps == steps
+	// A time axis that was taken apart and put together again is known only by its size. In the
+	// task's first text any axis of that size counts, which released layers rely on.
+	rebuilt := a.source != nil && a.time>>2 == 0 && a.source.rows(rows) == rows && a.steps == steps &&
+		(a.picked || a.stepped || a.batch&a.time != 0 || s.settings.Sequence != nil && a.source.root() == s.settings.Sequence.root())
 	if !a.time.has(1) && !rebuilt {
 		return &Sequence{Lengths: x.Const(float64(steps)).BroadcastTo(rows), full: true}
 	}

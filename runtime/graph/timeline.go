@@ -97,6 +97,7 @@ func (x Tensor) slicing(whole Tensor, axis, from int) Tensor {
 	if axis != a.paddedAxis() {
 		return x.with(a)
 	}
+	a.picked = a.picked || x.Dim(axis) == 1
 	return x.retimed(a, a.line.shifted(-from))
 }
 
@@ -132,6 +133,10 @@ func (x Tensor) concatenating(axis int, parts []Tensor) Tensor {
 	}
 	first := slices.IndexFunc(parts, func(part Tensor) bool { return part.axes().paddedAxis() == axis })
 	a := x.axes()
+	if a.picked && a.time == 0 && axis == 1 && x.Rank() > 2 && len(parts) == x.Dim(1) && len(parts) > 1 && len(parts) != a.steps {
+		a.time = 1 << axis // Some of the times were stacked, and which is not known.
+		return x.with(a.reordered(axis))
+	}
 	if first < 0 || a.paddedAxis() != axis {
 		return x
 	}

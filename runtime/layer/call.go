@@ -114,6 +114,14 @@ func (sig Signature) bind(in Tensors) (_ Tensors, ok bool) {
 	return bound, len(bound.List)+len(bound.Named) > 0
 }
 
+// advice says how to give a layer a required tensor that in lacks.
+func (sig Signature) advice(in Tensors) string {
+	if len(in.List) == 0 || len(in.List)+len(in.Named) >= len(sig.Required) {
+		return ""
+	}
+	return fmt.Sprintf("; give it by name from a layer of your own, as in scope.call(p.layers, x, %s = ...)", sig.Required[len(sig.Required)-1])
+}
+
 // A MultiLayer takes or returns several tensors. It embeds [MultiBase].
 type MultiLayer interface {
 	Layer
@@ -151,7 +159,7 @@ func Bind(l Layer, in Tensors) (Tensors, error) {
 	sig := signatureOf(l)
 	bound, ok := sig.bind(in)
 	if !ok {
-		return in, fmt.Errorf("%s takes the tensors %v, but got %v", className(l), sig, in)
+		return in, fmt.Errorf("%s takes the tensors %v, but got %v%s", className(l), sig, in, sig.advice(in))
 	}
 	return bound, nil
 }
@@ -221,6 +229,12 @@ func ApplyChain(s *graph.Scope, layers []Layer, in Tensors) Tensors {
 
 // Pipe is [ApplyChain], with a function that applies layer i.
 func Pipe(layers []Layer, in Tensors, apply func(i int, in Tensors) Tensors) Tensors {
+	const untaken = "got %v, but none of the layers takes %s"
+	for _, name := range in.names() { // first, so that a misspelt name is not reported as a missing one
+		if !slices.ContainsFunc(layers, func(l Layer) bool { return signatureOf(l).takes(name, 0) }) {
+			ir.Failf(untaken, in, name)
+		}
+	}
 	out, unused := List(in.List...), maps.Clone(in.Named)
 	for i, l := range layers {
 		for name, x := range in.Named {
@@ -232,7 +246,7 @@ func Pipe(layers []Layer, in Tensors, apply func(i int, in Tensors) Tensors) Ten
 		out = apply(i, out)
 	}
 	if len(unused) > 0 {
-		ir.Failf("got %v, but none of the layers takes %s", in, Tensors{Named: unused}.names()[0])
+		ir.Failf(untaken, in, Tensors{Named: unused}.names()[0])
 	}
 	return out
 }

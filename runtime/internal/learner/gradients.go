@@ -93,7 +93,7 @@ func (gs *gradients) unreached(losses []Loss, all variables) error {
 	if names := minimisable(losses, all); names != "" {
 		return gs.Errorf("loss_name", "%s has no gradient; the task can minimise %s", gs.LossName, names)
 	}
-	return gs.Errorf("", "the loss depends on no trainable variable")
+	return gs.Errorf("", "the loss depends on no trainable variable; give the model a layer with weights, and see that trainable is True for it")
 }
 
 func reachedBy(loss graph.Tensor, all variables) (reached variables) {

@@ -83,6 +83,9 @@ func TestLengthsTravelWithATensor(t *testing.T) {
 		"scope.attention(nn.zeros([2, 6, 2]), o, o, 1, causal = False)": {6, 6},
 		"nn.matmul(nn.sum(nn.softmax(" + scores + "), 1), o)":           {2, 5},
 
+		// A sum over time leaves no lengths, even if an axis of the same size takes its place.
+		"nn.matmul(nn.softmax(nn.matmul(nn.zeros([2, 6, 2]), s, transpose = True)), s)": {6, 6},
+
 		"scope.sequence(s, lengths = nn.arange(2) * 9 - 1)":   {0, 6},
 		"scope.sequence(s, lengths = nn.log(-1))":             {0, 0},
 		"s + scope.sequence(o, lengths = scope.lengths(s))":   {2, 5},

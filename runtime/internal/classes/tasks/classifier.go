@@ -28,17 +28,11 @@ func (c *Classifier) InputLimits() input.Limits { return input.Limits{NumClasses
 
 // Forward implements task.Task.
 func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
-	vectorizer := "Flatten()"
-	if s.Vocabulary(batch(input.Inputs)) > 0 {
-		vectorizer = "SequencePool()"
-		if len(c.Layers) == 0 || !embeds(c.Layers[0]) {
-			s.Fail(c.Errorf("layers", "must begin with an Embedding, since the input is text"))
-		}
+	if s.Vocabulary(batch(input.Inputs)) > 0 && (len(c.Layers) == 0 || !embeds(c.Layers[0])) {
+		s.Fail(c.Errorf("layers", "must begin with an Embedding, since the input is text"))
 	}
 	x, labels := layer.Chain(s, c.Layers, batch(input.Inputs)), batch(input.Labels)
-	if x.Rank() != 2 {
-		s.Fail(c.Errorf("layers", "got an output of shape %v, want one vector for each sample; add %s", x, vectorizer))
-	}
+	requireVectors(s, &c.Base, x)
 	logits := project(s, &c.Base, c.Output, x, graph.Projection{Units: c.NumClasses})
 	loss := task.Mean("loss", losses(s, c.Loss, logits, labels))
 	accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))

@@ -48,3 +48,17 @@ func losses(s *graph.Scope, l task.Loss, logits, labels graph.Tensor) (each grap
 	s.Within("loss", s.Settings(), func(s *graph.Scope) { each = l.Losses(s, logits, labels) })
 	return each
 }
+
+// requireVectors refuses layers whose output x is not one vector for each sample.
+func requireVectors(s *graph.Scope, t *task.Base, x graph.Tensor) {
+	cure := "Flatten()"
+	switch {
+	case x.Rank() == 2:
+		return
+	case x.Rank() == 3 && x.Source() != nil && x.Source().Padded():
+		cure = "SequencePool()"
+	case x.Rank() == 3:
+		cure = "Flatten(), or SequencePool() for a sequence"
+	}
+	s.Fail(t.Errorf("layers", "got an output of shape %v, want one vector for each sample; add %s", x, cure))
+}

@@ -37,9 +37,7 @@ func (r *Regressor) forwardScaled(s *graph.Scope, batch task.Batch, mean, deviat
 		s.Fail(r.Errorf("input", "is text, which has no quantities for labels; use a Table, or Records"))
 	}
 	x := layer.Chain(s, r.Layers, batch(input.Inputs))
-	if x.Rank() != 2 {
-		s.Fail(r.Errorf("layers", "got an output of shape %v, want one vector for each sample; add Flatten()", x))
-	}
+	requireVectors(s, &r.Base, x)
 	// The layers work in standard units, so that one learning rate suits labels of any size.
 	standard := project(s, &r.Base, r.Output, x, graph.Projection{Units: 1}).Reshape(x.Dim(0))
 	centered, outputs := batch(input.Labels).Plus(-mean), []task.Output(nil)

@@ -312,6 +312,10 @@ def forward(p, scope, x):
     return scope.mask(nn.slice(nn.concat([x, flipped], 1), 1, 4))  ### got a sequence of shape \[6, 4\] in which positions were joined on after the padding, or reordered
 ---
 def forward(p, scope, x):
+    s = scope.sequence(nn.reshape(x, [6, 4, 1]), lengths = 2)
+    return scope.mask(nn.stack([s[":", t] for t in range(3)], axis = 1))  ### got a sequence of shape \[6, 3, 1\] in which positions were joined on after the padding, or reordered
+---
+def forward(p, scope, x):
     halves = [nn.slice(scope.sequence(x, lengths = n), 1, 0, 2) for n in [1, 2]]
     return scope.mask(nn.concat(halves, 1))  ### got a sequence of shape \[6, 4\] in which positions were joined on after the padding
 ---
