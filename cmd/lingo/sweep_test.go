@@ -24,7 +24,7 @@ func TestAnInterruptedSweepSavesAndResumes(t *testing.T) {
 			return 0
 		}
 		log, _ := os.ReadFile(logs[0])
-		return strings.Count(string(log), "\n")
+		return strings.Count(string(log), `"mode":"train"`) // a resume may first log an evaluation that it owes
 	}
 	for range 2 {
 		before := logged()

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,13 +36,13 @@ func namesOf(t task.Task) map[string]inputs.Names {
 func (m *Model) matchNames(plan *warmstart.Plan) error {
 	for _, load := range m.loads() {
 		dir, _, _ := locateSource(load.From) // the plan has opened it
-		if dir == "" {
-			continue
+		source, err := (*Model)(nil), errors.New("it is outside its run folder")
+		if dir != "" {
+			source, err = modelOf(dir) // which fails if it has the classes of another program
 		}
-		source, err := modelOf(dir)
-		if err != nil { // It may have the classes of another program.
+		if err != nil {
 			if slices.ContainsFunc(m.Tasks.Members, func(t multitask.Member) bool { return len(namesOf(t)) > 0 }) {
-				plan.Report = append(plan.Report, fmt.Sprintf("warning: classes, tokens and columns are taken from %s by position, since their names are unknown: %v", dir, err))
+				plan.Report = append(plan.Report, fmt.Sprintf("warning: classes, tokens and columns are taken from %s by position, since their names are unknown: %v", load.From.Source.Path(), err))
 			}
 			continue
 		}

@@ -123,12 +123,16 @@ func openBest(dir rundir.Dir, newest *checkpoint.State, log io.Writer) (*checkpo
 	return dir.Checkpoint(best.Step)
 }
 
-// BestKept returns the best of a history's results that has a checkpoint, and warns if a better one has none.
+// BestKept returns the best of a history's results that has a sound checkpoint, and warns if a better one has none.
 func BestKept(dir rundir.Dir, followed *history.MetricHistory, log io.Writer) (history.Result, error) {
 	steps, err := dir.Steps()
 	kept := followed.BestAmong(steps)
+	for kept.Step > 0 && dir.Damage(kept.Step) != nil {
+		steps = slices.DeleteFunc(steps, func(step int) bool { return step == kept.Step })
+		kept = followed.BestAmong(steps)
+	}
 	if best := followed.Best(); err == nil && best.Step != kept.Step {
-		usage.Logf(log, "warning: the best %s was %.6g, but %s is gone; going by the checkpoints that are left", followed, best.Value, dir.CheckpointPath(best.Step))
+		usage.Logf(log, "warning: the best %s was %.6g, but %s is damaged or gone; going by the checkpoints that are left", followed, best.Value, dir.CheckpointPath(best.Step))
 	}
 	return kept, err
 }

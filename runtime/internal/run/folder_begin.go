@@ -70,6 +70,9 @@ func (f *folder) tidyCheckpoints() error {
 	if err := f.SetAsideAfter(f.from.Step); err != nil {
 		return err
 	}
+	if err := f.setAsideDamagedBest(); err != nil {
+		return err
+	}
 	steps, err := f.Steps()
 	if err != nil {
 		return err
@@ -86,6 +89,28 @@ func (f *folder) tidyCheckpoints() error {
 		best = followed.BestAmong(steps).Step
 	}
 	return f.Prune(f.model.Tasks.Root.Train.SaveMaxToKeep, best, f.from.Awaited)
+}
+
+// setAsideDamagedBest keeps a damaged checkpoint from holding the place of the best sound one.
+func (f *folder) setAsideDamagedBest() error {
+	followed := f.model.Watch().Best
+	if followed == nil {
+		return nil
+	}
+	steps, err := f.Steps()
+	if err != nil {
+		return err
+	}
+	best := followed.BestAmong(steps).Step
+	damage := f.Damage(best)
+	if damage == nil {
+		return nil
+	}
+	f.logf("warning: %v; passing over it", damage)
+	if err := f.SetAside(best); err != nil {
+		return err
+	}
+	return f.setAsideDamagedBest()
 }
 
 func (f *folder) announce(device string, d data) {

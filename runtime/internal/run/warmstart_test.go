@@ -1,11 +1,14 @@
 package run
 
 import (
+	"fmt"
+	"math"
 	"os"
 	"slices"
 	"testing"
 
 	"github.com/lingo/lingo/internal/tinyrun"
+	"github.com/lingo/lingo/runtime/internal/model"
 )
 
 func TestAWarmStartLoadsWhatItsRulesSay(t *testing.T) {
@@ -78,5 +81,28 @@ experiment = tiny().copy(layers = [Flatten(), Scale(name = "scale"), Dense(name 
 		if len(source[name]) == 0 || !slices.Equal(warm[name], source[name]) {
 			t.Errorf("%s: got %v, want %v", name, warm[name], source[name])
 		}
+	}
+}
+
+func TestATablesWarmStartMatchesClassesAndColumnsByName(t *testing.T) {
+	t.Chdir(t.TempDir())
+	rows := "a,b,y\n"
+	for i := range 40 {
+		rows += fmt.Sprintf("%d,%d,%s\n", i%7, 100*(i%5), []string{"low", "high"}[i%7/4])
+	}
+	must(t, os.WriteFile("t.csv", []byte(rows), 0o666))
+	must(t, os.WriteFile("t.star", []byte(`
+def experiment(features = ["a", "b"], classes = ["low", "high"]):
+    rows = Table(file_pattern = "t.csv", label = "y", features = features, classes = classes)
+    return Classifier(input = {"train": rows, "test": rows}, layers = [Dense(units = 5)], num_classes = 2, train = Train(max_steps = 30, learning_rate = 0.05))
+`), 0o666))
+	want := train(t, open(t, "t.star"), "source")[0].Loss
+	swapped, err := model.Open("t.star", model.Options{
+		Args: []string{`features=["b", "a"]`, `classes=["high", "low"]`},
+		Sets: []string{"train.learning_rate=0", "train.max_steps=1", `train.warm_start=[WarmStart(source = "source")]`},
+	})
+	must(t, err)
+	if got := train(t, swapped, "warm")[0].Loss; !(math.Abs(got-want) < 1e-6) || want > 0.3 {
+		t.Errorf("got the loss %v, want the source's, %v, which has learned", got, want)
 	}
 }

@@ -203,3 +203,23 @@ func TestARunOfTheFirstReleaseResumesWithTheSameDecisions(t *testing.T) {
 		t.Errorf("got the best step %d among %v, want 2 among [2 6]", best.Step, steps)
 	}
 }
+
+func TestADamagedBestCheckpointGivesWayToTheNextBest(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, openWatched(t), "run")
+	best := rundir.Dir("run").CheckpointPath(savedSteps(t, "run")[0])
+	must(t, os.Truncate(best, 99))
+	var log strings.Builder
+	opts := in("run")
+	opts.Log = &log
+	must(t, Evaluate(t.Context(), openWatched(t), EvalOptions{RunOptions: opts.RunOptions, Best: true}, func(r summary.Record) error {
+		if r.Step != 12 || !strings.Contains(log.String(), best+" is damaged") {
+			t.Errorf("got step %d and the log %q, want the other checkpoint and a warning", r.Step, &log)
+		}
+		return nil
+	}))
+	train(t, openWatched(t), "run")
+	if _, err := os.Stat(best + ".damaged"); err != nil || !slices.Equal(savedSteps(t, "run"), []int{12}) {
+		t.Errorf("got the checkpoints %v (%v), want the damaged one set aside", savedSteps(t, "run"), err)
+	}
+}

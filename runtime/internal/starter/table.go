@@ -110,9 +110,9 @@ func planTable(file, label string, opts TableOptions) (*tableExperiment, error) 
 	// A bad cell is better found now than by the first run.
 	all, _ := new(input.PortionBase).Select(data.Len()) // without a portion, it cannot fail
 	if _, err := data.Fit(e.Spec, all); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w\ninit writes no experiment until it can read each column that it would use", err)
 	}
-	keys, err := data.Keys(append(slices.Clone(e.Features), label))
+	keys, err := data.Keys(e.Features)
 	if err != nil {
 		return nil, err
 	}

@@ -149,7 +149,19 @@ func (t *Table) choose(data *table.Table) (chosen []int, err error) {
 func (t *Table) dataError(err error) error { return t.Errorf("file_pattern", "%v", err) }
 
 // Fit implements [input.Fitter].
-func (t *Table) Fit(limits input.Limits) ([]byte, error) {
+func (t *Table) Fit(limits input.Limits) ([]byte, error) { return t.fit(limits, &table.Facts{}) }
+
+// Refit implements [input.Refitter], for a table with another label, or other features or classes.
+func (t *Table) Refit(limits input.Limits, content []byte) ([]byte, error) {
+	if earlier, err := table.ParseFacts(content); err == nil { // Adopt reports what is no Table's
+		if param, _ := earlier.Conflict(t.spec()); param != "" {
+			return t.fit(limits, earlier)
+		}
+	}
+	return content, nil
+}
+
+func (t *Table) fit(limits input.Limits, earlier *table.Facts) ([]byte, error) {
 	data, chosen, _, err := t.read()
 	if err != nil {
 		return nil, err
@@ -160,6 +172,7 @@ func (t *Table) Fit(limits input.Limits) ([]byte, error) {
 	if err != nil {
 		return nil, t.dataError(err)
 	}
+	facts.Keep(earlier, t.Classes != nil)
 	content, err := json.MarshalIndent(facts, "", "  ")
 	return append(content, '\n'), err
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/data/rows"
 )
 
 const (
@@ -142,6 +144,26 @@ func ParseFacts(content []byte) (*Facts, error) {
 		return nil, errors.New("it is damaged, or not that of a Table")
 	}
 	return f, nil
+}
+
+// Keep gives f those columns of earlier facts that it has too, so that weights that were
+// trained with them get the inputs that they know. The label's classes stay in f's order if it lists them.
+func (f *Facts) Keep(earlier *Facts, listsClasses bool) {
+	known := map[string]Column{}
+	for _, c := range earlier.Features {
+		known[rows.NameKey(c.Name)] = c
+	}
+	alike := func(a, b Column) bool {
+		return sameName(a.Name, b.Name) && (a.Categories == nil) == (b.Categories == nil)
+	}
+	for i, c := range f.Features {
+		if old, ok := known[rows.NameKey(c.Name)]; ok && alike(c, old) {
+			f.Features[i] = old
+		}
+	}
+	if !listsClasses && alike(f.Label, earlier.Label) {
+		f.Label = earlier.Label
+	}
 }
 
 // Names returns the names of the features.

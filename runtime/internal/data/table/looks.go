@@ -88,13 +88,14 @@ func (l look) wholeNumbers() (values []float64) {
 
 var idName = regexp.MustCompile(`(?i:^(id|index|__index_level_0__|unnamed: 0)$|[_ .-]id$)|[a-z]I[dD]$`)
 
-// countsRows reports whether the cells are different whole numbers that number the rows, or are too long to be anything but ids.
+// countsRows reports whether the cells are whole numbers that number the rows or small groups
+// of them, or are too long to be anything but ids. A few may repeat by mistake.
 func (l look) countsRows() bool {
 	values := l.wholeNumbers()
 	sorted := slices.Compact(slices.Sorted(slices.Values(values)))
 	n := len(sorted)
-	if n < len(l.cells) {
-		return false
+	if 20*n < 19*len(l.cells) {
+		return n > fewValues && (idName.MatchString(l.name) || 4*n >= len(values) && slices.IsSorted(values) && sorted[n-1]-sorted[0] == float64(n-1))
 	}
 	const fewest = 10 // that do not fall so by chance
 	if n < fewest || idName.MatchString(l.name) {
@@ -118,7 +119,7 @@ var (
 			weekday = `((mon|tue|wed|thu|fri|sat|sun)\pL*,? )?`
 			clock   = `\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|[a-z]{3,4}|[+-]\d\d(:?\d\d)?)?`
 			date    = `\d{4}[-/.] ?\d\d?[-/.] ?\d\d?\.?|\d\d?[-/]\d\d?[-/]` + year + `|\d\d?\. ?\d\d?\. ?(\d{4}|[0-3]\d)|(19|20)\d\d[-/](0[1-9]|1[0-2])|\d\d?/(19|20)\d\d` +
-				`|\d{4}年\d\d?月(\d\d?日)?|\d{4}-?(q[1-4]|w\d\d)|(` + day + `[- /]?)?` + month + `[- /,]*` + year + `|` + month + ` ` + day + `,? ` + year
+				`|\d{4}年\d\d?月(\d\d?日)?|\d{4}-?(q[1-4]|w\d\d)|(` + day + `[- /]?)?` + month + `[- /,]*` + year + `|` + month + ` ` + day + `,? ` + year + `|` + day + `[- /]` + month
 		)
 		return regexp.MustCompile(`(?i)^` + weekday + `(` + date + `)([t, ]+` + clock + `)?$`)
 	}()

@@ -116,7 +116,7 @@ func (t *Table) judge(name string) verdict {
 		v.categorical, v.why = true, "has a few numbers and other values, so all are taken for categories"
 	case 4*l.numeric < 3*len(l.cells): // A few cells of text among numbers are mistakes, for Fit to point out.
 		v.categorical = true
-	case len(l.cells) == t.Len() && l.countsRows():
+	case 10*len(l.cells) >= 9*t.Len() && l.countsRows():
 		v.leftOut, v.counter = "its values seem to count or name the rows", true
 	case strings.EqualFold(name, "year"):
 		v.why = "is a time. " + splitByTime
@@ -126,7 +126,8 @@ func (t *Table) judge(name string) verdict {
 	}
 	const fewestNames = 10              // that would not all differ by chance
 	categories, _ := t.categories(name) // look has read the column
-	if n := categories.Len(); n > min(max(len(l.cells)/2, fewValues), maxCategories) || n == t.Len() && (n >= fewestNames || idName.MatchString(name)) {
+	n, named := categories.Len(), idName.MatchString(name)
+	if n > maxCategories || n > fewValues && (2*n >= len(l.cells) || named) || n == t.Len() && (n >= fewestNames || named) {
 		v.categorical, v.words = false, l.meanWords()
 		v.leftOut = fmt.Sprintf("its %d different values look like names, ids or text", n)
 	}

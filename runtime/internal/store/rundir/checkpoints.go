@@ -74,6 +74,15 @@ func (d Dir) Checkpoint(step int) (*checkpoint.File, error) {
 	return OpenCheckpoint(d.CheckpointPath(step))
 }
 
+// Damage says what is wrong with the content of a step's checkpoint, or returns nil.
+func (d Dir) Damage(step int) error {
+	c, err := openStep(d.CheckpointPath(step), step)
+	if c.Close(); !errors.Is(err, checkpoint.ErrDamaged) {
+		return nil
+	}
+	return fmt.Errorf("%s is %w", d.CheckpointPath(step), err)
+}
+
 // Peek returns the state in the checkpoint of a step, without checking that file.
 func (d Dir) Peek(step int) (checkpoint.State, error) {
 	f, err := os.Open(d.CheckpointPath(step))
@@ -150,13 +159,18 @@ func (w *Writer) SetAsideAfter(step int) error {
 		return err
 	}
 	for _, s := range steps {
-		if path := w.CheckpointPath(s); s > step {
-			if err := os.Rename(path, path+damagedSuffix); err != nil {
+		if s > step {
+			if err := w.SetAside(s); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// SetAside renames the damaged checkpoint of a step.
+func (w *Writer) SetAside(step int) error {
+	return os.Rename(w.CheckpointPath(step), w.CheckpointPath(step)+damagedSuffix)
 }
 
 // Save writes c, and then prunes.

@@ -80,7 +80,7 @@ func (d Dir) Info() (*Info, error) {
 			d.Join(InfoFile), info.FormatVersion, FormatVersion)
 	}
 	if err != nil || info.FormatVersion < 1 || info.LingoVersion == "" {
-		return nil, fmt.Errorf("%s is %w: its %s is damaged or is not lingo's", d, ErrForeign, InfoFile)
+		return nil, fmt.Errorf("%s is %w: its %s is damaged or is not lingo's; restore that file, or give one of the checkpoints to a warm start", d, ErrForeign, InfoFile)
 	}
 	if info.Checksum != "" && info.Checksum != checksumOf(data) {
 		return nil, fmt.Errorf("%s is damaged: it does not match its checksum; restore it or, if you edited it, delete its field \"checksum\"", d.Join(InfoFile))
