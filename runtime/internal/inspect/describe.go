@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/device/devices"
 	"github.com/lingo/lingo/runtime/internal/learner"
@@ -55,6 +56,7 @@ func unreadSettings(m *model.Model, uses []engine.Use) (warnings params.Errors) 
 		regularizes[member.Name] = member.Trains &&
 			slices.ContainsFunc(member.TaskBase().Train.Learner, func(l learner.Learner) bool { return l.Regularizes() })
 	}
+	anyLayer, _ := registry.Base("layer") // A user's class may have a field of its own by one of these names.
 	for _, setting := range []struct {
 		field, why string
 		reads      func(engine.Use) bool
@@ -63,8 +65,9 @@ func unreadSettings(m *model.Model, uses []engine.Use) (warnings params.Errors) 
 		{"random_seed", "nothing here draws random numbers from it", func(u engine.Use) bool { return u.Seed }},
 		{"fprop_dtype", "no matrix product or convolution takes its precision from it", func(u engine.Use) bool { return u.Precision }},
 		{"skip_lp_regularization", "no variable here would get L1, L2 or weight decay", func(u engine.Use) bool { return u.Regularization && regularizes[u.Task] }},
+		{"trainable", "no weight or statistic takes it from here", func(u engine.Use) bool { return u.Trainable }},
 	} {
-		field := c.Params.Class().Field(setting.field)
+		field := anyLayer.Field(setting.field)
 		// A task's seed orders its data, whatever the layers do.
 		read := map[*params.Params]bool{c.Params: setting.field == "random_seed"}
 		for _, member := range members {
@@ -77,7 +80,7 @@ func unreadSettings(m *model.Model, uses []engine.Use) (warnings params.Errors) 
 		}
 		for node := range c.Params.Nodes() {
 			// An input has a seed too, but only layers and tasks have weights.
-			if model.HasSettings(node) && model.Sets(node, setting.field) && !read[node] {
+			if model.HasSettings(node) && sets(node, field) && !read[node] {
 				place, _ := node.Find(setting.field)
 				warnings = append(warnings, &params.Error{
 					Origin: place.Origin(), Path: place.Path().String(), Msg: "has no effect: " + setting.why, Warning: true,
@@ -88,6 +91,11 @@ func unreadSettings(m *model.Model, uses []engine.Use) (warnings params.Errors) 
 	return warnings
 }
 
+// sets reports whether a node gives a value to an inherited field, and not to a namesake.
+func sets(node *params.Params, field *params.Field) bool {
+	return model.Sets(node, field.Name) && node.Class().Field(field.Name).Apart == field.Apart
+}
+
 // setter returns the nearest node at or above path that hands a value down to a field, or nil.
 func setter(c model.Config, path string, field *params.Field) *params.Params {
 	var at params.Value = c.Params
@@ -95,7 +103,7 @@ func setter(c model.Config, path string, field *params.Field) *params.Params {
 		at, _ = c.Params.Get(path)
 	}
 	for ; at != nil; at = params.Parent(at) {
-		if node, ok := at.(*params.Params); ok && model.Sets(node, field.Name) && node.Class().Field(field.Name).Apart == field.Apart {
+		if node, ok := at.(*params.Params); ok && sets(node, field) {
 			return node
 		}
 	}

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -21,6 +22,8 @@ func TestSettingsThatNothingReads(t *testing.T) {
 		{"fprop_dtype=bfloat16;layers[0].fprop_dtype=float32;layers[1].fprop_dtype=float32", []string{"layers[1].fprop_dtype"}},
 		{"layers[0].skip_lp_regularization=True", []string{"layers[0].skip_lp_regularization"}},
 		{"layers[0].skip_lp_regularization=True;train.optimizer=AdamW()", nil},
+		{"layers[0].trainable=False;layers[1].trainable=False;layers[2].trainable=False", []string{"layers[2].trainable"}},
+		{"layers=[Flatten(), Sequential(trainable = False, layers = [Dense(units = 2, trainable = True)])]", []string{"layers[1].trainable"}},
 	} {
 		d, err := Describe(build(t, "tiny.star", strings.Split(c.sets, ";")...))
 		if err != nil {
@@ -33,6 +36,20 @@ func TestSettingsThatNothingReads(t *testing.T) {
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s:\n%s", c.sets, diff)
 		}
+	}
+}
+
+func TestAUsersOwnFieldNamedTrainableIsNoSetting(t *testing.T) {
+	tinyrun.Enter(t)
+	const source = `load("tiny.star", tiny = "experiment")
+Mine = layer(fields = {"trainable": field(bool)}, forward = lambda p, scope, x: x if p.trainable else 2 * x)
+experiment = tiny()
+experiment.layers.append(Mine(trainable = False))`
+	if err := os.WriteFile("own.star", []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if d, err := Describe(build(t, "own.star")); err != nil || len(d.Warnings) > 0 {
+		t.Errorf("got %v, %v, want no warning", d, err)
 	}
 }
 

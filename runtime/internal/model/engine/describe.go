@@ -56,8 +56,8 @@ type Variable struct {
 
 // A Use says which inherited settings the work at a path in the experiment reads.
 type Use struct {
-	Task, Path                            string
-	Init, Seed, Regularization, Precision bool
+	Task, Path                                       string
+	Init, Seed, Regularization, Precision, Trainable bool
 }
 
 // Unknown is in the place of a size or a count that depends on the data.
@@ -186,7 +186,7 @@ func (d *Description) describeLayers(s *step, shared map[string]bool) {
 			use.Seed = true
 		case *ir.Variable:
 			around(n.Owner, func(l *Layer) { l.Shared = l.Shared || shared[op.Path] })
-			if use = (Use{Init: op.Drawn, Seed: op.Drawn, Regularization: op.Trainable}); op.Trainable {
+			if use = (Use{Init: op.Drawn, Seed: op.Drawn, Regularization: op.Trainable, Trainable: op.Role.DefinesModel()}); op.Trainable {
 				around(n.Owner, func(l *Layer) { l.Parameters += int64(op.Shape.Size()) })
 			}
 		}
