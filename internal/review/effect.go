@@ -100,7 +100,7 @@ func effect(before, after *runtime.Description, vocabulary vocabularyChange, run
 	var inDoubt bool
 	e.Variables, inDoubt = mismatches(before.Variables, after.Variables, vocabulary)
 	if breaks := e.TokenizerChanged || len(e.Variables) > 0; breaks || !inDoubt {
-		e.CheckpointsLoad = new(!breaks)
+		e.CheckpointsLoad, e.Resumable = new(!breaks), e.Resumable && !breaks
 	}
 	switch {
 	case runs.TrainFinds && runs.Resumes:

@@ -46,9 +46,30 @@ func changesBetween(before, after *params.Params) Changes {
 			changes[i].Affects = min(change.Affects, params.AffectsEvaluation)
 		case sameBatches && (change.Path.String() == ReplicasPath || isTrainingBatch(change.Path)):
 			changes[i].Affects = params.AffectsNothing // only which rank has each row changes
+		case isCoefficient(after, change):
+			changes[i].Affects = min(change.Affects, params.AffectsUpdates)
 		}
 	}
 	return changes
+}
+
+// isCoefficient reports whether a change is from one number to another, in a field of a
+// declared optimizer. If that alters the state's shapes, the checkpoint is refused as it is opened.
+func isCoefficient(root *params.Params, c params.Change) bool {
+	if !isNumber(c.Old) || !isNumber(c.New) {
+		return false
+	}
+	holder, _ := root.Get(c.Path[:len(c.Path)-1].String())
+	node, ok := holder.(*params.Params)
+	return ok && node.Class().Code != nil && node.Class().Code.Kind == "optimizer"
+}
+
+func isNumber(v params.Value) bool {
+	switch v.(type) {
+	case params.Int, params.Float:
+		return true
+	}
+	return false
 }
 
 func isTrainingBatch(path params.Path) bool {
