@@ -225,6 +225,17 @@ func (r *Records) ClassNames() []string {
 	return nil
 }
 
+// TextOf names the text for each of whose tokens a feature has a value, or returns "".
+func (r *Records) TextOf(feature string) string {
+	if class, ok := r.Features[feature].(*ClassFeature); ok {
+		return class.PerWordOf
+	}
+	if text, _, _ := strings.Cut(feature, "/"); feature == input.WordStartsOf(text) {
+		return text
+	}
+	return ""
+}
+
 // LabelScale implements [input.LabelScaler].
 func (r *Records) LabelScale() (mean, deviation float64) {
 	if labels, ok := r.Features[input.Labels].(*NumberFeature); ok && !labels.Standardize && labels.fitted.Deviation > 0 {

@@ -171,11 +171,31 @@ func (s *step) attachSequences(inputs map[string]graph.Tensor) {
 		q.Tokens = inputs[f.Name].AsSequence(q)
 		inputs[f.Name] = q.Tokens
 	}
-	// Labels that have no lengths of their own, and an id for each token of the inputs, go with those.
+	for _, f := range s.layout {
+		if text, ok := inputs[s.textOf(f.Name)]; ok {
+			inputs[f.Name] = inputs[f.Name].AsSequence(text.Source())
+		}
+	}
+	// Other labels that have no lengths of their own, and an id for each token of the inputs, go with those.
 	x, labels := inputs[input.Inputs], inputs[input.Labels]
 	if x.Source() != nil && labels.Source() == nil && slices.Equal(s.feature(input.Labels).Shape, x.Shape()) {
 		inputs[input.Labels] = labels.AsSequence(x.Source())
 	}
+}
+
+// An aligner is an input that has features with a value for each token of a text.
+type aligner interface {
+	// TextOf names that text, or returns "" for any other feature.
+	TextOf(feature string) string
+}
+
+func (s *step) textOf(feature string) string {
+	for _, in := range input.Leaves(s.member.TaskBase().Input[splitsOf(s.member)[0]]) {
+		if a, ok := in.(aligner); ok {
+			return a.TextOf(feature)
+		}
+	}
+	return ""
 }
 
 // sequence returns the task's first text: its inputs, or else the first feature that is one. It is nil if there is none.

@@ -39,9 +39,7 @@ func (s *step) tabulate(scope *graph.Scope, batch task.Batch, result task.Result
 			scope.Fail(pair.Errorf("name", "the task has a metric named %q already; choose another name", pair.Name))
 		}
 		output, labels := measured(scope, pair, batch, result)
-		if labels.Rank() == 2 && labels.Dim(1) == 1 && labels.Role(1) != graph.TimeAxis {
-			labels = labels.Reshape(labels.Dim(0))
-		}
+		labels = withoutUnitAxis(labels)
 		if rank := labels.Rank(); output.Rank() < rank || output.Rank() > rank+1 || !slices.Equal(output.Shape()[:rank], labels.Shape()) {
 			scope.Fail(pair.Errorf("output", "has shape %v, want a number or a score for each class for each of the labels, %v", output, labels))
 		}
@@ -54,6 +52,14 @@ func (s *step) tabulate(scope *graph.Scope, batch task.Batch, result task.Result
 		all = append(all, graph.Concat(1, flat(counts, 1), flat(labels, 1), kept))
 	}
 	return all
+}
+
+// withoutUnitAxis makes [B] of [B 1], unless that is a sequence of one token.
+func withoutUnitAxis(x graph.Tensor) graph.Tensor {
+	if x.Rank() == 2 && x.Dim(1) == 1 && x.Role(1) != graph.TimeAxis {
+		return x.Reshape(x.Dim(0))
+	}
+	return x
 }
 
 // measured returns what a metric compares. Of labels that are far from 0, that is their centred form.
@@ -94,6 +100,9 @@ func measuredLabels(scope *graph.Scope, pair *metric.Pair, batch task.Batch, res
 
 // countedRows returns, in the shape of labels, 0 for padding and for what weighs nothing in the loss.
 func countedRows(scope *graph.Scope, pair *metric.Pair, output, labels, weights graph.Tensor) graph.Tensor {
+	if weights != (graph.Tensor{}) {
+		weights = withoutUnitAxis(weights)
+	}
 	if weights != (graph.Tensor{}) && slices.Equal(weights.Shape(), labels.Shape()) {
 		return weights
 	}
