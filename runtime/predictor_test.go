@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"bytes"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -109,6 +110,17 @@ func TestRecurrentStateJoinsTwoCalls(t *testing.T) {
 		if _, err := p.Run(inputs); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAClosedPredictorSaysSo(t *testing.T) {
+	const run = "../testdata/runs/v1"
+	p := predictorAt(t, run)
+	p.Close()
+	_, errRun := p.Run(map[string]Tensor{"inputs": {Shape: []int{1, 8, 8, 1}, Data: make([]float32, 64)}})
+	errPredict := p.Predict(t.Context(), run+"/data/test-images.idx", func(Prediction) error { return nil })
+	for _, err := range []error{errRun, errPredict, p.Export(io.Discard), p.ExportONNX(io.Discard, 0)} {
+		wantMention(t, err, "the predictor is closed")
 	}
 }
 

@@ -71,6 +71,7 @@ func TestLSPDiagnostics(t *testing.T) {
 		{loads + "def experiment(n):\n    return net\nvariants = grid(m = [1])", "3:16-3:17 1 experiment has no argument", ""},
 		{loads + "x = dense(0)", "1:4-1:9 1 lib.star:16:18: Dense.units: got 0", "lib.star"},
 		{loads + `load("middle.star", "y")`, "1:5-1:18 1 broken.star:2:", "broken.star"},
+		{"T = transform(apply = lambda row: row)", "0:14-0:19 1 ", ""},
 		{`load("absent.star", "y")`, "0:0-0:4 1 cannot load", ""},
 	} {
 		got := e.diagnostics("exp.star", e.open("exp.star", c.text))
@@ -144,6 +145,7 @@ Scale = layer(fields = {"by": field(float, 2, doc = "The factor.")}, forward = _
 
 const declaredTask = `Mine = task(fields = {"beta": field(float, 1, doc = "The weight.")}, forward = lambda p, scope, batch: {})
 Rule = optimizer(fields = {"decay": field(float, 1, doc = "The decay.")}, update = lambda p, scope, w, g, rate: w)
+Keep = transform(fields = {"shortest": field(int, 1, doc = "The fewest letters.")}, apply = lambda p, row: row)
 `
 
 func TestLSPCompletion(t *testing.T) {
@@ -158,6 +160,9 @@ func TestLSPCompletion(t *testing.T) {
 		declaredTask + "experiment = ‸":                               "Mine Classifier -Adam",
 		declaredTask + "Mine(‸":                                       "beta input train eval -decay",
 		declaredTask + "Train(optimizer = ‸":                          "Rule Adam -Classifier",
+		declaredTask + "Records(transforms = [‸":                      "Keep -Dense",
+		declaredTask + "Keep(‸":                                       "shortest -name",
+		"Records(features = {'a': ‸":                                  "TextFeature ClassFeature -Dense",
 		"Eval(metrics = [‸":                                           "F1 Spearman -Adam",
 		"nn.‸":                                                        "matmul -Dense",
 		"x = De‸":                                                     "Dense Adam sum len True",
@@ -225,6 +230,8 @@ func TestLSPHoverAndDefinition(t *testing.T) {
 	for text, want := range map[string]string{
 		declared + "Sca‸le()":          "- `by = 2.0`: The factor.",
 		declared + "Scale(b‸y = 3)":    "Takes a number",
+		declaredTask + "Ke‸ep()":       "- `shortest = 1`: The fewest letters.",
+		"x = trans‸form(":              "a function of `(p, row)`",
 		"nn.mat‸mul(a, b)":             "matmul(",
 		"x = lay‸er(":                  "Declares a layer",
 		"x = De‸nse(":                  "- `units`: ",

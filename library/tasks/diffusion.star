@@ -23,7 +23,11 @@ def _diffusion(p, scope, batch):
     x, labels = 2 * batch["inputs"] - 1, batch["labels"]
     if scope.predicting:
         start, drawn = scope.normal("start", x.shape), scope.integers("drawn", labels.shape, 0, p.num_classes)
-        return {"drawn_label": drawn, "sample": _sample(p, scope, start, drawn), "sample_of_label": _sample(p, scope, start, labels)}
+        return {
+            "drawn_label": scope.as_classes(drawn, "labels"),
+            "sample": _sample(p, scope, start, drawn),
+            "sample_of_label": _sample(p, scope, start, labels),
+        }
     t = math.pi / 2 * scope.uniform("time", [len(x)] + [1] * (len(x.shape) - 1))
     noise = scope.normal("noise", x.shape)
     v = _velocity(p, scope, nn.cos(t) * x + nn.sin(t) * noise, t, labels)

@@ -7,7 +7,13 @@ def _tagger(p, scope, batch):
     logits = nn.matmul(hidden, scope.weight("output", [hidden.shape[-1], classes])) + scope.bias("bias", [classes])
     tags, starts = nn.argmax(logits), batch["inputs/word_starts"]
     scope.metric("accuracy", nn.equal(tags, batch["labels"]), weight = starts)
-    return {"loss": nn.cross_entropy(logits, batch["labels"]), "weight": starts, "logits": logits, "tags": tags}
+    return {
+        "loss": nn.cross_entropy(logits, batch["labels"]),
+        "weight": starts,
+        "logits": logits,
+        "tags": scope.as_classes(tags, "labels"),
+        "word_starts": starts,
+    }
 
 Tagger = task(
     doc = "Predicts the feature labels, which has a class for each word of the text feature inputs.",

@@ -81,6 +81,8 @@ type Result struct {
 type Output struct {
 	Name  string
 	Value graph.Tensor
+	// ClassesOf, if set, is the feature whose classes the values are. predict writes their names.
+	ClassesOf string
 }
 
 // CenteredOutput names the prediction less the labels' mean. A task has it where it reads [input.CenteredLabels].

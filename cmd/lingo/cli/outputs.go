@@ -42,12 +42,24 @@ func csvOutputs(w io.Writer) func(runtime.Prediction) error {
 
 func cellsOf(o runtime.Output) (cells []string) {
 	if o.Sequence {
-		return []string{string(appendArray(nil, o.Shape, o.Data))}
+		return []string{string(appendArray(nil, o.Shape, o.Data, o.Classes))}
 	}
 	for _, x := range o.Data {
-		cells = append(cells, spellNumber(x))
+		if name, ok := className(x, o.Classes); ok {
+			cells = append(cells, asText(name))
+		} else {
+			cells = append(cells, spellNumber(x))
+		}
 	}
 	return cells
+}
+
+// className returns the name of the class x. What is no class, such as -1, has none.
+func className(x float32, classes []string) (_ string, ok bool) {
+	if v := float64(x); v >= 0 && v < float64(len(classes)) && v == math.Trunc(v) {
+		return classes[int(v)], true
+	}
+	return "", false
 }
 
 func columnsOf(o runtime.Output) (names []string) {
@@ -70,8 +82,11 @@ func spellNumber(x float32) string {
 }
 
 // appendArray spells a tensor as nested JSON arrays, with null for what is not finite.
-func appendArray(b []byte, shape []int, data []float32) []byte {
+func appendArray(b []byte, shape []int, data []float32, classes []string) []byte {
 	if len(shape) == 0 {
+		if name, ok := className(data[0], classes); ok {
+			return appendString(b, name)
+		}
 		if x := float64(data[0]); math.IsNaN(x) || math.IsInf(x, 0) {
 			return append(b, "null"...)
 		}
@@ -83,9 +98,14 @@ func appendArray(b []byte, shape []int, data []float32) []byte {
 			b = append(b, ',')
 		}
 		width := len(data) / shape[0]
-		b = appendArray(b, shape[1:], data[i*width:][:width])
+		b = appendArray(b, shape[1:], data[i*width:][:width], classes)
 	}
 	return append(b, ']')
+}
+
+func appendString(b []byte, text string) []byte {
+	quoted, _ := json.Marshal(text) // Any string can be marshalled.
+	return append(b, quoted...)
 }
 
 // jsonOutputs writes an object for each sample, with the outputs in the task's order.
@@ -93,14 +113,10 @@ func jsonOutputs(w io.Writer) func(runtime.Prediction) error {
 	return func(p runtime.Prediction) error {
 		line := []byte("{")
 		if p.File != "" {
-			file, err := json.Marshal(p.File)
-			if err != nil {
-				return err
-			}
-			line = fmt.Appendf(line, `"file":%s,`, file)
+			line = append(appendString(append(line, `"file":`...), p.File), ',')
 		}
 		for _, o := range p.Outputs {
-			line = append(appendArray(fmt.Appendf(line, `"%s":`, o.Name), o.Shape, o.Data), ',') // A name is an identifier.
+			line = append(appendArray(fmt.Appendf(line, `"%s":`, o.Name), o.Shape, o.Data, o.Classes), ',') // A name is an identifier.
 		}
 		_, err := w.Write(append(line[:len(line)-1], "}\n"...))
 		return err

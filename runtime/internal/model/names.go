@@ -31,6 +31,14 @@ func namesOf(t task.Task) map[string]inputs.Names {
 	return all
 }
 
+// ClassNamesOf returns those of the classes of one of t's features, or nil if it has none.
+func ClassNamesOf(t task.Task, feature string) []string {
+	if names := namesOf(t)[feature]; names.Kind == inputs.Classes {
+		return names.List
+	}
+	return nil
+}
+
 // matchNames has a plan give each class, token and column the weights that its namesake
 // has in the source. It refuses weights for one that has none there.
 func (m *Model) matchNames(plan *warmstart.Plan) error {

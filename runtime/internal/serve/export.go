@@ -17,6 +17,9 @@ import (
 
 // Export writes the model as a bundle, which OpenTrained reads with nothing else.
 func (p *Predictor) Export(w io.Writer) error {
+	if p.closed {
+		return errClosed
+	}
 	var names []string
 	for _, v := range p.variables {
 		names = append(names, v.Path)
@@ -29,6 +32,9 @@ func (p *Predictor) Export(w io.Writer) error {
 // ExportONNX writes the model as ONNX. Its rows of text have length tokens or,
 // for 0, as many as the longest in training.
 func (p *Predictor) ExportONNX(w io.Writer, length int) error {
+	if p.closed {
+		return errClosed
+	}
 	inferrer := p.inferrer()
 	switch {
 	case length < 0 || length > ir.MaxID:

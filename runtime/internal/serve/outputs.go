@@ -16,6 +16,8 @@ type Output struct {
 	Tensor
 	// Sequence means that the first axis is the time, whose size differs among samples.
 	Sequence bool
+	// Classes, if set, are the names of the classes that the values stand for.
+	Classes []string
 }
 
 // NamesOutputs reports whether a [Prediction] has Outputs, in the place of a class or a value.
@@ -95,7 +97,7 @@ func (p *Predictor) Sample(ctx context.Context, n int, emit func(Prediction) err
 		if err != nil {
 			return fmt.Errorf("cannot draw sample %d: %s", done+1, err.Error()) // Not wrapped: the config is not at fault.
 		}
-		for _, prediction := range split(results, size) {
+		for _, prediction := range p.split(results, size) {
 			if err := emit(prediction); err != nil {
 				return err
 			}
@@ -105,7 +107,7 @@ func (p *Predictor) Sample(ctx context.Context, n int, emit func(Prediction) err
 }
 
 // split returns the outputs of each sample of a batch, without their padding.
-func split(results []engine.Output, samples int) []Prediction {
+func (p *Predictor) split(results []engine.Output, samples int) []Prediction {
 	all := make([]Prediction, samples)
 	for _, result := range results {
 		if isState(result.Name) {
@@ -118,7 +120,7 @@ func split(results []engine.Output, samples int) []Prediction {
 				length := int(result.Lengths[row])
 				own.Data, own.Shape[0] = own.Data[:width/own.Shape[0]*length], length
 			}
-			all[row].Outputs = append(all[row].Outputs, Output{result.Name, own, result.Lengths != nil})
+			all[row].Outputs = append(all[row].Outputs, Output{result.Name, own, result.Lengths != nil, p.classes[result.Name]})
 		}
 	}
 	return all

@@ -106,7 +106,7 @@ func (p *Predictor) predict(function *engine.Function, b *input.Batch, before in
 		return nil, fmt.Errorf("cannot predict for sample %d: %s", before+1, err.Error())
 	}
 	if p.NamesOutputs() {
-		return split(results, b.Samples), nil
+		return p.split(results, b.Samples), nil
 	}
 	outputs := results[0].Data
 	classes := p.Classes()

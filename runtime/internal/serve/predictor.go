@@ -2,6 +2,7 @@
 package serve
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -38,14 +39,18 @@ type Predictor struct {
 	opts      model.RunOptions
 	variables []*ir.Variable // the weights that it reads
 	manifest  bundle.Manifest
-	named     []engine.Port // the selected outputs of a task that names them
-	selected  []string      // nil for all
-	insists   bool          // the caller has selected them
-	center    float64       // to add to [task.CenteredOutput], or 0 if the task has none
+	named     []engine.Port       // the selected outputs of a task that names them
+	classes   map[string][]string // the names that those stand for, by output
+	selected  []string            // nil for all
+	insists   bool                // the caller has selected them
+	center    float64             // to add to [task.CenteredOutput], or 0 if the task has none
 
 	engine   *model.Engine    // nil until something is computed
 	function *engine.Function // nil until Run is called
+	closed   bool
 }
+
+var errClosed = errors.New("the predictor is closed")
 
 // NewPredictor finds the weights of the experiment's bundle or run.
 func NewPredictor(c model.Config, opts PredictorOptions) (*Predictor, error) {
@@ -94,6 +99,12 @@ func (p *Predictor) describe() error {
 	p.manifest = bundle.Manifest{Task: p.task.Name, Inputs: ports(f.Inputs), Outputs: ports(f.Outputs), Classes: namedOrNumbered(p.task)}
 	if task.NamesOutputs(p.task.Task) {
 		p.named = slices.DeleteFunc(slices.Clone(f.Outputs), func(port engine.Port) bool { return isState(port.Name) })
+		p.classes = map[string][]string{}
+		for _, port := range p.named {
+			if port.ClassesOf != "" {
+				p.classes[port.Name] = model.ClassNamesOf(p.task.Task, port.ClassesOf)
+			}
+		}
 	} else if scalers := model.InputsOf[input.LabelScaler](p.task.TaskBase().Input); len(scalers) > 0 && p.task.InputLimits().Regression {
 		centered := engine.NewInferrer(p.trained.Root, p.task.Name, task.CenteredOutput)
 		if _, err := centered.Build(centered.Rows(), centered.Time()); err == nil {
@@ -135,6 +146,9 @@ func namedOrNumbered(t task.Task) []string {
 
 // start opens the device, unless that was done.
 func (p *Predictor) start() (err error) {
+	if p.closed {
+		return errClosed
+	}
 	if p.engine == nil {
 		p.engine, err = p.trained.Start(p.opts, "predicting")
 	}
@@ -146,12 +160,12 @@ func (p *Predictor) functionOf(outputs []string) *engine.Function {
 	return p.engine.Function(p.trained.Progress(p.task.Name), outputs...)
 }
 
-// Close frees the predictor's device, and closes its checkpoint.
+// Close frees the predictor's device, and closes its checkpoint. It can then neither compute nor export.
 func (p *Predictor) Close() {
 	if p.engine != nil {
 		p.engine.Close()
 	}
-	p.engine, p.function = nil, nil
+	p.engine, p.function, p.closed = nil, nil, true
 	p.trained.Close()
 }
 

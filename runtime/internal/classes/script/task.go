@@ -74,6 +74,7 @@ func (d *Task) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	names := s.Batch().Features
 	t := newTrace(&d.Node, s, batch(names[0]))
 	t.methods, t.attributes["predicting"] = taskScope, starlark.Bool(s.Batch().Predicting)
+	t.classesOf = map[graph.Tensor]string{}
 	given := map[string]graph.Tensor{}
 	for _, name := range names {
 		given[name] = batch(name)
@@ -135,7 +136,8 @@ func (t *trace) entries(v starlark.Value) (all []task.Output) {
 			failAtFunction(t.class, "forward returned a dict with the key %s, want names of letters, digits and underscores", spell(key))
 		}
 		if item != starlark.None {
-			all = append(all, task.Output{Name: name, Value: t.output(item, item, fmt.Sprintf("a tensor for %q", name))})
+			x := t.output(item, item, fmt.Sprintf("a tensor for %q", name))
+			all = append(all, task.Output{Name: name, Value: x, ClassesOf: t.classesOf[x]})
 		}
 	}
 	return all
@@ -214,6 +216,17 @@ var taskMethods = table{
 		}
 		return starlark.MakeInt(size)
 	}},
+	{"as_classes", "ids, feature", "The same ids, marked as classes of the named feature. If they are an output, predict writes the names of those.", asClasses},
+}
+
+func asClasses(c *call) starlark.Value {
+	feature, _ := starlark.AsString(c.args["feature"])
+	if all := c.scope.Batch().Features; !slices.Contains(all, feature) {
+		c.refuse("feature", "the name of a feature"+params.Hint(feature, all))
+	}
+	marked := c.tensor("ids").StopGradient() // a new tensor, so that the given one stays a number
+	c.classesOf[marked] = feature
+	return c.wrap(marked)
 }
 
 func taskReport(name, doc string, add func(s *graph.Scope, name string, values, weights graph.Tensor)) function {
@@ -225,7 +238,8 @@ func taskReport(name, doc string, add func(s *graph.Scope, name string, values, 
 		weight := c.scope.Real(value)
 		switch {
 		case c.given("weight"):
-			weight = weight.Mul(c.tensor("weight").StopGradient())
+			given := c.tensor("weight").StopGradient()
+			weight = weight.Mul(c.scope.Real(given)).Mul(given)
 		case value.Rank() == 0:
 			weight = value.Const(float64(c.input.Dim(0)))
 		}

@@ -161,6 +161,7 @@ func TestLossesOfTokensAreExactForAnyBatching(t *testing.T) {
 		`return {"loss": one * (x[":", "1:"] - x[":", ":-1"])}`:                                                   {"loss": 1},
 		`return {"loss": one * nn.cross_entropy(nn.one_hot(x[":", ":-1"], 9) * 0, x[":", "1:"]) * x[":", ":-1"]}`: {"loss": math.Log(9) * 5 / 3},
 		`return {"loss": one * nn.sum(x, axis = 1), "weight": x[":", 0]}`:                                         {"loss": 79.0 / 11},
+		`scope.metric("m", nn.arange(x.shape[1]), weight = x + 1); return {"loss": one + 0 * x}`:                  {"loss": 1, "m": 16.0 / 25},
 		`scope.metric("m", x + 1); return {"loss": one * scope.lengths(x)}`:                                       {"loss": 2, "m": 25.0 / 6},
 	} {
 		e := open(t, fmt.Sprintf(text, body, ""))
@@ -177,6 +178,14 @@ func TestMetricsOfTokensLeaveOutPaddingAndWhatWeighsNothing(t *testing.T) {
 experiment.eval.metrics = [Recall(average = "micro")]`)
 	if got := whole(t, e, 0, lines(6, []float32{1, 2, 4}, []float32{8, 2}))["recall"]; got != 0.75 {
 		t.Errorf("got %v, want 3 of 4", got)
+	}
+}
+
+func TestMetricsOfSamplesLeaveOutWhatWeighsNothingInAColumn(t *testing.T) {
+	e := open(t, fmt.Sprintf(text, `c = nn.reshape(x[":", 0], [-1, 1]); return {"loss": one * c, "weight": nn.less(c, 8), "guess": nn.minimum(c, 2), "truth": c}`, "")+`
+experiment.eval.metrics = [Recall(average = "micro", output = "guess", label = "truth")]`)
+	if got := whole(t, e, 0, lines(1, []float32{1}, []float32{4}, []float32{8}))["recall"]; got != 0.5 {
+		t.Errorf("got %v, want 1 of 2", got)
 	}
 }
 

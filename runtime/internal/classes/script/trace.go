@@ -33,7 +33,8 @@ type trace struct {
 	// methods and attributes are those of the scope that the function is given.
 	methods    table
 	attributes starlark.StringDict
-	update     *weightUpdate // nil unless the class is an optimizer
+	update     *weightUpdate           // nil unless the class is an optimizer
+	classesOf  map[graph.Tensor]string // of a task: the feature of each result of scope.as_classes
 
 	// updaters has, for each tensor that scope.update takes, what that does.
 	updaters map[graph.Tensor]func(value graph.Tensor)

@@ -42,7 +42,8 @@ type Port struct {
 	IDs  bool // its values are whole numbers: tokens, or lengths
 	Max  int  // the largest of those
 
-	Features []string // those that an output depends on
+	Features  []string // those that an output depends on
+	ClassesOf string   // see [task.Output]
 
 	isLengths bool
 	lengths   *ir.Node // of a named output that is a padded sequence
@@ -141,7 +142,11 @@ func (r *Inferrer) build(layout []input.Feature) (*Inference, error) {
 			if !ok {
 				scope.Fail(fmt.Errorf("makes no %s", name))
 			}
-			f.Outputs = append(f.Outputs, r.outputPort(scope, name, x))
+			port := r.outputPort(scope, name, x)
+			if i := slices.Index(outputNames(result), name); i >= 0 {
+				port.ClassesOf = result.Outputs[i].ClassesOf
+			}
+			f.Outputs = append(f.Outputs, port)
 		}
 		return nil
 	})
