@@ -85,8 +85,8 @@ func (e *Experiment) PinData(p *Pin) (isNew bool, err error) {
 	return withModel(e, func(m *model.Model) (bool, error) { return run.PinData(p, m) })
 }
 
-// A Prospect says whether train and eval find an earlier experiment's runs by
-// themselves (TrainFinds, EvalFinds), and whether train then Resumes them.
+// A Prospect says whether train, eval and sweep find an earlier experiment's runs by
+// themselves (TrainFinds, EvalFinds, SweepFinds), and whether train then Resumes them.
 type Prospect = model.Prospect
 
 // ProspectOf returns what becomes of the runs of old once e takes its place. It reads no data.

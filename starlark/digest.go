@@ -97,6 +97,9 @@ func (g *digester) declared(d *declaration) string {
 		g.write(d.kind.Name, d.class.Name)
 		for _, f := range slices.SortedFunc(slices.Values(d.fields), func(a, b *params.Field) int { return strings.Compare(a.Name, b.Name) }) {
 			g.write(f.Name, g.essence(f, d.class.Code.Origin))
+			if g.relative != nil { // they decide which calls fail, though not what one computes
+				g.write(g.limits(f, d.class.Code.Origin))
+			}
 		}
 		g.write(g.function(d.fn))
 		if names := parameterNames(d.fn); g.locals != nil { // a caller may pass the further ones by name
@@ -114,6 +117,9 @@ func (g *digester) declared(d *declaration) string {
 
 func (g *digester) function(fn *starlark.Function) string {
 	if e, ok := g.ev.functionExport(fn); ok {
+		if g.relative != nil {
+			g.relative.indirect = true // it may take file names
+		}
 		return e.String()
 	}
 	if _, seen := g.functions[fn]; !seen && g.err == nil {
@@ -150,6 +156,9 @@ func (g *digester) definition(d definition) {
 func (g *digester) walk(d definition, root syntax.Node) {
 	var open []syntax.Node
 	syntax.Walk(root, func(n syntax.Node) bool {
+		if g.relative != nil {
+			g.relative.noteSyntax(g, d, n)
+		}
 		if g.locals != nil && g.byMeaning(d, n) {
 			return false
 		}

@@ -33,8 +33,10 @@ func (ev *evaluator) meaning() (*Result, params.Errors) {
 		return nil, params.Errors{{Origin: origin, Msg: "experiment is not a function"}}
 	}
 	g := ev.newDigester(origin, newLocals())
+	g.relative = ev.newRelativeNames()
 	g.write(g.function(fn))
 	g.write(parameterNames(fn)...)
+	g.write(g.relative.folders()...)
 	digest := g.digest()
 	if g.err != nil {
 		return nil, ev.explain(g.err)

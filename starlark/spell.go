@@ -26,6 +26,8 @@ type speller struct {
 	ev    *evaluator
 	names namer
 	err   error
+	// relative is nil, except in a digest that stands for every call of an experiment.
+	relative *relativeNames
 }
 
 func (s *speller) fail(o params.Origin, err error) {
@@ -47,6 +49,9 @@ func (s *speller) used(v starlark.Value, o params.Origin) string {
 }
 
 func (s *speller) value(v starlark.Value, o params.Origin) string {
+	if s.relative != nil {
+		s.relative.noteValue(v)
+	}
 	switch v := v.(type) {
 	case starlark.NoneType, starlark.Bool, starlark.Int, starlark.Bytes:
 		return v.String()
@@ -137,8 +142,9 @@ func (s *speller) essence(f *params.Field, o params.Origin) string {
 	return text
 }
 
-func (s *speller) field(f *params.Field, o params.Origin) string {
-	text, item := s.names.predeclared("field")+"("+s.essence(f, o), innermost(f.Type)
+// limits spells those that say which values it takes, each after a comma.
+func (s *speller) limits(f *params.Field, o params.Origin) (text string) {
+	item := innermost(f.Type)
 	for _, b := range boundsOf(item) {
 		if *b.limit != nil {
 			text += ", " + b.name + " = " + strconv.FormatFloat(**b.limit, 'g', -1, 64)
@@ -151,6 +157,11 @@ func (s *speller) field(f *params.Field, o params.Origin) string {
 		}
 		text += ", choices = [" + s.items(choices, o) + "]"
 	}
+	return text
+}
+
+func (s *speller) field(f *params.Field, o params.Origin) string {
+	text := s.names.predeclared("field") + "(" + s.essence(f, o) + s.limits(f, o)
 	if f.Doc != "" {
 		text += ", doc = " + s.value(starlark.String(f.Doc), o)
 	}

@@ -4,20 +4,23 @@ import (
 	"cmp"
 	"slices"
 
-	"go.starlark.net/syntax"
-
 	"github.com/lingo/lingo/params"
 )
 
 // An Edit replaces a node. Old is nil if it adds one, and New if it removes one.
 type Edit struct {
 	Old, New *Node
-	// holder is the other side's node that gained or lost a part.
-	holder *Node
+	// beside is what the other side has of the line that gained or lost the node, if anything.
+	beside *Node
 }
 
 // Node returns the new node or, failing that, the old.
 func (e Edit) Node() *Node { return cmp.Or(e.New, e.Old) }
+
+// Pos returns where the edit is in the new file. If nothing is left of its line, it returns the old one.
+func (e Edit) Pos() (pos params.Pos, removed bool) {
+	return cmp.Or(e.New, e.beside, e.Old).Pos(), e.New == nil && e.beside == nil
+}
 
 // Diff returns the edits that turn one version of a file into another, in order. There
 // are none only if the two mean the same. A nil tree is an empty file.
@@ -32,8 +35,13 @@ func (t *Tree) statements() []*Node {
 
 // DiffNodes is [Diff] for any two lists of nodes.
 func DiffNodes(before, after []*Node) []Edit {
-	d := differ{renamed: map[*variable]*variable{}, taken: map[*variable]bool{}}
+	d := differ{renamed: map[*variable]*variable{}, taken: map[*variable]bool{}, paired: map[line]*Node{}}
 	d.lists(&Node{parts: before}, &Node{parts: after})
+	for i, e := range d.edits {
+		if e.Old == nil || e.New == nil {
+			d.edits[i].beside = d.paired[e.Node().line()]
+		}
+	}
 	return d.edits
 }
 
@@ -41,9 +49,24 @@ type differ struct {
 	edits   []Edit
 	renamed map[*variable]*variable // from an old local variable to the new one
 	taken   map[*variable]bool      // the values of renamed
+	paired  map[line]*Node          // from a line of either side to the other side's match for a node of it
+}
+
+type line struct {
+	tree   *Tree
+	number int
+}
+
+func (n *Node) line() line { return line{n.tree, n.Line} }
+
+func (d *differ) pair(a, b *Node) {
+	if !a.IsBlock() && !b.IsBlock() {
+		d.paired[a.line()], d.paired[b.line()] = b, a
+	}
 }
 
 func (d *differ) nodes(a, b *Node) {
+	d.pair(a, b)
 	switch {
 	case a.hash == b.hash:
 		d.twins(a, b)
@@ -56,6 +79,7 @@ func (d *differ) nodes(a, b *Node) {
 
 // twins compares nodes that can differ only in which local variables they name.
 func (d *differ) twins(a, b *Node) {
+	d.pair(a, b)
 	if x, y := a.variable, b.variable; x != nil && y != nil && x.local && y.local {
 		if d.renamed[x] == nil && !d.taken[y] {
 			d.renamed[x], d.taken[y] = y, true
@@ -97,10 +121,10 @@ func (d *differ) lists(a, b *Node) {
 			return
 		}
 		for _, n := range before {
-			d.edits = append(d.edits, Edit{Old: n, holder: b})
+			d.edits = append(d.edits, Edit{Old: n})
 		}
 		for _, n := range after {
-			d.edits = append(d.edits, Edit{New: n, holder: a})
+			d.edits = append(d.edits, Edit{New: n})
 		}
 	}
 	match(a.parts, b.parts, 0)
@@ -160,10 +184,8 @@ func (e Edit) appendLines(lines []params.Pos, side *Node) []params.Pos {
 		}
 		return lines
 	}
-	// A part that shares its line with the rest of its expression leaves a line behind.
-	n := e.Node()
-	if _, inExpr := e.holder.syntax.(syntax.Expr); inExpr && n.Line == n.parent.Line {
-		lines = append(lines, e.holder.Pos())
+	if e.beside != nil {
+		lines = append(lines, e.beside.Pos())
 	}
 	return lines
 }

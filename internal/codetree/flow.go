@@ -50,6 +50,14 @@ func (f *Forest) Callers(o params.Origin) []*Node {
 // Reach is like [Forest.Flow], from the definitions of a file's global.
 func (f *Forest) Reach(file, global string) []*Node { return f.follow(f.definitions(file, global)) }
 
+// Definition returns the statement that first binds a file's global, or nil.
+func (f *Forest) Definition(file, global string) *Node {
+	if all := f.definitions(file, global); len(all) > 0 {
+		return all[0].node
+	}
+	return nil
+}
+
 func (f *Forest) definitions(file, global string) (uses []use) {
 	if t := f.Tree(file); t != nil && t.globals[global] != nil {
 		for _, write := range t.globals[global].writes {

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"iter"
 	"maps"
 	"slices"
 
@@ -50,10 +49,21 @@ func (p pair) ran(e codetree.Edit) bool {
 	return v != nil && slices.ContainsFunc(v.survey.Sources, func(s *starlark.Source) bool { return s.Name == n.File() && s.Ran(n.Line, n.Col) })
 }
 
-// A lead is an edit that a value may depend on, and the line at which it does.
+// A lead is an edit that a value may depend on, and the node at which it does.
 type lead struct {
 	codetree.Edit
 	at *codetree.Node
+}
+
+// pos is in the new file, unless the line was removed.
+func (l lead) pos() (pos params.Pos, removed bool) {
+	if l.New != nil && slices.Contains(slices.Collect(l.at.Upward()), l.New) {
+		return l.at.Pos(), false
+	}
+	if pos, removed = l.Pos(); removed {
+		pos = l.at.Pos()
+	}
+	return pos, removed
 }
 
 // An editIndex finds the edits that touch some code.
@@ -99,8 +109,8 @@ func leadsOf(edits []codetree.Edit) []lead {
 	return each(edits, func(e codetree.Edit) lead { return lead{e, e.Node()} })
 }
 
-// blame finds the edited line behind each change, and notes which edits that accounts for.
-func (r *review) blame(changes []Change, p pair) {
+// blame finds the edited line behind each change, and returns the edits that this accounts for.
+func (r *review) blame(changes []Change, p pair) []codetree.Edit {
 	before, after := &r.before.forest, &r.after.forest
 	edits := r.editsRun(p)
 	index, used := indexOf(edits), map[codetree.Edit]bool{}
@@ -128,7 +138,8 @@ func (r *review) blame(changes []Change, p pair) {
 			if !found {
 				continue
 			}
-			c.Cause, used[cause.Edit] = lineOf(cause.at.Pos()), true
+			pos, removed := cause.pos()
+			c.Cause, c.CauseRemoved, used[cause.Edit] = lineOf(pos), removed, true
 			for _, l := range flow {
 				// Other edits feed the value too, unless a lookup passed them over.
 				if c.recoded || l.Old == nil || l.New == nil || !structural && !l.New.InTable() {
@@ -137,16 +148,7 @@ func (r *review) blame(changes []Change, p pair) {
 			}
 		}
 	}
-	r.explain(maps.Keys(used))
-}
-
-// explain notes edits whose effect an entry of the report shows.
-func (r *review) explain(edits iter.Seq[codetree.Edit]) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for e := range edits {
-		r.explained[e] = true
-	}
+	return slices.Collect(maps.Keys(used))
 }
 
 // choose returns the likeliest cause: an edit of the very site that set the value, or

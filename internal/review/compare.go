@@ -35,6 +35,9 @@ type Change struct {
 	SetAt  string `json:"set_at,omitempty"`
 	// Cause is the edited line that led to the change or, failing that, Origin.
 	Cause string `json:"cause"`
+	// CauseRemoved means that this line is gone, and Cause has the number that it had.
+	CauseRemoved bool `json:"cause_removed,omitempty"`
+
 	Param string `json:"param"`           // as Class.field
 	Lines []Line `json:"lines,omitempty"` // of a class whose code changed
 
@@ -42,6 +45,17 @@ type Change struct {
 	recoded         bool
 	structural      bool // it is to a node, or to a list of them
 	inLayer         bool
+}
+
+// removedMark goes with a line that only the old side has.
+const removedMark = "(removed)"
+
+// causeText spells the cause for a reader.
+func (c *Change) causeText() string {
+	if c.CauseRemoved {
+		return c.Cause + " " + removedMark
+	}
+	return c.Cause
 }
 
 // A Line is one that the code of a class has lost or gained.
@@ -82,6 +96,7 @@ func Compare(a, b Side) (Comparison, error) {
 	after, errAfter := b.Describe()
 	if before != nil && after != nil {
 		c.Effect = effect(before, after, compareVocabularies(a.Experiment, b.Experiment), b.ProspectOf(a.Experiment))
+		c.Effect.swept = len(b.Survey.Variants) > 0
 	} else if errBefore != nil && errAfter != nil && errBefore.Error() == errAfter.Error() {
 		errBefore = nil
 	}

@@ -14,10 +14,13 @@ import (
 	"github.com/lingo/lingo/starlark"
 )
 
+const experimentName = "experiment"
+
 // coverage is what the calls that were compared say about the edits.
 type coverage struct {
 	ranBefore, ranAfter map[string][]*starlark.Source // each call's, by the file's name
-	explained           map[codetree.Edit]bool        // an entry of the report shows what they do
+	explained           map[codetree.Edit]bool        // an entry of some subject shows what they do
+	unrun               map[codetree.Edit]bool        // they are listed, as no call ran them
 	failing             map[string]bool               // the files in which an error is reported
 	reach               memo[*subject, map[*codetree.Node]bool]
 }
@@ -25,20 +28,33 @@ type coverage struct {
 func newCoverage() coverage {
 	return coverage{
 		ranBefore: map[string][]*starlark.Source{}, ranAfter: map[string][]*starlark.Source{},
-		explained: map[codetree.Edit]bool{}, failing: map[string]bool{},
+		explained: map[codetree.Edit]bool{}, unrun: map[codetree.Edit]bool{}, failing: map[string]bool{},
 	}
 }
 
 // A gap is an edited line whose effect no experiment shows. Its Line is 0 for a whole submodule.
 type gap struct {
 	params.Pos
-	advice string
+	removed bool // only the old side has the line
+	advice  string
+}
+
+// code spells the line for a reader.
+func (g gap) code() string {
+	if g.removed {
+		return removedMark + " " + strings.TrimSpace(g.Text)
+	}
+	return strings.TrimSpace(g.Text)
 }
 
 // noteCall notes what ran in one call, whose entry is e.
 func (c *coverage) noteCall(s *subject, p pair, e Entry) {
 	if p.new != nil {
 		s.evaluated = true
+	}
+	s.explained = append(s.explained, e.explains...)
+	for _, edit := range e.explains {
+		c.explained[edit] = true
 	}
 	if p.new != nil && p.new.err != nil && e.Status != Broken {
 		return // it failed before too, and so shows nothing
@@ -70,9 +86,9 @@ func (r *review) cover() {
 	inParallel(r.subjects, r.coverOtherCalls)
 	slices.SortStableFunc(r.report.gaps, func(a, b gap) int { return cmp.Compare(a.advice, b.advice) })
 	// A file may have several names, and a line several edits.
-	seen := map[params.Pos]bool{}
+	seen := map[gap]bool{}
 	r.report.gaps = slices.DeleteFunc(r.report.gaps, func(g gap) bool {
-		line := params.Pos{File: realName(g.File), Line: g.Line}
+		line := gap{Pos: params.Pos{File: realName(g.File), Line: g.Line}, removed: g.removed}
 		defer func() { seen[line] = true }()
 		return seen[line]
 	})
@@ -83,7 +99,7 @@ func (r *review) cover() {
 		if r.before.unread[name] == r.after.unread[name] {
 			r.report.Skipped = append(r.report.Skipped, Skip{filepath.ToSlash(name), reason})
 		} else {
-			r.report.gaps = append(r.report.gaps, gap{params.Pos{File: name}, reason})
+			r.report.gaps = append(r.report.gaps, gap{Pos: params.Pos{File: name}, advice: reason})
 		}
 	}
 }
@@ -139,8 +155,8 @@ func (r *review) coverUnrun() {
 		listed := map[int]bool{}
 		for _, n := range code {
 			if !n.IsBlock() && !listed[n.Line] && !slices.ContainsFunc(sources, func(s *starlark.Source) bool { return s.Ran(n.Line, n.Col) }) {
-				r.addGap(n, e, "no experiment ran it; "+r.adviceOn(n))
-				r.explained[e], listed[n.Line] = true, true
+				r.addGap(lead{e, n}, "no experiment ran it; "+r.adviceOn(n))
+				r.unrun[e], listed[n.Line] = true, true
 			}
 		}
 	}
@@ -162,14 +178,11 @@ func (r *review) removedCode(edits []codetree.Edit) map[uint64]bool {
 	return removed
 }
 
-func (r *review) addGap(n *codetree.Node, e codetree.Edit, advice string) {
-	pos := n.Pos()
-	if e.New == nil {
-		pos.Text = "(removed) " + strings.TrimSpace(pos.Text)
-	}
+func (r *review) addGap(l lead, advice string) {
+	pos, removed := l.pos()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.report.gaps = append(r.report.gaps, gap{pos, advice})
+	r.report.gaps = append(r.report.gaps, gap{pos, removed, advice})
 }
 
 // adviceOn says what would run n.
@@ -210,7 +223,7 @@ func (r *review) reaches(s *subject, n *codetree.Node) bool {
 		code := map[*codetree.Node]bool{}
 		for _, v := range []*version{s.old, s.new} {
 			if v != nil {
-				for _, n := range v.side.forest.Reach(v.name, "experiment") {
+				for _, n := range v.side.forest.Reach(v.name, experimentName) {
 					code[n] = true
 				}
 			}
@@ -231,8 +244,12 @@ func (r *review) coverOtherCalls(s *subject) {
 		return
 	}
 	edits := r.editsBehind(s.pair)
-	pending := slices.DeleteFunc(slices.Clone(edits), func(e codetree.Edit) bool { return r.explained[e] || r.failing[e.Node().File()] })
-	if s.evaluated && len(pending) == 0 || s.old != nil && sameMeaning(s.old, s.new) {
+	pending := slices.DeleteFunc(slices.Clone(edits), func(e codetree.Edit) bool {
+		// What an edit does to another experiment says nothing of this one, but a template is named anyway.
+		return slices.Contains(s.explained, e) || !s.evaluated && r.explained[e] || r.unrun[e] || r.failing[e.Node().File()]
+	})
+	moved := s.old != nil && filepath.Dir(s.old.name) != filepath.Dir(s.new.name)
+	if s.evaluated && len(pending) == 0 && !moved || s.old != nil && sameMeaning(s.old, s.new) {
 		return
 	}
 	if !s.evaluated {
@@ -241,12 +258,15 @@ func (r *review) coverOtherCalls(s *subject) {
 	if s.old == nil {
 		return
 	}
+	if def := r.after.forest.Definition(s.new.name, experimentName); moved && def != nil {
+		r.addGap(lead{codetree.Edit{New: def}, def}, "from its new folder, a relative name may mean another file with other arguments; "+s.advice(nil))
+	}
 	reached := func(e codetree.Edit) bool { return r.reaches(s, e.Node()) }
 	if slices.ContainsFunc(edits, reached) { // or else the way to them is one that Reach does not know
 		pending = slices.DeleteFunc(pending, func(e codetree.Edit) bool { return !reached(e) })
 	}
 	for _, e := range pending {
-		r.addGap(e.Node(), e, "with other arguments it may have an effect; "+s.advice(e.Node()))
+		r.addGap(lead{e, e.Node()}, "with other arguments it may have an effect; "+s.advice(e.Node()))
 	}
 }
 

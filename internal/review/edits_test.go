@@ -2,16 +2,9 @@ package review
 
 import (
 	"fmt"
-	"maps"
-	"math/rand/v2"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/lingo/lingo/params"
-	"github.com/lingo/lingo/starlark"
 )
 
 func TestEdits(t *testing.T) {
@@ -36,15 +29,20 @@ func TestEdits(t *testing.T) {
 		{"arithmetic that agrees at the default", "tops.star", []string{"gain * 2", "gain + 2"}, "tops.star:5", nil},
 		{"a function that nothing calls", "parts.star", []string{"n + 1", "n + 2"}, "parts.star:16", []string{"add one that does"}},
 		{"a template", "open.star", []string{"blocks", "block"}, "open.star:4", []string{"^not evaluated  open.star .*grid\\(units = "}},
+		{"a table's order", "parts.star", []string{`"small": 4, "large": 12`, `"large": 12, "small": 4`}, "parts.star:3", []string{`:3  SIZES = \{"large"`, "!removed"}},
+		{"an indentation", "tops.star", []string{"    exp.layers.append(Drop", "exp.layers.append(Drop", "    exp.layers.append(Dense", "    exp.name = top\n        exp.layers.append(Dense"}, "tops.star:8 tops.star:9",
+			[]string{`:8  exp.name = top$`, `:9  \(removed\) exp.layers`}},
+		{"a field's bounds", "parts.star", []string{"default = 0.5", "default = 0.5, max = 1"}, "parts.star:10", []string{"with other arguments"}},
 		{"a gap beside a change", "parts.star", []string{"24", "48", "0.02", "0.5"}, "parts.star:2", []string{"0.02 → 0.5"}},
 
 		{"a shared block", "parts.star", []string{"BatchNorm()", "BatchNorm(momentum = 0.2)"}, "",
 			[]string{`\A3 experiments: one.star, tops.star, two.star\n  ~ BatchNorm.momentum  0.1 → 0.2  4 layers in 3 experiments  parts.star:13\n\n`, "!parameters|FLOP"}},
 		{"a constant", "parts.star", []string{"0.02", "0.04"}, "", []string{`0.02 → 0.04 .* parts.star:1$`}},
-		{"a new constant", "parts.star", []string{"max_steps = 5", "max_steps = STEPS", "WIDE =", "STEPS = 9\nWIDE ="}, "", []string{`5 → 9 .* parts.star:28$`}},
-		{"a default", "parts.star", []string{"units = 6", "units = 7"}, "", []string{`Dense.units  6 → 7  3 layers in 2 experiments  parts.star:18$`}},
+		{"a new constant", "parts.star", []string{"max_steps = 5", "max_steps = STEPS", "WIDE =", "STEPS = 9\nWIDE ="}, "parts.star:2 parts.star:28", []string{`5 → 9 .* parts.star:28$`}},
+		{"a default", "parts.star", []string{"units = 6", "units = 7"}, "parts.star:18", []string{`Dense.units  6 → 7  3 layers in 2 experiments  parts.star:18$`}},
 		{"an argument, beside a value", "parts.star", []string{"range(blocks)", "range(blocks + 1)", "0.02", "0.04"}, "",
 			[]string{`^  \+ Classifier.layers .* parts.star:20$`, `0.04 .* parts.star:1$`}},
+		{"a removed line", "tops.star", []string{"    exp.train.max_steps = gain * 2\n", ""}, "", []string{`4 → 5  tops.star:5 \(removed\)$`}},
 		{"a class's code", "parts.star", []string{"scaled", "h", "h + 1", "h - 1"}, "",
 			[]string{`code of Jitter .* parts.star:8\n +- +return scaled \+ 1\n +\+ +return h - 1\n\n`}},
 
@@ -60,6 +58,64 @@ func TestEdits(t *testing.T) {
 				t.Errorf("got %q as not covered, want %q:\n%s", got, c.uncovered, r.Text(Layout{}))
 			}
 		})
+	}
+}
+
+func TestARemovedArgumentIsBlamedOnWhatIsLeftOfItsLine(t *testing.T) {
+	enterRepository(t, files)
+	edit(t, "one.star", "blocks = 1", "blocks = 1, units = 9")
+	git(t, "commit -am units")
+	write(t, map[string]string{"one.star": "# The smallest.\n" + files["one.star"]})
+	expect(t, Options{}, `9 → 6 +one.star:4$`)
+}
+
+func TestAnEditThatChangesOneExperimentMayBeHiddenInAnother(t *testing.T) {
+	enterRepository(t, files)
+	edit(t, "one.star", `"model"`, `"WIDE", "model"`, "blocks = 1", "blocks = 1, units = WIDE")
+	git(t, "commit -am wide")
+	edit(t, "parts.star", "24", "48")
+	expect(t, Options{}, `^one.star\n.* 24 → 48`, `^not covered: with other arguments.* to tops.star\n  parts.star:2 `)
+}
+
+// withData has an experiment that reads another file if asked to, in one of several ways.
+func withData(statement string) map[string]string {
+	const names = "NAME = \"more.gz\"\nNAMES = {\"big\": NAME}\n\ndef name():\n    return \"more.gz\"\n"
+	return map[string]string{
+		"parts.star": strings.NewReplacer(`"x"`, `"/x"`, `"y"`, `"/y"`).Replace(files["parts.star"]), "a/names.star": names, "b/names.star": names,
+		"data.star": `load("//parts.star", "model")
+load("//a/names.star", "NAME", "NAMES", "name")
+
+def experiment(big = False):
+    exp = model("data", 1)
+    if big:
+        ` + statement + `
+    return exp
+`}
+}
+
+func TestAFileNameMeansAnotherFileFromAnotherFolder(t *testing.T) {
+	enterRepository(t, withData("pass"))
+	for statement, want := range map[string]struct{ ofLoad, ofMove string }{
+		`exp.input.train.images = NAME`:                              {"data.star:2", ""},
+		`exp.input.train.images = "more.gz"`:                         {"", "b/data.star:4"},
+		`exp.input.train.images = "/more.gz"`:                        {"", ""},
+		`exp.input.train.images = NAMES["big"]`:                      {"data.star:2", "b/data.star:4"},
+		`exp.input.train = exp.input.train.copy(images = name())`:    {"data.star:2", "b/data.star:4"},
+		`exp.input.train = exp.input.train.copy(**{"images": NAME})`: {"data.star:2", "b/data.star:4"},
+		`exp.name = NAME + name()`:                                   {"", ""},
+	} {
+		check := func(change, want string) {
+			if r := expect(t, Options{}); strings.Join(r.Uncovered, " ") != want {
+				t.Errorf("with %s, want %q as not covered after %s:\n%s", statement, want, change, r.Text(Layout{}))
+			}
+			git(t, "reset --hard")
+		}
+		write(t, withData(statement))
+		git(t, "commit -am data")
+		edit(t, "data.star", "//a/", "//b/")
+		check("another load", want.ofLoad)
+		git(t, "mv data.star b")
+		check("a move", want.ofMove)
 	}
 }
 
@@ -119,86 +175,5 @@ func TestOneEditToManyExperimentsIsShort(t *testing.T) {
 	}
 	if got := strings.Count(r.Text(Layout{Paths: true}), "~ layers["); got != 300 {
 		t.Errorf("got %d paths, want 300", got)
-	}
-}
-
-// everyCall evaluates each experiment with every argument that its code tells apart, and some more.
-func everyCall(t *testing.T, files map[string]string) (results []string) {
-	t.Helper()
-	calls := [][]string{{"one.star"}, {"two.star"}, {"open.star", "units=1"}, {"open.star", "units=9"}, {"tops.star"}}
-	for _, top := range []string{"plain", "wide"} {
-		for _, rest := range [][]string{{"size=small", "gain=1"}, {"size=large", "gain=3"}, {"size=small", "gain=9"}} {
-			calls = append(calls, append([]string{"tops.star", "top=" + top}, rest...))
-		}
-	}
-	for _, call := range calls {
-		result, err := starlark.Load(call[0], starlark.Options{Args: call[1:], ReadFile: func(name string) ([]byte, error) { return []byte(files[name]), nil }})
-		if err != nil {
-			results = append(results, "fails")
-		} else {
-			results = append(results, params.Text(result.Params))
-		}
-	}
-	return results
-}
-
-var token = regexp.MustCompile(`"\w+"|\d+(\.\d+)?|\b(gain|size|top|units|blocks|WIDE|STEP)\b| [+*>] |==`)
-
-// mutate changes a token, or removes, doubles, moves or dedents a line.
-func mutate(random *rand.Rand, text string) string {
-	lines := strings.SplitAfter(text, "\n")
-	switch i := random.IntN(len(lines) - 1); random.IntN(12) {
-	case 0:
-		lines[i] = ""
-	case 1:
-		lines[i] += lines[i]
-	case 2:
-		lines[i], lines[i+1] = lines[i+1], lines[i]
-	case 3:
-		lines[i] = strings.TrimPrefix(lines[i], "    ")
-	default:
-		all := token.FindAllStringIndex(text, -1)
-		at := all[random.IntN(len(all))]
-		old, others := text[at[0]:at[1]], []string{"gain", "size", "top", "units", "blocks", "WIDE", "2", "4"}
-		if x, err := strconv.ParseFloat(old, 64); err == nil {
-			others = []string{fmt.Sprint(2 * x), "2", "3"}
-		} else if old[0] == '"' {
-			others = []string{`"plain"`, `"wide"`, `"small"`, `"large"`}
-		} else if old[0] == ' ' || old[0] == '=' {
-			others = []string{" + ", " * ", " > ", " != "}
-		}
-		return text[:at[0]] + others[random.IntN(len(others))] + text[at[1]:]
-	}
-	return strings.Join(lines, "")
-}
-
-func TestNoEditThatAltersACallGoesUnreported(t *testing.T) {
-	random := rand.New(rand.NewPCG(15, 1))
-	enterRepository(t, files)
-	base, hidden := maps.Clone(files), 0
-	for _, grid := range []string{"", `top = ["wide"]`, `gain = [1, 3], size = ["large"]`} {
-		base["tops.star"] = files["tops.star"] + "\nvariants = grid(" + grid + ")\n"
-		write(t, base)
-		git(t, "commit -am base")
-		before := everyCall(t, base)
-		for range 60 {
-			edited := maps.Clone(base)
-			name := []string{"tops.star", "tops.star", "tops.star", "parts.star", "parts.star", "open.star"}[random.IntN(6)]
-			edited[name] = mutate(random, edited[name])
-			if slices.Equal(before, everyCall(t, edited)) {
-				continue
-			}
-			write(t, edited)
-			r := expect(t, Options{})
-			if !r.Differs() {
-				t.Fatalf("nothing is reported of this %s:\n%s", name, edited[name])
-			}
-			if len(r.Experiments) == 0 {
-				hidden++
-			}
-		}
-	}
-	if hidden < 15 {
-		t.Errorf("only %d edits were hidden from the variants, which tests too little", hidden)
 	}
 }

@@ -31,7 +31,10 @@ type Effect struct {
 	Resumable bool `json:"resumable"`
 	// EvalFindsRuns means that eval finds such a run by itself.
 	EvalFindsRuns bool `json:"eval_finds_runs"`
+	// SweepFindsRuns means that a sweep finds its earlier trials.
+	SweepFindsRuns bool `json:"sweep_finds_runs"`
 
+	swept  bool   // the file lists variants, so its runs are likely a sweep's
 	misfit string // why the weights no longer fit, or which are new to a warm start
 }
 
@@ -88,7 +91,7 @@ type Mismatch struct {
 }
 
 func effect(before, after *runtime.Description, vocabulary vocabularyChange, runs runtime.Prospect) *Effect {
-	e := &Effect{TokenizerChanged: vocabulary == otherVocabulary, Resumable: runs.Resumes, EvalFindsRuns: runs.EvalFinds}
+	e := &Effect{TokenizerChanged: vocabulary == otherVocabulary, Resumable: runs.Resumes, EvalFindsRuns: runs.EvalFinds, SweepFindsRuns: runs.SweepFinds}
 	figure := func(old, current int64) Figure { return Figure{known(before, old), known(after, current)} }
 	e.Parameters = figure(before.Parameters, after.Parameters)
 	e.FLOPs = figure(before.FLOPsPerStep, after.FLOPsPerStep)
@@ -203,6 +206,8 @@ func (e *Effect) words() (words [len(figures)]string) {
 // verdict spells what becomes of existing runs.
 func (e *Effect) verdict() string {
 	switch {
+	case e.Runs == Continue && e.swept && !e.SweepFindsRuns:
+		return "train continues its runs, but a sweep starts its trials anew"
 	case e.Runs == Continue:
 		return "existing runs continue"
 	case e.Runs == Refused:

@@ -93,7 +93,7 @@ func sections(entries []Entry, paths bool) []section {
 		seen = append(seen, sightingsIn(e.name(), e.Changes)...)
 	}
 	var all []section
-	causes := groupBy(seen, func(s sighting) string { return s.Cause })
+	causes := groupBy(seen, func(s sighting) string { return s.causeText() })
 	for _, together := range groupBy(causes, func(seen []sighting) string { return strings.Join(namesIn(seen), "\x00") }) {
 		all = append(all, section{names: namesIn(together[0]), rows: rows(slices.Concat(together...), paths)})
 	}
@@ -122,9 +122,9 @@ const maxAlike = 4
 func rows(seen []sighting, paths bool) (all []row) {
 	byParam := func(s sighting) [3]string {
 		if paths {
-			return [...]string{s.Cause, s.Path, string(s.Kind)}
+			return [...]string{s.causeText(), s.Path, string(s.Kind)}
 		}
-		return [...]string{s.Cause, s.Param, string(s.Kind)}
+		return [...]string{s.causeText(), s.Param, string(s.Kind)}
 	}
 	for _, ofParam := range groupBy(seen, byParam) {
 		byValue := groupBy(ofParam, func(s sighting) [2]string { return [...]string{s.Old.text, s.New.text} })

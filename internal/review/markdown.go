@@ -122,7 +122,7 @@ func (m *markdown) gaps(groups [][]gap) {
 	for i, g := range shown {
 		source, advice := "", prose(g.advice)
 		if g.Text != "" {
-			source = code(strings.TrimSpace(g.Text))
+			source = code(g.code())
 		}
 		if i > 0 && shown[i-1].advice == g.advice {
 			advice = "as above"
@@ -177,7 +177,7 @@ func (m *markdown) section(s section, maxChanges int) {
 		if len(r.Lines) > 0 {
 			before, after = "", "*(below)*"
 		}
-		m.row([]string{code(r.label), before, after + r.aside(), code(r.Cause), r.reach}[:len(labels)]...)
+		m.row([]string{code(r.label), before, after + r.aside(), code(r.causeText()), r.reach}[:len(labels)]...)
 	}
 	m.omitted(more, "change")
 	for _, r := range rows {

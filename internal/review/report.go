@@ -3,6 +3,8 @@ package review
 import (
 	"cmp"
 	"slices"
+
+	"github.com/lingo/lingo/internal/codetree"
 )
 
 // A Status is what became of an experiment.
@@ -47,6 +49,8 @@ type Entry struct {
 	Reason  string `json:"reason,omitempty"` // why it counts as removed, if its file is still there
 	Size    *Size  `json:"size,omitempty"`   // if it was added
 	Comparison
+
+	explains []codetree.Edit // the edits whose effect it shows
 }
 
 // A Skip is a template or a submodule.
@@ -87,8 +91,9 @@ func (r *Report) add(e Entry) {
 func (r *Report) finish() {
 	slices.SortFunc(r.Experiments, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Variant, b.Variant)) })
 	slices.SortFunc(r.Skipped, func(a, b Skip) int { return cmp.Compare(a.File, b.File) })
-	slices.SortFunc(r.gaps, func(a, b gap) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
+	slices.SortStableFunc(r.gaps, func(a, b gap) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 	for _, g := range r.gaps {
 		r.Uncovered, r.Advice[lineOf(g.Pos)] = append(r.Uncovered, lineOf(g.Pos)), g.advice
 	}
+	r.Uncovered = slices.Compact(r.Uncovered) // a removed line may have had the number of an edited one
 }

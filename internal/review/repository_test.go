@@ -198,7 +198,7 @@ func TestFilters(t *testing.T) {
 	git(t, "add --renormalize .", "add .", "commit -m filter")
 	expect(t, Options{}, allClear)
 	edit(t, "parts.star", "max_steps = 5", "max_steps = 6")
-	expect(t, Options{}, `max_steps +5 → 6`, "!fixed|learning_rate")
+	expect(t, Options{}, `max_steps +5 → 6`, "!fixed|~.*learning_rate")
 	git(t, "checkout .", "config --unset filter.step.smudge")
 	expect(t, Options{}, allClear)
 }

@@ -69,7 +69,7 @@ func (r *Report) Text(layout Layout) string {
 	for _, gaps := range r.gapsByAdvice() {
 		t.line(span{"not covered: ", alarm}, span{printable(gaps[0].advice), plain})
 		t.table("  ", each(gaps, func(g gap) []cell {
-			return []cell{{{printable(lineOf(g.Pos)), bold}}, {{sourceLine(strings.TrimSpace(g.Text)), plain}}}
+			return []cell{{{printable(lineOf(g.Pos)), bold}}, {{sourceLine(g.code()), plain}}}
 		}))
 		t.line()
 	}
@@ -238,7 +238,7 @@ func (r row) cells(withReach bool) [][]cell {
 	if withReach {
 		first = append(first, cell{{r.reach, plain}})
 	}
-	rows := [][]cell{append(first, cell{{printable(r.Cause), faint}})}
+	rows := [][]cell{append(first, cell{{printable(r.causeText()), faint}})}
 	for _, l := range lines {
 		if r.recoded {
 			l.Text = sourceLine(l.Text)

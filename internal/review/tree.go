@@ -110,7 +110,8 @@ type subject struct {
 	fate string // why its file, which is still there, is an experiment no more
 	// reported means that it is added, removed or broken, which covers whatever ran in it.
 	reported  bool
-	evaluated bool // some call of the new side, that is
+	evaluated bool            // some call of the new side, that is
+	explained []codetree.Edit // the edits whose effect its entries show
 }
 
 func (r *review) compareAll() {
@@ -284,7 +285,7 @@ func (r *review) compare(e *Entry, p pair) (Status, error) {
 	case p.new.err != nil && p.old != nil && (p.old == p.new || sameMistake(p.old.err, p.new.err)):
 		return AlreadyBroken, p.new.err
 	case p.new.err != nil:
-		r.explain(slices.Values(r.editsRun(p))) // any of them may be why
+		e.explains = r.editsRun(p) // any of them may be why
 		return Broken, p.new.err
 	case p.old == p.new:
 		return unchanged, nil
@@ -302,12 +303,13 @@ func (r *review) compare(e *Entry, p pair) (Status, error) {
 		if len(e.Changes) == 0 && (e.OldFile == "" || p.new.ProspectOf(p.old.Experiment).TrainFinds) {
 			return unchanged, nil
 		}
-		r.blame(e.Changes, p)
+		e.explains = r.blame(e.Changes, p)
 		before, errBefore = p.old.Describe()
 	}
 	after, err := p.new.Describe()
 	if before != nil && after != nil {
 		e.Effect = effect(before, after, compareVocabularies(old, p.new.Experiment), p.new.ProspectOf(p.old.Experiment))
+		e.Effect.swept = len(p.new.survey.Variants) > 0
 	}
 	switch {
 	case err != nil && sameMistake(errBefore, err):

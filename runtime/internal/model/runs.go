@@ -32,13 +32,17 @@ func (c Config) defaultDir() rundir.Dir {
 // TrialDir returns the default folder with a suffix, which covers what that name
 // leaves out. It is in root, unless that is empty.
 func (c Config) TrialDir(root string) string {
-	sum := sha256.Sum256([]byte(params.Text(c.Minimal())))
-	suffix := fmt.Sprintf("-%x", sum[:4])
+	suffix := trialSuffix(c.Minimal())
 	own := string(c.defaultDir()) + suffix
 	if root != "" {
 		own = filepath.Join(root, filepath.Base(own))
 	}
 	return string(c.respelled(rundir.Dir(own), suffix))
+}
+
+func trialSuffix(minimal *params.Params) string {
+	sum := sha256.Sum256([]byte(params.Text(minimal)))
+	return fmt.Sprintf("-%x", sum[:4])
 }
 
 // respelled returns own, which ends in a hash and suffix, unless that is absent and a
@@ -85,17 +89,33 @@ func (c Config) FindRun(logdir string) (rundir.Dir, error) {
 }
 
 // nearestRun returns own, unless that has no run and another run of the same
-// name was trained as c would be, and only evaluated otherwise.
+// name was trained as c would be, and only evaluated otherwise. That is one of train's
+// or, failing that, a sweep's trial.
 func (c Config) nearestRun(own rundir.Dir) (rundir.Dir, error) {
 	named := rundir.Named(c.Params.Name())
 	if slices.Contains(named, own) {
 		return own, nil
 	}
-	alike := slices.DeleteFunc(named, func(dir rundir.Dir) bool {
+	var alike, trials []rundir.Dir
+	ownTrial := rundir.Dir(c.TrialDir(""))
+	for _, dir := range named {
 		saved, err := Saved(dir)
-		return err != nil || !c.evaluates(saved, c.ChangesSince(saved)) ||
-			dir != saved.respelled(saved.defaultDir(), "") // such as a sibling from --fresh
-	})
+		if err != nil || !c.evaluates(saved, c.ChangesSince(saved)) {
+			continue
+		}
+		switch dir { // any other is such as a sibling from --fresh
+		case saved.respelled(saved.defaultDir(), ""):
+			alike = append(alike, dir)
+		case ownTrial, rundir.Dir(saved.TrialDir("")):
+			trials = append(trials, dir)
+		}
+	}
+	if slices.Contains(trials, ownTrial) {
+		trials = []rundir.Dir{ownTrial}
+	}
+	if len(alike) == 0 {
+		alike = trials
+	}
 	switch len(alike) {
 	case 0:
 		return own, nil
@@ -118,6 +138,7 @@ func (c Config) evaluates(saved Config, changes Changes) bool {
 type Prospect struct {
 	TrainFinds bool // train chooses their folder by itself
 	EvalFinds  bool // and so does eval
+	SweepFinds bool // a sweep chooses the folders of its earlier trials
 	Resumes    bool // train accepts the new config, in their folder
 }
 
@@ -128,6 +149,7 @@ func (c Config) ProspectOf(old Config) Prospect {
 	sameName := rundir.Default(old.Params.Name(), "") == rundir.Default(c.Params.Name(), "")
 	p := Prospect{TrainFinds: sameName && params.TrainAlike(before, after), Resumes: changes.Within(Resumable)}
 	p.EvalFinds = p.TrainFinds && changes.Within(Loadable) || sameName && c.evaluates(old, changes)
+	p.SweepFinds = p.TrainFinds && trialSuffix(before) == trialSuffix(after)
 	p.Resumes = p.Resumes && !c.remeasuresFollowed(changes)
 	return p
 }
