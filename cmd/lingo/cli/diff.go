@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -140,9 +139,7 @@ func (f *diffFlags) compareTwo(cmd *cobra.Command, args []string) (status int, e
 func (f *diffFlags) compareTree(cmd *cobra.Command, paths []string) (status int, err error) {
 	// Each experiment leaves much garbage and little else, so at the default pace
 	// the collector would take a third of the time.
-	if os.Getenv("GOGC") == "" {
-		defer debug.SetGCPercent(debug.SetGCPercent(600))
-	}
+	defer slowCollector()()
 	r, err := review.Since(review.Options{Base: f.base, Head: f.head, Paths: paths, Args: f.args})
 	if err != nil {
 		return 0, err

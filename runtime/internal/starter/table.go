@@ -21,8 +21,6 @@ import (
 //go:embed table.star.tmpl
 var tableSource string
 
-var tableTemplate = template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(tableSource))
-
 // TableOptions says how to read a table. The zero value finds out what it can.
 type TableOptions struct {
 	Columns  []string // of a file that has no header
@@ -53,6 +51,7 @@ func FromTable(dir, file, label string, opts TableOptions) (path string, notes [
 		e.Name = "table"
 	}
 	var source strings.Builder
+	tableTemplate := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(tableSource))
 	if err := tableTemplate.Execute(&source, e); err != nil {
 		return "", nil, err
 	}

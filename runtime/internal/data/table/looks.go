@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 )
@@ -111,7 +112,8 @@ func (l look) countsRows() bool {
 }
 
 var (
-	datePattern = func() *regexp.Regexp {
+	// datePattern is compiled on first use, so as not to slow the start of every command.
+	datePattern = sync.OnceValue(func() *regexp.Regexp {
 		const (
 			month   = `(jan|feb|mar|mär|apr|may|mai|jun|jul|aug|sep|oct|okt|nov|dec|dez)\pL*\.?`
 			day     = `\d\d?(st|nd|rd|th|\.)?`
@@ -122,7 +124,7 @@ var (
 				`|\d{4}年\d\d?月(\d\d?日)?|\d{4}-?(q[1-4]|w\d\d)|(` + day + `[- /]?)?` + month + `[- /,]*` + year + `|` + month + ` ` + day + `,? ` + year + `|` + day + `[- /]` + month
 		)
 		return regexp.MustCompile(`(?i)^` + weekday + `(` + date + `)([t, ]+` + clock + `)?$`)
-	}()
+	})
 	timeName = regexp.MustCompile(`(?i)(time|date|stamp|_at|^ts)$`)
 )
 
@@ -134,7 +136,7 @@ func (l look) holdsDates() bool {
 			_, err := time.Parse("20060102", cell)
 			return err == nil && n > 1900_00_00 && n < 2100_00_00 || namedSo && n > 1e8
 		}
-		return !looksNumeric(cell) && datePattern.MatchString(cell)
+		return !looksNumeric(cell) && datePattern().MatchString(cell)
 	})
 }
 
