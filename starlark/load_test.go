@@ -160,6 +160,7 @@ func TestUnreadableFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"x = 1\ny = \"caf\xe9\"":   "exp.star:2:9: the byte 0xe9 is not UTF-8",
 		"\x7fELF\x00\x00\x00\x00":  "exp.star: the file is not text",
+		"\xff\xfex\x00=":           "exp.star: the file has bytes that are not valid in its encoding",
 		"x\x00=\x001\x00":          "exp.star: the file is not text; want a .star file saved as UTF-8",
 		strings.Repeat("#", 5<<20): "exp.star: the file is larger than the limit of 4 MiB",
 	} {

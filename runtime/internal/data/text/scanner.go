@@ -89,7 +89,8 @@ func (s *Scanner) ScanPiece() bool {
 		return false
 	}
 	more := s.pieces.Scan()
-	if err := s.pieces.Err(); err != nil {
+	damaged := errors.Is(s.pieces.Err(), charset.ErrDamaged) // here, or in a line that is read already
+	if err := s.pieces.Err(); err != nil && !damaged {
 		s.err = fmt.Errorf("%s: %w", s.Name(), unreadable(err))
 		return false
 	}
@@ -110,9 +111,12 @@ func (s *Scanner) ScanPiece() bool {
 		}
 	}
 	s.endsLine = s.lineEnd != ""
-	if bytes.IndexByte(s.text, 0) >= 0 {
+	switch {
+	case bytes.IndexByte(s.text, 0) >= 0:
 		s.err = s.Errorf("has a NUL character; if the file is UTF-16 or UTF-32, save it as UTF-8 or set encoding, and otherwise remove its NULs")
-	} else if !utf8.Valid(s.text) {
+	case damaged && bytes.HasSuffix(s.text, []byte("\ufffd")):
+		s.err = s.Errorf("%w; get the file again, or set encoding to the one that it has", charset.ErrDamaged)
+	case !utf8.Valid(s.text):
 		s.err = s.Errorf("%w; save the file as UTF-8, or set encoding to the one that it has", ErrNotUTF8)
 	}
 	return s.err == nil

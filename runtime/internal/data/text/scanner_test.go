@@ -57,7 +57,7 @@ func scanAll(name string, scan func(*Scanner) bool) (all []string, err error) {
 func TestEveryFormGivesTheSameLines(t *testing.T) {
 	const bom = "\ufeff"
 	// Among these lengths, a line end falls on each side of a piece's and a buffer's edge.
-	want := []string{"one é", "", " 世界 😀 ", strings.Repeat("long € ", 30_000), strings.Repeat("€", 50_000)}
+	want := []string{"one é", "", " 世界 😀 ", "\ufffd", strings.Repeat("long € \ufffd😀", 20_000), strings.Repeat("€", 50_000)}
 	for n := maxPiece - 2; n <= maxPiece+2; n++ {
 		want = append(want, strings.Repeat("x", n))
 	}
@@ -121,6 +121,9 @@ func TestBadFiles(t *testing.T) {
 		{"fine\r\n\r\ncaf\xe9\n", ":3: invalid UTF-8"},
 		{"fine\n" + strings.Repeat("x ", maxPiece) + "\xe2\x82", ":2: invalid UTF-8"},
 		{strings.Repeat("\x80", 3*maxPiece), ":1: invalid UTF-8"},
+		{"\xff\xfea\x00\n\x00\x00\xd8b\x00\n\x00c\x00", ":2: has bytes that are not valid in its encoding"},
+		{"\xff\xfea\x00b", ":1: has bytes that are not valid"},
+		{inUTF16(binary.BigEndian, "\ufeff\ufffd\n"+strings.Repeat("fine\r", 9999)) + "\xdc\x00", ":10001: has bytes that are not valid"},
 		{"\xff\xfe\x00\x00a\x00\x00\x00", ":1: has a NUL character; if the file is UTF-16 or UTF-32"},
 		{"one two\nthree\x00four\n", ":2: has a NUL"},
 		{"hello\n\x00world!\n", ":2: has a NUL"},
@@ -151,6 +154,9 @@ func TestAMarkDecidesTheEncodingAndOtherwiseTheParam(t *testing.T) {
 		{"\ufeffМир", "windows-1251", "Мир"},
 		{inUTF16(binary.LittleEndian, "\ufeffМир"), "gbk", "Мир"},
 		{inUTF16(binary.LittleEndian, "word"), "", "save it as UTF-8 or set encoding"},
+		{"\xca\xc0\xbd", "gbk", "not valid in its encoding"},
+		{"\ufeffa\ufffd", "gbk", "a\ufffd"},
+		{"a\x81z", charset.Windows1252, "a\ufffdz"},
 		{"caf\xe9", "utf-8", "or set encoding"},
 		{"word", "klingon", `got "klingon", want an encoding`},
 	} {
