@@ -100,6 +100,8 @@ type Snapshot struct {
 	Records []Record
 	// Checkpoints are the steps that have one, in ascending order.
 	Checkpoints []int
+	// LogDamage, unless it is "", says what shows that some records are lost.
+	LogDamage string
 }
 
 // ReadSnapshot reads a run, which may be training. It reads no data and no weights.
@@ -109,7 +111,7 @@ func ReadSnapshot(folder string) (*Snapshot, error) {
 		return nil, err
 	}
 	e, _ := experimentOf(s.Config, nil)
-	return &Snapshot{e, s.Records, s.Checkpoints}, err
+	return &Snapshot{e, s.Records, s.Checkpoints, s.LogDamage}, err
 }
 
 type (

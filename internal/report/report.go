@@ -96,6 +96,9 @@ func (r *Report) addModel(ctx context.Context, to *run) error {
 			r.Warn(to.Folder, message)
 		}
 	}
+	if to.LogDamage != "" {
+		lacks("complete log", errors.New(to.LogDamage))
+	}
 	to.Config = params.Star(to.Experiment.Params)
 	if d, err := to.Experiment.Describe(); err != nil {
 		lacks("layer table", err)

@@ -1,8 +1,8 @@
 package run
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/device/coordinator"
@@ -19,6 +19,7 @@ import (
 type Snapshot struct {
 	Config      model.Config // with its assets, if they can be read
 	Records     []summary.Record
+	LogDamage   string // as in [rundir.Dir.LogDamage]
 	Checkpoints []int
 }
 
@@ -41,7 +42,8 @@ func ReadSnapshot(dir rundir.Dir) (*Snapshot, error) {
 	}
 	records, errRecords := dir.Records()
 	steps, errSteps := dir.Steps()
-	return &Snapshot{c, records, steps}, errors.Join(errRecords, errSteps)
+	damage, errDamage := dir.LogDamage()
+	return &Snapshot{c, records, damage, steps}, cmp.Or(errRecords, errSteps, errDamage)
 }
 
 // A Confusion is how a classifier's checkpoint sorts the samples of one split.

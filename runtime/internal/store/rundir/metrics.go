@@ -71,6 +71,23 @@ func (d Dir) Records() ([]summary.Record, error) {
 	return log.records(), err
 }
 
+// LogDamage says what shows that metrics.jsonl has lost records, or is "". The run may be training.
+func (d Dir) LogDamage() (string, error) {
+	steps, err := d.Steps() // first, since the log is always ahead of the checkpoints
+	if err != nil {
+		return "", err
+	}
+	var newest checkpoint.State
+	if len(steps) > 0 {
+		newest, _ = d.Peek(steps[len(steps)-1]) // without it, only spoiled lines show
+	}
+	log, err := d.readLog()
+	if damage := log.damage(&newest); err == nil && damage != "" {
+		return d.Join(metricsFile) + " " + damage, nil
+	}
+	return "", err
+}
+
 // Results returns the evaluations up to a checkpoint, for a run to decide by. Only if
 // the checkpoint holds none do they come from the log, which must then be whole.
 func (d Dir) Results(at *checkpoint.State) (checkpoint.Results, error) {
