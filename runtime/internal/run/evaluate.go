@@ -131,8 +131,13 @@ func (j *evalJob) prepare(c model.Config) (err error) {
 		return usage.Errorf("the experiment has only a train split; add another to input, or use --split train")
 	case !j.model.NeedsAssets():
 		return j.start(j.model)
-	case j.opts.Watch: // its engine and its data await the run's assets
-		_, err = j.model.Check()
+	case !j.opts.Watch:
+		return nil
+	}
+	// The engine that is kept must await the run's assets, and so must the data.
+	trial, err := j.model.EvaluationEngine(j.opts.RunOptions, j.splits)
+	if err == nil {
+		trial.Close()
 	}
 	return err
 }

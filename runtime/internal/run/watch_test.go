@@ -173,6 +173,20 @@ func TestWatchingSaysWhenTheTrainerIsGone(t *testing.T) {
 	}
 }
 
+func TestWatchingPlansOnlyEvaluationBeforeItWaits(t *testing.T) {
+	enterSamples(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	opts := EvalOptions{RunOptions: in("run").RunOptions, Watch: true}
+	watch := func(set string) error {
+		return Evaluate(ctx, overlapExperiment(t, fmt.Sprintf(onTables, "old"), set), opts, nil)
+	}
+	if err := watch(`train.learner.loss_name="absent"`); !errors.Is(err, context.Canceled) {
+		t.Errorf("with a fault in training alone, got %v, want it to wait", err)
+	}
+	wantMention(t, watch("layers=[Conv2D(filters = 2, kernel = 3)]"), "layers[0]")
+}
+
 // The first release trained this run to step 4, and its checkpoints hold no results.
 func TestARunOfTheFirstReleaseResumesWithTheSameDecisions(t *testing.T) {
 	const stored = "../../../testdata/runs/v1-followed"
