@@ -3,7 +3,6 @@ package model
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -17,7 +16,8 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// SamplesFile is the file of a run that says which samples have trained it.
+// SamplesFile is the file of a run that says which samples its training data has,
+// whether or not a step has come to them yet.
 const SamplesFile = "samples.json"
 
 // sharedPercent is how much of a split may have trained a model before that is a
@@ -64,13 +64,11 @@ func ownSamples(training map[string]*feed.Feed) (*seen.Record, error) {
 	return &record, nil
 }
 
-// StoredSamples returns what a run has stored of its samples, which is nil for a run of the first release.
+// StoredSamples returns the content of a run's [SamplesFile].
 func StoredSamples(dir rundir.Dir) (*seen.Record, error) {
 	content, err := os.ReadFile(dir.Join(SamplesFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, fmt.Errorf("%w; %s", err, rundir.AssetAdvice)
 	}
 	record, err := seen.Parse(content)
 	if err != nil {
@@ -79,15 +77,18 @@ func StoredSamples(dir rundir.Dir) (*seen.Record, error) {
 	return record, nil
 }
 
-// SamplesOf returns those that have trained a run. If it has not stored them, they are
-// read from its training data, provided that this is still what it was.
+// SamplesOf returns those that train a run. Its file counts only if a checkpoint lists
+// it, since the first release leaves a stale one in place. Otherwise they are read from
+// its training data, provided that this is still what it was.
 func SamplesOf(dir rundir.Dir) (*seen.Record, error) {
-	record, err := StoredSamples(dir)
-	if record != nil || err != nil {
-		return record, err
+	if listed, err := dir.Lists(SamplesFile); err != nil {
+		return nil, err
+	} else if listed {
+		return StoredSamples(dir)
 	}
-	if record, err = rereadSamples(dir); err != nil {
-		why := fmt.Sprintf("it has no %s, and %v", SamplesFile, err)
+	record, err := rereadSamples(dir)
+	if err != nil {
+		why := fmt.Sprintf("it has not stored its samples, and %v", err)
 		record = &seen.Record{Unknown: []seen.Unknown{{What: string(dir), Why: why, Changed: errors.Is(err, errChanged)}}}
 	}
 	return record, nil
@@ -161,7 +162,7 @@ func (m *Model) DescribeOverlap(split Split, o seen.Overlap, subject string) *pa
 	if o.Checked < o.Samples {
 		count = fmt.Sprintf("about %d of the %d samples (%d of a random %d)", o.Estimate(), o.Samples, o.Trained, o.Checked)
 	}
-	message, cure := "are in the training data of "+subject, "remove them from one side, or split rows with portion_by"
+	message, cure := "are in the training data of "+subject, "remove them from one side, or split a table's rows with portion_by"
 	if o.Trained == o.Checked {
 		cure = "give it other data, or begin its name with train if it is meant to measure that"
 	}
@@ -174,7 +175,7 @@ func (m *Model) DescribeOverlap(split Split, o seen.Overlap, subject string) *pa
 	// A split such as train_eval is there to measure the training data.
 	minor := 100*o.Trained <= sharedPercent*o.Checked || strings.HasPrefix(split.Name, task.TrainSplit)
 	if !minor {
-		message += ", so its result is not held out; " + cure
+		message += ", so its result cannot count as held out; " + cure
 	}
 	in := m.Tasks.Member(split.Task).TaskBase().Input[split.Name]
 	found := params.ErrorAt(params.Origin{}, in.InputBase().Errorf("", "%s %s", count, message))

@@ -48,11 +48,12 @@ func (s *session) agreeOnOverlap() error {
 
 // findSamples returns those that train the run, and notes their file if that is yet to be stored.
 func (f *folder) findSamples(d data) (record *seen.Record, err error) {
-	if f.saved == nil {
+	switch {
+	case f.saved == nil:
 		record, err = f.model.Samples(d.training)
-	} else if record, err = model.StoredSamples(f.Dir); record != nil || err != nil {
-		return record, err
-	} else {
+	case f.from.Files[model.SamplesFile] != nil:
+		return model.StoredSamples(f.Dir)
+	default:
 		record, err = f.model.SamplesSoFar(f.Dir, d.training)
 	}
 	if err == nil && !f.finished {

@@ -210,3 +210,22 @@ func TestARunOfTheFirstReleaseIsCountedWhileItsDataLasts(t *testing.T) {
 		t.Errorf("got %d once it was resumed, want 64", trainedOn(r))
 	}
 }
+
+// The first release leaves the file in place when it starts a folder's run anew, and
+// a kill can come between the file and the first checkpoint that lists it.
+func TestSamplesThatNoCheckpointListsAreNotBelieved(t *testing.T) {
+	fixture, err := filepath.Abs("../../../testdata/runs/v1-table")
+	must(t, err)
+	t.Chdir(t.TempDir())
+	must(t, os.CopyFS("run", os.DirFS(fixture)))
+	writeFile(t, "run/"+model.SamplesFile, `{"format_version": 1}`)
+	for range 2 {
+		if r, log := evaluateLogged(t, open(t, "run", "input.test.portion=None"), ""); trainedOn(r) != 32 {
+			t.Errorf("got %d, want 32; it logged %q", trainedOn(r), log)
+		}
+		train(t, open(t, "run", "train.max_steps=7"), "")
+	}
+	must(t, os.Remove("run/"+model.SamplesFile))
+	_, err = model.Newest("run", nil)
+	wantMention(t, err, model.SamplesFile+" is missing")
+}

@@ -57,6 +57,17 @@ func (w *Writer) InheritAssets(from *checkpoint.State) {
 	}
 }
 
+// Lists reports whether a checkpoint of d has the hash of the named file.
+func (d Dir) Lists(name string) (bool, error) {
+	steps, err := d.Steps()
+	for _, step := range slices.Backward(steps) {
+		if state, err := d.Peek(step); err == nil && state.Files[name] != nil {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
 // AssetAdvice says how to get back an asset that is missing or damaged.
 const AssetAdvice = "restore it, or copy it from a new run of the same config and data"
 
