@@ -174,7 +174,7 @@ func TestAFirstGradientUsesTheFusedKernels(t *testing.T) {
 
 func TestEveryOpIsDifferentiated(t *testing.T) {
 	// Differences cannot check these: they are leaves, or are declared constant.
-	covered := map[string]bool{"Scheduled": true, "Uniform": true, "RequireFinite": true, "StopGradient": true, "Iota": true, "Collective": true, "Wait": true}
+	covered := map[string]bool{"Scheduled": true, "Uniform": true, "RequireFinite": true, "StopGradient": true, "Iota": true, "Literal": true, "ArgSort": true, "Collective": true, "Wait": true}
 	for _, build := range derivativeCases() {
 		r := newRig(1)
 		y := build(r)

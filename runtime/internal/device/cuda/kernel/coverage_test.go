@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,7 +20,7 @@ import (
 // functions returns the functions and methods of a package in runtime/internal.
 func functions(t *testing.T, pkg string) (found []*ast.FuncDecl) {
 	t.Helper()
-	dir := filepath.Join("..", "..", pkg)
+	dir := filepath.Join("..", "..", "..", pkg)
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		t.Fatal(err)
@@ -47,7 +48,7 @@ func typeName(e ast.Expr) string { return strings.TrimPrefix(types.ExprString(e)
 func opsOf(t *testing.T, pkg string) (ops []string) {
 	for _, f := range functions(t, pkg) {
 		if f.Recv != nil && f.Name.Name == "Infer" {
-			ops = append(ops, pkg+"."+typeName(f.Recv.List[0].Type))
+			ops = append(ops, path.Base(pkg)+"."+typeName(f.Recv.List[0].Type))
 		}
 	}
 	return ops
@@ -71,11 +72,11 @@ func casesOf(t *testing.T, pkg, function string) (cases []string) {
 }
 
 func TestEveryOpRunsOnBothDevices(t *testing.T) {
-	neverLaunched := append(casesOf(t, "plan", "add"), "ir.Variable")
-	ops := slices.DeleteFunc(append(opsOf(t, "ir"), opsOf(t, "plan")...), func(op string) bool {
+	neverLaunched := append(casesOf(t, "compile/plan", "add"), "ir.Variable")
+	ops := slices.DeleteFunc(append(opsOf(t, "compile/ir"), opsOf(t, "compile/plan")...), func(op string) bool {
 		return slices.Contains(neverLaunched, op)
 	})
-	for _, device := range []struct{ pkg, function string }{{"cpu", "bind"}, {"cuda/kernel", "lower"}} {
+	for _, device := range []struct{ pkg, function string }{{"device/cpu", "bind"}, {"device/cuda/kernel", "lower"}} {
 		cases := casesOf(t, device.pkg, device.function)
 		for _, op := range ops {
 			if !slices.Contains(cases, op) {
