@@ -152,7 +152,11 @@ func (t *trace) weighed(loss, weight graph.Tensor, batch map[string]graph.Tensor
 	}
 	like := loss // the tensor whose padding the loss has
 	fits := (loss.Rank() == 1 || loss.Rank() == 2) && loss.Dim(0) == rows
-	if fits && loss.Rank() == 2 && loss.Role(1) != graph.TimeAxis {
+	switch {
+	case !fits || loss.Rank() == 1 || loss.Role(1) == graph.TimeAxis:
+	case weighted && weight.Role(1) == graph.TimeAxis:
+		like = weight
+	default:
 		if like, fits = t.sequenceLike(loss, batch); !fits {
 			like, fits = loss, weighted || loss.Dim(1) == 1
 		}
@@ -172,20 +176,27 @@ func (t *trace) weighed(loss, weight graph.Tensor, batch map[string]graph.Tensor
 }
 
 // sequenceLike returns x [B T] as a sequence of the batch that has those sizes, if there is one.
-func (t *trace) sequenceLike(x graph.Tensor, batch map[string]graph.Tensor) (graph.Tensor, bool) {
+func (t *trace) sequenceLike(x graph.Tensor, batch map[string]graph.Tensor) (_ graph.Tensor, ok bool) {
+	var text string // the feature whose padding x gets
 	for _, name := range t.scope.Batch().Features {
 		f := batch[name]
 		if f.Rank() < 2 || f.Dim(1) != x.Dim(1) {
 			continue
 		}
-		if f.Source() != nil && (x.Source() == nil || x.SharesOrigin(f)) {
-			return x.AsSequence(f.Source()), true
-		}
-		if f.Source() == nil && f.Rank() > 2 {
+		switch {
+		case f.Source() == nil && f.Rank() > 2 && text == "":
 			return x, true
+		case f.Source() == nil || x.Source() != nil && !x.SharesOrigin(f):
+		case text == "":
+			text = name
+		case !f.SharesOrigin(batch[text]):
+			failAtFunction(t.class, "forward returned a %q for each token, but nothing says whether of %q or of %q; add a %q that does, such as scope.mask(batch[%[3]q])", lossKey, text, name, weightKey)
 		}
 	}
-	return x, false
+	if text == "" {
+		return x, false
+	}
+	return x.AsSequence(batch[text].Source()), true
 }
 
 // features is the dict of a batch. It says what there is, when it is asked for what there is not.
@@ -239,6 +250,10 @@ func taskReport(name, doc string, add func(s *graph.Scope, name string, values, 
 		switch {
 		case c.given("weight"):
 			given := c.tensor("weight").StopGradient()
+			// [B] with [B 1] would pair each sample with every other one of its batch.
+			if both := value.Mul(given); both.Size() > max(value.Size(), given.Size()) {
+				c.failf("got shape %v for value and %v for weight, which broadcast to %v; give them one shape", value, given, both)
+			}
 			weight = weight.Mul(c.scope.Real(given)).Mul(given)
 		case value.Rank() == 0:
 			weight = value.Const(float64(c.input.Dim(0)))

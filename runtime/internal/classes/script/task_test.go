@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -186,6 +187,39 @@ func TestMetricsOfSamplesLeaveOutWhatWeighsNothingInAColumn(t *testing.T) {
 experiment.eval.metrics = [Recall(average = "micro", output = "guess", label = "truth")]`)
 	if got := whole(t, e, 0, lines(1, []float32{1}, []float32{4}, []float32{8}))["recall"]; got != 0.5 {
 		t.Errorf("got %v, want 1 of 2", got)
+	}
+}
+
+func TestATaskIsRefusedWhereItsMeanWouldBeAGuess(t *testing.T) {
+	const source = `
+def _forward(p, scope, batch):
+    b, y = batch["b"], batch["y"]
+    ones = nn.ones(b.shape) * scope.scale("one", [])
+    %s
+Mine = task(doc = "Mine.", forward = _forward)
+text = TextFeature(tokenizer = ByteTokenizer(), max_length = 4)
+pairs = Records(file_pattern = "x", features = {"a": text, "b": text, "y": NumberFeature()}, batch_size = 3)
+experiment = Mine(input = {"train": pairs, "test": pairs}, train = Train(max_steps = 1, learning_rate = 0.1))`
+	for body, want := range map[string]string{
+		`return {"loss": ones}`: `nothing says whether of "a" or of "b"`,
+		`scope.metric("m", y, weight = y[":", None]); return {"loss": ones + b}`: "which broadcast to [3, 3]",
+	} {
+		tk, err := load[task.Task](fmt.Sprintf(source, body))
+		if err == nil {
+			_, err = engine.Describe(tk)
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", body, err, want)
+		}
+	}
+	e := open(t, fmt.Sprintf(source, `return {"loss": ones * nn.arange(b.shape[1]), "weight": scope.mask(b)}`))
+	b := &input.Batch{Samples: 1, Features: []input.Feature{
+		{Name: "a", Shape: []int{1, 4}, Vocabulary: 256, Data: []float32{1, 0, 0, 0}}, {Name: input.LengthsOf("a"), Shape: []int{1}, Data: []float32{1}},
+		{Name: "b", Shape: []int{1, 4}, Vocabulary: 256, Data: []float32{1, 1, 1, 0}}, {Name: input.LengthsOf("b"), Shape: []int{1}, Data: []float32{3}},
+		{Name: "y", Shape: []int{1}, Data: []float32{0}},
+	}}
+	if got := whole(t, e, 0, b)["loss"]; got != 1 {
+		t.Errorf("got %v, want the mean of 0, 1 and 2", got)
 	}
 }
 
