@@ -54,19 +54,6 @@ func (s section) columns() (changed []int) {
 	return changed
 }
 
-// groupBy keeps the order of the items, and of each group's first.
-func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, ok := index[k]; !ok {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
-}
-
 // A sighting is a change in the named experiment.
 type sighting struct {
 	*Change
@@ -293,20 +280,6 @@ func revisionName(rev string) string {
 		return rev[:8]
 	}
 	return rev
-}
-
-func each[T, U any](items []T, f func(T) U) []U {
-	all := make([]U, len(items))
-	for i, item := range items {
-		all[i] = f(item)
-	}
-	return all
-}
-
-// first returns at most n items, and the number left out.
-func first[T any](items []T, n int) ([]T, int) {
-	n = min(n, len(items))
-	return items[:n], len(items) - n
 }
 
 func plural(n int, noun string) string {

@@ -173,14 +173,3 @@ func nearestFolder(path string) string {
 		path = filepath.Dir(path)
 	}
 }
-
-// A memo computes the value of each key once. Goroutines may share it.
-type memo[K comparable, V any] struct{ values sync.Map }
-
-func (m *memo[K, V]) get(key K, compute func() V) V {
-	once, ok := m.values.Load(key)
-	if !ok {
-		once, _ = m.values.LoadOrStore(key, sync.OnceValue(compute))
-	}
-	return once.(func() V)()
-}
