@@ -5,8 +5,9 @@ package multitask
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
@@ -80,12 +81,14 @@ func (m *MultiTask) checkRoot() error {
 }
 
 // A task's name becomes part of those of variables, splits and files.
-var taskName = regexp.MustCompile(`^[\pL\pN_-]+$`)
+func isTaskName(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(c rune) bool { return !unicode.In(c, unicode.L, unicode.N) && c != '_' && c != '-' })
+}
 
 func (m *MultiTask) checkTask(name string) error {
 	t := m.Tasks[name].TaskBase()
 	switch {
-	case !taskName.MatchString(name):
+	case !isTaskName(name):
 		return t.Errorf("", "got the name %q, want only letters, digits, _ and -", name)
 	case t.Name != "" && t.Name != name:
 		return t.Errorf("name", "got %q, but its key names a task; leave it out", t.Name)
