@@ -69,6 +69,17 @@ func (x Tensor) Slice(axis, from, to int) Tensor {
 	return apply(ir.Slice{Axis: axis, From: from, To: to}, x).slicing(x, axis, from)
 }
 
+// Trim drops positions from both ends of an axis. Along the time of a padded
+// sequence each row loses its own last ones, wherever its padding begins.
+func (x Tensor) Trim(axis, first, last int) Tensor {
+	axis = x.node().Shape.Axis(axis)
+	y, whole := x.Slice(axis, first, x.Dim(axis)-last), x.axes()
+	if axis != whole.paddedAxis() {
+		return y
+	}
+	return y.retimed(y.axes(), whole.line.shifted(-first-last))
+}
+
 // Concat joins tensors along an axis. Their other axes must be equal.
 func Concat(axis int, parts ...Tensor) Tensor {
 	y := wrap(ir.Concat(axis, nodes(parts)...))

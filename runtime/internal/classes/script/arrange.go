@@ -105,7 +105,7 @@ var arranging = table{
 	{"pad", "x, widths, value = 0", "x with value around it. widths has a pair (before, after) for each axis.", pad},
 	{"flip", "x, axis", "x reversed along an axis.", func(c *call) starlark.Value {
 		x, axis := c.tensor("x"), c.int("axis")
-		return c.wrap(c.stride(c.along(x, axis), axis, x.Dim(axis)-1, -1, -1))
+		return c.wrap(c.stride(c.along(x, axis), axis, span{start: x.Dim(axis) - 1, end: -1, step: -1}))
 	}},
 	{"roll", "x, shift, axis", "x moved along an axis, so that what leaves one end comes in at the other. shift may be a scalar tensor.", func(c *call) starlark.Value {
 		x, axis, shift := c.tensor("x"), c.int("axis"), c.tensor("shift")
@@ -148,7 +148,7 @@ func split(c *call) starlark.Value {
 		if err != nil || size < 1 || from+size > n {
 			c.refuse("parts", want)
 		}
-		parts, from = append(parts, c.wrap(c.stride(x, axis, from, from+size, 1))), from+size
+		parts, from = append(parts, c.wrap(c.stride(x, axis, span{start: from, end: from + size, step: 1}))), from+size
 	}
 	if from != n {
 		c.refuse("parts", want)

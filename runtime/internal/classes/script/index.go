@@ -60,7 +60,9 @@ func (v tensor) Index(i int) starlark.Value {
 // Slice is x[start:end:step], with the bounds already within the first axis.
 func (v tensor) Slice(start, end, step int) starlark.Value {
 	c := &call{trace: v.trace, name: "indexing"}
-	return v.orAbort(c.attempt(func() starlark.Value { return c.wrap(c.stride(c.along(v.x, 0), 0, start, end, step)) }))
+	return v.orAbort(c.attempt(func() starlark.Value {
+		return c.wrap(c.stride(c.along(v.x, 0), 0, span{start: start, end: end, step: step}))
+	}))
 }
 
 func (v tensor) orAbort(y starlark.Value, err error) starlark.Value {
@@ -98,8 +100,7 @@ func (c *call) index(x graph.Tensor, keys []starlark.Value) graph.Tensor {
 			axis += unnamed - 1
 		case text == ":":
 		case isString:
-			start, end, step := c.bounds(string(text), x.Dim(axis))
-			x = c.stride(c.along(x, axis), axis, start, end, step)
+			x = c.stride(c.along(x, axis), axis, c.bounds(string(text), x.Dim(axis)))
 		case isInt && !byIDs:
 			number, _ := starlark.AsFloat(key)
 			i := c.position(number, x.Dim(axis))
@@ -132,8 +133,14 @@ func (c *call) unnamedAxes(x graph.Tensor, keys []starlark.Value) int {
 	return n
 }
 
+// A span is the positions from start, by steps, and short of end.
+type span struct {
+	start, end, step int
+	trims            bool // only its end counts from the end, which in a padded sequence is each row's own
+}
+
 // bounds reads "start:stop:step" as Python would for an axis of n.
-func (c *call) bounds(text string, n int) (start, end, step int) {
+func (c *call) bounds(text string, n int) span {
 	parts := append(strings.Split(text, ":"), "")
 	const want = `got the index %q, want "..." or a slice of ints, such as ":", "1:-1" or "::2"`
 	if len(parts) < 3 || len(parts) > 4 {
@@ -155,23 +162,31 @@ func (c *call) bounds(text string, n int) (start, end, step int) {
 		}
 		return min(max(i, lowest), lowest+n)
 	}
-	switch step = read(parts[2], 1); {
+	step := read(parts[2], 1)
+	switch {
 	case step > 0:
-		return within(read(parts[0], 0), 0), within(read(parts[1], n), 0), step
+		start, end := read(parts[0], 0), read(parts[1], n)
+		return span{within(start, 0), within(end, 0), step, start >= 0 && end < 0}
 	case step == 0:
 		c.failf("got the slice %q, whose step is 0", text)
 	}
-	return within(read(parts[0], n), -1), within(read(parts[1], -n-1), -1), step
+	return span{within(read(parts[0], n), -1), within(read(parts[1], -n-1), -1), step, false}
 }
 
-// stride returns the positions along an axis from start, by steps, and short of end.
-func (c *call) stride(x graph.Tensor, axis, start, end, step int) graph.Tensor {
+// stride returns a span of the positions along an axis.
+func (c *call) stride(x graph.Tensor, axis int, s span) graph.Tensor {
+	start, end, step := s.start, s.end, s.step
 	if (end-start)*step <= 0 {
 		c.failf("the slice holds no position of axis %d of shape %v, and a tensor cannot be empty", axis, x)
 	}
 	// Only Take brings the lengths of a sequence's rows along.
 	if step > 0 && (x.Role(axis) != graph.BatchAxis || !x.Source().Padded()) {
-		if x = x.Slice(axis, start, end); step > 1 {
+		if s.trims {
+			x = x.Trim(axis, start, x.Dim(axis)-end)
+		} else {
+			x = x.Slice(axis, start, end)
+		}
+		if step > 1 {
 			x = x.Stride(axis, step)
 		}
 		return x
@@ -203,6 +218,9 @@ func (c *call) ids(key starlark.Value, n int) graph.Tensor {
 	ids := c.operand(key)
 	if op := node(ids).Op; op == ir.Greater || op == ir.Equal {
 		c.failf("got a mask as an index, but a tensor's shape cannot depend on values; write nn.where(mask, x, 0), or multiply by the mask")
+	}
+	if _, counts := node(ids).Op.(ir.Iota); counts { // None is negative, and n may be the batch, which ONNX leaves free.
+		return ids
 	}
 	return graph.Where(ids.Const(0).Greater(ids), ids.Plus(float64(n)), ids)
 }

@@ -48,6 +48,10 @@ func TestLengthsTravelWithATensor(t *testing.T) {
 		"nn.concat([nn.slice(s, 1, i, i + 1) for i in range(6)], 1)":                                   {2, 5},
 		"nn.concat([nn.reshape(nn.sum(nn.slice(s, 1, i, i + 1), 1), [2, 1, 2]) for i in range(6)], 1)": {2, 5},
 
+		`s[":", ":-1"]`:   {1, 4},
+		`s[":", "1:-2"]`:  {0, 2},
+		`s[":", ":-1:2"]`: {1, 2},
+		`nn.concat([nn.zeros([2, 1, 2]), s[":", ":-1"]], 1)`: {2, 5},
 		`s[":", "1::2"]`:                           {1, 2},
 		`s[":", "1:"][::-1]`:                       {4, 1},
 		`s["...", [1, 0]]`:                         {2, 5},

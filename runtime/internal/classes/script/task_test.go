@@ -161,6 +161,7 @@ func TestLossesOfTokensAreExactForAnyBatching(t *testing.T) {
 		`return {"loss": one * x, "weight": nn.less(x, 3) * (x + 1)}`:                                             {"loss": 20.0 / 11},
 		`return {"loss": one * (x[":", "1:"] - x[":", ":-1"])}`:                                                   {"loss": 1},
 		`return {"loss": one * nn.cross_entropy(nn.one_hot(x[":", ":-1"], 9) * 0, x[":", "1:"]) * x[":", ":-1"]}`: {"loss": math.Log(9) * 5 / 3},
+		`return {"loss": one * x[":", ":-1"]}`:                                                                    {"loss": 5.0 / 3},
 		`return {"loss": one * nn.sum(x, axis = 1), "weight": x[":", 0]}`:                                         {"loss": 79.0 / 11},
 		`scope.metric("m", nn.arange(x.shape[1]), weight = x + 1); return {"loss": one + 0 * x}`:                  {"loss": 1, "m": 16.0 / 25},
 		`scope.metric("m", x + 1); return {"loss": one * scope.lengths(x)}`:                                       {"loss": 2, "m": 25.0 / 6},

@@ -255,6 +255,19 @@ func TestABatchThatShowsInTheFormulaIsFixed(t *testing.T) {
 	}
 }
 
+func TestACountOfTheRowsLeavesTheBatchFree(t *testing.T) {
+	numbered := func(batch int) *builder {
+		b := newBuilder(batch)
+		b.output(ir.Add.Of(b.input("x", false, 4), b.g.Add(ir.Iota{N: batch}).Reshape(ir.Shape{batch, 1})))
+		return b
+	}
+	model, dynamic := written(t, numbered)
+	if !dynamic {
+		t.Fatal("the batch is fixed")
+	}
+	onnxtest.Check(t, testenv.Python(t, "onnxruntime"), model, numbered(7).onCPU(t))
+}
+
 func TestARefusalNamesTheLayer(t *testing.T) {
 	for reason, build := range map[string]func(g *ir.Graph) *ir.Node{
 		"it draws random numbers":     func(g *ir.Graph) *ir.Node { return g.Uniform(1, ir.Shape{2}) },

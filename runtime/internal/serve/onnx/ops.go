@@ -18,7 +18,8 @@ func (t *translation) lower(n *ir.Node) string {
 	case ir.Scheduled:
 		return t.scalar(float32(op.At(t.progress)))
 	case ir.Iota:
-		return t.call("Range", t.scalar(0), t.scalar(float32(op.N)), t.scalar(1))
+		end := t.cast(t.call("Squeeze", t.shape(n.Shape, false)), floatType) // It may be the batch.
+		return t.call("Range", t.scalar(0), end, t.scalar(1))
 	case ir.Func:
 		return t.elementwise(op, n)
 	case ir.StopGradient:
