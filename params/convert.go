@@ -93,6 +93,9 @@ func (t *Type) refuse(v Value, hint string) *mismatch {
 	if list, ok := v.(*List); ok && list.Len() > 0 && t.Kind == KindParams {
 		hint = "; join lists with +, or use extend()"
 	}
+	if t.Hint != "" {
+		hint += "; " + t.Hint
+	}
 	return mismatchf("got %s, want %s%s", brief(v), t, hint)
 }
 

@@ -127,6 +127,7 @@ type Type struct {
 	Min, Max     *float64 // inclusive bounds of a number
 	Above, Below *float64 // exclusive bounds
 	Choices      []string // of a string; empty allows any
+	Hint         string   // ends the message that refuses a value
 
 	Elem           *Type // of a list or map
 	MinLen, MaxLen int   // a MaxLen of 0 sets no limit

@@ -26,6 +26,7 @@
 //
 // The tags min and max (inclusive) and above and below (exclusive) bound a
 // number, or the numbers in a slice or map; minlen and maxlen bound a length.
+// A hint tag ends the message that refuses a value.
 // The tag choices:"a,b", or a method Choices() []string on the type, limits a
 // string. These options may follow the name in the param tag:
 //

@@ -85,6 +85,7 @@ func newField(f reflect.StructField, value reflect.Value) (*params.Field, error)
 	if err != nil {
 		return nil, err
 	}
+	t.Hint = f.Tag.Get("hint")
 	field := &params.Field{Name: words[0], Doc: f.Tag.Get("doc"), Type: t}
 	if err := errors.Join(setOptions(field, words[1:]), setEffect(field, f.Tag), setLimits(t, f.Tag)); err != nil {
 		return nil, err

@@ -83,21 +83,28 @@ func (f *NumberFeature) layout(rows, _ int, limits input.Limits) []input.Feature
 }
 
 func (f *NumberFeature) centers(limits input.Limits) bool {
-	return limits.Regression && f.name == input.Labels && !f.Standardize && needCentering(f.fitted.Mean, f.fitted.Deviation)
+	return limits.Regression && f.name == input.Labels && needCentering(f.fitted.Mean, f.fitted.Deviation)
 }
 
 func (f *NumberFeature) parse(cell rows.Value) (float64, error) {
+	x, ok := numberOf(cell)
 	if f.Decimal != "" && cell.Kind == rows.Text {
-		if x, ok := table.ParseNumber(rows.Tidy(cell.Text), f.Decimal[0]); ok {
-			return x, nil
-		}
-	} else if x, ok := numberOf(cell); ok {
-		return x, nil
+		x, ok = table.ParseNumber(rows.Tidy(cell.Text), f.Decimal[0])
+	}
+	if ok {
+		return x, checkFloat32(x)
 	}
 	return 0, fmt.Errorf("got %s, want a number such as 12%s5; correct it, set decimal, or mend or drop the row in a transform", cell.Describe(), cmp.Or(f.Decimal, "."))
 }
 
-// numberOf reads what float32 can hold.
+func checkFloat32(x float64) error {
+	if math.Abs(x) > math.MaxFloat32 {
+		return fmt.Errorf("got %g, which is too large for float32; scale it down, or drop the row, in a transform", x)
+	}
+	return nil
+}
+
+// numberOf reads a finite number.
 func numberOf(v rows.Value) (x float64, ok bool) {
 	switch x = v.Number; v.Kind {
 	case rows.Float:
@@ -113,7 +120,7 @@ func numberOf(v rows.Value) (x float64, ok bool) {
 	default:
 		return 0, false
 	}
-	return x, math.Abs(x) <= math.MaxFloat32
+	return x, math.Abs(x) <= math.MaxFloat64
 }
 
 func (f *NumberFeature) encode(s *sample, cell rows.Value, limits input.Limits) error {
@@ -185,11 +192,16 @@ func appendArray(values []float64, v rows.Value, shape []int) (_ []float64, err 
 			if values, err = appendArray(values, item, shape[1:]); err != nil {
 				return nil, err
 			}
-		} else if x, ok := numberOf(item); ok {
-			values = append(values, x)
-		} else {
+			continue
+		}
+		x, ok := numberOf(item)
+		if !ok {
 			return nil, fmt.Errorf("got %s in the list, want a number", item.Describe())
 		}
+		if err := checkFloat32(x); err != nil {
+			return nil, err
+		}
+		values = append(values, x)
 	}
 	return values, nil
 }

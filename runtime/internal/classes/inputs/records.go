@@ -102,7 +102,7 @@ func (r *Records) texts() []*TextFeature { return featuresOf[*TextFeature](r) }
 func (r *Records) Suits(limits input.Limits) error {
 	inputs, labels := r.Features[input.Inputs], r.Features[input.Labels]
 	_, isText := inputs.(*TextFeature)
-	_, isNumber := labels.(*NumberFeature)
+	number, isNumber := labels.(*NumberFeature)
 	class, isClass := labels.(*ClassFeature)
 	want := func(name, class, column string) error {
 		return r.Errorf("features", "want %q to be a %s, since the task reads it, as in %[1]q: %[2]s(column = %q)", name, class, column)
@@ -114,6 +114,8 @@ func (r *Records) Suits(limits input.Limits) error {
 		return labels.base().Errorf("", "has no effect, since a LanguageModel's labels are the next tokens; remove it")
 	case limits.Regression && !isNumber:
 		return want(input.Labels, "NumberFeature", "value")
+	case limits.Regression && number.Standardize:
+		return number.Errorf("standardize", "would put predictions and errors in standard units; remove it, since a Regressor standardizes its labels itself and reports in their own units")
 	case limits.NumClasses == 0:
 	case !isClass:
 		return want(input.Labels, "ClassFeature", "label")

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -137,7 +138,7 @@ func cellOf(row rows.Row, column string) (rows.Value, error) {
 	}
 	switch {
 	case i < 0:
-		return rows.Value{}, row.Errorf("has no column %q%s", column, params.Hint(column, row.Keys))
+		return rows.Value{}, row.Errorf("has no column %q%s", column, cmp.Or(params.DidYouMean(column, row.Keys), "; it has "+row.DescribeColumns()))
 	case slices.Contains(row.Keys[i+1:], row.Keys[i]):
 		return rows.Value{}, fmt.Errorf("%s has two columns named %q; rename one", row.File.Name, column)
 	}
@@ -151,7 +152,7 @@ func (r *Records) eachNew(path string, needed []Feature, visit func(rows.Row) er
 	found := false
 	defer func() {
 		if err == nil && !found {
-			err = fmt.Errorf("%s has no rows", path)
+			err = fmt.Errorf("%s has no rows; a CSV or TSV file needs a header that names its columns, and rows below it", path)
 		}
 	}()
 	stored := func(row rows.Row) error {
@@ -173,6 +174,11 @@ func (r *Records) eachNew(path string, needed []Feature, visit func(rows.Row) er
 	}
 	opts := r.options(columnsOf(needed))
 	opts.Optional = columnsOf(spare)
+	if len(needed) == 1 && r.Columns == nil {
+		if text, ok := needed[0].(*TextFeature); ok {
+			opts.Lines = text.column()
+		}
+	}
 	return rows.Each(path, opts, stored)
 }
 

@@ -284,6 +284,8 @@ func TestAFailingTransformNamesItsLineAndTheRow(t *testing.T) {
 		`return [[0 for a in range(9999)] for b in range(9999)]`: `^exp.star:4:.*limit.* \(for .*d.csv, row 2\)`,
 		`SEEN.append(row)`:                                       `^exp.star:4:.*frozen`,
 		`return row["n"]`:                                        `^exp.star:3:.*apply returned "1", want a dict, a list of dicts, or None \(for .*d.csv, row 2\)`,
+		`return {"n": row["q"]}`:                                 `key "q" not in dict .*; the row has the columns \["n"\]`,
+		`return {"n": 1e60}`:                                     `column "n": got 1e\+60, which is too large for float32`,
 		`return {"n": len}`:                                      `^exp.star:3:.*apply returned .* in a row`,
 		`return {"n": "é"[:1]}`:                                  `^exp.star:3:.*within a character`,
 		`row["n"] = [row]; return row`:                           `^exp.star:3:.*more than the limit`,
@@ -302,7 +304,7 @@ train = Records(file_pattern = "d.csv", batch_size = 2, transforms = [Mine()], f
 func TestBadRecordsNameTheCause(t *testing.T) {
 	files := project{"train.csv": "n,a,b\n1,x y,1 2\n", "dev.csv": "n,a,b\n1,x y,1 2\n2,z,\n"}
 	for feature, want := range map[string]string{
-		`"c": NumberFeature()`:                          `dev.csv, row 2: has no column "c"`,
+		`"c": NumberFeature()`:                          `dev.csv, row 2: has no column "c"; it has the columns ["n" "a" "b"]`,
 		`"a": NumberFeature()`:                          `row 2, column "a": got "x y", want a number`,
 		`"a": ClassFeature()`:                           `dev.csv, row 3, column "a": "z" is not one of the classes`,
 		`"b": ClassFeature()`:                           `dev.csv, row 3, column "b": got "", want a class`,

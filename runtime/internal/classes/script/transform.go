@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"go.starlark.net/starlark"
@@ -43,6 +44,9 @@ func (t *Transform) Apply(row rows.Row) ([]rows.Row, error) {
 	located := params.ErrorAt(t.Params().Class().Code.FunctionOrigin, err)
 	located.Path = t.Path()
 	located.Msg += fmt.Sprintf(" (for %s, row %d)", row.File.Name, row.Number)
+	if strings.Contains(located.Msg, "not in dict") {
+		located.Msg += "; the row has " + row.DescribeColumns()
+	}
 	return nil, located
 }
 

@@ -29,6 +29,8 @@ type Options struct {
 	Columns []string
 	// Optional are those of Columns that a file may lack, all together.
 	Optional []string
+	// Lines, unless empty, is the one column of a file of plain text, which has a row on each line.
+	Lines string
 	// Only, unless nil, are the columns that will be used. Others may be left unread.
 	Only     []string
 	Encoding charset.Encoding
@@ -62,6 +64,16 @@ func (r Row) Errorf(format string, args ...any) error {
 // CellError returns err with the place of one of the row's cells.
 func (r Row) CellError(column string, err error) error {
 	return fmt.Errorf("%s, row %d, column %q: %w", r.File.Name, r.Number, column, err)
+}
+
+// DescribeColumns lists the row's first columns, for a message.
+func (r Row) DescribeColumns() string {
+	const most = 24
+	list := fmt.Sprintf("the columns %.60q", r.Keys[:min(len(r.Keys), most)])
+	if len(r.Keys) > most {
+		list += fmt.Sprintf(" and %d more", len(r.Keys)-most)
+	}
+	return list
 }
 
 // A Part is one of the files of a data set.
@@ -148,6 +160,8 @@ func (p Part) Each(opts Options, visit func(Row) error) error {
 		return err
 	case isJSON(p.Path, head):
 		return eachJSON(file, opts, visit)
+	case opts.Lines != "" && isPlainText(p.Path, head, opts.Lines):
+		return eachLineOf([]string{p.Path}, []string{opts.Lines}, opts.Encoding, visit)
 	}
 	return eachDelimited(file, head, opts, visit)
 }
@@ -185,6 +199,15 @@ func isJSON(name string, head []string) bool {
 	extension := extensionOf(name)
 	return extension == ".json" || extension == ".jsonl" || extension == ".ndjson" ||
 		extension != ".csv" && extension != ".tsv" && jsonStart.MatchString(strings.Join(head, ""))
+}
+
+// isPlainText reports whether neither a file's name nor its first line makes it a table with the column.
+func isPlainText(name string, head []string, column string) bool {
+	first := slices.IndexFunc(head, func(line string) bool { return strings.TrimSpace(line) != "" })
+	if extension := extensionOf(name); first < 0 || extension != ".txt" && extension != "" || strings.Contains(head[first], "\t") {
+		return false
+	}
+	return IndexOf(strings.FieldsFunc(head[first], func(r rune) bool { return strings.ContainsRune(`,;|"`, r) }), column) < 0
 }
 
 func extensionOf(name string) string {

@@ -105,7 +105,7 @@ const (
 type Averaged struct {
 	Decision
 	Average  *string `param:"average" affects:"evaluation" choices:"binary,macro,micro,weighted" doc:"binary measures the positive class; macro takes the mean over the classes that occur, and weighted does so by their labels' counts; micro pools all. None is binary for two classes, and macro for more."`
-	Positive *int    `param:"positive" affects:"evaluation" min:"0" doc:"The class that binary measures against the rest. None is 1."`
+	Positive *int    `param:"positive" affects:"evaluation" min:"0" hint:"a class's number is its place in the input's classes, or else among the sorted names, from 0" doc:"The class that binary measures against the rest. None is 1."`
 }
 
 // Validate refuses a positive class that nothing would read.
