@@ -59,6 +59,9 @@ func Table(d *runtime.Description) string {
 	}
 	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
 		count(d.Parameters), flops(d.FLOPsPerStep), bytes(d.PeakBytes))
+	if d.PeakBytes < 0 {
+		b.WriteString("\n? awaits the data, which sets sizes such as that of a vocabulary or of the longest text\n")
+	}
 	return b.String() + deployment(d.Cluster) + treatments(d.Variables)
 }
 

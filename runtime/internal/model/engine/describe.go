@@ -84,9 +84,12 @@ func Describe(t task.Task) (*Description, error) {
 	for i, v := range other.Variables {
 		d.Variables[i].Shape = agreedShape(d.Variables[i].Shape, v.Shape)
 	}
-	d.Parameters, d.FLOPsPerStep, d.PeakBytes = Unknown, Unknown, Unknown
-	d.VariableBytes, d.SentBytes = Unknown, Unknown
-	d.Cluster.forget()
+	d.Parameters, d.FLOPsPerStep = agreed(d.Parameters, other.Parameters), agreed(d.FLOPsPerStep, other.FLOPsPerStep)
+	// Memory is rounded up, so it counts as known only if everything else is.
+	if d.Unknown = d.Footprint != other.Footprint; d.Unknown {
+		d.PeakBytes, d.VariableBytes, d.SentBytes = Unknown, Unknown, Unknown
+		d.Cluster.forget()
+	}
 	d.LossFLOPs, d.OptimizerFLOPs = agreed(d.LossFLOPs, other.LossFLOPs), agreed(d.OptimizerFLOPs, other.OptimizerFLOPs)
 	return d, nil
 }
