@@ -73,7 +73,8 @@ type Result struct {
 	// Outputs are what eval.metrics can name, and what predict writes for an [OutputNamer].
 	Outputs []Output
 	// Weights, if set, has what each sample [B] or token [B T] weighs in Loss.
-	// eval.metrics leaves out those that weigh nothing.
+	// eval.metrics leaves out those that weigh nothing. A task that has them reports
+	// a negative weight, which stops the run, by making the Weight of Loss -Inf.
 	Weights graph.Tensor
 }
 

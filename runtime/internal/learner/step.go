@@ -16,6 +16,8 @@ type Step struct {
 	Sources  Sources
 	EMADecay float64
 	Ranks    Ranks // nil in one process
+	// Required are scalars that stop the run unless they are finite, even if learners skip such steps.
+	Required []graph.Tensor
 }
 
 // An Outcome is the scalars that describe a step.
@@ -42,7 +44,7 @@ func (st Step) Minimize(s *graph.Scope) (out Outcome) {
 			out.GradNorms = append(out.GradNorms, gs.norm)
 		}
 		var taken condition
-		out.Finite, taken = guard(s, perLearner)
+		out.Finite, taken = guard(s, perLearner, st.Required)
 		if out.Taken = out.Finite; taken.holds != nil {
 			out.Taken = *taken.holds
 		}
@@ -89,8 +91,8 @@ func variablesIn(nodes []*ir.Node) (found []*ir.Variable) {
 
 // guard checks that losses and gradients are finite. For a learner with
 // SkipNonFinite a failure clears taken, and for any other it clears finite, which stops the run.
-func guard(s *graph.Scope, perLearner []*gradients) (finite graph.Tensor, taken condition) {
-	var losses, norms []graph.Tensor
+func guard(s *graph.Scope, perLearner []*gradients, required []graph.Tensor) (finite graph.Tensor, taken condition) {
+	losses, norms := slices.Clone(required), slices.Clone(required)
 	for _, gs := range perLearner {
 		if gs.SkipNonFinite {
 			taken = taken.and(isFinite(gs.loss.Reshape())).and(isFinite(gs.norm))

@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -109,6 +110,10 @@ func (d *Task) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	sum := graph.Where(result.Weights, loss, s.Const(0)).Mul(result.Weights).Sum()
 	result.Loss = task.Metric{Name: lossKey, Sum: sum, Weight: result.Weights.Sum()}
 	result.Objective = result.Loss.Mean()
+	for _, w := range t.weights {
+		negative := s.Const(0).Greater(w).Sum()
+		result.Loss.Weight = graph.Where(negative, s.Const(math.Inf(-1)), result.Loss.Weight)
+	}
 	return result
 }
 
@@ -171,6 +176,7 @@ func (t *trace) weighed(loss, weight graph.Tensor, batch map[string]graph.Tensor
 	mask := t.scope.Real(like)
 	if weighted {
 		mask = mask.Mul(weight.StopGradient())
+		t.weights = append(t.weights, mask)
 	}
 	return loss, mask.BroadcastTo(loss.Shape()...)
 }
@@ -255,6 +261,7 @@ func taskReport(name, doc string, add func(s *graph.Scope, name string, values, 
 				c.failf("got shape %v for value and %v for weight, which broadcast to %v; give them one shape", value, given, both)
 			}
 			weight = weight.Mul(c.scope.Real(given)).Mul(given)
+			c.weights = append(c.weights, weight)
 		case value.Rank() == 0:
 			weight = value.Const(float64(c.input.Dim(0)))
 		}

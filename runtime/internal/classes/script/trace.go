@@ -42,6 +42,8 @@ type trace struct {
 	carries bool
 	// acrossTime says which call made each node that needs the whole sequence. See checkDecodable.
 	acrossTime map[*ir.Node]string
+
+	weights []graph.Tensor // those that a task has given to its loss and its metrics
 }
 
 func newTrace(class *registry.Node, s *graph.Scope, input graph.Tensor) *trace {

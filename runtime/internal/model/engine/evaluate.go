@@ -53,6 +53,9 @@ func (v *Evaluation) Add(b *input.Batch) error {
 	if err != nil {
 		return err
 	}
+	if err := checkWeight(report); err != nil {
+		return err
+	}
 	v.totals.Add(s.readMetrics(nil, report))
 	if v.tables == nil {
 		v.tables = slices.Clone(s.tables)

@@ -41,6 +41,9 @@ func (s *step) minimize(scope *graph.Scope, batch task.Batch, result task.Result
 	if masker, ok := t.Input[task.TrainSplit].(input.Masker); ok && len(masker.VariableFilters()) > 0 {
 		step.Sources = learner.Sources{Filters: masker.VariableFilters(), Selected: batch(input.SourceSelected)}
 	}
+	if result.Weights != (graph.Tensor{}) {
+		step.Required = []graph.Tensor{result.Loss.Weight.Reshape()}
+	}
 	if s.shard != nil {
 		step.Ranks = s.shard
 	}

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
@@ -10,6 +12,17 @@ import (
 
 // ErrNotFinite reports a training step that was not applied.
 var ErrNotFinite = errors.New("the loss or a gradient is not finite")
+
+// ErrNegativeWeight reports a batch that cannot be weighed. No step is applied for it.
+var ErrNegativeWeight = errors.New(`the task gave a negative "weight" to its loss or to a metric, want 0 or more; to reward a sample, negate its loss`)
+
+// checkWeight reads the first outputs of a step, which are those of the loss.
+func checkWeight(outputs []float32) error {
+	if math.IsInf(float64(outputs[lossWeight]), -1) {
+		return ErrNegativeWeight
+	}
+	return nil
+}
 
 // A StepResult describes an update.
 type StepResult struct {
@@ -53,8 +66,8 @@ func (e *Engine) Start(b *input.Batch, at Progress) error {
 func (e *Engine) Full() bool { return len(e.started) >= e.device.Depth() }
 
 // Finish waits for the updates that were started, and returns their results,
-// which are valid until its next call. With ErrNotFinite it returns those before
-// the update at fault; neither that one nor any later has changed the state.
+// which are valid until its next call. With ErrNotFinite or ErrNegativeWeight it returns
+// those before the update at fault; neither that one nor any later has changed the state.
 func (e *Engine) Finish() ([]StepResult, error) {
 	started := e.started
 	e.started, e.results = started[:0], e.results[:0]
@@ -64,7 +77,7 @@ func (e *Engine) Finish() ([]StepResult, error) {
 	}
 	for _, s := range started {
 		if reports[finite] == 0 {
-			return e.results, ErrNotFinite
+			return e.results, cmp.Or(checkWeight(reports), ErrNotFinite)
 		}
 		reports = e.addResult(s, reports)
 	}

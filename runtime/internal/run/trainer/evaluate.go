@@ -51,6 +51,9 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		// Not wrapped: it is the data that is at fault.
 		return summary.Record{}, fmt.Errorf("evaluating %s: %s", s.Source(), err.Error())
 	}
+	if loss := totals[0]; loss.Weight == 0 && !finite(loss.Value()) {
+		return summary.Record{}, fmt.Errorf("evaluating %s: %w", s.Source(), errNoWeight)
+	}
 	return s.record(at, totals, samples, skipped), nil
 }
 

@@ -9,7 +9,10 @@ import (
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
-var errNotFinite = errors.New("not finite")
+var (
+	errNotFinite = errors.New("not finite")
+	errNoWeight  = errors.New(`every sample has a weight of 0, so the loss has no mean; check the "weight" that the task gives`)
+)
 
 // Diverged reports whether err is about numbers that are not finite.
 func Diverged(err error) bool {

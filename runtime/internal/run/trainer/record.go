@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -60,6 +61,9 @@ func (t *Trainer) recordIfDue() error {
 		if own.Unlogged == 0 {
 			continue
 		}
+		if weightless(own) && (own.Unlogged >= fewestWeightless || t.Schedule.Finished(t.state)) {
+			return fmt.Errorf("in the first %d steps on %s, %w", own.Step, summary.Record{Task: member.Name, Split: task.TrainSplit}.Source(), errNoWeight)
+		}
 		for _, name := range learnerNames(member) {
 			if err := t.log(t.trainRecord(member.Name, name, perStep)); err != nil {
 				return err
@@ -72,6 +76,19 @@ func (t *Trainer) recordIfDue() error {
 		}
 	}
 	return nil
+}
+
+// fewestWeightless is how many steps without weight are taken for a mistake, and not for sparse labels.
+const fewestWeightless = 50
+
+// weightless reports whether a task has yet to log, and has had nothing to learn from.
+func weightless(own *checkpoint.State) bool {
+	for _, sums := range own.Learners {
+		if sums.LossWeight != 0 || sums.GradNorm != 0 {
+			return false
+		}
+	}
+	return own.Unlogged == own.Step && own.Skipped == 0 && own.LossWeight == 0
 }
 
 // learnerNames returns the names that a task's learners have in records.

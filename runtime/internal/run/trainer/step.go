@@ -95,7 +95,7 @@ func (t *Trainer) settle() error {
 			}
 		}
 		err = fmt.Errorf("step %d: %w", t.state.Step+1, err)
-		if !errors.Is(err, engine.ErrNotFinite) { // which every rank finds in the merged report
+		if !errors.Is(err, engine.ErrNotFinite) && !errors.Is(err, engine.ErrNegativeWeight) { // which every rank finds in the merged report
 			err = lone(t.Ranks, err)
 		}
 	}
