@@ -37,9 +37,10 @@ var calls = map[string][]string{
 
 // everyCall returns what the calls of an experiment give.
 func everyCall(files map[string]string, experiment string) []string {
-	read := func(name string) ([]byte, error) { return []byte(files[filepath.ToSlash(name)]), nil }
+	opts := starlark.Options{ReadFile: func(name string) ([]byte, error) { return []byte(files[filepath.ToSlash(name)]), nil }}
 	return each(calls[experiment], func(args string) string {
-		result, err := starlark.Load(experiment, starlark.Options{Args: strings.Fields(args), ReadFile: read})
+		opts.Args = strings.Fields(args)
+		result, err := starlark.Load(experiment, opts)
 		if err != nil {
 			return "fails"
 		}

@@ -32,11 +32,12 @@ of your own table, with a fifth of its rows held out. It never overwrites a file
 				path  string
 				notes []string
 			)
-			if cmd.Flags().Changed("from") {
+			switch {
+			case cmd.Flags().Changed("from"):
 				path, notes, err = runtime.InitFromTableWith(dir, from, label, opts)
-			} else if opts.Columns != nil || opts.Encoding+opts.Decimal != "" {
+			case opts.Columns != nil || opts.Encoding+opts.Decimal != "":
 				err = usageError{errors.New("--columns, --encoding and --decimal say how to read the file of --from; give that too")}
-			} else {
+			default:
 				path, err = runtime.Init(dir)
 			}
 			if err != nil {

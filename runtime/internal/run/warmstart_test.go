@@ -86,11 +86,11 @@ experiment = tiny().copy(layers = [Flatten(), Scale(name = "scale"), Dense(name 
 
 func TestATablesWarmStartMatchesClassesAndColumnsByName(t *testing.T) {
 	t.Chdir(t.TempDir())
-	rows := "a,b,y\n"
+	rows := []byte("a,b,y\n")
 	for i := range 40 {
-		rows += fmt.Sprintf("%d,%d,%s\n", i%7, 100*(i%5), []string{"low", "high"}[i%7/4])
+		rows = fmt.Appendf(rows, "%d,%d,%s\n", i%7, 100*(i%5), []string{"low", "high"}[i%7/4])
 	}
-	must(t, os.WriteFile("t.csv", []byte(rows), 0o666))
+	must(t, os.WriteFile("t.csv", rows, 0o666))
 	must(t, os.WriteFile("t.star", []byte(`
 def experiment(features = ["a", "b"], classes = ["low", "high"]):
     rows = Table(file_pattern = "t.csv", label = "y", features = features, classes = classes)
