@@ -32,6 +32,10 @@ type Limits struct {
 	Regression bool
 	// NextTokens means that the labels of a text are its own next tokens.
 	NextTokens bool
+	// SoftLabels means that the last axis of the labels has a probability for each class, and that those add up to 1.
+	SoftLabels bool
+	// MultiLabel means that the last axis of the labels has a number from 0 to 1 for each class.
+	MultiLabel bool
 }
 
 // Source is the opened data of an [Input]. Its methods are never called

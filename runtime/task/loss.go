@@ -9,6 +9,9 @@ import (
 type Loss interface {
 	// Losses returns one loss for each label, from logits [… C] and class ids
 	// [...]. The task leaves out those of padding, and takes the mean.
+	//
+	// Quantities, soft labels and several labels have the shape of the logits. The
+	// losses then have that shape too, or for classes may lack its last axis.
 	Losses(s *graph.Scope, logits, labels graph.Tensor) graph.Tensor
 }
 

@@ -76,6 +76,9 @@ type Result struct {
 	// eval.metrics leaves out those that weigh nothing. A task that has them reports
 	// a negative weight, which stops the run, by making the Weight of Loss -Inf.
 	Weights graph.Tensor
+	// Targets, if above 1, is how many separate quantities or labels the last axis of the labels
+	// has. eval.metrics scores each and takes the mean. Weights must then have the labels' shape.
+	Targets int
 }
 
 // An Output is a named result of a task. Its first axis is the batch.

@@ -93,7 +93,7 @@ func Confusions(ctx context.Context, c model.Config, opts ConfusionOptions) ([]C
 	var all []Confusion
 	for _, split := range v.data.splits {
 		t := trained.Tasks.Member(split.Task)
-		if task.NamesOutputs(t.Task) && !engine.NewInferrer(trained.Root, t.Name).Classifies() {
+		if (task.NamesOutputs(t.Task) || t.InputLimits().SoftLabels) && !engine.NewInferrer(trained.Root, t.Name).Classifies() {
 			continue
 		}
 		counts, err := split.Outcomes(ctx, v.engine.Engine, trained.Weights.State)

@@ -3,6 +3,7 @@ package inputs
 import (
 	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
 )
 
@@ -25,6 +26,18 @@ func checkDecimal(n *registry.Node, mark string) error {
 func checkClasses(n *registry.Node, classes []string) error {
 	if !areDistinct(classes, func(name string) string { return name }) {
 		return n.Errorf("classes", "got %q, want names that differ and are not empty", classes)
+	}
+	return nil
+}
+
+// checkClassCount refuses names that are not one for each of a task's classes.
+func checkClassCount(n *registry.Node, classes []string, limits input.Limits) error {
+	switch {
+	case classes == nil:
+	case limits.Regression:
+		return n.Errorf("classes", "has no effect, since the task's labels are quantities; remove it")
+	case limits.NumClasses > 0 && len(classes) != limits.NumClasses:
+		return n.Errorf("classes", "has %d names, want num_classes (%d)", len(classes), limits.NumClasses)
 	}
 	return nil
 }

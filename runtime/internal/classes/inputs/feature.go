@@ -147,6 +147,8 @@ func zeroIn(file *rows.File) rows.Value {
 type ArrayFeature struct {
 	featureBase `doc:"Numbers of a fixed shape for each row, as [batch, ...]. A cell is a list, which may be nested, or text such as \"[1, 2]\" or \"1 2\"."`
 	Shape       []int `param:"shape,required" minlen:"1" maxlen:"4" min:"1" max:"16777216" doc:"The shape of one row's numbers, which are in row-major order."`
+
+	fitted featureStatistics // of all the numbers, if they are a Regressor's labels
 }
 
 // Validate refuses a shape that no cell could fill.
@@ -164,7 +166,18 @@ func (f *ArrayFeature) layout(rows, _ int, _ input.Limits) []input.Feature {
 	return []input.Feature{{Name: f.name, Shape: append([]int{rows}, f.Shape...)}}
 }
 
-func (f *ArrayFeature) encode(s *sample, cell rows.Value, _ input.Limits) error {
+func (f *ArrayFeature) encode(s *sample, cell rows.Value, limits input.Limits) error {
+	values, err := f.parse(cell)
+	if put(s, values...); err != nil || f.name != input.Labels {
+		return err
+	}
+	if i, want := findBadLabel(values, limits); i >= 0 {
+		return fmt.Errorf("got %v at %s, want %s", values[i], indexIn(f.Shape, i), want)
+	}
+	return nil
+}
+
+func (f *ArrayFeature) parse(cell rows.Value) ([]float64, error) {
 	if cell.Kind == rows.Text {
 		words := strings.FieldsFunc(cell.Text, func(r rune) bool { return strings.ContainsRune("[](),; \t\r\n", r) })
 		cell = rows.Value{Kind: rows.List}
@@ -172,9 +185,7 @@ func (f *ArrayFeature) encode(s *sample, cell rows.Value, _ input.Limits) error 
 			cell.Items = append(cell.Items, rows.TextOf(word))
 		}
 	}
-	values, err := appendArray(nil, cell, f.Shape)
-	put(s, values...)
-	return err
+	return appendArray(nil, cell, f.Shape)
 }
 
 // appendArray takes a list for each of the first axes, and then the numbers of all the others in one.

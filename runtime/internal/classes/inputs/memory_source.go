@@ -19,7 +19,8 @@ type samples struct {
 	count       int
 	fingerprint string
 	fill        filler
-	key         func(sample int) uint64 // see [input.SampleKeyer]
+	labels      func(sample int) []float32 // if set, replaces the one label that fill returns
+	key         func(sample int) uint64    // see [input.SampleKeyer]
 }
 
 // memorySource serves samples whose order is held in memory. It batches their
@@ -108,8 +109,14 @@ func (s *memorySource) ReadShard(b *input.Batch, cut feed.Shard) error {
 
 func (s *memorySource) decode(row int) {
 	inputs, labels := s.into.Features[0].Data, s.into.Features[1].Data
-	width := len(inputs) / len(labels)
-	labels[row] = s.fill(s.pass, s.rows[row], inputs[row*width:][:width])
+	width := len(inputs) / len(s.rows)
+	label := s.fill(s.pass, s.rows[row], inputs[row*width:][:width])
+	if s.labels == nil {
+		labels[row] = label
+		return
+	}
+	own := s.labels(s.rows[row])
+	copy(labels[row*len(own):], own)
 }
 
 // SampleKeys implements [input.SampleKeyer].

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -19,8 +20,10 @@ import (
 type Npy struct {
 	input.PortionBase `doc:"Samples and their labels in two files from numpy.save, for a Classifier or a Regressor."`
 	Features          registry.File `param:"features,required" doc:"File of booleans, integers or floats: [count], followed by shape."`
-	Labels            registry.File `param:"labels,required" doc:"File of [count] or [count, 1]: each sample's class, from 0, or its target value."`
+	Labels            registry.File `param:"labels,required" doc:"File of [count] or [count, 1]: each sample's class, from 0, or its target value. With label_shape, [count] followed by that."`
 	Shape             []int         `param:"shape,required" minlen:"1" maxlen:"3" min:"1" max:"1048576" doc:"Shape of one sample. The file must agree, apart from trailing sizes of 1."`
+	LabelShape        []int         `param:"label_shape" minlen:"1" maxlen:"3" min:"1" max:"1048576" doc:"Shape of one sample's labels, if it has several. The file must agree, apart from trailing sizes of 1."`
+	Classes           []string      `param:"classes" minlen:"1" doc:"Names of the classes, in the order of their numbers."`
 	BatchSize         int           `param:"batch_size,required" min:"1" doc:"Samples in a batch. The last batch of an epoch may have fewer."`
 	Scale             float64       `param:"scale" doc:"Multiplies every feature: 1 / 255 brings pixels to 0-1."`
 
@@ -34,26 +37,44 @@ type npyFacts struct {
 
 func init() { registry.Register(Npy{Scale: 1}) }
 
+// Validate checks the names of the classes.
+func (m *Npy) Validate() error {
+	return cmp.Or(checkClasses(&m.Node, m.Classes), m.PortionBase.Validate())
+}
+
+// Suits implements [input.Input].
+func (m *Npy) Suits(limits input.Limits) error { return checkClassCount(&m.Node, m.Classes, limits) }
+
+// ClassNames implements [input.ClassNamer].
+func (m *Npy) ClassNames() []string { return m.Classes }
+
 // Layouts implements [input.Input].
-func (m *Npy) Layouts(input.Limits) [][]input.Feature { return labelledLayouts(m.BatchSize, m.Shape) }
+func (m *Npy) Layouts(input.Limits) [][]input.Feature {
+	layouts := labelledLayouts(m.BatchSize, m.Shape)
+	layouts[0][1].Shape = append(layouts[0][1].Shape, m.LabelShape...)
+	return layouts
+}
+
+// labelsEach returns how many labels a sample has.
+func (m *Npy) labelsEach() int { return rowSize(&m.Layouts(input.Limits{})[0][1]) }
 
 // Fit implements [input.Fitter]. Only quantities have facts: their scale within the portion.
 func (m *Npy) Fit(limits input.Limits) ([]byte, error) {
 	var facts npyFacts
 	if limits.Regression {
-		labels, chosen, err := m.readLabels(limits)
+		labels, _, _, err := m.readLabels(limits)
 		if err != nil {
 			return nil, err
 		}
 		var sum, squares float64
-		for _, i := range chosen {
-			sum += float64(labels[i])
+		for _, label := range labels {
+			sum += float64(label)
 		}
-		facts.LabelMean = sum / float64(len(chosen))
-		for _, i := range chosen {
-			squares += math.Pow(float64(labels[i])-facts.LabelMean, 2)
+		facts.LabelMean = sum / float64(len(labels))
+		for _, label := range labels {
+			squares += math.Pow(float64(label)-facts.LabelMean, 2)
 		}
-		facts.LabelDeviation = math.Sqrt(squares / float64(len(chosen)))
+		facts.LabelDeviation = math.Sqrt(squares / float64(len(labels)))
 	}
 	return json.Marshal(facts)
 }
@@ -76,7 +97,7 @@ func (m *Npy) LabelScale() (mean, deviation float64) {
 
 // Open implements [input.Input].
 func (m *Npy) Open(limits input.Limits) (_ input.Source, err error) {
-	labels, chosen, err := m.readLabels(limits)
+	labels, chosen, count, err := m.readLabels(limits)
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +106,10 @@ func (m *Npy) Open(limits input.Limits) (_ input.Source, err error) {
 		return nil, m.Errorf("features", "%v", err)
 	}
 	defer closeOnError(file, &err)
-	if features.Len() != len(labels) {
-		return nil, m.Errorf("labels", "%s has %d labels, but %s has %d samples; are they of the same split?", m.Labels.Path(), len(labels), m.Features.Path(), features.Len())
+	if features.Len() != count {
+		return nil, m.Errorf("labels", "%s has %d labels, but %s has %d samples; are they of the same split?", m.Labels.Path(), count, m.Features.Path(), features.Len())
 	}
-	for i, sample := range chosen { // in place, since they ascend
-		labels[i] = labels[sample]
-	}
-	source, err := m.source(file, features, chosen, labels[:len(chosen)])
+	source, err := m.source(file, features, chosen, labels)
 	if err != nil {
 		return nil, m.Errorf("features", "%v", err)
 	}
@@ -106,10 +124,10 @@ func (m *Npy) OpenUnlabelled(path string, _ input.Limits) (_ input.Source, err e
 	}
 	defer closeOnError(file, &err)
 	all, _ := new(input.PortionBase).Select(features.Len()) // only a portion can fail
-	return m.source(file, features, all, make([]float32, len(all)))
+	return m.source(file, features, all, nil)
 }
 
-// source serves the chosen samples of a file, each with a label.
+// source serves the chosen samples of a file, with their labels unless those are nil.
 func (m *Npy) source(file *dataset.File, features *npy.File, chosen []int, labels []float32) (input.Source, error) {
 	crc, keys := crc32.NewIEEE(), make([]uint64, 0, len(chosen))
 	stored, err := readBlocks(file, features.Offset, features.Len(), features.SampleBytes, func(keep func([]byte)) error {
@@ -134,9 +152,17 @@ func (m *Npy) source(file *dataset.File, features *npy.File, chosen []int, label
 		for i := range inputs {
 			inputs[i] *= scale
 		}
-		return labels[sample]
+		return 0
 	}
 	all := samples{count: len(chosen), fingerprint: spellCRC(crc.Sum32()), fill: fill, key: func(i int) uint64 { return keys[i] }}
+	each := m.labelsEach()
+	zeros := make([]float32, each)
+	all.labels = func(sample int) []float32 {
+		if labels == nil {
+			return zeros
+		}
+		return labels[sample*each:][:each]
+	}
 	return blockSource{newMemorySource(m.Layouts(input.Limits{})[0], all, 0, 1), stored}, nil
 }
 
@@ -156,27 +182,33 @@ func (m *Npy) openFeatures(path string) (*dataset.File, *npy.File, error) {
 	return file, a, err
 }
 
-// readLabels returns all the labels, and which are in the portion.
-func (m *Npy) readLabels(limits input.Limits) (labels []float32, chosen []int, err error) {
+// readLabels returns the labels of the samples in the portion, which those are, and how many the file has.
+func (m *Npy) readLabels(limits input.Limits) (labels []float32, chosen []int, count int, err error) {
 	path := m.Labels.Path()
 	file, a, err := openNpy(path)
 	if err != nil {
-		return nil, nil, m.Errorf("labels", "%v", err)
+		return nil, nil, 0, m.Errorf("labels", "%v", err)
 	}
 	defer func() { _ = file.Close() }() // It was only read.
-	if !hasSamplesOf(a, nil) {
-		return nil, nil, m.Errorf("labels", "%s has the shape %s, want [count]; for one-hot rows, save their argmax", path, list(a.Shape))
+	if !hasSamplesOf(a, m.LabelShape) {
+		want := "[count]; for several labels to a sample, set label_shape, and for one-hot rows, save their argmax"
+		if m.LabelShape != nil {
+			want = "[count] followed by label_shape, " + list(m.LabelShape)
+		}
+		return nil, nil, 0, m.Errorf("labels", "%s has the shape %s, want %s", path, list(a.Shape), want)
 	}
 	if labels, err = a.ReadAll(); err != nil {
-		return nil, nil, m.Errorf("labels", "%s %v", file.Name, err)
+		return nil, nil, 0, m.Errorf("labels", "%s %v", file.Name, err)
 	}
-	for i, label := range labels {
-		if n := limits.NumClasses; n > 0 && (label < 0 || label >= float32(n) || label != float32(int(label))) {
-			return nil, nil, m.Errorf("labels", "%s has %v at [%d], want a whole number from 0 and below num_classes (%d)", path, label, i, n)
-		}
+	if i, want := findBadLabel(labels, limits); i >= 0 {
+		return nil, nil, 0, m.Errorf("labels", "%s has %v at %s, want %s", path, labels[i], indexIn(append([]int{a.Len()}, m.LabelShape...), i), want)
 	}
-	chosen, err = m.Select(len(labels))
-	return labels, chosen, err
+	chosen, err = m.Select(a.Len())
+	each := m.labelsEach()
+	for i, sample := range chosen { // in place, since they ascend
+		copy(labels[i*each:], labels[sample*each:][:each])
+	}
+	return labels[:len(chosen)*each], chosen, a.Len(), err
 }
 
 func hasSamplesOf(a *npy.File, shape []int) bool {

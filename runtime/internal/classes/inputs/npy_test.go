@@ -60,3 +60,34 @@ func TestNpyNamesFaults(t *testing.T) {
 		}
 	}
 }
+
+func TestNpyKeepsSeveralLabelsWithTheirSample(t *testing.T) {
+	in := arrays(t, config{
+		"labels": byteArray(t, "4, 2", 11, 12, 13, 14, 15, 16, 17, 18), "label_shape": params.NewList(params.Int(2)),
+		"scale": params.Float(1), "portion": params.NewList(params.Float(0.5), params.Float(1)),
+	})
+	source, err := in.Open(input.Limits{})
+	must(t, err)
+	var b input.Batch
+	must(t, errors.Join(source.Start(input.Pass{Training: true}), source.Read(&b), source.Close()))
+	var want []float32
+	for _, x := range b.Features[0].Data {
+		want = append(want, x+10)
+	}
+	if got := b.Features[1].Data; len(got) != 4 || !slices.Equal(got, want) {
+		t.Errorf("got the labels %v, want %v", got, want)
+	}
+	if _, err := in.Open(input.Limits{NumClasses: 14}); !strings.Contains(fmt.Sprint(err), "has 14 at [1, 1]") {
+		t.Errorf("got %v, want the place of the label 14", err)
+	}
+}
+
+func TestNpyNamesItsClasses(t *testing.T) {
+	in := arrays(t, config{"classes": params.NewList(params.String("cat"), params.String("dog"))})
+	if got := in.(input.ClassNamer).ClassNames(); !slices.Equal(got, []string{"cat", "dog"}) {
+		t.Errorf("got %q", got)
+	}
+	if err := in.Suits(input.Limits{NumClasses: 3}); !strings.Contains(fmt.Sprint(err), "has 2 names, want num_classes (3)") {
+		t.Errorf("got %v, want the names to be counted", err)
+	}
+}

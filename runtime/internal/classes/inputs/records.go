@@ -104,6 +104,7 @@ func (r *Records) Suits(limits input.Limits) error {
 	_, isText := inputs.(*TextFeature)
 	number, isNumber := labels.(*NumberFeature)
 	class, isClass := labels.(*ClassFeature)
+	_, isArray := labels.(*ArrayFeature)
 	want := func(name, class, column string) error {
 		return r.Errorf("features", "want %q to be a %s, since the task reads it, as in %[1]q: %[2]s(column = %q)", name, class, column)
 	}
@@ -112,6 +113,7 @@ func (r *Records) Suits(limits input.Limits) error {
 		return want(input.Inputs, "TextFeature", "text")
 	case limits.NextTokens && labels != nil:
 		return labels.base().Errorf("", "has no effect, since a LanguageModel's labels are the next tokens; remove it")
+	case isArray:
 	case limits.Regression && !isNumber:
 		return want(input.Labels, "NumberFeature", "value")
 	case limits.Regression && number.Standardize:
@@ -241,6 +243,9 @@ func (r *Records) TextOf(feature string) string {
 // LabelScale implements [input.LabelScaler].
 func (r *Records) LabelScale() (mean, deviation float64) {
 	if labels, ok := r.Features[input.Labels].(*NumberFeature); ok && !labels.Standardize && labels.fitted.Deviation > 0 {
+		return labels.fitted.Mean, labels.fitted.Deviation
+	}
+	if labels, ok := r.Features[input.Labels].(*ArrayFeature); ok && labels.fitted.Deviation > 0 {
 		return labels.fitted.Mean, labels.fitted.Deviation
 	}
 	return 0, 1

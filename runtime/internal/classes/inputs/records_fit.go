@@ -109,10 +109,10 @@ func (r *Records) Refit(limits input.Limits, earlier []byte) ([]byte, error) {
 	fitted.Longest = s.longest
 	for f, moments := range s.numbers {
 		own := featureStatistics{Mean: moments.Mean, Deviation: moments.Deviation()}
-		if theirs := kept.Features[f.name]; theirs.Deviation > 0 {
+		if theirs := kept.Features[f.base().name]; theirs.Deviation > 0 {
 			own = theirs
 		}
-		fitted.Features[f.name] = own
+		fitted.Features[f.base().name] = own
 	}
 	for _, f := range featuresOf[*ClassFeature](r) {
 		classes, err := f.fit(s.classes[f], kept.Features[f.name].Classes)
@@ -139,7 +139,7 @@ func (r *Records) errNoRows() error {
 type survey struct {
 	limits  input.Limits
 	classes map[*ClassFeature]*table.Categories
-	numbers map[*NumberFeature]*table.Moments
+	numbers map[Feature]*table.Moments
 	texts   []*TextFeature
 	all     []Feature
 
@@ -147,7 +147,7 @@ type survey struct {
 }
 
 func (r *Records) newSurvey(limits input.Limits) *survey {
-	s := &survey{limits: limits, all: r.features, classes: map[*ClassFeature]*table.Categories{}, numbers: map[*NumberFeature]*table.Moments{}}
+	s := &survey{limits: limits, all: r.features, classes: map[*ClassFeature]*table.Categories{}, numbers: map[Feature]*table.Moments{}}
 	for _, f := range featuresOf[*ClassFeature](r) {
 		if f.Classes == nil {
 			s.classes[f] = &table.Categories{}
@@ -157,6 +157,9 @@ func (r *Records) newSurvey(limits input.Limits) *survey {
 		if f.Standardize || f.name == input.Labels && limits.Regression {
 			s.numbers[f] = &table.Moments{}
 		}
+	}
+	if f, ok := r.Features[input.Labels].(*ArrayFeature); ok && limits.Regression {
+		s.numbers[f] = &table.Moments{}
 	}
 	if r.fixedLength() == 0 {
 		s.texts = r.texts()
@@ -180,6 +183,14 @@ func (s *survey) add(row rows.Row, heldOut bool) error {
 				if moments := s.numbers[f]; moments != nil && !heldOut {
 					x, err := f.parse(cell)
 					moments.Add(x)
+					return err
+				}
+			case *ArrayFeature:
+				if moments := s.numbers[f]; moments != nil && !heldOut {
+					values, err := f.parse(cell)
+					for _, x := range values {
+						moments.Add(x)
+					}
 					return err
 				}
 			case *TextFeature:
@@ -221,6 +232,9 @@ func (r *Records) Adopt(content []byte) error {
 		if f.fitted = fitted.Features[f.name]; f.Standardize && f.fitted.Deviation <= 0 {
 			return f.Errorf("standardize", "is set, but not in training; give every split the same")
 		}
+	}
+	for _, f := range featuresOf[*ArrayFeature](r) {
+		f.fitted = fitted.Features[f.name]
 	}
 	r.longest, r.fitted = fitted.Longest, true
 	if r.longest == 0 {

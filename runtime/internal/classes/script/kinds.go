@@ -89,7 +89,11 @@ func (l *Loss) Losses(s *graph.Scope, logits, labels graph.Tensor) graph.Tensor 
 	t := newTrace(&l.Node, s, logits)
 	v := t.forward(layer.List(logits, labels))
 	each := t.output(v, v, "a tensor")
-	if !node(each).Shape.Equal(labels.Shape()) {
+	want := labels.Shape()
+	if labels.Rank() > 1 && labels.Rank() == logits.Rank() && each.Rank() == labels.Rank()-1 {
+		want = want[:each.Rank()] // one loss for all the numbers of the last axis
+	}
+	if !node(each).Shape.Equal(want) {
 		failAtFunction(&l.Node, "forward returned shape %v, want one loss for each label, %v; the task takes the mean", each, labels)
 	}
 	return each

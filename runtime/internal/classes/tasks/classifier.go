@@ -2,6 +2,8 @@
 package tasks
 
 import (
+	"slices"
+
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
@@ -11,20 +13,36 @@ import (
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// Classifier predicts one class for each sample.
+// Classifier predicts the classes of each sample, or of each position in it.
 type Classifier struct {
-	task.Base  `doc:"Predicts one class for each sample. Its output layer makes the logits, and it minimises the mean loss."`
-	Layers     []layer.Layer `param:"layers" doc:"Turn each sample into a vector."`
+	task.Base  `doc:"Predicts one class for each sample, or for each pixel or position if the labels have those. Its output layer makes the logits, and it minimises the mean loss."`
+	Layers     []layer.Layer `param:"layers" doc:"Turn each sample into a vector, or into one for each position of its labels."`
 	Output     *layer.Layer  `param:"output" doc:"Turns that vector into logits. With None, the layers must give the logits themselves."`
 	NumClasses int           `param:"num_classes,required" min:"2" max:"16777216" doc:"Labels run from 0 to one less than this."`
+	Targets    string        `param:"targets" choices:"class,soft,multi_label" doc:"What a label is: a class, a probability for each class, or a 0 or 1 for each class, of which any number may apply."`
 	Loss       task.Loss     `param:"loss" doc:"Scores each sample's logits against its label."`
 	QDomain    quant.Domain  `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
 }
 
-func init() { registry.Register(Classifier{Output: defaultOutput(), Loss: &CrossEntropy{}}) }
+func init() {
+	registry.Register(Classifier{Output: defaultOutput(), Targets: "class", Loss: &CrossEntropy{}})
+}
 
 // InputLimits implements task.Task.
-func (c *Classifier) InputLimits() input.Limits { return input.Limits{NumClasses: c.NumClasses} }
+func (c *Classifier) InputLimits() input.Limits {
+	return input.Limits{NumClasses: c.NumClasses, SoftLabels: c.Targets == "soft", MultiLabel: c.Targets == "multi_label"}
+}
+
+// NamesOutputs implements task.OutputNamer.
+func (c *Classifier) NamesOutputs() bool { return c.shaped(labelRank(c)) }
+
+func (c *Classifier) shaped(rank int) bool {
+	limits := c.InputLimits()
+	if limits.SoftLabels {
+		rank--
+	}
+	return limits.MultiLabel || rank > 1
+}
 
 // Forward implements task.Task.
 func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
@@ -32,11 +50,74 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		s.Fail(c.Errorf("layers", "must begin with an Embedding, since the input is text"))
 	}
 	x, labels := layer.Chain(s, c.Layers, batch(input.Inputs)), batch(input.Labels)
-	requireVectors(s, &c.Base, x)
-	logits := project(s, &c.Base, c.Output, x, graph.Projection{Units: c.NumClasses})
-	loss := task.Mean("loss", losses(s, c.Loss, logits, labels))
-	accuracy := task.Mean("accuracy", logits.ArgMax().Equal(labels))
-	return task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits, Loss: loss, Metrics: []task.Metric{accuracy}}
+	positions := c.positions(s, labels)
+	logits := predict(s, &c.Base, c.Output, x, positions, c.NumClasses)
+	var counts graph.Tensor
+	if len(positions) > 1 {
+		counts = counted(s, batch, logits)
+	}
+	result := c.score(s, logits, labels, counts)
+	limits := c.InputLimits()
+	switch {
+	case limits.MultiLabel:
+		result.Outputs = []task.Output{{Name: "probabilities", Value: logits.Sigmoid()}}
+		result.Weights, result.Targets = s.Real(logits).BroadcastTo(labels.Shape()...), c.NumClasses
+	case len(positions) > 1:
+		result.Outputs = []task.Output{{Name: "class", Value: logits.ArgMax(), ClassesOf: input.Labels}, {Name: "probabilities", Value: logits.Softmax(-1)}}
+		if !limits.SoftLabels {
+			result.Weights = counts
+		}
+	}
+	return result
+}
+
+// positions returns the shape of the labels, without any axis of classes.
+func (c *Classifier) positions(s *graph.Scope, labels graph.Tensor) []int {
+	if limits := c.InputLimits(); !limits.SoftLabels && !limits.MultiLabel {
+		return labels.Shape()
+	}
+	if labels.Rank() < 2 || labels.Dim(-1) != c.NumClasses || s.Vocabulary(labels) > 0 {
+		s.Fail(c.Errorf("targets", "is %q, which needs labels whose last axis has the %d classes, but they have shape %v; read them with label_shape in Npy, or an ArrayFeature in Records", c.Targets, c.NumClasses, labels))
+	}
+	return labels.Shape()[:labels.Rank()-1]
+}
+
+// counted returns 1 at the positions that count: not padding, and of a word only its first token.
+func counted(s *graph.Scope, batch task.Batch, logits graph.Tensor) graph.Tensor {
+	if starts := input.WordStartsOf(input.Inputs); slices.Contains(s.Batch().Features, starts) && s.Vocabulary(batch(input.Labels)) > 0 {
+		return batch(starts)
+	}
+	classes := logits.ArgMax()
+	return s.Real(classes).BroadcastTo(classes.Shape()...)
+}
+
+// score returns the loss and the metrics, at the positions that count.
+func (c *Classifier) score(s *graph.Scope, logits, labels, counts graph.Tensor) task.Result {
+	limits := c.InputLimits()
+	entropy, isEntropy := c.Loss.(*CrossEntropy)
+	if limits.MultiLabel && (isEntropy || c.Loss == nil) {
+		s.Fail(c.Errorf("loss", `is a CrossEntropy, whose classes exclude each other; for several labels, use BinaryCrossEntropy from "@lingo//losses/binary_cross_entropy.star"`))
+	}
+	loss := meanWhere("loss", losses(s, c.Loss, logits, labels), counts)
+	result := task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits}
+	if isEntropy && entropy.ClassWeights != nil && !limits.SoftLabels {
+		loss.Weight = meanWhere("", entropy.weighted(s, logits, s.Const(1), labels), counts).Sum
+		result.Objective = loss.Mean()
+	}
+	var right graph.Tensor
+	switch {
+	case limits.MultiLabel:
+		right = logits.Greater(s.Const(0)).Equal(labels.Greater(s.Const(0.5)))
+	case limits.SoftLabels:
+		right = logits.ArgMax().Equal(labels.ArgMax())
+	default:
+		right = logits.ArgMax().Equal(labels)
+	}
+	result.Loss, result.Metrics = loss, []task.Metric{meanWhere("accuracy", right, counts)}
+	if isEntropy && !isPlainCrossEntropy(entropy) {
+		result.Metrics = append(result.Metrics, meanWhere("cross_entropy", losses(s, nil, logits, labels), counts))
+	}
+	return result
 }
 
 // embeds reports whether l is an Embedding, or may hand its input to one.

@@ -47,6 +47,9 @@ func (d *Distillation) Validate() error {
 			return err
 		}
 	}
+	if s, ok := d.Student.(shaper); ok && s.shaped(labelRank(d)) {
+		return d.Errorf("input", "has several labels or values for each sample, but a Distillation takes only one")
+	}
 	if got, want := d.Teacher.InputLimits(), d.Student.InputLimits(); got != want {
 		field := ""
 		if _, ok := d.Teacher.(*Classifier); ok {
@@ -63,8 +66,19 @@ func (d *Distillation) Validate() error {
 	return d.checkLossWeight()
 }
 
+// A shaper is a task whose targets may have any shape.
+type shaper interface {
+	// shaped reports whether labels with so many axes are more than one target for each sample.
+	shaped(rank int) bool
+}
+
 func checkChild(child task.Task) error {
 	b := child.TaskBase()
+	if c, ok := child.(*Classifier); ok {
+		if err := refuseClassWeights(c.Loss, "Distillation"); err != nil {
+			return err
+		}
+	}
 	_, nested := child.(*Distillation)
 	switch {
 	case nested:
@@ -85,6 +99,9 @@ func spellClasses(limits input.Limits) string {
 	}
 	if limits.NumClasses == 0 {
 		return "tokens"
+	}
+	if limits.SoftLabels || limits.MultiLabel {
+		return fmt.Sprintf("a label for each of %d classes", limits.NumClasses)
 	}
 	return fmt.Sprintf("%d classes", limits.NumClasses)
 }

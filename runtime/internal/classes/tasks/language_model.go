@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lingo/lingo/registry"
@@ -38,7 +39,7 @@ func (m *LanguageModel) Validate() error {
 	if !m.OutputBias && !slices.ContainsFunc(projections, func(p *layers.Projection) bool { return p.Bias == nil }) {
 		return m.Errorf("output_bias", "has no effect, since output holds no Projection whose bias is None")
 	}
-	return m.Base.Validate()
+	return cmp.Or(refuseClassWeights(m.Loss, "LanguageModel"), m.Base.Validate())
 }
 
 // InputLimits implements task.Task.
@@ -66,7 +67,7 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	}
 	entropy, tokens := total(s, &CrossEntropy{}), q.Lengths.Sum()
 	sum := entropy
-	if !isCrossEntropy(m.Loss) && q.Decoding == nil {
+	if !isPlainCrossEntropy(m.Loss) && q.Decoding == nil {
 		s.Within("", settings, func(s *graph.Scope) { sum = total(s, m.Loss) })
 	}
 	count := tokens

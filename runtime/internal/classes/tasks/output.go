@@ -1,9 +1,13 @@
 package tasks
 
 import (
-	"github.com/lingo/lingo/registry"
+	"maps"
+	"slices"
+
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/layers"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -22,31 +26,34 @@ func project(s *graph.Scope, t *task.Base, output *layer.Layer, x graph.Tensor, 
 	return x
 }
 
-// CrossEntropy is the loss that tasks have by default.
-type CrossEntropy struct {
-	registry.Node `doc:"The negative logarithm of the probability that the softmax of the logits gives to the label."`
-}
-
-func init() { registry.Register(CrossEntropy{}) }
-
-// Losses implements task.Loss.
-func (*CrossEntropy) Losses(_ *graph.Scope, logits, labels graph.Tensor) graph.Tensor {
-	return logits.CrossEntropy(labels)
-}
-
-// isCrossEntropy takes nil, which a task that was made in Go may have, for the default.
-func isCrossEntropy(l task.Loss) bool {
-	_, ok := l.(*CrossEntropy)
-	return ok || l == nil
-}
-
-// losses applies l, in a scope named loss unless it is the default.
-func losses(s *graph.Scope, l task.Loss, logits, labels graph.Tensor) (each graph.Tensor) {
-	if isCrossEntropy(l) {
-		return logits.CrossEntropy(labels)
+// predict projects x to a shape, whose first axes are the given positions: the batch, and any
+// within a sample. x has a vector for each sample, or for each place along some more of those axes.
+func predict(s *graph.Scope, t *task.Base, output *layer.Layer, x graph.Tensor, positions []int, each ...int) graph.Tensor {
+	if len(positions) == 1 {
+		requireVectors(s, t, x)
 	}
-	s.Within("loss", s.Settings(), func(s *graph.Scope) { each = l.Losses(s, logits, labels) })
-	return each
+	shape, leading := slices.Concat(positions, each), x.Rank()-1
+	if leading < 1 || leading > len(positions) || !slices.Equal(x.Shape()[:leading], positions[:leading]) {
+		s.Fail(t.Errorf("layers", "got an output of shape %v, want a vector for each position of the labels, %v, or one for each sample", x, ir.Shape(positions)))
+	}
+	y := project(s, t, output, x, graph.Projection{Units: ir.Shape(shape[leading:]).Size()})
+	if slices.Equal(y.Shape(), shape) {
+		return y
+	}
+	return y.Reshape(shape...)
+}
+
+// labelRank returns how many axes the labels of a task's input have, with that of the batch, or 0 if it has none.
+func labelRank(t task.Task) int {
+	splits := t.TaskBase().Input
+	for _, split := range slices.Sorted(maps.Keys(splits)) {
+		for _, f := range splits[split].Layouts(t.InputLimits())[0] {
+			if f.Name == input.Labels {
+				return len(f.Shape)
+			}
+		}
+	}
+	return 0
 }
 
 // requireVectors refuses layers whose output x is not one vector for each sample.

@@ -14,10 +14,11 @@ import (
 
 // A table gathers what one of eval.metrics needs of a split.
 type table struct {
-	metric *metric.Pair
-	score  metric.Score
-	rows   metric.Table
-	spoilt bool // a number was not finite
+	metric  *metric.Pair
+	score   metric.Score
+	rows    metric.Table
+	targets int  // see [task.Result.Targets]; their rows take turns
+	spoilt  bool // a number was not finite
 }
 
 // The columns that a step outputs for a table, before the metric's own.
@@ -48,10 +49,23 @@ func (s *step) tabulate(scope *graph.Scope, batch task.Batch, result task.Result
 		}
 		counts := countedRows(scope, pair, output, labels, result.Weights)
 		kept, score := comparer.Plan(scope, flat(output, output.Size()/labels.Size()), flat(labels, 1).Reshape(labels.Size()))
-		s.tables = append(s.tables, table{metric: pair, score: score})
+		s.tables = append(s.tables, table{metric: pair, score: score, targets: separateTargets(scope, pair, result)})
 		all = append(all, graph.Concat(1, flat(counts, 1), flat(labels, 1), kept))
 	}
 	return all
+}
+
+// separateTargets returns how many targets a metric scores one by one.
+func separateTargets(scope *graph.Scope, pair *metric.Pair, result task.Result) int {
+	if result.Targets <= 1 || pair.Label != input.Labels {
+		return 1
+	}
+	for _, name := range []string{"average", "positive"} {
+		if v, _ := pair.Params().Get(name); v != nil && params.Format(v) != "None" {
+			scope.Fail(pair.Errorf(name, "does not apply to several labels, which are each scored alone and then averaged; remove it"))
+		}
+	}
+	return result.Targets
 }
 
 // withoutUnitAxis makes [B] of [B 1], unless that is a sequence of one token.
@@ -145,5 +159,27 @@ func (t *table) value() (float64, error) {
 	if t.spoilt || len(t.rows.Labels) == 0 {
 		return math.NaN(), nil
 	}
-	return t.score(t.rows)
+	if t.targets == 1 {
+		return t.score(t.rows)
+	}
+	var sum float64
+	for target := range t.targets {
+		own := metric.Table{Labels: strided(t.rows.Labels, target, t.targets)}
+		for _, column := range t.rows.Columns {
+			own.Columns = append(own.Columns, strided(column, target, t.targets))
+		}
+		score, err := t.score(own)
+		if err != nil {
+			return 0, err
+		}
+		sum += score
+	}
+	return sum / float64(t.targets), nil
+}
+
+func strided(values []float64, first, step int) (some []float64) {
+	for i := first; i < len(values); i += step {
+		some = append(some, values[i])
+	}
+	return some
 }

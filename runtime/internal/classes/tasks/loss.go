@@ -1,0 +1,119 @@
+package tasks
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+func init() {
+	registry.Register(CrossEntropy{})
+	registry.Register(SquaredError{})
+}
+
+// CrossEntropy is torch.nn.CrossEntropyLoss, and the default loss for classes.
+type CrossEntropy struct {
+	registry.Node  `doc:"The negative logarithm of the probability that the softmax of the logits gives to the label."`
+	LabelSmoothing float64   `param:"label_smoothing" min:"0" max:"1" doc:"The share of each label that is spread evenly over all the classes."`
+	ClassWeights   []float64 `param:"class_weights" minlen:"2" min:"0" doc:"A factor for each class. As in PyTorch, the mean is then over the weights of the labels, unless those are soft."`
+}
+
+// Validate refuses weights that leave nothing to learn.
+func (c *CrossEntropy) Validate() error {
+	if len(c.ClassWeights) > 0 && slices.Max(c.ClassWeights) == 0 {
+		return c.Errorf("class_weights", "are all 0; give some class a weight")
+	}
+	return nil
+}
+
+// Losses implements task.Loss.
+func (c *CrossEntropy) Losses(s *graph.Scope, logits, labels graph.Tensor) graph.Tensor {
+	// surprise returns the weighted -log p of each class.
+	surprise := func() graph.Tensor { return c.weighted(s, logits, logits.LogSoftmax(-1).Neg(), graph.Tensor{}) }
+	var each graph.Tensor
+	if labels.Rank() == logits.Rank() {
+		each = surprise().Mul(labels).Sum(-1)
+	} else {
+		each = c.weighted(s, logits, logits.CrossEntropy(labels), labels)
+	}
+	if c.LabelSmoothing > 0 {
+		each = each.Lerp(surprise().Mean(-1), c.LabelSmoothing)
+	}
+	return each
+}
+
+// weighted multiplies x by the weights of the given classes or, without those, of each along its last axis.
+func (c *CrossEntropy) weighted(s *graph.Scope, logits, x, classes graph.Tensor) graph.Tensor {
+	if c.ClassWeights == nil {
+		return x
+	}
+	if len(c.ClassWeights) != logits.Dim(-1) {
+		s.Fail(c.Errorf("class_weights", "has %d weights, want one for each of the %d classes", len(c.ClassWeights), logits.Dim(-1)))
+	}
+	values := make([]float32, len(c.ClassWeights))
+	for i, w := range c.ClassWeights {
+		values[i] = float32(w)
+	}
+	weights := x.Literal(values, len(values))
+	if classes != (graph.Tensor{}) {
+		weights = weights.Take(0, classes)
+	}
+	return x.Mul(weights)
+}
+
+// isPlainCrossEntropy takes nil, which a task that was made in Go may have, for the default.
+func isPlainCrossEntropy(l task.Loss) bool {
+	c, ok := l.(*CrossEntropy)
+	return l == nil || ok && c.LabelSmoothing == 0 && c.ClassWeights == nil
+}
+
+// refuseClassWeights is for a task whose mean cannot be the weighted one.
+func refuseClassWeights(l task.Loss, class string) error {
+	if c, ok := l.(*CrossEntropy); ok && c.ClassWeights != nil {
+		return c.Errorf("class_weights", "cannot be used in a %s; remove it", class)
+	}
+	return nil
+}
+
+// SquaredError is torch.nn.MSELoss, and the default loss for quantities.
+type SquaredError struct {
+	registry.Node `doc:"The square of the difference between a prediction and its label."`
+}
+
+// Losses implements task.Loss.
+func (e *SquaredError) Losses(s *graph.Scope, predictions, labels graph.Tensor) graph.Tensor {
+	if predictions.Rank() != labels.Rank() {
+		s.Fail(e.Errorf("", "compares quantities, but the labels are classes; use CrossEntropy()"))
+	}
+	miss := predictions.Sub(labels)
+	return miss.Mul(miss)
+}
+
+// losses applies l, in a scope named loss unless it is a plain cross-entropy.
+func losses(s *graph.Scope, l task.Loss, logits, labels graph.Tensor) (each graph.Tensor) {
+	if isPlainCrossEntropy(l) {
+		return new(CrossEntropy).Losses(s, logits, labels)
+	}
+	s.Within("loss", s.Settings(), func(s *graph.Scope) { each = l.Losses(s, logits, labels) })
+	return each
+}
+
+// meanWhere returns the mean of the values at the positions that count, which are the first axes
+// of values. The zero tensor counts all of them.
+func meanWhere(name string, values, counts graph.Tensor) task.Metric {
+	if counts == (graph.Tensor{}) {
+		return task.Mean(name, values)
+	}
+	counts = stretched(counts, values)
+	return task.Metric{Name: name, Sum: graph.Where(counts, values, values.Const(0)).Sum(), Weight: counts.Sum()}
+}
+
+// stretched repeats x along the last axis of like, if it lacks that.
+func stretched(x, like graph.Tensor) graph.Tensor {
+	if x.Rank() == like.Rank() {
+		return x
+	}
+	return x.Reshape(append(x.Shape(), 1)...).BroadcastTo(like.Shape()...)
+}
