@@ -19,6 +19,12 @@ func JSON(d *runtime.Description) string {
 		Parameters size   `json:"parameters"`
 		FLOPs      size   `json:"flops"`
 	}
+	type group struct {
+		Learner    string  `json:"learner"`
+		Name       string  `json:"name,omitempty"`
+		RateFactor float64 `json:"lr_factor"`
+		Exempt     bool    `json:"no_decay,omitempty"`
+	}
 	type variable struct {
 		Name     string   `json:"name"`
 		Shape    []size   `json:"shape"`
@@ -26,6 +32,7 @@ func JSON(d *runtime.Description) string {
 		Frozen   bool     `json:"frozen,omitempty"`
 		Averaged bool     `json:"averaged,omitempty"`
 		Noisy    bool     `json:"noisy,omitempty"`
+		Groups   []group  `json:"groups,omitempty"`
 	}
 	out := struct {
 		Parameters    size         `json:"parameters"`
@@ -43,9 +50,13 @@ func JSON(d *runtime.Description) string {
 		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, l.Shared, sizes(l.Shape), size(l.Parameters), size(l.FLOPs)})
 	}
 	for _, v := range d.Variables {
-		out.Variables = append(out.Variables, variable{v.Name, sizes(v.Shape), v.Learners, v.Frozen, v.Averaged, v.Noisy})
+		var groups []group
+		for _, g := range v.Groups {
+			groups = append(groups, group(g))
+		}
+		out.Variables = append(out.Variables, variable{v.Name, sizes(v.Shape), v.Learners, v.Frozen, v.Averaged, v.Noisy, groups})
 	}
-	text, _ := json.MarshalIndent(out, "", "  ") // strings and integers cannot fail
+	text, _ := json.MarshalIndent(out, "", "  ") // strings and finite numbers cannot fail
 	return string(text) + "\n"
 }
 

@@ -2,6 +2,7 @@
 package outline
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -87,8 +88,9 @@ func shape(dims []int) string {
 	return "[" + strings.Join(words, ", ") + "]"
 }
 
-// treatments lists the variables of each learner, unless one trains all, and
-// those that are frozen, averaged or noisy. It is empty for a plain model.
+// treatments lists the variables of each learner, unless one trains all,
+// those of each parameter group, and those that are frozen, averaged or noisy.
+// It is empty for a plain model.
 func treatments(variables []runtime.Variable) string {
 	groups, learners := map[string][]string{}, map[string][]string{}
 	for _, v := range variables {
@@ -104,6 +106,21 @@ func treatments(variables []runtime.Variable) string {
 	}
 	if len(learners) > 1 {
 		maps.Copy(groups, learners)
+	}
+	for _, v := range variables {
+		for _, g := range v.Groups {
+			label := "group " + cmp.Or(g.Name, "(none)")
+			if len(learners) > 1 {
+				label += " of " + g.Learner
+			}
+			if g.RateFactor != 1 {
+				label += fmt.Sprintf(", learning rate × %.4g", g.RateFactor)
+			}
+			if g.Exempt {
+				label += ", no decay"
+			}
+			groups[label] = append(groups[label], v.Name)
+		}
 	}
 	var b strings.Builder
 	for _, label := range slices.Sorted(maps.Keys(groups)) {

@@ -30,19 +30,19 @@ func (s *Scope) NamedWeight(name string, dims []string, shape ...int) Tensor {
 	}
 	shape = slices.Clone(shape)
 	key, initializer := s.key(name), s.settings.Init
-	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight, Drawn: true, Dims: slices.Clone(dims), Init: func(values []float32) {
+	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight, Kind: ir.KindWeight, Drawn: true, Dims: slices.Clone(dims), Init: func(values []float32) {
 		initializer.Init(values, shape, rand.New(rand.NewPCG(key, ir.MixKey(key, 0))))
 	}})
 }
 
 // Bias returns a trainable variable that starts at zero.
 func (s *Scope) Bias(name string, shape ...int) Tensor {
-	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight})
+	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight, Kind: ir.KindBias})
 }
 
 // Scale returns a trainable variable that starts at one.
 func (s *Scope) Scale(name string, shape ...int) Tensor {
-	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight, Init: filled(1)})
+	return s.variable(name, shape, ir.Variable{Role: ir.RoleWeight, Kind: ir.KindScale, Init: filled(1)})
 }
 
 // State returns a variable that is checkpointed but not trained. See Update.

@@ -170,6 +170,9 @@ func (l *linter) learners(train *task.Train) {
 				l.warn(at(factor), "is 0, so training changes no weight")
 			}
 		}
+		if own := &train.Learner[i]; !own.DecayNormsAndBiases && !own.Regularizes() {
+			l.warn(at("decay_norms_and_biases"), "has no effect: the learner has no weight decay, L1 or L2")
+		}
 		if isZero("optimizer.alpha") {
 			l.warn(at("optimizer.use_nesterov"), "has no effect: alpha is 0, so there is no velocity to look ahead by")
 		}

@@ -54,12 +54,13 @@ func differentiate(s *graph.Scope, learners []Learner, losses []Loss, all variab
 				v := variableOf(n)
 				v.Learners = append(v.Learners, gs.DefaultedName())
 				gs.places[n] = len(gs.params)
-				gs.params = append(gs.params, Param{tensor(ranks.Part(n)), tensor(grad), v.Path, v.Regularized, n, grad == nil, ranks.Part(n) != n})
+				gs.params = append(gs.params, Param{tensor(ranks.Part(n)), tensor(grad), v.Path, v.Regularized, n, grad == nil, ranks.Part(n) != n, tuning{}})
 			}
 		}
 		if len(gs.params) == 0 {
 			s.Fail(gs.unreached(losses, all))
 		}
+		gs.assignGroups(s, all)
 	}
 	return perLearner
 }

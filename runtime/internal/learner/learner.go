@@ -20,25 +20,28 @@ const MainLoss = "loss"
 
 // Learner minimises one of a task's losses.
 type Learner struct {
-	registry.Node  `doc:"Minimises a loss: adds the penalties to the gradients, clips them, and hands them to the optimizer."`
-	Name           string           `param:"name" doc:"Tells several learners apart in logs and checkpoints. The default is learner_0, learner_1 and so on."`
-	LossName       string           `param:"loss_name" doc:"The task's metric to minimise."`
-	Filter         *string          `param:"bprop_variable_filter" doc:"Trains only the variables whose names contain a match of this regular expression. None trains all."`
-	Exclusion      *string          `param:"bprop_variable_exclusion" doc:"Leaves out the variables whose names contain a match of this regular expression."`
-	LearningRate   float64          `param:"learning_rate,required" affects:"updates" min:"0" doc:"The step size, before the schedule."`
-	Schedule       Schedule         `param:"lr_schedule" affects:"updates" doc:"Multiplies the learning rate at each step."`
-	Optimizer      Optimizer        `param:"optimizer" doc:"Turns gradients into updates."`
-	L1             float64          `param:"l1_regularizer_weight" affects:"updates" min:"0" doc:"Adds this times sign(w) to each gradient. The logged loss leaves the penalty out."`
-	L2             float64          `param:"l2_regularizer_weight" affects:"updates" min:"0" doc:"Adds this times w to each gradient. The logged loss leaves the penalty out."`
-	ClipNorm       float64          `param:"clip_gradient_norm_to_value" affects:"updates" min:"0" doc:"Scales the gradients down so that their joint norm is at most this. 0 is off."`
-	ClipSingleNorm float64          `param:"clip_gradient_single_norm_to_value" affects:"updates" min:"0" doc:"Scales each variable's gradient down so that its norm is at most this. 0 is off."`
-	ClipToZero     float64          `param:"grad_norm_to_clip_to_zero" affects:"updates" min:"0" doc:"Zeroes the gradients of a step whose joint norm is at least this. 0 is off."`
-	Tracker        *GradNormTracker `param:"grad_norm_tracker" doc:"Zeroes the gradients of a step whose joint norm is far above the recent ones."`
-	SkipNonFinite  bool             `param:"skip_non_finite_steps" affects:"updates" doc:"Skips a step whose loss or gradient is not finite, instead of stopping the run."`
+	registry.Node       `doc:"Minimises a loss: adds the penalties to the gradients, clips them, and hands them to the optimizer."`
+	Name                string           `param:"name" doc:"Tells several learners apart in logs and checkpoints. The default is learner_0, learner_1 and so on."`
+	LossName            string           `param:"loss_name" doc:"The task's metric to minimise."`
+	Filter              *string          `param:"bprop_variable_filter" doc:"Trains only the variables whose names contain a match of this regular expression. None trains all."`
+	Exclusion           *string          `param:"bprop_variable_exclusion" doc:"Leaves out the variables whose names contain a match of this regular expression."`
+	LearningRate        float64          `param:"learning_rate,required" affects:"updates" min:"0" doc:"The step size, before the schedule."`
+	Schedule            Schedule         `param:"lr_schedule" affects:"updates" doc:"Multiplies the learning rate at each step."`
+	Optimizer           Optimizer        `param:"optimizer" doc:"Turns gradients into updates."`
+	L1                  float64          `param:"l1_regularizer_weight" affects:"updates" min:"0" doc:"Adds this times sign(w) to each gradient. The logged loss leaves the penalty out."`
+	L2                  float64          `param:"l2_regularizer_weight" affects:"updates" min:"0" doc:"Adds this times w to each gradient. The logged loss leaves the penalty out."`
+	DecayNormsAndBiases bool             `param:"decay_norms_and_biases" affects:"updates" doc:"False exempts biases and the scales of norms from weight decay, L1 and L2."`
+	Groups              *[]ParamGroup    `param:"groups" affects:"updates" doc:"Variables with a learning rate or a weight decay of their own. All groups are clipped together."` // a pointer, so that a Learner stays comparable
+	LayerDecay          *LayerDecay      `param:"layer_decay" affects:"updates" doc:"Lowers the learning rate from each layer to the one before."`
+	ClipNorm            float64          `param:"clip_gradient_norm_to_value" affects:"updates" min:"0" doc:"Scales the gradients down so that their joint norm is at most this. 0 is off."`
+	ClipSingleNorm      float64          `param:"clip_gradient_single_norm_to_value" affects:"updates" min:"0" doc:"Scales each variable's gradient down so that its norm is at most this. 0 is off."`
+	ClipToZero          float64          `param:"grad_norm_to_clip_to_zero" affects:"updates" min:"0" doc:"Zeroes the gradients of a step whose joint norm is at least this. 0 is off."`
+	Tracker             *GradNormTracker `param:"grad_norm_tracker" doc:"Zeroes the gradients of a step whose joint norm is far above the recent ones."`
+	SkipNonFinite       bool             `param:"skip_non_finite_steps" affects:"updates" doc:"Skips a step whose loss or gradient is not finite, instead of stopping the run."`
 }
 
 func init() {
-	registry.Register(Learner{LossName: MainLoss, Schedule: &ConstantSchedule{}, Optimizer: &Adam{}})
+	registry.Register(Learner{LossName: MainLoss, Schedule: &ConstantSchedule{}, Optimizer: &Adam{}, DecayNormsAndBiases: true, Groups: new([]ParamGroup)})
 }
 
 // Validate refuses settings that contradict each other.
@@ -57,7 +60,8 @@ func (l *Learner) Rate(step, epoch int) float64 { return l.LearningRate * l.Sche
 
 // Regularizes reports whether L1, L2 or weight decay may be on.
 func (l *Learner) Regularizes() bool {
-	return l.L1 > 0 || l.L2 > 0 || slices.ContainsFunc(registry.Find[Decayer](l.Optimizer), Decayer.Decays)
+	return l.L1 > 0 || l.L2 > 0 || slices.ContainsFunc(registry.Find[Decayer](l.Optimizer), Decayer.Decays) ||
+		slices.ContainsFunc(l.groups(), func(g ParamGroup) bool { return g.decays() })
 }
 
 // A Param is a trainable variable and its gradient.
@@ -69,6 +73,7 @@ type Param struct {
 	variable *ir.Node // the whole, of which Value may be a slice
 	foreign  bool     // another rank updates it, and there is no Grad
 	sharded  bool
+	tuning
 }
 
 // Sharded reports whether Value is only this rank's slice of the variable.
@@ -78,9 +83,12 @@ func (p Param) Sharded() bool { return p.sharded }
 func (p Param) WholeShape() []int { return slices.Clone(p.variable.Shape) }
 
 func (l *Learner) penalized(p Param) graph.Tensor {
-	grad := p.Grad
-	if p.Regularized && l.L2 > 0 {
-		grad = grad.Add(p.Value.Times(l.L2))
+	grad, l2 := p.Grad, l.L2
+	if p.group != nil && p.group.L2 != nil {
+		l2 = *p.group.L2
+	}
+	if p.Regularized && l2 > 0 {
+		grad = grad.Add(p.Value.Times(l2))
 	}
 	if p.Regularized && l.L1 > 0 {
 		grad = grad.Add(p.Value.Sign().Times(l.L1))

@@ -130,7 +130,11 @@ func (gs *gradients) index(variable *ir.Node) int {
 func (gs *gradients) newUpdate(s *graph.Scope, taken condition) (apply update) {
 	s.Within(gs.scope, s.Settings(), func(s *graph.Scope) {
 		clipped := gs.clipper(s, taken)
-		updater := gs.Optimizer.Updater(s, OptimizerContext{rate: s.Scheduled(gs.Rate), weight: gs.weight, period: 1, due: taken})
+		optimizer, err := gs.optimizer()
+		if err != nil {
+			s.Fail(err)
+		}
+		updater := optimizer.Updater(s, OptimizerContext{rate: s.Scheduled(gs.Rate), weight: gs.weight, period: 1, due: taken})
 		apply = func(variable *ir.Node, value graph.Tensor) graph.Tensor {
 			i := gs.index(variable)
 			if i < 0 || gs.params[i].foreign {

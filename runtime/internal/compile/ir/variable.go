@@ -23,6 +23,7 @@ type Variable struct {
 	Shape Shape
 	Dims  []string // the names of its axes, for a layout
 	Role  Role
+	Kind  Kind // empty unless the role is RoleWeight
 	// Of is the variable that an average, or an optimizer's state, belongs to.
 	// It is nil for state that belongs to a learner as a whole.
 	Of *Variable
@@ -35,7 +36,26 @@ type Variable struct {
 	Init        func(values []float32) // nil leaves zeros
 	Noisy       bool                   // this graph reads it with noise
 	Learners    []string               // the names of those that train it in this graph
+	Groups      []Grouping             // its place with each of those that has parameter groups
 	assigned    bool
+}
+
+// A Kind tells apart the variables that can be trained.
+type Kind string
+
+// The kinds, as a parameter group spells them.
+const (
+	KindWeight Kind = "weight"
+	KindBias   Kind = "bias"
+	KindScale  Kind = "scale"
+)
+
+// A Grouping is how a learner with parameter groups treats a variable.
+type Grouping struct {
+	Learner    string
+	Name       string  // empty if the variable is in none of the learner's groups
+	RateFactor float64 // of the group and of layer-wise decay together
+	Exempt     bool    // from weight decay, L1 and L2
 }
 
 func (*Variable) Name() string             { return "variable" }

@@ -195,6 +195,9 @@ func TestRanksEqualOneProcess(t *testing.T) {
 		"attention": textModel(attention+", tie_embedding = True", momentum+", clip_gradient_single_norm_to_value = 0.1"),
 		"noise, averages and accumulation": imageModel(convolutional,
 			"learning_rate = 0.02, vn_std = 0.01, ema_decay = 0.9, optimizer = Accumulator(optimizer_tpl = Momentum(), accum_steps = 2)"),
+		"groups": textModel(attention, `learning_rate = 0.01, optimizer = Accumulator(optimizer_tpl = AdamW(epsilon = 0.1), accum_steps = 2),
+			clip_gradient_norm_to_value = 0.5, decay_norms_and_biases = False, layer_decay = LayerDecay(factor = 0.8, pattern = "^[^/]+"),
+			groups = [ParamGroup(pattern = "output", lr_factor = 2, weight_decay = 0.5)]`),
 		"learners": textModel(attention, `learner = [
 			Learner(learning_rate = 0.02, optimizer = Momentum(), bprop_variable_exclusion = "position", skip_non_finite_steps = True),
 			Learner(learning_rate = 0.001, optimizer = SGD(), loss_name = "perplexity", bprop_variable_filter = "output|attention")]`),

@@ -13,6 +13,7 @@ type Treatment struct {
 	Frozen   bool     // it is a parameter, but has no learner
 	Averaged bool
 	Noisy    bool
+	Groups   []ir.Grouping // one for each of the learners that has parameter groups
 }
 
 // treatments returns the treatment of each variable that a training step has.
@@ -31,6 +32,11 @@ func treatments(steps []*step) map[string]Treatment {
 			for _, name := range v.Learners {
 				if name = path.Join(s.member.Name, name); !slices.Contains(t.Learners, name) {
 					t.Learners = append(t.Learners, name)
+				}
+			}
+			for _, g := range v.Groups {
+				if g.Learner = path.Join(s.member.Name, g.Learner); !slices.Contains(t.Groups, g) {
+					t.Groups = append(t.Groups, g)
 				}
 			}
 			t.Frozen = v.Role == ir.RoleWeight && len(t.Learners) == 0
