@@ -63,6 +63,11 @@ func (l *dataLinter) training(sourcesOpen, knownIdle bool) {
 			l.warnings = model.AddWarnings(l.warnings, warning)
 		}
 	}
+	if len(l.errs) == 0 {
+		if err := m.SetRunLength(model.StepsPerEpoch(open)); err != nil {
+			l.errs = append(l.errs, params.ErrorAt(params.Origin{}, err))
+		}
+	}
 	if !knownIdle { // or else Lint has said so
 		l.warnings = append(l.warnings, m.IdleSteps(model.StepsPerEpoch(open))...)
 	}

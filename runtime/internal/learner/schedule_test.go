@@ -105,6 +105,21 @@ func TestSchedulesFollowTheirFormulas(t *testing.T) {
 	})
 }
 
+// The figures are those of PyTorch's OneCycleLR, which has none beyond its last step.
+func TestOneCycleAgreesWithPyTorch(t *testing.T) {
+	checkFactors(t, map[string]factors{
+		`OneCycleSchedule(total_steps = 20)`: {
+			0: 0.04, 1: 0.13167184, 3: 0.66832816, 5: 1, 7: 0.95048463, 12: 0.500002, 16: 0.10908782, 19: 4e-06, 99: 4e-06,
+		},
+		`OneCycleSchedule(total_steps = 17, pct_start = 0.25, div_factor = 10, final_div_factor = 5, anneal_strategy = 'linear', three_phase = True)`: {
+			0: 0.1, 1: 0.37692308, 3: 0.93076923, 5: 0.51538462, 7: 0.095789474, 12: 0.053684211, 16: 0.02, 99: 0.02,
+		},
+		`OneCycleSchedule(total_steps = 2)`: {
+			0: 0.81174565, 1: 4e-06, 99: 4e-06,
+		},
+	})
+}
+
 func TestEpochDecayCountsEpochsFromOne(t *testing.T) {
 	schedule := mustBuild[Schedule](t, "CombinedMinimumSchedule(schedules = [EpochDecaySchedule(flat_epochs = 2, decay = 0.5)])")
 	for finished, want := range []float64{1, 1, 0.5, 0.25} {
@@ -128,7 +143,8 @@ func TestBadSchedulesAreRefused(t *testing.T) {
 		"ContinuousSchedule(min = 1)":                                        "min: ",
 		"CombinedMinimumSchedule(schedules = [])":                            "schedules: ",
 		"CombinedMinimumSchedule(schedules = [None])":                        "schedules[0]: ",
-		"CosineSchedule()":                                                   "total_steps",
+		"CosineSchedule(cyclical = True)":                                    "total_steps: is None",
+		"OneCycleSchedule(three_phase = True, pct_start = 0.5)":              "pct_start: got 0.5",
 		"CosineSchedule(total_steps = 5, half_cycle = False)":                "half_cycle: has no effect",
 		"CosineSchedule(total_steps = 5, warmup_steps = 5, cyclical = True)": "warmup_steps: got 5",
 		"TransformerSchedule(cyclical_step = 0)":                             "cyclical_step: ",

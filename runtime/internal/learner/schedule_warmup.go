@@ -21,10 +21,12 @@ type CosineSchedule struct {
 	registry.Node `doc:"Rises in a line for warmup_steps, then follows half a cosine from initial_value to final_value at total_steps."`
 	InitialValue  float64 `param:"initial_value" min:"0" doc:"The factor at the end of the warm-up."`
 	FinalValue    float64 `param:"final_value" min:"0" doc:"The factor at total_steps."`
-	TotalSteps    int     `param:"total_steps,required" min:"1" doc:"The step at which the cosine ends. It includes the warm-up."`
+	TotalSteps    *int    `param:"total_steps" min:"1" doc:"The step at which the cosine ends. It includes the warm-up. None means the run's length."`
 	WarmupSteps   int     `param:"warmup_steps" min:"0" doc:"The length of the warm-up. Its step t has the factor initial_value·(t + 1)/warmup_steps."`
 	Cyclical      bool    `param:"cyclical" doc:"Repeats the cosine, but not the warm-up, instead of staying at final_value."`
 	HalfCycle     bool    `param:"half_cycle" doc:"A cycle jumps back to initial_value. If False, it climbs back along the cosine."`
+
+	runLength int
 }
 
 // Validate checks the cycle. Without one, a run may be shorter than its warm-up.
@@ -32,15 +34,23 @@ func (c *CosineSchedule) Validate() error {
 	switch {
 	case !c.Cyclical && !c.HalfCycle:
 		return c.Errorf("half_cycle", "has no effect unless cyclical = True")
-	case c.Cyclical && c.WarmupSteps >= c.TotalSteps:
-		return c.Errorf("warmup_steps", "got %d, want fewer than total_steps (%d), to leave steps for a cycle", c.WarmupSteps, c.TotalSteps)
+	case c.Cyclical && c.TotalSteps == nil:
+		return c.Errorf(LengthField, "is None, so the one cycle would last the whole run; set it, or cyclical = False")
+	case c.Cyclical && c.WarmupSteps >= *c.TotalSteps:
+		return c.Errorf("warmup_steps", "got %d, want fewer than total_steps (%d), to leave steps for a cycle", c.WarmupSteps, *c.TotalSteps)
 	}
 	return nil
 }
 
+// FollowsRun implements Stretchable.
+func (c *CosineSchedule) FollowsRun() bool { return c.TotalSteps == nil }
+
+// SetRunLength implements Stretchable.
+func (c *CosineSchedule) SetRunLength(steps int) { c.runLength = steps }
+
 // At implements Schedule.
 func (c *CosineSchedule) At(step, _ int) float64 {
-	elapsed, length := step-c.WarmupSteps, c.TotalSteps-c.WarmupSteps
+	elapsed, length := step-c.WarmupSteps, lengthOf(&c.Node, c.TotalSteps, c.runLength)-c.WarmupSteps
 	switch {
 	case elapsed < 0:
 		return c.InitialValue * float64(step+1) / float64(c.WarmupSteps)

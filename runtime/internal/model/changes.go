@@ -24,6 +24,13 @@ var refusals = map[params.Effect]string{
 	params.AffectsCode:      "it alters the code of a class",
 }
 
+func refusal(c params.Change) string {
+	if isLimit(c.Path) {
+		return "a schedule takes its length from it; to go on, give that schedule total_steps and name the run's folder"
+	}
+	return refusals[c.Affects]
+}
+
 // Changes are the differences between the config of a run and another.
 type Changes []params.Change
 
@@ -36,6 +43,7 @@ func (c Config) ChangesSince(saved Config) Changes {
 func changesBetween(before, after *params.Params) Changes {
 	changes := params.Diff(before, after)
 	sameBatches := slices.Equal(totalBatches(before), totalBatches(after))
+	stretched := followsRun(before) && followsRun(after)
 	for i, change := range changes {
 		_, inTask := withinTask(change.Path)
 		switch split, inInput := splitAt(change.Path); {
@@ -46,6 +54,8 @@ func changesBetween(before, after *params.Params) Changes {
 			changes[i].Affects = min(change.Affects, params.AffectsEvaluation)
 		case sameBatches && (change.Path.String() == ReplicasPath || isTrainingBatch(change.Path)):
 			changes[i].Affects = params.AffectsNothing // only which rank has each row changes
+		case stretched && isLimit(change.Path):
+			changes[i].Affects = params.AffectsStart // the steps so far would have had other rates
 		case isCoefficient(after, change):
 			changes[i].Affects = min(change.Affects, params.AffectsUpdates)
 		}
@@ -138,7 +148,7 @@ func (cs Changes) List(limit params.Effect) string {
 			fmt.Fprintf(&b, "\n  %s: %s -> %s", path, params.Format(c.Old), params.Format(c.New))
 		}
 		if c.Affects > limit {
-			fmt.Fprintf(&b, " (refused: %s; from %s)", refusals[c.Affects], c.Origin)
+			fmt.Fprintf(&b, " (refused: %s; from %s)", refusal(c), c.Origin)
 		} else {
 			fmt.Fprintf(&b, " (%s)", accepted)
 		}

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"math"
 	"slices"
 	"sort"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/lingo/lingo/runtime/internal/data/feed"
 	"github.com/lingo/lingo/runtime/internal/learner"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
-	"github.com/lingo/lingo/runtime/task"
 )
 
 // IdleSteps warns of each task whose learning rates are all 0 for more than the last 1% of
@@ -49,19 +47,4 @@ func StepsPerEpoch(training map[string]*feed.Feed) int {
 		return data.Size().Batches
 	}
 	return 0
-}
-
-// lastStep returns the step at which the limits end a run, or 0 if that is not known.
-func lastStep(train *task.Train, stepsPerEpoch int) int {
-	switch {
-	case train == nil, train.MaxEpochs == nil && train.MaxSteps == nil:
-		return 0
-	case train.MaxEpochs == nil:
-		return *train.MaxSteps
-	}
-	end := min(*train.MaxEpochs, math.MaxInt/max(stepsPerEpoch, 1)) * stepsPerEpoch
-	if train.MaxSteps != nil {
-		end = min(end, *train.MaxSteps)
-	}
-	return end
 }

@@ -25,7 +25,8 @@ import (
 // Without those, sizes that come from the data are unknown.
 //
 // Nothing changes a model: an [engine.Engine] holds the values of its variables, and
-// other assets or Params make another model. Only its [Model.Watch] gathers results.
+// other assets or Params make another model. Only its [Model.Watch] gathers results,
+// and its schedules await [Model.SetRunLength].
 type Model struct {
 	Config
 	Root  task.Task
@@ -49,6 +50,9 @@ func (c Config) Build() (*Model, error) {
 	}
 	for _, h := range m.Watch().Histories {
 		h.SetMoreIsBetter(m.MoreIsBetter(h.Task, h.Metric))
+	}
+	if err := m.checkRunFollowers(); err != nil {
+		return nil, err
 	}
 	return m, nil
 }

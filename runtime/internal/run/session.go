@@ -117,6 +117,9 @@ func (s *session) agreeOnData() (err error) {
 	if s.engine, err = s.model.TrainingEngine(s.opts.RunOptions); err == nil {
 		err = s.data.open(s.model, s.model.EvaluatedSplits(), s.ranks)
 	}
+	if err == nil {
+		err = s.model.SetRunLength(model.StepsPerEpoch(s.data.training))
+	}
 	if err == nil && s.opts.OnProfile != nil && !s.engine.StartProfile() {
 		err = usage.Errorf("--profile times only the CPU, and this run would be on %s; add --device cpu", s.engine.Device())
 	}
