@@ -101,13 +101,15 @@ func (d *differ) nodes(a, b *Params, r reach) {
 		// A field that only one version has is part of the change of code.
 		if j := a.class.index(f.Name); j >= 0 {
 			within := r.through(f)
-			if f.Switch && (a.items[j] == Float(0) || b.items[i] == Float(0)) {
+			if f.Switch && (isOff(a.items[j]) || isOff(b.items[i])) {
 				within.effect = AffectsModel
 			}
 			d.values(match{Place{holder: a, index: j}, Place{holder: b, index: i}}, a.items[j], b.items[i], within)
 		}
 	}
 }
+
+func isOff(v Value) bool { return v == Float(0) || v == None{} }
 
 func (d *differ) lists(a, b *List, r reach) {
 	i, j := 0, 0

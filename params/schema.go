@@ -38,7 +38,7 @@ type Field struct {
 	Apart bool
 
 	Affects Effect // what a change does to a run, if not the same as for the field's node
-	Switch  bool   // 0 turns something off, so a change from or to it affects the model
+	Switch  bool   // 0 or None turns something off, so a change from or to it affects the model
 }
 
 // Field returns the class's own field of that name, or nil.

@@ -7,7 +7,7 @@ import "github.com/lingo/lingo/runtime/graph"
 func (b *Base) Within(s *graph.Scope, name string, f func(*graph.Scope)) {
 	settings := s.Settings()
 	if t := b.Train; t != nil {
-		settings.Averaging = graph.Averaging{Trainable: t.EMADecay > 0, Statistics: t.EMADecayMovingVars}
+		settings.Averaging = graph.Averaging{Trainable: t.averages(), Statistics: t.EMADecayMovingVars}
 		if t.VNStd > 0 {
 			if b.VN != nil && b.VN.Scale != nil {
 				s.Fail(b.VN.Errorf("scale", "cannot be used with train.vn_std, which sets the task's scale; keep one of them"))

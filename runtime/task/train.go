@@ -22,6 +22,7 @@ type Train struct {
 	SaveMaxToKeep        int               `param:"save_max_to_keep,operational" min:"1" doc:"How many of the newest checkpoints are kept."`
 	Learner              []learner.Learner `param:"learner,oneorlist,alias" affects:"optimizer" doc:"One learner or a list. Each minimises a loss over some of the variables."`
 	EMADecay             float64           `param:"ema_decay,switch" affects:"updates" min:"0" below:"1" doc:"Evaluates and generates with a moving average of each trainable variable, which keeps this much at each step. 0 is off."`
+	EMASchedule          learner.Schedule  `param:"ema_schedule,switch" affects:"updates" doc:"Keeps such averages with this decay at each step, capped at 1, in the place of ema_decay and its warm-up."`
 	EMADecayMovingVars   bool              `param:"ema_decay_moving_vars" doc:"Averages BatchNorm's moving statistics too."`
 	VNStd                float64           `param:"vn_std" affects:"updates" min:"0" doc:"The scale of the noise that training adds to weights; see vn. 0 is off."`
 	VNStartStep          int               `param:"vn_start_step" affects:"updates" min:"0" doc:"How many steps go without that noise first."`
@@ -36,11 +37,15 @@ func (t *Train) Validate() error {
 		return t.Errorf("", "set max_steps or max_epochs, so that the run ends")
 	case len(t.Learner) == 0 && t.Path() != "train":
 		return t.Errorf("learner", "got no learner, want at least one")
-	case t.EMADecayMovingVars && t.EMADecay == 0:
-		return t.Errorf("ema_decay_moving_vars", "has no effect unless ema_decay is more than 0")
+	case t.EMASchedule != nil && t.EMADecay > 0:
+		return t.Errorf("ema_decay", "cannot be used with ema_schedule, which gives the decay of every step; keep one of them")
+	case t.EMADecayMovingVars && !t.averages():
+		return t.Errorf("ema_decay_moving_vars", "has no effect unless ema_decay is more than 0, or ema_schedule is set")
 	}
 	return nil
 }
+
+func (t *Train) averages() bool { return t.EMADecay > 0 || t.EMASchedule != nil }
 
 // Eval says when to evaluate, and on how much.
 type Eval struct {

@@ -13,12 +13,17 @@ type averager struct {
 	ranks    Ranks
 }
 
-func newAverager(s *graph.Scope, g *ir.Graph, decay float64, taken condition, ranks Ranks) averager {
-	if decay == 0 {
+func (st Step) newAverager(s *graph.Scope, g *ir.Graph, taken condition, ranks Ranks) averager {
+	var fraction graph.Tensor
+	switch {
+	case st.EMASchedule != nil:
+		fraction = s.Scheduled(func(step, epoch int) float64 { return 1 - min(st.EMASchedule.At(step, epoch), 1) })
+	case st.EMADecay > 0:
+		// The decay starts low, so that the first values are soon forgotten.
+		fraction = s.Counted(func(step int) float64 { return 1 - min(st.EMADecay, float64(1+step)/float64(10+step)) })
+	default:
 		return averager{}
 	}
-	// The decay starts low, so that the first values are soon forgotten.
-	fraction := s.Counted(func(step int) float64 { return 1 - min(decay, float64(1+step)/float64(10+step)) })
 	return averager{g.Averages(), fraction, taken, ranks}
 }
 

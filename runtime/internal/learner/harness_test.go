@@ -33,7 +33,7 @@ func compile(m model, step Step) (*plan.Plan, error) {
 		return tensor(g.Add(ir.Input{Feature: string(rune(inputs - 1)), Shape: shape}))
 	}
 	var out Outcome
-	on := step.EMADecay > 0
+	on := step.EMADecay > 0 || step.EMASchedule != nil
 	err := ir.Catch(func() {
 		graph.Root(g, true).Within("", graph.Settings{Averaging: graph.Averaging{Trainable: on, Statistics: on}}, func(s *graph.Scope) {
 			m(s, feed, &step)

@@ -120,21 +120,10 @@ type LinearRampupExponentialDecayScaledByNumSplitSchedule struct {
 	ranks int // see SetSplits
 }
 
-// SetSplits tells the learners' schedules how many ranks share each batch.
-func SetSplits(learners []Learner, ranks int) {
-	var visit func(Schedule)
-	visit = func(s Schedule) {
-		switch s := s.(type) {
-		case *LinearRampupExponentialDecayScaledByNumSplitSchedule:
-			s.ranks = ranks
-		case *CombinedMinimumSchedule:
-			for _, inner := range s.Schedules {
-				visit(inner)
-			}
-		}
-	}
-	for i := range learners {
-		visit(learners[i].Schedule)
+// SetSplits tells the schedules within a node how many ranks share each batch.
+func SetSplits[T any](within T, ranks int) {
+	for _, s := range registry.Find[*LinearRampupExponentialDecayScaledByNumSplitSchedule](within) {
+		s.ranks = ranks
 	}
 }
 

@@ -11,11 +11,12 @@ import (
 
 // A Step is what a task's learners make of one forward pass.
 type Step struct {
-	Learners []Learner // at least one
-	Losses   []Loss
-	Sources  Sources
-	EMADecay float64
-	Ranks    Ranks // nil in one process
+	Learners    []Learner // at least one
+	Losses      []Loss
+	Sources     Sources
+	EMADecay    float64
+	EMASchedule Schedule // if set, it replaces EMADecay
+	Ranks       Ranks    // nil in one process
 	// Required are scalars that stop the run unless they are finite, even if learners skip such steps.
 	Required []graph.Tensor
 }
@@ -49,7 +50,7 @@ func (st Step) Minimize(s *graph.Scope) (out Outcome) {
 			out.Taken = *taken.holds
 		}
 
-		averages := newAverager(s, g, st.EMADecay, taken, ranks)
+		averages := st.newAverager(s, g, taken, ranks)
 		for i, u := range g.Updates { // So far, those of the layers' own state.
 			g.Updates[i].Value = node(taken.choose(tensor(u.Value), tensor(u.Variable)))
 			averages.follow(s, u.Variable, tensor(u.Value))

@@ -193,6 +193,16 @@ func TestAverages(t *testing.T) {
 	}
 }
 
+func TestAScheduleOfAveragesHasNoWarmUpAndIsCappedAtOne(t *testing.T) {
+	step := learners(t, sgd)
+	step.EMASchedule = mustBuild[Schedule](t, "PiecewiseConstantSchedule(boundaries = [1, 2, 3], values = [0.9, 0.5, 7, 0])")
+	r := newRig(t, slopes, step)
+	for _, average := range []float64{-0.2, -2.1, -2.1, -8} { // of -2, -4, -6 and -8
+		r.run(2, 1)
+		r.expect(values{"a/ema": average})
+	}
+}
+
 func TestASourceTrainsOnlyItsVariables(t *testing.T) {
 	mixed := func(s *graph.Scope, feed func(...int) graph.Tensor, step *Step) {
 		source := feed(1, 1)

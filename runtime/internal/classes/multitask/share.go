@@ -65,11 +65,16 @@ func (m *MultiTask) checkAverages() error {
 		case train == nil:
 		case first == nil:
 			first = train
-		case train.EMADecay != first.EMADecay || train.EMADecayMovingVars != first.EMADecayMovingVars:
-			return train.Errorf("ema_decay", "tasks that share variables must average them alike; use the ema_decay and ema_decay_moving_vars of %s", first.Path())
+		case train.EMADecay != first.EMADecay || train.EMADecayMovingVars != first.EMADecayMovingVars || !params.Equal(emaSchedule(train), emaSchedule(first)):
+			return train.Errorf("ema_decay", "tasks that share variables must average them alike; use the ema_decay, ema_schedule and ema_decay_moving_vars of %s", first.Path())
 		}
 	}
 	return nil
+}
+
+func emaSchedule(t *task.Train) params.Value {
+	schedule, _ := t.Params().Get("ema_schedule") // Every Train has it.
+	return schedule
 }
 
 // Share gives the variables of a member's forward pass the names under which

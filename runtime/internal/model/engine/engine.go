@@ -93,7 +93,7 @@ func (e *Engine) compile() ([]*step, Footprint, error) {
 	}
 	for _, member := range e.tasks.Members {
 		if member.Trains {
-			learner.SetSplits(member.TaskBase().Train.Learner, e.world.Size())
+			learner.SetSplits(member.TaskBase().Train, e.world.Size())
 		}
 	}
 	steps, footprint, placement, err := compileRank(e.tasks, anyVocabulary, e.world.Rank())

@@ -29,7 +29,7 @@ func (s *step) minimize(scope *graph.Scope, batch task.Batch, result task.Result
 	if len(t.Train.Learner) == 0 {
 		scope.Fail(t.Train.Errorf("learner", "got no learner, want at least one"))
 	}
-	step := learner.Step{Learners: t.Train.Learner, EMADecay: t.Train.EMADecay}
+	step := learner.Step{Learners: t.Train.Learner, EMADecay: t.Train.EMADecay, EMASchedule: t.Train.EMASchedule}
 	step.Losses = []learner.Loss{{Name: learner.MainLoss, Value: result.Objective, Weight: cmp.Or(result.ObjectiveWeight, result.Loss.Weight).Reshape()}}
 	for _, m := range result.Metrics {
 		loss := learner.Loss{Name: m.Name, Value: valueOf(m)}
