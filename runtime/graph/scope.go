@@ -56,6 +56,8 @@ type build struct {
 	updates   map[string]int    // the place in graph.Updates of each variable's update, by path
 	revisable map[*ir.Node]int  // likewise, by the updated value that a later call has read
 
+	perUse map[string]func() Tensor // by path: reads a weight with new noise
+
 	accumulators map[string]*Accumulator // by path
 	hooks        []func()                // see AfterStep
 	loops        []*loop                 // the scans and calls under way, outermost first
@@ -69,6 +71,7 @@ func Root(g *ir.Graph, training bool) *Scope {
 	return &Scope{build: &build{
 		graph: g, training: training, taken: map[string]Tensor{},
 		held: map[*ir.Node]bool{}, updates: map[string]int{}, revisable: map[*ir.Node]int{},
+		perUse:       map[string]func() Tensor{},
 		accumulators: map[string]*Accumulator{}, calls: map[callee]*loop{},
 		clipped: map[clipping]Tensor{}, bases: map[*ir.Node]*ir.Node{},
 	}}

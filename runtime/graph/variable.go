@@ -62,11 +62,18 @@ func (s *Scope) Statistic(name string, initial float64, shape ...int) Tensor {
 // Variable returns the variable that was made earlier at a path within s, such
 // as "embedding/w", so that two layers can share it.
 func (s *Scope) Variable(path string) Tensor {
-	v, ok := s.taken[s.join(path)]
-	if !ok {
+	if _, ok := s.taken[s.join(path)]; !ok {
 		ir.Failf("there is no variable %q", s.join(path))
 	}
-	return v
+	return s.use(s.join(path))
+}
+
+// use returns the variable at a path from the root, with any noise that each use draws.
+func (s *Scope) use(path string) Tensor {
+	if read := s.perUse[path]; read != nil {
+		return read()
+	}
+	return s.taken[path]
 }
 
 // Carried returns a variable, zero at first, that passes a value from one batch
@@ -104,7 +111,8 @@ func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 	v.Path, v.Shape = s.join(name), slices.Clone(shape)
 	inScan, inCall := s.repeats(v.Path)
 	if !inScan && !inCall {
-		return s.create(name, &v)
+		s.create(name, &v)
+		return s.use(v.Path)
 	}
 	old := s.taken[v.Path]
 	switch fits := old.node().Shape.Equal(shape); {
@@ -118,12 +126,12 @@ func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 		latest := wrap(s.graph.Updates[i].Value).StopGradient()
 		s.taken[v.Path], s.revisable[latest.node()] = latest, i
 	}
-	return s.taken[v.Path]
+	return s.use(v.Path)
 }
 
-// create adds v to the graph, and returns it as layers read it. Freezing, averaging
+// create adds v to the graph, as layers read it. Freezing, averaging
 // and weight noise all apply here, whatever language the layer is written in.
-func (s *Scope) create(name string, v *ir.Variable) Tensor {
+func (s *Scope) create(name string, v *ir.Variable) {
 	v.Trainable = v.Role == ir.RoleWeight && s.Trainable()
 	v.Regularized = v.Trainable && !s.settings.SkipRegularization
 	n := s.graph.Add(v)
@@ -136,7 +144,6 @@ func (s *Scope) create(name string, v *ir.Variable) Tensor {
 		x = s.noisy(name, x)
 	}
 	s.taken[v.Path] = x
-	return x
 }
 
 func filled(v float64) func([]float32) {
@@ -179,6 +186,8 @@ type Noise struct {
 	StartStep int
 	Uniform   bool // on ±Scale/2, instead of normal
 	Norm      Norm // of the weight, which multiplies Scale
+	PerUse    bool // adds a draw at each use of the weight
+	NoGlobal  bool // leaves out the draw that lasts for the step
 }
 
 // A Norm measures the size of a weight.
@@ -190,13 +199,37 @@ const (
 	NormMax Norm = "Linf"
 )
 
-// noisy returns the weight of that name as this step reads it.
+func (s *Scope) hasNoise() bool {
+	return s.Training() && s.Trainable() && !s.settings.Noise.Off && s.settings.Noise.Scale != 0
+}
+
+// NoisePerUse reports whether the weights of s get new noise each time that they are asked for.
+// A recurrent layer should then ask at each time, with [Scope.Variable].
+func (s *Scope) NoisePerUse() bool { return s.hasNoise() && s.settings.Noise.PerUse }
+
+// noisy returns the weight of that name as this step reads it, and prepares the noise of each use.
 func (s *Scope) noisy(name string, w Tensor) Tensor {
-	noise := s.settings.Noise
-	if !s.Training() || noise.Off || noise.Scale == 0 {
+	if !s.hasNoise() {
 		return w
 	}
 	w.node().Op.(*ir.Variable).Noisy = true
+	draw := s.noiseOf(w)
+	if !s.settings.Noise.NoGlobal {
+		w = w.Add(draw(name + "/noise"))
+	}
+	if s.NoisePerUse() {
+		uses := 0
+		s.perUse[s.join(name)] = func() Tensor {
+			uses++
+			return w.Add(draw(fmt.Sprint(name, "/noise_", uses)))
+		}
+	}
+	return w
+}
+
+// noiseOf returns a function that draws noise for w from the stream of a name.
+func (s *Scope) noiseOf(w Tensor) func(name string) Tensor {
+	noise := s.settings.Noise
 	scale := s.Scheduled(func(step, _ int) float64 {
 		if step < noise.StartStep {
 			return 0
@@ -209,8 +242,10 @@ func (s *Scope) noisy(name string, w Tensor) Tensor {
 	case NormMax:
 		scale = scale.Mul(w.StopGradient().Abs().Max())
 	}
-	if noise.Uniform {
-		return w.Add(s.uniform(s.noise, name+"/noise", w.Shape()).Plus(-0.5).Mul(scale))
+	return func(name string) Tensor {
+		if noise.Uniform {
+			return s.uniform(s.noise, name, w.Shape()).Plus(-0.5).Mul(scale)
+		}
+		return s.normal(s.noise, name, w.Shape()).Mul(scale)
 	}
-	return w.Add(s.normal(s.noise, name+"/noise", w.Shape()).Mul(scale))
 }

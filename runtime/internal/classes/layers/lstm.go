@@ -23,21 +23,29 @@ func (l *LSTM) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 	recurrent := quant.Weight(s, l.QDomain, s.Weight("wh", l.Units, 4*l.Units))
 	if continues == nil {
 		zero := x.Zeros(batch, l.Units)
-		y, _, _ := l.run(s, gates, recurrent, zero, zero)
+		y, _, _ := l.run(s, x, gates, recurrent, zero, zero)
 		return y
 	}
 	h, c := s.Carried("h", batch, l.Units), s.Carried("c", batch, l.Units)
 	keep, zero := continues.Reshape(batch, 1), s.Const(0)
-	y, lastH, lastC := l.run(s, gates, recurrent, graph.Where(keep, h, zero), graph.Where(keep, c, zero))
+	y, lastH, lastC := l.run(s, x, gates, recurrent, graph.Where(keep, h, zero), graph.Where(keep, c, zero))
 	s.Update(h, lastH)
 	s.Update(c, lastC)
 	return y
 }
 
-// run is gates.LSTM. To quantize what lies within, it spells the cell out.
-func (l *LSTM) run(s *graph.Scope, gates, w, h, c graph.Tensor) (y, lastH, lastC graph.Tensor) {
-	if !quant.Active(l.QDomain) {
+// run is gates.LSTM. To quantize what lies within, or to give the weights new noise
+// at each time, it spells the cell out.
+func (l *LSTM) run(s *graph.Scope, x, gates, w, h, c graph.Tensor) (y, lastH, lastC graph.Tensor) {
+	if !quant.Active(l.QDomain) && !s.NoisePerUse() {
 		return gates.LSTM(w, h, c)
+	}
+	project := func(t graph.Time, h graph.Tensor) graph.Tensor {
+		if !s.NoisePerUse() {
+			return t.Of(gates).Add(h.MatMul(w))
+		}
+		wx, wh := quant.Weight(s, l.QDomain, s.Variable("wx")), quant.Weight(s, l.QDomain, s.Variable("wh"))
+		return t.Of(x).MatMul(wx).Add(s.Variable("b")).Add(h.MatMul(wh))
 	}
 	type state struct{ h, c graph.Tensor }
 	quantizer := func(name string) quant.Quantizer { return quant.Activation(s, l.QDomain, name) }
@@ -45,7 +53,7 @@ func (l *LSTM) run(s *graph.Scope, gates, w, h, c graph.Tensor) (y, lastH, lastC
 	masks := s.Sequence(gates).Mask(gates).Reshape(gates.Dim(0), gates.Dim(1), 1)
 	y, last := graph.Scan(s, gates.Dim(1), state{h, c}, func(_ *graph.Scope, t graph.Time, old state) (graph.Tensor, state) {
 		mask := t.Of(masks)
-		all := quantizeGates(t.Of(gates).Add(old.h.MatMul(w)), mask)
+		all := quantizeGates(project(t, old.h), mask)
 		gate := func(i int) graph.Tensor { return all.Slice(1, i*l.Units, (i+1)*l.Units) }
 		input, forget, candidate, output := gate(0), gate(1), gate(2), gate(3)
 		c := quantizeC(forget.Sigmoid().Mul(old.c).Add(input.Sigmoid().Mul(candidate.Tanh())), mask)

@@ -39,6 +39,9 @@ func Weight(s *graph.Scope, d Domain, w graph.Tensor) graph.Tensor {
 
 // Activation registers an activation of the layer of s, under a name that must be new.
 func Activation(s *graph.Scope, d Domain, name string) (q Quantizer) {
+	if d == nil {
+		d = &IdentityQDomain{}
+	}
 	s.Within("qdomain", s.Settings(), func(s *graph.Scope) { q = d.activation(s, name) })
 	return q
 }

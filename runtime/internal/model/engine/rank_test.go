@@ -189,10 +189,11 @@ var (
 
 func TestRanksEqualOneProcess(t *testing.T) {
 	for name, m := range map[string]model{
-		"images":    plainImages,
-		"adam":      imageModel("Flatten(), Dense(units = 12, activation = 'tanh')", "learning_rate = 0.001"),
-		"recurrent": recurrent,
-		"attention": textModel(attention+", tie_embedding = True", momentum+", clip_gradient_single_norm_to_value = 0.1"),
+		"images":             plainImages,
+		"adam":               imageModel("Flatten(), Dense(units = 12, activation = 'tanh')", "learning_rate = 0.001"),
+		"recurrent":          recurrent,
+		"noise at each time": textModel("layers = [LSTM(units = 12)], tie_embedding = True, vn = VariationalNoise(per_step_vn = True, scale = 0.05)", momentum),
+		"attention":          textModel(attention+", tie_embedding = True", momentum+", clip_gradient_single_norm_to_value = 0.1"),
 		"noise, averages and accumulation": imageModel(convolutional,
 			"learning_rate = 0.02, vn_std = 0.01, ema_decay = 0.9, optimizer = Accumulator(optimizer_tpl = Momentum(), accum_steps = 2)"),
 		"groups": textModel(attention, `learning_rate = 0.01, optimizer = Accumulator(optimizer_tpl = AdamW(epsilon = 0.1), accum_steps = 2),
