@@ -134,13 +134,15 @@ func TestGenerateUsesTheBestCheckpoint(t *testing.T) {
 	// The worst loss is that of the first step.
 	e := open(t, "a.star", "eval.interval_steps=1", `train.keep_best=MetricHistory(split = "valid", minimize = False)`)
 	train(t, e, "run")
-	generate := func(best bool) error {
-		opts := GenerateOptions{RunOptions: in("run").RunOptions, MaxTokens: 1, Best: best}
-		return e.Generate(t.Context(), opts, func(string) error { return nil })
-	}
-	must(t, generate(true))
 	best := rundir.Dir("run").CheckpointPath(1)
 	must(t, os.Truncate(best, 100))
-	must(t, generate(false))
-	wantMention(t, generate(true), best)
+	for _, wantsBest := range []bool{false, true} {
+		var log strings.Builder
+		opts := GenerateOptions{RunOptions: in("run").RunOptions, MaxTokens: 1, Best: wantsBest}
+		opts.Log = &log
+		must(t, e.Generate(t.Context(), opts, func(string) error { return nil }))
+		if strings.Contains(log.String(), best+" is damaged") != wantsBest {
+			t.Errorf("with Best = %t, got the log %q; want only Best to look for that checkpoint", wantsBest, &log)
+		}
+	}
 }
