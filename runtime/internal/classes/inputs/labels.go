@@ -3,6 +3,7 @@ package inputs
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
 )
@@ -40,8 +41,8 @@ func findBadLabel[T float32 | float64](labels []T, limits input.Limits) (index i
 // indexIn spells the place of an element in an array of that shape.
 func indexIn(shape []int, element int) string {
 	index := make([]int, len(shape))
-	for axis := len(shape) - 1; axis >= 0; axis-- {
-		index[axis], element = element%shape[axis], element/shape[axis]
+	for axis, size := range slices.Backward(shape) {
+		index[axis], element = element%size, element/size
 	}
 	return list(index)
 }
