@@ -25,6 +25,7 @@ memory that training it is planned to take. It reads no data and allocates no we
 	addChoice(cmd, &format, "format", "how to print the model", formatText, formatJSON, formatMermaid)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		delayFirstCollection()
 		e, err := exp.open(cmd, args[0])
 		if err != nil {
 			return err

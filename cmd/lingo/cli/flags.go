@@ -71,7 +71,6 @@ func (f *experimentFlags) survey(cmd *cobra.Command, path string) (s review.Side
 
 // open opens the experiment, and shows what its file prints and its warnings.
 func (f *experimentFlags) open(cmd *cobra.Command, path string) (*runtime.Experiment, error) {
-	delayFirstCollection()
 	open := runtime.Open
 	if f.bundles {
 		open = runtime.OpenTrained

@@ -27,6 +27,7 @@ and shapes. It reads no data.`,
 	addChoice(cmd, &format, "format", "how to print the values", formatText, formatJSON, formatStar)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		delayFirstCollection()
 		e, err := exp.open(cmd, args[0])
 		if err != nil {
 			return err

@@ -55,7 +55,7 @@ func TestALargeSetIsBoundedAndEstimates(t *testing.T) {
 	heir := recordOf(size, size+10_000)
 	heir.Inherit(large)
 	heir, content := stored(t, heir)
-	if len(content) > 6*capacity {
+	if len(content) > 7*capacity {
 		t.Errorf("its file has %d bytes", len(content))
 	}
 	if o := overlapWith(heir, 2*size, 2*size+100_000); o.Trained > 0 {

@@ -13,8 +13,8 @@ const (
 	// keptBits of each key are stored. Among a billion samples, a new one is
 	// then mistaken for one of them once in 280,000 times.
 	keptBits = 48
-	// capacity is the most keys that a set holds.
-	capacity = 1 << 20
+	// capacity is the most keys that a set holds. It keeps a set to a few megabytes.
+	capacity = 1 << 17
 )
 
 // A Set holds keys in bounded memory. Past its capacity it keeps only the lowest, which
