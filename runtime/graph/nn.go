@@ -9,6 +9,9 @@ import (
 // MatMul multiplies x [… K] by w [K N], giving [… N]. As in NumPy, w may also be a
 // vector, or a batch [… K N] whose leading axes broadcast with those of x [… M K].
 func (x Tensor) MatMul(w Tensor) Tensor {
+	if multiply := x.node().Graph().Factored(w.node()); multiply != nil {
+		return Tensor(multiply(ir.Value(x), false))
+	}
 	return wrap(ir.Multiply(x.node(), w.node(), x.precision())).multiplying(x, w)
 }
 
@@ -57,6 +60,9 @@ func (x Tensor) CrossEntropy(labels Tensor) Tensor {
 
 // MatMulT multiplies x [… K] by the transpose of w [N K], giving [… N].
 func (x Tensor) MatMulT(w Tensor) Tensor {
+	if multiply := x.node().Graph().Factored(w.node()); multiply != nil {
+		return Tensor(multiply(ir.Value(x), true))
+	}
 	return apply(ir.MatMul{Form: ir.ABt, Precision: x.precision()}, x, w).multiplyingT(x, w)
 }
 

@@ -14,6 +14,15 @@ func (s *Scope) Uniform(name string, shape ...int) Tensor {
 	return s.uniform(s.sampleNoise, name, shape)
 }
 
+// Dropout zeroes each element of x with that chance, and scales up the rest. Outside training it returns x.
+func (s *Scope) Dropout(name string, x Tensor, rate float64) Tensor {
+	if !s.Training() || rate == 0 {
+		return x
+	}
+	dropped := s.Const(rate).Greater(s.Uniform(name, x.Shape()...))
+	return x.Mul(Where(dropped, s.Const(0), s.Const(1/(1-rate))))
+}
+
 // A source draws uniform noise from the stream that key names.
 type source func(key uint64, shape []int) *ir.Node
 

@@ -25,6 +25,10 @@ type Settings struct {
 	Causal             bool // no position may depend on a later one
 	Untrainable        bool // weights and statistics stay as they are; dropout and the like still apply
 	Projection         Projection
+	LoRA               LoRA // for the matrices of one layer, and not of those within it
+	// AtStart has layers that were called before read their variables as they were before
+	// the first step, and without adapters. It goes with Frozen.
+	AtStart bool
 }
 
 // A Projection is what a layer or a task asks of a child that projects for it,
@@ -58,6 +62,9 @@ type build struct {
 
 	perUse map[string]func() Tensor // by path: reads a weight with new noise
 
+	variables map[string]*ir.Node   // by path, as they are stored
+	adapters  map[string][]*adapter // by the path of their scope
+
 	accumulators map[string]*Accumulator // by path
 	hooks        []func()                // see AfterStep
 	loops        []*loop                 // the scans and calls under way, outermost first
@@ -71,7 +78,8 @@ func Root(g *ir.Graph, training bool) *Scope {
 	return &Scope{build: &build{
 		graph: g, training: training, taken: map[string]Tensor{},
 		held: map[*ir.Node]bool{}, updates: map[string]int{}, revisable: map[*ir.Node]int{},
-		perUse:       map[string]func() Tensor{},
+		perUse:    map[string]func() Tensor{},
+		variables: map[string]*ir.Node{}, adapters: map[string][]*adapter{},
 		accumulators: map[string]*Accumulator{}, calls: map[callee]*loop{},
 		clipped: map[clipping]Tensor{}, bases: map[*ir.Node]*ir.Node{},
 	}}

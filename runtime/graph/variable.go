@@ -70,6 +70,9 @@ func (s *Scope) Variable(path string) Tensor {
 
 // use returns the variable at a path from the root, with any noise that each use draws.
 func (s *Scope) use(path string) Tensor {
+	if s.settings.AtStart && s.variables[path] != nil {
+		return s.atStart(path)
+	}
 	if read := s.perUse[path]; read != nil {
 		return read()
 	}
@@ -111,6 +114,9 @@ func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 	v.Path, v.Shape = s.join(name), slices.Clone(shape)
 	inScan, inCall := s.repeats(v.Path)
 	if !inScan && !inCall {
+		if s.settings.AtStart && v.Role != ir.RoleCarried {
+			ir.Failf("%q is read as it was at the start, but no earlier call has made it; call the model itself first", v.Path)
+		}
 		s.create(name, &v)
 		return s.use(v.Path)
 	}
@@ -129,19 +135,23 @@ func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 	return s.use(v.Path)
 }
 
-// create adds v to the graph, as layers read it. Freezing, averaging
-// and weight noise all apply here, whatever language the layer is written in.
+// create adds v to the graph, as layers read it. Freezing, averaging, weight
+// noise and LoRA all apply here, whatever language the layer is written in.
 func (s *Scope) create(name string, v *ir.Variable) {
-	v.Trainable = v.Role == ir.RoleWeight && s.Trainable()
+	v.Trainable = v.Role == ir.RoleWeight && s.Trainable() && !s.adapts(v)
 	v.Regularized = v.Trainable && !s.settings.SkipRegularization
 	n := s.graph.Add(v)
 	x := s.claim(name, n)
+	s.variables[v.Path] = n
 	s.held[n] = s.settings.Untrainable && v.Role != ir.RoleCarried
 	if s.Trainable() {
 		x = wrap(s.averaged(name, n))
 	}
 	if v.Trainable && v.Drawn {
 		x = s.noisy(name, x)
+	}
+	if s.adapts(v) {
+		x = s.adapted(name, x)
 	}
 	s.taken[v.Path] = x
 }

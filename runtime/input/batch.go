@@ -30,6 +30,9 @@ func MaskIDOf(feature string) string { return feature + "/mask_id" }
 // WordStartsOf names the feature, of shape [batch, time], that is 1 at the first token of each word of a text feature.
 func WordStartsOf(feature string) string { return feature + "/word_starts" }
 
+// WeightsOf names the feature, of shape [batch, time], that is 1 where the next token of a text feature belongs to an answer.
+func WeightsOf(feature string) string { return feature + "/weights" }
+
 // UnknownVocabulary is the Vocabulary of a feature until its data has been read.
 const UnknownVocabulary = -1
 

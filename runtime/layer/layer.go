@@ -40,6 +40,7 @@ type Base struct {
 	FpropDtype           *string           `param:"fprop_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"What the operands of matmuls and convolutions are rounded to, forward and backward. Weights and sums stay float32. None means as the parent, and float32 at the root."`
 	SkipLpRegularization *bool             `param:"skip_lp_regularization,inherit" doc:"Exempts variables from L1, L2 and weight decay. None means as the parent, and False at the root."`
 	Trainable            *bool             `param:"trainable,inherit" affects:"optimizer" doc:"Whether training changes the weights and the statistics. None means as the parent, and True at the root."`
+	LoRA                 *LoRA             `param:"lora" doc:"Gives this layer's own matrices low-rank adapters, which train whatever trainable says. The layers within it have a lora of their own."`
 }
 
 // LayerBase returns b, so that embedding a Base provides the method.
@@ -81,7 +82,13 @@ func (b *Base) Within(s *graph.Scope, name string, f func(*graph.Scope)) {
 	if b.Trainable != nil {
 		settings.Untrainable = !*b.Trainable
 	}
-	err := ir.Catch(func() { s.Within(name, settings, f) })
+	settings.LoRA = b.LoRA.settings()
+	err := ir.Catch(func() {
+		s.Within(name, settings, func(s *graph.Scope) {
+			f(s)
+			b.LoRA.checkEffect(s)
+		})
+	})
 	if err == nil {
 		return
 	}

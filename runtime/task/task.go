@@ -144,3 +144,16 @@ func (b *Base) Validate() error {
 	}
 	return nil
 }
+
+// CheckHeld refuses the params of t that have no effect within another task, whose class is holder.
+func CheckHeld(t Task, holder string) error {
+	switch b := t.TaskBase(); {
+	case b.Train != nil:
+		return b.Errorf("train", "has no effect, since the %s does the training; set it to None", holder)
+	case len(b.Input) > 0:
+		return b.Errorf("input", "has no effect, since the %s's input feeds all that it holds; set it to {}", holder)
+	case b.Eval.SamplesPerSummary != 0 || b.Eval.IntervalSteps != 0 || len(b.Eval.SplitMetrics()) > 0:
+		return b.Errorf("eval", "has no effect, since the %s does the evaluating; set it to Eval()", holder)
+	}
+	return nil
+}

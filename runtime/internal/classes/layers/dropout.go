@@ -16,9 +16,5 @@ func init() { registry.Register(Dropout{Rate: 0.5}) }
 
 // Forward implements layer.Layer.
 func (d *Dropout) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	if !s.Training() || d.Rate == 0 {
-		return x
-	}
-	dropped := s.Const(d.Rate).Greater(s.Uniform("mask", x.Shape()...))
-	return x.Mul(graph.Where(dropped, s.Const(0), s.Const(1/(1-d.Rate))))
+	return s.Dropout("mask", x, d.Rate)
 }

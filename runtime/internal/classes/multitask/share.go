@@ -94,6 +94,10 @@ func (t *Set) Share(member string, g *ir.Graph) (scoped []string, err error) {
 			v.Path = ir.AveragePath(v.Of.Path) // which came earlier, and has its new name
 			continue
 		}
+		if v.Role == ir.RoleStart {
+			v.Path = ir.StartPath(v.Of.Path)
+			continue
+		}
 		name := t.rename(member, v.Path)
 		if other, taken := origins[name]; taken {
 			return nil, t.multi.Errorf("variable_renaming_rules", "both %s and %s become %s, but only different tasks can share a variable", other, v.Path, name)

@@ -10,6 +10,7 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/layer"
+	"github.com/lingo/lingo/runtime/task"
 	config "github.com/lingo/lingo/starlark"
 )
 
@@ -73,6 +74,9 @@ func weight(c *call) starlark.Value {
 
 func callLayers(c *call) starlark.Value {
 	const want = "a layer that one of the class's fields holds, or a list of them"
+	if model, ok := c.class.Built(config.ParamsOf(c.args["layer"])).(task.Task); ok && task.Generates(model) {
+		return logitsOf(c, model)
+	}
 	in, values := c.layerInputs(), []starlark.Value{c.args["layer"]}
 	isList := config.ParamsOf(values[0]) == nil
 	if isList {

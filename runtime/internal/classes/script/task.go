@@ -43,6 +43,9 @@ func (*Task) NamesOutputs() bool { return true }
 // InputLimits implements task.Task. A field named num_classes says that the labels are
 // classes. Without one, an input that must be told what its labels are reads quantities.
 func (d *Task) InputLimits() input.Limits {
+	if model := d.model(); model != nil {
+		return model.InputLimits()
+	}
 	classes, _ := d.Params().Get("num_classes")
 	if n, ok := classes.(params.Int); ok && n > 0 && d.hasOneLabel(input.Limits{NumClasses: int(n)}) {
 		return input.Limits{NumClasses: int(n)}
@@ -72,6 +75,9 @@ func (d *Task) hasOneLabel(limits input.Limits) bool {
 
 // Forward implements task.Task.
 func (d *Task) Forward(s *graph.Scope, batch task.Batch) task.Result {
+	if s.Decoding() && d.Generates() {
+		return forwardModel(s, d.model(), batch)
+	}
 	names := s.Batch().Features
 	t := newTrace(&d.Node, s, batch(names[0]))
 	t.methods, t.attributes["predicting"] = taskScope, starlark.Bool(s.Batch().Predicting)
@@ -233,6 +239,7 @@ var taskMethods = table{
 		}
 		return starlark.MakeInt(size)
 	}},
+	{"reference", "layer, x = None, *more, **named", "Like call, with the variables as they were before the first step, without adapters or dropout. It must follow a call of the same layer.", callReference},
 	{"as_classes", "ids, feature", "The same ids, marked as classes of the named feature. If they are an output, predict writes the names of those.", asClasses},
 }
 

@@ -73,24 +73,15 @@ type shaper interface {
 }
 
 func checkChild(child task.Task) error {
-	b := child.TaskBase()
 	if c, ok := child.(*Classifier); ok {
 		if err := refuseClassWeights(c.Loss, "Distillation"); err != nil {
 			return err
 		}
 	}
-	_, nested := child.(*Distillation)
-	switch {
-	case nested:
-		return b.Errorf("", "got a Distillation, want a task with a loss of its own, such as its student")
-	case b.Train != nil:
-		return b.Errorf("train", "has no effect, since the Distillation does the training; set it to None")
-	case len(b.Input) > 0:
-		return b.Errorf("input", "has no effect, since the Distillation's input feeds both its tasks; set it to {}")
-	case b.Eval.SamplesPerSummary != 0 || b.Eval.IntervalSteps != 0 || len(b.Eval.SplitMetrics()) > 0:
-		return b.Errorf("eval", "has no effect, since the Distillation does the evaluating; set it to Eval()")
+	if _, nested := child.(*Distillation); nested {
+		return child.TaskBase().Errorf("", "got a Distillation, want a task with a loss of its own, such as its student")
 	}
-	return nil
+	return task.CheckHeld(child, "Distillation")
 }
 
 func spellClasses(limits input.Limits) string {

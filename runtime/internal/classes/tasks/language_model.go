@@ -62,10 +62,15 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		logits = project(s, &m.Base, m.Output, x, m.projection(s, x, s.Vocabulary(ids)))
 	})
 
-	total := func(s *graph.Scope, l task.Loss) graph.Tensor {
-		return graph.Where(q.Mask(logits), losses(s, l, logits, batch(input.Labels)), s.Const(0)).Sum()
+	counted, tokens := q.Mask(logits), q.Lengths.Sum()
+	if weights := input.WeightsOf(input.Inputs); q.Decoding == nil && slices.Contains(s.Batch().Features, weights) {
+		counted = batch(weights)
+		tokens = counted.Sum()
 	}
-	entropy, tokens := total(s, &CrossEntropy{}), q.Lengths.Sum()
+	total := func(s *graph.Scope, l task.Loss) graph.Tensor {
+		return graph.Where(counted, losses(s, l, logits, batch(input.Labels)), s.Const(0)).Sum()
+	}
+	entropy := total(s, &CrossEntropy{})
 	sum := entropy
 	if !isPlainCrossEntropy(m.Loss) && q.Decoding == nil {
 		s.Within("", settings, func(s *graph.Scope) { sum = total(s, m.Loss) })

@@ -59,7 +59,8 @@ type Graph struct {
 	// Tracing means that a function written in Starlark is adding nodes.
 	Tracing bool
 
-	spare []Node // see newNode
+	spare    []Node               // see newNode
+	factored map[*Node]Multiplier // see Factor
 }
 
 // A Call records that a layer was applied, for describing the model.

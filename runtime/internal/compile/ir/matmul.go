@@ -82,6 +82,20 @@ func (f Form) rules(n *Node, opIn func(Form) Op) []pullback {
 	}
 }
 
+// A Multiplier multiplies x by some matrix, or by its transpose, without computing that matrix.
+type Multiplier func(x Value, transposed bool) Value
+
+// Factor tells those who are about to add a matmul with w of a cheaper way.
+func (g *Graph) Factor(w *Node, m Multiplier) {
+	if g.factored == nil {
+		g.factored = map[*Node]Multiplier{}
+	}
+	g.factored[w] = m
+}
+
+// Factored returns what Factor was given for w, or nil.
+func (g *Graph) Factored(w *Node) Multiplier { return g.factored[w] }
+
 // Of multiplies a and b.
 func (f Form) Of(a, b *Node) *Node { return Apply(MatMul{Form: f}, a, b) }
 

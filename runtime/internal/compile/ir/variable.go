@@ -11,6 +11,7 @@ const (
 	RoleAverage               // the moving average of another variable
 	RoleOptimizer             // a learner's state
 	RoleCarried               // passed from batch to batch, and so of the batch's size
+	RoleStart                 // another variable as it was before the first step
 )
 
 // DefinesModel reports whether variables of the role make up the model, as
@@ -24,9 +25,11 @@ type Variable struct {
 	Dims  []string // the names of its axes, for a layout
 	Role  Role
 	Kind  Kind // empty unless the role is RoleWeight
-	// Of is the variable that an average, or an optimizer's state, belongs to.
+	// Of is the variable that an average, a start or an optimizer's state belongs to.
 	// It is nil for state that belongs to a learner as a whole.
 	Of *Variable
+	// Adapter is set for a matrix that is read with one.
+	Adapter *Adapter
 
 	Trainable   bool
 	Regularized bool
@@ -39,6 +42,18 @@ type Variable struct {
 	Groups      []Grouping             // its place with each of those that has parameter groups
 	assigned    bool
 }
+
+// An Adapter is what LoRA adds to a matrix [M N]: Scale·A·B, with A [M R] and B [R N].
+type Adapter struct {
+	A, B           *Variable
+	Alpha, Dropout float64
+}
+
+// Rank returns R.
+func (a *Adapter) Rank() int { return a.B.Shape[0] }
+
+// Scale returns what multiplies A·B.
+func (a *Adapter) Scale() float64 { return a.Alpha / float64(a.Rank()) }
 
 // A Kind tells apart the variables that can be trained.
 type Kind string
@@ -63,6 +78,9 @@ func (op *Variable) Infer([]Shape) []Shape { return []Shape{op.Shape} }
 
 // AveragePath returns the path of the moving average of the variable at path.
 func AveragePath(path string) string { return path + "/ema" }
+
+// StartPath returns the path of the copy that keeps the first values of the variable at path.
+func StartPath(path string) string { return path + "/start" }
 
 // Averages returns the node of each moving average in g, by the variable that it follows.
 func (g *Graph) Averages() map[*Variable]*Node {

@@ -84,7 +84,7 @@ func (p *Placement) placeFollowers(variables []*ir.Variable) {
 		switch parameter := p.Variables[v.Of.Path]; {
 		case parameter.Sharding != nil && v.Shape.Equal(parameter.Shape): // Of any other state, each rank has all.
 			placement.Sharding = parameter.Sharding
-		case parameter.Sharding == nil && v.Role != ir.RoleAverage:
+		case parameter.Sharding == nil && v.Role == ir.RoleOptimizer:
 			placement.Owner, placement.Private = parameter.Owner, true
 		}
 		p.Variables[v.Path] = placement

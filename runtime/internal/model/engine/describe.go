@@ -189,7 +189,7 @@ func (d *Description) describeLayers(s *step, shared map[string]bool) {
 			use.Seed = true
 		case *ir.Variable:
 			around(n.Owner, func(l *Layer) { l.Shared = l.Shared || shared[op.Path] })
-			if use = (Use{Init: op.Drawn, Seed: op.Drawn, Regularization: op.Trainable, Trainable: op.Role.DefinesModel()}); op.Trainable {
+			if use = (Use{Init: op.Drawn, Seed: op.Drawn || op.Adapter != nil, Regularization: op.Trainable, Trainable: op.Role.DefinesModel()}); op.Trainable {
 				around(n.Owner, func(l *Layer) { l.Parameters += int64(op.Shape.Size()) })
 			}
 		}

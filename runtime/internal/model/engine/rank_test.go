@@ -208,8 +208,10 @@ experiment = Distillation(teacher = child, student = child, train_teacher = True
 		"tasks": `child = LanguageModel(embedding = Embedding(dim = 6), input = {"train": text, "test": text}, train = Train(` + momentum + `))
 experiment = MultiTask(tasks = {"a": child, "b": child}, shared_layers = ["embedding"], cluster = Cluster(CLUSTER),
     task_schedule = RoundRobinScheduler(tasks = ["a", "b"]), train = Train(max_steps = 1))`,
-		"declared": denoiser("Lazy(inner = Adam(epsilon = 0.01))"),
-		"starlark": penalized + imageModel("Flatten(), Penalized()", momentum),
+		"declared":  denoiser("Lazy(inner = Adam(epsilon = 0.01))"),
+		"lora":      adapted(transposed, "LoRA(rank = 2, dropout = 0.1)"),
+		"reference": referring,
+		"starlark":  penalized + imageModel("Flatten(), Penalized()", momentum),
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := each(t, m, layout{}, trainAndEvaluate)

@@ -104,7 +104,7 @@ func NewPlan(loads []task.Load, variables []*ir.Variable, open func(*task.WarmSt
 		if _, given := p.origins[v.Path]; !given && v.Role.DefinesModel() {
 			fresh = append(fresh, v.Path)
 		}
-		if v.Role == ir.RoleAverage {
+		if v.Role == ir.RoleAverage || v.Role == ir.RoleStart {
 			if from, given := p.origins[v.Of.Path]; given {
 				p.origins[v.Path] = from
 			}
