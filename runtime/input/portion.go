@@ -14,6 +14,9 @@ type PortionBase struct {
 	PortionSeed int       `param:"portion_seed" min:"0" doc:"Seeds the shuffle from which portion takes its part. Splits of the same data need the same seed."`
 }
 
+// InputPortion returns p, so that embedding a PortionBase provides the method.
+func (p *PortionBase) InputPortion() *PortionBase { return p }
+
 // Validate checks the portion. A class that declares its own Validate should call this one.
 func (p *PortionBase) Validate() error {
 	if len(p.Portion) == 2 && p.Portion[0] >= p.Portion[1] {

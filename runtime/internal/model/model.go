@@ -47,6 +47,9 @@ func (c Config) Build() (*Model, error) {
 		if err := c.Assets.bind(t.Name, t.TaskBase().Input); err != nil {
 			return nil, err
 		}
+		if err := checkClassNames(t.Task); err != nil {
+			return nil, err
+		}
 	}
 	for _, h := range m.Watch().Histories {
 		h.SetMoreIsBetter(m.MoreIsBetter(h.Task, h.Metric))
@@ -103,8 +106,25 @@ func InputsOf[T any](splits map[string]input.Input) (found []T) {
 
 // ClassNames returns the names of t's classes, or nil if its input knows none.
 func ClassNames(t task.Task) []string {
-	if namers := InputsOf[input.ClassNamer](t.TaskBase().Input); len(namers) > 0 {
-		return namers[0].ClassNames()
+	for _, namer := range InputsOf[input.ClassNamer](t.TaskBase().Input) {
+		if names := namer.ClassNames(); names != nil {
+			return names
+		}
+	}
+	return nil
+}
+
+// checkClassNames refuses splits that give one class two names.
+func checkClassNames(t task.Task) error {
+	type namedInput interface {
+		input.Input
+		input.ClassNamer
+	}
+	want := ClassNames(t)
+	for _, in := range InputsOf[namedInput](t.TaskBase().Input) {
+		if got := in.ClassNames(); got != nil && !slices.Equal(got, want) && in.InputBase().Params().Class().Builtin {
+			return in.InputBase().Errorf("classes", "got %q, but another split has %q; give them the same, so that a class means the same in each", got, want)
+		}
 	}
 	return nil
 }

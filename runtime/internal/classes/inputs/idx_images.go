@@ -2,6 +2,7 @@
 package inputs
 
 import (
+	"cmp"
 	"hash/crc32"
 	"slices"
 
@@ -14,14 +15,25 @@ import (
 
 // IdxImages reads labelled images from a pair of IDX files.
 type IdxImages struct {
-	input.FileBase `doc:"Labelled images in MNIST's IDX format, plain or gzip. Pixels are scaled to 0-1, and training shuffles the images each epoch."`
+	portionedFiles `doc:"Labelled images in MNIST's IDX format, plain or gzip. Pixels are scaled to 0-1, and training shuffles the images each epoch."`
 	Images         registry.File `param:"images,required" doc:"File of unsigned bytes, [count, height, width] or [count, height, width, channels]."`
 	Labels         registry.File `param:"labels,required" doc:"File of unsigned bytes, [count]: the class of each image, from 0."`
 	Shape          []int         `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"65536" doc:"Height, width and channels of an image, which the file must agree with."`
 	BatchSize      int           `param:"batch_size,required" min:"1" doc:"Images in a batch. The last batch of an epoch may have fewer."`
+	namedClasses
 }
 
-func init() { registry.Register(IdxImages{FileBase: input.FileBase{NumBatcherThreads: 1}}) }
+func init() { registry.Register(IdxImages{portionedFiles: portionedFiles{NumBatcherThreads: 1}}) }
+
+// Validate checks the names of the classes, and the portion.
+func (m *IdxImages) Validate() error {
+	return cmp.Or(checkClasses(&m.Node, m.Classes), m.PortionBase.Validate())
+}
+
+// Suits implements [input.Input].
+func (m *IdxImages) Suits(limits input.Limits) error {
+	return checkClassCount(&m.Node, m.Classes, limits)
+}
 
 // Layouts implements [input.Input].
 func (m *IdxImages) Layouts(input.Limits) [][]input.Feature {
@@ -51,15 +63,22 @@ func (m *IdxImages) Open(limits input.Limits) (_ input.Source, err error) {
 	if err := checkLabels(labelFile, labels, limits.NumClasses); err != nil {
 		return nil, err
 	}
-	source, err := m.source(imageFile.file, imageFile.Reader, labels, m.FlushEveryN)
+	chosen, err := m.Select(labels.Len())
+	if err != nil {
+		return nil, err
+	}
+	if m.NumSamples != 0 && m.NumSamples != len(chosen) {
+		return nil, m.Errorf("num_samples", "got %d, but %s has %d images; write that, or 0 to have them counted", m.NumSamples, portionOf(m.Portion, imageFile.file.Name), len(chosen))
+	}
+	source, err := m.source(imageFile.file, imageFile.Reader, chosen, labels, m.FlushEveryN)
 	if err != nil {
 		return nil, imageFile.errorf("%v", err)
 	}
 	return source, nil
 }
 
-// source reads the images of a file, whose name its error's message follows. labels may be nil.
-func (m *IdxImages) source(file *dataset.File, r *idx.Reader, labels *idx.Records, flushEveryN int) (input.Source, error) {
+// source reads the chosen images of a file, whose name its error's message follows. labels may be nil.
+func (m *IdxImages) source(file *dataset.File, r *idx.Reader, chosen []int, labels *idx.Records, flushEveryN int) (input.Source, error) {
 	var crc uint32 // of the records alone, so that compressing a file changes nothing
 	var keys []uint64
 	images, err := readBlocks(file, r.Offset, r.Dims[0], r.RecordSize(), func(keep func([]byte)) error {
@@ -75,13 +94,14 @@ func (m *IdxImages) source(file *dataset.File, r *idx.Reader, labels *idx.Record
 		crc = crc32.Update(crc, crc32.IEEETable, labels.At(i))
 	}
 	fill := func(_ input.Pass, sample int, inputs []float32) float32 {
+		sample = chosen[sample]
 		images.use(sample, func(image []byte) { scalePixels(inputs, image) })
 		if labels == nil {
 			return 0
 		}
 		return float32(labels.At(sample)[0])
 	}
-	all := samples{count: len(keys), fingerprint: spellCRC(crc), fill: fill, key: func(i int) uint64 { return keys[i] }}
+	all := samples{count: len(chosen), fingerprint: spellCRC(crc), fill: fill, key: func(i int) uint64 { return keys[chosen[i]] }}
 	return blockSource{newMemorySource(m.Layouts(input.Limits{})[0], all, flushEveryN, m.NumBatcherThreads), images}, nil
 }
 
@@ -102,8 +122,6 @@ func (m *IdxImages) checkHeaders(images, labels *idxFile) error {
 		return labels.errorf("has %d labels, but %s has %d images; are they of the same split?", labels.Dims[0], images.file.Name, count)
 	case !slices.Equal(m.Shape, shape):
 		return m.Errorf("shape", "got %s, but the images in %s are %s", list(m.Shape), images.file.Name, list(shape))
-	case m.NumSamples != 0 && m.NumSamples != count:
-		return m.Errorf("num_samples", "got %d, but %s has %d images; write that, or 0 to have them counted", m.NumSamples, images.file.Name, count)
 	}
 	return nil
 }

@@ -22,7 +22,8 @@ import (
 // ImageFolder reads images from a folder for each class.
 type ImageFolder struct {
 	input.PortionBase `doc:"PNG, JPEG, WebP, GIF, BMP and TIFF images, in a folder for each class. They are resized, and pixels are scaled to 0-1."`
-	Folder            registry.File `param:"folder,required" doc:"Holds a folder for each class. Classes are numbered in the sorted order of the training split's folders."`
+	Folder            registry.File `param:"folder,required" doc:"Holds a folder for each class."`
+	Classes           []string      `param:"classes" minlen:"1" doc:"The folders' names, in the order of their classes. None means those of the training split, sorted."`
 	Shape             []int         `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, and channels: 1 for grey, or 3 for colour."`
 	BatchSize         int           `param:"batch_size,required" min:"1" doc:"Images in a batch. The last batch of an epoch may have fewer."`
 	Flip              bool          `param:"flip" doc:"In training, mirror half of the images from left to right."`
@@ -46,7 +47,7 @@ func (m *ImageFolder) Validate() error {
 	if side := min(s.Height, s.Width); m.CropPadding >= side {
 		return m.Errorf("crop_padding", "got %d, want less than the image's shorter side (%d)", m.CropPadding, side)
 	}
-	return m.PortionBase.Validate()
+	return cmp.Or(checkClasses(&m.Node, m.Classes), m.PortionBase.Validate())
 }
 
 func (m *ImageFolder) shape() picture.Shape {
@@ -58,7 +59,7 @@ func (m *ImageFolder) Suits(limits input.Limits) error {
 	if limits.Regression {
 		return m.Errorf("", "an ImageFolder's labels are classes, so it cannot feed a Regressor; use a Classifier, or Npy")
 	}
-	return nil
+	return checkClassCount(&m.Node, m.Classes, limits)
 }
 
 // Layouts implements [input.Input].
@@ -72,11 +73,18 @@ func (m *ImageFolder) Fit(input.Limits) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var facts imageFacts
-	for _, class := range classes {
-		facts.Classes = append(facts.Classes, class.Name)
+	return json.Marshal(imageFacts{m.namesOf(classes)})
+}
+
+// namesOf returns the param classes, or else the names of the folders.
+func (m *ImageFolder) namesOf(folders []picture.Class) (names []string) {
+	if m.Classes != nil {
+		return m.Classes
 	}
-	return json.Marshal(facts)
+	for _, class := range folders {
+		names = append(names, class.Name)
+	}
+	return names
 }
 
 // Adopt implements [input.Fitter].
@@ -85,11 +93,19 @@ func (m *ImageFolder) Adopt(facts []byte) error {
 	if err := json.Unmarshal(facts, &m.facts); err != nil || len(m.facts.Classes) == 0 {
 		return m.Errorf("", "the training split names no classes; make it an ImageFolder too")
 	}
+	if m.Classes != nil && !slices.Equal(m.Classes, m.facts.Classes) {
+		return m.Errorf("classes", "got %q, but training has %q; keep those in every split, so that a class means the same in each", m.Classes, m.facts.Classes)
+	}
 	return nil
 }
 
 // ClassNames implements [input.ClassNamer].
-func (m *ImageFolder) ClassNames() []string { return m.facts.Classes }
+func (m *ImageFolder) ClassNames() []string {
+	if m.Classes != nil {
+		return m.Classes
+	}
+	return m.facts.Classes
+}
 
 func (m *ImageFolder) classes() ([]picture.Class, error) {
 	root, err := dataset.Folder(m.Folder.Path())
@@ -131,9 +147,7 @@ func (m *ImageFolder) labelledFiles(limits input.Limits) (files []string, labels
 	}
 	names := m.facts.Classes
 	if names == nil {
-		for _, class := range classes {
-			names = append(names, class.Name)
-		}
+		names = m.namesOf(classes)
 	}
 	if limits.NumClasses > 0 && len(names) != limits.NumClasses {
 		return nil, nil, m.Errorf("folder", "has %d classes in training (%s), but num_classes is %d", len(names), strings.Join(names, ", "), limits.NumClasses)

@@ -18,6 +18,9 @@ type place struct {
 
 func (p place) wrap(err error) error { return fmt.Errorf("%s:%d: %w", p.file, p.number, err) }
 
+// Errorf places an error of a [text.Piece].
+func (p place) Errorf(format string, args ...any) error { return p.wrap(fmt.Errorf(format, args...)) }
+
 // A line owns its text.
 type line struct {
 	place
@@ -27,7 +30,8 @@ type line struct {
 // lineReader reads the lines of one file after another.
 type lineReader struct {
 	encoding charset.Encoding
-	blanks   bool // whether blank lines count
+	blanks   bool                   // whether blank lines count
+	wanted   func(line []byte) bool // nil for all
 	unopened []string
 	scanner  *text.Scanner // nil between files
 	crc      uint32        // of the lines read so far
@@ -57,7 +61,7 @@ func (r *lineReader) read(l *line) (err error) {
 			r.close()
 			continue
 		}
-		if content := r.scanner.Bytes(); r.blanks || !isBlank(content) {
+		if content := r.scanner.Bytes(); (r.blanks || !isBlank(content)) && (r.wanted == nil || r.wanted(content)) {
 			l.place = place{r.scanner.Name(), r.scanner.Line()}
 			l.text = append(append(recycled(l.text), content...), '\n')
 			r.crc = crc32.Update(r.crc, crc32.IEEETable, l.text)

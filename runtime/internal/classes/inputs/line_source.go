@@ -54,7 +54,7 @@ func newLineSource(t *TextLines, limits input.Limits, names []string, encoder te
 		config:  t,
 		names:   names,
 		order:   labelOrder{window: t.FileBufferSize},
-		reader:  lineReader{encoding: t.Encoding},
+		reader:  lineReader{encoding: t.Encoding, wanted: func(line []byte) bool { return t.holds(line, limits) }},
 		layouts: t.Layouts(limits),
 		parser:  newLineParser(encoder, limits.NumClasses, t.Classes),
 		batcher: batcher.New[*example](buckets, t.FlushEveryN),

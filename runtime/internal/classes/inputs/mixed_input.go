@@ -14,9 +14,9 @@ import (
 
 // MixedInput draws from several inputs without end.
 type MixedInput struct {
-	input.Base  `doc:"Samples at random from weighted sources, each with its own epochs. It is endless: training needs max_steps, and evaluation num_samples or samples_per_summary."`
-	Sources     []WeightedInput `param:"sources,required" minlen:"1" doc:"The sources. All must give images of one shape, or text with one tokenizer."`
-	WithinBatch bool            `param:"use_within_batch_mixing" doc:"Picks a source for each sample. Otherwise each batch comes from one source."`
+	input.PortionBase `doc:"Samples at random from weighted sources, each with its own epochs. A portion is taken of each source. It is endless: training needs max_steps, and evaluation num_samples or samples_per_summary."`
+	Sources           []WeightedInput `param:"sources,required" minlen:"1" doc:"The sources. All must give images of one shape, or text with one tokenizer."`
+	WithinBatch       bool            `param:"use_within_batch_mixing" doc:"Picks a source for each sample. Otherwise each batch comes from one source."`
 }
 
 // WeightedInput is a source of a [MixedInput].
@@ -42,7 +42,7 @@ func (w *WeightedInput) Validate() error {
 	return nil
 }
 
-// Validate checks that a source can be drawn, and that filters can have their effect.
+// Validate checks that a source can be drawn, and that filters can have their effect. It gives the sources its portion.
 func (m *MixedInput) Validate() error {
 	switch total := m.totalWeight(); {
 	case total == 0:
@@ -60,7 +60,10 @@ func (m *MixedInput) Validate() error {
 			return w.Errorf(filterParam, "has no effect, since only the sources of input.train itself mask gradients; remove it")
 		}
 	}
-	return nil
+	if err := m.PortionBase.Validate(); err != nil || m.Portion == nil {
+		return err
+	}
+	return givePortion(m, &m.PortionBase)
 }
 
 func (m *MixedInput) totalWeight() (total float64) {

@@ -40,3 +40,11 @@ func (r *Records) FeatureNames() map[string]Names {
 	}
 	return all
 }
+
+// namedClasses is the param of an input whose data has classes by number.
+type namedClasses struct {
+	Classes []string `param:"classes" minlen:"1" doc:"Names of the classes, in the order of their numbers."`
+}
+
+// ClassNames implements [input.ClassNamer].
+func (n *namedClasses) ClassNames() []string { return n.Classes }

@@ -23,9 +23,9 @@ type Npy struct {
 	Labels            registry.File `param:"labels,required" doc:"File of [count] or [count, 1]: each sample's class, from 0, or its target value. With label_shape, [count] followed by that."`
 	Shape             []int         `param:"shape,required" minlen:"1" maxlen:"3" min:"1" max:"1048576" doc:"Shape of one sample. The file must agree, apart from trailing sizes of 1."`
 	LabelShape        []int         `param:"label_shape" minlen:"1" maxlen:"3" min:"1" max:"1048576" doc:"Shape of one sample's labels, if it has several. The file must agree, apart from trailing sizes of 1."`
-	Classes           []string      `param:"classes" minlen:"1" doc:"Names of the classes, in the order of their numbers."`
-	BatchSize         int           `param:"batch_size,required" min:"1" doc:"Samples in a batch. The last batch of an epoch may have fewer."`
-	Scale             float64       `param:"scale" doc:"Multiplies every feature: 1 / 255 brings pixels to 0-1."`
+	namedClasses
+	BatchSize int     `param:"batch_size,required" min:"1" doc:"Samples in a batch. The last batch of an epoch may have fewer."`
+	Scale     float64 `param:"scale" doc:"Multiplies every feature: 1 / 255 brings pixels to 0-1."`
 
 	facts npyFacts
 }
@@ -44,9 +44,6 @@ func (m *Npy) Validate() error {
 
 // Suits implements [input.Input].
 func (m *Npy) Suits(limits input.Limits) error { return checkClassCount(&m.Node, m.Classes, limits) }
-
-// ClassNames implements [input.ClassNamer].
-func (m *Npy) ClassNames() []string { return m.Classes }
 
 // Layouts implements [input.Input].
 func (m *Npy) Layouts(input.Limits) [][]input.Feature {

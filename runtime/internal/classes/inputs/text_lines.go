@@ -1,6 +1,10 @@
 package inputs
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 
@@ -11,7 +15,7 @@ import (
 
 // TextLines reads files with one example on each line.
 type TextLines struct {
-	input.FileBase `doc:"Text with one example a line, batched by length. For a Classifier, a line is a label, a tab and the text. Blank lines are ignored."`
+	portionedFiles `doc:"Text with one example a line, batched by length. For a Classifier, a line is a label, a tab and the text. Blank lines are ignored."`
 	textBase
 	BucketUpperBound []int    `param:"bucket_upper_bound,required" minlen:"1" min:"1" max:"16777216" doc:"The most tokens in a line of each bucket, ascending. For a LanguageModel, the line end counts. Longer lines are skipped."`
 	BucketBatchLimit []int    `param:"bucket_batch_limit,required" minlen:"1" min:"1" doc:"Lines in a full batch of each bucket."`
@@ -20,7 +24,7 @@ type TextLines struct {
 }
 
 func init() {
-	registry.Register(TextLines{FileBase: input.FileBase{NumBatcherThreads: 1}, FileBufferSize: 10_000})
+	registry.Register(TextLines{portionedFiles: portionedFiles{NumBatcherThreads: 1}, FileBufferSize: 10_000})
 }
 
 // Validate checks the buckets and the names of the classes.
@@ -36,7 +40,42 @@ func (t *TextLines) Validate() error {
 			return t.Errorf("classes", "has %q twice", name)
 		}
 	}
-	return checkEncoding(&t.Node, t.Encoding)
+	return cmp.Or(checkEncoding(&t.Node, t.Encoding), t.PortionBase.Validate())
+}
+
+// holds reports whether a line is in the portion. Its text decides, whatever its label.
+func (t *TextLines) holds(line []byte, limits input.Limits) bool {
+	return t.Portion == nil || t.Holds(bytes.TrimSpace(textOfLine(line, limits)))
+}
+
+func textOfLine(line []byte, limits input.Limits) []byte {
+	if limits.NumClasses == 0 {
+		return line
+	}
+	return line[bytes.IndexByte(line, '\t')+1:]
+}
+
+// Corpus implements [text.Input]. It marks the lines that are beyond the portion.
+func (t *TextLines) Corpus(limits input.Limits, blame *registry.Node) text.Corpus {
+	corpus := t.textBase.Corpus(limits, blame)
+	if t.Portion == nil {
+		return corpus
+	}
+	corpus.Each = func(visit func(text.Piece)) error {
+		names, err := text.Files(t.FilePattern...)
+		reader := lineReader{encoding: t.Encoding, unopened: names}
+		defer reader.close()
+		for l := new(line); err == nil; {
+			if err = reader.read(l); err == nil {
+				visit(text.Piece{Text: textOfLine(l.text, limits), EndsLine: true, HeldOut: !t.holds(l.text, limits), Place: l.place})
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		return blame.Errorf("file_pattern", "%v", err)
+	}
+	return corpus
 }
 
 func (t *TextLines) lastBound() int { return t.BucketUpperBound[len(t.BucketUpperBound)-1] }
@@ -85,12 +124,14 @@ func (t *TextLines) survey(s *lineSource, names []string) error {
 	switch {
 	case err != nil:
 		return err
+	case s.samples == 0 && t.Portion != nil:
+		return t.Errorf("portion", "leaves none of the lines of %s; widen it, or try another portion_seed", spellFiles(names))
 	case s.samples == 0:
 		return t.Errorf("file_pattern", "%s has only blank lines", spellFiles(names))
 	case s.skipped == s.samples:
 		return s.checkAnyFits()
 	case t.NumSamples != 0 && t.NumSamples != s.samples:
-		return t.Errorf("num_samples", "got %d, but %s has %d lines that are not blank; write that, or 0 to have them counted", t.NumSamples, spellFiles(names), s.samples)
+		return t.Errorf("num_samples", "got %d, but %s has %d lines that are not blank; write that, or 0 to have them counted", t.NumSamples, portionOf(t.Portion, spellFiles(names)), s.samples)
 	}
 	s.size = input.Size{Samples: s.samples, Fingerprint: spellCRC(s.reader.crc)}
 	if s.fixesBatches(t.FlushEveryN, len(t.BucketUpperBound)) {

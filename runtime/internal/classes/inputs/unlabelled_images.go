@@ -23,7 +23,8 @@ func (m *IdxImages) OpenUnlabelled(path string, _ input.Limits) (_ input.Source,
 	if shape := r.Dims[1:]; !slices.Equal(shape, m.Shape) && !slices.Equal(slices.Concat(shape, []int{1}), m.Shape) {
 		return nil, fmt.Errorf("%s has the dimensions %s, want images of %s, like those of training", path, list(r.Dims), list(m.Shape))
 	}
-	source, err := m.source(file, r, nil, 0)
+	all, _ := new(input.PortionBase).Select(r.Dims[0]) // only a portion can fail
+	source, err := m.source(file, r, all, nil, 0)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
