@@ -113,6 +113,14 @@ func (x Tensor) LSTM(w, h, c Tensor) (y, lastH, lastC Tensor) {
 	return y, wrap(y.node().Side(ir.LSTMLastH)).with(state), wrap(y.node().Side(ir.LSTMLastC)).with(state)
 }
 
+// GRU runs a gated recurrent unit from the state h [B H], by PyTorch's formula. x [B T 3H]
+// is the input's part of the reset, update and candidate gates, and w [H 3H] and b [3H]
+// give the recurrent part. It returns h at each time, and after the last.
+func (x Tensor) GRU(w, b, h Tensor) (y, last Tensor) {
+	y = apply(ir.GRU{Precision: x.precision()}, x, w, b, h).with(x.leadingAxes())
+	return y, wrap(y.node().Side(ir.GRULast)).with(y.axes().without(1))
+}
+
 // Attention is the options of scaled dot-product attention.
 type Attention struct {
 	Heads  int

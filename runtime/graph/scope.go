@@ -17,7 +17,7 @@ type Settings struct {
 	Init               Initializer // for weights
 	Seed               uint64
 	SkipRegularization bool
-	Bfloat16           bool      // MatMul, MatMulT, Conv2D and LSTM round their operands to bfloat16
+	Bfloat16           bool      // MatMul, MatMulT, Conv2D, LSTM and GRU round their operands to bfloat16
 	Sequence           *Sequence // the task's first sequence, or nil; prefer [Scope.Sequence]
 	Noise              Noise     // for weights
 	Averaging          Averaging

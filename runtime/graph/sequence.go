@@ -118,6 +118,21 @@ func (s *Scope) WithPositions(x, positions Tensor) Tensor {
 	return x.AsSequence(q)
 }
 
+// Reverse returns x [B T …] with the real positions of each row in the opposite order.
+// The padding stays on the right, and no row continues the batch before.
+func (s *Scope) Reverse(x Tensor) Tensor {
+	q, rows, steps := s.Sequence(x).derived(), x.Dim(0), x.Dim(1)
+	if q.Decoding != nil {
+		ir.Failf("cannot generate text one token at a time, since this layer reverses the sequence")
+	}
+	q.Continues = nil
+	times, lengths := x.Iota(steps), q.Lengths.with(axes{}).Reshape(rows, 1)
+	from := Where(lengths.Greater(times), lengths.Plus(-1).Sub(times), times)
+	ids := from.Add(x.Iota(rows).Times(float64(steps)).Reshape(rows, 1))
+	table := x.with(axes{}).Reshape(rows*steps, x.Size()/(rows*steps))
+	return table.Gather(ids).Reshape(x.Shape()...).withIDsOf(x).AsSequence(q)
+}
+
 // A clipping is lengths, and the time axis that they must fit.
 type clipping struct {
 	lengths *ir.Node

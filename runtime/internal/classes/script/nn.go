@@ -223,6 +223,10 @@ var fused = table{
 	{"rotary", "x, heads, positions", "Turns each head of x [B T D] by positions [T] or [B T] (RoPE, base 10000).", func(c *call) starlark.Value {
 		return c.wrap(c.tensor("x").Rotary(c.count("heads"), c.tensor("positions")))
 	}},
+	{"gru", "x, w, b, h", "A GRU on the input's part [B T 3H] of the gates r, z, n, with weights [H 3H] and biases [3H], from the state [B H]. Returns y [B T H] and the last state, as (y, h).", func(c *call) starlark.Value {
+		y, h := c.recurring(c.ranked("x", 2)).GRU(c.tensor("w"), c.tensor("b"), c.tensor("h"))
+		return starlark.Tuple{c.wrap(y), c.wrap(h)}
+	}},
 	{"lstm", "x, w, h, c", "An LSTM on the input's part [B T 4H] of the gates i, f, g, o, with weights [H 4H], from states [B H]. Returns y [B T H] and the last states, as (y, h, c).", func(c *call) starlark.Value {
 		y, h, cell := c.recurring(c.ranked("x", 2)).LSTM(c.tensor("w"), c.tensor("h"), c.tensor("c"))
 		return starlark.Tuple{c.wrap(y), c.wrap(h), c.wrap(cell)}

@@ -97,6 +97,7 @@ var formulas = []struct {
 	{"nn.attention(0 * text, text, text, 1, causal = True)", "[1, 2, 2]", []float64{0, 1, 1, 2}},
 	{"nn.attention(text, text, text, 2, lengths = 1)", "[1, 2, 2]", []float64{0, 1, 0, 1}},
 	{"nn.rotary(text, 1, nn.arange(2))", "[1, 2, 2]", []float64{0, 1, 2*math.Cos(1) - 3*math.Sin(1), 2*math.Sin(1) + 3*math.Cos(1)}},
+	{"nn.gru(nn.zeros([1, 1, 3]) + 1, nn.zeros([1, 3]), nn.zeros([3]) + 2, nn.zeros([1, 1]))[1]", "[1, 1]", []float64{(1 - sigmoid(3)) * math.Tanh(1+2*sigmoid(3))}},
 	{"nn.lstm(nn.reshape(text, [1, 1, 4]), nn.zeros([1, 4]), nn.zeros([1, 1]), nn.zeros([1, 1]) + 1)[2]", "[1, 1]", []float64{sigmoid(1) + math.Tanh(2)/2}},
 	{"nn.scan(lambda scope, total, x: (total + x, total + x), 0, x)[0]", "[2, 3]", []float64{0, 1, 3, 3, 7, 12}},
 	{`nn.scan(lambda scope, total, x: (x, total + scope.scale("w", [])), 0, x)[1]`, "[]", []float64{3}},

@@ -29,7 +29,7 @@ func (LSTM) Infer(in []Shape) []Shape {
 	return []Shape{y, x, {x[0], x[1] + 1, units}, y, h, c}
 }
 
-func (LSTM) FLOPs(in []Shape, _ Shape) int64 { return lstmFLOPs(in[0], in[1]) }
+func (LSTM) FLOPs(in []Shape, _ Shape) int64 { return recurrentFLOPs(in[0], in[1]) }
 
 func (op LSTM) pullbacks(n *Node) []pullback {
 	var dx *Node
@@ -70,7 +70,7 @@ type LSTMGrad struct{ Precision }
 
 func (LSTMGrad) Name() string                      { return "lstm_grad" }
 func (LSTMGrad) Infer(in []Shape) []Shape          { return []Shape{in[2], {in[0][0], in[0][2]}} }
-func (LSTMGrad) FLOPs(in []Shape, out Shape) int64 { return lstmFLOPs(out, in[1]) }
+func (LSTMGrad) FLOPs(in []Shape, out Shape) int64 { return recurrentFLOPs(out, in[1]) }
 
 func (op LSTMGrad) expand(in []*Node) []*Node {
 	dy, w, gates, cells := in[0], in[1], in[2], in[3]
@@ -92,21 +92,7 @@ func (op LSTMGrad) expand(in []*Node) []*Node {
 	return []*Node{sequence(dx), dc}
 }
 
-// at returns time t of a sequence [B T D], as [B D].
-func (n *Node) at(t int) *Node {
-	return Apply(Slice{1, t, t + 1}, n).Reshape(Shape{n.Shape[0], n.Shape[2]})
-}
-
-// sequence joins matrices [B D] as [B T D].
-func sequence(times []*Node) *Node {
-	return Concat(1, times...).Reshape(Shape{times[0].Shape[0], len(times), times[0].Shape[1]})
-}
-
 // quarters splits a matrix [B 4H] into its gates.
 func (n *Node) quarters() (input, forget, candidate, output *Node) {
-	units := n.Shape[1] / 4
-	gate := func(i int) *Node { return Apply(Slice{1, i * units, (i + 1) * units}, n) }
-	return gate(0), gate(1), gate(2), gate(3)
+	return n.gate(0, 4), n.gate(1, 4), n.gate(2, 4), n.gate(3, 4)
 }
-
-func lstmFLOPs(gates, w Shape) int64 { return int64(gates.Size()) * int64(2*w[0]+4) }

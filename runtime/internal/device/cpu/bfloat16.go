@@ -44,15 +44,13 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
 		words, jobs := convert(operand{in[0], 0}, operand{in[1], 0})
 		return append(jobs, d.words.convFilterGrad(op.Window, words[0], words[1], out[0])...)
 	case ir.LSTM:
-		h, w := operand{out[1+ir.LSTMPrevious], 2}, operand{in[1], 0}
-		words := d.roomForWords(h, w)
-		in = slices.Concat(in[:1], words[1:], in[2:])
-		return append([]job{d.toWords(words[1], w)}, d.words.lstm(in, out, d.recurrentWords(words[0], h.tensor, 1))...)
+		return d.recurInWords(d.words.lstm, in, out, out[1+ir.LSTMPrevious])
 	case ir.LSTMGrad:
-		dx, w := operand{out[0].byGate(), 3}, operand{in[1].byGate(), 2}
-		words := d.roomForWords(dx, w)
-		in = slices.Concat(in[:1], []tensor{words[1].joinGates()}, in[2:])
-		return append([]job{d.toWords(words[1], w)}, d.words.lstmGrad(in, out, d.recurrentWords(words[0].joinGates(), out[0], numGates))...)
+		return d.recurBackInWords(d.words.lstmGrad, in, out, out[0], numGates)
+	case ir.GRU:
+		return d.recurInWords(d.words.gru, in, out, out[1+ir.GRUPrevious])
+	case ir.GRUGrad:
+		return d.recurBackInWords(d.words.gruGrad, in, out, out[1+ir.GRUGradProduct], gruGates)
 	}
 	return nil
 }
@@ -77,13 +75,13 @@ func (t tensor) flat() tensor {
 }
 
 // byGate gives the gates an axis of their own, so that no word straddles two of them.
-func (t tensor) byGate() tensor {
-	return tensor{append(t.shape.Leading(), numGates, t.shape.Last()/numGates), t.data}
+func (t tensor) byGate(gates int) tensor {
+	return tensor{append(t.shape.Leading(), gates, t.shape.Last()/gates), t.data}
 }
 
 // joinGates undoes byGate.
 func (t tensor) joinGates() tensor {
-	return tensor{append(t.shape.Leading().Leading(), numGates*t.shape.Last()), t.data}
+	return tensor{append(t.shape.Leading().Leading(), t.shape.Leading().Last()*t.shape.Last()), t.data}
 }
 
 // roomForWords returns tensors for the words of both operands, which last for one launch.
@@ -124,7 +122,7 @@ func (d *Device) toWords(dst tensor, f operand) job {
 	})
 }
 
-// A recurrent is the left operand [B T D] of an LSTM's matmuls, which the LSTM
+// A recurrent is the left operand [B T D] of a recurrent op's matmuls, which the op
 // computes as it goes. It calls ready once a cell has done its part of one time.
 type recurrent struct {
 	tensor
@@ -144,4 +142,23 @@ func (d *Device) recurrentWords(words, src tensor, gates int) recurrent {
 			b.Across(c.rows, c.Width, to, c.of(src.at(time)).From(0, g*units))
 		}
 	}}
+}
+
+// A recurrence binds a recurrent op, whose second input is its weights.
+type recurrence func(in, out []tensor, left recurrent) []job
+
+// recurInWords binds a forward pass that multiplies the states previous [B T H].
+func (d *Device) recurInWords(bind recurrence, in, out []tensor, previous tensor) []job {
+	w := operand{in[1], 0}
+	words := d.roomForWords(operand{previous, 2}, w)
+	in = slices.Concat(in[:1], words[1:], in[2:])
+	return append([]job{d.toWords(words[1], w)}, bind(in, out, d.recurrentWords(words[0], previous, 1))...)
+}
+
+// recurBackInWords binds a backward pass that multiplies the gradients [B T gates·H].
+func (d *Device) recurBackInWords(bind recurrence, in, out []tensor, gradients tensor, gates int) []job {
+	w := operand{in[1].byGate(gates), 2}
+	words := d.roomForWords(operand{gradients.byGate(gates), 3}, w)
+	in = slices.Concat(in[:1], []tensor{words[1].joinGates()}, in[2:])
+	return append([]job{d.toWords(words[1], w)}, bind(in, out, d.recurrentWords(words[0].joinGates(), gradients, gates))...)
 }

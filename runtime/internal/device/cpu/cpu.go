@@ -163,6 +163,10 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 		return d.attentionGrad(op, in, out)
 	case ir.Rotary:
 		return d.rotary(op, in[0], in[1], out[0])
+	case ir.GRU:
+		return d.gru(in, out, recurrentFloats(out[1+ir.GRUPrevious]))
+	case ir.GRUGrad:
+		return d.gruGrad(in, out, recurrentFloats(out[1+ir.GRUGradProduct]))
 	case ir.LSTM:
 		return d.lstm(in, out, recurrentFloats(out[1+ir.LSTMPrevious]))
 	case ir.LSTMGrad:

@@ -21,6 +21,9 @@ import (
 func derivativeCases() map[string]func(r *rig) *ir.Node {
 	cases := gradientCases()
 	maps.Copy(cases, map[string]func(r *rig) *ir.Node{
+		"gru's states": func(r *rig) *ir.Node {
+			return withSides(ir.Apply(ir.GRU{}, r.input(2, 3, 6), r.input(2, 6), r.input(6), r.input(2, 2)))
+		},
 		"lstm's states": func(r *rig) *ir.Node {
 			return withSides(ir.Apply(ir.LSTM{}, r.input(2, 3, 12), r.input(3, 12), r.input(2, 3), r.input(2, 3)))
 		},

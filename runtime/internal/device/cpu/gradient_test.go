@@ -70,6 +70,9 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 		"causal attention": func(r *rig) *ir.Node {
 			return ir.Apply(ir.Attention{Heads: 1, Causal: true}, r.input(1, 67, 2), r.input(1, 67, 2), r.input(1, 67, 2), r.fixed(67))
 		},
+		"gru": func(r *rig) *ir.Node {
+			return ir.Apply(ir.GRU{}, r.input(2, 4, 9), r.input(3, 9), r.input(9), r.input(2, 3))
+		},
 		"lstm": func(r *rig) *ir.Node {
 			state := r.fixed(0.5, -0.2, 0.1, 0.3, 0.9, -0.7).Reshape(ir.Shape{2, 3})
 			return ir.Apply(ir.LSTM{}, r.input(2, 4, 12), r.input(3, 12), state, ir.Neg.Of(state))

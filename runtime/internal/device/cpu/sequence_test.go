@@ -87,15 +87,35 @@ func TestLSTMAgreesWithItsPrimitives(t *testing.T) {
 
 			lastH, lastC := unrolledLSTM(r, x, w, h, c)
 			oracle := append(ir.Gradients(sum(ir.Mul.Of(lastH, weights.Reshape(lastH.Shape))), []*ir.Node{x, w}), lastH, lastC)
-			want := zerosLike(oracle...)
-			for i, values := range r.compile(t, fastest(1), oracle...)(0) {
-				for j, v := range values {
-					want[i][j] = float64(v)
-				}
-			}
-			expectEverywhere(t, r, outputs, want, 5e-5)
+			expectEverywhere(t, r, outputs, computed(t, r, oracle), 5e-5)
 		})
 	}
+}
+
+func TestGRUAgreesWithItsPrimitives(t *testing.T) {
+	for _, size := range [][3]int{{1, 1, 1}, {7, 5, 70}, {101, 3, 9}, {3, 4, 137}} {
+		t.Run(fmt.Sprint(size), func(t *testing.T) {
+			r, batch, times, units := newRig(1), size[0], size[1], size[2]
+			in := []*ir.Node{r.input(batch, times, 3*units), r.input(units, 3*units), r.input(3 * units), r.input(batch, units)}
+			small := ir.Mul.Of(in[1], r.Const(1/math.Sqrt(float64(units))))
+			dy, fused := r.input(batch, times, units), ir.Apply(ir.GRU{}, in[0], small, in[2], in[3])
+			results := func(y, last *ir.Node) []*ir.Node { return append(ir.Gradients(sum(ir.Mul.Of(y, dy)), in), y, last) }
+			outputs, oracle := results(fused, fused.Side(ir.GRULast)), results(fused.Expansion()[0], fused.Expansion()[1+ir.GRULast])
+			expectEverywhere(t, r, outputs, computed(t, r, oracle), 5e-5)
+		})
+	}
+}
+
+// computed returns the values of nodes, to compare others with.
+func computed(t *testing.T, r *rig, nodes []*ir.Node) [][]float64 {
+	t.Helper()
+	want := zerosLike(nodes...)
+	for i, values := range r.compile(t, fastest(1), nodes...)(0) {
+		for j, v := range values {
+			want[i][j] = float64(v)
+		}
+	}
+	return want
 }
 
 func TestNormalize(t *testing.T) {

@@ -49,6 +49,7 @@ func TestDecodingAgreesWithEvaluation(t *testing.T) {
 		context     int
 	}{
 		{transformer, "tie_embedding=True", 8},
+		{"GRU(units = 7), GRU(units = 5)", "tie_embedding=False", 0},
 		{"LSTM(units = 7), LSTM(units = 5)", "tie_embedding=False", 0},
 		// Each call of a shared layer keeps a past of its own.
 		{"Twice(inner = [SelfAttention(heads = 2, causal = True, rotary = True), LSTM(units = 12)])", "output=Sequential(layers = [LayerNorm(), Projection()])", 8},
@@ -143,6 +144,7 @@ func TestLanguageModelsThatDoNotFit(t *testing.T) {
 		"SelfAttention(heads = 2)":                               "layers[0].causal: got False, want True",
 		"Residual(layers = [BatchNorm()])":                       "layers[0].layers[0]: is not causal",
 		"SequencePool()":                                         "layers[0]: is not causal",
+		"Bidirectional(layer = GRU(units = 6))":                  "layers[0]: is not causal",
 		"Flatten()":                                              "layers[0]: is not causal",
 		"PositionEmbedding(max_len = 7)":                         "layers[0].max_len: got 7, want at least the length of the input's sequences (8)",
 		"Embedding(dim = 3)":                                     "layers[0]: takes tokens",

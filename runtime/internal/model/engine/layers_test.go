@@ -44,7 +44,7 @@ Prefix = layer(doc = "Puts a learned token first.", forward = _prefix)
 experiment = Classifier(
     input = {"train": Npy(features = "x", labels = "y", shape = %s, batch_size = 6)},
     num_classes = 3,
-    train = Train(max_steps = 3, learning_rate = 0.5, optimizer = SGD()),
+    train = Train(max_steps = 10, learning_rate = 0.5, optimizer = SGD()),
     %s,
 )`
 
@@ -58,6 +58,9 @@ var layerModels = []struct{ name, shape, arguments string }{
 	{"vision", "[4, 6, 2]", `layers = [Patches(size = 2), Dense(units = 4), PositionEmbedding(max_len = 6),
 		Residual(name = "block", layers = [LayerNorm(), SelfAttention(heads = 2)]), SequencePool()]`},
 	{"measurements", "[5, 3]", `layers = [Ragged(), LSTM(name = "lstm", units = 4), SequencePool(mode = "last")]`},
+	{"gated", "[5, 3]", `layers = [Ragged(), GRU(units = 4), SequencePool(mode = "last")]`},
+	{"both_ways", "[5, 3]", `layers = [Ragged(), Bidirectional(layer = LSTM(units = 2)), Bidirectional(layer = GRU(units = 3), final = True)]`},
+	{"both_ways_unpadded", "[5, 3]", `layers = [Bidirectional(layer = GRU(units = 3)), Flatten()]`},
 	{"two_sequences", "[8, 3]", `layers = [Two(name = "two", inner = [Residual(layers = [CrossAttention(heads = 3)])]), SequencePool()]`},
 	{"two_sequences", "[9, 3]", `layers = [Two(name = "two", inner = [Residual(layers = [CrossAttention(heads = 3)])]), SequencePool()]`},
 	{"prefix", "[5, 3]", `layers = [Ragged(), Prefix(name = "prefix"), SelfAttention(heads = 1), SequencePool()]`},
@@ -80,7 +83,7 @@ func TestLayersAgreeWithPyTorch(t *testing.T) {
 		tk := onArrays(t, m.shape, m.arguments)
 		e := start(t, tk)
 		tr, out := trial{Model: m.name, State: snapshot(t, e)}, outcome{State: map[string][]float32{}}
-		for step, samples := range []int{6, 5, 6} {
+		for step, samples := range []int{6, 5, 6, 6, 6, 5, 6, 6, 6, 6} {
 			b := randomBatch(tk, samples, uint64(step))
 			result, err := e.Train(b, Progress{Step: step})
 			if err != nil {

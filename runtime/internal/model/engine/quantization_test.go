@@ -109,10 +109,10 @@ func TestRangesFollowWhatAStepSaw(t *testing.T) {
 	}
 }
 
-// quantizedLSTM returns a language model whose every layer has the qdomain.
-func quantizedLSTM(t *testing.T, qdomain string, sets ...string) task.Task {
+// quantizedCell returns a language model whose every layer has the qdomain.
+func quantizedCell(t *testing.T, cell, qdomain string, sets ...string) task.Task {
 	sets = append([]string{"qdomain=" + qdomain, "embedding.qdomain=" + qdomain, "train.optimizer=SGD()", "train.learning_rate=1"}, sets...)
-	return languageModel(t, "LSTM(units = 7, qdomain = "+qdomain+")", sets...)
+	return languageModel(t, cell+"(units = 7, qdomain = "+qdomain+")", sets...)
 }
 
 // trainOnText takes a full batch and then a short one that continues it, with that token for padding.
@@ -132,19 +132,21 @@ func trainOnText(t *testing.T, tk task.Task, padding float32) (*Engine, map[stri
 	return e, snapshot(t, e)
 }
 
-func TestAnUnrolledLSTMLearnsAsTheKernelDoes(t *testing.T) {
-	_, want := trainOnText(t, quantizedLSTM(t, "IdentityQDomain()"), 0)
-	_, got := trainOnText(t, quantizedLSTM(t, "PassiveAsymQDomain(delay_start_steps = -1)"), 0)
-	for name, v := range want {
-		if diff := cmp.Diff(v.Data, got[name].Data, cmpopts.EquateApprox(0, 1e-6)); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
+func TestAnUnrolledCellLearnsAsTheKernelDoes(t *testing.T) {
+	for _, cell := range []string{"LSTM", "GRU"} {
+		_, want := trainOnText(t, quantizedCell(t, cell, "IdentityQDomain()"), 0)
+		_, got := trainOnText(t, quantizedCell(t, cell, "PassiveAsymQDomain(delay_start_steps = -1)"), 0)
+		for name, v := range want {
+			if diff := cmp.Diff(v.Data, got[name].Data, cmpopts.EquateApprox(0, 1e-6)); diff != "" {
+				t.Errorf("%s (-want +got):\n%s", name, diff)
+			}
 		}
 	}
 }
 
 func TestAnLSTMRoundsItsStates(t *testing.T) {
 	carried := func(qdomain, name string) []float32 {
-		_, state := trainOnText(t, quantizedLSTM(t, qdomain, "train.learning_rate=0"), 0)
+		_, state := trainOnText(t, quantizedCell(t, "LSTM", qdomain, "train.learning_rate=0"), 0)
 		return state["lstm_0/"+name].Data
 	}
 	for _, name := range []string{"h", "c"} {
@@ -156,7 +158,7 @@ func TestAnLSTMRoundsItsStates(t *testing.T) {
 }
 
 func TestPaddingHasNoEffectOnRanges(t *testing.T) {
-	tk := quantizedLSTM(t, "PassiveAsymQDomain(bits = 4, ema_decay = 0.5)")
+	tk := quantizedCell(t, "LSTM", "PassiveAsymQDomain(bits = 4, ema_decay = 0.5)")
 	_, a := trainOnText(t, tk, 0)
 	_, b := trainOnText(t, tk, 10)
 	maps.DeleteFunc(a, func(name string, _ Tensor) bool { return !strings.Contains(name, "/qdomain/") })
@@ -171,7 +173,7 @@ func TestPaddingHasNoEffectOnRanges(t *testing.T) {
 }
 
 func TestQuantizedDecodingAgreesWithEvaluation(t *testing.T) {
-	tk := quantizedLSTM(t, "PassiveAsymQDomain(bits = 4, ema_decay = 0.5)")
+	tk := quantizedCell(t, "LSTM", "PassiveAsymQDomain(bits = 4, ema_decay = 0.5)")
 	e, _ := trainOnText(t, tk, 0)
 	d, err := e.Decoder("")
 	if err != nil {

@@ -66,3 +66,25 @@ func TestAnLSTMGetsPerStepNoiseAtEachTime(t *testing.T) {
 		t.Errorf("got %v (-want +got):\n%s", got, diff)
 	}
 }
+
+func TestAGRUGetsPerStepNoiseAtEachTime(t *testing.T) {
+	const times, units = 3, 2
+	vn := layer.VariationalNoise{PerStepVN: true, Scale: new(1.0)}
+	got := withNoise(t, vn, func(s *graph.Scope) graph.Tensor {
+		return (&layers.GRU{Units: units}).Forward(s, s.Const(1).BroadcastTo(1, times, 1))
+	})
+	want := withNoise(t, vn, func(s *graph.Scope) graph.Tensor {
+		s.Weight("wx", 1, 3*units)
+		s.Weight("wh", units, 3*units)
+		s.Bias("b", 3*units)
+		s.Bias("bh", 3*units)
+		y, _ := graph.Scan(s, times, s.Const(0).Zeros(1, units), func(s *graph.Scope, _ graph.Time, old graph.Tensor) (graph.Tensor, graph.Tensor) {
+			_, h := s.Variable("wx").Add(s.Variable("b")).Reshape(1, 1, 3*units).GRU(s.Variable("wh"), s.Variable("bh"), old)
+			return h, h
+		})
+		return y
+	})
+	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-5, 1e-6)); diff != "" || slices.Contains(got, 0) {
+		t.Errorf("got %v (-want +got):\n%s", got, diff)
+	}
+}

@@ -166,6 +166,11 @@ func (b *builder) sequences(x *ir.Node) {
 		b.withGradients(y, x)
 		b.output(y.Side(ir.LSTMLastH), y.Side(ir.LSTMLastC))
 	}
+	for _, gates := range []*ir.Node{ir.Apply(ir.Slice{Axis: 2, To: 6}, x), ir.Add.Of(ir.AB.Of(x, b.weight(8, 6)), b.weight(6))} {
+		y := ir.Apply(ir.GRU{}, gates, b.weight(2, 6), b.weight(6), h)
+		b.withGradients(y, x)
+		b.output(y.Side(ir.GRULast))
+	}
 }
 
 func allOps(batch int) *builder {
@@ -214,6 +219,10 @@ func TestFusedOpsStayWhole(t *testing.T) {
 			return ir.Value(graph.Tensor(ir.ValueOf(x)).LogSoftmax(-1)).Node()
 		},
 		"LayerNormalization": func(_ *builder, x *ir.Node) *ir.Node { return ir.Apply(ir.Normalize{Center: true}, x) },
+		"GRU": func(b *builder, x *ir.Node) *ir.Node {
+			h := b.input("h", false, 2)
+			return ir.Apply(ir.GRU{}, ir.Add.Of(ir.AB.Of(x, b.weight(8, 6)), b.weight(6)), b.weight(2, 6), b.weight(6), h)
+		},
 		"LSTM": func(b *builder, x *ir.Node) *ir.Node {
 			h := b.input("h", false, 2)
 			return ir.Apply(ir.LSTM{}, ir.Add.Of(ir.AB.Of(x, b.weight(8, 8)), b.weight(8)), b.weight(2, 8), h, h)

@@ -72,8 +72,8 @@ func (t *translation) lower(n *ir.Node) string {
 		return t.pool(op, in[0])
 	case ir.Rotary:
 		return t.rotary(op, in[0], in[1])
-	case ir.LSTM:
-		if s, ok := t.lstm(n); ok {
+	case ir.LSTM, ir.GRU:
+		if s, ok := t.recurrence(n); ok {
 			return s.all
 		}
 	case ir.Normalize:

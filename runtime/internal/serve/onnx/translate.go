@@ -18,12 +18,12 @@ type translation struct {
 	shapes  []shapeOperand
 	weights []weight
 
-	names map[*ir.Node]string
-	paths map[string]string   // the names of variables
-	lstms map[*ir.Node]states // of each LSTM that became one node
-	read  map[string]bool     // the names of the inputs in use
-	owner string              // of the node at hand
-	count int                 // of names made up
+	names       map[*ir.Node]string
+	paths       map[string]string   // the names of variables
+	recurrences map[*ir.Node]states // of each LSTM or GRU that became one node
+	read        map[string]bool     // the names of the inputs in use
+	owner       string              // of the node at hand
+	count       int                 // of names made up
 }
 
 type weight struct {
@@ -34,7 +34,7 @@ type weight struct {
 func translate(g Graph, at ir.Progress) (*translation, error) {
 	t := &translation{
 		Graph: g, progress: at,
-		names: map[*ir.Node]string{}, paths: map[string]string{}, lstms: map[*ir.Node]states{}, read: map[string]bool{},
+		names: map[*ir.Node]string{}, paths: map[string]string{}, recurrences: map[*ir.Node]states{}, read: map[string]bool{},
 	}
 	taken := map[string]bool{}
 	for _, p := range slices.Concat(g.Inputs, g.Outputs) {

@@ -68,6 +68,10 @@ func lower(l Launch) Work {
 		return normalizeGrad(op, in[0], in[1], in[2], out[0])
 	case ir.Rotary:
 		return rotary(op, in[0], in[1], out[0])
+	case ir.GRU:
+		return gru(op, in, out, l.Scratch)
+	case ir.GRUGrad:
+		return gruGrad(op, in, out, l.Scratch)
 	case ir.LSTM:
 		return lstm(op, in, out, l.Scratch)
 	case ir.LSTMGrad:

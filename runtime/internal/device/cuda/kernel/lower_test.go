@@ -69,6 +69,8 @@ func overMatrix(rows, n int) []Launch {
 	units := min(n, 3)
 	gates, w, state := ir.Shape{rows, 2, 4 * units}, ir.Shape{units, 4 * units}, ir.Shape{rows, units}
 	return append(launches,
+		launchOf(ir.GRU{}, ir.Shape{rows, 2, 3 * units}, ir.Shape{units, 3 * units}, ir.Shape{3 * units}, state),
+		launchOf(ir.GRUGrad{}, ir.Shape{rows, 2, units}, ir.Shape{units, 3 * units}, ir.Shape{rows, 2, 3 * units}, ir.Shape{rows, 2, units}, ir.Shape{rows, 2, units}),
 		launchOf(ir.LSTM{}, gates, w, state, state),
 		launchOf(ir.LSTMGrad{}, ir.Shape{rows, 2, units}, w, gates, ir.Shape{rows, 3, units}))
 }

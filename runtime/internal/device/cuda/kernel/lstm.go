@@ -2,11 +2,6 @@ package kernel
 
 import "github.com/lingo/lingo/runtime/internal/compile/ir"
 
-// atTime returns the rows of a tensor [B T D] at one time.
-func (t Tensor) atTime(time int) matrix {
-	return matrix{at: t.At.Plus(time * t.Shape[2]), stride: t.Shape[1] * t.Shape[2]}
-}
-
 func lstm(op ir.LSTM, in, out []Tensor, scratch Pointer) Work {
 	x, w, h, c, y, sides := in[0], in[1], in[2], in[3], out[0], out[1:]
 	gates, cells, previous := sides[ir.LSTMGates], sides[ir.LSTMCells], sides[ir.LSTMPrevious]
@@ -26,18 +21,9 @@ func lstm(op ir.LSTM, in, out []Tensor, scratch Pointer) Work {
 
 func lstmGrad(op ir.LSTMGrad, in, out []Tensor, scratch Pointer) Work {
 	dy, w, gates, cells, dx, dc := in[0], in[1], in[2], in[3], out[0], out[1]
-	batch, times, units := dy.Shape[0], dy.Shape[1], dy.Shape[2]
-	states := batch * units
-
-	s := script{precision: op.Precision, scratch: scratch}
-	weights, operand := s.operand(units, 4*units)(w.matrix()), s.operand(batch, 4*units)
-	dh := Tensor{dc.Shape, s.reserve(states)}
-	for t := times - 1; t >= 0; t-- {
-		if t+1 < times {
-			s.add(matmul(dh.matrix(), operand(dx.atTime(t+1)), weights.transpose(), batch, 4*units, units))
-		}
-		s.add(call("lstm.cu", "lstm_step_grad", threads(states),
-			dx, dc, dh, dy, gates, cells, i32(states), i32(times), i32(units), i32(t)))
-	}
-	return s.Work
+	return backThroughTime(script{precision: op.Precision, scratch: scratch}, w, dx, func(dh Tensor, t int) Command {
+		states := dh.Shape.Size()
+		return call("lstm.cu", "lstm_step_grad", threads(states),
+			dx, dc, dh, dy, gates, cells, i32(states), i32(dy.Shape[1]), i32(dy.Shape[2]), i32(t))
+	})
 }

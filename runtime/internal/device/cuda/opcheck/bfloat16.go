@@ -20,8 +20,10 @@ func (t *table) bfloat16() {
 		t.conv(ir.Shape{2, 5, 5, 6}, square(1, 1, false), 9)
 
 		t.lstm(5, 1, 67)
+		t.gru(5, 1, 67)
 		first := len(*t)
 		t.lstm(3, 7, 5)
+		t.gru(3, 7, 5)
 		t.lstm(2, 3, 32)
 		for i := first; i < len(*t); i++ {
 			(*t)[i].within = rerounded
@@ -49,6 +51,10 @@ func (t *table) inBfloat16(add func()) {
 			c.op = ir.ConvInputGrad{Window: op.Window, Precision: ir.Bfloat16}
 		case ir.ConvFilterGrad:
 			c.op = ir.ConvFilterGrad{Window: op.Window, Precision: ir.Bfloat16}
+		case ir.GRU:
+			c.op = ir.GRU{Precision: ir.Bfloat16}
+		case ir.GRUGrad:
+			c.op = ir.GRUGrad{Precision: ir.Bfloat16}
 		case ir.LSTM:
 			c.op = ir.LSTM{Precision: ir.Bfloat16}
 		case ir.LSTMGrad:

@@ -34,8 +34,10 @@ func (t *table) sequences() {
 
 	for _, size := range [][3]int{{1, 1, 1}, {3, 7, 5}, {2, 3, 32}, {33, 2, 9}, {5, 4, 67}, {1, 2, 257}} {
 		t.lstm(size[0], size[1], size[2])
+		t.gru(size[0], size[1], size[2])
 	}
 	t.misalign(func() { t.lstm(2, 3, 8) })
+	t.misalign(func() { t.gru(2, 3, 8) })
 }
 
 // attention adds a sequence for each of lengths, with heads of the given width.
@@ -65,4 +67,12 @@ func (t *table) lstm(batch, times, units int) {
 	t.add("", ir.LSTM{}, layered, in...)
 	sides := results(ir.LSTM{}, in...)[1:]
 	t.add("", ir.LSTMGrad{}, layered, normal(batch, times, units), w, sides[ir.LSTMGates], sides[ir.LSTMCells])
+}
+
+func (t *table) gru(batch, times, units int) {
+	w := scaled(0, 1/math.Sqrt(float64(units)), units, 3*units)
+	in := []*operand{normal(batch, times, 3*units), w, normal(3 * units), scaled(0, 0.5, batch, units)}
+	t.add("", ir.GRU{}, layered, in...)
+	sides := results(ir.GRU{}, in...)[1:]
+	t.add("", ir.GRUGrad{}, layered, normal(batch, times, units), w, sides[ir.GRUGates], sides[ir.GRURecurrent], sides[ir.GRUPrevious])
 }

@@ -71,6 +71,7 @@ func LargeCases() []Case {
 	t.attention(35001, 3, 3, 4, 3, 2)
 	t.rotary(ir.Shape{4, 4099, 256}, 4, 0)
 	t.lstm(20, 35, 650)
+	t.gru(20, 35, 650)
 	t.lstm(129, 3, 1500)
 	t.inBfloat16(func() {
 		t.matmul(ir.Epilogue{Bias: true}, 400, 200, 10000)

@@ -50,11 +50,41 @@ def vision(w, x):
 
 
 def measurements(w, x):
-    lstm = torch.nn.LSTM(3, 4, batch_first=True)
-    weights = {"weight_ih_l0": w["lstm/wx"].T, "weight_hh_l0": w["lstm/wh"].T, "bias_ih_l0": w["lstm/b"], "bias_hh_l0": torch.zeros(16)}
-    packed = pack_padded_sequence(x, lengths_of(x), batch_first=True, enforce_sorted=False)
-    _, (h, _) = torch.func.functional_call(lstm, weights, (packed,))
+    _, (h, _) = recur(torch.nn.LSTM, w, ["lstm"], pack(x))
     return dense(w, "output", h[0])
+
+
+def recur(module, w, names, x):
+    """Runs a GRU or an LSTM with the weights of a layer for each direction."""
+    weights = {}
+    for name, suffix in zip(names, ("_l0", "_l0_reverse")):
+        b = w[name + "/b"]
+        own = {"weight_ih": w[name + "/wx"].T, "weight_hh": w[name + "/wh"].T, "bias_ih": b, "bias_hh": w.get(name + "/bh", torch.zeros_like(b))}
+        weights |= {key + suffix: value for key, value in own.items()}
+    rnn = module(weights["weight_ih_l0"].shape[1], weights["weight_hh_l0"].shape[1], batch_first=True, bidirectional=len(names) == 2)
+    return torch.func.functional_call(rnn, weights, (x,))
+
+
+def pack(x):
+    return pack_padded_sequence(x, lengths_of(x), batch_first=True, enforce_sorted=False)
+
+
+def directions(outer, inner):
+    return [f"{outer}/{way}/{inner}" for way in ("forward", "backward")]
+
+
+def gated(w, x):
+    return dense(w, "output", recur(torch.nn.GRU, w, ["gru_0"], pack(x))[1][0])
+
+
+def both_ways(w, x):
+    y, _ = recur(torch.nn.LSTM, w, directions("bidirectional_0", "lstm_0"), pack(x))
+    _, h = recur(torch.nn.GRU, w, directions("bidirectional_1", "gru_0"), y)
+    return dense(w, "output", torch.cat([h[0], h[1]], 1))
+
+
+def both_ways_unpadded(w, x):
+    return dense(w, "output", recur(torch.nn.GRU, w, directions("bidirectional_0", "gru_0"), x)[0].flatten(1))
 
 
 def two_sequences(w, x):
