@@ -69,8 +69,8 @@ def pack(x):
     return pack_padded_sequence(x, lengths_of(x), batch_first=True, enforce_sorted=False)
 
 
-def directions(outer, inner):
-    return [f"{outer}/{way}/{inner}" for way in ("forward", "backward")]
+def directions(name):
+    return [f"{name}/{way}/layer" for way in ("forward", "backward")]
 
 
 def gated(w, x):
@@ -78,13 +78,13 @@ def gated(w, x):
 
 
 def both_ways(w, x):
-    y, _ = recur(torch.nn.LSTM, w, directions("bidirectional_0", "lstm_0"), pack(x))
-    _, h = recur(torch.nn.GRU, w, directions("bidirectional_1", "gru_0"), y)
+    y, _ = recur(torch.nn.LSTM, w, directions("bidirectional_0"), pack(x))
+    _, h = recur(torch.nn.GRU, w, directions("bidirectional_1"), y)
     return dense(w, "output", torch.cat([h[0], h[1]], 1))
 
 
 def both_ways_unpadded(w, x):
-    return dense(w, "output", recur(torch.nn.GRU, w, directions("bidirectional_0", "gru_0"), x)[0].flatten(1))
+    return dense(w, "output", recur(torch.nn.GRU, w, directions("bidirectional_0"), x)[0].flatten(1))
 
 
 def two_sequences(w, x):
