@@ -64,7 +64,13 @@ func (t *Type) convert(v Value) (Value, *mismatch) {
 		if t.Kind == KindFloat && t.inRange(float64(v)) {
 			return Float(v), nil
 		}
+		if t.OrInt != nil && t.OrInt.inRange(float64(v)) {
+			return v, nil
+		}
 	case Float:
+		if t.OrInt != nil {
+			return t.OrInt.convert(v)
+		}
 		return t.convertFloat(float64(v))
 	case String:
 		return t.convertText(File{Name: string(v)})

@@ -127,6 +127,7 @@ type Type struct {
 	Min, Max     *float64 // inclusive bounds of a number
 	Above, Below *float64 // exclusive bounds
 	Choices      []string // of a string; empty allows any
+	OrInt        *Type    // the ints that a string with Choices also takes, or nil
 	Hint         string   // ends the message that refuses a value
 
 	Elem           *Type // of a list or map
@@ -161,6 +162,8 @@ func (t *Type) String() string {
 
 func (t *Type) describe() string {
 	switch {
+	case t.OrInt != nil:
+		return alternatives(t.Choices) + ", or " + t.OrInt.describe()
 	case len(t.Choices) > 0:
 		return alternatives(t.Choices)
 	case t.Kind == KindBool:

@@ -95,6 +95,9 @@ func (b *builder) value(dst reflect.Value, v params.Value) {
 	if _, isFile := v.(params.File); isFile && dst.Kind() == reflect.Map {
 		v = params.NewMap(map[string]params.Value{"": v})
 	}
+	if _, isInt := v.(params.Int); isInt && dst.Kind() == reflect.String {
+		v = params.String(params.Format(v))
+	}
 	switch v := v.(type) {
 	case *params.Params:
 		b.node(dst, v, v.Name())

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -132,6 +133,11 @@ func setOptions(f *params.Field, options []string) error {
 				return errors.New("oneorlist needs a slice of nodes or files")
 			}
 			t.OneOrList, t.MinLen = true, 1
+		case "orint":
+			if t.Kind != params.KindString {
+				return errors.New("orint needs a string param")
+			}
+			t.OrInt = &params.Type{Kind: params.KindInt}
 		case "oneormap":
 			if t.Kind != params.KindMap || t.Elem.Kind != params.KindFile {
 				return errors.New("oneormap needs a map of files")
@@ -179,10 +185,11 @@ func setLimits(t *params.Type, tag reflect.StructTag) error {
 	for t.Elem != nil {
 		t = t.Elem
 	}
-	for name, bound := range map[string]**float64{"min": &t.Min, "max": &t.Max, "above": &t.Above, "below": &t.Below} {
+	number := cmp.Or(t.OrInt, t)
+	for name, bound := range map[string]**float64{"min": &number.Min, "max": &number.Max, "above": &number.Above, "below": &number.Below} {
 		if text, ok := tag.Lookup(name); ok {
 			x, err := strconv.ParseFloat(text, 64)
-			if err != nil || t.Kind != params.KindInt && t.Kind != params.KindFloat {
+			if err != nil || number.Kind != params.KindInt && number.Kind != params.KindFloat {
 				return fmt.Errorf("%s needs a number, on a numeric param", name)
 			}
 			*bound = &x

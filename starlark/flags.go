@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -65,7 +66,9 @@ func (ev *evaluator) applySet(root *params.Params, text string) error {
 	t := at.Type()
 	// A bracket alone may begin a glob, so only a quote after it makes a list of names.
 	several := t.OneOrList && listOfStrings.MatchString(value) || t.OneOrMap && dictOfStrings.MatchString(value)
-	if (t.Kind == params.KindString || t.TakesFileName() && !several) && (!t.Optional || value != "None") {
+	_, notInt := strconv.Atoi(value)
+	isText := t.Kind == params.KindString && (t.OrInt == nil || notInt != nil)
+	if (isText || t.TakesFileName() && !several) && (!t.Optional || value != "None") {
 		return ev.store(at, starlark.String(ev.writtenIn(ev.cwd, value)), o)
 	}
 	x, err := ev.evalFlag(o, value)
