@@ -18,41 +18,6 @@ func (x Tensor) MatMul(w Tensor) Tensor {
 // precision is that of the scope which is being built, wherever x was made.
 func (x Tensor) precision() ir.Precision { return x.node().Graph().Precision }
 
-// Padding says how a window meets the edges of an image.
-type Padding string
-
-const (
-	// Same pads so that there are ⌈size/stride⌉ outputs. An odd row or column goes at the end.
-	Same Padding = "same"
-	// Valid keeps the window inside the image.
-	Valid Padding = "valid"
-)
-
-// Choices lists the values that a Padding param may take.
-func (Padding) Choices() []string { return []string{string(Same), string(Valid)} }
-
-// Conv2D correlates images x [B H W C] with a filter [KH KW C F].
-func (x Tensor) Conv2D(filter Tensor, stride int, padding Padding) Tensor {
-	window := x.window(filter.Dim(0), filter.Dim(1), stride, padding)
-	return apply(ir.Conv{Window: window, Precision: x.precision()}, x, filter).sliding(x.leadingAxes(), window, padding)
-}
-
-// MaxPool takes the largest value in each size×size window of images x [B H W C].
-func (x Tensor) MaxPool(size, stride int, padding Padding) Tensor {
-	window := x.window(size, size, stride, padding)
-	return apply(ir.Pool{Window: window, With: ir.Max}, x).sliding(x.axes().values(), window, padding)
-}
-
-// AvgPool averages each size×size window of images x [B H W C]. Padding counts as zeros.
-func (x Tensor) AvgPool(size, stride int, padding Padding) Tensor {
-	window := x.window(size, size, stride, padding)
-	return apply(ir.Pool{Window: window, With: ir.Add}, x).sliding(x.axes().values(), window, padding).Times(1 / float64(window.Taps()))
-}
-
-func (x Tensor) window(height, width, stride int, padding Padding) ir.Window {
-	return ir.NewWindow(x.node().Shape, [2]int{height, width}, [2]int{stride, stride}, padding == Same)
-}
-
 // CrossEntropy returns -log softmax(x)[label] for logits x [… C] and class ids [...].
 func (x Tensor) CrossEntropy(labels Tensor) Tensor {
 	return apply(ir.CrossEntropy{}, x, labels).with(x.leadingAxes().merged(labels.axes().values()))

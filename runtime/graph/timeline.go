@@ -111,18 +111,18 @@ func (x Tensor) reshaping(old Tensor) Tensor {
 	return x.retimed(a, a.line.scaled(to, from))
 }
 
-// sliding gives the roles a to x, the result of a window that moved over the axes 1 and 2.
-// Where it pads nothing, a position is real only if its whole window is.
-func (x Tensor) sliding(a axes, w ir.Window, padding Padding) Tensor {
+// sliding gives the roles a to x, the result of windows that moved over the axes from 1 on.
+// A row gets as many positions as it would have if it stood alone.
+func (x Tensor) sliding(a axes, windows ...ir.Sliding) Tensor {
 	axis := a.paddedAxis()
-	if axis != 1 && axis != 2 {
+	if axis < 1 || axis > len(windows) {
 		return x.with(a)
 	}
-	slide, line := [...]ir.Slide{1: w.H, 2: w.W}[axis], a.line
-	if padding == Valid {
-		line = line.shifted(1 - slide.Size)
+	w, line := windows[axis-1], a.line
+	if !w.Same {
+		line = line.shifted(w.Before + w.After + 1 - w.Span())
 	}
-	return x.retimed(a, line.scaled(1, slide.Stride))
+	return x.retimed(a, line.scaled(1, w.Stride))
 }
 
 // concatenating gives x the roles of the parts that were joined along an axis.

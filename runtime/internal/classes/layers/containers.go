@@ -22,7 +22,14 @@ type Residual struct {
 	Activation      layer.Activation `param:"activation" doc:"Applied to the sum."`
 }
 
+// ConcatSkip is the skip connection of Ronneberger et al. (2015).
+type ConcatSkip struct {
+	layer.MultiBase `doc:"Joins its input and its layers' output along the channels, the input first, as a U-Net or a DenseNet does. A named tensor goes to each of its layers that takes it."`
+	Layers          []layer.Layer `param:"layers,required" minlen:"1" doc:"The layers of the branch."`
+}
+
 func init() {
+	registry.Register(ConcatSkip{})
 	registry.Register(Sequential{})
 	registry.Register(Residual{Activation: layer.Linear})
 }
@@ -60,4 +67,22 @@ func (r *Residual) ForwardAll(s *graph.Scope, in layer.Tensors) layer.Tensors {
 		s.Fail(r.Errorf("layers", "got an output of shape %v, want %v to add to the input; change the layers, or set shortcut", branch, x))
 	}
 	return layer.List(r.Activation.Apply(x.Add(branch)))
+}
+
+// Forward implements layer.Layer.
+func (c *ConcatSkip) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	return c.ForwardAll(s, layer.List(x)).List[0]
+}
+
+// Signature implements layer.MultiLayer.
+func (c *ConcatSkip) Signature() layer.Signature { return layer.ChainSignature(c.Layers) }
+
+// ForwardAll implements layer.MultiLayer.
+func (c *ConcatSkip) ForwardAll(s *graph.Scope, in layer.Tensors) layer.Tensors {
+	x, branch := in.List[0], layer.Only(s, c.Layers, layer.ApplyChain(s, c.Layers, in))
+	if !slices.Equal(branch.Shape()[:branch.Rank()-1], x.Shape()[:x.Rank()-1]) {
+		s.Fail(c.Errorf("layers", "got an output of shape %v, which must differ from the input's %v only in its channels; "+
+			"if they halve and double an image, its height and width must be even", branch, x))
+	}
+	return layer.List(graph.Concat(-1, x, branch))
 }

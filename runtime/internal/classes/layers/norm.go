@@ -21,6 +21,7 @@ type RMSNorm struct {
 func init() {
 	registry.Register(LayerNorm{Epsilon: 1e-5})
 	registry.Register(RMSNorm{Epsilon: 0x1p-23})
+	registry.Register(GroupNorm{Epsilon: 1e-5, Activation: layer.Linear})
 	registry.Register(BatchNorm{Momentum: 0.1, Epsilon: 1e-5, Activation: layer.Linear})
 }
 
@@ -32,6 +33,26 @@ func (n *LayerNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 // Forward implements layer.Layer.
 func (n *RMSNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 	return x.NormalizeRMS(n.Epsilon).Mul(s.Scale("scale", x.Dim(-1)))
+}
+
+// GroupNorm is the normalisation of Wu and He (2018).
+type GroupNorm struct {
+	layer.Base `doc:"Gives each group of channels of each sample mean 0 and variance 1, then each channel a learned scale and bias. The padding of a sequence takes no part."`
+	Groups     int              `param:"groups,required" min:"1" doc:"How many groups of adjacent channels there are."`
+	Epsilon    float64          `param:"epsilon" above:"0" doc:"Added to the variance."`
+	Activation layer.Activation `param:"activation" doc:"Applied to the output."`
+}
+
+// Forward implements layer.Layer.
+func (n *GroupNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	channels := x.Dim(-1)
+	switch {
+	case x.Rank() > 2 && s.Settings().Causal:
+		s.Fail(errNotCausal)
+	case channels%n.Groups != 0:
+		s.Fail(n.Errorf("groups", "got %d, want a divisor of the input's channels (%d)", n.Groups, channels))
+	}
+	return n.Activation.Apply(s.StandardizeGroups(x, n.Groups, n.Epsilon, s.Scale("scale", channels), s.Bias("b", channels)))
 }
 
 // BatchNorm is the normalisation of Ioffe and Szegedy (2015), as PyTorch does it.

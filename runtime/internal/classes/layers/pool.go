@@ -1,6 +1,8 @@
 package layers
 
 import (
+	"fmt"
+
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/layer"
@@ -11,7 +13,7 @@ type Pooling struct {
 	layer.Base
 	Size    int           `param:"size" min:"1" max:"65536" doc:"Height and width of the window."`
 	Stride  *int          `param:"stride" min:"1" max:"65536" doc:"Pixels between one window and the next. None means size."`
-	Padding graph.Padding `param:"padding" doc:"With \"valid\", windows stay inside the image; with \"same\", the output is ⌈size/stride⌉ across."`
+	Padding graph.Padding `param:"padding,orint" min:"0" max:"65536" doc:"With \"valid\", windows stay inside the image; with \"same\", the output is ⌈size/stride⌉ across. A number, of at most size/2, pads each side."`
 }
 
 func (p *Pooling) stride() int {
@@ -31,7 +33,14 @@ type AvgPool struct {
 	Pooling `doc:"Averages each window of each channel. Padding counts as zeros."`
 }
 
+// GlobalPool turns an image into one vector.
+type GlobalPool struct {
+	layer.Base `doc:"Turns each image into one vector, with a value for each channel."`
+	Mode       string `param:"mode" choices:"mean,max" doc:"The mean over the pixels, or the largest value."`
+}
+
 func init() {
+	registry.Register(GlobalPool{Mode: "mean"})
 	defaults := Pooling{Size: 2, Padding: graph.Valid}
 	registry.Register(MaxPool{defaults})
 	registry.Register(AvgPool{defaults})
@@ -45,4 +54,15 @@ func (p *MaxPool) Forward(_ *graph.Scope, x graph.Tensor) graph.Tensor {
 // Forward implements layer.Layer.
 func (p *AvgPool) Forward(_ *graph.Scope, x graph.Tensor) graph.Tensor {
 	return x.AvgPool(p.Size, p.stride(), p.Padding)
+}
+
+// Forward implements layer.Layer.
+func (p *GlobalPool) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	if x.Rank() != 4 || s.Sequence(x).Padded() {
+		s.Fail(fmt.Errorf("got input of shape %v, want images: [batch, height, width, channels]; for a sequence, use SequencePool", x))
+	}
+	if p.Mode == "max" {
+		return x.Max(1, 2)
+	}
+	return x.Mean(1, 2)
 }

@@ -1,10 +1,9 @@
 package layers
 
 import (
-	"fmt"
-
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/layer"
 )
 
@@ -32,9 +31,7 @@ type Patches struct {
 
 // Forward implements layer.Layer.
 func (p *Patches) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	if x.Rank() != 4 {
-		s.Fail(fmt.Errorf("got input of shape %v, want images: [batch, height, width, channels]", x))
-	}
+	ir.Shape(x.Shape()).CheckImages()
 	if x.Dim(1)%p.Size != 0 || x.Dim(2)%p.Size != 0 {
 		s.Fail(p.Errorf("size", "got %d, want a divisor of the images' height (%d) and width (%d)", p.Size, x.Dim(1), x.Dim(2)))
 	}

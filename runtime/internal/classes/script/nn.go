@@ -11,7 +11,7 @@ import (
 	config "github.com/lingo/lingo/starlark"
 )
 
-var nn = slices.Concat(elementwise, composed, reductions, statistics, creating, shaping, arranging, picking, fused, transforms)
+var nn = slices.Concat(elementwise, composed, reductions, statistics, creating, shaping, arranging, picking, fused, windowed, transforms)
 
 func init() {
 	m := config.Module{Name: "nn", Doc: "The functions of tensors, for the function of a layer, a loss, a task or an optimizer.", Value: module{}}
@@ -211,11 +211,6 @@ func slice(c *call) starlark.Value {
 var fused = table{
 	{"matmul", "x, w, transpose = False", "NumPy's matmul, as of x [… K] and w [K N]. transpose first swaps the last two axes of w.", matmul},
 	{"einsum", "equation, *more", `Sums products of tensors, as in einsum("bij,bjk->bik", a, b). It multiplies them from left to right.`, einsum},
-	{"conv2d", `x, filter, stride = 1, padding = "same"`, `Correlates images [B H W C] with a filter [KH KW C F]. The padding is "same" or "valid".`, func(c *call) starlark.Value {
-		return c.wrap(c.whole(c.tensor("x")).Conv2D(c.ranked("filter", 4), c.count("stride"), c.padding()))
-	}},
-	pool("max_pool", "The largest value in each window of images [B H W C]. The stride defaults to the size.", graph.Tensor.MaxPool),
-	pool("avg_pool", "The mean of each window, as for max_pool. Padding counts as zeros.", graph.Tensor.AvgPool),
 	norm("layer_norm", "(x - mean) / sqrt(variance + epsilon) along the last axis, with no scale or bias.", graph.Tensor.Standardize),
 	norm("rms_norm", "x / sqrt(mean(x * x) + epsilon) along the last axis, with no scale.", graph.Tensor.NormalizeRMS),
 	{"cross_entropy", "logits, labels", "-log(softmax(logits)[label]) for logits [… C] and class ids [...], or its expectation for probabilities [… C].", crossEntropy},
@@ -259,33 +254,18 @@ func crossEntropy(c *call) starlark.Value {
 	return c.wrap(logits.CrossEntropy(labels))
 }
 
-func (c *call) padding() graph.Padding {
-	name, _ := starlark.AsString(c.args["padding"])
-	if !slices.Contains(graph.Same.Choices(), name) {
-		c.refuse("padding", `"same" or "valid"`)
-	}
-	return graph.Padding(name)
-}
-
-func pool(name, doc string, f func(x graph.Tensor, size, stride int, padding graph.Padding) graph.Tensor) function {
-	return function{name, `x, size, stride = None, padding = "valid"`, doc, func(c *call) starlark.Value {
-		size := c.count("size")
-		stride := size
-		if c.given("stride") {
-			stride = c.count("stride")
-		}
-		return c.wrap(f(c.whole(c.tensor("x")), size, stride, c.padding()))
-	}}
-}
-
 func norm(name, doc string, f func(x graph.Tensor, epsilon float64) graph.Tensor) function {
 	return function{name, "x, epsilon = 1e-5", doc, func(c *call) starlark.Value {
-		epsilon := c.number("epsilon")
-		if epsilon <= 0 {
-			c.refuse("epsilon", "a number above 0")
-		}
-		return c.wrap(f(c.along(c.ranked("x", 1), -1), epsilon))
+		return c.wrap(f(c.along(c.ranked("x", 1), -1), c.epsilon()))
 	}}
+}
+
+func (c *call) epsilon() float64 {
+	epsilon := c.number("epsilon")
+	if epsilon <= 0 {
+		c.refuse("epsilon", "a number above 0")
+	}
+	return epsilon
 }
 
 func attention(c *call) starlark.Value {

@@ -14,7 +14,9 @@ func TestShapes(t *testing.T) {
 	var g graphtest.Graph
 	x := g.Random
 	images := x(2, 7, 5, 3)
-	window := func(same bool) ir.Window { return ir.NewWindow(images.Shape, [2]int{3, 3}, [2]int{2, 2}, same) }
+	window := func(same bool) ir.Window {
+		return ir.NewWindow(images.Shape, ir.Sliding{Size: 3, Stride: 2, Same: same}, ir.Sliding{Size: 3, Stride: 2, Same: same})
+	}
 	for name, c := range map[string]struct {
 		node *ir.Node
 		want ir.Shape

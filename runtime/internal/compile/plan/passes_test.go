@@ -88,7 +88,7 @@ func TestMergeEpilogues(t *testing.T) {
 		}, "matmul"},
 		{"convolution", func(g *graphtest.Graph) nodes {
 			x := g.Random(2, 4, 4, 1)
-			conv := ir.Conv{Window: ir.NewWindow(x.Shape, [2]int{3, 3}, [2]int{1, 1}, true)}
+			conv := ir.Conv{Window: ir.NewWindow(x.Shape, ir.Sliding{Size: 3, Stride: 1, Same: true}, ir.Sliding{Size: 3, Stride: 1, Same: true})}
 			return nodes{ir.Relu.Of(ir.Add.Of(ir.Apply(conv, x, g.Random(3, 3, 1, 2)), g.Random(2)))}
 		}, "conv"},
 		{"bias after relu", func(g *graphtest.Graph) nodes {
@@ -110,7 +110,7 @@ func TestGateBeforeUnpooling(t *testing.T) {
 	gradient := func(with ir.Func, stride int) func(g *graphtest.Graph) nodes {
 		return func(g *graphtest.Graph) nodes {
 			x := g.Random(2, 4, 4, 3)
-			y := ir.Apply(ir.Pool{Window: ir.NewWindow(x.Shape, [2]int{2, 2}, [2]int{stride, stride}, false), With: with}, ir.Relu.Of(x))
+			y := ir.Apply(ir.Pool{Window: ir.NewWindow(x.Shape, ir.Sliding{Size: 2, Stride: stride}, ir.Sliding{Size: 2, Stride: stride}), With: with}, ir.Relu.Of(x))
 			return ir.Cotangents(nodes{y}, nodes{g.Random(y.Shape...)}, nodes{x})
 		}
 	}

@@ -53,7 +53,7 @@ func BenchmarkConv(b *testing.B) {
 		{ir.Shape{256, 14, 14, 20}, ir.Shape{5, 5, 20, 50}},
 		{ir.Shape{64, 16, 16, 64}, ir.Shape{3, 3, 64, 64}},
 	} {
-		w, y := ir.NewWindow(c.x, [2]int(c.w), [2]int{1, 1}, true), append(c.x.Leading(), c.w.Last())
+		w, y := ir.NewWindow(c.x, ir.Sliding{Size: c.w[0], Stride: 1, Same: true}, ir.Sliding{Size: c.w[1], Stride: 1, Same: true}), append(c.x.Leading(), c.w.Last())
 		benchmark(b, ir.Conv{Window: w}, c.x, c.w)
 		benchmark(b, ir.ConvInputGrad{Window: w}, y, c.w)
 		benchmark(b, ir.ConvFilterGrad{Window: w}, c.x, y)
@@ -62,7 +62,7 @@ func BenchmarkConv(b *testing.B) {
 
 func BenchmarkPool(b *testing.B) {
 	x, y := ir.Shape{256, 28, 28, 20}, ir.Shape{256, 14, 14, 20}
-	op := ir.Pool{Window: ir.NewWindow(x, [2]int{2, 2}, [2]int{2, 2}, false), With: ir.Max}
+	op := ir.Pool{Window: ir.NewWindow(x, ir.Sliding{Size: 2, Stride: 2}, ir.Sliding{Size: 2, Stride: 2}), With: ir.Max}
 	benchmark(b, op, x)
 	benchmark(b, ir.PoolGrad(op), y, x, y)
 }

@@ -22,6 +22,13 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
 	if d.words == nil {
 		d.words = &Device{kernels: d.kernels.Bfloat16().Set, threads: d.threads}
 	}
+	if conv, ok := op.(interface{ Grouped() bool }); ok && conv.Grouped() && d.kernels.Bfloat16().PerWord > 1 {
+		// A word of two would straddle groups.
+		if d.unpaired == nil {
+			d.unpaired = &Device{kernels: d.kernels.Unpaired(), threads: d.threads}
+		}
+		return d.unpaired.inBfloat16(op, in, out)
+	}
 	// convert returns in with words in the place of the first two.
 	convert := func(a, b operand) ([]tensor, []job) {
 		words := d.roomForWords(a, b)
@@ -39,7 +46,7 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
 		return append(jobs, d.words.conv(op, words, out[0])...)
 	case ir.ConvInputGrad: // over the filters
 		words, jobs := convert(operand{in[0], 3}, operand{in[1], 3})
-		return append(jobs, d.words.convInputGrad(op.Window, words[0], words[1], out[0])...)
+		return append(jobs, d.words.convInputGrad(op, words[0], words[1], out[0])...)
 	case ir.ConvFilterGrad: // over the batch
 		words, jobs := convert(operand{in[0], 0}, operand{in[1], 0})
 		return append(jobs, d.words.convFilterGrad(op.Window, words[0], words[1], out[0])...)

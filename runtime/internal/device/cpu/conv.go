@@ -8,10 +8,10 @@ import (
 )
 
 // The convolutions are matmuls whose left operand is read in place, through
-// tables of offsets. Shapes: x [B H W C], w [KH KW C F], y [B OH OW F].
+// tables of offsets. Shapes: x [B H W C], w [KH KW C/Groups F], y [B OH OW F].
 
-// patches views a group of padded images as a matrix with a row for each
-// output pixel and a column for each of KH·KW·C.
+// patches views some padded images as a matrix with a row for each output pixel,
+// and a column for each tap and each channel of the first group.
 type patches struct {
 	ir.Window
 	x            tensor
@@ -27,7 +27,7 @@ func newPatches(w ir.Window, x tensor) *patches {
 	p.imageSize = w.H.Padded() * p.rowSize
 	p.group = min(max(maxBlockRows/p.perImage(), 1), x.shape[0])
 	p.pixels = offsets(axis{p.group, p.imageSize}, axis{w.H.Out, w.H.Stride * p.rowSize}, axis{w.W.Out, w.W.Stride * channels})
-	p.taps = offsets(axis{w.H.Size, p.rowSize}, axis{w.W.Size * channels, 1})
+	p.taps = offsets(axis{w.H.Size, w.H.Dilation * p.rowSize}, axis{w.W.Size, w.W.Dilation * channels}, axis{channels / w.Groups, 1})
 	return p
 }
 
@@ -46,11 +46,17 @@ func (d *Device) pad(p *patches, from, to int, scratch []float32) []float32 {
 func (d *Device) copyPadded(p *patches, from, to int, scratch []float32) {
 	channels := p.x.shape.Last()
 	images := kernel.Rows{Data: p.x.data, Stride: p.W.In * channels}
-	clear(scratch[:(to-from)*p.imageSize])
+	done := 0
 	for i := range to - from {
+		for y := range p.H.In {
+			at := i*p.imageSize + (p.H.Before+y)*p.rowSize + p.W.Before*channels
+			clear(scratch[done:at])
+			done = at + images.Stride
+		}
 		padded := kernel.Rows{Data: scratch[i*p.imageSize:], Stride: p.rowSize}
 		d.kernels.MapRows(ir.Copy, p.H.In, images.Stride, padded.From(p.H.Before, p.W.Before*channels), images.From((from+i)*p.H.In, 0))
 	}
+	clear(scratch[done : (to-from)*p.imageSize])
 }
 
 // packedSize is the space for panels of that depth, where each starts at From·depth.
@@ -59,29 +65,82 @@ func packedSize(panels []kernel.Panel, depth int) int {
 	return (last.From + last.Stride) * depth
 }
 
-func (d *Device) conv(op ir.Conv, in []tensor, y tensor) []job {
-	p, batch, filters := newPatches(op.Window, in[0]), y.shape[0], y.shape.Last()
-	w := matrix{Rows: kernel.Rows{Data: in[1].data, Stride: filters}}
-	panels, depth, finish := d.kernels.Panels(filters), len(p.taps), finishFor(op.Epilogue, in)
-	yRows := offsets(axis{len(p.pixels), filters})
-	d.share(packedSize(panels, depth))
+// A packedFilter is the right operand of a convolution's matmuls, as it lies in d.shared.
+// A depthwise one is a single panel with a row for each tap.
+type packedFilter struct {
+	depthwise bool
+	groups    int
+	in, out   int // channels of a group
+	at, depth int
+	panels    []kernel.Panel // of a group
+}
 
-	packFilter := job{pieces: len(panels), do: func(i int, _ []float32) {
-		d.pack(d.shared[panels[i].From*depth:], w, panels[i], 0, depth)
-	}}
-	groups := ceilDiv(batch, p.group)
-	convolve := job{groups, p.scratch(), func(group int, scratch []float32) {
-		from, to := part(group, groups, batch)
-		padded, rows := d.pad(p, from, to, scratch), (to-from)*p.perImage()
-		blocks := ceilDiv(rows, maxBlockRows)
-		for block := range blocks {
-			first, last := rowBlock(block, blocks, rows)
-			a := kernel.Indexed{Data: padded, Rows: p.pixels[first:last], Cols: p.taps}
-			c := kernel.Scattered{Data: y.data[from*p.perImage()*filters:], Rows: yRows[first:last]}
-			for _, panel := range panels {
-				d.multiplyPacked(c, a, d.shared[panel.From*depth:], panel, finish)
+// newPackedFilter lays out, from an offset on, so many taps of a filter from in channels to out.
+func (d *Device) newPackedFilter(w ir.Window, taps, in, out, at int) packedFilter {
+	if w.Depthwise(in, out) {
+		return packedFilter{true, 1, in, out, at, taps, []kernel.Panel{{Width: out, Stride: out}}}
+	}
+	in, out = in/w.Groups, out/w.Groups
+	return packedFilter{false, w.Groups, in, out, at, taps * in, d.kernels.Panels(out)}
+}
+
+// offset returns where a panel of a group starts.
+func (f packedFilter) offset(group int, p kernel.Panel) int {
+	return f.at + group*packedSize(f.panels, f.depth) + p.From*f.depth
+}
+
+func (f packedFilter) end() int { return f.offset(f.groups, kernel.Panel{}) }
+
+// convolve sets c to the patches a times the filter.
+func (d *Device) convolve(c kernel.Scattered, a kernel.Indexed, f packedFilter, finish kernel.Finish) {
+	if f.depthwise {
+		d.convolveChannels(c, a, f, finish)
+		return
+	}
+	blocks := ceilDiv(len(a.Rows), maxBlockRows)
+	for block := range blocks {
+		first, last := rowBlock(block, blocks, len(a.Rows))
+		for g := range f.groups {
+			a := kernel.Indexed{Data: a.Data[g*f.in:], Rows: a.Rows[first:last], Cols: a.Cols}
+			c, finish := kernel.Scattered{Data: c.Data[g*f.out:], Rows: c.Rows[first:last]}, finish
+			if finish.Bias != nil {
+				finish.Bias = finish.Bias[g*f.out:]
+			}
+			for _, panel := range f.panels {
+				d.multiplyPacked(c, a, d.shared[f.offset(g, panel):], panel, finish)
 			}
 		}
+	}
+}
+
+// convolveChannels is convolve for a depthwise filter. With an epilogue, c's rows must be adjacent.
+func (d *Device) convolveChannels(c kernel.Scattered, a kernel.Indexed, f packedFilter, finish kernel.Finish) {
+	d.kernels.MultiplyChannels(c, a, d.shared[f.at:], f.out, false)
+	sums := kernel.Rows{Data: c.Data, Stride: f.out}
+	if finish.Bias != nil {
+		d.kernels.MapRows(ir.Add, len(c.Rows), f.out, sums, sums, kernel.Rows{Data: finish.Bias})
+	}
+	if finish.Relu {
+		d.kernels.Map(ir.Relu, c.Data[:len(c.Rows)*f.out], c.Data)
+	}
+}
+
+func (d *Device) conv(op ir.Conv, in []tensor, y tensor) []job {
+	p, batch, filters := newPatches(op.Window, in[0]), y.shape[0], y.shape.Last()
+	f, finish := d.newPackedFilter(op.Window, op.Taps(), in[0].shape.Last(), filters, 0), finishFor(op.Epilogue, in)
+	yRows := offsets(axis{len(p.pixels), filters})
+	d.share(f.end())
+
+	packFilter := job{pieces: f.groups * len(f.panels), do: func(i int, _ []float32) {
+		g, panel := i/len(f.panels), f.panels[i%len(f.panels)]
+		d.pack(d.shared[f.offset(g, panel):], matrix{Rows: in[1].matrix().From(0, g*f.out)}, panel, 0, f.depth)
+	}}
+	pieces := ceilDiv(batch, p.group)
+	convolve := job{pieces, p.scratch(), func(piece int, scratch []float32) {
+		from, to := part(piece, pieces, batch)
+		rows := (to - from) * p.perImage()
+		a := kernel.Indexed{Data: d.pad(p, from, to, scratch), Rows: p.pixels[:rows], Cols: p.taps}
+		d.convolve(kernel.Scattered{Data: y.data[from*p.perImage()*filters:], Rows: yRows[:rows]}, a, f, finish)
 	}}
 	return []job{packFilter, convolve}
 }
@@ -91,7 +150,11 @@ func (d *Device) convFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 		func() []job { return d.sparseFilterGrad(window, x, dy, dw) })
 }
 
-func (d *Device) convInputGrad(window ir.Window, dy, w, dx tensor) []job {
+func (d *Device) convInputGrad(op ir.ConvInputGrad, dy, w, dx tensor) []job {
+	window := op.Window
+	if op.Forward || !window.Plain() {
+		return d.phasedInputGrad(window, dy, w, dx)
+	}
 	return d.orSparse(window, dx.shape.Last(), dy, d.denseInputGrad(window, dy, w, dx),
 		func() []job { return d.sparseInputGrad(window, dy, w, dx) })
 }
@@ -106,7 +169,8 @@ func filterGradShares(groups, size int) int {
 func (d *Device) denseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 	p, batch, filters, size := newPatches(window, x), x.shape[0], dy.shape.Last(), len(dw.data)
 	shares := filterGradShares(ceilDiv(batch, p.group), size)
-	panels, blocks := d.kernels.Panels(filters), d.rowBlocks(len(p.taps), shares)
+	panels, blocks := d.kernels.Panels(filters/window.Groups), d.rowBlocks(len(p.taps), shares)
+	depthwise := window.Depthwise(x.shape.Last(), filters)
 	dwRows := offsets(axis{len(p.taps), filters})
 	d.share(shares * size)
 
@@ -119,9 +183,17 @@ func (d *Device) denseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 			to := min(from+p.group, end)
 			padded := d.pad(p, from, to, scratch[panelScratch:])
 			a := kernel.Indexed{Data: padded, Rows: p.taps[first:last], Cols: p.pixels[:(to-from)*p.perImage()]}
-			b := matrix{Rows: kernel.Rows{Data: dy.data[from*p.perImage()*filters:], Stride: filters}}
-			for _, panel := range panels {
-				d.multiply(c, a, b, panel, kernel.Finish{Accumulate: from > start}, scratch)
+			b := dy.matrix().From(from*p.perImage(), 0)
+			if depthwise {
+				d.kernels.MultiplyChannels(c, a, b.Data, filters, from > start)
+				continue
+			}
+			for g := range window.Groups {
+				column := g * filters / window.Groups
+				a.Data = padded[g*x.shape.Last()/window.Groups:]
+				for _, panel := range panels {
+					d.multiply(kernel.Scattered{Data: c.Data[column:], Rows: c.Rows}, a, matrix{Rows: b.From(0, column)}, panel, kernel.Finish{Accumulate: from > start}, scratch)
+				}
 			}
 		}
 	}}

@@ -25,7 +25,7 @@ const (
 func (d *Device) orSparse(w ir.Window, channels int, dy tensor, dense []job, sparse func() []job) []job {
 	span := w.W.Size * channels
 	largestOffset := max(w.H.Out*dy.shape.Last()*2*span, minGroupPixels*w.H.Padded()*w.W.Padded()*channels)
-	if !d.kernels.MultipliesSparse() || span < minSpan || largestOffset > math.MaxInt32 {
+	if !d.kernels.MultipliesSparse() || !w.Plain() || span < minSpan || largestOffset > math.MaxInt32 {
 		return dense
 	}
 	var isSparse bool

@@ -26,6 +26,7 @@ type Device struct {
 	stamps  []time.Time // of the last run; nil unless it is profiled
 
 	words    *Device   // multiplies bfloat16s, with the same threads
+	unpaired *Device   // does so with one in each word
 	wordRoom []float32 // holds the operands of one launch for it
 
 	peers   device.Peers[world.Group]
@@ -116,7 +117,7 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 	case ir.Conv:
 		return d.conv(op, in, out[0])
 	case ir.ConvInputGrad:
-		return d.convInputGrad(op.Window, in[0], in[1], out[0])
+		return d.convInputGrad(op, in[0], in[1], out[0])
 	case ir.ConvFilterGrad:
 		return d.convFilterGrad(op.Window, in[0], in[1], out[0])
 	case ir.Pool:

@@ -82,7 +82,7 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 			return ir.Apply(ir.CrossEntropy{}, r.input(2, 3, 5), labels)
 		},
 		"conv_input_grad": func(r *rig) *ir.Node {
-			w := ir.NewWindow(ir.Shape{2, 5, 4, 2}, [2]int{3, 2}, [2]int{2, 2}, true)
+			w := ir.NewWindow(ir.Shape{2, 5, 4, 2}, ir.Sliding{Size: 3, Stride: 2, Same: true}, ir.Sliding{Size: 2, Stride: 2, Same: true})
 			return ir.Apply(ir.ConvInputGrad{Window: w}, r.input(2, 3, 2, 3), r.input(3, 2, 2, 3))
 		},
 		"conv_filter_grad": func(r *rig) *ir.Node {

@@ -85,7 +85,7 @@ func expectClose(t *testing.T, what string, got, want []float32, tolerance float
 }
 
 func window(x *ir.Node, height, width, stride int, same bool) ir.Window {
-	return ir.NewWindow(x.Shape, [2]int{height, width}, [2]int{stride, stride}, same)
+	return ir.NewWindow(x.Shape, ir.Sliding{Size: height, Stride: stride, Same: same}, ir.Sliding{Size: width, Stride: stride, Same: same})
 }
 
 func conv(x, w *ir.Node, stride int, same bool) *ir.Node {

@@ -51,6 +51,7 @@ func TestDecodingAgreesWithEvaluation(t *testing.T) {
 		{transformer, "tie_embedding=True", 8},
 		{"GRU(units = 7), GRU(units = 5)", "tie_embedding=False", 0},
 		{"LSTM(units = 7), LSTM(units = 5)", "tie_embedding=False", 0},
+		{`Conv1D(filters = 6, kernel = 3, dilation = 2, padding = "causal"), Conv1D(filters = 6, kernel = 2, groups = 6, padding = "causal"), PositionEmbedding(max_len = 8)`, "tie_embedding=False", 8},
 		// Each call of a shared layer keeps a past of its own.
 		{"Twice(inner = [SelfAttention(heads = 2, causal = True, rotary = True), LSTM(units = 12)])", "output=Sequential(layers = [LayerNorm(), Projection()])", 8},
 		{"Twice(inner = [LSTM(units = 12)]), Dense(units = 11)", "output=None", 0},
@@ -149,6 +150,9 @@ func TestLanguageModelsThatDoNotFit(t *testing.T) {
 		"PositionEmbedding(max_len = 7)":                         "layers[0].max_len: got 7, want at least the length of the input's sequences (8)",
 		"Embedding(dim = 3)":                                     "layers[0]: takes tokens",
 		"Dense(units = 5)":                                       "tie_embedding: needs the last layer's width (5) to be the embedding's dim (12)",
+		`Conv1D(filters = 12, kernel = 2)`:                       `padding: must be "causal"`,
+		`Conv1D(filters = 12, kernel = 1, stride = 2)`:           "stride: got 2, want 1",
+		`GroupNorm(groups = 2)`:                                  "is not causal",
 	} {
 		if _, err := Check(languageModel(t, layers, "tie_embedding=True")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", layers, err, want)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,6 +26,23 @@ type outcome struct {
 	Losses, GradNorms []float64
 	Eval              map[string]float64
 	State             map[string][]float32 // without the optimizer's
+}
+
+// imageLayers are followed for ten steps. A convolution comes first, so that the others' inputs have gradients.
+var imageLayers = []string{
+	`Conv2D(filters = 6, kernel = 5, stride = 2, padding = 2), MaxPool(size = 3, stride = 2, padding = 1), AvgPool(size = 2, stride = 1, padding = 1),
+		Conv2D(filters = 2, kernel = 1, padding = 2), Flatten()`,
+	`Conv2D(filters = 6, kernel = 3, groups = 2, activation = "relu"), Conv2D(filters = 9, kernel = 3, stride = 2, dilation = 2, groups = 3, padding = 1),
+		Conv2D(filters = 4, kernel = 2, dilation = 3), GlobalPool(mode = "max")`,
+	`DepthwiseConv2D(kernel = 3, multiplier = 9, activation = "relu"), DepthwiseConv2D(kernel = 3, stride = 2, padding = 1, activation = "relu"),
+		DepthwiseConv2D(kernel = 2, dilation = 2, bias = False), GlobalPool()`,
+	`Conv2D(filters = 6, kernel = 3, stride = 3), ConvTranspose2D(filters = 4, kernel = 3, stride = 2, padding = 1, output_padding = 1, groups = 2),
+		ConvTranspose2D(filters = 3, kernel = 2, dilation = 2, padding = "valid", output_padding = 1), ConvTranspose2D(filters = 1, kernel = 5, stride = 2), Flatten()`,
+	`Conv2D(filters = 6, kernel = 2, stride = 2), GroupNorm(groups = 2, activation = "tanh"), Upsample(scale = 2),
+		ConcatSkip(layers = [MaxPool(), GroupNorm(groups = 6, epsilon = 0.1), Conv2D(filters = 1, kernel = 1), Upsample(mode = "bilinear")]), Flatten()`,
+	`Conv2D(filters = 1, kernel = 3, stride = 3), Upsample(scale = 3, mode = "bilinear"), Flatten(), Dense(units = 8), GroupNorm(groups = 2)`,
+	`Patches(size = 1), Conv1D(filters = 6, kernel = 4), Conv1D(filters = 6, kernel = 3, stride = 2, groups = 6), GroupNorm(groups = 3),
+		Conv1D(filters = 4, kernel = 3, dilation = 4, groups = 2, padding = "causal", activation = "relu"), Conv1D(filters = 2, kernel = 5, stride = 3, padding = 1), Flatten()`,
 }
 
 func TestTrainingAgreesWithPyTorch(t *testing.T) {
@@ -55,10 +73,18 @@ func TestTrainingAgreesWithPyTorch(t *testing.T) {
 		layers := fmt.Sprintf(`Flatten(), Dense(units = 30, activation = %q, params_init = GaussianInit(scale = 0.3))`, name)
 		cases = append(cases, []string{layers, "train.optimizer=SGD()"})
 	}
+	short := len(cases)
+	for _, layers := range imageLayers {
+		cases = append(cases, []string{layers, "train.optimizer=Momentum()"})
+	}
 	var trials []trial
 	var got, want []outcome
-	for _, c := range cases {
-		tr, out := runTrial(t, c[0], c[1:])
+	for i, c := range cases {
+		batches := []int{6, 6, 4, 6, 6}
+		if i >= short {
+			batches = slices.Repeat(batches, 2)
+		}
+		tr, out := runTrial(t, c[0], c[1:], batches)
 		trials, got = append(trials, tr), append(got, out)
 	}
 
@@ -70,12 +96,12 @@ func TestTrainingAgreesWithPyTorch(t *testing.T) {
 	}
 }
 
-func runTrial(t *testing.T, layers string, sets []string) (trial, outcome) {
+func runTrial(t *testing.T, layers string, sets []string, batches []int) (trial, outcome) {
 	tk := classifier(t, layers, sets...)
 	e := start(t, tk)
 	tr := trial{Config: params.Inherit(tk.TaskBase().Params(), layer.RootDefaults()), State: snapshot(t, e)}
 	out := outcome{Eval: map[string]float64{}, State: map[string][]float32{}}
-	for step, samples := range []int{6, 6, 4, 6, 6} {
+	for step, samples := range batches {
 		b := randomBatch(tk, samples, uint64(step))
 		result, err := e.Train(b, Progress{Step: step})
 		if err != nil {

@@ -22,19 +22,26 @@ func sliding(kind string, w ir.Window) operator {
 	return padded(kind, w).withList("kernel_shape", w.H.Size, w.W.Size).withList("strides", w.H.Stride, w.W.Stride)
 }
 
+func convolving(kind string, w ir.Window) operator {
+	return sliding(kind, w).withList("dilations", w.H.Dilation, w.W.Dilation).with("group", w.Groups)
+}
+
 func (t *translation) conv(w ir.Window, x, filter *ir.Node) string {
-	return t.channelsLast(t.apply(sliding("Conv", w), t.channelsFirst(x), t.filter(filter)))
+	return t.channelsLast(t.apply(convolving("Conv", w), t.channelsFirst(x), t.filter(filter)))
 }
 
 func (t *translation) convInputGrad(w ir.Window, dy, filter *ir.Node) string {
-	unreached := func(s ir.Slide) int { return s.Padded() - (s.Out-1)*s.Stride - s.Size }
-	op := sliding("ConvTranspose", w).withList("output_padding", unreached(w.H), unreached(w.W))
+	unreached := func(s ir.Slide) int { return s.Padded() - s.Reach() }
+	op := convolving("ConvTranspose", w).withList("output_padding", unreached(w.H), unreached(w.W))
 	return t.channelsLast(t.apply(op, t.channelsFirst(dy), t.filter(filter)))
 }
 
 // convFilterGrad slides dy over x, with the samples in the place of channels.
 func (t *translation) convFilterGrad(w ir.Window, x, dy *ir.Node) string {
-	op := padded("Conv", w).withList("dilations", w.H.Stride, w.W.Stride)
+	if w.Groups > 1 {
+		t.refuse("ONNX has nothing like the gradient of a grouped convolution's filter")
+	}
+	op := padded("Conv", w).withList("dilations", w.H.Stride, w.W.Stride).withList("strides", w.H.Dilation, w.W.Dilation)
 	all := t.apply(op, t.transpose(t.value(x), 3, 0, 1, 2), t.transpose(t.value(dy), 3, 0, 1, 2))
 	return t.call("Slice", t.transpose(all, 2, 3, 0, 1), t.ints(0, 0), t.ints(w.H.Size, w.W.Size))
 }

@@ -144,12 +144,18 @@ func (b *builder) images() {
 	x, filter := b.input("images", false, 8, 7, 2), b.weight(3, 2, 2, 4)
 	for _, same := range []bool{false, true} {
 		for _, stride := range [][2]int{{1, 1}, {2, 3}, {4, 2}} {
-			w := ir.NewWindow(x.Shape, [2]int{3, 2}, stride, same)
+			w := ir.NewWindow(x.Shape, ir.Sliding{Size: 3, Stride: stride[0], Same: same}, ir.Sliding{Size: 2, Stride: stride[1], Same: same})
 			b.withGradients(ir.Apply(ir.Conv{Window: w}, x, filter), x, filter)
 			b.withGradients(ir.Apply(ir.Pool{Window: w, With: ir.Max}, x), x)
 			b.withGradients(ir.Apply(ir.Pool{Window: w, With: ir.Add}, x), x)
 		}
 	}
+	padded := ir.Sliding{Size: 3, Stride: 2, Before: 1, After: 1}
+	b.withGradients(ir.Apply(ir.Pool{Window: ir.NewWindow(x.Shape, padded, padded), With: ir.Max}, x), x)
+	w := ir.NewWindow(x.Shape, ir.Sliding{Size: 3, Stride: 2, Dilation: 2, Before: 4}, ir.Sliding{Size: 2, Stride: 3, Dilation: 3, Before: 1, After: 1})
+	b.withGradients(ir.Apply(ir.Conv{Window: w}, x, filter), x, filter)
+	w.Groups = 2
+	b.withGradients(ir.Apply(ir.Conv{Window: w}, x, b.weight(3, 2, 1, 6)), x)
 }
 
 func (b *builder) sequences(x *ir.Node) {

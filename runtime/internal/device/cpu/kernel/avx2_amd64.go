@@ -19,6 +19,12 @@ func newAVX2() *Set {
 	s.matmuls[1][3] = matmul4x2AVX2
 	s.matmuls[1][4] = matmul5x2AVX2
 	s.matmuls[1][5] = matmul6x2AVX2
+	s.channelwise[0] = channelwise1AVX2
+	s.channelwise[1] = channelwise2AVX2
+	s.channelwise[2] = channelwise3AVX2
+	s.channelwise[3] = channelwise4AVX2
+	s.channelwise[4] = channelwise5AVX2
+	s.channelwise[5] = channelwise6AVX2
 	s.compress = compressAVX2
 	s.combines[0] = combine1AVX2
 	s.combines[1] = combine2AVX2
@@ -87,6 +93,12 @@ func matmul3x2AVX2(p matmul)
 func matmul4x2AVX2(p matmul)
 func matmul5x2AVX2(p matmul)
 func matmul6x2AVX2(p matmul)
+func channelwise1AVX2(p channelwise)
+func channelwise2AVX2(p channelwise)
+func channelwise3AVX2(p channelwise)
+func channelwise4AVX2(p channelwise)
+func channelwise5AVX2(p channelwise)
+func channelwise6AVX2(p channelwise)
 func compressAVX2(values *float32, offsets *int32, x []float32, xOffsets *int32) int
 func combine1AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)
 func combine2AVX2(c, b *float32, shift int, values *float32, offsets *int32, n int)

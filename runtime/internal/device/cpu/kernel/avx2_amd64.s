@@ -4668,6 +4668,1521 @@ next:
 	VZEROUPPER
 	RET
 
+// func channelwise1AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, FMA3
+TEXT ·channelwise1AVX2(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	XORQ CX, CX
+	MOVQ p_n+64(FP), DX
+	MOVQ DX, BX
+	ANDQ $-8, BX
+	CMPQ CX, BX
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), SI
+	MOVQ         p_cRows+24(FP), DI
+	MOVQ         (DI), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      (SI)(CX*4), Y0
+	VMOVAPS      Y0, Y0
+
+starttrue:
+	MOVQ p_b+16(FP), SI
+	MOVQ p_aCols+40(FP), DI
+	MOVQ p_depth+56(FP), R9
+
+steptrue:
+	MOVQ        (DI), R8
+	ADDQ        CX, R8
+	VMOVUPS     (SI)(CX*4), Y1
+	VFMADD231PS (AX)(R8*4), Y1, Y0
+	LEAQ        (SI)(DX*4), SI
+	ADDQ        $0x08, DI
+	DECQ        R9
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), SI
+	MOVQ        p_cRows+24(FP), DI
+	MOVQ        (DI), DI
+	LEAQ        (SI)(DI*4), SI
+	VMOVUPS     Y0, (SI)(CX*4)
+	ADDQ        $0x08, CX
+	CMPQ        CX, BX
+	JL          vectors
+
+tail:
+	MOVQ         DX, BX
+	SUBQ         CX, BX
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), BX
+	MOVQ         p_cRows+24(FP), SI
+	MOVQ         (SI), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMOVAPS      Y1, Y1
+
+startfalse:
+	MOVQ p_b+16(FP), BX
+	MOVQ p_aCols+40(FP), SI
+	MOVQ p_depth+56(FP), R8
+
+stepfalse:
+	MOVQ         (SI), DI
+	ADDQ         CX, DI
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VMASKMOVPS   (AX)(DI*4), Y0, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	LEAQ         (BX)(DX*4), BX
+	ADDQ         $0x08, SI
+	DECQ         R8
+	JNZ          stepfalse
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), DX
+	MOVQ         (DX), DX
+	LEAQ         (AX)(DX*4), AX
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DX
+	LEAQ         (AX)(CX*4), AX
+	TESTB        $0x08, DL
+	JZ           fewerThan4_85
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DX
+	ADDQ         $0x10, AX
+
+fewerThan4_85:
+	TESTB    $0x02, DL
+	JZ       fewerThan2_85
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DX
+	ADDQ     $0x08, AX
+
+fewerThan2_85:
+	TESTB  $0x01, DL
+	JZ     fewerThan1_85
+	VMOVSS X1, (AX)
+
+fewerThan1_85:
+swept:
+	ADDQ $0x08, p_aRows+32(FP)
+	ADDQ $0x08, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+DATA x00000000<>+0(SB)/4, $0x00000000
+GLOBL x00000000<>(SB), RODATA|NOPTR, $4
+
+// func channelwise2AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, FMA3
+TEXT ·channelwise2AVX2(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	XORQ DX, DX
+	MOVQ p_n+64(FP), BX
+	MOVQ BX, SI
+	ANDQ $-8, SI
+	CMPQ DX, SI
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         (R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMOVUPS      (DI)(DX*4), Y0
+	VMOVAPS      Y0, Y0
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         8(R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMOVUPS      (DI)(DX*4), Y1
+	VMOVAPS      Y1, Y1
+
+starttrue:
+	MOVQ p_b+16(FP), DI
+	MOVQ p_aCols+40(FP), R8
+	MOVQ p_depth+56(FP), R10
+
+steptrue:
+	MOVQ        (R8), R9
+	ADDQ        DX, R9
+	VMOVUPS     (DI)(DX*4), Y2
+	VFMADD231PS (AX)(R9*4), Y2, Y0
+	VFMADD231PS (CX)(R9*4), Y2, Y1
+	LEAQ        (DI)(BX*4), DI
+	ADDQ        $0x08, R8
+	DECQ        R10
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), DI
+	MOVQ        p_cRows+24(FP), R8
+	MOVQ        (R8), R8
+	LEAQ        (DI)(R8*4), DI
+	VMOVUPS     Y0, (DI)(DX*4)
+	MOVQ        p_c+0(FP), DI
+	MOVQ        p_cRows+24(FP), R8
+	MOVQ        8(R8), R8
+	LEAQ        (DI)(R8*4), DI
+	VMOVUPS     Y1, (DI)(DX*4)
+	ADDQ        $0x08, DX
+	CMPQ        DX, SI
+	JL          vectors
+
+tail:
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), DI
+	NEGQ         SI
+	VMOVUPS      (DI)(SI*4), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), SI
+	MOVQ         p_cRows+24(FP), DI
+	MOVQ         (DI), DI
+	LEAQ         (SI)(DI*4), SI
+	VMASKMOVPS   (SI)(DX*4), Y0, Y1
+	VMOVAPS      Y1, Y1
+	MOVQ         p_c+0(FP), SI
+	MOVQ         p_cRows+24(FP), DI
+	MOVQ         8(DI), DI
+	LEAQ         (SI)(DI*4), SI
+	VMASKMOVPS   (SI)(DX*4), Y0, Y2
+	VMOVAPS      Y2, Y2
+
+startfalse:
+	MOVQ p_b+16(FP), SI
+	MOVQ p_aCols+40(FP), DI
+	MOVQ p_depth+56(FP), R9
+
+stepfalse:
+	MOVQ         (DI), R8
+	ADDQ         DX, R8
+	VMASKMOVPS   (SI)(DX*4), Y0, Y3
+	VMASKMOVPS   (AX)(R8*4), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	VMASKMOVPS   (CX)(R8*4), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	LEAQ         (SI)(BX*4), SI
+	ADDQ         $0x08, DI
+	DECQ         R9
+	JNZ          stepfalse
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         (CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DX*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_86
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_86:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_86
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_86:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_86
+	VMOVSS X1, (AX)
+
+fewerThan1_86:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         8(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DX*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_87
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_87:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_87
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_87:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_87
+	VMOVSS X1, (AX)
+
+fewerThan1_87:
+swept:
+	ADDQ $0x10, p_aRows+32(FP)
+	ADDQ $0x10, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func channelwise3AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, FMA3
+TEXT ·channelwise3AVX2(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ p_a+8(FP), DX
+	MOVQ p_aRows+32(FP), BX
+	MOVQ 16(BX), BX
+	LEAQ (DX)(BX*4), DX
+	XORQ BX, BX
+	MOVQ p_n+64(FP), SI
+	MOVQ SI, DI
+	ANDQ $-8, DI
+	CMPQ BX, DI
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         (R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS      (R8)(BX*4), Y0
+	VMOVAPS      Y0, Y0
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         8(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS      (R8)(BX*4), Y1
+	VMOVAPS      Y1, Y1
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         16(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS      (R8)(BX*4), Y2
+	VMOVAPS      Y2, Y2
+
+starttrue:
+	MOVQ p_b+16(FP), R8
+	MOVQ p_aCols+40(FP), R9
+	MOVQ p_depth+56(FP), R11
+
+steptrue:
+	MOVQ        (R9), R10
+	ADDQ        BX, R10
+	VMOVUPS     (R8)(BX*4), Y3
+	VFMADD231PS (AX)(R10*4), Y3, Y0
+	VFMADD231PS (CX)(R10*4), Y3, Y1
+	VFMADD231PS (DX)(R10*4), Y3, Y2
+	LEAQ        (R8)(SI*4), R8
+	ADDQ        $0x08, R9
+	DECQ        R11
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), R8
+	MOVQ        p_cRows+24(FP), R9
+	MOVQ        (R9), R9
+	LEAQ        (R8)(R9*4), R8
+	VMOVUPS     Y0, (R8)(BX*4)
+	MOVQ        p_c+0(FP), R8
+	MOVQ        p_cRows+24(FP), R9
+	MOVQ        8(R9), R9
+	LEAQ        (R8)(R9*4), R8
+	VMOVUPS     Y1, (R8)(BX*4)
+	MOVQ        p_c+0(FP), R8
+	MOVQ        p_cRows+24(FP), R9
+	MOVQ        16(R9), R9
+	LEAQ        (R8)(R9*4), R8
+	VMOVUPS     Y2, (R8)(BX*4)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DI
+	JL          vectors
+
+tail:
+	MOVQ         SI, DI
+	SUBQ         BX, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R8
+	NEGQ         DI
+	VMOVUPS      (R8)(DI*4), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         (R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMASKMOVPS   (DI)(BX*4), Y0, Y1
+	VMOVAPS      Y1, Y1
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         8(R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMASKMOVPS   (DI)(BX*4), Y0, Y2
+	VMOVAPS      Y2, Y2
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         16(R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMASKMOVPS   (DI)(BX*4), Y0, Y3
+	VMOVAPS      Y3, Y3
+
+startfalse:
+	MOVQ p_b+16(FP), DI
+	MOVQ p_aCols+40(FP), R8
+	MOVQ p_depth+56(FP), R10
+
+stepfalse:
+	MOVQ         (R8), R9
+	ADDQ         BX, R9
+	VMASKMOVPS   (DI)(BX*4), Y0, Y4
+	VMASKMOVPS   (AX)(R9*4), Y0, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMASKMOVPS   (CX)(R9*4), Y0, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMASKMOVPS   (DX)(R9*4), Y0, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	LEAQ         (DI)(SI*4), DI
+	ADDQ         $0x08, R8
+	DECQ         R10
+	JNZ          stepfalse
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         (CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(BX*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_88
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_88:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_88
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_88:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_88
+	VMOVSS X1, (AX)
+
+fewerThan1_88:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         8(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(BX*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_89
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_89:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_89
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_89:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_89
+	VMOVSS X1, (AX)
+
+fewerThan1_89:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         16(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y3, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(BX*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_90
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_90:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_90
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_90:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_90
+	VMOVSS X1, (AX)
+
+fewerThan1_90:
+swept:
+	ADDQ $0x18, p_aRows+32(FP)
+	ADDQ $0x18, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func channelwise4AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, FMA3
+TEXT ·channelwise4AVX2(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ p_a+8(FP), DX
+	MOVQ p_aRows+32(FP), BX
+	MOVQ 16(BX), BX
+	LEAQ (DX)(BX*4), DX
+	MOVQ p_a+8(FP), BX
+	MOVQ p_aRows+32(FP), SI
+	MOVQ 24(SI), SI
+	LEAQ (BX)(SI*4), BX
+	XORQ SI, SI
+	MOVQ p_n+64(FP), DI
+	MOVQ DI, R8
+	ANDQ $-8, R8
+	CMPQ SI, R8
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         (R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS      (R9)(SI*4), Y0
+	VMOVAPS      Y0, Y0
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         8(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS      (R9)(SI*4), Y1
+	VMOVAPS      Y1, Y1
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         16(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS      (R9)(SI*4), Y2
+	VMOVAPS      Y2, Y2
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         24(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS      (R9)(SI*4), Y3
+	VMOVAPS      Y3, Y3
+
+starttrue:
+	MOVQ p_b+16(FP), R9
+	MOVQ p_aCols+40(FP), R10
+	MOVQ p_depth+56(FP), R12
+
+steptrue:
+	MOVQ        (R10), R11
+	ADDQ        SI, R11
+	VMOVUPS     (R9)(SI*4), Y4
+	VFMADD231PS (AX)(R11*4), Y4, Y0
+	VFMADD231PS (CX)(R11*4), Y4, Y1
+	VFMADD231PS (DX)(R11*4), Y4, Y2
+	VFMADD231PS (BX)(R11*4), Y4, Y3
+	LEAQ        (R9)(DI*4), R9
+	ADDQ        $0x08, R10
+	DECQ        R12
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), R9
+	MOVQ        p_cRows+24(FP), R10
+	MOVQ        (R10), R10
+	LEAQ        (R9)(R10*4), R9
+	VMOVUPS     Y0, (R9)(SI*4)
+	MOVQ        p_c+0(FP), R9
+	MOVQ        p_cRows+24(FP), R10
+	MOVQ        8(R10), R10
+	LEAQ        (R9)(R10*4), R9
+	VMOVUPS     Y1, (R9)(SI*4)
+	MOVQ        p_c+0(FP), R9
+	MOVQ        p_cRows+24(FP), R10
+	MOVQ        16(R10), R10
+	LEAQ        (R9)(R10*4), R9
+	VMOVUPS     Y2, (R9)(SI*4)
+	MOVQ        p_c+0(FP), R9
+	MOVQ        p_cRows+24(FP), R10
+	MOVQ        24(R10), R10
+	LEAQ        (R9)(R10*4), R9
+	VMOVUPS     Y3, (R9)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, R8
+	JL          vectors
+
+tail:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         R8
+	VMOVUPS      (R9)(R8*4), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         (R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMASKMOVPS   (R8)(SI*4), Y0, Y1
+	VMOVAPS      Y1, Y1
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         8(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMASKMOVPS   (R8)(SI*4), Y0, Y2
+	VMOVAPS      Y2, Y2
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         16(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMASKMOVPS   (R8)(SI*4), Y0, Y3
+	VMOVAPS      Y3, Y3
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         24(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMASKMOVPS   (R8)(SI*4), Y0, Y4
+	VMOVAPS      Y4, Y4
+
+startfalse:
+	MOVQ p_b+16(FP), R8
+	MOVQ p_aCols+40(FP), R9
+	MOVQ p_depth+56(FP), R11
+
+stepfalse:
+	MOVQ         (R9), R10
+	ADDQ         SI, R10
+	VMASKMOVPS   (R8)(SI*4), Y0, Y5
+	VMASKMOVPS   (AX)(R10*4), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VMASKMOVPS   (CX)(R10*4), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VMASKMOVPS   (DX)(R10*4), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VMASKMOVPS   (BX)(R10*4), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y4
+	LEAQ         (R8)(DI*4), R8
+	ADDQ         $0x08, R9
+	DECQ         R11
+	JNZ          stepfalse
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         (CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(SI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_91
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_91:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_91
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_91:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_91
+	VMOVSS X1, (AX)
+
+fewerThan1_91:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         8(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(SI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_92
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_92:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_92
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_92:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_92
+	VMOVSS X1, (AX)
+
+fewerThan1_92:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         16(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y3, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(SI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_93
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_93:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_93
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_93:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_93
+	VMOVSS X1, (AX)
+
+fewerThan1_93:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         24(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y4, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(SI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_94
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_94:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_94
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_94:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_94
+	VMOVSS X1, (AX)
+
+fewerThan1_94:
+swept:
+	ADDQ $0x20, p_aRows+32(FP)
+	ADDQ $0x20, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func channelwise5AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, FMA3
+TEXT ·channelwise5AVX2(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ p_a+8(FP), DX
+	MOVQ p_aRows+32(FP), BX
+	MOVQ 16(BX), BX
+	LEAQ (DX)(BX*4), DX
+	MOVQ p_a+8(FP), BX
+	MOVQ p_aRows+32(FP), SI
+	MOVQ 24(SI), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_a+8(FP), SI
+	MOVQ p_aRows+32(FP), DI
+	MOVQ 32(DI), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+64(FP), R8
+	MOVQ R8, R9
+	ANDQ $-8, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Y0
+	VMOVAPS      Y0, Y0
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Y1
+	VMOVAPS      Y1, Y1
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         16(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Y2
+	VMOVAPS      Y2, Y2
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Y3
+	VMOVAPS      Y3, Y3
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Y4
+	VMOVAPS      Y4, Y4
+
+starttrue:
+	MOVQ p_b+16(FP), R10
+	MOVQ p_aCols+40(FP), R11
+	MOVQ p_depth+56(FP), R13
+
+steptrue:
+	MOVQ        (R11), R12
+	ADDQ        DI, R12
+	VMOVUPS     (R10)(DI*4), Y5
+	VFMADD231PS (AX)(R12*4), Y5, Y0
+	VFMADD231PS (CX)(R12*4), Y5, Y1
+	VFMADD231PS (DX)(R12*4), Y5, Y2
+	VFMADD231PS (BX)(R12*4), Y5, Y3
+	VFMADD231PS (SI)(R12*4), Y5, Y4
+	LEAQ        (R10)(R8*4), R10
+	ADDQ        $0x08, R11
+	DECQ        R13
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        (R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Y0, (R10)(DI*4)
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        8(R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Y1, (R10)(DI*4)
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        16(R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Y2, (R10)(DI*4)
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        24(R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Y3, (R10)(DI*4)
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        32(R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Y4, (R10)(DI*4)
+	ADDQ        $0x08, DI
+	CMPQ        DI, R9
+	JL          vectors
+
+tail:
+	MOVQ         R8, R9
+	SUBQ         DI, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R10
+	NEGQ         R9
+	VMOVUPS      (R10)(R9*4), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         (R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMASKMOVPS   (R9)(DI*4), Y0, Y1
+	VMOVAPS      Y1, Y1
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         8(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMASKMOVPS   (R9)(DI*4), Y0, Y2
+	VMOVAPS      Y2, Y2
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         16(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMASKMOVPS   (R9)(DI*4), Y0, Y3
+	VMOVAPS      Y3, Y3
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         24(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMASKMOVPS   (R9)(DI*4), Y0, Y4
+	VMOVAPS      Y4, Y4
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         32(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMASKMOVPS   (R9)(DI*4), Y0, Y5
+	VMOVAPS      Y5, Y5
+
+startfalse:
+	MOVQ p_b+16(FP), R9
+	MOVQ p_aCols+40(FP), R10
+	MOVQ p_depth+56(FP), R12
+
+stepfalse:
+	MOVQ         (R10), R11
+	ADDQ         DI, R11
+	VMASKMOVPS   (R9)(DI*4), Y0, Y6
+	VMASKMOVPS   (AX)(R11*4), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VMASKMOVPS   (CX)(R11*4), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VMASKMOVPS   (DX)(R11*4), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VMASKMOVPS   (BX)(R11*4), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VMASKMOVPS   (SI)(R11*4), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y5
+	LEAQ         (R9)(R8*4), R9
+	ADDQ         $0x08, R10
+	DECQ         R12
+	JNZ          stepfalse
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         (CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_95
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_95:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_95
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_95:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_95
+	VMOVSS X1, (AX)
+
+fewerThan1_95:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         8(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_96
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_96:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_96
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_96:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_96
+	VMOVSS X1, (AX)
+
+fewerThan1_96:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         16(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y3, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_97
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_97:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_97
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_97:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_97
+	VMOVSS X1, (AX)
+
+fewerThan1_97:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         24(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y4, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_98
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_98:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_98
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_98:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_98
+	VMOVSS X1, (AX)
+
+fewerThan1_98:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         32(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y5, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(DI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_99
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_99:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_99
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_99:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_99
+	VMOVSS X1, (AX)
+
+fewerThan1_99:
+swept:
+	ADDQ $0x28, p_aRows+32(FP)
+	ADDQ $0x28, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func channelwise6AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, FMA3
+TEXT ·channelwise6AVX2(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ p_a+8(FP), DX
+	MOVQ p_aRows+32(FP), BX
+	MOVQ 16(BX), BX
+	LEAQ (DX)(BX*4), DX
+	MOVQ p_a+8(FP), BX
+	MOVQ p_aRows+32(FP), SI
+	MOVQ 24(SI), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_a+8(FP), SI
+	MOVQ p_aRows+32(FP), DI
+	MOVQ 32(DI), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ p_a+8(FP), DI
+	MOVQ p_aRows+32(FP), R8
+	MOVQ 40(R8), R8
+	LEAQ (DI)(R8*4), DI
+	XORQ R8, R8
+	MOVQ p_n+64(FP), R9
+	MOVQ R9, R10
+	ANDQ $-8, R10
+	CMPQ R8, R10
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         (R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Y0
+	VMOVAPS      Y0, Y0
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Y1
+	VMOVAPS      Y1, Y1
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Y2
+	VMOVAPS      Y2, Y2
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         24(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Y3
+	VMOVAPS      Y3, Y3
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         32(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Y4
+	VMOVAPS      Y4, Y4
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         40(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Y5
+	VMOVAPS      Y5, Y5
+
+starttrue:
+	MOVQ p_b+16(FP), R11
+	MOVQ p_aCols+40(FP), R12
+	MOVQ p_depth+56(FP), R14
+
+steptrue:
+	MOVQ        (R12), R13
+	ADDQ        R8, R13
+	VMOVUPS     (R11)(R8*4), Y6
+	VFMADD231PS (AX)(R13*4), Y6, Y0
+	VFMADD231PS (CX)(R13*4), Y6, Y1
+	VFMADD231PS (DX)(R13*4), Y6, Y2
+	VFMADD231PS (BX)(R13*4), Y6, Y3
+	VFMADD231PS (SI)(R13*4), Y6, Y4
+	VFMADD231PS (DI)(R13*4), Y6, Y5
+	LEAQ        (R11)(R9*4), R11
+	ADDQ        $0x08, R12
+	DECQ        R14
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        (R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Y0, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        8(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Y1, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        16(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Y2, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        24(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Y3, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        32(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Y4, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        40(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Y5, (R11)(R8*4)
+	ADDQ        $0x08, R8
+	CMPQ        R8, R10
+	JL          vectors
+
+tail:
+	MOVQ         R9, R10
+	SUBQ         R8, R10
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R10
+	VMOVUPS      (R11)(R10*4), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VBROADCASTSS x00000000<>+0(SB), Y6
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMASKMOVPS   (R10)(R8*4), Y0, Y1
+	VMOVAPS      Y1, Y1
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMASKMOVPS   (R10)(R8*4), Y0, Y2
+	VMOVAPS      Y2, Y2
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         16(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMASKMOVPS   (R10)(R8*4), Y0, Y3
+	VMOVAPS      Y3, Y3
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMASKMOVPS   (R10)(R8*4), Y0, Y4
+	VMOVAPS      Y4, Y4
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMASKMOVPS   (R10)(R8*4), Y0, Y5
+	VMOVAPS      Y5, Y5
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         40(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMASKMOVPS   (R10)(R8*4), Y0, Y6
+	VMOVAPS      Y6, Y6
+
+startfalse:
+	MOVQ p_b+16(FP), R10
+	MOVQ p_aCols+40(FP), R11
+	MOVQ p_depth+56(FP), R13
+
+stepfalse:
+	MOVQ         (R11), R12
+	ADDQ         R8, R12
+	VMASKMOVPS   (R10)(R8*4), Y0, Y7
+	VMASKMOVPS   (AX)(R12*4), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VMASKMOVPS   (CX)(R12*4), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y2
+	VMASKMOVPS   (DX)(R12*4), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y3
+	VMASKMOVPS   (BX)(R12*4), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y4
+	VMASKMOVPS   (SI)(R12*4), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y5
+	VMASKMOVPS   (DI)(R12*4), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y6
+	LEAQ         (R10)(R9*4), R10
+	ADDQ         $0x08, R11
+	DECQ         R13
+	JNZ          stepfalse
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         (CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_100
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_100:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_100
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_100:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_100
+	VMOVSS X1, (AX)
+
+fewerThan1_100:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         8(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y2, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_101
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_101:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_101
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_101:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_101
+	VMOVSS X1, (AX)
+
+fewerThan1_101:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         16(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y3, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_102
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_102:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_102
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_102:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_102
+	VMOVSS X1, (AX)
+
+fewerThan1_102:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         24(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y4, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_103
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_103:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_103
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_103:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_103
+	VMOVSS X1, (AX)
+
+fewerThan1_103:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         32(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y5, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_104
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_104:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_104
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_104:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_104
+	VMOVSS X1, (AX)
+
+fewerThan1_104:
+	MOVQ         p_c+0(FP), AX
+	MOVQ         p_cRows+24(FP), CX
+	MOVQ         40(CX), CX
+	LEAQ         (AX)(CX*4), AX
+	VMOVAPS      Y6, Y1
+	VMOVMSKPS    Y0, CX
+	LEAQ         (AX)(R8*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_105
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_105:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_105
+	VMOVLPS  X1, (AX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_105:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_105
+	VMOVSS X1, (AX)
+
+fewerThan1_105:
+swept:
+	ADDQ $0x30, p_aRows+32(FP)
+	ADDQ $0x30, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
 DATA laneLists<>+0(SB)/4, $0x00000000
 DATA laneLists<>+4(SB)/4, $0x00000000
 DATA laneLists<>+8(SB)/4, $0x00000001
@@ -4994,9 +6509,6 @@ swept:
 	MOVQ DI, ret+48(FP)
 	VZEROUPPER
 	RET
-
-DATA x00000000<>+0(SB)/4, $0x00000000
-GLOBL x00000000<>(SB), RODATA|NOPTR, $4
 
 // func combine1AVX2(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
 // Requires: AVX, FMA3
@@ -5670,26 +7182,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_85
+	JZ           fewerThan4_106
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_85:
+fewerThan4_106:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_85
+	JZ       fewerThan2_106
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_85:
+fewerThan2_106:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_85
+	JZ     fewerThan1_106
 	VMOVSS X1, (R8)
 
-fewerThan1_85:
+fewerThan1_106:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -5755,26 +7267,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_86
+	JZ           fewerThan4_107
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_86:
+fewerThan4_107:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_86
+	JZ       fewerThan2_107
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_86:
+fewerThan2_107:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_86
+	JZ     fewerThan1_107
 	VMOVSS X1, (R8)
 
-fewerThan1_86:
+fewerThan1_107:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -5843,26 +7355,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_87
+	JZ           fewerThan4_108
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_87:
+fewerThan4_108:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_87
+	JZ       fewerThan2_108
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_87:
+fewerThan2_108:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_87
+	JZ     fewerThan1_108
 	VMOVSS X1, (R8)
 
-fewerThan1_87:
+fewerThan1_108:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -5963,26 +7475,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_88
+	JZ           fewerThan4_109
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_88:
+fewerThan4_109:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_88
+	JZ       fewerThan2_109
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_88:
+fewerThan2_109:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_88
+	JZ     fewerThan1_109
 	VMOVSS X1, (R8)
 
-fewerThan1_88:
+fewerThan1_109:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -6047,26 +7559,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_89
+	JZ           fewerThan4_110
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_89:
+fewerThan4_110:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_89
+	JZ       fewerThan2_110
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_89:
+fewerThan2_110:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_89
+	JZ     fewerThan1_110
 	VMOVSS X1, (R8)
 
-fewerThan1_89:
+fewerThan1_110:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -6220,26 +7732,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_90
+	JZ           fewerThan4_111
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_90:
+fewerThan4_111:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_90
+	JZ       fewerThan2_111
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_90:
+fewerThan2_111:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_90
+	JZ     fewerThan1_111
 	VMOVSS X1, (R8)
 
-fewerThan1_90:
+fewerThan1_111:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -6510,26 +8022,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_91
+	JZ           fewerThan4_112
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_91:
+fewerThan4_112:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_91
+	JZ       fewerThan2_112
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_91:
+fewerThan2_112:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_91
+	JZ     fewerThan1_112
 	VMOVSS X1, (R8)
 
-fewerThan1_91:
+fewerThan1_112:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -6822,26 +8334,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_92
+	JZ           fewerThan4_113
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_92:
+fewerThan4_113:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_92
+	JZ       fewerThan2_113
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_92:
+fewerThan2_113:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_92
+	JZ     fewerThan1_113
 	VMOVSS X1, (R8)
 
-fewerThan1_92:
+fewerThan1_113:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -7058,26 +8570,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_93
+	JZ           fewerThan4_114
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_93:
+fewerThan4_114:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_93
+	JZ       fewerThan2_114
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_93:
+fewerThan2_114:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_93
+	JZ     fewerThan1_114
 	VMOVSS X1, (R8)
 
-fewerThan1_93:
+fewerThan1_114:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -7143,26 +8655,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_94
+	JZ           fewerThan4_115
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_94:
+fewerThan4_115:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_94
+	JZ       fewerThan2_115
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_94:
+fewerThan2_115:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_94
+	JZ     fewerThan1_115
 	VMOVSS X1, (R8)
 
-fewerThan1_94:
+fewerThan1_115:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -7408,26 +8920,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_95
+	JZ           fewerThan4_116
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_95:
+fewerThan4_116:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_95
+	JZ       fewerThan2_116
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_95:
+fewerThan2_116:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_95
+	JZ     fewerThan1_116
 	VMOVSS X1, (R8)
 
-fewerThan1_95:
+fewerThan1_116:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -7730,26 +9242,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_96
+	JZ           fewerThan4_117
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_96:
+fewerThan4_117:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_96
+	JZ       fewerThan2_117
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_96:
+fewerThan2_117:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_96
+	JZ     fewerThan1_117
 	VMOVSS X1, (R8)
 
-fewerThan1_96:
+fewerThan1_117:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -7858,26 +9370,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_97
+	JZ           fewerThan4_118
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_97:
+fewerThan4_118:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_97
+	JZ       fewerThan2_118
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_97:
+fewerThan2_118:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_97
+	JZ     fewerThan1_118
 	VMOVSS X1, (R8)
 
-fewerThan1_97:
+fewerThan1_118:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8070,26 +9582,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_98
+	JZ           fewerThan4_119
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_98:
+fewerThan4_119:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_98
+	JZ       fewerThan2_119
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_98:
+fewerThan2_119:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_98
+	JZ     fewerThan1_119
 	VMOVSS X1, (R8)
 
-fewerThan1_98:
+fewerThan1_119:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8347,26 +9859,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_99
+	JZ           fewerThan4_120
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_99:
+fewerThan4_120:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_99
+	JZ       fewerThan2_120
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_99:
+fewerThan2_120:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_99
+	JZ     fewerThan1_120
 	VMOVSS X1, (R8)
 
-fewerThan1_99:
+fewerThan1_120:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8699,26 +10211,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_100
+	JZ           fewerThan4_121
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_100:
+fewerThan4_121:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_100
+	JZ       fewerThan2_121
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_100:
+fewerThan2_121:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_100
+	JZ     fewerThan1_121
 	VMOVSS X1, (R8)
 
-fewerThan1_100:
+fewerThan1_121:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8882,26 +10394,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_101
+	JZ           fewerThan4_122
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_101:
+fewerThan4_122:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_101
+	JZ       fewerThan2_122
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_101:
+fewerThan2_122:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_101
+	JZ     fewerThan1_122
 	VMOVSS X1, (R10)
 
-fewerThan1_101:
+fewerThan1_122:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -8970,26 +10482,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_102
+	JZ           fewerThan4_123
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_102:
+fewerThan4_123:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_102
+	JZ       fewerThan2_123
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_102:
+fewerThan2_123:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_102
+	JZ     fewerThan1_123
 	VMOVSS X1, (R10)
 
-fewerThan1_102:
+fewerThan1_123:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9058,26 +10570,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_103
+	JZ           fewerThan4_124
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_103:
+fewerThan4_124:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_103
+	JZ       fewerThan2_124
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_103:
+fewerThan2_124:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_103
+	JZ     fewerThan1_124
 	VMOVSS X1, (R10)
 
-fewerThan1_103:
+fewerThan1_124:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9146,26 +10658,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_104
+	JZ           fewerThan4_125
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_104:
+fewerThan4_125:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_104
+	JZ       fewerThan2_125
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_104:
+fewerThan2_125:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_104
+	JZ     fewerThan1_125
 	VMOVSS X1, (R10)
 
-fewerThan1_104:
+fewerThan1_125:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9242,26 +10754,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_105
+	JZ           fewerThan4_126
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_105:
+fewerThan4_126:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_105
+	JZ       fewerThan2_126
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_105:
+fewerThan2_126:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_105
+	JZ     fewerThan1_126
 	VMOVSS X1, (R10)
 
-fewerThan1_105:
+fewerThan1_126:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9338,26 +10850,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_106
+	JZ           fewerThan4_127
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_106:
+fewerThan4_127:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_106
+	JZ       fewerThan2_127
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_106:
+fewerThan2_127:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_106
+	JZ     fewerThan1_127
 	VMOVSS X1, (R10)
 
-fewerThan1_106:
+fewerThan1_127:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9438,26 +10950,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_107
+	JZ           fewerThan4_128
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_107:
+fewerThan4_128:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_107
+	JZ       fewerThan2_128
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_107:
+fewerThan2_128:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_107
+	JZ     fewerThan1_128
 	VMOVSS X1, (R10)
 
-fewerThan1_107:
+fewerThan1_128:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9538,26 +11050,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_108
+	JZ           fewerThan4_129
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_108:
+fewerThan4_129:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_108
+	JZ       fewerThan2_129
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_108:
+fewerThan2_129:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_108
+	JZ     fewerThan1_129
 	VMOVSS X1, (R10)
 
-fewerThan1_108:
+fewerThan1_129:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9634,26 +11146,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_109
+	JZ           fewerThan4_130
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_109:
+fewerThan4_130:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_109
+	JZ       fewerThan2_130
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_109:
+fewerThan2_130:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_109
+	JZ     fewerThan1_130
 	VMOVSS X1, (R10)
 
-fewerThan1_109:
+fewerThan1_130:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9734,26 +11246,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_110
+	JZ           fewerThan4_131
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_110:
+fewerThan4_131:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_110
+	JZ       fewerThan2_131
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_110:
+fewerThan2_131:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_110
+	JZ     fewerThan1_131
 	VMOVSS X1, (R10)
 
-fewerThan1_110:
+fewerThan1_131:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9834,26 +11346,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_111
+	JZ           fewerThan4_132
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_111:
+fewerThan4_132:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_111
+	JZ       fewerThan2_132
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_111:
+fewerThan2_132:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_111
+	JZ     fewerThan1_132
 	VMOVSS X1, (R10)
 
-fewerThan1_111:
+fewerThan1_132:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9936,26 +11448,26 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_112
+	JZ           fewerThan4_133
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_112:
+fewerThan4_133:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_112
+	JZ       fewerThan2_133
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_112:
+fewerThan2_133:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_112
+	JZ     fewerThan1_133
 	VMOVSS X1, (R12)
 
-fewerThan1_112:
+fewerThan1_133:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10053,51 +11565,51 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R13
 	TESTB        $0x08, R11
-	JZ           fewerThan4_113
+	JZ           fewerThan4_134
 	VMOVUPS      X4, (R13)
 	VEXTRACTF128 $0x01, Y4, X4
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R13
 
-fewerThan4_113:
+fewerThan4_134:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_113
+	JZ       fewerThan2_134
 	VMOVLPS  X4, (R13)
 	VMOVHLPS X4, X4, X4
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R13
 
-fewerThan2_113:
+fewerThan2_134:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_113
+	JZ     fewerThan1_134
 	VMOVSS X4, (R13)
 
-fewerThan1_113:
+fewerThan1_134:
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, R11
 	LEAQ         (R8)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_114
+	JZ           fewerThan4_135
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_114:
+fewerThan4_135:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_114
+	JZ       fewerThan2_135
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_114:
+fewerThan2_135:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_114
+	JZ     fewerThan1_135
 	VMOVSS X1, (R12)
 
-fewerThan1_114:
+fewerThan1_135:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10162,26 +11674,26 @@ tail:
 	VMOVMSKPS    Y2, CX
 	LEAQ         (AX)(BX*4), AX
 	TESTB        $0x08, CL
-	JZ           fewerThan4_115
+	JZ           fewerThan4_136
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	SHRQ         $0x04, CX
 	ADDQ         $0x10, AX
 
-fewerThan4_115:
+fewerThan4_136:
 	TESTB    $0x02, CL
-	JZ       fewerThan2_115
+	JZ       fewerThan2_136
 	VMOVLPS  X0, (AX)
 	VMOVHLPS X0, X0, X0
 	SHRQ     $0x02, CX
 	ADDQ     $0x08, AX
 
-fewerThan2_115:
+fewerThan2_136:
 	TESTB  $0x01, CL
-	JZ     fewerThan1_115
+	JZ     fewerThan1_136
 	VMOVSS X0, (AX)
 
-fewerThan1_115:
+fewerThan1_136:
 swept:
 	VZEROUPPER
 	RET
@@ -10526,26 +12038,26 @@ tail:
 	VMOVMSKPS    Y2, DX
 	LEAQ         (AX)(CX*4), AX
 	TESTB        $0x08, DL
-	JZ           fewerThan4_116
+	JZ           fewerThan4_137
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DX
 	ADDQ         $0x10, AX
 
-fewerThan4_116:
+fewerThan4_137:
 	TESTB    $0x02, DL
-	JZ       fewerThan2_116
+	JZ       fewerThan2_137
 	VMOVLPS  X1, (AX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DX
 	ADDQ     $0x08, AX
 
-fewerThan2_116:
+fewerThan2_137:
 	TESTB  $0x01, DL
-	JZ     fewerThan1_116
+	JZ     fewerThan1_137
 	VMOVSS X1, (AX)
 
-fewerThan1_116:
+fewerThan1_137:
 	VBROADCASTSS x00000008<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
 
@@ -10808,26 +12320,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_117
+	JZ           fewerThan4_138
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_117:
+fewerThan4_138:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_117
+	JZ       fewerThan2_138
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_117:
+fewerThan2_138:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_117
+	JZ     fewerThan1_138
 	VMOVSS X1, (R8)
 
-fewerThan1_117:
+fewerThan1_138:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX

@@ -31,6 +31,12 @@ func newAVX512() *Set {
 	s.matmuls[3][3] = matmul4x4AVX512
 	s.matmuls[3][4] = matmul5x4AVX512
 	s.matmuls[3][5] = matmul6x4AVX512
+	s.channelwise[0] = channelwise1AVX512
+	s.channelwise[1] = channelwise2AVX512
+	s.channelwise[2] = channelwise3AVX512
+	s.channelwise[3] = channelwise4AVX512
+	s.channelwise[4] = channelwise5AVX512
+	s.channelwise[5] = channelwise6AVX512
 	s.compress = compressAVX512
 	s.combines[0] = combine1AVX512
 	s.combines[1] = combine2AVX512
@@ -138,6 +144,12 @@ func matmul3x4AVX512(p matmul)
 func matmul4x4AVX512(p matmul)
 func matmul5x4AVX512(p matmul)
 func matmul6x4AVX512(p matmul)
+func channelwise1AVX512(p channelwise)
+func channelwise2AVX512(p channelwise)
+func channelwise3AVX512(p channelwise)
+func channelwise4AVX512(p channelwise)
+func channelwise5AVX512(p channelwise)
+func channelwise6AVX512(p channelwise)
 func compressAVX512(values *float32, offsets *int32, x []float32, xOffsets *int32) int
 func combine1AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)
 func combine2AVX512(c, b *float32, shift int, values *float32, offsets *int32, n int)

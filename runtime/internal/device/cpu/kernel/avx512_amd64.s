@@ -4470,6 +4470,1044 @@ next:
 	VZEROUPPER
 	RET
 
+// func channelwise1AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·channelwise1AVX512(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	XORQ CX, CX
+	MOVQ p_n+64(FP), DX
+	MOVQ DX, BX
+	ANDQ $-16, BX
+	CMPQ CX, BX
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), SI
+	MOVQ         p_cRows+24(FP), DI
+	MOVQ         (DI), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      (SI)(CX*4), Z0
+	VMOVAPS      Z0, Z0
+
+starttrue:
+	MOVQ p_b+16(FP), SI
+	MOVQ p_aCols+40(FP), DI
+	MOVQ p_depth+56(FP), R9
+
+steptrue:
+	MOVQ        (DI), R8
+	ADDQ        CX, R8
+	VMOVUPS     (SI)(CX*4), Z1
+	VFMADD231PS (AX)(R8*4), Z1, Z0
+	LEAQ        (SI)(DX*4), SI
+	ADDQ        $0x08, DI
+	DECQ        R9
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), SI
+	MOVQ        p_cRows+24(FP), DI
+	MOVQ        (DI), DI
+	LEAQ        (SI)(DI*4), SI
+	VMOVUPS     Z0, (SI)(CX*4)
+	ADDQ        $0x10, CX
+	CMPQ        CX, BX
+	JL          vectors
+
+tail:
+	MOVQ         DX, BX
+	SUBQ         CX, BX
+	JZ           swept
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), BX
+	MOVQ         p_cRows+24(FP), SI
+	MOVQ         (SI), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS.Z    (BX)(CX*4), K1, Z0
+	VMOVAPS      Z0, Z0
+
+startfalse:
+	MOVQ p_b+16(FP), BX
+	MOVQ p_aCols+40(FP), SI
+	MOVQ p_depth+56(FP), R8
+
+stepfalse:
+	MOVQ        (SI), DI
+	ADDQ        CX, DI
+	VMOVUPS.Z   (BX)(CX*4), K1, Z1
+	VMOVUPS.Z   (AX)(DI*4), K1, Z2
+	VFMADD231PS Z2, Z1, Z0
+	LEAQ        (BX)(DX*4), BX
+	ADDQ        $0x08, SI
+	DECQ        R8
+	JNZ         stepfalse
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), DX
+	MOVQ        (DX), DX
+	LEAQ        (AX)(DX*4), AX
+	VMOVUPS     Z0, K1, (AX)(CX*4)
+
+swept:
+	ADDQ $0x08, p_aRows+32(FP)
+	ADDQ $0x08, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+DATA x00000000<>+0(SB)/4, $0x00000000
+GLOBL x00000000<>(SB), RODATA|NOPTR, $4
+
+// func channelwise2AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·channelwise2AVX512(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	XORQ DX, DX
+	MOVQ p_n+64(FP), BX
+	MOVQ BX, SI
+	ANDQ $-16, SI
+	CMPQ DX, SI
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         (R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMOVUPS      (DI)(DX*4), Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         8(R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMOVUPS      (DI)(DX*4), Z1
+	VMOVAPS      Z1, Z1
+
+starttrue:
+	MOVQ p_b+16(FP), DI
+	MOVQ p_aCols+40(FP), R8
+	MOVQ p_depth+56(FP), R10
+
+steptrue:
+	MOVQ        (R8), R9
+	ADDQ        DX, R9
+	VMOVUPS     (DI)(DX*4), Z2
+	VFMADD231PS (AX)(R9*4), Z2, Z0
+	VFMADD231PS (CX)(R9*4), Z2, Z1
+	LEAQ        (DI)(BX*4), DI
+	ADDQ        $0x08, R8
+	DECQ        R10
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), DI
+	MOVQ        p_cRows+24(FP), R8
+	MOVQ        (R8), R8
+	LEAQ        (DI)(R8*4), DI
+	VMOVUPS     Z0, (DI)(DX*4)
+	MOVQ        p_c+0(FP), DI
+	MOVQ        p_cRows+24(FP), R8
+	MOVQ        8(R8), R8
+	LEAQ        (DI)(R8*4), DI
+	VMOVUPS     Z1, (DI)(DX*4)
+	ADDQ        $0x10, DX
+	CMPQ        DX, SI
+	JL          vectors
+
+tail:
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	JZ           swept
+	MOVQ         $-1, DI
+	BZHIQ        SI, DI, DI
+	KMOVW        DI, K1
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), SI
+	MOVQ         p_cRows+24(FP), DI
+	MOVQ         (DI), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS.Z    (SI)(DX*4), K1, Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), SI
+	MOVQ         p_cRows+24(FP), DI
+	MOVQ         8(DI), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS.Z    (SI)(DX*4), K1, Z1
+	VMOVAPS      Z1, Z1
+
+startfalse:
+	MOVQ p_b+16(FP), SI
+	MOVQ p_aCols+40(FP), DI
+	MOVQ p_depth+56(FP), R9
+
+stepfalse:
+	MOVQ        (DI), R8
+	ADDQ        DX, R8
+	VMOVUPS.Z   (SI)(DX*4), K1, Z2
+	VMOVUPS.Z   (AX)(R8*4), K1, Z3
+	VFMADD231PS Z3, Z2, Z0
+	VMOVUPS.Z   (CX)(R8*4), K1, Z3
+	VFMADD231PS Z3, Z2, Z1
+	LEAQ        (SI)(BX*4), SI
+	ADDQ        $0x08, DI
+	DECQ        R9
+	JNZ         stepfalse
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        (CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z0, K1, (AX)(DX*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        8(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z1, K1, (AX)(DX*4)
+
+swept:
+	ADDQ $0x10, p_aRows+32(FP)
+	ADDQ $0x10, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func channelwise3AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·channelwise3AVX512(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ p_a+8(FP), DX
+	MOVQ p_aRows+32(FP), BX
+	MOVQ 16(BX), BX
+	LEAQ (DX)(BX*4), DX
+	XORQ BX, BX
+	MOVQ p_n+64(FP), SI
+	MOVQ SI, DI
+	ANDQ $-16, DI
+	CMPQ BX, DI
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         (R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS      (R8)(BX*4), Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         8(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS      (R8)(BX*4), Z1
+	VMOVAPS      Z1, Z1
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         16(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS      (R8)(BX*4), Z2
+	VMOVAPS      Z2, Z2
+
+starttrue:
+	MOVQ p_b+16(FP), R8
+	MOVQ p_aCols+40(FP), R9
+	MOVQ p_depth+56(FP), R11
+
+steptrue:
+	MOVQ        (R9), R10
+	ADDQ        BX, R10
+	VMOVUPS     (R8)(BX*4), Z3
+	VFMADD231PS (AX)(R10*4), Z3, Z0
+	VFMADD231PS (CX)(R10*4), Z3, Z1
+	VFMADD231PS (DX)(R10*4), Z3, Z2
+	LEAQ        (R8)(SI*4), R8
+	ADDQ        $0x08, R9
+	DECQ        R11
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), R8
+	MOVQ        p_cRows+24(FP), R9
+	MOVQ        (R9), R9
+	LEAQ        (R8)(R9*4), R8
+	VMOVUPS     Z0, (R8)(BX*4)
+	MOVQ        p_c+0(FP), R8
+	MOVQ        p_cRows+24(FP), R9
+	MOVQ        8(R9), R9
+	LEAQ        (R8)(R9*4), R8
+	VMOVUPS     Z1, (R8)(BX*4)
+	MOVQ        p_c+0(FP), R8
+	MOVQ        p_cRows+24(FP), R9
+	MOVQ        16(R9), R9
+	LEAQ        (R8)(R9*4), R8
+	VMOVUPS     Z2, (R8)(BX*4)
+	ADDQ        $0x10, BX
+	CMPQ        BX, DI
+	JL          vectors
+
+tail:
+	MOVQ         SI, DI
+	SUBQ         BX, DI
+	JZ           swept
+	MOVQ         $-1, R8
+	BZHIQ        DI, R8, R8
+	KMOVW        R8, K1
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         (R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMOVUPS.Z    (DI)(BX*4), K1, Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         8(R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMOVUPS.Z    (DI)(BX*4), K1, Z1
+	VMOVAPS      Z1, Z1
+	MOVQ         p_c+0(FP), DI
+	MOVQ         p_cRows+24(FP), R8
+	MOVQ         16(R8), R8
+	LEAQ         (DI)(R8*4), DI
+	VMOVUPS.Z    (DI)(BX*4), K1, Z2
+	VMOVAPS      Z2, Z2
+
+startfalse:
+	MOVQ p_b+16(FP), DI
+	MOVQ p_aCols+40(FP), R8
+	MOVQ p_depth+56(FP), R10
+
+stepfalse:
+	MOVQ        (R8), R9
+	ADDQ        BX, R9
+	VMOVUPS.Z   (DI)(BX*4), K1, Z3
+	VMOVUPS.Z   (AX)(R9*4), K1, Z4
+	VFMADD231PS Z4, Z3, Z0
+	VMOVUPS.Z   (CX)(R9*4), K1, Z4
+	VFMADD231PS Z4, Z3, Z1
+	VMOVUPS.Z   (DX)(R9*4), K1, Z4
+	VFMADD231PS Z4, Z3, Z2
+	LEAQ        (DI)(SI*4), DI
+	ADDQ        $0x08, R8
+	DECQ        R10
+	JNZ         stepfalse
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        (CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z0, K1, (AX)(BX*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        8(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z1, K1, (AX)(BX*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        16(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z2, K1, (AX)(BX*4)
+
+swept:
+	ADDQ $0x18, p_aRows+32(FP)
+	ADDQ $0x18, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func channelwise4AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·channelwise4AVX512(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ p_a+8(FP), DX
+	MOVQ p_aRows+32(FP), BX
+	MOVQ 16(BX), BX
+	LEAQ (DX)(BX*4), DX
+	MOVQ p_a+8(FP), BX
+	MOVQ p_aRows+32(FP), SI
+	MOVQ 24(SI), SI
+	LEAQ (BX)(SI*4), BX
+	XORQ SI, SI
+	MOVQ p_n+64(FP), DI
+	MOVQ DI, R8
+	ANDQ $-16, R8
+	CMPQ SI, R8
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         (R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS      (R9)(SI*4), Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         8(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS      (R9)(SI*4), Z1
+	VMOVAPS      Z1, Z1
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         16(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS      (R9)(SI*4), Z2
+	VMOVAPS      Z2, Z2
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         24(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS      (R9)(SI*4), Z3
+	VMOVAPS      Z3, Z3
+
+starttrue:
+	MOVQ p_b+16(FP), R9
+	MOVQ p_aCols+40(FP), R10
+	MOVQ p_depth+56(FP), R12
+
+steptrue:
+	MOVQ        (R10), R11
+	ADDQ        SI, R11
+	VMOVUPS     (R9)(SI*4), Z4
+	VFMADD231PS (AX)(R11*4), Z4, Z0
+	VFMADD231PS (CX)(R11*4), Z4, Z1
+	VFMADD231PS (DX)(R11*4), Z4, Z2
+	VFMADD231PS (BX)(R11*4), Z4, Z3
+	LEAQ        (R9)(DI*4), R9
+	ADDQ        $0x08, R10
+	DECQ        R12
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), R9
+	MOVQ        p_cRows+24(FP), R10
+	MOVQ        (R10), R10
+	LEAQ        (R9)(R10*4), R9
+	VMOVUPS     Z0, (R9)(SI*4)
+	MOVQ        p_c+0(FP), R9
+	MOVQ        p_cRows+24(FP), R10
+	MOVQ        8(R10), R10
+	LEAQ        (R9)(R10*4), R9
+	VMOVUPS     Z1, (R9)(SI*4)
+	MOVQ        p_c+0(FP), R9
+	MOVQ        p_cRows+24(FP), R10
+	MOVQ        16(R10), R10
+	LEAQ        (R9)(R10*4), R9
+	VMOVUPS     Z2, (R9)(SI*4)
+	MOVQ        p_c+0(FP), R9
+	MOVQ        p_cRows+24(FP), R10
+	MOVQ        24(R10), R10
+	LEAQ        (R9)(R10*4), R9
+	VMOVUPS     Z3, (R9)(SI*4)
+	ADDQ        $0x10, SI
+	CMPQ        SI, R8
+	JL          vectors
+
+tail:
+	MOVQ         DI, R8
+	SUBQ         SI, R8
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        R8, R9, R9
+	KMOVW        R9, K1
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         (R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS.Z    (R8)(SI*4), K1, Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         8(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS.Z    (R8)(SI*4), K1, Z1
+	VMOVAPS      Z1, Z1
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         16(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS.Z    (R8)(SI*4), K1, Z2
+	VMOVAPS      Z2, Z2
+	MOVQ         p_c+0(FP), R8
+	MOVQ         p_cRows+24(FP), R9
+	MOVQ         24(R9), R9
+	LEAQ         (R8)(R9*4), R8
+	VMOVUPS.Z    (R8)(SI*4), K1, Z3
+	VMOVAPS      Z3, Z3
+
+startfalse:
+	MOVQ p_b+16(FP), R8
+	MOVQ p_aCols+40(FP), R9
+	MOVQ p_depth+56(FP), R11
+
+stepfalse:
+	MOVQ        (R9), R10
+	ADDQ        SI, R10
+	VMOVUPS.Z   (R8)(SI*4), K1, Z4
+	VMOVUPS.Z   (AX)(R10*4), K1, Z5
+	VFMADD231PS Z5, Z4, Z0
+	VMOVUPS.Z   (CX)(R10*4), K1, Z5
+	VFMADD231PS Z5, Z4, Z1
+	VMOVUPS.Z   (DX)(R10*4), K1, Z5
+	VFMADD231PS Z5, Z4, Z2
+	VMOVUPS.Z   (BX)(R10*4), K1, Z5
+	VFMADD231PS Z5, Z4, Z3
+	LEAQ        (R8)(DI*4), R8
+	ADDQ        $0x08, R9
+	DECQ        R11
+	JNZ         stepfalse
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        (CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z0, K1, (AX)(SI*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        8(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z1, K1, (AX)(SI*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        16(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z2, K1, (AX)(SI*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        24(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z3, K1, (AX)(SI*4)
+
+swept:
+	ADDQ $0x20, p_aRows+32(FP)
+	ADDQ $0x20, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func channelwise5AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·channelwise5AVX512(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ p_a+8(FP), DX
+	MOVQ p_aRows+32(FP), BX
+	MOVQ 16(BX), BX
+	LEAQ (DX)(BX*4), DX
+	MOVQ p_a+8(FP), BX
+	MOVQ p_aRows+32(FP), SI
+	MOVQ 24(SI), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_a+8(FP), SI
+	MOVQ p_aRows+32(FP), DI
+	MOVQ 32(DI), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+64(FP), R8
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBROADCASTSS x00000000<>+0(SB), Z4
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Z1
+	VMOVAPS      Z1, Z1
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         16(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Z2
+	VMOVAPS      Z2, Z2
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Z3
+	VMOVAPS      Z3, Z3
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS      (R10)(DI*4), Z4
+	VMOVAPS      Z4, Z4
+
+starttrue:
+	MOVQ p_b+16(FP), R10
+	MOVQ p_aCols+40(FP), R11
+	MOVQ p_depth+56(FP), R13
+
+steptrue:
+	MOVQ        (R11), R12
+	ADDQ        DI, R12
+	VMOVUPS     (R10)(DI*4), Z5
+	VFMADD231PS (AX)(R12*4), Z5, Z0
+	VFMADD231PS (CX)(R12*4), Z5, Z1
+	VFMADD231PS (DX)(R12*4), Z5, Z2
+	VFMADD231PS (BX)(R12*4), Z5, Z3
+	VFMADD231PS (SI)(R12*4), Z5, Z4
+	LEAQ        (R10)(R8*4), R10
+	ADDQ        $0x08, R11
+	DECQ        R13
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        (R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Z0, (R10)(DI*4)
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        8(R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Z1, (R10)(DI*4)
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        16(R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Z2, (R10)(DI*4)
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        24(R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Z3, (R10)(DI*4)
+	MOVQ        p_c+0(FP), R10
+	MOVQ        p_cRows+24(FP), R11
+	MOVQ        32(R11), R11
+	LEAQ        (R10)(R11*4), R10
+	VMOVUPS     Z4, (R10)(DI*4)
+	ADDQ        $0x10, DI
+	CMPQ        DI, R9
+	JL          vectors
+
+tail:
+	MOVQ         R8, R9
+	SUBQ         DI, R9
+	JZ           swept
+	MOVQ         $-1, R10
+	BZHIQ        R9, R10, R10
+	KMOVW        R10, K1
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBROADCASTSS x00000000<>+0(SB), Z4
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         (R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS.Z    (R9)(DI*4), K1, Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         8(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS.Z    (R9)(DI*4), K1, Z1
+	VMOVAPS      Z1, Z1
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         16(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS.Z    (R9)(DI*4), K1, Z2
+	VMOVAPS      Z2, Z2
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         24(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS.Z    (R9)(DI*4), K1, Z3
+	VMOVAPS      Z3, Z3
+	MOVQ         p_c+0(FP), R9
+	MOVQ         p_cRows+24(FP), R10
+	MOVQ         32(R10), R10
+	LEAQ         (R9)(R10*4), R9
+	VMOVUPS.Z    (R9)(DI*4), K1, Z4
+	VMOVAPS      Z4, Z4
+
+startfalse:
+	MOVQ p_b+16(FP), R9
+	MOVQ p_aCols+40(FP), R10
+	MOVQ p_depth+56(FP), R12
+
+stepfalse:
+	MOVQ        (R10), R11
+	ADDQ        DI, R11
+	VMOVUPS.Z   (R9)(DI*4), K1, Z5
+	VMOVUPS.Z   (AX)(R11*4), K1, Z6
+	VFMADD231PS Z6, Z5, Z0
+	VMOVUPS.Z   (CX)(R11*4), K1, Z6
+	VFMADD231PS Z6, Z5, Z1
+	VMOVUPS.Z   (DX)(R11*4), K1, Z6
+	VFMADD231PS Z6, Z5, Z2
+	VMOVUPS.Z   (BX)(R11*4), K1, Z6
+	VFMADD231PS Z6, Z5, Z3
+	VMOVUPS.Z   (SI)(R11*4), K1, Z6
+	VFMADD231PS Z6, Z5, Z4
+	LEAQ        (R9)(R8*4), R9
+	ADDQ        $0x08, R10
+	DECQ        R12
+	JNZ         stepfalse
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        (CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z0, K1, (AX)(DI*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        8(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z1, K1, (AX)(DI*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        16(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z2, K1, (AX)(DI*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        24(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z3, K1, (AX)(DI*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        32(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z4, K1, (AX)(DI*4)
+
+swept:
+	ADDQ $0x28, p_aRows+32(FP)
+	ADDQ $0x28, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func channelwise6AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·channelwise6AVX512(SB), NOSPLIT, $0-80
+tile:
+	MOVQ p_a+8(FP), AX
+	MOVQ p_aRows+32(FP), CX
+	MOVQ (CX), CX
+	LEAQ (AX)(CX*4), AX
+	MOVQ p_a+8(FP), CX
+	MOVQ p_aRows+32(FP), DX
+	MOVQ 8(DX), DX
+	LEAQ (CX)(DX*4), CX
+	MOVQ p_a+8(FP), DX
+	MOVQ p_aRows+32(FP), BX
+	MOVQ 16(BX), BX
+	LEAQ (DX)(BX*4), DX
+	MOVQ p_a+8(FP), BX
+	MOVQ p_aRows+32(FP), SI
+	MOVQ 24(SI), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_a+8(FP), SI
+	MOVQ p_aRows+32(FP), DI
+	MOVQ 32(DI), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ p_a+8(FP), DI
+	MOVQ p_aRows+32(FP), R8
+	MOVQ 40(R8), R8
+	LEAQ (DI)(R8*4), DI
+	XORQ R8, R8
+	MOVQ p_n+64(FP), R9
+	MOVQ R9, R10
+	ANDQ $-16, R10
+	CMPQ R8, R10
+	JGE  tail
+
+vectors:
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBROADCASTSS x00000000<>+0(SB), Z4
+	VBROADCASTSS x00000000<>+0(SB), Z5
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           starttrue
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         (R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Z1
+	VMOVAPS      Z1, Z1
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Z2
+	VMOVAPS      Z2, Z2
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         24(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Z3
+	VMOVAPS      Z3, Z3
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         32(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Z4
+	VMOVAPS      Z4, Z4
+	MOVQ         p_c+0(FP), R11
+	MOVQ         p_cRows+24(FP), R12
+	MOVQ         40(R12), R12
+	LEAQ         (R11)(R12*4), R11
+	VMOVUPS      (R11)(R8*4), Z5
+	VMOVAPS      Z5, Z5
+
+starttrue:
+	MOVQ p_b+16(FP), R11
+	MOVQ p_aCols+40(FP), R12
+	MOVQ p_depth+56(FP), R14
+
+steptrue:
+	MOVQ        (R12), R13
+	ADDQ        R8, R13
+	VMOVUPS     (R11)(R8*4), Z6
+	VFMADD231PS (AX)(R13*4), Z6, Z0
+	VFMADD231PS (CX)(R13*4), Z6, Z1
+	VFMADD231PS (DX)(R13*4), Z6, Z2
+	VFMADD231PS (BX)(R13*4), Z6, Z3
+	VFMADD231PS (SI)(R13*4), Z6, Z4
+	VFMADD231PS (DI)(R13*4), Z6, Z5
+	LEAQ        (R11)(R9*4), R11
+	ADDQ        $0x08, R12
+	DECQ        R14
+	JNZ         steptrue
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        (R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Z0, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        8(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Z1, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        16(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Z2, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        24(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Z3, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        32(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Z4, (R11)(R8*4)
+	MOVQ        p_c+0(FP), R11
+	MOVQ        p_cRows+24(FP), R12
+	MOVQ        40(R12), R12
+	LEAQ        (R11)(R12*4), R11
+	VMOVUPS     Z5, (R11)(R8*4)
+	ADDQ        $0x10, R8
+	CMPQ        R8, R10
+	JL          vectors
+
+tail:
+	MOVQ         R9, R10
+	SUBQ         R8, R10
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R11
+	KMOVW        R11, K1
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	VBROADCASTSS x00000000<>+0(SB), Z3
+	VBROADCASTSS x00000000<>+0(SB), Z4
+	VBROADCASTSS x00000000<>+0(SB), Z5
+	CMPB         p_accumulate+72(FP), $0x00
+	JE           startfalse
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS.Z    (R10)(R8*4), K1, Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS.Z    (R10)(R8*4), K1, Z1
+	VMOVAPS      Z1, Z1
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         16(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS.Z    (R10)(R8*4), K1, Z2
+	VMOVAPS      Z2, Z2
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS.Z    (R10)(R8*4), K1, Z3
+	VMOVAPS      Z3, Z3
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS.Z    (R10)(R8*4), K1, Z4
+	VMOVAPS      Z4, Z4
+	MOVQ         p_c+0(FP), R10
+	MOVQ         p_cRows+24(FP), R11
+	MOVQ         40(R11), R11
+	LEAQ         (R10)(R11*4), R10
+	VMOVUPS.Z    (R10)(R8*4), K1, Z5
+	VMOVAPS      Z5, Z5
+
+startfalse:
+	MOVQ p_b+16(FP), R10
+	MOVQ p_aCols+40(FP), R11
+	MOVQ p_depth+56(FP), R13
+
+stepfalse:
+	MOVQ        (R11), R12
+	ADDQ        R8, R12
+	VMOVUPS.Z   (R10)(R8*4), K1, Z6
+	VMOVUPS.Z   (AX)(R12*4), K1, Z7
+	VFMADD231PS Z7, Z6, Z0
+	VMOVUPS.Z   (CX)(R12*4), K1, Z7
+	VFMADD231PS Z7, Z6, Z1
+	VMOVUPS.Z   (DX)(R12*4), K1, Z7
+	VFMADD231PS Z7, Z6, Z2
+	VMOVUPS.Z   (BX)(R12*4), K1, Z7
+	VFMADD231PS Z7, Z6, Z3
+	VMOVUPS.Z   (SI)(R12*4), K1, Z7
+	VFMADD231PS Z7, Z6, Z4
+	VMOVUPS.Z   (DI)(R12*4), K1, Z7
+	VFMADD231PS Z7, Z6, Z5
+	LEAQ        (R10)(R9*4), R10
+	ADDQ        $0x08, R11
+	DECQ        R13
+	JNZ         stepfalse
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        (CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z0, K1, (AX)(R8*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        8(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z1, K1, (AX)(R8*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        16(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z2, K1, (AX)(R8*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        24(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z3, K1, (AX)(R8*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        32(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z4, K1, (AX)(R8*4)
+	MOVQ        p_c+0(FP), AX
+	MOVQ        p_cRows+24(FP), CX
+	MOVQ        40(CX), CX
+	LEAQ        (AX)(CX*4), AX
+	VMOVUPS     Z5, K1, (AX)(R8*4)
+
+swept:
+	ADDQ $0x30, p_aRows+32(FP)
+	ADDQ $0x30, p_cRows+24(FP)
+	DECQ p_tiles+48(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
 // func compressAVX512(values *float32, offsets *int32, x []float32, xOffsets *int32) int
 // Requires: AVX, AVX512F, BMI2, POPCNT
 TEXT ·compressAVX512(SB), NOSPLIT, $0-56
@@ -4522,9 +5560,6 @@ swept:
 	MOVQ DI, ret+48(FP)
 	VZEROUPPER
 	RET
-
-DATA x00000000<>+0(SB)/4, $0x00000000
-GLOBL x00000000<>(SB), RODATA|NOPTR, $4
 
 // func combine1AVX512(c *float32, b *float32, shift int, values *float32, offsets *int32, n int)
 // Requires: AVX, AVX512F

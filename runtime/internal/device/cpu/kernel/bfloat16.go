@@ -29,6 +29,13 @@ func (s *Set) Bfloat16() Bfloat16 {
 	return Bfloat16{&words, 2}
 }
 
+// Unpaired returns s as it would be if it could not multiply pairs.
+func (s *Set) Unpaired() *Set {
+	unpaired := *s
+	unpaired.paired = false
+	return &unpaired
+}
+
 // pairing makes s use its pairKernels, under another name.
 func (s *Set) pairing(name string) *Set {
 	s.name, s.paired = name, true

@@ -21,6 +21,7 @@ type Set struct {
 	panelVectors int // vectors across the widest panel
 
 	matmuls                  [maxPanelVectors][TileRows]func(matmul) // by vectors and rows, less one
+	channelwise              [TileRows]func(channelwise)             // by rows, less one
 	maps                     [ir.NumFuncs]mapKernel
 	route                    mapKernel
 	affine                   func(dst, x []float32, scale, shift float32)

@@ -31,6 +31,12 @@ func newNEON() *Set {
 	s.matmuls[3][3] = matmul4x4NEON
 	s.matmuls[3][4] = matmul5x4NEON
 	s.matmuls[3][5] = matmul6x4NEON
+	s.channelwise[0] = channelwise1NEON
+	s.channelwise[1] = channelwise2NEON
+	s.channelwise[2] = channelwise3NEON
+	s.channelwise[3] = channelwise4NEON
+	s.channelwise[4] = channelwise5NEON
+	s.channelwise[5] = channelwise6NEON
 	s.maps[ir.Copy] = mapCopyNEON
 	s.maps[ir.Neg] = mapNegNEON
 	s.maps[ir.Abs] = mapAbsNEON
@@ -96,6 +102,12 @@ func matmul3x4NEON(p matmul)
 func matmul4x4NEON(p matmul)
 func matmul5x4NEON(p matmul)
 func matmul6x4NEON(p matmul)
+func channelwise1NEON(p channelwise)
+func channelwise2NEON(p channelwise)
+func channelwise3NEON(p channelwise)
+func channelwise4NEON(p channelwise)
+func channelwise5NEON(p channelwise)
+func channelwise6NEON(p channelwise)
 func mapCopyNEON(dst, x, y, z Rows, rows, n int)
 func mapNegNEON(dst, x, y, z Rows, rows, n int)
 func mapAbsNEON(dst, x, y, z Rows, rows, n int)

@@ -5072,6 +5072,894 @@ moved376:
 	CBNZ R6, tile
 	RET
 
+// func channelwise1NEON(p channelwise)
+TEXT ·channelwise1NEON(SB), NOSPLIT, $0-80
+	MOVD $constants<>(SB), R26
+	MOVD p_n+64(FP), R0
+	MOVD p_cRows+24(FP), R1
+	MOVD p_aRows+32(FP), R2
+	MOVD p_tiles+48(FP), R11
+tile:
+	MOVD p_a+8(FP), R9
+	MOVD 0(R2), R3
+	ADD R3<<2, R9, R3
+	MOVD p_c+0(FP), R4
+	MOVD p_b+16(FP), R5
+	LSR $2, R0, R12
+	CBZ R12, vectorsDone
+vectors:
+	FMOVQ 0(R26), F0
+	MOVBU p_accumulate+72(FP), R9
+	CBZ R9, start13
+	MOVD 0(R1), R9
+	ADD R9<<2, R4, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4ea11c20 // mov v0.16b, v1.16b
+start13:
+	MOVD R5, R6
+	MOVD p_aCols+40(FP), R7
+	MOVD p_depth+56(FP), R8
+step24:
+	MOVD.P 8(R7), R10
+	FMOVQ 0(R6), F1
+	ADD R10<<2, R3, R9
+	FMOVQ 0(R9), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	ADD R0<<2, R6
+	SUB $1, R8
+	CBNZ R8, step24
+	MOVD 0(R1), R9
+	ADD R9<<2, R4, R9
+	FMOVQ F0, 0(R9)
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R3
+	SUB $1, R12
+	CBNZ R12, vectors
+vectorsDone:
+	AND $3, R0, R12
+	CBZ R12, tailDone
+tail:
+	FMOVQ 0(R26), F0
+	MOVBU p_accumulate+72(FP), R9
+	CBZ R9, start45
+	MOVD 0(R1), R9
+	ADD R9<<2, R4, R9
+	FMOVS 0(R9), F1
+	WORD $0x4ea11c20 // mov v0.16b, v1.16b
+start45:
+	MOVD R5, R6
+	MOVD p_aCols+40(FP), R7
+	MOVD p_depth+56(FP), R8
+step56:
+	MOVD.P 8(R7), R10
+	FMOVS 0(R6), F1
+	ADD R10<<2, R3, R9
+	FMOVS 0(R9), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	ADD R0<<2, R6
+	SUB $1, R8
+	CBNZ R8, step56
+	MOVD 0(R1), R9
+	ADD R9<<2, R4, R9
+	FMOVS F0, 0(R9)
+	ADD $4, R4
+	ADD $4, R5
+	ADD $4, R3
+	SUB $1, R12
+	CBNZ R12, tail
+tailDone:
+	ADD $8, R2
+	ADD $8, R1
+	SUB $1, R11
+	CBNZ R11, tile
+	RET
+
+// func channelwise2NEON(p channelwise)
+TEXT ·channelwise2NEON(SB), NOSPLIT, $0-80
+	MOVD $constants<>(SB), R26
+	MOVD p_n+64(FP), R0
+	MOVD p_cRows+24(FP), R1
+	MOVD p_aRows+32(FP), R2
+	MOVD p_tiles+48(FP), R12
+tile:
+	MOVD p_a+8(FP), R10
+	MOVD 0(R2), R3
+	ADD R3<<2, R10, R3
+	MOVD 8(R2), R4
+	ADD R4<<2, R10, R4
+	MOVD p_c+0(FP), R5
+	MOVD p_b+16(FP), R6
+	LSR $2, R0, R13
+	CBZ R13, vectorsDone
+vectors:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	MOVBU p_accumulate+72(FP), R10
+	CBZ R10, start15
+	MOVD 0(R1), R10
+	ADD R10<<2, R5, R10
+	FMOVQ 0(R10), F2
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	MOVD 8(R1), R10
+	ADD R10<<2, R5, R10
+	FMOVQ 0(R10), F2
+	WORD $0x4ea21c41 // mov v1.16b, v2.16b
+start15:
+	MOVD R6, R7
+	MOVD p_aCols+40(FP), R8
+	MOVD p_depth+56(FP), R9
+step31:
+	MOVD.P 8(R8), R11
+	FMOVQ 0(R7), F2
+	ADD R11<<2, R3, R10
+	FMOVQ 0(R10), F3
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	ADD R11<<2, R4, R10
+	FMOVQ 0(R10), F3
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	ADD R0<<2, R7
+	SUB $1, R9
+	CBNZ R9, step31
+	MOVD 0(R1), R10
+	ADD R10<<2, R5, R10
+	FMOVQ F0, 0(R10)
+	MOVD 8(R1), R10
+	ADD R10<<2, R5, R10
+	FMOVQ F1, 0(R10)
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R3
+	ADD $16, R4
+	SUB $1, R13
+	CBNZ R13, vectors
+vectorsDone:
+	AND $3, R0, R13
+	CBZ R13, tailDone
+tail:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	MOVBU p_accumulate+72(FP), R10
+	CBZ R10, start59
+	MOVD 0(R1), R10
+	ADD R10<<2, R5, R10
+	FMOVS 0(R10), F2
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	MOVD 8(R1), R10
+	ADD R10<<2, R5, R10
+	FMOVS 0(R10), F2
+	WORD $0x4ea21c41 // mov v1.16b, v2.16b
+start59:
+	MOVD R6, R7
+	MOVD p_aCols+40(FP), R8
+	MOVD p_depth+56(FP), R9
+step75:
+	MOVD.P 8(R8), R11
+	FMOVS 0(R7), F2
+	ADD R11<<2, R3, R10
+	FMOVS 0(R10), F3
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	ADD R11<<2, R4, R10
+	FMOVS 0(R10), F3
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	ADD R0<<2, R7
+	SUB $1, R9
+	CBNZ R9, step75
+	MOVD 0(R1), R10
+	ADD R10<<2, R5, R10
+	FMOVS F0, 0(R10)
+	MOVD 8(R1), R10
+	ADD R10<<2, R5, R10
+	FMOVS F1, 0(R10)
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R3
+	ADD $4, R4
+	SUB $1, R13
+	CBNZ R13, tail
+tailDone:
+	ADD $16, R2
+	ADD $16, R1
+	SUB $1, R12
+	CBNZ R12, tile
+	RET
+
+// func channelwise3NEON(p channelwise)
+TEXT ·channelwise3NEON(SB), NOSPLIT, $0-80
+	MOVD $constants<>(SB), R26
+	MOVD p_n+64(FP), R0
+	MOVD p_cRows+24(FP), R1
+	MOVD p_aRows+32(FP), R2
+	MOVD p_tiles+48(FP), R13
+tile:
+	MOVD p_a+8(FP), R11
+	MOVD 0(R2), R3
+	ADD R3<<2, R11, R3
+	MOVD 8(R2), R4
+	ADD R4<<2, R11, R4
+	MOVD 16(R2), R5
+	ADD R5<<2, R11, R5
+	MOVD p_c+0(FP), R6
+	MOVD p_b+16(FP), R7
+	LSR $2, R0, R14
+	CBZ R14, vectorsDone
+vectors:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	MOVBU p_accumulate+72(FP), R11
+	CBZ R11, start17
+	MOVD 0(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R11), F3
+	WORD $0x4ea31c60 // mov v0.16b, v3.16b
+	MOVD 8(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R11), F3
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	MOVD 16(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVQ 0(R11), F3
+	WORD $0x4ea31c62 // mov v2.16b, v3.16b
+start17:
+	MOVD R7, R8
+	MOVD p_aCols+40(FP), R9
+	MOVD p_depth+56(FP), R10
+step38:
+	MOVD.P 8(R9), R12
+	FMOVQ 0(R8), F3
+	ADD R12<<2, R3, R11
+	FMOVQ 0(R11), F4
+	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
+	ADD R12<<2, R4, R11
+	FMOVQ 0(R11), F4
+	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
+	ADD R12<<2, R5, R11
+	FMOVQ 0(R11), F4
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	ADD R0<<2, R8
+	SUB $1, R10
+	CBNZ R10, step38
+	MOVD 0(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVQ F0, 0(R11)
+	MOVD 8(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVQ F1, 0(R11)
+	MOVD 16(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVQ F2, 0(R11)
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	SUB $1, R14
+	CBNZ R14, vectors
+vectorsDone:
+	AND $3, R0, R14
+	CBZ R14, tailDone
+tail:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	MOVBU p_accumulate+72(FP), R11
+	CBZ R11, start73
+	MOVD 0(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVS 0(R11), F3
+	WORD $0x4ea31c60 // mov v0.16b, v3.16b
+	MOVD 8(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVS 0(R11), F3
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	MOVD 16(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVS 0(R11), F3
+	WORD $0x4ea31c62 // mov v2.16b, v3.16b
+start73:
+	MOVD R7, R8
+	MOVD p_aCols+40(FP), R9
+	MOVD p_depth+56(FP), R10
+step94:
+	MOVD.P 8(R9), R12
+	FMOVS 0(R8), F3
+	ADD R12<<2, R3, R11
+	FMOVS 0(R11), F4
+	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
+	ADD R12<<2, R4, R11
+	FMOVS 0(R11), F4
+	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
+	ADD R12<<2, R5, R11
+	FMOVS 0(R11), F4
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	ADD R0<<2, R8
+	SUB $1, R10
+	CBNZ R10, step94
+	MOVD 0(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVS F0, 0(R11)
+	MOVD 8(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVS F1, 0(R11)
+	MOVD 16(R1), R11
+	ADD R11<<2, R6, R11
+	FMOVS F2, 0(R11)
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R3
+	ADD $4, R4
+	ADD $4, R5
+	SUB $1, R14
+	CBNZ R14, tail
+tailDone:
+	ADD $24, R2
+	ADD $24, R1
+	SUB $1, R13
+	CBNZ R13, tile
+	RET
+
+// func channelwise4NEON(p channelwise)
+TEXT ·channelwise4NEON(SB), NOSPLIT, $0-80
+	MOVD $constants<>(SB), R26
+	MOVD p_n+64(FP), R0
+	MOVD p_cRows+24(FP), R1
+	MOVD p_aRows+32(FP), R2
+	MOVD p_tiles+48(FP), R14
+tile:
+	MOVD p_a+8(FP), R12
+	MOVD 0(R2), R3
+	ADD R3<<2, R12, R3
+	MOVD 8(R2), R4
+	ADD R4<<2, R12, R4
+	MOVD 16(R2), R5
+	ADD R5<<2, R12, R5
+	MOVD 24(R2), R6
+	ADD R6<<2, R12, R6
+	MOVD p_c+0(FP), R7
+	MOVD p_b+16(FP), R8
+	LSR $2, R0, R15
+	CBZ R15, vectorsDone
+vectors:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	FMOVQ 0(R26), F3
+	MOVBU p_accumulate+72(FP), R12
+	CBZ R12, start19
+	MOVD 0(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVQ 0(R12), F4
+	WORD $0x4ea41c80 // mov v0.16b, v4.16b
+	MOVD 8(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVQ 0(R12), F4
+	WORD $0x4ea41c81 // mov v1.16b, v4.16b
+	MOVD 16(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVQ 0(R12), F4
+	WORD $0x4ea41c82 // mov v2.16b, v4.16b
+	MOVD 24(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVQ 0(R12), F4
+	WORD $0x4ea41c83 // mov v3.16b, v4.16b
+start19:
+	MOVD R8, R9
+	MOVD p_aCols+40(FP), R10
+	MOVD p_depth+56(FP), R11
+step45:
+	MOVD.P 8(R10), R13
+	FMOVQ 0(R9), F4
+	ADD R13<<2, R3, R12
+	FMOVQ 0(R12), F5
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	ADD R13<<2, R4, R12
+	FMOVQ 0(R12), F5
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	ADD R13<<2, R5, R12
+	FMOVQ 0(R12), F5
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	ADD R13<<2, R6, R12
+	FMOVQ 0(R12), F5
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD R0<<2, R9
+	SUB $1, R11
+	CBNZ R11, step45
+	MOVD 0(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVQ F0, 0(R12)
+	MOVD 8(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVQ F1, 0(R12)
+	MOVD 16(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVQ F2, 0(R12)
+	MOVD 24(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVQ F3, 0(R12)
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	SUB $1, R15
+	CBNZ R15, vectors
+vectorsDone:
+	AND $3, R0, R15
+	CBZ R15, tailDone
+tail:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	FMOVQ 0(R26), F3
+	MOVBU p_accumulate+72(FP), R12
+	CBZ R12, start87
+	MOVD 0(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVS 0(R12), F4
+	WORD $0x4ea41c80 // mov v0.16b, v4.16b
+	MOVD 8(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVS 0(R12), F4
+	WORD $0x4ea41c81 // mov v1.16b, v4.16b
+	MOVD 16(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVS 0(R12), F4
+	WORD $0x4ea41c82 // mov v2.16b, v4.16b
+	MOVD 24(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVS 0(R12), F4
+	WORD $0x4ea41c83 // mov v3.16b, v4.16b
+start87:
+	MOVD R8, R9
+	MOVD p_aCols+40(FP), R10
+	MOVD p_depth+56(FP), R11
+step113:
+	MOVD.P 8(R10), R13
+	FMOVS 0(R9), F4
+	ADD R13<<2, R3, R12
+	FMOVS 0(R12), F5
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	ADD R13<<2, R4, R12
+	FMOVS 0(R12), F5
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	ADD R13<<2, R5, R12
+	FMOVS 0(R12), F5
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	ADD R13<<2, R6, R12
+	FMOVS 0(R12), F5
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD R0<<2, R9
+	SUB $1, R11
+	CBNZ R11, step113
+	MOVD 0(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVS F0, 0(R12)
+	MOVD 8(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVS F1, 0(R12)
+	MOVD 16(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVS F2, 0(R12)
+	MOVD 24(R1), R12
+	ADD R12<<2, R7, R12
+	FMOVS F3, 0(R12)
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R3
+	ADD $4, R4
+	ADD $4, R5
+	ADD $4, R6
+	SUB $1, R15
+	CBNZ R15, tail
+tailDone:
+	ADD $32, R2
+	ADD $32, R1
+	SUB $1, R14
+	CBNZ R14, tile
+	RET
+
+// func channelwise5NEON(p channelwise)
+TEXT ·channelwise5NEON(SB), NOSPLIT, $0-80
+	MOVD $constants<>(SB), R26
+	MOVD p_n+64(FP), R0
+	MOVD p_cRows+24(FP), R1
+	MOVD p_aRows+32(FP), R2
+	MOVD p_tiles+48(FP), R15
+tile:
+	MOVD p_a+8(FP), R13
+	MOVD 0(R2), R3
+	ADD R3<<2, R13, R3
+	MOVD 8(R2), R4
+	ADD R4<<2, R13, R4
+	MOVD 16(R2), R5
+	ADD R5<<2, R13, R5
+	MOVD 24(R2), R6
+	ADD R6<<2, R13, R6
+	MOVD 32(R2), R7
+	ADD R7<<2, R13, R7
+	MOVD p_c+0(FP), R8
+	MOVD p_b+16(FP), R9
+	LSR $2, R0, R16
+	CBZ R16, vectorsDone
+vectors:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	FMOVQ 0(R26), F3
+	FMOVQ 0(R26), F4
+	MOVBU p_accumulate+72(FP), R13
+	CBZ R13, start21
+	MOVD 0(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ 0(R13), F5
+	WORD $0x4ea51ca0 // mov v0.16b, v5.16b
+	MOVD 8(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ 0(R13), F5
+	WORD $0x4ea51ca1 // mov v1.16b, v5.16b
+	MOVD 16(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ 0(R13), F5
+	WORD $0x4ea51ca2 // mov v2.16b, v5.16b
+	MOVD 24(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ 0(R13), F5
+	WORD $0x4ea51ca3 // mov v3.16b, v5.16b
+	MOVD 32(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ 0(R13), F5
+	WORD $0x4ea51ca4 // mov v4.16b, v5.16b
+start21:
+	MOVD R9, R10
+	MOVD p_aCols+40(FP), R11
+	MOVD p_depth+56(FP), R12
+step52:
+	MOVD.P 8(R11), R14
+	FMOVQ 0(R10), F5
+	ADD R14<<2, R3, R13
+	FMOVQ 0(R13), F6
+	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
+	ADD R14<<2, R4, R13
+	FMOVQ 0(R13), F6
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	ADD R14<<2, R5, R13
+	FMOVQ 0(R13), F6
+	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
+	ADD R14<<2, R6, R13
+	FMOVQ 0(R13), F6
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+	ADD R14<<2, R7, R13
+	FMOVQ 0(R13), F6
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	ADD R0<<2, R10
+	SUB $1, R12
+	CBNZ R12, step52
+	MOVD 0(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ F0, 0(R13)
+	MOVD 8(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ F1, 0(R13)
+	MOVD 16(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ F2, 0(R13)
+	MOVD 24(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ F3, 0(R13)
+	MOVD 32(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVQ F4, 0(R13)
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	SUB $1, R16
+	CBNZ R16, vectors
+vectorsDone:
+	AND $3, R0, R16
+	CBZ R16, tailDone
+tail:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	FMOVQ 0(R26), F3
+	FMOVQ 0(R26), F4
+	MOVBU p_accumulate+72(FP), R13
+	CBZ R13, start101
+	MOVD 0(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS 0(R13), F5
+	WORD $0x4ea51ca0 // mov v0.16b, v5.16b
+	MOVD 8(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS 0(R13), F5
+	WORD $0x4ea51ca1 // mov v1.16b, v5.16b
+	MOVD 16(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS 0(R13), F5
+	WORD $0x4ea51ca2 // mov v2.16b, v5.16b
+	MOVD 24(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS 0(R13), F5
+	WORD $0x4ea51ca3 // mov v3.16b, v5.16b
+	MOVD 32(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS 0(R13), F5
+	WORD $0x4ea51ca4 // mov v4.16b, v5.16b
+start101:
+	MOVD R9, R10
+	MOVD p_aCols+40(FP), R11
+	MOVD p_depth+56(FP), R12
+step132:
+	MOVD.P 8(R11), R14
+	FMOVS 0(R10), F5
+	ADD R14<<2, R3, R13
+	FMOVS 0(R13), F6
+	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
+	ADD R14<<2, R4, R13
+	FMOVS 0(R13), F6
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	ADD R14<<2, R5, R13
+	FMOVS 0(R13), F6
+	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
+	ADD R14<<2, R6, R13
+	FMOVS 0(R13), F6
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+	ADD R14<<2, R7, R13
+	FMOVS 0(R13), F6
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	ADD R0<<2, R10
+	SUB $1, R12
+	CBNZ R12, step132
+	MOVD 0(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS F0, 0(R13)
+	MOVD 8(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS F1, 0(R13)
+	MOVD 16(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS F2, 0(R13)
+	MOVD 24(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS F3, 0(R13)
+	MOVD 32(R1), R13
+	ADD R13<<2, R8, R13
+	FMOVS F4, 0(R13)
+	ADD $4, R8
+	ADD $4, R9
+	ADD $4, R3
+	ADD $4, R4
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	SUB $1, R16
+	CBNZ R16, tail
+tailDone:
+	ADD $40, R2
+	ADD $40, R1
+	SUB $1, R15
+	CBNZ R15, tile
+	RET
+
+// func channelwise6NEON(p channelwise)
+TEXT ·channelwise6NEON(SB), NOSPLIT, $0-80
+	MOVD $constants<>(SB), R26
+	MOVD p_n+64(FP), R0
+	MOVD p_cRows+24(FP), R1
+	MOVD p_aRows+32(FP), R2
+	MOVD p_tiles+48(FP), R16
+tile:
+	MOVD p_a+8(FP), R14
+	MOVD 0(R2), R3
+	ADD R3<<2, R14, R3
+	MOVD 8(R2), R4
+	ADD R4<<2, R14, R4
+	MOVD 16(R2), R5
+	ADD R5<<2, R14, R5
+	MOVD 24(R2), R6
+	ADD R6<<2, R14, R6
+	MOVD 32(R2), R7
+	ADD R7<<2, R14, R7
+	MOVD 40(R2), R8
+	ADD R8<<2, R14, R8
+	MOVD p_c+0(FP), R9
+	MOVD p_b+16(FP), R10
+	LSR $2, R0, R17
+	CBZ R17, vectorsDone
+vectors:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	FMOVQ 0(R26), F3
+	FMOVQ 0(R26), F4
+	FMOVQ 0(R26), F5
+	MOVBU p_accumulate+72(FP), R14
+	CBZ R14, start23
+	MOVD 0(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ 0(R14), F6
+	WORD $0x4ea61cc0 // mov v0.16b, v6.16b
+	MOVD 8(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ 0(R14), F6
+	WORD $0x4ea61cc1 // mov v1.16b, v6.16b
+	MOVD 16(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ 0(R14), F6
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	MOVD 24(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ 0(R14), F6
+	WORD $0x4ea61cc3 // mov v3.16b, v6.16b
+	MOVD 32(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ 0(R14), F6
+	WORD $0x4ea61cc4 // mov v4.16b, v6.16b
+	MOVD 40(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ 0(R14), F6
+	WORD $0x4ea61cc5 // mov v5.16b, v6.16b
+start23:
+	MOVD R10, R11
+	MOVD p_aCols+40(FP), R12
+	MOVD p_depth+56(FP), R13
+step59:
+	MOVD.P 8(R12), R15
+	FMOVQ 0(R11), F6
+	ADD R15<<2, R3, R14
+	FMOVQ 0(R14), F7
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	ADD R15<<2, R4, R14
+	FMOVQ 0(R14), F7
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	ADD R15<<2, R5, R14
+	FMOVQ 0(R14), F7
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	ADD R15<<2, R6, R14
+	FMOVQ 0(R14), F7
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	ADD R15<<2, R7, R14
+	FMOVQ 0(R14), F7
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	ADD R15<<2, R8, R14
+	FMOVQ 0(R14), F7
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	ADD R0<<2, R11
+	SUB $1, R13
+	CBNZ R13, step59
+	MOVD 0(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ F0, 0(R14)
+	MOVD 8(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ F1, 0(R14)
+	MOVD 16(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ F2, 0(R14)
+	MOVD 24(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ F3, 0(R14)
+	MOVD 32(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ F4, 0(R14)
+	MOVD 40(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVQ F5, 0(R14)
+	ADD $16, R9
+	ADD $16, R10
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	SUB $1, R17
+	CBNZ R17, vectors
+vectorsDone:
+	AND $3, R0, R17
+	CBZ R17, tailDone
+tail:
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	FMOVQ 0(R26), F3
+	FMOVQ 0(R26), F4
+	FMOVQ 0(R26), F5
+	MOVBU p_accumulate+72(FP), R14
+	CBZ R14, start115
+	MOVD 0(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS 0(R14), F6
+	WORD $0x4ea61cc0 // mov v0.16b, v6.16b
+	MOVD 8(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS 0(R14), F6
+	WORD $0x4ea61cc1 // mov v1.16b, v6.16b
+	MOVD 16(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS 0(R14), F6
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	MOVD 24(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS 0(R14), F6
+	WORD $0x4ea61cc3 // mov v3.16b, v6.16b
+	MOVD 32(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS 0(R14), F6
+	WORD $0x4ea61cc4 // mov v4.16b, v6.16b
+	MOVD 40(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS 0(R14), F6
+	WORD $0x4ea61cc5 // mov v5.16b, v6.16b
+start115:
+	MOVD R10, R11
+	MOVD p_aCols+40(FP), R12
+	MOVD p_depth+56(FP), R13
+step151:
+	MOVD.P 8(R12), R15
+	FMOVS 0(R11), F6
+	ADD R15<<2, R3, R14
+	FMOVS 0(R14), F7
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	ADD R15<<2, R4, R14
+	FMOVS 0(R14), F7
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	ADD R15<<2, R5, R14
+	FMOVS 0(R14), F7
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	ADD R15<<2, R6, R14
+	FMOVS 0(R14), F7
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	ADD R15<<2, R7, R14
+	FMOVS 0(R14), F7
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	ADD R15<<2, R8, R14
+	FMOVS 0(R14), F7
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	ADD R0<<2, R11
+	SUB $1, R13
+	CBNZ R13, step151
+	MOVD 0(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS F0, 0(R14)
+	MOVD 8(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS F1, 0(R14)
+	MOVD 16(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS F2, 0(R14)
+	MOVD 24(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS F3, 0(R14)
+	MOVD 32(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS F4, 0(R14)
+	MOVD 40(R1), R14
+	ADD R14<<2, R9, R14
+	FMOVS F5, 0(R14)
+	ADD $4, R9
+	ADD $4, R10
+	ADD $4, R3
+	ADD $4, R4
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	SUB $1, R17
+	CBNZ R17, tail
+tailDone:
+	ADD $48, R2
+	ADD $48, R1
+	SUB $1, R16
+	CBNZ R16, tile
+	RET
+
 // func mapCopyNEON(dst, x, y, z Rows, rows, n int)
 TEXT ·mapCopyNEON(SB), NOSPLIT, $0-144
 	MOVD n+136(FP), R0
@@ -5125,7 +6013,7 @@ row:
 	CBZ R6, vectorsDone
 vectors:
 	FMOVQ 0(R3), F0
-	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F1
 	WORD $0x6e211c02 // eor v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R1)
 	ADD $16, R1
@@ -5137,7 +6025,7 @@ vectorsDone:
 	CBZ R6, tailDone
 tail:
 	FMOVS 0(R3), F0
-	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F1
 	WORD $0x6e211c02 // eor v2.16b, v0.16b, v1.16b
 	FMOVS F2, 0(R1)
 	ADD $4, R1
@@ -5167,7 +6055,7 @@ row:
 	CBZ R6, vectorsDone
 vectors:
 	FMOVQ 0(R3), F0
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R1)
 	ADD $16, R1
@@ -5179,7 +6067,7 @@ vectorsDone:
 	CBZ R6, tailDone
 tail:
 	FMOVS 0(R3), F0
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	FMOVS F2, 0(R1)
 	ADD $4, R1
@@ -5209,15 +6097,15 @@ row:
 	CBZ R6, vectorsDone
 vectors:
 	FMOVQ 0(R3), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	FMOVQ 48(R26), F3
-	FMOVQ 32(R26), F4
+	FMOVQ 0(R26), F4
 	WORD $0x4ea21c45 // mov v5.16b, v2.16b
 	WORD $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	FMOVQ 48(R26), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0x4ea3d4a0 // fsub v0.4s, v5.4s, v3.4s
@@ -5231,15 +6119,15 @@ vectorsDone:
 	CBZ R6, tailDone
 tail:
 	FMOVS 0(R3), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	FMOVQ 48(R26), F3
-	FMOVQ 32(R26), F4
+	FMOVQ 0(R26), F4
 	WORD $0x4ea21c45 // mov v5.16b, v2.16b
 	WORD $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	FMOVQ 48(R26), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0x4ea3d4a0 // fsub v0.4s, v5.4s, v3.4s
@@ -5440,12 +6328,12 @@ vectors:
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD $0x4ea21c41 // mov v1.16b, v2.16b
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
-	FMOVQ 32(R26), F2
+	FMOVQ 0(R26), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	FMOVQ 384(R26), F2
 	WORD $0x4ea31c64 // mov v4.16b, v3.16b
 	WORD $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4e21e402 // fcmeq v2.4s, v0.4s, v1.4s
 	FMOVQ 400(R26), F0
 	WORD $0x4ea21c41 // mov v1.16b, v2.16b
@@ -5490,12 +6378,12 @@ tail:
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD $0x4ea21c41 // mov v1.16b, v2.16b
 	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
-	FMOVQ 32(R26), F2
+	FMOVQ 0(R26), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	FMOVQ 384(R26), F2
 	WORD $0x4ea31c64 // mov v4.16b, v3.16b
 	WORD $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4e21e402 // fcmeq v2.4s, v0.4s, v1.4s
 	FMOVQ 400(R26), F0
 	WORD $0x4ea21c41 // mov v1.16b, v2.16b
@@ -5528,7 +6416,7 @@ row:
 	CBZ R6, vectorsDone
 vectors:
 	FMOVQ 0(R3), F0
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	WORD $0x4e22d441 // fadd v1.4s, v2.4s, v2.4s
 	FMOVQ 64(R26), F3
@@ -5568,7 +6456,7 @@ vectors:
 	FMOVQ 240(R26), F3
 	WORD $0x6e24fc65 // fdiv v5.4s, v3.4s, v4.4s
 	WORD $0x4ea5d423 // fsub v3.4s, v1.4s, v5.4s
-	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F1
 	WORD $0x4e211c04 // and v4.16b, v0.16b, v1.16b
 	WORD $0x6e241c61 // eor v1.16b, v3.16b, v4.16b
 	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
@@ -5596,7 +6484,7 @@ vectorsDone:
 	CBZ R6, tailDone
 tail:
 	FMOVS 0(R3), F0
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	WORD $0x4e22d441 // fadd v1.4s, v2.4s, v2.4s
 	FMOVQ 64(R26), F3
@@ -5636,7 +6524,7 @@ tail:
 	FMOVQ 240(R26), F3
 	WORD $0x6e24fc65 // fdiv v5.4s, v3.4s, v4.4s
 	WORD $0x4ea5d423 // fsub v3.4s, v1.4s, v5.4s
-	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F1
 	WORD $0x4e211c04 // and v4.16b, v0.16b, v1.16b
 	WORD $0x6e241c61 // eor v1.16b, v3.16b, v4.16b
 	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
@@ -5684,7 +6572,7 @@ vectors:
 	FMOVQ 0(R3), F0
 	FMOVQ 48(R26), F1
 	FMOVQ 48(R26), F2
-	FMOVQ 0(R26), F3
+	FMOVQ 16(R26), F3
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	FMOVQ 64(R26), F0
 	WORD $0x4e20f483 // fmax v3.4s, v4.4s, v0.4s
@@ -5731,7 +6619,7 @@ tail:
 	FMOVS 0(R3), F0
 	FMOVQ 48(R26), F1
 	FMOVQ 48(R26), F2
-	FMOVQ 0(R26), F3
+	FMOVQ 16(R26), F3
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	FMOVQ 64(R26), F0
 	WORD $0x4e20f483 // fmax v3.4s, v4.4s, v0.4s
@@ -5794,7 +6682,7 @@ row:
 	CBZ R6, vectorsDone
 vectors:
 	FMOVQ 0(R3), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
 	FMOVQ F2, 0(R1)
 	ADD $16, R1
@@ -5806,7 +6694,7 @@ vectorsDone:
 	CBZ R6, tailDone
 tail:
 	FMOVS 0(R3), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
 	FMOVS F2, 0(R1)
 	ADD $4, R1
@@ -5871,7 +6759,7 @@ vectors:
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc22 // fmul v2.4s, v1.4s, v4.4s
 	FMOVQ 48(R26), F1
-	FMOVQ 16(R26), F3
+	FMOVQ 32(R26), F3
 	WORD $0x4e231c04 // and v4.16b, v0.16b, v3.16b
 	FMOVQ 512(R26), F3
 	FMOVQ 48(R26), F5
@@ -5888,7 +6776,7 @@ vectors:
 	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
 	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
 	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
-	FMOVQ 32(R26), F2
+	FMOVQ 0(R26), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	FMOVQ 48(R26), F2
 	WORD $0x4ea1d444 // fsub v4.4s, v2.4s, v1.4s
@@ -5940,7 +6828,7 @@ tail:
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc22 // fmul v2.4s, v1.4s, v4.4s
 	FMOVQ 48(R26), F1
-	FMOVQ 16(R26), F3
+	FMOVQ 32(R26), F3
 	WORD $0x4e231c04 // and v4.16b, v0.16b, v3.16b
 	FMOVQ 512(R26), F3
 	FMOVQ 48(R26), F5
@@ -5957,7 +6845,7 @@ tail:
 	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
 	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
 	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
-	FMOVQ 32(R26), F2
+	FMOVQ 0(R26), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	FMOVQ 48(R26), F2
 	WORD $0x4ea1d444 // fsub v4.4s, v2.4s, v1.4s
@@ -6027,7 +6915,7 @@ vectors:
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc22 // fmul v2.4s, v1.4s, v4.4s
 	FMOVQ 48(R26), F1
-	FMOVQ 16(R26), F3
+	FMOVQ 32(R26), F3
 	WORD $0x4e231c04 // and v4.16b, v0.16b, v3.16b
 	FMOVQ 512(R26), F3
 	FMOVQ 48(R26), F5
@@ -6044,7 +6932,7 @@ vectors:
 	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
 	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
 	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
-	FMOVQ 32(R26), F3
+	FMOVQ 0(R26), F3
 	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
 	FMOVQ 48(R26), F3
 	WORD $0x4ea1d465 // fsub v5.4s, v3.4s, v1.4s
@@ -6098,7 +6986,7 @@ tail:
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc22 // fmul v2.4s, v1.4s, v4.4s
 	FMOVQ 48(R26), F1
-	FMOVQ 16(R26), F3
+	FMOVQ 32(R26), F3
 	WORD $0x4e231c04 // and v4.16b, v0.16b, v3.16b
 	FMOVQ 512(R26), F3
 	FMOVQ 48(R26), F5
@@ -6115,7 +7003,7 @@ tail:
 	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
 	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
 	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
-	FMOVQ 32(R26), F3
+	FMOVQ 0(R26), F3
 	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
 	FMOVQ 48(R26), F3
 	WORD $0x4ea1d465 // fsub v5.4s, v3.4s, v1.4s
@@ -6156,11 +7044,11 @@ vectors:
 	WORD $0x4e21d822 // scvtf v2.4s, v1.4s
 	WORD $0x6ea0e441 // fcmgt v1.4s, v2.4s, v0.4s
 	FMOVQ 48(R26), F3
-	FMOVQ 32(R26), F4
+	FMOVQ 0(R26), F4
 	WORD $0x4ea11c25 // mov v5.16b, v1.16b
 	WORD $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
 	WORD $0x4ea5d441 // fsub v1.4s, v2.4s, v5.4s
-	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F2
 	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
 	FMOVQ 624(R26), F2
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
@@ -6180,11 +7068,11 @@ tail:
 	WORD $0x4e21d822 // scvtf v2.4s, v1.4s
 	WORD $0x6ea0e441 // fcmgt v1.4s, v2.4s, v0.4s
 	FMOVQ 48(R26), F3
-	FMOVQ 32(R26), F4
+	FMOVQ 0(R26), F4
 	WORD $0x4ea11c25 // mov v5.16b, v1.16b
 	WORD $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
 	WORD $0x4ea5d441 // fsub v1.4s, v2.4s, v5.4s
-	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F2
 	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
 	FMOVQ 624(R26), F2
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
@@ -6218,7 +7106,7 @@ row:
 	CBZ R6, vectorsDone
 vectors:
 	FMOVQ 0(R3), F0
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	FMOVQ 640(R26), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
@@ -6227,11 +7115,11 @@ vectors:
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ 656(R26), F0
 	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
-	FMOVQ 32(R26), F0
+	FMOVQ 0(R26), F0
 	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
 	WORD $0x4e21a860 // fcvtns v0.4s, v3.4s
 	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
-	FMOVQ 32(R26), F3
+	FMOVQ 0(R26), F3
 	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
 	FMOVQ 672(R26), F1
 	FMOVQ 688(R26), F3
@@ -6268,7 +7156,7 @@ vectorsDone:
 	CBZ R6, tailDone
 tail:
 	FMOVS 0(R3), F0
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	FMOVQ 640(R26), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
@@ -6277,11 +7165,11 @@ tail:
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ 656(R26), F0
 	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
-	FMOVQ 32(R26), F0
+	FMOVQ 0(R26), F0
 	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
 	WORD $0x4e21a860 // fcvtns v0.4s, v3.4s
 	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
-	FMOVQ 32(R26), F3
+	FMOVQ 0(R26), F3
 	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
 	FMOVQ 672(R26), F1
 	FMOVQ 688(R26), F3
@@ -6336,7 +7224,7 @@ row:
 	CBZ R6, vectorsDone
 vectors:
 	FMOVQ 0(R3), F0
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	FMOVQ 640(R26), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
@@ -6386,7 +7274,7 @@ vectorsDone:
 	CBZ R6, tailDone
 tail:
 	FMOVS 0(R3), F0
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	FMOVQ 640(R26), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
@@ -6491,7 +7379,7 @@ vectors:
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	WORD $0x6e25dc23 // fmul v3.4s, v1.4s, v5.4s
 	FMOVQ 48(R26), F1
-	FMOVQ 16(R26), F4
+	FMOVQ 32(R26), F4
 	WORD $0x4e241c45 // and v5.16b, v2.16b, v4.16b
 	FMOVQ 512(R26), F4
 	FMOVQ 48(R26), F6
@@ -6508,7 +7396,7 @@ vectors:
 	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
 	WORD $0x6e23dca1 // fmul v1.4s, v5.4s, v3.4s
-	FMOVQ 32(R26), F3
+	FMOVQ 0(R26), F3
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	FMOVQ 48(R26), F2
 	WORD $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
@@ -6538,7 +7426,7 @@ vectors:
 	FMOVQ 992(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
 	WORD $0x6e24dc01 // fmul v1.4s, v0.4s, v4.4s
-	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F2
 	WORD $0x4e221c04 // and v4.16b, v0.16b, v2.16b
 	FMOVQ 48(R26), F0
 	WORD $0x6ea4e402 // fcmgt v2.4s, v0.4s, v4.4s
@@ -6591,7 +7479,7 @@ tail:
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	WORD $0x6e25dc23 // fmul v3.4s, v1.4s, v5.4s
 	FMOVQ 48(R26), F1
-	FMOVQ 16(R26), F4
+	FMOVQ 32(R26), F4
 	WORD $0x4e241c45 // and v5.16b, v2.16b, v4.16b
 	FMOVQ 512(R26), F4
 	FMOVQ 48(R26), F6
@@ -6608,7 +7496,7 @@ tail:
 	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
 	WORD $0x6e23dca1 // fmul v1.4s, v5.4s, v3.4s
-	FMOVQ 32(R26), F3
+	FMOVQ 0(R26), F3
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	FMOVQ 48(R26), F2
 	WORD $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
@@ -6638,7 +7526,7 @@ tail:
 	FMOVQ 992(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
 	WORD $0x6e24dc01 // fmul v1.4s, v0.4s, v4.4s
-	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F2
 	WORD $0x4e221c04 // and v4.16b, v0.16b, v2.16b
 	FMOVQ 48(R26), F0
 	WORD $0x6ea4e402 // fcmgt v2.4s, v0.4s, v4.4s
@@ -6960,7 +7848,7 @@ vectors:
 	FMOVQ 0(R5), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	FMOVQ 48(R26), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	FMOVQ F3, 0(R1)
@@ -6977,7 +7865,7 @@ tail:
 	FMOVS 0(R5), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	FMOVQ 48(R26), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	FMOVS F3, 0(R1)
@@ -7016,7 +7904,7 @@ vectors:
 	FMOVQ 0(R5), F1
 	WORD $0x4e21e402 // fcmeq v2.4s, v0.4s, v1.4s
 	FMOVQ 48(R26), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	FMOVQ F3, 0(R1)
@@ -7033,7 +7921,7 @@ tail:
 	FMOVS 0(R5), F1
 	WORD $0x4e21e402 // fcmeq v2.4s, v0.4s, v1.4s
 	FMOVQ 48(R26), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	FMOVS F3, 0(R1)
@@ -7070,7 +7958,7 @@ row:
 vectors:
 	FMOVQ 0(R3), F0
 	FMOVQ 0(R5), F1
-	FMOVQ 32(R26), F2
+	FMOVQ 0(R26), F2
 	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
 	WORD $0x4ea31c60 // mov v0.16b, v3.16b
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
@@ -7086,7 +7974,7 @@ vectorsDone:
 tail:
 	FMOVS 0(R3), F0
 	FMOVS 0(R5), F1
-	FMOVQ 32(R26), F2
+	FMOVQ 0(R26), F2
 	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
 	WORD $0x4ea31c60 // mov v0.16b, v3.16b
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
@@ -7234,7 +8122,7 @@ row:
 	CBZ R10, vectorsDone
 vectors:
 	FMOVQ 0(R3), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4e21e402 // fcmeq v2.4s, v0.4s, v1.4s
 	WORD $0x6e205840 // mvn v0.16b, v2.16b
 	FMOVQ 0(R5), F1
@@ -7253,7 +8141,7 @@ vectorsDone:
 	CBZ R10, tailDone
 tail:
 	FMOVS 0(R3), F0
-	FMOVQ 32(R26), F1
+	FMOVQ 0(R26), F1
 	WORD $0x4e21e402 // fcmeq v2.4s, v0.4s, v1.4s
 	WORD $0x6e205840 // mvn v0.16b, v2.16b
 	FMOVS 0(R5), F1
@@ -7300,7 +8188,7 @@ vectors:
 	FMOVQ 0(R3), F0
 	FMOVQ 0(R5), F1
 	WORD $0x4e21e402 // fcmeq v2.4s, v0.4s, v1.4s
-	FMOVQ 32(R26), F0
+	FMOVQ 0(R26), F0
 	FMOVQ 0(R7), F1
 	FMOVQ 0(R1), F3
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
@@ -7323,7 +8211,7 @@ tail:
 	FMOVS 0(R3), F0
 	FMOVS 0(R5), F1
 	WORD $0x4e21e402 // fcmeq v2.4s, v0.4s, v1.4s
-	FMOVQ 32(R26), F0
+	FMOVQ 0(R26), F0
 	FMOVS 0(R7), F1
 	FMOVS 0(R1), F3
 	WORD $0x4ea21c44 // mov v4.16b, v2.16b
@@ -7372,11 +8260,11 @@ vectors:
 	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
 	FMOVQ 1040(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	FMOVQ 1056(R26), F1
 	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	WORD $0x4ea41c81 // mov v1.16b, v4.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -7402,11 +8290,11 @@ tail:
 	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
 	FMOVQ 1040(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
-	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	FMOVQ 1056(R26), F1
 	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	WORD $0x4ea41c81 // mov v1.16b, v4.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -7466,14 +8354,14 @@ TEXT ·sumNEON(SB), NOSPLIT, $0-28
 	MOVD $constants<>(SB), R26
 	MOVD x_base+0(FP), R0
 	MOVD x_len+8(FP), R1
-	FMOVQ 32(R26), F0
-	FMOVQ 32(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 32(R26), F3
-	FMOVQ 32(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 32(R26), F6
-	FMOVQ 32(R26), F7
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	FMOVQ 0(R26), F3
+	FMOVQ 0(R26), F4
+	FMOVQ 0(R26), F5
+	FMOVQ 0(R26), F6
+	FMOVQ 0(R26), F7
 	LSR $5, R1, R2
 	CBZ R2, unrolledDone
 unrolled:
@@ -7546,14 +8434,14 @@ TEXT ·sumSquaresNEON(SB), NOSPLIT, $0-28
 	MOVD $constants<>(SB), R26
 	MOVD x_base+0(FP), R0
 	MOVD x_len+8(FP), R1
-	FMOVQ 32(R26), F0
-	FMOVQ 32(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 32(R26), F3
-	FMOVQ 32(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 32(R26), F6
-	FMOVQ 32(R26), F7
+	FMOVQ 0(R26), F0
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	FMOVQ 0(R26), F3
+	FMOVQ 0(R26), F4
+	FMOVQ 0(R26), F5
+	FMOVQ 0(R26), F6
+	FMOVQ 0(R26), F7
 	LSR $5, R1, R2
 	CBZ R2, unrolledDone
 unrolled:
@@ -7907,30 +8795,30 @@ block:
 TEXT ·peakNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R26
 	FMOVQ 48(R26), F0
-	FMOVQ 32(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 32(R26), F3
-	FMOVQ 32(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 32(R26), F6
-	FMOVQ 32(R26), F7
-	FMOVQ 32(R26), F8
-	FMOVQ 32(R26), F9
-	FMOVQ 32(R26), F10
-	FMOVQ 32(R26), F11
-	FMOVQ 32(R26), F12
-	FMOVQ 32(R26), F13
-	FMOVQ 32(R26), F14
-	FMOVQ 32(R26), F15
-	FMOVQ 32(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 32(R26), F18
-	FMOVQ 32(R26), F19
-	FMOVQ 32(R26), F20
-	FMOVQ 32(R26), F21
-	FMOVQ 32(R26), F22
-	FMOVQ 32(R26), F23
-	FMOVQ 32(R26), F24
+	FMOVQ 0(R26), F1
+	FMOVQ 0(R26), F2
+	FMOVQ 0(R26), F3
+	FMOVQ 0(R26), F4
+	FMOVQ 0(R26), F5
+	FMOVQ 0(R26), F6
+	FMOVQ 0(R26), F7
+	FMOVQ 0(R26), F8
+	FMOVQ 0(R26), F9
+	FMOVQ 0(R26), F10
+	FMOVQ 0(R26), F11
+	FMOVQ 0(R26), F12
+	FMOVQ 0(R26), F13
+	FMOVQ 0(R26), F14
+	FMOVQ 0(R26), F15
+	FMOVQ 0(R26), F16
+	FMOVQ 0(R26), F17
+	FMOVQ 0(R26), F18
+	FMOVQ 0(R26), F19
+	FMOVQ 0(R26), F20
+	FMOVQ 0(R26), F21
+	FMOVQ 0(R26), F22
+	FMOVQ 0(R26), F23
+	FMOVQ 0(R26), F24
 	MOVD rounds+24(FP), R0
 round:
 	WORD $0x4f801001 // fmla v1.4s, v0.4s, v0.s[0]
@@ -7986,12 +8874,12 @@ round:
 	FMOVQ F24, 368(R1)
 	RET
 
-DATA constants<>+0(SB)/8, $0x8000000080000000
-DATA constants<>+8(SB)/8, $0x8000000080000000
-DATA constants<>+16(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+24(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+32(SB)/8, $0x0000000000000000
-DATA constants<>+40(SB)/8, $0x0000000000000000
+DATA constants<>+0(SB)/8, $0x0000000000000000
+DATA constants<>+8(SB)/8, $0x0000000000000000
+DATA constants<>+16(SB)/8, $0x8000000080000000
+DATA constants<>+24(SB)/8, $0x8000000080000000
+DATA constants<>+32(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+40(SB)/8, $0x7fffffff7fffffff
 DATA constants<>+48(SB)/8, $0x3f8000003f800000
 DATA constants<>+56(SB)/8, $0x3f8000003f800000
 DATA constants<>+64(SB)/8, $0xc2ae999ac2ae999a

@@ -18,6 +18,7 @@ func newGo() *Set {
 	}
 	for i := range TileRows {
 		s.matmuls[0][i] = func(p matmul) { matmulGo(p, p.tiles*(i+1)) }
+		s.channelwise[i] = func(p channelwise) { channelwiseGo(p, p.tiles*(i+1)) }
 	}
 	for f := range ir.NumFuncs {
 		s.maps[f] = func(dst, x, y, z Rows, rows, n int) {

@@ -6,7 +6,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// Shapes: x [B H W C], w [KH KW C F], y [B OH OW F].
+// Shapes: x [B H W C], w [KH KW C/Groups F], y [B OH OW F].
 
 const (
 	// multiprocessors is an H100's count. Grids are sized for it on every card, so
@@ -55,7 +55,17 @@ func (t convTile) call(op ir.Op, rows, columns, results int, args []arg) Call {
 
 // pointwise reports whether a window takes each pixel once and alone. The patches are
 // then the images themselves, and cuBLAS can multiply them.
-func pointwise(w ir.Window) bool { return w.Taps() == 1 && w.H.Stride == 1 && w.W.Stride == 1 }
+func pointwise(w ir.Window) bool {
+	once := func(s ir.Slide) bool { return s.Size == 1 && s.Stride == 1 && s.Before == 0 && s.In == s.Out }
+	return once(w.H) && once(w.W) && !w.Grouped()
+}
+
+// depthwise returns a call of the op's kernel in cu/depthwise.cu, that makes so many elements.
+func depthwise(l Launch, w ir.Window, elements int, args ...arg) Call {
+	pack := channelPack(l)
+	name := fmt.Sprintf("depthwise_%s_%d", l.Op.Name(), pack)
+	return call("depthwise.cu", name, threads(elements/pack), windowArgs(l, w, l.In[0].Shape, args...)...)
+}
 
 // rounds tells a kernel whether to round its operands to bfloat16.
 func rounds(op ir.MatMulOp) i32 { return flag(op.OperandPrecision() == ir.Bfloat16) }
@@ -67,8 +77,11 @@ func conv(l Launch, op ir.Conv) Work {
 	if op.Bias {
 		bias = l.In[2].At
 	}
+	if op.Depthwise(x.Shape.Last(), filters) {
+		return work(depthwise(l, op.Window, y.Shape.Size(), rounds(op), x, w, bias, flag(op.Relu), y))
+	}
 	args := windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), x, w, bias, flag(op.Relu), y)
-	return work(convTileFor(pixels, filters).call(op, pixels, filters, 1, args))
+	return work(convTileFor(pixels, filters/op.Groups).call(op, pixels, filters/op.Groups, op.Groups, args))
 }
 
 // convInputGrad makes a matmul for each phase: the pixels of dx that lie whole
@@ -80,8 +93,11 @@ func convInputGrad(l Launch, op ir.ConvInputGrad) Work {
 	if pointwise(op.Window) {
 		return matmulIn(op.Precision, l.Scratch, dx.matrix(), dy.matrix(), w.matrix().transpose(), pixels, dy.Shape.Last(), channels)
 	}
+	if op.Depthwise(channels, dy.Shape.Last()) {
+		return work(depthwise(l, op.Window, dx.Shape.Size(), rounds(op), dy, w, dx))
+	}
 	args := windowArgs(l, op.Window, dx.Shape, i32(dy.Shape.Last()), rounds(op), dy, w, dx)
-	return work(convTileFor(pixels, channels).call(op, pixels, channels, phases, args))
+	return work(convTileFor(pixels, channels/op.Groups).call(op, pixels, channels/op.Groups, phases*op.Groups, args))
 }
 
 // convFilterGrad has a small result and a long sum. So it splits the pixels of dy into
@@ -92,13 +108,28 @@ func convFilterGrad(l Launch, op ir.ConvFilterGrad) Work {
 	if pointwise(op.Window) {
 		return matmulIn(op.Precision, l.Scratch, dw.matrix(), x.matrix().transpose(), dy.matrix(), taps, pixels, filters)
 	}
-	t := convTileFor(taps, filters)
-	room := max(multiprocessors*t.resident/(ceilDiv(taps, t.rows)*ceilDiv(filters, t.columns)), 1)
+	size := dw.Shape.Size()
+	if op.Depthwise(x.Shape.Last(), filters) {
+		const residentElements, minShare = 4 * 2048, 16 // on a multiprocessor; of pixels
+		share := max(ceilDiv(pixels, max(multiprocessors*residentElements/size, 1)), minShare)
+		shares := ceilDiv(pixels, share)
+		return inShares(l, shares, func(parts Pointer) Call {
+			return depthwise(l, op.Window, shares*size, rounds(op), i32(share), x, dy, parts)
+		})
+	}
+	columns := filters / op.Groups
+	t := convTileFor(taps, columns)
+	room := max(multiprocessors*t.resident/(ceilDiv(taps, t.rows)*ceilDiv(columns, t.columns)*op.Groups), 1)
 	share := max(ceilDiv(pixels, room*convTileDepth)*convTileDepth, minConvShare)
 	shares := ceilDiv(pixels, share)
-	multiplyInto := func(parts Pointer) Call {
-		return t.call(op, taps, filters, shares, windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), i32(share), x, dy, parts))
-	}
+	return inShares(l, shares, func(parts Pointer) Call {
+		return t.call(op, taps, columns, shares*op.Groups, windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), i32(share), x, dy, parts))
+	})
+}
+
+// inShares returns the work that makes the launch's result in so many parts, and adds them up.
+func inShares(l Launch, shares int, multiplyInto func(parts Pointer) Call) Work {
+	dw := l.Out[0]
 	if shares == 1 {
 		return work(multiplyInto(dw.At))
 	}

@@ -22,9 +22,9 @@ func windowArgs(l Launch, w ir.Window, images ir.Shape, rest ...arg) []arg {
 			}
 		}
 	}
-	args := []arg{i32(images[0]), i32(images.Last())}
+	args := []arg{i32(images[0]), i32(images.Last()), i32(w.Groups)}
 	for _, s := range []ir.Slide{w.H, w.W} {
-		args = append(args, i32(s.In), i32(s.Out), i32(s.Size), i32(s.Stride), i32(s.Before))
+		args = append(args, i32(s.In), i32(s.Out), i32(s.Size), i32(s.Stride), i32(s.Dilation), i32(s.Before))
 	}
 	return append(args, rest...)
 }
@@ -32,15 +32,22 @@ func windowArgs(l Launch, w ir.Window, images ir.Shape, rest ...arg) []arg {
 // pool lowers ir.Pool and ir.PoolGrad, whose kernels bear the op's name and take
 // its inputs and then its result.
 func pool(l Launch, w ir.Window) Work {
-	result := l.Out[0].Shape
-	pack := 4 // channels for each thread
+	result, pack := l.Out[0].Shape, channelPack(l)
 	var operands []arg
 	for _, t := range slices.Concat(l.In, l.Out) {
-		for result.Last()%pack != 0 || t.At%Pointer(4*pack) != 0 {
-			pack /= 2
-		}
 		operands = append(operands, t)
 	}
 	name := fmt.Sprintf("%s_%d", l.Op.Name(), pack)
 	return work(call("pool.cu", name, threads(result.Size()/pack), windowArgs(l, w, result, operands...)...))
+}
+
+// channelPack returns how many adjacent channels a thread can move at once, in all of a launch's tensors.
+func channelPack(l Launch) int {
+	pack := 4
+	for _, t := range slices.Concat(l.In, l.Out) {
+		for l.Out[0].Shape.Last()%pack != 0 || t.At%Pointer(4*pack) != 0 {
+			pack /= 2
+		}
+	}
+	return pack
 }

@@ -21,7 +21,7 @@ func launchOn(op ir.Op, in ...ir.Shape) Launch {
 
 func TestImagesBeyondAnIntAreRefused(t *testing.T) {
 	x := ir.Shape{1<<15 - 1, 1<<16 + 1, 1, 1}
-	w := ir.NewWindow(x, [2]int{2, 1}, [2]int{2, 1}, false)
+	w := ir.NewWindow(x, ir.Sliding{Size: 2, Stride: 2}, ir.Sliding{Size: 1, Stride: 1})
 	for _, l := range []Launch{
 		launchOn(ir.Conv{Window: w}, x, ir.Shape{2, 1, 1, 1}),
 		launchOn(ir.Pool{Window: w, With: ir.Max}, x),
@@ -37,7 +37,7 @@ func TestFilterGradScratchDoesNotGrowWithTheBatch(t *testing.T) {
 	for _, batch := range []int{1, 256, 1 << 14} {
 		for _, channels := range []int{1, 20, 512} {
 			x := ir.Shape{batch, 14, 14, channels}
-			op := ir.ConvFilterGrad{Window: ir.NewWindow(x, [2]int{5, 5}, [2]int{1, 1}, true)}
+			op := ir.ConvFilterGrad{Window: ir.NewWindow(x, ir.Sliding{Size: 5, Stride: 1, Same: true}, ir.Sliding{Size: 5, Stride: 1, Same: true})}
 			w, err := Lower(launchOn(op, x, ir.Shape{batch, 14, 14, 64}))
 			if err != nil || w.Scratch > limit {
 				t.Errorf("%v: got %d floats of scratch and %v, want at most %d", x, w.Scratch, err, limit)

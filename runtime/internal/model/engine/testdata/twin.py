@@ -37,7 +37,32 @@ def windowed(f, p, x, size, stride, fill=0.0):
     if p["padding"] == "same":
         totals = [max((-(-n // stride) - 1) * stride + size - n, 0) for n in (x.shape[3], x.shape[2])]
         x = F.pad(x, [side for t in totals for side in (t // 2, t - t // 2)], value=fill)
+    elif p["padding"] != "valid":
+        x = F.pad(x, [p["padding"]] * 4, value=fill)
     return f(x).permute(0, 2, 3, 1)
+
+
+def channels_first(f, x):
+    return f(x.movedim(-1, 1).contiguous()).movedim(1, -1)
+
+
+def span(p):
+    return (p["kernel"] - 1) * p["dilation"] + 1
+
+
+def conv1d(p, x, w, b):
+    padding = p["padding"]
+    if padding == "causal":
+        x, padding = F.pad(x, [span(p) - 1, 0]), 0
+    elif padding == "same" and p["stride"] > 1:
+        padding = span(p) // 2
+    return F.conv1d(x, w.permute(2, 1, 0).contiguous(), b, p["stride"], padding, p["dilation"], p["groups"])
+
+
+def conv_transpose2d(p, x, w, b):
+    padding = {"valid": 0, "same": (span(p) - p["stride"]) // 2}.get(p["padding"], p["padding"])
+    y = F.conv_transpose2d(x, w.permute(3, 2, 0, 1).contiguous(), b, p["stride"], padding, p["output_padding"], p["groups"], p["dilation"])
+    return y[..., : x.shape[2] * p["stride"], : x.shape[3] * p["stride"]] if p["padding"] == "same" else y
 
 
 class Model:
@@ -66,12 +91,27 @@ class Model:
         match p["cls"]:
             case "Dense":
                 return product(torch.matmul, p, x, v("w"), v("b", 0))
-            case "Conv2D":
+            case "Conv2D" | "DepthwiseConv2D":
+                options = {"stride": p["stride"], "dilation": p["dilation"], "groups": p.get("groups", x.shape[-1])}
 
                 def convolve(x, w):
-                    return windowed(lambda x: F.conv2d(x, w, stride=p["stride"]), p, x, p["kernel"], p["stride"])
+                    return windowed(lambda x: F.conv2d(x.contiguous(), w.contiguous(), **options), p, x, span(p), p["stride"])
 
                 return product(convolve, p, x, v("w").permute(3, 2, 0, 1), v("b", 0))
+            case "Conv1D":
+                return channels_first(lambda x: conv1d(p, x, v("w"), v("b")), x)
+            case "ConvTranspose2D":
+                return channels_first(lambda x: conv_transpose2d(p, x, v("w"), v("b")), x)
+            case "Upsample":
+                return channels_first(lambda x: F.interpolate(x, scale_factor=p["scale"], mode=p["mode"]), x)
+            case "GlobalPool":
+                return channels_first(lambda x: (F.adaptive_max_pool2d if p["mode"] == "max" else F.adaptive_avg_pool2d)(x, 1), x).flatten(1)
+            case "GroupNorm":
+                return channels_first(lambda x: F.group_norm(x, p["groups"], v("scale"), v("b"), p["epsilon"]), x)
+            case "Patches":
+                return x.unfold(1, p["size"], p["size"]).unfold(2, p["size"], p["size"]).movedim(3, -1).flatten(3).flatten(1, 2)
+            case "ConcatSkip":
+                return torch.cat([x, self.chain(p["layers"], scope, x)], -1)
             case "MaxPool" | "AvgPool":
                 size, stride = p["size"], p["stride"] or p["size"]
                 f, fill = (F.max_pool2d, -torch.inf) if p["cls"] == "MaxPool" else (F.avg_pool2d, 0.0)

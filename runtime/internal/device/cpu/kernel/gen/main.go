@@ -29,6 +29,7 @@ func main() {
 	}
 	g := &generator{isa: set, constants: map[uint32]operand.Mem{}, vectors: map[uint32]operand.Mem{}}
 	g.matmuls()
+	g.channels()
 	g.sparse()
 	g.formulas().maps()
 	g.affine()

@@ -62,6 +62,7 @@ func writeNEON() error {
 	g := &neon{}
 	g.text.WriteString(generatedHeader + "\n#include \"textflag.h\"\n")
 	g.matmuls()
+	g.channels()
 	g.formulas().maps()
 	g.formulas().round()
 	g.affine()

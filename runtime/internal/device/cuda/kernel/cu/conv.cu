@@ -1,5 +1,6 @@
 // Convolution and its gradients, as implicit matmuls. They relate x [B H W C],
-// w [KH KW C F] and y [B OH OW F], each of fewer than 2^31 elements.
+// w [KH KW C/G F] and y [B OH OW F], each of fewer than 2^31 elements. Each of the G
+// groups is a matmul of its own, whose pointers start at its first channel or filter.
 #include "implicit_gemm.cuh"
 #include "window.cuh"
 
@@ -17,8 +18,8 @@ __device__ __forceinline__ Place patch_place(const Window& win, int filters, int
 }
 
 __device__ __forceinline__ Place tap_place(const Window& win, int filters, int i) {
-  const unsigned tap = (unsigned)i / win.channels, channel = i - tap * win.channels;
-  const int y = tap / win.w.size, x = tap - y * win.w.size;
+  const unsigned channels = win.channels / win.groups, tap = (unsigned)i / channels, channel = i - tap * channels;
+  const int y = tap / win.w.size * win.h.dilation, x = tap % win.w.size * win.w.dilation;
   return {offset_of({0, y, x}, win.h.in, win.w.in, win.channels) + channel, y, x, (unsigned)(i * filters)};
 }
 
@@ -26,41 +27,54 @@ __device__ __forceinline__ Place tap_place(const Window& win, int filters, int i
 struct Forward {
   static constexpr bool kARunsDeep = true, kBRunsDeep = false;
   Window win;
-  int columns;
+  int filters;
   const float *a, *b;
   float* c;
-  int rows = win.batch * win.h.out * win.w.out, depth = win.h.size * win.w.size * win.channels;
+  int rows = win.batch * win.h.out * win.w.out, columns = filters / win.groups;
+  int depth = win.h.size * win.w.size * (win.channels / win.groups);
   int height = win.h.in, width = win.w.in, b_stride = 1;
 
-  __device__ __forceinline__ Place row(int i) const { return patch_place(win, columns, i); }
-  __device__ __forceinline__ Place step(int i) const { return tap_place(win, columns, i); }
+  __device__ __forceinline__ Place row(int i) const { return patch_place(win, filters, i); }
+  __device__ __forceinline__ Place step(int i) const { return tap_place(win, filters, i); }
 };
 
 // dw [KH·KW·C, F] = patchesᵀ · dy [B·OH·OW, F], over depth pixels of dy from first on.
 struct FilterGrad {
   static constexpr bool kARunsDeep = false, kBRunsDeep = false;
   Window win;
-  int columns, first, depth;
+  int filters, first, depth;
   const float *a, *b;
   float* c;
-  int rows = win.h.size * win.w.size * win.channels;
+  int rows = win.h.size * win.w.size * (win.channels / win.groups), columns = filters / win.groups;
   int height = win.h.in, width = win.w.in, b_stride = 1;
 
-  __device__ __forceinline__ Place row(int i) const { return tap_place(win, columns, i); }
-  __device__ __forceinline__ Place step(int i) const { return patch_place(win, columns, first + i); }
+  __device__ __forceinline__ Place row(int i) const { return tap_place(win, filters, i); }
+  __device__ __forceinline__ Place step(int i) const { return patch_place(win, filters, first + i); }
 };
 
 // A Phase is every stride-th input position along an axis. The same taps meet them all:
-// position i meets its tap j at output position first_out + i - j.
+// position i meets its tap j at output position first_out + i - j·out_step.
 struct Phase {
   int first, count;
-  int first_tap, taps;  // also a stride apart
-  int first_out;
+  int first_tap, taps, tap_step;
+  int first_out, out_step;
 };
 
+__device__ __forceinline__ int common_divisor(int a, int b) {
+  while (b != 0) {
+    const int rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
 __device__ __forceinline__ Phase phase_of(const Slide& s, int first) {
-  const int out = (first + s.before) / s.stride, tap = first - s.start(out);
-  return {first, (s.in - first + s.stride - 1) / s.stride, tap, (s.size - tap + s.stride - 1) / s.stride, out};
+  const int common = common_divisor(s.stride, s.dilation), step = s.stride / common;
+  int tap = 0;
+  while (tap < s.size && (first + s.before - tap * s.dilation) % s.stride != 0) tap++;
+  const int count = (s.in - first + s.stride - 1) / s.stride, out = (first + s.before - tap * s.dilation) / s.stride;
+  return {first, count, tap, (s.size - tap + step - 1) / step, step, out, s.dilation / common};
 }
 
 // dx [pixels, C] = patches of dy [pixels, taps·F] · wᵀ [taps·F, C], for the pixels and
@@ -72,51 +86,69 @@ struct InputGrad {
   Phase down, across;
   const float *a, *b;
   float* c;
-  int rows = win.batch * down.count * across.count, columns = win.channels, depth = down.taps * across.taps * filters;
+  int rows = win.batch * down.count * across.count, columns = win.channels / win.groups;
+  int depth = down.taps * across.taps * (filters / win.groups);
   int height = win.h.out, width = win.w.out, b_stride = filters;
 
   __device__ __forceinline__ Place row(int i) const {
     const Pixel p = pixel_at(i, down.count, across.count);
     const Pixel out = {p.image, down.first_out + p.y, across.first_out + p.x};
     const Pixel in = {p.image, down.first + p.y * win.h.stride, across.first + p.x * win.w.stride};
-    return {offset_of(out, height, width, filters), out.y, out.x, offset_of(in, win.h.in, win.w.in, columns)};
+    return {offset_of(out, height, width, filters), out.y, out.x, offset_of(in, win.h.in, win.w.in, win.channels)};
   }
   __device__ __forceinline__ Place step(int i) const {
-    const unsigned n = (unsigned)i / filters, filter = i - n * filters;
+    const unsigned own = filters / win.groups, n = (unsigned)i / own, filter = i - n * own;
     const int y = n / across.taps, x = n - y * across.taps;
-    const Pixel tap = {0, down.first_tap + y * win.h.stride, across.first_tap + x * win.w.stride};
-    return {offset_of({0, -y, -x}, height, width, filters) + filter, -y, -x,
+    const Pixel tap = {0, down.first_tap + y * down.tap_step, across.first_tap + x * across.tap_step};
+    const Pixel back = {0, -y * down.out_step, -x * across.out_step};
+    return {offset_of(back, height, width, filters) + filter, back.y, back.x,
             offset_of(tap, win.h.size, win.w.size, columns * filters) + filter};
   }
 };
 
-// blockIdx.z is the phase. Along an axis there are as many as the stride, or as the
+// The offset of the block's group among so many channels or filters. blockIdx.z counts
+// the groups fastest.
+__device__ __forceinline__ int group_offset(const Window& win, int channels) {
+  return blockIdx.z % win.groups * (channels / win.groups);
+}
+
+template <class T>
+__device__ __forceinline__ void forward(const Window& win, int filters, bool rounds, const float* x, const float* w,
+                                        const float* bias, bool relu, float* y) {
+  const int in = group_offset(win, win.channels), out = group_offset(win, filters);
+  implicit_gemm<T>(Forward{win, filters, x + in, w + out, y + out}, rounds, {bias ? bias + out : nullptr, relu});
+}
+
+// blockIdx.z picks a phase. Along an axis there are as many as the stride, or as the
 // positions if those are fewer.
 template <class T>
 __device__ __forceinline__ void input_grad(const Window& win, int filters, bool rounds, const float* dy, const float* w,
                                            float* dx) {
-  const int phases = min(win.w.stride, win.w.in);
-  const Phase down = phase_of(win.h, blockIdx.z / phases), across = phase_of(win.w, blockIdx.z % phases);
-  implicit_gemm<T>(InputGrad{win, filters, down, across, dy, w, dx}, rounds);
+  const int phases = min(win.w.stride, win.w.in), phase = blockIdx.z / win.groups;
+  const Phase down = phase_of(win.h, phase / phases), across = phase_of(win.w, phase % phases);
+  const int in = group_offset(win, win.channels), out = group_offset(win, filters);
+  implicit_gemm<T>(InputGrad{win, filters, down, across, dy + out, w + out, dx + in}, rounds);
 }
 
-// blockIdx.z picks a share of the pixels of dy, and one of parts [shares KH KW C F].
+// blockIdx.z picks a share of the pixels of dy, and one of parts [shares KH KW C/G F].
 template <class T>
 __device__ __forceinline__ void filter_grad(const Window& win, int filters, bool rounds, int share, const float* x,
                                             const float* dy, float* parts) {
-  const int first = blockIdx.z * share, depth = min(share, win.batch * win.h.out * win.w.out - first);
-  const i64 size = (i64)win.h.size * win.w.size * win.channels * filters;
-  implicit_gemm<T>(FilterGrad{win, filters, first, depth, x, dy, parts + blockIdx.z * size}, rounds);
+  const int part = blockIdx.z / win.groups, first = part * share;
+  const int depth = min(share, win.batch * win.h.out * win.w.out - first);
+  const i64 size = (i64)win.h.size * win.w.size * (win.channels / win.groups) * filters;
+  const int in = group_offset(win, win.channels), out = group_offset(win, filters);
+  implicit_gemm<T>(FilterGrad{win, filters, first, depth, x + in, dy + out, parts + part * size + out}, rounds);
 }
 
-// The grid is (tiles of rows, tiles of columns, phases or shares). RESIDENT blocks
+// The grid is (tiles of rows, tiles of columns, groups by phases or shares). RESIDENT blocks
 // fit on a multiprocessor at once, which caps their registers.
 #define CONV_KERNELS(ROWS, COLUMNS, THREAD_ROWS, THREAD_COLUMNS, RESIDENT)                                          \
   using Tile##ROWS##x##COLUMNS = Tile<ROWS, COLUMNS, THREAD_ROWS, THREAD_COLUMNS>;                                  \
   extern "C" __global__ void __launch_bounds__(Tile##ROWS##x##COLUMNS::kThreads, RESIDENT) conv_##ROWS##x##COLUMNS( \
       WINDOW_PARAMS, int filters, int rounds, const float* input, const float* w, const float* bias, int relu,      \
       float* y) {                                                                                                   \
-    implicit_gemm<Tile##ROWS##x##COLUMNS>(Forward{WINDOW, filters, input, w, y}, rounds, {bias, relu != 0});        \
+    forward<Tile##ROWS##x##COLUMNS>(WINDOW, filters, rounds, input, w, bias, relu != 0, y);                         \
   }                                                                                                                 \
   extern "C" __global__ void __launch_bounds__(Tile##ROWS##x##COLUMNS::kThreads, RESIDENT)                          \
       conv_input_grad_##ROWS##x##COLUMNS(WINDOW_PARAMS, int filters, int rounds, const float* dy,                   \

@@ -4,29 +4,6 @@
 #include "pack.cuh"
 #include "window.cuh"
 
-// A Cell is the first of a thread's elements in a result [B height width C].
-struct Cell {
-  bool exists;
-  unsigned offset;
-  Pixel pixel;
-  int channel;
-};
-
-template <int N>
-__device__ __forceinline__ Cell own_cell(const Window& win, int height, int width) {
-  const unsigned offset = (unsigned)thread_index() * N, pixel = offset / win.channels;
-  const Pixel p = pixel_at(pixel, height, width);
-  return {p.image < win.batch, offset, p, (int)(offset - pixel * win.channels)};
-}
-
-// The offsets of a cell's channels at another pixel of its image, in x and in y.
-__device__ __forceinline__ int input_offset(const Window& win, const Cell& c, int row, int column) {
-  return ((c.pixel.image * win.h.in + row) * win.w.in + column) * win.channels + c.channel;
-}
-__device__ __forceinline__ int output_offset(const Window& win, const Cell& c, int row, int column) {
-  return ((c.pixel.image * win.h.out + row) * win.w.out + column) * win.channels + c.channel;
-}
-
 template <class Fold, int N>
 __device__ __forceinline__ void pool(const Window& win, const float* x, float* y) {
   const Cell c = own_cell<N>(win, win.h.out, win.w.out);

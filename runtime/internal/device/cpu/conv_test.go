@@ -1,0 +1,94 @@
+package cpu
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+// A convCase is a convolution with any groups, dilation and padding.
+type convCase struct {
+	x, w   ir.Shape
+	window ir.Window
+}
+
+// randomConvs are grouped, depthwise and dilated in turn.
+func randomConvs(n int) (cases []convCase) {
+	random := rand.New(rand.NewPCG(3, 4))
+	upTo := func(most int) int { return 1 + random.IntN(most) }
+	for i := range n {
+		groups, channels, filters := 1+upTo(3), upTo(5), upTo(20)
+		switch i % 3 {
+		case 1:
+			groups, channels, filters = 1+upTo(40), 1, 1
+		case 2:
+			groups, channels = 1, upTo(70)
+		}
+		x := ir.Shape{upTo(7), 0, 0, groups * channels}
+		var along [2]ir.Sliding
+		for axis := range along {
+			s := ir.Sliding{Size: upTo(4), Stride: upTo(4), Dilation: upTo(3), Before: random.IntN(4), After: random.IntN(4)}
+			along[axis], x[1+axis] = s, max(s.Span()-s.Before-s.After, 1)+random.IntN(14)
+		}
+		if i < 3 { // enough pixels for several blocks of rows, and several shares of the filter's gradient
+			x[0], x[1], x[2], along[0].Stride, along[1].Stride = 3, 30, 31, 1, 1
+		}
+		window := ir.NewWindow(x, along[0], along[1])
+		window.Groups = groups
+		cases = append(cases, convCase{x, ir.Shape{along[0].Size, along[1].Size, channels, groups * filters}, window})
+	}
+	return cases
+}
+
+// eachProduct visits the indices of every x, w and y that meet.
+func (c convCase) eachProduct(visit func(x, w, y int)) {
+	h, v, channels, filters := c.window.H, c.window.W, c.w[2], c.w[3]
+	for pixel := range c.x[0] * h.Out * v.Out {
+		for tap := range h.Size * v.Size {
+			row := pixel/v.Out%h.Out*h.Stride + tap/v.Size*h.Dilation - h.Before
+			column := pixel%v.Out*v.Stride + tap%v.Size*v.Dilation - v.Before
+			if row < 0 || row >= h.In || column < 0 || column >= v.In {
+				continue
+			}
+			in := ((pixel/v.Out/h.Out*h.In+row)*v.In + column) * c.x[3]
+			for i := range channels * filters {
+				channel, filter := i/filters, i%filters
+				visit(in+filter/(filters/c.window.Groups)*channels+channel, tap*channels*filters+i, pixel*filters+filter)
+			}
+		}
+	}
+}
+
+func TestGroupedAndDilatedConvolutions(t *testing.T) {
+	for _, c := range randomConvs(36) {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			r, op := newRig(1), ir.Conv{Window: c.window}
+			x, w, bias, dy := r.input(c.x...), r.input(c.w...), r.input(c.w[3]), r.input(op.Infer([]ir.Shape{c.x, c.w})[0]...)
+			outputs := []*ir.Node{
+				ir.Relu.Of(ir.Add.Of(ir.Apply(op, x, w), bias)),
+				ir.Apply(ir.ConvInputGrad{Window: c.window}, dy, w),
+				ir.Apply(ir.ConvFilterGrad{Window: c.window}, x, dy),
+			}
+			want, xv, wv, dv := zerosLike(outputs...), r.values[x], r.values[w], r.values[dy]
+			c.eachProduct(func(x, w, y int) {
+				want[0][y] += float64(xv[x]) * float64(wv[w])
+				want[1][x] += float64(dv[y]) * float64(wv[w])
+				want[2][w] += float64(dv[y]) * float64(xv[x])
+			})
+			for i, y := range want[0] {
+				want[0][i] = max(y+float64(r.values[bias][i%c.w[3]]), 0)
+			}
+			expectEverywhere(t, r, outputs, want, 3e-5)
+		})
+	}
+}
+
+func TestBfloat16GroupedAndDilatedConvolutions(t *testing.T) {
+	for _, c := range randomConvs(12)[3:] {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			expectRoundedOperands(t, c.x, c.w, func(_ *ir.Node, p ir.Precision) ir.Op { return ir.Conv{Window: c.window, Precision: p} })
+		})
+	}
+}
