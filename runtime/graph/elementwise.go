@@ -93,6 +93,12 @@ func (x Tensor) Relu() Tensor { return elementwise(ir.Relu, x) }
 // Gelu returns x·Φ(x), where Φ is the standard normal distribution function.
 func (x Tensor) Gelu() Tensor { return elementwise(ir.Gelu, x) }
 
+// GeluTanh returns x/2·(1 + tanh(√(2/π)·(x + 0.044715x³))), which approximates Gelu.
+func (x Tensor) GeluTanh() Tensor {
+	const slope = 2 * math.Sqrt2 / math.SqrtPi // (1 + tanh(u))/2 is sigmoid(2u).
+	return x.Mul(x.Mul(x).Times(slope * 0.044715).Plus(slope).Mul(x).Sigmoid())
+}
+
 // Silu returns x·sigmoid(x).
 func (x Tensor) Silu() Tensor { return x.Mul(x.Sigmoid()) }
 

@@ -85,29 +85,3 @@ func (x Tensor) GRU(w, b, h Tensor) (y, last Tensor) {
 	y = apply(ir.GRU{Precision: x.precision()}, x, w, b, h).with(x.leadingAxes())
 	return y, wrap(y.node().Side(ir.GRULast)).with(y.axes().without(1))
 }
-
-// Attention is the options of scaled dot-product attention.
-type Attention struct {
-	Heads  int
-	Causal bool // query i sees the keys up to i
-}
-
-// Apply attends with queries [B Tq D] to the first lengths [B] of keys and values [B Tk D].
-func (a Attention) Apply(queries, keys, values, lengths Tensor) Tensor {
-	y := apply(ir.Attention(a), queries, keys, values, lengths)
-	keys.combining(keys, values) // which fails if their lengths differ
-	if queries.Source() == nil { // Learned queries have no padding, whatever the keys have.
-		return y.AsSequence(&Sequence{full: true})
-	}
-	return y.with(queries.leadingAxes())
-}
-
-// Rotary turns each head of x [B T D] by positions [T] or [B T]. Element i of a head's
-// first half pairs with element i of its second.
-func (x Tensor) Rotary(heads int, positions Tensor) Tensor {
-	if x.Rank() == 3 && positions.node().Shape.Equal(x.Shape()[:2]) { // The rows become one long row.
-		n := positions.Size()
-		return x.Reshape(1, n, x.Dim(2)).Rotary(heads, positions.Reshape(n)).Reshape(x.Shape()...).with(x.axes().values())
-	}
-	return apply(ir.Rotary{Heads: heads}, x, positions).with(x.axes().values())
-}

@@ -251,7 +251,7 @@ func (a Attention) over(s *Scope, q *Sequence, queries, keys, values Tensor) Ten
 		// The kernels always read one key, which in an empty row is padding.
 		return Where(q.Lengths.with(axes{}).Reshape(y.Dim(0), 1, 1), y, s.Const(0))
 	}
-	a.Causal = false
+	a.Offsets = d.Position
 	return a.Apply(queries, d.remember(s, "keys", keys), d.remember(s, "values", values), d.Position.Plus(1))
 }
 

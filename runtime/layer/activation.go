@@ -16,12 +16,13 @@ const Linear Activation = "linear"
 
 // The formulas and constants are PyTorch's.
 var activations = map[Activation]func(graph.Tensor) graph.Tensor{
-	Linear:    func(x graph.Tensor) graph.Tensor { return x },
-	"relu":    graph.Tensor.Relu,
-	"gelu":    graph.Tensor.Gelu,
-	"tanh":    graph.Tensor.Tanh,
-	"sigmoid": graph.Tensor.Sigmoid,
-	"silu":    func(x graph.Tensor) graph.Tensor { return x.Mul(x.Sigmoid()) },
+	Linear:      func(x graph.Tensor) graph.Tensor { return x },
+	"relu":      graph.Tensor.Relu,
+	"gelu":      graph.Tensor.Gelu,
+	"gelu_tanh": graph.Tensor.GeluTanh,
+	"tanh":      graph.Tensor.Tanh,
+	"sigmoid":   graph.Tensor.Sigmoid,
+	"silu":      func(x graph.Tensor) graph.Tensor { return x.Mul(x.Sigmoid()) },
 	"relu6": func(x graph.Tensor) graph.Tensor {
 		return graph.Where(x.Const(6).Greater(x), x.Relu(), x.StopGradient().Minimum(x.Const(6)))
 	},

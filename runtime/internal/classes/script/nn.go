@@ -56,6 +56,7 @@ var elementwise = table{
 	unary("sigmoid", "1 / (1 + exp(-x)).", graph.Tensor.Sigmoid),
 	unary("relu", "The larger of x and 0.", graph.Tensor.Relu),
 	unary("gelu", "x times the standard normal distribution function of x.", graph.Tensor.Gelu),
+	unary("gelu_tanh", "The approximation of gelu by tanh that GPT-2 uses.", graph.Tensor.GeluTanh),
 	unary("silu", "x times its sigmoid.", graph.Tensor.Silu),
 	unary("stop_gradient", "x as a constant, through which no derivative flows.", graph.Tensor.StopGradient),
 	binary("pow", "x to the power y.", graph.Tensor.Pow),
@@ -214,10 +215,8 @@ var fused = table{
 	norm("layer_norm", "(x - mean) / sqrt(variance + epsilon) along the last axis, with no scale or bias.", graph.Tensor.Standardize),
 	norm("rms_norm", "x / sqrt(mean(x * x) + epsilon) along the last axis, with no scale.", graph.Tensor.NormalizeRMS),
 	{"cross_entropy", "logits, labels", "-log(softmax(logits)[label]) for logits [… C] and class ids [...], or its expectation for probabilities [… C].", crossEntropy},
-	{"attention", "q, k, v, heads, causal = False, lengths = None", "Scaled dot-product attention of queries [B Tq D] to the first lengths [B] of keys and values [B Tk D]. scope.attention finds the lengths itself.", attention},
-	{"rotary", "x, heads, positions", "Turns each head of x [B T D] by positions [T] or [B T] (RoPE, base 10000).", func(c *call) starlark.Value {
-		return c.wrap(c.tensor("x").Rotary(c.count("heads"), c.tensor("positions")))
-	}},
+	{"attention", "q, k, v, heads, causal = False, lengths = None, " + attentionParams + `, name = "attention"`, "Scaled dot-product attention of queries [B Tq D] to the first lengths [B] of keys and values [B Tk D], with the options of scope.attention, which finds the lengths itself.", attention},
+	{"rotary", "x, heads, positions, base = 10000, interleaved = False, dims = None", "Turns the first dims elements of each head of x [B T D] by positions [T] or [B T], as the layer RoPE does.", rotary},
 	{"gru", "x, w, b, h", "A GRU on the input's part [B T 3H] of the gates r, z, n, with weights [H 3H] and biases [3H], from the state [B H]. Returns y [B T H] and the last state, as (y, h).", func(c *call) starlark.Value {
 		y, h := c.recurring(c.ranked("x", 2)).GRU(c.tensor("w"), c.tensor("b"), c.tensor("h"))
 		return starlark.Tuple{c.wrap(y), c.wrap(h)}
@@ -266,19 +265,6 @@ func (c *call) epsilon() float64 {
 		c.refuse("epsilon", "a number above 0")
 	}
 	return epsilon
-}
-
-func attention(c *call) starlark.Value {
-	q, k, v := c.ranked("q", 3), c.ranked("k", 3), c.ranked("v", 3)
-	a := graph.Attention{Heads: c.count("heads"), Causal: c.bool("causal")}
-	if a.Causal && q.Dim(1) != k.Dim(1) {
-		c.failf("got %d queries and %d keys, but causal needs as many of each", q.Dim(1), k.Dim(1))
-	}
-	lengths := k.Const(float64(k.Dim(1)))
-	if c.given("lengths") {
-		lengths = c.tensor("lengths").Minimum(lengths)
-	}
-	return c.wrap(a.Apply(q, c.along(k, 1), v, lengths.BroadcastTo(k.Dim(0))))
 }
 
 // transforms are the functions that take a function.

@@ -29,7 +29,12 @@ var sequenceMethods = table{
 		return c.wrap(c.sequence(x).Mask(x))
 	}},
 	{"sequence", "x, lengths = None, positions = None", "x [B T …] with new lengths [B], new positions ([T] or [B T]), or both. A number is the length of every row.", setSequence},
-	{"attention", `q, k, v, heads, causal = True, name = "attention"`, "Attention of queries [B Tq D] to a sequence of keys and values [B Tk D], which never sees their padding. During generate it keeps the earlier keys and values under the name.", sequenceAttention},
+	{"attention", `q, k, v, heads, causal = True, name = "attention", ` + attentionParams, "Attention of queries [B Tq D] to a sequence of keys and values [B Tk D], which never sees their padding. Narrower keys and values have fewer heads. " +
+		"The scale, window and dropout are as in SelfAttention, and the bias is added to the scores [B heads Tq Tk]. During generate it keeps the earlier keys and values under the name.", sequenceAttention},
+	{"distances", "x", "How far each key of a sequence x [B T …] lies after each query, as [1 T T], for a bias of attention. During generate it is [B T keys].", func(c *call) starlark.Value {
+		x := c.ranked("x", 2)
+		return c.wrap(c.sequence(x).Distances(x))
+	}},
 	{"carry", "name, shape", "State [B …] that update hands to the sequence's next batch or token. It is 0 where a row starts afresh.", carry},
 }
 
@@ -63,29 +68,6 @@ func setSequence(c *call) starlark.Value {
 		x = c.scope.WithPositions(x, c.tensor("positions"))
 	}
 	return c.wrap(x)
-}
-
-func sequenceAttention(c *call) starlark.Value {
-	q, k, v := c.ranked("q", 3), c.ranked("k", 3), c.ranked("v", 3)
-	a := graph.Attention{Heads: c.count("heads"), Causal: c.bool("causal")}
-	if a.Causal && q.Dim(1) != k.Dim(1) {
-		c.failf("got queries of shape %v and keys of shape %v, but causal needs sequences of equal length; to attend to another sequence, write causal = False", q, k)
-	}
-	if c.scope.Settings().Causal && !a.Causal && (k.SharesOrigin(c.input) || v.SharesOrigin(c.input)) {
-		c.refuse("causal", "True: a language model would see its own targets")
-	}
-	if a.Causal && q.Role(1) == graph.TimeAxis && k.Role(1) == graph.TimeAxis && c.sequence(q).Padded() && c.sequence(k).Padded() && !q.SharesOrigin(k) {
-		c.failf("got queries %v and keys %v from two sequences, which causal cannot align; write causal = False", q, k)
-	}
-	if a.Causal && k.Source() == nil {
-		k = k.AsSequence(c.sequence(v))
-	}
-	if a.Causal && q.Source() == nil {
-		q = q.AsSequence(c.sequence(k))
-	}
-	var y graph.Tensor
-	c.scope.Within(c.identifier(), c.scope.Settings(), func(s *graph.Scope) { y = a.Over(s, q, k, v) })
-	return c.wrap(y)
 }
 
 func carry(c *call) starlark.Value {

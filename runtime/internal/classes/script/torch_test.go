@@ -19,6 +19,10 @@ var twins = [][2]string{
 	{"a % 0.75 + a // -0.75", "a % 0.75 + (a // -0.75).detach()"},
 	{"nn.log1p(a / 4) + nn.expm1(a)", "(a / 4).log1p() + a.expm1()"},
 	{"nn.softplus(40 * a) + nn.log_sigmoid(a)", "F.softplus(40 * a) + F.logsigmoid(a)"},
+	{"nn.gelu_tanh(3 * a)", "F.gelu(3 * a, approximate='tanh')"},
+	{`nn.attention(a, a["...", ":2"], a["...", "2:"], 2, causal = True, scale = 0.4, window = 2, bias = a[":", None, ":", "1:"])`,
+		"F.scaled_dot_product_attention(a.unflatten(2, (2, 2)).transpose(1, 2), a[:, None, :, :2], a[:, None, :, 2:], " +
+			"a[:, None, :, 1:] + torch.ones(3, 3).tril().triu(-1).log(), scale=0.4, enable_gqa=True).transpose(1, 2).flatten(2)"},
 	{"nn.leaky_relu(a)", "F.leaky_relu(a)"},
 	{"nn.clip(a, -1, 0.5) + nn.clip(a, max = 0)", "a.clamp(-1, 0.5) + a.clamp(max=0)"},
 	{"nn.greater_equal(a, 0) + 2 * nn.less_equal(a, 1) + 4 * nn.not_equal(a, 2)", "(a >= 0) + 2 * (a <= 1) + 4 * (a != 2)"},

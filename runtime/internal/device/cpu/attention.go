@@ -16,95 +16,142 @@ const queryBlock = 32
 type attention struct {
 	*Device
 	ir.Attention
-	q, k, lengths tensor
-	width         int       // of a head
-	scale, future []float32 // a row of 1/√width; -∞ where a key follows a query
+	ir.AttentionInputs[tensor]
+	width, group  int // of a head; the heads of queries that share one of keys
+	queries, keys int
+	before, after int // see ir.Attention.Reach
 
-	scoreRows, tokenRows, adjacent []int
-	headPanels                     []kernel.Panel
-	queryPanels                    map[int][]kernel.Panel // by the size of the block
+	scale, rate, gain kernel.Rows // one row each: the scores' factor, dropout's rate, and its factor
+	future, past      kernel.Rows // squares, with -∞ where a key follows a query, and where it precedes one
+
+	scoreRows, queryRows, keyRows, adjacent []int
+	headPanels                              []kernel.Panel
+	queryPanels                             map[int][]kernel.Panel // by the size of the block
 }
 
 // A block is some queries of one head of one sequence, and room to work on them.
 type block struct {
 	sequence, head   int
-	first, n, keys   int // the queries, and how many keys any of them sees
+	first, n         int // the queries
+	firstKey, keys   int // the keys that any of them sees
 	pack             []float32
 	scaled           kernel.Rows // the queries times the scale
 	weights, dScores kernel.Rows
+	kept             kernel.Rows // with dropout
 	top, total       kernel.Rows // one row each
 }
 
-func (d *Device) newAttention(op ir.Attention, in []tensor) *attention {
-	queries, keys, dim := in[0].shape[1], in[1].shape[1], in[0].shape[2]
-	a := &attention{Device: d, Attention: op, q: in[0], k: in[1], lengths: in[3], width: dim / op.Heads}
-	a.scale, a.future = make([]float32, a.width), make([]float32, queryBlock*queryBlock)
-	kernel.Fill(a.scale, float32(1/math.Sqrt(float64(a.width))))
-	for key := range queryBlock {
-		kernel.Fill(a.future[key*queryBlock:][:key], float32(math.Inf(-1)))
+func filled(n int, v float64) kernel.Rows {
+	row := kernel.Rows{Data: make([]float32, n)}
+	kernel.Fill(row.Data, float32(v))
+	return row
+}
+
+func (d *Device) newAttention(op ir.Attention, inputs []tensor) *attention {
+	a := &attention{Device: d, Attention: op, AttentionInputs: ir.SplitAttention(op, inputs)}
+	q, k := a.Q.shape, a.K.shape
+	a.width, a.group, a.queries, a.keys = q[2]/op.Heads, q[2]/k[2], q[1], k[1]
+	a.before, a.after = op.Reach(a.keys)
+	a.scale, a.rate, a.gain = filled(a.width, op.ScaleFor(a.width)), filled(queryBlock, op.Dropout.Rate), filled(queryBlock, 1/(1-op.Dropout.Rate))
+	square := func() kernel.Rows {
+		return kernel.Rows{Data: make([]float32, queryBlock*queryBlock), Stride: queryBlock}
 	}
-	a.scoreRows, a.tokenRows = offsets(axis{keys, queryBlock}), offsets(axis{max(keys, queries), dim})
+	a.future, a.past = square(), square()
+	for key := range queryBlock {
+		kernel.Fill(a.future.From(key, 0).Data[:key], float32(math.Inf(-1)))
+		kernel.Fill(a.past.From(key, 0).Data[key+1:queryBlock], float32(math.Inf(-1)))
+	}
+	a.scoreRows, a.queryRows, a.keyRows = offsets(axis{a.keys, queryBlock}), offsets(axis{queryBlock, q[2]}), offsets(axis{a.keys, k[2]})
 	a.adjacent, a.headPanels = offsets(axis{max(a.width, queryBlock), 1}), d.kernels.Panels(a.width)
-	a.queryPanels = map[int][]kernel.Panel{queryBlock: d.kernels.Panels(queryBlock), queries % queryBlock: d.kernels.Panels(queries % queryBlock)}
+	a.queryPanels = map[int][]kernel.Panel{queryBlock: d.kernels.Panels(queryBlock), a.queries % queryBlock: d.kernels.Panels(a.queries % queryBlock)}
 	return a
 }
 
-// eachBlock returns a job that calls do on the blocks of each head in order,
-// with their scores in weights.
-func (a *attention) eachBlock(do func(b block)) []job {
-	queries, keys := a.q.shape[1], a.k.shape[1]
-	scratch := panelScratch + queryBlock*(a.width+2*keys+2)
-	return []job{overItems(a.q.shape[0]*a.Heads, queries*keys*4, scratch, func(from, to int, scratch []float32) {
+// eachBlock returns a job that calls do on each block, with its scores in weights.
+// One thread takes all the blocks of a run of heads, in order. A block goes by value, which keeps it off the heap.
+func (a *attention) eachBlock(run int, do func(b block)) []job {
+	scores := queryBlock * a.keys
+	scratch := panelScratch + queryBlock*(a.width+2) + 3*scores
+	return []job{overItems(a.Q.shape[0]*a.Heads/run, run*a.queries*a.keys*4, scratch, func(from, to int, scratch []float32) {
 		take := func(n, stride int) (r kernel.Rows) {
 			r, scratch = kernel.Rows{Data: scratch[:n], Stride: stride}, scratch[n:]
 			return r
 		}
 		b := block{
 			pack: take(panelScratch, 0).Data, scaled: take(queryBlock*a.width, a.width),
-			weights: take(queryBlock*keys, queryBlock), dScores: take(queryBlock*keys, queryBlock),
 			top: take(queryBlock, 0), total: take(queryBlock, 0),
+			weights: take(scores, queryBlock), dScores: take(scores, queryBlock), kept: take(scores, queryBlock),
 		}
-		for i := from; i < to; i++ {
+		for i := from * run; i < to*run; i++ {
 			b.sequence, b.head = i/a.Heads, i%a.Heads
-			for b.first = 0; b.first < queries; b.first += queryBlock {
-				b.n, b.keys = min(queryBlock, queries-b.first), min(max(int(a.lengths.data[b.sequence]), 1), keys)
-				if a.Causal {
-					b.keys = min(b.keys, b.first+b.n)
-				}
-				a.kernels.MapRows(ir.Mul, b.n, a.width, b.scaled, a.head(a.q, b).From(b.first, 0), kernel.Rows{Data: a.scale})
-				a.score(b, b.weights, a.head(a.k, b), b.scaled)
-				if a.Causal && b.keys > b.first {
-					diagonal := b.weights.From(b.first, 0)
-					a.kernels.MapRows(ir.Add, b.keys-b.first, b.n, diagonal, diagonal, kernel.Rows{Data: a.future, Stride: queryBlock})
-				}
+			for b.first = 0; b.first < a.queries; b.first += queryBlock {
+				b.n = min(queryBlock, a.queries-b.first)
+				a.scoreBlock(&b)
 				do(b)
 			}
 		}
 	})}
 }
 
-// head returns b's sequence and head within a tensor [B T D].
-func (a *attention) head(t tensor, b block) kernel.Rows {
-	return t.matrix().From(b.sequence*t.shape[1], b.head*a.width)
+// scoreBlock finds the keys that b's queries see, and sets weights to their scores.
+func (a *attention) scoreBlock(b *block) {
+	last := min(max(int(a.Lengths.data[b.sequence]), 1), a.keys) - 1
+	own := b.first // the key at which the first query stands
+	if a.HasOffsets {
+		own += min(max(int(a.Offsets.data[b.sequence]), 0), a.keys)
+	}
+	b.firstKey = max(min(own, last)-a.before, 0)
+	b.keys = min(own+b.n-1+a.after, last) + 1 - b.firstKey
+	a.kernels.MapRows(ir.Mul, b.n, a.width, b.scaled, a.perQuery(a.Q, b), a.scale)
+	a.score(b, b.weights, a.perKey(a.K, b), b.scaled)
+	if a.HasBias {
+		a.kernels.Transpose(b.n, b.keys, b.dScores, a.perScore(a.Bias, b).From(0, b.firstKey))
+		a.update(b, ir.Add, b.weights, b.dScores)
+	}
+	// mask adds a square whose first row belongs to the key corner, to the keys in [from, to).
+	mask := func(square kernel.Rows, corner, from, to int) {
+		if from < to {
+			scores := b.weights.From(from-b.firstKey, 0)
+			a.kernels.MapRows(ir.Add, to-from, b.n, scores, scores, square.From(from-corner, 0))
+		}
+	}
+	mask(a.future, own+a.after, own+a.after, b.firstKey+b.keys)
+	mask(a.past, own-a.before, b.firstKey, min(own+b.n-1, last)-a.before)
+}
+
+// perQuery returns b's rows of a tensor like the queries.
+func (a *attention) perQuery(t tensor, b *block) kernel.Rows {
+	return t.matrix().From(b.sequence*a.queries+b.first, b.head*a.width)
+}
+
+// perKey returns b's rows of a tensor like the keys.
+func (a *attention) perKey(t tensor, b *block) kernel.Rows {
+	return t.matrix().From(b.sequence*a.keys+b.firstKey, b.head/a.group*a.width)
+}
+
+// perScore returns b's rows of a tensor [B Heads Tq Tk], of which the first two sizes may be 1.
+func (a *attention) perScore(t tensor, b *block) kernel.Rows {
+	head := b.sequence%t.shape[0]*t.shape[1] + b.head%t.shape[1]
+	return t.matrix().From(head*a.queries+b.first, 0)
 }
 
 // logTotals returns b's part of the side result.
-func (a *attention) logTotals(t tensor, b block) kernel.Rows {
-	return kernel.Rows{Data: t.data[(b.sequence*a.Heads+b.head)*a.q.shape[1]+b.first:]}
+func (a *attention) logTotals(t tensor, b *block) kernel.Rows {
+	return kernel.Rows{Data: t.data[(b.sequence*a.Heads+b.head)*a.queries+b.first:]}
 }
 
 // score sets scores [keys n] = perKey [keys width] · perQuery [n width]ᵀ.
-func (a *attention) score(b block, scores, perKey, perQuery kernel.Rows) {
+func (a *attention) score(b *block, scores, perKey, perQuery kernel.Rows) {
 	c := kernel.Scattered{Data: scores.Data, Rows: a.scoreRows[:b.keys]}
-	left := kernel.Indexed{Data: perKey.Data, Rows: a.tokenRows[:b.keys], Cols: a.adjacent[:a.width]}
+	left := kernel.Indexed{Data: perKey.Data, Rows: a.keyRows[:b.keys], Cols: a.adjacent[:a.width]}
 	for _, p := range a.queryPanels[b.n] {
 		a.multiply(c, left, matrix{perQuery, true}, p, kernel.Finish{}, b.pack)
 	}
 }
 
 // toQueries sets perQuery [n width] = scoresᵀ · perKey.
-func (a *attention) toQueries(b block, perQuery, scores, perKey kernel.Rows) {
-	c := kernel.Scattered{Data: perQuery.Data, Rows: a.tokenRows[:b.n]}
+func (a *attention) toQueries(b *block, perQuery, scores, perKey kernel.Rows) {
+	c := kernel.Scattered{Data: perQuery.Data, Rows: a.queryRows[:b.n]}
 	left := kernel.Indexed{Data: scores.Data, Rows: a.adjacent[:b.n], Cols: a.scoreRows[:b.keys]}
 	for _, p := range a.headPanels {
 		a.multiply(c, left, matrix{Rows: perKey}, p, kernel.Finish{}, b.pack)
@@ -112,8 +159,8 @@ func (a *attention) toQueries(b block, perQuery, scores, perKey kernel.Rows) {
 }
 
 // toKeys adds scores · perQuery to perKey [keys width].
-func (a *attention) toKeys(b block, perKey, scores, perQuery kernel.Rows) {
-	c := kernel.Scattered{Data: perKey.Data, Rows: a.tokenRows[:b.keys]}
+func (a *attention) toKeys(b *block, perKey, scores, perQuery kernel.Rows) {
+	c := kernel.Scattered{Data: perKey.Data, Rows: a.keyRows[:b.keys]}
 	left := kernel.Indexed{Data: scores.Data, Rows: a.scoreRows[:b.keys], Cols: a.adjacent[:b.n]}
 	for _, p := range a.headPanels {
 		a.multiply(c, left, matrix{Rows: perQuery}, p, kernel.Finish{Accumulate: true}, b.pack)
@@ -121,18 +168,48 @@ func (a *attention) toKeys(b block, perKey, scores, perQuery kernel.Rows) {
 }
 
 // update sets scores = f(scores, other).
-func (a *attention) update(b block, f ir.Func, scores, other kernel.Rows) {
+func (a *attention) update(b *block, f ir.Func, scores, other kernel.Rows) {
 	a.kernels.MapRows(f, b.keys, b.n, scores, scores, other)
+}
+
+// dropped returns b's weights after dropout.
+func (a *attention) dropped(b *block) kernel.Rows {
+	if a.Dropout.Rate == 0 {
+		return b.weights
+	}
+	step := uint64(a.StepHigh.data[0])*ir.MaxID + uint64(a.StepLow.data[0])
+	stream := ir.MixKey(ir.MixKey(a.Dropout.Key, step), uint64(a.Dropout.First+b.sequence))
+	for key := range b.keys {
+		a.kernels.UniformFrom(b.kept.From(key, 0).Data[:b.n], stream, (b.head*a.keys+b.firstKey+key)*a.queries+b.first)
+	}
+	a.update(b, ir.Sub, b.kept, a.rate)
+	a.update(b, ir.Gate, b.kept, a.gain)
+	a.update(b, ir.Mul, b.kept, b.weights)
+	return b.kept
+}
+
+// atLeast raises the elements of x that are below a bound. A NaN stays.
+func atLeast(x []float32, bound float32) {
+	for i, v := range x {
+		x[i] = max(v, bound)
+	}
 }
 
 func (d *Device) attention(op ir.Attention, in, out []tensor) []job {
 	a := d.newAttention(op, in)
-	return a.eachBlock(func(b block) {
+	return a.eachBlock(1, func(whole block) {
+		b := &whole
 		top, total := b.top.Data[:b.n], b.total.Data[:b.n]
 		d.foldRows(ir.Max, top, b.weights, b.keys)
+		if a.HasBias { // It may hide every key.
+			atLeast(top, -math.MaxFloat32)
+		}
 		a.update(b, ir.Sub, b.weights, b.top)
 		a.update(b, ir.Exp, b.weights, kernel.Rows{})
 		d.foldRows(ir.Add, total, b.weights, b.keys)
+		if a.HasBias {
+			atLeast(total, 1)
+		}
 		logTotals := a.logTotals(out[1], b).Data[:b.n]
 		d.kernels.Map(ir.Log, logTotals, total)
 		d.kernels.Map(ir.Add, logTotals, logTotals, top)
@@ -140,32 +217,38 @@ func (d *Device) attention(op ir.Attention, in, out []tensor) []job {
 		kernel.Fill(top, 1)
 		d.kernels.Map(ir.Div, total, top, total)
 		a.update(b, ir.Mul, b.weights, b.total)
-		a.toQueries(b, a.head(out[0], b).From(b.first, 0), b.weights, a.head(in[2], b))
+		a.toQueries(b, a.perQuery(out[0], b), a.dropped(b), a.perKey(a.V, b))
 	})
 }
 
 func (d *Device) attentionGrad(op ir.AttentionGrad, in, out []tensor) []job {
 	a := d.newAttention(ir.Attention(op), in)
-	return a.eachBlock(func(b block) {
-		dy, dq := a.head(in[5], b).From(b.first, 0), a.head(out[0], b).From(b.first, 0)
-		dk, dv := a.head(out[1], b), a.head(out[2], b)
-		for key := 0; b.first == 0 && key < a.k.shape[1]; key++ {
-			clear(dk.From(key, 0).Data[:a.width])
-			clear(dv.From(key, 0).Data[:a.width])
+	return a.eachBlock(a.group, func(whole block) {
+		b := &whole
+		dy, dq, dk, dv := a.perQuery(a.Dy, b), a.perQuery(out[0], b), a.perKey(out[1], b), a.perKey(out[2], b)
+		for key := 0; b.first == 0 && b.head%a.group == 0 && key < a.keys; key++ {
+			clear(out[1].matrix().From(b.sequence*a.keys+key, b.head/a.group*a.width).Data[:a.width])
+			clear(out[2].matrix().From(b.sequence*a.keys+key, b.head/a.group*a.width).Data[:a.width])
 		}
-		a.update(b, ir.Sub, b.weights, a.logTotals(in[4], b))
+		a.update(b, ir.Sub, b.weights, a.logTotals(a.LogTotals, b))
 		a.update(b, ir.Exp, b.weights, kernel.Rows{})
-		a.toKeys(b, dv, b.weights, dy)
+		kept := a.dropped(b)
+		a.toKeys(b, dv, kept, dy)
 
 		// Through the softmax: dScores = w·dw - w·Σ(w·dw).
-		a.score(b, b.dScores, a.head(in[2], b), dy)
-		a.update(b, ir.Mul, b.dScores, b.weights)
+		a.score(b, b.dScores, a.perKey(a.V, b), dy)
+		a.update(b, ir.Mul, b.dScores, kept)
 		d.foldRows(ir.Add, b.total.Data[:b.n], b.dScores, b.keys)
 		a.update(b, ir.Mul, b.weights, b.total)
 		a.update(b, ir.Sub, b.dScores, b.weights)
+		if a.HasBias {
+			dBias := a.perScore(out[3], b)
+			clear(dBias.Data[:b.n*a.keys])
+			d.kernels.Transpose(b.keys, b.n, dBias.From(0, b.firstKey), b.dScores)
+		}
 
 		a.toKeys(b, dk, b.dScores, b.scaled)
-		a.toQueries(b, dq, b.dScores, a.head(a.k, b))
-		d.kernels.MapRows(ir.Mul, b.n, a.width, dq, dq, kernel.Rows{Data: a.scale})
+		a.toQueries(b, dq, b.dScores, a.perKey(a.K, b))
+		d.kernels.MapRows(ir.Mul, b.n, a.width, dq, dq, a.scale)
 	})
 }

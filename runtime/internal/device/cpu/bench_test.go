@@ -68,5 +68,5 @@ func BenchmarkPool(b *testing.B) {
 }
 
 func BenchmarkRotary(b *testing.B) {
-	benchmark(b, ir.Rotary{Heads: 4}, ir.Shape{12, 64, 128}, ir.Shape{64})
+	benchmark(b, ir.Rotary{Heads: 4, Frequencies: ir.RotaryFrequencies(10000, 16), Gain: 1}, ir.Shape{12, 64, 128}, ir.Shape{64})
 }

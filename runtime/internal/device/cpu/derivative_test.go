@@ -41,9 +41,11 @@ func derivativeCases() map[string]func(r *rig) *ir.Node {
 		"standardize's side": func(r *rig) *ir.Node {
 			return withSides(ir.Apply(ir.Normalize{Center: true, Epsilon: 0.1}, r.input(2, 5)))
 		},
-		"rms of a scalar":    func(r *rig) *ir.Node { return withSides(ir.Apply(ir.Normalize{Epsilon: 0.5}, r.input())) },
-		"rotary's positions": func(r *rig) *ir.Node { return ir.Apply(ir.Rotary{Heads: 2}, r.input(2, 3, 8), r.input(3)) },
-		"argmax":             func(r *rig) *ir.Node { return ir.Apply(ir.ArgMax{}, r.input(2, 3)) },
+		"rms of a scalar": func(r *rig) *ir.Node { return withSides(ir.Apply(ir.Normalize{Epsilon: 0.5}, r.input())) },
+		"rotary's positions": func(r *rig) *ir.Node {
+			return ir.Apply(ir.Rotary{Heads: 2, Frequencies: []float64{1, 0.3}, Gain: 1}, r.input(2, 3, 8), r.input(3))
+		},
+		"argmax": func(r *rig) *ir.Node { return ir.Apply(ir.ArgMax{}, r.input(2, 3)) },
 		"tied pool": func(r *rig) *ir.Node {
 			return pool(ir.Max, r.input(1, 2, 1, 2).BroadcastTo(ir.Shape{1, 2, 3, 2}), 2, 1, true)
 		},

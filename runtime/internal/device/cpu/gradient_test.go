@@ -63,7 +63,13 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 		"reverse sum": func(r *rig) *ir.Node { return ir.Apply(ir.CumSum{Axis: 1, Reverse: true}, r.input(2, 4)) },
 		"standardize": func(r *rig) *ir.Node { return ir.Apply(ir.Normalize{Center: true, Epsilon: 0.1}, r.input(2, 2, 5)) },
 		"rms":         func(r *rig) *ir.Node { return ir.Apply(ir.Normalize{Epsilon: 0.1}, r.input(3, 5)) },
-		"rotary":      func(r *rig) *ir.Node { return ir.Apply(ir.Rotary{Heads: 2}, r.input(2, 3, 8), r.fixed(0, 1, 7)) },
+		"rotary": func(r *rig) *ir.Node {
+			return ir.Apply(ir.Rotary{Heads: 2, Frequencies: []float64{1, 0.3}, Interleaved: true, Gain: 1.2}, r.input(2, 3, 10), r.fixed(0, 1, 7))
+		},
+		"attention with every option": func(r *rig) *ir.Node {
+			op := ir.Attention{Heads: 4, Causal: true, Window: 3, Scale: 0.7, HasOffsets: true, HasBias: true, Dropout: ir.Dropout{Rate: 0.3, Key: 5}}
+			return ir.Apply(op, r.input(2, 3, 8), r.input(2, 5, 4), r.input(2, 5, 4), r.fixed(5, 3), r.fixed(2, 0), r.input(1, 4, 3, 5), r.Const(7), r.Const(0))
+		},
 		"attention": func(r *rig) *ir.Node {
 			return ir.Apply(ir.Attention{Heads: 2}, r.input(2, 3, 6), r.input(2, 4, 6), r.input(2, 4, 6), r.fixed(4, 2))
 		},

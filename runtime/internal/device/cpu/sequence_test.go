@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 	"testing"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
@@ -56,6 +57,35 @@ func TestAttention(t *testing.T) {
 				}
 			}
 			expectEverywhere(t, r, outputs, want, 1e-5)
+		})
+	}
+}
+
+func TestAttentionAgreesWithItsPrimitives(t *testing.T) {
+	for seed := range 40 {
+		r := newRig(uint64(seed))
+		pick := func(choices ...int) int { return choices[r.random.IntN(len(choices))] }
+		op := ir.Attention{Heads: 4, Causal: pick(0, 1) == 1, Window: pick(0, 1, 5, 40), Scale: 0.3, HasOffsets: pick(0, 1) == 1, HasBias: pick(0, 1) == 1}
+		queries, keys, width, keyHeads := pick(1, 9, 70), pick(1, 33, 75), 3, pick(1, 2, 4)
+		in := []*ir.Node{r.input(3, queries, 4*width), r.input(3, keys, keyHeads*width), r.input(3, keys, keyHeads*width), r.fixed(float32(keys), 1, float32(keys/2+1))}
+		wrt := slices.Clone(in[:3])
+		if op.HasOffsets {
+			in = append(in, r.fixed(float32(max(keys-queries, 0)), 3, 2))
+		}
+		if op.HasBias {
+			bias := r.input(pick(1, 3), pick(1, 4), queries, keys)
+			hidden := ir.Greater.Of(r.input(bias.Shape...), r.Const(0.5))
+			in, wrt = append(in, ir.Where.Of(hidden, r.Const(math.Inf(-1)), bias)), append(wrt, bias)
+		}
+		if pick(0, 1) == 1 {
+			op.Dropout, in = ir.Dropout{Rate: 0.25, Key: 9, First: 2}, append(in, r.Const(3), r.Const(1))
+		}
+		t.Run(fmt.Sprint(op, ir.Shapes(in)), func(t *testing.T) {
+			fused := ir.Apply(op, in...)
+			dy := r.input(fused.Shape...)
+			all := func(y *ir.Node) []*ir.Node { return append(ir.Gradients(sum(ir.Mul.Of(y, dy)), wrt), y) }
+			outputs := all(fused)
+			expectEverywhere(t, r, outputs, computed(t, r, all(fused.Expansion()[0])), 2e-5)
 		})
 	}
 }
@@ -145,7 +175,7 @@ func TestRotaryIsAComplexRotation(t *testing.T) {
 	const heads, n = 2, 19
 	r, positions := newRig(1), []float32{0, 1, 5000, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}
 	x := r.input(4, len(positions), heads*2*n)
-	y := ir.Apply(ir.Rotary{Heads: heads}, x, r.fixed(positions...))
+	y := ir.Apply(ir.Rotary{Heads: heads, Frequencies: ir.RotaryFrequencies(10000, n), Gain: 1}, x, r.fixed(positions...))
 	want := zerosLike(y)
 	for at := range want[0] {
 		if i := at % (2 * n); i < n {

@@ -164,7 +164,7 @@ func (b *builder) sequences(x *ir.Node) {
 	b.withGradients(ir.Apply(ir.CrossEntropy{}, x, ids), x)
 	for _, flag := range []bool{false, true} {
 		b.withGradients(ir.Apply(ir.Attention{Heads: 2, Causal: flag}, x, ir.Sin.Of(x), ir.Cos.Of(x), lengths), x)
-		b.output(ir.Apply(ir.Rotary{Heads: 2, Inverse: flag}, x, b.g.Add(ir.Iota{N: 4})))
+		b.output(ir.Apply(ir.Rotary{Heads: 1, Frequencies: []float64{1, -0.3}, Interleaved: flag, Gain: 1.2}, x, b.g.Add(ir.Iota{N: 4})))
 	}
 	h, c, projected := b.input("h", false, 2), b.input("c", false, 2), ir.AB.Of(x, b.weight(8, 8))
 	for _, gates := range []*ir.Node{x, projected, ir.Add.Of(projected, b.weight(8))} {

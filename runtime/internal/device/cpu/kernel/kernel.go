@@ -120,7 +120,12 @@ func (s *Set) SumSquares(x []float32) float32 { return s.sumSquares(x) }
 
 // Uniform fills dst with the start of the stream of noise in [0, 1) that key
 // names. All sets give the same numbers.
-func (s *Set) Uniform(dst []float32, key uint64) { s.uniform(dst, uint32(key), uint32(key>>32)) }
+func (s *Set) Uniform(dst []float32, key uint64) { s.UniformFrom(dst, key, 0) }
+
+// UniformFrom is Uniform for a later part of the stream.
+func (s *Set) UniformFrom(dst []float32, key uint64, first int) {
+	s.uniform(dst, uint32(key)+uint32(first), uint32(key>>32))
+}
 
 // Fill sets every element of dst to v.
 func Fill(dst []float32, v float32) {

@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
@@ -24,45 +23,61 @@ func attentionTile(heads, tokens, width int) (rows, columns int) {
 	return 32, 32
 }
 
-// attentionCall returns a call of a kernel whose blocks share out the tokens of result.
+// attentionCall returns a call of a kernel whose blocks share out the heads and tokens of result.
 // It takes the PROBLEM_PARAMS of cu/attention.cu, and then the rest.
-func attentionCall(l Launch, op ir.Attention, kernel string, result Tensor, rest ...arg) Call {
-	q, k, v, lengths := l.In[0], l.In[1], l.In[2], l.In[3]
-	batch, tokens, width := q.Shape[0], result.Shape[1], q.Shape.Last()/op.Heads
-	fitInt32(attentionTokens * q.Shape.Last()) // Offsets within a tile are ints.
-	rows, columns := attentionTile(batch*op.Heads, tokens, width)
+func attentionCall(op ir.Attention, in ir.AttentionInputs[Tensor], kernel string, result Tensor, rest ...arg) Call {
+	q, k := in.Q.Shape, in.K.Shape
+	batch, width := q[0], q[2]/op.Heads
+	heads, tokens := result.Shape[2]/width, result.Shape[1]
+	fitInt32(attentionTokens * q[2]) // Offsets within a tile are ints.
+	rows, columns := attentionTile(batch*heads, tokens, width)
 	g := geometry{
-		grid:  [3]int{batch * op.Heads * ceilDiv(tokens, rows), ceilDiv(width, columns)},
+		grid:  [3]int{batch * heads * ceilDiv(tokens, rows), ceilDiv(width, columns)},
 		block: [3]int{attentionThreads},
 	}
+	before, after := op.Reach(k[1])
+	bias := in.Bias.Shape.Padded(4)
 	args := []arg{
-		i32(batch), i32(op.Heads), i32(q.Shape[1]), i32(k.Shape[1]), i32(width),
-		flag(op.Causal), f32(1 / math.Sqrt(float64(width))), q, k, v, lengths,
+		i32(batch), i32(op.Heads), i32(q[2] / k[2]), i32(q[1]), i32(k[1]), i32(width), i32(before), i32(after), f32(op.ScaleFor(width)),
+		in.Q, in.K, in.V, in.Lengths, in.Offsets, in.Bias, i32(bias[0]), i32(bias[1]),
+		f32(op.Dropout.Rate), u64(op.Dropout.Key), i64(op.Dropout.First), in.StepLow, in.StepHigh,
 	}
 	return call("attention.cu", fmt.Sprintf("%s_%dx%d", kernel, rows, columns), g, append(args, rest...)...)
 }
 
 func attention(l Launch, op ir.Attention) Work {
 	y, logTotals := l.Out[0], l.Out[1]
-	return work(attentionCall(l, op, "attention", y, y, logTotals))
+	return work(attentionCall(op, ir.SplitAttention(op, l.In), "attention", y, y, logTotals))
 }
 
 // attentionGrad passes over the scores once by queries and once by keys, so that no
 // two blocks add into one gradient. The first leaves a number for each softmax in scratch.
-func attentionGrad(l Launch, op ir.AttentionGrad) Work {
-	logTotals, dy, dq, dk, dv := l.In[4], l.In[5], l.Out[0], l.Out[1], l.Out[2]
+func attentionGrad(l Launch, grad ir.AttentionGrad) Work {
+	op := ir.Attention(grad)
+	in, dq, dk, dv := ir.SplitAttention(op, l.In), l.Out[0], l.Out[1], l.Out[2]
+	var dScores Tensor
+	if op.HasBias {
+		dScores = l.Out[3]
+	}
 	return Work{
 		Commands: []Command{
-			attentionCall(l, ir.Attention(op), "attention_query_grad", dq, logTotals, dy, l.Scratch, dq),
-			attentionCall(l, ir.Attention(op), "attention_key_grad", dk, logTotals, dy, l.Scratch, dk, dv),
+			attentionCall(op, in, "attention_query_grad", dq, in.LogTotals, in.Dy, l.Scratch, dq),
+			attentionCall(op, in, "attention_key_grad", dk, in.LogTotals, in.Dy, l.Scratch, dk, dv, dScores),
 		},
-		Scratch: logTotals.Shape.Size(),
+		Scratch: in.LogTotals.Shape.Size(),
 	}
 }
 
-func rotary(op ir.Rotary, x, positions, y Tensor) Work {
+// rotary first writes each frequency to scratch, as the sum of two floats.
+func rotary(op ir.Rotary, x, positions, y Tensor, scratch Pointer) Work {
+	n := len(op.Frequencies)
+	parts := &ir.Literal{Shape: ir.Shape{n, 2}}
+	for _, f := range op.Frequencies {
+		parts.Values = append(parts.Values, float32(f), float32(f-float64(float32(f))))
+	}
 	rows, dim := x.rows()
-	n := dim / op.Heads / 2
-	return work(call("rotary.cu", "rotary", threads(rows*n),
-		y, x, positions, i64(rows), i32(x.Shape[1]), i32(op.Heads), i32(n), f32(ir.RotaryBase), flag(op.Inverse)))
+	width := dim / op.Heads
+	turn := call("rotary.cu", "rotary", threads(rows*(width-n)),
+		y, x, positions, scratch, i64(rows), i32(x.Shape[1]), i32(op.Heads), i32(width), i32(n), flag(op.Interleaved), f32(op.Gain))
+	return Work{Commands: append(literal(parts, Tensor{At: scratch, Shape: parts.Shape}).Commands, turn), Scratch: 2 * n}
 }

@@ -67,7 +67,7 @@ func lower(l Launch) Work {
 	case ir.NormalizeGrad:
 		return normalizeGrad(op, in[0], in[1], in[2], out[0])
 	case ir.Rotary:
-		return rotary(op, in[0], in[1], out[0])
+		return rotary(op, in[0], in[1], out[0], l.Scratch)
 	case ir.GRU:
 		return gru(op, in, out, l.Scratch)
 	case ir.GRUGrad:

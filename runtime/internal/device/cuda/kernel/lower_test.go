@@ -57,7 +57,7 @@ func overMatrix(rows, n int) []Launch {
 		launchOf(&ir.Place{Axis: 1, Size: n, Offsets: []int{0}}, x),
 		launchOf(ir.Normalize{}, x),
 		launchOf(ir.NormalizeGrad{}, x, x, column),
-		launchOf(ir.Rotary{Heads: 1}, ir.Shape{1, rows, 2 * n}, column),
+		launchOf(ir.Rotary{Heads: 1, Frequencies: []float64{1}, Gain: 1}, ir.Shape{1, rows, 2 * n}, column),
 		launchOf(ir.Uniform{Shape: x}, scalar, scalar),
 		launchOf(ir.RequireFinite{}, scalar, scalar),
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
@@ -26,6 +27,7 @@ func (t *table) sequences() {
 	// Scores of a few hundred overflow exp unless the largest is taken away. Whole
 	// numbers and a scale of 1/4 keep them exact.
 	t.add("large scores", ir.Attention{Heads: 1}, layered, between(-20, 21, 1, 9, 16), between(-20, 21, 1, 70, 16), normal(1, 70, 16), vector(70))
+	t.attentionOptions()
 
 	t.rotary(ir.Shape{1, 1, 2}, 1, 0)
 	t.rotary(ir.Shape{3, 37, 18}, 3, 0)
@@ -53,12 +55,32 @@ func (t *table) attention(heads, queries, keys, width int, lengths ...float32) {
 	}
 }
 
+// attentionOptions adds grouped heads, windows, offsets, biases and dropout.
+func (t *table) attentionOptions() {
+	const queries, keys, width = 70, 100, 5
+	q, k, v, dy := normal(2, queries, 4*width), normal(2, keys, 2*width), normal(2, keys, 2*width), scaled(0, 0.5, 2, queries, 4*width)
+	add := func(note string, op ir.Attention, more ...*operand) {
+		op.Heads = 4
+		in := append([]*operand{q, k, v, vector(keys, 41)}, more...)
+		t.add(note, op, layered, in...)
+		t.add(note, ir.AttentionGrad(op), layered, append(slices.Clip(in), results(op, in...)[1], dy)...)
+	}
+	add("a window", ir.Attention{Window: 7, Scale: 0.3})
+	add("a causal window with offsets", ir.Attention{Causal: true, Window: 20, HasOffsets: true}, vector(30, 2))
+	add("a bias for each head", ir.Attention{Causal: true, HasBias: true}, normal(1, 4, queries, keys))
+	hiding := each(ir.Shape{2, 1, queries, keys}, func(r *rand.Rand, _ int) float32 { return float32(math.Log(float64(r.IntN(2)))) })
+	add("a bias that hides keys", ir.Attention{Window: 2, HasBias: true}, hiding)
+	step := each(nil, func(*rand.Rand, int) float32 { return 3 })
+	add("dropout", ir.Attention{Dropout: ir.Dropout{Rate: 0.25, Key: 9, First: 2}}, step, step)
+}
+
 // rotary adds positions that count up from first.
 func (t *table) rotary(x ir.Shape, heads, first int) {
 	positions := each(x[1:2], func(_ *rand.Rand, i int) float32 { return float32(first + i) })
-	for _, inverse := range []bool{false, true} {
-		t.add(fmt.Sprint("from ", first, mention(inverse, "inverse")), ir.Rotary{Heads: heads, Inverse: inverse}, formula, normal(x...), positions)
-	}
+	n := x[2] / heads / 2
+	t.add(fmt.Sprint("from ", first), ir.Rotary{Heads: heads, Frequencies: ir.RotaryFrequencies(10000, n), Gain: 1}, formula, normal(x...), positions)
+	partial := ir.Rotary{Heads: heads, Frequencies: ir.RotaryFrequencies(500, (n+1)/2), Interleaved: true, Gain: 1.25}
+	t.add(fmt.Sprint("from ", first, ", partial and interleaved"), partial, formula, normal(x...), positions)
 }
 
 func (t *table) lstm(batch, times, units int) {

@@ -1,12 +1,13 @@
-// Attention of q [B Tq D] to k and v [B Tk D], and its gradient, after FlashAttention-2
-// (Dao, 2023): scores exist one tile at a time, and are recomputed from log_totals
-// [B Heads Tq] on the way back.
+// ir.Attention of q [B Tq D] to k and v [B Tk D/group], and its gradient,
+// after FlashAttention-2 (Dao, 2023): scores exist one tile at a time, and are recomputed
+// from log_totals [B Heads Tq] on the way back.
 //
 // A block owns some rows (queries, or keys for dk and dv) of one head of one sequence,
 // and walks over the other side in tiles. So every result has one writer. A head's width
 // passes through shared memory in chunks, and may be anything: a block makes Chunks
 // chunks of its result, and blockIdx.y says which where a head has more.
 #include "common.cuh"
+#include "noise.cuh"
 #include "pack.cuh"
 
 // The threads of a block are kGroups groups of kLanes. Group g owns the rows g, g+kGroups
@@ -48,39 +49,78 @@ struct Rows {
   int count, width, stride;
 };
 
+// The pointers of what the op lacks are null.
 struct Problem {
-  int batch, heads, queries, keys, width;  // of a head
-  bool causal;
+  int batch, heads, group, queries, keys, width;  // of a head
+  int before, after;                              // how many keys a query sees on each side of its own
   float scale;
-  const float *q, *k, *v, *lengths;
+  const float *q, *k, *v, *lengths, *offsets, *bias;
+  int bias_batch, bias_heads;
+  float dropout;
+  u64 noise_key;
+  i64 first_sample;
+  const float *step_low, *step_high;
 };
 
-// A Head is one head of one sequence. blockIdx.x is (block of rows, sequence, head).
+// x as an int in [low, high].
+__device__ __forceinline__ int clamped(float x, int low, int high) {
+  return min((int)fminf(fmaxf(x, (float)low), (float)high), high);
+}
+
+// A Head is one head of the queries of one sequence.
 struct Head {
   Problem p;
-  int index = blockIdx.x % (p.batch * p.heads), block = blockIdx.x / (p.batch * p.heads);
-  int sequence = index / p.heads, stride = p.heads * p.width;
-  int length = min((int)fminf(fmaxf(p.lengths[sequence], 1.0f), (float)p.keys), p.keys);  // real keys
+  int index;  // among those of the batch
+  int sequence = index / p.heads, head = index % p.heads;
+  int length = clamped(p.lengths[sequence], 1, p.keys);  // real keys
+  int shift = p.offsets ? clamped(p.offsets[sequence], 0, p.keys) : 0;
+  u64 stream = p.dropout > 0 ? noise_stream(p.noise_key, *p.step_low, *p.step_high, p.first_sample + sequence) : 0;
 
-  // The offset of a token in a tensor [B tokens D], and of a query in one [B Heads Tq].
-  __device__ __forceinline__ i64 offset(int tokens, int token) const {
-    return ((i64)sequence * tokens + token) * stride + index % p.heads * p.width;
+  // The offset of a token in a tensor like q, in one like k, and in one [B Heads Tq].
+  __device__ __forceinline__ i64 query_offset(int query) const {
+    return (((i64)sequence * p.queries + query) * p.heads + head) * p.width;
+  }
+  __device__ __forceinline__ i64 key_offset(int key) const {
+    return (((i64)sequence * p.keys + key) * (p.heads / p.group) + head / p.group) * p.width;
   }
   __device__ __forceinline__ i64 statistic(int query) const { return (i64)index * p.queries + query; }
 
   __device__ __forceinline__ Rows per_query(const float* t, int first) const {
-    return {t + offset(p.queries, first), p.queries - first, p.width, stride};
+    return {t + query_offset(first), p.queries - first, p.width, p.heads * p.width};
   }
   __device__ __forceinline__ Rows per_key(const float* t, int first) const {
-    return {t + offset(p.keys, first), length - first, p.width, stride};
+    return {t + key_offset(first), length - first, p.width, p.heads / p.group * p.width};
   }
 
-  __device__ __forceinline__ bool sees(int query, int key) const { return key < length && (!p.causal || key <= query); }
-  // How many keys the queries below end see.
-  __device__ __forceinline__ int keys_seen(int end) const { return p.causal ? min(length, end) : length; }
-  // The first of a block of n queries. The last ones go first, since a causal mask leaves them the most work.
-  __device__ __forceinline__ int first_query(int n) const { return ((p.queries - 1) / n - block) * n; }
+  // A query sees the keys in [first_key, end_key).
+  __device__ __forceinline__ int own_key(int query) const { return min(shift + query, length - 1); }
+  __device__ __forceinline__ int first_key(int query) const { return max(own_key(query) - p.before, 0); }
+  __device__ __forceinline__ int end_key(int query) const { return min(own_key(query) + p.after + 1, length); }
+
+  // The score of a query and a key with that dot product, or -∞ if the query does not see the key.
+  __device__ __forceinline__ float score(int query, int key, float dot) const {
+    if (query >= p.queries || key < first_key(query) || key >= end_key(query)) return -infinity();
+    if (!p.bias) return dot * p.scale;
+    const i64 matrix = (i64)(sequence % p.bias_batch) * p.bias_heads + head % p.bias_heads;
+    return dot * p.scale + p.bias[(matrix * p.queries + query) * p.keys + key];
+  }
+
+  // What dropout multiplies a weight by.
+  __device__ __forceinline__ float kept(int query, int key) const {
+    if (p.dropout == 0) return 1.0f;
+    return noise_at(stream, ((unsigned)head * p.keys + key) * p.queries + query) > p.dropout ? 1.0f / (1.0f - p.dropout) : 0.0f;
+  }
 };
+
+// blockIdx.x is (block of rows, sequence, head). These return the last two, and the first of a
+// block of n queries. The last queries go first, since a causal mask leaves them the most work.
+__device__ __forceinline__ int query_head(const Problem& p) { return blockIdx.x % (p.batch * p.heads); }
+__device__ __forceinline__ int first_query(const Problem& p, int n) {
+  return ((p.queries - 1) / n - (int)(blockIdx.x / (p.batch * p.heads))) * n;
+}
+
+// It loses to every score, as -∞ does, but leaves no NaN in a difference.
+constexpr float kLowest = -3.402823466e38f;
 
 // Copies the chunk at a column of N rows to shared memory, a warp to a row.
 template <int N>
@@ -183,18 +223,18 @@ __device__ __forceinline__ void mix_rows(Stage<Own, Mixed>& stage, Result<Chunks
 }
 
 // Makes y [B Tq D] and log_totals. Each row keeps its largest score so far, and its sums
-// are rescaled when that grows. Every query sees key 0, so it is finite from the first tile on.
+// are rescaled when that grows.
 template <int Own, int Chunks>
 __device__ __forceinline__ void attend(const Problem& p, float* y, float* log_totals) {
   __shared__ Stage<Own, Own> stage;
-  const Head head{p};
-  const int first = head.first_query(Own * kGroups), end = head.keys_seen(first + Own * kGroups);
+  const Head head{p, query_head(p)};
+  const int first = first_query(p, Own * kGroups), end = head.end_key(first + Own * kGroups - 1);
   Result<Chunks> sums[Own] = {};
   float tops[Own], totals[Own] = {};
 #pragma unroll
-  for (int i = 0; i < Own; i++) tops[i] = -infinity();
+  for (int i = 0; i < Own; i++) tops[i] = kLowest;
 
-  for (int key = 0; key < end; key += kTile) {
+  for (int key = head.first_key(first); key < end; key += kTile) {
     float weights[Own][kPerLane];
     dot_rows(stage, weights, head.per_query(p.q, first), head.per_key(p.k, key));
 #pragma unroll
@@ -202,7 +242,7 @@ __device__ __forceinline__ void attend(const Problem& p, float* y, float* log_to
       float top = tops[i];
 #pragma unroll
       for (int j = 0; j < kPerLane; j++) {
-        weights[i][j] = head.sees(first + own_row(i), key + tile_row(j)) ? weights[i][j] * p.scale : -infinity();
+        weights[i][j] = head.score(first + own_row(i), key + tile_row(j), weights[i][j]);
         top = Max::of(top, weights[i][j]);
       }
       top = group_fold<Max>(top);
@@ -214,19 +254,20 @@ __device__ __forceinline__ void attend(const Problem& p, float* y, float* log_to
       for (int j = 0; j < kPerLane; j++) {
         weights[i][j] = __expf(weights[i][j] - top);
         totals[i] += weights[i][j];
+        weights[i][j] *= head.kept(first + own_row(i), key + tile_row(j));
       }
     }
     mix_rows(stage, sums, weights, head.per_key(p.v, key));
   }
 
 #pragma unroll
-  for (int i = 0; i < Own; i++) totals[i] = group_fold<Sum>(totals[i]);
+  for (int i = 0; i < Own; i++) totals[i] = Max::of(group_fold<Sum>(totals[i]), 1.0f);  // It is 0 if the bias hides every key.
 #pragma unroll
   for (int i = 0; i < Own; i++) {
     const int query = first + own_row(i);
     if (query >= p.queries) break;
     sums[i].scale(1.0f / totals[i]);
-    sums[i].store(y + head.offset(p.queries, query), p.width);
+    sums[i].store(y + head.query_offset(query), p.width);
     if (blockIdx.y == 0 && tile_row(0) == 0) log_totals[head.statistic(query)] = tops[i] + logf(totals[i]);
   }
 }
@@ -238,14 +279,14 @@ template <int Own, int Chunks>
 __device__ __forceinline__ void query_grad(const Problem& p, const float* log_totals, const float* dy, float* means,
                                            float* dq) {
   __shared__ Stage<Own, 2 * Own> stage;
-  const Head head{p};
-  const int first = head.first_query(Own * kGroups), end = head.keys_seen(first + Own * kGroups);
+  const Head head{p, query_head(p)};
+  const int first = first_query(p, Own * kGroups), end = head.end_key(first + Own * kGroups - 1);
   Result<Chunks> sums[2 * Own] = {};
   float log_total[Own], mean[Own] = {};
 #pragma unroll
   for (int i = 0; i < Own; i++) log_total[i] = log_totals[head.statistic(min(first + own_row(i), p.queries - 1))];
 
-  for (int key = 0; key < end; key += kTile) {
+  for (int key = head.first_key(first); key < end; key += kTile) {
     float scores[Own][kPerLane], dw[Own][kPerLane], weights[2 * Own][kPerLane];
     dot_rows(stage, scores, head.per_query(p.q, first), head.per_key(p.k, key));
     dot_rows(stage, dw, head.per_query(dy, first), head.per_key(p.v, key));
@@ -253,9 +294,8 @@ __device__ __forceinline__ void query_grad(const Problem& p, const float* log_to
     for (int i = 0; i < Own; i++) {
 #pragma unroll
       for (int j = 0; j < kPerLane; j++) {
-        const bool seen = head.sees(first + own_row(i), key + tile_row(j));
-        weights[Own + i][j] = __expf(seen ? scores[i][j] * p.scale - log_total[i] : -infinity());
-        weights[i][j] = weights[Own + i][j] * dw[i][j];
+        weights[Own + i][j] = __expf(head.score(first + own_row(i), key + tile_row(j), scores[i][j]) - log_total[i]);
+        weights[i][j] = weights[Own + i][j] * dw[i][j] * head.kept(first + own_row(i), key + tile_row(j));
         mean[i] += weights[i][j];
       }
     }
@@ -270,21 +310,24 @@ __device__ __forceinline__ void query_grad(const Problem& p, const float* log_to
     if (query >= p.queries) break;
     sums[i].add(-mean[i], sums[Own + i]);
     sums[i].scale(p.scale);
-    sums[i].store(dq + head.offset(p.queries, query), p.width);
+    sums[i].store(dq + head.query_offset(query), p.width);
     if (blockIdx.y == 0 && tile_row(0) == 0) means[head.statistic(query)] = mean[i];
   }
 }
 
-// Makes dk and dv [B Tk D] from query_grad's means. Keys that no query sees get zeros.
+// Adds one head's part of the gradients of the keys from first on, and writes those of its scores if d_bias is set.
 template <int Own, int Chunks>
-__device__ __forceinline__ void key_grad(const Problem& p, const float* log_totals, const float* dy, const float* means,
-                                         float* dk, float* dv) {
-  __shared__ Stage<Own, Own> stage;
-  const Head head{p};
-  const int first = head.block * Own * kGroups, end = first < head.length ? p.queries : 0;
-  Result<Chunks> dk_sums[Own] = {}, dv_sums[Own] = {};
+__device__ __forceinline__ void add_key_grad(Stage<Own, Own>& stage, const Head& head, int first, const float* log_totals,
+                                             const float* dy, const float* means, Result<Chunks> (&dk)[Own],
+                                             Result<Chunks> (&dv)[Own], float* d_bias) {
+  const Problem& p = head.p;
+  // Only these queries see the keys. The queries after the last real key see what it does.
+  const int latest = first + Own * kGroups - 1 + p.before;
+  int begin = max(first - p.after - head.shift, 0), end = latest < head.length - 1 ? latest + 1 - head.shift : p.queries;
+  if (first >= head.length) end = 0;
+  if (d_bias) begin = 0, end = p.queries;  // It needs its zeros too.
 
-  for (int tile = p.causal ? first : 0; tile < end; tile += kTile) {
+  for (int tile = begin; tile < min(end, p.queries); tile += kTile) {
     float weights[Own][kPerLane], d_scores[Own][kPerLane];
     dot_rows(stage, weights, head.per_key(p.k, first), head.per_query(p.q, tile));
     dot_rows(stage, d_scores, head.per_key(p.v, first), head.per_query(dy, tile));
@@ -295,29 +338,51 @@ __device__ __forceinline__ void key_grad(const Problem& p, const float* log_tota
       const float log_total = log_totals[at], mean = means[at];
 #pragma unroll
       for (int i = 0; i < Own; i++) {
-        const bool seen = query < p.queries && head.sees(query, first + own_row(i));
-        weights[i][j] = __expf(seen ? weights[i][j] * p.scale - log_total : -infinity());
-        d_scores[i][j] = weights[i][j] * (d_scores[i][j] - mean);
+        const int key = first + own_row(i);
+        const float weight = __expf(head.score(query, key, weights[i][j]) - log_total), kept = head.kept(query, key);
+        weights[i][j] = weight * kept;
+        d_scores[i][j] = weight * (d_scores[i][j] * kept - mean);
+        if (d_bias && blockIdx.y == 0 && query < p.queries && key < p.keys) d_bias[at * p.keys + key] = d_scores[i][j];
       }
     }
-    mix_rows(stage, dv_sums, weights, head.per_query(dy, tile));
-    mix_rows(stage, dk_sums, d_scores, head.per_query(p.q, tile));
+    mix_rows(stage, dv, weights, head.per_query(dy, tile));
+    mix_rows(stage, dk, d_scores, head.per_query(p.q, tile));
+  }
+}
+
+// Makes dk and dv from query_grad's means. Keys that no query sees get zeros.
+// blockIdx.x is (block of keys, sequence, head of the keys).
+template <int Own, int Chunks>
+__device__ __forceinline__ void key_grad(const Problem& p, const float* log_totals, const float* dy, const float* means,
+                                         float* dk, float* dv, float* d_bias) {
+  __shared__ Stage<Own, Own> stage;
+  const int key_heads = p.batch * p.heads / p.group;
+  const int first = blockIdx.x / key_heads * Own * kGroups, first_head = blockIdx.x % key_heads * p.group;
+  Result<Chunks> dk_sums[Own] = {}, dv_sums[Own] = {};
+#pragma unroll 1
+  for (int index = first_head; index < first_head + p.group; index++) {
+    add_key_grad(stage, Head{p, index}, first, log_totals, dy, means, dk_sums, dv_sums, d_bias);
   }
 
+  const Head head{p, first_head};
 #pragma unroll
   for (int i = 0; i < Own; i++) {
     const int key = first + own_row(i);
     if (key >= p.keys) break;
     dk_sums[i].scale(p.scale);
-    dk_sums[i].store(dk + head.offset(p.keys, key), p.width);
-    dv_sums[i].store(dv + head.offset(p.keys, key), p.width);
+    dk_sums[i].store(dk + head.key_offset(key), p.width);
+    dv_sums[i].store(dv + head.key_offset(key), p.width);
   }
 }
 
-#define PROBLEM_PARAMS                                                                             \
-  int batch, int heads, int queries, int keys, int width, int causal, float scale, const float* q, \
-      const float* k, const float* v, const float* lengths
-#define PROBLEM (Problem{batch, heads, queries, keys, width, causal != 0, scale, q, k, v, lengths})
+#define PROBLEM_PARAMS                                                                                               \
+  int batch, int heads, int group, int queries, int keys, int width, int before, int after, float scale,             \
+      const float *q, const float *k, const float *v, const float *lengths, const float *offsets, const float *bias, \
+      int bias_batch, int bias_heads, float dropout, u64 noise_key, i64 first_sample, const float *step_low,         \
+      const float *step_high
+#define PROBLEM                                                                                              \
+  (Problem{batch, heads, group, queries, keys, width, before, after, scale, q, k, v, lengths, offsets, bias, \
+           bias_batch, bias_heads, dropout, noise_key, first_sample, step_low, step_high})
 
 // A block makes ROWS×COLUMNS of its results. RESIDENT blocks fit on a multiprocessor at
 // once, which caps their registers.
@@ -331,8 +396,9 @@ __device__ __forceinline__ void key_grad(const Problem& p, const float* log_tota
     query_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dq);                       \
   }                                                                                                         \
   extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT) attention_key_grad_##ROWS##x##COLUMNS(   \
-      PROBLEM_PARAMS, const float* log_totals, const float* dy, const float* means, float* dk, float* dv) { \
-    key_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dk, dv);                     \
+      PROBLEM_PARAMS, const float* log_totals, const float* dy, const float* means, float* dk, float* dv,   \
+      float* d_bias) {                                                                                      \
+    key_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dk, dv, d_bias);             \
   }
 
 // As attentionTile in attention.go picks them.

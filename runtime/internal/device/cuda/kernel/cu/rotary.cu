@@ -1,26 +1,33 @@
 // Rotary position embedding.
 #include "common.cuh"
 
-// x [rows heads 2 n], positions [times] -> y like x, where row r is at time
-// r % times. A thread works out one angle, and turns that pair of each head by it.
+// x [rows heads width], positions [times] -> y like x, where row r is at time r % times.
+// Frequency i is the sum of frequencies [n 2] along a row. A thread works out one angle, and
+// turns that pair of each head by it; or it copies one of the elements after the pairs.
 extern "C" __global__ void __launch_bounds__(kBlock)
-    rotary(float* __restrict__ y, const float* __restrict__ x, const float* __restrict__ positions, i64 rows,
-           int times, int heads, int n, float base, int inverse) {
-  const i64 row = thread_index() / n;
-  const int i = (int)(thread_index() % n);
+    rotary(float* __restrict__ y, const float* __restrict__ x, const float* __restrict__ positions,
+           const float* __restrict__ frequencies, i64 rows, int times, int heads, int width, int n, int interleaved,
+           float gain) {
+  const i64 row = thread_index() / (width - n);
+  const int i = (int)(thread_index() % (width - n));
   if (row >= rows) return;
+  if (i >= n) {
+    for (i64 head = row * heads; head < (row + 1) * heads; ++head) y[head * width + n + i] = x[head * width + n + i];
+    return;
+  }
 
   // In a float, a far position would leave few bits for the part of a turn that counts.
   constexpr double kTurn = 6.283185307179586;
-  const double turns = positions[row % times] * exp(-log((double)base) * i / n) / kTurn;
-  const float angle = (float)((turns - rint(turns)) * (inverse ? -kTurn : kTurn));
-  const float cosine = cosf(angle), sine = sinf(angle);
+  const double turns = positions[row % times] * ((double)frequencies[2 * i] + frequencies[2 * i + 1]) / kTurn;
+  const float angle = (float)((turns - rint(turns)) * kTurn);
+  const float cosine = cosf(angle) * gain, sine = sinf(angle) * gain;
+  const int first = interleaved ? 2 * i : i, apart = interleaved ? 1 : n;
 
 #pragma unroll 4
   for (int head = 0; head < heads; ++head) {
-    const i64 at = (row * heads + head) * 2 * n + i;
-    const float a = x[at], b = x[at + n];
+    const i64 at = (row * heads + head) * width + first;
+    const float a = x[at], b = x[at + apart];
     y[at] = a * cosine - b * sine;
-    y[at + n] = b * cosine + a * sine;
+    y[at + apart] = b * cosine + a * sine;
   }
 }
