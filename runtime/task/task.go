@@ -124,10 +124,11 @@ func Mean(name string, values graph.Tensor) Metric {
 // Base holds the params that every task has.
 type Base struct {
 	layer.Base
-	Cluster cluster.Cluster        `param:"cluster" affects:"updates" doc:"Where the experiment runs."`
-	Input   map[string]input.Input `param:"input" affects:"data" doc:"The data, by split. \"train\" trains, and the others are evaluated. Required, unless another task feeds this one."`
-	Train   *Train                 `param:"train" doc:"How to train. None for a task that is not trained."`
-	Eval    Eval                   `param:"eval,operational" doc:"How to evaluate."`
+	Cluster    cluster.Cluster        `param:"cluster" affects:"updates" doc:"Where the experiment runs."`
+	Input      map[string]input.Input `param:"input" affects:"data" doc:"The data, by split. \"train\" trains, and the others are evaluated. Required, unless another task feeds this one."`
+	Train      *Train                 `param:"train" doc:"How to train. None for a task that is not trained."`
+	Eval       Eval                   `param:"eval,operational" doc:"How to evaluate."`
+	Pretrained *Pretrained            `param:"pretrained" affects:"start" doc:"The published weights that the task starts from. The functions of the library's models set it."`
 }
 
 // TaskBase returns b, so that embedding a Base provides the method.

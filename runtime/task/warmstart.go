@@ -48,35 +48,48 @@ func (w *Watch) WarmStarts() []Load {
 
 // Validate compiles the patterns.
 func (w *WarmStart) Validate() error {
+	var errs [3]error
+	w.include, errs[0] = compile(&w.Node, "include", w.Include)
+	w.exclude, errs[1] = compile(&w.Node, "exclude", w.Exclude)
+	w.rename, errs[2] = compilePairs(&w.Node, "rename", w.Rename)
+	return errors.Join(errs[:]...)
+}
+
+// compile compiles the patterns in a field of n.
+func compile(n *registry.Node, field string, patterns []string) (compiled []*regexp.Regexp, _ error) {
 	var errs []error
-	compile := func(field string, patterns []string) (compiled []*regexp.Regexp) {
-		for i, pattern := range patterns {
-			re, err := regexp.Compile(pattern)
-			if err != nil {
-				errs = append(errs, w.Errorf(item(field, i), "%v", err))
-			}
-			compiled = append(compiled, re)
+	for i, pattern := range patterns {
+		re, err := regexp.Compile(pattern)
+		if err != nil {
+			errs = append(errs, n.Errorf(item(field, i), "%v", err))
 		}
-		return compiled
+		compiled = append(compiled, re)
 	}
-	var renamed []string
-	for i, rule := range w.Rename {
-		if len(rule) != 2 {
-			return w.Errorf(item("rename", i), "has length %d, want a pair: (pattern, replacement)", len(rule))
+	return compiled, errors.Join(errs...)
+}
+
+// compilePairs is compile for (pattern, replacement) pairs.
+func compilePairs(n *registry.Node, field string, pairs [][]string) ([]*regexp.Regexp, error) {
+	var patterns []string
+	for i, pair := range pairs {
+		if len(pair) != 2 {
+			return nil, n.Errorf(item(field, i), "has length %d, want a pair: (pattern, replacement)", len(pair))
 		}
-		renamed = append(renamed, rule[0])
+		patterns = append(patterns, pair[0])
 	}
-	w.include, w.exclude, w.rename = compile("include", w.Include), compile("exclude", w.Exclude), compile("rename", renamed)
-	return errors.Join(errs...)
+	return compile(n, field, patterns)
+}
+
+func matchesAny(patterns []*regexp.Regexp, name string) bool {
+	return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool { return re.MatchString(name) })
 }
 
 // SourceName returns the source's name for a variable, and whether it is to be loaded.
 func (w *WarmStart) SourceName(variable string) (name string, wanted bool) {
-	matches := func(re *regexp.Regexp) bool { return re.MatchString(variable) }
-	if slices.ContainsFunc(w.exclude, matches) || len(w.include) > 0 && !slices.ContainsFunc(w.include, matches) {
+	if matchesAny(w.exclude, variable) || len(w.include) > 0 && !matchesAny(w.include, variable) {
 		return "", false
 	}
-	if i := slices.IndexFunc(w.rename, matches); i >= 0 {
+	if i := slices.IndexFunc(w.rename, func(re *regexp.Regexp) bool { return re.MatchString(variable) }); i >= 0 {
 		return w.rename[i].ReplaceAllString(variable, w.Rename[i][1]), true
 	}
 	return variable, true

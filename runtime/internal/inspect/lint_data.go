@@ -16,7 +16,7 @@ func LintData(m *model.Model) (params.Errors, error) {
 		return nil, err
 	}
 	l := dataLinter{model: fitted}
-	plan, errPlan := fitted.PlanWarmStart(nil)
+	plan, errPlan := fitted.OpenStart(nil)
 	if errPlan == nil {
 		plan.Close()
 	}

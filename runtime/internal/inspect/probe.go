@@ -100,7 +100,7 @@ func probe(ctx context.Context, trained *model.Trained, split model.Split, opts 
 	if err := drawBatches(h, trained.Tasks.Member(split.Task), split.Name, opts); err != nil {
 		return nil, err
 	}
-	c := &Curvature{Step: trained.Weights.Step, Task: split.Task, Split: split.Name, Samples: h.Samples, Parameters: h.Size}
+	c := &Curvature{Step: trained.State.Step, Task: split.Task, Split: split.Name, Samples: h.Samples, Parameters: h.Size}
 	if err = c.measure(ctx, h, opts); errors.Is(err, spectrum.ErrNotFinite) {
 		err = fmt.Errorf("the loss or its second derivatives are not finite at step %d", c.Step)
 	}

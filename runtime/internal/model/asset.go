@@ -146,6 +146,10 @@ func (m *Model) Fit() (*Model, error) {
 	if _, err := m.Check(); err != nil {
 		return nil, err
 	}
+	return m.fit()
+}
+
+func (m *Model) fit() (*Model, error) {
 	fitted, err := m.withAssets(func(a asset) ([]byte, error) {
 		content, err := m.borrow(a)
 		if content != nil || err != nil {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -39,7 +40,7 @@ func (m *Model) footprint() (engine.Footprint, error) {
 	return survey.Footprint, nil
 }
 
-// CheckRun finds the mistakes that concern warm starts and following evaluations.
+// CheckRun finds the mistakes that concern warm starts, published weights and following evaluations.
 // It opens no run.
 func (m *Model) CheckRun() error {
 	const misplaced = "concerns the whole run; set it in the experiment's own train, and name the task in its metric"
@@ -58,14 +59,14 @@ func (m *Model) CheckRun() error {
 		}
 	}
 	loads := m.loads()
-	if len(loads) == 0 {
+	if len(loads)+len(m.Published) == 0 {
 		return nil
 	}
 	survey, err := m.survey()
 	if err != nil {
 		return err
 	}
-	return warmstart.Check(loads, survey.Variables)
+	return cmp.Or(warmstart.Check(loads, survey.Variables), m.checkPretrained(survey.Variables))
 }
 
 func (m *Model) checkHistory(h *history.MetricHistory) error {

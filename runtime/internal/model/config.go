@@ -33,6 +33,8 @@ type Source struct {
 	Run    rundir.Dir // the run that it was read from, if any
 	Bundle *Bundle    // likewise
 	Assets Assets     // nil until they are learned or loaded
+	// AsPublished means that the config was made from a MODEL, and so has no run.
+	AsPublished bool
 }
 
 // Options says how to evaluate an experiment's file.

@@ -12,6 +12,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/learner/history"
 	"github.com/lingo/lingo/runtime/internal/learner/metric"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/model/published"
 	"github.com/lingo/lingo/runtime/task"
 
 	// Each of these registers its classes.
@@ -31,6 +32,8 @@ type Model struct {
 	Config
 	Root  task.Task
 	Tasks *multitask.Set
+	// Published has the rules of each task that names published weights.
+	Published []published.Mapping
 
 	survey func() (*engine.Survey, error)
 }
@@ -42,6 +45,9 @@ func (c Config) Build() (*Model, error) {
 		return nil, err
 	}
 	m := &Model{Config: c, Root: root, Tasks: multitask.Of(root)}
+	if m.Published, err = mapPretrained(m.Tasks); err != nil {
+		return nil, err
+	}
 	m.survey = sync.OnceValues(func() (*engine.Survey, error) { return engine.NewSurvey(root) })
 	for _, t := range m.Tasks.Members {
 		if err := c.Assets.bind(t.Name, t.TaskBase().Input); err != nil {

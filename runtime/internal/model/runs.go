@@ -227,5 +227,8 @@ func (m *Model) DataKey() string {
 	for _, load := range m.loads() {
 		fmt.Fprintln(sum, params.JSON(load.From.Params()))
 	}
+	for _, mapping := range m.Published {
+		fmt.Fprintln(sum, mapping.From.Path(), mapping.From.Source.Path())
+	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }

@@ -39,8 +39,8 @@ func ownerOf(w *task.WarmStart) string {
 	return name
 }
 
-// PlanWarmStart opens the sources of the model's warm starts. Without any, the plan is empty.
-func (m *Model) PlanWarmStart(log io.Writer) (*warmstart.Plan, error) {
+// planWarmStart opens the sources of the model's warm starts. Without any, the plan is empty.
+func (m *Model) planWarmStart(log io.Writer) (*warmstart.Plan, error) {
 	loads := m.loads()
 	if len(loads) == 0 {
 		return &warmstart.Plan{}, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/internal/learner/history"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/model/published"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/internal/usage"
@@ -16,18 +17,35 @@ import (
 // Trained is a model with its assets and its stored weights. It must be closed.
 type Trained struct {
 	*Model
-	Weights *checkpoint.File
-	Path    string // of the file that has them
+	Weights engine.Weights
+	State   checkpoint.State // how far training had come
+	Path    string           // of the file that has the weights
+	NewHead []string         // the variables of an output layer that is neither published nor trained
+
+	close func() // nil for a bundle, which stays open for as long as its config is in use
 }
 
 // Trained finds the weights of the model's bundle, or the newest or best checkpoint
-// of its run. The verb says what the model is refused if it does not fit that run.
+// of its run, or with no run its published weights. The verb says what the model is refused if it does not fit that run.
 func (m *Model) Trained(opts RunOptions, best bool, verb string) (*Trained, error) {
 	if m.Bundle != nil {
 		if best || opts.Logdir != "" {
 			return nil, usage.Errorf("%s has one set of weights, so --best and --logdir have no effect; give them to export", m.Files[0])
 		}
-		return &Trained{m, m.Bundle.Weights, m.Files[0]}, nil
+		return &Trained{Model: m, Weights: m.Bundle.Weights, State: m.Bundle.Weights.State, Path: m.Files[0]}, nil
+	}
+	if m.AsPublished && (best || opts.Logdir != "") {
+		return nil, usage.Errorf("%s has one set of weights, so --best and --logdir have no effect", m.Files[0])
+	}
+	if alone, err := m.StandsAlone(opts.Logdir); err != nil {
+		return nil, err
+	} else if alone && !best {
+		t, err := m.Untrained(opts.Log)
+		if err == nil && len(t.NewHead) > 0 {
+			t.Close()
+			return nil, usage.Errorf("the output layer (%s) is new, and there is no run that has trained it; train first, or name the run with --logdir", published.List(t.NewHead))
+		}
+		return t, err
 	}
 	dir, err := m.FindRun(opts.Logdir)
 	if err != nil {
@@ -44,19 +62,31 @@ func (m *Model) Trained(opts RunOptions, best bool, verb string) (*Trained, erro
 		weights.Close()
 		return nil, err
 	}
-	return &Trained{m, weights, dir.CheckpointPath(weights.Step)}, nil
+	return &Trained{Model: m, Weights: weights, State: weights.State, Path: dir.CheckpointPath(weights.Step), close: weights.Close}, nil
 }
 
 // Progress returns how far training had come for the named task.
 func (t *Trained) Progress(task string) engine.Progress {
-	return t.Tasks.Progress(&t.Weights.State, task)
+	return t.Tasks.Progress(&t.State, task)
 }
 
-// Close closes the checkpoint. A bundle stays open for as long as its config is in use.
+// Close closes the files of the weights.
 func (t *Trained) Close() {
-	if t.Bundle == nil {
-		t.Weights.Close()
+	if t.close != nil {
+		t.close()
 	}
+}
+
+// Select returns a checkpoint of some of the weights, which reads them as it is written.
+// It is for use outside the run, so it leaves out what ties the weights to that.
+func (t *Trained) Select(names []string) *checkpoint.Checkpoint {
+	c := &checkpoint.Checkpoint{State: t.State, Fetch: func(name string) ([]float32, error) { return engine.Values(t.Weights, name) }}
+	c.Files, c.Results = nil, nil
+	for _, name := range names {
+		shape, _ := t.Weights.Shape(name)
+		c.Tensors = append(c.Tensors, checkpoint.Tensor{Name: name, Shape: shape})
+	}
+	return c
 }
 
 // Misfit returns the error for a file whose tensors are not the model's.

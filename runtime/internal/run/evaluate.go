@@ -24,7 +24,8 @@ type EvalOptions struct {
 	Watch bool   // go on to each new checkpoint, until the run has finished
 }
 
-// Evaluate measures a checkpoint of the experiment's run, and gives emit a record for each split.
+// Evaluate measures a checkpoint of the experiment's run, or with no run its published
+// weights, and gives emit a record for each split.
 func Evaluate(ctx context.Context, c model.Config, opts EvalOptions, emit func(summary.Record) error) error {
 	if err := model.CheckOptions(opts.RunOptions); err != nil {
 		return err
@@ -36,6 +37,11 @@ func Evaluate(ctx context.Context, c model.Config, opts EvalOptions, emit func(s
 	defer job.close()
 	if err := job.prepare(c); err != nil {
 		return err
+	}
+	if alone, err := job.model.StandsAlone(opts.Logdir); err != nil {
+		return err
+	} else if alone && !opts.Best && !opts.Watch {
+		return job.reportUntrained(ctx)
 	}
 	dir, err := c.FindRun(opts.Logdir)
 	if err != nil {
@@ -95,8 +101,13 @@ func (v *evaluator) measure(ctx context.Context, dir rundir.Dir, weights *checkp
 		}
 		v.introduce = nil
 	}
+	return v.measureAt(ctx, weights.State, emit)
+}
+
+// measureAt gives emit a record for each split, of the weights that the engine has.
+func (v *evaluator) measureAt(ctx context.Context, at checkpoint.State, emit func(summary.Record) error) error {
 	for _, split := range v.data.splits {
-		r, err := split.Evaluate(ctx, v.engine.Engine, weights.State)
+		r, err := split.Evaluate(ctx, v.engine.Engine, at)
 		if err == nil {
 			err = emit(r)
 		}
@@ -220,13 +231,41 @@ func (j *evalJob) report(ctx context.Context, dir rundir.Dir, weights *checkpoin
 		}
 	}
 	var results []summary.Record
-	err = j.measure(ctx, dir, weights, func(r summary.Record) error {
-		r.Elapsed = summary.Seconds(time.Since(j.began))
-		results = append(results, r)
-		return j.emit(r)
-	})
+	err = j.measure(ctx, dir, weights, j.collect(&results))
 	if final = j.ending.schedule.Finished(weights.State); err == nil && (final || !j.opts.Watch) {
 		err = trainer.CheckFinite(results)
 	}
 	return final, err
+}
+
+// collect returns a function that emits a record with its time, and adds it to results.
+func (j *evalJob) collect(results *[]summary.Record) func(summary.Record) error {
+	return func(r summary.Record) error {
+		r.Elapsed = summary.Seconds(time.Since(j.began))
+		*results = append(*results, r)
+		return j.emit(r)
+	}
+}
+
+// reportUntrained evaluates the published weights.
+func (j *evalJob) reportUntrained(ctx context.Context) error {
+	untrained, err := j.model.Untrained(j.opts.Log)
+	if err != nil {
+		return err
+	}
+	defer untrained.Close()
+	if j.engine == nil {
+		if err := j.start(untrained.Model); err != nil {
+			return err
+		}
+	}
+	if err := j.engine.UseWeights(untrained.Weights); err != nil {
+		return err
+	}
+	logAll(j.opts.Log, j.data.warnings(untrained.Model))
+	var results []summary.Record
+	if err := j.measureAt(ctx, untrained.State, j.collect(&results)); err != nil {
+		return err
+	}
+	return trainer.CheckFinite(results)
 }

@@ -34,9 +34,10 @@ type folder struct {
 	warm    []string      // what the warm starts of a new run did, to be said once it begins
 	overlap params.Errors // likewise, what there is to say of evaluated samples that train the run
 	samples []byte        // the content of its [model.SamplesFile], unless the folder has that
+	hashes  []byte        // that of a new run's [model.PretrainedFile], if it has one
 }
 
-// storedWeights are a checkpoint, or a plan of warm starts.
+// storedWeights are a checkpoint, or what a new run starts from.
 type storedWeights interface {
 	engine.Weights
 	Close()
@@ -137,14 +138,14 @@ func (f *folder) admit(e *engine.Engine, fingerprints map[model.Split]string) er
 	return err
 }
 
-// create opens the warm starts of a new run, and takes its folder.
+// create opens the first weights of a new run, and takes its folder.
 func (f *folder) create(read contents) error {
-	plan, err := f.model.PlanWarmStart(f.opts.Log)
+	start, err := f.model.OpenStart(f.opts.Log)
 	if err != nil {
 		return err
 	}
-	f.weights, f.warm = plan, plan.Report
-	if err := f.opts.Pin.check(f.model, read.withStart(f.model, plan)); err != nil {
+	f.weights, f.warm, f.hashes = start, start.Report, start.Hashes
+	if err := f.opts.Pin.check(f.model, read.withStart(f.model, start)); err != nil {
 		return err
 	}
 	switch dir := f.model.RunDir(f.opts.Logdir); {

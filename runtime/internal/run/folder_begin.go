@@ -45,6 +45,9 @@ func (f *folder) begin(device string, d data) error {
 	if maps.Copy(assets, f.model.Assets); f.samples != nil {
 		assets[model.SamplesFile] = f.samples
 	}
+	if f.hashes != nil {
+		assets[model.PretrainedFile] = f.hashes
+	}
 	if err := f.WriteAssets(assets); err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/lingo/lingo/runtime/internal/device/coordinator"
 	"github.com/lingo/lingo/runtime/internal/model"
-	"github.com/lingo/lingo/runtime/internal/model/warmstart"
 	"github.com/lingo/lingo/runtime/internal/usage"
 )
 
@@ -42,12 +41,12 @@ func PinData(p *Pin, m *model.Model) (isNew bool, err error) {
 	if err := d.open(m, m.EvaluatedSplits(), coordinator.Coordinator{}); err != nil {
 		return true, err
 	}
-	plan, err := m.PlanWarmStart(nil)
+	start, err := m.OpenStart(nil)
 	if err != nil {
 		return true, err
 	}
-	defer plan.Close()
-	p.Data[key] = contentsOf(d.fingerprints()).withStart(m, plan)
+	defer start.Close()
+	p.Data[key] = contentsOf(d.fingerprints()).withStart(m, start)
 	return true, nil
 }
 
@@ -60,11 +59,11 @@ func contentsOf(fingerprints map[model.Split]string) contents {
 }
 
 // withStart adds what only a new run reads.
-func (c contents) withStart(m *model.Model, plan *warmstart.Plan) contents {
+func (c contents) withStart(m *model.Model, start *model.Start) contents {
 	for name, asset := range m.Assets {
 		c["what "+name+" is fitted on"] = fmt.Sprintf("%x", sha256.Sum256(asset))
 	}
-	maps.Copy(c, plan.Checksums)
+	maps.Copy(c, start.Checksums)
 	return c
 }
 

@@ -96,11 +96,11 @@ func Confusions(ctx context.Context, c model.Config, opts ConfusionOptions) ([]C
 		if (task.NamesOutputs(t.Task) || t.InputLimits().SoftLabels) && !engine.NewInferrer(trained.Root, t.Name).Classifies() {
 			continue
 		}
-		counts, err := split.Outcomes(ctx, v.engine.Engine, trained.Weights.State)
+		counts, err := split.Outcomes(ctx, v.engine.Engine, trained.State)
 		if err != nil {
 			return nil, model.NameMisfit(trained.Path, err)
 		}
-		all = append(all, Confusion{split.Source(), trained.Weights.Step, t.InputLimits().NumClasses, model.ClassNames(t), counts})
+		all = append(all, Confusion{split.Source(), trained.State.Step, t.InputLimits().NumClasses, model.ClassNames(t), counts})
 	}
 	return all, nil
 }

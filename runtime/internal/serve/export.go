@@ -26,7 +26,7 @@ func (p *Predictor) Export(w io.Writer) error {
 	}
 	slices.Sort(names)
 	b := &bundle.Bundle{Manifest: p.manifest, Config: []byte(params.Star(p.trained.Params)), Assets: p.trained.Assets}
-	return bundle.Write(w, b, p.trained.Weights.Select(names))
+	return bundle.Write(w, b, p.trained.Select(names))
 }
 
 // ExportONNX writes the model as ONNX. Its rows of text have length tokens or,
@@ -64,14 +64,7 @@ func (p *Predictor) ExportONNX(w io.Writer, length int) error {
 
 // values returns a weight, or else what a variable that no checkpoint holds begins as.
 func (p *Predictor) values(v *ir.Variable) ([]float32, error) {
-	if _, ok := p.trained.Weights.Shape(v.Path); ok {
-		return p.trained.Weights.Values(v.Path)
-	}
-	values := make([]float32, v.Shape.Size())
-	if v.Init != nil {
-		v.Init(values)
-	}
-	return values, nil
+	return engine.Values(engine.Overlay{p.trained.Weights, engine.Initial([]*ir.Variable{v})}, v.Path)
 }
 
 func onnxPorts(ports []engine.Port) (all []onnx.Port) {

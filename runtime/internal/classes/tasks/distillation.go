@@ -19,7 +19,7 @@ type Distillation struct {
 	task.Base    `doc:"Trains a student to predict what a teacher does. The loss mixes the student's own with the divergence of its softened predictions from the teacher's, or for quantities with their squared difference."`
 	Teacher      task.Task        `param:"teacher,required" doc:"A Classifier, Regressor or LanguageModel without input or train. Its variables are prefixed by teacher."`
 	Student      task.Task        `param:"student,required" doc:"A task like the teacher, with the same classes. Its variables are prefixed by student."`
-	TeacherFrom  *task.WarmStart  `param:"teacher_from" affects:"start" doc:"The run that has the teacher's weights. Required, unless train_teacher is set."`
+	TeacherFrom  *task.WarmStart  `param:"teacher_from" affects:"start" doc:"The run that has the teacher's weights. Required, unless the teacher is pretrained or train_teacher is set."`
 	TrainTeacher bool             `param:"train_teacher" affects:"optimizer" doc:"Trains the teacher too, on the labels alone. Otherwise it is frozen, and acts as in evaluation."`
 	Temperature  float64          `param:"temperature" affects:"updates" min:"0.001" max:"1000" doc:"Divides both tasks' logits. The divergence is multiplied by its square, which keeps the gradients' scale."`
 	LossWeight   learner.Schedule `param:"distillation_loss_weight" affects:"updates" doc:"The share of the divergence in the loss, from 0 to 1. The loss on the labels has the rest."`
@@ -60,7 +60,7 @@ func (d *Distillation) Validate() error {
 	if d.Student.InputLimits().Regression && d.Temperature != 1 {
 		return d.Errorf("temperature", "has no effect on quantities, which are compared by squared error; leave it out")
 	}
-	if d.TeacherFrom == nil && !d.TrainTeacher {
+	if d.TeacherFrom == nil && d.Teacher.TaskBase().Pretrained == nil && !d.TrainTeacher {
 		return d.Errorf(teacherName, "is frozen and untrained; load it with teacher_from = WarmStart(source = RUN), or set train_teacher")
 	}
 	return d.checkLossWeight()
@@ -125,6 +125,11 @@ func (d *Distillation) WarmStarts() []task.Load {
 		return nil
 	}
 	return []task.Load{{From: d.TeacherFrom, Prefix: teacherName + "/", Complete: true}}
+}
+
+// Children implements task.Parent.
+func (d *Distillation) Children() map[string]task.Task {
+	return map[string]task.Task{teacherName: d.Teacher, studentName: d.Student}
 }
 
 // Generates implements task.Generator.

@@ -115,17 +115,7 @@ func (c *compiler) addSplit(member multitask.Member, split string, m mode) error
 		}
 		s := newStep(member, m, layout)
 		s.source = params.JoinPath(base.Path(), inputPath(split))
-		for i, f := range s.layout {
-			if f.Vocabulary == input.UnknownVocabulary {
-				s.layout[i].Vocabulary, c.footprint.Unknown = c.guess, true
-			}
-			if axis := slices.Index(f.Shape, input.UnknownSize); axis >= 0 {
-				s.layout[i].Shape[axis], c.footprint.Unknown = c.guess, true
-				if f.Vocabulary != 0 { // A short text fits any layer that limits positions.
-					s.layout[i].Shape[axis] = c.guess / 64
-				}
-			}
-		}
+		c.footprint.Unknown = s.guessSizes(c.guess) || c.footprint.Unknown
 		if err := s.compile(c.tasks); err != nil {
 			othersFit := slices.ContainsFunc(c.steps, func(s *step) bool { return s.member.Name == member.Name })
 			if mistake, ok := errors.AsType[*params.Error](err); ok && othersFit {
@@ -138,6 +128,22 @@ func (c *compiler) addSplit(member multitask.Member, split string, m mode) error
 		}
 	}
 	return nil
+}
+
+// guessSizes fills in the sizes that are yet to be learned from the data, and reports whether there are any.
+func (s *step) guessSizes(guess int) (guessed bool) {
+	for i, f := range s.layout {
+		if f.Vocabulary == input.UnknownVocabulary {
+			s.layout[i].Vocabulary, guessed = guess, true
+		}
+		if axis := slices.Index(f.Shape, input.UnknownSize); axis >= 0 {
+			s.layout[i].Shape[axis], guessed = guess, true
+			if f.Vocabulary != 0 { // A short text fits any layer that limits positions.
+				s.layout[i].Shape[axis] = guess / 64
+			}
+		}
+	}
+	return guessed
 }
 
 func (c *compiler) add(s *step, split string) error {

@@ -38,8 +38,8 @@ func read(file []byte) (whole, error) {
 	if err != nil {
 		return whole{}, err
 	}
-	weights := f.Select(f.Names())
-	weights.Fetch = nil
+	weights := f.Copy()
+	weights.Fetch, weights.BFloat16 = nil, nil
 	for i, t := range weights.Tensors {
 		if weights.Tensors[i].Data, err = f.Values(t.Name); err != nil {
 			return whole{}, err

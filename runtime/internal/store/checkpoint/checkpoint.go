@@ -1,19 +1,19 @@
-// Package checkpoint reads and writes the state of a run as a safetensors file:
-// eight bytes that give the header's length, a JSON header, then the tensors.
+// Package checkpoint reads and writes the state of a run as a safetensors file.
 //
 // A checkpoint holds no clock reading, so equal states are equal files.
 package checkpoint
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/lingo/lingo/runtime/internal/store/safetensors"
 )
 
 // FormatVersion is the version that Write produces, and the newest that Open accepts.
 const FormatVersion = 1
 
 // ErrDamaged is wrapped by every error that blames a file's content.
-var ErrDamaged = errors.New("damaged")
+var ErrDamaged = safetensors.ErrDamaged
 
 // A Checkpoint is all that a run needs in order to go on.
 type Checkpoint struct {
@@ -34,12 +34,11 @@ type Tensor struct {
 	Data  []float32
 }
 
-func (t Tensor) size() int {
-	size := 1
-	for _, dim := range t.Shape {
-		size *= dim
+func (c *Checkpoint) dtype(t Tensor) safetensors.DType {
+	if c.BFloat16[t.Name] {
+		return safetensors.BFloat16
 	}
-	return size
+	return safetensors.Float32
 }
 
 // A VersionError reports a file from a later release of lingo.
@@ -49,22 +48,10 @@ func (e *VersionError) Error() string {
 	return fmt.Sprintf("format version %d is newer than this lingo reads (%d); upgrade lingo", e.Version, FormatVersion)
 }
 
-const (
-	metadataKey = "__metadata__"
-	chunkFloats = 1 << 16 // tensors pass through a buffer of this many values
-)
-
 type metadata struct {
 	Checksum      string `json:"checksum"`
 	FormatVersion int    `json:"format_version,string"`
 	State
-}
-
-// entry describes one tensor in the header. Offsets count from the header's end.
-type entry struct {
-	DType   dtype    `json:"dtype"`
-	Shape   []int    `json:"shape"`
-	Offsets [2]int64 `json:"data_offsets"`
 }
 
 // checksum spells a CRC-32 as the metadata does. It is that of the whole file

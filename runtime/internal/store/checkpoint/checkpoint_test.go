@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lingo/lingo/internal/testenv"
+	"github.com/lingo/lingo/runtime/internal/store/safetensors"
 )
 
 func sample() *Checkpoint {
@@ -40,19 +41,19 @@ func decode(file []byte) (*Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := f.Select(f.Names())
+	c := f.Copy()
 	for i, t := range c.Tensors {
 		if c.Tensors[i].Data, err = c.Fetch(t.Name); err != nil {
 			return nil, err
 		}
 	}
-	c.Fetch = nil
+	c.Fetch, c.BFloat16 = nil, nil
 	return c, nil
 }
 
 func TestRoundTrip(t *testing.T) {
 	want := sample()
-	long := make([]float32, 2*chunkFloats+3)
+	long := make([]float32, 2*safetensors.ChunkFloats+3)
 	for i := range long {
 		long[i] = float32(i)
 	}

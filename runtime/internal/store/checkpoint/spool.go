@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/lingo/lingo/runtime/internal/store/safetensors"
 )
 
 // A Spool keeps tensors in a temporary file, so that a checkpoint that is gathered
@@ -23,11 +25,11 @@ func (s *Spool) Add(t Tensor) (err error) {
 		_ = os.Remove(s.file.Name()) // so that a killed run leaves nothing; only Unix has ranks, and it allows this
 		s.spans = map[string][2]int64{}
 	}
-	if err := float32Type.write(s.file, t.Data); err != nil {
+	if err := safetensors.Float32.Write(s.file, t.Data); err != nil {
 		return fmt.Errorf("%w\nset TMPDIR to a folder with room for a checkpoint", err)
 	}
 	start := s.end
-	s.end += int64(float32Type.size() * len(t.Data))
+	s.end += int64(safetensors.Float32.Size() * len(t.Data))
 	s.spans[t.Name] = [2]int64{start, s.end - start}
 	return nil
 }
@@ -35,8 +37,8 @@ func (s *Spool) Add(t Tensor) (err error) {
 // Values returns those of a tensor that was added.
 func (s *Spool) Values(name string) ([]float32, error) {
 	start, size := s.spans[name][0], s.spans[name][1]
-	values := make([]float32, size/int64(float32Type.size()))
-	return values, float32Type.read(io.NewSectionReader(s.file, start, size), values)
+	values := make([]float32, size/int64(safetensors.Float32.Size()))
+	return values, safetensors.Float32.Read(io.NewSectionReader(s.file, start, size), values)
 }
 
 // Close deletes the file.

@@ -2,11 +2,12 @@ package checkpoint
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"io"
+
+	"github.com/lingo/lingo/runtime/internal/store/safetensors"
 )
 
 // Write streams c to w. It never holds a second copy of a tensor.
@@ -29,27 +30,15 @@ func encodeHeader(c *Checkpoint) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	header := fmt.Appendf(make([]byte, 8), "{%q:%s", metadataKey, meta)
-	var offset int64
-	for _, t := range c.Tensors {
-		end := offset + int64(c.dtype(t).size()*t.size())
-		shape := append([]int{}, t.Shape...) // a scalar's shape is [], not null
-		member, err := json.Marshal(map[string]entry{t.Name: {c.dtype(t), shape, [2]int64{offset, end}}})
-		if err != nil {
-			return nil, err
-		}
-		header = append(append(header, ','), member[1:len(member)-1]...)
-		offset = end
+	entries := make([]safetensors.Entry, len(c.Tensors))
+	for i, t := range c.Tensors {
+		entries[i] = safetensors.Entry{Name: t.Name, DType: c.dtype(t), Shape: t.Shape}
 	}
-	header = append(header, '}')
-	for len(header)%8 != 0 { // aligned data can be memory-mapped
-		header = append(header, ' ')
+	header, err := safetensors.EncodeHeader(meta, entries)
+	if len(header)-8 > safetensors.MaxHeaderBytes {
+		return nil, fmt.Errorf("its header, with %d results, is past the %d MB that safetensors allows", len(c.Results), safetensors.MaxHeaderBytes/1_000_000)
 	}
-	if len(header)-8 > maxHeaderBytes {
-		return nil, fmt.Errorf("its header, with %d results, is past the %d MB that safetensors allows", len(c.Results), maxHeaderBytes/1_000_000)
-	}
-	binary.LittleEndian.PutUint64(header, uint64(len(header)-8))
-	return header, nil
+	return header, err
 }
 
 func writeAll(w io.Writer, header []byte, c *Checkpoint) error {
@@ -63,7 +52,7 @@ func writeAll(w io.Writer, header []byte, c *Checkpoint) error {
 				return err
 			}
 		}
-		if err := c.dtype(t).write(w, t.Data); err != nil {
+		if err := c.dtype(t).Write(w, t.Data); err != nil {
 			return err
 		}
 	}

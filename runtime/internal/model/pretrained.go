@@ -1,0 +1,154 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/model/published"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/usage"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// PretrainedFile is the file of a run that has the hashes of the published weights that it started from.
+const PretrainedFile = "pretrained.json"
+
+// mapPretrained spells out the rules of each task that names published weights.
+func mapPretrained(tasks *multitask.Set) (mappings []published.Mapping, err error) {
+	if p := tasks.Root.Pretrained; p != nil && tasks.Members[0].Name != "" {
+		return nil, p.Errorf("", "has no effect on a MultiTask; give it to one of the tasks")
+	}
+	for _, member := range tasks.Members {
+		prefixes := map[*task.Base]string{}
+		for _, parent := range registry.Find[task.Parent](member.Task) {
+			for prefix, child := range parent.Children() {
+				prefixes[child.TaskBase()] = prefix
+			}
+		}
+		for _, t := range registry.Find[task.Task](member.Task) {
+			if base := t.TaskBase(); base.Pretrained != nil {
+				mapping, err := published.NewMapping(base.Pretrained, path.Join(member.Name, prefixes[base]))
+				if err != nil {
+					return nil, err
+				}
+				mappings = append(mappings, mapping)
+			}
+		}
+	}
+	return mappings, nil
+}
+
+// OpenPretrained opens the model's published weights, or returns nil if it names none.
+func (m *Model) OpenPretrained() (*published.Weights, error) {
+	w, _, err := m.openPretrained()
+	return w, err
+}
+
+func (m *Model) openPretrained() (*published.Weights, []*ir.Variable, error) {
+	if len(m.Published) == 0 {
+		return nil, nil, nil
+	}
+	variables, err := engine.Variables(m.Root)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := m.checkPretrained(variables); err != nil {
+		return nil, nil, err
+	}
+	w, err := published.Open(context.Background(), m.Published, variables)
+	return w, variables, err
+}
+
+// checkPretrained refuses published weights of which nothing would be loaded.
+func (m *Model) checkPretrained(variables []*ir.Variable) error {
+	for _, mapping := range m.Published {
+		if fit := published.FitOf([]published.Mapping{mapping}, published.Shapes(variables)); len(fit.Loaded) == 0 {
+			return mapping.From.Errorf("", "gives no variable: its rules begin with %s, but the model has %s; set under to their prefix",
+				mapping.Tensors[0].Variables[0], published.List(fit.Fresh))
+		}
+	}
+	return nil
+}
+
+// OpenPretrainedOf is [Model.OpenPretrained], and refuses other weights than those that a run started from.
+func (m *Model) OpenPretrainedOf(dir rundir.Dir) (*published.Weights, error) {
+	w, err := m.OpenPretrained()
+	if w == nil {
+		return nil, err
+	}
+	if err := m.checkHashes(w, dir); err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (m *Model) checkHashes(w *published.Weights, dir rundir.Dir) error {
+	var then map[string]string
+	content, err := os.ReadFile(dir.Join(PretrainedFile))
+	if err == nil {
+		err = json.Unmarshal(content, &then)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use %s: %w; %s", dir.Join(PretrainedFile), err, rundir.AssetAdvice)
+	}
+	now, err := w.Hashes()
+	if err != nil {
+		return err
+	}
+	for _, mapping := range m.Published {
+		if at := mapping.From.Path(); now[at] != then[at] {
+			return mapping.From.Errorf("source", "its weights (%s) are not those that %s started from (%s); restore those", now[at], dir, then[at])
+		}
+	}
+	return nil
+}
+
+// StandsAlone reports whether the model has published weights, and no run to take others from.
+func (m *Model) StandsAlone(logdir string) (bool, error) {
+	if len(m.Published) == 0 || m.Bundle != nil || m.Run != "" || logdir != "" {
+		return false, nil
+	}
+	if m.AsPublished {
+		return true, nil
+	}
+	dir, err := m.FindRun("")
+	if err != nil {
+		return false, err
+	}
+	started, err := HasRun(dir)
+	return !started, err
+}
+
+// Untrained returns the model as a run would start it, with its published weights. It makes no run.
+func (m *Model) Untrained(log io.Writer) (*Trained, error) {
+	if loads := m.loads(); len(loads) > 0 {
+		return nil, loads[0].From.Errorf("", "takes effect only in a run, and there is none; train first, or name the run with --logdir")
+	}
+	m, err := m.fit()
+	if err != nil {
+		return nil, err
+	}
+	w, variables, err := m.openPretrained()
+	if err != nil {
+		return nil, err
+	}
+	lines := w.Report(nil)
+	if m.AsPublished {
+		lines = lines[len(m.Published):]
+	} else {
+		usage.Logf(log, "this experiment has no run, so it is used as it is before training")
+	}
+	for _, line := range lines {
+		usage.Logf(log, "%s", line)
+	}
+	return &Trained{Model: m, Weights: engine.Overlay{w, engine.Initial(variables)}, Path: m.Published[0].From.Source.Path(), NewHead: w.Head, close: w.Close}, nil
+}
