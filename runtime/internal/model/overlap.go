@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -15,10 +16,6 @@ import (
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/task"
 )
-
-// SamplesFile is the file of a run that says which samples its training data has,
-// whether or not a step has come to them yet.
-const SamplesFile = "samples.json"
 
 // sharedPercent is how much of a split may have trained a model before that is a
 // warning. Public data sets have a few samples in two splits.
@@ -64,15 +61,17 @@ func ownSamples(training map[string]*feed.Feed) (*seen.Record, error) {
 	return &record, nil
 }
 
-// StoredSamples returns the content of a run's [SamplesFile].
+// StoredSamples returns the content of a run's [rundir.SamplesFile].
 func StoredSamples(dir rundir.Dir) (*seen.Record, error) {
-	content, err := os.ReadFile(dir.Join(SamplesFile))
-	if err != nil {
-		return nil, fmt.Errorf("%w; %s", err, rundir.AssetAdvice)
+	content, err := os.ReadFile(dir.Join(rundir.SamplesFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is missing; %s", dir.Join(rundir.SamplesFile), rundir.AssetAdvice)
+	} else if err != nil {
+		return nil, err
 	}
 	record, err := seen.Parse(content)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use %s: %w; %s", dir.Join(SamplesFile), err, rundir.AssetAdvice)
+		return nil, fmt.Errorf("cannot use %s: %w; %s", dir.Join(rundir.SamplesFile), err, rundir.AssetAdvice)
 	}
 	return record, nil
 }
@@ -81,7 +80,7 @@ func StoredSamples(dir rundir.Dir) (*seen.Record, error) {
 // it, since the first release leaves a stale one in place. Otherwise they are read from
 // its training data, provided that this is still what it was.
 func SamplesOf(dir rundir.Dir) (*seen.Record, error) {
-	if listed, err := dir.Lists(SamplesFile); err != nil {
+	if listed, err := dir.Lists(rundir.SamplesFile); err != nil {
 		return nil, err
 	} else if listed {
 		return StoredSamples(dir)
@@ -126,7 +125,7 @@ func rereadSamples(dir rundir.Dir) (*seen.Record, error) {
 func (m *Model) SamplesSoFar(dir rundir.Dir, training map[string]*feed.Feed) (*seen.Record, error) {
 	record, err := ownSamples(training)
 	if err == nil && len(m.loads()) > 0 {
-		record.Unknown = append(record.Unknown, seen.Unknown{What: "the warm starts or the teacher of " + string(dir), Why: "that run began without a " + SamplesFile})
+		record.Unknown = append(record.Unknown, seen.Unknown{What: "the warm starts or the teacher of " + string(dir), Why: "that run began without a " + rundir.SamplesFile})
 	}
 	return record, err
 }

@@ -143,26 +143,36 @@ func openBest(dir rundir.Dir, newest *checkpoint.State, log io.Writer) (*checkpo
 		return nil, err
 	}
 	w.Replay(results)
-	best, err := BestKept(dir, w.Best, log)
-	if err != nil {
-		return nil, err
-	}
-	if best.Step == 0 {
+	_, weights, err := BestKept(dir, w.Best, log)
+	if err == nil && weights == nil {
 		return nil, fmt.Errorf("%s has no best checkpoint yet: none of its checkpoints has a logged %s", dir, w.Best)
 	}
-	return dir.Checkpoint(best.Step)
+	return weights, err
 }
 
-// BestKept returns the best of a history's results that has a sound checkpoint, and warns if a better one has none.
-func BestKept(dir rundir.Dir, followed *history.MetricHistory, log io.Writer) (history.Result, error) {
-	steps, err := dir.Steps()
-	kept := followed.BestAmong(steps)
-	for kept.Step > 0 && dir.Damage(kept.Step) != nil {
-		steps = slices.DeleteFunc(steps, func(step int) bool { return step == kept.Step })
-		kept = followed.BestAmong(steps)
-	}
+// BestKept is [BestSound], and warns if a better result has no sound checkpoint.
+func BestKept(dir rundir.Dir, followed *history.MetricHistory, log io.Writer) (history.Result, *checkpoint.File, error) {
+	kept, weights, err := BestSound(dir, followed, func(int, error) error { return nil })
 	if best := followed.Best(); err == nil && best.Step != kept.Step {
 		usage.Logf(log, "warning: the best %s was %.6g, but %s is damaged or gone; going by the checkpoints that are left", followed, best.Value, dir.CheckpointPath(best.Step))
 	}
-	return kept, err
+	return kept, weights, err
+}
+
+// BestSound returns the best of a history's results that has a sound checkpoint, and opens that,
+// if there is one. It tells damaged about each one that it has to pass over.
+func BestSound(dir rundir.Dir, followed *history.MetricHistory, damaged func(step int, damage error) error) (history.Result, *checkpoint.File, error) {
+	steps, err := dir.Steps()
+	for err == nil {
+		best := followed.BestAmong(steps)
+		if best.Step == 0 {
+			break
+		}
+		weights, damage := dir.Sound(best.Step)
+		if !errors.Is(damage, checkpoint.ErrDamaged) {
+			return best, weights, damage
+		}
+		steps, err = slices.DeleteFunc(steps, func(step int) bool { return step == best.Step }), damaged(best.Step, damage)
+	}
+	return history.Result{}, nil, err
 }

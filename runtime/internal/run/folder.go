@@ -33,7 +33,7 @@ type folder struct {
 
 	warm    []string      // what the warm starts of a new run did, to be said once it begins
 	overlap params.Errors // likewise, what there is to say of evaluated samples that train the run
-	samples []byte        // the content of its [model.SamplesFile], unless the folder has that
+	samples []byte        // the content of its [rundir.SamplesFile], unless the folder has that
 	hashes  []byte        // that of a new run's [model.PretrainedFile], if it has one
 }
 

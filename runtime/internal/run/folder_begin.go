@@ -43,7 +43,7 @@ func (f *folder) begin(device string, d data) error {
 	f.InheritAssets(&f.from)
 	assets := model.Assets{}
 	if maps.Copy(assets, f.model.Assets); f.samples != nil {
-		assets[model.SamplesFile] = f.samples
+		assets[rundir.SamplesFile] = f.samples
 	}
 	if f.hashes != nil {
 		assets[model.PretrainedFile] = f.hashes
@@ -100,20 +100,12 @@ func (f *folder) setAsideDamagedBest() error {
 	if followed == nil {
 		return nil
 	}
-	steps, err := f.Steps()
-	if err != nil {
-		return err
-	}
-	best := followed.BestAmong(steps).Step
-	damage := f.Damage(best)
-	if damage == nil {
-		return nil
-	}
-	f.logf("warning: %v; passing over it", damage)
-	if err := f.SetAside(best); err != nil {
-		return err
-	}
-	return f.setAsideDamagedBest()
+	_, weights, err := model.BestSound(f.Dir, followed, func(step int, damage error) error {
+		f.logf("warning: %v; passing over it", damage)
+		return f.SetAside(step)
+	})
+	weights.Close()
+	return err
 }
 
 func (f *folder) announce(device string, d data) {

@@ -25,8 +25,8 @@ func (f *folder) end(at *checkpoint.State, last []summary.Record) ([]summary.Rec
 	if watch.Best == nil {
 		return last, nil
 	}
-	best, err := model.BestKept(f.Dir, watch.Best, f.opts.Log)
-	if best.Step == 0 {
+	best, weights, err := model.BestKept(f.Dir, watch.Best, f.opts.Log)
+	if weights.Close(); best.Step == 0 {
 		return last, err
 	}
 	f.logf("the best %s is %.6g, in %s", watch.Best, best.Value, f.CheckpointPath(best.Step))

@@ -33,7 +33,7 @@ func TestAStoredRunWithChecksumsAndResults(t *testing.T) {
 		t.Errorf("got %+v and the checkpoints %v, want a loss of 0.44697 at step 6, 6 samples of training, and [2 6]", r, steps)
 	}
 
-	for _, name := range []string{"facts.json", model.SamplesFile} {
+	for _, name := range []string{"facts.json", rundir.SamplesFile} {
 		dir := restore()
 		content, err := os.ReadFile(dir.Join(name))
 		must(t, err)
@@ -55,10 +55,10 @@ func TestTheKeysOfSamplesNeverChange(t *testing.T) {
 		{"LanguageModel(embedding = Embedding(dim = 2), ", "stream", "1a4fec55e12a2bee"},
 	} {
 		train(t, overlapExperiment(t, fmt.Sprintf(`%sinput = {"train": %s("old")}, train = TRAIN)`, c.task, c.input)), "run-"+c.input)
-		content, err := os.ReadFile(rundir.Dir("run-" + c.input).Join(model.SamplesFile))
+		content, err := os.ReadFile(rundir.Dir("run-" + c.input).Join(rundir.SamplesFile))
 		must(t, err)
 		if got := fmt.Sprintf("%.8x", sha256.Sum256(content)); got != c.want {
-			t.Errorf("%s: the hash of %s begins with %s, want %s", c.input, model.SamplesFile, got, c.want)
+			t.Errorf("%s: the hash of %s begins with %s, want %s", c.input, rundir.SamplesFile, got, c.want)
 		}
 	}
 }

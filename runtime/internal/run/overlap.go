@@ -5,6 +5,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/data/seen"
 	"github.com/lingo/lingo/runtime/internal/device/coordinator"
 	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 )
 
 // overlap counts the evaluated samples of each split that a record has, and returns what there is to say of that.
@@ -51,7 +52,7 @@ func (f *folder) findSamples(d data) (record *seen.Record, err error) {
 	switch {
 	case f.saved == nil:
 		record, err = f.model.Samples(d.training)
-	case f.from.Files[model.SamplesFile] != nil:
+	case f.from.Files[rundir.SamplesFile] != nil:
 		return model.StoredSamples(f.Dir)
 	default:
 		record, err = f.model.SamplesSoFar(f.Dir, d.training)

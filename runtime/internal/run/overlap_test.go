@@ -13,6 +13,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/internal/data/idx"
 	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
@@ -218,14 +219,17 @@ func TestSamplesThatNoCheckpointListsAreNotBelieved(t *testing.T) {
 	must(t, err)
 	t.Chdir(t.TempDir())
 	must(t, os.CopyFS("run", os.DirFS(fixture)))
-	writeFile(t, "run/"+model.SamplesFile, `{"format_version": 1}`)
+	writeFile(t, "run/"+rundir.SamplesFile, `{"format_version": 1}`)
 	for range 2 {
 		if r, log := evaluateLogged(t, open(t, "run", "input.test.portion=None"), ""); trainedOn(r) != 32 {
 			t.Errorf("got %d, want 32; it logged %q", trainedOn(r), log)
 		}
 		train(t, open(t, "run", "train.max_steps=7"), "")
 	}
-	must(t, os.Remove("run/"+model.SamplesFile))
-	_, err = model.Newest("run", nil)
-	wantMention(t, err, model.SamplesFile+" is missing")
+	must(t, os.Remove("run/"+rundir.SamplesFile))
+	weights, err := model.OpenCheckpoint("run", false, nil) // as predict does
+	must(t, err)
+	weights.Close()
+	_, err = model.SamplesOf("run")
+	wantMention(t, err, rundir.SamplesFile+" is missing")
 }

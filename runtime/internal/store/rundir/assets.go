@@ -17,6 +17,10 @@ import (
 
 const assetSuffix = ".json"
 
+// SamplesFile is the file of a run that says which samples its training data has,
+// whether or not a step has come to them yet.
+const SamplesFile = "samples.json"
+
 // AssetFile returns the name of the file with a task's asset of some kind, such
 // as "vocabulary". Only the tasks of a MultiTask have their names in it.
 func AssetFile(kind, task string) string {
@@ -76,6 +80,7 @@ func (d Dir) checkAssets(c *checkpoint.File) error {
 	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
 		path := d.Join(filepath.Base(name))
 		switch content, err := os.ReadFile(path); {
+		case errors.Is(err, fs.ErrNotExist) && name == SamplesFile: // The weights work without it, and whoever reads it misses it.
 		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("%s is missing; %s", path, AssetAdvice)
 		case err != nil:

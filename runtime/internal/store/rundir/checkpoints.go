@@ -48,20 +48,29 @@ func (d Dir) Newest(damaged func(error)) (*checkpoint.File, error) {
 		return nil, err
 	}
 	for _, step := range slices.Backward(steps) {
-		path := d.CheckpointPath(step)
-		c, err := openStep(path, step)
-		switch {
-		case err == nil:
-			return d.withAssets(c)
+		switch c, err := d.Sound(step); {
 		case errors.Is(err, checkpoint.ErrDamaged):
-			damaged(fmt.Errorf("%s is %w", path, err))
-		case vanished(path): // a trainer pruned it, so there is a newer one
+			damaged(err)
+		case err != nil && vanished(d.CheckpointPath(step)): // a trainer pruned it, so there is a newer one
 			return d.Newest(damaged)
 		default:
-			return nil, fmt.Errorf("cannot read %s: %w", path, err)
+			return c, err
 		}
 	}
 	return nil, nil
+}
+
+// Sound opens the checkpoint of a step. If its content is at fault, the error is [checkpoint.ErrDamaged].
+func (d Dir) Sound(step int) (*checkpoint.File, error) {
+	path := d.CheckpointPath(step)
+	switch c, err := openStep(path, step); {
+	case err == nil:
+		return d.withAssets(c)
+	case errors.Is(err, checkpoint.ErrDamaged):
+		return nil, fmt.Errorf("%s is %w", path, err)
+	default:
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
 }
 
 func vanished(path string) bool {
@@ -72,15 +81,6 @@ func vanished(path string) bool {
 // Checkpoint opens the checkpoint of a step.
 func (d Dir) Checkpoint(step int) (*checkpoint.File, error) {
 	return OpenCheckpoint(d.CheckpointPath(step))
-}
-
-// Damage says what is wrong with the content of a step's checkpoint, or returns nil.
-func (d Dir) Damage(step int) error {
-	c, err := openStep(d.CheckpointPath(step), step)
-	if c.Close(); !errors.Is(err, checkpoint.ErrDamaged) {
-		return nil
-	}
-	return fmt.Errorf("%s is %w", d.CheckpointPath(step), err)
 }
 
 // Peek returns the state in the checkpoint of a step, without checking that file.
