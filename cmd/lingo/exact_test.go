@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -99,6 +100,10 @@ func TestSignalsSaveFirst(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows cannot send these signals")
 	}
+	// A child inherits an ignored signal, as SIGHUP is under nohup, but not a caught one.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP)
+	defer signal.Stop(caught)
 	tinyrun.Enter(t)
 	var step int
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
