@@ -6,6 +6,18 @@ type SampleNamer interface {
 	SampleNames() []string
 }
 
+// An Origin is where a forecast begins.
+type Origin struct {
+	Series string // its name, or "" if the data has only one
+	After  string // the time of the last known value as the data spells it, or "" if it has no times
+}
+
+// A Forecaster is a [Source] whose samples are the ends of series.
+type Forecaster interface {
+	// Origins returns one for each sample, in the stored order.
+	Origins() []Origin
+}
+
 // A Noter is a [Source] that has read its data in a way that the user should know of.
 type Noter interface {
 	// Notes describes each way, at the param that would change it.

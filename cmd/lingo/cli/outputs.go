@@ -32,9 +32,9 @@ func csvOutputs(w io.Writer) func(runtime.Prediction) error {
 			}
 			row = append(row, cells...)
 		}
-		rows := [][]string{withFile(p, p.File, row)}
+		rows := [][]string{withKeys(p, row)}
 		if header != nil {
-			rows = slices.Insert(rows, 0, withFile(p, "file", header))
+			rows = slices.Insert(rows, 0, withKeyNames(p, header))
 		}
 		return out.WriteAll(rows)
 	}
@@ -112,8 +112,9 @@ func appendString(b []byte, text string) []byte {
 func jsonOutputs(w io.Writer) func(runtime.Prediction) error {
 	return func(p runtime.Prediction) error {
 		line := []byte("{")
-		if p.File != "" {
-			line = append(appendString(append(line, `"file":`...), p.File), ',')
+		names, values := keysOf(p)
+		for i, name := range names {
+			line = append(appendString(fmt.Appendf(line, `"%s":`, name), values[i]), ',')
 		}
 		for _, o := range p.Outputs {
 			line = append(appendArray(fmt.Appendf(line, `"%s":`, o.Name), o.Shape, o.Data, o.Classes), ',') // A name is an identifier.

@@ -179,20 +179,35 @@ func csvPredictions(w io.Writer, classes []string) func(runtime.Prediction) erro
 		for _, probability := range p.Probabilities {
 			row = append(row, spell(probability))
 		}
-		rows := [][]string{withFile(p, p.File, row)}
+		rows := [][]string{withKeys(p, row)}
 		if header != nil { // It waits for the first row, so that a refusal prints nothing.
-			rows, header = slices.Insert(rows, 0, withFile(p, "file", header)), nil
+			rows, header = slices.Insert(rows, 0, withKeyNames(p, header)), nil
 		}
 		return out.WriteAll(rows)
 	}
 }
 
-// withFile puts a cell first in a row, if the sample has a file.
-func withFile(p runtime.Prediction, cell string, row []string) []string {
-	if p.File == "" {
-		return row
+// keysOf returns the columns that tell which sample a prediction is for.
+func keysOf(p runtime.Prediction) (names, values []string) {
+	for _, key := range [][2]string{{"file", p.File}, {"series", p.Series}, {"after", p.After}} {
+		if key[1] != "" {
+			names, values = append(names, key[0]), append(values, key[1])
+		}
 	}
-	return append([]string{asText(cell)}, row...)
+	return names, values
+}
+
+func withKeyNames(p runtime.Prediction, header []string) []string {
+	names, _ := keysOf(p)
+	return append(names, header...)
+}
+
+func withKeys(p runtime.Prediction, row []string) []string {
+	_, values := keysOf(p)
+	for i, value := range values {
+		values[i] = asText(value)
+	}
+	return append(values, row...)
 }
 
 type jsonPrediction struct {

@@ -19,6 +19,7 @@ import (
 // A Prediction is what a model makes of one sample.
 type Prediction struct {
 	File          string    // of the sample, if each has its own
+	Series, After string    // of a forecast: the name of its series and the last known time, where the data has those
 	Class         string    // the likeliest of [Predictor.Classes]
 	Probabilities []float32 // of each class
 	Value         float32   // of a task without classes
@@ -53,6 +54,10 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 	if namer, ok := source.(input.SampleNamer); ok {
 		files = namer.SampleNames()
 	}
+	var origins []input.Origin
+	if forecaster, ok := source.(input.Forecaster); ok {
+		origins = forecaster.Origins()
+	}
 	var b input.Batch
 	for done := 0; ctx.Err() == nil; done += b.Samples {
 		if err := source.Read(&b); errors.Is(err, io.EOF) {
@@ -67,6 +72,9 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 		for i, prediction := range predictions {
 			if files != nil {
 				prediction.File = files[done+i]
+			}
+			if origins != nil {
+				prediction.Series, prediction.After = origins[done+i].Series, origins[done+i].After
 			}
 			if err := emit(prediction); err != nil {
 				return err

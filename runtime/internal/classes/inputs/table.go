@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/lingo/lingo/internal/charset"
-	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
@@ -32,7 +30,7 @@ type Table struct {
 	DropUnlabelled    bool             `param:"drop_unlabelled" doc:"Whether rows without a label are dropped, with a count. Otherwise they are an error."`
 	PortionBy         []string         `param:"portion_by" minlen:"1" doc:"The columns whose values decide a row's portion, so that rows that agree in them stay together, and none moves as the file grows. None shuffles the rows by their number."`
 
-	facts *table.Facts
+	fittedColumns
 }
 
 func init() { registry.Register(Table{BatchSize: 32}) }
@@ -70,20 +68,11 @@ func (t *Table) Suits(limits input.Limits) error {
 
 // Layouts implements [input.Input].
 func (t *Table) Layouts(limits input.Limits) [][]input.Feature {
-	width := input.UnknownSize
-	if t.facts != nil {
-		width = t.facts.Width()
-	}
-	layouts := labelledLayouts(t.BatchSize, []int{width})
+	layouts := labelledLayouts(t.BatchSize, []int{t.width()})
 	if limits.Regression && needCentering(t.LabelScale()) {
 		layouts[0] = append(layouts[0], input.Feature{Name: input.CenteredLabels, Shape: []int{t.BatchSize}})
 	}
 	return layouts
-}
-
-// needCentering reports whether float32 would round labels by more than about 1e-5 of their spread.
-func needCentering(mean, deviation float64) bool {
-	return deviation > 0 && math.Abs(mean) > 256*deviation
 }
 
 func (t *Table) spec() table.Spec {
@@ -99,7 +88,7 @@ func (t *Table) read() (data *table.Table, chosen []int, notes noted, err error)
 	if data, err = table.Read(t.FilePattern.Path(), t.options(append([]string{t.Label}, t.Features...))); err != nil {
 		return nil, nil, nil, t.dataError(err)
 	}
-	notes = t.encodingNotes(data.Guessed)
+	notes = encodingNotes(&t.Node, data.Guessed)
 	if t.DropUnlabelled {
 		dropped, err := data.DropUnlabelled(t.Label, t.ClassNames())
 		switch {
@@ -117,14 +106,6 @@ func (t *Table) read() (data *table.Table, chosen []int, notes noted, err error)
 
 func noteDropped(n *registry.Node, dropped int, files string) error {
 	return n.Errorf("drop_unlabelled", "drops the rows of %s that have no label, %d in all", files, dropped)
-}
-
-// encodingNotes keeps to the first file, since the cure for all is the same.
-func (t *Table) encodingNotes(guessed []string) noted {
-	if len(guessed) == 0 {
-		return nil
-	}
-	return noted{t.Errorf("encoding", "%s", guessed[0])}
 }
 
 func (t *Table) choose(data *table.Table) (chosen []int, err error) {
@@ -178,18 +159,7 @@ func (t *Table) fit(limits input.Limits, earlier *table.Facts) ([]byte, error) {
 }
 
 // Adopt implements [input.Fitter].
-func (t *Table) Adopt(content []byte) error {
-	facts, err := table.ParseFacts(content)
-	if err != nil {
-		return err
-	}
-	if param, had := facts.Conflict(t.spec()); param != "" {
-		got, _ := t.Params().Get(param) // it is one of Table's
-		return t.Errorf(param, "got %s, but training has %s; keep those in every split, so that each column means the same", params.Format(got), had)
-	}
-	t.facts = facts
-	return nil
-}
+func (t *Table) Adopt(content []byte) error { return t.adopt(&t.Node, t.spec(), content) }
 
 // ClassNames implements [input.ClassNamer].
 func (t *Table) ClassNames() []string {
@@ -197,14 +167,6 @@ func (t *Table) ClassNames() []string {
 		return t.Classes
 	}
 	return t.facts.Label.Categories
-}
-
-// LabelScale implements [input.LabelScaler].
-func (t *Table) LabelScale() (mean, deviation float64) {
-	if t.facts == nil || t.facts.Label.Deviation == 0 {
-		return 0, 1
-	}
-	return t.facts.Label.Mean, t.facts.Label.Deviation
 }
 
 // Open implements [input.Input]. It holds the table in memory.
@@ -241,5 +203,6 @@ func (t *Table) OpenUnlabelled(path string, limits input.Limits) (input.Source, 
 	if err != nil {
 		return nil, err
 	}
-	return &unlabelledTable{noted: t.encodingNotes(stream.Guessed), layout: t.Layouts(limits)[0], stream: stream, encoder: t.facts.Encoder(t.UnknownIsMissing), stop: func() {}}, nil
+	notes := append(encodingNotes(&t.Node, stream.Outline.Guessed), emptyNotes(&t.Node, path, t.facts.Empty(stream.Outline))...)
+	return &unlabelledTable{noted: notes, layout: t.Layouts(limits)[0], stream: stream, encoder: t.facts.Encoder(t.UnknownIsMissing), stop: func() {}}, nil
 }

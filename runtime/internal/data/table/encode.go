@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
@@ -161,4 +162,23 @@ func (r *Rows) Fill(inputs []float32, row int) {
 		}
 		inputs = inputs[c.width():]
 	}
+}
+
+// Empty returns the features that have no value in any row of t, and so are always taken as missing.
+func (f *Facts) Empty(t *Table) (names []string) {
+	for _, feature := range f.Features {
+		index, key := IndexCategories(feature.Categories), rows.NameKey(feature.Name)
+		hasValue := func(f *file) bool {
+			c := f.byName[key]
+			if c == nil { // Encode reports that.
+				return true
+			}
+			_, isCategory := index.Find(c.blank) // such as "None"
+			return c.filled || isCategory
+		}
+		if !feature.Constant && !slices.ContainsFunc(t.files, hasValue) {
+			names = append(names, feature.Name)
+		}
+	}
+	return names
 }

@@ -20,6 +20,8 @@ type Facts struct {
 	Version  int      `json:"version"`
 	Label    Column   `json:"label"`
 	Features []Column `json:"features"`
+	// Step is the time from one row of a series to the next, if the rows have times.
+	Step float64 `json:"step,omitempty"`
 }
 
 // A Column is categorical if it has Categories, and else numeric.
@@ -55,20 +57,25 @@ func (t *Table) Fit(spec Spec, rows []int) (*Facts, error) {
 			return nil, fmt.Errorf("%s has no column but the label", t.files[0].Name)
 		}
 	}
-	features, categorical := setOf(names), setOf(spec.Categorical)
-	for _, name := range spec.Categorical {
+	facts.Features, err = t.fitFeatures(names, spec.Categorical, rows)
+	return facts, err
+}
+
+func (t *Table) fitFeatures(names, categorical []string, rows []int) (columns []Column, err error) {
+	features, isCategory := setOf(names), setOf(categorical)
+	for _, name := range categorical {
 		if !features.has(name) {
 			return nil, fmt.Errorf("categorical names %q, which is not among the features %q", name, names)
 		}
 	}
 	for _, name := range names {
-		c, err := t.fitFeature(name, categorical.has(name), rows)
+		c, err := t.fitFeature(name, isCategory.has(name), rows)
 		if err != nil {
 			return nil, err
 		}
-		facts.Features = append(facts.Features, c)
+		columns = append(columns, c)
 	}
-	return facts, nil
+	return columns, nil
 }
 
 func (t *Table) fitLabel(spec Spec, rows []int) (Column, error) {

@@ -26,8 +26,8 @@ func Read(pattern string, opts Options) (*Table, error) {
 
 // A Stream is a table of any size, which is read a few rows at a time.
 type Stream struct {
-	// Guessed is as in a [Table].
-	Guessed []string
+	// Outline knows what all the rows have shown, and keeps only a few of them.
+	Outline *Table
 	readers []*reader
 }
 
@@ -37,7 +37,7 @@ func Open(pattern string, opts Options) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Stream{t.Guessed, readers}, nil
+	return &Stream{t, readers}, nil
 }
 
 // Each calls visit with the rows in order, a multiple of unit at a time but for each file's last.
@@ -176,7 +176,7 @@ func (c *column) note(v rows.Value) (cell string) {
 	case rows.List, rows.Dict:
 		c.unreadable = "holds lists or records"
 	case rows.Time:
-		c.unreadable, c.isTime = "holds dates or times", true
+		cell, c.unreadable, c.isTime = v.Text, "holds dates or times", true
 	case rows.Unreadable:
 		c.unreadable = "has the type " + v.Text
 	case rows.Int, rows.Float:
@@ -189,6 +189,9 @@ func (c *column) note(v rows.Value) (cell string) {
 		}
 	}
 	c.hasValues = c.hasValues || cell != ""
+	if !c.filled && cell != "" {
+		c.filled, c.blank = !isMissing(cell), cell
+	}
 	return cell
 }
 

@@ -27,6 +27,8 @@ type column struct {
 	cells []string
 
 	hasValues  bool
+	filled     bool   // a cell is none of the ways to write no value
+	blank      string // the last cell, if none is filled
 	twice      bool   // another column has its name
 	unreadable string // unless empty, why the cells cannot be used
 	isTime     bool   // by its stored type

@@ -156,7 +156,7 @@ func TestBadTablesNameTheCause(t *testing.T) {
 
 func TestMeansComeFromTheGivenRowsAlone(t *testing.T) {
 	got, err := tableOf(t, "x,y\n1,10\n3,9\n500,2.0\n").Fit(Spec{Label: "y"}, []int{0, 1})
-	want := &Facts{1, Column{Name: "y", Categories: []string{"2", "9", "10"}}, []Column{{Name: "x", Mean: 2, Deviation: 1}}}
+	want := &Facts{Version: 1, Label: Column{Name: "y", Categories: []string{"2", "9", "10"}}, Features: []Column{{Name: "x", Mean: 2, Deviation: 1}}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
@@ -251,7 +251,7 @@ func TestParquetTextFollowsTheDecimalMarkAndTheIndexIsLeftOut(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := table.Fit(Spec{Label: "y"}, []int{0, 1})
-	want := &Facts{1, Column{Name: "y", Categories: []string{"1.5", "2"}}, []Column{{Name: "text", Mean: 500.625, Deviation: 499.375}, {Name: "number", Mean: 500.625, Deviation: 499.375}}}
+	want := &Facts{Version: 1, Label: Column{Name: "y", Categories: []string{"1.5", "2"}}, Features: []Column{{Name: "text", Mean: 500.625, Deviation: 499.375}, {Name: "number", Mean: 500.625, Deviation: 499.375}}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}

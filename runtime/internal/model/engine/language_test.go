@@ -196,6 +196,8 @@ func TestALanguageModelsStepAllocatesNothing(t *testing.T) {
 func BenchmarkLanguageModelStep(b *testing.B) {
 	const stream = "input.train=TextStream(file_pattern='x', tokenizer=WordTokenizer(vocab_size=%d), batch_size=%d, seq_len=%d)"
 	for name, tk := range map[string]task.Task{
+		"gru": languageModel(b, "GRU(units = 200), GRU(units = 200)",
+			fmt.Sprintf(stream, 10000, 20, 20), "embedding.dim=200", "train.optimizer=SGD()", "train.clip_gradient_norm_to_value=5"),
 		"lstm": languageModel(b, "LSTM(units = 200), LSTM(units = 200)",
 			fmt.Sprintf(stream, 10000, 20, 20), "embedding.dim=200", "train.optimizer=SGD()", "train.clip_gradient_norm_to_value=5"),
 		"transformer": languageModel(b, "PositionEmbedding(max_len = 64), "+strings.Repeat(`
