@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/lingo/lingo/experiments"
 	"github.com/lingo/lingo/internal/testenv"
@@ -32,6 +33,7 @@ func TestEveryExperimentTrains(t *testing.T) {
 	if err := os.CopyFS(".", experiments.Files()); err != nil {
 		t.Fatal(err)
 	}
+	provideWeather(t)
 	files, err := fs.Glob(experiments.Files(), "*.star")
 	if err != nil {
 		t.Fatal(err)
@@ -40,6 +42,22 @@ func TestEveryExperimentTrains(t *testing.T) {
 		name := strings.TrimSuffix(file, ".star")
 		t.Run(name, func(t *testing.T) { train(t, name) })
 	}
+}
+
+// provideWeather makes up the table of forecast.star: four days of each of its splits.
+func provideWeather(t *testing.T) {
+	t.Helper()
+	table := []byte("origin,time_hour,temp,dewp,humid,pressure,wind_dir,hour\n")
+	for _, month := range []int{8, 9, 11} {
+		for i := range 4 * 24 {
+			table = fmt.Appendf(table, "JFK,2013-%02d-%02d %02d:00,%d,%d,50,1000,90,%[3]d\n", month, 1+i/24, i%24, 40+i%17, 30+i%5)
+		}
+	}
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{"nycflights13/weather.csv": {Data: table}}); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("LINGO_DATA", dir+string(os.PathListSeparator)+os.Getenv("LINGO_DATA"))
 }
 
 // train takes NAME.star through a few steps in runs/NAME, after any run that it starts from.

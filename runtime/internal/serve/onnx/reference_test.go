@@ -29,12 +29,13 @@ func TestReferenceModelsRunInONNXRuntime(t *testing.T) {
 	}{
 		{"lenet5", 0, 0, 0, "tensor(float) ['batch', 28, 28, 1]"},
 		{"ptb_small", 20, 10000, 4, "tensor(int64) ['batch', 20]"},
+		{"sst2", 9, 10000, 0, "tensor(int64) ['batch', 9]"},
 		{"gpt_tiny", 64, 65, 0, "tensor(int64) ['batch', 64]"},
 	} {
 		t.Run(model.name, func(t *testing.T) {
 			p := brieflyTrained(t, model.name)
 			var file bytes.Buffer
-			must(t, p.ExportONNX(&file, 0))
+			must(t, p.ExportONNX(&file, model.length))
 
 			var cases []onnxtest.Case
 			for _, batch := range []int{1, 4} {
@@ -95,7 +96,7 @@ func randomInputs(p *runtime.Predictor, batch, length, tokens int) map[string]ru
 		data := make([]float32, ir.Shape(shape).Size())
 		for i := range data {
 			switch {
-			case port.Name == "lengths":
+			case strings.HasSuffix(port.Name, "lengths"):
 				data[i] = float32(length - i)
 			case port.IDs:
 				data[i] = float32(random.IntN(tokens))
