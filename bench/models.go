@@ -35,6 +35,7 @@ var models = []model{
 	{name: "ptb_small", experiment: "ptb_small", synthesize: syntheticWords(20), bfloat16: true},
 	{name: "gpt_tiny", experiment: "gpt_tiny", synthesize: syntheticCharacters(64)},
 	{name: "llama_tiny", experiment: "llama_tiny", synthesize: syntheticCharacters(64)},
+	{name: "ptb_gru", experiment: "ptb_gru", synthesize: syntheticWords(20)},
 	{name: "ptb_medium", experiment: "ptb_medium", synthesize: syntheticWords(35), slowness: 10},
 	{
 		name: "gpt_wide", experiment: "gpt_tiny", args: []string{"dim=384", "context=256"},

@@ -21,6 +21,7 @@ var fixtures = map[string]struct {
 }{
 	"lenet5":     {batches: 1},             // which makes shuffling harmless
 	"ptb_small":  {batches: twinSteps / 2}, // so that an epoch ends, and resets the state
+	"ptb_gru":    {batches: twinSteps / 2},
 	"gpt_tiny":   {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
 	"llama_tiny": {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
 	"ptb_medium": {

@@ -1,4 +1,4 @@
-"""The twins of experiments/ptb_small.star and ptb_medium.star."""
+"""The twins of experiments/ptb_small.star and ptb_medium.star, and of the first with GRUs."""
 
 import collections
 import functools
@@ -22,10 +22,10 @@ def word_ids(text: str) -> torch.Tensor:
 class WordModel(nn.Module):
     """Time comes first in its tensors, which spares nn.LSTM a transposition."""
 
-    def __init__(self, units, init_scale, dropout):
+    def __init__(self, units, init_scale, dropout, cell):
         super().__init__()
         self.embedding = nn.Embedding(VOCABULARY, units)
-        self.lstm = nn.LSTM(units, units, LAYERS, dropout=dropout)
+        self.rnn = cell(units, units, LAYERS, dropout=dropout)
         self.drop = nn.Dropout(dropout) if dropout else nn.Identity()
         self.output = nn.Linear(units, VOCABULARY)
         self.state = None
@@ -34,29 +34,31 @@ class WordModel(nn.Module):
                 nn.init.zeros_(parameter)
             else:
                 nn.init.uniform_(parameter, -init_scale, init_scale)
-            # lingo has one bias for each gate. A second would double its rate.
-            parameter.requires_grad_("bias_hh" not in name)
+            # lingo's LSTM has one bias for each gate. A second would double its rate.
+            parameter.requires_grad_(cell is nn.GRU or "bias_hh" not in name)
 
     def forward(self, inputs, labels):
-        x, state = self.lstm(self.drop(self.embedding(inputs)), self.state)
-        self.state = tuple(part.detach() for part in state)
+        x, state = self.rnn(self.drop(self.embedding(inputs)), self.state)
+        self.state = tuple(part.detach() for part in state) if isinstance(state, tuple) else state.detach()
         return token_loss(self.output(self.drop(x)), labels)
 
     def batches(self, epoch):
         while True:
-            self.state = tuple(self.output.bias.new_zeros(LAYERS, BATCH_SIZE, self.lstm.hidden_size) for _ in "hc")
+            zeros = [self.output.bias.new_zeros(LAYERS, BATCH_SIZE, self.rnn.hidden_size) for _ in "hc"]
+            self.state = tuple(zeros) if isinstance(self.rnn, nn.LSTM) else zeros[0]
             for inputs, labels in epoch:
                 yield inputs.T.contiguous(), labels.T.contiguous()
 
     def variables(self):
         named = {"embedding/w": self.embedding.weight} | dense_variables("output", self.output)
-        for i, (wx, wh, b, _) in enumerate(self.lstm.all_weights):
-            named |= {f"lstm_{i}/wx": wx.T, f"lstm_{i}/wh": wh.T, f"lstm_{i}/b": b}
+        for i, (wx, wh, b, bh) in enumerate(self.rnn.all_weights):
+            own = {"wx": wx.T, "wh": wh.T, "b": b} | ({"bh": bh} if bh.requires_grad else {})
+            named |= {f"{self.rnn.mode.lower()}_{i}/{name}": value for name, value in own.items()}
         return named
 
 
-def build(data: Data, units, seq_len, init_scale, dropout, flat_epochs, decay) -> Twin:
-    net = WordModel(units, init_scale, 0 if data.in_order else dropout).to(data.device)
+def build(data: Data, units, seq_len, init_scale, dropout, flat_epochs, decay, cell=nn.LSTM) -> Twin:
+    net = WordModel(units, init_scale, 0 if data.in_order else dropout, cell).to(data.device)
     epoch = epoch_of_windows(word_ids(data.find("ptb/ptb.train.txt").read_text()).to(data.device), BATCH_SIZE, seq_len)
     return Twin(
         loss=net,
@@ -70,4 +72,5 @@ def build(data: Data, units, seq_len, init_scale, dropout, flat_epochs, decay) -
 
 
 build_small = functools.partial(build, units=200, seq_len=20, init_scale=0.1, dropout=0, flat_epochs=4, decay=0.5)
+build_gru = functools.partial(build_small, cell=nn.GRU)
 build_medium = functools.partial(build, units=650, seq_len=35, init_scale=0.05, dropout=0.5, flat_epochs=6, decay=0.8)

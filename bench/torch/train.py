@@ -23,7 +23,7 @@ from twin import Data, Twin
 
 # Each is named as its .star file, and is as fast as PyTorch allows.
 MODELS = {module.__name__: module.build for module in (lenet5, gpt_tiny, llama_tiny, resnet, mlp)}
-MODELS |= {"ptb_small": ptb.build_small, "ptb_medium": ptb.build_medium}
+MODELS |= {"ptb_small": ptb.build_small, "ptb_gru": ptb.build_gru, "ptb_medium": ptb.build_medium}
 
 
 def parse_args():
