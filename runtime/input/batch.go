@@ -27,6 +27,9 @@ func LengthsOf(feature string) string { return feature + "/" + Lengths }
 // MaskIDOf names the feature, of shape [batch], that has the id with which to mask the tokens of a text feature.
 func MaskIDOf(feature string) string { return feature + "/mask_id" }
 
+// TypesOf names the feature, of shape [batch, time], that tells the two texts of a pair apart, as BERT's token types do.
+func TypesOf(feature string) string { return feature + "/types" }
+
 // WordStartsOf names the feature, of shape [batch, time], that is 1 at the first token of each word of a text feature.
 func WordStartsOf(feature string) string { return feature + "/word_starts" }
 

@@ -181,13 +181,18 @@ func (p *Predictor) Outputs() []bundle.Port { return p.manifest.Outputs }
 // Classes returns the names of a classifier's classes, or their numbers if they have none.
 func (p *Predictor) Classes() []string { return p.manifest.Classes }
 
-// Encode returns the token ids of a text.
+// Encode returns the token ids of a text, with the special tokens that a published tokenizer adds.
 func (p *Predictor) Encode(text string) ([]int32, error) {
 	vocabulary := model.Vocabulary(p.task)
 	if vocabulary == nil {
 		return nil, usage.Errorf("the model does not read text")
 	}
-	return vocabulary.Encode(text)
+	ids, err := vocabulary.Encode(text)
+	if err != nil {
+		return nil, err
+	}
+	ids, _ = vocabulary.Frame(ids)
+	return ids, nil
 }
 
 // Run computes the outputs of a batch. Without lengths, all rows are full, and an

@@ -128,7 +128,7 @@ func (f *ClassFeature) adopt(fitted []string) error {
 	return nil
 }
 
-func (f *ClassFeature) encode(s *sample, cell rows.Value, _ input.Limits) error {
+func (f *ClassFeature) encode(s *sample, cell rows.Value, limits input.Limits) error {
 	names, err := f.cells(cell)
 	if err != nil {
 		return err
@@ -141,16 +141,16 @@ func (f *ClassFeature) encode(s *sample, cell rows.Value, _ input.Limits) error 
 		}
 	}
 	if f.text != nil {
-		classes, err = f.spread(s.row, classes)
+		classes, err = f.spread(s.row, classes, limits)
 	}
 	put(s, classes...)
 	return err
 }
 
 // spread gives each token of a row's text the class of its word.
-func (f *ClassFeature) spread(row rows.Row, classes []int) ([]int, error) {
+func (f *ClassFeature) spread(row rows.Row, classes []int, limits input.Limits) ([]int, error) {
 	cell, errCell := cellOf(row, f.text.column())
-	content, ids, errText := f.text.tokenize(cell)
+	content, errText := textOf(cell)
 	if err := errors.Join(errCell, errText); err != nil {
 		return nil, err
 	}
@@ -161,11 +161,11 @@ func (f *ClassFeature) spread(row rows.Row, classes []int) ([]int, error) {
 	if len(words) == 0 {
 		return nil, nil
 	}
-	spread, _ := f.text.Tokenizer.Vocabulary().Align(content, truncated(f.text, ids), words)
-	for token, word := range spread {
-		spread[token] = classes[word]
+	e, err := f.text.encoding(row, cell, limits)
+	for token, word := range e.word {
+		e.word[token] = classes[word]
 	}
-	return spread, nil
+	return e.word, err
 }
 
 func (f *ClassFeature) placeholder(file *rows.File) rows.Value {

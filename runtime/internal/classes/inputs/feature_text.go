@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,23 +17,46 @@ const maxTokens = 1 << 24
 
 // TextFeature reads text.
 type TextFeature struct {
-	featureBase `doc:"Token ids, as [batch, time], with their lengths as NAME/lengths. The tokenizer gets the cell as it is stored, or a list of words joined by spaces. An empty text is one line end."`
-	Tokenizer   text.Tokenizer `param:"tokenizer,required" affects:"model" doc:"Turns the text into ids. Features with equal tokenizers share one vocabulary, and every split must have the same."`
-	MaxLength   *int           `param:"max_length" min:"1" max:"16777216" doc:"Keeps only this many tokens from the start of a longer text. None keeps them all."`
-	MaskToken   bool           `param:"mask_token" affects:"model" doc:"Adds an id that no text has, for masked language modelling. The batch has it as NAME/mask_id, of shape [batch]."`
+	featureBase   `doc:"Token ids, as [batch, time], with their lengths as NAME/lengths. The tokenizer gets the cell as it is stored, or a list of words joined by spaces. An empty text is one line end."`
+	Tokenizer     text.Tokenizer `param:"tokenizer,required" affects:"model" doc:"Turns the text into ids. Features with equal tokenizers share one vocabulary, and every split must have the same."`
+	MaxLength     *int           `param:"max_length" min:"1" max:"16777216" doc:"Cuts the end off a text that has more tokens than this, special ones included, and counts such rows. None keeps them all."`
+	MaskToken     bool           `param:"mask_token" affects:"model" doc:"Gives the batch NAME/mask_id, of shape [batch], for masked language modelling. That is a published tokenizer's mask token, or else an added id that no text has."`
+	Pair          string         `param:"pair" doc:"A column with a second text, which follows the first in the same row of ids. Empty means none."`
+	TokenTypes    bool           `param:"token_types" doc:"Gives the batch NAME/types, of shape [batch, time], by which a model such as BERT tells the texts of a pair apart."`
+	SpecialTokens bool           `param:"special_tokens" doc:"Whether the tokenizer adds its special tokens, such as [CLS] and [SEP]. One that is learned has only a line end between the texts of a pair."`
 
 	tagged bool // a ClassFeature has a class for each of its words
 }
 
-func init() { registry.Register(TextFeature{}) }
+func init() { registry.Register(TextFeature{SpecialTokens: true}) }
 
 func (f *TextFeature) predictsNext(limits input.Limits) bool {
 	return limits.NextTokens && f.name == input.Inputs
 }
 
+// suits refuses the params that the text's use leaves without effect.
+func (f *TextFeature) suits(limits input.Limits) error {
+	switch {
+	case f.Pair != "" && f.tagged:
+		return f.Errorf("pair", "cannot be used with a class for each word; join the two texts in a transform")
+	case !f.predictsNext(limits):
+	case f.Pair != "":
+		return f.Errorf("pair", "cannot be used for a LanguageModel; join the two texts in a transform")
+	case !f.SpecialTokens:
+		return f.Errorf("special_tokens", "has no effect, since a LanguageModel's text always has a start and an end token; remove it")
+	}
+	return nil
+}
+
+// addsMaskID reports whether the mask is an id beyond the tokenizer's.
+func (f *TextFeature) addsMaskID() bool {
+	_, published := f.Tokenizer.(*text.PretrainedTokenizer)
+	return f.MaskToken && !published
+}
+
 func (f *TextFeature) layout(rows, time int, limits input.Limits) []input.Feature {
 	vocabulary := f.Tokenizer.Size()
-	if f.MaskToken && vocabulary != input.UnknownVocabulary {
+	if f.addsMaskID() && vocabulary != input.UnknownVocabulary {
 		vocabulary++
 	}
 	layout := []input.Feature{
@@ -45,41 +69,111 @@ func (f *TextFeature) layout(rows, time int, limits input.Limits) []input.Featur
 	if f.MaskToken {
 		layout = append(layout, input.Feature{Name: input.MaskIDOf(f.name), Shape: []int{rows}})
 	}
+	if f.TokenTypes {
+		layout = append(layout, input.Feature{Name: input.TypesOf(f.name), Shape: []int{rows, time}, Vocabulary: tokenTypes})
+	}
 	if f.tagged {
 		layout = append(layout, input.Feature{Name: input.WordStartsOf(f.name), Shape: []int{rows, time}, Vocabulary: 2})
 	}
 	return layout
 }
 
+// tokenTypes is one for each text of a pair.
+const tokenTypes = 2
+
+// An encoding is a row's text as the model gets it.
+type encoding struct {
+	ids, types []int32
+	next       []int32 // a LanguageModel's labels
+	truncated  bool
+	// word and starts say which word of a tagged text each token belongs to, and whether it is the first.
+	word, starts []int
+}
+
 func (f *TextFeature) encode(s *sample, cell rows.Value, limits input.Limits) error {
-	content, ids, err := f.tokenize(cell)
+	e, err := f.encoding(s.row, cell, limits)
 	if err != nil {
 		return err
 	}
-	var next []int32
-	if end := f.Tokenizer.Vocabulary().EndOfLine(); f.predictsNext(limits) {
-		ids = slices.Concat([]int32{end}, ids, []int32{end})
-		ids, next = ids[:len(ids)-1], truncated(f, ids[1:])
-	} else if len(ids) == 0 { // there would be nothing to pool, or to attend to
-		ids = append(ids, end)
+	if len(e.ids) > maxTokens {
+		return fmt.Errorf("has %d tokens, want at most %d; set max_length", len(e.ids), maxTokens)
 	}
-	if ids = truncated(f, ids); len(ids) > maxTokens {
-		return fmt.Errorf("has %d tokens, want at most %d; set max_length", len(ids), maxTokens)
+	if e.truncated {
+		s.truncated = append(s.truncated, f)
 	}
-	s.length = max(s.length, len(ids))
-	put(s, ids...)
-	put(s, len(ids))
-	if next != nil {
-		put(s, next...)
+	s.length = max(s.length, len(e.ids))
+	put(s, e.ids...)
+	put(s, len(e.ids))
+	if f.predictsNext(limits) {
+		put(s, e.next...)
 	}
-	if f.MaskToken {
+	if f.addsMaskID() {
 		put(s, f.Tokenizer.Size())
+	} else if id, ok := f.Tokenizer.Vocabulary().Special("mask"); f.MaskToken && ok {
+		put(s, id)
+	} else if f.MaskToken {
+		return errors.New("has mask_token set, but its published tokenizer has no mask token")
+	}
+	if f.TokenTypes {
+		if slices.ContainsFunc(e.types, func(id int32) bool { return id < 0 || id >= tokenTypes }) {
+			return errors.New("has token_types set, but its tokenizer gives other types than 0 and 1, which is not implemented")
+		}
+		put(s, e.types...)
 	}
 	if f.tagged {
-		_, starts := f.Tokenizer.Vocabulary().Align(content, ids, wordsOf(cell, content))
-		put(s, starts...)
+		put(s, e.starts...)
 	}
 	return nil
+}
+
+func (f *TextFeature) encoding(row rows.Row, cell rows.Value, limits input.Limits) (e encoding, err error) {
+	v := f.Tokenizer.Vocabulary()
+	contents, err := f.contents(row, cell)
+	texts := make([][]int32, len(contents))
+	for i := 0; i < len(texts) && err == nil; i++ {
+		texts[i], err = v.Append(nil, []byte(contents[i]))
+	}
+	if err == nil && f.tagged {
+		e.word, e.starts, err = v.Align(contents[0], texts[0], wordsOf(cell, contents[0]))
+	}
+	if err != nil {
+		return e, err
+	}
+	if f.predictsNext(limits) {
+		all := slices.Concat([]int32{v.StartOfLine()}, texts[0], []int32{v.EndOfLine()})
+		e.ids, e.next = truncated(f, all[:len(all)-1]), truncated(f, all[1:])
+		e.truncated = len(e.ids) < len(all)-1
+		e.spread(1, len(e.ids)-1)
+		return e, nil
+	}
+	frame, before, added := text.Join, 0, 0
+	if f.SpecialTokens {
+		frame = v.Frame
+		before, added = v.Margins(len(texts))
+	}
+	if f.MaxLength != nil {
+		if *f.MaxLength <= added {
+			return e, fmt.Errorf("has a max_length of %d, which leaves no room beside the %d special tokens; raise it", *f.MaxLength, added)
+		}
+		e.truncated = text.Truncate(texts, *f.MaxLength-added)
+	}
+	if e.ids, e.types = frame(texts...); len(e.ids) == 0 { // there would be nothing to pool, or to attend to
+		e.ids = append(e.ids, v.EndOfLine())
+	}
+	e.spread(before, len(texts[0]))
+	return e, nil
+}
+
+// spread moves the words of a text's first tokens to where those are among the ids.
+// A special token goes with the nearest word, and starts none.
+func (e *encoding) spread(before, kept int) {
+	if len(e.word) == 0 || kept == 0 {
+		e.word, e.starts = nil, nil
+		return
+	}
+	after := len(e.ids) - before - kept
+	e.word = slices.Concat(make([]int, before), e.word[:kept], slices.Repeat(e.word[kept-1:kept], after))
+	e.starts = slices.Concat(make([]int, before), e.starts[:kept])
 }
 
 func truncated[T any](f *TextFeature, tokens []T) []T {
@@ -89,11 +183,25 @@ func truncated[T any](f *TextFeature, tokens []T) []T {
 	return tokens[:min(len(tokens), *f.MaxLength)]
 }
 
-func (f *TextFeature) tokenize(cell rows.Value) (content string, ids []int32, err error) {
-	if content, err = textOf(cell); err == nil {
-		ids, err = f.Tokenizer.Vocabulary().Append(nil, []byte(content))
+// contents returns the text of the feature's cell of a row, and that of its pair.
+func (f *TextFeature) contents(row rows.Row, cell rows.Value) ([]string, error) {
+	first, err := textOf(cell)
+	if err != nil || f.Pair == "" {
+		return []string{first}, err
 	}
-	return content, ids, err
+	if cell, err = cellOf(row, f.Pair); err != nil {
+		return nil, fmt.Errorf("needs its pair: %w", err)
+	}
+	second, err := textOf(cell)
+	if err != nil {
+		return nil, fmt.Errorf("its pair, the column %q: %w", f.Pair, err)
+	}
+	return []string{first, second}, nil
+}
+
+// noteTruncated says how many rows max_length has cut.
+func (f *TextFeature) noteTruncated(count, of int) error {
+	return f.Errorf("max_length", "cuts %d of the %d rows to %d tokens", count, of, *f.MaxLength)
 }
 
 func textOf(cell rows.Value) (string, error) {

@@ -21,13 +21,13 @@ type example struct {
 
 // lineParser makes examples of lines. It is safe for concurrent use.
 type lineParser struct {
-	encoder    text.Encoder
+	encoder    *text.Vocabulary
 	numClasses int // 0 if lines have no labels
 	names      []string
 	classes    map[string]int // by name
 }
 
-func newLineParser(encoder text.Encoder, numClasses int, names []string) *lineParser {
+func newLineParser(encoder *text.Vocabulary, numClasses int, names []string) *lineParser {
 	classes := make(map[string]int, len(names))
 	for class, name := range names {
 		classes[name] = class
@@ -39,12 +39,11 @@ func (p *lineParser) parse(e *example) (err error) {
 	if p.numClasses > 0 {
 		return p.parseLabelled(e)
 	}
-	end := p.encoder.EndOfLine()
-	if e.ids, err = p.encoder.Append(append(recycled(e.ids), end), e.text); err != nil {
+	if e.ids, err = p.encoder.Append(append(recycled(e.ids), p.encoder.StartOfLine()), e.text); err != nil {
 		return err
 	}
 	e.length = len(e.ids)
-	e.ids = append(e.ids, end)
+	e.ids = append(e.ids, p.encoder.EndOfLine())
 	return nil
 }
 
@@ -59,9 +58,23 @@ func (p *lineParser) parseLabelled(e *example) (err error) {
 	if isBlank(content) {
 		return errors.New("has no text after its label")
 	}
-	e.ids, err = p.encoder.Append(recycled(e.ids), content)
+	e.ids, err = p.encode(recycled(e.ids), content)
 	e.length = len(e.ids)
 	return err
+}
+
+// encode returns the ids of a text to classify, in the room of ids. It needs a token, to have a prediction.
+func (p *lineParser) encode(ids []int32, content []byte) (_ []int32, err error) {
+	if !isBlank(content) {
+		ids, err = p.encoder.Append(ids, content)
+	}
+	if p.encoder.Pretrained() != nil {
+		ids, _ = p.encoder.Frame(ids)
+	}
+	if len(ids) == 0 {
+		ids = append(ids, p.encoder.EndOfLine())
+	}
+	return ids, err
 }
 
 func (p *lineParser) class(label []byte) (int, error) {

@@ -44,7 +44,7 @@ type lineSource struct {
 	free     []*example // for reuse
 }
 
-func newLineSource(t *TextLines, limits input.Limits, names []string, encoder text.Encoder) *lineSource {
+func newLineSource(t *TextLines, limits input.Limits, names []string, encoder *text.Vocabulary) *lineSource {
 	buckets := make([]batcher.Bucket, len(t.BucketUpperBound))
 	for i, bound := range t.BucketUpperBound {
 		buckets[i] = batcher.Bucket{UpperBound: bound, BatchLimit: t.BucketBatchLimit[i]}

@@ -100,6 +100,11 @@ func (r *Records) texts() []*TextFeature { return featuresOf[*TextFeature](r) }
 
 // Suits implements [input.Input].
 func (r *Records) Suits(limits input.Limits) error {
+	for _, t := range r.texts() {
+		if err := t.suits(limits); err != nil {
+			return err
+		}
+	}
 	inputs, labels := r.Features[input.Inputs], r.Features[input.Labels]
 	_, isText := inputs.(*TextFeature)
 	number, isNumber := labels.(*NumberFeature)
@@ -195,7 +200,7 @@ func (r *Records) Open(limits input.Limits) (input.Source, error) {
 	}
 	if dropped > 0 {
 		first := r.FilePattern[slices.Min(slices.Collect(maps.Keys(r.FilePattern)))]
-		s.noted = noted{noteDropped(&r.Node, dropped, first.String())}
+		s.noted = append(s.noted, noteDropped(&r.Node, dropped, first.String()))
 	}
 	return s, nil
 }
@@ -234,7 +239,7 @@ func (r *Records) TextOf(feature string) string {
 	if class, ok := r.Features[feature].(*ClassFeature); ok {
 		return class.PerWordOf
 	}
-	if text, _, _ := strings.Cut(feature, "/"); feature == input.WordStartsOf(text) {
+	if text, _, _ := strings.Cut(feature, "/"); feature == input.WordStartsOf(text) || feature == input.TypesOf(text) {
 		return text
 	}
 	return ""

@@ -59,8 +59,10 @@ func (r *Records) corpusOf(first *TextFeature) text.Corpus {
 		_, err := r.each(true, func(row rows.Row, heldOut bool) error {
 			for _, t := range texts {
 				err := withCell(row, t, func(cell rows.Value) error {
-					content, err := textOf(cell)
-					visit(text.Piece{Text: []byte(content), EndsLine: true, HeldOut: heldOut, Place: row})
+					contents, err := t.contents(row, cell)
+					for _, content := range contents {
+						visit(text.Piece{Text: []byte(content), EndsLine: true, HeldOut: heldOut, Place: row})
+					}
 					return err
 				})
 				if err != nil {
@@ -195,7 +197,7 @@ func (s *survey) add(row rows.Row, heldOut bool) error {
 				}
 			case *TextFeature:
 				if s.texts != nil && !heldOut {
-					var scratch sample
+					scratch := sample{row: row}
 					err = f.encode(&scratch, cell, s.limits)
 					s.longest = max(s.longest, scratch.length)
 				}

@@ -26,6 +26,9 @@ func (r *Records) dataError(err error) error {
 func columnsOf(features []Feature) (columns []string) {
 	for _, f := range features {
 		columns = append(columns, f.base().column())
+		if t, ok := f.(*TextFeature); ok && t.Pair != "" {
+			columns = append(columns, t.Pair)
+		}
 	}
 	return columns
 }
@@ -175,7 +178,7 @@ func (r *Records) eachNew(path string, needed []Feature, visit func(rows.Row) er
 	opts := r.options(columnsOf(needed))
 	opts.Optional = columnsOf(spare)
 	if len(needed) == 1 && r.Columns == nil {
-		if text, ok := needed[0].(*TextFeature); ok {
+		if text, ok := needed[0].(*TextFeature); ok && text.Pair == "" {
 			opts.Lines = text.column()
 		}
 	}
@@ -185,8 +188,10 @@ func (r *Records) eachNew(path string, needed []Feature, visit func(rows.Row) er
 // withPlaceholders gives a row the columns of spare features that it lacks, since a transform may read them.
 func withPlaceholders(row rows.Row, spare []Feature) rows.Row {
 	for _, f := range spare {
-		if column := f.base().column(); rows.IndexOf(row.Keys, column) < 0 {
-			row.Keys, row.Items = append(slices.Clip(row.Keys), column), append(row.Items, f.placeholder(row.File))
+		for _, column := range columnsOf([]Feature{f}) {
+			if rows.IndexOf(row.Keys, column) < 0 {
+				row.Keys, row.Items = append(slices.Clip(row.Keys), column), append(row.Items, f.placeholder(row.File))
+			}
 		}
 	}
 	return row

@@ -26,6 +26,8 @@ type sample struct {
 	key    uint64 // see [input.SampleKeyer]
 	cell   uint64 // the key of the cell that is being encoded
 	err    error
+
+	truncated []*TextFeature // those whose max_length has cut it
 }
 
 // pixelsFlag marks the count of a part that has a byte for each value, in place of a float32.
@@ -78,7 +80,8 @@ type recordSource struct {
 	buckets     []batcher.Bucket
 	batcher     *batcher.Batcher[entry]
 	size        input.Size
-	inOrder     bool // a batch has the next rows, whatever their lengths
+	truncated   map[*TextFeature]int // how many samples each has cut
+	inOrder     bool                 // a batch has the next rows, whatever their lengths
 
 	order       func(i int) int
 	next, until int
@@ -90,7 +93,7 @@ func (r *Records) store(needed []Feature, limits input.Limits, bounds []int, eac
 	if !r.fitted {
 		return nil, errors.New("cannot be opened before it has adopted its fitted statistics")
 	}
-	s := &recordSource{census: census{node: &r.Node, noun: "row", bounds: bounds}, config: r, limits: limits}
+	s := &recordSource{census: census{node: &r.Node, noun: "row", bounds: bounds}, config: r, limits: limits, truncated: map[*TextFeature]int{}}
 	defer func() {
 		if err != nil {
 			_ = s.Close() // the other error is the cause
@@ -104,6 +107,11 @@ func (r *Records) store(needed []Feature, limits input.Limits, bounds []int, eac
 	}
 	if err := cmp.Or(s.decode(needed, each), s.data.flush(), s.index.flush()); err != nil {
 		return nil, err
+	}
+	for _, f := range r.texts() {
+		if count := s.truncated[f]; count > 0 {
+			s.noted = append(s.noted, f.noteTruncated(count, s.samples))
+		}
 	}
 	return s, s.plan()
 }
@@ -160,13 +168,13 @@ func (s *recordSource) encode(into *sample, needed []Feature) error {
 func (s *recordSource) encodeCell(into *sample, f Feature, cell rows.Value) error {
 	start := len(into.data)
 	err := f.encode(into, cell, s.limits)
-	switch f.(type) {
+	switch f := f.(type) {
 	case *ImageFeature: // It has noted that of its file.
 	case *ArrayFeature:
 		into.cell = seen.Key(into.data[start:])
 	case *TextFeature:
-		content, _ := textOf(cell) // encode has reported a fault
-		into.cell = seen.TextKey(strings.TrimSpace(content))
+		contents, _ := f.contents(into.row, cell) // encode has reported a fault
+		into.cell = seen.TextKey(strings.TrimSpace(strings.Join(contents, "\n")))
 	default:
 		into.cell = seen.Key(appendKey(nil, cell))
 	}
@@ -176,6 +184,9 @@ func (s *recordSource) encodeCell(into *sample, f Feature, cell rows.Value) erro
 func (s *recordSource) append(e *sample) error {
 	if e.err != nil {
 		return e.err
+	}
+	for _, f := range e.truncated {
+		s.truncated[f]++
 	}
 	s.add(e.length, place{e.row.File.Name, e.row.Number})
 	s.buffer = binary.LittleEndian.AppendUint64(s.buffer[:0], uint64(s.data.size))

@@ -79,26 +79,24 @@ func (t *TextStream) Open(limits input.Limits) (_ input.Source, err error) {
 }
 
 // tokenize appends the text of one file to tokens.
-func (t *TextStream) tokenize(name string, encoder text.Encoder, tokens *tokenFile) error {
+func (t *TextStream) tokenize(name string, encoder *text.Vocabulary, tokens *tokenFile) error {
 	s, err := text.Open(name, t.Encoding)
 	if err != nil {
 		return t.Errorf("file_pattern", "%v", err)
 	}
-	defer s.Close() //nolint:errcheck // it is only read
-	var ids []int32
-	for s.ScanPiece() {
-		if ids, err = encoder.Append(ids[:0], s.Bytes()); err != nil {
-			return t.Errorf("file_pattern", "%v", s.Errorf("%w", err))
-		}
-		if s.EndsLine() {
-			ids = append(ids, encoder.EndOfLine())
-		}
-		if err := tokens.append(ids); err != nil {
-			return err
-		}
-	}
-	if err := s.Err(); err != nil {
+	defer s.Close()     //nolint:errcheck // it is only read
+	var unwritten error // is no fault of the text
+	err = encoder.EncodeAll(s, func(ids []int32) error {
+		unwritten = tokens.append(ids)
+		return unwritten
+	})
+	switch {
+	case unwritten != nil:
+		return unwritten
+	case err != nil:
 		return t.Errorf("file_pattern", "%v", err)
+	case encoder.Pretrained() != nil: // Its line ends are text, and its end token parts documents.
+		return tokens.append([]int32{encoder.EndOfLine()})
 	}
 	return nil
 }

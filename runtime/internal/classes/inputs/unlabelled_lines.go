@@ -82,10 +82,7 @@ func (s *unlabelledLines) next() ([]int32, error) {
 			l.text = content
 		}
 	}
-	if isBlank(l.text) { // It needs a token, to have a prediction.
-		return []int32{s.parser.encoder.EndOfLine()}, nil
-	}
-	ids, err := s.parser.encoder.Append(nil, l.text)
+	ids, err := s.parser.encode(nil, l.text)
 	if err != nil {
 		return nil, l.wrap(err)
 	}

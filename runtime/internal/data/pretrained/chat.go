@@ -3,7 +3,6 @@ package pretrained
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -33,32 +32,9 @@ func newChatTemplate(source string, roles map[string]addedToken) chatTemplate {
 	if source == "" {
 		return chatTemplate{}
 	}
-	return chatTemplate{sync.OnceValues(func() (*jinja.Template, error) { return jinja.Compile(trimBlocks(source)) }), roles}
-}
-
-// trimBlocks has the effect of Jinja's trim_blocks and lstrip_blocks, which transformers sets and the
-// library lacks: a statement or a comment takes in its indent, and the line end after it.
-func trimBlocks(source string) string {
-	const inside = `(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^"'])*?`
-	tags := regexp.MustCompile(`(?ms)\{\{` + inside + `\}\}|(?:^[ \t]+)?(?:\{%` + inside + `%\}|\{#.*?#\})\n?`)
+	// Jinja reads every line end as LF, and drops the last.
 	source = strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), "\n")
-	return tags.ReplaceAllStringFunc(source, func(match string) string {
-		indent, tag, _ := strings.Cut(match, "{")
-		if tag[0] == '{' {
-			return match
-		}
-		tag, lineEnd := strings.TrimSuffix(tag, "\n"), ""
-		mark, body := tag[:1], tag[1:len(tag)-2]
-		body, keepsIndent := strings.CutPrefix(body, "+")
-		body, keepsEnd := strings.CutSuffix(body, "+")
-		if !keepsIndent {
-			indent = ""
-		}
-		if keepsEnd && strings.HasSuffix(match, "\n") {
-			lineEnd = "\n"
-		}
-		return indent + "{" + mark + body + mark + "}" + lineEnd
-	})
+	return chatTemplate{sync.OnceValues(func() (*jinja.Template, error) { return jinja.Compile(source) }), roles}
 }
 
 // HasChatTemplate reports whether the model says how to write a chat.

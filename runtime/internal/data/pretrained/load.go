@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -25,11 +26,13 @@ const (
 	chatTemplateFile  = "chat_template.jinja"
 )
 
+var fileNames = []string{tokenizerFile, wordPiecesFile, addedTokensFile, configFile, specialTokensFile, chatTemplateFile}
+
 // Load reads a model's tokenizer.
 func Load(ctx context.Context, m *hub.Model) (*Tokenizer, error) {
 	files := map[string][]byte{}
 	var lacking error
-	for _, name := range []string{tokenizerFile, wordPiecesFile, addedTokensFile, configFile, specialTokensFile, chatTemplateFile} {
+	for _, name := range fileNames {
 		if files[tokenizerFile] != nil && (name == wordPiecesFile || name == addedTokensFile) {
 			continue
 		}
@@ -66,7 +69,9 @@ type pipeline struct {
 // Parse is the inverse of [Tokenizer.Files].
 func Parse(files map[string][]byte) (*Tokenizer, error) {
 	for name, content := range files {
-		if !utf8.Valid(content) {
+		if !slices.Contains(fileNames, name) { // An export writes them by these names.
+			return nil, fmt.Errorf("%q is not one of a tokenizer's files", name)
+		} else if !utf8.Valid(content) {
 			return nil, fmt.Errorf("%s is not valid UTF-8", name)
 		} else if bytes.HasPrefix(content, []byte("version https://git-lfs")) {
 			return nil, fmt.Errorf("%s is only a pointer of Git LFS; run `git lfs pull`", name)
@@ -193,10 +198,8 @@ func stageOf[T any](content jsontext.Value, settings *T, types ...string) (strin
 	if err := unmarshal(content, &stage); err != nil || stage == nil {
 		return "", err
 	}
-	for _, known := range types {
-		if stage.Type == known {
-			return known, unmarshal(content, settings, json.RejectUnknownMembers(true))
-		}
+	if slices.Contains(types, stage.Type) {
+		return stage.Type, unmarshal(content, settings, json.RejectUnknownMembers(true))
 	}
 	return "", fmt.Errorf("the type %q is not implemented; lingo has %s", stage.Type, strings.Join(types, ", "))
 }

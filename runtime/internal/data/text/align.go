@@ -16,9 +16,12 @@ func Words(text string) (words []Span) {
 	return words
 }
 
-// Align returns, for each of the first ids of a text, which of its words the token
+// Align returns, for each of the ids of a text, which of its words the token
 // belongs to, and 1 if it is the first token of that word. Spaces go with the next word.
-func (v *Vocabulary) Align(text string, ids []int32, words []Span) (word, starts []int) {
+func (v *Vocabulary) Align(text string, ids []int32, words []Span) (word, starts []int, err error) {
+	if v.pretrained != nil {
+		return v.alignByCount(text, len(ids), words)
+	}
 	word, starts = make([]int, len(ids)), make([]int, len(ids))
 	var tokens []Span
 	if v.kind == kindWord {
@@ -39,5 +42,23 @@ func (v *Vocabulary) Align(text string, ids []int32, words []Span) (word, starts
 			starts[i], started = 1, w
 		}
 	}
-	return word, starts
+	return word, starts, nil
+}
+
+// alignByCount is for a tokenizer that normalizes, and whose tokens so do not spell the text.
+func (v *Vocabulary) alignByCount(text string, total int, words []Span) (word, starts []int, err error) {
+	parts, from := make([]string, max(1, len(words))), 0
+	for i := range len(parts) - 1 {
+		parts[i], from = text[from:words[i].To], words[i].To
+	}
+	parts[len(parts)-1] = text[from:]
+	counts, err := v.pretrained.CountByWord(parts, total)
+	for w, count := range counts {
+		for i := range count {
+			if word, starts = append(word, w), append(starts, 0); i == 0 && w < len(words) {
+				starts[len(starts)-1] = 1
+			}
+		}
+	}
+	return word, starts, err
 }

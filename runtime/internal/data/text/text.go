@@ -28,7 +28,7 @@ func (b *Base) Corpus(limits input.Limits, blame *registry.Node) Corpus {
 
 // Encoder returns the vocabulary that the tokenizer was given. Without one it
 // learns one, by default from b's own files.
-func (b *Base) Encoder(limits input.Limits) (Encoder, error) {
+func (b *Base) Encoder(limits input.Limits) (*Vocabulary, error) {
 	t := b.Tokenizer.state()
 	if t.vocabulary == nil {
 		v, err := b.Tokenizer.learn(b.Corpus(limits, &registry.Node{}))

@@ -6,14 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/data/pretrained"
 )
 
-// A Vocabulary is what a [Tokenizer] has learned. It never changes.
+// A Vocabulary is what a [Tokenizer] has learned, or has read from a published model. It never changes.
 type Vocabulary struct {
 	Encoder
 	kind   string
 	tokens []string // the text of each id
 	merges []pair   // of byte pairs: what the ids from 256 on are made of
+
+	pretrained *pretrained.Tokenizer // or nil
 }
 
 // The kinds of vocabulary, as its file names them.
@@ -22,6 +26,8 @@ const (
 	kindChar = "char"
 	kindByte = "byte"
 	kindBPE  = "bpe"
+
+	kindPretrained = "pretrained"
 )
 
 // Len returns the number of ids in use, which the model's may exceed.
@@ -36,10 +42,11 @@ const formatVersion = 1
 var ErrNewer = errors.New("its format is newer than this lingo reads; upgrade lingo")
 
 type vocabularyFile struct {
-	FormatVersion int      `json:"format_version"`
-	Kind          string   `json:"kind"`
-	Tokens        []string `json:"tokens,omitempty"`
-	Merges        []pair   `json:"merges,omitempty"`
+	FormatVersion int               `json:"format_version"`
+	Kind          string            `json:"kind"`
+	Tokens        []string          `json:"tokens,omitempty"`
+	Merges        []pair            `json:"merges,omitempty"`
+	Files         map[string]string `json:"files,omitempty"`
 }
 
 // Marshal returns the content of v's file.
@@ -47,6 +54,12 @@ func (v *Vocabulary) Marshal() ([]byte, error) {
 	file := vocabularyFile{FormatVersion: formatVersion, Kind: v.kind, Merges: v.merges}
 	if v.kind == kindWord || v.kind == kindChar {
 		file.Tokens = v.tokens
+	}
+	if v.pretrained != nil {
+		file.Files = map[string]string{}
+		for name, content := range v.pretrained.Files() {
+			file.Files[name] = string(content)
+		}
 	}
 	var content bytes.Buffer
 	encoder := json.NewEncoder(&content)
@@ -75,6 +88,8 @@ func ParseVocabulary(content []byte) (*Vocabulary, error) {
 		return byteVocabulary(), nil
 	case kindBPE:
 		return bpeVocabulary(file.Merges)
+	case kindPretrained:
+		return parsePretrained(file.Files)
 	}
 	return nil, fmt.Errorf("its kind, %q, is unknown", file.Kind)
 }

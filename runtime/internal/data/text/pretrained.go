@@ -1,0 +1,126 @@
+package text
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/internal/data/pretrained"
+	"github.com/lingo/lingo/runtime/internal/store/hub"
+)
+
+// PretrainedTokenizer is that of a published model.
+type PretrainedTokenizer struct {
+	tokenizer `doc:"The tokenizer of a published model, with its special tokens and chat template. A run keeps a copy of its files."`
+	Model     registry.File `param:"model,required" doc:"The model: hf://ORG/NAME, with an optional @REVISION, or a folder. It needs a tokenizer.json, or BERT's vocab.txt."`
+	VocabSize int           `param:"vocab_size,required" min:"1" max:"16777216" doc:"Ids that the model has, as its config.json says. The tokenizer may use fewer, but not more."`
+}
+
+func init() { registry.Register(PretrainedTokenizer{}) }
+
+// Validate checks the form of the model's name.
+func (t *PretrainedTokenizer) Validate() error {
+	if err := hub.CheckName(t.Model.Name); err != nil {
+		return t.Errorf("model", "%v", err)
+	}
+	return nil
+}
+
+// Size implements [Tokenizer].
+func (t *PretrainedTokenizer) Size() int { return t.VocabSize }
+
+func (*PretrainedTokenizer) kind() string { return kindPretrained }
+
+func (t *PretrainedTokenizer) learn(Corpus) (*Vocabulary, error) {
+	v, err := t.load(context.Background())
+	switch {
+	case err != nil:
+		return nil, t.Errorf("model", "%v", err)
+	case v.Len() > t.VocabSize:
+		return nil, t.Errorf("vocab_size", "got %d, but the tokenizer of %s has %d ids; write the vocab_size of the model's config.json", t.VocabSize, t.Model, v.Len())
+	}
+	return v, nil
+}
+
+func (t *PretrainedTokenizer) load(ctx context.Context) (*Vocabulary, error) {
+	m, err := hub.Open(ctx, t.Model.Path())
+	if err != nil {
+		return nil, err
+	}
+	p, err := pretrained.Load(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	return pretrainedVocabulary(p)
+}
+
+// latest spares parsing the same files again, which every build of a model would.
+var latest struct {
+	sync.Mutex
+	vocabulary *Vocabulary
+}
+
+func parsePretrained(files map[string]string) (*Vocabulary, error) {
+	latest.Lock()
+	v := latest.vocabulary
+	latest.Unlock()
+	if v != nil && maps.EqualFunc(files, v.pretrained.Files(), func(a string, b []byte) bool { return a == string(b) }) {
+		return v, nil
+	}
+	contents := map[string][]byte{}
+	for name, content := range files {
+		contents[name] = []byte(content)
+	}
+	p, err := pretrained.Parse(contents)
+	if err != nil {
+		return nil, err
+	}
+	return pretrainedVocabulary(p)
+}
+
+func pretrainedVocabulary(p *pretrained.Tokenizer) (*Vocabulary, error) {
+	end, ok := p.Special("eos")
+	if !ok {
+		end, ok = p.Special("sep")
+	}
+	if !ok {
+		return nil, errors.New("the tokenizer has no token that ends a text; name one as eos_token in its tokenizer_config.json")
+	}
+	v := &Vocabulary{Encoder: pretrainedEncoder{p, end}, kind: kindPretrained, tokens: p.Tokens(), pretrained: p}
+	latest.Lock()
+	defer latest.Unlock()
+	latest.vocabulary = v
+	return v, nil
+}
+
+type pretrainedEncoder struct {
+	tokenizer *pretrained.Tokenizer
+	end       int32
+}
+
+func (e pretrainedEncoder) EndOfLine() int32 { return e.end }
+
+func (e pretrainedEncoder) Append(ids []int32, line []byte) ([]int32, error) {
+	return e.tokenizer.Append(ids, string(line))
+}
+
+// Pretrained returns the published tokenizer that v is, or nil if it was learned.
+func (v *Vocabulary) Pretrained() *pretrained.Tokenizer { return v.pretrained }
+
+// Special returns a published tokenizer's token with a role, such as "mask".
+func (v *Vocabulary) Special(role string) (id int32, ok bool) {
+	if v.pretrained == nil {
+		return 0, false
+	}
+	return v.pretrained.Special(role)
+}
+
+// StartOfLine returns the id from which a language model predicts a text's first token.
+func (v *Vocabulary) StartOfLine() int32 {
+	if id, ok := v.Special("bos"); ok {
+		return id
+	}
+	return v.EndOfLine()
+}
