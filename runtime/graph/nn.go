@@ -19,8 +19,11 @@ func (x Tensor) MatMul(w Tensor) Tensor {
 func (x Tensor) precision() ir.Precision { return x.node().Graph().Precision }
 
 // CrossEntropy returns -log softmax(x)[label] for logits x [… C] and class ids [...].
-func (x Tensor) CrossEntropy(labels Tensor) Tensor {
-	return apply(ir.CrossEntropy{}, x, labels).with(x.leadingAxes().merged(labels.axes().values()))
+func (x Tensor) CrossEntropy(labels Tensor) Tensor { return x.SmoothedCrossEntropy(labels, 0) }
+
+// SmoothedCrossEntropy is CrossEntropy, with a share of each label spread evenly over all the classes.
+func (x Tensor) SmoothedCrossEntropy(labels Tensor, share float64) Tensor {
+	return apply(ir.CrossEntropy{Smoothing: float32(share)}, x, labels).with(x.leadingAxes().merged(labels.axes().values()))
 }
 
 // MatMulT multiplies x [… K] by the transpose of w [N K], giving [… N].

@@ -23,6 +23,12 @@ type Input interface {
 	Open(Limits) (Source, error)
 }
 
+// A Replicator is an [Input] that can set the rows of its batches by some other param.
+type Replicator interface {
+	// Replicate multiplies the rows that such a param gives by the number of replicas.
+	Replicate(replicas int)
+}
+
 // Limits is what a task demands of its data. The input enforces it, since only
 // the input can name the file and the record at fault.
 type Limits struct {
@@ -32,6 +38,8 @@ type Limits struct {
 	Regression bool
 	// NextTokens means that the labels of a text are its own next tokens.
 	NextTokens bool
+	// Translation means that the inputs and the labels are texts with lengths of their own, and each has an end token.
+	Translation bool
 	// SoftLabels means that the last axis of the labels has a probability for each class, and that those add up to 1.
 	SoftLabels bool
 	// MultiLabel means that the last axis of the labels has a number from 0 to 1 for each class.

@@ -105,6 +105,9 @@ func (m *Model) input(p *params.Params, split Split, ranks int) (input.Input, er
 	if err != nil {
 		return nil, err
 	}
+	for _, r := range registry.Find[input.Replicator](in) {
+		r.Replicate(ranks)
+	}
 	if err := m.Assets.bind(t.Name, map[string]input.Input{split.Name: in}); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/lingo/lingo/registry"
@@ -20,13 +21,16 @@ func checkBuckets(n *registry.Node, bounds, limits []int) error {
 	return nil
 }
 
-// boundsUpTo continues bounds by the powers of two from 8, until the last is longest.
-func boundsUpTo(bounds []int, longest int) []int {
+// shortestBound is that of the first of the buckets that are chosen for the user.
+const shortestBound = 8
+
+// boundsUpTo continues bounds by so many equal steps from each power of two to the next, until the last is longest.
+func boundsUpTo(bounds []int, longest, steps int) []int {
 	last := 0
 	if bounds = slices.Clone(bounds); len(bounds) > 0 {
 		last = bounds[len(bounds)-1]
 	}
-	for bound := 8; last < longest; bound *= 2 {
+	for bound := shortestBound; last < longest; bound += 1 << bits.Len(uint(bound)) / 2 / steps {
 		if bound > last {
 			last = min(bound, longest)
 			bounds = append(bounds, last)
@@ -40,6 +44,7 @@ type census struct {
 	node   *registry.Node
 	noun   string // what a sample is
 	bounds []int  // nil if none is too long
+	strict bool   // evaluation reports even one sample that is too long
 
 	samples, skipped  int
 	shortest, longest int
@@ -89,7 +94,7 @@ func (c *census) Skips() error {
 
 // EvalSkips implements [feed.Skipper].
 func (c *census) EvalSkips() error {
-	if c.skipped*100 <= c.samples {
+	if c.skipped == 0 || c.skipped*100 <= c.samples && !c.strict {
 		return nil
 	}
 	return c.node.Errorf("bucket_upper_bound", "got %s, so evaluation skips %d of the %d %ss as too long, and its results are not those of the split; a last bound of %d would hold them all",

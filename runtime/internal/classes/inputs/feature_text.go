@@ -151,13 +151,21 @@ func (f *TextFeature) encoding(row rows.Row, cell rows.Value, limits input.Limit
 		frame = v.Frame
 		before, added = v.Margins(len(texts))
 	}
+	var end []int32
+	if limits.Translation && slices.Contains(sides[:], f.name) {
+		// A source or a target gets an end token, unless its special tokens have one.
+		if framed, _ := frame([]int32{-1}); framed[len(framed)-1] != v.EndOfLine() {
+			end, added = []int32{v.EndOfLine()}, added+1
+		}
+	}
 	if f.MaxLength != nil {
 		if *f.MaxLength <= added {
 			return e, fmt.Errorf("has a max_length of %d, which leaves no room beside the %d special tokens; raise it", *f.MaxLength, added)
 		}
 		e.truncated = text.Truncate(texts, *f.MaxLength-added)
 	}
-	if e.ids, e.types = frame(texts...); len(e.ids) == 0 { // there would be nothing to pool, or to attend to
+	e.ids, e.types = frame(texts...)
+	if e.ids = append(e.ids, end...); len(e.ids) == 0 { // there would be nothing to pool, or to attend to
 		e.ids = append(e.ids, v.EndOfLine())
 	}
 	e.spread(before, len(texts[0]))

@@ -11,6 +11,7 @@ import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
+	"github.com/lingo/lingo/runtime/internal/data/text"
 )
 
 // Records makes named features of the rows of files.
@@ -18,7 +19,8 @@ type Records struct {
 	input.PortionBase `doc:"Named features from the rows of CSV, TSV, Parquet, JSON, JSON Lines or aligned text files, of any size. Training shuffles all the rows each epoch. A built-in task reads the features inputs and labels."`
 	FilePattern       map[string]registry.File `param:"file_pattern,required,oneormap" doc:"A file, a pattern with * or ** for several, or a folder of Parquet parts. A dict gives a text file for each column, with a line for each row."`
 	Features          map[string]Feature       `param:"features,required" minlen:"1" doc:"What the task gets, by name."`
-	BatchSize         *int                     `param:"batch_size" min:"1" doc:"Rows in a batch. Required, unless bucket_batch_limit is given."`
+	BatchSize         *int                     `param:"batch_size" min:"1" doc:"Rows in a batch. Required, unless batch_tokens or bucket_batch_limit is given."`
+	BatchTokens       *int                     `param:"batch_tokens" min:"1" doc:"In place of batch_size: a batch has as many rows as keep each of its texts within this many tokens, padding included. Buckets are then narrower, and at the end of an epoch longer rows are batched with shorter ones."`
 	Columns           []string                 `param:"columns" minlen:"1" doc:"Names the columns of CSV or TSV files that have no header."`
 	Transforms        []rows.Transform         `param:"transforms" doc:"Rewrite each row in turn, before features are made of it."`
 	PortionBy         []string                 `param:"portion_by" minlen:"1" doc:"The columns whose values decide a row's portion, so that rows that agree in them stay together. None means all of them."`
@@ -32,6 +34,7 @@ type Records struct {
 	features []Feature // in the order of a batch: text first, and inputs first of that
 	longest  int       // the tokens of training's longest text, or 0 until that is known
 	fitted   bool
+	replicas int // see Replicate
 }
 
 func init() { registry.Register(Records{NumBatcherThreads: 1}) }
@@ -72,21 +75,6 @@ func (r *Records) Validate() error {
 	return cmp.Or(r.checkBatches(), checkColumns(&r.Node, r.Columns), checkEncoding(&r.Node, r.Encoding), r.PortionBase.Validate())
 }
 
-func (r *Records) checkBatches() error {
-	switch {
-	case r.BucketUpperBound != nil && len(r.texts()) == 0:
-		return r.Errorf("bucket_upper_bound", "has no effect, since no feature is text; remove it")
-	case r.BatchSize == nil && r.BucketBatchLimit == nil:
-		return r.Errorf("batch_size", "is required: give the rows in a batch, as in batch_size = 32")
-	case r.BatchSize != nil && r.BucketBatchLimit != nil:
-		return r.Errorf("batch_size", "has no effect beside bucket_batch_limit; remove either")
-	}
-	if r.BatchSize != nil {
-		return checkBuckets(&r.Node, r.BucketUpperBound, r.BucketUpperBound)
-	}
-	return checkBuckets(&r.Node, r.BucketUpperBound, r.BucketBatchLimit)
-}
-
 func featuresOf[T Feature](r *Records) (found []T) {
 	for _, f := range r.features {
 		if f, ok := f.(T); ok {
@@ -114,8 +102,10 @@ func (r *Records) Suits(limits input.Limits) error {
 		return r.Errorf("features", "want %q to be a %s, since the task reads it, as in %[1]q: %[2]s(column = %q)", name, class, column)
 	}
 	switch {
-	case limits.NextTokens && !isText:
+	case (limits.NextTokens || limits.Translation) && !isText:
 		return want(input.Inputs, "TextFeature", "text")
+	case limits.Translation && r.TokenizerOf(input.Labels) == nil:
+		return want(input.Labels, "TextFeature", "target")
 	case limits.NextTokens && labels != nil:
 		return labels.base().Errorf("", "has no effect, since a LanguageModel's labels are the next tokens; remove it")
 	case isArray:
@@ -136,50 +126,24 @@ func (r *Records) Suits(limits input.Limits) error {
 	return nil
 }
 
-// fixedLength returns the most tokens that the params let a text have, or 0 if they set no limit.
-func (r *Records) fixedLength() (longest int) {
-	if r.BucketUpperBound != nil {
-		return slices.Max(r.BucketUpperBound)
-	}
-	for _, t := range r.texts() {
-		if t.MaxLength == nil {
-			return 0
-		}
-		longest = max(longest, *t.MaxLength)
-	}
-	return longest
-}
-
-// bounds returns those of the buckets that training has.
-func (r *Records) bounds() []int {
-	switch longest := cmp.Or(r.fixedLength(), r.longest); {
-	case r.BucketUpperBound != nil:
-		return r.BucketUpperBound
-	case len(r.texts()) == 0:
-		return []int{0}
-	case longest > 0:
-		return boundsUpTo(nil, longest)
-	}
-	return []int{input.UnknownSize}
-}
-
-func (r *Records) batchLimit(bucket int) int {
-	if r.BatchSize != nil {
-		return *r.BatchSize
-	}
-	return r.BucketBatchLimit[bucket]
-}
-
 // Layouts implements [input.Input].
 func (r *Records) Layouts(limits input.Limits) (layouts [][]input.Feature) {
 	for i, bound := range r.bounds() {
-		layouts = append(layouts, r.layout(r.batchLimit(i), bound, limits))
+		layouts = append(layouts, r.layout(r.batchLimit(i, bound), bound, [2]int{bound, bound}, limits))
 	}
 	return layouts
 }
 
-func (r *Records) layout(rows, time int, limits input.Limits) (layout []input.Feature) {
+// layout gives the features of a batch. That of a translation follows the longest text of each of its sides.
+func (r *Records) layout(rows, bound int, longest [2]int, limits input.Limits) (layout []input.Feature) {
 	for _, f := range r.features {
+		time := bound
+		if t, ok := f.(*TextFeature); ok && limits.Translation && slices.Contains(sides[:], t.name) {
+			time = narrowed(bound, longest[slices.Index(sides[:], t.name)])
+			if t.MaxLength != nil {
+				time = min(time, *t.MaxLength)
+			}
+		}
 		layout = append(layout, f.layout(rows, time, limits)...)
 	}
 	return layout
@@ -230,6 +194,14 @@ func (r *Records) OpenFeatures(path string, limits input.Limits, names []string)
 func (r *Records) ClassNames() []string {
 	if labels, ok := r.Features[input.Labels].(*ClassFeature); ok {
 		return labels.names()
+	}
+	return nil
+}
+
+// TokenizerOf returns that of a feature, or nil unless it is a text.
+func (r *Records) TokenizerOf(feature string) text.Tokenizer {
+	if t, ok := r.Features[feature].(*TextFeature); ok {
+		return t.Tokenizer
 	}
 	return nil
 }

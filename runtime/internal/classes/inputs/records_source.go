@@ -23,6 +23,7 @@ type sample struct {
 	// data has a part for each tensor of the layout: a count, and then that many values.
 	data   []byte
 	length int    // the tokens of its longest text
+	sides  [2]int // those of its inputs and labels, if they are texts
 	key    uint64 // see [input.SampleKeyer]
 	cell   uint64 // the key of the cell that is being encoded
 	err    error
@@ -65,9 +66,10 @@ type entry struct {
 	offset       int64
 	size, length int
 	key          uint64
+	sides        [2]int
 }
 
-const entrySize = 24
+const entrySize = 32
 
 // recordSource serves samples from temporary files. They are decoded once, and an epoch
 // then takes them in any order, with memory that does not grow with their number.
@@ -93,7 +95,7 @@ func (r *Records) store(needed []Feature, limits input.Limits, bounds []int, eac
 	if !r.fitted {
 		return nil, errors.New("cannot be opened before it has adopted its fitted statistics")
 	}
-	s := &recordSource{census: census{node: &r.Node, noun: "row", bounds: bounds}, config: r, limits: limits, truncated: map[*TextFeature]int{}}
+	s := &recordSource{census: census{node: &r.Node, noun: "row", bounds: bounds, strict: limits.Translation}, config: r, limits: limits, truncated: map[*TextFeature]int{}}
 	defer func() {
 		if err != nil {
 			_ = s.Close() // the other error is the cause
@@ -175,6 +177,9 @@ func (s *recordSource) encodeCell(into *sample, f Feature, cell rows.Value) erro
 	case *TextFeature:
 		contents, _ := f.contents(into.row, cell) // encode has reported a fault
 		into.cell = seen.TextKey(strings.TrimSpace(strings.Join(contents, "\n")))
+		if side := slices.Index(sides[:], f.base().name); side >= 0 && err == nil {
+			into.sides[side] = int(binary.LittleEndian.Uint32(into.data[start:]))
+		}
 	default:
 		into.cell = seen.Key(appendKey(nil, cell))
 	}
@@ -193,6 +198,9 @@ func (s *recordSource) append(e *sample) error {
 	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, uint32(len(e.data)))
 	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, uint32(e.length))
 	s.buffer = binary.LittleEndian.AppendUint64(s.buffer, e.key)
+	for _, length := range e.sides {
+		s.buffer = binary.LittleEndian.AppendUint32(s.buffer, uint32(length))
+	}
 	return cmp.Or(s.index.append(s.buffer), s.data.append(e.data))
 }
 
@@ -205,12 +213,13 @@ func (s *recordSource) plan() error {
 	}
 	bounds := s.bounds
 	if bounds == nil {
-		bounds = boundsUpTo(r.bounds(), s.longest)
+		bounds = r.boundsUpTo(r.bounds(), s.longest)
 	}
 	for i, bound := range bounds {
-		s.buckets = append(s.buckets, batcher.Bucket{UpperBound: bound, BatchLimit: r.batchLimit(min(i, len(r.bounds())-1))})
+		s.buckets = append(s.buckets, batcher.Bucket{UpperBound: bound, BatchLimit: r.batchLimit(i, bound)})
 	}
 	s.batcher = batcher.New[entry](s.buckets, r.FlushEveryN)
+	s.batcher.TopUp = r.BatchTokens != nil
 	s.size = input.Size{Samples: s.samples, Fingerprint: spellCRC(s.data.crc)}
 	if s.fixesBatches(r.FlushEveryN, len(bounds)) {
 		_ = s.Start(input.Pass{}) // it cannot fail
@@ -249,7 +258,8 @@ func (s *recordSource) Next() (e entry, length int, err error) {
 	s.buffer = slices.Grow(s.buffer[:0], entrySize)[:entrySize]
 	err = s.index.read(s.buffer, int64(s.order(s.next))*entrySize)
 	s.next++
-	e = entry{int64(binary.LittleEndian.Uint64(s.buffer)), int(binary.LittleEndian.Uint32(s.buffer[8:])), int(binary.LittleEndian.Uint32(s.buffer[12:])), binary.LittleEndian.Uint64(s.buffer[16:])}
+	word := func(at int) int { return int(binary.LittleEndian.Uint32(s.buffer[at:])) }
+	e = entry{int64(binary.LittleEndian.Uint64(s.buffer)), word(8), word(12), binary.LittleEndian.Uint64(s.buffer[16:]), [2]int{word(24), word(28)}}
 	return e, e.length, err
 }
 
@@ -261,13 +271,15 @@ func (s *recordSource) ReadShard(b *input.Batch, shard feed.Shard) error {
 	if b.Skipped += batch.Skipped; err != nil {
 		return err
 	}
+	var longest [2]int
 	for _, e := range batch.Records {
+		longest = [2]int{max(longest[0], e.sides[0]), max(longest[1], e.sides[1])}
 		for s.inOrder && s.buckets[batch.Bucket].UpperBound < e.length {
 			batch.Bucket++
 		}
 	}
 	share, count := shard.Of(len(batch.Records))
-	b.Resize(s.config.layout(count, s.buckets[batch.Bucket].UpperBound, s.limits), count)
+	b.Resize(s.config.layout(count, s.buckets[batch.Bucket].UpperBound, longest, s.limits), count)
 	b.Share, b.Samples = share, len(batch.Records)
 	for row, e := range batch.Records[share.First:][:count] {
 		s.buffer = slices.Grow(s.buffer[:0], e.size)[:e.size]

@@ -32,14 +32,7 @@ func init() {
 
 // Validate refuses settings of the output layer that nothing would read.
 func (m *LanguageModel) Validate() error {
-	projections := registry.Find[*layers.Projection](m.Output)
-	if m.TieEmbedding && !slices.ContainsFunc(projections, func(p *layers.Projection) bool { return p.Units == nil }) {
-		return m.Errorf("tie_embedding", "has no effect, since output holds no Projection whose units are None")
-	}
-	if !m.OutputBias && !slices.ContainsFunc(projections, func(p *layers.Projection) bool { return p.Bias == nil }) {
-		return m.Errorf("output_bias", "has no effect, since output holds no Projection whose bias is None")
-	}
-	return cmp.Or(refuseClassWeights(m.Loss, "LanguageModel"), m.Base.Validate())
+	return cmp.Or(m.logitLayer().check(), refuseClassWeights(m.Loss, "LanguageModel"), m.Base.Validate())
 }
 
 // InputLimits implements task.Task.
@@ -59,9 +52,25 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	settings.Causal = true
 	s.Within("", settings, func(s *graph.Scope) {
 		x := layer.Chain(s, m.Layers, layer.Call(s, &m.Embedding, ids))
-		logits = project(s, &m.Base, m.Output, x, m.projection(s, x, s.Vocabulary(ids)))
+		logits = m.logitLayer().apply(s, x, s.Vocabulary(ids))
 	})
+	return tokenLoss{m.Loss, m.LossPer}.score(s, batch, q, logits)
+}
 
+func (m *LanguageModel) logitLayer() logitLayer {
+	return logitLayer{&m.Base, m.Output, &m.Embedding, m.TieEmbedding, m.OutputBias}
+}
+
+// A tokenLoss is the params of a task's loss on next tokens.
+type tokenLoss struct {
+	Loss    task.Loss
+	LossPer string
+}
+
+// score compares the logits at each real position of q with the labels.
+func (m tokenLoss) score(s *graph.Scope, batch task.Batch, q *graph.Sequence, logits graph.Tensor) task.Result {
+	settings := s.Settings()
+	settings.Causal, settings.Sequence = true, q
 	counted, tokens := q.Mask(logits), q.Lengths.Sum()
 	if weights := input.WeightsOf(input.Inputs); q.Decoding == nil && slices.Contains(s.Batch().Features, weights) {
 		counted = batch(weights)
@@ -89,17 +98,4 @@ func (m *LanguageModel) Forward(s *graph.Scope, batch task.Batch) task.Result {
 			{Name: "num_predictions", Sum: tokens, Weight: tokens, Report: task.ReportSum},
 		},
 	}
-}
-
-// projection says what the output layer is to do. Tied, it scores each token
-// against its own embedding, as in Press and Wolf (2017).
-func (m *LanguageModel) projection(s *graph.Scope, x graph.Tensor, vocabulary int) graph.Projection {
-	asked := graph.Projection{Units: vocabulary, NoBias: !m.OutputBias}
-	if m.TieEmbedding {
-		if x.Dim(-1) != m.Embedding.Dim {
-			s.Fail(m.Errorf("tie_embedding", "needs the last layer's width (%d) to be the embedding's dim (%d)", x.Dim(-1), m.Embedding.Dim))
-		}
-		asked.Table = s.Variable(m.Embedding.DefaultedName() + "/w")
-	}
-	return asked
 }

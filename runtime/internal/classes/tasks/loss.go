@@ -30,6 +30,9 @@ func (c *CrossEntropy) Validate() error {
 
 // Losses implements task.Loss.
 func (c *CrossEntropy) Losses(s *graph.Scope, logits, labels graph.Tensor) graph.Tensor {
+	if labels.Rank() < logits.Rank() && c.ClassWeights == nil {
+		return logits.SmoothedCrossEntropy(labels, c.LabelSmoothing)
+	}
 	// surprise returns the weighted -log p of each class.
 	surprise := func() graph.Tensor { return c.weighted(s, logits, logits.LogSoftmax(-1).Neg(), graph.Tensor{}) }
 	var each graph.Tensor

@@ -1,9 +1,11 @@
 package tasks
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/layers"
@@ -24,6 +26,38 @@ func project(s *graph.Scope, t *task.Base, output *layer.Layer, x graph.Tensor, 
 		s.Fail(t.Errorf("output", "is None, so the layers must end in a width of %d, but their output has shape %v", asked.Units, x))
 	}
 	return x
+}
+
+// A logitLayer is the params with which a task scores the next token.
+type logitLayer struct {
+	task         *task.Base
+	output       *layer.Layer
+	embedding    *layers.Embedding
+	tied, biased bool
+}
+
+// check refuses settings that nothing would read.
+func (l logitLayer) check() error {
+	projections := registry.Find[*layers.Projection](l.output)
+	if l.tied && !slices.ContainsFunc(projections, func(p *layers.Projection) bool { return p.Units == nil }) {
+		return l.task.Errorf("tie_embedding", "has no effect, since output holds no Projection whose units are None")
+	}
+	if !l.biased && !slices.ContainsFunc(projections, func(p *layers.Projection) bool { return p.Bias == nil }) {
+		return l.task.Errorf("output_bias", "has no effect, since output holds no Projection whose bias is None")
+	}
+	return nil
+}
+
+// apply returns the logits of x. Tied, it scores each token against its own embedding, as in Press and Wolf (2017).
+func (l logitLayer) apply(s *graph.Scope, x graph.Tensor, vocabulary int) graph.Tensor {
+	asked := graph.Projection{Units: vocabulary, NoBias: !l.biased}
+	if l.tied {
+		if x.Dim(-1) != l.embedding.Dim {
+			s.Fail(l.task.Errorf("tie_embedding", "needs the last layer's width (%d) to be the embedding's dim (%d)", x.Dim(-1), l.embedding.Dim))
+		}
+		asked.Table = s.Variable(cmp.Or(l.embedding.Name, l.embedding.DefaultedName()) + "/w")
+	}
+	return project(s, l.task, l.output, x, asked)
 }
 
 // predict projects x to a shape, whose first axes are the given positions: the batch, and any

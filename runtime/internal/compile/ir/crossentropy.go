@@ -3,7 +3,9 @@ package ir
 // CrossEntropy maps logits [… C] and class ids [...] to -log softmax(logits)[id].
 // Its side result is the log of each softmax's denominator. An id outside
 // [0, C) gives NaN.
-type CrossEntropy struct{}
+type CrossEntropy struct {
+	Smoothing float32 // the share of each label that is spread over all the classes
+}
 
 func (CrossEntropy) Name() string { return "cross_entropy" }
 
@@ -17,33 +19,44 @@ func (CrossEntropy) Infer(in []Shape) []Shape {
 
 func (CrossEntropy) FLOPs(in []Shape, _ Shape) int64 { return 4 * int64(in[0].Size()) }
 
-func (CrossEntropy) pullbacks(n *Node) []pullback {
+func (op CrossEntropy) pullbacks(n *Node) []pullback {
 	return []pullback{
-		func(dy *Node) *Node { return Apply(CrossEntropyGrad{}, n.Inputs[0], n.Inputs[1], n.Side(0), dy) },
+		func(dy *Node) *Node { return Apply(CrossEntropyGrad(op), n.Inputs[0], n.Inputs[1], n.Side(0), dy) },
 		nil,
 	}
 }
 
-func (CrossEntropy) expand(in []*Node) []*Node {
+func (op CrossEntropy) expand(in []*Node) []*Node {
 	logits, ids := in[0], in[1]
 	logTotals := logits.logSumExp()
 	chosen := Where.Of(oneHot(ids, logits.Shape.Last()), logits, logits.graph.Const(0)).foldRows(Add)
+	if op.Smoothing > 0 {
+		chosen = op.smoothed(chosen, logits.rowMeans())
+	}
 	return []*Node{Sub.Of(logTotals, chosen).Reshape(ids.Shape), logTotals.Reshape(ids.Shape)}
 }
 
+func (op CrossEntropy) smoothed(label, all *Node) *Node {
+	return Add.Of(label.times(float64(1-op.Smoothing)), all.times(float64(op.Smoothing)))
+}
+
 // CrossEntropyGrad maps (logits, ids, log denominators, dy) to
-// dy · (softmax(logits) - onehot(ids)).
-type CrossEntropyGrad struct{}
+// dy · (softmax(logits) - the smoothed onehot(ids)).
+type CrossEntropyGrad CrossEntropy
 
 func (CrossEntropyGrad) inPlace()                         {}
 func (CrossEntropyGrad) Name() string                     { return "cross_entropy_grad" }
 func (CrossEntropyGrad) Infer(in []Shape) []Shape         { return in[:1] }
 func (CrossEntropyGrad) FLOPs(_ []Shape, out Shape) int64 { return 3 * int64(out.Size()) }
 
-func (CrossEntropyGrad) expand(in []*Node) []*Node {
+func (op CrossEntropyGrad) expand(in []*Node) []*Node {
 	logits, ids, logTotals, dy := in[0], in[1], in[2], in[3]
 	softmax := Exp.Of(Sub.Of(logits, logTotals.column()))
-	return []*Node{Mul.Of(Sub.Of(softmax, oneHot(ids, logits.Shape.Last())), dy.column())}
+	wanted := oneHot(ids, logits.Shape.Last())
+	if op.Smoothing > 0 {
+		wanted = CrossEntropy(op).smoothed(wanted, dy.graph.Const(1/float64(logits.Shape.Last())))
+	}
+	return []*Node{Mul.Of(Sub.Of(softmax, wanted), dy.column())}
 }
 
 func oneHot(ids *Node, classes int) *Node {

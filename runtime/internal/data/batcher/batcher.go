@@ -32,6 +32,10 @@ type Batch[T any] struct {
 // order, after every flushEveryN records and at the end of the pass. Skipped
 // records count towards a flush, so that it falls where the data says.
 type Batcher[T any] struct {
+	// TopUp has a flush begin with the last bucket, and fill each batch with the
+	// records of the buckets before it. So only its final batch can be short.
+	TopUp bool
+
 	buckets     []Bucket
 	flushEveryN int
 
@@ -62,7 +66,7 @@ func (b *Batcher[T]) Next() (Batch[T], error) {
 	skipped := 0
 	for {
 		if b.flushing {
-			if i := slices.IndexFunc(b.waiting, func(w []T) bool { return len(w) > 0 }); i >= 0 {
+			if i := b.nextToFlush(); i >= 0 {
 				return b.emit(i, skipped), nil
 			}
 			b.flushing, b.sinceFlush = false, 0
@@ -91,6 +95,23 @@ func (b *Batcher[T]) Next() (Batch[T], error) {
 			return b.emit(i, skipped), nil
 		}
 	}
+}
+
+// nextToFlush returns a bucket that has records, or -1.
+func (b *Batcher[T]) nextToFlush() int {
+	if !b.TopUp {
+		return slices.IndexFunc(b.waiting, func(w []T) bool { return len(w) > 0 })
+	}
+	last := -1
+	for i, w := range slices.Backward(b.waiting) {
+		if last >= 0 {
+			stay := max(len(w)-(b.buckets[last].BatchLimit-len(b.waiting[last])), 0)
+			b.waiting[last], b.waiting[i] = append(b.waiting[last], w[stay:]...), w[:stay]
+		} else if len(w) > 0 {
+			last = i
+		}
+	}
+	return last
 }
 
 func (b *Batcher[T]) emit(bucket, skipped int) Batch[T] {

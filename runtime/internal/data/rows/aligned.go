@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -73,7 +74,10 @@ func eachLineOf(names, columns []string, encoding charset.Encoding, visit func(R
 				return err
 			}
 		case goesOn != nil:
-			return fmt.Errorf("%s ends after %d lines, but %s has more; aligned files need a line each for every row", ended.Name(), ended.Line(), goesOn.Name())
+			for goesOn.Scan() { //nolint:revive // it counts the lines
+			}
+			return cmp.Or(goesOn.Err(), fmt.Errorf("%s has %d lines, but %s has %d; aligned files need a line each for every row",
+				ended.Name(), ended.Line(), goesOn.Name(), goesOn.Line()))
 		}
 	}
 }

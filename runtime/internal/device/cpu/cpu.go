@@ -131,9 +131,9 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 	case ir.ArgMax:
 		return d.argMax(in[0], out[0])
 	case ir.CrossEntropy:
-		return d.crossEntropy(in[0], in[1], out[0], out[1])
+		return d.crossEntropy(op, in[0], in[1], out[0], out[1])
 	case ir.CrossEntropyGrad:
-		return d.crossEntropyGrad(in[0], in[1], in[2], in[3], out[0])
+		return d.crossEntropyGrad(op, in[0], in[1], in[2], in[3], out[0])
 	case ir.Iota:
 		return count(out[0])
 	case ir.Gather:

@@ -66,6 +66,7 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 		"rotary": func(r *rig) *ir.Node {
 			return ir.Apply(ir.Rotary{Heads: 2, Frequencies: []float64{1, 0.3}, Interleaved: true, Gain: 1.2}, r.input(2, 3, 10), r.fixed(0, 1, 7))
 		},
+		"smoothed cross-entropy": func(r *rig) *ir.Node { return ir.Apply(ir.CrossEntropy{Smoothing: 0.2}, r.input(2, 5), r.fixed(4, 0)) },
 		"attention with every option": func(r *rig) *ir.Node {
 			op := ir.Attention{Heads: 4, Causal: true, Window: 3, Scale: 0.7, HasOffsets: true, HasBias: true, Dropout: ir.Dropout{Rate: 0.3, Key: 5}}
 			return ir.Apply(op, r.input(2, 3, 8), r.input(2, 5, 4), r.input(2, 5, 4), r.fixed(5, 3), r.fixed(2, 0), r.input(1, 4, 3, 5), r.Const(7), r.Const(0))

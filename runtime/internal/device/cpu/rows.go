@@ -34,25 +34,34 @@ func (d *Device) normalizeGrad(op ir.NormalizeGrad, dy, y, factors, dx tensor) [
 	})}
 }
 
-func (d *Device) crossEntropy(logits, ids, loss, logTotal tensor) []job {
+func (d *Device) crossEntropy(op ir.CrossEntropy, logits, ids, loss, logTotal tensor) []job {
 	return []job{overRows(logits, func(i int, row, scratch []float32) {
 		largest := d.kernels.Fold(ir.Max, row)
-		d.shiftedExp(scratch, row, largest)
+		d.kernels.Affine(scratch, row, 1, -largest)
+		var mean float32
+		if op.Smoothing > 0 {
+			mean = d.kernels.Fold(ir.Add, scratch) / float32(len(row))
+		}
+		d.kernels.Map(ir.Exp, scratch, scratch)
 		logSum := float32(math.Log(float64(d.kernels.Fold(ir.Add, scratch))))
 		logTotal.data[i], loss.data[i] = largest+logSum, float32(math.NaN())
 		if id, ok := index(ids.data[i], len(row)); ok {
-			loss.data[i] = logSum - (row[id] - largest)
+			loss.data[i] = logSum - (1-op.Smoothing)*(row[id]-largest) - op.Smoothing*mean
 		}
 	})}
 }
 
-func (d *Device) crossEntropyGrad(logits, ids, logTotal, dy, dx tensor) []job {
+func (d *Device) crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal, dy, dx tensor) []job {
 	return []job{overRows(logits, func(i int, row, softmax []float32) {
 		d.shiftedExp(softmax, row, logTotal.data[i])
 		if id, ok := index(ids.data[i], len(row)); ok {
-			softmax[id]--
+			softmax[id] -= 1 - op.Smoothing
 		}
-		d.kernels.Affine(dx.data[i*len(row):][:len(row)], softmax, dy.data[i], 0)
+		var shift float32
+		if op.Smoothing > 0 {
+			shift = -dy.data[i] * op.Smoothing / float32(len(row))
+		}
+		d.kernels.Affine(dx.data[i*len(row):][:len(row)], softmax, dy.data[i], shift)
 	})}
 }
 

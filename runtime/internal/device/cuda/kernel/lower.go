@@ -39,9 +39,9 @@ func lower(l Launch) Work {
 	case ir.ArgMax:
 		return argMax(in[0], out[0])
 	case ir.CrossEntropy:
-		return crossEntropy(in[0], in[1], out[0], out[1])
+		return crossEntropy(op, in[0], in[1], out[0], out[1])
 	case ir.CrossEntropyGrad:
-		return crossEntropyGrad(in[0], in[1], in[2], in[3], out[0])
+		return crossEntropyGrad(op, in[0], in[1], in[2], in[3], out[0])
 	case ir.Iota:
 		return count(out[0])
 	case ir.Gather:

@@ -90,8 +90,9 @@ func (t *table) rows() {
 	t.row(ir.Shape{7, 37, 10})
 	t.misalign(func() { t.row(ir.Shape{2, 128}) })
 	for _, n := range []int{37, 2051} {
-		t.crossEntropy("ids out of range", normal(5, n), vector(-1, float32(n), nan, 1e10, float32(n-1)))
-		t.crossEntropy("special", normal(5, n).with(map[int]float32{0: -inf, n + 1: -inf, 2*n + 5: nan, 4*n - 1: inf}), vector(3, 1, 0, 0, 2))
+		t.crossEntropy(ir.CrossEntropy{Smoothing: 0.1}, "smoothed", normal(5, n), between(0, n, 5))
+		t.crossEntropy(ir.CrossEntropy{}, "ids out of range", normal(5, n), vector(-1, float32(n), nan, 1e10, float32(n-1)))
+		t.crossEntropy(ir.CrossEntropy{}, "special", normal(5, n).with(map[int]float32{0: -inf, n + 1: -inf, 2*n + 5: nan, 4*n - 1: inf}), vector(3, 1, 0, 0, 2))
 		t.add("large", ir.CrossEntropy{}, chained, scaled(1000, 100, 3, n), between(0, n, 3))
 		t.normalize("special", normal(3, n).with(map[int]float32{n - 1: nan}))
 		t.normalize("zeros", cycle([]float32{0}, 2, n))
@@ -104,15 +105,15 @@ func (t *table) rows() {
 func (t *table) row(shape ir.Shape) {
 	t.add("", ir.ArgMax{}, exact, scaled(-10, 1, shape...))
 	t.add("ties", ir.ArgMax{}, exact, between(0, shape.Last()/3+1, shape...))
-	t.crossEntropy("", scaled(0, 2, shape...), between(0, shape.Last(), shape.Leading()...))
+	t.crossEntropy(ir.CrossEntropy{}, "", scaled(0, 2, shape...), between(0, shape.Last(), shape.Leading()...))
 	t.normalize("", normal(shape...))
 }
 
-func (t *table) crossEntropy(note string, logits, ids *operand) {
-	t.add(note, ir.CrossEntropy{}, chained, logits, ids)
-	in := []*operand{logits, ids, results(ir.CrossEntropy{}, logits, ids)[1], normal(ids.shape...)}
+func (t *table) crossEntropy(op ir.CrossEntropy, note string, logits, ids *operand) {
+	t.add(note, op, chained, logits, ids)
+	in := []*operand{logits, ids, results(op, logits, ids)[1], normal(ids.shape...)}
 	// Most of a wide softmax is tiny, and would hide in a larger absolute tolerance.
-	t.inPlaceToo(note, ir.CrossEntropyGrad{}, tolerance{8 * roundoff, chained.relative}, in...)
+	t.inPlaceToo(note, ir.CrossEntropyGrad(op), tolerance{8 * roundoff, chained.relative}, in...)
 }
 
 func (t *table) normalize(note string, x *operand) {

@@ -5,37 +5,42 @@
 // each thread keeps its sum relative to the largest logit that it has seen.
 extern "C" __global__ void __launch_bounds__(kMaxGroup)
     cross_entropy(float* __restrict__ loss, float* __restrict__ log_total, const float* __restrict__ logits,
-                  const float* __restrict__ ids, i64 rows, int n) {
+                  const float* __restrict__ ids, i64 rows, int n, float smoothing) {
   const i64 row = group_row();
   if (row >= rows) return;
   logits += row * n;
 
   float seen = -3.402823466e38f;  // finite, so that a logit of -inf adds 0 and not NaN
-  float sum = 0.0f;
+  float sum = 0.0f, deviations = 0.0f;
+  const float first = logits[0];  // Logits that are all far from 0 would swamp their sum.
   for_columns(n, [&](int j) {
     const float x = logits[j];
     const float ratio = expf(-fabsf(x - seen));
     sum = x > seen ? sum * ratio + 1.0f : sum + ratio;
     seen = fmaxf(seen, x);
+    deviations += x - first;
   });
   const float largest = group_fold<Max>(seen);
   const float log_sum = logf(group_fold<Sum>(sum * expf(seen - largest)));
+  const float mean = smoothing > 0 ? group_fold<Sum>(deviations) / n + (first - largest) : 0.0f;
 
   if (threadIdx.x == 0) {
     const float id = ids[row];
     log_total[row] = largest + log_sum;
-    loss[row] = in_range(id, n) ? log_sum - (logits[(int)id] - largest) : not_a_number();
+    loss[row] = in_range(id, n) ? log_sum - (1.0f - smoothing) * (logits[(int)id] - largest) - smoothing * mean
+                                : not_a_number();
   }
 }
 
 // logits [rows n]; ids, log_total, dy [rows] -> dx [rows n], which may be logits.
 extern "C" __global__ void __launch_bounds__(kMaxGroup)
     cross_entropy_grad(float* dx, const float* logits, const float* ids, const float* log_total, const float* dy,
-                       i64 rows, int n) {
+                       i64 rows, int n, float smoothing) {
   const i64 row = group_row();
   if (row >= rows) return;
   const int label = index_or_none(ids[row], n);
   const float shift = log_total[row], scale = dy[row];
   logits += row * n;
-  map_columns(dx + row * n, n, [&](int j) { return scale * (expf(logits[j] - shift) - (j == label ? 1.0f : 0.0f)); });
+  const float other = smoothing / n, own = 1.0f - smoothing + other;
+  map_columns(dx + row * n, n, [&](int j) { return scale * (expf(logits[j] - shift) - (j == label ? own : other)); });
 }
