@@ -64,6 +64,8 @@ var layerModels = []struct{ name, shape, arguments string }{
 	{"two_sequences", "[8, 3]", `layers = [Two(name = "two", inner = [Residual(layers = [CrossAttention(heads = 3)])]), SequencePool()]`},
 	{"two_sequences", "[9, 3]", `layers = [Two(name = "two", inner = [Residual(layers = [CrossAttention(heads = 3)])]), SequencePool()]`},
 	{"prefix", "[5, 3]", `layers = [Ragged(), Prefix(name = "prefix"), SelfAttention(heads = 1), SequencePool()]`},
+	{"grouped", "[7, 3]", `layers = [Ragged(), SelfAttention(name = "a", heads = 4, kv_heads = 2, head_dim = 6, scale = 0.3, window = 3, causal = True,
+		query_norm = RMSNorm(epsilon = 0.1), key_norm = RMSNorm(epsilon = 0.1), rope = RoPE(base = 50, interleaved = True, dims = 4, scaling = LinearScaling(factor = 2))), SequencePool()]`},
 	{"shared", "[4]", `layers = [Twice(name = "twice", inner = [Dense(units = 4, activation = "tanh"), BatchNorm()])]`},
 	{"frozen", "[4]", `output = None, layers = [Dense(units = 5),
 		Sequential(name = "frozen", trainable = False, layers = [Dense(units = 4), BatchNorm(), Dense(units = 3, trainable = True)])]`},
@@ -76,15 +78,26 @@ func TestLayersAgreeWithPyTorch(t *testing.T) {
 		State   map[string]Tensor
 		Batches [][]input.Feature
 	}
+	type twinned struct {
+		name  string
+		task  task.Task
+		batch func(tk task.Task, samples int, seed uint64) *input.Batch
+	}
 	python := testenv.Python(t, "torch")
 	var trials []trial
 	var got, want []outcome
+	var models []twinned
 	for _, m := range layerModels {
-		tk := onArrays(t, m.shape, m.arguments)
-		e := start(t, tk)
+		models = append(models, twinned{m.name, onArrays(t, m.shape, m.arguments), randomBatch})
+	}
+	for _, m := range translators {
+		models = append(models, twinned{m.name, translator(t, m.call), randomPairs})
+	}
+	for _, m := range models {
+		e := start(t, m.task)
 		tr, out := trial{Model: m.name, State: snapshot(t, e)}, outcome{State: map[string][]float32{}}
 		for step, samples := range []int{6, 5, 6, 6, 6, 5, 6, 6, 6, 6} {
-			b := randomBatch(tk, samples, uint64(step))
+			b := m.batch(m.task, samples, uint64(step))
 			result, err := e.Train(b, Progress{Step: step})
 			if err != nil {
 				t.Fatal(err)
@@ -97,7 +110,7 @@ func TestLayersAgreeWithPyTorch(t *testing.T) {
 		trials, got = append(trials, tr), append(got, out)
 	}
 	askPyTorch(t, python, "testdata/layers.py", trials, &want)
-	for i, m := range layerModels {
+	for i, m := range models {
 		if diff := cmp.Diff(want[i], got[i], cmpopts.EquateApprox(1e-5, 1e-5)); diff != "" {
 			t.Errorf("%s (-PyTorch +lingo):\n%s", m.name, diff)
 		}

@@ -5,7 +5,7 @@ import sys
 
 import torch
 import torch.nn.functional as F
-from torch.nn.utils.rnn import pack_padded_sequence
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 torch.set_default_dtype(torch.float64)
 
@@ -98,6 +98,78 @@ def prefix(w, x):
     return dense(w, "output", mean(attend(w, "self_attention_0", 1, y, y, lengths_of(x) + 1), lengths_of(x) + 1))
 
 
+def grouped(w, x):
+    def heads(name):
+        return dense(w, "a/" + name, x).unflatten(-1, (-1, 6)).transpose(1, 2)
+
+    def placed(name):
+        y = F.rms_norm(heads(name), [6], w[f"a/{name}_norm/scale"], 0.1)
+        angles = torch.arange(7.0)[:, None] / 2 * 50 ** -torch.tensor([0, 0.5])
+        turned = torch.complex(y[..., 0:4:2], y[..., 1:4:2]) * torch.polar(torch.ones(()), angles)
+        return torch.cat([torch.view_as_real(turned).flatten(-2), y[..., 4:]], -1)
+
+    window = torch.ones(7, 7, dtype=torch.bool).tril().triu(-2)
+    y = F.scaled_dot_product_attention(placed("query"), placed("key"), heads("value"), window, scale=0.3, enable_gqa=True)
+    return dense(w, "output", mean(dense(w, "a/output", y.transpose(1, 2).flatten(2)), lengths_of(x)))
+
+
+def block_weights(w, name, attentions, pre_norm):
+    """Returns those of a block, under the names that PyTorch's Transformer layers give them."""
+    weights = {}
+    for theirs, ours in attentions.items():
+        q, k, v, out = (f"{name}/{ours}/heads/{part}" for part in ("query", "key", "value", "output"))
+        weights |= {
+            theirs + ".in_proj_weight": torch.cat([w[p + "/w"].T for p in (q, k, v)]),
+            theirs + ".in_proj_bias": torch.cat([w[p + "/b"] for p in (q, k, v)]),
+            theirs + ".out_proj.weight": w[out + "/w"].T,
+            theirs + ".out_proj.bias": w[out + "/b"],
+        }
+    for theirs, ours in {"linear1": "up", "linear2": "down"}.items():
+        weights |= {theirs + ".weight": w[f"{name}/mlp/{ours}/w"].T, theirs + ".bias": w[f"{name}/mlp/{ours}/b"]}
+    for i, ours in enumerate([*attentions.values(), "mlp"], 1):
+        norm = f"{name}/{ours}{'/' if pre_norm else '_'}norm"
+        weights |= {f"norm{i}.weight": w[norm + "/scale"], f"norm{i}.bias": w[norm + "/b"]}
+    return weights
+
+
+def transformer(w, source, lengths, target, depth, pre_norm, table):
+    def stack(name, module, attentions, x, **inputs):
+        angles = torch.arange(x.shape[1])[:, None] * 10000 ** -(torch.arange(4.0) / 4)
+        x = x * 8**0.5 + torch.cat([angles.sin(), angles.cos()], 1)
+        layer = module(8, 2, 6, dropout=0, batch_first=True, norm_first=pre_norm)
+        for i in range(depth):
+            x = torch.func.functional_call(layer, block_weights(w, f"{name}/block_{i}", attentions, pre_norm), (x,), inputs)
+        return F.layer_norm(x, [8], w[name + "/norm/scale"], w[name + "/norm/b"]) if pre_norm else x
+
+    padded, own = padding(source, lengths), {"self_attn": "attention"}
+    memory = stack("encoder", torch.nn.TransformerEncoderLayer, own, w["embedding/w"][source], src_key_padding_mask=padded)
+    future = torch.nn.Transformer.generate_square_subsequent_mask(target.shape[1])
+    both = own | {"multihead_attn": "cross_attention"}
+    return stack("decoder", torch.nn.TransformerDecoderLayer, both, table[target], memory=memory, tgt_mask=future, memory_key_padding_mask=padded) @ table.T
+
+
+def pre_norm_transformer(w, *texts):
+    return transformer(w, *texts, depth=2, pre_norm=True, table=w["embedding/w"])
+
+
+def post_norm_transformer(w, *texts):
+    return transformer(w, *texts, depth=1, pre_norm=False, table=w["target_embedding/w"])
+
+
+def luong(w, source, lengths, target):
+    table = w["embedding/w"]
+    packed = pack_padded_sequence(table[source], lengths, batch_first=True, enforce_sorted=False)
+    memory, _ = pad_packed_sequence(recur(torch.nn.LSTM, w, directions("encoder/bidirectional_0"), packed)[0], batch_first=True)
+    x, _ = recur(torch.nn.LSTM, w, ["decoder/lstm_0"], table[target])
+    scores = (x @ w["decoder/attention/score"] @ memory.mT).masked_fill(padding(memory, lengths)[:, None], -torch.inf)
+    return (torch.cat([scores.softmax(-1) @ memory, x], -1) @ w["decoder/attention/output/w"]).tanh() @ table.T + w["output/b"]
+
+
+def translation_loss(model, w, source, source_lengths, target, target_lengths):
+    logits = model(w, source, source_lengths, F.pad(target, [1, -1], value=3))
+    return F.cross_entropy(logits.mT, target.masked_fill(padding(target, target_lengths), -100), label_smoothing=0.1)
+
+
 def shared(w, x):
     for _ in range(2):
         x = batch_norm(w, "twice/inner/batch_norm_0", dense(w, "twice/inner/dense_0", x).tanh(), training=True)
@@ -120,8 +192,12 @@ def run(trial):
 
     w = {name: tensor(t).requires_grad_("/moving_" not in name) for name, t in trial["State"].items()}
     optimizer, losses = torch.optim.SGD([t for t in w.values() if t.requires_grad], lr=0.5), []
-    for inputs, labels in trial["Batches"]:
-        loss = F.cross_entropy(globals()[trial["Model"]](w, tensor(inputs)), tensor(labels).long())
+    model = globals()[trial["Model"]]
+    for batch in trial["Batches"]:
+        if len(batch) == 2:
+            loss = F.cross_entropy(model(w, tensor(batch[0])), tensor(batch[1]).long())
+        else:
+            loss = translation_loss(model, w, *(tensor(feature).long() for feature in batch))
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

@@ -15,6 +15,8 @@ def tensor(t):
 
 def activate(p, x):
     name = p.get("activation", "linear")
+    if name == "gelu_tanh":
+        return F.gelu(x, approximate="tanh")
     return x if name == "linear" else getattr(F, name)(x)
 
 
