@@ -30,8 +30,13 @@ const projectHead = `Any = task(forward = lambda p, scope, batch: {"loss": scope
 
 func (p project) fit(t *testing.T, config string) (*model.Model, error) {
 	t.Helper()
+	return p.fitExperiment(t, config + "\nexperiment = Any(input = {\"train\": train, \"dev\": dev or train})\n")
+}
+
+func (p project) fitExperiment(t *testing.T, config string) (*model.Model, error) {
+	t.Helper()
 	t.Chdir(t.TempDir())
-	p["exp.star"] = projectHead + config + "\nexperiment = Any(input = {\"train\": train, \"dev\": dev or train})\n"
+	p["exp.star"] = projectHead + config
 	for name, content := range p {
 		check(t, errors.Join(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, []byte(content), 0o666)))
 	}

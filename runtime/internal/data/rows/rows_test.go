@@ -125,7 +125,7 @@ func TestAlignedFilesKeepBlankLinesAndMustEndTogether(t *testing.T) {
 		t.Errorf("%v\n%s", err, diff)
 	}
 	files["en"] = write(t, "en", "one\ntwo\n")
-	if err := EachAligned(files, "", into(&got)); err == nil || !strings.Contains(err.Error(), "en ends after 2 lines") {
+	if err := EachAligned(files, "", into(&got)); err == nil || !strings.Contains(err.Error(), "en has 2 lines, but "+files["de"]+" has 4") {
 		t.Errorf("got %v", err)
 	}
 }
