@@ -42,6 +42,8 @@ var models = []model{
 		synthesize: syntheticCharacters(256), slowness: 10, bfloat16: true,
 	},
 	{name: "resnet", experiment: "resnet", synthesize: syntheticImages("resnet", 64, 32, 32, 3), noRealData: true, slowness: 5},
+	{name: "unet", experiment: "unet", synthesize: syntheticImages("unet", 8, 64, 64, 3), noRealData: true, slowness: 5},
+	{name: "mobilenet", experiment: "mobilenet", synthesize: syntheticImages("mobilenet", 32, 64, 64, 3), noRealData: true, slowness: 2},
 	{name: "mlp", experiment: "mlp", synthesize: syntheticImages("mlp", 250, 27, 29, 1), noRealData: true, inStarlark: "mlp_starlark"},
 }
 

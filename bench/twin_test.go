@@ -33,8 +33,10 @@ var fixtures = map[string]struct {
 		sets: []string{"input.train.random_windows=False"}, synthesize: syntheticCharacters(8),
 	},
 	// On this one, PyTorch in float32 drifts from itself in float64 by more than the tolerance.
-	"resnet": {batches: 1, args: []string{"width=8", "blocks=1"}, twinFlags: []string{"--float64"}},
-	"mlp":    {batches: 1},
+	"resnet":    {batches: 1, args: []string{"width=8", "blocks=1"}, twinFlags: []string{"--float64"}},
+	"unet":      {batches: 1, args: []string{"width=4"}},
+	"mobilenet": {batches: 1, args: []string{"width=4", "stages=2"}, twinFlags: []string{"--float64"}},
+	"mlp":       {batches: 1},
 }
 
 // Timings compare only if both sides do the same work.

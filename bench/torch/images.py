@@ -37,7 +37,7 @@ def classifier(device: torch.device, *layers: nn.Module) -> nn.Sequential:
     """Chains the layers, channels last, and initialises them as lingo does."""
     net = nn.Sequential(*layers).to(device, memory_format=torch.channels_last)
     for layer in net.modules():
-        if isinstance(layer, (nn.Conv2d, nn.Linear)):
+        if isinstance(layer, (nn.Conv2d, nn.ConvTranspose2d, nn.Linear)):
             nn.init.xavier_uniform_(layer.weight)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
@@ -48,6 +48,6 @@ def class_loss(net: nn.Module):
     return lambda images, labels: nn.functional.cross_entropy(net(images), labels)
 
 
-def conv_variables(scope: str, layer: nn.Conv2d):
+def conv_variables(scope: str, layer: nn.Conv2d | nn.ConvTranspose2d):
     bias = {} if layer.bias is None else {f"{scope}/b": layer.bias}
     return {f"{scope}/w": layer.weight.permute(2, 3, 1, 0)} | bias

@@ -17,12 +17,14 @@ import gpt_tiny
 import lenet5
 import llama_tiny
 import mlp
+import mobilenet
 import ptb
 import resnet
+import unet
 from twin import Data, Twin
 
 # Each is named as its .star file, and is as fast as PyTorch allows.
-MODELS = {module.__name__: module.build for module in (lenet5, gpt_tiny, llama_tiny, resnet, mlp)}
+MODELS = {module.__name__: module.build for module in (lenet5, gpt_tiny, llama_tiny, resnet, unet, mobilenet, mlp)}
 MODELS |= {"ptb_small": ptb.build_small, "ptb_gru": ptb.build_gru, "ptb_medium": ptb.build_medium}
 
 

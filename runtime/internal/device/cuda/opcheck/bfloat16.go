@@ -18,6 +18,8 @@ func (t *table) bfloat16() {
 		t.conv(ir.Shape{3, 9, 7, 3}, square(3, 2, true), 7)
 		t.conv(ir.Shape{2, 7, 6, 20}, square(5, 1, true), 50)
 		t.conv(ir.Shape{2, 5, 5, 6}, square(1, 1, false), 9)
+		t.conv(ir.Shape{2, 5, 5, 6}, square(3, 1, true).with(1, 0, 2), 4)
+		t.conv(ir.Shape{2, 5, 5, 6}, square(3, 2, true).with(1, 0, 6), 6)
 
 		t.lstm(5, 1, 67)
 		t.gru(5, 1, 67)
