@@ -20,7 +20,7 @@ type operand struct {
 // inBfloat16 binds an op whose precision is ir.Bfloat16.
 func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
 	if d.words == nil {
-		d.words = &Device{kernels: d.kernels.Bfloat16().Set, threads: d.threads}
+		d.words = &Device{kernels: d.kernels.Bfloat16().Set, threads: d.threads, inWords: true}
 	}
 	if conv, ok := op.(interface{ Grouped() bool }); ok && conv.Grouped() && d.kernels.Bfloat16().PerWord > 1 {
 		// A word of two would straddle groups.

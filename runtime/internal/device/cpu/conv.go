@@ -126,6 +126,9 @@ func (d *Device) convolveChannels(c kernel.Scattered, a kernel.Indexed, f packed
 }
 
 func (d *Device) conv(op ir.Conv, in []tensor, y tensor) []job {
+	if d.suitsWinograd(op.Window, in[0].shape.Last(), y.shape.Last()) {
+		return d.winogradConv(op, in, y)
+	}
 	p, batch, filters := newPatches(op.Window, in[0]), y.shape[0], y.shape.Last()
 	f, finish := d.newPackedFilter(op.Window, op.Taps(), in[0].shape.Last(), filters, 0), finishFor(op.Epilogue, in)
 	yRows := offsets(axis{len(p.pixels), filters})
@@ -146,7 +149,11 @@ func (d *Device) conv(op ir.Conv, in []tensor, y tensor) []job {
 }
 
 func (d *Device) convFilterGrad(window ir.Window, x, dy, dw tensor) []job {
-	return d.orSparse(window, x.shape.Last(), dy, d.denseFilterGrad(window, x, dy, dw),
+	dense := d.denseFilterGrad
+	if d.suitsWinograd(window, x.shape.Last(), dy.shape.Last()) {
+		dense = d.winogradFilterGrad
+	}
+	return d.orSparse(window, x.shape.Last(), dy, dense(window, x, dy, dw),
 		func() []job { return d.sparseFilterGrad(window, x, dy, dw) })
 }
 
@@ -155,7 +162,11 @@ func (d *Device) convInputGrad(op ir.ConvInputGrad, dy, w, dx tensor) []job {
 	if op.Forward || !window.Plain() {
 		return d.phasedInputGrad(window, dy, w, dx)
 	}
-	return d.orSparse(window, dx.shape.Last(), dy, d.denseInputGrad(window, dy, w, dx),
+	dense := d.denseInputGrad
+	if d.suitsWinograd(window, dx.shape.Last(), dy.shape.Last()) {
+		dense = d.winogradInputGrad
+	}
+	return d.orSparse(window, dx.shape.Last(), dy, dense(window, dy, w, dx),
 		func() []job { return d.sparseInputGrad(window, dy, w, dx) })
 }
 
@@ -163,6 +174,13 @@ func (d *Device) convInputGrad(op ir.ConvInputGrad, dy, w, dx tensor) []job {
 func filterGradShares(groups, size int) int {
 	const maxShares, maxPartials = 32, 1 << 21
 	return min(groups, maxShares, max(maxPartials/size, 1))
+}
+
+// sumShares returns the job that adds the partial sums in d.shared to the first of them, in order.
+func (d *Device) sumShares(shares, size int) job {
+	return overItems(size, shares, 0, func(from, to int, _ []float32) {
+		d.foldRows(ir.Add, d.shared[from:to], kernel.Rows{Data: d.shared[from:], Stride: size}, shares)
+	})
 }
 
 // denseFilterGrad computes patchesᵀ · dy for fixed shares of the batch, and sums them in order.

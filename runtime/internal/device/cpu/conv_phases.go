@@ -94,7 +94,7 @@ func (d *Device) phasedInputGrad(window ir.Window, dy, w, dx tensor) []job {
 // packTransposed packs some taps of w, with its filters along the depth and its channels across.
 func (d *Device) packTransposed(f packedFilter, w tensor, taps []int) {
 	for i, tap := range taps {
-		rows := w.matrix().From(tap*w.shape[2], 0)
+		rows := tapOf(w, tap)
 		if f.depthwise {
 			copy(d.shared[f.at+i*f.out:][:f.out], rows.Data)
 			continue

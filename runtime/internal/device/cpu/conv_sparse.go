@@ -105,13 +105,10 @@ func (d *Device) sparseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 			}
 		}
 	}}
-	total := overItems(size, shares, 0, func(from, to int, _ []float32) {
-		d.foldRows(ir.Add, d.shared[from:to], kernel.Rows{Data: d.shared[from:], Stride: size}, shares)
-	})
 	turn := job{pieces: window.H.Size, do: func(row int, _ []float32) {
 		d.kernels.Transpose(filters, span, dw.matrix().From(row*span, 0), kernel.Rows{Data: d.shared[row*stride:], Stride: perFilter})
 	}}
-	return []job{partials, total, turn}
+	return []job{partials, d.sumShares(shares, size), turn}
 }
 
 // sparseInputGrad takes a column of dy at a time. The terms of those of its pixels

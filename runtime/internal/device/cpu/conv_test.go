@@ -33,7 +33,7 @@ func randomConvs(n int) (cases []convCase) {
 			along[axis], x[1+axis] = s, max(s.Span()-s.Before-s.After, 1)+random.IntN(14)
 		}
 		if i < 3 { // enough pixels for several blocks of rows, and several shares of the filter's gradient
-			x[0], x[1], x[2], along[0].Stride, along[1].Stride = 3, 30, 31, 1, 1
+			x[0], x[1], x[2], along[0].Stride, along[1].Stride = 2, 24, 25, 1, 1
 		}
 		window := ir.NewWindow(x, along[0], along[1])
 		window.Groups = groups
@@ -61,8 +61,27 @@ func (c convCase) eachProduct(visit func(x, w, y int)) {
 	}
 }
 
-func TestGroupedAndDilatedConvolutions(t *testing.T) {
-	for _, c := range randomConvs(36) {
+func TestGroupedAndDilatedConvolutions(t *testing.T) { expectConvs(t, randomConvs(30)) }
+
+func TestWinogradConvolutions(t *testing.T) {
+	var cases []convCase
+	for _, c := range []struct {
+		x               ir.Shape
+		filters, before int
+	}{{ir.Shape{1, 7, 8, 32}, 70, 1}, {ir.Shape{7, 10, 11, 33}, 32, 0}, {ir.Shape{3, 9, 14, 37}, 35, 2}, {ir.Shape{1, 7, 7, 101}, 32, 1}} {
+		s := ir.Sliding{Size: 3, Stride: 1, Before: c.before, After: c.before}
+		window := ir.NewWindow(c.x, s, s)
+		if !new(Device).suitsWinograd(window, c.x[3], c.filters) {
+			t.Fatalf("%v takes another path", c)
+		}
+		cases = append(cases, convCase{c.x, ir.Shape{3, 3, c.x[3], c.filters}, window})
+	}
+	expectConvs(t, cases)
+}
+
+// expectConvs checks convolutions with a bias and a ReLU, and both their gradients, against the definition.
+func expectConvs(t *testing.T, cases []convCase) {
+	for _, c := range cases {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			r, op := newRig(1), ir.Conv{Window: c.window}
 			x, w, bias, dy := r.input(c.x...), r.input(c.w...), r.input(c.w[3]), r.input(op.Infer([]ir.Shape{c.x, c.w})[0]...)

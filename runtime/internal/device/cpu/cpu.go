@@ -27,6 +27,7 @@ type Device struct {
 
 	words    *Device   // multiplies bfloat16s, with the same threads
 	unpaired *Device   // does so with one in each word
+	inWords  bool      // this is such a device, whose operands can only be moved and multiplied
 	wordRoom []float32 // holds the operands of one launch for it
 
 	peers   device.Peers[world.Group]
