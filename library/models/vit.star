@@ -4,7 +4,7 @@ def _patch_tokens(p, scope, x):
     batch, width = len(x), x.shape[-1]
     x = nn.reshape(x, [batch, -1, width])
     if p.class_token:
-        x = nn.concat([nn.broadcast_to(scope.weight("class", [1, 1, width]), [batch, 1, width]), x], axis = 1)
+        x = nn.concat([nn.broadcast_to(scope.weight("class_token", [1, 1, width]), [batch, 1, width]), x], axis = 1)
     return x + scope.weight("positions", [1, x.shape[1], width])
 
 PatchTokens = layer(

@@ -161,6 +161,11 @@ func (s *stretched) read(dst []float32, from int) {
 			kernel.Fill(dst[:n], s.data[source])
 		} else {
 			copy(dst[:n], s.data[source:])
+			if n == inner.size && len(s.axes) > 1 { // The next axis is stretched, as the pixels are for a value of each channel.
+				span := n * s.axes[1].size
+				n = min(span-from%span, len(dst))
+				kernel.Repeat(dst[:n], inner.size)
+			}
 		}
 		dst, from = dst[n:], from+n
 	}

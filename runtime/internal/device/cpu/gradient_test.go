@@ -92,6 +92,18 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 			w := ir.NewWindow(ir.Shape{2, 5, 4, 2}, ir.Sliding{Size: 3, Stride: 2, Same: true}, ir.Sliding{Size: 2, Stride: 2, Same: true})
 			return ir.Apply(ir.ConvInputGrad{Window: w}, r.input(2, 3, 2, 3), r.input(3, 2, 2, 3))
 		},
+		"grouped conv": func(r *rig) *ir.Node {
+			x, s := r.input(2, 5, 4, 4), ir.Sliding{Size: 2, Stride: 2, Dilation: 3, Before: 1, After: 2}
+			w := ir.NewWindow(x.Shape, s, s)
+			w.Groups = 2
+			return ir.Apply(ir.Conv{Window: w}, x, r.input(2, 2, 2, 6))
+		},
+		"depthwise transposed conv": func(r *rig) *ir.Node {
+			s := ir.Sliding{Size: 3, Stride: 2, Same: true}
+			w := ir.NewWindow(ir.Shape{2, 4, 6, 3}, s, s)
+			w.Groups = 3
+			return ir.Apply(ir.ConvInputGrad{Window: w, Forward: true}, r.input(2, 2, 3, 3), r.input(3, 3, 1, 3))
+		},
 		"conv_filter_grad": func(r *rig) *ir.Node {
 			x := r.input(2, 5, 4, 2)
 			return ir.Apply(ir.ConvFilterGrad{Window: window(x, 3, 2, 2, true)}, x, r.input(2, 3, 2, 3))

@@ -259,6 +259,36 @@ func TestDropoutKeepsTheMean(t *testing.T) {
 	}
 }
 
+// Sample i is 1 at its own 2 pixels, so one step of SGD moves their weights by its factor, times a constant.
+func TestStochasticDepthDropsWholeSamples(t *testing.T) {
+	const samples = 400
+	for mode, plausible := range map[string]func(dropped int) bool{
+		"row":   func(dropped int) bool { return dropped > 70 && dropped < 130 },
+		"batch": func(dropped int) bool { return dropped%samples == 0 },
+	} {
+		tk := classifier(t, fmt.Sprintf("StochasticDepth(rate = 0.25, mode = %q), Flatten()", mode), "params_init=ConstantInit()", "train.optimizer=SGD()",
+			"train.learning_rate=400", "input={'train': IdxImages(images='x', labels='y', shape=[400, 2, 1], batch_size=400)}")
+		e, b := start(t, tk), randomBatch(tk, samples, 1)
+		clear(b.Features[0].Data)
+		clear(b.Features[1].Data)
+		for pixel := range 2 * samples {
+			b.Features[0].Data[pixel/2*2*samples+pixel] = 1
+		}
+		trainOn(t, e, b, 0)
+		dropped := 0
+		for rows := range slices.Chunk(snapshot(t, e)["output/w"].Data, 6) {
+			if factor := float64(rows[0]) / (2.0 / 3); rows[0] != rows[3] || factor != 0 && math.Abs(factor-1/0.75) > 1e-6 {
+				t.Fatalf("%s: a sample's pixels moved their weights by %v, want both by 0 or by 2/3/0.75", mode, rows)
+			} else if factor == 0 {
+				dropped++
+			}
+		}
+		if !plausible(dropped) {
+			t.Errorf("%s: dropped %d of %d samples", mode, dropped, samples)
+		}
+	}
+}
+
 func BenchmarkLeNetStep(b *testing.B) {
 	tk := classifier(b, `Conv2D(filters = 20, kernel = 5, activation = "relu"), MaxPool(),
 		Conv2D(filters = 50, kernel = 5, activation = "relu"), MaxPool(), Flatten(), Dense(units = 300, activation = "relu")`,

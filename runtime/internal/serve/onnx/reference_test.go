@@ -19,7 +19,9 @@ import (
 
 func TestReferenceModelsRunInONNXRuntime(t *testing.T) {
 	python := testenv.Python(t, "onnxruntime")
-	t.Chdir(t.TempDir())
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata/layers")))
+	t.Chdir(dir)
 	must(t, os.CopyFS(".", experiments.Files()))
 	for _, model := range []struct {
 		name           string
@@ -30,6 +32,8 @@ func TestReferenceModelsRunInONNXRuntime(t *testing.T) {
 		{"lenet5", 0, 0, 0, "tensor(float) ['batch', 28, 28, 1]"},
 		{"ptb_small", 20, 10000, 4, "tensor(int64) ['batch', 20]"},
 		{"sst2", 9, 10000, 0, "tensor(int64) ['batch', 9]"},
+		{"image_layers", 0, 0, 0, "tensor(float) ['batch', 28, 28, 1]"},
+		{"sequence_layers", 9, 10000, 0, "tensor(int64) ['batch', 9]"},
 		{"gpt_tiny", 64, 65, 0, "tensor(int64) ['batch', 64]"},
 	} {
 		t.Run(model.name, func(t *testing.T) {
