@@ -102,7 +102,7 @@ func TestAgainstHuggingFace(t *testing.T) {
 		"ByTokenizers": published("openai-community/gpt2", "google-bert/bert-base-uncased", "google-bert/bert-base-cased",
 			"FacebookAI/roberta-base", "google-t5/t5-small", smolLM),
 		"ByTransformers": published("openai-community/gpt2", "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
-			"FacebookAI/roberta-base", "google-t5/t5-small", smolLM),
+			"FacebookAI/roberta-base", "google-t5/t5-small"),
 	})))
 	var want struct {
 		Tokenizers map[string]expectation

@@ -12,7 +12,8 @@ import (
 )
 
 // The tokenizers library has its categories from Unicode 8, and its normal forms from Unicode 9.
-// A later character is of no category there, and no form changes it.
+// A later character is of no category there, and no form changes it. The few that are named
+// below have changed their category since.
 var (
 	withCategory = rangetable.Assigned("8.0.0")
 	withForms    = rangetable.Assigned("9.0.0")
@@ -22,7 +23,7 @@ func isPunctuation(r rune) bool {
 	if r < utf8.RuneSelf {
 		return unicode.IsPunct(r) || unicode.IsSymbol(r)
 	}
-	return unicode.IsPunct(r) && unicode.Is(withCategory, r)
+	return unicode.IsPunct(r) && unicode.Is(withCategory, r) || r == 0x166D || r == 0x111C9
 }
 
 func isControl(r rune) bool {
@@ -33,10 +34,15 @@ func isControl(r rune) bool {
 }
 
 func isNonspacingMark(r rune) bool {
-	return r >= utf8.RuneSelf && unicode.Is(unicode.Mn, r) && unicode.Is(withCategory, r)
+	if r < utf8.RuneSelf || r == 0x1885 || r == 0x1886 || r == 0xA9BD || r == 0x111C9 {
+		return false
+	}
+	return unicode.Is(unicode.Mn, r) && unicode.Is(withCategory, r) || r == 0x1734
 }
 
-func isMark(r rune) bool { return unicode.IsMark(r) && unicode.Is(withForms, r) }
+func isMark(r rune) bool {
+	return unicode.IsMark(r) && unicode.Is(withForms, r) && r != 0x111C9 || r == 0x1CF2 || r == 0x1CF3
+}
 
 // isWord is \w of Unicode's regular expressions.
 func isWord(r rune) bool {

@@ -125,7 +125,7 @@ by_config = {
 }
 out |= {"transformers/" + name: of_transformers(folder) for name, folder in (by_config | job["ByTransformers"]).items()}
 
-chat = AutoTokenizer.from_pretrained(job["ByTransformers"]["SmolLM2-135M-Instruct"])
+chat = AutoTokenizer.from_pretrained(job["ByTokenizers"]["SmolLM2-135M-Instruct"])
 rendered = {
     name: [
         chat.apply_chat_template([{"role": m["Role"], "content": m["Content"]} for m in messages], chat_template=template or None, tokenize=False, add_generation_prompt=prompt)
