@@ -67,7 +67,7 @@ type Runner interface {
 type Launch struct {
 	Op      ir.Op
 	In, Out []Tensor
-	Updates bool // it writes to a variable, which only a *plan.Fused does
+	Updates bool // it writes to a variable, which only a *plan.Fused does where a guard may fail
 }
 
 // A Tensor is a buffer with a shape.

@@ -93,6 +93,16 @@ func (s *Session) create(v *ir.Variable) error {
 	return nil
 }
 
+// Drop frees a variable. Every program that uses it must have been unbound, and not run again.
+func (s *Session) Drop(path string) {
+	if v, ok := s.variables[path]; ok {
+		v.Buffer.Free()
+		delete(s.variables, path)
+		delete(s.transient, path)
+		delete(s.unset, path)
+	}
+}
+
 // Has reports whether a plan that was loaded has the variable.
 func (s *Session) Has(path string) bool {
 	_, ok := s.variables[path]

@@ -170,8 +170,13 @@ func (s *scheduler) mayUpdate(launch int) bool {
 	if launch <= s.guard {
 		return false
 	}
-	_, fused := s.plan.Launches[launch].Op.(*Fused)
-	return fused
+	switch s.plan.Launches[launch].Op.(type) {
+	case *Fused:
+		return true
+	case ir.Store:
+		return s.guard < 0
+	}
+	return false
 }
 
 func (s *scheduler) copyOf(from Operand) Operand {

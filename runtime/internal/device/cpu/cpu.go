@@ -149,6 +149,10 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 		return take(in[0], in[1], out[0])
 	case ir.Put:
 		return put(in[0], in[1], out[0])
+	case ir.Store:
+		return store(in, out[0])
+	case ir.AttendOne:
+		return d.attendOne(op, in, out[0])
 	case ir.CumSum:
 		return cumSum(op, in[0], out[0])
 	case ir.Slice:

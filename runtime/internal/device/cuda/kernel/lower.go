@@ -56,6 +56,10 @@ func lower(l Launch) Work {
 		return take(in[0], in[1], out[0])
 	case ir.Put:
 		return put(in[0], in[1], out[0])
+	case ir.Store:
+		return store(in, out[0])
+	case ir.AttendOne:
+		return attendOne(op, in, out[0], l.Scratch)
 	case ir.CumSum:
 		return cumSum(op, in[0], out[0])
 	case ir.Slice:

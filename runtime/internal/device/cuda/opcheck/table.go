@@ -25,6 +25,7 @@ func Cases() []Case {
 	t.lookups()
 	t.slices()
 	t.picks()
+	t.caches()
 	t.transposes()
 	t.images()
 	t.sequences()
