@@ -3,6 +3,8 @@ package runtime
 import (
 	"context"
 
+	"github.com/lingo/lingo/runtime/internal/data/pretrained"
+	"github.com/lingo/lingo/runtime/internal/model/decode"
 	"github.com/lingo/lingo/runtime/internal/serve"
 	"github.com/lingo/lingo/runtime/internal/store/bundle"
 )
@@ -24,12 +26,26 @@ type (
 	Output = serve.Output
 	// GenerateOptions configures [Experiment.Generate].
 	GenerateOptions = serve.GenerateOptions
+	// A Generator is a trained language model or Seq2Seq, which can Generate for one prompt,
+	// GenerateAll for many, and Chat. It is not safe for concurrent use.
+	Generator = serve.Generator
+	// DecodeOptions say how a [Generator] chooses tokens, and when a text ends. The zero value is greedy.
+	DecodeOptions = decode.Options
+	// A Generation is the Text and the IDs that a [Generator] has written, and whether it Ended by itself.
+	Generation = decode.Generation
+	// A Message is one turn of a chat, with a Role such as "user", and its Content.
+	Message = pretrained.Message
 )
 
 // Predictor loads the experiment's bundle, or the newest checkpoint of its run,
 // which it neither locks nor changes. The caller must close the result.
 func (e *Experiment) Predictor(opts PredictorOptions) (*Predictor, error) {
 	return serve.NewPredictor(e.config(), opts)
+}
+
+// Generator is [Experiment.Predictor] for writing text. The caller must close the result.
+func (e *Experiment) Generator(opts PredictorOptions) (*Generator, error) {
+	return serve.NewGenerator(e.config(), opts)
 }
 
 // Generate continues the prompt with the experiment's bundle, or the newest checkpoint of its

@@ -79,7 +79,7 @@ func (a Attention) fullBias(queries, keys int) *ir.Node {
 func (q *Sequence) Distances(x Tensor) Tensor {
 	own, keys := x.Iota(x.Dim(1)).Reshape(1, x.Dim(1), 1), x.Dim(1)
 	if d := q.Decoding; d != nil {
-		own, keys = own.Add(d.Position.with(axes{}).Reshape(d.Position.Size(), 1, 1)), d.Context
+		own, keys = own.Add(d.Rows.Starts.Reshape(x.Dim(0), 1, 1)), d.Context
 	}
 	return x.Iota(keys).Sub(own)
 }
@@ -98,6 +98,9 @@ type Rotary struct {
 
 // Apply turns each head of x [B T D] by positions [T] or [B T].
 func (r Rotary) Apply(x, positions Tensor) Tensor {
+	if byRow := positions.ByRow(); x.Rank() == 3 && byRow.node().Shape.Equal(x.Shape()[:2]) {
+		positions = byRow
+	}
 	if x.Rank() == 3 && positions.node().Shape.Equal(x.Shape()[:2]) { // The rows become one long row.
 		n := positions.Size()
 		return r.Apply(x.Reshape(1, n, x.Dim(2)), positions.Reshape(n)).Reshape(x.Shape()...).with(x.axes().values())

@@ -7,6 +7,8 @@ type Batch struct {
 	Features []string // their names
 	// Predicting means that only the task's outputs are wanted, and no loss.
 	Predicting bool
+	// Decoding means that text is being generated.
+	Decoding bool
 	// NoiseKeys, if set, are the low and the high part [B] of a number for each row. Its
 	// noise then depends on that, and neither on the step nor on its place in the batch.
 	NoiseKeys *[2]Tensor

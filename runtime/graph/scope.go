@@ -91,10 +91,8 @@ func (s *Scope) Training() bool { return s.training && !s.settings.Frozen }
 // Trainable reports whether training may change the variables of this scope.
 func (s *Scope) Trainable() bool { return !s.settings.Frozen && !s.settings.Untrainable }
 
-// Decoding reports whether the graph generates text, one token at a time.
-func (s *Scope) Decoding() bool {
-	return s.settings.Sequence != nil && s.settings.Sequence.Decoding != nil
-}
+// Decoding reports whether the graph generates text, a few tokens at a time.
+func (s *Scope) Decoding() bool { return s.batch.Decoding }
 
 // Settings returns the settings in force.
 func (s *Scope) Settings() Settings { return s.settings }

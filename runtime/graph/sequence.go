@@ -19,19 +19,13 @@ type Sequence struct {
 	// Continues [B] is 1 for a row that goes on from the batch before, and
 	// otherwise 0. It is nil if no row ever does.
 	Continues *Tensor
-	// Decoding is nil unless text is being generated, one token at a time.
+	// Decoding is nil unless text is being generated.
 	Decoding *Decoding
 
 	full      bool      // there is no padding
 	positions Tensor    // if a layer has set them
 	origin    *Sequence // that this one was derived from, or nil
 	basis     *ir.Node  // the lengths that Lengths follow by a timeline, or nil
-}
-
-// Decoding says where the one token of a batch stands.
-type Decoding struct {
-	Position Tensor // a vector of one, counting from 0
-	Context  int    // the number that Position stays below
 }
 
 // Sequence describes x [B T …]. A tensor that was given no lengths, such as the
@@ -208,14 +202,14 @@ func (q *Sequence) Positions(x Tensor) Tensor {
 			ir.Failf("got a sequence of shape %v, but its positions have shape %v; set its positions anew", x, positions)
 		}
 	case q.Decoding != nil:
-		positions = q.Decoding.Position
+		positions = q.Decoding.Rows.Shared
 	default:
 		positions = x.Iota(x.Dim(1))
 	}
 	if q.Decoding == nil {
 		return positions
 	}
-	return positions.with(axes{source: q, steps: 1, line: unchanged, time: 1 << (positions.Rank() - 1)})
+	return positions.with(axes{source: q, steps: x.Dim(1), line: unchanged, time: 1 << (positions.Rank() - 1)})
 }
 
 // Mask returns 1 at the real positions of a sequence x [B T …] and 0 at its padding, as [B T].
@@ -251,14 +245,5 @@ func (a Attention) over(s *Scope, q *Sequence, queries, keys, values Tensor) Ten
 		// The kernels always read one key, which in an empty row is padding.
 		return Where(q.Lengths.with(axes{}).Reshape(y.Dim(0), 1, 1), y, s.Const(0))
 	}
-	a.Offsets = d.Position
-	return a.Apply(queries, d.remember(s, "keys", keys), d.remember(s, "values", values), d.Position.Plus(1))
-}
-
-// remember puts the one token's vector among those of the tokens before it, and returns them all.
-func (d *Decoding) remember(s *Scope, name string, x Tensor) Tensor {
-	cache := s.Carried(name, 1, d.Context, x.Dim(2))
-	all := Where(x.Iota(d.Context).Equal(d.Position).Reshape(d.Context, 1), x, cache)
-	s.Update(cache, all)
-	return all
+	return d.attend(s, a, q, queries, keys, values)
 }

@@ -37,6 +37,22 @@ func Generates(t Task) bool {
 	return ok && g.Generates()
 }
 
+// A Translator is a task that may be able to write a text for a source. While it decodes,
+// the feature labels has the tokens that it has written, beginning with the start.
+type Translator interface {
+	Task
+	// Translates reports whether the task's prediction is the logits of each next token of the labels.
+	Translates() bool
+	// Delimiters returns the token that is fed first, and the one that ends a text.
+	Delimiters() (start, end int32)
+}
+
+// Translates reports whether t is a [Translator] that does.
+func Translates(t Task) bool {
+	translator, ok := t.(Translator)
+	return ok && translator.Translates()
+}
+
 // An OutputNamer is a task whose [Result] may have Outputs.
 type OutputNamer interface {
 	Task

@@ -50,8 +50,9 @@ func (t *Train) averages() bool { return t.EMADecay > 0 || t.EMASchedule != nil 
 // Eval says when to evaluate, and on how much.
 type Eval struct {
 	registry.Node     `doc:"How to evaluate the splits other than \"train\"."`
-	SamplesPerSummary int `param:"samples_per_summary" affects:"evaluation" min:"0" doc:"Samples of each split to evaluate. 0 means all."`
-	IntervalSteps     int `param:"interval_steps" min:"0" doc:"Steps between evaluations. 0 means after each epoch."`
+	SamplesPerSummary int      `param:"samples_per_summary" affects:"evaluation" min:"0" doc:"Samples of each split to evaluate. 0 means all."`
+	IntervalSteps     int      `param:"interval_steps" min:"0" doc:"Steps between evaluations. 0 means after each epoch."`
+	Decoder           *Decoder `param:"decoder" doc:"Also writes a text for each sample, as BLEU and the like need. None decodes greedily if metrics has one of those, and otherwise not at all."`
 	// Metrics is a pointer so that an Eval stays comparable.
 	Metrics *[]metric.Metric `param:"metrics" affects:"evaluation" doc:"Metrics over a whole split, such as F1() or AUC(), which are logged beside the task's own."`
 }

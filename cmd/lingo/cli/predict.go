@@ -29,7 +29,8 @@ func newPredict() *cobra.Command {
 		Use:   "predict EXP FILE",
 		Short: "Write a prediction for each sample of a file",
 		Long: `Write a prediction for each sample of a file, in order: a class and the
-probability of each, a value, or the outputs of a task that was declared in Starlark.
+probability of each, a value, the outputs of a task that was declared in Starlark,
+or a line of text from a Seq2Seq.
 
 EXP may also be a bundle from 'lingo export'. FILE is of the kind that the model
 was trained on, and needs no labels.`,
@@ -56,6 +57,7 @@ was trained on, and needs no labels.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, once all is predicted; FILE.jsonl or FILE.png implies that format")
 	cmd.Flags().IntVar(&samples, "samples", 0, "in the place of FILE, draw `N` samples of the outputs that need no data")
 	complete(cmd, "samples", cobra.NoFileCompletions)
+	search := takeSearch(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if implied := strings.TrimPrefix(filepath.Ext(output), "."); !cmd.Flags().Changed("format") && (implied == formatJSONL || implied == formatPNG) {
@@ -69,6 +71,9 @@ was trained on, and needs no labels.`,
 			return err
 		}
 		defer p.Close()
+		if err := configureTranslation(cmd, p, search, format); err != nil {
+			return err
+		}
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		write := func(w io.Writer) error {
@@ -87,8 +92,30 @@ was trained on, and needs no labels.`,
 	return cmd
 }
 
+// configureTranslation gives a Seq2Seq the flags of its search, and refuses them for another model.
+func configureTranslation(cmd *cobra.Command, p *runtime.Predictor, search *searchFlags, format string) error {
+	opts, given := search.over(p.Decoding())
+	switch {
+	case !p.Translates() && given != "":
+		return usageError{fmt.Errorf("--%s has no effect, since the model writes no text", given)}
+	case p.Translates() && cmd.Flags().Changed("format") && format != formatJSONL, p.Translates() && format == formatPNG:
+		return usageError{fmt.Errorf("--format: got %s, but a Seq2Seq writes a line of text for each sample; leave it out, or use jsonl", format)}
+	case cmd.Flags().Changed("max-tokens") && opts.MaxTokens < 1:
+		return usageError{fmt.Errorf("--max-tokens: got %d, want at least 1", opts.MaxTokens)}
+	}
+	p.SetDecoding(opts)
+	return nil
+}
+
 func writePredictions(w io.Writer, p *runtime.Predictor, format string, predict func(emit func(runtime.Prediction) error) error) error {
 	switch {
+	case p.Translates() && format == formatJSONL:
+		return predict(func(p runtime.Prediction) error { return writeJSONLine(w, jsonText{Text: p.Text, IDs: p.IDs}) })
+	case p.Translates():
+		return predict(func(p runtime.Prediction) error {
+			_, err := fmt.Fprintln(w, p.Text)
+			return err
+		})
 	case format == formatPNG:
 		if err := selectImage(p); err != nil {
 			return err

@@ -40,7 +40,7 @@ func (m *Model) footprint() (engine.Footprint, error) {
 	return survey.Footprint, nil
 }
 
-// CheckRun finds the mistakes that concern warm starts, published weights and following evaluations.
+// CheckRun finds the mistakes that concern decoding, warm starts, published weights and following evaluations.
 // It opens no run.
 func (m *Model) CheckRun() error {
 	const misplaced = "concerns the whole run; set it in the experiment's own train, and name the task in its metric"
@@ -51,6 +51,11 @@ func (m *Model) CheckRun() error {
 			return train.Errorf("early_stop", misplaced)
 		case train.KeepBest != nil:
 			return train.Errorf("keep_best", misplaced)
+		}
+	}
+	for _, t := range m.Tasks.Members {
+		if err := m.checkDecoding(t); err != nil {
+			return err
 		}
 	}
 	for _, h := range m.Watch().Histories {
@@ -86,8 +91,11 @@ func (m *Model) checkHistory(h *history.MetricHistory) error {
 	if err != nil {
 		return err
 	}
-	if metrics := survey.Metrics[h.Task]; !slices.Contains(metrics, h.Metric) {
+	if metrics := slices.Concat(survey.Metrics[h.Task], m.Tasks.Member(h.Task).TaskBase().Eval.DecodedNames()); !slices.Contains(metrics, h.Metric) {
 		return h.Errorf("metric", "%s has no metric %q%s", h.Source(), h.Metric, params.Hint(h.Metric, metrics))
+	}
+	if d := m.decoderOf(h); d != nil {
+		return m.checkDecodedHistory(h, d)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/classes/inputs"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/data/feed"
 	"github.com/lingo/lingo/runtime/task"
@@ -52,8 +53,9 @@ func AddWarnings(all params.Errors, found ...error) params.Errors {
 // EvalData is a split that is open for evaluation.
 type EvalData struct {
 	*feed.Feed
-	Samples   int // how many to evaluate, skipped ones included
-	Available int // how many there are, or 0 if that is not known
+	Samples   int           // how many to evaluate, skipped ones included
+	Available int           // how many there are, or 0 if that is not known
+	Texts     []inputs.Text // the rows that are decoded, if any
 }
 
 // OpenEvaluation opens a split with the settings that are derived for it, in batches
@@ -75,11 +77,12 @@ func (m *Model) OpenEvaluation(split Split, ranks int) (EvalData, error) {
 		return EvalData{}, err
 	}
 	samples := intAt(derived, split.TaskPath(SamplesPerSummary))
-	if err := data.CheckEval(samples); err != nil {
+	texts, err := m.textsToDecode(derived, split)
+	if err := cmp.Or(data.CheckEval(samples), err); err != nil {
 		_ = data.Close() // It was only read.
 		return EvalData{}, err
 	}
-	return EvalData{data, samples, cmp.Or(in.InputBase().NumSamples, data.Size().Samples)}, nil
+	return EvalData{data, samples, cmp.Or(in.InputBase().NumSamples, data.Size().Samples), texts}, nil
 }
 
 // batchFields are the params of inputs that count the rows of one rank; see [input.Input].

@@ -13,6 +13,9 @@ const EvalRule = "eval"
 // SamplesPerSummary is the path, within a task, of the limit on evaluated samples.
 const SamplesPerSummary = "eval.samples_per_summary"
 
+// decodedSamples is that of the limit on decoded ones.
+const decodedSamples = "eval.decoder.samples_per_summary"
+
 // ForEval returns the experiment as it is for evaluating a split: in a MultiTask,
 // that of one task or, given only its name, that of each. It reads no data, so it
 // also returns the paths of the values that await a count of it.
@@ -49,7 +52,8 @@ const (
 //	> 0  0 or ≥ N   S = N, and flush_every_n = N if the input has that param
 //	> 0  < N        nothing: S of N are evaluated
 //
-// It also turns variational noise off. It leaves p as it is, and calls count only in the first row.
+// The decoder's own limit, if it has one, becomes N as S does. Without one, it follows S.
+// The rule also turns variational noise off. It leaves p as it is, and calls count only in the first row.
 func deriveEval(p *params.Params, split Split, count func() (int, error)) (*params.Params, error) {
 	numSamples, limit := split.InputPath("num_samples"), split.TaskPath(SamplesPerSummary)
 	n, s := intAt(p, numSamples), intAt(p, limit)
@@ -68,6 +72,11 @@ func deriveEval(p *params.Params, split Split, count func() (int, error)) (*para
 	}
 	if n > 0 && (s == 0 || s >= n) {
 		becomeN = append(becomeN, wholeSetPaths(p, split)...)
+	}
+	if own, _ := p.Get(split.TaskPath(decodedSamples)); n > 0 {
+		if own, ok := own.(params.Int); ok && (own == 0 || int(own) >= n) {
+			becomeN = append(becomeN, split.TaskPath(decodedSamples))
+		}
 	}
 	derived := p.Copy()
 	for _, path := range becomeN {

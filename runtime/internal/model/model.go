@@ -59,6 +59,9 @@ func (c Config) Build() (*Model, error) {
 	}
 	for _, h := range m.Watch().Histories {
 		h.SetMoreIsBetter(m.MoreIsBetter(h.Task, h.Metric))
+		if d := m.decoderOf(h); d != nil && d.IntervalSteps != nil {
+			h.SetInterval(*d.IntervalSteps)
+		}
 	}
 	if err := m.checkRunFollowers(); err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -49,8 +50,27 @@ func (d *data) openSplits(m *model.Model, splits []model.Split, ranks coordinato
 			Task: split.Task, Name: split.Name, Ranks: ranks,
 			Data: opened.Feed, Samples: opened.Samples, Available: opened.Available,
 		})
+		if opened.Texts != nil {
+			d.splits[len(d.splits)-1].Decoding = &trainer.Decoding{Config: m.Tasks.Member(split.Task).TaskBase().Eval.Decoding(), Texts: opened.Texts}
+		}
 	}
 	return nil
+}
+
+// keepTextsIn has the splits that are decoded keep their texts in a run folder.
+func (d *data) keepTextsIn(dir rundir.Dir) {
+	d.keepTexts(func(source string, step int, lines string) error {
+		_, err := dir.WriteDecoded(source, step, "", lines)
+		return err
+	})
+}
+
+func (d *data) keepTexts(keep func(source string, step int, lines string) error) {
+	for _, split := range d.splits {
+		if split.Decoding != nil {
+			split.Decoding.Keep = func(step int, lines string) error { return keep(split.Source(), step, lines) }
+		}
+	}
 }
 
 // startAt starts each task's training data at a state. With wait, it also waits until the data is there.

@@ -40,7 +40,14 @@ func (f *follower) start(dir rundir.Dir) error {
 	if m, err = m.WithAssetsOf(dir); err != nil {
 		return err
 	}
-	return f.open(m, m.EvaluatedSplits(), f.opts)
+	schedule, err := scheduleOf(m)
+	if err != nil {
+		return err
+	}
+	f.schedule = &schedule
+	err = f.open(m, m.EvaluatedSplits(), f.opts)
+	f.data.keepTextsIn(dir)
+	return err
 }
 
 func (f *follower) evaluate(ctx context.Context, step int) (results []summary.Record, err error) {

@@ -60,8 +60,9 @@ func Evaluate(ctx context.Context, c model.Config, opts EvalOptions, emit func(s
 
 // An evaluator measures checkpoints on some splits. It plans no training.
 type evaluator struct {
-	engine *model.Engine // nil until it is opened
-	data   data
+	engine   *model.Engine // nil until it is opened
+	data     data
+	schedule *trainer.Schedule // says when to decode; nil for always
 	// introduce says, before the first results, what sets them apart from those of whole, held-out splits.
 	introduce func(rundir.Dir) error
 }
@@ -107,6 +108,9 @@ func (v *evaluator) measure(ctx context.Context, dir rundir.Dir, weights *checkp
 // measureAt gives emit a record for each split, of the weights that the engine has.
 func (v *evaluator) measureAt(ctx context.Context, at checkpoint.State, emit func(summary.Record) error) error {
 	for _, split := range v.data.splits {
+		if v.schedule != nil {
+			split = split.At(*v.schedule, at)
+		}
 		r, err := split.Evaluate(ctx, v.engine.Engine, at)
 		if err == nil {
 			err = emit(r)
@@ -230,6 +234,15 @@ func (j *evalJob) report(ctx context.Context, dir rundir.Dir, weights *checkpoin
 			return false, err
 		}
 	}
+	// These texts may be of other settings than those of training, and the folder may be read-only.
+	j.data.keepTexts(func(source string, step int, lines string) error {
+		if path, err := dir.WriteDecoded(source, step, "-eval", lines); err != nil {
+			usage.Logf(j.opts.Log, "warning: %v", err)
+		} else {
+			usage.Logf(j.opts.Log, "the texts for %s are in %s", source, path)
+		}
+		return nil
+	})
 	var results []summary.Record
 	err = j.measure(ctx, dir, weights, j.collect(&results))
 	if final = j.ending.schedule.Finished(weights.State); err == nil && (final || !j.opts.Watch) {

@@ -50,6 +50,9 @@ func (s *session) open() (*trainer.Trainer, error) {
 	if err := s.ranks.Lead(func() error { return s.folder.begin(s.engine.Device(), s.data) }); err != nil {
 		return nil, err
 	}
+	if s.ranks.Leads() {
+		s.data.keepTextsIn(s.folder.Dir)
+	}
 	schedule, err := scheduleOf(s.model)
 	return &trainer.Trainer{
 		Ranks:       s.ranks,

@@ -89,6 +89,11 @@ func scheduleOf(m *model.Model) (trainer.Schedule, error) {
 		SaveMaxToKeep:        train.SaveMaxToKeep,
 		EvalIntervalSteps:    root.Eval.IntervalSteps,
 	}
+	for _, t := range m.Tasks.Members {
+		if d := t.TaskBase().Eval.Decoder; d != nil && d.IntervalSteps != nil {
+			s.DecodeIntervalSteps = append(s.DecodeIntervalSteps, *d.IntervalSteps)
+		}
+	}
 	if train.MaxSteps != nil {
 		s.MaxSteps = *train.MaxSteps
 	}

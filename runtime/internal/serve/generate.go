@@ -1,16 +1,19 @@
 package serve
 
 import (
+	"cmp"
 	"context"
-	"math"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lingo/lingo/runtime/internal/classes/inputs"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
-	"github.com/lingo/lingo/runtime/internal/data/text"
+	"github.com/lingo/lingo/runtime/internal/data/pretrained"
 	"github.com/lingo/lingo/runtime/internal/model"
-	"github.com/lingo/lingo/runtime/internal/serve/sampler"
+	"github.com/lingo/lingo/runtime/internal/model/decode"
 	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -27,91 +30,228 @@ type GenerateOptions struct {
 	Seed        int64
 }
 
-func (o GenerateOptions) validate() error {
-	switch {
-	case !utf8.ValidString(o.Prompt):
-		return usage.Errorf("--prompt: got %.40q, which is not valid UTF-8", o.Prompt)
-	case o.MaxTokens < 0:
-		return usage.Errorf("--max-tokens: got %d, want at least 0", o.MaxTokens)
-	case o.Temperature < 0 || math.IsNaN(o.Temperature) || math.IsInf(o.Temperature, 0):
-		return usage.Errorf("--temperature: got %v, want a finite number of at least 0", o.Temperature)
-	case o.TopK < 0:
-		return usage.Errorf("--top-k: got %d, want at least 1, or 0 for all tokens", o.TopK)
-	}
-	return model.CheckOptions(o.RunOptions)
-}
-
 // Generate continues the prompt with the experiment's bundle or run. For each token it
 // gives emit the characters that this completes.
 func Generate(ctx context.Context, c model.Config, opts GenerateOptions, emit func(text string) error) error {
-	if err := opts.validate(); err != nil {
+	how := decode.Options{MaxTokens: opts.MaxTokens, Temperature: opts.Temperature, TopK: opts.TopK, Seed: opts.Seed}
+	if err := cmp.Or(checkText("--prompt", opts.Prompt), how.Validate()); err != nil {
 		return err
+	}
+	g, err := NewGenerator(c, PredictorOptions{opts.RunOptions, opts.Task, opts.Best})
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	if opts.MaxTokens > 0 {
+		_, err = g.Generate(ctx, opts.Prompt, how, emit)
+	}
+	return err
+}
+
+func checkText(name, text string) error {
+	if !utf8.ValidString(text) {
+		return usage.Errorf("%s: got %.40q, which is not valid UTF-8", name, text)
+	}
+	return nil
+}
+
+// A Generator is a trained language model or translator, which keeps its weights
+// from call to call. It is not safe for concurrent use.
+type Generator struct {
+	trained *model.Trained
+	task    multitask.Member
+	opts    model.RunOptions
+	engine  *model.Engine   // nil until something is computed
+	decoder *decode.Decoder // likewise
+	closed  bool
+}
+
+// NewGenerator finds the weights of the experiment's bundle or run.
+func NewGenerator(c model.Config, opts PredictorOptions) (*Generator, error) {
+	if err := model.CheckOptions(opts.RunOptions); err != nil {
+		return nil, err
 	}
 	m, err := c.Build()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	name, err := chooseGenerator(m, opts.Task)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	trained, err := m.Trained(opts.RunOptions, opts.Best, "generate from")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer trained.Close()
-	e, err := trained.Start(opts.RunOptions, "generating")
-	if err != nil {
-		return err
-	}
-	defer e.Close()
-	return model.NameMisfit(trained.Path, generate(ctx, e, trained.Tasks.Member(name), opts, emit))
+	return &Generator{trained: trained, task: trained.Tasks.Member(name), opts: opts.RunOptions}, nil
 }
 
-func generate(ctx context.Context, e *model.Engine, t multitask.Member, opts GenerateOptions, emit func(text string) error) error {
-	vocabulary := model.Vocabulary(t)
-	prompt, err := vocabulary.Encode(opts.Prompt)
-	if err != nil {
-		return usage.Errorf("--prompt: %w", err)
+// start opens the device, unless that was done.
+func (g *Generator) start() (err error) {
+	if g.closed {
+		return errors.New("the generator is closed")
 	}
-	decoder, err := e.Decoder(t.Name)
-	if err != nil {
-		return err
-	}
-	_, byLine := model.InputsOf[text.Input](t.TaskBase().Input)[0].(text.LineInput)
-	s := sampler.New(decoder, sampler.Options{
-		Vocabulary:  vocabulary.Len(),
-		EndOfLine:   vocabulary.EndOfLine(),
-		ByLine:      byLine,
-		Temperature: opts.Temperature,
-		TopK:        opts.TopK,
-		Seed:        uint64(opts.Seed),
-	})
-	left := opts.MaxTokens
-	if left == 0 {
-		return nil
-	}
-	begun, err := s.Begin(ctx, prompt, vocabulary.Extensions(prompt))
-	if err != nil {
-		return err
-	}
-	characters := vocabulary.NewDecoder(opts.Prompt)
-	if !slices.Equal(begun, prompt) {
-		left--
-		if err := emit(characters.Extend(prompt[len(begun)-1:], begun[len(begun)-1])); err != nil {
+	if g.engine == nil {
+		if g.engine, err = g.trained.Start(g.opts, "generating"); err != nil {
 			return err
 		}
 	}
-	for range left {
-		id, err := s.Next(ctx)
-		if err != nil {
-			return err
+	if g.decoder == nil {
+		g.decoder, err = decode.Open(g.engine.Engine, g.task.Name)
+	}
+	return model.NameMisfit(g.trained.Path, err)
+}
+
+// stop frees the device.
+func (g *Generator) stop() {
+	if g.engine != nil {
+		g.engine.Close()
+	}
+	g.engine, g.decoder, g.closed = nil, nil, true
+}
+
+// Close frees the generator's device, and closes its checkpoint.
+func (g *Generator) Close() {
+	g.stop()
+	g.trained.Close()
+}
+
+// Translates reports whether the model writes a text for a source, as opposed to continuing a prompt.
+func (g *Generator) Translates() bool { return task.Translates(g.task.Task) }
+
+// Options returns those with which the experiment's eval.decoder decodes.
+func (g *Generator) Options() decode.Options { return decode.OptionsOf(g.task.Task) }
+
+// Generate continues a prompt, or translates it. If emit is not nil, it gets for each
+// token the characters that this settles, which may be none. With beams, those come at the end.
+func (g *Generator) Generate(ctx context.Context, prompt string, opts decode.Options, emit func(text string) error) (decode.Generation, error) {
+	p, err := g.prompt(prompt)
+	if err != nil {
+		return decode.Generation{}, err
+	}
+	return g.stream(ctx, p, opts, emit)
+}
+
+// GenerateAll is Generate for many prompts, which it decodes in batches. Each has samples of its own.
+func (g *Generator) GenerateAll(ctx context.Context, prompts []string, opts decode.Options) (_ []decode.Generation, err error) {
+	all := make([]decode.Prompt, len(prompts))
+	for i, prompt := range prompts {
+		if all[i], err = g.prompt(prompt); err != nil {
+			return nil, fmt.Errorf("prompt %d: %w", i+1, err)
 		}
-		if err := emit(characters.Next(id)); err != nil {
-			return err
-		}
+		all[i].Number, all[i].Place = i, fmt.Sprint("prompt ", i+1)
+	}
+	return g.decode(ctx, all, opts, nil)
+}
+
+// CheckChat returns an error unless the model can hold a chat.
+func (g *Generator) CheckChat() error {
+	if t := model.Vocabulary(g.task).Pretrained(); g.Translates() || t == nil || !t.HasChatTemplate() {
+		return usage.Errorf("a chat needs a language model whose tokenizer has a chat template, and this one has none; give it a text to continue with --prompt")
 	}
 	return nil
+}
+
+// Chat is Generate for the next answer of a conversation, which the model's template spells.
+func (g *Generator) Chat(ctx context.Context, messages []pretrained.Message, opts decode.Options, emit func(text string) error) (decode.Generation, error) {
+	err := g.CheckChat()
+	for _, m := range messages {
+		err = cmp.Or(err, checkText("a message", m.Content))
+	}
+	if err != nil {
+		return decode.Generation{}, err
+	}
+	tokenizer := model.Vocabulary(g.task).Pretrained()
+	ids, err := tokenizer.EncodeChat(messages, true)
+	if err != nil {
+		return decode.Generation{}, err
+	}
+	end, err := tokenizer.EndOfTurn()
+	if err != nil {
+		return decode.Generation{}, err
+	}
+	opts.EndTokens = append(slices.Clip(opts.EndTokens), end)
+	return g.stream(ctx, decode.Prompt{IDs: ids}, opts, emit)
+}
+
+func (g *Generator) prompt(text string) (p decode.Prompt, err error) {
+	if err := checkText("--prompt", text); err != nil {
+		return p, err
+	}
+	switch vocabulary := model.Vocabulary(g.task); {
+	case g.Translates():
+		p.IDs, err = model.TextsOf(g.task).SourceIDs(text, g.task.InputLimits())
+	case vocabulary.Pretrained() != nil:
+		p.IDs, err = vocabulary.Pretrained().Encode(text)
+	default:
+		p.IDs, err = vocabulary.Encode(text)
+	}
+	if p.Text = text; err != nil {
+		return p, usage.Errorf("--prompt: %w", err)
+	}
+	return p, nil
+}
+
+func (g *Generator) stream(ctx context.Context, p decode.Prompt, opts decode.Options, emit func(text string) error) (decode.Generation, error) {
+	results, err := g.decode(ctx, []decode.Prompt{p}, opts, func(_ int, text string) error {
+		if emit == nil {
+			return nil
+		}
+		return emit(text)
+	})
+	if err != nil {
+		return decode.Generation{}, err
+	}
+	return results[0], nil
+}
+
+func (g *Generator) decode(ctx context.Context, prompts []decode.Prompt, opts decode.Options, emit func(int, string) error) ([]decode.Generation, error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	if err := g.start(); err != nil {
+		return nil, err
+	}
+	for _, p := range prompts {
+		if context := g.decoder.Context(opts); context > 0 && len(p.IDs) > context && !g.Translates() {
+			usage.Logf(g.opts.Log, "warning: %s has %d tokens, of which the model sees the last %d; see --context", cmp.Or(p.Place, "the prompt"), len(p.IDs), context)
+		}
+	}
+	results, err := g.decoder.Generate(ctx, prompts, opts, emit)
+	return results, model.NameMisfit(g.trained.Path, err)
+}
+
+// translatedTogether is how many rows of a file are sorted into batches at a time.
+const translatedTogether = 2048
+
+// translate gives emit a text for each row of a file, in order.
+func (g *Generator) translate(ctx context.Context, path string, opts decode.Options, emit func(Prediction) error) error {
+	var waiting []decode.Prompt
+	done, unfinished := 0, 0
+	flush := func() error {
+		results, err := g.decode(ctx, waiting, opts, nil)
+		for i := 0; i < len(results) && err == nil; i++ {
+			if !results[i].Ended {
+				unfinished++
+			}
+			err = emit(Prediction{Text: results[i].Line(), IDs: results[i].IDs})
+		}
+		done, waiting = done+len(waiting), nil
+		return err
+	}
+	err := model.TextsOf(g.task).EachNewText(path, g.task.InputLimits(), func(t inputs.Text) error {
+		if waiting = append(waiting, decode.Prompt{IDs: t.IDs, Number: done + len(waiting), Place: t.Place}); len(waiting) < translatedTogether {
+			return nil
+		}
+		return flush()
+	})
+	if err == nil {
+		err = flush()
+	}
+	if err == nil && unfinished > 0 {
+		usage.Logf(g.opts.Log, "warning: %d of %d texts were cut short by the limit on their tokens; see --max-tokens", unfinished, done)
+	}
+	return err
 }
 
 // chooseGenerator checks the name of a task or, given none, finds the only one that generates.
@@ -128,13 +268,13 @@ func chooseGenerator(m *model.Model, name string) (_ string, err error) {
 	}
 	var names []string
 	for _, t := range candidates {
-		if task.Generates(t.Task) {
+		if task.Generates(t.Task) || task.Translates(t.Task) {
 			names = append(names, t.Name)
 		}
 	}
 	switch {
 	case len(names) == 0:
-		return "", usage.Errorf("%s is a %s; only a LanguageModel generates text", subject, class)
+		return "", usage.Errorf("%s is a %s; only a LanguageModel generates text, or a Seq2Seq", subject, class)
 	case len(names) > 1:
 		return "", usage.Errorf("the experiment has %d language models; choose one with --task: %s", len(names), strings.Join(names, ", "))
 	case !model.ReadsText(m.Tasks.Member(names[0])):

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/model/decode"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/task"
@@ -25,11 +26,16 @@ type Prediction struct {
 	Value         float32   // of a task without classes
 	Quantity      float64   // Value, with the digits that float32 lacks for labels that are far from 0
 	Outputs       []Output  // of a task that names them, in the place of the last four
+	Text          string    // of a Seq2Seq, on one line
+	IDs           []int32   // its tokens
 }
 
 // Predict gives emit a prediction for each sample at path, in order. The samples
 // are of the kind that the model was trained on, and need no labels.
 func (p *Predictor) Predict(ctx context.Context, path string, emit func(Prediction) error) error {
+	if p.generator != nil {
+		return p.generator.translate(ctx, path, p.decoding, emit)
+	}
 	source, outputs, err := p.openUnlabelled(path)
 	if err != nil {
 		return err
@@ -83,6 +89,15 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 	}
 	return ctx.Err()
 }
+
+// Translates reports whether the predictions are texts.
+func (p *Predictor) Translates() bool { return p.generator != nil }
+
+// Decoding returns how texts are decoded, which is at first as the experiment's eval.decoder says.
+func (p *Predictor) Decoding() decode.Options { return p.decoding }
+
+// SetDecoding changes that.
+func (p *Predictor) SetDecoding(opts decode.Options) { p.decoding = opts }
 
 // openUnlabelled also returns the named outputs that the samples are enough for.
 func (p *Predictor) openUnlabelled(path string) (source input.Source, outputs []string, err error) {

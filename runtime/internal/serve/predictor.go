@@ -12,6 +12,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/model/decode"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/store/bundle"
 	"github.com/lingo/lingo/runtime/internal/usage"
@@ -48,6 +49,9 @@ type Predictor struct {
 	engine   *model.Engine    // nil until something is computed
 	function *engine.Function // nil until Run is called
 	closed   bool
+
+	generator *Generator // nil unless the task translates
+	decoding  decode.Options
 }
 
 var errClosed = errors.New("the predictor is closed")
@@ -72,6 +76,10 @@ func NewPredictor(c model.Config, opts PredictorOptions) (*Predictor, error) {
 	p := &Predictor{trained: trained, task: trained.Tasks.Member(name), opts: opts.RunOptions}
 	if c.Bundle != nil && task.NamesOutputs(p.task.Task) {
 		p.selected = slices.DeleteFunc(slices.Clone(c.Bundle.Outputs), isState)
+	}
+	if task.Translates(p.task.Task) {
+		p.generator = &Generator{trained: trained, task: p.task, opts: opts.RunOptions}
+		p.decoding = p.generator.Options()
 	}
 	if err := p.describe(); err != nil {
 		p.Close()
@@ -164,6 +172,9 @@ func (p *Predictor) functionOf(outputs []string) *engine.Function {
 func (p *Predictor) Close() {
 	if p.engine != nil {
 		p.engine.Close()
+	}
+	if p.generator != nil {
+		p.generator.stop()
 	}
 	p.engine, p.function, p.closed = nil, nil, true
 	p.trained.Close()

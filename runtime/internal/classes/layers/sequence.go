@@ -49,7 +49,7 @@ func init() {
 
 // Forward implements layer.Layer.
 func (p *PositionEmbedding) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	positions := sequence(s, x).Positions(x)
+	positions := sequence(s, x).Positions(x).ByRow()
 	if x.Dim(1) > p.MaxLen {
 		s.Fail(p.Errorf("max_len", "got %d, want at least the length of the input's sequences (%d)", p.MaxLen, x.Dim(1)))
 	}

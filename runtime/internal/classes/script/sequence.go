@@ -93,7 +93,7 @@ func carry(c *call) starlark.Value {
 	return c.wrap(state)
 }
 
-// While text is generated, a layer sees one token at a time, as [1 1 …]. Work
+// While text is generated, a layer sees only the newest tokens. Work
 // along the time axis then runs without complaint, and gives the wrong result.
 // So calls note what they do along that axis, and checkDecodable refuses a
 // layer whose output depends on it.

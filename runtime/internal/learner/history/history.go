@@ -24,6 +24,7 @@ type MetricHistory struct {
 	Minimize      *bool  `param:"minimize" doc:"Whether less is better. None means so, unless the metric's name ends in \"accuracy\", or it is one of eval.metrics of which more is better."`
 
 	moreIsBetter bool // see SetMoreIsBetter
+	interval     int  // see SetInterval
 	all, regular []Result
 }
 
@@ -44,6 +45,9 @@ func (h *MetricHistory) String() string { return h.Metric + " on " + h.Source() 
 // SetMoreIsBetter tells h what its metric knows of itself.
 func (h *MetricHistory) SetMoreIsBetter(more bool) { h.moreIsBetter = more }
 
+// SetInterval tells h that its metric is due only every so many steps. A result at another step is a closing one.
+func (h *MetricHistory) SetInterval(steps int) { h.interval = steps }
+
 // Add takes the metric from r, if r has it. Records must come in order of step.
 func (h *MetricHistory) Add(r summary.Record) {
 	value, ok := r.Metric(h.Metric)
@@ -57,7 +61,7 @@ func (h *MetricHistory) Add(r summary.Record) {
 		value = math.NaN() // as the log will give it back
 	}
 	h.all = append(h.all, Result{r.Step, value})
-	if !r.Closing {
+	if !r.Closing && r.Step%max(h.interval, 1) == 0 {
 		h.regular = append(h.regular, Result{r.Step, value})
 	}
 }

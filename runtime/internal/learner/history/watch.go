@@ -28,3 +28,12 @@ func (w Watch) Add(r summary.Record) {
 
 // StopsAt reports whether the evaluation of that step ends the run.
 func (w Watch) StopsAt(step int) bool { return w.EarlyStop != nil && w.EarlyStop.StopsAt(step) }
+
+// Stalled reports whether the newest result would end the run, whatever its step.
+func (w Watch) Stalled() bool {
+	if w.EarlyStop == nil {
+		return false
+	}
+	results := w.EarlyStop.History.Results()
+	return len(results) > 0 && w.StopsAt(results[len(results)-1].Step)
+}

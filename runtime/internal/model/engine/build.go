@@ -19,7 +19,7 @@ type mode uint8
 const (
 	training   mode = iota // outputs what minimize returns
 	evaluating             // outputs the sum and the weight of each metric, the loss first, and then the rows of each table
-	decoding               // outputs the prediction
+	decoding               // see Decoder
 	inferring              // see Inference
 )
 
@@ -30,7 +30,7 @@ type step struct {
 	layout  []input.Feature // without data
 	source  string          // the path of the input, if the batch is a full one
 	keyed   bool            // whoever runs it gives each row a key for its noise
-	context int             // for decoding
+	decoded batchShape      // for decoding
 	placed  *placedRank     // nil in one process
 	share   input.Share     // of the total batch
 
@@ -141,7 +141,7 @@ func (s *step) input(feature string, shape []int) graph.Tensor {
 }
 
 func (s *step) describeBatch() graph.Batch {
-	b := graph.Batch{Predicting: s.mode == inferring}
+	b := graph.Batch{Predicting: s.mode == inferring, Decoding: s.mode == decoding}
 	for _, f := range s.layout {
 		b.Features = append(b.Features, f.Name)
 	}
@@ -162,11 +162,12 @@ func (s *step) attachSequences(inputs map[string]graph.Tensor) {
 			continue
 		}
 		q := &graph.Sequence{Vocabulary: f.Vocabulary, Lengths: lengths}
-		if continues, ok := inputs[input.Continues]; ok {
+		decoded := s.mode == decoding && f.Name == decodedFeature(s.member.Task)
+		if continues, ok := inputs[input.Continues]; ok && (decoded || s.mode != decoding) {
 			q.Continues = &continues
 		}
-		if s.mode == decoding && f.Name == input.Inputs {
-			q.Decoding = &graph.Decoding{Position: inputs[position], Context: s.context}
+		if decoded {
+			q.Decoding = s.describeDecoding(f.Shape)
 		}
 		q.Tokens = inputs[f.Name].AsSequence(q)
 		inputs[f.Name] = q.Tokens
@@ -209,11 +210,8 @@ func (s *step) sequence(batch task.Batch) *graph.Sequence {
 }
 
 func (s *step) outputs(scope *graph.Scope, batch task.Batch, result task.Result) []graph.Tensor {
-	switch s.mode {
-	case training:
+	if s.mode == training {
 		return s.minimize(scope, batch, result)
-	case decoding:
-		return []graph.Tensor{result.Prediction}
 	}
 	result.Loss.Name = "loss"
 	scalars := s.log(append([]task.Metric{result.Loss}, result.Metrics...))

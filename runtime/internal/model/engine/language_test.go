@@ -59,13 +59,15 @@ func TestDecodingAgreesWithEvaluation(t *testing.T) {
 		tk := languageModel(t, c.layers, c.set)
 		e := start(t, tk)
 		d, err := e.Decoder("")
-		if err != nil || d.Context() != c.context {
+		if err != nil || d.Traits().Positional != (c.context > 0) {
 			t.Fatalf("got %v, %v; want a context of %d", d, err, c.context)
 		}
 		// A recurrent model goes on into a second, short batch.
 		batches := [][]float32{someTokens[:9], someTokens[8:]}[:2-min(c.context, 1)]
 		for range 2 {
-			d.Reset()
+			if err := d.Begin(Batch{Texts: 1, Beams: 1, Tokens: 8}); err != nil {
+				t.Fatal(err)
+			}
 			for i, tokens := range batches {
 				metrics, err := e.Eval(textBatch(tk, tokens, float32(i)), Progress{})
 				if err != nil {
@@ -76,7 +78,7 @@ func TestDecodingAgreesWithEvaluation(t *testing.T) {
 				}
 			}
 		}
-		if _, err := d.Next(0); (err != nil) != (c.context > 0) {
+		if _, err := d.Feed(t.Context(), [][]int32{{0}}); (err != nil) != (c.context > 0) {
 			t.Errorf("%s: one token more gave the error %v", c.layers, err)
 		}
 	}
@@ -84,15 +86,11 @@ func TestDecodingAgreesWithEvaluation(t *testing.T) {
 
 func decodedLoss(t *testing.T, d *Decoder, tokens []float32) (loss float64) {
 	for i, next := range tokens[1:] {
-		logits, err := d.Next(int(tokens[i]))
+		logits, err := d.Feed(t.Context(), [][]int32{{int32(tokens[i])}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		total := 0.0
-		for _, v := range logits {
-			total += math.Exp(float64(v))
-		}
-		loss += math.Log(total) - float64(logits[int(next)])
+		loss += float64(logits[0].LogTotal - logits[0].Values[int(next)])
 	}
 	return loss
 }

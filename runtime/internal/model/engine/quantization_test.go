@@ -176,6 +176,9 @@ func TestQuantizedDecodingAgreesWithEvaluation(t *testing.T) {
 	tk := quantizedCell(t, "LSTM", "PassiveAsymQDomain(bits = 4, ema_decay = 0.5)")
 	e, _ := trainOnText(t, tk, 0)
 	d, err := e.Decoder("")
+	if err == nil {
+		err = d.Begin(Batch{Texts: 1, Beams: 1, Tokens: 8})
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -61,7 +61,6 @@ func (t *Trainer) followEvaler(ctx context.Context) error {
 	if !makeUpOnly && !t.Schedule.evalDue(t.state) {
 		return nil
 	}
-	previous := t.state.Awaited
 	if err := t.takeIn(ctx); err != nil {
 		return err
 	}
@@ -74,7 +73,7 @@ func (t *Trainer) followEvaler(ctx context.Context) error {
 		return err
 	}
 	// A run that is to stop early does so only if this step is no better either.
-	if t.Schedule.Finished(t.state) || t.Watch.StopsAt(previous) || t.Watch.StopsAt(t.state.Step) {
+	if t.Schedule.Finished(t.state) || t.Watch.Stalled() {
 		return t.takeIn(ctx)
 	}
 	return nil

@@ -23,6 +23,7 @@ type Split struct {
 	Samples   int                     // how many to evaluate, skipped ones included
 	Available int                     // how many there are, or 0 if that is not known
 	TrainedOn int                     // how many of those that are evaluated have trained the model
+	Decoding  *Decoding               // nil if it is not decoded
 }
 
 // Source returns the [summary.Record.Source] of the split's records.
@@ -53,6 +54,13 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 	}
 	if loss := totals[0]; loss.Weight == 0 && !finite(loss.Value()) {
 		return summary.Record{}, fmt.Errorf("evaluating %s: %w", s.Source(), errNoWeight)
+	}
+	if s.Decoding != nil && finite(totals[0].Value()) { // A model that has diverged has nothing to say.
+		decoded, err := s.decode(ctx, e, at.Step)
+		if err != nil {
+			return summary.Record{}, err
+		}
+		totals = append(totals, decoded...)
 	}
 	return s.record(at, totals, samples, skipped), nil
 }

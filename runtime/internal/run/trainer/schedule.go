@@ -2,6 +2,7 @@ package trainer
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
@@ -14,7 +15,8 @@ type Schedule struct {
 	SaveIntervalSteps    int
 	SaveIntervalSeconds  float64
 	SaveMaxToKeep        int
-	EvalIntervalSteps    int // when off, evaluation follows each epoch
+	EvalIntervalSteps    int   // when off, evaluation follows each epoch
+	DecodeIntervalSteps  []int // of each task that has its own; a step that is decoded is evaluated too
 }
 
 // Finished reports whether at has reached either limit.
@@ -36,7 +38,8 @@ func (s Schedule) evalDue(at checkpoint.State) bool { return s.Finished(at) || s
 // evalRegular reports whether at would be evaluated whatever the limits.
 func (s Schedule) evalRegular(at checkpoint.State) bool {
 	endsEpoch := at.Step > 0 && at.Batch == 0
-	return every(s.EvalIntervalSteps, at.Step) || s.EvalIntervalSteps == 0 && endsEpoch
+	decodes := slices.ContainsFunc(s.DecodeIntervalSteps, func(interval int) bool { return every(interval, at.Step) })
+	return decodes || every(s.EvalIntervalSteps, at.Step) || s.EvalIntervalSteps == 0 && endsEpoch
 }
 
 // totalSteps predicts the run's last step, or returns 0. An epoch has that many

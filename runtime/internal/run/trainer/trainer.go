@@ -180,7 +180,7 @@ func (t *Trainer) evaluateIfDue(ctx context.Context) error {
 		}
 		t.status.Evaluating = split.Source()
 		t.report()
-		r, err := split.Evaluate(ctx, t.Engine, t.state)
+		r, err := split.At(t.Schedule, t.state).Evaluate(ctx, t.Engine, t.state)
 		t.status.Evaluating = ""
 		t.report()
 		if err != nil {

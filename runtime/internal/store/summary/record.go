@@ -35,6 +35,9 @@ const (
 	NumSkipped   = "num_skipped"
 	NumTrainedOn = "num_trained_on" // not reserved: it yields to a metric of that name
 	NumAvailable = "num_available"  // the size of a split that was only evaluated in part
+
+	NumDecoded    = "num_decoded"
+	NumUnfinished = "num_unfinished" // the decoded texts that a limit on their tokens cut short
 )
 
 // Reserved reports whether a record may have a field of that name besides its task's metrics.

@@ -1,0 +1,150 @@
+// Package stepwise turns the graph of a task's forward pass into those that decode:
+// it keeps work out of the steps, and the rows of their state apart.
+package stepwise
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+// Pick returns the vectors of y [B T D] that at [B] names, counting through all rows, as [B D].
+// It picks before the last matmul where it can, so a prompt gets the logits of one position only.
+func Pick(y, at *ir.Node) *ir.Node {
+	vectors := y.Shape.Size() / y.Shape.Last()
+	if vectors == at.Shape[0] {
+		return y.Reshape(ir.Shape{vectors, y.Shape.Last()})
+	}
+	gather := func(x *ir.Node) *ir.Node {
+		return ir.Apply(ir.Gather{}, x.Reshape(ir.Shape{vectors, x.Shape.Last()}), at)
+	}
+	picked := map[*ir.Node]*ir.Node{}
+	var pick, pickAnew func(*ir.Node) *ir.Node
+	pick = func(n *ir.Node) *ir.Node {
+		if picked[n] == nil {
+			picked[n] = pickAnew(n)
+		}
+		return picked[n]
+	}
+	pickAnew = func(n *ir.Node) *ir.Node {
+		switch op := n.Op.(type) {
+		case ir.MatMul:
+			if op.Form != ir.AtB {
+				return ir.Apply(op, gather(n.Inputs[0]), n.Inputs[1])
+			}
+		case ir.Reshape:
+			if in := n.Inputs[0]; len(in.Shape) > 0 && in.Shape.Last() == n.Shape.Last() {
+				return pick(in)
+			}
+		case ir.Func:
+			common := func(in *ir.Node) bool { return len(in.Shape) <= 1 }
+			if slices.ContainsFunc(n.Inputs, func(in *ir.Node) bool { return !common(in) && !in.Shape.Equal(n.Shape) }) {
+				break
+			}
+			args := slices.Clone(n.Inputs)
+			for i, in := range args {
+				if !common(in) {
+					args[i] = pick(in)
+				}
+			}
+			return op.Of(args...)
+		}
+		return gather(n)
+	}
+	return pick(y)
+}
+
+// Live reports, by ID, whether the outputs or the updates of g depend on a node.
+func Live(g *ir.Graph, outputs []*ir.Node) []bool {
+	live := make([]bool, len(g.Nodes))
+	for _, n := range outputs {
+		live[n.ID] = true
+	}
+	for _, u := range g.Updates {
+		live[u.Value.ID] = true
+	}
+	for _, n := range slices.Backward(g.Nodes) {
+		for _, in := range n.Inputs {
+			live[in.ID] = live[in.ID] || live[n.ID]
+		}
+	}
+	return live
+}
+
+// Recurrent reports whether an update is of state that every token changes, as opposed to a cache.
+func Recurrent(u ir.Update) bool { return u.Value.Op != ir.Store{} }
+
+// HoldIdle leaves the recurrent state [B …] of each row as it is where lengths [B] is 0.
+func HoldIdle(g *ir.Graph, lengths *ir.Node) {
+	for i, u := range g.Updates {
+		if Recurrent(u) {
+			column := slices.Repeat(ir.Shape{1}, len(u.Value.Shape))
+			column[0] = lengths.Shape[0]
+			g.Updates[i].Value = ir.Where.Of(lengths.Reshape(column), u.Value, u.Variable)
+		}
+	}
+}
+
+// Reorder returns a graph that gives each row of some state [B …] that of the row which the input parents names.
+func Reorder(state []*ir.Variable, parents string) *ir.Graph {
+	g := &ir.Graph{}
+	for _, v := range state {
+		rows := v.Shape[0]
+		old := g.Add(&ir.Variable{Path: v.Path, Shape: v.Shape, Role: v.Role, Transient: true})
+		ids := g.Add(ir.Input{Feature: parents, Shape: ir.Shape{rows}})
+		g.Assign(old, ir.Apply(ir.Gather{}, old.Reshape(ir.Shape{rows, v.Shape.Size() / rows}), ids).Reshape(v.Shape))
+	}
+	return g
+}
+
+// Hoist takes out of g the work that depends on some fixed inputs and on nothing that
+// changes from step to step, such as an encoder and the keys of its memory. It returns
+// a graph that does that work once, and leaves the results in variables whose paths
+// begin with prefix. g then reads those.
+func Hoist(g *ir.Graph, outputs []*ir.Node, fixed []string, prefix string) *ir.Graph {
+	const (
+		constant = iota // such as a weight, which is better read than copied
+		once
+		changing
+	)
+	pace, live := make([]int, len(g.Nodes)), Live(g, outputs)
+	needed := make([]bool, len(g.Nodes)) // by the steps
+	for _, u := range g.Updates {
+		pace[u.Variable.ID], needed[u.Value.ID] = changing, true
+	}
+	for _, n := range outputs {
+		needed[n.ID] = true
+	}
+	start := &ir.Graph{}
+	copies := make([]*ir.Node, len(g.Nodes))
+	for _, n := range g.Nodes {
+		if in, ok := n.Op.(ir.Input); ok {
+			if pace[n.ID] = changing; slices.Contains(fixed, in.Feature) {
+				pace[n.ID] = once
+			}
+		}
+		var inputs []*ir.Node
+		for _, in := range n.Inputs {
+			pace[n.ID], inputs = max(pace[n.ID], pace[in.ID]), append(inputs, copies[in.ID])
+		}
+		switch {
+		case !live[n.ID]:
+		case pace[n.ID] == changing:
+			for _, in := range n.Inputs {
+				needed[in.ID] = true
+			}
+		default:
+			start.Owner = n.Owner
+			copies[n.ID] = start.Add(n.Op, inputs...)
+		}
+	}
+	for _, n := range g.Nodes {
+		if needed[n.ID] && pace[n.ID] == once {
+			kept := &ir.Variable{Path: fmt.Sprint(prefix, n.ID), Shape: n.Shape, Transient: true}
+			start.Assign(start.Add(kept), copies[n.ID])
+			n.Op, n.Inputs, n.Sides = kept, nil, nil
+		}
+	}
+	return start
+}

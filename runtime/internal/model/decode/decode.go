@@ -1,0 +1,231 @@
+// Package decode writes text with a language model or a translator. It is greedy, samples or
+// searches beams, and serves generate, predict and the decoder job alike.
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/text"
+	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/usage"
+	"github.com/lingo/lingo/runtime/task"
+)
+
+// A Prompt is what a language model continues, or the source that a translator reads.
+type Prompt struct {
+	IDs []int32
+	// Text is that of IDs, if the user wrote it and it may end inside a token.
+	Text string
+	// Number picks the stream of its samples.
+	Number int
+	// Place says where it is from, for messages. It may be empty.
+	Place string
+}
+
+// A Generation is what a model has written for one prompt.
+type Generation struct {
+	// Text has no end token, and is cut before a stop string.
+	Text string
+	// IDs has every token that was chosen. If the prompt ended inside a token, the first may be that whole token.
+	IDs []int32
+	// Ended is false if a limit on its tokens cut the text short.
+	Ended bool
+}
+
+// A Decoder writes text with one task of an engine.
+type Decoder struct {
+	model      *engine.Decoder
+	task       task.Task
+	vocabulary *text.Vocabulary // of what it writes
+}
+
+// Open returns a decoder over the engine's present weights, which must be closed. Several ranks call it together.
+func Open(e *engine.Engine, name string) (*Decoder, error) {
+	m, err := e.Decoder(name)
+	if err != nil {
+		return nil, err
+	}
+	t := e.Tasks().Member(name).Task
+	d := &Decoder{model: m, task: t, vocabulary: model.Vocabulary(t)}
+	if task.Translates(t) {
+		d.vocabulary = model.TextsOf(t).VocabularyOf(input.Labels)
+	}
+	return d, nil
+}
+
+// Close frees the decoder's caches.
+func (d *Decoder) Close() { d.model.Close() }
+
+// Context returns how many tokens the model sees of the text that it writes, or 0 for all.
+func (d *Decoder) Context(opts Options) int {
+	switch traits := d.model.Traits(); {
+	case opts.Context > 0:
+		return opts.Context
+	case !traits.Positional:
+		return 0
+	case task.Translates(d.task) || len(registry.Find[*task.Pretrained](d.task)) > 0:
+		return traits.Limit
+	default: // What a small model makes of positions that it never trained on is noise.
+		return min(traits.Trained, cmp.Or(traits.Limit, traits.Trained))
+	}
+}
+
+func (d *Decoder) newSearch(opts Options) (*search, error) {
+	traits, v := d.model.Traits(), d.vocabulary
+	s := &search{
+		Options: opts, model: d.model, vocabulary: v.Len(), start: v.StartOfLine(),
+		ends: slices.Clone(opts.EndTokens), context: d.Context(opts), positional: traits.Positional,
+	}
+	if v.Pretrained() != nil {
+		s.vocabulary = traits.Vocabulary
+	}
+	switch {
+	case task.Translates(d.task):
+		var end int32
+		s.start, end = d.task.(task.Translator).Delimiters()
+		s.ends = append(s.ends, end)
+	case v.Pretrained() != nil:
+		s.ends = append(s.ends, v.EndOfLine())
+	default:
+		_, s.byLine = model.InputsOf[text.Input](d.task.TaskBase().Input)[0].(text.LineInput)
+	}
+	slices.Sort(s.ends)
+	s.ends = slices.Compact(s.ends)
+	if i := slices.IndexFunc(opts.EndTokens, func(id int32) bool { return id < 0 || int(id) >= s.vocabulary }); i >= 0 {
+		return nil, usage.Errorf("--end-token: got %d, want an id below %d", opts.EndTokens[i], s.vocabulary)
+	}
+	switch {
+	case opts.Context > 0 && task.Translates(d.task):
+		return nil, usage.Errorf("--context has no effect, since a translator sees all of its text; use --max-tokens")
+	case traits.Limit > 0 && opts.Context > traits.Limit:
+		return nil, usage.Errorf("--context: got %d, but the model has only %d positions", opts.Context, traits.Limit)
+	case opts.Beams > 1 && traits.Single != nil:
+		return nil, usage.Errorf("--beams: the model can decode only one row at a time: %s", traits.Single.Error())
+	}
+	return s, opts.Validate()
+}
+
+// Generate writes a text for each prompt. If emit is not nil, it gets for each token the number of
+// its prompt among these and the characters that it settles, which may be none. With beams, those come at the end.
+func (d *Decoder) Generate(ctx context.Context, prompts []Prompt, opts Options, emit func(prompt int, text string) error) ([]Generation, error) {
+	s, err := d.newSearch(opts)
+	if err != nil {
+		return nil, err
+	}
+	if emit == nil {
+		emit = func(int, string) error { return nil }
+	}
+	size := cmp.Or(opts.BatchSize, defaultBatchSize)
+	if traits := d.model.Traits(); traits.Single != nil || traits.Level && !task.Translates(d.task) {
+		size = 1
+	}
+	// Prompts of like length waste the least on padding. The longest come first, so that what does not fit fails at once.
+	order := make([]int, len(prompts))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return len(prompts[b].IDs) - len(prompts[a].IDs) })
+	results := make([]Generation, len(prompts))
+	for some := range slices.Chunk(order, size) {
+		rows, transcripts := make([]*row, len(some)), make([]*transcript, len(some))
+		for j, i := range some {
+			rows[j], transcripts[j] = d.newRow(s, prompts[i], func(text string) error { return emit(i, text) })
+		}
+		if err := s.run(ctx, rows); err != nil {
+			return nil, place(prompts[some[0]], err)
+		}
+		for j, i := range some {
+			if rest := transcripts[j].flush(); rest != "" {
+				if err := emit(i, rest); err != nil {
+					return nil, err
+				}
+			}
+			results[i] = Generation{transcripts[j].text.String(), transcripts[j].ids, rows[j].ended}
+		}
+	}
+	return results, nil
+}
+
+// place names the longest prompt of a batch in an error that its length has caused.
+func place(longest Prompt, err error) error {
+	if tooLong, ok := errors.AsType[*engine.SourceError](err); ok {
+		// Not wrapped: it is the text that is at fault.
+		return fmt.Errorf("%s has %d tokens, which the model cannot read; shorten it, or set its feature's max_length\n%s",
+			cmp.Or(longest.Place, "the source"), len(longest.IDs), tooLong.Cause.Error())
+	}
+	return err
+}
+
+func (d *Decoder) newRow(s *search, p Prompt, emit func(string) error) (*row, *transcript) {
+	r := &row{prompt: p.IDs, left: cmp.Or(s.MaxTokens, DefaultMaxTokens), random: rand.New(rand.NewPCG(uint64(s.Seed), uint64(p.Number)))}
+	after := p.Text
+	if task.Translates(d.task) {
+		r.prompt, r.source, after = []int32{s.start}, p.IDs, ""
+		r.left = cmp.Or(s.MaxTokens, 2*len(p.IDs)+20)
+		r.left = min(r.left, cmp.Or(s.context, r.left))
+	} else if p.Text != "" {
+		r.extensions = d.vocabulary.Extensions(p.IDs)
+	}
+	newTranscript := func() *transcript {
+		return &transcript{characters: d.vocabulary.NewDecoder(after), published: d.vocabulary.Pretrained() != nil, stops: s.Stop, ends: s.ends}
+	}
+	t := newTranscript()
+	r.take = func(id int32, replaced []int32) (bool, error) {
+		err := emit(t.next(id, replaced))
+		return t.stopped, err
+	}
+	r.stops = func(ids []int32) bool {
+		if len(s.Stop) == 0 {
+			return false
+		}
+		trial := newTranscript()
+		trial.held = t.held
+		for _, id := range ids {
+			trial.next(id, nil)
+		}
+		return trial.stopped
+	}
+	return r, t
+}
+
+// run takes rows from their prompts to their ends.
+func (s *search) run(ctx context.Context, rows []*row) error {
+	b := &batch{search: s, rows: rows}
+	if err := b.endPrompts(ctx); err != nil {
+		return err
+	}
+	if s.Beams > 1 {
+		return s.searchBeams(ctx, rows)
+	}
+	return b.sample(ctx)
+}
+
+// OptionsOf returns those that a task's eval.decoder sets.
+func OptionsOf(t task.Task) Options {
+	d := t.TaskBase().Eval.Decoding()
+	if d == nil {
+		return Options{}
+	}
+	opts := Options{Beams: d.Beams, LengthPenalty: d.LengthPenalty, Stop: d.Stop, BatchSize: d.BatchSize}
+	if d.MaxTokens != nil {
+		opts.MaxTokens = *d.MaxTokens
+	}
+	if d.RepetitionPenalty != 1 {
+		opts.RepetitionPenalty = d.RepetitionPenalty
+	}
+	return opts
+}
+
+var lineEnds = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
+
+// Line returns the text with a space for each line end in it, so that a file has one line for each text.
+func (g Generation) Line() string { return lineEnds.Replace(g.Text) }

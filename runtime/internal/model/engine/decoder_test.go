@@ -1,0 +1,216 @@
+package engine
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
+	"github.com/lingo/lingo/runtime/layer"
+)
+
+const decodedLayers = `
+def _window(p, scope, x):
+    first = scope.carry("tail", [x.shape[0], 3, x.shape[2]])
+    def cell(scope, tail, x_t):
+        window = nn.concat([tail, nn.reshape(x_t, [x.shape[0], 1, x.shape[2]])], 1)
+        return nn.sum(window, axis = 1), nn.slice(window, 1, 1)
+    y, last = nn.scan(cell, first, x)
+    scope.update(first, last)
+    return y
+
+def _attend(p, scope, x):
+    turned = nn.rotary(x, 2, scope.positions(x))
+    return x + scope.attention(turned, turned, x, 2)
+
+Window = layer(doc = "Sums four positions.", forward = _window)
+Attend = layer(doc = "Attends.", forward = _attend)
+Waves = layer(doc = "Adds the sine of the position.", forward = lambda p, scope, x: x + nn.reshape(nn.sin(scope.positions(x)), [x.shape[1], 1]))
+`
+
+// Tally counts its calls, and Stamp reads the position of a lone token, as layers in Go may.
+type (
+	Tally struct {
+		layer.Base `doc:"Multiplies by the number of its calls."`
+	}
+	Stamp struct {
+		layer.Base `doc:"Adds the position."`
+	}
+)
+
+func init() {
+	registry.Register(Tally{})
+	registry.Register(Stamp{})
+}
+
+func (*Tally) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	count := s.State("count", 0)
+	s.Update(count, count.Plus(1))
+	return x.Mul(count.Plus(1))
+}
+
+func (*Stamp) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	if d := s.Sequence(x).Decoding; d != nil {
+		return x.Add(d.Position)
+	}
+	return x.Add(x.Iota(x.Dim(1)).Reshape(x.Dim(1), 1))
+}
+
+func decoderOf(t *testing.T, experiment string) (*Engine, *Decoder) {
+	t.Helper()
+	e := start(t, load(t, decodedLayers+experiment, nil))
+	d, err := e.Decoder("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e, d
+}
+
+func writerOf(layers string) string {
+	return fmt.Sprintf(`experiment = LanguageModel(layers = [%s], embedding = Embedding(dim = 12), train = Train(max_steps = 1, learning_rate = 0.01),
+    input = {"train": TextStream(file_pattern = "x", tokenizer = WordTokenizer(vocab_size = 11), batch_size = 3, seq_len = 8)})`, layers)
+}
+
+func idTensor(name string, ids []int32) Tensor {
+	x := Tensor{name, []int{1, len(ids)}, make([]float32, len(ids))}
+	putIDs(x.Data, ids)
+	return x
+}
+
+// expectFullPass compares logits with the last ones of a pass over the whole text.
+func expectFullPass(t *testing.T, e *Engine, got Logits, text ...Tensor) {
+	t.Helper()
+	outputs, err := e.Function(Progress{}).Run(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := outputs[0].Data
+	if diff := cmp.Diff(all[len(all)-len(got.Values):], got.Values, cmpopts.EquateApprox(0, 1e-4)); diff != "" || len(got.Values) == 0 {
+		t.Fatalf("after %v (-want +got):\n%s", text, diff)
+	}
+}
+
+func randomIDs(random *rand.Rand, n int) (ids []int32) {
+	for range n {
+		ids = append(ids, random.Int32N(11))
+	}
+	return ids
+}
+
+func feed(t *testing.T, d *Decoder, tokens [][]int32) []Logits {
+	t.Helper()
+	logits, err := d.Feed(t.Context(), tokens)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return logits
+}
+
+func begin(t *testing.T, d *Decoder, b Batch) {
+	t.Helper()
+	if err := d.Begin(b); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The texts are far longer than the 8 tokens of training.
+func TestTheCacheGivesTheLogitsOfAFullPass(t *testing.T) {
+	for _, layers := range []string{
+		"PositionEmbedding(max_len = 100), Residual(layers = [LayerNorm(), SelfAttention(heads = 3, causal = True)])",
+		"SelfAttention(heads = 4, kv_heads = 2, head_dim = 6, window = 5, scale = 0.9, causal = True, rope = RoPE(base = 100)), Attend()",
+		`LSTM(units = 8), SelfAttention(heads = 2, causal = True, rotary = True), GRU(units = 6), Conv1D(filters = 6, kernel = 3, padding = "causal")`,
+		"Window()",
+		"Waves(), Attend()",
+	} {
+		t.Run(layers[:6], func(t *testing.T) {
+			e, d := decoderOf(t, writerOf(layers))
+			traits, random := d.Traits(), rand.New(rand.NewPCG(1, 2))
+			if traits.Single != nil || traits.Level != strings.Contains(layers, "Waves") || (traits.Limit == 100) != strings.Contains(layers, "max_len") {
+				t.Fatalf("got the traits %+v", traits)
+			}
+			rounds := [][]int{{70, 1, 21}, {1, 1, 1}, {0, 5, 1}, {1, 0, 2}}
+			if traits.Level {
+				rounds = [][]int{{21, 21, 21}, {1, 1, 0}}
+			}
+			begin(t, d, Batch{Texts: 3, Beams: 1, Tokens: 80})
+			texts := make([][]int32, 3)
+			for _, counts := range rounds {
+				more := make([][]int32, 3)
+				for row, n := range counts {
+					more[row] = randomIDs(random, n)
+					texts[row] = append(texts[row], more[row]...)
+				}
+				for row, logits := range feed(t, d, more) {
+					expectFullPass(t, e, logits, idTensor(input.Inputs, texts[row]))
+				}
+			}
+
+			// One beam reads the prompt, and all go on from any other.
+			prompt := randomIDs(random, 6)
+			begin(t, d, Batch{Texts: 1, Beams: 3, Tokens: 12})
+			feed(t, d, [][]int32{prompt, nil, nil})
+			texts = [][]int32{prompt}
+			for _, parents := range [][]int{{0, 0, 0}, {2, 0, 1}, {1, 1, 0}, {2, 1, 2}} {
+				if err := d.Reorder(parents); err != nil {
+					t.Fatal(err)
+				}
+				var more, longer [][]int32
+				for row, parent := range parents {
+					more = append(more, randomIDs(random, 1))
+					longer = append(longer, slices.Concat(texts[parent], more[row]))
+				}
+				texts = longer
+				for row, logits := range feed(t, d, more) {
+					expectFullPass(t, e, logits, idTensor(input.Inputs, texts[row]))
+				}
+			}
+		})
+	}
+}
+
+func TestAPromptGetsTheLogitsOfOnePosition(t *testing.T) {
+	e, d := decoderOf(t, writerOf("Attend()"))
+	g, err := d.traits.buildChunk(e.tasks, d.member, batchShape{rows: 2, beams: 1, capacity: 64}, 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, l := range plan.Compile(g.Graph, g.outputs).Launches {
+		_, stores := l.Op.(ir.Store)
+		if out := l.Out[0]; out.Shape.Equal(ir.Shape{2, 64, 11}) || stores != (out.Variable != nil) {
+			t.Errorf("%s writes shape %v to the variable %v", l.Op.Name(), out.Shape, out.Variable)
+		}
+	}
+}
+
+func TestStateChangesWithEachTokenButNotInTheModel(t *testing.T) {
+	e, d := decoderOf(t, writerOf("Tally()"))
+	if err := d.Begin(Batch{Texts: 2, Beams: 1, Tokens: 4}); err == nil || !strings.Contains(err.Error(), "count changes with each token") {
+		t.Errorf("two rows gave the error %v", err)
+	}
+	for range 2 {
+		begin(t, d, Batch{Texts: 1, Beams: 1, Tokens: 4})
+		first := feed(t, d, [][]int32{{3}})[0].Values[0]
+		if fourth := feed(t, d, [][]int32{{1, 2, 3}})[0].Values[0]; !cmp.Equal(fourth, 4*first, cmpopts.EquateApprox(1e-5, 0)) || first == 0 {
+			t.Errorf("got the logits %v and %v, want the second four times the first", first, fourth)
+		}
+	}
+	if count, err := e.Values("tally_0/count"); err != nil || !slices.Equal(count, []float32{0}) {
+		t.Errorf("the model's count is %v, %v", count, err)
+	}
+}
+
+func TestALayerThatReadsThePositionGetsOneTokenAtATime(t *testing.T) {
+	e, d := decoderOf(t, writerOf("Stamp(), Attend()"))
+	begin(t, d, Batch{Texts: 1, Beams: 1, Tokens: 20})
+	text := randomIDs(rand.New(rand.NewPCG(3, 4)), 20)
+	expectFullPass(t, e, feed(t, d, [][]int32{text})[0], idTensor(input.Inputs, text))
+}
