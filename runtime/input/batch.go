@@ -11,6 +11,9 @@ const (
 	// CenteredLabels is Labels less the mean of a [LabelScaler], subtracted in float64. An
 	// input adds it where the labels are so far from 0 that float32 blurs their differences.
 	CenteredLabels = "labels/centered"
+	// MixedLabels, of shape [batch, classes], has probabilities to train on in the place of Labels.
+	// An input that blends its samples adds it, if its [Limits] allow that.
+	MixedLabels = "labels/mixed"
 	// Lengths, of shape [batch], marks Inputs as sequences [batch, time] and gives
 	// the length of each. The positions after it are padding, and hold id 0.
 	Lengths = "lengths"

@@ -44,6 +44,8 @@ type Limits struct {
 	SoftLabels bool
 	// MultiLabel means that the last axis of the labels has a number from 0 to 1 for each class.
 	MultiLabel bool
+	// MixedLabels means that the task can train on blends of samples: it reads the feature [MixedLabels], or has labels that are probabilities.
+	MixedLabels bool
 }
 
 // Source is the opened data of an [Input]. Its methods are never called

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
@@ -88,6 +90,7 @@ func (l *linter) evaluation(member multitask.Member) {
 		n := base.Input[split.Name].InputBase().NumSamples
 		largest, allKnown = max(largest, n), allKnown && n > 0
 		l.warn(split.InputPath("random_seed"), "has no effect: evaluation reads a split in its stored order")
+		l.augmentation(split, base.Input[split.Name])
 		flush := split.InputPath("flush_every_n")
 		if whole := limit == 0 || n > 0 && limit >= n; whole && l.config.Int(flush) != n {
 			l.warn(flush, "has no effect: evaluating the whole split sets it to num_samples")
@@ -95,6 +98,21 @@ func (l *linter) evaluation(member multitask.Member) {
 	}
 	if allKnown && limit > largest {
 		l.warn(limitPath, "has no effect: it is %d, but no evaluated split has more than %d samples", limit, largest)
+	}
+}
+
+// augmentation reports that of an evaluated split.
+func (l *linter) augmentation(split model.Split, in input.Input) {
+	if split.Name == task.TrainSplit {
+		return
+	}
+	for _, images := range model.InputsOf[augment.Input](map[string]input.Input{split.Name: in}) {
+		all := images.Pipelines()
+		for _, feature := range slices.Sorted(maps.Keys(all)) {
+			for _, field := range []string{"augment", "flip", "crop_padding"} {
+				l.warn(params.JoinPath(all[feature].Owner().Path(), field), "draws nothing in a split that is evaluated; remove it, and set any size in preprocess")
+			}
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/data/text"
 	"github.com/lingo/lingo/runtime/internal/learner/history"
 	"github.com/lingo/lingo/runtime/internal/learner/metric"
@@ -53,7 +55,7 @@ func (c Config) Build() (*Model, error) {
 		if err := c.Assets.bind(t.Name, t.TaskBase().Input); err != nil {
 			return nil, err
 		}
-		if err := checkClassNames(t.Task); err != nil {
+		if err := cmp.Or(checkClassNames(t.Task), checkNormalization(t.Task)); err != nil {
 			return nil, err
 		}
 	}
@@ -145,3 +147,18 @@ func Vocabulary(t task.Task) *text.Vocabulary { return textOf(t.TaskBase().Input
 func ReadsText(t task.Task) bool { return textOf(t.TaskBase().Input).Any() }
 
 func textOf(splits map[string]input.Input) text.Splits { return text.SplitsOf(splits, task.TrainSplit) }
+
+// checkNormalization refuses splits whose images are normalized differently, since the one model does it for all.
+func checkNormalization(t task.Task) error {
+	first := map[string]*augment.Pipeline{}
+	for _, in := range InputsOf[augment.Input](t.TaskBase().Input) {
+		all := in.Pipelines()
+		for _, feature := range slices.Sorted(maps.Keys(all)) {
+			p := all[feature]
+			if first[feature] = cmp.Or(first[feature], p); !p.Normalization().Equal(first[feature].Normalization()) {
+				return p.Owner().Errorf("preprocess", "does not normalize as %s does; give every split the same Normalize", first[feature].Owner().Path())
+			}
+		}
+	}
+	return nil
+}

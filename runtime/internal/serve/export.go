@@ -8,6 +8,7 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/serve/onnx"
@@ -50,6 +51,7 @@ func (p *Predictor) ExportONNX(w io.Writer, length int) error {
 			return err
 		}
 		graphs[i].Inputs, graphs[i].Outputs = onnxPorts(f.Inputs), onnxPorts(f.Outputs)
+		p.addFits(graphs[i].Inputs)
 	}
 	metadata, err := p.onnxMetadata()
 	if err != nil {
@@ -72,6 +74,16 @@ func onnxPorts(ports []engine.Port) (all []onnx.Port) {
 		all = append(all, onnx.Port{Name: p.Name, Node: p.Node, IDs: p.IDs})
 	}
 	return all
+}
+
+// addFits has the model resize and crop the images among its inputs.
+func (p *Predictor) addFits(inputs []onnx.Port) {
+	images := p.imageInput()
+	for i, port := range inputs {
+		if pipeline := augment.PipelineOf(images, port.Name); pipeline != nil {
+			inputs[i].Fits, inputs[i].Clipped = pipeline.Fits()
+		}
+	}
 }
 
 // onnxMetadata returns what a caller needs in order to prepare inputs and read outputs, each as JSON.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/decode"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
@@ -117,8 +118,29 @@ func (p *Predictor) openUnlabelled(path string) (source input.Source, outputs []
 	if outputs, err = p.computable(isLabels, "which is not read from new samples"); err != nil {
 		return nil, nil, err
 	}
-	source, err = openers[0].OpenUnlabelled(path, limits)
+	opener, ok := p.imageInput().(input.UnlabelledOpener)
+	if _, images := openers[0].(augment.Input); !ok || !images {
+		opener = openers[0]
+	}
+	source, err = opener.OpenUnlabelled(path, limits)
 	return source, outputs, err
+}
+
+// imageInput returns the input whose pipelines prepare new images, or nil. It is training's,
+// unless the first evaluated split has a Resize or a CenterCrop that gives the model the same shape.
+func (p *Predictor) imageInput() augment.Input {
+	all := model.InputsOf[augment.Input](p.task.TaskBase().Input)
+	if len(all) == 0 {
+		return nil
+	}
+	evaluated := all[min(1, len(all)-1)]
+	if records := model.InputsOf[input.FeatureOpener](p.task.TaskBase().Input); len(records) > 0 && any(records[0]) == all[0] {
+		return evaluated
+	}
+	if own, theirs := all[0].Pipelines()[input.Inputs], evaluated.Pipelines()[input.Inputs]; own != nil && theirs != nil && theirs.Resizes() && theirs.Result() == own.Result() {
+		return evaluated
+	}
+	return all[0]
 }
 
 // predict returns the predictions for a batch that follows so many samples.

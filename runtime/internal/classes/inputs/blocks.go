@@ -103,19 +103,26 @@ func (b *blocks) close() (err error) {
 type blockSource struct {
 	*memorySource
 	blocks *blocks
+	images *augmenter
+}
+
+func (s blockSource) Start(pass input.Pass) error {
+	s.images.start(pass)
+	return s.memorySource.Start(pass)
 }
 
 func (s blockSource) Read(b *input.Batch) error { return s.ReadShard(b, feed.Shard{}) }
 
 // ReadShard implements [feed.ShardReader].
 func (s blockSource) ReadShard(b *input.Batch, shard feed.Shard) error {
-	if err := s.memorySource.ReadShard(b, shard); err != nil {
+	if err := s.images.read(b, shard, s.memorySource.ReadShard); err != nil {
 		return err
 	}
 	return s.blocks.check()
 }
 
 func (s blockSource) Close() error {
+	s.images.close()
 	return cmp.Or(s.memorySource.Close(), s.blocks.close())
 }
 

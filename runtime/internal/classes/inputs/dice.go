@@ -13,11 +13,15 @@ import (
 type dice struct{ source rand.ChaCha8 }
 
 // seed makes the draws that follow depend on the pass and the batch alone.
-func (d *dice) seed(pass input.Pass, batch int) {
+func (d *dice) seed(pass input.Pass, batch int) { d.seedStream(pass, batch, 0) }
+
+// seedStream is seed for one of a batch's many independent streams.
+func (d *dice) seedStream(pass input.Pass, batch int, stream uint64) {
 	var key [32]byte
 	binary.LittleEndian.PutUint64(key[0:], pass.Seed)
 	binary.LittleEndian.PutUint64(key[8:], uint64(pass.Epoch))
 	binary.LittleEndian.PutUint64(key[16:], uint64(batch))
+	binary.LittleEndian.PutUint64(key[24:], stream)
 	d.source.Seed(key)
 }
 

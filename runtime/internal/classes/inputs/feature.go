@@ -12,8 +12,8 @@ import (
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/data/dataset"
-	"github.com/lingo/lingo/runtime/internal/data/picture"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
 	"github.com/lingo/lingo/runtime/internal/data/seen"
 	"github.com/lingo/lingo/runtime/internal/data/table"
@@ -220,11 +220,14 @@ func appendArray(values []float64, v rows.Value, shape []int) (_ []float64, err 
 // ImageFeature reads an image.
 type ImageFeature struct {
 	featureBase `doc:"An image for each row, as [batch, height, width, channels] with pixels from 0 to 1. A cell is the image's bytes, its path from the folder of the data file, or a dict with either as bytes or path."`
-	Shape       []int `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, and channels: 1 for grey, or 3 for colour."`
+	Shape       []int `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, unless preprocess brings it there, and channels: 1 for grey, or 3 for colour."`
+	augment.Pipeline
 }
 
-// Validate checks the channels.
-func (f *ImageFeature) Validate() error { return checkChannels(&f.Node, f.Shape) }
+// Validate checks the channels and the pipeline.
+func (f *ImageFeature) Validate() error {
+	return cmp.Or(checkChannels(&f.Node, f.Shape), f.PlanFiles(&f.Node, pictureShape(f.Shape)))
+}
 
 func (f *ImageFeature) layout(rows, _ int, _ input.Limits) []input.Feature {
 	return []input.Feature{{Name: f.name, Shape: append([]int{rows}, f.Shape...)}}
@@ -246,7 +249,7 @@ func (f *ImageFeature) encode(s *sample, cell rows.Value, _ input.Limits) (err e
 	case cell.Kind != rows.Bytes:
 		return fmt.Errorf("got %s, want the path or the bytes of an image", cell.Describe())
 	}
-	pixels, err := picture.Decode(content, picture.Shape{Height: f.Shape[0], Width: f.Shape[1], Channels: f.Shape[2]})
+	pixels, err := f.Decode(content)
 	if err != nil {
 		return fmt.Errorf("%s %w", name, err)
 	}

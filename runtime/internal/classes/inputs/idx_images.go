@@ -8,6 +8,7 @@ import (
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/data/dataset"
 	"github.com/lingo/lingo/runtime/internal/data/idx"
 	"github.com/lingo/lingo/runtime/internal/data/seen"
@@ -21,23 +22,32 @@ type IdxImages struct {
 	Shape          []int         `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"65536" doc:"Height, width and channels of an image, which the file must agree with."`
 	BatchSize      int           `param:"batch_size,required" min:"1" doc:"Images in a batch. The last batch of an epoch may have fewer."`
 	namedClasses
+	augment.Pipeline
 }
 
 func init() { registry.Register(IdxImages{portionedFiles: portionedFiles{NumBatcherThreads: 1}}) }
 
-// Validate checks the names of the classes, and the portion.
+// Validate checks the names of the classes, the portion and the pipeline.
 func (m *IdxImages) Validate() error {
-	return cmp.Or(checkClasses(&m.Node, m.Classes), m.PortionBase.Validate())
+	return cmp.Or(checkClasses(&m.Node, m.Classes), m.PortionBase.Validate(), m.PlanStored(&m.Node, pictureShape(m.Shape)))
 }
 
 // Suits implements [input.Input].
 func (m *IdxImages) Suits(limits input.Limits) error {
-	return checkClassCount(&m.Node, m.Classes, limits)
+	return cmp.Or(checkClassCount(&m.Node, m.Classes, limits), checkPipelines(m.Pipelines(), m.stored(), limits))
 }
 
+// Pipelines implements [augment.Input].
+func (m *IdxImages) Pipelines() pipelines { return pipelines{input.Inputs: &m.Pipeline} }
+
 // Layouts implements [input.Input].
-func (m *IdxImages) Layouts(input.Limits) [][]input.Feature {
-	return labelledLayouts(m.BatchSize, m.Shape)
+func (m *IdxImages) Layouts(limits input.Limits) [][]input.Feature {
+	return [][]input.Feature{augmented(m.Pipelines(), m.stored(), limits)}
+}
+
+// stored returns the layout of a batch before its pipeline.
+func (m *IdxImages) stored() []input.Feature {
+	return labelledLayouts(m.BatchSize, m.Shape)[0]
 }
 
 // Open implements [input.Input].
@@ -70,7 +80,7 @@ func (m *IdxImages) Open(limits input.Limits) (_ input.Source, err error) {
 	if m.NumSamples != 0 && m.NumSamples != len(chosen) {
 		return nil, m.Errorf("num_samples", "got %d, but %s has %d images; write that, or 0 to have them counted", m.NumSamples, portionOf(m.Portion, imageFile.file.Name), len(chosen))
 	}
-	source, err := m.source(imageFile.file, imageFile.Reader, chosen, labels, m.FlushEveryN)
+	source, err := m.source(imageFile.file, imageFile.Reader, chosen, labels, m.FlushEveryN, limits)
 	if err != nil {
 		return nil, imageFile.errorf("%v", err)
 	}
@@ -78,7 +88,7 @@ func (m *IdxImages) Open(limits input.Limits) (_ input.Source, err error) {
 }
 
 // source reads the chosen images of a file, whose name its error's message follows. labels may be nil.
-func (m *IdxImages) source(file *dataset.File, r *idx.Reader, chosen []int, labels *idx.Records, flushEveryN int) (input.Source, error) {
+func (m *IdxImages) source(file *dataset.File, r *idx.Reader, chosen []int, labels *idx.Records, flushEveryN int, limits input.Limits) (input.Source, error) {
 	var crc uint32 // of the records alone, so that compressing a file changes nothing
 	var keys []uint64
 	images, err := readBlocks(file, r.Offset, r.Dims[0], r.RecordSize(), func(keep func([]byte)) error {
@@ -102,7 +112,7 @@ func (m *IdxImages) source(file *dataset.File, r *idx.Reader, chosen []int, labe
 		return float32(labels.At(sample)[0])
 	}
 	all := samples{count: len(chosen), fingerprint: spellCRC(crc), fill: fill, key: func(i int) uint64 { return keys[chosen[i]] }}
-	return blockSource{newMemorySource(m.Layouts(input.Limits{})[0], all, flushEveryN, m.NumBatcherThreads), images}, nil
+	return blockSource{newMemorySource(m.stored(), all, flushEveryN, m.NumBatcherThreads), images, newAugmenter(m.Pipelines(), limits, m.NumBatcherThreads)}, nil
 }
 
 func (m *IdxImages) checkHeaders(images, labels *idxFile) error {

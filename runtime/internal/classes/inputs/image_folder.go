@@ -13,6 +13,7 @@ import (
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/data/batcher"
 	"github.com/lingo/lingo/runtime/internal/data/dataset"
 	"github.com/lingo/lingo/runtime/internal/data/picture"
@@ -24,10 +25,12 @@ type ImageFolder struct {
 	input.PortionBase `doc:"PNG, JPEG, WebP, GIF, BMP and TIFF images, in a folder for each class. They are resized, and pixels are scaled to 0-1."`
 	Folder            registry.File `param:"folder,required" doc:"Holds a folder for each class."`
 	Classes           []string      `param:"classes" minlen:"1" doc:"The folders' names, in the order of their classes. None means those of the training split, sorted."`
-	Shape             []int         `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, and channels: 1 for grey, or 3 for colour."`
+	Shape             []int         `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, unless preprocess brings it there, and channels: 1 for grey, or 3 for colour."`
 	BatchSize         int           `param:"batch_size,required" min:"1" doc:"Images in a batch. The last batch of an epoch may have fewer."`
 	Flip              bool          `param:"flip" doc:"In training, mirror half of the images from left to right."`
 	CropPadding       int           `param:"crop_padding" min:"0" doc:"In training, pad each side with this many black pixels, and crop back to shape at a random place."`
+	NumBatcherThreads int           `param:"num_batcher_threads,operational" min:"1" max:"256" doc:"Threads that fill and augment batches. The batches are the same for any number."`
+	augment.Pipeline
 
 	facts imageFacts
 }
@@ -36,22 +39,18 @@ type imageFacts struct {
 	Classes []string `json:"classes"`
 }
 
-func init() { registry.Register(ImageFolder{}) }
+func init() { registry.Register(ImageFolder{NumBatcherThreads: 1}) }
 
-// Validate checks the channels, the padding and the portion.
+// Validate checks the channels, the padding, the portion and the pipeline.
 func (m *ImageFolder) Validate() error {
-	s := m.shape()
+	s := pictureShape(m.Shape)
 	if err := checkChannels(&m.Node, m.Shape); err != nil {
 		return err
 	}
 	if side := min(s.Height, s.Width); m.CropPadding >= side {
 		return m.Errorf("crop_padding", "got %d, want less than the image's shorter side (%d)", m.CropPadding, side)
 	}
-	return cmp.Or(checkClasses(&m.Node, m.Classes), m.PortionBase.Validate())
-}
-
-func (m *ImageFolder) shape() picture.Shape {
-	return picture.Shape{Height: m.Shape[0], Width: m.Shape[1], Channels: m.Shape[2]}
+	return cmp.Or(checkClasses(&m.Node, m.Classes), m.PortionBase.Validate(), m.PlanFiles(&m.Node, s))
 }
 
 // Suits implements [input.Input].
@@ -59,12 +58,20 @@ func (m *ImageFolder) Suits(limits input.Limits) error {
 	if limits.Regression {
 		return m.Errorf("", "an ImageFolder's labels are classes, so it cannot feed a Regressor; use a Classifier, or Npy")
 	}
-	return checkClassCount(&m.Node, m.Classes, limits)
+	return cmp.Or(checkClassCount(&m.Node, m.Classes, limits), checkPipelines(m.Pipelines(), m.stored(), limits))
 }
 
+// Pipelines implements [augment.Input].
+func (m *ImageFolder) Pipelines() pipelines { return pipelines{input.Inputs: &m.Pipeline} }
+
 // Layouts implements [input.Input].
-func (m *ImageFolder) Layouts(input.Limits) [][]input.Feature {
-	return labelledLayouts(m.BatchSize, m.Shape)
+func (m *ImageFolder) Layouts(limits input.Limits) [][]input.Feature {
+	return [][]input.Feature{augmented(m.Pipelines(), m.stored(), limits)}
+}
+
+// stored returns the layout of a batch before its pipeline.
+func (m *ImageFolder) stored() []input.Feature {
+	return labelledLayouts(m.BatchSize, m.Shape)[0]
 }
 
 // Fit implements [input.Fitter].
@@ -132,7 +139,7 @@ func (m *ImageFolder) Open(limits input.Limits) (input.Source, error) {
 	for i, sample := range chosen { // in place, since they ascend
 		files[i], labels[i] = files[sample], labels[sample]
 	}
-	source, err := m.load(files[:len(chosen)], labels)
+	source, err := m.load(files[:len(chosen)], labels, limits)
 	if err != nil {
 		return nil, m.Errorf("folder", "%v", err)
 	}
@@ -164,7 +171,7 @@ func (m *ImageFolder) labelledFiles(limits input.Limits) (files []string, labels
 }
 
 // OpenUnlabelled implements [input.UnlabelledOpener], for one image or all beneath a folder.
-func (m *ImageFolder) OpenUnlabelled(path string, _ input.Limits) (input.Source, error) {
+func (m *ImageFolder) OpenUnlabelled(path string, limits input.Limits) (input.Source, error) {
 	files, err := picture.Files(path)
 	if err != nil {
 		return nil, err
@@ -172,7 +179,7 @@ func (m *ImageFolder) OpenUnlabelled(path string, _ input.Limits) (input.Source,
 	if len(files) == 0 {
 		return nil, fmt.Errorf("%s has no images", path)
 	}
-	return m.load(files, make([]int, len(files)))
+	return m.load(files, make([]int, len(files)), limits)
 }
 
 // pictureSource is a source that knows the file of each sample.
@@ -184,10 +191,10 @@ type pictureSource struct {
 // SampleNames implements [input.SampleNamer].
 func (s pictureSource) SampleNames() []string { return s.files }
 
-func (m *ImageFolder) load(files []string, labels []int) (input.Source, error) {
+func (m *ImageFolder) load(files []string, labels []int, limits input.Limits) (input.Source, error) {
 	const chunkFiles = 64
-	shape, first := m.shape(), 0
-	size := shape.Height * shape.Width * shape.Channels
+	shape, first := pictureShape(m.Shape), 0
+	size := shape.Size()
 	pixels, sums, keys, faults := make([]picture.Pixels, len(files)), make([]uint32, len(files)), make([]uint64, len(files)), make([]error, len(files))
 	threads := batcher.NewThreads(runtime.GOMAXPROCS(0), func(i int) {
 		i += first
@@ -196,7 +203,7 @@ func (m *ImageFolder) load(files []string, labels []int) (input.Source, error) {
 			return
 		}
 		sums[i], keys[i] = crc32.ChecksumIEEE(content), seen.Key(content)
-		if pixels[i], err = picture.Decode(content, shape); err != nil {
+		if pixels[i], err = m.Decode(content); err != nil {
 			faults[i] = fmt.Errorf("%s %w", files[i], err)
 		}
 	})
@@ -227,7 +234,8 @@ func (m *ImageFolder) load(files []string, labels []int) (input.Source, error) {
 		return float32(labels[sample])
 	}
 	all := samples{count: len(files), fingerprint: fingerprint, fill: fill, key: func(i int) uint64 { return keys[i] }}
-	return pictureSource{blockSource{newMemorySource(m.Layouts(input.Limits{})[0], all, 0, 1), stored}, files}, nil
+	images := newAugmenter(m.Pipelines(), limits, m.NumBatcherThreads)
+	return pictureSource{blockSource{newMemorySource(m.stored(), all, 0, m.NumBatcherThreads), stored, images}, files}, nil
 }
 
 // summarize names the first few bad images, so that they need not be found one run at a time.

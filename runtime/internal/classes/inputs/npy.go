@@ -11,6 +11,7 @@ import (
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/data/dataset"
 	"github.com/lingo/lingo/runtime/internal/data/npy"
 	"github.com/lingo/lingo/runtime/internal/data/seen"
@@ -24,8 +25,10 @@ type Npy struct {
 	Shape             []int         `param:"shape,required" minlen:"1" maxlen:"3" min:"1" max:"1048576" doc:"Shape of one sample. The file must agree, apart from trailing sizes of 1."`
 	LabelShape        []int         `param:"label_shape" minlen:"1" maxlen:"3" min:"1" max:"1048576" doc:"Shape of one sample's labels, if it has several. The file must agree, apart from trailing sizes of 1."`
 	namedClasses
-	BatchSize int     `param:"batch_size,required" min:"1" doc:"Samples in a batch. The last batch of an epoch may have fewer."`
-	Scale     float64 `param:"scale" doc:"Multiplies every feature: 1 / 255 brings pixels to 0-1."`
+	BatchSize         int     `param:"batch_size,required" min:"1" doc:"Samples in a batch. The last batch of an epoch may have fewer."`
+	Scale             float64 `param:"scale" doc:"Multiplies every feature: 1 / 255 brings pixels to 0-1."`
+	NumBatcherThreads int     `param:"num_batcher_threads,operational" min:"1" max:"256" doc:"Threads that fill and augment batches. The batches are the same for any number."`
+	augment.Pipeline
 
 	facts npyFacts
 }
@@ -35,25 +38,47 @@ type npyFacts struct {
 	LabelDeviation float64 `json:"label_deviation,omitempty"`
 }
 
-func init() { registry.Register(Npy{Scale: 1}) }
+func init() { registry.Register(Npy{Scale: 1, NumBatcherThreads: 1}) }
 
-// Validate checks the names of the classes.
+// Validate checks the names of the classes, the portion and the pipeline.
 func (m *Npy) Validate() error {
+	if m.Pipelines() != nil {
+		if err := m.PlanStored(&m.Node, pictureShape(m.Shape)); err != nil {
+			return err
+		}
+	} else if len(m.Preprocess)+len(m.Augment) > 0 {
+		return m.Errorf("shape", "got %s, want [height, width, channels], since preprocess and augment are for images", list(m.Shape))
+	}
 	return cmp.Or(checkClasses(&m.Node, m.Classes), m.PortionBase.Validate())
 }
 
 // Suits implements [input.Input].
-func (m *Npy) Suits(limits input.Limits) error { return checkClassCount(&m.Node, m.Classes, limits) }
+func (m *Npy) Suits(limits input.Limits) error {
+	return cmp.Or(checkClassCount(&m.Node, m.Classes, limits), checkPipelines(m.Pipelines(), m.stored(), limits))
+}
+
+// Pipelines implements [augment.Input].
+func (m *Npy) Pipelines() pipelines {
+	if len(m.Shape) != 3 {
+		return nil
+	}
+	return pipelines{input.Inputs: &m.Pipeline}
+}
 
 // Layouts implements [input.Input].
-func (m *Npy) Layouts(input.Limits) [][]input.Feature {
-	layouts := labelledLayouts(m.BatchSize, m.Shape)
-	layouts[0][1].Shape = append(layouts[0][1].Shape, m.LabelShape...)
-	return layouts
+func (m *Npy) Layouts(limits input.Limits) [][]input.Feature {
+	return [][]input.Feature{augmented(m.Pipelines(), m.stored(), limits)}
+}
+
+// stored returns the layout of a batch before its pipeline.
+func (m *Npy) stored() []input.Feature {
+	layout := labelledLayouts(m.BatchSize, m.Shape)[0]
+	layout[1].Shape = append(layout[1].Shape, m.LabelShape...)
+	return layout
 }
 
 // labelsEach returns how many labels a sample has.
-func (m *Npy) labelsEach() int { return rowSize(&m.Layouts(input.Limits{})[0][1]) }
+func (m *Npy) labelsEach() int { return rowSize(&m.stored()[1]) }
 
 // Fit implements [input.Fitter]. Only quantities have facts: their scale within the portion.
 func (m *Npy) Fit(limits input.Limits) ([]byte, error) {
@@ -106,7 +131,7 @@ func (m *Npy) Open(limits input.Limits) (_ input.Source, err error) {
 	if features.Len() != count {
 		return nil, m.Errorf("labels", "%s has %d labels, but %s has %d samples; are they of the same split?", m.Labels.Path(), count, m.Features.Path(), features.Len())
 	}
-	source, err := m.source(file, features, chosen, labels)
+	source, err := m.source(file, features, chosen, labels, limits)
 	if err != nil {
 		return nil, m.Errorf("features", "%v", err)
 	}
@@ -114,18 +139,18 @@ func (m *Npy) Open(limits input.Limits) (_ input.Source, err error) {
 }
 
 // OpenUnlabelled implements [input.UnlabelledOpener].
-func (m *Npy) OpenUnlabelled(path string, _ input.Limits) (_ input.Source, err error) {
+func (m *Npy) OpenUnlabelled(path string, limits input.Limits) (_ input.Source, err error) {
 	file, features, err := m.openFeatures(path)
 	if err != nil {
 		return nil, err
 	}
 	defer closeOnError(file, &err)
 	all, _ := new(input.PortionBase).Select(features.Len()) // only a portion can fail
-	return m.source(file, features, all, nil)
+	return m.source(file, features, all, nil, limits)
 }
 
 // source serves the chosen samples of a file, with their labels unless those are nil.
-func (m *Npy) source(file *dataset.File, features *npy.File, chosen []int, labels []float32) (input.Source, error) {
+func (m *Npy) source(file *dataset.File, features *npy.File, chosen []int, labels []float32, limits input.Limits) (input.Source, error) {
 	crc, keys := crc32.NewIEEE(), make([]uint64, 0, len(chosen))
 	stored, err := readBlocks(file, features.Offset, features.Len(), features.SampleBytes, func(keep func([]byte)) error {
 		var sample int
@@ -160,7 +185,7 @@ func (m *Npy) source(file *dataset.File, features *npy.File, chosen []int, label
 		}
 		return labels[sample*each:][:each]
 	}
-	return blockSource{newMemorySource(m.Layouts(input.Limits{})[0], all, 0, 1), stored}, nil
+	return blockSource{newMemorySource(m.stored(), all, 0, m.NumBatcherThreads), stored, newAugmenter(m.Pipelines(), limits, m.NumBatcherThreads)}, nil
 }
 
 func appendFloats(encoded []byte, values []float32) []byte {

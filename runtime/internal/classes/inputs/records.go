@@ -86,6 +86,15 @@ func featuresOf[T Feature](r *Records) (found []T) {
 
 func (r *Records) texts() []*TextFeature { return featuresOf[*TextFeature](r) }
 
+// Pipelines implements [augment.Input].
+func (r *Records) Pipelines() pipelines {
+	all := pipelines{}
+	for _, f := range featuresOf[*ImageFeature](r) {
+		all[f.name] = &f.Pipeline
+	}
+	return all
+}
+
 // Suits implements [input.Input].
 func (r *Records) Suits(limits input.Limits) error {
 	for _, t := range r.texts() {
@@ -98,6 +107,7 @@ func (r *Records) Suits(limits input.Limits) error {
 	number, isNumber := labels.(*NumberFeature)
 	class, isClass := labels.(*ClassFeature)
 	_, isArray := labels.(*ArrayFeature)
+	_, isImage := labels.(*ImageFeature)
 	want := func(name, class, column string) error {
 		return r.Errorf("features", "want %q to be a %s, since the task reads it, as in %[1]q: %[2]s(column = %q)", name, class, column)
 	}
@@ -108,7 +118,7 @@ func (r *Records) Suits(limits input.Limits) error {
 		return want(input.Labels, "TextFeature", "target")
 	case limits.NextTokens && labels != nil:
 		return labels.base().Errorf("", "has no effect, since a LanguageModel's labels are the next tokens; remove it")
-	case isArray:
+	case isArray, isImage && limits.Regression:
 	case limits.Regression && !isNumber:
 		return want(input.Labels, "NumberFeature", "value")
 	case limits.Regression && number.Standardize:
@@ -123,13 +133,13 @@ func (r *Records) Suits(limits input.Limits) error {
 	if (limits.Regression || limits.NumClasses > 0) && inputs == nil {
 		return r.Errorf("features", "has no %q, which the task reads%s", input.Inputs, params.Hint(input.Inputs, slices.Sorted(maps.Keys(r.Features))))
 	}
-	return nil
+	return checkPipelines(r.Pipelines(), r.layout(1, 1, [2]int{1, 1}, limits), limits)
 }
 
 // Layouts implements [input.Input].
 func (r *Records) Layouts(limits input.Limits) (layouts [][]input.Feature) {
 	for i, bound := range r.bounds() {
-		layouts = append(layouts, r.layout(r.batchLimit(i, bound), bound, [2]int{bound, bound}, limits))
+		layouts = append(layouts, augmented(r.Pipelines(), r.layout(r.batchLimit(i, bound), bound, [2]int{bound, bound}, limits), limits))
 	}
 	return layouts
 }

@@ -84,6 +84,7 @@ type recordSource struct {
 	size        input.Size
 	truncated   map[*TextFeature]int // how many samples each has cut
 	inOrder     bool                 // a batch has the next rows, whatever their lengths
+	images      *augmenter
 
 	order       func(i int) int
 	next, until int
@@ -96,6 +97,7 @@ func (r *Records) store(needed []Feature, limits input.Limits, bounds []int, eac
 		return nil, errors.New("cannot be opened before it has adopted its fitted statistics")
 	}
 	s := &recordSource{census: census{node: &r.Node, noun: "row", bounds: bounds, strict: limits.Translation}, config: r, limits: limits, truncated: map[*TextFeature]int{}}
+	s.images = newAugmenter(r.Pipelines(), limits, r.NumBatcherThreads)
 	defer func() {
 		if err != nil {
 			_ = s.Close() // the other error is the cause
@@ -246,6 +248,7 @@ func (s *recordSource) Start(pass input.Pass) error {
 	if pass.Training {
 		s.order = shuffle.Permutation(s.samples, pass.Seed, pass.Epoch)
 	}
+	s.images.start(pass)
 	s.batcher.Start(s)
 	return nil
 }
@@ -267,6 +270,10 @@ func (s *recordSource) Read(b *input.Batch) error { return s.ReadShard(b, feed.S
 
 // ReadShard implements [feed.ShardReader].
 func (s *recordSource) ReadShard(b *input.Batch, shard feed.Shard) error {
+	return s.images.read(b, shard, s.readStored)
+}
+
+func (s *recordSource) readStored(b *input.Batch, shard feed.Shard) error {
 	batch, err := s.batcher.Next()
 	if b.Skipped += batch.Skipped; err != nil {
 		return err
@@ -307,6 +314,7 @@ func (s *recordSource) SampleKeys(pass input.Pass, visit func(uint64)) error {
 }
 
 func (s *recordSource) Close() (err error) {
+	s.images.close()
 	for _, f := range []*tempFile{s.data, s.index} {
 		if f != nil {
 			err = errors.Join(err, f.close())

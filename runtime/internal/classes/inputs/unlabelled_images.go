@@ -10,7 +10,7 @@ import (
 )
 
 // OpenUnlabelled implements [input.UnlabelledOpener] for an IDX file of images.
-func (m *IdxImages) OpenUnlabelled(path string, _ input.Limits) (_ input.Source, err error) {
+func (m *IdxImages) OpenUnlabelled(path string, limits input.Limits) (_ input.Source, err error) {
 	file, err := dataset.Open(path)
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func (m *IdxImages) OpenUnlabelled(path string, _ input.Limits) (_ input.Source,
 		return nil, fmt.Errorf("%s has the dimensions %s, want images of %s, like those of training", path, list(r.Dims), list(m.Shape))
 	}
 	all, _ := new(input.PortionBase).Select(r.Dims[0]) // only a portion can fail
-	source, err := m.source(file, r, all, nil, 0)
+	source, err := m.source(file, r, all, nil, 0, limits)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}

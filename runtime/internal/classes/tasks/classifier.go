@@ -30,7 +30,7 @@ func init() {
 
 // InputLimits implements task.Task.
 func (c *Classifier) InputLimits() input.Limits {
-	return input.Limits{NumClasses: c.NumClasses, SoftLabels: c.Targets == "soft", MultiLabel: c.Targets == "multi_label"}
+	return input.Limits{NumClasses: c.NumClasses, SoftLabels: c.Targets == "soft", MultiLabel: c.Targets == "multi_label", MixedLabels: true}
 }
 
 // NamesOutputs implements task.OutputNamer.
@@ -55,6 +55,9 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	var counts graph.Tensor
 	if len(positions) > 1 {
 		counts = counted(s, batch, logits)
+	}
+	if s.Training() && slices.Contains(s.Batch().Features, input.MixedLabels) {
+		labels = batch(input.MixedLabels)
 	}
 	result := c.score(s, logits, labels, counts)
 	limits := c.InputLimits()
@@ -93,14 +96,14 @@ func counted(s *graph.Scope, batch task.Batch, logits graph.Tensor) graph.Tensor
 
 // score returns the loss and the metrics, at the positions that count.
 func (c *Classifier) score(s *graph.Scope, logits, labels, counts graph.Tensor) task.Result {
-	limits := c.InputLimits()
+	limits, soft := c.InputLimits(), labels.Rank() == logits.Rank()
 	entropy, isEntropy := c.Loss.(*CrossEntropy)
 	if limits.MultiLabel && (isEntropy || c.Loss == nil) {
 		s.Fail(c.Errorf("loss", `is a CrossEntropy, whose classes exclude each other; for several labels, use BinaryCrossEntropy from "@lingo//losses/binary_cross_entropy.star"`))
 	}
 	loss := meanWhere("loss", losses(s, c.Loss, logits, labels), counts)
 	result := task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits}
-	if isEntropy && entropy.ClassWeights != nil && !limits.SoftLabels {
+	if isEntropy && entropy.ClassWeights != nil && !soft {
 		loss.Weight = meanWhere("", entropy.weighted(s, logits, s.Const(1), labels), counts).Sum
 		result.Objective = loss.Mean()
 	}
@@ -108,7 +111,7 @@ func (c *Classifier) score(s *graph.Scope, logits, labels, counts graph.Tensor) 
 	switch {
 	case limits.MultiLabel:
 		right = logits.Greater(s.Const(0)).Equal(labels.Greater(s.Const(0.5)))
-	case limits.SoftLabels:
+	case soft:
 		right = logits.ArgMax().Equal(labels.ArgMax())
 	default:
 		right = logits.ArgMax().Equal(labels)

@@ -50,7 +50,8 @@ func (d *Distillation) Validate() error {
 	if s, ok := d.Student.(shaper); ok && s.shaped(labelRank(d)) {
 		return d.Errorf("input", "has several labels or values for each sample, but a Distillation takes only one")
 	}
-	if got, want := d.Teacher.InputLimits(), d.Student.InputLimits(); got != want {
+	got, want := d.Teacher.InputLimits(), d.Student.InputLimits()
+	if got.MixedLabels = want.MixedLabels; got != want {
 		field := ""
 		if _, ok := d.Teacher.(*Classifier); ok {
 			field = "num_classes"

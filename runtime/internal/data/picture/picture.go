@@ -24,6 +24,9 @@ const maxPixels = 1 << 27
 // Shape is the size of a decoded picture. Channels is 1 for grey, or 3 for red, green and blue.
 type Shape struct{ Height, Width, Channels int }
 
+// Size returns the number of its values.
+func (s Shape) Size() int { return s.Height * s.Width * s.Channels }
+
 // Pixels are a picture as [height, width, channels]. Deep is nil unless it has them.
 type Pixels struct {
 	Bytes []byte    // from 0 to 255
@@ -37,21 +40,50 @@ func Decode(file []byte, to Shape) (Pixels, error) {
 	if err != nil {
 		return Pixels{}, err
 	}
-	turn := orientationOf(file, format)
+	return flatten(original, orientationOf(file, format), to, draw.BiLinear), nil
+}
+
+// DecodeFitted is [Decode] for a picture that is resized and cropped, in the place of being stretched.
+func DecodeFitted(file []byte, channels int, f Fit) (Pixels, error) {
+	original, format, err := decode(file)
+	if err != nil {
+		return Pixels{}, err
+	}
+	turn, own := orientationOf(file, format), Shape{original.Bounds().Dy(), original.Bounds().Dx(), channels}
+	if turn.transposed {
+		own.Height, own.Width = own.Width, own.Height
+	}
+	size, kept, err := f.Plan(own)
+	if err != nil {
+		return Pixels{}, err
+	}
+	pixels := flatten(original, turn, own, draw.NearestNeighbor) // which only copies
+	if pixels.Deep == nil {
+		return Pixels{Bytes: Resize(Image[byte]{own, pixels.Bytes}, size, kept, f.Filter).Values}, nil
+	}
+	pixels.Deep = Resize(Image[float32]{own, pixels.Deep}, size, kept, f.Filter).Values
+	for i, x := range pixels.Deep {
+		pixels.Deep[i] = min(max(x, 0), 1)
+	}
+	return pixels, nil
+}
+
+// flatten turns a picture upright, lays it on white, and stretches it to a shape.
+func flatten(original image.Image, turn orientation, to Shape, scaler draw.Scaler) Pixels {
 	bounds := image.Rect(0, 0, to.Width, to.Height)
 	if turn.transposed {
 		bounds = image.Rect(0, 0, to.Height, to.Width)
 	}
 	var scaled draw.RGBA64Image
 	var pixels Pixels
-	size := to.Height * to.Width * to.Channels
+	size := to.Size()
 	if m := original.ColorModel(); m == color.Gray16Model || m == color.RGBA64Model || m == color.NRGBA64Model {
 		scaled, pixels.Deep = image.NewRGBA64(bounds), make([]float32, 0, size)
 	} else {
 		scaled, pixels.Bytes = image.NewRGBA(bounds), make([]byte, 0, size)
 	}
 	draw.Draw(scaled, bounds, image.White, image.Point{}, draw.Src)
-	draw.BiLinear.Scale(scaled, bounds, original, original.Bounds(), draw.Over, nil)
+	scaler.Scale(scaled, bounds, original, original.Bounds(), draw.Over, nil)
 
 	for y := range to.Height {
 		for x := range to.Width {
@@ -64,7 +96,7 @@ func Decode(file []byte, to Shape) (Pixels, error) {
 			}
 		}
 	}
-	return pixels, nil
+	return pixels
 }
 
 func (p *Pixels) add(values ...uint16) {

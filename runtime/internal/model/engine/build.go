@@ -9,6 +9,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/compile/shard"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/model/engine/profile"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -122,6 +123,9 @@ func (s *step) batch() task.Batch {
 	inputs := map[string]graph.Tensor{}
 	for _, f := range s.layout {
 		inputs[f.Name] = s.input(f.Name, f.Shape).AsTokens(f.Vocabulary)
+		if n := augment.PipelineOf(s.member.TaskBase().Input[splitsOf(s.member)[0]], f.Name).Normalization(); n != nil {
+			inputs[f.Name] = n.Apply(inputs[f.Name])
+		}
 	}
 	if x, ok := inputs[input.Continues]; ok && s.mode == inferring { // The initial state is always taken as given.
 		inputs[input.Continues] = x.Const(1).BroadcastTo(x.Shape()...)

@@ -65,7 +65,12 @@ func (t *translation) graph(u *translation) message {
 	}
 	g = append(g, t.body...)
 	for i, p := range t.Inputs {
-		g = g.bytes(graphInput, valueInfo(p, dimensions(t.split(p.Node.Shape, u.Inputs[i].Node.Shape))))
+		perSample, fixed := t.split(p.Node.Shape, u.Inputs[i].Node.Shape)
+		shape := dimensions(perSample, fixed)
+		if p.Fits != nil {
+			shape = slices.Concat(dimensions(perSample[:1], fixed[:1]), freeDimension(p.Name+":height"), freeDimension(p.Name+":width"), dimensions(perSample[3:], fixed[3:]))
+		}
+		g = g.bytes(graphInput, valueInfo(p, shape))
 	}
 	for i, p := range t.Outputs {
 		g = g.bytes(graphOutput, valueInfo(p, dimensions(t.split(p.Node.Shape, u.Outputs[i].Node.Shape))))
@@ -104,4 +109,8 @@ func dimensions(perSample, fixed []int) (shape message) {
 		shape = shape.bytes(shapeDim, dim)
 	}
 	return shape
+}
+
+func freeDimension(name string) message {
+	return message{}.bytes(shapeDim, message{}.text(dimParam, name))
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/data/picture"
 )
 
 // Operator set 17 is the first with LayerNormalization, and came with version 8 of the format.
@@ -22,6 +23,10 @@ type Port struct {
 	Name string
 	Node *ir.Node
 	IDs  bool // whole numbers, which the model takes or gives as int64
+
+	// Fits bring input images of any size to the node's shape. Clipped keeps their pixels within 0-1.
+	Fits    []picture.Fit
+	Clipped bool
 }
 
 // A Graph is a forward pass, built for batches of one size.

@@ -45,7 +45,7 @@ func newBuilder(batch int) *builder { return &builder{Graph{Batch: batch}, &ir.G
 
 func (b *builder) input(name string, ids bool, sample ...int) *ir.Node {
 	n := b.g.Add(ir.Input{Feature: name, Shape: append(ir.Shape{b.Batch}, sample...)})
-	b.Inputs = append(b.Inputs, Port{name, n, ids})
+	b.Inputs = append(b.Inputs, Port{Name: name, Node: n, IDs: ids})
 	return n
 }
 
@@ -128,7 +128,7 @@ func (b *builder) arrays(x *ir.Node) {
 		ir.Apply(&ir.Place{Axis: 1, Size: 6, Offsets: []int{1, 2}}, x, first),
 		b.weight(8).BroadcastTo(x.Shape), ir.Apply(ir.SumSquares{}, x),
 		ir.Apply(ir.Reduce{With: ir.Add, From: 1, To: 3}, x), ir.Apply(ir.Reduce{With: ir.Max, From: 0, To: 1}, x))
-	b.Outputs = append(b.Outputs, Port{"best", ir.Apply(ir.ArgMax{}, x), true})
+	b.Outputs = append(b.Outputs, Port{Name: "best", Node: ir.Apply(ir.ArgMax{}, x), IDs: true})
 	largest := ir.Apply(ir.ArgSort{Descending: true, Keep: 3}, ir.Floor.Of(x))
 	b.output(largest, ir.Apply(ir.ArgSort{Keep: 8}, x), b.g.Add(&ir.Literal{Shape: ir.Shape{1, 2}, Values: []float32{0.5, -3}}))
 	b.withGradients(ir.Apply(ir.Take{}, x, ir.Concat(-1, largest, largest)), x)

@@ -70,7 +70,7 @@ func (t *translation) value(n *ir.Node) string {
 	case p.IDs:
 		t.names[n] = t.cast(p.Name, floatType)
 	default:
-		t.names[n] = p.Name
+		t.names[n] = t.fitted(p)
 	}
 	return t.names[n]
 }
