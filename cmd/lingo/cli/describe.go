@@ -22,6 +22,7 @@ memory that training it is planned to take. It reads no data and allocates no we
 	}
 	var format string
 	exp := takeExperiment(cmd)
+	exp.bundles = true
 	addChoice(cmd, &format, "format", "how to print the model", formatText, formatJSON, formatMermaid)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -23,8 +23,11 @@ type Bundle struct {
 	Weights *checkpoint.File
 }
 
-// OpenTrained is [Open], and also takes a bundle.
+// OpenTrained is [Open], and also takes a bundle or a published model.
 func OpenTrained(path string, opts Options) (Config, error) {
+	if isPublished(path) {
+		return openPublished(path, opts)
+	}
 	if !isBundle(path) {
 		return Open(path, opts)
 	}

@@ -3,16 +3,21 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path"
 
+	"github.com/lingo/lingo/library"
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
+	"github.com/lingo/lingo/runtime/internal/model/family"
 	"github.com/lingo/lingo/runtime/internal/model/published"
+	"github.com/lingo/lingo/runtime/internal/store/hub"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/task"
@@ -151,4 +156,45 @@ func (m *Model) Untrained(log io.Writer) (*Trained, error) {
 		usage.Logf(log, "%s", line)
 	}
 	return &Trained{Model: m, Weights: engine.Overlay{w, engine.Initial(variables)}, Path: m.Published[0].From.Source.Path(), NewHead: w.Head, close: w.Close}, nil
+}
+
+// isPublished reports whether a name is a MODEL, and not a run, whatever else was put in that.
+func isPublished(name string) bool {
+	if !hub.IsModel(name) {
+		return false
+	}
+	started, _ := rundir.Dir(name).HasRun()
+	return !started
+}
+
+// openPublished returns the experiment that a model is, as it is published.
+func openPublished(name string, opts Options) (Config, error) {
+	call, err := family.Resolve(context.Background(), name, family.Want{}, opts.Log)
+	if err != nil {
+		return Config{}, err
+	}
+	c, err := OpenCall(call, opts)
+	if mistake, ok := errors.AsType[*params.Error](err); ok && mistake.Origin.Flag == "" && library.Holds(call.File) {
+		// Not wrapped: its lines are not those of a file that the user could mend.
+		return Config{}, usage.Errorf("%s: its %s gives no sound model: %s: %s", name, family.ConfigFile, mistake.Path, mistake.Msg)
+	}
+	c.Files = []string{name}
+	return c, err
+}
+
+// OpenCall evaluates the experiment of a call of a family's function.
+func OpenCall(call *family.Call, opts Options) (Config, error) {
+	const file = "<model>"
+	opts.ReadFile = func(name string) ([]byte, error) {
+		if name == file {
+			return []byte(call.Experiment()), nil
+		}
+		return os.ReadFile(name)
+	}
+	c, err := Open(file, opts)
+	if err == nil {
+		c.AsPublished = true
+		_, err = c.Build()
+	}
+	return c, err
 }

@@ -46,6 +46,13 @@ var variableMethods = table{
 	{"weight", "name, shape, dims = None", "A trainable variable that starts as params_init says. dims names its dimensions for cluster.layout; the last two are in and out by default.", weight},
 	named("bias", "A trainable variable that starts at 0.", (*graph.Scope).Bias),
 	named("scale", "A trainable variable that starts at 1.", (*graph.Scope).Scale),
+	{"variable", "path", "The variable that a layer has made before, by its path from here, such as \"encoder/embedding_0/w\". It ties two weights.", func(c *call) starlark.Value {
+		path, ok := starlark.AsString(c.args["path"])
+		if !ok {
+			c.refuse("path", "a string")
+		}
+		return c.wrap(c.scope.Variable(path))
+	}},
 	{"call", "layer, x = None, *more, **named", "Applies a layer that a field holds, or each of a list in turn, to tensors by position and by name. Calls of one layer share its variables.", callLayers},
 }
 

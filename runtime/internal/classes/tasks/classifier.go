@@ -49,7 +49,7 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	if s.Vocabulary(batch(input.Inputs)) > 0 && (len(c.Layers) == 0 || !embeds(c.Layers[0])) {
 		s.Fail(c.Errorf("layers", "must begin with an Embedding, since the input is text"))
 	}
-	x, labels := layer.Chain(s, c.Layers, batch(input.Inputs)), batch(input.Labels)
+	x, labels := c.encode(s, batch), batch(input.Labels)
 	positions := c.positions(s, labels)
 	logits := predict(s, &c.Base, c.Output, x, positions, c.NumClasses)
 	var counts graph.Tensor
@@ -72,6 +72,16 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 		}
 	}
 	return result
+}
+
+// encode applies the layers. Those that take types are told which text of a pair each token is in.
+func (c *Classifier) encode(s *graph.Scope, batch task.Batch) graph.Tensor {
+	const name = "types"
+	in, types := layer.List(batch(input.Inputs)), input.TypesOf(input.Inputs)
+	if slices.Contains(s.Batch().Features, types) && slices.Contains(layer.ChainSignature(c.Layers).Keywords, name) {
+		in = in.With(name, batch(types))
+	}
+	return layer.Only(s, c.Layers, layer.ApplyChain(s, c.Layers, in))
 }
 
 // positions returns the shape of the labels, without any axis of classes.
