@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/registry"
-	"github.com/lingo/lingo/runtime/internal/learner/metric"
+	"github.com/lingo/lingo/runtime/internal/learner/textmetric"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
@@ -51,9 +51,9 @@ func (e *Eval) Decoding() *Decoder {
 }
 
 // TextMetrics returns those of Metrics that score decoded text.
-func (e *Eval) TextMetrics() (found []metric.Text) {
+func (e *Eval) TextMetrics() (found []textmetric.Metric) {
 	for _, m := range e.SplitMetrics() {
-		if m, ok := m.(metric.Text); ok {
+		if m, ok := m.(textmetric.Metric); ok {
 			found = append(found, m)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
-	"github.com/lingo/lingo/runtime/internal/data/text"
 )
 
 // A Text is a row that a model is to write a text for.
@@ -70,9 +69,4 @@ func (r *Records) SourceIDs(content string, limits input.Limits) ([]int32, error
 func (r *Records) sourceIDs(row rows.Row, cell rows.Value, limits input.Limits) ([]int32, error) {
 	e, err := r.Features[input.Inputs].(*TextFeature).encoding(row, cell, limits)
 	return e.ids, err
-}
-
-// VocabularyOf returns that of a text feature.
-func (r *Records) VocabularyOf(feature string) *text.Vocabulary {
-	return r.Features[feature].(*TextFeature).Tokenizer.Vocabulary()
 }

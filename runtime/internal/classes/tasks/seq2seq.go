@@ -83,7 +83,7 @@ func (m *Seq2Seq) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	memory, target := m.encode(s, batch(input.Inputs)), batch(input.Labels)
 	q := s.Sequence(target)
 	if q.Decoding != nil { // The target is what has been written.
-		return task.Result{Prediction: m.decode(s, target, memory)}
+		return task.Result{Prediction: m.decode(s, target, q.Decoding.ForEachBeam(memory))}
 	}
 	logits := m.decode(s, m.shifted(s, target), memory)
 	return tokenLoss{Loss: m.Loss}.score(s, batch, q, logits)

@@ -50,15 +50,6 @@ type Comparer interface {
 	Plan(s *graph.Scope, output, labels graph.Tensor) (graph.Tensor, Score)
 }
 
-// A Text is a metric that compares decoded texts with the right ones.
-type Text interface {
-	Metric
-	// Statistics returns what one text adds to each of the sums that Score takes.
-	Statistics(hypothesis string, references ...string) []float64
-	// Score works the metric out from those sums.
-	Score(sums []float64) float64
-}
-
 // A Score works a metric out. It gets at least one row, and only finite numbers.
 type Score func(Table) (float64, error)
 

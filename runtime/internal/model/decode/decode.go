@@ -57,7 +57,7 @@ func Open(e *engine.Engine, name string) (*Decoder, error) {
 	t := e.Tasks().Member(name).Task
 	d := &Decoder{model: m, task: t, vocabulary: model.Vocabulary(t)}
 	if task.Translates(t) {
-		d.vocabulary = model.TextsOf(t).VocabularyOf(input.Labels)
+		d.vocabulary = model.TextsOf(t).TokenizerOf(input.Labels).Vocabulary()
 	}
 	return d, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
+	"github.com/lingo/lingo/runtime/internal/compile/stepwise"
 	"github.com/lingo/lingo/runtime/layer"
 )
 
@@ -213,4 +214,42 @@ func TestALayerThatReadsThePositionGetsOneTokenAtATime(t *testing.T) {
 	begin(t, d, Batch{Texts: 1, Beams: 1, Tokens: 20})
 	text := randomIDs(rand.New(rand.NewPCG(3, 4)), 20)
 	expectFullPass(t, e, feed(t, d, [][]int32{text})[0], idTensor(input.Inputs, text))
+}
+
+func TestATranslatorsCacheGivesTheLogitsOfAFullPass(t *testing.T) {
+	for _, c := range translators {
+		e := start(t, translator(t, c.call))
+		d, err := e.Decoder("")
+		if err != nil {
+			t.Fatal(err)
+		}
+		sources, texts := [][]int32{{1, 2, 3, 4, 5, 6, 7, 8, 1, 2}, {4}}, make([][]int32, 4)
+		begin(t, d, Batch{Texts: 2, Beams: 2, Tokens: 5, Sources: sources})
+		more := [][]int32{{3}, {3}, {3}, {3}} // the start token
+		for step, parents := range [][]int{{0, 0, 3, 2}, {1, 0, 2, 2}, {1, 1, 3, 2}, {0, 1, 2, 3}} {
+			for row, logits := range feed(t, d, more) { // A pass ignores the last of its labels.
+				expectFullPass(t, e, logits, idTensor(input.Inputs, sources[row/2]), idTensor(input.Labels, append(slices.Clip(texts[row]), 0)))
+			}
+			if err := d.Reorder(parents); err != nil {
+				t.Fatal(err)
+			}
+			old := slices.Clone(texts)
+			for row, parent := range parents {
+				more[row] = []int32{int32(row + step)}
+				texts[row] = slices.Concat(old[parent], more[row])
+			}
+		}
+
+		// No step works on the positions that the sources are padded to, other than to attend to them.
+		g, err := d.traits.buildChunk(e.tasks, d.member, d.shape, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		stepwise.Hoist(g.Graph, g.outputs, []string{input.Inputs, input.LengthsOf(input.Inputs)}, decoderScope)
+		for _, l := range plan.Compile(g.Graph, g.outputs).Launches {
+			if out := l.Out[0].Shape; len(out) == 3 && out[1] == d.shape.source {
+				t.Errorf("%s: each step makes shape %v in %s", c.name, out, l.Owner)
+			}
+		}
+	}
 }

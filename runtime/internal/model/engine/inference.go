@@ -23,7 +23,7 @@ const (
 
 // An Inference is a task's prediction as a pure function of named inputs. It acts
 // as in evaluation, reads averaged weights where there are any, and needs no labels
-// unless a named output does.
+// unless a named output does, or it scores a translation.
 type Inference struct {
 	// Nodes are those that the outputs need, each after its inputs.
 	Nodes []*ir.Node
@@ -232,7 +232,7 @@ func (f *Inference) connect(s *step) error {
 				f.drawsNoise = true
 				continue
 			}
-			if op.Feature == input.Labels && !task.NamesOutputs(s.member.Task) {
+			if op.Feature == input.Labels && !task.NamesOutputs(s.member.Task) && !task.Translates(s.member.Task) {
 				return fmt.Errorf("the model's prediction reads its %s, so it cannot be made without them", input.Labels)
 			}
 			f.Inputs = append(f.Inputs, s.port(op.Feature, n))

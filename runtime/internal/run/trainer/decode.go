@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/classes/inputs"
+	"github.com/lingo/lingo/runtime/internal/learner/textmetric"
 	"github.com/lingo/lingo/runtime/internal/model/decode"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
@@ -37,8 +38,9 @@ func (s Split) decode(ctx context.Context, e *engine.Engine, step int) ([]engine
 		return nil, fmt.Errorf("decoding %s: %w", s.Source(), err)
 	}
 	var lines strings.Builder
-	unfinished := 0
-	for _, result := range results {
+	written, right, unfinished := make([]string, len(results)), make([]string, len(results)), 0
+	for i, result := range results {
+		written[i], right[i] = result.Text, s.Decoding.Texts[i].Reference
 		if lines.WriteString(result.Line() + "\n"); !result.Ended {
 			unfinished++
 		}
@@ -56,17 +58,7 @@ func (s Split) decode(ctx context.Context, e *engine.Engine, step int) ([]engine
 		metrics = append(metrics, engine.Metric{Name: name, Sum: value, Report: task.ReportSum})
 	}
 	for _, m := range e.Tasks().Member(s.Task).TaskBase().Eval.TextMetrics() {
-		var sums []float64
-		for i, result := range results {
-			statistics := m.Statistics(result.Text, s.Decoding.Texts[i].Reference)
-			if sums == nil {
-				sums = make([]float64, len(statistics))
-			}
-			for j, x := range statistics {
-				sums[j] += x
-			}
-		}
-		add(m.MetricBase().Name, m.Score(sums))
+		add(m.MetricBase().Name, textmetric.Measure(m, written, right))
 	}
 	add(summary.NumDecoded, float64(len(results)))
 	add(summary.NumUnfinished, float64(unfinished))

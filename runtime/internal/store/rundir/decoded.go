@@ -18,7 +18,7 @@ func (d Dir) WriteDecoded(source string, step int, suffix, lines string) (string
 	path := filepath.Join(d.Join(decodedDir), fmt.Sprintf("%s-%08d%s.txt", strings.ReplaceAll(url.QueryEscape(source), "%2F", "."), step, suffix))
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
-		err = atomicfile.Replace(path, []byte(lines))
+		err = atomicfile.Write(path, []byte(lines))
 	}
 	if err != nil {
 		return "", writeError(path, err)
