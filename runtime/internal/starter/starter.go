@@ -6,6 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
+	"text/template"
 
 	"github.com/lingo/lingo/experiments"
 	"github.com/lingo/lingo/runtime/internal/usage"
@@ -33,4 +36,33 @@ func writeExperiment(dir, source string) (string, error) {
 		return "", err
 	}
 	return path, nil
+}
+
+// render fills in a template of an experiment. Whatever a user wrote must go through its function quote.
+func render[T any](text string, data T) (string, error) {
+	var source strings.Builder
+	err := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(text)).Execute(&source, data)
+	return source.String(), err
+}
+
+// nameOf returns a name for an experiment on a file, or "" if the file's own is none.
+func nameOf(file string) string {
+	name, _, _ := strings.Cut(filepath.Base(file), ".")
+	if strings.ContainsAny(name, "*?[{") {
+		return ""
+	}
+	return name
+}
+
+// seenFrom returns the name by which a config in dir finds a file.
+func seenFrom(dir, file string) string {
+	if filepath.IsAbs(file) || strings.Contains(file, "://") {
+		return filepath.ToSlash(file)
+	}
+	absDir, errDir := filepath.Abs(dir)
+	absFile, errFile := filepath.Abs(file)
+	if relative, err := filepath.Rel(absDir, absFile); errDir == nil && errFile == nil && err == nil {
+		return filepath.ToSlash(relative)
+	}
+	return filepath.ToSlash(absFile)
 }

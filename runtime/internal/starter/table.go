@@ -5,11 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-	"text/template"
 
 	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/runtime/input"
@@ -47,15 +43,12 @@ func FromTable(dir, file, label string, opts TableOptions) (path string, notes [
 		return "", nil, usage.Wrap(err)
 	}
 	e.File = seenFrom(dir, file)
-	if e.Name, _, _ = strings.Cut(filepath.Base(file), "."); e.Name == "" || strings.ContainsAny(e.Name, "*?[{") {
-		e.Name = "table"
-	}
-	var source strings.Builder
-	tableTemplate := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(tableSource))
-	if err := tableTemplate.Execute(&source, e); err != nil {
+	e.Name = cmp.Or(nameOf(file), "table")
+	source, err := render(tableSource, e)
+	if err != nil {
 		return "", nil, err
 	}
-	path, err = writeExperiment(dir, source.String())
+	path, err = writeExperiment(dir, source)
 	return path, e.Notes, err
 }
 
@@ -133,31 +126,24 @@ func (e *tableExperiment) planSplit(keys [][]byte) {
 	case repeats:
 		e.Notes = append(e.Notes, fmt.Sprintf("only %d of the %d rows differ, and equal rows stay on one side; if they are separate observations that merely agree, remove portion_by", len(copies), len(keys)))
 	}
-	// In a small table, a hash may leave one side with far too few.
-	const heldOut, closeEnough, seeds = 0.2, 0.02, 64
-	e.ByContent = true
+	const heldOut = 0.2
+	e.ByContent, e.PortionSeed = true, portionSeed(copies, heldOut)
+}
+
+// portionSeed returns one that holds out about that share of the rows, given how many
+// have each key. In a small file, a hash may leave one side with far too few.
+func portionSeed(copies map[string]int, heldOut float64) (chosen int) {
+	const closeEnough, seeds = 0.02, 64
 	for seed, best := 0, math.Inf(1); seed < seeds && best > closeEnough; seed++ {
-		test, n := input.PortionBase{Portion: []float64{0.8, 1}, PortionSeed: seed}, 0
+		test, n, all := input.PortionBase{Portion: []float64{1 - heldOut, 1}, PortionSeed: seed}, 0, 0
 		for key, count := range copies {
-			if test.Holds([]byte(key)) {
+			if all += count; test.Holds([]byte(key)) {
 				n += count
 			}
 		}
-		if miss := math.Abs(float64(n)/float64(len(keys)) - heldOut); miss < best && n > 0 && n < len(keys) {
-			e.PortionSeed, best = seed, miss
+		if miss := math.Abs(float64(n)/float64(all) - heldOut); miss < best && n > 0 && n < all {
+			chosen, best = seed, miss
 		}
 	}
-}
-
-// seenFrom returns the name by which a config in dir finds a file.
-func seenFrom(dir, file string) string {
-	if filepath.IsAbs(file) || strings.Contains(file, "://") {
-		return filepath.ToSlash(file)
-	}
-	absDir, errDir := filepath.Abs(dir)
-	absFile, errFile := filepath.Abs(file)
-	if relative, err := filepath.Rel(absDir, absFile); errDir == nil && errFile == nil && err == nil {
-		return filepath.ToSlash(relative)
-	}
-	return filepath.ToSlash(absFile)
+	return chosen
 }

@@ -97,26 +97,32 @@ func (r *Records) holds(row rows.Row) (bool, error) {
 	if r.Portion == nil {
 		return true, nil
 	}
+	key, err := PortionKey(row, r.PortionBy)
+	return err == nil && r.Holds(key), err
+}
+
+// PortionKey returns what decides the portion of a row of [Records]: the cells of some columns, or for nil of all.
+func PortionKey(row rows.Row, columns []string) ([]byte, error) {
 	var cells []string
 	add := func(column string, cell rows.Value) {
 		if key := appendKey(nil, cell); key != nil {
 			cells = append(cells, rows.NameKey(column)+"="+string(key))
 		}
 	}
-	for _, column := range r.PortionBy {
+	for _, column := range columns {
 		cell, err := cellOf(row, column)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		add(column, cell)
 	}
 	for i, column := range row.Keys {
-		if r.PortionBy == nil && column != "" && !slices.Contains(row.File.Index, column) {
+		if columns == nil && column != "" && !slices.Contains(row.File.Index, column) {
 			add(column, row.Items[i])
 		}
 	}
 	slices.Sort(cells)
-	return r.Holds([]byte(strings.Join(cells, ""))), nil
+	return []byte(strings.Join(cells, "")), nil
 }
 
 // appendKey spells a value alike for every format that can store it.

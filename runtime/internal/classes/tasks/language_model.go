@@ -89,7 +89,7 @@ func (m tokenLoss) score(s *graph.Scope, batch task.Batch, q *graph.Sequence, lo
 		count = q.Lengths.Sign().Sum()
 	}
 	return task.Result{
-		Objective:       sum.Div(count),
+		Objective:       task.Metric{Sum: sum, Weight: count}.Mean(),
 		ObjectiveWeight: count,
 		Prediction:      logits,
 		Loss:            task.Metric{Name: "loss", Sum: sum, Weight: tokens},

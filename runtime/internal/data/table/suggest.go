@@ -170,3 +170,35 @@ func (t *Table) suggestLabel(s *Suggestion) error {
 	}
 	return nil
 }
+
+// SuggestTexts is [Table.Suggest] for a model that reads only text: Features are one
+// column of it, or a pair. A label that is prose itself has no classes, and is no quantity.
+func (t *Table) SuggestTexts(label string) (*Suggestion, error) {
+	s := &Suggestion{Spec: Spec{Label: label}}
+	if err := t.suggestLabel(s); err != nil {
+		return nil, err
+	}
+	if len(s.Classes) > max(fewValues, t.Len()/2) {
+		s.Classes, s.Notes = nil, nil
+	}
+	words := map[string]float64{}
+	others := t.others(label)
+	for _, name := range others {
+		if l, err := t.look(name); err == nil && len(l.cells) > 0 && !l.mostlyNumeric() && !l.isConstant() && !l.holdsDates() {
+			words[name] = l.meanWords()
+		}
+	}
+	wordiest := slices.SortedStableFunc(slices.Values(others), func(a, b string) int { return cmp.Compare(words[b], words[a]) })
+	if len(wordiest) == 0 || words[wordiest[0]] == 0 {
+		return nil, fmt.Errorf("%s has no column of text besides %q", t.files[0].Name, label)
+	}
+	const phrase = 3
+	for _, name := range others {
+		if name == wordiest[0] || name == wordiest[min(1, len(wordiest)-1)] && words[name] >= phrase {
+			s.Features = append(s.Features, name)
+		} else {
+			s.notef("left out the column %q: the model reads one text, or a pair", name)
+		}
+	}
+	return s, nil
+}
