@@ -34,8 +34,8 @@ func (s *Scope) adapted(name string, w Tensor) Tensor {
 	v, lora := w.node().Op.(*ir.Variable), s.settings.LoRA
 	d := &adapter{scope: s, name: name, w: w}
 	v.Adapter = &ir.Adapter{Alpha: lora.Alpha, Dropout: lora.Dropout}
-	v.Adapter.A, d.a = d.factor("lora_a", []string{v.Dims[0], ""}, ir.Shape{v.Shape[0], lora.Rank}, 0)
-	v.Adapter.B, d.b = d.factor("lora_b", []string{"", v.Dims[1]}, ir.Shape{lora.Rank, v.Shape[1]}, 1)
+	v.Adapter.A, d.a = d.factor(ir.AdapterA, []string{v.Dims[0], ""}, ir.Shape{v.Shape[0], lora.Rank}, 0)
+	v.Adapter.B, d.b = d.factor(ir.AdapterB, []string{"", v.Dims[1]}, ir.Shape{lora.Rank, v.Shape[1]}, 1)
 	sum := w.Add(d.a.MatMul(d.b).Times(v.Adapter.Scale()))
 	s.graph.Factor(sum.node(), func(x ir.Value, transposed bool) ir.Value { return ir.Value(d.multiply(Tensor(x), transposed)) })
 	s.adapters[s.path] = append(s.adapters[s.path], d)

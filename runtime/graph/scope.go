@@ -63,6 +63,7 @@ type build struct {
 	perUse map[string]func() Tensor // by path: reads a weight with new noise
 
 	variables map[string]*ir.Node   // by path, as they are stored
+	frozen    map[string][]int      // see Freeze
 	adapters  map[string][]*adapter // by the path of their scope
 
 	accumulators map[string]*Accumulator // by path
@@ -80,6 +81,7 @@ func Root(g *ir.Graph, training bool) *Scope {
 		held: map[*ir.Node]bool{}, updates: map[string]int{}, revisable: map[*ir.Node]int{},
 		perUse:    map[string]func() Tensor{},
 		variables: map[string]*ir.Node{}, adapters: map[string][]*adapter{},
+		frozen:       map[string][]int{},
 		accumulators: map[string]*Accumulator{}, calls: map[callee]*loop{},
 		clipped: map[clipping]Tensor{}, bases: map[*ir.Node]*ir.Node{},
 	}}

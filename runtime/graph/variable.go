@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"path"
 	"slices"
@@ -138,7 +139,7 @@ func (s *Scope) variable(name string, shape []int, v ir.Variable) Tensor {
 // create adds v to the graph, as layers read it. Freezing, averaging, weight
 // noise and LoRA all apply here, whatever language the layer is written in.
 func (s *Scope) create(name string, v *ir.Variable) {
-	v.Trainable = v.Role == ir.RoleWeight && s.Trainable() && !s.adapts(v)
+	v.Trainable = v.Role == ir.RoleWeight && s.Trainable() && !s.adapts(v) && !s.freezes(v)
 	v.Regularized = v.Trainable && !s.settings.SkipRegularization
 	n := s.graph.Add(v)
 	x := s.claim(name, n)
@@ -154,6 +155,14 @@ func (s *Scope) create(name string, v *ir.Variable) {
 		x = s.adapted(name, x)
 	}
 	s.taken[v.Path] = x
+}
+
+// Freeze keeps training from the weights that have these paths from the root, and these shapes. It is for the runtime.
+func (s *Scope) Freeze(shapes map[string][]int) { maps.Copy(s.frozen, shapes) }
+
+func (s *Scope) freezes(v *ir.Variable) bool {
+	shape, ok := s.frozen[v.Path]
+	return ok && v.Shape.Equal(shape)
 }
 
 func filled(v float64) func([]float32) {

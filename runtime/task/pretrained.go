@@ -2,6 +2,7 @@ package task
 
 import (
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,9 +26,11 @@ type Pretrained struct {
 	Rename        [][]string    `param:"rename" doc:"(pattern, replacement) pairs, which in turn bring the names in the files to those in the rules. ${1} is the pattern's first group."`
 	Ignore        []string      `param:"ignore" doc:"Patterns of tensors that the files may have besides, such as masks and other heads."`
 	New           []string      `param:"new" doc:"Patterns of tensors that are not loaded, whatever the files have, such as a new head. Export still writes them."`
+	TrainOnly     *[]string     `param:"train_only" affects:"optimizer" doc:"Patterns of the variables that train, among those that are loaded. [] freezes them all. None means all, or none if a layer has a lora."`
 	Architecture  string        `param:"architecture" doc:"The class of transformers that has these tensors, for the config.json of an export."`
 
-	rename, ignore, fresh []*regexp.Regexp
+	rename, ignore, fresh, trained []*regexp.Regexp
+	frozen                         map[string][]int
 }
 
 // A WeightRule turns a published tensor into variables.
@@ -51,12 +54,32 @@ func (p *Pretrained) Validate() error {
 	if err := hub.CheckName(p.Source.Path()); err != nil {
 		return p.Errorf("source", "%v", err)
 	}
-	var errs [3]error
+	var errs [4]error
 	p.rename, errs[0] = compilePairs(&p.Node, "rename", p.Rename)
 	p.ignore, errs[1] = compile(&p.Node, "ignore", p.Ignore)
 	p.fresh, errs[2] = compile(&p.Node, "new", p.New)
+	if p.TrainOnly != nil {
+		p.trained, errs[3] = compile(&p.Node, "train_only", *p.TrainOnly)
+	}
 	return errors.Join(errs[:]...)
 }
+
+// Freeze keeps training from the variables that are loaded, but for those of TrainOnly.
+// The runtime gives it their shapes, by path, as it builds the model.
+func (p *Pretrained) Freeze(loaded map[string][]int) error {
+	names := slices.Sorted(maps.Keys(loaded))
+	for i, re := range p.trained {
+		if !slices.ContainsFunc(names, re.MatchString) {
+			return p.Errorf(item("train_only", i), "matches none of the variables that are loaded; lingo describe lists them")
+		}
+	}
+	maps.DeleteFunc(loaded, func(name string, _ []int) bool { return matchesAny(p.trained, name) })
+	p.frozen = loaded
+	return nil
+}
+
+// Freezes reports whether Freeze has kept training from any variable.
+func (p *Pretrained) Freezes() bool { return len(p.frozen) > 0 }
 
 // Renamed returns the rules' name for a tensor of the files.
 func (p *Pretrained) Renamed(tensor string) string {

@@ -5,6 +5,9 @@ import "github.com/lingo/lingo/runtime/graph"
 // Within calls f in a scope of the given name that has the settings of b as a
 // layer, and those of its Train.
 func (b *Base) Within(s *graph.Scope, name string, f func(*graph.Scope)) {
+	if b.Pretrained != nil {
+		s.Freeze(b.Pretrained.frozen)
+	}
 	settings := s.Settings()
 	if t := b.Train; t != nil {
 		settings.Averaging = graph.Averaging{Trainable: t.averages(), Statistics: t.EMADecayMovingVars}

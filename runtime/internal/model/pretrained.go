@@ -41,6 +41,9 @@ func mapPretrained(tasks *multitask.Set) (mappings []published.Mapping, err erro
 		for _, t := range registry.Find[task.Task](member.Task) {
 			if base := t.TaskBase(); base.Pretrained != nil {
 				mapping, err := published.NewMapping(base.Pretrained, path.Join(member.Name, prefixes[base]))
+				if err == nil {
+					err = freezePublished(mapping)
+				}
 				if err != nil {
 					return nil, err
 				}

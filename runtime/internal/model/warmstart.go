@@ -13,6 +13,8 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/model/warmstart"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
@@ -49,7 +51,7 @@ func (m *Model) planWarmStart(log io.Writer) (*warmstart.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := warmstart.NewPlan(loads, survey.Variables, func(w *task.WarmStart) (*checkpoint.File, error) { return openSource(w, log) })
+	plan, err := warmstart.NewPlan(loads, survey.Variables, func(w *task.WarmStart) (*warmstart.Source, error) { return openSource(w, log) })
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +62,7 @@ func (m *Model) planWarmStart(log io.Writer) (*warmstart.Plan, error) {
 	return plan, nil
 }
 
-func openSource(w *task.WarmStart, log io.Writer) (*checkpoint.File, error) {
+func openSource(w *task.WarmStart, log io.Writer) (*warmstart.Source, error) {
 	dir, isFile, err := locateSource(w)
 	if err != nil {
 		return nil, err
@@ -79,7 +81,40 @@ func openSource(w *task.WarmStart, log io.Writer) (*checkpoint.File, error) {
 	if err != nil {
 		return nil, w.Errorf("source", "%v", err)
 	}
-	return c, nil
+	source := &warmstart.Source{Weights: c, Step: c.Step, Checksum: c.Checksum, Close: c.Close}
+	if c.Omitted > 0 || slices.ContainsFunc(c.Names(), ir.MayBeAdapter) {
+		if err := explainSource(source, dir, c); err != nil {
+			source.Close()
+			return nil, w.Errorf("source", "%v", err)
+		}
+	}
+	return source, nil
+}
+
+// explainSource adds what only its run's config can tell of a checkpoint: the weights that it leaves out, and its adapters.
+func explainSource(source *warmstart.Source, dir rundir.Dir, c *checkpoint.File) error {
+	if dir == "" {
+		return errors.New("has adapters or leaves out published weights, which only its run can account for; name the checkpoint within its run folder")
+	}
+	saved, err := Saved(dir)
+	if err != nil {
+		return err
+	}
+	m, err := saved.Build()
+	if err != nil {
+		return err
+	}
+	if m, err = m.WithAssetsOf(dir); err != nil {
+		return err
+	}
+	whole, err := m.Complete(dir, c)
+	if err != nil {
+		return err
+	}
+	source.Weights, source.Close = whole, whole.Close
+	variables, err := engine.Variables(m.Root)
+	source.Adapted = slices.DeleteFunc(variables, func(v *ir.Variable) bool { return v.Adapter == nil })
+	return err
 }
 
 // locateSource returns the run that w's source is, or lies in; "" for a file on its own.

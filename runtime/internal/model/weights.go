@@ -58,11 +58,15 @@ func (m *Model) Trained(opts RunOptions, best bool, verb string) (*Trained, erro
 	if _, err = m.SavedAlike(dir, verb); err == nil {
 		m, err = m.WithAssetsOf(dir)
 	}
+	var whole *Completed
+	if err == nil {
+		whole, err = m.Complete(dir, weights)
+	}
 	if err != nil {
 		weights.Close()
 		return nil, err
 	}
-	return &Trained{Model: m, Weights: weights, State: weights.State, Path: dir.CheckpointPath(weights.Step), close: weights.Close}, nil
+	return &Trained{Model: m, Weights: whole, State: weights.State, Path: dir.CheckpointPath(weights.Step), close: whole.Close}, nil
 }
 
 // Progress returns how far training had come for the named task.
@@ -81,7 +85,7 @@ func (t *Trained) Close() {
 // It is for use outside the run, so it leaves out what ties the weights to that.
 func (t *Trained) Select(names []string) *checkpoint.Checkpoint {
 	c := &checkpoint.Checkpoint{State: t.State, Fetch: func(name string) ([]float32, error) { return engine.Values(t.Weights, name) }}
-	c.Files, c.Results = nil, nil
+	c.Files, c.Results, c.Omitted = nil, nil, 0
 	for _, name := range names {
 		shape, _ := t.Weights.Shape(name)
 		c.Tensors = append(c.Tensors, checkpoint.Tensor{Name: name, Shape: shape})

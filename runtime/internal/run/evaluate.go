@@ -63,6 +63,7 @@ type evaluator struct {
 	engine   *model.Engine // nil until it is opened
 	data     data
 	schedule *trainer.Schedule // says when to decode; nil for always
+	opened   *model.Model      // that of the engine
 	// introduce says, before the first results, what sets them apart from those of whole, held-out splits.
 	introduce func(rundir.Dir) error
 }
@@ -71,6 +72,7 @@ func (v *evaluator) open(m *model.Model, splits []model.Split, opts model.RunOpt
 	if v.engine, err = m.EvaluationEngine(opts, splits); err != nil {
 		return err
 	}
+	v.opened = m
 	v.introduce = func(dir rundir.Dir) error {
 		record, err := model.SamplesOf(dir)
 		if err != nil {
@@ -93,7 +95,12 @@ func (v *evaluator) close() {
 
 // measure gives emit a record of a checkpoint of dir for each split.
 func (v *evaluator) measure(ctx context.Context, dir rundir.Dir, weights *checkpoint.File, emit func(summary.Record) error) error {
-	if err := v.engine.UseWeights(weights); err != nil {
+	whole, err := v.opened.Complete(dir, weights)
+	if err != nil {
+		return err
+	}
+	defer whole.ClosePublished()
+	if err := v.engine.UseWeights(whole); err != nil {
 		return model.NameMisfit(dir.CheckpointPath(weights.Step), err)
 	}
 	if v.introduce != nil {

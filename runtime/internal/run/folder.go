@@ -24,7 +24,8 @@ type folder struct {
 	weights        storedWeights // what the engine starts from, until it has them
 
 	// Of a run that has a checkpoint:
-	saved    *model.Config // what it was trained with
+	newest   *checkpoint.File // until weights has it
+	saved    *model.Config    // what it was trained with
 	from     checkpoint.State
 	changes  model.Changes      // to the config since then
 	newData  []model.Split      // those whose content has changed since then
@@ -40,6 +41,8 @@ type folder struct {
 // storedWeights are a checkpoint, or what a new run starts from.
 type storedWeights interface {
 	engine.Weights
+	// AsPublished returns those of the variables that have their published values.
+	AsPublished(variables []string) ([]string, error)
 	Close()
 }
 
@@ -52,6 +55,7 @@ func (f *folder) closeWeights() {
 
 func (f *folder) close() error {
 	f.closeWeights()
+	f.newest.Close()
 	if f.Writer == nil {
 		return nil
 	}
@@ -103,7 +107,7 @@ func (f *folder) reopen(dir rundir.Dir, c model.Config) (err error) {
 	if err != nil || newest == nil {
 		return err
 	}
-	f.weights, f.from = newest, newest.State
+	f.newest, f.from = newest, newest.State
 	saved, err := model.Saved(dir)
 	if err != nil {
 		return err
@@ -130,6 +134,11 @@ func (f *folder) admit(e *engine.Engine, fingerprints map[model.Split]string) er
 	if err := f.replayWatch(); err != nil {
 		return err
 	}
+	whole, err := f.model.Complete(f.Dir, f.newest)
+	if err != nil {
+		return err
+	}
+	f.weights, f.newest = whole, nil
 	if err := e.CheckState(f.weights); err != nil {
 		return model.Misfit(f.CheckpointPath(f.from.Step), err)
 	}

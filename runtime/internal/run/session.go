@@ -137,15 +137,20 @@ func (s *session) agreeOnWeights() error {
 	type admission struct {
 		Finished bool
 		Results  []summary.Record
+		Omitted  []string // the variables that checkpoints leave out
 	}
 	admitted, err := coordinator.Share(s.ranks, func() (admission, error) {
-		err := s.folder.admit(s.engine.Engine, s.data.fingerprints())
-		return admission{s.folder.finished, s.folder.results}, err
+		if err := s.folder.admit(s.engine.Engine, s.data.fingerprints()); err != nil {
+			return admission{}, err
+		}
+		omitted, err := s.folder.weights.AsPublished(s.engine.Constants())
+		return admission{s.folder.finished, s.folder.results, omitted}, err
 	})
 	if err != nil {
 		return err
 	}
 	s.from.Results = admitted.Results
+	s.engine.Omit(admitted.Omitted)
 	if err := s.agreeOnOverlap(); err != nil {
 		return err
 	}

@@ -35,7 +35,8 @@ type Tensor struct {
 // A Predictor is one trained task. It acts as in evaluation, and opens none of
 // the data that it was trained on. It is not safe for concurrent use.
 type Predictor struct {
-	trained   *model.Trained
+	trained   *model.Trained // with its adapters merged
+	unmerged  *model.Trained
 	task      multitask.Member
 	opts      model.RunOptions
 	variables []*ir.Variable // the weights that it reads
@@ -73,7 +74,12 @@ func NewPredictor(c model.Config, opts PredictorOptions) (*Predictor, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Predictor{trained: trained, task: trained.Tasks.Member(name), opts: opts.RunOptions}
+	merged, err := trained.Merged()
+	if err != nil {
+		trained.Close()
+		return nil, err
+	}
+	p := &Predictor{trained: merged, unmerged: trained, task: merged.Tasks.Member(name), opts: opts.RunOptions}
 	if c.Bundle != nil && task.NamesOutputs(p.task.Task) {
 		p.selected = slices.DeleteFunc(slices.Clone(c.Bundle.Outputs), isState)
 	}

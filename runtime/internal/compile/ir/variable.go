@@ -1,5 +1,7 @@
 package ir
 
+import "strings"
+
 // A Role says what a variable is for.
 type Role uint8
 
@@ -48,6 +50,15 @@ type Adapter struct {
 	A, B           *Variable
 	Alpha, Dropout float64
 }
+
+// The names of A and B, beneath the path of their matrix.
+const (
+	AdapterA = "lora_a"
+	AdapterB = "lora_b"
+)
+
+// MayBeAdapter reports whether a variable's path could be that of an adapter's A.
+func MayBeAdapter(path string) bool { return strings.HasSuffix(path, "/"+AdapterA) }
 
 // Rank returns R.
 func (a *Adapter) Rank() int { return a.B.Shape[0] }

@@ -40,6 +40,7 @@ type Engine struct {
 	profile     profile.Profile
 
 	stored  map[string]shard.VariablePlacement // the variables that a checkpoint holds
+	omitted []string                           // see Omit
 	weights Weights                            // see UseWeights
 }
 

@@ -33,6 +33,9 @@ type Weights interface {
 // finished. After an error from visit, Visit only gives the other ranks what they need.
 func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
 	for _, name := range slices.Sorted(maps.Keys(e.stored)) {
+		if _, omitted := slices.BinarySearch(e.omitted, name); omitted {
+			continue
+		}
 		own, err := e.session.Read(name)
 		if err != nil {
 			return err
@@ -47,6 +50,26 @@ func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
 	}
 	return failed
 }
+
+// Constants returns the names of the variables that no training step changes, sorted.
+func (e *Engine) Constants() []string {
+	changed := map[string]bool{}
+	for _, s := range e.loaded {
+		for _, u := range s.graph.Updates {
+			changed[u.Variable.Op.(*ir.Variable).Path] = true
+		}
+		for _, v := range s.plan.Variables { // Another rank may be the one to update it.
+			changed[v.Path] = changed[v.Path] || len(v.Learners) > 0
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.stored)), func(name string) bool { return changed[name] })
+}
+
+// Omit has Visit pass over some of the Constants. All ranks must give the same, sorted.
+func (e *Engine) Omit(names []string) { e.omitted = names }
+
+// Omitted returns how many variables Visit passes over.
+func (e *Engine) Omitted() int { return len(e.omitted) }
 
 // Values is Visit for one variable of an engine that is not one of several ranks.
 func (e *Engine) Values(name string) ([]float32, error) { return e.session.Read(name) }

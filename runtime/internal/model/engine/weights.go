@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -94,4 +95,11 @@ func Variables(t task.Task) (variables []*ir.Variable, err error) {
 		}
 	}
 	return variables, nil
+}
+
+// Equal reports whether a and b have the same values for a tensor that both have.
+func Equal(a, b Weights, name string) (bool, error) {
+	first, errFirst := Values(a, name)
+	second, errSecond := Values(b, name)
+	return slices.Equal(first, second), errors.Join(errFirst, errSecond)
 }

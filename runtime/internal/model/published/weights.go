@@ -43,7 +43,7 @@ func Open(ctx context.Context, mappings []Mapping, variables []*ir.Variable) (*W
 		}
 	}
 	for _, v := range variables {
-		if v.Role == ir.RoleAverage {
+		if v.Role == ir.RoleAverage || v.Role == ir.RoleStart {
 			if from, given := w.origins[v.Of.Path]; given {
 				w.origins[v.Path] = from
 			}

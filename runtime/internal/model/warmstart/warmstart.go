@@ -11,7 +11,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/learner"
-	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -22,12 +22,21 @@ type Plan struct {
 	Checksums map[string]string // of the checkpoints, by source
 
 	origins map[string]origin // by variable
-	files   []*checkpoint.File
+	sources []*Source
+}
+
+// A Source is the weights of another run.
+type Source struct {
+	engine.Weights
+	Step     int
+	Checksum string
+	Adapted  []*ir.Variable // the matrices that have adapters there
+	Close    func()
 }
 
 // An origin is a tensor of another run.
 type origin struct {
-	file        *checkpoint.File
+	file        engine.Weights
 	name        string
 	start       *task.WarmStart
 	reorderings map[int][]int // by axis; see [Plan.Reorder]
@@ -59,8 +68,8 @@ func (p *Plan) Read(variable string, values []float32) error {
 
 // Close closes the sources.
 func (p *Plan) Close() {
-	for _, f := range p.files {
-		f.Close()
+	for _, s := range p.sources {
+		s.Close()
 	}
 }
 
@@ -82,7 +91,7 @@ func Check(loads []task.Load, variables []*ir.Variable) error {
 }
 
 // NewPlan finds values for the variables in the checkpoints that open returns.
-func NewPlan(loads []task.Load, variables []*ir.Variable, open func(*task.WarmStart) (*checkpoint.File, error)) (*Plan, error) {
+func NewPlan(loads []task.Load, variables []*ir.Variable, open func(*task.WarmStart) (*Source, error)) (*Plan, error) {
 	if err := Check(loads, variables); err != nil {
 		return nil, err
 	}
@@ -90,7 +99,7 @@ func NewPlan(loads []task.Load, variables []*ir.Variable, open func(*task.WarmSt
 	for _, load := range loads {
 		c, err := open(load.From)
 		if err == nil {
-			p.files = append(p.files, c)
+			p.sources = append(p.sources, c)
 			p.Checksums[load.From.Source.Path()] += c.Checksum
 			err = p.take(load, c, variables)
 		}
@@ -115,8 +124,12 @@ func NewPlan(loads []task.Load, variables []*ir.Variable, open func(*task.WarmSt
 }
 
 // take adds what one load finds in c, and that no earlier one gave.
-func (p *Plan) take(load task.Load, c *checkpoint.File, variables []*ir.Variable) error {
+func (p *Plan) take(load task.Load, c *Source, variables []*ir.Variable) error {
 	w, used := load.From, map[string]bool{}
+	adapters, merged := map[string]*ir.Adapter{}, engine.Merge(c, c.Adapted, w.Averages)
+	for _, v := range c.Adapted {
+		adapters[v.Path] = v.Adapter
+	}
 	var loaded, missing []string
 	for _, v := range weightsUnder(load.Prefix, variables) {
 		name, wanted := w.SourceName(strings.TrimPrefix(v.Path, load.Prefix))
@@ -135,7 +148,13 @@ func (p *Plan) take(load task.Load, c *checkpoint.File, variables []*ir.Variable
 			return w.Errorf("source", "its %s has shape %v, but %s has %v; %s", name, ir.Shape(shape), v.Path, v.Shape, advice)
 		}
 		from := origin{c, name, w, map[int][]int{}}
-		if w.Averages && hasAverage(c, name) {
+		switch theirs := adapters[name]; {
+		case theirs != nil && !loadsAdapter(load, v):
+			from.file, used[theirs.A.Path], used[theirs.B.Path] = merged, true, true
+		case theirs != nil && theirs.Scale() != v.Adapter.Scale():
+			return w.Errorf("source", "its adapter of %s has rank %d and alpha %g, but this one has %d and %g; make them agree, or exclude \"lora_\" to merge the former",
+				name, theirs.Rank(), theirs.Alpha, v.Adapter.Rank(), v.Adapter.Alpha)
+		case w.Averages && hasAverage(c, name):
 			from.name = ir.AveragePath(name)
 		}
 		p.origins[v.Path], used[name] = from, true
@@ -161,6 +180,15 @@ func (p *Plan) take(load task.Load, c *checkpoint.File, variables []*ir.Variable
 	return nil
 }
 
+// loadsAdapter reports whether v has an adapter that is to be loaded. If not, v takes in that of the source.
+func loadsAdapter(load task.Load, v *ir.Variable) bool {
+	if v.Adapter == nil {
+		return false
+	}
+	_, wanted := load.From.SourceName(strings.TrimPrefix(v.Adapter.B.Path, load.Prefix))
+	return wanted
+}
+
 func (p *Plan) note(what string, names []string) {
 	if len(names) > 0 {
 		p.Report = append(p.Report, fmt.Sprintf("  %s: %s", what, strings.Join(names, ", ")))
@@ -174,7 +202,7 @@ func weightsUnder(prefix string, variables []*ir.Variable) []*ir.Variable {
 	})
 }
 
-func hasAverage(c *checkpoint.File, name string) bool {
+func hasAverage(c engine.Weights, name string) bool {
 	own, ok := c.Shape(name)
 	average, averaged := c.Shape(ir.AveragePath(name))
 	return ok && averaged && slices.Equal(own, average)
@@ -183,7 +211,7 @@ func hasAverage(c *checkpoint.File, name string) bool {
 // keptForTraining reports whether a tensor is an average or a learner's state. A
 // checkpoint does not store roles, so this goes by whether the file has the tensor's
 // owner. It only shortens the list of what is left unused, and decides nothing that is loaded.
-func keptForTraining(c *checkpoint.File, name string) bool {
+func keptForTraining(c engine.Weights, name string) bool {
 	owner := path.Dir(name)
 	if name == ir.AveragePath(owner) && hasAverage(c, owner) {
 		return true

@@ -19,6 +19,7 @@ const collectedElements = 1 << 18
 func (t *Trainer) save(keep int) error {
 	halved := t.Engine.Tasks().Root.Cluster.MasterDtype == cluster.BFloat16
 	c := &checkpoint.Checkpoint{State: t.state, BFloat16: map[string]bool{}, Fetch: t.Engine.Values}
+	c.Omitted = t.Engine.Omitted()
 	// What is gathered from several ranks goes to the disk, as no rank need have room for it all.
 	var spool checkpoint.Spool
 	defer spool.Close()

@@ -29,6 +29,8 @@ type State struct {
 
 	Tasks Named[State] `json:"tasks,omitempty"`
 
+	// Omitted counts the variables that the file leaves out, since they keep their published values.
+	Omitted int `json:"omitted_tensors,string,omitempty"`
 	// Files has the SHA-256 of each file of the run that the tensors depend on, by name.
 	Files Named[string] `json:"files,omitempty"`
 	// Results are the evaluations that the run decides by. They are nil in a run that
@@ -95,7 +97,7 @@ func (s *State) possible() bool {
 			return false
 		}
 	}
-	return min(s.Step, s.Epoch, s.Batch, s.Skipped, s.Awaited, s.Unlogged) >= 0
+	return min(s.Step, s.Epoch, s.Batch, s.Skipped, s.Awaited, s.Unlogged, s.Omitted) >= 0
 }
 
 // Named holds values by name, and is spelled as JSON within a string.

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"errors"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas32"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+// Merge returns w with the adapters of the variables added to their matrices, as those are read.
+// If averaged is set, it takes the adapters' moving averages where w has them.
+func Merge(w Weights, variables []*ir.Variable, averaged bool) Weights {
+	m := merged{w, map[string]*ir.Variable{}, averaged}
+	for _, v := range variables {
+		if v.Adapter != nil { // Without its adapter, a matrix may be one that has an average.
+			m.adapted[v.Path], m.adapted[ir.AveragePath(v.Path)] = v, v
+		}
+	}
+	return m
+}
+
+type merged struct {
+	Weights
+	adapted  map[string]*ir.Variable
+	averaged bool
+}
+
+func (m merged) Shape(name string) ([]int, bool) {
+	if v := m.adapted[name]; v != nil {
+		name = v.Path
+	}
+	return m.Weights.Shape(name)
+}
+
+func (m merged) Read(name string, values []float32) error {
+	v := m.adapted[name]
+	if v == nil {
+		return m.Weights.Read(name, values)
+	}
+	if err := CheckWeights(m.Weights, []*ir.Variable{v, v.Adapter.A, v.Adapter.B}); err != nil {
+		return &MisfitError{err}
+	}
+	a, errA := m.factor(v.Adapter.A)
+	b, errB := m.factor(v.Adapter.B)
+	if err := errors.Join(m.Weights.Read(v.Path, values), errA, errB); err != nil {
+		return err
+	}
+	blas32.Gemm(blas.NoTrans, blas.NoTrans, float32(v.Adapter.Scale()), a, b, 1, matrix(v.Shape, values))
+	return nil
+}
+
+func (m merged) factor(v *ir.Variable) (blas32.General, error) {
+	name := v.Path
+	if m.averaged {
+		name = Evaluated(m.Weights, name)
+	}
+	values, err := Values(m.Weights, name)
+	return matrix(v.Shape, values), err
+}
+
+func matrix(shape ir.Shape, values []float32) blas32.General {
+	return blas32.General{Rows: shape[0], Cols: shape[1], Stride: shape[1], Data: values}
+}
+
+// Evaluated returns the name of what evaluation reads for a variable: its moving average, if w has one.
+func Evaluated(w Weights, variable string) string {
+	if _, ok := w.Shape(ir.AveragePath(variable)); ok {
+		return ir.AveragePath(variable)
+	}
+	return variable
+}
