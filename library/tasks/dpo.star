@@ -27,3 +27,24 @@ DPO = task(
     },
     forward = _dpo,
 )
+
+def dpo(model, beta = 0.1):
+    """Returns the task that trains a LanguageModel on preferences, with its data and its recipe.
+
+    Dropout is turned off, so that the model starts out equal to its reference.
+    """
+    held = model.copy(name = "", input = {}, train = None, eval = Eval(), cluster = Cluster())
+    for dropout in held.select(Dropout):
+        dropout.rate = 0
+    for attention in held.select(SelfAttention):
+        attention.dropout = 0
+    return DPO(
+        name = model.name,
+        model = held,
+        beta = beta,
+        input = model.input,
+        train = model.train,
+        eval = model.eval,
+        cluster = model.cluster,
+        random_seed = model.random_seed,
+    )

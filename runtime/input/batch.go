@@ -36,6 +36,14 @@ func TypesOf(feature string) string { return feature + "/types" }
 // WordStartsOf names the feature, of shape [batch, time], that is 1 at the first token of each word of a text feature.
 func WordStartsOf(feature string) string { return feature + "/word_starts" }
 
+// NextTokensOf names the feature, of shape [batch, time], that has the token after each of a text feature's.
+func NextTokensOf(feature string) string {
+	if feature == Inputs {
+		return Labels
+	}
+	return feature + "/" + Labels
+}
+
 // WeightsOf names the feature, of shape [batch, time], that is 1 where the next token of a text feature belongs to an answer.
 func WeightsOf(feature string) string { return feature + "/weights" }
 

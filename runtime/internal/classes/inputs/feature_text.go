@@ -24,6 +24,8 @@ type TextFeature struct {
 	Pair          string         `param:"pair" doc:"A column with a second text, which follows the first in the same row of ids. Empty means none."`
 	TokenTypes    bool           `param:"token_types" doc:"Gives the batch NAME/types, of shape [batch, time], by which a model such as BERT tells the texts of a pair apart."`
 	SpecialTokens bool           `param:"special_tokens" doc:"Whether the tokenizer adds its special tokens, such as [CLS] and [SEP]. One that is learned has only a line end between the texts of a pair."`
+	Prompt        string         `param:"prompt" doc:"A column with the prompt that the text answers. A LanguageModel reads both, and learns only the answer and its end token, which NAME/weights marks. Empty means none."`
+	Chat          bool           `param:"chat" doc:"Writes the text, and any prompt, with the tokenizer's chat template. A cell is then a list of messages, of which a LanguageModel learns the assistant's. Beside a prompt it may be text."`
 
 	tagged bool // a ClassFeature has a class for each of its words
 }
@@ -31,7 +33,7 @@ type TextFeature struct {
 func init() { registry.Register(TextFeature{SpecialTokens: true}) }
 
 func (f *TextFeature) predictsNext(limits input.Limits) bool {
-	return limits.NextTokens && f.name == input.Inputs
+	return limits.NextTokens && (f.name == input.Inputs || f.hasAnswers())
 }
 
 // suits refuses the params that the text's use leaves without effect.
@@ -45,7 +47,7 @@ func (f *TextFeature) suits(limits input.Limits) error {
 	case !f.SpecialTokens:
 		return f.Errorf("special_tokens", "has no effect, since a LanguageModel's text always has a start and an end token; remove it")
 	}
-	return nil
+	return f.suitsAnswers(limits)
 }
 
 // addsMaskID reports whether the mask is an id beyond the tokenizer's.
@@ -64,7 +66,10 @@ func (f *TextFeature) layout(rows, time int, limits input.Limits) []input.Featur
 		{Name: input.LengthsOf(f.name), Shape: []int{rows}},
 	}
 	if f.predictsNext(limits) {
-		layout = append(layout, input.Feature{Name: input.Labels, Shape: []int{rows, time}, Vocabulary: vocabulary})
+		layout = append(layout, input.Feature{Name: input.NextTokensOf(f.name), Shape: []int{rows, time}, Vocabulary: vocabulary})
+		if f.hasAnswers() {
+			layout = append(layout, input.Feature{Name: input.WeightsOf(f.name), Shape: []int{rows, time}, Vocabulary: 2})
+		}
 	}
 	if f.MaskToken {
 		layout = append(layout, input.Feature{Name: input.MaskIDOf(f.name), Shape: []int{rows}})
@@ -85,6 +90,7 @@ const tokenTypes = 2
 type encoding struct {
 	ids, types []int32
 	next       []int32 // a LanguageModel's labels
+	weights    []int   // 1 for each of those that is of an answer, if the text has answers
 	truncated  bool
 	// word and starts say which word of a tagged text each token belongs to, and whether it is the first.
 	word, starts []int
@@ -107,6 +113,9 @@ func (f *TextFeature) encode(s *sample, cell rows.Value, limits input.Limits) er
 	if f.predictsNext(limits) {
 		put(s, e.next...)
 	}
+	if f.hasAnswers() {
+		put(s, e.weights...)
+	}
 	if f.addsMaskID() {
 		put(s, f.Tokenizer.Size())
 	} else if id, ok := f.Tokenizer.Vocabulary().Special("mask"); f.MaskToken && ok {
@@ -127,6 +136,9 @@ func (f *TextFeature) encode(s *sample, cell rows.Value, limits input.Limits) er
 }
 
 func (f *TextFeature) encoding(row rows.Row, cell rows.Value, limits input.Limits) (e encoding, err error) {
+	if f.hasAnswers() {
+		return f.answerEncoding(row, cell)
+	}
 	v := f.Tokenizer.Vocabulary()
 	contents, err := f.contents(row, cell)
 	texts := make([][]int32, len(contents))
@@ -193,6 +205,9 @@ func truncated[T any](f *TextFeature, tokens []T) []T {
 
 // contents returns the text of the feature's cell of a row, and that of its pair.
 func (f *TextFeature) contents(row rows.Row, cell rows.Value) ([]string, error) {
+	if f.hasAnswers() {
+		return f.answerContents(row, cell), nil
+	}
 	first, err := textOf(cell)
 	if err != nil || f.Pair == "" {
 		return []string{first}, err

@@ -221,7 +221,7 @@ func (r *Records) TextOf(feature string) string {
 	if class, ok := r.Features[feature].(*ClassFeature); ok {
 		return class.PerWordOf
 	}
-	if text, _, _ := strings.Cut(feature, "/"); feature == input.WordStartsOf(text) || feature == input.TypesOf(text) {
+	if text, _, _ := strings.Cut(feature, "/"); slices.Contains([]string{input.WordStartsOf(text), input.TypesOf(text), input.WeightsOf(text), input.NextTokensOf(text)}, feature) {
 		return text
 	}
 	return ""

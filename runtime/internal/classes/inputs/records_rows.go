@@ -26,8 +26,8 @@ func (r *Records) dataError(err error) error {
 func columnsOf(features []Feature) (columns []string) {
 	for _, f := range features {
 		columns = append(columns, f.base().column())
-		if t, ok := f.(*TextFeature); ok && t.Pair != "" {
-			columns = append(columns, t.Pair)
+		if t, ok := f.(*TextFeature); ok && cmp.Or(t.Pair, t.Prompt) != "" {
+			columns = append(columns, cmp.Or(t.Pair, t.Prompt))
 		}
 	}
 	return columns
@@ -184,7 +184,7 @@ func (r *Records) eachNew(path string, needed []Feature, visit func(rows.Row) er
 	opts := r.options(columnsOf(needed))
 	opts.Optional = columnsOf(spare)
 	if len(needed) == 1 && r.Columns == nil {
-		if text, ok := needed[0].(*TextFeature); ok && text.Pair == "" {
+		if text, ok := needed[0].(*TextFeature); ok && text.Pair == "" && !text.hasAnswers() {
 			opts.Lines = text.column()
 		}
 	}

@@ -49,6 +49,17 @@ func (v Value) String() string {
 	return v.Text
 }
 
+// Leaves returns the scalars within v, as String spells them.
+func (v Value) Leaves() (leaves []string) {
+	if v.IsScalar() {
+		return []string{v.String()}
+	}
+	for _, item := range v.Items {
+		leaves = append(leaves, item.Leaves()...)
+	}
+	return leaves
+}
+
 // Describe words v for a message.
 func (v Value) Describe() string {
 	switch v.Kind {
