@@ -25,6 +25,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"arrays":   benchArrays,
 	"corpus":   benchCorpus,
 	"records":  benchRecords,
+	"tokenize": benchTokenize,
 	"tables":   benchTables,
 	"cluster":  benchCluster,
 	"release":  benchRelease,

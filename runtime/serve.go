@@ -15,6 +15,10 @@ type (
 	Predictor = serve.Predictor
 	// PredictorOptions configures [Experiment.Predictor].
 	PredictorOptions = serve.PredictorOptions
+	// A Tokenizer can Encode a text, or a file, as a model reads it. It is safe for concurrent use.
+	Tokenizer = serve.Tokenizer
+	// TokenizerOptions configures [OpenTokenizer].
+	TokenizerOptions = serve.TokenizerOptions
 	// A Port is a named input or output of a [Predictor]. Its Shape has -1 where the
 	// caller chooses the size, and IDs marks whole numbers: tokens, or lengths.
 	Port = bundle.Port
@@ -36,6 +40,11 @@ type (
 	// A Message is one turn of a chat, with a Role such as "user", and its Content.
 	Message = pretrained.Message
 )
+
+// OpenTokenizer reads the tokenizer of hf://ORG/NAME, a model's folder, a bundle or an experiment's run.
+func OpenTokenizer(ctx context.Context, path string, opts TokenizerOptions) (*Tokenizer, error) {
+	return serve.OpenTokenizer(ctx, path, opts)
+}
 
 // Predictor loads the experiment's bundle, or the newest checkpoint of its run,
 // which it neither locks nor changes. The caller must close the result.

@@ -94,16 +94,25 @@ func (f *experimentFlags) running(opts *runtime.RunOptions, run func(context.Con
 
 // addRunFlags adds the flags that say where a run is kept and where it computes.
 func addRunFlags(cmd *cobra.Command, opts *runtime.RunOptions) {
+	addLogdirFlag(cmd, &opts.Logdir)
+	addChoice(cmd, &opts.Device, "device", "where to compute", runtime.DeviceAuto, runtime.DeviceCPU, runtime.DeviceCUDA)
+	addThreadsFlag(cmd, &opts.Threads)
+}
+
+func addLogdirFlag(cmd *cobra.Command, logdir *string) {
 	cmd.Flags().Func("logdir", "the run folder `DIR` (default runs/NAME-HASH)", func(dir string) error {
 		if dir == "" { // most likely a shell variable that is not set
 			return errors.New("want a folder; for the default, leave the flag out")
 		}
-		opts.Logdir = dir
+		*logdir = dir
 		return nil
 	})
 	complete(cmd, "logdir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
-	addChoice(cmd, &opts.Device, "device", "where to compute", runtime.DeviceAuto, runtime.DeviceCPU, runtime.DeviceCUDA)
-	addThreadsFlag(cmd, &opts.Threads)
+}
+
+func addTaskFlag(cmd *cobra.Command, task *string) {
+	cmd.Flags().StringVar(task, "task", "", "use the task `NAME` of a MultiTask")
+	complete(cmd, "task", cobra.NoFileCompletions)
 }
 
 func addThreadsFlag(cmd *cobra.Command, threads *int) {

@@ -142,8 +142,7 @@ func takePredictor(cmd *cobra.Command) *predictorFlags {
 	f := &predictorFlags{experiment: takeExperiment(cmd)}
 	f.experiment.bundles = true
 	addRunFlags(cmd, &f.opts.RunOptions)
-	cmd.Flags().StringVar(&f.opts.Task, "task", "", "use the task `NAME` of a MultiTask")
-	complete(cmd, "task", cobra.NoFileCompletions)
+	addTaskFlag(cmd, &f.opts.Task)
 	addBestFlag(cmd, &f.opts.Best)
 	cmd.Flags().StringSliceVar(&f.outputs, "outputs", nil, "use only the outputs `NAME,...` of a declared task")
 	complete(cmd, "outputs", cobra.NoFileCompletions)

@@ -204,12 +204,7 @@ func (p *Predictor) Encode(text string) ([]int32, error) {
 	if vocabulary == nil {
 		return nil, usage.Errorf("the model does not read text")
 	}
-	ids, err := vocabulary.Encode(text)
-	if err != nil {
-		return nil, err
-	}
-	ids, _ = vocabulary.Frame(ids)
-	return ids, nil
+	return vocabulary.EncodeFramed(text)
 }
 
 // Run computes the outputs of a batch. Without lengths, all rows are full, and an

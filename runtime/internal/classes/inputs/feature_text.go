@@ -213,7 +213,7 @@ func (f *TextFeature) contents(row rows.Row, cell rows.Value) ([]string, error) 
 		return []string{first}, err
 	}
 	if cell, err = cellOf(row, f.Pair); err != nil {
-		return nil, fmt.Errorf("needs its pair: %w", err)
+		return nil, fmt.Errorf("has no pair, since the row does not have exactly one column %q; it has %s", f.Pair, row.DescribeColumns())
 	}
 	second, err := textOf(cell)
 	if err != nil {

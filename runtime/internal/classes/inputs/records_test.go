@@ -30,7 +30,7 @@ const projectHead = `Any = task(forward = lambda p, scope, batch: {"loss": scope
 
 func (p project) fit(t *testing.T, config string) (*model.Model, error) {
 	t.Helper()
-	return p.fitExperiment(t, config + "\nexperiment = Any(input = {\"train\": train, \"dev\": dev or train})\n")
+	return p.fitExperiment(t, config+"\nexperiment = Any(input = {\"train\": train, \"dev\": dev or train})\n")
 }
 
 func (p project) fitExperiment(t *testing.T, config string) (*model.Model, error) {

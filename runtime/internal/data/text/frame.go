@@ -14,6 +14,16 @@ func (v *Vocabulary) Frame(texts ...[]int32) (ids, types []int32) {
 	return Join(texts...)
 }
 
+// EncodeFramed is [Vocabulary.Encode] and then [Vocabulary.Frame].
+func (v *Vocabulary) EncodeFramed(text string) ([]int32, error) {
+	ids, err := v.Encode(text)
+	if err != nil {
+		return nil, err
+	}
+	ids, _ = v.Frame(ids)
+	return ids, nil
+}
+
 // Join is [Vocabulary.Frame] with no tokens added.
 func Join(texts ...[]int32) (ids, types []int32) {
 	for i, text := range texts {

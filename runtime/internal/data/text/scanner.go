@@ -54,6 +54,29 @@ func Open(name string, encoding charset.Encoding) (*Scanner, error) {
 	return s, nil
 }
 
+// ReadAll returns the text of a file, with its line ends and any NULs as they are.
+func ReadAll(name string) (string, error) {
+	file, err := dataset.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	r, err := decode(file, "")
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file.Name, err)
+	}
+	content, err := io.ReadAll(r)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file.Name, unreadable(err))
+	}
+	for i, line := range bytes.Split(content, []byte("\n")) {
+		if !utf8.Valid(line) {
+			return "", fmt.Errorf("%s:%d: %w; save the file as UTF-8", file.Name, i+1, ErrNotUTF8)
+		}
+	}
+	return string(content), nil
+}
+
 func decode(file io.Reader, encoding charset.Encoding) (io.Reader, error) {
 	r := bufio.NewReaderSize(file, maxPiece)
 	if magic, _ := r.Peek(2); string(magic) != "\x1f\x8b" { // reading reports the error

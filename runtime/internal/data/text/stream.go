@@ -9,7 +9,7 @@ import (
 // EncodeAll gives emit the ids of all that a scanner has, a part at a time. The next part overwrites the last.
 func (v *Vocabulary) EncodeAll(s *Scanner, emit func(ids []int32) error) (err error) {
 	if v.pretrained != nil {
-		return v.encodeDocument(s, emit)
+		return v.encodeDocument(s, documentBlock, emit)
 	}
 	var ids []int32
 	for s.ScanPiece() {
@@ -31,7 +31,7 @@ const documentBlock = 1 << 20
 
 // encodeDocument takes a file as one text, since a published tokenizer's line ends are part of
 // its tokens. It cuts that into blocks before a space between two letters, where words part anyway.
-func (v *Vocabulary) encodeDocument(s *Scanner, emit func(ids []int32) error) error {
+func (v *Vocabulary) encodeDocument(s *Scanner, block int, emit func(ids []int32) error) error {
 	var text []byte
 	var ids []int32
 	overlap := 0 // A block begins with the end of the last, so that it is not taken for the start of a text.
@@ -46,7 +46,7 @@ func (v *Vocabulary) encodeDocument(s *Scanner, emit func(ids []int32) error) er
 		return emit(ids[min(len(repeated), len(ids)):])
 	}
 	for s.ScanPiece() {
-		searched := max(len(text), documentBlock)
+		searched := max(len(text), block)
 		if text = append(text, s.Bytes()...); s.LineEnd() != "" {
 			text = append(text, '\n')
 		}
