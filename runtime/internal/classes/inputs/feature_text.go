@@ -224,7 +224,7 @@ func (f *TextFeature) contents(row rows.Row, cell rows.Value) ([]string, error) 
 
 // noteTruncated says how many rows max_length has cut.
 func (f *TextFeature) noteTruncated(count, of int) error {
-	return f.Errorf("max_length", "cuts %d of the %d rows to %d tokens", count, of, *f.MaxLength)
+	return f.Errorf("max_length", "the text of %d of the %d rows is cut to %d tokens", count, of, *f.MaxLength)
 }
 
 func textOf(cell rows.Value) (string, error) {

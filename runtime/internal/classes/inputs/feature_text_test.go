@@ -25,9 +25,9 @@ func TestTextIsFramedAndCut(t *testing.T) {
 		note       string
 	}{
 		{`tokenizer = BERT`, [][]float32{{2, 5, 6, 7, 8, 3}, {2, 3}}, [][]float32{{0, 0, 0, 0, 0, 0}, {0, 0}}, "[]"},
-		{`tokenizer = BERT, max_length = 4`, [][]float32{{2, 5, 6, 3}, {2, 3}}, [][]float32{{0, 0, 0, 0}, {0, 0}}, "cuts 1 of the 2 rows to 4 tokens"},
+		{`tokenizer = BERT, max_length = 4`, [][]float32{{2, 5, 6, 3}, {2, 3}}, [][]float32{{0, 0, 0, 0}, {0, 0}}, "1 of the 2 rows is cut to 4 tokens"},
 		{`tokenizer = BERT, special_tokens = False`, [][]float32{{5, 6, 7, 8}, {3}}, [][]float32{{0, 0, 0, 0}, {0}}, "[]"},
-		{`tokenizer = BERT, pair = "b", max_length = 6`, [][]float32{{2, 5, 6, 3, 8, 3}, {2, 3, 6, 6, 6, 3}}, [][]float32{{0, 0, 0, 0, 1, 1}, {0, 0, 1, 1, 1, 1}}, "cuts 2 of the 2"},
+		{`tokenizer = BERT, pair = "b", max_length = 6`, [][]float32{{2, 5, 6, 3, 8, 3}, {2, 3, 6, 6, 6, 3}}, [][]float32{{0, 0, 0, 0, 1, 1}, {0, 0, 1, 1, 1, 1}}, "2 of the 2"},
 		// The words are cat dog <eos> The cats <unk>, by their counts in both columns, where a line end counts too.
 		{`tokenizer = WordTokenizer(), pair = "b"`, [][]float32{{3, 4, 2, 1, 2, 2}, {1, 0, 0, 0, 0, 0}}, [][]float32{{0, 0, 0, 0, 1, 1}, {0, 1, 1, 1, 1, 1}}, "[]"},
 	} {

@@ -29,7 +29,7 @@ func (s patternSpec) build() (pattern, error) {
 }
 
 // matchLimit ends a search by an expression that backtracks without end.
-const matchLimit = time.Minute
+const matchLimit = 20 * time.Second
 
 // regex compiles an expression of Oniguruma. Those of tokenizers look ahead, which package regexp cannot.
 func regex(expression string) (pattern, error) {
@@ -40,6 +40,9 @@ func regex(expression string) (pattern, error) {
 	re.MatchTimeout = matchLimit
 	return func(text string) ([][]int, error) {
 		matches, err := re.FindAllStringIndex(text, -1)
+		if err != nil { // The time also runs out while a process is suspended.
+			matches, err = re.FindAllStringIndex(text, -1)
+		}
 		if err != nil { // It quotes the whole text.
 			return nil, fmt.Errorf("the tokenizer's pattern %q takes too long on %.40q", expression, text)
 		}
