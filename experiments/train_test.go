@@ -70,7 +70,7 @@ func train(t *testing.T, name string) {
 	for _, node := range nodes(e.Params) {
 		for field, value := range maps.Collect(node.All()) {
 			switch splits, _ := value.(*params.Map); {
-			case field.Name == "batch_size":
+			case (field.Name == "batch_size" || field.Name == "batch_tokens") && value != (params.None{}):
 				err = errors.Join(err, node.Set(field.Name, batchSize, params.Origin{}))
 			case field.Name == "input" && splits != nil && len(splits.Keys()) > 0:
 				err = errors.Join(err, node.Set("eval.samples_per_summary", evaluatedSamples, params.Origin{}))

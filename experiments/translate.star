@@ -19,22 +19,27 @@ def _captions(byte_pairs, batch_tokens):
         for split, stem in _STEMS.items()
     }
 
-def experiment(recipe = "quick"):
-    if recipe not in ("quick", "published"):
-        fail('got recipe = %r, want "quick" or "published"' % recipe)
-    quick = recipe == "quick"
-    return transformer(
-        name = "translate",
-        dim = 128,
-        depth = 4,
-        heads = 4,
-        hidden = 256,
-        dropout = 0.1 if quick else 0.3,
-        input = _captions(6000, 2048) if quick else _captions(10000, 8192),
-        train = Train(
-            max_epochs = 10,
-            optimizer = Adam(beta2 = 0.98),
-            learning_rate = 4e-3,
-            lr_schedule = CosineSchedule(warmup_steps = 400),
-        ),
+def _quick():
+    train = Train(max_epochs = 10, learning_rate = 4e-3, lr_schedule = CosineSchedule(warmup_steps = 400))
+    return dict(dropout = 0.1, input = _captions(byte_pairs = 6000, batch_tokens = 2048), train = train)
+
+def _published():
+    train = Train(
+        max_steps = 8000,
+        learning_rate = 5e-3 * math.sqrt(2000),  # The schedule peaks at one over the root of its warm-up.
+        lr_schedule = TransformerSchedule(warmup_steps = 2000, model_dim = 1),
+        ema_decay = 0.997,  # in the place of their mean of the last ten epochs' checkpoints
     )
+    return dict(dropout = 0.3, pre_norm = False, input = _captions(byte_pairs = 10000, batch_tokens = 8192), train = train)
+
+_RECIPES = {"quick": _quick, "published": _published}
+
+def experiment(recipe = "quick"):
+    if recipe not in _RECIPES:
+        fail('got recipe = %r, want "quick" or "published"' % recipe)
+    model = transformer(name = "translate", dim = 128, depth = 4, heads = 4, hidden = 256, **_RECIPES[recipe]())
+    model.train.optimizer = Adam(beta2 = 0.98)
+    model.eval = Eval(metrics = [BLEU(tokenize = "none"), ChrF()], decoder = Decoder(beams = 5, interval_steps = 0))
+    return model
+
+variants = grid(recipe = ["quick", "published"])

@@ -88,6 +88,12 @@ func InitFromTableWith(dir, file, label string, opts TableOptions) (path string,
 	return starter.FromTable(dir, file, label, opts)
 }
 
+// InitTranslator is [Init] for an experiment that translates each line of the file source
+// into the same line of target. An empty encoding means UTF-8.
+func InitTranslator(dir, source, target, encoding string) (path string, err error) {
+	return starter.Translator(dir, source, target, encoding)
+}
+
 // Resolved returns a copy of the Params with inherited values filled in.
 func (e *Experiment) Resolved() *params.Params { return e.config().Resolved() }
 

@@ -1,0 +1,102 @@
+package starter
+
+import (
+	_ "embed"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/lingo/lingo/internal/charset"
+	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/classes/inputs"
+	"github.com/lingo/lingo/runtime/internal/data/rows"
+	"github.com/lingo/lingo/runtime/internal/usage"
+)
+
+//go:embed translator.star.tmpl
+var translatorSource string
+
+// translator is what the template is filled with.
+type translator struct {
+	Source, Target, Encoding string
+	Trained                  float64 // the portion that is not held out
+	PortionSeed              int
+	Vocabulary, BatchTokens  int
+	Depth, Epochs, Warmup    int
+	LearningRate             float64
+}
+
+// Translator is [Init] for an experiment that translates each line of source into the same line of target.
+func Translator(dir, source, target, encoding string) (path string, err error) {
+	t, err := planTranslator(source, target, encoding)
+	if err != nil {
+		return "", usage.Wrap(err)
+	}
+	t.Source, t.Target = seenFrom(dir, source), seenFrom(dir, target)
+	var text strings.Builder
+	parsed := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(translatorSource))
+	if err := parsed.Execute(&text, t); err != nil {
+		return "", err
+	}
+	return writeExperiment(dir, text.String())
+}
+
+func planTranslator(source, target, encoding string) (*translator, error) {
+	if err := (TableOptions{Encoding: encoding}).check(); err != nil {
+		return nil, err
+	}
+	const sampled = 1000
+	var (
+		lines, size int
+		keys        [][]byte // of the first rows
+	)
+	err := rows.EachAligned(map[string]string{"source": source, "target": target}, charset.Encoding(encoding), func(row rows.Row) error {
+		lines, size = lines+1, size+max(len(row.Items[0].String()), len(row.Items[1].String()))
+		if len(keys) < sampled {
+			key, err := inputs.PortionKey(row, []string{"source"})
+			keys = append(keys, key)
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	const heldOut = 1000 // lines, or a tenth if that is less
+	t := &translator{Encoding: encoding, Trained: math.Round(1e6*max(0.9, 1-heldOut/float64(lines))) / 1e6}
+	if lines <= sampled && !t.findSeed(keys) {
+		return nil, fmt.Errorf("%s has too few different lines to hold some out", source)
+	}
+	t.size(lines + size/4)
+	return t, nil
+}
+
+// findSeed looks for one that leaves some of the keys on each side.
+func (t *translator) findSeed(keys [][]byte) bool {
+	const seeds = 1000
+	for t.PortionSeed = range seeds {
+		train, sides := input.PortionBase{Portion: []float64{0, t.Trained}, PortionSeed: t.PortionSeed}, map[bool]bool{}
+		for _, key := range keys {
+			sides[train.Holds(key)] = true
+		}
+		if len(sides) == 2 {
+			return true
+		}
+	}
+	return false
+}
+
+// size scales the recipe of experiments/translate.star down, for fewer tokens than Multi30k's half a million.
+func (t *translator) size(tokens int) {
+	const steps, fewTokens = 2500, 100_000
+	t.Vocabulary = min(max(tokens/8000*100, 300), 8000)
+	t.BatchTokens, t.Depth, t.LearningRate = 2048, 4, 0.004
+	if tokens < fewTokens {
+		t.BatchTokens, t.Depth, t.LearningRate = 512, 2, 0.002
+	}
+	perEpoch := tokens/t.BatchTokens + 1
+	t.Epochs = min(max(steps/perEpoch, 3), 40)
+	t.Warmup = min(t.Epochs*perEpoch/6, 400)
+}
