@@ -32,11 +32,17 @@ var fixtures = map[string]struct {
 		batches: twinSteps, args: []string{"dim=384", "depth=1", "context=8"},
 		sets: []string{"input.train.random_windows=False"}, synthesize: syntheticCharacters(8),
 	},
-	// On this one, PyTorch in float32 drifts from itself in float64 by more than the tolerance.
-	"resnet":    {batches: 1, args: []string{"width=8", "blocks=1"}, twinFlags: []string{"--float64"}},
-	"unet":      {batches: 1, args: []string{"width=4"}},
-	"mobilenet": {batches: 1, args: []string{"width=4", "stages=2"}, twinFlags: []string{"--float64"}},
-	"mlp":       {batches: 1},
+	// On these two, PyTorch in float32 drifts from itself in float64 by more than the tolerance.
+	"resnet": {batches: 1, args: []string{"width=8", "blocks=1"}, twinFlags: []string{"--float64"}},
+	"mobilenet": {
+		batches: 1, args: []string{"width=4", "stages=2"}, twinFlags: []string{"--float64"},
+		sets: []string{"input.train.shape=[16, 16, 3]"}, synthesize: syntheticImages("mobilenet", 32, 16, 16, 3),
+	},
+	"unet": {
+		batches: 1, args: []string{"width=4"},
+		sets: []string{"input.train.shape=[16, 16, 3]"}, synthesize: syntheticImages("unet", 8, 16, 16, 3),
+	},
+	"mlp": {batches: 1},
 }
 
 // Timings compare only if both sides do the same work.

@@ -189,8 +189,10 @@ var (
 
 func TestRanksEqualOneProcess(t *testing.T) {
 	for name, m := range map[string]model{
-		"images":             plainImages,
-		"adam":               imageModel("Flatten(), Dense(units = 12, activation = 'tanh')", "learning_rate = 0.001"),
+		"images": plainImages,
+		"adam":   imageModel("Flatten(), Dense(units = 12, activation = 'tanh')", "learning_rate = 0.001"),
+		"image layers": imageModel(`Conv2D(filters = 6, kernel = 3), GroupNorm(groups = 2), StochasticDepth(rate = 0.3, mode = "batch"),
+			Residual(layers = [Conv2D(filters = 6, kernel = 3), StochasticDepth(rate = 0.3)]), Upsample(), GlobalPool()`, momentum),
 		"recurrent":          recurrent,
 		"noise at each time": textModel("layers = [LSTM(units = 12)], tie_embedding = True, vn = VariationalNoise(per_step_vn = True, scale = 0.05)", momentum),
 		"attention":          textModel(attention+", tie_embedding = True", momentum+", clip_gradient_single_norm_to_value = 0.1"),
