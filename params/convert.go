@@ -133,7 +133,7 @@ func (t *Type) convertFloat(x float64) (Value, *mismatch) {
 func (t *Type) convertText(f File) (Value, *mismatch) {
 	text := String(f.Name)
 	switch {
-	case t.Kind != KindString && !t.TakesFileName():
+	case t.Kind != KindString && !t.OrString && !t.TakesFileName():
 		return nil, t.refuse(text, "")
 	case !utf8.ValidString(f.Name):
 		return nil, mismatchf("got %s, want valid UTF-8", brief(text))

@@ -128,6 +128,7 @@ type Type struct {
 	Above, Below *float64 // exclusive bounds
 	Choices      []string // of a string; empty allows any
 	OrInt        *Type    // the ints that a string with Choices also takes, or nil
+	OrString     bool     // an int may also be any string
 	Hint         string   // ends the message that refuses a value
 
 	Elem           *Type // of a list or map
@@ -170,6 +171,8 @@ func (t *Type) describe() string {
 		return "True or False"
 	case t.OneOrList:
 		return t.Elem.describe() + " or a list of them"
+	case t.OrString:
+		return withArticle(t.noun("")) + " or a string"
 	case t.OneOrMap:
 		return t.Elem.describe() + " or a dict of them by name"
 	}

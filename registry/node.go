@@ -6,6 +6,9 @@ import "github.com/lingo/lingo/params"
 // printed, and Path the one to open.
 type File = params.File
 
+// IntOrString is the type of a param that takes either. It holds a [params.Int] or a [params.String], or nil for None.
+type IntOrString interface{ params.Value }
+
 // Node is embedded in every class. It ties a struct that [Build] made to its
 // Params; in a struct made by hand, it is empty.
 type Node struct {

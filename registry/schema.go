@@ -100,7 +100,7 @@ func newField(f reflect.StructField, value reflect.Value) (*params.Field, error)
 	case value.IsZero() && t.OneOrList && t.Elem.Class != nil:
 		field.Default = params.New(t.Elem.Class, params.Origin{})
 		return field, nil
-	case value.IsZero() && (field.Inherit || t.Family != "" || t.MinLen > 0):
+	case value.IsZero() && (field.Inherit || t.Family != "" || t.OrString || t.MinLen > 0):
 		t.Optional, field.Default = true, params.None{}
 		return field, nil
 	}
@@ -231,6 +231,9 @@ func typeOf(t reflect.Type) (*params.Type, error) {
 			return collectionOf(params.KindMap, t.Elem())
 		}
 	case reflect.Interface:
+		if t == reflect.TypeFor[IntOrString]() {
+			return &params.Type{Kind: params.KindInt, OrString: true}, nil
+		}
 		if noun, ok := families[t]; ok {
 			return &params.Type{Kind: params.KindParams, Family: noun}, nil
 		}

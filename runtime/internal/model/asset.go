@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -163,7 +164,7 @@ func (m *Model) fit() (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fitted, fitted.checkSharedEmbeddings()
+	return fitted, cmp.Or(fitted.checkSharedEmbeddings(), fitted.checkNamedClasses())
 }
 
 // WithAssetsOf returns the model with the assets of a run.

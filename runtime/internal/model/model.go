@@ -55,6 +55,7 @@ func (c Config) Build() (*Model, error) {
 		if err := c.Assets.bind(t.Name, t.TaskBase().Input); err != nil {
 			return nil, err
 		}
+		m.nameClasses(t.Task)
 		if err := cmp.Or(checkClassNames(t.Task), checkNormalization(t.Task)); err != nil {
 			return nil, err
 		}

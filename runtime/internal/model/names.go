@@ -8,10 +8,12 @@ import (
 	"strings"
 
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/inputs"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/learner/metric"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/model/warmstart"
 	"github.com/lingo/lingo/runtime/task"
@@ -35,6 +37,33 @@ func namesOf(t task.Task) map[string]inputs.Names {
 func ClassNamesOf(t task.Task, feature string) []string {
 	if names := namesOf(t)[feature]; names.Kind == inputs.Classes {
 		return names.List
+	}
+	return nil
+}
+
+// nameClasses lets t's metrics take a class by its name.
+func (m *Model) nameClasses(t task.Task) {
+	for _, own := range t.TaskBase().Eval.SplitMetrics() {
+		if comparer, ok := own.(metric.Comparer); ok {
+			pair := comparer.Compared()
+			pair.NameClasses(func() ([]string, bool) {
+				if m.Assets != nil || !m.NeedsAssets() {
+					return ClassNamesOf(t, pair.Label), true
+				}
+				return nil, false
+			})
+		}
+	}
+}
+
+// checkNamedClasses refuses a metric's class that the fitted inputs lack.
+func (m *Model) checkNamedClasses() error {
+	for _, comparer := range registry.Find[metric.Comparer](m.Root) {
+		positive, _ := comparer.MetricBase().Params().Get("positive") // not all have one
+		if _, named := positive.(params.String); named {
+			_, err := m.survey()
+			return err
+		}
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
@@ -104,8 +105,8 @@ const (
 // Averaged holds the params of a metric that each class has a value of.
 type Averaged struct {
 	Decision
-	Average  *string `param:"average" affects:"evaluation" choices:"binary,macro,micro,weighted" doc:"binary measures the positive class; macro takes the mean over the classes that occur, and weighted does so by their labels' counts; micro pools all. None is binary for two classes, and macro for more."`
-	Positive *int    `param:"positive" affects:"evaluation" min:"0" hint:"a class's number is its place in the input's classes, or else among the sorted names, from 0" doc:"The class that binary measures against the rest. None is 1."`
+	Average  *string              `param:"average" affects:"evaluation" choices:"binary,macro,micro,weighted" doc:"binary measures the positive class; macro takes the mean over the classes that occur, and weighted does so by their labels' counts; micro pools all. None is binary for two classes, and macro for more."`
+	Positive registry.IntOrString `param:"positive" affects:"evaluation" min:"0" doc:"The class that binary measures against the rest, by its name or its number. None is 1."`
 }
 
 // Validate refuses a positive class that nothing would read.
@@ -117,14 +118,27 @@ func (a *Averaged) Validate() error {
 }
 
 // positiveAmong returns the class that a param names, or 1 for None.
-func (p *Pair) positiveAmong(s *graph.Scope, class *int, classes int) int {
-	if class == nil {
+func (p *Pair) positiveAmong(s *graph.Scope, positive registry.IntOrString, classes int) (class int) {
+	switch positive := positive.(type) {
+	case params.Int:
+		class = int(positive)
+	case params.String:
+		names, known := p.classNames()
+		switch class = slices.Index(names, string(positive)); {
+		case names == nil && !known: // They are yet to be fitted, so the graph is only checked.
+			return 0
+		case names == nil:
+			s.Fail(p.Errorf("positive", "got %q, but the classes of %q have no names; give the input its classes, or write a number", string(positive), p.Label))
+		case class < 0:
+			s.Fail(p.Errorf("positive", "got %q, want one of the classes%s", string(positive), params.Hint(string(positive), names)))
+		}
+	default:
 		return 1
 	}
-	if classes > 0 && *class >= classes {
-		s.Fail(p.Errorf("positive", "got %d, but the output has %d classes, which count from 0", *class, classes))
+	if classes > 0 && class >= classes {
+		s.Fail(p.Errorf("positive", "got %d, but the output has %d classes, which count from 0", class, classes))
 	}
-	return *class
+	return class
 }
 
 func (a *Averaged) plan(s *graph.Scope, output graph.Tensor, of func(tally) float64) (graph.Tensor, Score) {

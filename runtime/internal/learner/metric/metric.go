@@ -64,7 +64,12 @@ type Pair struct {
 	Base
 	Output *string `param:"output" affects:"evaluation" doc:"The task's output to measure. None is its prediction: of a declared task, the output named logits or prediction, or the only one."`
 	Label  string  `param:"label" affects:"evaluation" doc:"The feature that has the right answers, or else an output of the task."`
+
+	classNames func() (names []string, known bool)
 }
+
+// NameClasses says where to find the names of Label's classes, which are not known until an input is fitted.
+func (p *Pair) NameClasses(find func() (names []string, known bool)) { p.classNames = find }
 
 func named(name string) Pair { return Pair{Base: Base{Name: name}, Label: input.Labels} }
 

@@ -20,7 +20,7 @@ func init() {
 // Curve holds the params of a metric that ranks the rows by their score for a class.
 type Curve struct {
 	Pair
-	Positive *int `param:"positive" affects:"evaluation" min:"0" hint:"a class's number is its place in the input's classes, or else among the sorted names, from 0" doc:"The class to measure against the rest. None is 1 of two classes. Of more, it takes the mean over those that have labels."`
+	Positive registry.IntOrString `param:"positive" affects:"evaluation" min:"0" doc:"The class to measure against the rest, by its name or its number. None is 1 of two classes. Of more, it takes the mean over those that have labels."`
 }
 
 // A tie is the rows that have one score.
