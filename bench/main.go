@@ -22,6 +22,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"describe": benchDescribe,
 	"diff":     benchDiff,
 	"validate": benchValidate,
+	"augment":  benchAugment,
 	"arrays":   benchArrays,
 	"corpus":   benchCorpus,
 	"records":  benchRecords,

@@ -19,6 +19,7 @@ const referenceModels = "lenet5,ptb_small,gpt_tiny"
 type model struct {
 	name       string
 	experiment string
+	file       string   // the name of its .star file, if experiments/ has another of the first name
 	args       []string // for --arg, on both sides
 	sets       []string // for lingo's --set
 	synthesize synthesizer
@@ -41,8 +42,8 @@ var models = []model{
 		name: "gpt_wide", experiment: "gpt_tiny", args: []string{"dim=384", "context=256"},
 		synthesize: syntheticCharacters(256), slowness: 10, bfloat16: true,
 	},
-	{name: "resnet", experiment: "resnet", synthesize: syntheticImages("resnet", 64, 32, 32, 3), noRealData: true, slowness: 5},
-	{name: "unet", experiment: "unet", synthesize: syntheticImages("unet", 8, 64, 64, 3), noRealData: true, slowness: 5},
+	{name: "resnet", experiment: "resnet", file: "resnet_timed", synthesize: syntheticImages("resnet", 64, 32, 32, 3), noRealData: true, slowness: 5},
+	{name: "unet", experiment: "unet", file: "unet_timed", synthesize: syntheticImages("unet", 8, 64, 64, 3), noRealData: true, slowness: 5},
 	{name: "mobilenet", experiment: "mobilenet", synthesize: syntheticImages("mobilenet", 32, 64, 64, 3), noRealData: true, slowness: 2},
 	{name: "mlp", experiment: "mlp", synthesize: syntheticImages("mlp", 250, 27, 29, 1), noRealData: true, inStarlark: "mlp_starlark"},
 }

@@ -58,7 +58,7 @@ func (b *trainBench) wholeRunCommand(ctx context.Context, m model) (_ *exec.Cmd,
 
 // experimentCommand returns a command of lingo's on m, which prints JSON.
 func (b *trainBench) experimentCommand(ctx context.Context, verb string, m model, flags ...string) *exec.Cmd {
-	args := []string{verb, filepath.Join(b.scratch, "experiments", m.experiment+".star"), "--format", "json"}
+	args := []string{verb, filepath.Join(b.scratch, "experiments", cmp.Or(m.file, m.experiment)+".star"), "--format", "json"}
 	cmd := b.lingoCommand(ctx, slices.Concat(args, flags, repeatFlag("--arg", m.args), repeatFlag("--set", m.sets))...)
 	cmd.Env = append(cmd.Env, "LINGO_DATA="+cmp.Or(m.madeUpData, b.data))
 	return cmd

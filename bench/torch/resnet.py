@@ -1,4 +1,4 @@
-"""The twin of bench/experiments/resnet.star."""
+"""The twin of bench/experiments/resnet_timed.star."""
 
 import torch
 from torch import nn

@@ -1,4 +1,4 @@
-"""The twin of bench/experiments/unet.star."""
+"""The twin of bench/experiments/unet_timed.star."""
 
 import torch
 from torch import nn

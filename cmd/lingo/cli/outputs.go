@@ -3,14 +3,12 @@ package cli
 import (
 	"encoding/csv"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 	"strconv"
 
-	"github.com/lingo/lingo/internal/sheet"
 	"github.com/lingo/lingo/runtime"
 )
 
@@ -122,30 +120,4 @@ func jsonOutputs(w io.Writer) func(runtime.Prediction) error {
 		_, err := w.Write(append(line[:len(line)-1], "}\n"...))
 		return err
 	}
-}
-
-// selectImage selects the one output that is an image.
-func selectImage(p *runtime.Predictor) error {
-	var images []string
-	for _, port := range p.Outputs() {
-		if p.NamesOutputs() && sheet.IsImage(port.Shape[1:]) {
-			images = append(images, port.Name)
-		}
-	}
-	switch len(images) {
-	case 0:
-		return usageError{errors.New("--format png needs an output of shape [batch, height, width, channels], with 1, 3 or 4 channels")}
-	case 1:
-		return p.Select(images[0])
-	}
-	return usageError{fmt.Errorf("--format png draws one output; choose one of %q with --outputs", images)}
-}
-
-// writeSheet draws the image of each prediction on one sheet.
-func writeSheet(w io.Writer, predict func(emit func(runtime.Prediction) error) error) error {
-	var s sheet.Sheet
-	if err := predict(func(p runtime.Prediction) error { return s.Add(p.Outputs[0].Shape, p.Outputs[0].Data) }); err != nil {
-		return err
-	}
-	return s.WritePNG(w)
 }

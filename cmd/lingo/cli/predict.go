@@ -54,7 +54,7 @@ was trained on, and needs no labels.`,
 	}
 	cmd.ValidArgsFunction = nil // any file
 	addChoice(cmd, &format, "format", "how to write the predictions", formatCSV, formatJSONL, formatPNG)
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, once all is predicted; FILE.jsonl or FILE.png implies that format")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, once all is predicted; FILE.jsonl or FILE.png implies that format, and a new FOLDER/ a PNG for each sample")
 	cmd.Flags().IntVar(&samples, "samples", 0, "in the place of FILE, draw `N` samples of the outputs that need no data")
 	complete(cmd, "samples", cobra.NoFileCompletions)
 	search := takeSearch(cmd)
@@ -62,6 +62,12 @@ was trained on, and needs no labels.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if implied := strings.TrimPrefix(filepath.Ext(output), "."); !cmd.Flags().Changed("format") && (implied == formatJSONL || implied == formatPNG) {
 			format = implied
+		}
+		if namesFolder(output) {
+			if cmd.Flags().Changed("format") && format != formatPNG {
+				return usageError{fmt.Errorf("--output: got the folder %s, which is for images; name a file for --format %s", output, format)}
+			}
+			format = formatPNG
 		}
 		if format == formatPNG && output == "" {
 			return usageError{errors.New("--format png needs --output")}
@@ -76,14 +82,21 @@ was trained on, and needs no labels.`,
 		}
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
-		write := func(w io.Writer) error {
-			return writePredictions(w, p, format, func(emit func(runtime.Prediction) error) error {
-				if samples > 0 {
-					return p.Sample(ctx, samples, emit)
-				}
-				return p.Predict(ctx, args[1], emit)
-			})
+		predict := func(emit func(runtime.Prediction) error) error {
+			if samples > 0 {
+				return p.Sample(ctx, samples, emit)
+			}
+			return p.Predict(ctx, args[1], emit)
 		}
+		if format == formatPNG {
+			if err := selectImage(p); err != nil {
+				return err
+			}
+		}
+		if namesFolder(output) {
+			return writeImages(output, predict)
+		}
+		write := func(w io.Writer) error { return writePredictions(w, p, format, predict) }
 		if output == "" {
 			return write(cmd.OutOrStdout())
 		}
@@ -117,9 +130,6 @@ func writePredictions(w io.Writer, p *runtime.Predictor, format string, predict 
 			return err
 		})
 	case format == formatPNG:
-		if err := selectImage(p); err != nil {
-			return err
-		}
 		return writeSheet(w, predict)
 	case format == formatJSONL && p.NamesOutputs():
 		return predict(jsonOutputs(w))
