@@ -9,6 +9,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/model/engine/gradcheck"
+	"github.com/lingo/lingo/runtime/internal/model/published"
 )
 
 // What a model costs and consists of.
@@ -114,3 +115,6 @@ func (e *Experiment) CheckGradients(ctx context.Context) ([]GradientCheck, error
 func (e *Experiment) Probe(ctx context.Context, opts ProbeOptions) (*Curvature, error) {
 	return inspect.Probe(ctx, e.config(), opts)
 }
+
+// ListNames words the names of tensors briefly: those that differ only in their numbers stand once.
+func ListNames(names []string) string { return published.List(names) }

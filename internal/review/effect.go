@@ -24,6 +24,8 @@ type Effect struct {
 	Variables []Mismatch `json:"variables"`
 	// TokenizerChanged means that ids stand for other text, which does so too.
 	TokenizerChanged bool `json:"tokenizer_changed"`
+	// Published is nil unless the model starts from published weights.
+	Published *Published `json:"published,omitempty"`
 
 	// Runs is what train does, given the runs of the old side.
 	Runs Verdict `json:"runs"`
@@ -100,6 +102,7 @@ func effect(before, after *runtime.Description, vocabulary vocabularyChange, run
 		e.TotalBatch = &Figure{new(int64(before.Cluster.TotalBatch)), new(int64(after.Cluster.TotalBatch))}
 		e.SentBytes = new(figure(before.SentBytes, after.SentBytes))
 	}
+	e.Published = publishedEffect(before, after)
 	var inDoubt bool
 	e.Variables, inDoubt = mismatches(before.Variables, after.Variables, vocabulary)
 	if breaks := e.TokenizerChanged || len(e.Variables) > 0; breaks || !inDoubt {

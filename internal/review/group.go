@@ -32,11 +32,12 @@ type row struct {
 
 // An outcome is an effect that reads the same for some experiments, or sums up theirs.
 type outcome struct {
-	names   []string
-	figures [len(figures)]string
-	runs    Verdict
-	verdict string
-	misfit  string
+	names     []string
+	figures   [len(figures)]string
+	runs      Verdict
+	verdict   string
+	misfit    string
+	published []string // lines on the published weights
 }
 
 // isUniform reports whether one outcome covers all of the section's experiments.
@@ -155,12 +156,13 @@ func (r row) aside() string {
 // outcomes puts the gravest first. Many are summed up as one for each verdict, unless all are wanted.
 func outcomes(entries []Entry, all bool) []outcome {
 	type wording struct {
-		figures [len(figures)]string
-		verdict string
+		figures            [len(figures)]string
+		verdict, published string
 	}
-	groups := groupBy(entries, func(e Entry) wording { return wording{e.Effect.words(), e.Effect.verdict()} })
+	published := func(e Entry) string { return strings.Join(e.Effect.Published.lines(), "\n") }
+	groups := groupBy(entries, func(e Entry) wording { return wording{e.Effect.words(), e.Effect.verdict(), published(e)} })
 	if len(groups) > maxAlike && !all {
-		groups = groupBy(entries, func(e Entry) string { return e.Effect.verdict() })
+		groups = groupBy(entries, func(e Entry) string { return e.Effect.verdict() + published(e) })
 	}
 	return slices.SortedStableFunc(slices.Values(each(groups, outcomeOf)), func(a, b outcome) int {
 		return cmp.Compare(slices.Index(verdicts, a.runs), slices.Index(verdicts, b.runs))
@@ -170,7 +172,7 @@ func outcomes(entries []Entry, all bool) []outcome {
 // outcomeOf sums up entries that have one verdict.
 func outcomeOf(entries []Entry) outcome {
 	first := entries[0].Effect
-	o := outcome{each(entries, Entry.name), first.words(), first.Runs, first.verdict(), first.misfit}
+	o := outcome{each(entries, Entry.name), first.words(), first.Runs, first.verdict(), first.misfit, first.Published.lines()}
 	for i, f := range figures {
 		if slices.ContainsFunc(entries, func(e Entry) bool { return f.of(e.Effect).words(f.spell) != o.figures[i] }) {
 			o.figures[i] = spread(each(entries, func(e Entry) *Figure { return f.of(e.Effect) }))

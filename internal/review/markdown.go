@@ -209,6 +209,9 @@ func (m *markdown) outcomes(s section) {
 		if o.misfit != "" {
 			verdict += ": " + code(o.misfit)
 		}
+		if len(o.published) > 0 {
+			verdict += ". Published weights: " + strings.Join(each(o.published, code), ", ")
+		}
 		who := listOf(plural(len(o.names), "experiment"), o.names)
 		m.row(slices.Concat([]string{who}, each(columns, func(i int) string { return o.figures[i] }), []string{verdict})[skipped:]...)
 	}

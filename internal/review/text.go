@@ -189,6 +189,10 @@ func (t *terminal) section(s section) {
 	label := func(i int) cell { return cell{{figures[i].label, faint}} }
 	if o := s.outcomes[0]; s.isUniform() {
 		rows := each(columns, func(i int) []cell { return []cell{label(i), {{o.figures[i], plain}}} })
+		title := "published weights"
+		for _, line := range o.published {
+			rows, title = append(rows, []cell{{{title, faint}}, {{line, plain}}}), ""
+		}
 		t.table("    ", append(rows, []cell{{{"runs", faint}}, o.verdictCell()}))
 		return
 	}
@@ -198,6 +202,7 @@ func (t *terminal) section(s section) {
 		if len(o.names) > maxNamesInCell {
 			who, below = plural(len(o.names), "experiment"), wrap(o.names)
 		}
+		below = append(below, o.published...)
 		changed := each(columns, func(i int) cell { return cell{{o.figures[i], plain}} })
 		rows = append(rows, slices.Concat([]cell{{{who, plain}}}, changed, []cell{o.verdictCell()}))
 		rows = append(rows, each(below, func(line string) []cell { return []cell{{{"  " + line, faint}}} })...)

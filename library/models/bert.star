@@ -130,6 +130,7 @@ def bert(
             (r"LayerNorm\.beta$", "LayerNorm.bias"),
         ],
         ignore = [r"embeddings\.(position|token_type)_ids$", r"(^|\.)pooler\.", r"^(cls\.|lm_head\.|vocab_|(pre_)?classifier\.|qa_outputs\.)"],
+        keep = [] if base else [r"^pooler\."],
         new = new,
     )
 

@@ -97,11 +97,11 @@ def settings(config, defaults, fixed = {}, inert = []):
         if key in fixed and value not in (fixed[key], None):
             fail(unimplemented(key, value, [fixed[key]] if fixed[key] not in (None, {}) else []))
         elif key not in defaults and key not in fixed and key not in inert and key not in _INERT and not key.startswith("_"):
-            print("config.json has %s = %r, which is no setting of this family, and has no effect" % (key, value))
+            print("has %s = %r, which is no setting of its family, and so has no effect" % (key, value))
     for key, default in defaults.items():
         got, want = [type(v).replace("float", "int") for v in (config.get(key), default)]
         if got != want and "NoneType" not in (got, want) and "list" not in (got, want):
-            fail("config.json has %s = %r, want a value such as %r" % (key, config[key], default))
+            fail("has the setting %s = %r, want a value such as %r" % (key, config[key], default))
     return {key: config.get(key, default) for key, default in defaults.items()}
 
 def unimplemented(key, value, known = []):
@@ -180,3 +180,28 @@ def text_model(model, function, arguments, context, **feature):
         context = min(context, model["files"].get("sentence_bert_config.json", {}).get("max_seq_length") or context)
     tokenizer = PretrainedTokenizer(model = model["source"], vocab_size = arguments["vocab_size"])
     return {"function": function, "arguments": arguments, "inputs": TextFeature(tokenizer = tokenizer, max_length = context, **feature)}
+
+def image_model(model, function, arguments, size = None):
+    """Returns what a function of MODEL_TYPES does, for a model of images. size is the [height, width] that it insists on, if any."""
+    config = model["files"].get("preprocessor_config.json") or fail("has no preprocessor_config.json, which says how its images are prepared")
+    kind = config.get("image_processor_type") or config.get("feature_extractor_type") or ("ViT" if size else "ConvNext")
+    for ending in ("Fast", "Pil", "ImageProcessor", "FeatureExtractor"):
+        kind = kind.removesuffix(ending)
+    if kind not in ("ViT", "ConvNext"):
+        fail(unimplemented("image_processor_type", kind, ["ViT", "ConvNext"]))
+    defaults = {"size": None, "resample": 2 if kind == "ViT" else 3, "crop_pct": 0.875, "do_normalize": True, "image_mean": [0.5], "image_std": [0.5]}
+    fixed = {"do_resize": True, "do_rescale": True, "rescale_factor": 1 / 255, "do_center_crop": False, "do_pad": False}
+    c = settings(config, defaults, fixed, "image_processor_type feature_extractor_type do_convert_rgb data_format default_to_square".split())
+    interpolation = {2: "bilinear", 3: "bicubic"}.get(c["resample"]) or fail(unimplemented("resample", c["resample"], [2, 3]))
+    given = c["size"] or (224 if kind == "ViT" else 384)
+    given = {"height": given, "width": given, "shortest_edge": given} if type(given) == "int" else given
+    shape = [given.get(key) or fail(unimplemented("size", given)) for key in (["height", "width"] if kind == "ViT" else 2 * ["shortest_edge"])]
+    if size and size != shape:
+        fail("its preprocessor_config.json makes images of %s, but its config.json takes %s" % (shape, size))
+    steps = [Resize(size = shape, interpolation = interpolation)]
+    if kind == "ConvNext" and shape[0] < 384:
+        steps = [Resize(shorter = int(shape[0] / c["crop_pct"]), interpolation = interpolation), CenterCrop(size = shape, round_down = True)]
+    if c["do_normalize"]:
+        mean, std = [v if type(v) == "list" else [v] for v in (c["image_mean"], c["image_std"])]
+        steps.append(Normalize(mean = mean, std = std))
+    return {"function": function, "arguments": arguments, "inputs": ImageFeature(shape = shape + [arguments["channels"]], preprocess = steps)}

@@ -1,5 +1,7 @@
 """The residual network of He et al. (2016), as torchvision and transformers build it."""
 
+load("@lingo//models/published.star", "architecture", "head_of", "headed", "image_model", "linear", "settings", "unimplemented", "vector", "with_weights")
+
 def _conv(filters, kernel, stride = 1, groups = 1, activation = "linear", suffix = ""):
     return [
         Conv2D(name = "conv" + suffix, filters = filters, kernel = kernel, stride = stride, padding = kernel // 2, groups = groups, bias = False),
@@ -61,3 +63,79 @@ def resnet(
             channels = width
         layers.append(Sequential(name = "stage_%d" % stage, layers = blocks))
     return layers + [GlobalPool(name = "pool")]
+
+_HEADS = {"classifier": "ResNetForImageClassification", "regressor": "ResNetForImageClassification", "embedding": "ResNetModel"}
+
+def pretrained_resnet(
+        source = None,
+        channels = 3,
+        depths = [3, 4, 6, 3],
+        widths = [256, 512, 1024, 2048],
+        bottleneck = True,
+        stem_width = 64,
+        downsample_in_first_stage = False,
+        downsample_in_bottleneck = False,
+        head = "classifier",
+        classes = None,
+        new = [],
+        **task):
+    """Returns a task with the layers of resnet and with published weights, to which it passes other arguments, such as input."""
+    name = architecture(head, _HEADS)
+    base = "" if head == "embedding" else "resnet."
+    layers = resnet(depths, widths, bottleneck, stem_width, downsample_in_first_stage = downsample_in_first_stage, downsample_in_bottleneck = downsample_in_bottleneck)
+    rules = _rules(base + "embedder.embedder", "stem/%s", layers[0].layers[0], channels)
+    channels = stem_width
+    for i, stage in enumerate(layers[1:-1]):
+        for j, block in enumerate(stage.layers):
+            tensor, variable = "%sencoder.stages.%d.layers.%d." % (base, i, j), "%s/%s/" % (stage.name, block.name)
+            if block.shortcut:
+                rules += _rules(tensor + "shortcut", variable + "shortcut/%s", block.shortcut[0], channels)
+            for k, conv in enumerate([l for l in block.layers if l.cls == "Conv2D"]):
+                rules += _rules(tensor + "layer.%d" % k, variable + "%s_" + str(k), conv, channels)
+                channels = conv.filters
+    if head != "embedding":
+        rules += linear("classifier.1", "output/logits", channels, classes or 1)
+    return with_weights(
+        headed(head, layers, [Projection(name = "logits")], classes).set(name = "resnet").set(**task),
+        source,
+        architecture = name,
+        rules = rules,
+        rename = [(r"^(resnet\.)?(embedder|encoder)\.", base + "${2}.")],
+        ignore = [r"\.num_batches_tracked$", r"^classifier\."],
+        new = new,
+    )
+
+def _rules(tensor, variable, conv, channels):
+    """Returns those of a convolution and its norm. variable has a %s for their names."""
+    shape = [conv.filters, channels, conv.kernel, conv.kernel]
+    rules = [WeightRule(tensor = tensor + ".convolution.weight", shape = shape, axes = [2, 3, 1, 0], variables = [variable % "conv" + "/w"])]
+    for theirs, ours in {"weight": "scale", "bias": "b", "running_mean": "moving_mean", "running_var": "moving_variance"}.items():
+        rules.append(vector(tensor + ".normalization." + theirs, variable % "norm" + "/" + ours, conv.filters))
+    return rules
+
+_DEFAULTS = {
+    "num_channels": 3,
+    "depths": [3, 4, 6, 3],
+    "hidden_sizes": [256, 512, 1024, 2048],
+    "layer_type": "bottleneck",
+    "embedding_size": 64,
+    "downsample_in_first_stage": False,
+    "downsample_in_bottleneck": False,
+}
+
+def _read(model, head, classes):
+    c = settings(model["config"], _DEFAULTS, {"hidden_act": "relu"}, ["out_features", "out_indices", "stage_names"])
+    if c["layer_type"] not in ("basic", "bottleneck"):
+        fail(unimplemented("layer_type", c["layer_type"], ["basic", "bottleneck"]))
+    arguments = dict(
+        channels = c["num_channels"],
+        depths = c["depths"],
+        widths = c["hidden_sizes"],
+        bottleneck = c["layer_type"] == "bottleneck",
+        stem_width = c["embedding_size"],
+        downsample_in_first_stage = c["downsample_in_first_stage"],
+        downsample_in_bottleneck = c["downsample_in_bottleneck"],
+    )
+    return image_model(model, "pretrained_resnet", arguments | head_of(model, _HEADS, head, classes, "^classifier"))
+
+MODEL_TYPES = {"resnet": _read}

@@ -25,12 +25,13 @@ type Pretrained struct {
 	Under         string        `param:"under" doc:"The prefix of the rules' variables, such as the name of the field that holds the layers."`
 	Rename        [][]string    `param:"rename" doc:"(pattern, replacement) pairs, which in turn bring the names in the files to those in the rules. ${1} is the pattern's first group."`
 	Ignore        []string      `param:"ignore" doc:"Patterns of tensors that the files may have besides, such as masks and other heads."`
+	Keep          []string      `param:"keep" doc:"Patterns of tensors that no variable takes, and that export copies."`
 	New           []string      `param:"new" doc:"Patterns of tensors that are not loaded, whatever the files have, such as a new head. Export still writes them."`
 	TrainOnly     *[]string     `param:"train_only" affects:"optimizer" doc:"Patterns of the variables that train, among those that are loaded. [] freezes them all. None means all, or none if a layer has a lora."`
 	Architecture  string        `param:"architecture" doc:"The class of transformers that has these tensors, for the config.json of an export."`
 
-	rename, ignore, fresh, trained []*regexp.Regexp
-	frozen                         map[string][]int
+	rename, ignore, keep, fresh, trained []*regexp.Regexp
+	frozen                               map[string][]int
 }
 
 // A WeightRule turns a published tensor into variables.
@@ -54,13 +55,14 @@ func (p *Pretrained) Validate() error {
 	if err := hub.CheckName(p.Source.Path()); err != nil {
 		return p.Errorf("source", "%v", err)
 	}
-	var errs [4]error
+	var errs [5]error
 	p.rename, errs[0] = compilePairs(&p.Node, "rename", p.Rename)
 	p.ignore, errs[1] = compile(&p.Node, "ignore", p.Ignore)
 	p.fresh, errs[2] = compile(&p.Node, "new", p.New)
 	if p.TrainOnly != nil {
 		p.trained, errs[3] = compile(&p.Node, "train_only", *p.TrainOnly)
 	}
+	p.keep, errs[4] = compile(&p.Node, "keep", p.Keep)
 	return errors.Join(errs[:]...)
 }
 
@@ -91,8 +93,11 @@ func (p *Pretrained) Renamed(tensor string) string {
 
 // Ignores reports whether the files may have a tensor that no rule loads.
 func (p *Pretrained) Ignores(tensor string) bool {
-	return matchesAny(p.ignore, tensor) || p.IsNew(tensor)
+	return matchesAny(p.ignore, tensor) || p.Keeps(tensor) || p.IsNew(tensor)
 }
+
+// Keeps reports whether export copies a tensor from the source.
+func (p *Pretrained) Keeps(tensor string) bool { return matchesAny(p.keep, tensor) }
 
 // IsNew reports whether the variables of a tensor start afresh.
 func (p *Pretrained) IsNew(tensor string) bool { return matchesAny(p.fresh, tensor) }

@@ -14,25 +14,30 @@ import (
 const (
 	formatBundle = "bundle"
 	formatONNX   = "onnx"
+	formatHF     = "hf"
 )
 
 func newExport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export EXP",
-		Short: "Write a trained model as one file: a bundle, or ONNX",
-		Long: `Write the newest checkpoint as one file, without the optimizer's state.
+		Short: "Write a trained model as a bundle, as ONNX, or for transformers",
+		Long: `Write the newest checkpoint without the optimizer's state.
 
 A bundle has the weights, the config and what was learned from the data.
-'lingo predict', 'lingo generate' and Go programs need nothing else.`,
+'lingo predict', 'lingo generate' and Go programs need nothing else.
+
+The format hf is a folder that transformers loads, for a model that started
+from published weights.`,
 		Example: `  lingo export runs/NAME-HASH --best --output model.lingo
-  lingo export model.lingo --format onnx`,
+  lingo export model.lingo --format onnx
+  lingo export experiment.star --format hf --output tuned`,
 	}
 	var (
 		format, output string
 		length         int
 	)
 	trained := takePredictor(cmd)
-	addChoice(cmd, &format, "format", "what to write", formatBundle, formatONNX)
+	addChoice(cmd, &format, "format", "what to write", formatBundle, formatONNX, formatHF)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`; FILE.onnx implies that format (default model.lingo or model.onnx)")
 	cmd.Flags().IntVar(&length, "length", 0, "in ONNX, give rows of text `N` tokens (default as in training)")
 	complete(cmd, "length", cobra.NoFileCompletions)
@@ -42,6 +47,8 @@ A bundle has the weights, the config and what was learned from the data.
 		switch {
 		case length != 0 && !onnx:
 			return usageError{errors.New("--length has no effect, since a bundle takes rows of any length; add --format onnx")}
+		case output == "" && format == formatHF:
+			return usageError{fmt.Errorf("--format %s writes a folder; name it with --output", format)}
 		case output == "" && onnx:
 			output = "model." + formatONNX
 		case output == "":
@@ -52,11 +59,17 @@ A bundle has the weights, the config and what was learned from the data.
 			return err
 		}
 		defer p.Close()
-		export := p.Export
-		if onnx {
-			export = func(w io.Writer) error { return p.ExportONNX(w, length) }
+		switch {
+		case format == formatHF:
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			err = p.ExportHF(ctx, output)
+		case onnx:
+			err = writeWhole(output, args, func(w io.Writer) error { return p.ExportONNX(w, length) })
+		default:
+			err = writeWhole(output, args, p.Export)
 		}
-		if err := writeWhole(output, args, export); err != nil {
+		if err != nil {
 			return err
 		}
 		fmt.Fprintln(cmd.ErrOrStderr(), "wrote", output)

@@ -14,6 +14,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/model/engine/gradcheck"
+	"github.com/lingo/lingo/runtime/internal/model/published"
 )
 
 // A Description is a model's structure and cost, for its costliest training
@@ -35,6 +36,8 @@ type Description struct {
 	VariableBytes, SentBytes int64
 	// Cluster is how the model falls on its processes.
 	Cluster engine.Deployment
+	// Published says which variables its published weights give, by the shapes that their rules have.
+	Published published.Fit
 }
 
 // Describe checks a model, and returns the details.
@@ -43,9 +46,19 @@ func Describe(m *model.Model) (*Description, error) {
 	if err != nil {
 		return nil, err
 	}
+	var fit published.Fit
+	if len(m.Published) > 0 {
+		shapes := map[string][]int{}
+		for _, v := range d.Variables {
+			if !v.OfTraining {
+				shapes[v.Name] = v.Shape
+			}
+		}
+		fit = published.FitOf(m.Published, shapes)
+	}
 	return &Description{
 		d.Footprint, d.Features, d.Layers, d.LossFLOPs, d.OptimizerFLOPs, d.Variables, unreadSettings(m, d.Uses),
-		d.VariableBytes, d.SentBytes, d.Cluster,
+		d.VariableBytes, d.SentBytes, d.Cluster, fit,
 	}, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/model/published"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -49,6 +50,9 @@ func Lint(c model.Config) (params.Errors, error) {
 	description, err := Describe(m)
 	if err != nil {
 		return l.warnings, err
+	}
+	if unused := description.Published.Unused; len(unused) > 0 {
+		l.warn(m.Published[0].From.Path(), "no variable has the name and shape that the rules give to %s; if that is meant, list those in new", published.List(unused))
 	}
 	return append(l.warnings, description.Warnings...), m.CheckRun()
 }

@@ -76,6 +76,9 @@ func (m *ImageFolder) stored() []input.Feature {
 
 // Fit implements [input.Fitter].
 func (m *ImageFolder) Fit(input.Limits) ([]byte, error) {
+	if m.Classes != nil {
+		return json.Marshal(imageFacts{m.Classes})
+	}
 	classes, err := m.classes()
 	if err != nil {
 		return nil, err

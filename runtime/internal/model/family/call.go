@@ -46,11 +46,11 @@ func (c *Call) Experiment() string {
 
 func (c *Call) input() string {
 	if c.Image != nil {
-		classes := ""
-		if c.Classes != nil {
-			classes = ", classes = " + listOf(c.Classes)
+		classes := c.Classes
+		if classes == nil { // which would be looked for in the folder
+			classes = []string{"any"}
 		}
-		return fmt.Sprintf(`ImageFolder(folder = "images", batch_size = 1, %s, %s%s)`, c.Image[0], c.Image[1], classes)
+		return fmt.Sprintf(`ImageFolder(folder = "images", batch_size = 1, %s, %s, classes = %s)`, c.Image[0], c.Image[1], listOf(classes))
 	}
 	labels := map[string]string{
 		Classifier: `ClassFeature(column = "label", classes = ` + listOf(c.Classes) + ")",

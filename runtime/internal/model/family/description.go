@@ -21,10 +21,14 @@ import (
 // ConfigFile has a model's family and its sizes.
 const ConfigFile = "config.json"
 
-const modulesFile = "modules.json" // of sentence-transformers, whose modules each have a folder
+const (
+	imagesFile     = "preprocessor_config.json"
+	generationFile = "generation_config.json"
+	modulesFile    = "modules.json" // of sentence-transformers, whose modules each have a folder
+)
 
 // sideFiles say how a model's input is prepared, and what is made of its output.
-var sideFiles = []string{"preprocessor_config.json", "generation_config.json", modulesFile, "sentence_bert_config.json", "config_sentence_transformers.json"}
+var sideFiles = []string{imagesFile, generationFile, modulesFile, "sentence_bert_config.json", "config_sentence_transformers.json"}
 
 // A Description is what a family gets to know of a model. Its JSON is as encoding/json decodes it, with json.Number.
 type Description struct {
@@ -56,6 +60,19 @@ func Describe(ctx context.Context, m *hub.Model) (*Description, error) {
 		}
 	}
 	return d, nil
+}
+
+// Pools reports whether the files say how an embedding is made of the encoder's vectors.
+func (d *Description) Pools() bool { return d.Files[modulesFile] != nil }
+
+// FilesOf returns the names of those other files that still hold for a head.
+func (d *Description) FilesOf(head string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.Files)), func(name string) bool {
+		if name == generationFile {
+			return head != LanguageModel && head != Seq2Seq
+		}
+		return name != imagesFile && head != Embedding
+	})
 }
 
 func readJSON[T any](ctx context.Context, m *hub.Model, name string, into *T) error {

@@ -20,7 +20,7 @@ import (
 // The files in which save_pretrained keeps weights.
 const (
 	WeightsFile = "model.safetensors"
-	indexFile   = "model.safetensors.index.json"
+	IndexFile   = "model.safetensors.index.json"
 )
 
 // Files are the safetensors of a model, whole or in shards. They must be closed.
@@ -56,7 +56,7 @@ func shardNames(ctx context.Context, m *hub.Model) ([]string, error) {
 	if !errors.Is(absent, fs.ErrNotExist) {
 		return []string{WeightsFile}, absent
 	}
-	content, err := m.Read(ctx, indexFile)
+	content, err := m.Read(ctx, IndexFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		for _, pickled := range []string{"pytorch_model.bin", "pytorch_model.bin.index.json"} {
 			if has, _ := m.Has(ctx, pickled); has {
@@ -72,7 +72,7 @@ func shardNames(ctx context.Context, m *hub.Model) ([]string, error) {
 		Shards map[string]string `json:"weight_map"`
 	}
 	if err := json.Unmarshal(content, &index); err != nil || len(index.Shards) == 0 {
-		return nil, fmt.Errorf("%s: %s is damaged: it has no weight_map", m, indexFile)
+		return nil, fmt.Errorf("%s: %s is damaged: it has no weight_map", m, IndexFile)
 	}
 	return slices.Compact(slices.Sorted(maps.Values(index.Shards))), nil
 }
