@@ -20,6 +20,8 @@ type Call struct {
 	Tokenizer string     // of a model that reads text
 	Context   int        // the most tokens that it reads
 	Image     []Argument // the shape and the preprocess of one that reads images
+
+	needsTensors bool // the config alone does not decide the arguments
 }
 
 // An Argument is a name, and the text of its value.

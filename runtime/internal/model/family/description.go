@@ -35,7 +35,7 @@ type Description struct {
 	Source  string // pinned
 	Config  map[string]any
 	Files   map[string]any   // the other JSON files, by name
-	Tensors map[string][]int // their shapes; nil unless a head is asked for
+	Tensors map[string][]int // their shapes; nil unless a head is asked for, or the family asks for them
 }
 
 // Describe reads a model's JSON files.

@@ -57,7 +57,7 @@ func Resolve(ctx context.Context, name string, want Want, log io.Writer) (*Call,
 	}
 	// What the config alone rules out should not wait for the weights to download.
 	call, err := d.Call(want, log)
-	if err != nil || want.Head == "" {
+	if err != nil || want.Head == "" && !call.needsTensors {
 		return call, err
 	}
 	files, err := published.OpenFiles(ctx, m)
@@ -103,6 +103,7 @@ const reading = `
 found = ` + modelTypes + `[%q](%s, %s, %s)
 print("function", found["function"])
 print("head", found.get("head") or found["arguments"]["head"])
+print("needs_tensors", found.get("needs_tensors", False))
 print("inputs", repr(found["inputs"]))
 for name, value in found["arguments"].items():
     print("argument", name, repr(value))
@@ -119,6 +120,8 @@ func (c *Call) take(lines []string) {
 			c.Function = value
 		case "head":
 			c.Head = value
+		case "needs_tensors":
+			c.needsTensors = value == "True"
 		case "inputs":
 			c.Inputs = value
 		case "argument":
