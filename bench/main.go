@@ -20,6 +20,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"train":    benchTrain,
 	"show":     benchShow,
 	"describe": benchDescribe,
+	"decode":   benchDecode,
 	"diff":     benchDiff,
 	"validate": benchValidate,
 	"augment":  benchAugment,
