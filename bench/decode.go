@@ -45,7 +45,7 @@ func benchDecode(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("bench decode", flag.ExitOnError)
 	pythonFlag(flags, &python)
 	name := flags.String("model", "google-t5/t5-small", "the published `model`, or its folder")
-	file := flags.String("file", filepath.Join(os.Getenv("LINGO_DATA"), "multi30k", "test_2016_flickr.lc.norm.tok.en.gz"), "a gzipped `file` of English lines")
+	file := flags.String("file", filepath.Join(os.Getenv("LINGO_DATA"), "multi30k", "test_2016_flickr.en.gz"), "a gzipped `file` of English lines")
 	lines, threads := flags.Int("lines", 100, "how many of them"), flags.Int("threads", 2, "the threads of each system")
 	if err := flags.Parse(args); err != nil {
 		return err

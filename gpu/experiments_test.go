@@ -5,6 +5,7 @@ package gpu
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -44,6 +45,19 @@ func TestFeatures(t *testing.T) {
 			name := "features " + feature
 			newRun(t, name).trainUntil(t, cuda, 7).train(t, cuda).mustFollow(t, newRun(t, name).train(t, cpu))
 		})
+	}
+}
+
+func TestTheDecoderJobWritesTheTextsOfTheCPU(t *testing.T) {
+	provideText(t)
+	texts := func(device string) string {
+		r := newRun(t, "translator").train(t, device)
+		content, err := os.ReadFile(filepath.Join(r.dir, "decoded", "train_again-00000020.txt"))
+		must(t, err)
+		return string(content)
+	}
+	if got, want := texts(cuda), texts(cpu); got != want || strings.TrimSpace(want) == "" {
+		t.Errorf("got %q, and %q on the CPU", got, want)
 	}
 }
 
