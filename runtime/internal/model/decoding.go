@@ -19,6 +19,11 @@ func TextsOf(t task.Task) *inputs.Records {
 	return all[min(1, len(all)-1)]
 }
 
+// LearnsAnswers reports whether a language model is trained on prompts and their answers, and not on lines.
+func LearnsAnswers(t task.Task) bool {
+	return slices.ContainsFunc(InputsOf[*inputs.Records](t.TaskBase().Input), (*inputs.Records).HasAnswers)
+}
+
 // textsToDecode returns the rows of a split that are decoded, or nil. derived has the settings of its evaluation.
 func (m *Model) textsToDecode(derived *params.Params, split Split) ([]inputs.Text, error) {
 	t := m.Tasks.Member(split.Task)
@@ -80,7 +85,7 @@ func (m *Model) checkDecodedSplits(t multitask.Member, d *task.Decoder, asked st
 	for _, name := range evaluated {
 		if records, ok := t.TaskBase().Input[name].(*inputs.Records); d.Decodes(name) && !(ok && records.HasReferences()) {
 			return t.TaskBase().Eval.Errorf(asked, "cannot decode the split %q, which has no right text for each sample; "+
-				"that takes Records with a text as labels, or with an AnswerFeature", name)
+				"that takes Records with a text as labels, or whose text has a prompt or is a chat", name)
 		}
 	}
 	return nil

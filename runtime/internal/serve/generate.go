@@ -3,8 +3,10 @@ package serve
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +16,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/data/pretrained"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/decode"
+	"github.com/lingo/lingo/runtime/internal/store/hub"
 	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -61,6 +64,7 @@ type Generator struct {
 	trained *model.Trained
 	task    multitask.Member
 	opts    model.RunOptions
+	ends    []int32         // besides its tokenizer's
 	engine  *model.Engine   // nil until something is computed
 	decoder *decode.Decoder // likewise
 	closed  bool
@@ -83,7 +87,47 @@ func NewGenerator(c model.Config, opts PredictorOptions) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Generator{trained: trained, task: trained.Tasks.Member(name), opts: opts.RunOptions}, nil
+	g := &Generator{opts: opts.RunOptions}
+	if g.trained, err = trained.Merged(); err == nil {
+		g.task = g.trained.Tasks.Member(name)
+		g.ends, err = publishedEnds(m)
+	}
+	if err != nil {
+		trained.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+// publishedEnds returns the tokens at which transformers ends a text of a model that is used as it was published.
+func publishedEnds(m *model.Model) ([]int32, error) {
+	if !m.AsPublished {
+		return nil, nil
+	}
+	const file = "generation_config.json"
+	source, err := hub.Open(context.Background(), m.Published[0].From.Source.Path())
+	if err != nil {
+		return nil, err
+	}
+	content, err := source.Read(context.Background(), file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var one struct {
+		End int32 `json:"eos_token_id"`
+	}
+	var several struct {
+		Ends []int32 `json:"eos_token_id"`
+	}
+	if json.Unmarshal(content, &several) == nil {
+		return several.Ends, nil
+	}
+	if err := json.Unmarshal(content, &one); err != nil {
+		return nil, fmt.Errorf("%s of %s is damaged: %w", file, source, err)
+	}
+	return []int32{one.End}, nil
 }
 
 // start opens the device, unless that was done.
@@ -183,6 +227,8 @@ func (g *Generator) prompt(text string) (p decode.Prompt, err error) {
 		p.IDs, err = model.TextsOf(g.task).SourceIDs(text, g.task.InputLimits())
 	case vocabulary.Pretrained() != nil:
 		p.IDs, err = vocabulary.Pretrained().Encode(text)
+	case model.LearnsAnswers(g.task):
+		p.IDs, err = vocabulary.Append([]int32{vocabulary.StartOfLine()}, []byte(text))
 	default:
 		p.IDs, err = vocabulary.Encode(text)
 	}
@@ -215,6 +261,11 @@ func (g *Generator) decode(ctx context.Context, prompts []decode.Prompt, opts de
 	for _, p := range prompts {
 		if context := g.decoder.Context(opts); context > 0 && len(p.IDs) > context && !g.Translates() {
 			usage.Logf(g.opts.Log, "warning: %s has %d tokens, of which the model sees the last %d; see --context", cmp.Or(p.Place, "the prompt"), len(p.IDs), context)
+		}
+	}
+	for _, id := range g.ends {
+		if g.decoder.Has(id) { // A small model may have kept the ids of a large one's config.
+			opts.EndTokens = append(slices.Clip(opts.EndTokens), id)
 		}
 	}
 	results, err := g.decoder.Generate(ctx, prompts, opts, emit)

@@ -84,7 +84,7 @@ func NewPredictor(c model.Config, opts PredictorOptions) (*Predictor, error) {
 		p.selected = slices.DeleteFunc(slices.Clone(c.Bundle.Outputs), isState)
 	}
 	if task.Translates(p.task.Task) {
-		p.generator = &Generator{trained: trained, task: p.task, opts: opts.RunOptions}
+		p.generator = &Generator{trained: merged, task: p.task, opts: opts.RunOptions}
 		p.decoding = p.generator.Options()
 	}
 	if err := p.describe(); err != nil {

@@ -1,7 +1,9 @@
 package inputs
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
@@ -15,31 +17,79 @@ type Text struct {
 	Ends      []int32 // the tokens that end the right text, besides the model's own
 }
 
-// HasReferences reports whether each row has a right text.
+// HasAnswers reports whether a text of each row is in part a prompt, and in part an answer.
+func (r *Records) HasAnswers() bool { return slices.ContainsFunc(r.texts(), (*TextFeature).hasAnswers) }
+
+// HasReferences reports whether each row has a source or a prompt, and the right text for it.
 func (r *Records) HasReferences() bool {
-	_, source := r.Features[input.Inputs].(*TextFeature)
-	_, target := r.Features[input.Labels].(*TextFeature)
-	return source && target
+	source, ok := r.Features[input.Inputs].(*TextFeature)
+	return ok && (source.hasAnswers() || r.TokenizerOf(input.Labels) != nil)
 }
 
 // Texts returns the first limit rows, or all for 0, in the order of the files. None is too long for that.
 func (r *Records) Texts(limits input.Limits, limit int) (texts []Text, err error) {
+	read := r.translation
+	if r.Features[input.Inputs].(*TextFeature).hasAnswers() {
+		read = r.question
+	}
 	_, err = r.each(false, func(row rows.Row, _ bool) error {
 		if len(texts) == limit && limit > 0 {
 			return nil
 		}
-		t, err := r.source(row, limits)
-		if err == nil {
-			err = withCell(row, r.Features[input.Labels], func(cell rows.Value) (err error) {
-				t.Reference, err = textOf(cell)
-				return err
-			})
-		}
+		t, err := read(row, limits)
 		texts = append(texts, t)
 		return err
 	})
 	return texts, err
 }
+
+func (r *Records) translation(row rows.Row, limits input.Limits) (Text, error) {
+	t, err := r.source(row, limits)
+	if err != nil {
+		return t, err
+	}
+	err = withCell(row, r.Features[input.Labels], func(cell rows.Value) (err error) {
+		t.Reference, err = textOf(cell)
+		return err
+	})
+	return t, err
+}
+
+// question returns all that comes before a row's last answer, in the tokens that training has for it.
+func (r *Records) question(row rows.Row, _ input.Limits) (Text, error) {
+	t, f := Text{Place: placeOf(row)}, r.Features[input.Inputs].(*TextFeature)
+	tokenize := f.completionTokens
+	if f.Chat {
+		tokenize = f.chatTokens
+	}
+	err := withCell(row, f, func(cell rows.Value) error {
+		ids, answer, err := tokenize(row, cell)
+		if err != nil {
+			return err
+		}
+		end := len(ids)
+		for end > 0 && !answer[end-1] {
+			end--
+		}
+		start := end
+		for start > 0 && answer[start-1] {
+			start--
+		}
+		if start == end {
+			return errors.New("has no answer to compare with; mend or drop the row in a transform")
+		}
+		t.IDs, t.Ends = ids[:start], ids[end-1:end]
+		if f.Chat {
+			t.Reference = f.Tokenizer.Vocabulary().Decode(ids[start : end-1])
+			return nil
+		}
+		t.Reference, err = textOf(cell)
+		return err
+	})
+	return t, err
+}
+
+func placeOf(row rows.Row) string { return fmt.Sprintf("%s, row %d,", row.File.Name, row.Number) }
 
 // EachNewText calls visit for each row of a file that has no references.
 func (r *Records) EachNewText(path string, limits input.Limits, visit func(Text) error) error {
@@ -53,7 +103,7 @@ func (r *Records) EachNewText(path string, limits input.Limits, visit func(Text)
 }
 
 func (r *Records) source(row rows.Row, limits input.Limits) (Text, error) {
-	t := Text{Place: fmt.Sprintf("%s, row %d,", row.File.Name, row.Number)}
+	t := Text{Place: placeOf(row)}
 	err := withCell(row, r.Features[input.Inputs], func(cell rows.Value) (err error) {
 		t.IDs, err = r.sourceIDs(row, cell, limits)
 		return err

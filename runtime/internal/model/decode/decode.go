@@ -65,6 +65,9 @@ func Open(e *engine.Engine, name string) (*Decoder, error) {
 // Close frees the decoder's caches.
 func (d *Decoder) Close() { d.model.Close() }
 
+// Has reports whether the model has a logit for a token.
+func (d *Decoder) Has(id int32) bool { return id >= 0 && int(id) < d.model.Traits().Vocabulary }
+
 // Context returns how many tokens the model sees of the text that it writes, or 0 for all.
 func (d *Decoder) Context(opts Options) int {
 	switch traits := d.model.Traits(); {
@@ -93,15 +96,15 @@ func (d *Decoder) newSearch(opts Options) (*search, error) {
 		var end int32
 		s.start, end = d.task.(task.Translator).Delimiters()
 		s.ends = append(s.ends, end)
-	case v.Pretrained() != nil:
+	case v.Pretrained() != nil || model.LearnsAnswers(d.task):
 		s.ends = append(s.ends, v.EndOfLine())
 	default:
 		_, s.byLine = model.InputsOf[text.Input](d.task.TaskBase().Input)[0].(text.LineInput)
 	}
 	slices.Sort(s.ends)
 	s.ends = slices.Compact(s.ends)
-	if i := slices.IndexFunc(opts.EndTokens, func(id int32) bool { return id < 0 || int(id) >= s.vocabulary }); i >= 0 {
-		return nil, usage.Errorf("--end-token: got %d, want an id below %d", opts.EndTokens[i], s.vocabulary)
+	if i := slices.IndexFunc(opts.EndTokens, func(id int32) bool { return !d.Has(id) }); i >= 0 {
+		return nil, usage.Errorf("--end-token: got %d, want an id below %d", opts.EndTokens[i], traits.Vocabulary)
 	}
 	switch {
 	case opts.Context > 0 && task.Translates(d.task):

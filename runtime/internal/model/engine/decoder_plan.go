@@ -137,11 +137,14 @@ func textSizes(member multitask.Member) (t Traits) {
 		for _, layout := range member.TaskBase().Input[split].Layouts(member.InputLimits()) {
 			s := newStep(member, decoding, layout)
 			text := s.feature(decodedFeature(member.Task))
-			if text.Vocabulary == 0 || !slices.Equal(s.feature(input.Labels).Shape, text.Shape) {
+			if i := slices.IndexFunc(layout, isText); text.Name == "" && i >= 0 { // A task that holds a language model names its texts itself.
+				text = layout[i]
+			}
+			if !isText(text) {
 				continue
 			}
 			t.Vocabulary, t.Trained = known(text.Vocabulary), max(t.Trained, text.Shape[1])
-			if text.Name != input.Inputs {
+			if task.Translates(member.Task) {
 				t.sourceVocabulary = known(s.feature(input.Inputs).Vocabulary)
 			}
 		}
