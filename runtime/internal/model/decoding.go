@@ -83,7 +83,7 @@ func (m *Model) checkDecodedSplits(t multitask.Member, d *task.Decoder, asked st
 		}
 	}
 	for _, name := range evaluated {
-		if records, ok := t.TaskBase().Input[name].(*inputs.Records); d.Decodes(name) && !(ok && records.HasReferences()) {
+		if records, ok := t.TaskBase().Input[name].(*inputs.Records); d.Decodes(name) && (!ok || !records.HasReferences()) {
 			return t.TaskBase().Eval.Errorf(asked, "cannot decode the split %q, which has no right text for each sample; "+
 				"that takes Records with a text as labels, or whose text has a prompt or is a chat", name)
 		}
