@@ -69,11 +69,12 @@ type pipeline struct {
 // Parse is the inverse of [Tokenizer.Files].
 func Parse(files map[string][]byte) (*Tokenizer, error) {
 	for name, content := range files {
-		if !slices.Contains(fileNames, name) { // An export writes them by these names.
+		switch {
+		case !slices.Contains(fileNames, name): // An export writes them by these names.
 			return nil, fmt.Errorf("%q is not one of a tokenizer's files", name)
-		} else if !utf8.Valid(content) {
+		case !utf8.Valid(content):
 			return nil, fmt.Errorf("%s is not valid UTF-8", name)
-		} else if bytes.HasPrefix(content, []byte("version https://git-lfs")) {
+		case bytes.HasPrefix(content, []byte("version https://git-lfs")):
 			return nil, fmt.Errorf("%s is only a pointer of Git LFS; run `git lfs pull`", name)
 		}
 	}
