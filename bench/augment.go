@@ -33,14 +33,15 @@ func benchAugment(ctx context.Context, args []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.close()) }()
 
+	resnet = b.models[0].with("input.train.portion=None") // The made-up data is counted whole.
 	recipes := []struct {
 		name   string
 		model  model
 		stepMS []float64
 	}{
-		{name: "none", model: b.models[0].with("input.train.augment=[]")},
-		{name: "that of the file", model: b.models[0]},
-		{name: "every kind", model: b.models[0].with("input.train.augment=" + everyAugmentation)},
+		{name: "none", model: resnet.with("input.train.augment=[]")},
+		{name: "that of the file", model: resnet},
+		{name: "every kind", model: resnet.with("input.train.augment=" + everyAugmentation)},
 	}
 	for range b.rounds {
 		for i := range recipes {

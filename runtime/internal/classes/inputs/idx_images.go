@@ -38,7 +38,9 @@ func (m *IdxImages) Suits(limits input.Limits) error {
 }
 
 // Pipelines implements [augment.Input].
-func (m *IdxImages) Pipelines() pipelines { return pipelines{input.Inputs: &m.Pipeline} }
+func (m *IdxImages) Pipelines() map[string]*augment.Pipeline {
+	return pipelines{input.Inputs: &m.Pipeline}
+}
 
 // Layouts implements [input.Input].
 func (m *IdxImages) Layouts(limits input.Limits) [][]input.Feature {

@@ -62,7 +62,9 @@ func (m *ImageFolder) Suits(limits input.Limits) error {
 }
 
 // Pipelines implements [augment.Input].
-func (m *ImageFolder) Pipelines() pipelines { return pipelines{input.Inputs: &m.Pipeline} }
+func (m *ImageFolder) Pipelines() map[string]*augment.Pipeline {
+	return pipelines{input.Inputs: &m.Pipeline}
+}
 
 // Layouts implements [input.Input].
 func (m *ImageFolder) Layouts(limits input.Limits) [][]input.Feature {

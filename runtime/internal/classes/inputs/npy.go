@@ -58,7 +58,7 @@ func (m *Npy) Suits(limits input.Limits) error {
 }
 
 // Pipelines implements [augment.Input].
-func (m *Npy) Pipelines() pipelines {
+func (m *Npy) Pipelines() map[string]*augment.Pipeline {
 	if len(m.Shape) != 3 {
 		return nil
 	}

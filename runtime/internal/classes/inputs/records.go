@@ -10,6 +10,7 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
 	"github.com/lingo/lingo/runtime/internal/data/text"
 )
@@ -87,7 +88,7 @@ func featuresOf[T Feature](r *Records) (found []T) {
 func (r *Records) texts() []*TextFeature { return featuresOf[*TextFeature](r) }
 
 // Pipelines implements [augment.Input].
-func (r *Records) Pipelines() pipelines {
+func (r *Records) Pipelines() map[string]*augment.Pipeline {
 	all := pipelines{}
 	for _, f := range featuresOf[*ImageFeature](r) {
 		all[f.name] = &f.Pipeline

@@ -40,21 +40,23 @@ func (t *translation) fitWeights(f picture.Fit, length, shorter string, along fu
 	} else if along(f.Size) > 0 {
 		resized = t.ints(along(f.Size))
 	}
-	number := func(x string) string { return t.call("Squeeze", t.cast(x, floatType)) }
-	middles := func(count string) string { return t.call("Range", t.scalar(0.5), count, t.scalar(1)) }
-	in, out := number(length), number(resized)
-	places := middles(out)
+	middles := func(count string) string {
+		all := t.call("Range", t.call("Squeeze", t.ints(0)), t.call("Squeeze", count), t.call("Squeeze", t.ints(1)))
+		return t.call("Add", t.cast(all, floatType), t.scalar(0.5))
+	}
+	in, out := t.cast(length, floatType), t.cast(resized, floatType)
+	places := middles(resized)
 	if crop := along(f.Crop); crop > 0 {
 		rounding := "Round"
 		if f.RoundDown {
 			rounding = "Floor"
 		}
 		kept := t.scalar(float32(crop))
-		places = t.call("Add", middles(kept), t.call(rounding, t.call("Div", t.call("Sub", out, kept), t.scalar(2))))
+		places = t.call("Add", middles(t.ints(crop)), t.call(rounding, t.call("Div", t.call("Sub", out, kept), t.scalar(2))))
 	}
 	scale := t.call("Div", in, out)
 	centers := t.call("Unsqueeze", t.call("Mul", places, scale), t.ints(1))
-	weights := t.filterAt(f.Filter, t.call("Div", t.call("Abs", t.call("Sub", middles(in), centers)), t.call("Max", scale, t.scalar(1))))
+	weights := t.filterAt(f.Filter, t.call("Div", t.call("Abs", t.call("Sub", middles(length), centers)), t.call("Max", scale, t.scalar(1))))
 	return t.call("Div", weights, t.call("ReduceSum", weights, t.ints(1)))
 }
 

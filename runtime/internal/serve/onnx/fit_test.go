@@ -21,7 +21,7 @@ def images(*preprocess, **more):
 
 See = task(forward = lambda p, scope, batch: {"loss": scope.weight("w", [1]) * batch["labels"], "seen": batch["inputs"]})
 shrink = [RandomResizedCrop(size = [5, 7])]
-experiment = See(input = {
+experiment = See(train = Train(max_steps = 1, learning_rate = 0.1), input = {
     "train": images(augment = shrink),
     "test": images(Resize(shorter = 19, interpolation = "bicubic"), CenterCrop(size = [12, 16]), augment = shrink),
 })
