@@ -28,6 +28,7 @@ var published = []string{
 	"sentence-transformers/all-MiniLM-L6-v2",
 	"distilbert/distilbert-base-uncased-finetuned-sst-2-english",
 	"FacebookAI/roberta-base",
+	"google-t5/t5-small",
 	"google/vit-base-patch16-224",
 	"microsoft/resnet-50",
 }
@@ -171,6 +172,7 @@ func compareLosses(t *testing.T, folder string, want expectation) *runtime.Exper
 		family.Classifier: `, "labels": ClassFeature(` + classes + ")",
 		family.Tagger:     `, "labels": ClassFeature(per_word_of = "inputs", ` + classes + ")",
 		family.Regressor:  `, "labels": NumberFeature()`,
+		family.Seq2Seq:    `, "labels": ` + call.Inputs,
 	}[call.Head]
 	data := `Records(file_pattern = "data.csv", batch_size = 4, features = {` + features + "})"
 	if call.Tokenizer != "" {

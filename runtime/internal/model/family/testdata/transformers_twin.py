@@ -27,6 +27,8 @@ LLAMA = SIZES | dict(vocab_size=41, max_position_embeddings=32, num_key_value_he
 NO_DROPOUT = dict(hidden_dropout_prob=0, attention_probs_dropout_prob=0)
 BERT = SIZES | NO_DROPOUT | dict(vocab_size=41, max_position_embeddings=21, layer_norm_eps=1e-3)
 DISTILBERT = dict(vocab_size=41, max_position_embeddings=21, dim=18, n_layers=2, n_heads=3, hidden_dim=14, dropout=0, attention_dropout=0, seq_classif_dropout=0)
+T5 = dict(vocab_size=41, d_model=18, d_kv=5, d_ff=14, num_layers=2, num_heads=3, dropout_rate=0, decoder_start_token_id=1)
+T5 |= dict(relative_attention_num_buckets=8, relative_attention_max_distance=7, layer_norm_epsilon=1e-3)
 VIT = SIZES | NO_DROPOUT | dict(image_size=[12, 10], patch_size=4, layer_norm_eps=1e-3)
 RESNET = dict(embedding_size=6, hidden_sizes=[8, 12], depths=[2, 1])
 
@@ -55,6 +57,8 @@ SMALL = {
     "roberta_masked": ("XLMRobertaForMaskedLM", BERT | dict(type_vocab_size=1, hidden_act="relu"), {}),
     "distilbert": ("DistilBertForSequenceClassification", DISTILBERT | dict(num_labels=3, activation="relu"), {}),
     "distilbert_masked": ("DistilBertForMaskedLM", DISTILBERT, {}),
+    "t5": ("T5ForConditionalGeneration", T5, {}),
+    "t5_gated": ("T5ForConditionalGeneration", T5 | dict(num_decoder_layers=1, feed_forward_proj="gated-gelu", tie_word_embeddings=False), dict(untie=True)),
     "vit": ("ViTForImageClassification", VIT | dict(num_labels=3, qkv_bias=False), {}),
     "vit_bare": ("ViTModel", VIT, {}),
     "resnet": ("ResNetForImageClassification", RESNET | dict(num_labels=3, downsample_in_bottleneck=True), {}),
@@ -74,11 +78,13 @@ def tokenizer():
     return transformers.PreTrainedTokenizerFast(tokenizer_object=t, bos_token="[CLS]", eos_token="[SEP]", **special)
 
 
-def save_small(folder, name, settings, dtype=torch.float32, shards=False):
+def save_small(folder, name, settings, dtype=torch.float32, shards=False, untie=False):
     torch.manual_seed(0)
     cls = getattr(transformers, name)
     images = cls.main_input_name == "pixel_values"
     model = cls(cls.config_class(**settings | ({} if images else dict(pad_token_id=1, bos_token_id=2, eos_token_id=3))))
+    if untie:  # as in Flan-T5, which T5's config cannot say
+        model.lm_head.weight = torch.nn.Parameter(0.1 * torch.randn_like(model.lm_head.weight))
     # No bias is 0, and no scale or variance is 1, so that no two tensors could be swapped unseen.
     for tensor in {t.data_ptr(): t for t in model.state_dict().values() if t.is_floating_point()}.values():
         tensor += 0.15 * torch.randn_like(tensor)
@@ -135,7 +141,7 @@ class Case:
         pairs = TEXTS[::-1] if self.name.endswith("pairs") else None
         for i, row in enumerate(self.rows):
             row.update({"inputs": TEXTS[i]} | ({"pair": pairs[i]} if pairs else {}))
-        if self.model.can_generate():
+        if self.model.can_generate() and not self.model.config.is_encoder_decoder:
             rows = [[t.bos_token_id, *t.encode(text, add_special_tokens=False), t.eos_token_id] for text in TEXTS]
             self.batch = dict(t.pad({"input_ids": rows}, return_tensors="pt"))
             self.labels = self.batch["input_ids"].masked_fill(self.batch["attention_mask"] == 0, -100)
@@ -143,6 +149,17 @@ class Case:
             self.batch = dict(t(TEXTS, pairs, padding=True, return_token_type_ids=bool(pairs), return_tensors="pt"))
         ids, lengths = self.batch["input_ids"], self.batch["attention_mask"].sum(1)
         self.ports = {"inputs": ids, "inputs/lengths": lengths, "inputs/types": self.batch.get("token_type_ids", 0 * ids)}
+        if self.model.config.is_encoder_decoder:
+            self.read_targets(t)
+
+    def read_targets(self, t):
+        targets = t(TEXTS[::-1], padding=True, return_tensors="pt")
+        for row, text in zip(self.rows, TEXTS[::-1]):
+            row["labels"] = text
+        self.labels = targets.input_ids.masked_fill(targets.attention_mask == 0, -100)
+        self.batch["decoder_input_ids"] = self.model.prepare_decoder_input_ids_from_labels(self.labels)
+        self.batch["decoder_attention_mask"] = targets.attention_mask
+        self.ports |= {"labels": targets.input_ids, "labels/lengths": targets.attention_mask.sum(1)}
 
     def add_labels(self):
         if "TokenClassification" in self.kind:
@@ -160,7 +177,7 @@ class Case:
     @torch.no_grad()
     def output(self, model):
         """Returns lingo's name for the model's output, and its values, which are NaN at the padding."""
-        result, mask = model.eval()(**self.batch), self.batch.get("attention_mask")
+        result, mask = model.eval()(**self.batch), self.batch.get("decoder_attention_mask", self.batch.get("attention_mask"))
         if self.kind.endswith("MaskedLM"):
             name, y = "log_probability", result.logits.log_softmax(-1).amax(-1)
         elif "TokenClassification" in self.kind:
