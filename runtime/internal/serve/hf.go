@@ -103,6 +103,10 @@ func (p *Predictor) describeForHF(ctx context.Context, source *hub.Model, mappin
 	} else if own.Class().Name == "Scorer" {
 		setLabels(d.Config, []string{"LABEL_0"})
 	}
+	d.Tensors = map[string][]int{}
+	for _, t := range mapping.Tensors {
+		d.Tensors[t.Name] = t.Rule.Shape
+	}
 	call, err := d.Call(family.Want{}, nil)
 	if err != nil {
 		return nil, err
