@@ -94,6 +94,14 @@ func InitTranslator(dir, source, target, encoding string) (path string, err erro
 	return starter.Translator(dir, source, target, encoding)
 }
 
+// ModelOptions says what to tune a published model on, and how.
+type ModelOptions = starter.ModelOptions
+
+// InitFromModel is [InitFromTable] for an experiment that tunes a published model: hf://ORG/NAME, or a folder.
+func InitFromModel(dir, model string, opts ModelOptions) (path string, notes []string, err error) {
+	return starter.FromModel(dir, model, opts)
+}
+
 // Resolved returns a copy of the Params with inherited values filled in.
 func (e *Experiment) Resolved() *params.Params { return e.config().Resolved() }
 

@@ -65,34 +65,51 @@ func (o TableOptions) check() error {
 	return nil
 }
 
+// fewestRows leave one to hold out.
+const fewestRows = 3
+
+// readTable returns the rows that have a label, and how many have none.
+func readTable(file, label string, opts TableOptions) (data *table.Table, dropped int, err error) {
+	read := opts.reading()
+	read.Expected, read.DoubtHeader = []string{label}, true
+	if data, err = table.Read(file, table.Options{Options: read, Decimal: opts.Decimal}); err != nil {
+		return nil, 0, err
+	}
+	if dropped, err = data.DropUnlabelled(label, nil); err == nil && data.Len() < fewestRows {
+		err = fmt.Errorf("%s has too few rows with a label to hold some out; want at least %d", file, fewestRows)
+	}
+	return data, dropped, err
+}
+
+func (o TableOptions) reading() rows.Options {
+	return rows.Options{Columns: o.Columns, Encoding: charset.Encoding(o.Encoding)}
+}
+
+// readingNotes tell of what reading a table has dropped or guessed.
+func readingNotes(t *table.Table, dropped int) (notes []string) {
+	if dropped > 0 {
+		notes = append(notes, fmt.Sprintf("dropped the rows that have no label, %d of %d", dropped, dropped+t.Len()))
+	}
+	if len(t.Guessed) > 0 {
+		notes = append(notes, t.Guessed[0]+" (for init, --encoding)")
+	}
+	return notes
+}
+
 func planTable(file, label string, opts TableOptions) (*tableExperiment, error) {
 	if err := opts.check(); err != nil {
 		return nil, err
 	}
-	read := rows.Options{Expected: []string{label}, DoubtHeader: true, Columns: opts.Columns, Encoding: charset.Encoding(opts.Encoding)}
-	data, err := table.Read(file, table.Options{Options: read, Decimal: opts.Decimal})
+	data, dropped, err := readTable(file, label, opts)
 	if err != nil {
 		return nil, err
-	}
-	dropped, err := data.DropUnlabelled(label, nil)
-	if err != nil {
-		return nil, err
-	}
-	const fewestRows = 3 // that leave one to hold out
-	if data.Len() < fewestRows {
-		return nil, fmt.Errorf("%s has too few rows with a label to hold some out; want at least %d", file, fewestRows)
 	}
 	const samples = 20_000 // to train on, roughly
 	e := &tableExperiment{TableOptions: opts, DropUnlabelled: dropped > 0, Epochs: min(max(samples/data.Len(), 5), 50)}
 	if e.Suggestion, err = data.Suggest(label); err != nil {
 		return nil, err
 	}
-	if dropped > 0 {
-		e.Notes = append(e.Notes, fmt.Sprintf("dropped the rows that have no label, %d of %d", dropped, dropped+data.Len()))
-	}
-	if len(data.Guessed) > 0 {
-		e.Notes = append(e.Notes, data.Guessed[0]+" (for init, --encoding)")
-	}
+	e.Notes = append(e.Notes, readingNotes(data, dropped)...)
 	if e.Text != "" {
 		if e.Decimal = cmp.Or(e.Decimal, e.LabelMark); len(data.Guessed) > 0 {
 			e.Encoding = string(charset.Windows1252)
