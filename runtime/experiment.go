@@ -8,6 +8,8 @@
 package runtime
 
 import (
+	"context"
+
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/starter"
@@ -98,8 +100,8 @@ func InitTranslator(dir, source, target, encoding string) (path string, err erro
 type ModelOptions = starter.ModelOptions
 
 // InitFromModel is [InitFromTable] for an experiment that tunes a published model: hf://ORG/NAME, or a folder.
-func InitFromModel(dir, model string, opts ModelOptions) (path string, notes []string, err error) {
-	return starter.FromModel(dir, model, opts)
+func InitFromModel(ctx context.Context, dir, model string, opts ModelOptions) (path string, notes []string, err error) {
+	return starter.FromModel(ctx, dir, model, opts)
 }
 
 // Resolved returns a copy of the Params with inherited values filled in.

@@ -56,7 +56,7 @@ or prompt, chosen and rejected.`,
 				err = usageError{errors.New("--lora: got 0, want a rank of at least 1; to train the whole model, leave it out")}
 			case given("model"):
 				opts.Log = cmd.ErrOrStderr()
-				path, notes, err = runtime.InitFromModel(dir, model, opts)
+				path, notes, err = runtime.InitFromModel(cmd.Context(), dir, model, opts)
 			case given("lora"):
 				err = usageError{errors.New("--lora adapts a published model; name one with --model")}
 			case given("from"):

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -46,8 +46,8 @@ type tuning struct {
 const mostSteps = 600
 
 // FromModel is [Init] for an experiment that tunes a published model. Its notes tell of the choices that could surprise.
-func FromModel(dir, model string, opts ModelOptions) (path string, notes []string, err error) {
-	t, err := planTuning(dir, model, opts)
+func FromModel(ctx context.Context, dir, model string, opts ModelOptions) (path string, notes []string, err error) {
+	t, err := planTuning(ctx, dir, model, opts)
 	if err != nil {
 		return "", nil, usage.Wrap(err)
 	}
@@ -63,7 +63,7 @@ func FromModel(dir, model string, opts ModelOptions) (path string, notes []strin
 	return path, t.notes, err
 }
 
-func planTuning(dir, model string, opts ModelOptions) (t *tuning, err error) {
+func planTuning(ctx context.Context, dir, model string, opts ModelOptions) (t *tuning, err error) {
 	if opts.LoRA < 0 {
 		return nil, fmt.Errorf("--lora: got %d, want a rank of at least 1, such as 8", opts.LoRA)
 	}
@@ -71,19 +71,19 @@ func planTuning(dir, model string, opts ModelOptions) (t *tuning, err error) {
 		return nil, err
 	}
 	t = &tuning{ModelOptions: opts}
-	if t.Call, err = family.Resolve(model, family.Want{}, opts.Log); err != nil {
+	if t.Call, err = family.Resolve(ctx, model, family.Want{}, opts.Log); err != nil {
 		return nil, err
 	}
 	if t.data, err = recognize(opts, t.Call); err != nil {
 		return nil, err
 	}
-	if t.want != (family.Want{}) {
-		if t.Call, err = family.Resolve(model, t.want, nil); err != nil {
-			return nil, fmt.Errorf("%s holds %s, but %w", opts.From, t.About, err)
-		}
+	pinned := t.Call.Source
+	t.want.Dir = dir
+	if t.Call, err = family.Resolve(ctx, pinned, t.want, nil); err != nil {
+		return nil, fmt.Errorf("for %s: %w", t.About, err)
 	}
 	if opts.From != "" {
-		if err := t.measure(); err != nil {
+		if err := t.measure(ctx, pinned); err != nil {
 			return nil, err
 		}
 		t.File = seenFrom(dir, t.File)
@@ -91,29 +91,29 @@ func planTuning(dir, model string, opts ModelOptions) (t *tuning, err error) {
 			t.Test = seenFrom(dir, t.Test)
 		}
 	}
-	repository, _, _ := strings.Cut(path.Base(model), "@")
+	repository, _, _ := strings.Cut(filepath.Base(model), "@")
 	t.Name = cmp.Or(nameOf(repository), "tuned")
 	t.planRecipe()
 	return t, nil
 }
 
 // measure reads the data, for the lengths of its texts and the number of its batches.
-func (t *tuning) measure() error {
+func (t *tuning) measure(ctx context.Context, model string) error {
 	if t.Kind == images {
 		return nil
 	}
-	source, err := hub.Open(context.Background(), t.Call.Source)
+	source, err := hub.Open(ctx, model)
 	if err != nil {
 		return err
 	}
-	tokenizer, err := pretrained.Load(context.Background(), source)
+	tokenizer, err := pretrained.Load(ctx, source)
 	if err != nil {
 		return err
 	}
 	if t.Kind == stream {
 		return t.measureStream(tokenizer, t.Encoding)
 	}
-	if t.Chat = t.Kind.answers() && t.Call.Head == languageModel && tokenizer.HasChatTemplate(); t.needsChat && !t.Chat {
+	if t.Chat = t.Kind.answers() && t.Call.Head == family.LanguageModel && tokenizer.HasChatTemplate(); t.needsChat && !t.Chat {
 		return errors.New("the data has messages, but the model has no chat template to write them with; use its instruct variant, or make prompts and completions of them")
 	}
 	return t.measureRows(tokenizer, t.Call.Context, t.TableOptions)
@@ -126,9 +126,9 @@ func (t *tuning) planRecipe() {
 		passes, whole, adapted = 1, 5e-6, 5e-5
 	case t.Kind == images:
 		whole = 1e-4
-	case t.Call.Head == seq2seq:
+	case t.Call.Head == family.Seq2Seq:
 		whole, adapted = 3e-4, 1e-3
-	case t.Call.Head == languageModel:
+	case t.Call.Head == family.LanguageModel:
 		passes = 2
 	}
 	if t.LearningRate = whole; t.LoRA > 0 {

@@ -9,10 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/runtime/internal/data/picture"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
-	"github.com/lingo/lingo/runtime/internal/data/table"
 	"github.com/lingo/lingo/runtime/internal/model/family"
 )
 
@@ -31,15 +29,6 @@ const (
 
 func (k kind) answers() bool { return k == completions || k == conversation || k == preferences }
 
-// The heads that a family can give a model.
-const (
-	languageModel = "language_model"
-	maskedLM      = "masked_lm"
-	seq2seq       = "seq2seq"
-	classifier    = "classifier"
-	regressor     = "regressor"
-)
-
 // data is how an experiment reads a user's file.
 type data struct {
 	Kind       kind
@@ -48,7 +37,7 @@ type data struct {
 
 	// The columns. Instruction and Given make the prompt, if they are set.
 	Text, Pair, Prompt, Instruction, Given, Rejected, Target string
-	Lines bool // the file has no columns, but a text on each line
+	Lines                                                    bool // the file has no columns, but a text on each line
 
 	Classes        []string
 	Mark           string // the decimal mark of a quantity
@@ -81,7 +70,7 @@ func recognize(opts ModelOptions, call *family.Call) (d *data, err error) {
 		err = d.readLabelled(opts, call)
 	case (extension == ".txt" || extension == ".md") && opts.Columns == nil:
 		d.Kind, d.About, d.Text = stream, "plain text", "text"
-		if d.wantWriter(call); d.want.Head == maskedLM {
+		if d.wantWriter(call); d.want.Head == family.MaskedLM {
 			d.Kind, d.Lines = texts, true
 		}
 	default:
@@ -96,11 +85,11 @@ func (d *data) suppose(call *family.Call) {
 	switch {
 	case call.Tokenizer == "":
 		d.Kind, d.About, d.File = images, "a folder of images for each class", "images"
-	case call.Head == languageModel:
+	case call.Head == family.LanguageModel:
 		d.Kind, d.About, d.File = stream, "plain text", "train.txt"
-	case call.Head == seq2seq:
+	case call.Head == family.Seq2Seq:
 		d.Kind, d.About, d.Prompt, d.Text = completions, "a CSV file with the columns prompt and completion", "prompt", "completion"
-	case call.Head == classifier || call.Head == regressor:
+	case call.Head == family.Classifier || call.Head == family.Regressor:
 		d.Kind, d.About, d.Target = labelled, "a CSV file with the columns text and label", "label"
 	}
 	d.notef("without --from, the experiment expects %s: %s", d.File, d.About)
@@ -109,11 +98,11 @@ func (d *data) suppose(call *family.Call) {
 // wantWriter asks for the head that learns from the kind of text that d has, which has no label.
 func (d *data) wantWriter(call *family.Call) {
 	switch {
-	case call.Head == seq2seq && d.Kind == completions:
-	case call.Head == languageModel || d.Kind.answers():
-		d.want.Head = languageModel
+	case call.Head == family.Seq2Seq && d.Kind == completions:
+	case call.Head == family.LanguageModel || d.Kind.answers():
+		d.want.Head = family.LanguageModel
 	default:
-		d.want.Head = maskedLM
+		d.want.Head = family.MaskedLM
 	}
 }
 
@@ -153,8 +142,8 @@ func isFolder(path string) bool {
 
 // wantClasses asks for a classifier. If the published one has the same classes, they keep its order.
 func (d *data) wantClasses(call *family.Call) {
-	d.want = family.Want{Head: classifier, Classes: len(d.Classes)}
-	if call.Head != classifier || len(call.Classes) != len(d.Classes) {
+	d.want = family.Want{Head: family.Classifier, Classes: len(d.Classes)}
+	if call.Head != family.Classifier || len(call.Classes) != len(d.Classes) {
 		return
 	}
 	ordered := make([]string, len(d.Classes))
@@ -181,10 +170,10 @@ func (d *data) readLabelled(opts ModelOptions, call *family.Call) error {
 	d.Target, d.Text, d.Classes, d.Mark = opts.Label, s.Features[0], s.Classes, cmp.Or(opts.Decimal, s.LabelMark)
 	d.Kind, d.About, d.notes = labelled, "labelled text", append(s.Notes, readingNotes(t, dropped)...)
 	d.DropUnlabelled, d.Guessed = dropped > 0, len(t.Guessed) > 0
-	switch writes := call.Head == languageModel || call.Head == seq2seq; {
+	switch writes := call.Head == family.LanguageModel || call.Head == family.Seq2Seq; {
 	case s.Classes == nil && !s.Regression && !writes:
 		return fmt.Errorf("%s, column %q: nearly all its values differ, so they are no classes; to learn to write them, use a model that generates text", d.File, d.Target)
-	case s.Classes == nil && !s.Regression || call.Head == seq2seq:
+	case s.Classes == nil && !s.Regression || call.Head == family.Seq2Seq:
 		if len(s.Features) > 1 || dropped > 0 {
 			return fmt.Errorf("%s: to learn to write the column %q, each row needs it, and one other text as its prompt", d.File, d.Target)
 		}
@@ -192,7 +181,7 @@ func (d *data) readLabelled(opts ModelOptions, call *family.Call) error {
 		d.wantWriter(call)
 		return nil
 	case s.Regression:
-		d.want.Head = regressor
+		d.want.Head = family.Regressor
 	default:
 		d.wantClasses(call)
 	}
@@ -253,5 +242,3 @@ func (d *data) readColumns(opts ModelOptions, call *family.Call) error {
 	d.wantWriter(call)
 	return nil
 }
-
-

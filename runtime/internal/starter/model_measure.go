@@ -37,9 +37,9 @@ const (
 // ladder has bounds of buckets so close that padding adds a fifth to a row, on average.
 var ladder = []int{8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024}
 
-func unmeasured(context int) measures {
+func unmeasured(positions int) measures {
 	const length = 256
-	return measures{Split: 0.9, Buckets: []int{min(cmp.Or(context, length), length)}, Limits: []int{streamBatch}}
+	return measures{Split: 0.9, Buckets: []int{min(cmp.Or(positions, length), length)}, Limits: []int{streamBatch}}
 }
 
 // MaxLength returns the most tokens that a text keeps.
@@ -101,7 +101,7 @@ func (d *data) Keys() []string {
 	return []string{d.Text}
 }
 
-func (d *data) measureRows(tokenizer *pretrained.Tokenizer, context int, opts TableOptions) error {
+func (d *data) measureRows(tokenizer *pretrained.Tokenizer, positions int, opts TableOptions) error {
 	var (
 		sample  []string
 		longest string
@@ -141,7 +141,7 @@ func (d *data) measureRows(tokenizer *pretrained.Tokenizer, context int, opts Ta
 	}
 	d.holdOut(count)
 	d.PortionSeed = portionSeed(copies, 1-d.Split)
-	d.planBuckets(lengths, context)
+	d.planBuckets(lengths, positions)
 	for _, length := range lengths {
 		bucket, _ := slices.BinarySearch(d.Buckets, min(length, d.MaxLength()))
 		d.batches += d.Split * float64(count) / float64(len(lengths)*d.Limits[bucket])
@@ -155,7 +155,7 @@ func (d *data) contentOf(row rows.Row) string {
 		var words []string
 		for _, column := range columns {
 			if cell, ok := row.Get(column); ok && column != "" {
-				words = appendLeaves(words, cell)
+				words = append(words, cell.Leaves()...)
 			}
 		}
 		return strings.Join(words, "\n")
@@ -168,13 +168,6 @@ func (d *data) contentOf(row rows.Row) string {
 		return "### Instruction:\n\n\n### Input:\n\n\n### Response:\n" + of(d.Instruction, d.Given) + answer
 	}
 	return of(d.Prompt) + answer
-}
-
-func appendLeaves(leaves []string, v rows.Value) []string {
-	for _, item := range v.Items {
-		leaves = appendLeaves(leaves, item)
-	}
-	return append(leaves, v.String())
 }
 
 func (d *data) lengthsOf(contents []string, tokenizer *pretrained.Tokenizer) (lengths []int, err error) {
@@ -196,12 +189,12 @@ func (d *data) lengthsOf(contents []string, tokenizer *pretrained.Tokenizer) (le
 }
 
 // planBuckets takes the rungs of the ladder that enough rows need, and a last one with room to spare.
-func (d *data) planBuckets(lengths []int, context int) {
+func (d *data) planBuckets(lengths []int, positions int) {
 	const leastRoom, rare = 64, 50
 	longest := slices.Max(lengths)
 	rung, _ := slices.BinarySearch(ladder, max(longest+longest/4, leastRoom))
 	last := ladder[min(rung, len(ladder)-1)]
-	if last = min(last, cmp.Or(context, last)); longest > last {
+	if last = min(last, cmp.Or(positions, last)); longest > last {
 		d.notef("the longest row has about %d tokens, of which max_length keeps %d", longest, last)
 	}
 	size, tokens := writtenRows, writtenTokens
