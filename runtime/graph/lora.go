@@ -16,9 +16,10 @@ type LoRA struct {
 
 // An adapter makes a frozen matrix w [M N] read as w + scale·a·b, with a [M R] and b [R N].
 type adapter struct {
-	scope   *Scope
-	name    string
-	w, a, b Tensor
+	scope     *Scope
+	name      string
+	w, a, b   Tensor
+	described *ir.Adapter
 
 	matmuls    int
 	transposed bool // the inputs meet the last axis of w, and so b comes first
@@ -32,8 +33,8 @@ func (s *Scope) adapts(v *ir.Variable) bool {
 // that sum apart again, so training neither computes it nor needs its gradient.
 func (s *Scope) adapted(name string, w Tensor) Tensor {
 	v, lora := w.node().Op.(*ir.Variable), s.settings.LoRA
-	d := &adapter{scope: s, name: name, w: w}
 	v.Adapter = &ir.Adapter{Alpha: lora.Alpha, Dropout: lora.Dropout}
+	d := &adapter{scope: s, name: name, w: w, described: v.Adapter}
 	v.Adapter.A, d.a = d.factor(ir.AdapterA, []string{v.Dims[0], ""}, ir.Shape{v.Shape[0], lora.Rank}, 0)
 	v.Adapter.B, d.b = d.factor(ir.AdapterB, []string{"", v.Dims[1]}, ir.Shape{lora.Rank, v.Shape[1]}, 1)
 	sum := w.Add(d.a.MatMul(d.b).Times(v.Adapter.Scale()))
@@ -64,11 +65,10 @@ func (d *adapter) factor(name string, dims []string, shape ir.Shape, axis int) (
 }
 
 func (d *adapter) multiply(x Tensor, transposed bool) Tensor {
-	s, lora := d.scope, d.scope.settings.LoRA
 	if d.matmuls++; d.matmuls == 1 {
-		d.transposed = transposed
+		d.transposed, d.described.Multiplies = transposed, !transposed
 	}
-	dropped, scale := s.Dropout(fmt.Sprint(d.name, "/lora_dropout_", d.matmuls), x, lora.Dropout), lora.Alpha/float64(lora.Rank)
+	dropped, scale := d.scope.Dropout(fmt.Sprint(d.name, "/lora_dropout_", d.matmuls), x, d.described.Dropout), d.described.Scale()
 	if transposed {
 		return x.MatMulT(d.w).Add(dropped.MatMulT(d.b).Times(scale).MatMulT(d.a))
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/lingo/lingo/runtime/internal/model/family"
 	"github.com/lingo/lingo/runtime/internal/store/hub"
 	"github.com/lingo/lingo/runtime/internal/usage"
-	"github.com/lingo/lingo/starlark/format"
 )
 
 //go:embed model.star.tmpl
@@ -55,11 +54,7 @@ func FromModel(ctx context.Context, dir, model string, opts ModelOptions) (path 
 	if err != nil {
 		return "", nil, err
 	}
-	formatted, err := format.Source("experiment.star", []byte(source))
-	if err != nil {
-		return "", nil, err
-	}
-	path, err = writeExperiment(dir, string(formatted))
+	path, err = writeExperiment(dir, source)
 	return path, t.notes, err
 }
 
@@ -145,12 +140,13 @@ func (t *tuning) planRecipe() {
 
 // Model returns the call of the family's function.
 func (t *tuning) Model() string {
-	return t.Call.Text(
+	call := t.Call.Text(
 		family.Argument{Name: "name", Value: strconv.Quote(t.Name)},
 		family.Argument{Name: "input", Value: "splits"},
 		family.Argument{Name: "train", Value: "train"},
 		family.Argument{Name: "eval", Value: "Eval(interval_steps = max(steps // 4, 1))"},
 	)
+	return strings.ReplaceAll(call, "\n", "\n    ")
 }
 
 // Alpha returns that of the adapters.

@@ -49,6 +49,7 @@ type Variable struct {
 type Adapter struct {
 	A, B           *Variable
 	Alpha, Dropout float64
+	Multiplies     bool // the first matmul that reads the matrix w is x·w
 }
 
 // The names of A and B, beneath the path of their matrix.

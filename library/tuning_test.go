@@ -1,0 +1,155 @@
+package library_test
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lingo/lingo/cmd/lingo/cli"
+	"github.com/lingo/lingo/internal/testenv"
+)
+
+// command runs lingo, and returns what it prints and whether it succeeds.
+func command(args ...string) (printed string, ok bool) {
+	var output strings.Builder
+	lingo := cli.New()
+	lingo.SetOut(&output)
+	lingo.SetErr(&output)
+	lingo.SetArgs(args)
+	status := cli.Run(lingo)
+	return output.String(), status == 0
+}
+
+func succeed(t *testing.T, args ...string) string {
+	t.Helper()
+	printed, ok := command(args...)
+	if !ok {
+		t.Fatalf("lingo %s:\n%s", strings.Join(args, " "), printed)
+	}
+	return printed
+}
+
+func refuse(t *testing.T, want string, args ...string) {
+	t.Helper()
+	if printed, ok := command(args...); ok || !strings.Contains(printed, want) {
+		t.Errorf("lingo %s: got\n%s\nwant a refusal with %q", strings.Join(args, " "), printed, want)
+	}
+}
+
+// A tuning is named MODEL-DATA-HOW, and has a folder of that name.
+type tuning string
+
+func (c tuning) join(name string) string { return string(c) + "/" + name }
+
+// args has each step take all the rows, so that their order does not matter.
+func (c tuning) args(verb string, more ...string) []string {
+	data, _ := filepath.Abs(strings.Split(string(c), "-")[1] + ".json") // The working directory exists.
+	args := []string{verb, c.join("experiment.star"), "--device=cpu", "--threads=1", "--arg=steps=10", "--arg=learning_rate=0.01", "--arg=test=" + filepath.ToSlash(data)}
+	for _, set := range []string{"train.summary_interval_steps=1", "train.save_interval_steps=5", "eval.interval_steps=10", "input.train.portion=None", "input.train.portion_by=None"} {
+		args = append(args, "--set="+set)
+	}
+	return append(args, slices.Concat([]string{"--set=input.train.portion_seed=0", "--set=input.train.bucket_upper_bound=[56]", "--set=input.train.bucket_batch_limit=[3]"}, more)...)
+}
+
+func (c tuning) run(t *testing.T) {
+	parts := strings.Split(string(c), "-")
+	args := []string{"init", string(c), "--model", parts[0], "--from", parts[1] + ".json"}
+	labelled, adapted := parts[1] == "pairs", parts[2] == "lora"
+	if labelled {
+		args = append(args, "--label=label")
+	}
+	if adapted {
+		args = append(args, "--lora=2")
+	}
+	succeed(t, args...)
+	succeed(t, "fmt", "--check", c.join("experiment.star"))
+	if adapted && !labelled {
+		succeed(t, slices.DeleteFunc(c.args("export", "--format=peft", "-o", c.join("start")), isDeviceFlag)...)
+	}
+	succeed(t, c.args("train", "--logdir", c.join("run"))...)
+	succeed(t, "export", c.join("run"), "--format=hf", "-o", c.join("hf"))
+	if adapted {
+		succeed(t, "export", c.join("run"), "--format=peft", "-o", c.join("peft"))
+	}
+}
+
+func isDeviceFlag(arg string) bool { return arg == "--device=cpu" || arg == "--threads=1" }
+
+func TestTuningFollowsTransformersAndPEFT(t *testing.T) {
+	python, folder := testenv.Python(t, "torch", "transformers", "peft"), t.TempDir()
+	twin := exec.CommandContext(t.Context(), python, must[string](t)(filepath.Abs("testdata/torch/tuning.py")), folder,
+		testenv.Published(t, "openai-community/gpt2"), testenv.Published(t, "HuggingFaceTB/SmolLM2-135M-Instruct"), testenv.Published(t, "sentence-transformers/all-MiniLM-L6-v2"))
+	var complaints bytes.Buffer
+	twin.Stderr = &complaints
+	in, out := must[io.WriteCloser](t)(twin.StdinPipe()), must[io.ReadCloser](t)(twin.StdoutPipe())
+	if err := twin.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if bufio.NewScanner(out).Scan() {
+		t.Chdir(folder)
+		for _, c := range []tuning{"gpt2-instructions-lora", "gpt2-completions-whole", "llama-messages-lora", "llama-preferences-lora", "gpt2-preferences-whole", "bert-pairs-lora"} {
+			if t.Run(string(c), c.run) {
+				must[int](t)(io.WriteString(in, string(c)+"\n"))
+			}
+		}
+	}
+	_ = in.Close() // Wait tells of any failure.
+	if err := twin.Wait(); err != nil {
+		t.Fatalf("%v\n%s", err, &complaints)
+	}
+	t.Run("a run lays its checkpoints over the published weights", testOmittedWeights)
+}
+
+func testOmittedWeights(t *testing.T) {
+	const c, last = tuning("gpt2-instructions-lora"), "run/checkpoints/step-00000010.safetensors"
+	read := func(name string) []byte { return must[[]byte](t)(os.ReadFile(name)) }
+	for _, name := range []string{c.join(last), tuning("gpt2-preferences-whole").join(last)} {
+		if held := read(name); bytes.Contains(held, []byte(`/start"`)) || bytes.Contains(held, []byte(`"embedding/w"`)) == (name == c.join(last)) {
+			t.Errorf("%s does not hold just what trains", name)
+		}
+	}
+	whole := read(c.join(last))
+	if err := os.Remove(c.join(last)); err != nil {
+		t.Fatal(err)
+	}
+	if printed := succeed(t, "train", c.join("run"), "--device=cpu"); !strings.Contains(printed, "from step 5") || !bytes.Equal(whole, read(c.join(last))) {
+		t.Errorf("a resumed run ends otherwise:\n%s", printed)
+	}
+
+	// The first step's loss is that of the weights that a run starts from.
+	evaluated := succeed(t, "eval", c.join("run"), "--device=cpu")
+	_, loss, _ := strings.Cut(evaluated, "loss ")
+	const warm = `--set=train.warm_start=[WarmStart(source = "run"%s)]`
+	for name, more := range map[string]string{"kept": "", "merged": `, exclude = ["lora_"]`} {
+		printed := succeed(t, c.args("train", "--logdir", name, "--arg=steps=1", strings.Replace(warm, "%s", more, 1))...)
+		if !strings.Contains(printed, "step 1/1  loss "+loss[:5]) {
+			t.Errorf("with the adapters %s, a warm start from\n%s\nbegins with\n%s", name, evaluated, printed)
+		}
+		if held := read(name + "/checkpoints/step-00000001.safetensors"); bytes.Contains(held, []byte(`mlp/up/w"`)) != (name == "merged") {
+			t.Errorf("with the adapters %s, the checkpoint does not hold just what is not as published", name)
+		}
+	}
+
+	generate := func(model string) string {
+		return succeed(t, "generate", model, "--device=cpu", "--prompt=Hi", "--temperature=0", "--max-tokens=4")
+	}
+	want := generate(c.join("run"))
+	succeed(t, "export", c.join("run"), "-o", "model.lingo")
+	refuse(t, "has no adapters", "export", "model.lingo", "--format=peft", "-o", "none")
+	if err := os.Rename("gpt2-completions-whole/hf/model.safetensors", "gpt2/model.safetensors"); err != nil {
+		t.Fatal(err)
+	}
+	for _, verb := range []string{"train", "eval", "generate"} {
+		refuse(t, "are not those that", verb, c.join("run"))
+	}
+	succeed(t, "eval", "gpt2-completions-whole/run")
+	if got := generate("model.lingo"); got != want {
+		t.Errorf("the bundle writes %q, and the run %q", got, want)
+	}
+}
