@@ -47,7 +47,7 @@ or prompt, chosen and rejected.`,
 			case given("target"):
 				path, err = initTranslator(cmd, dir, opts.From, target, opts.Encoding)
 			case given("from") != given("label") && !given("model"):
-				err = usageError{errors.New("--from goes with --label, for a table, with --target, for a translator, or with --model")}
+				err = usageError{errors.New("--from goes with --label, for a table, or with --target, for a translator, or with --model")}
 			case !given("from") && given("label"):
 				err = usageError{errors.New("--label names a column of the file of --from; give that too")}
 			case !given("from") && (opts.Columns != nil || opts.Encoding+opts.Decimal != ""):
