@@ -125,7 +125,7 @@ func testOmittedWeights(t *testing.T) {
 	// The first step's loss is that of the weights that a run starts from.
 	evaluated := succeed(t, "eval", c.join("run"), "--device=cpu")
 	_, loss, _ := strings.Cut(evaluated, "loss ")
-	const warm = `--set=train.warm_start=[WarmStart(source = "run"%s)]`
+	const warm = `--set=train.warm_start=[WarmStart(source = "gpt2-instructions-lora/run"%s)]`
 	for name, more := range map[string]string{"kept": "", "merged": `, exclude = ["lora_"]`} {
 		printed := succeed(t, c.args("train", "--logdir", name, "--arg=steps=1", strings.Replace(warm, "%s", more, 1))...)
 		if !strings.Contains(printed, "step 1/1  loss "+loss[:5]) {
