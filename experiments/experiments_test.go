@@ -19,6 +19,8 @@ func TestEveryFileHasSoundGradients(t *testing.T) {
 	}
 	// These are ptb_small with dropout, and many times as slow.
 	files = slices.DeleteFunc(files, func(name string) bool { return name == "ptb_medium.star" || name == "ptb_large.star" })
+	// This is all of GPT-2. The library's tests compare a small one with PEFT.
+	files = slices.DeleteFunc(files, func(name string) bool { return name == "gpt2_instructions.star" })
 	var output strings.Builder
 	lingo := cli.New()
 	lingo.SetOut(&output)

@@ -76,6 +76,9 @@ func train(t *testing.T, name string) {
 				err = errors.Join(err, node.Set("eval.samples_per_summary", evaluatedSamples, params.Origin{}))
 			case field.Name == "source" && node.Class().Name == "WarmStart":
 				train(t, path.Base(value.(params.File).Name))
+			case field.Name == "source" && node.Class().Name == "Pretrained":
+				model, _, _ := strings.Cut(strings.TrimPrefix(value.(params.File).Name, "hf://"), "@")
+				testenv.Published(t, model)
 			}
 		}
 	}

@@ -8,8 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/lingo/lingo/cmd/lingo/cli"
 	"github.com/lingo/lingo/internal/testenv"
@@ -151,5 +153,57 @@ func testOmittedWeights(t *testing.T) {
 	succeed(t, "eval", "gpt2-completions-whole/run")
 	if got := generate("model.lingo"); got != want {
 		t.Errorf("the bundle writes %q, and the run %q", got, want)
+	}
+}
+
+func TestInitKnowsEachKindOfData(t *testing.T) {
+	const gpt2, bert, vit = "openai-community/gpt2", "sentence-transformers/all-MiniLM-L6-v2", "google/vit-base-patch16-224"
+	const sentiment = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+	rows := func(header, format string) string {
+		lines := []string{header}
+		for i := range 30 {
+			lines = append(lines, strings.NewReplacer("#", strconv.Itoa(i), "?", []string{"Positive", "negative"}[i%2]).Replace(format))
+		}
+		return strings.Join(lines, "\n")
+	}
+	files := fstest.MapFS{}
+	for name, content := range map[string]string{
+		"book.txt": rows("", "This is line # of a book."), "texts.csv": rows("text", "Text number #"),
+		"quoted.csv": rows(`"a ""b"" \c",y`, `some words and #,"?"")\"`), "stars.csv": rows("review,y", "some words and #,#.5"),
+		"moods.csv": rows("review,y", "some words and #,?"), "titles.csv": rows("story,y", "a long story about #,the title of #"),
+		"chats.jsonl": rows("", `{"messages": [{"role": "user", "content": "#"}]}`), "others.csv": rows("a,b", "#,?"),
+		"pets/cat/1.png": "", "pets/dog/1.png": "",
+	} {
+		files[name] = &fstest.MapFile{Data: []byte(content)}
+	}
+	t.Chdir(t.TempDir())
+	if err := os.CopyFS(".", files); err != nil {
+		t.Fatal(err)
+	}
+	for i, c := range []struct{ model, flags, want, refusal string }{
+		{model: gpt2, flags: "--from book.txt", want: "TextStream("},
+		{model: gpt2, flags: "--from titles.csv --label y", want: `_text("y", prompt = "story")`},
+		{model: bert, flags: "--from texts.csv --lora 2", want: "mask_token = True"},
+		{model: bert, flags: "--from quoted.csv --label y", want: `_text("a \"b\" \\c")`},
+		{model: bert, flags: "--from stars.csv --label y --lora 2", want: `NumberFeature(column = "y")`},
+		{model: bert, want: `"second": _text("second")`},
+		{model: sentiment, flags: "--from moods.csv --label y", want: "\"negative\",\n    \"Positive\","},
+		{model: vit, flags: "--from pets", want: "classes = 2"},
+		{model: gpt2, flags: "--from chats.jsonl", refusal: "has no chat template"},
+		{model: gpt2, flags: "--from others.csv", refusal: "name the one to predict with --label"},
+		{model: bert, flags: "--from titles.csv --label y", refusal: "they are no classes"},
+		{model: vit, flags: "--from texts.csv", refusal: "is no folder"},
+	} {
+		dir := strconv.Itoa(i)
+		args := append([]string{"init", dir, "--model", testenv.Published(t, c.model)}, strings.Fields(c.flags)...)
+		if c.refusal != "" {
+			refuse(t, c.refusal, args...)
+			continue
+		}
+		succeed(t, args...)
+		if written := must[[]byte](t)(os.ReadFile(dir + "/experiment.star")); !strings.Contains(string(written), c.want) {
+			t.Errorf("%s wrote\n%s\nwant %s in it", c.flags, written, c.want)
+		}
+		succeed(t, "check", dir)
 	}
 }

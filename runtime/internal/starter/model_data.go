@@ -89,7 +89,9 @@ func (d *data) suppose(call *family.Call) {
 		d.Kind, d.About, d.File = stream, "plain text", "train.txt"
 	case call.Head == family.Seq2Seq:
 		d.Kind, d.About, d.Prompt, d.Text = completions, "a CSV file with the columns prompt and completion", "prompt", "completion"
-	case call.Head == family.Classifier || call.Head == family.Regressor:
+	case call.Head == family.Embedding:
+		d.Kind, d.About, d.Text, d.Pair, d.Target = labelled, "a CSV file with the columns first, second and score", "first", "second", "score"
+	case call.Head != family.MaskedLM:
 		d.Kind, d.About, d.Target = labelled, "a CSV file with the columns text and label", "label"
 	}
 	d.notef("without --from, the experiment expects %s: %s", d.File, d.About)
