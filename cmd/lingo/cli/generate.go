@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,9 +24,14 @@ type searchFlags struct {
 	lengthPenalty float64
 }
 
-func takeSearch(cmd *cobra.Command) *searchFlags {
+// takeSearch adds the flags. Where maxTokens is 0, the limit follows from the source.
+func takeSearch(cmd *cobra.Command, maxTokens int) *searchFlags {
 	f, flags := &searchFlags{cmd: cmd}, cmd.Flags()
-	flags.IntVar(&f.opts.MaxTokens, "max-tokens", 0, "write at most `N` tokens (default 200, or for a Seq2Seq twice the source's and 20 more)")
+	limit := "write at most `N` tokens"
+	if maxTokens == 0 {
+		limit += " (default twice the source's and 20 more)"
+	}
+	flags.IntVar(&f.opts.MaxTokens, "max-tokens", maxTokens, limit)
 	flags.IntVar(&f.opts.Beams, "beams", 1, "search with `N` beams")
 	flags.Float64Var(&f.lengthPenalty, "length-penalty", 1, "divide a beam's log probability by its length to the power `P`")
 	flags.Float64Var(&f.opts.RepetitionPenalty, "repetition-penalty", 1, "above 1, `P` makes the tokens that the text has already less likely")
@@ -92,7 +98,7 @@ be a bundle from 'lingo export'.`,
 	exp := takeExperiment(cmd)
 	exp.bundles = true
 	addRunFlags(cmd, &c.model.RunOptions)
-	c.search = takeSearch(cmd)
+	c.search = takeSearch(cmd, 200)
 	flags.StringVar(&c.prompt, "prompt", "", "the `TEXT` to continue (default a line end)")
 	flags.StringVar(&c.model.Task, "task", "", "generate with the task `NAME` of a MultiTask")
 	flags.Float64Var(&c.own.Temperature, "temperature", 1, "divide the logits by `T`; 0 always takes the likeliest token")
@@ -121,6 +127,7 @@ func (c *generateCommand) options(g *runtime.Generator) runtime.DecodeOptions {
 		opts = g.Options()
 	}
 	opts, _ = c.search.over(opts)
+	opts.MaxTokens = cmp.Or(opts.MaxTokens, c.search.opts.MaxTokens)
 	if changed("temperature") || opts.Beams <= 1 && (samples || !g.Translates()) {
 		opts.Temperature = c.own.Temperature
 	}

@@ -57,7 +57,7 @@ was trained on, and needs no labels.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, once all is predicted; FILE.jsonl or FILE.png implies that format, and a new FOLDER/ a PNG for each sample")
 	cmd.Flags().IntVar(&samples, "samples", 0, "in the place of FILE, draw `N` samples of the outputs that need no data")
 	complete(cmd, "samples", cobra.NoFileCompletions)
-	search := takeSearch(cmd)
+	search := takeSearch(cmd, 0)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if implied := strings.TrimPrefix(filepath.Ext(output), "."); !cmd.Flags().Changed("format") && (implied == formatJSONL || implied == formatPNG) {
