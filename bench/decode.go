@@ -106,7 +106,7 @@ func firstLines(path string, n int) (lines []string, err error) {
 }
 
 func openGenerator(model string, threads int) (*runtime.Generator, error) {
-	e, err := runtime.Open(model, runtime.Options{})
+	e, err := runtime.OpenTrained(model, runtime.Options{})
 	if err != nil {
 		return nil, err
 	}
