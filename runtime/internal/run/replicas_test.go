@@ -118,6 +118,31 @@ func TestReplicasReadTheImagesOfOneProcess(t *testing.T) {
 	}
 }
 
+func TestReplicasTranslateAsOneProcess(t *testing.T) {
+	t.Chdir(t.TempDir())
+	pairs := "inputs,labels\n"
+	for i := range 23 {
+		pairs += fmt.Sprintf("%s,%s\n", "abcdefgh"[i%8:], "zyxw"[:1+i%4])
+	}
+	must(t, os.WriteFile("pairs.csv", []byte(pairs), 0o666))
+	must(t, os.WriteFile("exp.star", []byte(`load("@lingo//models/transformer.star", "transformer")
+def experiment(tokens):
+    text = TextFeature(tokenizer = CharTokenizer())
+    pairs = Records(file_pattern = "pairs.csv", features = {"inputs": text, "labels": text}, batch_tokens = tokens, bucket_upper_bound = [5, 10])
+    train = Train(max_epochs = 2, summary_interval_steps = 1, learning_rate = 0.1, optimizer = SGD())
+    return transformer(dim = 8, depth = 1, heads = 2, attention_dropout = 0.3, input = {"train": pairs, "dev": pairs}, train = train)`), 0o666))
+	withBudget := func(tokens int) func(...string) model.Config {
+		return func(sets ...string) model.Config {
+			e, err := model.Open("exp.star", model.Options{Args: []string{fmt.Sprint("tokens=", tokens)}, Sets: sets})
+			must(t, err)
+			return e
+		}
+	}
+	train(t, withBudget(40)(), "one")
+	must(t, trainTogether(t, replicasOf(t, 2, "two", withBudget(23)))) // Each rank has the rows that 20 tokens give.
+	sameAsOne(t, rundir.Dir("two"))
+}
+
 func TestReplicasReadTheTextOfOneProcess(t *testing.T) {
 	for name, c := range map[string]struct {
 		data string

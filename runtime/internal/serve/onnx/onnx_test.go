@@ -162,8 +162,11 @@ func (b *builder) sequences(x *ir.Node) {
 	ids, lengths, table := b.input("ids", true, 4), b.input("lengths", true), b.weight(classes, 8)
 	b.withGradients(ir.Apply(ir.Gather{}, table, ids), table)
 	b.withGradients(ir.Apply(ir.CrossEntropy{}, x, ids), x)
+	b.withGradients(ir.Apply(ir.CrossEntropy{Smoothing: 0.1}, x, ids), x)
 	for _, flag := range []bool{false, true} {
 		b.withGradients(ir.Apply(ir.Attention{Heads: 2, Causal: flag}, x, ir.Sin.Of(x), ir.Cos.Of(x), lengths), x)
+		options, narrow, bias := ir.Attention{Heads: 4, Causal: flag, Window: 2, Scale: 0.3, HasBias: true}, ir.Apply(ir.Slice{Axis: 2, To: 4}, x), b.weight(1, 4, 4, 4)
+		b.withGradients(ir.Apply(options, x, narrow, ir.Cos.Of(narrow), lengths, bias), x)
 		b.output(ir.Apply(ir.Rotary{Heads: 1, Frequencies: []float64{1, -0.3}, Interleaved: flag, Gain: 1.2}, x, b.g.Add(ir.Iota{N: 4})))
 	}
 	h, c, projected := b.input("h", false, 2), b.input("c", false, 2), ir.AB.Of(x, b.weight(8, 8))
