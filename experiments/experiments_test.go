@@ -21,6 +21,8 @@ func TestEveryFileHasSoundGradients(t *testing.T) {
 	files = slices.DeleteFunc(files, func(name string) bool { return name == "ptb_medium.star" || name == "ptb_large.star" })
 	// This is all of GPT-2. The library's tests compare a small one with PEFT.
 	files = slices.DeleteFunc(files, func(name string) bool { return name == "gpt2_instructions.star" })
+	// Its many layers are slow to check, and the library's Transformer follows PyTorch's gradients in the engine's tests.
+	files = slices.DeleteFunc(files, func(name string) bool { return name == "translate.star" })
 	var output strings.Builder
 	lingo := cli.New()
 	lingo.SetOut(&output)
