@@ -137,9 +137,6 @@ func textSizes(member multitask.Member) (t Traits) {
 		for _, layout := range member.TaskBase().Input[split].Layouts(member.InputLimits()) {
 			s := newStep(member, decoding, layout)
 			text := s.feature(decodedFeature(member.Task))
-			if i := slices.IndexFunc(layout, isText); text.Name == "" && i >= 0 { // A task that holds a language model names its texts itself.
-				text = layout[i]
-			}
 			if !isText(text) {
 				continue
 			}
