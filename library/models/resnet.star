@@ -101,7 +101,8 @@ def pretrained_resnet(
         architecture = name,
         rules = rules,
         rename = [(r"^(resnet\.)?(embedder|encoder)\.", base + "${2}.")],
-        ignore = [r"\.num_batches_tracked$", r"^classifier\."],
+        ignore = [r"^classifier\."],
+        keep = [r"\.num_batches_tracked$"],
         new = new,
     )
 

@@ -21,6 +21,10 @@ import (
 
 const tolerance = 1e-4
 
+// rounding is what float32 adds to that, as a share of an output. It matters for
+// GPT-2's logits, which pass 150, where neighbouring floats are 1.5e-5 apart.
+const rounding = 1e-6
+
 // published has a model of each family that is served. The small random models are in the twin's table.
 var published = []string{
 	"openai-community/gpt2",
@@ -137,14 +141,18 @@ func compareOutputs(t *testing.T, e *runtime.Experiment, want expectation) {
 		if !slices.Equal(got.Shape, want.Shape) {
 			t.Fatalf("%s has shape %v, want %v", name, got.Shape, want.Shape)
 		}
-		worst, largest := 0.0, 0.0
+		worst, compared := 0.0, 0
 		for i, x := range want.Data {
-			if !math.IsNaN(float64(x)) { // which marks padding
-				worst, largest = max(worst, math.Abs(float64(got.Data[i]-x))), max(largest, math.Abs(float64(x)))
+			if math.IsNaN(float64(x)) { // which marks padding
+				continue
+			}
+			miss := math.Abs(float64(got.Data[i] - x))
+			if worst, compared = max(worst, miss), compared+1; !(miss <= tolerance+rounding*math.Abs(float64(x))) {
+				t.Fatalf("%s[%d]: got %v, want %v", name, i, got.Data[i], x)
 			}
 		}
-		if t.Logf("%s is off by %.2g, among values up to %.3g", name, worst, largest); !(worst <= tolerance) || largest == 0 {
-			t.Errorf("%s is off by %g", name, worst)
+		if t.Logf("%s is off by %.2g at most", name, worst); compared == 0 {
+			t.Errorf("%s is all padding", name)
 		}
 	}
 }

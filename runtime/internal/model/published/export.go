@@ -1,13 +1,13 @@
 package published
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
-	"github.com/lingo/lingo/runtime/internal/store/hub"
 	"github.com/lingo/lingo/runtime/internal/store/safetensors"
 )
 
@@ -20,39 +20,52 @@ type Variables interface {
 // Write runs the rules backwards, and streams the tensors to w as safetensors, in float32.
 func (m Mapping) Write(ctx context.Context, w io.Writer, variables Variables) error {
 	var entries []safetensors.Entry
+	byName := map[string]Tensor{}
 	for _, t := range m.Tensors {
 		for part, name := range t.Variables {
 			if shape, ok := variables.Shape(name); !ok || !slices.Equal(shape, t.Rule.VariableShape(part)) {
 				return t.Rule.Errorf("variables", "the model has no %s of shape %v to make %s of", name, ir.Shape(t.Rule.VariableShape(part)), t.Name)
 			}
 		}
+		byName[t.Name] = t
 		entries = append(entries, safetensors.Entry{Name: t.Name, DType: safetensors.Float32, Shape: t.Rule.Shape})
 	}
-	files, kept := &Files{}, []string(nil)
+	kept := map[string]stored{}
 	if len(m.From.Keep) > 0 {
-		model, err := hub.Open(ctx, m.From.Source.Path())
-		if err == nil {
-			files, err = OpenFiles(ctx, model)
-		}
+		files, err := m.openFiles(ctx)
 		if err != nil {
 			return m.From.Errorf("source", "%v", err)
 		}
 		defer files.Close()
-	}
-	for _, name := range slices.Sorted(maps.Keys(files.tensors)) {
-		if t := files.tensors[name]; m.From.Keeps(m.From.Renamed(name)) && t.DType.Readable() {
-			entries = append(entries, safetensors.Entry{Name: m.From.Renamed(name), DType: safetensors.Float32, Shape: t.Shape})
-			kept = append(kept, name)
+		for _, name := range slices.Sorted(maps.Keys(files.tensors)) {
+			if t, renamed := files.tensors[name], m.From.Renamed(name); m.From.Keeps(renamed) {
+				entries, kept[renamed] = append(entries, safetensors.Entry{Name: renamed, DType: t.DType, Shape: t.Shape}), t
+			}
 		}
 	}
-	return safetensors.Write(w, entries, func(i int) ([]float32, error) {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	// With the widest values first, each is aligned.
+	slices.SortStableFunc(entries, func(a, b safetensors.Entry) int { return b.DType.Size() - a.DType.Size() })
+	header, err := safetensors.EncodeHeader(safetensors.ForPyTorch, entries)
+	if err == nil {
+		_, err = w.Write(header)
+	}
+	for _, e := range entries {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			break
 		}
-		if i < len(m.Tensors) {
-			return m.Tensors[i].Assemble(variables.Read)
+		if t, ok := kept[e.Name]; ok {
+			_, err = io.Copy(w, t.header.Section(t.Entry))
+		} else {
+			err = byName[e.Name].write(w, variables)
 		}
-		values := make([]float32, entries[i].Size())
-		return values, files.read(kept[i-len(m.Tensors)], values)
-	})
+	}
+	return err
+}
+
+func (t Tensor) write(w io.Writer, variables Variables) error {
+	values, err := t.Assemble(variables.Read)
+	if err != nil {
+		return err
+	}
+	return safetensors.Float32.Write(w, values)
 }

@@ -51,6 +51,14 @@ func OpenFiles(ctx context.Context, m *hub.Model) (*Files, error) {
 	return f, nil
 }
 
+func (m Mapping) openFiles(ctx context.Context) (*Files, error) {
+	model, err := hub.Open(ctx, m.From.Source.Path())
+	if err != nil {
+		return nil, err
+	}
+	return OpenFiles(ctx, model)
+}
+
 func shardNames(ctx context.Context, m *hub.Model) ([]string, error) {
 	_, absent := m.Path(ctx, WeightsFile)
 	if !errors.Is(absent, fs.ErrNotExist) {

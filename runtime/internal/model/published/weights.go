@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
-	"github.com/lingo/lingo/runtime/internal/store/hub"
 )
 
 // Weights are the values that published models give to variables, and to the moving
@@ -53,18 +52,14 @@ func Open(ctx context.Context, mappings []Mapping, variables []*ir.Variable) (*W
 }
 
 func (w *Weights) add(ctx context.Context, m Mapping) error {
-	model, err := hub.Open(ctx, m.From.Source.Path())
-	if err != nil {
-		return err
-	}
-	files, err := OpenFiles(ctx, model)
+	files, err := m.openFiles(ctx)
 	if err != nil {
 		return err
 	}
 	s := source{m, files, map[string]string{}}
 	w.sources = append(w.sources, s)
 	if err := s.check(); err != nil {
-		return fmt.Errorf("%s %w", model, err)
+		return fmt.Errorf("%s %w", files.model, err)
 	}
 	for _, t := range m.Tensors {
 		for part, name := range t.Variables {

@@ -17,6 +17,9 @@ const MaxHeaderBytes = 100_000_000
 
 const metadataKey = "__metadata__"
 
+// ForPyTorch is the metadata that transformers looks for.
+var ForPyTorch = json.RawMessage(`{"format":"pt"}`)
+
 // ErrDamaged is wrapped by every error that blames a file's content.
 var ErrDamaged = errors.New("damaged")
 
@@ -149,7 +152,7 @@ func EncodeHeader(metadata json.RawMessage, entries []Entry) ([]byte, error) {
 
 // Write streams a file for PyTorch to w. The values that fetch gives need only stay valid until its next call.
 func Write(w io.Writer, entries []Entry, fetch func(i int) ([]float32, error)) error {
-	header, err := EncodeHeader(json.RawMessage(`{"format":"pt"}`), entries)
+	header, err := EncodeHeader(ForPyTorch, entries)
 	if err != nil {
 		return err
 	}

@@ -216,9 +216,7 @@ class Case:
         return {"shape": values.shape, "file": str(path)}
 
     def report(self):
-        # GPT-2's logits pass 100, where the rounding of float32 is most of the tolerance, and lingo has its own.
-        name, values = self.output(self.model.double() if self.name.endswith("_gpt2") else self.model)
-        self.model.float()
+        name, values = self.output(self.model)
         report = {"name": self.name, "source": str(self.source), "small": self.name in SMALL, "pairs": "pair" in self.rows[0]}
         report["inputs"] = {port: self.tensor(port, x) for port, x in self.ports.items()}
         report["outputs"] = {name: self.tensor(name, values)}
