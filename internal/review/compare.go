@@ -45,6 +45,7 @@ type Change struct {
 	recoded         bool
 	structural      bool // it is to a node, or to a list of them
 	inLayer         bool
+	replaced        [2]string // the classes of a layer, and of the one that took its place
 }
 
 // removedMark goes with a line that only the old side has.
@@ -133,13 +134,16 @@ func changes(a, b *runtime.Experiment) []Change {
 			}
 		}
 		param, holder := paramAt(resolved, c.Path)
-		_, wasNode := c.Old.(*params.Params)
+		old, wasNode := c.Old.(*params.Params)
 		node, isNode := c.New.(*params.Params)
 		all = append(all, Change{
 			Path: c.Path.String(), Param: param, Kind: c.Kind, Old: valueOf(c.Old, a.Params), New: valueOf(c.New, b.Params),
 			Origin: originOf(c.Origin), setAt: c.Origin, oldSetAt: c.OldOrigin,
 			structural: wasNode || isNode || c.Kind != params.Changed, inLayer: slices.Contains(cmp.Or(node, holder).Class().Families, "layer"),
 		})
+		if change := &all[len(all)-1]; wasNode && isNode && change.inLayer {
+			change.replaced = [2]string{old.Class().Name, node.Class().Name}
+		}
 	}
 	return all
 }

@@ -112,11 +112,14 @@ func rows(seen []sighting, paths bool) (all []row) {
 		if paths {
 			return [...]string{s.causeText(), s.Path, string(s.Kind)}
 		}
+		if s.replaces() {
+			return [...]string{s.causeText(), s.replaced[0], s.replaced[1]}
+		}
 		return [...]string{s.causeText(), s.Param, string(s.Kind)}
 	}
 	for _, ofParam := range groupBy(seen, byParam) {
 		byValue := groupBy(ofParam, func(s sighting) [2]string { return [...]string{s.Old.text, s.New.text} })
-		if len(byValue) > maxAlike && !paths {
+		if (len(byValue) > maxAlike || ofParam[0].replaces()) && !paths {
 			all = append(all, rowOf(ofParam, len(byValue)-1))
 			continue
 		}
@@ -125,6 +128,20 @@ func rows(seen []sighting, paths bool) (all []row) {
 		}
 	}
 	return all
+}
+
+func (c *Change) replaces() bool { return c.replaced[0] != "" }
+
+// count returns the number of changes. A line that replaces each layer of a class makes one.
+func (c Comparison) count() (n int) {
+	counted := map[[3]string]bool{}
+	for _, change := range c.Changes {
+		key := [...]string{change.causeText(), change.replaced[0], change.replaced[1]}
+		if !change.replaces() || !counted[key] {
+			n, counted[key] = n+1, true
+		}
+	}
+	return n
 }
 
 func rowOf(seen []sighting, otherValues int) row {
@@ -137,6 +154,9 @@ func rowOf(seen []sighting, otherValues int) row {
 			noun = "layer"
 		}
 		r.label, reach = r.Param, append(reach, plural(len(seen), noun))
+		if r.replaces() {
+			r.label = r.replaced[0]
+		}
 	}
 	if experiments > 1 {
 		reach = append(reach, plural(experiments, "experiment"))

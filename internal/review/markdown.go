@@ -24,7 +24,7 @@ const (
 // Markdown words a comparison of the experiments named a and b, for a pull request.
 func (c Comparison) Markdown(a, b string, layout Layout) string {
 	var m markdown
-	m.add("### %s → %s: %s\n", code(a), code(b), plural(len(c.Changes), "change"))
+	m.add("### %s → %s: %s\n", code(a), code(b), plural(c.count(), "change"))
 	if len(c.Changes) > 0 {
 		m.section(c.section(layout.Paths), len(c.Changes))
 	}

@@ -42,7 +42,7 @@ func (c Comparison) Text(a, b string, layout Layout) string {
 		return "No changes.\n"
 	}
 	t := terminal{color: layout.Color}
-	t.line(span{printable(a) + " → " + printable(b), bold}, span{"  " + plural(len(c.Changes), "change"), faint})
+	t.line(span{printable(a) + " → " + printable(b), bold}, span{"  " + plural(c.count(), "change"), faint})
 	t.line()
 	t.section(c.section(layout.Paths))
 	return t.String()

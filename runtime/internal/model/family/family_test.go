@@ -185,10 +185,9 @@ experiment = gpt2(source = "absent", vocab_size = 9, dim = 12, depth = 3, input 
 		return s
 	}
 	got := must[review.Comparison](t)(review.Compare(side(""), side("experiment.replace(LayerNorm, lambda n: RMSNorm(name = n.name))"))).Text("a", "b", review.Layout{})
-	for _, want := range []string{"33 of 40 tensors load", "no longer loaded: transformer.h.*.ln_1.bias (3), transformer.h.*.ln_2.bias (3), transformer.ln_f.bias\n"} {
+	for _, want := range []string{"1 change\n", "33 of 40 tensors load", "no longer loaded: transformer.h.*.ln_*.bias (6), transformer.ln_f.bias\n"} {
 		if !strings.Contains(got, want) || strings.Count(got, "~ ") != 1 {
 			t.Errorf("got\n%s\nwant one change, and %q", got, want)
 		}
 	}
-	t.Log(got)
 }
