@@ -19,8 +19,10 @@ func TestEveryFileHasSoundGradients(t *testing.T) {
 	}
 	// These are ptb_small with dropout, and many times as slow.
 	files = slices.DeleteFunc(files, func(name string) bool { return name == "ptb_medium.star" || name == "ptb_large.star" })
-	// This is all of GPT-2. The library's tests compare a small one with PEFT.
-	files = slices.DeleteFunc(files, func(name string) bool { return name == "gpt2_instructions.star" })
+	// These are whole published models. Other tests compare small ones with transformers and PEFT.
+	files = slices.DeleteFunc(files, func(name string) bool {
+		return slices.Contains([]string{"gpt2_instructions.star", "distilbert_sst2.star", "minilm_stsb.star"}, name)
+	})
 	// Its many layers are slow to check, and the library's Transformer follows PyTorch's gradients in the engine's tests.
 	files = slices.DeleteFunc(files, func(name string) bool { return name == "translate.star" })
 	var output strings.Builder
