@@ -120,11 +120,11 @@ func TestReplicasReadTheImagesOfOneProcess(t *testing.T) {
 
 func TestReplicasTranslateAsOneProcess(t *testing.T) {
 	t.Chdir(t.TempDir())
-	pairs := "inputs,labels\n"
+	pairs := []byte("inputs,labels\n")
 	for i := range 23 {
-		pairs += fmt.Sprintf("%s,%s\n", "abcdefgh"[i%8:], "zyxw"[:1+i%4])
+		pairs = fmt.Appendf(pairs, "%s,%s\n", "abcdefgh"[i%8:], "zyxw"[:1+i%4])
 	}
-	must(t, os.WriteFile("pairs.csv", []byte(pairs), 0o666))
+	must(t, os.WriteFile("pairs.csv", pairs, 0o666))
 	must(t, os.WriteFile("exp.star", []byte(`load("@lingo//models/transformer.star", "transformer")
 def experiment(tokens):
     text = TextFeature(tokenizer = CharTokenizer())

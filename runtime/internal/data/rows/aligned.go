@@ -74,7 +74,7 @@ func eachLineOf(names, columns []string, encoding charset.Encoding, visit func(R
 				return err
 			}
 		case goesOn != nil:
-			for goesOn.Scan() { //nolint:revive // it counts the lines
+			for goesOn.Scan() { // to count its lines
 			}
 			return cmp.Or(goesOn.Err(), fmt.Errorf("%s has %d lines, but %s has %d; aligned files need a line each for every row",
 				ended.Name(), ended.Line(), goesOn.Name(), goesOn.Line()))
