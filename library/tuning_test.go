@@ -168,7 +168,7 @@ func TestInitKnowsEachKindOfData(t *testing.T) {
 	}
 	files := fstest.MapFS{}
 	for name, content := range map[string]string{
-		"book.txt": rows("", "This is line # of a book."), "texts.csv": rows("text", "Text number #"),
+		"book.txt": rows("", "This is line # of a book."), "texts.csv": rows("text", "This is number #"),
 		"quoted.csv": rows(`"a ""b"" \c",y`, `some words and #,"?"")\"`), "stars.csv": rows("review,y", "some words and #,#.5"),
 		"moods.csv": rows("review,y", "some words and #,?"), "titles.csv": rows("story,y", "a long story about #,the title of #"),
 		"chats.jsonl": rows("", `{"messages": [{"role": "user", "content": "#"}]}`), "others.csv": rows("a,b", "#,?"),

@@ -170,7 +170,7 @@ func (d *data) readLabelled(opts ModelOptions, call *family.Call) error {
 		return err
 	}
 	d.Target, d.Text, d.Classes, d.Mark = opts.Label, s.Features[0], s.Classes, cmp.Or(opts.Decimal, s.LabelMark)
-	d.Kind, d.About, d.notes = labelled, "labelled text", append(s.Notes, readingNotes(t, dropped)...)
+	d.Kind, d.About, d.notes = labelled, "labelled text", slices.Concat(s.Notes, readingNotes(t, dropped))
 	d.DropUnlabelled, d.Guessed = dropped > 0, len(t.Guessed) > 0
 	switch writes := call.Head == family.LanguageModel || call.Head == family.Seq2Seq; {
 	case s.Classes == nil && !s.Regression && !writes:
