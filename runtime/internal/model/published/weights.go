@@ -15,8 +15,9 @@ import (
 type Weights struct {
 	Fit
 
-	sources []source
-	origins map[string]origin // by variable
+	sources  []source
+	origins  map[string]origin // by variable
+	adapters map[string]bool   // the paths of both factors of each
 }
 
 type source struct {
@@ -34,7 +35,7 @@ type origin struct {
 
 // Open checks the files of each model against its rules, and finds the variables that those give.
 func Open(ctx context.Context, mappings []Mapping, variables []*ir.Variable) (*Weights, error) {
-	w := &Weights{Fit: FitOf(mappings, Shapes(variables)), origins: map[string]origin{}}
+	w := &Weights{Fit: FitOf(mappings, Shapes(variables)), origins: map[string]origin{}, adapters: map[string]bool{}}
 	for _, m := range mappings {
 		if err := w.add(ctx, m); err != nil {
 			w.Close()
@@ -42,6 +43,9 @@ func Open(ctx context.Context, mappings []Mapping, variables []*ir.Variable) (*W
 		}
 	}
 	for _, v := range variables {
+		if v.Adapter != nil {
+			w.adapters[v.Adapter.A.Path], w.adapters[v.Adapter.B.Path] = true, true
+		}
 		if v.Role == ir.RoleAverage || v.Role == ir.RoleStart {
 			if from, given := w.origins[v.Of.Path]; given {
 				w.origins[v.Path] = from
@@ -175,7 +179,10 @@ func (w *Weights) Report(given func(variable string) bool) (lines []string) {
 		}
 	}
 	note("the output layer is new, and needs training", w.Head)
-	note("not published, and so newly initialised", slices.DeleteFunc(slices.Clone(w.Fresh), func(name string) bool { return slices.Contains(w.Head, name) }))
+	note("not published, and so newly initialised", slices.DeleteFunc(slices.Clone(w.Fresh), func(name string) bool { return slices.Contains(w.Head, name) || w.adapters[name] }))
+	if len(w.adapters) > 0 {
+		lines = append(lines, fmt.Sprintf("  LoRA adapts %d matrices", len(w.adapters)/2))
+	}
 	note("warning: published, but no variable has their name and shape", w.Unused)
 	return lines
 }
