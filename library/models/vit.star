@@ -116,6 +116,13 @@ def pretrained_vit(
         rules = rules,
         rename = [(r"^(vit\.)?(embeddings|encoder|layernorm|pooler)\.", base + "${2}.")],
         ignore = [r"^(classifier|vit\.pooler)\."],
+        modules = [
+            (r"encoder\.layer\.", "layers."),
+            (r"attention\.attention\.([qkv])[a-z]+", "attention.${1}_proj"),
+            (r"attention\.output\.dense", "attention.o_proj"),
+            (r"intermediate\.dense", "mlp.fc1"),
+            (r"output\.dense", "mlp.fc2"),
+        ],
         keep = [] if base else [r"^pooler\."],
         new = new,
     )

@@ -28,10 +28,11 @@ type Pretrained struct {
 	Keep          []string      `param:"keep" doc:"Patterns of tensors that no variable takes, and that export copies."`
 	New           []string      `param:"new" doc:"Patterns of tensors that are not loaded, whatever the files have, such as a new head. Export still writes them."`
 	TrainOnly     *[]string     `param:"train_only" affects:"optimizer" doc:"Patterns of the variables that train, among those that are loaded. [] freezes them all. None means all, or none if a layer has a lora."`
+	Modules       [][]string    `param:"modules" doc:"(pattern, replacement) pairs, which in turn bring the names in the rules to those that transformers has in memory, for an export to PEFT."`
 	Architecture  string        `param:"architecture" doc:"The class of transformers that has these tensors, for the config.json of an export."`
 
-	rename, ignore, keep, fresh, trained []*regexp.Regexp
-	frozen                               map[string][]int
+	rename, ignore, keep, fresh, trained, modules []*regexp.Regexp
+	frozen                                        map[string][]int
 }
 
 // A WeightRule turns a published tensor into variables.
@@ -55,10 +56,11 @@ func (p *Pretrained) Validate() error {
 	if err := hub.CheckName(p.Source.Path()); err != nil {
 		return p.Errorf("source", "%v", err)
 	}
-	var errs [5]error
+	var errs [6]error
 	p.rename, errs[0] = compilePairs(&p.Node, "rename", p.Rename)
 	p.ignore, errs[1] = compile(&p.Node, "ignore", p.Ignore)
 	p.fresh, errs[2] = compile(&p.Node, "new", p.New)
+	p.modules, errs[5] = compilePairs(&p.Node, "modules", p.Modules)
 	if p.TrainOnly != nil {
 		p.trained, errs[3] = compile(&p.Node, "train_only", *p.TrainOnly)
 	}
@@ -84,11 +86,16 @@ func (p *Pretrained) Freeze(loaded map[string][]int) error {
 func (p *Pretrained) Freezes() bool { return len(p.frozen) > 0 }
 
 // Renamed returns the rules' name for a tensor of the files.
-func (p *Pretrained) Renamed(tensor string) string {
-	for i, re := range p.rename {
-		tensor = re.ReplaceAllString(tensor, p.Rename[i][1])
+func (p *Pretrained) Renamed(tensor string) string { return replaced(tensor, p.rename, p.Rename) }
+
+// InMemory returns the name that a tensor of the rules has in a model of transformers.
+func (p *Pretrained) InMemory(tensor string) string { return replaced(tensor, p.modules, p.Modules) }
+
+func replaced(name string, patterns []*regexp.Regexp, pairs [][]string) string {
+	for i, re := range patterns {
+		name = re.ReplaceAllString(name, pairs[i][1])
 	}
-	return tensor
+	return name
 }
 
 // Ignores reports whether the files may have a tensor that no rule loads.

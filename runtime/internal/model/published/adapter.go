@@ -60,7 +60,11 @@ func (m Mapping) Adapter(tuned Tuned) (*Adapter, error) {
 			a.Config.Task = &task
 		}
 	}
-	for _, t := range m.Tensors {
+	tensors := slices.Clone(m.Tensors)
+	for i, t := range tensors {
+		tensors[i].Name = m.From.InMemory(t.Name)
+	}
+	for _, t := range tensors {
 		for _, name := range t.Variables {
 			if changed, err := tuned.Changed(name); err != nil {
 				return nil, err
@@ -69,7 +73,7 @@ func (m Mapping) Adapter(tuned Tuned) (*Adapter, error) {
 			}
 		}
 	}
-	for _, t := range m.Tensors {
+	for _, t := range tensors {
 		var err error
 		adapted := slices.ContainsFunc(t.Variables, func(name string) bool { return tuned.Adapters[name] != nil })
 		switch saved := slices.ContainsFunc(a.Config.Saved, func(module string) bool { return strings.HasPrefix(t.Name, module+".") }); {
