@@ -4,9 +4,7 @@ def _masked_lm(p, scope, batch):
     tokens = batch["inputs"]
     if "inputs/mask_id" not in batch:
         fail("the feature inputs has no mask token; give its TextFeature mask_token = True")
-
-    # The mask that lingo adds to a vocabulary is its last id, and is never predicted. A published one has its own.
-    size = scope.vocabulary(tokens) - (0 if p.tie_to else 1)
+    size = scope.vocabulary(tokens)
 
     # Of the chosen tokens, 80% are masked, 10% become a random one, and 10% stay.
     chosen = scope.bernoulli("chosen", tokens.shape, p.rate)
