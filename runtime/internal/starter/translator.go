@@ -4,9 +4,6 @@ import (
 	_ "embed"
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
-	"text/template"
 
 	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/runtime/input"
@@ -35,12 +32,11 @@ func Translator(dir, source, target, encoding string) (path string, err error) {
 		return "", usage.Wrap(err)
 	}
 	t.Source, t.Target = seenFrom(dir, source), seenFrom(dir, target)
-	var text strings.Builder
-	parsed := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(translatorSource))
-	if err := parsed.Execute(&text, t); err != nil {
+	text, err := render(translatorSource, t)
+	if err != nil {
 		return "", err
 	}
-	return writeExperiment(dir, text.String())
+	return writeExperiment(dir, text)
 }
 
 func planTranslator(source, target, encoding string) (*translator, error) {
