@@ -42,6 +42,8 @@ func checkPipelines(all pipelines, stored []input.Feature, limits input.Limits) 
 			return p.Owner().Errorf(field, "cannot augment or normalize the labels; those of each pixel move with the feature inputs")
 		case p.Moves() && spatial && (name != input.Inputs || !labelsPixels(stored)):
 			return p.Owner().Errorf(field, "moves pixels, but cannot move the labels of shape %s with them; that needs the height and width of the feature inputs", list(labels.Shape[1:]))
+		case name == input.Labels && labelsPixels(stored) && all[input.Inputs] != nil && !p.CropsLike(all[input.Inputs]):
+			return p.Owner().Errorf(field, "shows another part of each file than that of the feature inputs does; give both the same Resize and CenterCrop")
 		case p.Mixes() && (!limits.MixedLabels || name != input.Inputs):
 			return p.Owner().Errorf(field, "has a MixUp or a CutMix, which only the inputs of a Classifier can have; remove it")
 		case p.Mixes() && (labels == nil || spatial || len(labels.Shape) == 2 && !limits.SoftLabels && !limits.MultiLabel):
@@ -55,6 +57,9 @@ func checkPipelines(all pipelines, stored []input.Feature, limits input.Limits) 
 func augmented(all pipelines, stored []input.Feature, limits input.Limits) []input.Feature {
 	layout := slices.Clone(stored)
 	for name, p := range all {
+		if p.Idle() { // Such as that of labels, whose size is for the inputs' to decide.
+			continue
+		}
 		resize := func(f *input.Feature) {
 			f.Shape = slices.Concat(f.Shape[:1], []int{p.Result().Height, p.Result().Width}, f.Shape[3:])
 		}

@@ -31,6 +31,9 @@ def folder(shape = [4, 4, 1], **k): return ImageFolder(folder = "photos", shape 
 def records(num_batcher_threads = 1, **k):
     features = {"inputs": ImageFeature(shape = [4, 4, 1], **k), "labels": ClassFeature()}
     return Records(file_pattern = "photos.csv", features = features, batch_size = 5, num_batcher_threads = num_batcher_threads)
+def pairs(**k):
+    features = {"inputs": ImageFeature(shape = [4, 4, 1], **k), "labels": ImageFeature(shape = [4, 4, 1])}
+    return Regressor(input = {"train": Records(file_pattern = "pairs.csv", features = features, batch_size = 5)})
 def masks(**k): return npy(labels = "x.npy", label_shape = [4, 4], **k)
 def classify(train, num_classes = 7, **more): return Classifier(input = dict(train = train, **more), layers = [Flatten()], num_classes = num_classes)
 `
@@ -44,7 +47,7 @@ func npyBytes(dims string, values []byte) []byte {
 func writeImages(t *testing.T) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	files, table := map[string][]byte{}, "inputs,labels\n"
+	files, table, pairs := map[string][]byte{}, "inputs,labels\n", "inputs,labels\n"
 	var images, labels [][]byte
 	for i := range byte(7) {
 		grey := image.NewGray(image.Rect(0, 0, 4, 4))
@@ -55,10 +58,11 @@ func writeImages(t *testing.T) {
 		check(t, png.Encode(&file, grey))
 		name := fmt.Sprintf("photos/%d/a.png", i)
 		files[name], table = file.Bytes(), table+fmt.Sprintf("%s,%d\n", name, i)
+		pairs += name + "," + name + "\n"
 		images, labels = append(images, grey.Pix), append(labels, []byte{i})
 	}
 	maps.Copy(files, map[string][]byte{
-		"photos.csv": []byte(table), "x.idx": idx.Encode(images, 4, 4), "y.idx": idx.Encode(labels),
+		"photos.csv": []byte(table), "pairs.csv": []byte(pairs), "x.idx": idx.Encode(images, 4, 4), "y.idx": idx.Encode(labels),
 		"x.npy": npyBytes("7, 4, 4", slices.Concat(images...)), "y.npy": npyBytes("7,", slices.Concat(labels...)),
 	})
 	for name, content := range files {
@@ -194,6 +198,14 @@ func TestLabelsMoveWithTheirPixels(t *testing.T) {
 	}
 }
 
+func TestPairsOfImagesAreCroppedTogether(t *testing.T) {
+	writeImages(t)
+	for epoch := range 8 { // The features are in a map, whose order varies.
+		rows := mustReadImages(t, "pairs(augment = [RandomCrop(size = [2, 3])])", input.Pass{Training: true, Epoch: epoch}, 1)
+		equal(t, rows["labels"], rows["inputs"])
+	}
+}
+
 func TestPipelinesNameTheirFaults(t *testing.T) {
 	writeImages(t)
 	for experiment, want := range map[string]string{
@@ -205,6 +217,7 @@ func TestPipelinesNameTheirFaults(t *testing.T) {
 		"classify(idx(preprocess = [CenterCrop(size = [2, 2]), Resize(shorter = 4)]))":                            "preprocess[1]: is out of place",
 		"classify(idx(preprocess = [Normalize(mean = [0, 0, 0], std = [1])]))":                                    "mean: has 3 numbers",
 		"classify(idx(preprocess = [Normalize(mean = [0], std = [2])]), test = idx())":                            "input.test.preprocess: does not normalize as input.train does",
+		"pairs(preprocess = [Resize(shorter = 6), CenterCrop(size = [4, 4])])":                                    "features.labels.preprocess: shows another part of each file",
 		"classify(idx(augment = [MixUp(), RandomErasing()]))":                                                     "put those last",
 		"classify(idx(augment = [ColorJitter(hue = 0.1)]))":                                                       "hue: has no effect on grey",
 		"classify(npy(scale = 1, augment = [ColorJitter(contrast = 0.1)]))":                                       "needs pixels from 0 to 1",

@@ -143,6 +143,13 @@ func (p *Pipeline) Mixes() bool { return p.mixers != nil }
 // Resizes reports whether preprocess has a Resize or a CenterCrop.
 func (p *Pipeline) Resizes() bool { return p.fit != picture.Fit{} }
 
+// CropsLike reports whether preprocess keeps the same part of an image as other's does.
+func (p *Pipeline) CropsLike(other *Pipeline) bool {
+	a, b := p.fit, other.fit
+	a.Filter = b.Filter
+	return a == b || a.Crop == image.Point{} && b.Crop == image.Point{}
+}
+
 // Fits returns all that moves an image's pixels outside training, and whether
 // the pixels are clipped to 0-1 meanwhile, as those of files are.
 func (p *Pipeline) Fits() (fits []picture.Fit, clipped bool) {
