@@ -114,6 +114,9 @@ func (c *Classifier) score(s *graph.Scope, logits, labels, counts graph.Tensor) 
 	loss := meanWhere("loss", losses(s, c.Loss, logits, labels), counts)
 	result := task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits}
 	if isEntropy && entropy.ClassWeights != nil && !soft {
+		if s.Training() && entropy.LabelSmoothing > 0 && slices.Contains(entropy.ClassWeights, 0) {
+			s.Fail(entropy.Errorf("class_weights", "has a 0, but label_smoothing gives that class's labels a loss, so a batch of them has no mean; remove the smoothing, or give the class a weight"))
+		}
 		loss.Weight = meanWhere("", entropy.weighted(s, logits, s.Const(1), labels), counts).Sum
 		result.Objective = loss.Mean()
 	}
