@@ -67,11 +67,10 @@ func (c Conv) Apply1D(s *Scope, x, filter Tensor) Tensor {
 		ir.Failf(`a window of %d does not fit in sequences of %d; make it smaller, or set padding = "same"`, along.Span(), x.Dim(1))
 	}
 	if q := s.Sequence(x); q.Padded() && along.After > 0 { // Without After, no real output reaches the padding.
-		x = Where(q.Mask(x).Reshape(x.Dim(0), x.Dim(1), 1), x, s.Const(0))
+		x = q.zeroPadding(x)
 	}
-	row := x.node().Reshape(ir.Shape{x.Dim(0), 1, x.Dim(1), x.Dim(2)})
-	y := c.correlate(row, filter.node().Reshape(filter.node().Shape.Padded(4)), ir.Sliding{Size: 1, Stride: 1}, along)
-	return wrap(y.Reshape(ir.Shape{x.Dim(0), y.Shape[2], y.Shape[3]})).sliding(x.leadingAxes(), along)
+	y := c.correlate(asImages(x), filter.node().Reshape(filter.node().Shape.Padded(4)), oneRow, along)
+	return asSequences(y).sliding(x.leadingAxes(), along)
 }
 
 // Continue1D is a causal Apply1D of stride 1, for a sequence that is being generated.
@@ -94,23 +93,65 @@ func (c Conv) Transposed2D(x, filter Tensor, extra int) Tensor {
 		ir.Failf("got a filter of shape %v for images of shape %v, want [height, width, filters, %d]", filter, x, x.Dim(3))
 	}
 	h, w := c.sliding(filter.Dim(0)), c.sliding(filter.Dim(1))
-	if h.Same && extra > 0 || extra >= max(h.Stride, c.Dilation) {
-		ir.Failf(`got an output_padding of %d, want less than the stride or the dilation, and 0 with padding = "same"`, extra)
+	return c.transposed(x, filter, h, w, extra, extra).with(x.leadingAxes().reordered(1).reordered(2))
+}
+
+// Transposed1D is Transposed2D for a sequence x [B T C] and a filter [K F/Groups C].
+// A row gives what it would give alone, with the length that it would then have.
+func (c Conv) Transposed1D(s *Scope, x, filter Tensor, extra int) Tensor {
+	if x.Rank() != 3 || filter.Rank() != 3 || filter.Dim(2) != x.Dim(2) {
+		ir.Failf("got input of shape %v and a filter of shape %v, want [batch, time, channels] and [kernel, filters, channels]", x, filter)
 	}
-	size := func(s ir.Sliding, in int) int {
+	q, along := s.Sequence(x), c.sliding(filter.Dim(0))
+	if q.Padded() {
+		x = q.zeroPadding(x)
+	}
+	y := c.transposed(wrap(asImages(x)), wrap(filter.node().Reshape(filter.node().Shape.Padded(4))), oneRow, along, 0, extra)
+	y = asSequences(y.node()).with(x.leadingAxes())
+	switch added := y.Dim(1) - x.Dim(1)*along.Stride; {
+	case !q.Padded():
+		return y
+	case along.Stride == 1:
+		return y.retimed(y.axes(), y.axes().line.shifted(added))
+	default: // A timeline cannot multiply lengths that it has rounded.
+		return s.WithLengths(y, q.Lengths.Times(float64(along.Stride)).Plus(float64(added)))
+	}
+}
+
+func (c Conv) transposed(x, filter Tensor, h, w ir.Sliding, extraRows, extraColumns int) Tensor {
+	size := func(s ir.Sliding, in, extra int) int {
+		if s.Same && extra > 0 || extra >= max(s.Stride, s.Dilation) {
+			ir.Failf(`got an output_padding of %d, want less than the stride or the dilation, and 0 with padding = "same"`, extra)
+		}
 		if s.Same {
 			return in * s.Stride
 		}
-		return (in-1)*s.Stride + s.Span() - s.Before - s.After + extra
+		out := (in-1)*s.Stride + s.Span() - s.Before - s.After + extra
+		if out < 1 {
+			ir.Failf("a padding of %d leaves nothing of the output for an axis of %d", s.Before, in)
+		}
+		return out
 	}
-	result := ir.Shape{x.Dim(0), size(h, x.Dim(1)), size(w, x.Dim(2)), filter.Dim(2) * max(c.Groups, 1)}
-	if min(result[1], result[2]) < 1 {
-		ir.Failf("a padding of %d leaves nothing of the output for images of shape %v", h.Before, x)
-	}
+	result := ir.Shape{x.Dim(0), size(h, x.Dim(1), extraRows), size(w, x.Dim(2), extraColumns), filter.Dim(2) * max(c.Groups, 1)}
 	window := c.window(result, x.Dim(3), h, w)
-	window.H.Out, window.W.Out = x.Dim(1), x.Dim(2) // extra may have made room for more
-	op := ir.ConvInputGrad{Window: window, Precision: x.precision(), Forward: true}
-	return apply(op, x, filter).with(x.leadingAxes().reordered(1).reordered(2))
+	window.H.Out, window.W.Out = x.Dim(1), x.Dim(2) // The extra positions may have made room for more.
+	return apply(ir.ConvInputGrad{Window: window, Precision: x.precision(), Forward: true}, x, filter)
+}
+
+// oneRow is the window down the images that asImages makes.
+var oneRow = ir.Sliding{Size: 1, Stride: 1}
+
+// asImages makes images [B 1 T C] of sequences [B T C].
+func asImages(x Tensor) *ir.Node { return x.node().Reshape(ir.Shape{x.Dim(0), 1, x.Dim(1), x.Dim(2)}) }
+
+// asSequences is the inverse of asImages.
+func asSequences(y *ir.Node) Tensor {
+	return wrap(y.Reshape(ir.Shape{y.Shape[0], y.Shape[2], y.Shape[3]}))
+}
+
+// zeroPadding returns x [B T C] with zeros at its padding.
+func (q *Sequence) zeroPadding(x Tensor) Tensor {
+	return Where(q.Mask(x).Reshape(x.Dim(0), x.Dim(1), 1), x, x.Const(0))
 }
 
 func (c Conv) sliding(size int) ir.Sliding {

@@ -59,12 +59,25 @@ type Conv1D struct {
 	Convolution
 }
 
+// ConvTranspose1D is the transpose of Conv1D.
+type ConvTranspose1D struct {
+	layer.Base    `doc:"A transposed convolution, which spreads each position over a window of a longer sequence. Each row gives what it would give alone."`
+	Filters       int           `param:"filters,required" min:"1" doc:"Channels of the output."`
+	Kernel        int           `param:"kernel,required" min:"1" max:"65536" doc:"Taps of the filter."`
+	Stride        int           `param:"stride" min:"1" max:"65536" doc:"Positions of the output between one window and the next."`
+	Padding       graph.Padding `param:"padding,orint" min:"0" max:"65536" doc:"As for ConvTranspose2D."`
+	OutputPadding int           `param:"output_padding" min:"0" max:"65536" doc:"Positions added at the end of the output, unless padding is \"same\"."`
+	Groups        int           `param:"groups" min:"1" doc:"As for Conv2D."`
+	Convolution
+}
+
 func init() {
 	defaults := Convolution{Dilation: 1, Activation: layer.Linear, Bias: true}
 	registry.Register(Conv2D{Stride: 1, Padding: graph.Same, Groups: 1, Convolution: defaults})
 	registry.Register(DepthwiseConv2D{Stride: 1, Padding: graph.Same, Multiplier: 1, Convolution: defaults})
 	registry.Register(ConvTranspose2D{Stride: 1, Padding: graph.Same, Groups: 1, Convolution: defaults})
 	registry.Register(Conv1D{Stride: 1, Padding: graph.Same, Groups: 1, Convolution: defaults})
+	registry.Register(ConvTranspose1D{Stride: 1, Padding: graph.Same, Groups: 1, Convolution: defaults})
 }
 
 // Forward implements layer.Layer.
@@ -104,6 +117,16 @@ func (c *Conv1D) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 		return c.finish(s, conv.Continue1D(s, x, w))
 	}
 	return c.finish(s, conv.Apply1D(s, x, w))
+}
+
+// Forward implements layer.Layer.
+func (c *ConvTranspose1D) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	if q := sequence(s, x); s.Settings().Causal || q.Decoding != nil {
+		s.Fail(errNotCausal)
+	}
+	requireGroups(s, &c.Base, c.Groups, x.Dim(2), c.Filters)
+	conv := graph.Conv{Stride: c.Stride, Padding: c.Padding, Dilation: c.Dilation, Groups: c.Groups}
+	return c.finish(s, conv.Transposed1D(s, x, c.filter(s, c.Kernel, c.Filters/c.Groups, x.Dim(2)), c.OutputPadding))
 }
 
 func (c *Convolution) filter(s *graph.Scope, shape ...int) graph.Tensor {

@@ -14,13 +14,13 @@ var windowed = table{
 		return c.wrap(c.conv().Apply2D(c.whole(c.tensor("x")), c.ranked("filter", 4)))
 	}},
 	{"conv_transpose2d", `x, filter, stride = 1, padding = "same", output_padding = 0, dilation = 1, groups = 1`, "The transpose of conv2d, for images [B H W C] and a filter [KH KW F/groups C].", func(c *call) starlark.Value {
-		if c.int("output_padding") < 0 {
-			c.refuse("output_padding", "at least 0")
-		}
-		return c.wrap(c.conv().Transposed2D(c.whole(c.tensor("x")), c.tensor("filter"), c.int("output_padding")))
+		return c.wrap(c.conv().Transposed2D(c.whole(c.tensor("x")), c.tensor("filter"), c.outputPadding()))
 	}},
 	{"conv1d", `x, filter, stride = 1, padding = "same", dilation = 1, groups = 1`, `Correlates a sequence [B T C], without its padding, with a filter [K C/groups F]. The padding may also be "causal".`, func(c *call) starlark.Value {
 		return c.wrap(c.conv(graph.Causal).Apply1D(c.scope, c.whole(c.tensor("x")), c.tensor("filter")))
+	}},
+	{"conv_transpose1d", `x, filter, stride = 1, padding = "same", output_padding = 0, dilation = 1, groups = 1`, "As conv_transpose2d, for a sequence [B T C], without its padding, and a filter [K F/groups C].", func(c *call) starlark.Value {
+		return c.wrap(c.conv().Transposed1D(c.scope, c.whole(c.tensor("x")), c.tensor("filter"), c.outputPadding()))
 	}},
 	pool("max_pool", "The largest value in each window of images [B H W C]. The stride defaults to the size.", graph.Tensor.MaxPool),
 	pool("avg_pool", "The mean of each window, as for max_pool. Padding counts as zeros.", graph.Tensor.AvgPool),
@@ -39,6 +39,13 @@ var windowed = table{
 
 func (c *call) conv(more ...graph.Padding) graph.Conv {
 	return graph.Conv{Stride: c.count("stride"), Padding: c.padding(more...), Dilation: c.count("dilation"), Groups: c.count("groups")}
+}
+
+func (c *call) outputPadding() int {
+	if c.int("output_padding") < 0 {
+		c.refuse("output_padding", "at least 0")
+	}
+	return c.int("output_padding")
 }
 
 // padding reads a number, a name that all windows take, or one of some more.

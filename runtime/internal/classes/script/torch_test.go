@@ -52,6 +52,7 @@ var twins = [][2]string{
 	{`nn.conv1d(a, nn.reshape(b[":", ":3"], [2, 2, 3])[":", ":", ":2"], 2, 3, 2, 2)`, "F.conv1d(a.mT, b[:, :3].reshape(2, 2, 3)[..., :2].permute(2, 1, 0), None, 2, 3, 2, 2).mT"},
 	{`nn.conv2d(a[None], nn.reshape(b, [5, 1, 1, 4]), padding = 4, dilation = 2, groups = 4)`, "F.conv2d(a.permute(2, 0, 1), b.reshape(5, 4).T[:, None, :, None], None, 1, 4, 2, 4).permute(1, 2, 0)[None]"},
 	{`nn.conv_transpose2d(a[None], nn.reshape(b, [5, 1, 1, 4]), 3, 1, 2)`, "F.conv_transpose2d(a.permute(2, 0, 1), b.reshape(5, 4).T[:, None, :, None], None, 3, 1, 2).permute(1, 2, 0)[None]"},
+	{`nn.conv_transpose1d(a, nn.reshape(b, [5, 1, 4]), 3, 1, 2, 2, 2)`, "F.conv_transpose1d(a.mT, b.reshape(5, 4).T[:, None], None, 3, 1, 2, 2, 2).mT"},
 	{`nn.upsample(a[None], 4, "bilinear") + nn.upsample(a[None], 4)`, "sum(F.interpolate(a[None].movedim(3, 1), scale_factor=4, mode=m) for m in ('bilinear', 'nearest')).movedim(1, 3)"},
 	{"nn.group_norm(a, 2)", "F.group_norm(a.mT, 2).mT"},
 	{"a[-1][::-2]", "numpy(a, np.s_[-1, ::-2])"},

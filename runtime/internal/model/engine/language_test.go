@@ -144,13 +144,14 @@ func TestLanguageModelsThatDoNotFit(t *testing.T) {
 		"Residual(layers = [BatchNorm()])":                       "layers[0].layers[0]: is not causal",
 		"SequencePool()":                                         "layers[0]: is not causal",
 		"Bidirectional(layer = GRU(units = 6))":                  "layers[0]: is not causal",
-		"Flatten()":                                              "layers[0]: is not causal",
-		"PositionEmbedding(max_len = 7)":                         "layers[0].max_len: got 7, want at least the length of the input's sequences (8)",
-		"Embedding(dim = 3)":                                     "layers[0]: takes tokens",
-		"Dense(units = 5)":                                       "tie_embedding: needs the last layer's width (5) to be the embedding's dim (12)",
-		`Conv1D(filters = 12, kernel = 2)`:                       `padding: must be "causal"`,
-		`Conv1D(filters = 12, kernel = 1, stride = 2)`:           "stride: got 2, want 1",
-		`GroupNorm(groups = 2)`:                                  "is not causal",
+		"ConvTranspose1D(filters = 12, kernel = 3)":              "layers[0]: is not causal",
+		"Flatten()":                                    "layers[0]: is not causal",
+		"PositionEmbedding(max_len = 7)":               "layers[0].max_len: got 7, want at least the length of the input's sequences (8)",
+		"Embedding(dim = 3)":                           "layers[0]: takes tokens",
+		"Dense(units = 5)":                             "tie_embedding: needs the last layer's width (5) to be the embedding's dim (12)",
+		`Conv1D(filters = 12, kernel = 2)`:             `padding: must be "causal"`,
+		`Conv1D(filters = 12, kernel = 1, stride = 2)`: "stride: got 2, want 1",
+		`GroupNorm(groups = 2)`:                        "is not causal",
 	} {
 		if _, err := Check(languageModel(t, layers, "tie_embedding=True")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", layers, err, want)

@@ -27,6 +27,14 @@ def _two(p, scope, x):
 def _prefix(p, scope, x):
     return nn.concat([nn.broadcast_to(scope.weight("token", [1, 3]), [x.shape[0], 1, 3]), x], 1)
 
+def _watched(p, scope, x):
+    """Notes which rows the inner layers kept in each of the last ten steps, as the bits of a number."""
+    y, draws = scope.call(p.inner, x), scope.state("draws", [10])
+    kept = nn.greater(nn.sum(nn.abs(y), axis = [1, 2]), 0)
+    bits = nn.sum(kept * nn.constant([1 << row for row in range(len(x))]))
+    scope.update(draws, nn.concat([draws[1:], nn.reshape(bits, [1])], 0))
+    return y
+
 def _count(p, scope, x):
     def after(scope):
         steps = scope.state("steps", [1])
@@ -39,6 +47,7 @@ INNER = {"inner": field([layer], doc = "In turn.")}
 Ragged = layer(doc = "Sets lengths.", forward = _ragged)
 Empty = layer(doc = "Leaves no positions.", forward = lambda p, scope, x: scope.sequence(x, lengths = 0))
 Two = layer(doc = "Makes two sequences.", fields = INNER, forward = _two)
+Watched = layer(doc = "Notes what is dropped.", fields = INNER, forward = _watched)
 Prefix = layer(doc = "Puts a learned token first.", forward = _prefix)
 
 experiment = Classifier(
@@ -66,6 +75,12 @@ var layerModels = []struct{ name, shape, arguments string }{
 	{"prefix", "[5, 3]", `layers = [Ragged(), Prefix(name = "prefix"), SelfAttention(heads = 1), SequencePool()]`},
 	{"grouped", "[7, 3]", `layers = [Ragged(), SelfAttention(name = "a", heads = 4, kv_heads = 2, head_dim = 6, scale = 0.3, window = 3, causal = True,
 		query_norm = RMSNorm(epsilon = 0.1), key_norm = RMSNorm(epsilon = 0.1), rope = RoPE(base = 50, interleaved = True, dims = 4, scaling = LinearScaling(factor = 2))), SequencePool()]`},
+	{"transposed", "[5, 3]", `layers = [Ragged(), Conv1D(filters = 4, kernel = 3, stride = 2),
+		ConvTranspose1D(filters = 6, kernel = 3, stride = 3, padding = 1, output_padding = 2, dilation = 2, groups = 2),
+		Residual(layers = [ConvTranspose1D(filters = 6, kernel = 3)]), ConvTranspose1D(filters = 2, kernel = 2, padding = "valid"), SequencePool()]`},
+	{"stochastic", "[2, 3]", `layers = [
+		Residual(name = "row", layers = [Dense(units = 3), Watched(name = "skip", inner = [StochasticDepth(rate = 0.25)])]),
+		Residual(name = "batch", layers = [Dense(units = 3), Watched(name = "skip", inner = [StochasticDepth(rate = 0.4, mode = "batch")])]), Flatten()]`},
 	{"shared", "[4]", `layers = [Twice(name = "twice", inner = [Dense(units = 4, activation = "tanh"), BatchNorm()])]`},
 	{"frozen", "[4]", `output = None, layers = [Dense(units = 5),
 		Sequential(name = "frozen", trainable = False, layers = [Dense(units = 4), BatchNorm(), Dense(units = 3, trainable = True)])]`},
@@ -105,7 +120,9 @@ func TestLayersAgreeWithPyTorch(t *testing.T) {
 			tr.Batches, out.Losses = append(tr.Batches, b.Features), append(out.Losses, result.Loss)
 		}
 		for name, v := range snapshot(t, e) {
-			out.State[name] = v.Data
+			if out.State[name] = v.Data; strings.HasSuffix(name, "/draws") { // The twin cannot draw them itself.
+				tr.State[name] = v
+			}
 		}
 		trials, got = append(trials, tr), append(got, out)
 	}

@@ -193,6 +193,11 @@ func TestRanksEqualOneProcess(t *testing.T) {
 		"adam":   imageModel("Flatten(), Dense(units = 12, activation = 'tanh')", "learning_rate = 0.001"),
 		"image layers": imageModel(`Conv2D(filters = 6, kernel = 3), GroupNorm(groups = 2), StochasticDepth(rate = 0.3, mode = "batch"),
 			Residual(layers = [Conv2D(filters = 6, kernel = 3), StochasticDepth(rate = 0.3)]), Upsample(), GlobalPool()`, momentum),
+		"sequence layers": imageModel(`Patches(size = 2), Bidirectional(layer = GRU(units = 6)),
+			ConvTranspose1D(filters = 6, kernel = 3, stride = 2), Bidirectional(layer = LSTM(units = 6), final = True)`, momentum),
+		"class weights": imageModel("Flatten()", "learning_rate = 0.02, optimizer = Accumulator(optimizer_tpl = Momentum(), accum_steps = 2)") +
+			"\nexperiment.loss = CrossEntropy(class_weights = [0.5, 3, 1, 0, 2, 0.25])",
+		"gated":              textModel("layers = [GRU(units = 12)]", momentum),
 		"recurrent":          recurrent,
 		"noise at each time": textModel("layers = [LSTM(units = 12)], tie_embedding = True, vn = VariationalNoise(per_step_vn = True, scale = 0.05)", momentum),
 		"attention":          textModel(attention+", tie_embedding = True", momentum+", clip_gradient_single_norm_to_value = 0.1"),

@@ -87,6 +87,30 @@ def both_ways_unpadded(w, x):
     return dense(w, "output", recur(torch.nn.GRU, w, directions("bidirectional_0"), x)[0].flatten(1))
 
 
+def transposed(w, x):
+    def apply(f, name, x, **options):
+        return f(x, w[name + "/w"].permute(2, 1, 0), w[name + "/b"], **options)
+
+    def alone(row):
+        row = apply(F.conv1d, "conv1d_0", row.T, stride=2, padding=1)
+        row = apply(F.conv_transpose1d, "conv_transpose1d_0", row, stride=3, padding=1, output_padding=2, dilation=2, groups=2)
+        row = row + apply(F.conv_transpose1d, "residual_0/conv_transpose1d_0", row, padding=1)
+        return apply(F.conv_transpose1d, "conv_transpose1d_1", row).mean(1)
+
+    return dense(w, "output", torch.stack([alone(row[:length]) for row, length in zip(x, lengths_of(x))]))
+
+
+def stochastic(w, x):
+    """Is torchvision's stochastic_depth, with the draws that lingo made."""
+    for mode, rate in {"row": 0.25, "batch": 0.4}.items():
+        draws = w[mode + "/skip/draws"]
+        assert len(draws.unique()) > 2, draws
+        bits, draws.data = int(draws[0]), draws.data.roll(-1)
+        kept = torch.tensor([bits >> row & 1 for row in range(len(x) if mode == "row" else 1)])
+        x = x + dense(w, mode + "/dense_0", x) * kept[:, None, None] / (1 - rate)
+    return dense(w, "output", x.flatten(1))
+
+
 def two_sequences(w, x):
     x, memory = x[:, :4], x[:, 4:]
     y = x + attend(w, "two/inner/residual_0/cross_attention_0", 3, x, memory, lengths_of(memory))

@@ -5,6 +5,7 @@ experiment = Classifier(
     layers = [
         Embedding(dim = 4),
         Conv1D(filters = 6, kernel = 4, stride = 2, groups = 2),
+        ConvTranspose1D(filters = 6, kernel = 3, stride = 2, padding = 1),
         GroupNorm(groups = 2),
         Conv1D(filters = 6, kernel = 2, dilation = 2, padding = "causal"),
         SequencePool(),
