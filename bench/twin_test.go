@@ -21,9 +21,12 @@ var fixtures = map[string]struct {
 }{
 	"lenet5":     {batches: 1},             // which makes shuffling harmless
 	"ptb_small":  {batches: twinSteps / 2}, // so that an epoch ends, and resets the state
-	"ptb_gru":    {batches: twinSteps / 2},
 	"gpt_tiny":   {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
 	"llama_tiny": {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
+	"ptb_gru": {
+		batches: twinSteps / 2, twinFlags: []string{"--arg", "units=13"},
+		sets: []string{"embedding.dim=13", "layers[0].units=13", "layers[1].units=13"},
+	},
 	"ptb_medium": {
 		batches: twinSteps / 2, twinFlags: []string{"--arg", "units=13"},
 		sets: []string{"embedding.dim=13", "layers[1].units=13", "layers[3].units=13", "layers[0].rate=0", "layers[2].rate=0", "layers[4].rate=0"},
