@@ -133,6 +133,8 @@ func (t *Type) convertFloat(x float64) (Value, *mismatch) {
 func (t *Type) convertText(f File) (Value, *mismatch) {
 	text := String(f.Name)
 	switch {
+	case t.OneOrList && t.Elem.Kind == KindString:
+		return t.Elem.convertText(f)
 	case t.Kind != KindString && !t.OrString && !t.TakesFileName():
 		return nil, t.refuse(text, "")
 	case !utf8.ValidString(f.Name):

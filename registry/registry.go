@@ -33,7 +33,7 @@
 //	required     has no default, and must be set
 //	inherit      defaults to None, which means "as the parent"
 //	operational  does not shape training, and is left out of the run's hash
-//	oneorlist    a slice of nodes or files that may be given as one; nodes default to one
+//	oneorlist    a slice of nodes, files or strings that may be given as one; nodes default to one
 //	orint        a string with choices that may also be an int, which the field holds in decimal
 //	alias        this child's params can be read and set on the parent
 //	switch       a float whose 0 turns something off, so that a change from or to 0 alters the model

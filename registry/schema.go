@@ -129,8 +129,8 @@ func setOptions(f *params.Field, options []string) error {
 		case "alias":
 			f.Alias = true
 		case "oneorlist":
-			if t.Kind != params.KindList || t.Elem.Kind != params.KindParams && t.Elem.Kind != params.KindFile {
-				return errors.New("oneorlist needs a slice of nodes or files")
+			if t.Kind != params.KindList || !slices.Contains([]params.Kind{params.KindParams, params.KindFile, params.KindString}, t.Elem.Kind) {
+				return errors.New("oneorlist needs a slice of nodes, files or strings")
 			}
 			t.OneOrList, t.MinLen = true, 1
 		case "orint":

@@ -68,7 +68,8 @@ func (ev *evaluator) applySet(root *params.Params, text string) error {
 	several := t.OneOrList && listOfStrings.MatchString(value) || t.OneOrMap && dictOfStrings.MatchString(value)
 	_, notInt := strconv.Atoi(value)
 	isText := t.Kind == params.KindString && (t.OrInt == nil || notInt != nil)
-	if (isText || t.TakesFileName() && !several) && (!t.Optional || value != "None") {
+	takesName := t.TakesFileName() || t.OneOrList && t.Elem.Kind == params.KindString
+	if (isText || takesName && !several) && (!t.Optional || value != "None") {
 		return ev.store(at, starlark.String(ev.writtenIn(ev.cwd, value)), o)
 	}
 	x, err := ev.evalFlag(o, value)

@@ -11,6 +11,18 @@ func (x Tensor) Literal(values []float32, shape ...int) Tensor {
 	return wrap(x.node().Graph().Add(&ir.Literal{Shape: slices.Clone(shape), Values: slices.Clone(values)}))
 }
 
+// Vector returns constants for the last axis of x. One alone is a scalar, and so fits any width.
+func (x Tensor) Vector(values []float64) Tensor {
+	if len(values) == 1 {
+		return x.Const(values[0])
+	}
+	narrow := make([]float32, len(values))
+	for i, v := range values {
+		narrow[i] = float32(v)
+	}
+	return x.Literal(narrow, len(narrow))
+}
+
 // Take returns the positions along an axis that ids name, with the axes of ids in that
 // axis's place. An id out of range gives NaN. The rows of a sequence bring their lengths along.
 func (x Tensor) Take(axis int, ids Tensor) Tensor {

@@ -34,6 +34,13 @@ type LabelScaler interface {
 	LabelScale() (mean, deviation float64)
 }
 
+// A ColumnScaler is a [LabelScaler] whose labels may have a last axis of columns, each in units of its own.
+type ColumnScaler interface {
+	LabelScaler
+	// ColumnScales is LabelScale for each column.
+	ColumnScales() (means, deviations []float64)
+}
+
 // An UnlabelledOpener is an input that can read new data, for which to predict.
 type UnlabelledOpener interface {
 	// OpenUnlabelled opens all the samples at path, by the params and the adopted

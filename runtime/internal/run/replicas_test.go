@@ -88,6 +88,15 @@ func textWith(t *testing.T, path, data string, scale int, more ...string) func(.
 	}
 }
 
+// withArg opens an experiment that is a function of one argument.
+func withArg(t *testing.T, path, arg string) func(...string) model.Config {
+	return func(sets ...string) model.Config {
+		e, err := model.Open(path, model.Options{Args: []string{arg}, Sets: sets})
+		must(t, err)
+		return e
+	}
+}
+
 // sameAsOne fails unless a run logged the samples of the run "one", and nearly its losses.
 func sameAsOne(t *testing.T, got rundir.Dir) {
 	t.Helper()
@@ -131,16 +140,44 @@ def experiment(tokens):
     pairs = Records(file_pattern = "pairs.csv", features = {"inputs": text, "labels": text}, batch_tokens = tokens, bucket_upper_bound = [5, 10])
     train = Train(max_epochs = 2, summary_interval_steps = 1, learning_rate = 0.1, optimizer = SGD())
     return transformer(dim = 8, depth = 1, heads = 2, attention_dropout = 0.3, input = {"train": pairs, "dev": pairs}, train = train)`), 0o666))
-	withBudget := func(tokens int) func(...string) model.Config {
-		return func(sets ...string) model.Config {
-			e, err := model.Open("exp.star", model.Options{Args: []string{fmt.Sprint("tokens=", tokens)}, Sets: sets})
-			must(t, err)
-			return e
-		}
-	}
-	train(t, withBudget(40)(), "one")
-	must(t, trainTogether(t, replicasOf(t, 2, "two", withBudget(23)))) // Each rank has the rows that 20 tokens give.
+	train(t, withArg(t, "exp.star", "tokens=40")(), "one")
+	must(t, trainTogether(t, replicasOf(t, 2, "two", withArg(t, "exp.star", "tokens=23")))) // Each rank has the rows that 20 tokens give.
 	sameAsOne(t, rundir.Dir("two"))
+}
+
+func TestReplicasAugmentAsOneProcessDoes(t *testing.T) {
+	const recipe = "input.train.augment=[RandomCrop(padding = 1), RandomErasing(), MixUp(), CutMix()]"
+	tinyrun.Enter(t)
+	train(t, imagesOf(t, 6, recipe)(), "one")
+	for _, steps := range []string{"12", "20"} { // The resume is in the middle of an epoch, which ends with a batch of one row.
+		must(t, trainTogether(t, replicasOf(t, 3, "three", imagesOf(t, 2, recipe, "train.max_steps="+steps))))
+	}
+	want, err := rundir.Dir("one").Records()
+	must(t, err)
+	got, err := rundir.Dir("three").Records()
+	must(t, err)
+	if a, b := got[len(got)-1], want[len(want)-1]; a.Step != b.Step || !(math.Abs(a.Loss-b.Loss) <= 1e-5) {
+		t.Errorf("got %+v, want %+v", a, b)
+	}
+}
+
+func TestReplicasReadTheWindowsOfOneProcess(t *testing.T) {
+	t.Chdir(t.TempDir())
+	table := []byte("near,far\n")
+	for i := range 40 { // Values that are far from 0 give a batch a third feature.
+		table = fmt.Appendf(table, "%d,%d\n", i*i%7, 1e6+i*i%11)
+	}
+	must(t, os.WriteFile("series.csv", table, 0o666))
+	must(t, os.WriteFile("series.star", []byte(`def experiment(rows):
+    series = TimeSeries(file_pattern = "series.csv", label = ["near", "far"], window = 3, horizon = 2, batch_size = rows)
+    return Regressor(
+        input = {"train": series.copy(portion = [0, 0.74]), "test": series.copy(portion = [0.74, 1])},
+        layers = [Bidirectional(layer = GRU(units = 3), final = True)],
+        train = Train(max_epochs = 2, summary_interval_steps = 1, learning_rate = 0.1, optimizer = SGD()),
+    )`), 0o666))
+	train(t, withArg(t, "series.star", "rows=6")(), "one") // Its 25 windows end with a batch of one.
+	must(t, trainTogether(t, replicasOf(t, 3, "three", withArg(t, "series.star", "rows=2"))))
+	sameAsOne(t, "three")
 }
 
 func TestReplicasReadTheTextOfOneProcess(t *testing.T) {

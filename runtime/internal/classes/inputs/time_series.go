@@ -6,6 +6,8 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/lingo/lingo/internal/charset"
 	"github.com/lingo/lingo/registry"
@@ -16,9 +18,9 @@ import (
 
 // TimeSeries reads windows over the rows of a table.
 type TimeSeries struct {
-	input.Base       `doc:"Windows [batch, window, width] over the rows of a table, each labelled with the values [batch, horizon] that follow it. Columns are encoded as in a Table, with statistics of the training split's time alone. A window with a gap or a missing label is left out, with a count."`
+	input.Base       `doc:"Windows [batch, window, width] over the rows of a table, each labelled with the values that follow it: [batch, horizon], or [batch, horizon, columns] for several. Columns are encoded as in a Table, with statistics of the training split's time alone. A window with a gap or a missing label is left out, with a count."`
 	FilePattern      registry.File    `param:"file_pattern,required" doc:"A file, a pattern with * or ** for several, or a folder of Parquet parts."`
-	Label            string           `param:"label,required" doc:"The column to forecast. Its past is the first input of each row."`
+	Labels           []string         `param:"label,required,oneorlist" doc:"The column to forecast, or a list of them. Their past is the first inputs of each row."`
 	Features         []string         `param:"features" doc:"Further columns that a window has. None means no others."`
 	Categorical      []string         `param:"categorical" doc:"Features that are categories even if they look like numbers."`
 	Time             string           `param:"time" doc:"The column of times: numbers, or dates that begin with the year. They must rise within each series. Empty takes the rows to be in order, and a step apart."`
@@ -43,14 +45,16 @@ func init() { registry.Register(TimeSeries{Stride: 1, BatchSize: 32}) }
 
 // Validate checks the names of the columns, and the part of the time.
 func (t *TimeSeries) Validate() error {
-	isLabel := func(name string) bool { return rows.NameKey(name) == rows.NameKey(t.Label) }
-	switch {
-	case isLabel(""):
-		return t.Errorf("label", "is empty; name the column to forecast")
-	case slices.ContainsFunc(t.Features, isLabel):
-		return t.Errorf("features", "has the label %q, whose past every window has already; remove it", t.Label)
+	isLabel := func(name string) bool {
+		return slices.ContainsFunc(t.Labels, func(label string) bool { return rows.NameKey(label) == rows.NameKey(name) })
+	}
+	switch repeated := slices.IndexFunc(t.Features, isLabel); {
+	case !areDistinct(t.Labels, rows.NameKey):
+		return t.Errorf("label", "has a name that is empty or repeated; name each column to forecast once")
+	case repeated >= 0:
+		return t.Errorf("features", "has the label %q, whose past every window has already; remove it", t.Features[repeated])
 	case isLabel(t.Time) || isLabel(t.Series):
-		return t.Errorf("label", "%q is also the column of the times or of the series; name the column to forecast", t.Label)
+		return t.Errorf("label", "names the column of the times or of the series; name a column to forecast")
 	case t.Portion != nil && t.Start+t.End != "":
 		return t.Errorf("portion", "cannot be combined with start or end; keep one way to split")
 	case t.Portion != nil && t.Portion[0] >= t.Portion[1]:
@@ -102,21 +106,48 @@ func (t *TimeSeries) Layouts(limits input.Limits) [][]input.Feature {
 		{Name: input.Inputs, Shape: []int{t.BatchSize, t.Window, t.width()}},
 		{Name: input.Labels, Shape: []int{t.BatchSize, t.Horizon}},
 	}
-	if limits.Regression && needCentering(t.LabelScale()) {
-		layout = append(layout, input.Feature{Name: input.CenteredLabels, Shape: layout[1].Shape})
+	if len(t.Labels) > 1 {
+		layout[1].Shape = append(layout[1].Shape, len(t.Labels))
+	}
+	means, deviations := t.ColumnScales()
+	for i := range means {
+		if limits.Regression && needCentering(means[i], deviations[i]) {
+			return [][]input.Feature{append(layout, input.Feature{Name: input.CenteredLabels, Shape: layout[1].Shape})}
+		}
 	}
 	return [][]input.Feature{layout}
 }
 
+// ColumnScales implements [input.ColumnScaler].
+func (t *TimeSeries) ColumnScales() (means, deviations []float64) {
+	for i := range t.Labels {
+		column := table.Column{Deviation: 1}
+		if t.facts != nil {
+			column = t.facts.Features[i]
+		}
+		means, deviations = append(means, column.Mean), append(deviations, column.Deviation)
+	}
+	return means, deviations
+}
+
+// spellLabels words the columns of which a row may lack one.
+func (t *TimeSeries) spellLabels() string {
+	quoted := make([]string, len(t.Labels))
+	for i, name := range t.Labels {
+		quoted[i] = strconv.Quote(name)
+	}
+	return strings.Join(quoted, " or ")
+}
+
 func (t *TimeSeries) spec() table.Spec {
-	return table.Spec{Label: t.Label, Features: append([]string{t.Label}, t.Features...), Categorical: t.Categorical, Regression: true}
+	return table.Spec{Label: t.Labels[0], Features: slices.Concat(t.Labels, t.Features), Categorical: t.Categorical, Regression: true}
 }
 
 // A history is the table of a [TimeSeries].
 type history struct {
 	*table.Table
 	*table.Timeline
-	values []float64 // of the label, by row
+	values [][]float64 // by label, and then by row
 }
 
 func (t *TimeSeries) read(pattern string) (h history, err error) {
@@ -128,8 +159,13 @@ func (t *TimeSeries) read(pattern string) (h history, err error) {
 	if h.Timeline, err = h.Table.Timeline(t.Series, t.Time); err != nil {
 		return h, err
 	}
-	h.values, err = h.Values(t.Label)
-	return h, err
+	h.values = make([][]float64, len(t.Labels))
+	for i, name := range t.Labels {
+		if h.values[i], err = h.Values(name); err != nil {
+			return h, err
+		}
+	}
+	return h, nil
 }
 
 // readPart also tells for each row whether it is in the split's part of the time.
@@ -174,7 +210,7 @@ func (t *TimeSeries) Fit(input.Limits) ([]byte, error) {
 	if _, err := t.windowsIn(h, inPart, step); err != nil {
 		return nil, err
 	}
-	facts, err := h.FitSeries(t.spec(), inPart)
+	facts, err := h.FitSeries(t.spec(), len(t.Labels), inPart)
 	if err != nil {
 		return nil, t.dataError(err)
 	}

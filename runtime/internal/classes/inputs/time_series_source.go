@@ -62,13 +62,13 @@ func (t *TimeSeries) windowsIn(h history, inPart []bool, step float64) (*windows
 	}
 	switch {
 	case w.starts == nil && broken > 0:
-		return nil, t.Errorf("window", "each of the %d windows has a gap in time or a missing %q; fill those in, shorten the window, or set ignore_gaps if the gaps are regular, as weekends are", broken, t.Label)
+		return nil, t.Errorf("window", "each of the %d windows has a gap in time or a missing %s; fill those in, shorten the window, or set ignore_gaps if the gaps are regular, as weekends are", broken, t.spellLabels())
 	case short == len(h.Series):
 		return nil, t.Errorf("window", "no series of %s has the %d rows that a window and its horizon need; shorten them", t.FilePattern, span)
 	case w.starts == nil:
 		return nil, t.Errorf("", "its part of the time has no horizon of %d rows with %d rows before it; widen start, end or portion", t.Horizon, t.Window)
 	case broken > 0:
-		w.notes = append(w.notes, t.Errorf("window", "leaves out %d of %d windows, which have a gap in time or a missing %q", broken, broken+len(w.starts), t.Label))
+		w.notes = append(w.notes, t.Errorf("window", "leaves out %d of %d windows, which have a gap in time or a missing %s", broken, broken+len(w.starts), t.spellLabels()))
 	}
 	if short > 0 {
 		w.notes = append(w.notes, t.Errorf("window", "leaves out %d of %d series, which have fewer than the %d rows of a window and its horizon", short, len(h.Series), span))
@@ -94,7 +94,7 @@ func (t *TimeSeries) lastWindows(h history, path string) (w *windows, origins []
 		if t.Series != "" {
 			subject = fmt.Sprintf("the series %q of %s", s.Name, path)
 		}
-		problem := fmt.Errorf("%s ends in %d rows without a gap in time or a missing %q, and a forecast needs %d", subject, runs[end-1], t.Label, t.Window)
+		problem := fmt.Errorf("%s ends in %d rows without a gap in time or a missing %s, and a forecast needs %d", subject, runs[end-1], t.spellLabels(), t.Window)
 		if len(w.notes) == len(h.Series)-1 {
 			return nil, nil, problem
 		}
@@ -122,19 +122,22 @@ func (t *TimeSeries) serve(h history, w *windows, known int, limits input.Limits
 		return seriesSource{}, err
 	}
 
-	width, starts, keys := t.width(), w.starts, w.keys
-	inputs, labels, centered := make([]float32, len(w.rows)*width), make([]float32, len(w.rows)), make([]float32, len(w.rows))
+	width, columns, starts, keys := t.width(), len(t.Labels), w.starts, w.keys
+	inputs, labels, centered := make([]float32, len(w.rows)*width), make([]float32, len(w.rows)*columns), make([]float32, len(w.rows)*columns)
+	means, _ := t.ColumnScales()
 	for i, row := range w.rows {
 		features.Fill(inputs[i*width:][:width], row)
-		labels[i], centered[i] = float32(h.values[row]), float32(h.values[row]-t.facts.Label.Mean)
+		for j, values := range h.values {
+			labels[i*columns+j], centered[i*columns+j] = float32(values[row]), float32(values[row]-means[j])
+		}
 	}
-	zeros := make([]float32, t.Horizon)
+	zeros := make([]float32, t.Horizon*columns)
 	horizon := func(values []float32) func(int) []float32 {
 		return func(sample int) []float32 {
 			if known == 0 {
 				return zeros
 			}
-			return values[starts[sample]+t.Window:][:known]
+			return values[(starts[sample]+t.Window)*columns:][:known*columns]
 		}
 	}
 
@@ -149,7 +152,7 @@ func (t *TimeSeries) serve(h history, w *windows, known int, limits input.Limits
 		},
 		key: func(sample int) uint64 {
 			key := keys[sample]
-			for _, x := range labels[starts[sample]:][:t.Window] {
+			for _, x := range labels[starts[sample]*columns:][:t.Window*columns] {
 				key = seen.Cell(key, uint64(math.Float32bits(x)))
 			}
 			return key

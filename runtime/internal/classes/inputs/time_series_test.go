@@ -120,6 +120,18 @@ func TestTimeSeriesCentresLargeLabels(t *testing.T) {
 	expectSame(t, rowsOfPass(t, source)[input.CenteredLabels], [][]float32{{0, 3}})
 }
 
+func TestTimeSeriesScalesEachLabelAlone(t *testing.T) {
+	in := timeSeries(t, "t,y,z 0,1,1000 1,1,3000 2,3,1000 3,3,3000 4,,NA", config{"label": params.NewList(params.String("z"), params.String("y"))})
+	source, err := openFitted(in, in)
+	must(t, err)
+	expectSame(t, rowsOfPass(t, source), map[string][][]float32{input.Inputs: {{-1, -1, 1, -1}}, input.Labels: {{1000, 3, 3000, 3}}})
+	means, deviations := in.ColumnScales()
+	expectSame(t, [][]float64{means, deviations}, [][]float64{{2000, 2}, {1000, 1}})
+	if notes, want := fmt.Sprint(source.(input.Noter).Notes()), `a missing "z" or "y"`; !strings.Contains(notes, want) {
+		t.Errorf("got the notes %s, want %s", notes, want)
+	}
+}
+
 func TestTimeSeriesNamesFaults(t *testing.T) {
 	for content, want := range map[string]string{
 		"t,y 0,1 2,2 1,3 3,4":        `series.csv, row 4, column "t": "1" is earlier than the "2" before it`,

@@ -191,8 +191,7 @@ func (d *Distillation) forwardChild(s *graph.Scope, child task.Task, name string
 	s.Within("", settings, func(s *graph.Scope) {
 		child.TaskBase().Within(s, name, func(s *graph.Scope) {
 			if r, ok := child.(*Regressor); ok { // It has no input of its own to ask for the labels' units.
-				mean, deviation := labelScale(&d.Base)
-				result = r.forwardScaled(s, batch, mean, deviation)
+				result = r.forwardScaled(s, batch, labelScale(&d.Base))
 			} else {
 				result = child.Forward(s, batch)
 			}
@@ -214,8 +213,7 @@ func (d *Distillation) divergence(s *graph.Scope, teacher, student graph.Tensor)
 	if d.Student.InputLimits().Regression || student.Rank() == 1 {
 		miss := student.Sub(teacher.StopGradient())
 		if _, ok := d.Student.(*Regressor); ok {
-			_, deviation := labelScale(&d.Base)
-			miss = miss.Times(1 / deviation)
+			miss = miss.Mul(miss.Vector(labelScale(&d.Base).reciprocals()))
 		}
 		return miss.Mul(miss).Sum()
 	}

@@ -55,11 +55,7 @@ func (c *CrossEntropy) weighted(s *graph.Scope, logits, x, classes graph.Tensor)
 	if len(c.ClassWeights) != logits.Dim(-1) {
 		s.Fail(c.Errorf("class_weights", "has %d weights, want one for each of the %d classes", len(c.ClassWeights), logits.Dim(-1)))
 	}
-	values := make([]float32, len(c.ClassWeights))
-	for i, w := range c.ClassWeights {
-		values[i] = float32(w)
-	}
-	weights := x.Literal(values, len(values))
+	weights := x.Vector(c.ClassWeights)
 	if classes != (graph.Tensor{}) {
 		weights = weights.Take(0, classes)
 	}

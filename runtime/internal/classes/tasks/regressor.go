@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -34,12 +35,11 @@ func (*Regressor) shaped(rank int) bool { return rank > 1 }
 
 // Forward implements task.Task.
 func (r *Regressor) Forward(s *graph.Scope, batch task.Batch) task.Result {
-	mean, deviation := labelScale(&r.Base)
-	return r.forwardScaled(s, batch, mean, deviation)
+	return r.forwardScaled(s, batch, labelScale(&r.Base))
 }
 
-// forwardScaled is Forward, for labels of the given mean and standard deviation.
-func (r *Regressor) forwardScaled(s *graph.Scope, batch task.Batch, mean, deviation float64) task.Result {
+// forwardScaled is Forward, for labels of the given scale.
+func (r *Regressor) forwardScaled(s *graph.Scope, batch task.Batch, units scale) task.Result {
 	if s.Vocabulary(batch(input.Labels)) > 0 {
 		s.Fail(r.Errorf("input", "is text, which has no quantities for labels; use a Table, or Records"))
 	}
@@ -49,40 +49,67 @@ func (r *Regressor) forwardScaled(s *graph.Scope, batch task.Batch, mean, deviat
 	x, labels := layer.Chain(s, r.Layers, batch(input.Inputs)), batch(input.Labels)
 	// The layers work in standard units, so that one learning rate suits labels of any size.
 	standard := predict(s, &r.Base, r.Output, x, labels.Shape())
-	centered, outputs := labels.Plus(-mean), []task.Output(nil)
+	mean, deviation := labels.Vector(units.means), labels.Vector(units.deviations)
+	centered, outputs := labels.Sub(mean), []task.Output(nil)
 	if slices.Contains(s.Batch().Features, input.CenteredLabels) {
-		centered, outputs = batch(input.CenteredLabels), []task.Output{{Name: task.CenteredOutput, Value: standard.Times(deviation)}}
+		centered, outputs = batch(input.CenteredLabels), []task.Output{{Name: task.CenteredOutput, Value: standard.Mul(deviation)}}
 	}
 	if labels.Rank() > 1 && standard.Role(1) == graph.TimeAxis && standard.Source().Padded() {
 		s.Fail(r.Errorf("layers", "got a padded sequence, which has no fixed number of values; add SequencePool()"))
 	}
-	target := centered.Times(1 / deviation)
+	target := centered.Mul(labels.Vector(units.reciprocals()))
 	loss := task.Mean("loss", losses(s, cmp.Or[task.Loss](r.Loss, &SquaredError{}), standard, target))
-	missInUnits := standard.Sub(target).Times(deviation)
-	rmse := task.Mean("rmse", missInUnits.Mul(missInUnits))
-	rmse.Report = task.ReportRootMean
+	miss := standard.Sub(target).Mul(deviation)
 	result := task.Result{
 		Objective:  loss.Sum.Div(loss.Weight),
-		Prediction: standard.Times(deviation).Plus(mean),
+		Prediction: standard.Mul(deviation).Add(mean),
 		Outputs:    outputs,
 		Loss:       loss,
-		Metrics:    []task.Metric{rmse, task.Mean("mae", missInUnits.Abs())},
+		Metrics:    errorMetrics("", miss),
+	}
+	if columns := len(units.means); columns > 1 {
+		for i := range columns {
+			result.Metrics = append(result.Metrics, errorMetrics(fmt.Sprint("_", i), miss.Slice(miss.Rank()-1, i, i+1))...)
+		}
 	}
 	if r.shaped(labels.Rank()) {
-		result.Outputs = []task.Output{{Name: "value", Value: result.Prediction}}
+		if result.Outputs = []task.Output{{Name: "value", Value: result.Prediction}}; !s.Batch().Predicting {
+			result.Outputs = append(result.Outputs, outputs...) // for eval.metrics
+		}
 		result.Weights, result.Targets = s.Const(1).BroadcastTo(labels.Shape()...), labels.Dim(-1)
 	}
 	return result
 }
 
+func errorMetrics(suffix string, miss graph.Tensor) []task.Metric {
+	rmse := task.Mean("rmse"+suffix, miss.Mul(miss))
+	rmse.Report = task.ReportRootMean
+	return []task.Metric{rmse, task.Mean("mae"+suffix, miss.Abs())}
+}
+
+// A scale has the statistics of each place on the last axis of labels, or one pair for all.
+type scale struct{ means, deviations []float64 }
+
+func (s scale) reciprocals() (all []float64) {
+	for _, deviation := range s.deviations {
+		all = append(all, 1/deviation)
+	}
+	return all
+}
+
 // labelScale asks any split, since all have the statistics that were fitted on the training split.
-func labelScale(t *task.Base) (mean, deviation float64) {
+func labelScale(t *task.Base) scale {
 	for _, split := range slices.Sorted(maps.Keys(t.Input)) {
 		for _, in := range input.Leaves(t.Input[split]) {
-			if scaler, ok := in.(input.LabelScaler); ok {
-				return scaler.LabelScale()
+			switch in := in.(type) {
+			case input.ColumnScaler:
+				means, deviations := in.ColumnScales()
+				return scale{means, deviations}
+			case input.LabelScaler:
+				mean, deviation := in.LabelScale()
+				return scale{[]float64{mean}, []float64{deviation}}
 			}
 		}
 	}
-	return 0, 1
+	return scale{[]float64{0}, []float64{1}}
 }

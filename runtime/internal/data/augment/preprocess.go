@@ -59,17 +59,7 @@ func (*Normalize) order() int  { return 3 }
 
 // Apply normalizes images [B H W C].
 func (n *Normalize) Apply(x graph.Tensor) graph.Tensor {
-	constant := func(values []float64) graph.Tensor {
-		if len(values) == 1 {
-			return x.Const(values[0])
-		}
-		narrow := make([]float32, len(values))
-		for i, v := range values {
-			narrow[i] = float32(v)
-		}
-		return x.Literal(narrow, len(narrow))
-	}
-	return x.Sub(constant(n.Mean)).Div(constant(n.Std))
+	return x.Sub(x.Vector(n.Mean)).Div(x.Vector(n.Std))
 }
 
 // undo returns the pixel that becomes a value. n may be nil.

@@ -177,10 +177,10 @@ func (l *Timeline) Step(chosen []bool) float64 {
 	return steps[(len(steps)-1)/2]
 }
 
-// Runs returns for each row of s how many rows in a row end with it, all with a value and each a step
+// Runs returns for each row of s how many rows in a row end with it, all with a value in each column and each a step
 // after the one before. Times are rounded to steps, so that months and summer time are regular.
 // A step of 0 takes the rows as they come.
-func (l *Timeline) Runs(s Series, values []float64, step float64) ([]int, error) {
+func (l *Timeline) Runs(s Series, columns [][]float64, step float64) ([]int, error) {
 	runs := make([]int, len(s.Rows))
 	for i, row := range s.Rows {
 		steps := 1.0
@@ -191,7 +191,7 @@ func (l *Timeline) Runs(s Series, values []float64, step float64) ([]int, error)
 		case steps == 0:
 			return nil, l.errorAt(row, fmt.Errorf("%q is less than half of training's step (%s) after %q; resample the series, or set ignore_gaps",
 				l.Time(row), l.spell(step), l.Time(s.Rows[i-1])))
-		case math.IsNaN(values[row]):
+		case slices.ContainsFunc(columns, func(values []float64) bool { return math.IsNaN(values[row]) }):
 		case i == 0 || steps > 1:
 			runs[i] = 1
 		default:
@@ -208,7 +208,7 @@ func (l *Timeline) spell(step float64) string {
 	return fmt.Sprint(step)
 }
 
-// Values returns the numbers of the column to forecast, with NaN for those that are missing.
+// Values returns the numbers of a column to forecast, with NaN for those that are missing.
 func (t *Table) Values(label string) ([]float64, error) { return t.numbers(label, seriesAdvice) }
 
 const seriesAdvice = "correct it, or leave it empty"
@@ -227,8 +227,8 @@ func (t *Table) Hide(chosen []bool) {
 	}
 }
 
-// FitSeries learns from the chosen rows alone, and hides the others. The label is also spec's first feature.
-func (t *Table) FitSeries(spec Spec, chosen []bool) (*Facts, error) {
+// FitSeries learns from the chosen rows alone, and hides the others. So many of spec's first features are labels.
+func (t *Table) FitSeries(spec Spec, labels int, chosen []bool) (*Facts, error) {
 	t.Hide(chosen)
 	var rows []int
 	for row, ok := range chosen {
@@ -236,11 +236,15 @@ func (t *Table) FitSeries(spec Spec, chosen []bool) (*Facts, error) {
 			rows = append(rows, row)
 		}
 	}
-	label, err := t.fitNumbers(spec.Label, seriesAdvice, rows)
-	if err != nil {
-		return nil, err
+	var columns []Column
+	for _, name := range spec.Features[:labels] {
+		label, err := t.fitNumbers(name, seriesAdvice, rows)
+		if err != nil {
+			return nil, err
+		}
+		label.Flagged = false // No window lacks it.
+		columns = append(columns, label)
 	}
-	label.Flagged = false // No window lacks it.
-	features, err := t.fitFeatures(spec.Features[1:], spec.Categorical, rows)
-	return &Facts{Version: factsVersion, Label: label, Features: append([]Column{label}, features...)}, err
+	features, err := t.fitFeatures(spec.Features[labels:], spec.Categorical, rows)
+	return &Facts{Version: factsVersion, Label: columns[0], Features: append(columns, features...)}, err
 }
