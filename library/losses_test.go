@@ -18,7 +18,7 @@ func TestLossesFollowPyTorchForTenSteps(t *testing.T) {
 		}
 	}
 	twin("write")
-	for name := range strings.FieldsSeq("smoothed weighted soft binary binary_weighted pixels dice dice_sigmoid squared huber") {
+	for name := range strings.FieldsSeq("smoothed weighted soft binary binary_weighted pixels dice dice_sigmoid void void_sum sigmoid_sum squared huber") {
 		e := must[*runtime.Experiment](t)(runtime.Open("testdata/torch/losses.star", runtime.Options{Args: []string{"name=" + name, "folder=" + filepath.ToSlash(folder)}}))
 		if _, err := e.Train(t.Context(), runtime.TrainOptions{RunOptions: runtime.RunOptions{Logdir: filepath.Join(folder, name), Device: runtime.DeviceCPU}}); err != nil {
 			t.Errorf("%s: %v", name, err)

@@ -96,7 +96,7 @@ func (t *Type) refuse(v Value, hint string) *mismatch {
 	if p, ok := v.(*Params); ok && t.Kind == KindList && t.Elem.Accepts(p.class) {
 		hint = "; put it in brackets"
 	}
-	if list, ok := v.(*List); ok && list.Len() > 0 && t.Kind == KindParams {
+	if list, ok := v.(*List); ok && list.Len() > 0 && t.Kind == KindParams && t.Hint == "" {
 		hint = "; join lists with +, or use extend()"
 	}
 	if t.Hint != "" {
@@ -170,6 +170,9 @@ func (t *Type) convertList(l *List) (Value, *mismatch) {
 	for i, item := range l.items {
 		var err *mismatch
 		if copies[i], err = t.Elem.convert(item); err != nil {
+			if _, isNode := item.(*Params); isNode && t.Hint != "" {
+				err.msg += "; " + t.Hint
+			}
 			return nil, err.under(index(i))
 		}
 	}

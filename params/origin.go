@@ -1,6 +1,9 @@
 package params
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // A Pos is a position in a source file.
 type Pos struct {
@@ -50,6 +53,18 @@ func (o Origin) String() string {
 		return where
 	}
 	return "default"
+}
+
+// outsideLibrary moves an origin within the library, whose files begin with "@", to the user's
+// call that led there, if there is one. That is the line which the user can change.
+func (o Origin) outsideLibrary() Origin {
+	inLibrary := func(p Pos) bool { return strings.HasPrefix(p.File, "@") }
+	for f := o.Stack; inLibrary(o.Pos) && f != nil && f.Func != "" && f.Caller != nil; f = f.Caller {
+		if !inLibrary(f.Caller.Pos) {
+			o.Pos, o.Stack = f.Caller.Pos, f.Caller
+		}
+	}
+	return o
 }
 
 func (o Origin) where() string {

@@ -104,9 +104,9 @@ func (p *Params) Errorf(path, format string, args ...any) error {
 func (p *Params) errorf(path, format string, args ...any) *Error {
 	msg := fmt.Sprintf(format, args...)
 	if at, err := p.Find(path); err == nil {
-		return &Error{Origin: at.Origin(), Path: at.Path().String(), Msg: msg}
+		return &Error{Origin: at.Origin().outsideLibrary(), Path: at.Path().String(), Msg: msg}
 	}
-	return &Error{Origin: p.nearestOrigin(), Path: JoinPath(PathOf(p).String(), path), Msg: msg}
+	return &Error{Origin: p.nearestOrigin().outsideLibrary(), Path: JoinPath(PathOf(p).String(), path), Msg: msg}
 }
 
 // nearestOrigin returns where p was made or, for a default, what holds it.

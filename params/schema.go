@@ -95,6 +95,9 @@ func (c *Class) hint(name string) string {
 	if slices.Contains(inferredSizes, name) {
 		return "; layers infer the size of their input, so leave it out"
 	}
+	if name == "ignore_index" {
+		return "; it is a param of Classifier, and holds for the loss and the metrics"
+	}
 	// The param may be one level down: max_steps for train.max_steps.
 	for _, f := range c.Fields {
 		if child := f.Type.Class; child != nil && slices.Contains(child.ParamNames(), name) {

@@ -104,7 +104,12 @@ func hasKeyword(kwargs []starlark.Tuple, name string) bool {
 }
 
 func (n node) refusePositional(callee string, o params.Origin) error {
-	example := "name"
+	example, names := "name", n.p.Class().ParamNames()
+	if slices.Contains(names, "size") {
+		example = "size"
+	} else if len(names) > 0 && !slices.Contains(names, example) {
+		example = names[0]
+	}
 	for _, f := range slices.Backward(n.p.Class().Fields) {
 		if f.Required {
 			example, n.ev.refused[f] = f.Name, true

@@ -11,8 +11,8 @@ def _dice(p, scope, logits, labels):
         fail("set sigmoid to True for several labels, or to False for soft ones")
     predicted = nn.sigmoid(logits) if p.sigmoid else nn.softmax(logits)
     actual = nn.one_hot(labels, logits.shape[-1]) if ids else labels
-    if rank == 3:
-        real = nn.unsqueeze(scope.mask(logits), -1)
+    if scope.counted != None or rank == 3:
+        real = nn.unsqueeze(scope.mask(logits) if scope.counted == None else scope.counted, -1)
         predicted, actual = nn.where(real, predicted, 0), nn.where(real, actual, 0)
     positions = list(range(1, rank - 1))
     overlap = nn.sum(predicted * actual, axis = positions, keepdims = True)

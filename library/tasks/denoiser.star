@@ -7,8 +7,7 @@ def _psnr(error):
     return nn.log(error) * (-10 / math.log(10))
 
 def _denoiser(p, scope, batch):
-    if p.select(Normalize):
-        fail("noise, psnr and the predicted images are for pixels from 0 to 1; remove Normalize from preprocess")
+    scope.require_pixels("inputs")
     clean = batch["inputs"]
     noisy = clean if scope.predicting else clean + p.noise * scope.normal("noise", clean.shape)
     hidden = scope.call(p.layers, noisy)

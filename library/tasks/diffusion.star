@@ -20,6 +20,7 @@ def _sample(p, scope, z, labels):
     return (z + 1) / 2
 
 def _diffusion(p, scope, batch):
+    scope.require_pixels("inputs")
     x, labels = 2 * batch["inputs"] - 1, batch["labels"]
     if scope.predicting:
         start, drawn = scope.normal("start", x.shape), scope.integers("drawn", labels.shape, 0, p.num_classes)

@@ -1,6 +1,7 @@
 """A variational autoencoder (Kingma and Welling, 2014), for inputs between 0 and 1."""
 
 def _vae(p, scope, batch):
+    scope.require_pixels("inputs")
     shape = batch["inputs"].shape
     x = nn.reshape(batch["inputs"], [shape[0], -1])
     hidden = scope.call(p.encoder, batch["inputs"])

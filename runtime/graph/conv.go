@@ -56,7 +56,17 @@ func (c Conv) Apply1D(s *Scope, x, filter Tensor) Tensor {
 	if x.Rank() != 3 || filter.Rank() != 3 {
 		ir.Failf("got input of shape %v and a filter of shape %v, want [batch, time, channels] and [kernel, channels, filters]", x, filter)
 	}
-	along := c.sliding(filter.Dim(0))
+	along := c.alongTime(x, filter.Dim(0))
+	if q := s.Sequence(x); q.Padded() && along.After > 0 { // Without After, no real output reaches the padding.
+		x = q.zeroPadding(x)
+	}
+	y := c.correlate(asImages(x), filter.node().Reshape(filter.node().Shape.Padded(4)), oneRow, along)
+	return asSequences(y).sliding(x.leadingAxes(), along)
+}
+
+// alongTime returns a window over x [B T C] whose padding does not depend on T.
+func (c Conv) alongTime(x Tensor, size int) ir.Sliding {
+	along := c.sliding(size)
 	switch overlap := along.Span() - 1; c.Padding {
 	case Same:
 		along.Same, along.Before, along.After = false, overlap/2, overlap-overlap/2
@@ -66,11 +76,7 @@ func (c Conv) Apply1D(s *Scope, x, filter Tensor) Tensor {
 	if along.Span() > along.Before+x.Dim(1)+along.After {
 		ir.Failf(`a window of %d does not fit in sequences of %d; make it smaller, or set padding = "same"`, along.Span(), x.Dim(1))
 	}
-	if q := s.Sequence(x); q.Padded() && along.After > 0 { // Without After, no real output reaches the padding.
-		x = q.zeroPadding(x)
-	}
-	y := c.correlate(asImages(x), filter.node().Reshape(filter.node().Shape.Padded(4)), oneRow, along)
-	return asSequences(y).sliding(x.leadingAxes(), along)
+	return along
 }
 
 // Continue1D is a causal Apply1D of stride 1, for a sequence that is being generated.

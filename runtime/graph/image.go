@@ -18,10 +18,39 @@ func (x Tensor) AvgPool(size, stride int, padding Padding) Tensor {
 
 func (x Tensor) pool(with ir.Func, size, stride int, padding Padding) Tensor {
 	s := Conv{Stride: stride, Padding: padding}.sliding(size)
-	if s.Before > size/2 {
-		ir.Failf("got a padding of %d, want at most half of the window's size (%d)", s.Before, size)
-	}
+	checkPoolPadding(s)
 	return apply(ir.Pool{Window: ir.NewWindow(x.node().Shape, s, s), With: with}, x).sliding(x.axes().values(), s, s)
+}
+
+func checkPoolPadding(s ir.Sliding) {
+	if s.Before > s.Size/2 {
+		ir.Failf("got a padding of %d, want at most half of the window's size (%d)", s.Before, s.Size)
+	}
+}
+
+// MaxPool1D takes the largest value in each window of a sequence x [B T C]. A row gives what it would give alone.
+func (s *Scope) MaxPool1D(x Tensor, size, stride int, padding Padding) Tensor {
+	return s.pool1D(x, ir.Max, -math.MaxFloat32, Conv{Stride: stride, Padding: padding}.alongTime(x, size))
+}
+
+// AvgPool1D is MaxPool1D for the mean. Padding counts as zeros.
+func (s *Scope) AvgPool1D(x Tensor, size, stride int, padding Padding) Tensor {
+	return s.pool1D(x, ir.Add, 0, Conv{Stride: stride, Padding: padding}.alongTime(x, size)).Times(1 / float64(size))
+}
+
+// pool1D reads the padding of a row as the neutral value.
+func (s *Scope) pool1D(x Tensor, with ir.Func, neutral float64, along ir.Sliding) Tensor {
+	checkPoolPadding(along)
+	masks := s.Sequence(x).Padded() && along.After > 0
+	if masks {
+		x = Where(s.Real(x), x, s.Const(neutral))
+	}
+	row := asImages(x)
+	y := asSequences(ir.Apply(ir.Pool{Window: ir.NewWindow(row.Shape, oneRow, along), With: with}, row)).sliding(x.leadingAxes(), along)
+	if masks { // or else the neutral value would overflow in a later layer
+		y = Where(s.Real(y), y, s.Const(0))
+	}
+	return y
 }
 
 // Interpolation says how new pixels are made from old ones.

@@ -29,6 +29,8 @@ type Settings struct {
 	// AtStart has layers that were called before read their variables as they were before
 	// the first step, and without adapters. It goes with Frozen.
 	AtStart bool
+	// Counted, unless it is zero, is 1 at the labels that the loss being built is taken over, and 0 at the others.
+	Counted Tensor
 }
 
 // A Projection is what a layer or a task asks of a child that projects for it,

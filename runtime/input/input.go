@@ -46,6 +46,9 @@ type Limits struct {
 	MultiLabel bool
 	// MixedLabels means that the task can train on blends of samples: it reads the feature [MixedLabels], or has labels that are probabilities.
 	MixedLabels bool
+	// Ignores means that a label may also be IgnoreIndex, at a position that is left out.
+	Ignores     bool
+	IgnoreIndex int
 }
 
 // Source is the opened data of an [Input]. Its methods are never called

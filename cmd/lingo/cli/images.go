@@ -44,7 +44,7 @@ func writeImages(folder string, predict func(emit func(runtime.Prediction) error
 		}
 		var one sheet.Sheet
 		var file bytes.Buffer
-		if err := cmp.Or(one.Add(p.Outputs[0].Shape, p.Outputs[0].Data), one.WritePNG(&file)); err != nil {
+		if err := cmp.Or(drawOn(&one, p.Outputs[0]), one.WritePNG(&file)); err != nil {
 			return fmt.Errorf("sample %d: %w", count, err)
 		}
 		return os.WriteFile(filepath.Join(draft, name+".png"), file.Bytes(), 0o666)
@@ -55,17 +55,39 @@ func writeImages(folder string, predict func(emit func(runtime.Prediction) error
 	return os.Rename(draft, folder)
 }
 
-// selectImage selects the one output that is an image.
-func selectImage(p *runtime.Predictor) error {
-	var images []string
+// drawOn adds an output that selectImage has chosen.
+func drawOn(s *sheet.Sheet, output runtime.Output) error {
+	if len(output.Shape) == 2 {
+		return s.AddMask(output.Shape, output.Data)
+	}
+	return s.Add(output.Shape, output.Data)
+}
+
+// imageOutputs returns the outputs that are masks of classes or, without any, those that are images.
+// A classifier's probabilities are no colours, unless they were chosen by name.
+func imageOutputs(p *runtime.Predictor, chosen bool) []string {
+	var masks, images []string
 	for _, port := range p.Outputs() {
-		if p.NamesOutputs() && sheet.IsImage(port.Shape[1:]) {
+		switch shape := port.Shape[1:]; {
+		case !p.NamesOutputs():
+		case p.HoldsClasses(port.Name) && len(shape) == 2 && min(shape[0], shape[1]) > 0:
+			masks = append(masks, port.Name)
+		case sheet.IsImage(shape) && (chosen || port.Name != "probabilities" || len(p.Classes()) == 0):
 			images = append(images, port.Name)
 		}
 	}
+	if masks != nil {
+		return masks
+	}
+	return images
+}
+
+// selectImage selects the one output that is a mask or an image.
+func selectImage(p *runtime.Predictor, chosen bool) error {
+	images := imageOutputs(p, chosen)
 	switch len(images) {
 	case 0:
-		return usageError{errors.New("--format png needs an output of shape [batch, height, width, channels], with 1, 3 or 4 channels")}
+		return usageError{errors.New("--format png needs an output of shape [batch, height, width, channels], with 1, 3 or 4 channels, or a class for each pixel; to draw probabilities as colours, name them with --outputs")}
 	case 1:
 		return p.Select(images[0])
 	}
@@ -75,7 +97,7 @@ func selectImage(p *runtime.Predictor) error {
 // writeSheet draws the image of each prediction on one sheet.
 func writeSheet(w io.Writer, predict func(emit func(runtime.Prediction) error) error) error {
 	var s sheet.Sheet
-	if err := predict(func(p runtime.Prediction) error { return s.Add(p.Outputs[0].Shape, p.Outputs[0].Data) }); err != nil {
+	if err := predict(func(p runtime.Prediction) error { return drawOn(&s, p.Outputs[0]) }); err != nil {
 		return err
 	}
 	return s.WritePNG(w)

@@ -24,6 +24,9 @@ const (
 	formatPNG   = "png"
 )
 
+// foreignFormats are the extensions of binary files, which no program would open if they held CSV.
+var foreignFormats = []string{"jpg", "jpeg", "webp", "gif", "bmp", "tif", "tiff", "npy", "npz", "parquet", "xlsx", "xls", "pt", "pkl", "h5", "pdf"}
+
 func newPredict() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "predict EXP FILE",
@@ -60,8 +63,13 @@ was trained on, and needs no labels.`,
 	search := takeSearch(cmd, 0)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if implied := strings.TrimPrefix(filepath.Ext(output), "."); !cmd.Flags().Changed("format") && (implied == formatJSONL || implied == formatPNG) {
-			format = implied
+		extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(output), "."))
+		switch {
+		case cmd.Flags().Changed("format"):
+		case extension == formatJSONL, extension == formatPNG:
+			format = extension
+		case slices.Contains(foreignFormats, extension):
+			return usageError{fmt.Errorf("--output: cannot write a .%s file; name a .csv, .jsonl or .png file, or a FOLDER/ for images", extension)}
 		}
 		if namesFolder(output) {
 			if cmd.Flags().Changed("format") && format != formatPNG {
@@ -89,9 +97,11 @@ was trained on, and needs no labels.`,
 			return p.Predict(ctx, args[1], emit)
 		}
 		if format == formatPNG {
-			if err := selectImage(p); err != nil {
+			if err := selectImage(p, len(trained.outputs) > 0); err != nil {
 				return err
 			}
+		} else if output != "" && extension == "" && !cmd.Flags().Changed("format") && imageOutputs(p, false) != nil {
+			cmd.PrintErrf("note: %s gets the pixels as CSV; for images, write --output %[1]s/ or --output %[1]s.png\n", output)
 		}
 		if namesFolder(output) {
 			return writeImages(output, predict)

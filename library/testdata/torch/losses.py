@@ -22,6 +22,8 @@ DATA = {
     "masks": torch.randint(2, (24, 4, 5, 3)).float(),
     "values": torch.randn(24, 3) * torch.tensor([1.0, 4.0, 9.0]) + 20,
 }
+DATA["void"] = DATA["pixels"].masked_fill(torch.rand(24, 4, 5) < 0.3, 255)
+DATA["void"][7:14] = 255  # a whole batch of evaluation
 if sys.argv[1] == "write":
     for name, array in DATA.items():
         np.save(folder / name, array.numpy())
@@ -37,6 +39,13 @@ def entropy(**options):
 
 def dice(p, y, smooth):
     return (1 - (2 * (p * y).sum((1, 2)) + smooth) / ((p + y).sum((1, 2)) + smooth)).mean()
+
+
+def dice_and_entropy(z, y):
+    kept = (y != 255)[..., None]
+    p, hot = z.softmax(-1) * kept, nn.functional.one_hot(y % 255, 3) * kept
+    each = (1 - (2 * (p * hot).sum((1, 2)) + 1e-5) / ((p + hot).sum((1, 2)) + 1e-5)).mean(-1)
+    return 1.5 * (each * kept.sum((1, 2, 3))).sum() / kept.sum() + 0.5 * entropy(ignore_index=255)(z, y)
 
 
 def standard(loss):
@@ -80,6 +89,15 @@ compare(
 compare("binary_weighted", "several", nn.BCEWithLogitsLoss(pos_weight=WEIGHTS), **{"loss/cross_entropy": nn.BCEWithLogitsLoss()})
 compare("pixels", "pixels", both, cross_entropy=entropy(), f1=lambda z, y: metrics.f1_score(y.flatten(), z.argmax(-1).flatten(), average="macro"))
 compare("dice", "pixels", lambda z, y: dice(z.softmax(-1), nn.functional.one_hot(y), 1e-5))
+compare(
+    "void",
+    "void",
+    entropy(label_smoothing=0.2, weight=WEIGHTS, ignore_index=255),
+    accuracy=lambda z, y: metrics.accuracy_score(y[y != 255], z.argmax(-1)[y != 255]),
+    iou=lambda z, y: metrics.jaccard_score(y[y != 255], z.argmax(-1)[y != 255], average="macro"),
+)
+compare("void_sum", "void", dice_and_entropy)
+compare("sigmoid_sum", "masks", lambda z, y: dice(z.sigmoid(), y, 1e-5) + nn.BCEWithLogitsLoss()(z, y))
 compare("dice_sigmoid", "masks", lambda z, y: dice(z.sigmoid(), y, 1))
 compare("squared", "values", standard(nn.MSELoss()), r2=lambda z, y: metrics.r2_score(y, z * DEVIATION + MEAN))
 compare("huber", "values", standard(nn.HuberLoss(delta=0.7)), mae=lambda z, y: (z * DEVIATION + MEAN - y).abs().mean())

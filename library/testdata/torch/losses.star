@@ -17,6 +17,9 @@ CASES = {
     "binary_weighted": ("several", [3], "multi_label", BinaryCrossEntropy(pos_weight = WEIGHTS), []),
     "pixels": ("pixels", [4, 5], "class", BOTH, [F1()]),
     "dice": ("pixels", [4, 5], "class", Dice(), []),
+    "void": ("void", [4, 5], "class", BOTH, [IoU()]),
+    "void_sum": ("void", [4, 5], "class", LossSum(losses = [Dice(), CrossEntropy()], weights = [1.5, 0.5]), []),
+    "sigmoid_sum": ("masks", [4, 5, 3], "multi_label", LossSum(losses = [Dice(sigmoid = True), BinaryCrossEntropy()]), []),
     "dice_sigmoid": ("masks", [4, 5, 3], "multi_label", Dice(sigmoid = True, smooth = 1.0), []),
     "squared": ("values", [3], None, SquaredError(), [R2()]),
     "huber": ("values", [3], None, Huber(delta = 0.7), []),
@@ -39,4 +42,4 @@ def experiment(name, folder):
         train = Train(max_steps = 10, learning_rate = 0.5, optimizer = SGD()),
         eval = Eval(metrics = metrics),
     )
-    return Classifier(num_classes = 3, targets = targets, **common) if targets else Regressor(**common)
+    return Classifier(num_classes = 3, targets = targets, ignore_index = 255 if labels == "void" else None, **common) if targets else Regressor(**common)

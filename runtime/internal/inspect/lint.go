@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
-	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/published"
 	"github.com/lingo/lingo/runtime/layer"
@@ -27,6 +25,7 @@ func Lint(c model.Config) (params.Errors, error) {
 		return l.warnings, err
 	}
 	l.noise(m.Root)
+	l.warnings = append(l.warnings, m.ImageWarnings()...)
 	tasks := m.Tasks
 	for _, member := range tasks.Members {
 		l.evaluation(member)
@@ -94,7 +93,6 @@ func (l *linter) evaluation(member multitask.Member) {
 		n := base.Input[split.Name].InputBase().NumSamples
 		largest, allKnown = max(largest, n), allKnown && n > 0
 		l.warn(split.InputPath("random_seed"), "has no effect: evaluation reads a split in its stored order")
-		l.augmentation(split, base.Input[split.Name])
 		flush := split.InputPath("flush_every_n")
 		if whole := limit == 0 || n > 0 && limit >= n; whole && l.config.Int(flush) != n {
 			l.warn(flush, "has no effect: evaluating the whole split sets it to num_samples")
@@ -102,21 +100,6 @@ func (l *linter) evaluation(member multitask.Member) {
 	}
 	if allKnown && limit > largest {
 		l.warn(limitPath, "has no effect: it is %d, but no evaluated split has more than %d samples", limit, largest)
-	}
-}
-
-// augmentation reports that of an evaluated split.
-func (l *linter) augmentation(split model.Split, in input.Input) {
-	if split.Name == task.TrainSplit {
-		return
-	}
-	for _, images := range model.InputsOf[augment.Input](map[string]input.Input{split.Name: in}) {
-		all := images.Pipelines()
-		for _, feature := range slices.Sorted(maps.Keys(all)) {
-			for _, field := range []string{"augment", "flip", "crop_padding"} {
-				l.warn(params.JoinPath(all[feature].Owner().Path(), field), "draws nothing in a split that is evaluated; remove it, and set any size in preprocess")
-			}
-		}
 	}
 }
 

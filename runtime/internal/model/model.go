@@ -9,7 +9,6 @@ import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
-	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/data/text"
 	"github.com/lingo/lingo/runtime/internal/learner/history"
 	"github.com/lingo/lingo/runtime/internal/learner/metric"
@@ -148,18 +147,3 @@ func Vocabulary(t task.Task) *text.Vocabulary { return textOf(t.TaskBase().Input
 func ReadsText(t task.Task) bool { return textOf(t.TaskBase().Input).Any() }
 
 func textOf(splits map[string]input.Input) text.Splits { return text.SplitsOf(splits, task.TrainSplit) }
-
-// checkNormalization refuses splits whose images are normalized differently, since the one model does it for all.
-func checkNormalization(t task.Task) error {
-	first := map[string]*augment.Pipeline{}
-	for _, in := range InputsOf[augment.Input](t.TaskBase().Input) {
-		all := in.Pipelines()
-		for _, feature := range slices.Sorted(maps.Keys(all)) {
-			p := all[feature]
-			if first[feature] = cmp.Or(first[feature], p); !p.Normalization().Equal(first[feature].Normalization()) {
-				return p.Owner().Errorf("preprocess", "does not normalize as %s does; give every split the same Normalize", first[feature].Owner().Path())
-			}
-		}
-	}
-	return nil
-}

@@ -102,7 +102,7 @@ func (d *data) fingerprints() map[model.Split]string {
 	return all
 }
 
-// warnings reports the samples that are skipped, the data's notes, and the steps that change nothing.
+// warnings reports the samples that are skipped, the data's notes, the steps that change nothing, and doubts about images.
 func (d *data) warnings(m *model.Model) (all params.Errors) {
 	for _, name := range slices.Sorted(maps.Keys(d.training)) {
 		all = append(all, model.TrainingWarnings(d.training[name])...)
@@ -111,7 +111,7 @@ func (d *data) warnings(m *model.Model) (all params.Errors) {
 		all = model.AddWarnings(all, append(split.Data.Notes(), split.Data.EvalSkips())...)
 	}
 	if len(d.training) > 0 {
-		all = append(all, m.IdleSteps(model.StepsPerEpoch(d.training))...)
+		all = slices.Concat(all, m.IdleSteps(model.StepsPerEpoch(d.training)), m.ImageWarnings())
 	}
 	return all
 }

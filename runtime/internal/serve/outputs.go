@@ -23,6 +23,12 @@ type Output struct {
 // NamesOutputs reports whether a [Prediction] has Outputs, in the place of a class or a value.
 func (p *Predictor) NamesOutputs() bool { return p.named != nil }
 
+// HoldsClasses reports whether the values of a named output are classes.
+func (p *Predictor) HoldsClasses(output string) bool {
+	_, holds := p.classes[output]
+	return holds
+}
+
 // Select has the predictor compute and export only some of a task's named outputs,
 // and so need only the features that those depend on.
 func (p *Predictor) Select(outputs ...string) error {

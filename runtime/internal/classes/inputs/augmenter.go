@@ -11,9 +11,6 @@ import (
 	"github.com/lingo/lingo/runtime/internal/data/picture"
 )
 
-// pipelines are those of an input's images, by feature.
-type pipelines = map[string]*augment.Pipeline
-
 func pictureShape(dims []int) picture.Shape {
 	return picture.Shape{Height: dims[0], Width: dims[1], Channels: slices.Concat(dims, []int{1})[2]}
 }
@@ -29,7 +26,7 @@ func labelsPixels(stored []input.Feature) bool {
 }
 
 // checkPipelines refuses augmentation that would leave the labels of a stored layout wrong.
-func checkPipelines(all pipelines, stored []input.Feature, limits input.Limits) error {
+func checkPipelines(all map[string]*augment.Pipeline, stored []input.Feature, limits input.Limits) error {
 	labels := feature(stored, input.Labels)
 	spatial := labels != nil && len(labels.Shape) > 2
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -42,7 +39,7 @@ func checkPipelines(all pipelines, stored []input.Feature, limits input.Limits) 
 			return p.Owner().Errorf(field, "cannot augment or normalize the labels; those of each pixel move with the feature inputs")
 		case p.Moves() && spatial && (name != input.Inputs || !labelsPixels(stored)):
 			return p.Owner().Errorf(field, "moves pixels, but cannot move the labels of shape %s with them; that needs the height and width of the feature inputs", list(labels.Shape[1:]))
-		case name == input.Labels && labelsPixels(stored) && all[input.Inputs] != nil && !p.CropsLike(all[input.Inputs]):
+		case name == input.Labels && len(labels.Shape) == 4 && labelsPixels(stored) && all[input.Inputs] != nil && !p.CropsLike(all[input.Inputs]): // A mask has no channels, and follows by itself.
 			return p.Owner().Errorf(field, "shows another part of each file than that of the feature inputs does; give both the same Resize and CenterCrop")
 		case p.Mixes() && (!limits.MixedLabels || name != input.Inputs):
 			return p.Owner().Errorf(field, "has a MixUp or a CutMix, which only the inputs of a Classifier can have; remove it")
@@ -54,7 +51,7 @@ func checkPipelines(all pipelines, stored []input.Feature, limits input.Limits) 
 }
 
 // augmented returns the layout that pipelines make of a stored one.
-func augmented(all pipelines, stored []input.Feature, limits input.Limits) []input.Feature {
+func augmented(all map[string]*augment.Pipeline, stored []input.Feature, limits input.Limits) []input.Feature {
 	layout := slices.Clone(stored)
 	for name, p := range all {
 		if p.Idle() { // Such as that of labels, whose size is for the inputs' to decide.
@@ -80,7 +77,7 @@ type batchReader func(*input.Batch, feed.Shard) error
 // the batch's number and the row among those of all ranks, and so on no thread, rank or resume.
 // A nil one changes nothing.
 type augmenter struct {
-	pipelines pipelines
+	pipelines map[string]*augment.Pipeline
 	limits    input.Limits
 	threads   *batcher.Threads
 
@@ -92,7 +89,7 @@ type augmenter struct {
 	first           int // the row of stored that is the first of into
 }
 
-func newAugmenter(all pipelines, limits input.Limits, threads int) *augmenter {
+func newAugmenter(all map[string]*augment.Pipeline, limits input.Limits, threads int) *augmenter {
 	if !slices.ContainsFunc(slices.Collect(maps.Values(all)), func(p *augment.Pipeline) bool { return !p.Idle() }) {
 		return nil
 	}
@@ -169,7 +166,7 @@ func (a *augmenter) fill(b *input.Batch, row, from int) {
 		if p == nil || p.Idle() {
 			continue
 		}
-		s := augment.Sample{Image: imageOf(&stored[i], from), Quantities: a.limits.Regression}
+		s := augment.Sample{Image: imageOf(&stored[i], from), Quantities: a.limits.Regression, Fill: float32(a.limits.IgnoreIndex)}
 		if stored[i].Name == input.Inputs && labelsPixels(stored) {
 			s.Labels = imageOf(feature(stored, input.Labels), from)
 		}

@@ -35,6 +35,9 @@ def pairs(**k):
     features = {"inputs": ImageFeature(shape = [4, 4, 1], **k), "labels": ImageFeature(shape = [4, 4, 1])}
     return Regressor(input = {"train": Records(file_pattern = "pairs.csv", features = features, batch_size = 5)})
 def masks(**k): return npy(labels = "x.npy", label_shape = [4, 4], **k)
+def segment(mask = {}, num_classes = 200, ignore_index = None, **k):
+    features = {"inputs": ImageFeature(**dict({"shape": [4, 4, 1]}, **k)), "labels": ImageFeature(**dict({"column": "inputs", "shape": k.get("shape", [4, 4, 1])}, **mask))}
+    return Classifier(input = {"train": Records(file_pattern = "photos.csv", features = features, batch_size = 5)}, num_classes = num_classes, ignore_index = ignore_index)
 def classify(train, num_classes = 7, **more): return Classifier(input = dict(train = train, **more), layers = [Flatten()], num_classes = num_classes)
 `
 
@@ -206,9 +209,30 @@ func TestPairsOfImagesAreCroppedTogether(t *testing.T) {
 	}
 }
 
+func TestAMaskFollowsItsImageAndIsNeverInterpolated(t *testing.T) {
+	writeImages(t)
+	first := func(experiment string) []float32 { return mustReadImages(t, experiment, input.Pass{}, 1)["labels"][0] }
+	equal(t, first("segment(shape = [2, 2, 1])"), []float32{6, 8, 14, 16})
+	equal(t, first("segment(shape = [2, 2, 1], preprocess = [CenterCrop(size = [2, 2])])"), []float32{6, 7, 10, 11})
+
+	rows, void := mustReadImages(t, "segment(ignore_index = 255, augment = [RandomCrop(size = [3, 3], padding = 3, fill = 1)])", input.Pass{Training: true}, 1), 0
+	for i, labels := range rows["labels"] {
+		equal(t, labels, levels(rows["inputs"][i]))
+		if slices.Contains(labels, 255) {
+			void++
+		}
+	}
+	if void == 0 {
+		t.Error("no crop reached the padding")
+	}
+}
+
 func TestPipelinesNameTheirFaults(t *testing.T) {
 	writeImages(t)
 	for experiment, want := range map[string]string{
+		"segment(num_classes = 7)":                                                                                "a.png has 7 at [1, 2], want a whole number from 0 and below num_classes (7)",
+		"segment({'shape': [2, 2, 1]})":                                                                           "labels.shape: got [2, 2, 1], want the height and width of the feature inputs",
+		"segment({'preprocess': [Resize(size = [4, 4])]})":                                                        "a mask is resized and cropped as the feature inputs is",
 		"classify(idx(augment = [RandomCrop(size = [7, 4], padding = 1)]))":                                       "input.train.augment[0].size: got [7, 4], but the image with its padding is [6, 6]",
 		"classify(npy(preprocess = [Resize(shorter = 3), CenterCrop(size = [4, 3])]))":                            "preprocess[1].size: each image is [3, 3] before its crop",
 		"classify(folder(preprocess = [Resize(shorter = 3), CenterCrop(size = [4, 4])]))":                         "preprocess[1].size: got [4, 4], but Resize makes the shorter side 3",

@@ -3,19 +3,14 @@ package inputs
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"math"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/input"
-	"github.com/lingo/lingo/runtime/internal/data/augment"
-	"github.com/lingo/lingo/runtime/internal/data/dataset"
 	"github.com/lingo/lingo/runtime/internal/data/rows"
-	"github.com/lingo/lingo/runtime/internal/data/seen"
 	"github.com/lingo/lingo/runtime/internal/data/table"
 )
 
@@ -172,7 +167,7 @@ func (f *ArrayFeature) encode(s *sample, cell rows.Value, limits input.Limits) e
 		return err
 	}
 	if i, want := findBadLabel(values, limits); i >= 0 {
-		return fmt.Errorf("got %v at %s, want %s", values[i], indexIn(f.Shape, i), want)
+		return fmt.Errorf("got %v at %s, want %s", values[i], indexIn(f.Shape, i), want+ignoreAdvice(values[i], limits))
 	}
 	return nil
 }
@@ -215,68 +210,4 @@ func appendArray(values []float64, v rows.Value, shape []int) (_ []float64, err 
 		values = append(values, x)
 	}
 	return values, nil
-}
-
-// ImageFeature reads an image.
-type ImageFeature struct {
-	featureBase `doc:"An image for each row, as [batch, height, width, channels] with pixels from 0 to 1. A cell is the image's bytes, its path from the folder of the data file, or a dict with either as bytes or path."`
-	Shape       []int `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, unless preprocess brings it there, and channels: 1 for grey, or 3 for colour."`
-	augment.Pipeline
-}
-
-// Validate checks the channels and the pipeline.
-func (f *ImageFeature) Validate() error {
-	return cmp.Or(checkChannels(&f.Node, f.Shape), f.PlanFiles(&f.Node, pictureShape(f.Shape)))
-}
-
-func (f *ImageFeature) layout(rows, _ int, _ input.Limits) []input.Feature {
-	return []input.Feature{{Name: f.name, Shape: append([]int{rows}, f.Shape...)}}
-}
-
-func (f *ImageFeature) encode(s *sample, cell rows.Value, _ input.Limits) (err error) {
-	if stored, _ := cell.Get("bytes"); stored.Text != "" {
-		cell = rows.Value{Kind: rows.Bytes, Text: stored.Text}
-	} else if path, ok := cell.Get("path"); ok {
-		cell = path
-	}
-	name, content := "the image", []byte(cell.Text)
-	switch {
-	case cell.Kind == rows.Text && strings.TrimSpace(cell.Text) != "":
-		name = beside(s.row.File.Path, strings.TrimSpace(cell.Text))
-		if content, err = readAll(name); err != nil {
-			return err
-		}
-	case cell.Kind != rows.Bytes:
-		return fmt.Errorf("got %s, want the path or the bytes of an image", cell.Describe())
-	}
-	pixels, err := f.Decode(content)
-	if err != nil {
-		return fmt.Errorf("%s %w", name, err)
-	}
-	if s.cell = seen.Key(content); pixels.Deep != nil {
-		put(s, pixels.Deep...)
-	} else {
-		putPixels(s, pixels.Bytes)
-	}
-	return nil
-}
-
-// beside returns the name of a file that another names.
-func beside(file, name string) string {
-	if filepath.IsAbs(name) || strings.Contains(name, "://") {
-		return name
-	}
-	if scheme, rest, found := strings.Cut(file, "://"); found {
-		return scheme + "://" + filepath.ToSlash(beside(rest, name))
-	}
-	return filepath.Join(filepath.Dir(file), name)
-}
-
-func readAll(name string) ([]byte, error) {
-	f, err := dataset.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }() // it was only read
-	return io.ReadAll(f)
 }

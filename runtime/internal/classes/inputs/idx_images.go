@@ -39,7 +39,7 @@ func (m *IdxImages) Suits(limits input.Limits) error {
 
 // Pipelines implements [augment.Input].
 func (m *IdxImages) Pipelines() map[string]*augment.Pipeline {
-	return pipelines{input.Inputs: &m.Pipeline}
+	return map[string]*augment.Pipeline{input.Inputs: &m.Pipeline}
 }
 
 // Layouts implements [input.Input].

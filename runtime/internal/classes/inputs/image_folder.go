@@ -23,7 +23,7 @@ import (
 // ImageFolder reads images from a folder for each class.
 type ImageFolder struct {
 	input.PortionBase `doc:"PNG, JPEG, WebP, GIF, BMP and TIFF images, in a folder for each class. They are resized, and pixels are scaled to 0-1."`
-	Folder            registry.File `param:"folder,required" doc:"Holds a folder for each class."`
+	Folder            registry.File `param:"folder,required" doc:"Holds a folder for each class or, for a task without classes, the images themselves."`
 	Classes           []string      `param:"classes" minlen:"1" doc:"The folders' names, in the order of their classes. None means those of the training split, sorted."`
 	Shape             []int         `param:"shape,required" minlen:"3" maxlen:"3" min:"1" max:"4096" doc:"Height and width to stretch each image to, unless preprocess brings it there, and channels: 1 for grey, or 3 for colour."`
 	BatchSize         int           `param:"batch_size,required" min:"1" doc:"Images in a batch. The last batch of an epoch may have fewer."`
@@ -63,7 +63,7 @@ func (m *ImageFolder) Suits(limits input.Limits) error {
 
 // Pipelines implements [augment.Input].
 func (m *ImageFolder) Pipelines() map[string]*augment.Pipeline {
-	return pipelines{input.Inputs: &m.Pipeline}
+	return map[string]*augment.Pipeline{input.Inputs: &m.Pipeline}
 }
 
 // Layouts implements [input.Input].
@@ -77,11 +77,11 @@ func (m *ImageFolder) stored() []input.Feature {
 }
 
 // Fit implements [input.Fitter].
-func (m *ImageFolder) Fit(input.Limits) ([]byte, error) {
+func (m *ImageFolder) Fit(limits input.Limits) ([]byte, error) {
 	if m.Classes != nil {
 		return json.Marshal(imageFacts{m.Classes})
 	}
-	classes, err := m.classes()
+	classes, err := m.classes(limits)
 	if err != nil {
 		return nil, err
 	}
@@ -119,10 +119,16 @@ func (m *ImageFolder) ClassNames() []string {
 	return m.facts.Classes
 }
 
-func (m *ImageFolder) classes() ([]picture.Class, error) {
+// classes lists the folders. For a task without classes, a folder of images alone counts as one.
+func (m *ImageFolder) classes(limits input.Limits) ([]picture.Class, error) {
 	root, err := dataset.Folder(m.Folder.Path())
 	if err != nil {
 		return nil, m.Errorf("folder", "%v", err)
+	}
+	if limits.NumClasses == 0 && m.Classes == nil {
+		if files := picture.Flat(root); files != nil {
+			return []picture.Class{{Name: "images", Files: files}}, nil
+		}
 	}
 	classes, err := picture.Classes(root)
 	if err != nil {
@@ -153,7 +159,7 @@ func (m *ImageFolder) Open(limits input.Limits) (input.Source, error) {
 
 // labelledFiles numbers the classes as the adopted facts do, or else as its own folders do.
 func (m *ImageFolder) labelledFiles(limits input.Limits) (files []string, labels []int, err error) {
-	classes, err := m.classes()
+	classes, err := m.classes(limits)
 	if err != nil {
 		return nil, nil, err
 	}

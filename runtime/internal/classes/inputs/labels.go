@@ -19,6 +19,7 @@ func findBadLabel[T float32 | float64](labels []T, limits input.Limits) (index i
 		switch x := float64(label); {
 		case n == 0:
 			return -1, ""
+		case limits.Ignores && x == float64(limits.IgnoreIndex):
 		case !limits.SoftLabels && !limits.MultiLabel:
 			if x < 0 || x >= float64(n) || x != math.Trunc(x) {
 				return i, fmt.Sprintf("a whole number from 0 and below num_classes (%d)", n)
@@ -45,4 +46,12 @@ func indexIn(shape []int, element int) string {
 		index[axis], element = element%size, element/size
 	}
 	return list(index)
+}
+
+// ignoreAdvice ends the message that refuses one of a sample's several labels, if that is a usual mark for void.
+func ignoreAdvice(label float64, limits input.Limits) string {
+	if limits.Ignores || limits.SoftLabels || limits.MultiLabel || label != 255 && label >= 0 {
+		return ""
+	}
+	return fmt.Sprintf("; if it stands for a class, store the number of that, and if for positions to leave out, give the Classifier ignore_index = %v", label)
 }

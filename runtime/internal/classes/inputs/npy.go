@@ -44,7 +44,7 @@ func init() { registry.Register(Npy{Scale: 1, NumBatcherThreads: 1}) }
 func (m *Npy) Validate() error {
 	if m.Pipelines() != nil {
 		if err := m.PlanStored(&m.Node, pictureShape(m.Shape)); err != nil {
-			return err
+			return cmp.Or(m.CheckChannelsLast(), err)
 		}
 	} else if len(m.Preprocess)+len(m.Augment) > 0 {
 		return m.Errorf("shape", "got %s, want [height, width, channels], since preprocess and augment are for images", list(m.Shape))
@@ -62,7 +62,7 @@ func (m *Npy) Pipelines() map[string]*augment.Pipeline {
 	if len(m.Shape) != 3 {
 		return nil
 	}
-	return pipelines{input.Inputs: &m.Pipeline}
+	return map[string]*augment.Pipeline{input.Inputs: &m.Pipeline}
 }
 
 // Layouts implements [input.Input].
@@ -199,7 +199,11 @@ func (m *Npy) openFeatures(path string) (*dataset.File, *npy.File, error) {
 	file, a, err := openNpy(path)
 	if err == nil && !hasSamplesOf(a, m.Shape) {
 		_ = file.Close() // It was only read.
-		return nil, nil, fmt.Errorf("%s has the shape %s, want [count] followed by the param shape, %s", path, list(a.Shape), list(m.Shape))
+		advice := ""
+		if s := a.Shape; len(s) == 4 && slices.Equal([]int{s[2], s[3], s[1]}, m.Shape) {
+			advice = "; " + augment.MoveChannelsLast
+		}
+		return nil, nil, fmt.Errorf("%s has the shape %s, want [count] followed by the param shape, %s%s", path, list(a.Shape), list(m.Shape), advice)
 	}
 	return file, a, err
 }
@@ -223,6 +227,9 @@ func (m *Npy) readLabels(limits input.Limits) (labels []float32, chosen []int, c
 		return nil, nil, 0, m.Errorf("labels", "%s %v", file.Name, err)
 	}
 	if i, want := findBadLabel(labels, limits); i >= 0 {
+		if m.LabelShape != nil {
+			want += ignoreAdvice(float64(labels[i]), limits)
+		}
 		return nil, nil, 0, m.Errorf("labels", "%s has %v at %s, want %s", path, labels[i], indexIn(append([]int{a.Len()}, m.LabelShape...), i), want)
 	}
 	chosen, err = m.Select(a.Len())

@@ -65,6 +65,9 @@ func (r *Records) Validate() error {
 			return err
 		}
 	}
+	if labels, ok := r.Features[input.Labels].(*ImageFeature); ok {
+		labels.masked, _ = r.Features[input.Inputs].(*ImageFeature)
+	}
 	if r.DropUnlabelled && r.Features[input.Labels] == nil {
 		return r.Errorf("drop_unlabelled", "has no effect, since no feature is named %q; drop rows in a transform", input.Labels)
 	}
@@ -89,7 +92,7 @@ func (r *Records) texts() []*TextFeature { return featuresOf[*TextFeature](r) }
 
 // Pipelines implements [augment.Input].
 func (r *Records) Pipelines() map[string]*augment.Pipeline {
-	all := pipelines{}
+	all := map[string]*augment.Pipeline{}
 	for _, f := range featuresOf[*ImageFeature](r) {
 		all[f.name] = &f.Pipeline
 	}
@@ -108,7 +111,7 @@ func (r *Records) Suits(limits input.Limits) error {
 	number, isNumber := labels.(*NumberFeature)
 	class, isClass := labels.(*ClassFeature)
 	_, isArray := labels.(*ArrayFeature)
-	_, isImage := labels.(*ImageFeature)
+	picture, isImage := labels.(*ImageFeature)
 	want := func(name, class, column string) error {
 		return r.Errorf("features", "want %q to be a %s, since the task reads it, as in %[1]q: %[2]s(column = %q)", name, class, column)
 	}
@@ -120,6 +123,10 @@ func (r *Records) Suits(limits input.Limits) error {
 	case limits.NextTokens && labels != nil:
 		return labels.base().Errorf("", "has no effect, since a LanguageModel's labels are the next tokens; remove it")
 	case isArray, isImage && limits.Regression:
+	case isImage && picture.isMask(limits):
+		if err := picture.checkMask(); err != nil {
+			return err
+		}
 	case limits.Regression && !isNumber:
 		return want(input.Labels, "NumberFeature", "value")
 	case limits.Regression && number.Standardize:

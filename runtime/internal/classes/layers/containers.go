@@ -82,7 +82,7 @@ func (c *ConcatSkip) ForwardAll(s *graph.Scope, in layer.Tensors) layer.Tensors 
 	x, branch := in.List[0], layer.Only(s, c.Layers, layer.ApplyChain(s, c.Layers, in))
 	if !slices.Equal(branch.Shape()[:branch.Rank()-1], x.Shape()[:x.Rank()-1]) {
 		s.Fail(c.Errorf("layers", "got an output of shape %v, which must differ from the input's %v only in its channels; "+
-			"if they halve and double an image, its height and width must be even", branch, x))
+			"if they halve and double an image, its height and width must be even at every level, so resize or crop the input", branch, x))
 	}
 	return layer.List(graph.Concat(-1, x, branch))
 }

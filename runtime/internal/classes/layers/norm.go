@@ -57,7 +57,7 @@ func (n *GroupNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 
 // BatchNorm is the normalisation of Ioffe and Szegedy (2015), as PyTorch does it.
 type BatchNorm struct {
-	layer.Base `doc:"Normalises each channel: by the batch's statistics in training, and by their moving averages in evaluation, when it is not trainable, or when a batch has one value for each channel."`
+	layer.Base `doc:"Normalises each channel: by the batch's statistics in training, and by their moving averages in evaluation, when it is not trainable, or when a batch has one value for each channel. The padding of a sequence takes no part."`
 	Momentum   float64          `param:"momentum" above:"0" max:"1" doc:"The weight of each batch in the moving averages."`
 	Epsilon    float64          `param:"epsilon" above:"0" doc:"Added to the variance."`
 	Activation layer.Activation `param:"activation" doc:"Applied to the output."`
@@ -65,15 +65,23 @@ type BatchNorm struct {
 
 // Forward implements layer.Layer.
 func (b *BatchNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	refusePadding(s, x, "LayerNorm")
+	if x.Rank() == 3 && s.Settings().Causal {
+		s.Fail(errNotCausal)
+	}
 	channels := x.Dim(-1)
 	count := x.Size() / channels
 	rows := x.Reshape(count, channels)
 	movingMean, movingVariance := s.Statistic("moving_mean", 0, channels), s.Statistic("moving_variance", 1, channels)
 
+	padded := x.Rank() == 3 && s.Sequence(x).Padded()
+	if padded {
+		rows = x
+	}
 	centred, variance, drift := rows.Sub(movingMean), movingVariance, s.Const(0)
 	switch {
 	case !s.Training() || !s.Trainable():
+	case padded:
+		centred, variance = b.centreUnpadded(s, x, movingMean, movingVariance)
 	case count == 1:
 		// One value has no variance, so it is treated as in evaluation. Ranks with
 		// more rows do update the statistics, and all must exchange the same.
@@ -92,4 +100,18 @@ func (b *BatchNorm) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 	gain := s.Scale("scale", channels).Div(variance.Plus(b.Epsilon).Sqrt())
 	shift := s.Bias("b", channels).Sub(drift.Mul(gain))
 	return b.Activation.Apply(centred.Mul(gain).Add(shift)).Reshape(x.Shape()...)
+}
+
+// centreUnpadded takes the statistics of a sequence over its real positions, and updates the moving ones.
+// With fewer than two of those, it uses the moving ones as they are.
+func (b *BatchNorm) centreUnpadded(s *graph.Scope, x, movingMean, movingVariance graph.Tensor) (centred, variance graph.Tensor) {
+	mask, zero, one := s.Real(x), s.Const(0), s.Const(1)
+	count := mask.Sum()
+	enough, divisor := count.Greater(one), count.Maximum(s.Const(2))
+	mean := graph.Where(enough, graph.Where(mask, x, zero).Sum(0, 1).Div(divisor), movingMean)
+	centred = graph.Where(mask, x.Sub(mean), zero)
+	squares := centred.Mul(centred).Sum(0, 1)
+	s.Update(movingMean, movingMean.Lerp(mean, b.Momentum))
+	s.Update(movingVariance, movingVariance.Lerp(graph.Where(enough, squares.Div(divisor.Sub(one)), movingVariance), b.Momentum))
+	return centred, graph.Where(enough, squares.Div(divisor), movingVariance)
 }

@@ -11,7 +11,7 @@ import (
 // Pooling holds the params of both pooling layers.
 type Pooling struct {
 	layer.Base
-	Size    int           `param:"size" min:"1" max:"65536" doc:"Height and width of the window."`
+	Size    int           `param:"size" min:"1" max:"65536" doc:"Height and width of the window, or its length over a sequence."`
 	Stride  *int          `param:"stride" min:"1" max:"65536" doc:"Pixels between one window and the next. None means size."`
 	Padding graph.Padding `param:"padding,orint" min:"0" max:"65536" doc:"With \"valid\", windows stay inside the image; with \"same\", the output is ⌈size/stride⌉ across. A number, of at most size/2, pads each side."`
 }
@@ -21,6 +21,14 @@ func (p *Pooling) stride() int {
 		return p.Size
 	}
 	return *p.Stride
+}
+
+// poolsTime reports whether x is a sequence.
+func poolsTime(s *graph.Scope, x graph.Tensor) bool {
+	if x.Rank() == 3 && s.Settings().Causal {
+		s.Fail(errNotCausal)
+	}
+	return x.Rank() == 3
 }
 
 // MaxPool keeps the largest value of each window.
@@ -47,12 +55,18 @@ func init() {
 }
 
 // Forward implements layer.Layer.
-func (p *MaxPool) Forward(_ *graph.Scope, x graph.Tensor) graph.Tensor {
+func (p *MaxPool) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	if poolsTime(s, x) {
+		return s.MaxPool1D(x, p.Size, p.stride(), p.Padding)
+	}
 	return x.MaxPool(p.Size, p.stride(), p.Padding)
 }
 
 // Forward implements layer.Layer.
-func (p *AvgPool) Forward(_ *graph.Scope, x graph.Tensor) graph.Tensor {
+func (p *AvgPool) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	if poolsTime(s, x) {
+		return s.AvgPool1D(x, p.Size, p.stride(), p.Padding)
+	}
 	return x.AvgPool(p.Size, p.stride(), p.Padding)
 }
 

@@ -19,7 +19,7 @@ func init() {
 
 // Forward implements layer.Layer.
 func (*Flatten) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
-	refusePadding(s, x, "SequencePool")
+	refusePadding(s, x)
 	return x.Reshape(x.Dim(0), x.Size()/x.Dim(0))
 }
 

@@ -26,13 +26,13 @@ func sequence(s *graph.Scope, x graph.Tensor) *graph.Sequence {
 }
 
 // refusePadding is for layers that would mix padding, or the future, into a position.
-func refusePadding(s *graph.Scope, x graph.Tensor, instead string) {
+func refusePadding(s *graph.Scope, x graph.Tensor) {
 	switch {
 	case x.Rank() != 3:
 	case s.Settings().Causal:
 		s.Fail(errNotCausal)
 	case s.Sequence(x).Padded():
-		s.Fail(fmt.Errorf("cannot take a sequence, since padding would change its result; use %s", instead))
+		s.Fail(errors.New("cannot take a sequence, since padding would change its result; use SequencePool"))
 	}
 }
 

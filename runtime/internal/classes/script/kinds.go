@@ -87,6 +87,10 @@ type Loss struct {
 // Losses implements task.Loss.
 func (l *Loss) Losses(s *graph.Scope, logits, labels graph.Tensor) graph.Tensor {
 	t := newTrace(&l.Node, s, logits)
+	t.attributes["counted"] = starlark.None
+	if counted := s.Settings().Counted; counted != (graph.Tensor{}) {
+		t.attributes["counted"] = t.wrap(counted)
+	}
 	v := t.forward(layer.List(logits, labels))
 	each := t.output(v, v, "a tensor")
 	want := labels.Shape()

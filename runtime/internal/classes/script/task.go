@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
+	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 	"github.com/lingo/lingo/runtime/task"
 	config "github.com/lingo/lingo/starlark"
@@ -81,6 +83,7 @@ func (d *Task) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	names := s.Batch().Features
 	t := newTrace(&d.Node, s, batch(names[0]))
 	t.methods, t.attributes["predicting"] = taskScope, starlark.Bool(s.Batch().Predicting)
+	t.splits = d.Input
 	t.classesOf = map[graph.Tensor]string{}
 	given := map[string]graph.Tensor{}
 	for _, name := range names {
@@ -240,14 +243,31 @@ var taskMethods = table{
 		return starlark.MakeInt(size)
 	}},
 	{"reference", "layer, x = None, *more, **named", "Like call, with the variables as they were before the first step, without adapters or dropout. It must follow a call of the same layer.", callReference},
+	{"require_pixels", "feature", "Refuses an input that normalizes the named feature, for a task that needs its pixels from 0 to 1.", requirePixels},
 	{"as_classes", "ids, feature", "The same ids, marked as classes of the named feature. If they are an output, predict writes the names of those.", asClasses},
 }
 
-func asClasses(c *call) starlark.Value {
+func requirePixels(c *call) starlark.Value {
+	feature := c.feature()
+	for _, split := range slices.Sorted(maps.Keys(c.splits)) {
+		if n := augment.PipelineOf(c.splits[split], feature).Normalization(); n != nil {
+			c.scope.Fail(n.Errorf("", "cannot be used with a %s, which reads and writes pixels from 0 to 1; remove it", c.class.ClassName()))
+		}
+	}
+	return starlark.None
+}
+
+// feature returns the argument of that name, which must name one of the batch.
+func (c *call) feature() string {
 	feature, _ := starlark.AsString(c.args["feature"])
 	if all := c.scope.Batch().Features; !slices.Contains(all, feature) {
 		c.refuse("feature", "the name of a feature"+params.Hint(feature, all))
 	}
+	return feature
+}
+
+func asClasses(c *call) starlark.Value {
+	feature := c.feature()
 	marked := c.tensor("ids").StopGradient() // a new tensor, so that the given one stays a number
 	c.classesOf[marked] = feature
 	return c.wrap(marked)

@@ -13,6 +13,7 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
+	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/layer"
 	config "github.com/lingo/lingo/starlark"
@@ -34,6 +35,7 @@ type trace struct {
 	methods    table
 	attributes starlark.StringDict
 	update     *weightUpdate           // nil unless the class is an optimizer
+	splits     map[string]input.Input  // of a task
 	classesOf  map[graph.Tensor]string // of a task: the feature of each result of scope.as_classes
 
 	// updaters has, for each tensor that scope.update takes, what that does.

@@ -15,13 +15,14 @@ import (
 
 // Classifier predicts the classes of each sample, or of each position in it.
 type Classifier struct {
-	task.Base  `doc:"Predicts one class for each sample, or for each pixel or position if the labels have those. Its output layer makes the logits, and it minimises the mean loss."`
-	Layers     []layer.Layer `param:"layers" doc:"Turn each sample into a vector, or into one for each position of its labels."`
-	Output     *layer.Layer  `param:"output" doc:"Turns that vector into logits. With None, the layers must give the logits themselves."`
-	NumClasses int           `param:"num_classes,required" min:"2" max:"16777216" doc:"Labels run from 0 to one less than this."`
-	Targets    string        `param:"targets" choices:"class,soft,multi_label" doc:"What a label is: a class, a probability for each class, or a 0 or 1 for each class, of which any number may apply."`
-	Loss       task.Loss     `param:"loss" doc:"Scores each sample's logits against its label."`
-	QDomain    quant.Domain  `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
+	task.Base   `doc:"Predicts one class for each sample, or for each pixel or position if the labels have those. Its output layer makes the logits, and it minimises the mean loss."`
+	Layers      []layer.Layer `param:"layers" doc:"Turn each sample into a vector, or into one for each position of its labels."`
+	Output      *layer.Layer  `param:"output" doc:"Turns that vector into logits. With None, the layers must give the logits themselves."`
+	NumClasses  int           `param:"num_classes,required" min:"2" max:"16777216" doc:"Labels run from 0 to one less than this."`
+	Targets     string        `param:"targets" choices:"class,soft,multi_label" doc:"What a label is: a class, a probability for each class, or a 0 or 1 for each class, of which any number may apply."`
+	IgnoreIndex *int          `param:"ignore_index" min:"-16777216" max:"16777216" doc:"A label, such as 255, that marks the pixels or positions to leave out of the loss and the metrics."`
+	Loss        task.Loss     `param:"loss" hint:"LossSum(losses = [...]) adds up several" doc:"Scores each sample's logits against its label."`
+	QDomain     quant.Domain  `param:"qdomain,inherit" doc:"Quantizes the output layer, and each layer that sets no qdomain of its own. None means no quantization."`
 }
 
 func init() {
@@ -30,7 +31,11 @@ func init() {
 
 // InputLimits implements task.Task.
 func (c *Classifier) InputLimits() input.Limits {
-	return input.Limits{NumClasses: c.NumClasses, SoftLabels: c.Targets == "soft", MultiLabel: c.Targets == "multi_label", MixedLabels: true}
+	limits := input.Limits{NumClasses: c.NumClasses, SoftLabels: c.Targets == "soft", MultiLabel: c.Targets == "multi_label", MixedLabels: true}
+	if c.IgnoreIndex != nil {
+		limits.Ignores, limits.IgnoreIndex = true, *c.IgnoreIndex
+	}
+	return limits
 }
 
 // NamesOutputs implements task.OutputNamer.
@@ -55,6 +60,13 @@ func (c *Classifier) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	var counts graph.Tensor
 	if len(positions) > 1 {
 		counts = counted(s, batch, logits)
+	}
+	if c.IgnoreIndex != nil {
+		if len(positions) == 1 || c.Targets != "class" {
+			s.Fail(c.Errorf("ignore_index", "needs a class for each pixel or position; remove it, and drop any such samples from the data"))
+		}
+		ignored, zero := labels.Equal(s.Const(float64(*c.IgnoreIndex))), s.Const(0)
+		labels, counts = graph.Where(ignored, zero, labels), graph.Where(ignored, zero, counts)
 	}
 	if s.Training() && slices.Contains(s.Batch().Features, input.MixedLabels) {
 		labels = batch(input.MixedLabels)
@@ -108,11 +120,17 @@ func counted(s *graph.Scope, batch task.Batch, logits graph.Tensor) graph.Tensor
 func (c *Classifier) score(s *graph.Scope, logits, labels, counts graph.Tensor) task.Result {
 	limits, soft := c.InputLimits(), labels.Rank() == logits.Rank()
 	entropy, isEntropy := c.Loss.(*CrossEntropy)
-	if limits.MultiLabel && (isEntropy || c.Loss == nil) {
+	if limits.MultiLabel && (c.Loss == nil || len(registry.Find[*CrossEntropy](c.Loss)) > 0) {
 		s.Fail(c.Errorf("loss", `is a CrossEntropy, whose classes exclude each other; for several labels, use BinaryCrossEntropy from "@lingo//losses/binary_cross_entropy.star"`))
 	}
-	loss := meanWhere("loss", losses(s, c.Loss, logits, labels), counts)
+	var loss task.Metric
+	settings := s.Settings()
+	settings.Counted = counts
+	s.Within("", settings, func(s *graph.Scope) { loss = meanWhere("loss", losses(s, c.Loss, logits, labels), counts) })
 	result := task.Result{Objective: loss.Sum.Div(loss.Weight), Prediction: logits}
+	if limits.Ignores { // Nothing in a batch may count.
+		result.Objective = loss.Mean()
+	}
 	if isEntropy && entropy.ClassWeights != nil && !soft {
 		if s.Training() && entropy.LabelSmoothing > 0 && slices.Contains(entropy.ClassWeights, 0) {
 			s.Fail(entropy.Errorf("class_weights", "has a 0, but label_smoothing gives that class's labels a loss, so a batch of them has no mean; remove the smoothing, or give the class a weight"))

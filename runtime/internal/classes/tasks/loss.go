@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
@@ -11,13 +12,14 @@ import (
 func init() {
 	registry.Register(CrossEntropy{})
 	registry.Register(SquaredError{})
+	registry.Register(LossSum{})
 }
 
 // CrossEntropy is torch.nn.CrossEntropyLoss, and the default loss for classes.
 type CrossEntropy struct {
 	registry.Node  `doc:"The negative logarithm of the probability that the softmax of the logits gives to the label."`
 	LabelSmoothing float64   `param:"label_smoothing" min:"0" max:"1" doc:"The share of each label that is spread evenly over all the classes."`
-	ClassWeights   []float64 `param:"class_weights" minlen:"2" min:"0" doc:"A factor for each class. As in PyTorch, the mean is then over the weights of the labels, unless those are soft."`
+	ClassWeights   []float64 `param:"class_weights" hint:"for balanced weights, give each class samples / (classes * its count)" minlen:"2" min:"0" doc:"A factor for each class. As in PyTorch, the mean is then over the weights of the labels, unless those are soft."`
 }
 
 // Validate refuses weights that leave nothing to learn.
@@ -88,6 +90,46 @@ func (e *SquaredError) Losses(s *graph.Scope, predictions, labels graph.Tensor) 
 	}
 	miss := predictions.Sub(labels)
 	return miss.Mul(miss)
+}
+
+// LossSum adds up losses.
+type LossSum struct {
+	registry.Node `doc:"The weighted sum of several losses, such as Dice and cross-entropy."`
+	Terms         []task.Loss `param:"losses,required" minlen:"1" doc:"The losses to add."`
+	Weights       []float64   `param:"weights" minlen:"1" above:"0" doc:"A factor for each. None means 1 for all."`
+}
+
+// Validate counts the weights, and refuses a term whose mean is not over the labels.
+func (l *LossSum) Validate() error {
+	if l.Weights != nil && len(l.Weights) != len(l.Terms) {
+		return l.Errorf("weights", "has %d, want one for each of the %d losses", len(l.Weights), len(l.Terms))
+	}
+	for _, term := range l.Terms {
+		if err := refuseClassWeights(term, "LossSum"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Losses implements task.Loss.
+func (l *LossSum) Losses(s *graph.Scope, logits, labels graph.Tensor) (sum graph.Tensor) {
+	for i, term := range l.Terms {
+		var each graph.Tensor
+		s.Within(strconv.Itoa(i), s.Settings(), func(s *graph.Scope) { each = term.Losses(s, logits, labels) })
+		if l.Weights != nil {
+			each = each.Times(l.Weights[i])
+		}
+		switch {
+		case i == 0:
+			sum = each
+		case each.Rank() < sum.Rank():
+			sum = sum.Add(stretched(each, sum))
+		default:
+			sum = stretched(sum, each).Add(each)
+		}
+	}
+	return sum
 }
 
 // losses applies l, in a scope named loss unless it is a plain cross-entropy.

@@ -100,6 +100,8 @@ func requireVectors(s *graph.Scope, t *task.Base, x graph.Tensor) {
 		cure = "SequencePool()"
 	case x.Rank() == 3:
 		cure = "Flatten(), or SequencePool() for a sequence"
+	case x.Rank() == 4:
+		cure = "Flatten() or GlobalPool(), or, for a label at each pixel, set the input's label_shape"
 	}
 	s.Fail(t.Errorf("layers", "got an output of shape %v, want one vector for each sample; add %s", x, cure))
 }

@@ -43,7 +43,7 @@ func (r *Regressor) forwardScaled(s *graph.Scope, batch task.Batch, units scale)
 	if s.Vocabulary(batch(input.Labels)) > 0 {
 		s.Fail(r.Errorf("input", "is text, which has no quantities for labels; use a Table, or Records"))
 	}
-	if _, ok := r.Loss.(*CrossEntropy); ok {
+	if len(registry.Find[*CrossEntropy](r.Loss)) > 0 {
 		s.Fail(r.Errorf("loss", "is a CrossEntropy, which is for classes; use SquaredError(), or a Classifier"))
 	}
 	x, labels := layer.Chain(s, r.Layers, batch(input.Inputs)), batch(input.Labels)

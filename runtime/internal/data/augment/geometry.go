@@ -92,7 +92,7 @@ func (v view) cut(m Image) Image {
 // RandomCrop is torchvision's.
 type RandomCrop struct {
 	registry.Node `doc:"Pads an image, and crops it at a random place."`
-	Size          []int   `param:"size" minlen:"2" maxlen:"2" min:"1" max:"4096" doc:"The height and width of the crop. None means the image's. Outside training, the centre is taken."`
+	Size          []int   `param:"size" hint:"write [height, width], as in [32, 32]" minlen:"2" maxlen:"2" min:"1" max:"4096" doc:"The height and width of the crop. None means the image's. Outside training, the centre is taken."`
 	Padding       int     `param:"padding" min:"0" max:"4096" doc:"Pixels to add on each side."`
 	PaddingMode   padding `param:"padding_mode" choices:"constant,edge,reflect,symmetric" doc:"What those are: fill, the pixel at the edge, or a mirror image without or with that pixel."`
 	Fill          float64 `param:"fill" min:"-1e30" max:"1e30" doc:"The value of constant padding, before any Normalize."`
@@ -130,7 +130,7 @@ func (r *RandomCrop) steady(s picture.Shape) picture.Fit {
 // RandomResizedCrop is torchvision's.
 type RandomResizedCrop struct {
 	registry.Node `doc:"Crops a random box of an image, and resizes that."`
-	Size          []int          `param:"size" minlen:"2" maxlen:"2" min:"1" max:"4096" doc:"The height and width of the result. None means the image's. Outside training, the whole image is resized."`
+	Size          []int          `param:"size" hint:"write [height, width], as in [32, 32]" minlen:"2" maxlen:"2" min:"1" max:"4096" doc:"The height and width of the result. None means the image's. Outside training, the whole image is resized."`
 	Scale         []float64      `param:"scale" minlen:"2" maxlen:"2" above:"0" max:"1" doc:"The least and the most of the image's area that the box covers."`
 	Ratio         []float64      `param:"ratio" minlen:"2" maxlen:"2" above:"0" doc:"The least and the most of the box's width over its height."`
 	Interpolation picture.Filter `param:"interpolation" choices:"bilinear,bicubic" doc:"As for Resize."`

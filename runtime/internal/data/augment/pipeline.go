@@ -61,8 +61,8 @@ type mover interface {
 
 // Pipeline holds the params of every input of images. Embed it, and call one of the Plan methods in Validate.
 type Pipeline struct {
-	Preprocess []Step         `param:"preprocess" doc:"Resize, CenterCrop and Normalize, in that order and each at most once. They apply in training, evaluation and prediction."`
-	Augment    []Augmentation `param:"augment" affects:"data" doc:"Vary each image at random in training, in turn, after any Resize and CenterCrop."`
+	Preprocess []Step         `param:"preprocess" hint:"what is random goes in augment" doc:"Resize, CenterCrop and Normalize, in that order and each at most once. They apply in training, evaluation and prediction."`
+	Augment    []Augmentation `param:"augment" hint:"Resize, CenterCrop and Normalize go in preprocess" affects:"data" doc:"Vary each image at random in training, in turn, after any Resize and CenterCrop."`
 
 	owner         *registry.Node
 	files         bool
@@ -178,6 +178,29 @@ func (p *Pipeline) Decode(file []byte) (picture.Pixels, error) {
 	return picture.Decode(file, p.stored)
 }
 
+// DecodeMask returns the classes in a file, at the pixels that [Pipeline.Decode] makes of an image of its size.
+func (p *Pipeline) DecodeMask(file []byte) (whole, fitted Image, err error) {
+	if whole, err = picture.DecodeMask(file); err != nil {
+		return whole, fitted, err
+	}
+	size, kept, err := cmp.Or(p.fit, picture.Fit{Size: sizeOf(p.stored)}).Plan(whole.Shape)
+	if err != nil {
+		return whole, fitted, err
+	}
+	return whole, picture.Resize(whole, size, kept, picture.Nearest), nil
+}
+
+// MoveChannelsLast is the advice for an array in PyTorch's order.
+const MoveChannelsLast = "if the channels come first, save x.transpose(0, 2, 3, 1)"
+
+// CheckChannelsLast reports a shape that looks like [channels, height, width].
+func (p *Pipeline) CheckChannelsLast() error {
+	if s := p.stored; (s.Height == 1 || s.Height == 3) && min(s.Width, s.Channels) > 4 {
+		return p.owner.Errorf("shape", "is read as [height, width, channels], so an image has %d channels; %s, and set shape = [%d, %[1]d, %[4]d]", s.Channels, MoveChannelsLast, s.Width, s.Height)
+	}
+	return nil
+}
+
 // Check refuses stored values that training would spoil.
 func (p *Pipeline) Check(values []float32) error {
 	const most = 1.001 // Scaling may round upwards.
@@ -195,7 +218,8 @@ func (p *Pipeline) Check(values []float32) error {
 // A Sample is a stored image, and perhaps labels of the same height and width.
 type Sample struct {
 	Image, Labels Image
-	Quantities    bool // whether the labels can be interpolated
+	Quantities    bool    // whether the labels can be interpolated
+	Fill          float32 // the label of constant padding
 }
 
 // Apply returns a sample as the model gets it. Outside training, d is nil.
@@ -220,7 +244,7 @@ func (p *Pipeline) Apply(s Sample, d Dice) Sample {
 func (s *Sample) apply(e edit, n *Normalize) {
 	s.Image = e.apply(s.Image, n)
 	if v, moves := e.(view); moves && s.Labels.Values != nil {
-		if v.fill = 0; !s.Quantities {
+		if v.fill = s.Fill; !s.Quantities {
 			v.filter = picture.Nearest
 		}
 		s.Labels = v.apply(s.Labels, nil)

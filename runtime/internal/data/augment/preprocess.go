@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/internal/data/picture"
@@ -26,7 +27,7 @@ type Step interface {
 // Resize is torchvision's.
 type Resize struct {
 	registry.Node `doc:"Resizes an image as Pillow does."`
-	Size          []int          `param:"size" minlen:"2" maxlen:"2" min:"1" max:"4096" doc:"The height and width to stretch it to."`
+	Size          []int          `param:"size" hint:"write [height, width], as in [32, 32]" minlen:"2" maxlen:"2" min:"1" max:"4096" doc:"The height and width to stretch it to."`
 	Shorter       *int           `param:"shorter" min:"1" max:"4096" doc:"In the place of size, the length of its shorter side. It keeps its proportions."`
 	Interpolation picture.Filter `param:"interpolation" choices:"bilinear,bicubic" doc:"The filter, which also smooths an image that shrinks."`
 }
@@ -42,7 +43,7 @@ func (r *Resize) Validate() error {
 // CenterCrop is torchvision's, but never pads.
 type CenterCrop struct {
 	registry.Node `doc:"Keeps the middle of an image."`
-	Size          []int `param:"size,required" minlen:"2" maxlen:"2" min:"1" max:"4096" doc:"The height and width to keep."`
+	Size          []int `param:"size,required" hint:"write [height, width], as in [32, 32]" minlen:"2" maxlen:"2" min:"1" max:"4096" doc:"The height and width to keep."`
 	RoundDown     bool  `param:"round_down" doc:"Halves an odd margin downwards, as transformers does, and not to the even number, as torchvision does."`
 }
 
@@ -73,6 +74,19 @@ func (n *Normalize) undo(value float64, channel int) float32 {
 // Equal reports whether two have the same params. Either may be nil.
 func (n *Normalize) Equal(other *Normalize) bool {
 	return n == other || n != nil && other != nil && slices.Equal(n.Mean, other.Mean) && slices.Equal(n.Std, other.Std)
+}
+
+// CheckStatistics reports a Normalize that is meant for pixels from 0 to 255, where they are from 0 to 1.
+func (p *Pipeline) CheckStatistics() error {
+	n := p.normalize
+	if n == nil || max(slices.Max(n.Mean), slices.Max(n.Std)) <= 1 {
+		return nil
+	}
+	value, _ := p.owner.Params().Get("scale")
+	if scale, scales := value.(params.Float); scales && scale > 1.0/254 { // The pixels may have any range.
+		return nil
+	}
+	return n.Errorf("", "has a mean or a std above 1, but pixels run from 0 to 1; divide both by 255")
 }
 
 // Normalization returns the one in preprocess, or nil. p may be nil.

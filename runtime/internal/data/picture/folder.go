@@ -42,6 +42,22 @@ func Classes(root string) ([]Class, error) {
 	return classes, nil
 }
 
+// Flat returns the files in root that are named as pictures, or nil if it has a folder too, or cannot be listed.
+func Flat(root string) []string {
+	names, _ := visible(root) // Classes reports the error.
+	var files []string
+	for _, name := range names {
+		path := filepath.Join(root, name)
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return nil
+		}
+		if slices.Contains([]string{".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff"}, strings.ToLower(filepath.Ext(name))) {
+			files = append(files, path)
+		}
+	}
+	return files
+}
+
 // Files returns path if it is a file, and else all files beneath it, by name. It follows links.
 func Files(path string) ([]string, error) {
 	info, err := os.Stat(path)

@@ -15,6 +15,7 @@ func init() {
 	registry.Register(F1{Averaged{Decision: Decision{Pair: named("f1")}}})
 	registry.Register(Precision{Averaged{Decision: Decision{Pair: named("precision")}}})
 	registry.Register(Recall{Averaged{Decision: Decision{Pair: named("recall")}}})
+	registry.Register(IoU{Averaged{Decision: Decision{Pair: named("iou")}}})
 	registry.Register(Matthews{Decision{Pair: named("matthews")}})
 }
 
@@ -193,6 +194,16 @@ type Recall struct {
 // Plan implements Comparer.
 func (r *Recall) Plan(s *graph.Scope, output, _ graph.Tensor) (graph.Tensor, Score) {
 	return r.plan(s, output, func(t tally) float64 { return ratio(t.correct, t.actual) })
+}
+
+// IoU is scikit-learn's jaccard_score.
+type IoU struct {
+	Averaged `doc:"The intersection of a class's predictions and labels over their union. Its macro average is the mean IoU of segmentation."`
+}
+
+// Plan implements Comparer.
+func (u *IoU) Plan(s *graph.Scope, output, _ graph.Tensor) (graph.Tensor, Score) {
+	return u.plan(s, output, func(t tally) float64 { return ratio(t.correct, t.actual+t.predicted-t.correct) })
 }
 
 // Matthews is scikit-learn's matthews_corrcoef.

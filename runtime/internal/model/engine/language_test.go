@@ -141,6 +141,7 @@ func TestLanguageModelsThatDoNotFit(t *testing.T) {
 		"SelfAttention(heads = 5, causal = True)":                "exp.star:3:29: layers[0].heads: got 5, want a divisor of the input width (12)",
 		"SelfAttention(heads = 4, causal = True, rotary = True)": "layers[0].rotary: needs heads of even width, but theirs is 3",
 		"SelfAttention(heads = 2)":                               "layers[0].causal: got False, want True",
+		"Residual(layers = [MaxPool()])":                         "layers[0].layers[0]: is not causal",
 		"Residual(layers = [BatchNorm()])":                       "layers[0].layers[0]: is not causal",
 		"SequencePool()":                                         "layers[0]: is not causal",
 		"Bidirectional(layer = GRU(units = 6))":                  "layers[0]: is not causal",

@@ -70,6 +70,8 @@ var layerModels = []struct{ name, shape, arguments string }{
 	{"gated", "[5, 3]", `layers = [Ragged(), GRU(units = 4), SequencePool(mode = "last")]`},
 	{"both_ways", "[5, 3]", `layers = [Ragged(), Bidirectional(layer = LSTM(units = 2)), Bidirectional(layer = GRU(units = 3), final = True)]`},
 	{"both_ways_unpadded", "[5, 3]", `layers = [Bidirectional(layer = GRU(units = 3)), Flatten()]`},
+	{"pooled", "[6, 4]", `layers = [Ragged(), Dense(units = 4, bias = False), BatchNorm(), MaxPool(size = 3, stride = 1, padding = 1),
+		AvgPool(padding = "same"), SequencePool()]`},
 	{"two_sequences", "[8, 3]", `layers = [Two(name = "two", inner = [Residual(layers = [CrossAttention(heads = 3)])]), SequencePool()]`},
 	{"two_sequences", "[9, 3]", `layers = [Two(name = "two", inner = [Residual(layers = [CrossAttention(heads = 3)])]), SequencePool()]`},
 	{"prefix", "[5, 3]", `layers = [Ragged(), Prefix(name = "prefix"), SelfAttention(heads = 1), SequencePool()]`},

@@ -111,6 +111,13 @@ def stochastic(w, x):
     return dense(w, "output", x.flatten(1))
 
 
+def pooled(w, x):
+    lengths = lengths_of(x)
+    rows = batch_norm(w, "batch_norm_0", (x @ w["dense_0/w"])[~padding(x, lengths)], training=True).split(lengths.tolist())
+    alone = [F.avg_pool1d(F.pad(F.max_pool1d(row.T, 3, 1, 1), [0, 1]), 2).mean(1) for row in rows]
+    return dense(w, "output", torch.stack(alone))
+
+
 def two_sequences(w, x):
     x, memory = x[:, :4], x[:, 4:]
     y = x + attend(w, "two/inner/residual_0/cross_attention_0", 3, x, memory, lengths_of(memory))
