@@ -36,7 +36,13 @@ func (m *Model) textsToDecode(derived *params.Params, split Split) ([]inputs.Tex
 	if d.SamplesPerSummary != nil {
 		limit = decodedSamples
 	}
-	return records.Texts(t.InputLimits(), intAt(derived, split.TaskPath(limit)))
+	texts, err := records.Texts(t.InputLimits(), intAt(derived, split.TaskPath(limit)))
+	if len(texts) == 0 || err != nil || !task.Translates(t.Task) {
+		return texts, err
+	}
+	// The first decoding may come only when training ends.
+	longest := slices.MaxFunc(texts, func(a, b inputs.Text) int { return len(a.IDs) - len(b.IDs) })
+	return texts, engine.CheckSource(m.Tasks, t.Name, len(longest.IDs), longest.Place)
 }
 
 // checkDecoding refuses a task that is to write text, but cannot do so as its config says.
@@ -58,8 +64,8 @@ func (m *Model) checkDecoding(t multitask.Member) error {
 			return err
 		}
 	}
-	if d != nil && d.IntervalSteps != nil && *d.IntervalSteps == 0 && m.Watch().EarlyStop != nil {
-		return d.Errorf("interval_steps", "got 0, but a run that stops early never reaches the end at which that decodes; set it to more than 0, or to None")
+	if d != nil && d.IntervalSteps != nil && *d.IntervalSteps == 0 && m.Watch().EarlyStop != nil && m.Tasks.Root.Cluster.HasEvaler() {
+		return d.Errorf("interval_steps", "got 0, but an evaler does not know when a run stops early, so it would never decode; set it to more than 0, or to None")
 	}
 	traits, err := engine.TraitsOf(m.Tasks, t.Name)
 	if _, placed := errors.AsType[*params.Error](err); err != nil && !placed {

@@ -28,6 +28,9 @@ func (c Config) ForEval(split string) (derived Config, uncounted []string, err e
 	for _, s := range splits {
 		p, err = deriveEval(p, s, func() (int, error) {
 			uncounted = append(append(uncounted, wholeSetPaths(c.Params, s)...), s.InputPath("num_samples"))
+			if own, _ := c.Params.Get(s.TaskPath(decodedSamples)); own == params.Int(0) {
+				uncounted = append(uncounted, s.TaskPath(decodedSamples))
+			}
 			return notCounted, nil
 		})
 		if err != nil {

@@ -116,7 +116,7 @@ func (v *evaluator) measure(ctx context.Context, dir rundir.Dir, weights *checkp
 func (v *evaluator) measureAt(ctx context.Context, at checkpoint.State, emit func(summary.Record) error) error {
 	for _, split := range v.data.splits {
 		if v.schedule != nil {
-			split = split.At(*v.schedule, at)
+			split = split.At(at.Step, v.schedule.Finished(at))
 		}
 		r, err := split.Evaluate(ctx, v.engine.Engine, at)
 		if err == nil {

@@ -141,7 +141,7 @@ func (g *Generator) start() (err error) {
 		}
 	}
 	if g.decoder == nil {
-		g.decoder, err = decode.Open(g.engine.Engine, g.task.Name)
+		g.decoder, err = decode.Open(g.engine.Engine, g.task.Name, g.trained.Progress(g.task.Name))
 	}
 	return model.NameMisfit(g.trained.Path, err)
 }
@@ -224,7 +224,11 @@ func (g *Generator) prompt(text string) (p decode.Prompt, err error) {
 	}
 	switch vocabulary := model.Vocabulary(g.task); {
 	case g.Translates():
-		p.IDs, err = model.TextsOf(g.task).SourceIDs(text, g.task.InputLimits())
+		var source inputs.Text
+		source, err = model.TextsOf(g.task).Source(text, g.task.InputLimits())
+		if p.IDs = source.IDs; source.Truncated {
+			usage.Logf(g.opts.Log, "warning: the source %.40q is cut to the %d tokens of its feature's max_length", text, len(p.IDs))
+		}
 	case vocabulary.Pretrained() != nil:
 		p.IDs, err = vocabulary.Pretrained().Encode(text)
 	case model.LearnsAnswers(g.task):
@@ -248,6 +252,9 @@ func (g *Generator) stream(ctx context.Context, p decode.Prompt, opts decode.Opt
 	if err != nil {
 		return decode.Generation{}, err
 	}
+	if g.Translates() && !results[0].Ended {
+		usage.Logf(g.opts.Log, "warning: the text was cut short at %d tokens; see --max-tokens", len(results[0].IDs))
+	}
 	return results[0], nil
 }
 
@@ -259,8 +266,8 @@ func (g *Generator) decode(ctx context.Context, prompts []decode.Prompt, opts de
 		return nil, err
 	}
 	for _, p := range prompts {
-		if context := g.decoder.Context(opts); context > 0 && len(p.IDs) > context && !g.Translates() {
-			usage.Logf(g.opts.Log, "warning: %s has %d tokens, of which the model sees the last %d; see --context", cmp.Or(p.Place, "the prompt"), len(p.IDs), context)
+		if g.decoder.Overflows(p.IDs, opts) {
+			usage.Logf(g.opts.Log, "warning: %s has %d tokens, of which the model sees the last %d; see --context", cmp.Or(p.Place, "the prompt"), len(p.IDs), g.decoder.Context(opts))
 		}
 	}
 	for _, id := range g.ends {
@@ -270,39 +277,6 @@ func (g *Generator) decode(ctx context.Context, prompts []decode.Prompt, opts de
 	}
 	results, err := g.decoder.Generate(ctx, prompts, opts, emit)
 	return results, model.NameMisfit(g.trained.Path, err)
-}
-
-// translatedTogether is how many rows of a file are sorted into batches at a time.
-const translatedTogether = 2048
-
-// translate gives emit a text for each row of a file, in order.
-func (g *Generator) translate(ctx context.Context, path string, opts decode.Options, emit func(Prediction) error) error {
-	var waiting []decode.Prompt
-	done, unfinished := 0, 0
-	flush := func() error {
-		results, err := g.decode(ctx, waiting, opts, nil)
-		for i := 0; i < len(results) && err == nil; i++ {
-			if !results[i].Ended {
-				unfinished++
-			}
-			err = emit(Prediction{Text: results[i].Line(), IDs: results[i].IDs})
-		}
-		done, waiting = done+len(waiting), nil
-		return err
-	}
-	err := model.TextsOf(g.task).EachNewText(path, g.task.InputLimits(), func(t inputs.Text) error {
-		if waiting = append(waiting, decode.Prompt{IDs: t.IDs, Number: done + len(waiting), Place: t.Place}); len(waiting) < translatedTogether {
-			return nil
-		}
-		return flush()
-	})
-	if err == nil {
-		err = flush()
-	}
-	if err == nil && unfinished > 0 {
-		usage.Logf(g.opts.Log, "warning: %d of %d texts were cut short by the limit on their tokens; see --max-tokens", unfinished, done)
-	}
-	return err
 }
 
 // chooseGenerator checks the name of a task or, given none, finds the only one that generates.

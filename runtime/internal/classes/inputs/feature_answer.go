@@ -81,14 +81,9 @@ func (f *TextFeature) completionTokens(row rows.Row, cell rows.Value) (ids []int
 	} else if errGiven != nil {
 		return nil, nil, errGiven
 	}
-	alone, errAsked := v.Append(nil, []byte(asked))
-	both, errGiven := v.Append(nil, []byte(asked+given))
-	if err := errors.Join(errAsked, errGiven); err != nil {
+	_, both, shared, err := joinTokens(v, asked, given)
+	if err != nil {
 		return nil, nil, err
-	}
-	shared := 0
-	for shared < min(len(alone), len(both)) && alone[shared] == both[shared] {
-		shared++
 	}
 	framed, _ := v.Frame(both)
 	before, _ := v.Margins(1)
@@ -104,10 +99,47 @@ func (f *TextFeature) completionTokens(row rows.Row, cell rows.Value) (ids []int
 	return ids, append(answer, slices.Repeat([]bool{true}, len(ids)-len(answer))...), nil
 }
 
+// joinTokens returns the tokens of a prompt, those of it and its answer, and how many both begin with.
+func joinTokens(v *text.Vocabulary, prompt, answer string) (alone, both []int32, shared int, err error) {
+	alone, errAlone := v.Append(nil, []byte(prompt))
+	both, errBoth := v.Append(nil, []byte(prompt+answer))
+	for shared < min(len(alone), len(both)) && alone[shared] == both[shared] {
+		shared++
+	}
+	return alone, both, shared, errors.Join(errAlone, errBoth)
+}
+
+// restOfPrompt returns the end of a row's prompt that completionTokens gives to the answer.
+func (f *TextFeature) restOfPrompt(row rows.Row, answer string) (string, error) {
+	cell, _ := cellOf(row, f.Prompt) // completionTokens reports a fault
+	prompt, _ := textOf(cell)
+	v := f.Tokenizer.Vocabulary()
+	alone, _, shared, err := joinTokens(v, prompt, answer)
+	return v.Decode(alone[shared:]), err
+}
+
+// ownMessages reads the feature's own cell, which beside a prompt may be the text of the answer.
+func (f *TextFeature) ownMessages(cell rows.Value) ([]pretrained.Message, error) {
+	if f.Prompt != "" {
+		return messagesOf(cell, assistantRole)
+	}
+	return messagesOf(cell, "")
+}
+
+// lastAnswer returns the last message of the assistant in a cell, as it is stored.
+func (f *TextFeature) lastAnswer(cell rows.Value) (answer string, err error) {
+	messages, err := f.ownMessages(cell)
+	for _, m := range messages {
+		if m.Role == assistantRole {
+			answer = m.Content
+		}
+	}
+	return answer, err
+}
+
 // chatTokens counts every answer of the cell, and none of the prompt.
 func (f *TextFeature) chatTokens(row rows.Row, cell rows.Value) (ids []int32, answer []bool, err error) {
 	var asked []pretrained.Message
-	role := ""
 	if f.Prompt != "" {
 		prompt, err := cellOf(row, f.Prompt)
 		if err == nil {
@@ -116,9 +148,8 @@ func (f *TextFeature) chatTokens(row rows.Row, cell rows.Value) (ids []int32, an
 		if err != nil {
 			return nil, nil, fmt.Errorf("its prompt, the column %q: %w", f.Prompt, err)
 		}
-		role = assistantRole
 	}
-	given, err := messagesOf(cell, role)
+	given, err := f.ownMessages(cell)
 	if err != nil {
 		return nil, nil, err
 	}

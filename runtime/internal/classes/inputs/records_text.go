@@ -13,6 +13,8 @@ import (
 type Text struct {
 	Place     string  // its file and its number there
 	IDs       []int32 // of the source or the prompt
+	Truncated bool    // max_length has cut the source
+	Rest      string  // the end of the prompt that IDs leave out, since training has it in the tokens of the answer
 	Reference string  // the right text, as it is stored
 	Ends      []int32 // the tokens that end the right text, besides the model's own
 }
@@ -32,14 +34,19 @@ func (r *Records) Texts(limits input.Limits, limit int) (texts []Text, err error
 	if r.Features[input.Inputs].(*TextFeature).hasAnswers() {
 		read = r.question
 	}
+	enough := false
 	_, err = r.each(false, func(row rows.Row, _ bool) error {
-		if len(texts) == limit && limit > 0 {
-			return nil
+		if limit > 0 && len(texts) == limit {
+			enough = true
+			return errors.New("no more rows are needed")
 		}
 		t, err := read(row, limits)
 		texts = append(texts, t)
 		return err
 	})
+	if enough {
+		return texts, nil
+	}
 	return texts, err
 }
 
@@ -80,10 +87,10 @@ func (r *Records) question(row rows.Row, _ input.Limits) (Text, error) {
 		}
 		t.IDs, t.Ends = ids[:start], ids[end-1:end]
 		if f.Chat {
-			t.Reference = f.Tokenizer.Vocabulary().Decode(ids[start : end-1])
-			return nil
+			t.Reference, err = f.lastAnswer(cell)
+		} else if t.Reference, err = textOf(cell); err == nil {
+			t.Rest, err = f.restOfPrompt(row, t.Reference)
 		}
-		t.Reference, err = textOf(cell)
 		return err
 	})
 	return t, err
@@ -102,21 +109,21 @@ func (r *Records) EachNewText(path string, limits input.Limits, visit func(Text)
 	})
 }
 
-func (r *Records) source(row rows.Row, limits input.Limits) (Text, error) {
-	t := Text{Place: placeOf(row)}
-	err := withCell(row, r.Features[input.Inputs], func(cell rows.Value) (err error) {
-		t.IDs, err = r.sourceIDs(row, cell, limits)
+func (r *Records) source(row rows.Row, limits input.Limits) (t Text, err error) {
+	err = withCell(row, r.Features[input.Inputs], func(cell rows.Value) (err error) {
+		t, err = r.encodeSource(row, cell, limits)
 		return err
 	})
+	t.Place = placeOf(row)
 	return t, err
 }
 
-// SourceIDs returns the ids that the feature inputs makes of a text.
-func (r *Records) SourceIDs(content string, limits input.Limits) ([]int32, error) {
-	return r.sourceIDs(rows.Row{File: &rows.File{Name: "the prompt"}}, rows.TextOf(content), limits)
+// Source returns what the feature inputs makes of a text, which no transform sees.
+func (r *Records) Source(content string, limits input.Limits) (Text, error) {
+	return r.encodeSource(rows.Row{File: &rows.File{Name: "the prompt"}}, rows.TextOf(content), limits)
 }
 
-func (r *Records) sourceIDs(row rows.Row, cell rows.Value, limits input.Limits) ([]int32, error) {
+func (r *Records) encodeSource(row rows.Row, cell rows.Value, limits input.Limits) (Text, error) {
 	e, err := r.Features[input.Inputs].(*TextFeature).encoding(row, cell, limits)
-	return e.ids, err
+	return Text{IDs: e.ids, Truncated: e.truncated}, err
 }

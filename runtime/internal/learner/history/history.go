@@ -48,6 +48,8 @@ func (h *MetricHistory) SetMoreIsBetter(more bool) { h.moreIsBetter = more }
 // SetInterval tells h that its metric is due only every so many steps. A result at another step is a closing one.
 func (h *MetricHistory) SetInterval(steps int) { h.interval = steps }
 
+func (h *MetricHistory) dueAt(step int) bool { return step%max(h.interval, 1) == 0 }
+
 // Add takes the metric from r, if r has it. Records must come in order of step.
 func (h *MetricHistory) Add(r summary.Record) {
 	value, ok := r.Metric(h.Metric)
@@ -61,7 +63,7 @@ func (h *MetricHistory) Add(r summary.Record) {
 		value = math.NaN() // as the log will give it back
 	}
 	h.all = append(h.all, Result{r.Step, value})
-	if !r.Closing && r.Step%max(h.interval, 1) == 0 {
+	if !r.Closing && h.dueAt(r.Step) {
 		h.regular = append(h.regular, Result{r.Step, value})
 	}
 }

@@ -30,8 +30,13 @@ func (e *EarlyStop) best() (best Result) {
 // StopsAt reports whether the newest result is from that step, and ends the run.
 func (e *EarlyStop) StopsAt(step int) bool {
 	results := e.History.Results()
-	return len(results) > 0 && results[len(results)-1].Step == step &&
-		step >= e.MinSteps && step-e.best().Step > e.Window
+	return len(results) > 0 && results[len(results)-1].Step == step && e.mayStopAt(step)
+}
+
+// mayStopAt reports whether a result at that step ends the run unless it is an improvement.
+func (e *EarlyStop) mayStopAt(step int) bool {
+	best := e.best()
+	return best.Step > 0 && e.History.dueAt(step) && step >= e.MinSteps && step-best.Step > e.Window
 }
 
 // Reason says why the run stops.

@@ -29,6 +29,9 @@ func (w Watch) Add(r summary.Record) {
 // StopsAt reports whether the evaluation of that step ends the run.
 func (w Watch) StopsAt(step int) bool { return w.EarlyStop != nil && w.EarlyStop.StopsAt(step) }
 
+// MayStopAt reports whether the evaluation of that step ends the run unless it brings an improvement.
+func (w Watch) MayStopAt(step int) bool { return w.EarlyStop != nil && w.EarlyStop.mayStopAt(step) }
+
 // Stalled reports whether the newest result would end the run, whatever its step.
 func (w Watch) Stalled() bool {
 	if w.EarlyStop == nil {

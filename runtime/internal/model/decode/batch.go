@@ -24,6 +24,7 @@ type search struct {
 	model      Model
 	vocabulary int     // ids from this on are never chosen
 	start      int32   // what an empty text starts from
+	spared     bool    // the start gets no repetition penalty, since it is the token that ends a text too
 	byLine     bool    // the model knows single lines, each after a start
 	ends       []int32 // each ends a text
 	context    int     // how many tokens the model sees, or 0 for all

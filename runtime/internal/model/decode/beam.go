@@ -24,18 +24,14 @@ type beamSearch struct {
 	finished []hypothesis // the best, first
 }
 
-// searchBeams gives each row the best continuation that its beams find.
+// searchBeams gives each row the best continuation that its beams find within the context.
 func (s *search) searchBeams(ctx context.Context, rows []*row) error {
-	if rows = slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return !r.open() }); len(rows) == 0 {
-		return nil
-	}
 	searches, capacity := make([]beamSearch, len(rows)), 0
 	tokens, parents := make([][]int32, len(rows)*s.Beams), make([]int, len(rows)*s.Beams)
 	for i, r := range rows {
 		s.fit(r)
 		limit := r.left
-		if s.context > 0 { // Beams cannot slide, so the prompt leaves them up to half of the context.
-			r.keepLast(min(len(r.text), s.context+1-min(limit, (s.context+1)/2)))
+		if s.context > 0 {
 			limit = min(limit, s.context+1-len(r.text))
 		}
 		searches[i] = beamSearch{search: s, row: r, limit: limit, running: []hypothesis{{}}}
@@ -71,7 +67,9 @@ func (s *search) searchBeams(ctx context.Context, rows []*row) error {
 			if err := s.accept(b.row, id, nil); err != nil {
 				return err
 			}
+			b.row.ended = b.row.ended || s.byLine && id == s.start
 		}
+		b.row.fed = len(b.row.text) - 1
 	}
 	return nil
 }

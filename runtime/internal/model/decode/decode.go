@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -25,6 +24,8 @@ type Prompt struct {
 	IDs []int32
 	// Text is that of IDs, if the user wrote it and it may end inside a token.
 	Text string
+	// Rest is the end of the prompt that IDs leave out. Where the model begins by writing it, it is no part of the text.
+	Rest string
 	// Number picks the stream of its samples.
 	Number int
 	// Place says where it is from, for messages. It may be empty.
@@ -49,8 +50,8 @@ type Decoder struct {
 }
 
 // Open returns a decoder over the engine's present weights, which must be closed. Several ranks call it together.
-func Open(e *engine.Engine, name string) (*Decoder, error) {
-	m, err := e.Decoder(name)
+func Open(e *engine.Engine, name string, at engine.Progress) (*Decoder, error) {
+	m, err := e.Decoder(name, at)
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +83,12 @@ func (d *Decoder) Context(opts Options) int {
 	}
 }
 
+// Overflows reports whether the model sees only the end of a prompt.
+func (d *Decoder) Overflows(prompt []int32, opts Options) bool {
+	context := d.Context(opts)
+	return !task.Translates(d.task) && context > 0 && len(prompt) > context
+}
+
 func (d *Decoder) newSearch(opts Options) (*search, error) {
 	traits, v := d.model.Traits(), d.vocabulary
 	s := &search{
@@ -101,6 +108,7 @@ func (d *Decoder) newSearch(opts Options) (*search, error) {
 	default:
 		_, s.byLine = model.InputsOf[text.Input](d.task.TaskBase().Input)[0].(text.LineInput)
 	}
+	s.spared = v.Pretrained() == nil && len(s.ends) > len(opts.EndTokens)
 	slices.Sort(s.ends)
 	s.ends = slices.Compact(s.ends)
 	if i := slices.IndexFunc(opts.EndTokens, func(id int32) bool { return !d.Has(id) }); i >= 0 {
@@ -144,7 +152,10 @@ func (d *Decoder) Generate(ctx context.Context, prompts []Prompt, opts Options, 
 			rows[j], transcripts[j] = d.newRow(s, prompts[i], func(text string) error { return emit(i, text) })
 		}
 		if err := s.run(ctx, rows); err != nil {
-			return nil, place(prompts[some[0]], err)
+			if tooLong, ok := errors.AsType[*engine.SourceError](err); ok {
+				tooLong.Place = prompts[some[0]].Place
+			}
+			return nil, err
 		}
 		for j, i := range some {
 			if rest := transcripts[j].flush(); rest != "" {
@@ -158,18 +169,8 @@ func (d *Decoder) Generate(ctx context.Context, prompts []Prompt, opts Options, 
 	return results, nil
 }
 
-// place names the longest prompt of a batch in an error that its length has caused.
-func place(longest Prompt, err error) error {
-	if tooLong, ok := errors.AsType[*engine.SourceError](err); ok {
-		// Not wrapped: it is the text that is at fault.
-		return fmt.Errorf("%s has %d tokens, which the model cannot read; shorten it, or set its feature's max_length\n%s",
-			cmp.Or(longest.Place, "the source"), len(longest.IDs), tooLong.Cause.Error())
-	}
-	return err
-}
-
 func (d *Decoder) newRow(s *search, p Prompt, emit func(string) error) (*row, *transcript) {
-	r := &row{prompt: p.IDs, left: cmp.Or(s.MaxTokens, DefaultMaxTokens), random: rand.New(rand.NewPCG(uint64(s.Seed), uint64(p.Number)))}
+	r := &row{prompt: p.IDs, left: cmp.Or(s.MaxTokens, defaultMaxTokens), random: rand.New(rand.NewPCG(uint64(s.Seed), uint64(p.Number)))}
 	after := p.Text
 	if task.Translates(d.task) {
 		r.prompt, r.source, after = []int32{s.start}, p.IDs, ""
@@ -179,7 +180,7 @@ func (d *Decoder) newRow(s *search, p Prompt, emit func(string) error) (*row, *t
 		r.extensions = d.vocabulary.Extensions(p.IDs)
 	}
 	newTranscript := func() *transcript {
-		return &transcript{characters: d.vocabulary.NewDecoder(after), published: d.vocabulary.Pretrained() != nil, stops: s.Stop, ends: s.ends}
+		return &transcript{characters: d.vocabulary.NewDecoder(after), published: d.vocabulary.Pretrained() != nil, stops: s.Stop, ends: s.ends, owed: p.Rest}
 	}
 	t := newTranscript()
 	r.take = func(id int32, replaced []int32) (bool, error) {
@@ -191,7 +192,7 @@ func (d *Decoder) newRow(s *search, p Prompt, emit func(string) error) (*row, *t
 			return false
 		}
 		trial := newTranscript()
-		trial.held = t.held
+		trial.held, trial.owed = t.held, t.owed
 		for _, id := range ids {
 			trial.next(id, nil)
 		}
@@ -206,26 +207,18 @@ func (s *search) run(ctx context.Context, rows []*row) error {
 	if err := b.endPrompts(ctx); err != nil {
 		return err
 	}
-	if s.Beams > 1 {
-		return s.searchBeams(ctx, rows)
+	if s.Beams <= 1 {
+		return b.sample(ctx)
 	}
-	return b.sample(ctx)
-}
-
-// OptionsOf returns those that a task's eval.decoder sets.
-func OptionsOf(t task.Task) Options {
-	d := t.TaskBase().Eval.Decoding()
-	if d == nil {
-		return Options{}
+	// Beams cannot slide, so a row whose context fills keeps its best text, and is searched again from there.
+	for rows = slices.Clone(rows); ; {
+		if rows = slices.DeleteFunc(rows, func(r *row) bool { return !r.open() }); len(rows) == 0 {
+			return nil
+		}
+		if err := s.searchBeams(ctx, rows); err != nil {
+			return err
+		}
 	}
-	opts := Options{Beams: d.Beams, LengthPenalty: d.LengthPenalty, Stop: d.Stop, BatchSize: d.BatchSize}
-	if d.MaxTokens != nil {
-		opts.MaxTokens = *d.MaxTokens
-	}
-	if d.RepetitionPenalty != 1 {
-		opts.RepetitionPenalty = d.RepetitionPenalty
-	}
-	return opts
 }
 
 var lineEnds = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/usage"
+	"github.com/lingo/lingo/runtime/task"
 )
 
 // Options say how tokens are chosen, and when a text ends. The zero value takes the
@@ -37,12 +38,28 @@ type Options struct {
 
 // The defaults of [Options].
 const (
-	DefaultMaxTokens = 200
+	defaultMaxTokens = 200
 	defaultBatchSize = 32
 )
 
-// MaxBeams bounds [Options.Beams].
-const MaxBeams = 1024
+// maxBeams bounds [Options.Beams].
+const maxBeams = 1024
+
+// OptionsOf returns those that a task's eval.decoder sets.
+func OptionsOf(t task.Task) Options {
+	d := t.TaskBase().Eval.Decoding()
+	if d == nil {
+		return Options{}
+	}
+	opts := Options{Beams: d.Beams, LengthPenalty: d.LengthPenalty, Stop: d.Stop, BatchSize: d.BatchSize}
+	if d.MaxTokens != nil {
+		opts.MaxTokens = *d.MaxTokens
+	}
+	if d.RepetitionPenalty != 1 {
+		opts.RepetitionPenalty = d.RepetitionPenalty
+	}
+	return opts
+}
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
@@ -59,8 +76,8 @@ func (o Options) Validate() error {
 		return usage.Errorf("--top-p: got %v, want a probability of at most 1, or 0 for all tokens", o.TopP)
 	case o.RepetitionPenalty < 0 || !finite(o.RepetitionPenalty):
 		return usage.Errorf("--repetition-penalty: got %v, want a finite number above 0; 1 is none", o.RepetitionPenalty)
-	case o.Beams < 0 || o.Beams > MaxBeams:
-		return usage.Errorf("--beams: got %d, want 1 to %d", o.Beams, MaxBeams)
+	case o.Beams < 0 || o.Beams > maxBeams:
+		return usage.Errorf("--beams: got %d, want 1 to %d", o.Beams, maxBeams)
 	case o.Beams > 1 && (o.Temperature > 0 || o.TopK > 0 || o.TopP > 0):
 		return usage.Errorf("--beams searches and does not sample, so --temperature, --top-k and --top-p have no effect; leave them out")
 	case o.LengthPenalty != nil && !(math.Abs(*o.LengthPenalty) <= 10):
@@ -75,25 +92,4 @@ func (o Options) Validate() error {
 		return usage.Errorf("--batch-size: got %d, want at least 1", o.BatchSize)
 	}
 	return nil
-}
-
-// penalized returns the score of a token that is in the text already.
-func (o *Options) penalized(score float32) float32 {
-	switch {
-	case o.RepetitionPenalty == 0:
-		return score
-	case score < 0:
-		return score * float32(o.RepetitionPenalty)
-	}
-	return score / float32(o.RepetitionPenalty)
-}
-
-// penalize applies the repetition penalty, once for each token of a text.
-func (o *Options) penalize(scores []float32, text []int32) {
-	if o.RepetitionPenalty == 0 {
-		return
-	}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(text))) {
-		scores[id] = o.penalized(scores[id])
-	}
 }

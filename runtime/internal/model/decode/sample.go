@@ -75,6 +75,23 @@ func (s *search) endPrompt(r *row, ending candidate) error {
 	return s.accept(r, ending.id, r.prompt[ending.from:])
 }
 
+// penalize applies the repetition penalty, once for each token of a text.
+func (s *search) penalize(scores []float32, text []int32) {
+	if s.RepetitionPenalty == 0 {
+		return
+	}
+	if s.spared && len(text) > 0 && text[0] == s.start {
+		text = text[1:]
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(text))) {
+		if scores[id] < 0 {
+			scores[id] *= float32(s.RepetitionPenalty)
+		} else {
+			scores[id] /= float32(s.RepetitionPenalty)
+		}
+	}
+}
+
 func logSumExp(logits []float32) float64 {
 	var sum float64
 	most := float64(slices.Max(logits))

@@ -178,6 +178,56 @@ func TestARepeatedTokenIsPenalizedOnce(t *testing.T) {
 	}
 }
 
+func TestTheEndIsNotPenalizedForBeingTheStart(t *testing.T) {
+	for beams := 1; beams <= 2; beams++ {
+		s := search{Options: Options{MaxTokens: 1, Beams: beams, RepetitionPenalty: 3}, model: fixed(4, 3.5), vocabulary: 2, ends: []int32{0}, spared: true}
+		if got := write(t, s, []int32{0})[0]; !slices.Equal(got, []int32{0}) {
+			t.Errorf("%d beams wrote %v, want the end", beams, got)
+		}
+	}
+}
+
+func TestBeamsSeeWhatGreedyDecodingSees(t *testing.T) {
+	// Each token is the sum of all that the model sees, by a wide margin.
+	adder := &formula{logits: func(text []int32) []float32 {
+		logits, sum := make([]float32, 97), int32(0)
+		for _, id := range text {
+			sum += id
+		}
+		logits[sum%97] = 20
+		return logits
+	}}
+	prompts := [][]int32{{1}, {1, 2, 3, 4, 5, 6}, {1, 2, 3, 4, 5, 6, 7, 8}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10}}
+	s := search{Options: Options{MaxTokens: 20}, model: adder, vocabulary: 97, context: 8}
+	greedy := write(t, s, prompts...)
+	s.Beams = 3
+	if diff := cmp.Diff(greedy, write(t, s, prompts...)); diff != "" {
+		t.Errorf("(-greedy +beams):\n%s", diff)
+	}
+}
+
+func TestTheRestOfAPromptIsNoPartOfTheText(t *testing.T) {
+	for _, c := range []struct {
+		rest   string
+		tokens []string
+		want   string
+	}{
+		{"=", []string{"=-", "15"}, "-15"},
+		{"\n\n", []string{"\n", "", "\n", "yes", "\n", "no"}, "yes"},
+		{"=", []string{"1", "="}, "1="},
+	} {
+		written := transcript{owed: c.rest, stops: []string{"\n"}}
+		for _, token := range c.tokens {
+			if !written.stopped {
+				written.add(token)
+			}
+		}
+		if got := written.text.String(); got != c.want {
+			t.Errorf("%q after %q: got %q, want %q", c.tokens, c.rest, got, c.want)
+		}
+	}
+}
+
 func TestTheSeedAndThePlaceDecide(t *testing.T) {
 	with := func(seed int64, prompts ...[]int32) [][]int32 {
 		return write(t, search{Options: Options{MaxTokens: 30, Temperature: 1, Seed: seed}, model: arbitrary(8, 0), vocabulary: 8}, prompts...)

@@ -14,6 +14,7 @@ type transcript struct {
 	stops      []string
 	ends       []int32 // which have no text
 
+	owed    string // see [Prompt.Rest]; what is left of it
 	ids     []int32
 	text    strings.Builder // what has been given out
 	held    string          // what a stop string may yet begin with
@@ -32,6 +33,11 @@ func (t *transcript) next(id int32, replaced []int32) string {
 }
 
 func (t *transcript) add(more string) string {
+	if rest, ok := strings.CutPrefix(t.owed, more); ok {
+		t.owed, more = rest, ""
+	} else {
+		t.owed, more = "", strings.TrimPrefix(more, t.owed)
+	}
 	all := t.held + more
 	settled := len(all)
 	for _, stop := range t.stops {

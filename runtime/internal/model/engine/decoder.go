@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type Decoder struct {
 	traits Traits
 	engine *Engine
 	member multitask.Member
+	at     Progress
 	copies map[string]variableCopy // by the original's path
 
 	shape    batchShape
@@ -62,18 +64,25 @@ type Batch struct {
 }
 
 // A SourceError reports a source that is longer than the model can read.
-type SourceError struct{ Cause error }
+type SourceError struct {
+	Place  string // where it is from, if that is known
+	tokens int
+	cause  error // not unwrapped, since it is the text that is at fault
+}
 
-func (e *SourceError) Error() string { return e.Cause.Error() }
+func (e *SourceError) Error() string {
+	return fmt.Sprintf("%s has %d tokens, which the model cannot read; shorten it, or set its feature's max_length\n%v",
+		cmp.Or(e.Place, "the source"), e.tokens, e.cause)
+}
 
 // Decoder returns a decoder over the present variables of the named task, which it never
 // changes. It must be closed. Several ranks call this together, and can then decode apart.
-func (e *Engine) Decoder(task string) (*Decoder, error) {
+func (e *Engine) Decoder(task string, at Progress) (*Decoder, error) {
 	traits, err := TraitsOf(e.tasks, task)
 	if err != nil {
 		return nil, err
 	}
-	d := &Decoder{traits: traits, engine: e, member: e.tasks.Member(task), copies: map[string]variableCopy{}}
+	d := &Decoder{traits: traits, engine: e, member: e.tasks.Member(task), at: at, copies: map[string]variableCopy{}}
 	if e.placed == nil && traits.Single == nil {
 		return d, nil
 	}
@@ -161,7 +170,7 @@ func (d *Decoder) Begin(b Batch) error {
 		err = d.reshape(shape)
 	}
 	if _, ofConfig := errors.AsType[*params.Error](err); ofConfig && b.Sources != nil {
-		return &SourceError{err} // since the graphs for short ones were built
+		return &SourceError{tokens: longest, cause: err} // since the graphs for short ones were built
 	} else if err != nil {
 		return err
 	}
@@ -178,7 +187,7 @@ func (d *Decoder) Begin(b Batch) error {
 		putIDs(ids[i*shape.source:], source)
 		lengths[i] = float32(len(source))
 	}
-	_, err = d.engine.run(d.encode, Progress{}, map[string][]float32{input.Inputs: ids, input.LengthsOf(input.Inputs): lengths})
+	_, err = d.engine.run(d.encode, d.at, map[string][]float32{input.Inputs: ids, input.LengthsOf(input.Inputs): lengths})
 	return err
 }
 
@@ -354,7 +363,7 @@ func (d *Decoder) feedChunk(left [][]int32, size int) error {
 		lengths[row], continues[row], starts[row], last[row] = float32(n), float32(min(d.fed[row], 1)), float32(d.fed[row]), float32(row*size+n-1)
 		left[row], d.fed[row] = waiting[n:], d.fed[row]+n
 	}
-	outputs, err := d.engine.run(program, Progress{}, d.feeds)
+	outputs, err := d.engine.run(program, d.at, d.feeds)
 	if err != nil {
 		return err
 	}
@@ -377,6 +386,6 @@ func (d *Decoder) Reorder(parents []int) error {
 	if d.reorder == nil {
 		return nil
 	}
-	_, err := d.engine.run(d.reorder, Progress{}, map[string][]float32{parentsFeature: ids})
+	_, err := d.engine.run(d.reorder, d.at, map[string][]float32{parentsFeature: ids})
 	return err
 }

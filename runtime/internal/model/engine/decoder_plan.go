@@ -90,6 +90,18 @@ func TraitsOf(tasks *multitask.Set, name string) (Traits, error) {
 	return t, nil
 }
 
+// CheckSource returns a [SourceError] if a translator cannot read a source of so many tokens, which is from place.
+func CheckSource(tasks *multitask.Set, name string, tokens int, place string) error {
+	member := tasks.Member(name)
+	t := textSizes(member)
+	shape := t.trialShape(1, 1)
+	shape.source = tokens
+	if _, err := t.buildChunk(tasks, member, shape, 1); err != nil {
+		return &SourceError{place, tokens, err}
+	}
+	return nil
+}
+
 func (t Traits) trialShape(texts, beams int) batchShape {
 	return batchShape{rows: texts * beams, beams: beams, capacity: max(t.Trained, 2), source: 2}
 }

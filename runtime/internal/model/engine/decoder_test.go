@@ -38,7 +38,7 @@ Attend = layer(doc = "Attends.", forward = _attend)
 Waves = layer(doc = "Adds the sine of the position.", forward = lambda p, scope, x: x + nn.reshape(nn.sin(scope.positions(x)), [x.shape[1], 1]))
 `
 
-// Tally counts its calls, and Stamp reads the position of a lone token, as layers in Go may.
+// Tally counts its calls, Stamp reads the position of a lone token and Ramp the step, as layers in Go may.
 type (
 	Tally struct {
 		layer.Base `doc:"Multiplies by the number of its calls."`
@@ -46,11 +46,19 @@ type (
 	Stamp struct {
 		layer.Base `doc:"Adds the position."`
 	}
+	Ramp struct {
+		layer.Base `doc:"Multiplies by the step."`
+	}
 )
 
 func init() {
 	registry.Register(Tally{})
 	registry.Register(Stamp{})
+	registry.Register(Ramp{})
+}
+
+func (*Ramp) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
+	return x.Mul(s.Scheduled(func(step, _ int) float64 { return float64(step) }))
 }
 
 func (*Tally) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
@@ -69,7 +77,7 @@ func (*Stamp) Forward(s *graph.Scope, x graph.Tensor) graph.Tensor {
 func decoderOf(t *testing.T, experiment string) (*Engine, *Decoder) {
 	t.Helper()
 	e := start(t, load(t, decodedLayers+experiment, nil))
-	d, err := e.Decoder("")
+	d, err := e.Decoder("", Progress{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -209,6 +217,22 @@ func TestStateChangesWithEachTokenButNotInTheModel(t *testing.T) {
 	}
 }
 
+func TestAScheduleStandsAtTheStepOfTheWeights(t *testing.T) {
+	e := start(t, load(t, writerOf("Ramp()"), nil))
+	at := func(step int) float32 {
+		d, err := e.Decoder("", Progress{Step: step})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer d.Close()
+		begin(t, d, Batch{Texts: 1, Beams: 1, Tokens: 1})
+		return feed(t, d, [][]int32{{3}})[0].Values[0]
+	}
+	if first, fourth := at(1), at(4); fourth != 4*first || first == 0 {
+		t.Errorf("got the logits %v and %v, want the second four times the first", first, fourth)
+	}
+}
+
 func TestALayerThatReadsThePositionGetsOneTokenAtATime(t *testing.T) {
 	e, d := decoderOf(t, writerOf("Stamp(), Attend()"))
 	begin(t, d, Batch{Texts: 1, Beams: 1, Tokens: 20})
@@ -219,7 +243,7 @@ func TestALayerThatReadsThePositionGetsOneTokenAtATime(t *testing.T) {
 func TestATranslatorsCacheGivesTheLogitsOfAFullPass(t *testing.T) {
 	for _, c := range translators {
 		e := start(t, translator(t, c.call))
-		d, err := e.Decoder("")
+		d, err := e.Decoder("", Progress{})
 		if err != nil {
 			t.Fatal(err)
 		}

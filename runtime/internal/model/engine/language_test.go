@@ -58,7 +58,7 @@ func TestDecodingAgreesWithEvaluation(t *testing.T) {
 	} {
 		tk := languageModel(t, c.layers, c.set)
 		e := start(t, tk)
-		d, err := e.Decoder("")
+		d, err := e.Decoder("", Progress{})
 		if err != nil || d.Traits().Positional != (c.context > 0) {
 			t.Fatalf("got %v, %v; want a context of %d", d, err, c.context)
 		}

@@ -175,7 +175,7 @@ func TestPaddingHasNoEffectOnRanges(t *testing.T) {
 func TestQuantizedDecodingAgreesWithEvaluation(t *testing.T) {
 	tk := quantizedCell(t, "LSTM", "PassiveAsymQDomain(bits = 4, ema_decay = 0.5)")
 	e, _ := trainOnText(t, tk, 0)
-	d, err := e.Decoder("")
+	d, err := e.Decoder("", Progress{})
 	if err == nil {
 		err = d.Begin(Batch{Texts: 1, Beams: 1, Tokens: 8})
 	}

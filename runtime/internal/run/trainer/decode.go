@@ -23,24 +23,34 @@ type Decoding struct {
 	Keep func(step int, lines string) error
 }
 
-// At returns the split as a run with that schedule evaluates it at a state: without its decoding, unless that is due.
-func (s Split) At(schedule Schedule, at checkpoint.State) Split {
-	if d := s.Decoding; d != nil && d.Config.IntervalSteps != nil && !every(*d.Config.IntervalSteps, at.Step) && !schedule.Finished(at) {
+// At returns the split as it is evaluated at a step: without its decoding, unless that is due or the step may be the run's last.
+func (s Split) At(step int, last bool) Split {
+	if d := s.Decoding; d != nil && d.Config.IntervalSteps != nil && !every(*d.Config.IntervalSteps, step) && !last {
 		s.Decoding = nil
 	}
 	return s
 }
 
 // decode writes and keeps the split's texts, and returns their metrics.
-func (s Split) decode(ctx context.Context, e *engine.Engine, step int) ([]engine.Metric, error) {
-	results, err := s.decodeTogether(ctx, e)
+func (s Split) decode(ctx context.Context, e *engine.Engine, at checkpoint.State) ([]engine.Metric, error) {
+	d, err := decode.Open(e, s.Task, e.Tasks().Progress(&at, s.Task))
+	if err != nil {
+		return nil, lone(s.Ranks, fmt.Errorf("decoding %s: %w", s.Source(), err))
+	}
+	defer d.Close()
+	t := e.Tasks().Member(s.Task).Task
+	opts := decode.OptionsOf(t)
+	results, err := s.decodeTogether(ctx, d, opts)
 	if err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", s.Source(), err)
 	}
 	var lines strings.Builder
-	written, right, unfinished := make([]string, len(results)), make([]string, len(results)), 0
+	written, right, unfinished, truncated := make([]string, len(results)), make([]string, len(results)), 0, 0
 	for i, result := range results {
-		written[i], right[i] = result.Text, s.Decoding.Texts[i].Reference
+		row := s.Decoding.Texts[i]
+		if written[i], right[i] = result.Text, row.Reference; row.Truncated || d.Overflows(row.IDs, opts) {
+			truncated++
+		}
 		if lines.WriteString(result.Line() + "\n"); !result.Ended {
 			unfinished++
 		}
@@ -49,7 +59,7 @@ func (s Split) decode(ctx context.Context, e *engine.Engine, step int) ([]engine
 		if s.Decoding.Keep == nil {
 			return nil
 		}
-		return s.Decoding.Keep(step, lines.String())
+		return s.Decoding.Keep(at.Step, lines.String())
 	}); err != nil {
 		return nil, err
 	}
@@ -57,27 +67,24 @@ func (s Split) decode(ctx context.Context, e *engine.Engine, step int) ([]engine
 	add := func(name string, value float64) {
 		metrics = append(metrics, engine.Metric{Name: name, Sum: value, Report: task.ReportSum})
 	}
-	for _, m := range e.Tasks().Member(s.Task).TaskBase().Eval.TextMetrics() {
+	for _, m := range t.TaskBase().Eval.TextMetrics() {
 		add(m.MetricBase().Name, textmetric.Measure(m, written, right))
 	}
 	add(summary.NumDecoded, float64(len(results)))
 	add(summary.NumUnfinished, float64(unfinished))
+	if truncated > 0 {
+		add(summary.NumTruncated, float64(truncated))
+	}
 	return metrics, nil
 }
 
 // decodeTogether deals the texts out among the ranks, and gives each rank all the results.
-func (s Split) decodeTogether(ctx context.Context, e *engine.Engine) ([]decode.Generation, error) {
-	d, err := decode.Open(e, s.Task)
-	if err != nil {
-		return nil, lone(s.Ranks, err)
-	}
-	defer d.Close()
+func (s Split) decodeTogether(ctx context.Context, d *decode.Decoder, opts decode.Options) ([]decode.Generation, error) {
 	texts, ranks := s.Decoding.Texts, s.Ranks.Size()
 	var prompts []decode.Prompt
 	for i := s.Ranks.Rank(); i < len(texts); i += ranks {
-		prompts = append(prompts, decode.Prompt{IDs: texts[i].IDs, Number: i, Place: texts[i].Place})
+		prompts = append(prompts, decode.Prompt{IDs: texts[i].IDs, Rest: texts[i].Rest, Number: i, Place: texts[i].Place})
 	}
-	opts := decode.OptionsOf(e.Tasks().Member(s.Task).Task)
 	if len(texts) > 0 {
 		opts.EndTokens = texts[0].Ends
 	}

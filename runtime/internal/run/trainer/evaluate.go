@@ -56,7 +56,7 @@ func (s Split) Evaluate(ctx context.Context, e *engine.Engine, at checkpoint.Sta
 		return summary.Record{}, fmt.Errorf("evaluating %s: %w", s.Source(), errNoWeight)
 	}
 	if s.Decoding != nil && finite(totals[0].Value()) { // A model that has diverged has nothing to say.
-		decoded, err := s.decode(ctx, e, at.Step)
+		decoded, err := s.decode(ctx, e, at)
 		if err != nil {
 			return summary.Record{}, err
 		}

@@ -180,7 +180,8 @@ func (t *Trainer) evaluateIfDue(ctx context.Context) error {
 		}
 		t.status.Evaluating = split.Source()
 		t.report()
-		r, err := split.At(t.Schedule, t.state).Evaluate(ctx, t.Engine, t.state)
+		last := t.Schedule.Finished(t.state) || t.Watch.MayStopAt(t.state.Step)
+		r, err := split.At(t.state.Step, last).Evaluate(ctx, t.Engine, t.state)
 		t.status.Evaluating = ""
 		t.report()
 		if err != nil {

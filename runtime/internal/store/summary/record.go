@@ -38,6 +38,7 @@ const (
 
 	NumDecoded    = "num_decoded"
 	NumUnfinished = "num_unfinished" // the decoded texts that a limit on their tokens cut short
+	NumTruncated  = "num_truncated"  // the decoded samples of whose source or prompt the model saw only a part
 )
 
 // Reserved reports whether a record may have a field of that name besides its task's metrics.
