@@ -14,7 +14,8 @@ func newEval() *cobra.Command {
 		Short: "Evaluate the newest checkpoint of a run",
 		Long: `Evaluate the newest checkpoint of a run.
 
-It writes nothing to the run folder, so it works while the run is training.`,
+It works while the run is training, and writes nothing to the run folder but the
+texts that it decodes, as decoded/SPLIT-STEP-eval.txt.`,
 		Example: `  lingo eval experiment.star
   lingo eval experiment.star --split train --set eval.samples_per_summary=1000
   lingo eval experiment.star --watch --format json`,

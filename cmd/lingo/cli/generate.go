@@ -86,7 +86,8 @@ func newGenerate() *cobra.Command {
 		Use:   "generate EXP",
 		Short: "Continue a text with a trained language model",
 		Long: `Continue a text with the newest checkpoint of a language model, hold a chat
-with it, or translate one text with a Seq2Seq.
+with it, or translate one text with a Seq2Seq, which searches as its eval.decoder
+says, and samples only if a flag for that is given.
 
 It needs only the run folder, and works while the run is training. EXP may also
 be a bundle from 'lingo export'.`,
@@ -139,6 +140,8 @@ func (c *generateCommand) run(ctx context.Context, e *runtime.Experiment) error 
 	early, _ := c.search.over(c.own)
 	if early.Beams, early.LengthPenalty = 0, nil; c.system != "" && !c.chat {
 		return usageError{errors.New("--system has no effect without --chat")}
+	} else if c.cmd.Flags().Changed("top-p") && c.own.TopP == 0 {
+		return usageError{errors.New("--top-p: got 0, want more than that; --temperature 0 takes the likeliest token, and --top-p 1 allows all")}
 	} else if err := early.Validate(); err != nil { // What is out of range shows before any run is looked for.
 		return err
 	}
@@ -153,7 +156,9 @@ func (c *generateCommand) run(ctx context.Context, e *runtime.Experiment) error 
 	}
 	echo := c.prompt
 	if g.Translates() {
-		echo = ""
+		if echo = ""; !c.cmd.Flags().Changed("prompt") {
+			return usageError{errors.New("a Seq2Seq needs a text to translate; give one with --prompt, or a file to 'lingo predict'")}
+		}
 	}
 	_, err = c.print(c.prompt, echo, func(emit func(string) error) (runtime.Generation, error) {
 		return g.Generate(ctx, c.prompt, opts, emit)

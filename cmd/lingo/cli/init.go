@@ -92,6 +92,9 @@ func initTranslator(cmd *cobra.Command, dir, source, target, encoding string) (p
 			err = usageError{fmt.Errorf("--%s does not go with --target", f.Name)}
 		}
 	})
+	if cmd.Flags().Changed("model") {
+		err = usageError{errors.New("--model does not go with --target; give --from a CSV or JSON file with the columns prompt and completion")}
+	}
 	if source == "" {
 		err = usageError{errors.New("--target needs --from, the file of the lines to translate")}
 	}

@@ -33,7 +33,8 @@ func newPredict() *cobra.Command {
 		Short: "Write a prediction for each sample of a file",
 		Long: `Write a prediction for each sample of a file, in order: a class and the
 probability of each, a value, the outputs of a task that was declared in Starlark,
-or a line of text from a Seq2Seq.
+or a line of text from a Seq2Seq, which searches as its eval.decoder says unless
+the flags say otherwise.
 
 EXP may also be a bundle from 'lingo export'. FILE is of the kind that the model
 was trained on, and needs no labels.`,

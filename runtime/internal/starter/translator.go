@@ -15,6 +15,9 @@ import (
 //go:embed translator.star.tmpl
 var translatorSource string
 
+// bytesPerToken is about that of byte pairs.
+const bytesPerToken = 4
+
 // translator is what the template is filled with.
 type translator struct {
 	Source, Target, Encoding string
@@ -23,6 +26,7 @@ type translator struct {
 	Vocabulary, BatchTokens  int
 	Depth, Epochs, Warmup    int
 	LearningRate             float64
+	MaxLength                int // 0 unless some line is very long
 }
 
 // Translator is [Init] for an experiment that translates each line of source into the same line of target.
@@ -43,13 +47,15 @@ func planTranslator(source, target, encoding string) (*translator, error) {
 	if err := (TableOptions{Encoding: encoding}).check(); err != nil {
 		return nil, err
 	}
-	const sampled = 1000
+	// The time of attention grows with the square of a line's length, so one stray line could stall training.
+	const sampled, longLine = 1000, 2048 // the latter in bytes
 	var (
-		lines, size int
-		keys        [][]byte // of the first rows
+		lines, size, longest int
+		keys                 [][]byte // of the first rows
 	)
 	err := rows.EachAligned(map[string]string{"source": source, "target": target}, charset.Encoding(encoding), func(row rows.Row) error {
-		lines, size = lines+1, size+max(len(row.Items[0].String()), len(row.Items[1].String()))
+		length := max(len(row.Items[0].String()), len(row.Items[1].String()))
+		lines, size, longest = lines+1, size+min(length, longLine), max(longest, length)
 		if len(keys) < sampled {
 			key, err := inputs.PortionKey(row, []string{"source"})
 			keys = append(keys, key)
@@ -65,7 +71,10 @@ func planTranslator(source, target, encoding string) (*translator, error) {
 	if lines <= sampled && !t.findSeed(keys) {
 		return nil, fmt.Errorf("%s has too few different lines to hold some out", source)
 	}
-	t.size(lines + size/4)
+	if longest > longLine {
+		t.MaxLength = longLine / bytesPerToken
+	}
+	t.size(lines + size/bytesPerToken)
 	return t, nil
 }
 

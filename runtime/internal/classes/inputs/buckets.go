@@ -46,17 +46,20 @@ type census struct {
 	bounds []int  // nil if none is too long
 	strict bool   // evaluation reports even one sample that is too long
 
-	samples, skipped  int
-	shortest, longest int
-	shortestPlace     place
-	skippedAtStart    int // before the first sample that fits
+	samples, skipped            int
+	shortest, longest           int
+	shortestPlace, longestPlace place
+	skippedAtStart              int // before the first sample that fits
 }
 
 func (c *census) add(length int, at place) {
 	if c.samples == 0 || length < c.shortest {
 		c.shortest, c.shortestPlace = length, at
 	}
-	c.samples, c.longest = c.samples+1, max(c.longest, length)
+	if length > c.longest {
+		c.longest, c.longestPlace = length, at
+	}
+	c.samples++
 	last := math.MaxInt
 	if c.bounds != nil {
 		last = c.bounds[len(c.bounds)-1]

@@ -117,6 +117,10 @@ func (r *Records) store(needed []Feature, limits input.Limits, bounds []int, eac
 			s.noted = append(s.noted, f.noteTruncated(count, s.samples))
 		}
 	}
+	if at := s.longestPlace; limits.Translation && bounds == nil && r.BatchTokens != nil && s.longest > *r.BatchTokens {
+		s.noted = append(s.noted, r.Errorf("batch_tokens", "got %d, but %s, row %d, alone has %d tokens, which may take very long; cut such rows with max_length, or skip them with bucket_upper_bound",
+			*r.BatchTokens, at.file, at.number, s.longest))
+	}
 	return s, s.plan()
 }
 

@@ -73,7 +73,7 @@ func (o Options) Validate() error {
 	case o.TopK < 0:
 		return usage.Errorf("--top-k: got %d, want at least 1, or 0 for all tokens", o.TopK)
 	case !(o.TopP >= 0 && o.TopP <= 1):
-		return usage.Errorf("--top-p: got %v, want a probability of at most 1, or 0 for all tokens", o.TopP)
+		return usage.Errorf("--top-p: got %v, want a probability of at most 1", o.TopP)
 	case o.RepetitionPenalty < 0 || !finite(o.RepetitionPenalty):
 		return usage.Errorf("--repetition-penalty: got %v, want a finite number above 0; 1 is none", o.RepetitionPenalty)
 	case o.Beams < 0 || o.Beams > maxBeams:
