@@ -161,7 +161,7 @@ func (m *Model) DescribeOverlap(split Split, o seen.Overlap, subject string) *pa
 	if o.Checked < o.Samples {
 		count = fmt.Sprintf("about %d of the %d samples (%d of a random %d)", o.Estimate(), o.Samples, o.Trained, o.Checked)
 	}
-	message, cure := "are in the training data of "+subject, "remove them from one side, or split a table's rows with portion_by"
+	message, cure := "are in the training data of "+subject, "remove them from one side, or split a table's rows with portion_by, and a time series with start and end"
 	if o.Trained == o.Checked {
 		cure = "give it other data, or begin its name with train if it is meant to measure that"
 	}

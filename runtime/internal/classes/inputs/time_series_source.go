@@ -95,6 +95,9 @@ func (t *TimeSeries) lastWindows(h history, path string) (w *windows, origins []
 			subject = fmt.Sprintf("the series %q of %s", s.Name, path)
 		}
 		problem := fmt.Errorf("%s ends in %d rows without a gap in time or a missing %s, and a forecast needs %d", subject, runs[end-1], t.spellLabels(), t.Window)
+		if runs[end-1] == 0 {
+			problem = fmt.Errorf("%s has no %s in its last row; remove the rows that are still to come, since a forecast follows the last row", subject, t.spellLabels())
+		}
 		if len(w.notes) == len(h.Series)-1 {
 			return nil, nil, problem
 		}
