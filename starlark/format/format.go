@@ -4,7 +4,6 @@ package format
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -31,7 +30,8 @@ func Source(filename string, src []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, unmask := maskBytes(expandTabs(file.Text))
+	text, unmaskConditionals := maskConditionals(file.Text, before)
+	text, unmaskBytes := maskBytes(expandTabs(text))
 	// Unlike Parse, this does not sort the arguments in a file named build.star.
 	tree, err := build.ParseDefault(filename, []byte(text))
 	if failure, ok := errors.AsType[build.ParseError](err); ok {
@@ -40,7 +40,7 @@ func Source(filename string, src []byte) ([]byte, error) {
 		return nil, file.Errorf(0, 0, "cannot format this: %v", err)
 	}
 	build.Walk(tree, requote)
-	out := unmask.Replace(string(build.FormatWithoutRewriting(tree)))
+	out := unmaskConditionals.Replace(unmaskBytes.Replace(string(build.FormatWithoutRewriting(tree))))
 	if err := verify(file, before, out); err != nil {
 		return nil, err
 	}
@@ -98,25 +98,6 @@ const textLexemes = `(?s)#[^\n]*|(?:\br?b)?(?:"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\
 var lexemes = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(textLexemes + `|[][(){}]|\\\n|\n[ \t]*`)
 })
-
-// maskBytes puts names in the place of bytes literals, which the printer's
-// parser does not know. The replacer brings them back.
-func maskBytes(text string) (string, *strings.Replacer) {
-	prefix := "bytes_"
-	for strings.Contains(text, prefix) {
-		prefix += "x"
-	}
-	var pairs []string
-	text = lexemes().ReplaceAllStringFunc(text, func(lexeme string) string {
-		if lexeme[0] != 'b' && lexeme[0] != 'r' {
-			return lexeme
-		}
-		name, quote := fmt.Sprintf("%s%d_", prefix, len(pairs)), strings.IndexAny(lexeme, `"'`)
-		pairs = append(pairs, name, lexeme[:quote]+doubleQuoted(lexeme[quote:]))
-		return name + " "
-	})
-	return text, strings.NewReplacer(pairs...)
-}
 
 // expandTabs indents with spaces alone, since the printer's parser counts no tabs.
 func expandTabs(text string) string {

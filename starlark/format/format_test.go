@@ -23,6 +23,7 @@ func TestSource(t *testing.T) {
 		"bytes":           {"bytes_0_=[b'a\\xff',rb\"\\d\",'b\"']\n", "bytes_0_ = [b\"a\\xff\", rb\"\\d\", 'b\"']\n"},
 		"comments":        {"def f():\n  a()\n# b()\n  c()\n  # end\n\n# next\nx = 1\n", "def f():\n    a()\n\n    # b()\n    c()\n    # end\n\n# next\nx = 1\n"},
 		"no sorting":      {"load(\"b\", \"z\", \"y\")\nload(\"a\", \"x\")\n\nf(\n    # keep sorted\n    srcs = [\n        \"b\",\n        \"a\",\n    ],\n    name = \"n\",\n)\n", same},
+		"conditionals":    {"def f():\n\ta,b='é',y  if not c else(z) if d else w[0]\n\treturn a[1,2 if b else 3],b if a else 0\n", "def f():\n    a, b = \"é\", y if not c else (z) if d else w[0]\n    return a[1, 2 if b else 3], b if a else 0\n"},
 		"BOM and CRLF":    {"\ufeffx=1\r\ny=2\r\n", "x = 1\ny = 2\n"},
 		"UTF-16":          {"\xff\xfex\x00=\x001\x00", "x = 1\n"},
 		"tabs":            {"def f():\n\treturn \"\"\"\n\t# kept\"\"\"\n", "def f():\n    return \"\"\"\n\t# kept\"\"\"\n"},
