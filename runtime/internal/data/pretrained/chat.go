@@ -34,7 +34,7 @@ func newChatTemplate(source string, roles map[string]addedToken) chatTemplate {
 	}
 	// Jinja reads every line end as LF, and drops the last.
 	source = strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), "\n")
-	return chatTemplate{sync.OnceValues(func() (*jinja.Template, error) { return jinja.Compile(source) }), roles}
+	return chatTemplate{sync.OnceValues(func() (*jinja.Template, error) { return jinja.Compile(withDepthChecks(source)) }), roles}
 }
 
 // HasChatTemplate reports whether the model says how to write a chat.
@@ -65,6 +65,7 @@ func (t *Tokenizer) RenderChat(messages []Message, addGenerationPrompt bool) (te
 	}
 	values := map[string]jinja.Value{
 		"messages": jinja.NewList(list), "add_generation_prompt": jinja.NewBool(addGenerationPrompt), "tools": jinja.None(), "documents": jinja.None(),
+		depthCheck: jinja.NewCallable(depthCheck, checkDepth),
 	}
 	for role, token := range t.chat.roles {
 		values[role+"_token"] = jinja.NewString(token.Content)

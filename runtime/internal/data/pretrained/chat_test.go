@@ -62,9 +62,20 @@ func TestAFaultyTemplateIsAnError(t *testing.T) {
 		"{{ messages | unheard_of }}":          "unheard_of",
 		"{{ messages[0].content }}":            "does not write message 2",
 		"{{ messages[-1].content }} and so on": "not with a special token",
+
+		"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}":                                           "calls itself without end",
+		"{% macro f() %}{{ caller(caller) }}{% endmacro %}{% call(g) f() %}{{ g(g) }}{% endcall %}": "calls itself without end",
 	} {
 		if _, _, err := withTemplate(base, source).EncodeAnswers(chats[1]); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got the error %v, want %q", source, err, want)
 		}
+	}
+}
+
+func TestAMacroMayRecurseAndKeepsItsSpace(t *testing.T) {
+	const source = "{%- macro f(n) -%}\n  {{ n % 10 }}{% if n %}{{ f(n - 1) }}{% endif %}{% endmacro %}{% macro g() %}\n !{% endmacro %}{{ f(49) }}{{ g() }}"
+	got, err := withTemplate(must(Parse(tiny(""))), source).RenderChat(nil, false)
+	if want := strings.Repeat("9876543210", 5) + " !"; err != nil || got != want {
+		t.Errorf("got %q and the error %v, want %q", got, err, want)
 	}
 }
