@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
+	"github.com/lingo/lingo/runtime/internal/store/safetensors"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 	"github.com/lingo/lingo/runtime/internal/usage"
 )
@@ -143,6 +145,37 @@ def experiment(tokens):
 	train(t, withArg(t, "exp.star", "tokens=40")(), "one")
 	must(t, trainTogether(t, replicasOf(t, 2, "two", withArg(t, "exp.star", "tokens=23")))) // Each rank has the rows that 20 tokens give.
 	sameAsOne(t, rundir.Dir("two"))
+}
+
+func TestReplicasTunePublishedWeightsAsOneProcess(t *testing.T) {
+	tinyrun.Enter(t)
+	entries := []safetensors.Entry{{Name: "fc.weight", DType: safetensors.Float32, Shape: []int{6, 64}}, {Name: "fc.bias", DType: safetensors.Float32, Shape: []int{6}}}
+	var weights bytes.Buffer
+	must(t, safetensors.Write(&weights, entries, func(i int) (values []float32, _ error) {
+		for j := range entries[i].Size() {
+			values = append(values, float32(j*j%11-5)/20)
+		}
+		return values, nil
+	}))
+	must(t, errors.Join(os.Mkdir("model", 0o777), os.WriteFile("model/model.safetensors", weights.Bytes(), 0o666)))
+	must(t, os.WriteFile("exp.star", []byte(`load("@lingo//models/published.star", "linear")
+def experiment(rows):
+    return Classifier(
+        input = {"train": IdxImages(images = "train-images.idx", labels = "train-labels.idx", shape = [8, 8, 1], batch_size = rows)},
+        layers = [Flatten(), Dense(name = "fc", units = 6, activation = "tanh")],
+        num_classes = 6,
+        pretrained = Pretrained(source = "model", rules = linear("fc", "fc", 64, 6), train_only = ["/b$"]),
+        train = Train(max_steps = 8, summary_interval_steps = 1, learning_rate = 0.1, optimizer = SGD()),
+    )`), 0o666))
+	train(t, withArg(t, "exp.star", "rows=6")(), "one")
+	for logdir, layout := range map[string][]string{"copied": nil, "sharded": {`cluster.mesh={"m": 2}`, `cluster.layout={"out": "m"}`}} {
+		for _, steps := range []string{"4", "8"} { // A resume takes the frozen matrix from the published file again.
+			must(t, trainTogether(t, replicasOf(t, 2, logdir, func(sets ...string) model.Config {
+				return withArg(t, "exp.star", "rows=3")(slices.Concat(sets, layout, []string{"train.max_steps=" + steps})...)
+			})))
+		}
+		sameAsOne(t, rundir.Dir(logdir))
+	}
 }
 
 func TestReplicasAugmentAsOneProcessDoes(t *testing.T) {
