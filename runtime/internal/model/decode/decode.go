@@ -169,8 +169,17 @@ func (d *Decoder) Generate(ctx context.Context, prompts []Prompt, opts Options, 
 	return results, nil
 }
 
+// stream returns that of a prompt's samples. With the seed 0, stream 0 begins with 0.99993, which picks one of a large
+// vocabulary's last tokens, such as its end token. lingo's own vocabularies keep it, so that a seed keeps its text.
+func (d *Decoder) stream(p Prompt) uint64 {
+	if d.vocabulary.Pretrained() != nil {
+		return uint64(p.Number) + 1
+	}
+	return uint64(p.Number)
+}
+
 func (d *Decoder) newRow(s *search, p Prompt, emit func(string) error) (*row, *transcript) {
-	r := &row{prompt: p.IDs, left: cmp.Or(s.MaxTokens, defaultMaxTokens), random: rand.New(rand.NewPCG(uint64(s.Seed), uint64(p.Number)))}
+	r := &row{prompt: p.IDs, left: cmp.Or(s.MaxTokens, defaultMaxTokens), random: rand.New(rand.NewPCG(uint64(s.Seed), d.stream(p)))}
 	after := p.Text
 	if task.Translates(d.task) {
 		r.prompt, r.source, after = []int32{s.start}, p.IDs, ""
