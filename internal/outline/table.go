@@ -58,8 +58,12 @@ func Table(d *runtime.Description) string {
 		}
 		fmt.Fprintln(&b, strings.TrimRight(line.String(), " "))
 	}
+	step := flops(d.FLOPsPerStep)
+	if d.FLOPsPerStep == 0 {
+		step = "none, since no split trains"
+	}
 	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
-		count(d.Parameters), flops(d.FLOPsPerStep), bytes(d.PeakBytes))
+		count(d.Parameters), step, bytes(d.PeakBytes))
 	if d.PeakBytes < 0 {
 		b.WriteString("\n? awaits the data, which sets sizes such as that of a vocabulary or of the longest text\n")
 	}
