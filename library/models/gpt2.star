@@ -96,7 +96,7 @@ def _read(model, head, classes):
     c = settings(
         model["config"],
         _DEFAULTS,
-        fixed = {"scale_attn_weights": True, "scale_attn_by_inverse_layer_idx": False},
+        fixed = {"is_causal": True, "scale_attn_weights": True, "scale_attn_by_inverse_layer_idx": False},
         inert = ["n_ctx", "reorder_and_upcast_attn"] + [key for key in model["config"] if key.startswith("summary_")],
     )
     arguments = dict(

@@ -165,7 +165,7 @@ def _window(c):
 
 def _reader(variant):
     def read(model, head, classes):
-        fixed = {"rope_interleaved": False, "partial_rotary_factor": 1, "original_max_position_embeddings": None, "use_mrope": False}
+        fixed = {"is_causal": True, "rope_interleaved": False, "partial_rotary_factor": 1, "original_max_position_embeddings": None, "use_mrope": False}
         if variant == "Mistral":
             fixed["layer_types"] = None
         c = settings(model["config"], _DEFAULTS | _VARIANTS[variant], fixed, inert = ["pretraining_tp", "is_llama_config"])

@@ -81,7 +81,7 @@ _INERT = """
     use_cache output_past output_attentions output_hidden_states return_dict gradient_checkpointing chunk_size_feed_forward
 """.split()
 
-_NOWHERE = {"auto_map": None, "quantization_config": None, "pruned_heads": {}, "add_cross_attention": False}
+_NOWHERE = {"auto_map": None, "quantization_config": None, "pruned_heads": {}, "add_cross_attention": False, "transformers_weights": None}
 
 def settings(config, defaults, fixed = {}, inert = []):
     """Returns the values of a config.json's keys, and refuses settings that a family does not implement.
@@ -121,6 +121,8 @@ def activation_of(values, key):
     """Returns lingo's name for the activation that a setting names."""
     return _ACTIVATIONS.get(values[key]) or fail(unimplemented(key, values[key], _ACTIVATIONS))
 
+_MAX_LABELS = 1000000
+
 def head_of(model, heads, head, classes, final, inner = []):
     """Returns the arguments that choose a head: that which is asked for, or else the published one.
 
@@ -135,6 +137,8 @@ def head_of(model, heads, head, classes, final, inner = []):
     config = model["config"]
     name = (config.get("architectures") or heads.values())[0]
     count = len(config.get("id2label") or range(config.get("num_labels", 2)))
+    if count < 1 or count > _MAX_LABELS:
+        fail("has the setting num_labels = %r, want from 1 to %d" % (config.get("num_labels", count), _MAX_LABELS))
     own = ([h for h in heads if heads[h] == name.replace("ForPreTraining", "ForMaskedLM")] or [None])[0]
     if own == "classifier" and count == 1:
         own = "regressor"
@@ -172,6 +176,11 @@ def _sentence_modules(files):
             fail(unimplemented("module", module["type"], ["Transformer", "Pooling", "Normalize"]))
     if files.get("sentence_bert_config.json", {}).get("do_lower_case"):
         fail(unimplemented("do_lower_case", True))
+    config = files.get("config_sentence_transformers.json", {})
+    if config.get("prompts", {}).get(config.get("default_prompt_name")):
+        fail(unimplemented("default_prompt_name", config["default_prompt_name"]))
+    if config.get("truncate_dim"):
+        fail(unimplemented("truncate_dim", config["truncate_dim"]))
     return arguments
 
 def text_model(model, function, arguments, context, **feature):

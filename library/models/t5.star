@@ -136,7 +136,7 @@ _DEFAULTS = {
 
 def _read(model, head, classes):
     config = model["config"]
-    c = settings(config, _DEFAULTS, {"is_encoder_decoder": True, "is_decoder": False}, inert = ["initializer_factor", "classifier_dropout"])
+    c = settings(config, _DEFAULTS, {"is_encoder_decoder": True, "is_decoder": False, "is_causal": True}, inert = ["initializer_factor", "classifier_dropout"])
     if head == None and config.get("architectures") not in (None, [_ARCHITECTURE], ["T5WithLMHeadModel"]):
         fail(unimplemented("architectures", config["architectures"], [_ARCHITECTURE]))
     if head not in (None, "seq2seq"):
