@@ -28,6 +28,9 @@ func OpenTrained(path string, opts Options) (Config, error) {
 	if isPublished(path) {
 		return openPublished(path, opts)
 	}
+	if lacksScheme(path) {
+		return Config{}, usage.Errorf("%s: no such file or directory; a model of the hub is named hf://%s", path, path)
+	}
 	if !isBundle(path) {
 		return Open(path, opts)
 	}

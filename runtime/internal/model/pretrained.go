@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
+	"slices"
+	"strings"
 
 	"github.com/lingo/lingo/library"
 	"github.com/lingo/lingo/params"
@@ -137,11 +140,16 @@ func (m *Model) StandsAlone(logdir string) (bool, error) {
 }
 
 // Untrained returns the model as a run would start it, with its published weights. It makes no run.
-func (m *Model) Untrained(log io.Writer) (*Trained, error) {
+func (m *Model) Untrained(log io.Writer) (_ *Trained, err error) {
+	defer func(asPublished bool) {
+		if mistake, ok := errors.AsType[*params.Error](err); ok && asPublished && mistake.Origin.Flag == "" {
+			err = usage.Errorf("%s", mistake.Msg) // Its lines are not those of a file that the user could mend.
+		}
+	}(m.AsPublished)
 	if loads := m.loads(); len(loads) > 0 {
 		return nil, loads[0].From.Errorf("", "takes effect only in a run, and there is none; train first, or name the run with --logdir")
 	}
-	m, err := m.fit()
+	m, err = m.fit()
 	if err != nil {
 		return nil, err
 	}
@@ -168,6 +176,13 @@ func isPublished(name string) bool {
 	}
 	started, _ := rundir.Dir(name).HasRun()
 	return !started
+}
+
+// lacksScheme reports whether a name is ORG/NAME, as transformers takes it, and is nothing on the disk.
+func lacksScheme(name string) bool {
+	org, _, found := strings.Cut(name, "/")
+	_, err := os.Stat(org)
+	return found && errors.Is(err, fs.ErrNotExist) && !slices.Contains([]string{".star", ".lingo"}, path.Ext(name)) && hub.CheckName("hf://"+name) == nil
 }
 
 // openPublished returns the experiment that a model is, as it is published.

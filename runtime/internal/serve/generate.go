@@ -3,10 +3,9 @@ package serve
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +15,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/data/pretrained"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/decode"
+	"github.com/lingo/lingo/runtime/internal/model/family"
 	"github.com/lingo/lingo/runtime/internal/store/hub"
 	"github.com/lingo/lingo/runtime/internal/usage"
 	"github.com/lingo/lingo/runtime/task"
@@ -90,7 +90,7 @@ func NewGenerator(c model.Config, opts PredictorOptions) (*Generator, error) {
 	g := &Generator{opts: opts.RunOptions}
 	if g.trained, err = trained.Merged(); err == nil {
 		g.task = g.trained.Tasks.Member(name)
-		g.ends, err = publishedEnds(m)
+		g.ends, err = publishedEnds(m, opts.Log)
 	}
 	if err != nil {
 		trained.Close()
@@ -99,35 +99,24 @@ func NewGenerator(c model.Config, opts PredictorOptions) (*Generator, error) {
 	return g, nil
 }
 
-// publishedEnds returns the tokens at which transformers ends a text of a model that is used as it was published.
-func publishedEnds(m *model.Model) ([]int32, error) {
+// publishedEnds returns the tokens at which transformers ends a text of a model that is used as it
+// was published, and warns of the model's other settings for decoding.
+func publishedEnds(m *model.Model, log io.Writer) ([]int32, error) {
 	if !m.AsPublished {
 		return nil, nil
 	}
-	const file = "generation_config.json"
 	source, err := hub.Open(context.Background(), m.Published[0].From.Source.Path())
 	if err != nil {
 		return nil, err
 	}
-	content, err := source.Read(context.Background(), file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	d, err := family.Describe(context.Background(), source)
+	if err != nil {
 		return nil, err
 	}
-	var one struct {
-		End int32 `json:"eos_token_id"`
+	if settings := d.DecodingSettings(); settings != nil {
+		usage.Logf(log, "warning: %s: its generation_config.json has %s, which transformers follows; lingo decodes only as its flags say", source, strings.Join(settings, ", "))
 	}
-	var several struct {
-		Ends []int32 `json:"eos_token_id"`
-	}
-	if json.Unmarshal(content, &several) == nil {
-		return several.Ends, nil
-	}
-	if err := json.Unmarshal(content, &one); err != nil {
-		return nil, fmt.Errorf("%s of %s is damaged: %w", file, source, err)
-	}
-	return []int32{one.End}, nil
+	return d.EndTokens()
 }
 
 // start opens the device, unless that was done.

@@ -42,6 +42,9 @@ func (p *Predictor) ExportHF(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkLeftovers(dir, files); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -72,7 +75,7 @@ func (p *Predictor) mapping() (published.Mapping, error) {
 	return published.Mapping{}, usage.Errorf("the model did not start from published weights, so transformers has no class for it; export it as ONNX or as a bundle")
 }
 
-// checkFolder refuses a folder in which the export would replace its own source, or be mixed with shards.
+// checkFolder refuses a folder in which the export would replace its own source, or be mixed with shards or an adapter.
 func checkFolder(ctx context.Context, dir string, source *hub.Model) error {
 	path, err := source.Path(ctx, family.ConfigFile)
 	if err != nil {
@@ -84,6 +87,20 @@ func checkFolder(ctx context.Context, dir string, source *hub.Model) error {
 	}
 	if _, err := os.Stat(filepath.Join(dir, published.IndexFile)); err == nil {
 		return usage.Errorf("%s holds another model, in shards; name another folder", dir)
+	}
+	if _, err := os.Stat(filepath.Join(dir, family.AdapterFile)); err == nil {
+		return usage.Errorf("%s holds an adapter, which transformers would add to the exported weights; name another folder", dir)
+	}
+	return nil
+}
+
+// checkLeftovers refuses a folder with another model's settings, which transformers would read with the export's files.
+func checkLeftovers(dir string, files map[string][]byte) error {
+	entries, _ := os.ReadDir(dir) // Writing reports what is wrong with it.
+	for _, e := range entries {
+		if ext := filepath.Ext(e.Name()); (ext == ".json" || ext == ".jinja") && files[e.Name()] == nil && hub.IsModel(dir) {
+			return usage.Errorf("%s holds another model, whose %s would be left beside the export; name another folder", dir, e.Name())
+		}
 	}
 	return nil
 }
@@ -122,19 +139,28 @@ func (p *Predictor) describeForHF(ctx context.Context, source *hub.Model, mappin
 	if err := checkSameModel(own, theirs.Resolved(), mapping.From.Under, d.Pools()); err != nil {
 		return nil, err
 	}
+	built, err := theirs.Build()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(p.describeImages(d, built.Root), p.describeTexts(d, built.Root)); err != nil {
+		return nil, err
+	}
 
 	files := map[string][]byte{}
 	if v := model.Vocabulary(p.task); v != nil && v.Pretrained() != nil {
 		maps.Copy(files, v.Pretrained().Files())
 	}
-	for _, name := range d.FilesOf(call.Head) {
-		if files[name], err = source.Read(ctx, name); err != nil {
+	contents := d.FilesOf(call.Head)
+	contents[family.ConfigFile] = d.Config
+	for name, content := range contents {
+		text, err := json.MarshalIndent(content, "", "  ")
+		if err != nil {
 			return nil, err
 		}
+		files[name] = append(text, '\n')
 	}
-	config, err := json.MarshalIndent(d.Config, "", "  ")
-	files[family.ConfigFile] = append(config, '\n')
-	return files, err
+	return files, nil
 }
 
 func setLabels(config map[string]any, classes []string) {
@@ -143,36 +169,4 @@ func setLabels(config map[string]any, classes []string) {
 		names[strconv.Itoa(id)], ids[name] = name, id
 	}
 	config["id2label"], config["label2id"] = names, ids
-}
-
-// These change how a model trains, and not what it predicts.
-var (
-	trainingFields  = []string{"input", "train", "eval", "cluster", "name", "pretrained", "loss", "loss_per", "rate", "spare_ends", "dropout", "params_init", "skip_lp_regularization", "lora"}
-	trainingClasses = []string{"Dropout", "StochasticDepth"}
-)
-
-// checkSameModel refuses a task that predicts otherwise than the one that its config.json describes. Of
-// a task of another class it compares the field under. An embedding's pooling counts only if the files name one.
-func checkSameModel(own, theirs *params.Params, under string, pools bool) error {
-	ours := own
-	if layers, err := own.Get(under); under != "" && err == nil && own.Class().Name != theirs.Class().Name {
-		ours = theirs.Copy()
-		if err := ours.Set(under, layers, params.Origin{}); err != nil {
-			return err
-		}
-	}
-	free := !pools && theirs.Class().Name == "Embedder"
-	for _, c := range params.Diff(theirs, ours) {
-		node, isNode := cmp.Or(c.New, c.Old).(*params.Params)
-		switch {
-		case c.Affects < params.AffectsModel:
-		case slices.ContainsFunc(c.Path, func(s params.Step) bool { return slices.Contains(trainingFields, s.Name) }):
-		case c.Kind != params.Changed && isNode && slices.Contains(trainingClasses, node.Class().Name):
-		case free && (c.Kind == params.Added && isNode && node.Name() == "pool" || c.Path.String() == "normalize"):
-		default:
-			return usage.Errorf("transformers would not give this model's outputs, since %s is not as its config.json says (%s); export it as ONNX or as a bundle",
-				cmp.Or(params.JoinPath(params.PathOf(own).String(), c.Path.String()), "the task"), c.Origin)
-		}
-	}
-	return nil
 }

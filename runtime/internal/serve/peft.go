@@ -20,11 +20,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/usage"
 )
 
-// The files in which PEFT keeps an adapter.
-const (
-	adapterConfigFile  = "adapter_config.json"
-	adapterWeightsFile = "adapter_model.safetensors"
-)
+const adapterWeightsFile = "adapter_model.safetensors"
 
 // ExportPEFT writes the model's adapters, and any other layers that it has trained, as a folder
 // that PEFT lays over the published model. It refuses what [Predictor.ExportHF] does.
@@ -46,7 +42,8 @@ func (p *Predictor) ExportPEFT(ctx context.Context, dir string) error {
 	if err != nil {
 		return mapping.From.Errorf("source", "%v", err)
 	}
-	if _, err := p.describeForHF(ctx, source, mapping); err != nil {
+	whole, err := p.describeForHF(ctx, source, mapping)
+	if err != nil {
 		return err
 	}
 	adapter, err := p.adapter(mapping)
@@ -64,9 +61,12 @@ func (p *Predictor) ExportPEFT(ctx context.Context, dir string) error {
 	if err := safetensors.Write(&weights, adapter.Entries, func(i int) ([]float32, error) { return adapter.Values[i], nil }); err != nil {
 		return err
 	}
-	files := map[string][]byte{adapterConfigFile: append(config, '\n'), adapterWeightsFile: weights.Bytes()}
+	files := map[string][]byte{family.AdapterFile: append(config, '\n'), adapterWeightsFile: weights.Bytes()}
 	if v := model.Vocabulary(p.task); v != nil && v.Pretrained() != nil {
 		maps.Copy(files, v.Pretrained().Files())
+	}
+	if images, ok := whole[family.ImagesFile]; ok {
+		files[family.ImagesFile] = images
 	}
 	return writeFiles(dir, files)
 }

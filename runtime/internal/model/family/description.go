@@ -18,17 +18,17 @@ import (
 	"github.com/lingo/lingo/runtime/internal/store/hub"
 )
 
-// ConfigFile has a model's family and its sizes.
-const ConfigFile = "config.json"
-
+// The JSON files of a model.
 const (
-	imagesFile     = "preprocessor_config.json"
+	ConfigFile     = "config.json"              // its family and its sizes
+	ImagesFile     = "preprocessor_config.json" // how its images are prepared
+	AdapterFile    = "adapter_config.json"      // of PEFT, which transformers lays over the weights
 	generationFile = "generation_config.json"
 	modulesFile    = "modules.json" // of sentence-transformers, whose modules each have a folder
 )
 
 // sideFiles say how a model's input is prepared, and what is made of its output.
-var sideFiles = []string{imagesFile, generationFile, modulesFile, "sentence_bert_config.json", "config_sentence_transformers.json"}
+var sideFiles = []string{ImagesFile, generationFile, modulesFile, "sentence_bert_config.json", "config_sentence_transformers.json"}
 
 // A Description is what a family gets to know of a model. Its JSON is as encoding/json decodes it, with json.Number.
 type Description struct {
@@ -41,6 +41,9 @@ type Description struct {
 // Describe reads a model's JSON files.
 func Describe(ctx context.Context, m *hub.Model) (*Description, error) {
 	d := &Description{Source: m.Pinned(), Files: map[string]any{}}
+	if has, _ := m.Has(ctx, AdapterFile); has { // Any error comes again below.
+		return nil, fmt.Errorf("%s has an adapter of PEFT (%s), which lingo does not load; use merge_and_unload of PEFT, and save_pretrained in another folder", m, AdapterFile)
+	}
 	if err := readJSON(ctx, m, ConfigFile, &d.Config); err != nil {
 		return nil, err
 	}
@@ -65,14 +68,16 @@ func Describe(ctx context.Context, m *hub.Model) (*Description, error) {
 // Pools reports whether the files say how an embedding is made of the encoder's vectors.
 func (d *Description) Pools() bool { return d.Files[modulesFile] != nil }
 
-// FilesOf returns the names of those other files that still hold for a head.
-func (d *Description) FilesOf(head string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.Files)), func(name string) bool {
+// FilesOf returns those of the other files that still hold for a head.
+func (d *Description) FilesOf(head string) map[string]any {
+	files := maps.Clone(d.Files)
+	maps.DeleteFunc(files, func(name string, _ any) bool {
 		if name == generationFile {
 			return head != LanguageModel && head != Seq2Seq
 		}
-		return name != imagesFile && head != Embedding
+		return name != ImagesFile && head != Embedding
 	})
+	return files
 }
 
 func readJSON[T any](ctx context.Context, m *hub.Model, name string, into *T) error {

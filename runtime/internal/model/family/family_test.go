@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/internal/review"
+	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime"
 	"github.com/lingo/lingo/runtime/internal/model/family"
 	"github.com/lingo/lingo/runtime/internal/store/safetensors"
@@ -80,30 +81,41 @@ func TestBadModelsAreRefusedByName(t *testing.T) {
 		return map[string]string{weightsFile: weights(t, changes)}
 	}
 	for want, files := range map[string]map[string]string{
-		`model_type is "mamba", for which there is no family`: config(`{"model_type": "mamba"}`),
-		"config.json is cut short":                            config(bigramConfig[:20]),
-		"gated = True, which lingo does not implement":        config(`{"model_type": "bigram", "gated": true}`),
-		"quantization_config = {":                             config(`{"model_type": "llama", "quantization_config": {"bits": 4}}`),
-		`rope_scaling.rope_type = "dynamic"`:                  config(`{"model_type": "llama", "rope_scaling": {"type": "dynamic", "factor": 2}}`),
-		"rope_scaling.mscale = 2":                             config(`{"model_type": "qwen2", "rope_scaling": {"type": "yarn", "factor": 2, "mscale": 2}}`),
-		`position_embedding_type = "relative_key"`:            config(`{"model_type": "bert", "position_embedding_type": "relative_key"}`),
-		`activation_function = "mish"`:                        config(`{"model_type": "gpt2", "activation_function": "mish"}`),
-		`["BertForQuestionAnswering"]`:                        config(`{"model_type": "bert", "architectures": ["BertForQuestionAnswering"]}`),
-		`n_embd = "wide", want a value such as 768`:           config(`{"model_type": "gpt2", "n_embd": "wide"}`),
-		"gives no sound model":                                config(`{"model_type": "gpt2", "n_head": 0, "n_layer": 1}`),
-		"has no preprocessor_config.json":                     config(`{"model_type": "vit"}`),
-		"lacks ln.bias":                                       tensors(map[string][]int{"ln.bias": nil}),
-		"has gate.weight, for which there is no rule":         tensors(map[string][]int{"gate.weight": {2}}),
-		"has lm_head.weight with shape [4, 7], want [7, 4]":   tensors(map[string][]int{"lm_head.weight": {4, 7}}),
-		"as I32, want float32":                                {weightsFile: strings.Replace(whole, "F32", "I32", 1)},
-		"model.safetensors is cut short":                      {weightsFile: whole[:len(whole)-4]},
-		"git lfs pull":                                        {weightsFile: "version https://git-lfs.github.com/spec/v1\n"},
-		"only pickled weights (pytorch_model.bin)":            {weightsFile: "", "pytorch_model.bin": "PK"},
-		"has no second.safetensors":                           {weightsFile: "", "model.safetensors.index.json": `{"weight_map": {"a": "second.safetensors"}}`},
+		`model_type is "mamba", for which there is no family`:    config(`{"model_type": "mamba"}`),
+		"config.json is cut short":                               config(bigramConfig[:20]),
+		"gated = True, which lingo does not implement":           config(`{"model_type": "bigram", "gated": true}`),
+		"quantization_config = {":                                config(`{"model_type": "llama", "quantization_config": {"bits": 4}}`),
+		`rope_scaling.rope_type = "dynamic"`:                     config(`{"model_type": "llama", "rope_scaling": {"type": "dynamic", "factor": 2}}`),
+		"rope_scaling.mscale = 2":                                config(`{"model_type": "qwen2", "rope_scaling": {"type": "yarn", "factor": 2, "mscale": 2}}`),
+		`position_embedding_type = "relative_key"`:               config(`{"model_type": "bert", "position_embedding_type": "relative_key"}`),
+		`activation_function = "mish"`:                           config(`{"model_type": "gpt2", "activation_function": "mish"}`),
+		`["BertForQuestionAnswering"]`:                           config(`{"model_type": "bert", "architectures": ["BertForQuestionAnswering"]}`),
+		`n_embd = "wide", want a value such as 768`:              config(`{"model_type": "gpt2", "n_embd": "wide"}`),
+		"gives no sound model":                                   config(`{"model_type": "gpt2", "n_head": 0, "n_layer": 1}`),
+		"has no preprocessor_config.json":                        config(`{"model_type": "vit"}`),
+		"is_causal = False":                                      config(`{"model_type": "qwen3", "is_causal": false}`),
+		`transformers_weights = "other.safetensors"`:             config(`{"model_type": "bigram", "transformers_weights": "other.safetensors"}`),
+		"num_labels = 9000000000, want from 1":                   config(`{"model_type": "bert", "architectures": ["BertForSequenceClassification"], "num_labels": 9000000000}`),
+		"has an adapter of PEFT":                                 {"adapter_config.json": "{}"},
+		`default_prompt_name = "query"`:                          {"config.json": `{"model_type": "bert"}`, "modules.json": "[]", "config_sentence_transformers.json": `{"prompts": {"query": "q: "}, "default_prompt_name": "query"}`},
+		`"../config.json", want one inside the model's folder`:   {"modules.json": `[{"path": ".."}]`},
+		`"../a.safetensors", want one inside the model's folder`: {weightsFile: "", "model.safetensors.index.json": `{"weight_map": {"a": "../a.safetensors"}}`},
+		"lacks ln.bias":                                          tensors(map[string][]int{"ln.bias": nil}),
+		"has gate.weight, for which there is no rule":            tensors(map[string][]int{"gate.weight": {2}}),
+		"has lm_head.weight with shape [4, 7], want [7, 4]":      tensors(map[string][]int{"lm_head.weight": {4, 7}}),
+		"as I32, want float32":                                   {weightsFile: strings.Replace(whole, "F32", "I32", 1)},
+		"model.safetensors is cut short":                         {weightsFile: whole[:len(whole)-4]},
+		"git lfs pull":                                           {weightsFile: "version https://git-lfs.github.com/spec/v1\n"},
+		"only pickled weights (pytorch_model.bin)":               {weightsFile: "", "pytorch_model.bin": "PK"},
+		"has no second.safetensors":                              {weightsFile: "", "model.safetensors.index.json": `{"weight_map": {"a": "second.safetensors"}}`},
 	} {
 		_, err := predictor(saved(t, files), runtime.Options{})
-		wantError(t, err, want)
+		if wantError(t, err, want); err != nil && strings.Contains(err.Error(), "<model>") {
+			t.Errorf("got the error %v, want none that shows a file that the user has not named", err)
+		}
 	}
+	_, err := predictor("distilbert/distilgpt2", runtime.Options{})
+	wantError(t, err, "hf://distilbert/distilgpt2")
 }
 
 func TestAnUnknownSettingIsNamed(t *testing.T) {
@@ -115,11 +127,69 @@ func TestAnUnknownSettingIsNamed(t *testing.T) {
 	}
 }
 
+func TestTheNamesOfClassesStayText(t *testing.T) {
+	names := []string{"\"]) + fail('ran') #", "a\nb \\ é\u2028%s"}
+	config := fmt.Sprintf(`{"model_type": "bert", "num_hidden_layers": 1, "architectures": ["BertForSequenceClassification"], "id2label": {"0": %q, "1": %q}}`, names[0], names[1])
+	e := must[*runtime.Experiment](t)(runtime.OpenTrained(saved(t, map[string]string{"config.json": config}), runtime.Options{}))
+	got := must[params.Value](t)(e.Params.Get("input.test.features.labels.classes"))
+	if want := fmt.Sprintf("[%s, %s]", params.Format(params.String(names[0])), params.Format(params.String(names[1]))); params.Format(got) != want {
+		t.Errorf("got the classes %s, want %s", params.Format(got), want)
+	}
+}
+
+func TestGenerationEndsAsTheConfigSaysAndNamesOtherSettings(t *testing.T) {
+	generate := func(files map[string]string) (tokens int, log string) {
+		var b strings.Builder
+		e := must[*runtime.Experiment](t)(runtime.OpenTrained(saved(t, files), runtime.Options{}))
+		opts := runtime.GenerateOptions{RunOptions: onCPU, Prompt: "a", MaxTokens: 5}
+		opts.Log = &b
+		check(t, e.Generate(t.Context(), opts, func(text string) error { tokens += len(strings.Fields(text)); return nil }))
+		return tokens, b.String()
+	}
+	// Its bias makes the model say "b" for ever.
+	var file bytes.Buffer
+	var entries []safetensors.Entry
+	for name, shape := range bigramShapes {
+		entries = append(entries, safetensors.Entry{Name: name, DType: safetensors.Float32, Shape: shape})
+	}
+	check(t, safetensors.Write(&file, entries, func(i int) ([]float32, error) {
+		if entries[i].Name == "lm_head.bias" {
+			return []float32{6: 1}, nil
+		}
+		return make([]float32, entries[i].Size()), nil
+	}))
+	files := map[string]string{weightsFile: file.String(), "config.json": strings.Replace(bigramConfig, "{", `{"eos_token_id": 6, `, 1)}
+	if tokens, log := generate(files); tokens > 1 || log != "" {
+		t.Errorf("got %d tokens and the log %q, want an end at the first token", tokens, log)
+	}
+	files["generation_config.json"] = `{"eos_token_id": [3], "repetition_penalty": 1.1, "use_cache": true}`
+	if tokens, log := generate(files); tokens != 5 || !strings.Contains(log, "has repetition_penalty = 1.1, which") {
+		t.Errorf("got %d tokens and the log %q, want 5 and a warning", tokens, log)
+	}
+}
+
+func TestAnExportOfAChatModelEndsWithItsAnswer(t *testing.T) {
+	folder, export := saved(t, map[string]string{
+		"generation_config.json": `{"eos_token_id": 3}`,
+		"chat_template.jinja":    "{% for m in messages %}[CLS]{{ m.content }}[MASK]{% endfor %}",
+	}), t.TempDir()
+	p := must[*runtime.Predictor](t)(predictor(folder, runtime.Options{Sets: []string{"input.test.features.inputs.chat=True"}}))
+	defer p.Close()
+	check(t, p.ExportHF(t.Context(), export))
+	got := strings.Join(strings.Fields(string(must[[]byte](t)(os.ReadFile(filepath.Join(export, "generation_config.json"))))), "")
+	if want := `{"eos_token_id":[3,4]}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestAnExportOfAUsersFamilyIsItsSource(t *testing.T) {
 	folder, export := saved(t, nil), t.TempDir()
 	p := must[*runtime.Predictor](t)(predictor(folder, runtime.Options{}))
 	defer p.Close()
 	wantError(t, p.ExportHF(t.Context(), folder), "which the model starts from")
+	wantError(t, p.ExportHF(t.Context(), saved(t, map[string]string{"chat_template.jinja": "a"})), "chat_template.jinja would be left")
+	check(t, p.ExportHF(t.Context(), export)) // An earlier export may be replaced.
+	wantError(t, p.ExportHF(t.Context(), saved(t, map[string]string{"adapter_config.json": "{}"})), "holds an adapter")
 	check(t, p.ExportHF(t.Context(), export))
 	var bundles [2]bytes.Buffer
 	again := must[*runtime.Predictor](t)(predictor(export, runtime.Options{}))

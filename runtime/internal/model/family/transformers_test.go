@@ -21,10 +21,6 @@ import (
 
 const tolerance = 1e-4
 
-// rounding is what float32 adds to that, as a share of an output. It matters for
-// GPT-2's logits, which pass 150, where neighbouring floats are 1.5e-5 apart.
-const rounding = 1e-6
-
 // published has a model of each family that is served. The small random models are in the twin's table.
 var published = []string{
 	"openai-community/gpt2",
@@ -37,10 +33,23 @@ var published = []string{
 	"microsoft/resnet-50",
 }
 
+// unexportable has changes to the input of small models, after which transformers would get other values.
+var unexportable = map[string]struct {
+	sets   []string
+	reason string
+}{
+	"bert_bare":  {[]string{"input.test.features.inputs.special_tokens=False"}, "special_tokens = False"},
+	"bert_pairs": {[]string{"input.test.features.inputs.pair=second", "input.test.features.inputs.token_types=False"}, "token_types = False"},
+	"resnet":     {[]string{"input.test.preprocess[1].round_down=False"}, "as none of its processors does"},
+}
+
 // An expectation is what transformers makes of a model.
 type expectation struct {
 	Name, Source         string
 	Small, Pairs         bool
+	Masked               bool   // It trains with every token masked, which no export has.
+	LogSoftmax           bool   // The outputs are logits, which are compared as log-probabilities.
+	Preprocess           string // with which a small model of images trains, in the place of its own
 	Inputs, Outputs      map[string]stored
 	Losses               []float64 // of a small model's steps, or the one of a published model's evaluation
 	Prompt, Continuation string
@@ -100,10 +109,17 @@ func TestFamiliesFollowTransformers(t *testing.T) {
 				compareText(t, e, want)
 			}
 			if len(want.Losses) > 0 {
-				e = compareLosses(t, folder, want)
+				if trained := compareLosses(t, folder, want); !want.Masked {
+					e = trained
+				}
 			}
 			if !want.Small {
 				return
+			}
+			if change, ok := unexportable[want.Name]; ok {
+				changed := must[*runtime.Predictor](t)(predictor(want.Source, runtime.Options{Sets: change.sets}))
+				defer changed.Close()
+				wantError(t, changed.ExportHF(t.Context(), t.TempDir()), change.reason)
 			}
 			p := must[*runtime.Predictor](t)(e.Predictor(runtime.PredictorOptions{RunOptions: onCPU}))
 			defer p.Close()
@@ -137,24 +153,48 @@ func compareOutputs(t *testing.T, e *runtime.Experiment, want expectation) {
 	}
 	outputs := must[map[string]runtime.Tensor](t)(p.Run(inputs))
 	for name, file := range want.Outputs {
-		got, want := outputs[name], file.read(t)
-		if !slices.Equal(got.Shape, want.Shape) {
-			t.Fatalf("%s has shape %v, want %v", name, got.Shape, want.Shape)
+		got, theirs := outputs[name], file.read(t)
+		if !slices.Equal(got.Shape, theirs.Shape) {
+			t.Fatalf("%s has shape %v, want %v", name, got.Shape, theirs.Shape)
 		}
-		worst, compared := 0.0, 0
-		for i, x := range want.Data {
-			if math.IsNaN(float64(x)) { // which marks padding
-				continue
-			}
-			miss := math.Abs(float64(got.Data[i] - x))
-			if worst, compared = max(worst, miss), compared+1; !(miss <= tolerance+rounding*math.Abs(float64(x))) {
-				t.Fatalf("%s[%d]: got %v, want %v", name, i, got.Data[i], x)
-			}
+		if want.LogSoftmax {
+			t.Logf("the logits are off by %.3g at most", worstMiss(t, got, theirs))
+			got, theirs = logSoftmax(got), logSoftmax(theirs)
 		}
-		if t.Logf("%s is off by %.2g at most", name, worst); compared == 0 {
-			t.Errorf("%s is all padding", name)
+		worst := worstMiss(t, got, theirs)
+		if t.Logf("%s is off by %.3g at most", name, worst); !(worst <= tolerance) {
+			t.Errorf("want %g at most", tolerance)
 		}
 	}
+}
+
+// worstMiss passes over padding, which want marks with NaN.
+func worstMiss(t *testing.T, got, want runtime.Tensor) float64 {
+	worst := -1.0
+	for i, x := range want.Data {
+		if !math.IsNaN(float64(x)) {
+			worst = max(worst, math.Abs(float64(got.Data[i]-x)))
+		}
+	}
+	if worst < 0 {
+		t.Error("the output is all padding")
+	}
+	return worst
+}
+
+func logSoftmax(logits runtime.Tensor) runtime.Tensor {
+	result := runtime.Tensor{Shape: logits.Shape}
+	for row := range slices.Chunk(logits.Data, logits.Shape[len(logits.Shape)-1]) {
+		most, sum := float64(slices.Max(row)), 0.0
+		for _, x := range row {
+			sum += math.Exp(float64(x) - most)
+		}
+		offset := most + math.Log(sum)
+		for _, x := range row {
+			result.Data = append(result.Data, float32(float64(x)-offset))
+		}
+	}
+	return result
 }
 
 func compareText(t *testing.T, e *runtime.Experiment, want expectation) {
@@ -168,12 +208,26 @@ func compareText(t *testing.T, e *runtime.Experiment, want expectation) {
 	}
 }
 
+// maskAll takes the chance out of a masked model's training: it reads only [MASK], and restores all but a text's ends.
+const maskAll = `
+def _mask_all(p, scope, x):
+    return scope.call(p.words, nn.where(nn.less(x, 0), x, 4))
+
+MaskAll = layer(fields = {"words": field(layer)}, forward = _mask_all)
+experiment.set(rate = 1).encoder[0].words = MaskAll(words = experiment.encoder[0].words)
+experiment.tie_to = "encoder/embeddings/words/words/w"
+experiment.pretrained.rules[0].variables = [experiment.tie_to]
+`
+
 // compareLosses trains a small model on one batch, and returns its run. A published one is evaluated with no run.
 func compareLosses(t *testing.T, folder string, want expectation) *runtime.Experiment {
 	call := must[*family.Call](t)(family.Resolve(t.Context(), want.Source, family.Want{}, nil))
 	features := `"inputs": ` + call.Inputs
 	if want.Pairs {
 		features += `.set(pair = "pair")`
+	}
+	if want.Preprocess != "" {
+		features += ".set(" + want.Preprocess + ")"
 	}
 	classes := "classes = " + string(must[[]byte](t)(json.Marshal(call.Classes)))
 	features += map[string]string{
@@ -190,8 +244,12 @@ func compareLosses(t *testing.T, folder string, want expectation) *runtime.Exper
 	if want.Small {
 		more = []family.Argument{{"input", `{"train": ` + data + "}"}, {"train", "Train(max_steps = 10, summary_interval_steps = 1, optimizer = SGD(), learning_rate = 0.05)"}}
 	}
+	edit := ""
+	if want.Masked {
+		edit = maskAll
+	}
 	file := filepath.Join(folder, "twin.star")
-	check(t, os.WriteFile(file, []byte(call.Load()+"\nexperiment = "+call.Text(more...)), 0o644))
+	check(t, os.WriteFile(file, []byte(call.Load()+"\nexperiment = "+call.Text(more...)+edit), 0o644))
 	e := must[*runtime.Experiment](t)(runtime.Open(file, runtime.Options{}))
 
 	var got []float64

@@ -5,6 +5,7 @@ makes of each, and of each published model. Then it reads the names of cases, an
 says what is wrong with FOLDER/NAME/export, or with an empty one.
 """
 
+import copy
 import csv
 import json
 import sys
@@ -18,6 +19,7 @@ from PIL import Image
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+torch.set_num_threads(1)
 ROOT = Path(sys.argv[1])
 STEPS, RATE = 10, 0.05
 
@@ -65,6 +67,18 @@ SMALL = {
     "resnet_basic": ("ResNetForImageClassification", RESNET | dict(num_labels=3, layer_type="basic", downsample_in_first_stage=True), {}),
 }
 
+# These train with other preprocessing than they are saved with: lingo's params, and the processor that does the same.
+RETOUCHED = {
+    "vit": (
+        'preprocess = [Resize(size = [12, 10], interpolation = "bicubic"), Normalize(mean = [0.3], std = [0.2, 0.7, 0.4])]',
+        transformers.ViTImageProcessorPil(size=dict(height=12, width=10), resample=3, image_mean=3 * [0.3], image_std=[0.2, 0.7, 0.4]),
+    ),
+    "resnet_basic": (
+        "shape = [25, 25, 3], preprocess = [Resize(shorter = 29), CenterCrop(size = [25, 25], round_down = True)]",
+        transformers.ConvNextImageProcessorPil(size=dict(shortest_edge=25), crop_pct=0.85, resample=2, do_normalize=False),
+    ),
+}
+
 TEXTS = ["the cat sat on the old mat and slept", "a dog ran", "the dog and the cat ran on", "old dog slept"]
 LABELS = [1, 0, 1, 0]
 
@@ -106,6 +120,17 @@ def encode(folder):
     return transformers.AutoTokenizer.from_pretrained(folder)(TEXTS).input_ids
 
 
+def train(model, batch, labels):
+    optimizer, losses = torch.optim.SGD(model.train().parameters(), RATE), []
+    for _ in range(STEPS):
+        optimizer.zero_grad()
+        loss = model(**batch, labels=labels).loss
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    return losses
+
+
 class Case:
     """A model and one batch, as transformers and as lingo each take it."""
 
@@ -127,6 +152,9 @@ class Case:
 
     def read_images(self):
         random, images = np.random.default_rng(0), []
+        self.images = images
+        if self.name not in SMALL:  # The small models show that a batch works.
+            del self.rows[1:]
         for i, row in enumerate(self.rows):
             images.append(Image.fromarray(random.integers(0, 256, (40 + 7 * i, 55 - 5 * i, 3), dtype=np.uint8)))
             images[-1].save(self.folder / f"{i}.png")
@@ -170,7 +198,7 @@ class Case:
                 row["labels"] = " ".join(self.model.config.id2label[tag] for tag in tags)
         elif "Classification" in self.kind:
             scores = self.model.config.num_labels == 1
-            self.labels = torch.tensor(LABELS) * (2.5 if scores else 1)
+            self.labels = torch.tensor(LABELS[: len(self.rows)]) * (2.5 if scores else 1)
             for row, label in zip(self.rows, self.labels.tolist()):
                 row["labels"] = label if scores else self.model.config.id2label[label]
 
@@ -196,19 +224,22 @@ class Case:
 
     def losses(self):
         """Returns those of a small model's training steps, or the one of a published model's evaluation."""
+        if self.kind.endswith("MaskedLM") and self.name in SMALL:
+            return self.masked_losses()
         if self.labels is None:
             return []
         if self.name not in SMALL:
             with torch.no_grad():
                 return [self.model(**self.batch, labels=self.labels).loss.item()]
-        optimizer, losses = torch.optim.SGD(self.model.train().parameters(), RATE), []
-        for _ in range(STEPS):
-            optimizer.zero_grad()
-            loss = self.model(**self.batch, labels=self.labels).loss
-            loss.backward()
-            optimizer.step()
-            losses.append(loss.item())
-        return losses
+        if self.name in RETOUCHED:
+            self.batch = dict(RETOUCHED[self.name][1](self.images, return_tensors="pt"))
+        return train(self.model, self.batch, self.labels)
+
+    def masked_losses(self):
+        """Trains a copy that reads only [MASK], and restores all but a text's ends."""
+        ids, real = self.batch["input_ids"], self.batch["attention_mask"] == 1
+        labels = ids.masked_fill(~real | (ids == 2) | (ids == 3), -100)
+        return train(copy.deepcopy(self.model), self.batch | {"input_ids": ids.masked_fill(real, 4)}, labels)
 
     def tensor(self, name, values):
         path = self.folder / (name.replace("/", "_") + ".f32")
@@ -218,6 +249,7 @@ class Case:
     def report(self):
         name, values = self.output(self.model)
         report = {"name": self.name, "source": str(self.source), "small": self.name in SMALL, "pairs": "pair" in self.rows[0]}
+        report |= {"masked": self.kind.endswith("MaskedLM"), "preprocess": RETOUCHED.get(self.name, [""])[0]}
         report["inputs"] = {port: self.tensor(port, x) for port, x in self.ports.items()}
         report["outputs"] = {name: self.tensor(name, values)}
         if self.name == "openai-community_gpt2":
@@ -225,16 +257,25 @@ class Case:
             prompt = t("Alan Turing wrote that", return_tensors="pt")
             ids = self.model.generate(**prompt, do_sample=False, max_new_tokens=100)[0, prompt.input_ids.shape[1] :]
             assert len(ids) == 100
-            report |= {"prompt": "Alan Turing wrote that", "continuation": t.decode(ids)}
+            # Its logits are so large that the rounding of float32 in transformers alone uses up the tolerance.
+            exact = self.output(self.model.double())[1]
+            report["outputs"] = {name: self.tensor(name, exact)}
+            self.model.float()
+            report |= {"prompt": "Alan Turing wrote that", "continuation": t.decode(ids), "logSoftmax": True}
         return report | {"losses": self.losses()}
 
     def check_export(self):
         exported, info = load(self.folder / "export")
         faults = {kind: sorted(keys) for kind, keys in info.items() if keys}
-        error = (self.output(exported)[1] - self.output(self.model)[1]).nan_to_num().abs().max().item()
+        got, want = self.output(exported)[1], self.output(self.model)[1]
+        error = (got - want)[~want.isnan()].abs().max().item()
         if "input_ids" in self.batch and encode(self.folder / "export") != encode(self.source):
             faults["tokenizer"] = "gives other ids"
-        return f"{faults}; the outputs differ by {error}" if faults or error > 1e-4 else ""
+        if "pixel_values" in self.batch:
+            processor = transformers.AutoImageProcessor.from_pretrained(self.folder / "export", backend="pil")
+            if not torch.equal(processor(self.images, return_tensors="pt").pixel_values, self.batch["pixel_values"]):
+                faults["processor"] = "gives other pixels"
+        return f"{faults}; the outputs differ by {error}" if faults or not error <= 1e-4 else ""
 
 
 cases, reports = {}, []
