@@ -153,7 +153,7 @@ func (d *Distillation) Forward(s *graph.Scope, batch task.Batch) task.Result {
 	if isCentered(teacher) && isCentered(student) {
 		target, prediction = teacher.Outputs[0].Value, student.Outputs[0].Value
 	}
-	distilled := task.Metric{Sum: d.divergence(s, target, prediction), Weight: student.Loss.Weight}
+	distilled := task.Metric{Sum: d.divergence(s, target, prediction, student.Weights), Weight: student.Loss.Weight}
 
 	weight := s.Scheduled(func(step, epoch int) float64 { return min(d.LossWeight.At(step, epoch), 1) })
 	rest := weight.Neg().Plus(1)
@@ -204,9 +204,9 @@ func (d *Distillation) forwardChild(s *graph.Scope, child task.Task, name string
 }
 
 // divergence returns T²·KL(teacher ‖ student) at the temperature T, summed over
-// all predictions but those of padding. For quantities it is the squared error, in the
-// units of the student's own loss. The teacher gets no gradient from it.
-func (d *Distillation) divergence(s *graph.Scope, teacher, student graph.Tensor) graph.Tensor {
+// all predictions but those of padding, by any weights that they have in the student's own loss.
+// For quantities it is the squared error, in the units of that loss. The teacher gets no gradient from it.
+func (d *Distillation) divergence(s *graph.Scope, teacher, student, weights graph.Tensor) graph.Tensor {
 	if teacher.String() != student.String() {
 		s.Fail(d.Errorf(teacherName, "predicts logits of shape %v, but the student's have %v; give them the same classes", teacher, student))
 	}
@@ -221,6 +221,9 @@ func (d *Distillation) divergence(s *graph.Scope, teacher, student graph.Tensor)
 	each := target.Exp().Mul(target.Sub(logSoftmax(student.Times(1 / d.Temperature)))).Sum(-1)
 	if each.Rank() == 2 {
 		each = graph.Where(s.Sequence(each).Mask(each), each, s.Const(0))
+	}
+	if weights != (graph.Tensor{}) && slices.Equal(weights.Shape(), each.Shape()) {
+		each = graph.Where(weights, each, s.Const(0)).Mul(weights)
 	}
 	return each.Sum().Times(d.Temperature * d.Temperature)
 }

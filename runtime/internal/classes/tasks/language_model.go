@@ -72,9 +72,10 @@ func (m tokenLoss) score(s *graph.Scope, batch task.Batch, q *graph.Sequence, lo
 	settings := s.Settings()
 	settings.Causal, settings.Sequence = true, q
 	counted, tokens := q.Mask(logits), q.Lengths.Sum()
+	var answers graph.Tensor
 	if weights := input.WeightsOf(input.Inputs); q.Decoding == nil && slices.Contains(s.Batch().Features, weights) {
-		counted = batch(weights)
-		tokens = counted.Sum()
+		answers = batch(weights)
+		counted, tokens = answers, answers.Sum()
 	}
 	total := func(s *graph.Scope, l task.Loss) graph.Tensor {
 		return graph.Where(counted, losses(s, l, logits, batch(input.Labels)), s.Const(0)).Sum()
@@ -92,6 +93,7 @@ func (m tokenLoss) score(s *graph.Scope, batch task.Batch, q *graph.Sequence, lo
 		Objective:       task.Metric{Sum: sum, Weight: count}.Mean(),
 		ObjectiveWeight: count,
 		Prediction:      logits,
+		Weights:         answers,
 		Loss:            task.Metric{Name: "loss", Sum: sum, Weight: tokens},
 		Metrics: []task.Metric{
 			{Name: "perplexity", Sum: entropy, Weight: tokens, Report: task.ReportExpMean},
