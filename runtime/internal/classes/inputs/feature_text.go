@@ -105,7 +105,7 @@ func (f *TextFeature) encode(s *sample, cell rows.Value, limits input.Limits) er
 		return fmt.Errorf("has %d tokens, want at most %d; set max_length", len(e.ids), maxTokens)
 	}
 	if e.truncated {
-		s.truncated = append(s.truncated, f)
+		s.truncated = append(s.truncated, truncation{f, f.hasAnswers() && !slices.Contains(e.weights, 1)})
 	}
 	s.length = max(s.length, len(e.ids))
 	put(s, e.ids...)
@@ -222,9 +222,24 @@ func (f *TextFeature) contents(row rows.Row, cell rows.Value) ([]string, error) 
 	return []string{first, second}, nil
 }
 
-// noteTruncated says how many rows max_length has cut.
-func (f *TextFeature) noteTruncated(count, of int) error {
-	return f.Errorf("max_length", "the text of %d of the %d rows is cut to %d tokens", count, of, *f.MaxLength)
+// A truncation is what max_length has done to a row.
+type truncation struct {
+	of         *TextFeature
+	unanswered bool // only the prompt is left, or a part of it
+}
+
+// noteTruncated says how many of so many rows max_length has cut, if any. It refuses to leave none with an answer.
+func (f *TextFeature) noteTruncated(counts map[truncation]int, of int) (note, err error) {
+	unanswered := counts[truncation{f, true}]
+	switch cut := unanswered + counts[truncation{f, false}]; {
+	case cut == 0:
+		return nil, nil
+	case unanswered == 0:
+		return f.Errorf("max_length", "the text of %d of the %d rows is cut to %d tokens", cut, of, *f.MaxLength), nil
+	case unanswered < of:
+		return f.Errorf("max_length", "the text of %d of the %d rows is cut to %d tokens, which leaves %d with nothing of their answer", cut, of, *f.MaxLength, unanswered), nil
+	}
+	return nil, f.Errorf("max_length", "got %d, which cuts every row before its answer begins; raise it", *f.MaxLength)
 }
 
 func textOf(cell rows.Value) (string, error) {

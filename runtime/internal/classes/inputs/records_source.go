@@ -28,7 +28,7 @@ type sample struct {
 	cell   uint64 // the key of the cell that is being encoded
 	err    error
 
-	truncated []*TextFeature // those whose max_length has cut it
+	truncated []truncation
 }
 
 // pixelsFlag marks the count of a part that has a byte for each value, in place of a float32.
@@ -82,8 +82,8 @@ type recordSource struct {
 	buckets     []batcher.Bucket
 	batcher     *batcher.Batcher[entry]
 	size        input.Size
-	truncated   map[*TextFeature]int // how many samples each has cut
-	inOrder     bool                 // a batch has the next rows, whatever their lengths
+	truncated   map[truncation]int // counts the samples
+	inOrder     bool               // a batch has the next rows, whatever their lengths
 	images      *augmenter
 
 	order       func(i int) int
@@ -96,7 +96,7 @@ func (r *Records) store(needed []Feature, limits input.Limits, bounds []int, eac
 	if !r.fitted {
 		return nil, errors.New("cannot be opened before it has adopted its fitted statistics")
 	}
-	s := &recordSource{census: census{node: &r.Node, noun: "row", bounds: bounds, strict: limits.Translation}, config: r, limits: limits, truncated: map[*TextFeature]int{}}
+	s := &recordSource{census: census{node: &r.Node, noun: "row", bounds: bounds, strict: limits.Translation}, config: r, limits: limits, truncated: map[truncation]int{}}
 	s.images = newAugmenter(r.Pipelines(), limits, r.NumBatcherThreads)
 	defer func() {
 		if err != nil {
@@ -113,8 +113,10 @@ func (r *Records) store(needed []Feature, limits input.Limits, bounds []int, eac
 		return nil, err
 	}
 	for _, f := range r.texts() {
-		if count := s.truncated[f]; count > 0 {
-			s.noted = append(s.noted, f.noteTruncated(count, s.samples))
+		if note, err := f.noteTruncated(s.truncated, s.samples); err != nil {
+			return nil, err
+		} else if note != nil {
+			s.noted = append(s.noted, note)
 		}
 	}
 	if at := s.longestPlace; limits.Translation && bounds == nil && r.BatchTokens != nil && s.longest > *r.BatchTokens {
@@ -196,8 +198,8 @@ func (s *recordSource) append(e *sample) error {
 	if e.err != nil {
 		return e.err
 	}
-	for _, f := range e.truncated {
-		s.truncated[f]++
+	for _, t := range e.truncated {
+		s.truncated[t]++
 	}
 	s.add(e.length, place{e.row.File.Name, e.row.Number})
 	s.buffer = binary.LittleEndian.AppendUint64(s.buffer[:0], uint64(s.data.size))
