@@ -96,16 +96,16 @@ func shape(dims []int) string {
 // those of each parameter group, and those that are frozen, averaged or noisy.
 // It is empty for a plain model.
 func treatments(variables []runtime.Variable) string {
-	groups, learners := map[string][]string{}, map[string][]string{}
+	groups, learners := map[string][]runtime.Variable{}, map[string][]runtime.Variable{}
 	for _, v := range variables {
 		for label, applies := range map[string]bool{"frozen": v.Frozen, "averaged": v.Averaged, "with noise": v.Noisy} {
 			if applies {
-				groups[label] = append(groups[label], v.Name)
+				groups[label] = append(groups[label], v)
 			}
 		}
 		for _, name := range v.Learners {
 			label := "trained by " + name
-			learners[label] = append(learners[label], v.Name)
+			learners[label] = append(learners[label], v)
 		}
 	}
 	if len(learners) > 1 {
@@ -123,15 +123,42 @@ func treatments(variables []runtime.Variable) string {
 			if g.Exempt {
 				label += ", no decay"
 			}
-			groups[label] = append(groups[label], v.Name)
+			groups[label] = append(groups[label], v)
 		}
 	}
 	var b strings.Builder
 	for _, label := range slices.Sorted(maps.Keys(groups)) {
-		fmt.Fprintf(&b, "\n%s: %s", label, strings.Join(groups[label], ", "))
+		fmt.Fprintf(&b, "\n%s: %s", label, listOf(groups[label]))
 	}
 	if b.Len() > 0 {
 		b.WriteByte('\n')
 	}
 	return b.String()
+}
+
+// listOf names variables. A long list is abridged, and ends with a count of their values.
+func listOf(variables []runtime.Variable) string {
+	const short = 12
+	var names []string
+	for _, v := range variables {
+		names = append(names, v.Name)
+	}
+	if len(names) <= short {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s; %s parameters in all", runtime.ListNames(names), count(sizeOf(variables)))
+}
+
+func sizeOf(variables []runtime.Variable) (total int64) {
+	for _, v := range variables {
+		size := int64(1)
+		for _, n := range v.Shape {
+			if n < 0 {
+				return int64(n) // It awaits the data.
+			}
+			size *= int64(n)
+		}
+		total += size
+	}
+	return total
 }
