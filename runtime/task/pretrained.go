@@ -74,16 +74,13 @@ func (p *Pretrained) Freeze(loaded map[string][]int) error {
 	names := slices.Sorted(maps.Keys(loaded))
 	for i, re := range p.trained {
 		if !slices.ContainsFunc(names, re.MatchString) {
-			return p.Errorf(item("train_only", i), "matches none of the variables that are loaded; lingo describe lists them")
+			return p.Errorf(item("train_only", i), "matches none of the variables that are loaded; lingo describe --format json lists them")
 		}
 	}
 	maps.DeleteFunc(loaded, func(name string, _ []int) bool { return matchesAny(p.trained, name) })
 	p.frozen = loaded
 	return nil
 }
-
-// Freezes reports whether Freeze has kept training from any variable.
-func (p *Pretrained) Freezes() bool { return len(p.frozen) > 0 }
 
 // Renamed returns the rules' name for a tensor of the files.
 func (p *Pretrained) Renamed(tensor string) string { return replaced(tensor, p.rename, p.Rename) }

@@ -1,7 +1,11 @@
 package model
 
 import (
+	"errors"
+
 	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/internal/learner"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/model/published"
 )
@@ -9,6 +13,7 @@ import (
 const (
 	loraParam      = "lora"
 	trainOnlyParam = "train_only"
+	groupsParam    = "groups"
 )
 
 // adaptedLayers returns the layers and tasks within root that have a lora.
@@ -53,12 +58,20 @@ func (t *Trained) Merged() (*Trained, error) {
 			return nil, err
 		}
 	}
-	for _, mapping := range t.Published { // What was frozen stays so, or it would want a moving average.
-		if p := mapping.From; p.TrainOnly == nil && p.Freezes() {
-			if err := plain.Set(params.JoinPath(p.Path(), trainOnlyParam), params.NewList(), params.Origin{}); err != nil {
-				return nil, err
-			}
+	// What singles out the adapters for training would now leave nothing, or match nothing.
+	var errs []error
+	for _, mapping := range t.Published {
+		if p := mapping.From; p.TrainOnly != nil {
+			errs = append(errs, plain.Set(params.JoinPath(p.Path(), trainOnlyParam), params.None{}, params.Origin{}))
 		}
+	}
+	for _, l := range registry.Find[*learner.Learner](t.Root) {
+		if l.Groups != nil {
+			errs = append(errs, plain.Set(params.JoinPath(l.Path(), groupsParam), params.NewList(), params.Origin{}))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
 	}
 	merged := *t
 	merged.Weights = engine.Merge(t.Weights, variables, true)

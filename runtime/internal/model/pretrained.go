@@ -161,7 +161,8 @@ func (m *Model) Untrained(log io.Writer) (_ *Trained, err error) {
 	if m.AsPublished {
 		lines = lines[len(m.Published):]
 	} else {
-		usage.Logf(log, "this experiment has no run, so it is used as it is before training")
+		usage.Logf(log, "warning: this experiment has no run, so it is used as it is before training; "+
+			"if you have trained it, give the same --arg and --set again, or name the run's folder")
 	}
 	for _, line := range lines {
 		usage.Logf(log, "%s", line)

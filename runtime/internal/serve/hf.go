@@ -15,6 +15,7 @@ import (
 	"github.com/lingo/lingo/internal/atomicfile"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/model"
+	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/model/family"
 	"github.com/lingo/lingo/runtime/internal/model/published"
 	"github.com/lingo/lingo/runtime/internal/store/hub"
@@ -48,7 +49,9 @@ func (p *Predictor) ExportHF(ctx context.Context, dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	err = atomicfile.Stream(filepath.Join(dir, published.WeightsFile), func(w io.Writer) error { return mapping.Write(ctx, w, p.trained.Weights) })
+	err = atomicfile.Stream(filepath.Join(dir, published.WeightsFile), func(w io.Writer) error {
+		return mapping.Write(ctx, w, engine.Averaged{Weights: p.trained.Weights})
+	})
 	if err != nil {
 		return err
 	}

@@ -94,8 +94,7 @@ func (p *Predictor) adapter(mapping published.Mapping) (*published.Adapter, erro
 	for _, v := range variables {
 		adapters[v.Path] = v.Adapter
 	}
-	read := func(name string, values []float32) error { return own.Read(engine.Evaluated(own, name), values) }
-	return mapping.Adapter(published.Tuned{Adapters: adapters, Read: read, Changed: func(name string) (bool, error) {
+	return mapping.Adapter(published.Tuned{Adapters: adapters, Read: engine.Averaged{Weights: own}.Read, Changed: func(name string) (bool, error) {
 		if _, exists := own.Shape(name); !exists {
 			return false, nil
 		}

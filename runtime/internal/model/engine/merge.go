@@ -10,12 +10,13 @@ import (
 )
 
 // Merge returns w with the adapters of the variables added to their matrices, as those are read.
-// If averaged is set, it takes the adapters' moving averages where w has them.
+// If averaged is set, it takes the adapters' moving averages where w has them. A weight that
+// was frozen stands in for its own average, which a model without the adapters may read.
 func Merge(w Weights, variables []*ir.Variable, averaged bool) Weights {
 	m := merged{w, map[string]*ir.Variable{}, averaged}
 	for _, v := range variables {
-		if v.Adapter != nil { // Without its adapter, a matrix may be one that has an average.
-			m.adapted[v.Path], m.adapted[ir.AveragePath(v.Path)] = v, v
+		if v.Adapter != nil || v.Role == ir.RoleWeight && !v.Trainable && Evaluated(w, v.Path) == v.Path {
+			m.frozen[v.Path], m.frozen[ir.AveragePath(v.Path)] = v, v
 		}
 	}
 	return m
@@ -23,21 +24,23 @@ func Merge(w Weights, variables []*ir.Variable, averaged bool) Weights {
 
 type merged struct {
 	Weights
-	adapted  map[string]*ir.Variable
+	frozen   map[string]*ir.Variable
 	averaged bool
 }
 
 func (m merged) Shape(name string) ([]int, bool) {
-	if v := m.adapted[name]; v != nil {
+	if v := m.frozen[name]; v != nil {
 		name = v.Path
 	}
 	return m.Weights.Shape(name)
 }
 
 func (m merged) Read(name string, values []float32) error {
-	v := m.adapted[name]
+	v := m.frozen[name]
 	if v == nil {
 		return m.Weights.Read(name, values)
+	} else if v.Adapter == nil {
+		return m.Weights.Read(v.Path, values)
 	}
 	if err := CheckWeights(m.Weights, []*ir.Variable{v, v.Adapter.A, v.Adapter.B}); err != nil {
 		return &MisfitError{err}
@@ -70,4 +73,12 @@ func Evaluated(w Weights, variable string) string {
 		return ir.AveragePath(variable)
 	}
 	return variable
+}
+
+// Averaged is [Weights] that reads what [Evaluated] names.
+type Averaged struct{ Weights }
+
+// Read implements [Weights].
+func (a Averaged) Read(name string, values []float32) error {
+	return a.Weights.Read(Evaluated(a.Weights, name), values)
 }

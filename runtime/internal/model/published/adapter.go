@@ -68,7 +68,7 @@ func (m Mapping) Adapter(tuned Tuned) (*Adapter, error) {
 		for _, name := range t.Variables {
 			if changed, err := tuned.Changed(name); err != nil {
 				return nil, err
-			} else if module := savedModule(t); changed && !slices.Contains(a.Config.Saved, module) {
+			} else if module := savedModule(t); (changed || a.Config.alwaysSaves(module)) && !slices.Contains(a.Config.Saved, module) {
 				a.Config.Saved = append(a.Config.Saved, module)
 			}
 		}
@@ -78,7 +78,7 @@ func (m Mapping) Adapter(tuned Tuned) (*Adapter, error) {
 		adapted := slices.ContainsFunc(t.Variables, func(name string) bool { return tuned.Adapters[name] != nil })
 		switch saved := slices.ContainsFunc(a.Config.Saved, func(module string) bool { return strings.HasPrefix(t.Name, module+".") }); {
 		case saved && (adapted || len(t.Rule.Tied) > 0):
-			err = fmt.Errorf("training has changed %s, which PEFT cannot keep for a layer that has an adapter, or a tensor that is tied", moduleOf(t))
+			err = fmt.Errorf("PEFT would have to keep %s whole, which it cannot for a layer that has an adapter, or a tensor that is tied", moduleOf(t))
 		case saved:
 			var values []float32
 			values, err = t.Assemble(tuned.Read)
@@ -101,6 +101,11 @@ func savedModule(t Tensor) string {
 		return top
 	}
 	return moduleOf(t)
+}
+
+// alwaysSaves reports whether PEFT takes a module for a classifier's head, and so fails on an adapter that lacks it.
+func (c *AdapterConfig) alwaysSaves(module string) bool {
+	return c.Task != nil && strings.HasSuffix(*c.Task, "_CLS") && (strings.HasSuffix(module, "classifier") || strings.HasSuffix(module, "score"))
 }
 
 func (a *Adapter) add(name string, values []float32, shape ...int) {
