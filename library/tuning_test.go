@@ -86,7 +86,7 @@ func isDeviceFlag(arg string) bool { return arg == "--device=cpu" || arg == "--t
 func TestTuningFollowsTransformersAndPEFT(t *testing.T) {
 	python, folder := testenv.Python(t, "torch", "transformers", "peft"), t.TempDir()
 	twin := exec.CommandContext(t.Context(), python, must[string](t)(filepath.Abs("testdata/torch/tuning.py")), folder,
-		testenv.Published(t, "openai-community/gpt2"), testenv.Published(t, "HuggingFaceTB/SmolLM2-135M-Instruct"), testenv.Published(t, "sentence-transformers/all-MiniLM-L6-v2"))
+		testenv.Published(t, "openai-community/gpt2"), testenv.Published(t, "HuggingFaceTB/SmolLM2-135M-Instruct"), testenv.Published(t, "sentence-transformers/all-MiniLM-L6-v2"), testenv.Published(t, "google-t5/t5-small"))
 	var complaints bytes.Buffer
 	twin.Stderr = &complaints
 	in, out := must[io.WriteCloser](t)(twin.StdinPipe()), must[io.ReadCloser](t)(twin.StdoutPipe())
@@ -95,7 +95,7 @@ func TestTuningFollowsTransformersAndPEFT(t *testing.T) {
 	}
 	if bufio.NewScanner(out).Scan() {
 		t.Chdir(folder)
-		for _, c := range []tuning{"gpt2-instructions-lora", "gpt2-completions-whole", "llama-messages-lora", "llama-preferences-lora", "gpt2-preferences-whole", "bert-pairs-lora"} {
+		for _, c := range []tuning{"gpt2-instructions-lora", "gpt2-completions-whole", "llama-messages-lora", "llama-preferences-lora", "gpt2-preferences-whole", "bert-pairs-lora", "distilbert-pairs-lora", "t5-completions-lora"} {
 			if t.Run(string(c), c.run) {
 				must[int](t)(io.WriteString(in, string(c)+"\n"))
 			}
@@ -138,6 +138,23 @@ func testOmittedWeights(t *testing.T) {
 		}
 	}
 
+	// The best checkpoint, averages, and loaded variables that train beside the adapters.
+	succeed(t, c.args("train", "--logdir", "best", "--arg=steps=2", `--set=train.keep_best=MetricHistory(split = "test")`, "--set=train.ema_decay=0.5",
+		`--set=pretrained.train_only=["norm"]`, `--set=train.groups=[ParamGroup(pattern = "lora_b", lr_factor = 4)]`)...)
+	if held := read("best/checkpoints/step-00000002.safetensors"); !bytes.Contains(held, []byte(`norm/scale"`)) || bytes.Contains(held, []byte(`mlp/up/w"`)) {
+		t.Error("with train_only, the checkpoint does not hold just what trains")
+	}
+	_, loss, _ = strings.Cut(succeed(t, "eval", "best", "--best", "--device=cpu"), "loss ")
+	succeed(t, "export", "best", "--best", "--format=hf", "-o", "best-hf")
+	succeed(t, "export", "best", "-o", "best.lingo")
+	succeed(t, "describe", "best.lingo")
+	succeed(t, "init", "again", "--model=best-hf", "--from=instructions.json")
+	merged := c.args("eval")
+	merged[1] = "again/experiment.star"
+	if printed := succeed(t, merged...); !strings.Contains(printed, "loss "+loss[:5]) {
+		t.Errorf("the best checkpoint has a loss of %s, but its export has\n%s", loss, printed)
+	}
+
 	generate := func(model string) string {
 		return succeed(t, "generate", model, "--device=cpu", "--prompt=Hi", "--temperature=0", "--max-tokens=4")
 	}
@@ -172,6 +189,7 @@ func TestInitKnowsEachKindOfData(t *testing.T) {
 		"quoted.csv": rows(`"a ""b"" \c",y`, `some words and #,"?"")\"`), "stars.csv": rows("review,y", "some words and #,#.5"),
 		"moods.csv": rows("review,y", "some words and #,?"), "titles.csv": rows("story,y", "a long story about #,the title of #"),
 		"chats.jsonl": rows("", `{"messages": [{"role": "user", "content": "#"}]}`), "others.csv": rows("a,b", "#,?"),
+		"labels.csv": rows("text,label", "#,?"), "squad.csv": rows("context,question,answer", "a story,what is #,#"),
 		"pets/cat/1.png": "", "pets/dog/1.png": "",
 	} {
 		files[name] = &fstest.MapFile{Data: []byte(content)}
@@ -181,7 +199,9 @@ func TestInitKnowsEachKindOfData(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, c := range []struct{ model, flags, want, refusal string }{
-		{model: gpt2, flags: "--from book.txt", want: "TextStream("},
+		{model: gpt2, flags: "--from book.txt", want: "seq_len = 6,"}, // so that the 54 tokens that are held out fill a batch
+		{model: gpt2, flags: "--from squad.csv", want: `does not see the columns ["context"]`},
+		{model: "microsoft/resnet-50", flags: "--from pets --lora 2", refusal: "--lora does not suit this model"},
 		{model: gpt2, flags: "--from titles.csv --label y", want: `_text("y", prompt = "story")`},
 		{model: bert, flags: "--from texts.csv --lora 2", want: "mask_token = True"},
 		{model: bert, flags: "--from quoted.csv --label y", want: `_text("a \"b\" \\c")`},
@@ -192,6 +212,8 @@ func TestInitKnowsEachKindOfData(t *testing.T) {
 		{model: gpt2, flags: "--from chats.jsonl", refusal: "has no chat template"},
 		{model: gpt2, flags: "--from others.csv", refusal: "name the one to predict with --label"},
 		{model: bert, flags: "--from titles.csv --label y", refusal: "they are no classes"},
+		{model: bert, flags: "--from pets", refusal: "has images, but the model reads text"},
+		{model: bert, flags: "--from labels.csv", refusal: `has the column "label"; to predict it`},
 		{model: vit, flags: "--from texts.csv", refusal: "is no folder"},
 	} {
 		dir := strconv.Itoa(i)
@@ -200,8 +222,8 @@ func TestInitKnowsEachKindOfData(t *testing.T) {
 			refuse(t, c.refusal, args...)
 			continue
 		}
-		succeed(t, args...)
-		if written := must[[]byte](t)(os.ReadFile(dir + "/experiment.star")); !strings.Contains(string(written), c.want) {
+		notes := succeed(t, args...)
+		if written := notes + string(must[[]byte](t)(os.ReadFile(dir+"/experiment.star"))); !strings.Contains(written, c.want) {
 			t.Errorf("%s wrote\n%s\nwant %s in it", c.flags, written, c.want)
 		}
 		succeed(t, "check", dir)

@@ -10,18 +10,22 @@ import peft
 import torch
 import transformers as tf
 
-folder, gpt2, smol, minilm = sys.argv[1:]
+folder, gpt2, smol, minilm, t5 = sys.argv[1:]
 os.chdir(folder)
 torch.manual_seed(0)
 tf.logging.set_verbosity_error()
 tf.logging.disable_progress_bar()
 
-tokenizers = {name: tf.AutoTokenizer.from_pretrained(path) for name, path in [("gpt2", gpt2), ("llama", smol), ("bert", minilm)]}
+tokenizers = {name: tf.AutoTokenizer.from_pretrained(path) for name, path in [("gpt2", gpt2), ("llama", smol), ("bert", minilm), ("t5", t5)]}
+tokenizers["distilbert"] = tf.AutoTokenizer.from_pretrained(minilm, model_input_names=["input_ids", "attention_mask"])
 sizes = dict(hidden_size=8, num_hidden_layers=2, num_attention_heads=2, intermediate_size=12, initializer_range=0.3)
 for name, model in {
     "gpt2": tf.GPT2LMHeadModel(tf.GPT2Config(n_embd=8, n_layer=2, n_head=2, resid_pdrop=0, embd_pdrop=0, attn_pdrop=0, initializer_range=0.3)),
     "llama": tf.LlamaForCausalLM(tf.LlamaConfig(vocab_size=49152, num_key_value_heads=1, **sizes)),
     "bert": tf.BertModel(tf.BertConfig(**sizes)),
+    # Its head is published, and so stays frozen.
+    "distilbert": tf.DistilBertForSequenceClassification(tf.DistilBertConfig(dim=8, n_layers=1, n_heads=2, hidden_dim=12, num_labels=3, initializer_range=0.3)),
+    "t5": tf.T5ForConditionalGeneration(tf.T5Config(d_model=8, d_kv=4, d_ff=12, num_layers=1, num_heads=2, dropout_rate=0, decoder_start_token_id=0)),
 }.items():
     model.save_pretrained(name)
     tokenizers[name].save_pretrained(name)
@@ -96,6 +100,10 @@ def loss_of(model, family, data, reference):
     if data == "pairs":
         batch = tokenizers[family]([r["first"] for r in rows], [r["second"] for r in rows], padding=True, return_tensors="pt")
         return model(**batch, labels=torch.arange(3)).loss
+    if family == "t5":
+        batch = tokenizers[family]([r["prompt"] for r in rows], text_target=[r["completion"] for r in rows], padding=True, return_tensors="pt")
+        batch.labels[batch.labels == 0] = -100
+        return model(**batch).loss
     if data != "preferences":
         sums, count = likelihoods(model, family, rows, "completion")
         return -sums.sum() / count
@@ -123,7 +131,7 @@ def ten_steps(model, loss):
 
 for case in cases:
     family, data, how = case.split("-")
-    auto, options = (tf.AutoModelForSequenceClassification, {"num_labels": 3}) if data == "pairs" else (tf.AutoModelForCausalLM, {})
+    auto, options = (tf.AutoModelForSequenceClassification, {"num_labels": 3}) if data == "pairs" else (tf.AutoModelForSeq2SeqLM if family == "t5" else tf.AutoModelForCausalLM, {})
     reference = auto.from_pretrained(family, **options).requires_grad_(False)
     with open(f"{case}/run/metrics.jsonl") as f:
         records = [json.loads(line) for line in f]

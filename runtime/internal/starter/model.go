@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/data/pretrained"
+	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/family"
 	"github.com/lingo/lingo/runtime/internal/store/hub"
 	"github.com/lingo/lingo/runtime/internal/usage"
@@ -45,8 +47,8 @@ type tuning struct {
 const mostSteps = 600
 
 // FromModel is [Init] for an experiment that tunes a published model. Its notes tell of the choices that could surprise.
-func FromModel(ctx context.Context, dir, model string, opts ModelOptions) (path string, notes []string, err error) {
-	t, err := planTuning(ctx, dir, model, opts)
+func FromModel(ctx context.Context, dir, name string, opts ModelOptions) (path string, notes []string, err error) {
+	t, err := planTuning(ctx, dir, name, opts)
 	if err != nil {
 		return "", nil, usage.Wrap(err)
 	}
@@ -54,11 +56,17 @@ func FromModel(ctx context.Context, dir, model string, opts ModelOptions) (path 
 	if err != nil {
 		return "", nil, err
 	}
-	path, err = writeExperiment(dir, source)
-	return path, t.notes, err
+	if path, err = writeExperiment(dir, source); err != nil || opts.LoRA == 0 {
+		return path, t.notes, err
+	}
+	if _, err := model.Open(path, model.Options{}); err != nil { // Only lora() knows whether there are layers for it.
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		return "", nil, errors.Join(usage.Errorf("--lora does not suit this model, so leave it out: %s", reason), os.Remove(path))
+	}
+	return path, t.notes, nil
 }
 
-func planTuning(ctx context.Context, dir, model string, opts ModelOptions) (t *tuning, err error) {
+func planTuning(ctx context.Context, dir, name string, opts ModelOptions) (t *tuning, err error) {
 	if opts.LoRA < 0 {
 		return nil, fmt.Errorf("--lora: got %d, want a rank of at least 1, such as 8", opts.LoRA)
 	}
@@ -66,7 +74,7 @@ func planTuning(ctx context.Context, dir, model string, opts ModelOptions) (t *t
 		return nil, err
 	}
 	t = &tuning{ModelOptions: opts}
-	if t.Call, err = family.Resolve(ctx, model, family.Want{}, opts.Log); err != nil {
+	if t.Call, err = family.Resolve(ctx, name, family.Want{}, opts.Log); err != nil {
 		return nil, err
 	}
 	if t.data, err = recognize(opts, t.Call); err != nil {
@@ -86,18 +94,18 @@ func planTuning(ctx context.Context, dir, model string, opts ModelOptions) (t *t
 			t.Test = seenFrom(dir, t.Test)
 		}
 	}
-	repository, _, _ := strings.Cut(filepath.Base(model), "@")
+	repository, _, _ := strings.Cut(filepath.Base(name), "@")
 	t.Name = cmp.Or(nameOf(repository), "tuned")
 	t.planRecipe()
 	return t, nil
 }
 
 // measure reads the data, for the lengths of its texts and the number of its batches.
-func (t *tuning) measure(ctx context.Context, model string) error {
+func (t *tuning) measure(ctx context.Context, pinned string) error {
 	if t.Kind == images {
 		return nil
 	}
-	source, err := hub.Open(ctx, model)
+	source, err := hub.Open(ctx, pinned)
 	if err != nil {
 		return err
 	}
@@ -134,7 +142,7 @@ func (t *tuning) planRecipe() {
 	if t.Steps = min(wanted, mostSteps); t.From == "" {
 		t.Steps = mostSteps
 	} else if wanted > mostSteps {
-		t.notef("the run is kept short: its %d steps make %.2g passes over the data; for %g, train with --arg steps=%d", mostSteps, mostSteps/t.batches, passes, wanted)
+		t.notef("the run is kept to %d steps; to make the recipe's passes over the data (%g), train with --arg steps=%d", mostSteps, passes, wanted)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"mime"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,6 +67,8 @@ func recognize(opts ModelOptions, call *family.Call) (d *data, err error) {
 		return nil, errors.New("the model reads images, whose classes are their folders; leave out --label and --columns")
 	case !readsText:
 		err = d.readImages(call)
+	case holdsImages(opts.From):
+		return nil, fmt.Errorf("%s has images, but the model reads text; use one such as ViT or ResNet", opts.From)
 	case opts.Label != "":
 		err = d.readLabelled(opts, call)
 	case (extension == ".txt" || extension == ".md") && opts.Columns == nil:
@@ -135,6 +138,11 @@ func (d *data) readImages(call *family.Call) error {
 	d.batches = d.Split * float64(count) / imageBatch
 	d.wantClasses(call)
 	return nil
+}
+
+func holdsImages(path string) bool {
+	classes, err := picture.Classes(path)
+	return err == nil && strings.HasPrefix(mime.TypeByExtension(filepath.Ext(classes[0].Files[0])), "image/")
 }
 
 func isFolder(path string) bool {
@@ -226,7 +234,9 @@ func (d *data) readColumns(opts ModelOptions, call *family.Call) error {
 		d.Kind, d.About, d.Text = completions, "instructions", answer
 	case answer != "" && d.Prompt != "":
 		d.Kind, d.About, d.Text = completions, "prompts and completions", answer
-	case column("text") != "" && column("label", "labels") == "":
+	case column("label", "labels") != "":
+		return fmt.Errorf("%s has the column %q; to predict it, give --label with that name", d.File, column("label", "labels"))
+	case column("text") != "":
 		d.Kind, d.About, d.Text, d.Prompt, d.Instruction = texts, "plain text", column("text"), "", ""
 	default:
 		return fmt.Errorf("%s has %s; name the one to predict with --label, or give a file with the columns text; "+
@@ -240,6 +250,10 @@ func (d *data) readColumns(opts ModelOptions, call *family.Call) error {
 		d.Prompt, d.Instruction = "", "" // Each answer comes with its whole conversation.
 	} else if d.Kind == preferences && d.Prompt == "" {
 		return fmt.Errorf("%s has chosen and rejected answers, but no column prompt or instruction that says to what", d.File)
+	}
+	used := []string{d.Text, d.Prompt, d.Instruction, d.Given, d.Rejected}
+	if unused := slices.DeleteFunc(slices.Clone(first.Keys), func(name string) bool { return slices.Contains(used, name) }); len(unused) > 0 {
+		d.notef("the model does not see the columns %.100q; a transform can add one to the text", unused)
 	}
 	d.wantWriter(call)
 	return nil

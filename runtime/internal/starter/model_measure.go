@@ -84,6 +84,7 @@ func (d *data) measureStream(tokenizer *pretrained.Tokenizer, encoding string) e
 	}
 	const windowsTested = 10 // for the price of a hundred short rows
 	d.holdOut(tokens / d.MaxLength() * windowsTested)
+	d.Buckets[0] = min(d.MaxLength(), int((1-d.Split)*float64(tokens))/(2*streamBatch)) // What is held out must fill a batch.
 	d.batches = d.Split * float64(tokens) / float64(streamBatch*d.MaxLength())
 	return nil
 }
