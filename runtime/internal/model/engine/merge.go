@@ -78,6 +78,11 @@ func Evaluated(w Weights, variable string) string {
 // Averaged is [Weights] that reads what [Evaluated] names.
 type Averaged struct{ Weights }
 
+// Shape implements [Weights].
+func (a Averaged) Shape(name string) ([]int, bool) {
+	return a.Weights.Shape(Evaluated(a.Weights, name))
+}
+
 // Read implements [Weights].
 func (a Averaged) Read(name string, values []float32) error {
 	return a.Weights.Read(Evaluated(a.Weights, name), values)

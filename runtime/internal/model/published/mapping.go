@@ -101,10 +101,13 @@ func FitOf(mappings []Mapping, shapes map[string][]int) Fit {
 	return f
 }
 
-// Shapes returns those of the variables that make up a model, by path.
+// Shapes returns those of the variables that make up a model, by path. An average stands for its variable.
 func Shapes(variables []*ir.Variable) map[string][]int {
 	shapes := map[string][]int{}
 	for _, v := range variables {
+		if v.Role == ir.RoleAverage {
+			v = v.Of
+		}
 		if v.Role.DefinesModel() {
 			shapes[v.Path] = v.Shape
 		}
