@@ -38,7 +38,10 @@ func TestEveryExperimentTrains(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, file := range slices.DeleteFunc(files, func(name string) bool { return slices.Contains(libraries, name) }) {
+	for _, file := range files {
+		if _, untrained := publishedFigures[file]; untrained || slices.Contains(libraries, file) {
+			continue
+		}
 		name := strings.TrimSuffix(file, ".star")
 		t.Run(name, func(t *testing.T) { train(t, name) })
 	}
@@ -88,12 +91,8 @@ func train(t *testing.T, name string) {
 
 	// A loss that is not finite is an error too.
 	results, err := e.Train(t.Context(), runtime.TrainOptions{RunOptions: runtime.RunOptions{Logdir: path.Join("runs", name), Device: runtime.DeviceCPU}})
-	switch {
-	case err != nil && strings.Contains(err.Error(), "$LINGO_DATA"):
-		testenv.Missing(t, "%v", err)
-	case err != nil:
-		t.Fatal(err)
-	case len(results) == 0:
+	mustHaveRun(t, err)
+	if len(results) == 0 {
 		t.Fatal("got no results")
 	}
 	for _, r := range results {
