@@ -1,6 +1,8 @@
 """The loss for several labels, as torch.nn.BCEWithLogitsLoss."""
 
 def _binary_cross_entropy(p, scope, logits, labels):
+    if scope.quantities:
+        fail('BinaryCrossEntropy needs labels from 0 to 1, but a Regressor standardizes its labels; use a Classifier with targets = "multi_label"')
     if logits.shape != labels.shape:
         fail('BinaryCrossEntropy needs a label for each class; set targets = "multi_label", or use CrossEntropy()')
     plain = nn.binary_cross_entropy(logits, labels)

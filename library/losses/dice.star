@@ -1,6 +1,8 @@
 """The soft Dice loss for segmentation (Milletari et al., 2016), without squares in its denominator."""
 
 def _dice(p, scope, logits, labels):
+    if scope.quantities:
+        fail("Dice needs classes, but a Regressor standardizes its labels; use a Classifier")
     rank = len(logits.shape)
     if rank < 3:
         fail("Dice needs labels for each pixel or position, but a sample has only one")

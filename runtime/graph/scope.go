@@ -31,6 +31,8 @@ type Settings struct {
 	AtStart bool
 	// Counted, unless it is zero, is 1 at the labels that the loss being built is taken over, and 0 at the others.
 	Counted Tensor
+	// Quantities says that the labels of the loss being built are quantities in standard units, and not classes or probabilities.
+	Quantities bool
 }
 
 // A Projection is what a layer or a task asks of a child that projects for it,

@@ -105,6 +105,9 @@ func (f *TextFeature) encode(s *sample, cell rows.Value, limits input.Limits) er
 		return fmt.Errorf("has %d tokens, want at most %d; set max_length", len(e.ids), maxTokens)
 	}
 	if e.truncated {
+		if t := f.Tokenizer.Vocabulary().Pretrained(); t != nil && t.CutsStart() {
+			return errors.New(`is longer than max_length, and its tokenizer's truncation_side = "left" is not implemented; raise max_length, or shorten the text in a transform`)
+		}
 		s.truncated = append(s.truncated, truncation{f, f.hasAnswers() && !slices.Contains(e.weights, 1)})
 	}
 	s.length = max(s.length, len(e.ids))

@@ -45,6 +45,11 @@ func TestTextIsFramedAndCut(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "no room beside the 3 special tokens") {
 		t.Errorf("got the error %v", err)
 	}
+	files["bert/tokenizer_config.json"] = `{"truncation_side": "left"}`
+	_, err = files.tryOpen(t, "train", textsOf(`"a": TextFeature(tokenizer = BERT, max_length = 4)`))
+	if err == nil || !strings.Contains(err.Error(), `truncation_side = "left" is not implemented`) {
+		t.Errorf("got the error %v", err)
+	}
 }
 
 func TestAPublishedTokenizerTagsAndMasks(t *testing.T) {

@@ -87,6 +87,7 @@ type Loss struct {
 // Losses implements task.Loss.
 func (l *Loss) Losses(s *graph.Scope, logits, labels graph.Tensor) graph.Tensor {
 	t := newTrace(&l.Node, s, logits)
+	t.attributes["quantities"] = starlark.Bool(s.Settings().Quantities)
 	t.attributes["counted"] = starlark.None
 	if counted := s.Settings().Counted; counted != (graph.Tensor{}) {
 		t.attributes["counted"] = t.wrap(counted)

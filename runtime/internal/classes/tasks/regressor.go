@@ -58,7 +58,12 @@ func (r *Regressor) forwardScaled(s *graph.Scope, batch task.Batch, units scale)
 		s.Fail(r.Errorf("layers", "got a padded sequence, which has no fixed number of values; add SequencePool()"))
 	}
 	target := centered.Mul(labels.Vector(units.reciprocals()))
-	loss := task.Mean("loss", losses(s, cmp.Or[task.Loss](r.Loss, &SquaredError{}), standard, target))
+	var loss task.Metric
+	settings := s.Settings()
+	settings.Quantities = true
+	s.Within("", settings, func(s *graph.Scope) {
+		loss = task.Mean("loss", losses(s, cmp.Or[task.Loss](r.Loss, &SquaredError{}), standard, target))
+	})
 	miss := standard.Sub(target).Mul(deviation)
 	result := task.Result{
 		Objective:  loss.Sum.Div(loss.Weight),

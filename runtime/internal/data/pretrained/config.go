@@ -14,6 +14,7 @@ import (
 type config struct {
 	Class              string             `json:"tokenizer_class"`
 	ModelMaxLength     float64            `json:"model_max_length"`
+	TruncationSide     string             `json:"truncation_side"`
 	AddedTokens        map[int]addedToken `json:"added_tokens_decoder"`
 	SplitSpecialTokens bool               `json:"split_special_tokens"`
 	CleanUpSpaces      bool               `json:"clean_up_tokenization_spaces"`

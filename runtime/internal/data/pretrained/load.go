@@ -90,7 +90,7 @@ func Parse(files map[string][]byte) (*Tokenizer, error) {
 		name = wordPiecesFile
 		p, err = bertPipeline(string(withoutMark(files[name])), c)
 	}
-	t := &Tokenizer{files: files, maxLength: c.maxLength()}
+	t := &Tokenizer{files: files, maxLength: c.maxLength(), cutsStart: c.TruncationSide == "left"}
 	if err == nil {
 		err = t.build(p, c)
 	}

@@ -26,6 +26,7 @@ type Tokenizer struct {
 
 	roles     map[string]int32
 	maxLength int
+	cutsStart bool
 	cleansUp  bool // of spaces before punctuation, in decoded text
 	chat      chatTemplate
 }
@@ -50,6 +51,9 @@ func (t *Tokenizer) IsSpecial(id int32) bool { return t.added.special[id] }
 
 // MaxLength returns the most tokens that the files say the model takes, or 0.
 func (t *Tokenizer) MaxLength() int { return t.maxLength }
+
+// CutsStart reports whether transformers would cut a text that is too long at its start.
+func (t *Tokenizer) CutsStart() bool { return t.cutsStart }
 
 // Encode returns the ids of a text, within the special tokens that the model expects.
 func (t *Tokenizer) Encode(text string) ([]int32, error) {
