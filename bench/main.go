@@ -31,6 +31,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"tables":   benchTables,
 	"cluster":  benchCluster,
 	"release":  benchRelease,
+	"runs":     benchRuns,
 	"resume":   benchResume,
 }
 

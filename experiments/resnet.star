@@ -17,6 +17,7 @@ experiment = Classifier(
     layers = resnet(depths = [1, 1, 1], widths = [16, 48, 96], small_images = True, stochastic_depth = 0.02),
     num_classes = 10,
     loss = CrossEntropy(label_smoothing = 0.1),
+    eval = Eval(final_splits = ["test"]),
     train = Train(
         max_epochs = 8,
         learner = Learner(optimizer = AdamW(weight_decay = 0.1), learning_rate = 0.01, lr_schedule = OneCycleSchedule(), decay_norms_and_biases = False),

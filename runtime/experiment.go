@@ -118,6 +118,9 @@ func (e *Experiment) Tasks() []string { return e.config().Tasks() }
 // they are "task/split".
 func (e *Experiment) Splits() []string { return model.Names(e.config().Splits()) }
 
+// PeriodicSplits returns those that are evaluated during training: all but the ones that train, and eval.final_splits.
+func (e *Experiment) PeriodicSplits() []string { return model.Names(e.config().PeriodicSplits()) }
+
 // MoreIsBetter reports whether eval.metrics measures a split, named as by
 // [Experiment.Splits], with a metric of that name of which more is better.
 func (e *Experiment) MoreIsBetter(split, metric string) (bool, error) {

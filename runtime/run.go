@@ -47,7 +47,7 @@ func Version() string { return run.Version() }
 
 // Train starts or resumes the experiment's run, and takes it to its end. It
 // returns the last evaluation of each split or, without any, the last train
-// record. If ctx ends first, it saves and returns a *[StoppedError]. Results
+// record, and then those of eval.final_splits. If ctx ends first, it saves and returns a *[StoppedError]. Results
 // whose loss is not finite come with an error.
 func (e *Experiment) Train(ctx context.Context, opts TrainOptions) ([]Record, error) {
 	return run.Train(ctx, e.config(), opts)
@@ -96,7 +96,7 @@ func (e *Experiment) ProspectOf(old *Experiment) Prospect { return e.config().Pr
 type Snapshot struct {
 	// Experiment is what the run was trained with.
 	Experiment *Experiment
-	// Records are those of metrics.jsonl.
+	// Records are those of metrics.jsonl, and then those of eval.final_splits.
 	Records []Record
 	// Checkpoints are the steps that have one, in ascending order.
 	Checkpoints []int
@@ -112,6 +112,29 @@ func ReadSnapshot(folder string) (*Snapshot, error) {
 	}
 	e, _ := experimentOf(s.Config, nil)
 	return &Snapshot{e, s.Records, s.Checkpoints, s.LogDamage}, err
+}
+
+type (
+	// A RunState says whether a run is under way, or else how it ended.
+	RunState = run.State
+	// An Overview has a run's State, any Failure, and its Results at one Step.
+	Overview = run.Overview
+)
+
+// The kinds of [RunState].
+const (
+	RunRunning  = run.Running
+	RunFinished = run.Finished
+	RunStopped  = run.Stopped
+	RunFailed   = run.Failed
+)
+
+// ReadOverview returns what a run was trained with, and its state and results: with
+// best, those of the checkpoint that train.keep_best chose. It reads no data and no weights.
+func ReadOverview(folder string, best bool) (*Experiment, Overview, error) {
+	c, overview, err := run.ReadOverview(rundir.Dir(folder), best)
+	e, err := experimentOf(c, err)
+	return e, overview, err
 }
 
 type (

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lingo/lingo/internal/runs"
 	"github.com/lingo/lingo/runtime"
 )
 
@@ -51,6 +52,7 @@ type trial struct {
 	point   point
 	varying point // the settings in which the trials differ
 	dir     string
+	group   string // the same for trials that differ only in their seeds
 
 	status status
 	result runtime.Record // once it has finished
@@ -105,8 +107,8 @@ func (p *planner) add(at point) error {
 	if err := p.check(e); err != nil {
 		return err
 	}
-	p.byDir[dir], p.trials = at, append(p.trials, &trial{point: at, dir: dir, status: pending})
-	if err := p.chooseSplit(e.Splits()); err != nil {
+	p.byDir[dir], p.trials = at, append(p.trials, &trial{point: at, dir: dir, group: runs.GroupKey(e), status: pending})
+	if err := p.chooseSplit(e); err != nil {
 		return err
 	}
 	more, err := e.MoreIsBetter(p.opts.Split, p.opts.Metric)
@@ -135,12 +137,16 @@ func (p *planner) check(e *runtime.Experiment) error {
 }
 
 // chooseSplit settles on a split, and makes sure that a trial with these ends with a result for it.
-func (p *planner) chooseSplit(splits []string) error {
+func (p *planner) chooseSplit(e *runtime.Experiment) error {
 	named := func(names ...string) func(string) bool {
 		return func(split string) bool { return slices.Contains(names, path.Base(split)) }
 	}
-	if evaluated := slices.DeleteFunc(slices.Clone(splits), named("train")); len(evaluated) > 0 {
-		splits = evaluated
+	splits := e.PeriodicSplits()
+	if split := p.opts.Split; slices.Contains(e.Splits(), split) && !slices.Contains(splits, split) && !named("train")(split) {
+		return fmt.Errorf("--split: %s is one of eval.final_splits, which must not choose among trials; rank by another", split)
+	}
+	if len(splits) == 0 {
+		splits = slices.DeleteFunc(e.Splits(), func(split string) bool { return !named("train")(split) })
 	}
 	if p.opts.Split == "" && len(splits) > 0 {
 		p.opts.Split = splits[max(0, slices.IndexFunc(splits, named("dev", "val", "valid", "validation")))]

@@ -64,7 +64,10 @@ func (s *Sweep) WriteTable(w io.Writer) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", score, step, t.dir)
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return s.writeGroups(w)
 }
 
 type trialJSON struct {
@@ -101,5 +104,6 @@ func (s *Sweep) WriteJSON(w io.Writer) error {
 		Metric string      `json:"metric"`
 		Goal   string      `json:"goal"`
 		Trials []trialJSON `json:"trials"`
-	}{s.opts.Split, s.opts.Metric, s.goal(), trials})
+		Groups []group     `json:"groups,omitempty"`
+	}{s.opts.Split, s.opts.Metric, s.goal(), trials, s.groups()})
 }

@@ -169,7 +169,7 @@ func CheckHeld(t Task, holder string) error {
 		return b.Errorf("train", "has no effect, since the %s does the training; set it to None", holder)
 	case len(b.Input) > 0:
 		return b.Errorf("input", "has no effect, since the %s's input feeds all that it holds; set it to {}", holder)
-	case b.Eval.SamplesPerSummary != 0 || b.Eval.IntervalSteps != 0 || len(b.Eval.SplitMetrics()) > 0:
+	case b.Eval.SamplesPerSummary != 0 || b.Eval.IntervalSteps != 0 || len(b.Eval.SplitMetrics()) > 0 || len(b.Eval.Final()) > 0:
 		return b.Errorf("eval", "has no effect, since the %s does the evaluating; set it to Eval()", holder)
 	}
 	return nil

@@ -55,6 +55,16 @@ type Eval struct {
 	Decoder           *Decoder `param:"decoder" doc:"Also writes a text for each sample, as BLEU and the like need. None decodes greedily if metrics has one of those, and otherwise not at all."`
 	// Metrics is a pointer so that an Eval stays comparable.
 	Metrics *[]metric.Metric `param:"metrics" affects:"evaluation" doc:"Metrics over a whole split, such as F1() or AUC(), which are logged beside the task's own."`
+	// FinalSplits is a pointer for the same reason.
+	FinalSplits *[]string `param:"final_splits" doc:"Splits that are evaluated only once, when training ends, on the checkpoint that train.keep_best chose or else on the last."`
+}
+
+// Final returns the items of FinalSplits.
+func (e *Eval) Final() []string {
+	if e.FinalSplits == nil {
+		return nil
+	}
+	return *e.FinalSplits
 }
 
 // SplitMetrics returns the items of Metrics.

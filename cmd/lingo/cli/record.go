@@ -20,6 +20,21 @@ func printResult(w io.Writer, format string, r runtime.Record) error {
 	return err
 }
 
+// printResultOf is [printResult] for a result of one run among several.
+func printResultOf(w io.Writer, format, run string, r runtime.Record) error {
+	var line strings.Builder
+	if err := printResult(&line, format, r); err != nil {
+		return err
+	}
+	if format != formatJSON {
+		_, err := fmt.Fprintf(w, "%s: %s", run, &line)
+		return err
+	}
+	name, _ := json.Marshal(run) // a string cannot fail
+	_, err := fmt.Fprintf(w, `{"run":%s,%s`, name, strings.TrimPrefix(line.String(), "{"))
+	return err
+}
+
 // measures words what r holds: "loss 0.4100, accuracy 0.8500, 200 of 1000 samples".
 func measures(r runtime.Record) string {
 	parts := []string{"loss " + number(r.Loss)}

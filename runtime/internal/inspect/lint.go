@@ -34,6 +34,8 @@ func Lint(c model.Config) (params.Errors, error) {
 		l.warn(evalInterval, "has no effect: input has no split to evaluate")
 	} else if tasks.Root.Train == nil {
 		l.warn(evalInterval, "has no effect: train is None, so there are no steps")
+	} else if len(c.PeriodicSplits()) == 0 {
+		l.warn(evalInterval, "has no effect: every evaluated split is one of eval.final_splits")
 	}
 	for _, member := range tasks.Members {
 		if member.Trains {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/learner/history"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/model/warmstart"
@@ -54,7 +55,7 @@ func (m *Model) CheckRun() error {
 		}
 	}
 	for _, t := range m.Tasks.Members {
-		if err := m.checkDecoding(t); err != nil {
+		if err := cmp.Or(m.checkFinalSplits(t), m.checkDecoding(t)); err != nil {
 			return err
 		}
 	}
@@ -74,7 +75,30 @@ func (m *Model) CheckRun() error {
 	return cmp.Or(warmstart.Check(loads, survey.Variables), m.checkPretrained(survey.Variables))
 }
 
+func (m *Model) checkFinalSplits(t multitask.Member) error {
+	eval, evaluated := &t.TaskBase().Eval, m.evaluatedIn(t.Name)
+	for _, name := range eval.Final() {
+		if !slices.Contains(evaluated, name) {
+			return eval.Errorf("final_splits", "no split %q is evaluated%s", name, params.Hint(name, evaluated))
+		}
+	}
+	return nil
+}
+
+// evaluatedIn returns the names of a task's evaluated splits.
+func (m *Model) evaluatedIn(task string) (names []string) {
+	for _, split := range m.EvaluatedSplits() {
+		if split.Task == task {
+			names = append(names, split.Name)
+		}
+	}
+	return names
+}
+
 func (m *Model) checkHistory(h *history.MetricHistory) error {
+	if m.IsFinal(Split{h.Task, h.Split}) {
+		return h.Errorf("split", "%s is one of eval.final_splits, which are evaluated only when training ends; follow another split", h.Source())
+	}
 	sources := Names(m.EvaluatedSplits())
 	if len(sources) == 0 {
 		return h.Errorf("split", "no split is evaluated; add one to input")

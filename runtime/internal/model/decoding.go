@@ -77,12 +77,7 @@ func (m *Model) checkDecoding(t multitask.Member) error {
 }
 
 func (m *Model) checkDecodedSplits(t multitask.Member, d *task.Decoder, asked string) error {
-	var evaluated []string
-	for _, split := range m.EvaluatedSplits() {
-		if split.Task == t.Name {
-			evaluated = append(evaluated, split.Name)
-		}
-	}
+	evaluated := m.evaluatedIn(t.Name)
 	for _, name := range d.Splits {
 		if !slices.Contains(evaluated, name) {
 			return d.Errorf("splits", "no split %q is evaluated%s", name, params.Hint(name, evaluated))

@@ -1,10 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
 // EvalRule is the [params.Origin.Rule] of the values that evaluation derives.
@@ -18,7 +20,7 @@ const decodedSamples = "eval.decoder.samples_per_summary"
 
 // ForEval returns the experiment as it is for evaluating a split: in a MultiTask,
 // that of one task or, given only its name, that of each. It reads no data, so it
-// also returns the paths of the values that await a count of it.
+// also returns the paths of the values that await a count of it, unless c is that of a run which has one.
 func (c Config) ForEval(split string) (derived Config, uncounted []string, err error) {
 	splits, err := c.splitsNamed(split)
 	if err != nil {
@@ -27,6 +29,9 @@ func (c Config) ForEval(split string) (derived Config, uncounted []string, err e
 	p := c.Params
 	for _, s := range splits {
 		p, err = deriveEval(p, s, func() (int, error) {
+			if n := c.countedByRun(s); n > 0 {
+				return n, nil
+			}
 			uncounted = append(append(uncounted, wholeSetPaths(c.Params, s)...), s.InputPath("num_samples"))
 			if own, _ := c.Params.Get(s.TaskPath(decodedSamples)); own == params.Int(0) {
 				uncounted = append(uncounted, s.TaskPath(decodedSamples))
@@ -38,6 +43,33 @@ func (c Config) ForEval(split string) (derived Config, uncounted []string, err e
 		}
 	}
 	return c.With(p), uncounted, nil
+}
+
+// countedByRun returns how many samples c's run found in a split that c evaluates whole, or 0 if that is not known.
+func (c Config) countedByRun(split Split) int {
+	if c.Run == "" {
+		return 0
+	}
+	info, errInfo := c.Run.Info()
+	records, errRecords := c.Run.Records()
+	saved, errSaved := Saved(c.Run)
+	if cmp.Or(errInfo, errRecords, errSaved) != nil || c.ChangesSince(saved).Remeasure(split) {
+		return 0
+	}
+	if n := len(info.Resumes); n > 0 { // earlier records may be of other data or settings
+		records = slices.DeleteFunc(records, func(r summary.Record) bool { return r.Step < info.Resumes[n-1].FromStep })
+	}
+	if info.Final != nil {
+		records = slices.Concat(records, info.Final.Results, info.Final.Tested)
+	}
+	for _, r := range slices.Backward(records) {
+		if r.Mode == summary.Eval && r.Source() == split.String() {
+			samples, _ := r.Metric(summary.NumSamples)
+			skipped, _ := r.Metric(summary.NumSkipped)
+			return int(samples + skipped)
+		}
+	}
+	return 0
 }
 
 // What a count can be besides a number of samples.

@@ -69,6 +69,25 @@ func (c Config) EvaluatedSplits() []Split {
 	return slices.DeleteFunc(c.Splits(), func(s Split) bool { return s.Name == task.TrainSplit })
 }
 
+// FinalSplitsPath is the path, within a task, of the splits that are evaluated only when training ends.
+const FinalSplitsPath = "eval.final_splits"
+
+// IsFinal reports whether a split is one of its task's eval.final_splits.
+func (c Config) IsFinal(s Split) bool {
+	value, _ := c.Params.Get(s.TaskPath(FinalSplitsPath))
+	if names, ok := value.(*params.List); ok {
+		for _, name := range names.All() {
+			if name == params.String(s.Name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// PeriodicSplits returns those that are evaluated during training.
+func (c Config) PeriodicSplits() []Split { return slices.DeleteFunc(c.EvaluatedSplits(), c.IsFinal) }
+
 // FindSplits returns the split that is spelled so, or else that of every task that has
 // one of the name. For "" it returns those that are evaluated.
 func (c Config) FindSplits(name string) ([]Split, error) {

@@ -58,6 +58,10 @@ func TestDecodingDependsOnNoRanksAndLeavesTrainingAlone(t *testing.T) {
 		}
 	}
 
+	if train(t, config(1, `eval.final_splits=["train_dev"]`)(), "final"); texts("final") != texts("one") {
+		t.Errorf("a final split was decoded as\n%s\nwant\n%s", texts("final"), texts("one"))
+	}
+
 	train(t, config(1, "eval.decoder=None", "eval.metrics=[]")(), "silent")
 	if !reflect.DeepEqual(tensorsIn(t, "silent"), tensorsIn(t, "one")) {
 		t.Error("decoding has changed the weights")

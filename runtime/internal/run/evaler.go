@@ -45,7 +45,7 @@ func (f *follower) start(dir rundir.Dir) error {
 		return err
 	}
 	f.schedule = &schedule
-	err = f.open(m, m.EvaluatedSplits(), f.opts)
+	err = f.open(m, m.PeriodicSplits(), f.opts)
 	f.data.keepTextsIn(dir)
 	return err
 }

@@ -148,6 +148,11 @@ func (j *evalJob) prepare(c model.Config) (err error) {
 	if j.model, err = c.Build(); err != nil {
 		return err
 	}
+	if j.opts.Watch && j.opts.Split == "" && len(j.splits) > 0 {
+		if j.splits = c.PeriodicSplits(); len(j.splits) == 0 {
+			return usage.Errorf("--watch leaves out eval.final_splits, and there is no other split; name one with --split")
+		}
+	}
 	switch {
 	case len(j.splits) == 0:
 		return usage.Errorf("the experiment has only a train split; add another to input, or use --split train")

@@ -14,8 +14,8 @@ import (
 )
 
 // end stores a run's last results, says what the watch made of them, and returns those that the caller wants.
-func (f *folder) end(at *checkpoint.State, last []summary.Record) ([]summary.Record, error) {
-	if err := f.RecordEnd(rundir.Final{Step: at.Step, Results: last}); err != nil {
+func (f *folder) end(at *checkpoint.State, last, tested []summary.Record) ([]summary.Record, error) {
+	if err := f.RecordEnd(rundir.Final{Step: at.Step, Results: last, Tested: tested}); err != nil {
 		return last, err
 	}
 	watch := f.model.Watch()
@@ -58,8 +58,11 @@ func (f *folder) resultsDespite(cause error) ([]summary.Record, error) {
 	if err != nil {
 		return nil, errors.Join(cause, err)
 	}
-	results := resultsAt(f.from.Step, log, f.saved.EvaluatedSplits())
+	results := resultsAt(f.from.Step, log, f.saved.PeriodicSplits())
 	if len(results) == 0 {
+		return nil, cause
+	}
+	if results = append(results, f.tested()...); len(results) < len(f.saved.EvaluatedSplits()) {
 		return nil, cause
 	}
 	f.logf("warning: %s: %s", fault.Path, fault.Msg)

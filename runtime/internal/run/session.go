@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lingo/lingo/params"
@@ -59,7 +60,7 @@ func (s *session) open() (*trainer.Trainer, error) {
 		Schedule:    schedule,
 		Engine:      s.engine.Engine,
 		Data:        s.data.training,
-		Splits:      s.data.splits,
+		Splits:      slices.DeleteFunc(slices.Clone(s.data.splits), s.isFinal),
 		Store:       s.folder.Writer,
 		Watch:       s.model.Watch(),
 		OnStatus:    orIgnore(s.opts.OnStatus),

@@ -25,12 +25,7 @@ type Snapshot struct {
 
 // ReadSnapshot reads a run, which may be training. It reads no data and no weights.
 func ReadSnapshot(dir rundir.Dir) (*Snapshot, error) {
-	if started, err := model.HasRun(dir); err != nil {
-		return nil, err
-	} else if !started {
-		return nil, usage.Errorf("there is no run in %s; give a folder that lingo train made", dir)
-	}
-	c, err := model.Saved(dir)
+	c, err := savedConfig(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -41,9 +36,21 @@ func ReadSnapshot(dir rundir.Dir) (*Snapshot, error) {
 		}
 	}
 	records, errRecords := dir.Records()
+	if info, err := dir.Info(); err == nil && info.Final != nil {
+		records = append(records, info.Final.Tested...)
+	}
 	steps, errSteps := dir.Steps()
 	damage, errDamage := dir.LogDamage()
 	return &Snapshot{c, records, damage, steps}, cmp.Or(errRecords, errSteps, errDamage)
+}
+
+func savedConfig(dir rundir.Dir) (model.Config, error) {
+	if started, err := model.HasRun(dir); err != nil {
+		return model.Config{}, err
+	} else if !started {
+		return model.Config{}, usage.Errorf("there is no run in %s; give a folder that lingo train made", dir)
+	}
+	return model.Saved(dir)
 }
 
 // A Confusion is how a classifier's checkpoint sorts the samples of one split.

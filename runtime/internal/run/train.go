@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine/profile"
@@ -45,14 +46,14 @@ func Train(ctx context.Context, c model.Config, opts TrainOptions) (results []su
 		})
 		return results, err
 	}
-	if results, err = s.run(ctx, t); trainer.Diverged(err) && s.ranks.Leads() {
+	if results, err = s.run(ctx, t); err == nil {
+		results, err = s.end(ctx, t, results)
+	} else if trainer.Diverged(err) && s.ranks.Leads() {
 		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
 	}
-	if err == nil {
-		err = s.ranks.Lead(func() (err error) {
-			results, err = s.folder.end(t.State(), results)
-			return err
-		})
+	if err != nil && s.ranks.Leads() && ctx.Err() == nil && !errors.Is(err, context.Canceled) {
+		cause, _, _ := strings.Cut(err.Error(), "\n") // the rest is advice
+		_ = s.folder.RecordFailure(cause)             // on a disk that takes nothing, the run shows as stopped
 	}
 	if opts.OnProfile != nil {
 		opts.OnProfile(s.engine.Profile())

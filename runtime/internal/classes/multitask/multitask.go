@@ -61,7 +61,7 @@ func (m *MultiTask) names() []string { return slices.Sorted(maps.Keys(m.Tasks)) 
 // Where each param of a task belongs, unless both the root and its tasks may set it.
 var (
 	tasksOnly = []string{
-		"input", "eval.samples_per_summary", "eval.metrics", "train.learner",
+		"input", "eval.samples_per_summary", "eval.metrics", "eval.final_splits", "train.learner",
 		"train.ema_decay", "train.ema_decay_moving_vars", "train.vn_std", "train.vn_start_step",
 	}
 	rootOnly = []string{

@@ -33,6 +33,8 @@ type Info struct {
 	Config string `json:"config"`
 	// Final is there from the end of the run until it is trained further.
 	Final *Final `json:"final,omitempty"`
+	// Failure is the error that ended the run, until it is trained again.
+	Failure string `json:"failure,omitempty"`
 	// Checksum covers Fingerprints, Config and Final. The first release wrote none.
 	Checksum string `json:"checksum,omitempty"`
 }
@@ -41,6 +43,8 @@ type Info struct {
 type Final struct {
 	Step    int              `json:"step"`
 	Results []summary.Record `json:"results"`
+	// Tested has those of eval.final_splits, whose step may be an earlier, better one.
+	Tested []summary.Record `json:"tested,omitempty"`
 }
 
 // checksumOf returns that of the text of a run.json. It leaves out the layout, and the
@@ -138,7 +142,7 @@ func (w *Writer) RecordLaunch(launch Launch, experiment, config string, fingerpr
 	if err := info.locate(w.Dir, experiment); err != nil {
 		return err
 	}
-	info.Config, info.Fingerprints, info.Final = config, fingerprints, nil
+	info.Config, info.Fingerprints, info.Final, info.Failure = config, fingerprints, nil, ""
 	return w.writeInfo(info)
 }
 
@@ -174,7 +178,18 @@ func (w *Writer) RecordEnd(final Final) error {
 	if err != nil || info.Checksum == "" {
 		return err
 	}
-	info.Final = &final
+	info.Final, info.Failure = &final, ""
+	return w.writeInfo(info)
+}
+
+// RecordFailure stores why a run could not go on. One that has ended, or that only the
+// first release has written to, stays as it is.
+func (w *Writer) RecordFailure(cause string) error {
+	info, err := w.Info()
+	if err != nil || info.Checksum == "" || info.Final != nil {
+		return err
+	}
+	info.Failure = cause
 	return w.writeInfo(info)
 }
 
