@@ -37,7 +37,21 @@ func (c Config) TrialDir(root string) string {
 	if root != "" {
 		own = filepath.Join(root, filepath.Base(own))
 	}
-	return string(c.respelled(rundir.Dir(own), suffix))
+	return string(c.earlierTrial(c.respelled(rundir.Dir(own), suffix), suffix))
+}
+
+// earlierTrial returns own, unless that is absent and a folder beside it has c's very config under
+// another suffix. A suffix covers every param, and so changes when a newer lingo adds one.
+func (c Config) earlierTrial(own rundir.Dir, suffix string) rundir.Dir {
+	if _, err := os.Stat(string(own)); err == nil {
+		return own
+	}
+	for _, dir := range own.Rehashed("") {
+		if saved, err := Saved(dir); err == nil && trialSuffix(saved.Minimal()) == suffix {
+			return dir
+		}
+	}
+	return own
 }
 
 func trialSuffix(minimal *params.Params) string {
