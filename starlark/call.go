@@ -121,6 +121,14 @@ func Abort(p *params.Params, err error) {
 	}
 }
 
+// Here returns the line that the [Call] in progress for p has reached.
+func Here(p *params.Params) params.Origin {
+	if d := declarationOf(p.Class()); d != nil {
+		return d.ev.here()
+	}
+	return params.Origin{}
+}
+
 // Charge takes from a thread's memory what a function of a [Module] allocates.
 func Charge(thread *starlark.Thread, bytes int) error { return evaluatorOf(thread).guard.Charge(bytes) }
 

@@ -6,13 +6,11 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine/profile"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
-	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
 )
 
@@ -48,8 +46,6 @@ func Train(ctx context.Context, c model.Config, opts TrainOptions) (results []su
 	}
 	if results, err = s.run(ctx, t); err == nil {
 		results, err = s.end(ctx, t, results)
-	} else if trainer.Diverged(err) && s.ranks.Leads() {
-		err = fmt.Errorf("%w\n%s", err, divergenceAdvice(s.folder.Dir))
 	}
 	if err != nil && s.ranks.Leads() && ctx.Err() == nil && !errors.Is(err, context.Canceled) {
 		cause, _, _ := strings.Cut(err.Error(), "\n") // the rest is advice
@@ -58,22 +54,10 @@ func Train(ctx context.Context, c model.Config, opts TrainOptions) (results []su
 	if opts.OnProfile != nil {
 		opts.OnProfile(s.engine.Profile())
 	}
+	if trainer.Diverged(err) {
+		err = s.explainDivergence(err, t.State())
+	}
 	return results, err
-}
-
-// divergenceAdvice says how to get past numbers that are not finite. By then the
-// newest checkpoint is seldom of use, whatever the rate.
-func divergenceAdvice(dir rundir.Dir) string {
-	advice := "set a lower learning_rate, or clip_gradient_norm_to_value"
-	steps, _ := dir.Steps() // without them, there is only less advice
-	if len(steps) > 0 {
-		advice += ", and start again with --fresh, since the saved weights may have diverged already"
-	}
-	if n := len(steps); n > 1 {
-		advice += fmt.Sprintf("\nor, to resume from step %d with that change, delete %s and train %s",
-			steps[n-2], dir.CheckpointPath(steps[n-1]), dir)
-	}
-	return advice
 }
 
 // scheduleOf returns the timetable that a model sets for its run.

@@ -4,6 +4,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -172,12 +173,24 @@ func (t *trace) attempt(build func() starlark.Value) (v starlark.Value, err erro
 	if t.ended {
 		return nil, errStale
 	}
+	defer t.noteLine(len(t.graph().Nodes))
 	err = ir.Catch(func() {
 		defer t.update.checkShard(t.graph()) // Its failure is the cause of any other.
 		v = build()
 		t.checkSize()
 	})
 	return v, err
+}
+
+// noteLine gives the line that is running to the nodes from first on, if the graph
+// asks for that. Those of an inner call keep their own.
+func (t *trace) noteLine(first int) {
+	if g := t.graph(); g.Lines != nil {
+		line := config.Here(t.class.Params()).String()
+		for _, n := range g.Nodes[first:] {
+			g.Lines[n] = cmp.Or(g.Lines[n], line)
+		}
+	}
 }
 
 func (t *trace) checkSize() {

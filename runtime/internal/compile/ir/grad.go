@@ -73,7 +73,7 @@ type tape struct {
 // links, and adds those of the nodes that they read.
 func backpropagate(links []*link, grads map[*Node]*Node) {
 	g := links[0].node.graph
-	defer func(owner string) { g.Owner = owner }(g.Owner)
+	defer g.workFor(g.Owner, g.partOf)
 
 	t := &tape{gorgonia.NewGraph(), map[*gorgonia.Node]*Node{}}
 	image := map[*Node]*gorgonia.Node{}
@@ -95,7 +95,7 @@ func backpropagate(links []*link, grads map[*Node]*Node) {
 	}
 	for i, result := range must(gorgonia.Backpropagate(outputs, seeds, inputs)) {
 		n := t.source[inputs[i]]
-		g.Owner = n.Owner
+		g.workFor(n.Owner, n)
 		if grad := t.resolve(result); grads[n] == nil {
 			grads[n] = grad
 		} else {
@@ -138,7 +138,7 @@ type tapeOp struct {
 var _ gorgonia.SDOp = (*tapeOp)(nil)
 
 func (op *tapeOp) SymDiff(_ gorgonia.Nodes, _, grad *gorgonia.Node) (gorgonia.Nodes, error) {
-	op.node.graph.Owner = op.node.Owner
+	op.node.graph.workFor(op.node.Owner, op.node)
 	dy := op.tape.resolve(grad)
 	grads := make(gorgonia.Nodes, len(op.rules))
 	for i, rule := range op.rules {

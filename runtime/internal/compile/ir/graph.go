@@ -37,6 +37,7 @@ type Node struct {
 	Shape  Shape
 	Sides  []Shape // side results that the op saves for its derivative
 	Owner  string  // scope that made the node, such as "sequential_0/dense_1"
+	PartOf *Node   // the node whose derivative or expansion this one belongs to, if any
 	graph  *Graph
 
 	expansion []*Node // see Expansion
@@ -58,7 +59,10 @@ type Graph struct {
 	Precision Precision
 	// Tracing means that a function written in Starlark is adding nodes.
 	Tracing bool
+	// Lines, unless it is nil, is given the line at which such a function adds each node.
+	Lines map[*Node]string
 
+	partOf   *Node                // given to the nodes that are added next
 	spare    []Node               // see newNode
 	factored map[*Node]Multiplier // see Factor
 }
@@ -85,13 +89,16 @@ func (g *Graph) Add(op Op, inputs ...*Node) *Node {
 		s.check()
 	}
 	n := g.newNode()
-	*n = Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Owner: g.Owner, graph: g}
+	*n = Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Owner: g.Owner, PartOf: g.partOf, graph: g}
 	if len(shapes) > 1 {
 		n.Sides = shapes[1:]
 	}
 	g.Nodes = append(g.Nodes, n)
 	return n
 }
+
+// workFor sets the Owner and the PartOf of the nodes that are added next.
+func (g *Graph) workFor(owner string, n *Node) { g.Owner, g.partOf = owner, n }
 
 // newNode allocates nodes in blocks. Every pass walks them in order, which in a
 // graph larger than the cache is much faster if they are adjacent in memory.

@@ -22,8 +22,8 @@ type composite interface {
 func (n *Node) Expansion() []*Node {
 	if op, ok := n.Op.(composite); ok && n.expansion == nil {
 		g := n.graph
-		defer func(owner string) { g.Owner = owner }(g.Owner)
-		g.Owner = n.Owner
+		defer g.workFor(g.Owner, g.partOf)
+		g.workFor(n.Owner, n)
 		n.expansion = op.expand(n.Inputs)
 	}
 	return n.expansion

@@ -28,12 +28,13 @@ const (
 type step struct {
 	member  multitask.Member
 	mode    mode
-	layout  []input.Feature // without data
-	source  string          // the path of the input, if the batch is a full one
-	keyed   bool            // whoever runs it gives each row a key for its noise
-	decoded batchShape      // for decoding
-	placed  *placedRank     // nil in one process
-	share   input.Share     // of the total batch
+	layout  []input.Feature     // without data
+	source  string              // the path of the input, if the batch is a full one
+	keyed   bool                // whoever runs it gives each row a key for its noise
+	decoded batchShape          // for decoding
+	placed  *placedRank         // nil in one process
+	share   input.Share         // of the total batch
+	lines   map[*ir.Node]string // see [ir.Graph]
 
 	graph   *ir.Graph
 	scoped  []string    // the names that its variables had before they were shared
@@ -88,7 +89,7 @@ type ending func(*graph.Scope, task.Batch, task.Result) []graph.Tensor
 
 // build makes the step's graph.
 func (s *step) build(tasks *multitask.Set, end ending) (outputs []*ir.Node, err error) {
-	s.graph = &ir.Graph{}
+	s.graph = &ir.Graph{Lines: s.lines}
 	err = ir.Catch(func() {
 		s.member.TaskBase().Within(graph.Root(s.graph, s.mode == training), s.member.Name, func(root *graph.Scope) {
 			batch, settings := s.batch(), root.Settings()
