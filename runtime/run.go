@@ -30,6 +30,9 @@ type (
 	StoppedError = trainer.StoppedError
 )
 
+// ErrPaused is the cause of a stop that [TrainOptions.PauseFrom] asked for.
+var ErrPaused = trainer.ErrPaused
+
 // The modes of a [Record].
 const (
 	ModeTrain = summary.Train

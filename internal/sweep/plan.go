@@ -20,7 +20,8 @@ type Options struct {
 	Root       string // the folder that holds the trials' folders; "" is the usual one
 	Split      string // whose result counts; "" picks one
 	Metric     string
-	Goal       string    // one of the Goal constants
+	Goal       string // one of the Goal constants
+	Halving    Halving
 	Log        io.Writer // gets notes and warnings
 }
 
@@ -42,6 +43,8 @@ type status string
 
 const (
 	pending  status = "pending"
+	paused   status = "paused"  // at a rung
+	dropped  status = "dropped" // for losing at one
 	stopped  status = "stopped"
 	failed   status = "failed"
 	finished status = "finished"
@@ -111,6 +114,9 @@ func (p *planner) add(at point) error {
 	if err := p.chooseSplit(e); err != nil {
 		return err
 	}
+	if err := p.opts.Halving.check(e, p.opts.Split); err != nil {
+		return err
+	}
 	more, err := e.MoreIsBetter(p.opts.Split, p.opts.Metric)
 	if more && p.opts.Goal == GoalAuto {
 		p.opts.Goal = GoalMax
@@ -138,15 +144,12 @@ func (p *planner) check(e *runtime.Experiment) error {
 
 // chooseSplit settles on a split, and makes sure that a trial with these ends with a result for it.
 func (p *planner) chooseSplit(e *runtime.Experiment) error {
-	named := func(names ...string) func(string) bool {
-		return func(split string) bool { return slices.Contains(names, path.Base(split)) }
-	}
 	splits := e.PeriodicSplits()
-	if split := p.opts.Split; slices.Contains(e.Splits(), split) && !slices.Contains(splits, split) && !named("train")(split) {
+	if split := p.opts.Split; slices.Contains(e.Splits(), split) && !slices.Contains(splits, split) && !isTrain(split) {
 		return fmt.Errorf("--split: %s is one of eval.final_splits, which must not choose among trials; rank by another", split)
 	}
 	if len(splits) == 0 {
-		splits = slices.DeleteFunc(e.Splits(), func(split string) bool { return !named("train")(split) })
+		splits = slices.DeleteFunc(e.Splits(), func(split string) bool { return !isTrain(split) })
 	}
 	if p.opts.Split == "" && len(splits) > 0 {
 		p.opts.Split = splits[max(0, slices.IndexFunc(splits, named("dev", "val", "valid", "validation")))]
@@ -156,6 +159,12 @@ func (p *planner) chooseSplit(e *runtime.Experiment) error {
 	}
 	return nil
 }
+
+func named(names ...string) func(split string) bool {
+	return func(split string) bool { return slices.Contains(names, path.Base(split)) }
+}
+
+var isTrain = named("train")
 
 // Len returns the number of trials.
 func (s *Sweep) Len() int { return len(s.trials) }

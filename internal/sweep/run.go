@@ -28,8 +28,30 @@ func (s *Sweep) Run(ctx context.Context, train []string, jobs int) error {
 		return err
 	}
 	defer func() { _ = os.Remove(pinFile) }() // one that stays does no harm
-	queue := make(chan *trial, len(s.trials))
-	for _, t := range s.trials {
+	r := runner{s, train, jobs, pinFile}
+	r.trainAll(ctx, r.halve(ctx), 0)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if unfinished := slices.DeleteFunc(slices.Clone(s.trials), func(t *trial) bool { return t.status == finished || t.status == dropped }); len(unfinished) > 0 {
+		return fmt.Errorf("%d of %d trials gave no result; the same command tries those again", len(unfinished), len(s.trials))
+	}
+	return nil
+}
+
+// A runner is a sweep under way.
+type runner struct {
+	*Sweep
+	command []string
+	jobs    int
+	pinFile string
+}
+
+// trainAll takes trials to their first evaluation from the step pause on, or with 0 to their end.
+func (r *runner) trainAll(ctx context.Context, trials []*trial, pause int) {
+	trials = slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return t.status == finished })
+	queue := make(chan *trial, len(trials))
+	for _, t := range trials {
 		queue <- t
 	}
 	close(queue)
@@ -38,46 +60,44 @@ func (s *Sweep) Run(ctx context.Context, train []string, jobs int) error {
 		logging sync.Mutex
 		ended   int
 	)
-	for range jobs {
+	for range r.jobs {
 		workers.Go(func() {
 			for t := range queue {
 				if ctx.Err() != nil {
 					return
 				}
-				said := s.train(ctx, train, pinFile, t)
+				said := r.train(ctx, t, pause)
 				logging.Lock()
 				ended++
-				s.announce(ended, t, said)
+				r.announce(ended, len(trials), t, said)
 				logging.Unlock()
 			}
 		})
 	}
 	workers.Wait()
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if unfinished := slices.DeleteFunc(slices.Clone(s.trials), func(t *trial) bool { return t.status == finished }); len(unfinished) > 0 {
-		return fmt.Errorf("%d of %d trials gave no result; the same command tries those again", len(unfinished), len(s.trials))
-	}
-	return nil
 }
 
 // train runs t and notes how it ended. It returns the process's standard error.
-func (s *Sweep) train(ctx context.Context, train []string, pinFile string, t *trial) (said string) {
-	args := slices.Concat(train[1:], []string{"--format=json", "--logdir=" + t.dir}, t.point.flags())
+func (r *runner) train(ctx context.Context, t *trial, pause int) (said string) {
+	args := slices.Concat(r.command[1:], []string{"--format=json", "--logdir=" + t.dir}, t.point.flags())
+	if pause > 0 {
+		args = append(args, fmt.Sprint("--pause-from=", pause))
+	}
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, train[0], append(args, "--", s.opts.Experiment)...)
+	cmd := exec.CommandContext(ctx, r.command[0], append(args, "--", r.opts.Experiment)...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &stdout, &stderr, endWithParent()
-	cmd.Path, cmd.Env = sameBuild(cmd.Path), append(os.Environ(), pinVariable+"="+pinFile)
+	cmd.Path, cmd.Env = sameBuild(cmd.Path), append(os.Environ(), pinVariable+"="+r.pinFile)
 	// Windows cannot send this, but there the console's Ctrl-C reaches every process.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err := cmd.Run()
 	switch code := cmd.ProcessState.ExitCode(); {
 	case code == 0:
 		t.status = finished
-		if err := s.readResult(t, stdout.Bytes()); err != nil {
+		if err := r.readResult(t, stdout.Bytes()); err != nil {
 			t.status, t.fault = failed, err.Error()
 		}
+	case code == exitInterrupted && ctx.Err() == nil && strings.Contains(stderr.String(), runtime.ErrPaused.Error()):
+		t.status = paused
 	case code == exitInterrupted, code < 0 && ctx.Err() != nil:
 		t.status = stopped
 	case code < 0: // it never started, or was killed
@@ -92,24 +112,28 @@ func (s *Sweep) train(ctx context.Context, train []string, pinFile string, t *tr
 func (s *Sweep) readResult(t *trial, records []byte) error {
 	for line := range bytes.Lines(records) {
 		var r runtime.Record
-		if json.Unmarshal(line, &r) != nil || r.Source() != s.opts.Split {
-			continue
+		if json.Unmarshal(line, &r) == nil && r.Source() == s.opts.Split {
+			return s.score(t, r)
 		}
-		scores, names := map[string]float64{"loss": r.Loss}, []string{"loss"}
-		for _, m := range r.Metrics {
-			scores[m.Name], names = m.Value, append(names, m.Name)
-		}
-		score, ok := scores[s.opts.Metric]
-		switch {
-		case !ok:
-			return fmt.Errorf("--metric: %s has no %q%s", s.opts.Split, s.opts.Metric, params.Hint(s.opts.Metric, names))
-		case math.IsNaN(score):
-			return fmt.Errorf("its %s is not finite", s.opts.Metric)
-		}
-		t.result, t.score = r, score
-		return nil
 	}
 	return fmt.Errorf("it has no result for %s", s.opts.Split)
+}
+
+// score makes r the result of t.
+func (s *Sweep) score(t *trial, r runtime.Record) error {
+	scores, names := map[string]float64{"loss": r.Loss}, []string{"loss"}
+	for _, m := range r.Metrics {
+		scores[m.Name], names = m.Value, append(names, m.Name)
+	}
+	score, ok := scores[s.opts.Metric]
+	switch {
+	case !ok:
+		return fmt.Errorf("--metric: %s has no %q%s", s.opts.Split, s.opts.Metric, params.Hint(s.opts.Metric, names))
+	case math.IsNaN(score):
+		return fmt.Errorf("its %s is not finite", s.opts.Metric)
+	}
+	t.result, t.score = r, score
+	return nil
 }
 
 // lastWords returns the error in what a failed process said, or failing that, its last lines.
@@ -126,7 +150,7 @@ func lastWords(said string) string {
 }
 
 // announce logs the nth trial to end, with the warnings that only running it could show.
-func (s *Sweep) announce(n int, t *trial, said string) {
+func (s *Sweep) announce(n, of int, t *trial, said string) {
 	outcome := string(t.status)
 	switch t.status {
 	case finished:
@@ -134,7 +158,7 @@ func (s *Sweep) announce(n int, t *trial, said string) {
 	case failed:
 		outcome += ": " + t.fault
 	}
-	fmt.Fprintf(s.opts.Log, "%s: %s\n", strings.TrimSpace(fmt.Sprintf("[%d/%d] %s", n, len(s.trials), t.varying)), outcome)
+	fmt.Fprintf(s.opts.Log, "%s: %s\n", strings.TrimSpace(fmt.Sprintf("[%d/%d] %s", n, of, t.varying)), outcome)
 	for line := range strings.Lines(said) {
 		if strings.HasPrefix(line, "warning: ") {
 			fmt.Fprint(s.opts.Log, "  ", line)

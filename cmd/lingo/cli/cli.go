@@ -83,6 +83,10 @@ func Run(root *cobra.Command) (status int) {
 
 // report prints a command's error, and returns the exit status for it.
 func report(stderr io.Writer, err error) int {
+	if errors.Is(err, runtime.ErrPaused) {
+		fmt.Fprintln(stderr, err)
+		return exitInterrupted
+	}
 	if errors.Is(err, context.Canceled) {
 		fmt.Fprintln(stderr, interruption(err))
 		return exitInterrupted

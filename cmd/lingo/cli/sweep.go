@@ -54,10 +54,12 @@ running, and the same command resumes.`,
 	flags.IntVar(&jobs, "jobs", 0, "train `N` trials at a time (default one for each core, up to 4; 1 on a GPU)")
 	flags.StringVar(&opts.Metric, "metric", "loss", "rank by the metric `NAME`")
 	flags.StringVar(&opts.Split, "split", "", "rank by the split `NAME` (default the one for validation, or else the first)")
+	flags.IntVar(&opts.Halving.After, "halve-after", 0, "drop the losing trials at step `N`, and again at its multiples by --halve-by")
+	flags.IntVar(&opts.Halving.By, "halve-by", 2, "keep one trial in `K` each time, and train those K times as far")
 	flags.BoolVar(&dryRun, "dry-run", false, "check and list the trials, and train none")
 	addChoice(cmd, &opts.Goal, "goal", "whether less or more of the metric is better", sweep.GoalAuto, sweep.GoalMin, sweep.GoalMax)
 	addChoice(cmd, &format, "format", "how to print the ranking", formatText, formatJSON)
-	for _, name := range []string{"trials", "seed", "jobs", "metric", "split"} {
+	for _, name := range []string{"trials", "seed", "jobs", "metric", "split", "halve-after", "halve-by"} {
 		complete(cmd, name, cobra.NoFileCompletions)
 	}
 
@@ -66,6 +68,12 @@ running, and the same command resumes.`,
 		switch {
 		case jobs < 0 || run.Threads < 0:
 			return usageError{errors.New("--jobs and --threads cannot be negative")}
+		case flags.Changed("halve-after") && opts.Halving.After < 1:
+			return usageError{fmt.Errorf("--halve-after: got %d, want at least 1", opts.Halving.After)}
+		case opts.Halving.By < 2:
+			return usageError{fmt.Errorf("--halve-by: got %d, want at least 2", opts.Halving.By)}
+		case flags.Changed("halve-by") && opts.Halving.After == 0:
+			return usageError{errors.New("--halve-by has no effect without --halve-after")}
 		case flags.Changed("seed") && opts.Trials == 0:
 			return usageError{errors.New("--seed has no effect without --trials; for the seed of training, use --set random_seed=N")}
 		}

@@ -35,6 +35,8 @@ it starts them through mpirun, unless it runs under mpirun or srun already.`,
 	addRunFlags(cmd, &opts.RunOptions)
 	cmd.Flags().BoolVar(&opts.Fresh, "fresh", false, "start anew in a numbered sibling of the run folder")
 	cmd.Flags().StringVar(&trace, "profile", "", "print the time of each op, and write a trace for Perfetto to `FILE`")
+	cmd.Flags().IntVar(&opts.PauseFrom, "pause-from", 0, "for a sweep: stop at the first evaluation from step `N` on")
+	cmd.Flags().Lookup("pause-from").Hidden = true
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
 
 	train := func(ctx context.Context, e *runtime.Experiment) error {

@@ -65,6 +65,7 @@ func (s *session) open() (*trainer.Trainer, error) {
 		Watch:       s.model.Watch(),
 		OnStatus:    orIgnore(s.opts.OnStatus),
 		OnRecord:    orIgnore(s.opts.OnRecord),
+		PauseFrom:   s.opts.PauseFrom,
 		OnFirstStep: func() error { return s.folder.storeConfig(s.config) },
 	}, err
 }

@@ -30,6 +30,8 @@ type TrainOptions struct {
 	// Pin, if set, makes this a trial of a sweep. Data other than the pin has is
 	// refused, and the results are those of the best checkpoint, if one is kept.
 	Pin *Pin
+	// PauseFrom, unless it is 0, interrupts the run once it has been evaluated at that step or a later one.
+	PauseFrom int
 }
 
 // Train starts or resumes the experiment's run, and takes it to its end.

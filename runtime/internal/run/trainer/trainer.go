@@ -59,6 +59,8 @@ type Trainer struct {
 	OnRecord func(summary.Record) // called once a record is in the store
 	// OnFirstStep is called on rank 0 after the first update, before the store gets anything of it.
 	OnFirstStep func() error
+	// PauseFrom, unless it is 0, stops the run once each split has been evaluated at that step or a later one.
+	PauseFrom int
 
 	state          checkpoint.State
 	unsettled      []update // those whose results are not yet known
@@ -96,6 +98,9 @@ func (t *Trainer) Run(ctx context.Context, from checkpoint.State) ([]summary.Rec
 		if t.Schedule.Finished(t.state) || t.Watch.StopsAt(t.state.Step) {
 			results := t.results()
 			return results, CheckFinite(results)
+		}
+		if t.PauseFrom > 0 && len(t.unevaluated(t.PauseFrom)) == 0 {
+			return nil, t.stop(fmt.Errorf("%w: %w", ErrPaused, context.Canceled))
 		}
 		if err := t.step(ctx); err != nil {
 			return nil, t.stop(err)
@@ -254,6 +259,9 @@ func (t *Trainer) stop(cause error) error {
 	}
 	return &StoppedError{Step: t.state.Step, Cause: cause}
 }
+
+// ErrPaused is the cause of a stop that [Trainer.PauseFrom] asked for, which is otherwise like an interruption.
+var ErrPaused = errors.New("paused after an evaluation")
 
 // A StoppedError reports a run that ended early, with all its updates saved.
 type StoppedError struct {
