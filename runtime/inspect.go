@@ -42,6 +42,18 @@ type (
 	Derivation = inspect.Derivation
 )
 
+// One batch, as a model sees it.
+type (
+	// InspectOptions configures [Experiment.Inspect].
+	InspectOptions = inspect.BatchOptions
+	// An Inspection has a batch's Features and Samples, its Loss, and what each of the Layers makes of it.
+	Inspection = inspect.Inspection
+	// An InspectedSample has the Classes and the Texts of one row, and which tokens count in the loss.
+	InspectedSample = inspect.Sample
+	// TensorStats describe the values of a tensor.
+	TensorStats = engine.Stats
+)
+
 // Derivatives.
 type (
 	// ProbeOptions configures [Experiment.Probe].
@@ -114,6 +126,12 @@ func (e *Experiment) CheckGradients(ctx context.Context) ([]GradientCheck, error
 // experiment's run. It neither locks the run folder nor changes it.
 func (e *Experiment) Probe(ctx context.Context, opts ProbeOptions) (*Curvature, error) {
 	return inspect.Probe(ctx, e.config(), opts)
+}
+
+// Inspect runs one batch forward and backward, with the weights of the experiment's run or,
+// without one, those that it would start from. It neither locks the run folder nor changes it.
+func (e *Experiment) Inspect(ctx context.Context, opts InspectOptions) (*Inspection, error) {
+	return inspect.Batch(ctx, e.config(), opts)
 }
 
 // ListNames words the names of tensors briefly: those that differ only in their numbers stand once.

@@ -50,7 +50,7 @@ EXP, in any command, is a .star file or a run folder. To begin:
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("lingo {{.Version}}\n")
-	root.AddCommand(newTrain(), newSweep(), newEval(), newEvaler(), newGenerate(), newPredict(), newTokenize(), newExport(), newProbe(), newRuns(), newReport(), newShow(), newDiff(), newDescribe(), newExplain(), newCheck(), newFmt(), newDocs(), newLSP(), newInit(), newData(), newDevices())
+	root.AddCommand(newTrain(), newSweep(), newEval(), newEvaler(), newGenerate(), newPredict(), newTokenize(), newExport(), newInspect(), newProbe(), newRuns(), newReport(), newShow(), newDiff(), newDescribe(), newExplain(), newCheck(), newFmt(), newDocs(), newLSP(), newInit(), newData(), newDevices())
 	return root
 }
 

@@ -74,7 +74,7 @@ func Probe(ctx context.Context, c model.Config, opts ProbeOptions) (*Curvature, 
 	if err != nil {
 		return nil, err
 	}
-	split, err := probedSplit(c, opts)
+	split, err := oneSplit(c, opts.Task, opts.Split)
 	if err != nil {
 		return nil, err
 	}
@@ -108,25 +108,6 @@ func probe(ctx context.Context, trained *model.Trained, split model.Split, opts 
 		return nil, err
 	}
 	return c, nil
-}
-
-// probedSplit returns the one split that the options name.
-func probedSplit(c model.Config, opts ProbeOptions) (model.Split, error) {
-	name := cmp.Or(opts.Split, task.TrainSplit)
-	if opts.Task != "" {
-		if err := c.CheckTask(opts.Task); err != nil {
-			return model.Split{}, err
-		}
-		name = model.Split{Task: opts.Task, Name: strings.TrimPrefix(name, opts.Task+"/")}.String()
-	}
-	found, err := c.FindSplits(name)
-	if err != nil {
-		return model.Split{}, err
-	}
-	if len(found) > 1 {
-		return model.Split{}, usage.Errorf("%d tasks have the split %q; choose one with --task: %s", len(found), name, strings.Join(c.Tasks(), ", "))
-	}
-	return found[0], nil
 }
 
 // drawBatches gives h the batches with which training on the split would begin
@@ -185,4 +166,23 @@ func requireVectors(count, size int) error {
 		return &engine.MemoryError{Needed: needed, Available: available, Purpose: purpose, Advice: "lower --iterations"}
 	}
 	return nil
+}
+
+// oneSplit returns the one split that --task and --split name.
+func oneSplit(c model.Config, member, split string) (model.Split, error) {
+	name := cmp.Or(split, task.TrainSplit)
+	if member != "" {
+		if err := c.CheckTask(member); err != nil {
+			return model.Split{}, err
+		}
+		name = model.Split{Task: member, Name: strings.TrimPrefix(name, member+"/")}.String()
+	}
+	found, err := c.FindSplits(name)
+	if err != nil {
+		return model.Split{}, err
+	}
+	if len(found) > 1 {
+		return model.Split{}, usage.Errorf("%d tasks have the split %q; choose one with --task: %s", len(found), name, strings.Join(c.Tasks(), ", "))
+	}
+	return found[0], nil
 }

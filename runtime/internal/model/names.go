@@ -226,3 +226,11 @@ func (m *Model) grownShapes(t multitask.Member, names inputs.Names, has func(*in
 	})
 	return shapes
 }
+
+// IDNames returns the classes or the tokens that the ids of one of t's features stand for, or nil.
+func IDNames(t task.Task, feature string) []string {
+	if names := namesOf(t)[feature]; names.Kind != inputs.Columns {
+		return names.List
+	}
+	return nil
+}

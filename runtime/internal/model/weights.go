@@ -69,6 +69,28 @@ func (m *Model) Trained(opts RunOptions, best bool, verb string) (*Trained, erro
 	return &Trained{Model: m, Weights: whole, State: weights.State, Path: dir.CheckpointPath(weights.Step), close: whole.Close}, nil
 }
 
+// TrainedOrFirst is [Model.Trained] or, if no run is named and none has a checkpoint, the model as a run would start it.
+// Its Weights then lack the variables that a run initialises.
+func (m *Model) TrainedOrFirst(opts RunOptions, best bool, verb string) (*Trained, error) {
+	dir, err := m.FindRun(opts.Logdir)
+	if err != nil {
+		return nil, err
+	}
+	steps, _ := dir.Steps() // a folder that is absent has none
+	if len(steps) > 0 || best || opts.Logdir != "" || m.Bundle != nil || m.AsPublished {
+		return m.Trained(opts, best, verb)
+	}
+	if m, err = m.Fit(); err != nil {
+		return nil, err
+	}
+	start, err := m.OpenStart(opts.Log)
+	if err != nil {
+		return nil, err
+	}
+	usage.Logf(opts.Log, "there is no checkpoint in %s, so these are the weights that a run would start from", dir)
+	return &Trained{Model: m, Weights: start, close: start.Close}, nil
+}
+
 // Progress returns how far training had come for the named task.
 func (t *Trained) Progress(task string) engine.Progress {
 	return t.Tasks.Progress(&t.State, task)
