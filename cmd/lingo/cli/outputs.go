@@ -20,7 +20,7 @@ func csvOutputs(w io.Writer) func(runtime.Prediction) error {
 	var widths []int // of the first sample's outputs
 	return func(p runtime.Prediction) error {
 		var header, row []string
-		for i, o := range p.Outputs {
+		for i, o := range slices.Concat(p.Labels, p.Outputs) {
 			cells := cellsOf(o)
 			if i == len(widths) {
 				widths, header = append(widths, len(cells)), append(header, columnsOf(o)...)
@@ -114,7 +114,7 @@ func jsonOutputs(w io.Writer) func(runtime.Prediction) error {
 		for i, name := range names {
 			line = append(appendString(fmt.Appendf(line, `"%s":`, name), values[i]), ',')
 		}
-		for _, o := range p.Outputs {
+		for _, o := range slices.Concat(p.Labels, p.Outputs) {
 			line = append(appendArray(fmt.Appendf(line, `"%s":`, o.Name), o.Shape, o.Data, o.Classes), ',') // A name is an identifier.
 		}
 		_, err := w.Write(append(line[:len(line)-1], "}\n"...))

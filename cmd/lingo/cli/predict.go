@@ -37,16 +37,20 @@ or a line of text from a Seq2Seq, which searches as its eval.decoder says unless
 the flags say otherwise.
 
 EXP may also be a bundle from 'lingo export'. FILE is of the kind that the model
-was trained on, and needs no labels.`,
+was trained on, and needs no labels. With --split, the samples are those of one of
+the experiment's splits, and their labels are written beside the predictions.`,
 		Example: `  lingo predict runs/NAME-HASH new.csv
   lingo predict model.lingo reviews.txt --format jsonl --output predictions.jsonl
   lingo predict runs/NAME-HASH --samples 64 --output sheet.png`,
 	}
-	var format, output string
+	var format, output, split string
 	var samples int
 	trained := takePredictor(cmd)
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		switch drawn := cmd.Flags().Changed("samples"); {
+		case split != "" && (drawn || len(args) != 1):
+			return errors.New("--split is in the place of FILE and of --samples; give only EXP with it")
+		case split != "":
 		case drawn && samples < 1:
 			return fmt.Errorf("--samples: got %d, want at least 1", samples)
 		case drawn && len(args) != 1:
@@ -61,6 +65,8 @@ was trained on, and needs no labels.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, once all is predicted; FILE.jsonl or FILE.png implies that format, and a new FOLDER/ a PNG for each sample")
 	cmd.Flags().IntVar(&samples, "samples", 0, "in the place of FILE, draw `N` samples of the outputs that need no data")
 	complete(cmd, "samples", cobra.NoFileCompletions)
+	cmd.Flags().StringVar(&split, "split", "", "in the place of FILE, predict for the split `NAME`, and write its labels too")
+	complete(cmd, "split", trained.experiment.completeSplit)
 	search := takeSearch(cmd, 0)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -92,6 +98,9 @@ was trained on, and needs no labels.`,
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		predict := func(emit func(runtime.Prediction) error) error {
+			if split != "" {
+				return p.PredictSplit(ctx, split, emit)
+			}
 			if samples > 0 {
 				return p.Sample(ctx, samples, emit)
 			}
@@ -226,9 +235,13 @@ func csvPredictions(w io.Writer, classes []string) func(runtime.Prediction) erro
 		for _, probability := range p.Probabilities {
 			row = append(row, spell(probability))
 		}
-		rows := [][]string{withKeys(p, row)}
+		var labels, columns []string
+		for _, label := range p.Labels {
+			labels, columns = append(labels, cellsOf(label)...), append(columns, columnsOf(label)...)
+		}
+		rows := [][]string{withKeys(p, append(labels, row...))}
 		if header != nil { // It waits for the first row, so that a refusal prints nothing.
-			rows, header = slices.Insert(rows, 0, withKeyNames(p, header)), nil
+			rows, header = slices.Insert(rows, 0, withKeyNames(p, append(columns, header...))), nil
 		}
 		return out.WriteAll(rows)
 	}
@@ -259,6 +272,7 @@ func withKeys(p runtime.Prediction, row []string) []string {
 
 type jsonPrediction struct {
 	File          string             `json:"file,omitempty"`
+	Label         json.RawMessage    `json:"label,omitempty"`
 	Class         string             `json:"class,omitempty"`
 	Probabilities map[string]float32 `json:"probabilities,omitempty"`
 	Value         *float64           `json:"value,omitempty"`
@@ -269,6 +283,9 @@ func jsonPredictions(w io.Writer, classes []string) func(runtime.Prediction) err
 	out.SetEscapeHTML(false)
 	return func(p runtime.Prediction) error {
 		line := jsonPrediction{File: p.File, Class: p.Class, Probabilities: map[string]float32{}}
+		if i := slices.IndexFunc(p.Labels, func(o runtime.Output) bool { return o.Name == "label" }); i >= 0 {
+			line.Label = appendArray(nil, p.Labels[i].Shape, p.Labels[i].Data, p.Labels[i].Classes)
+		}
 		if len(classes) == 0 {
 			line.Value = &p.Quantity
 		}

@@ -29,6 +29,7 @@ type Prediction struct {
 	Outputs       []Output  // of a task that names them, in the place of the last four
 	Text          string    // of a Seq2Seq, on one line
 	IDs           []int32   // its tokens
+	Labels        []Output  // of a sample of a split
 }
 
 // Predict gives emit a prediction for each sample at path, in order. The samples
@@ -42,6 +43,11 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 		return err
 	}
 	defer func() { _ = source.Close() }() // It was only read.
+	return p.predictAll(ctx, source, path, outputs, false, emit)
+}
+
+// predictAll reads a source, which messages call name.
+func (p *Predictor) predictAll(ctx context.Context, source input.Source, name string, outputs []string, labelled bool, emit func(Prediction) error) error {
 	if err := source.Start(input.Pass{}); err != nil {
 		return err
 	}
@@ -74,7 +80,7 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 		}
 		predictions, err := p.predict(function, &b, done)
 		if err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+			return fmt.Errorf("%s: %w", name, err)
 		}
 		for i, prediction := range predictions {
 			if files != nil {
@@ -82,6 +88,9 @@ func (p *Predictor) Predict(ctx context.Context, path string, emit func(Predicti
 			}
 			if origins != nil {
 				prediction.Series, prediction.After = origins[done+i].Series, origins[done+i].After
+			}
+			if labelled {
+				prediction.Labels = p.labelsOf(&b, i)
 			}
 			if err := emit(prediction); err != nil {
 				return err

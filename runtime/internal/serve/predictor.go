@@ -33,7 +33,7 @@ type Tensor struct {
 }
 
 // A Predictor is one trained task. It acts as in evaluation, and opens none of
-// the data that it was trained on. It is not safe for concurrent use.
+// the experiment's data unless it is asked for a split. It is not safe for concurrent use.
 type Predictor struct {
 	trained   *model.Trained // with its adapters merged
 	unmerged  *model.Trained
