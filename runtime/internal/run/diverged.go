@@ -73,7 +73,7 @@ func (s *session) weightsAt(step int) (storedWeights, error) {
 	if step == 0 {
 		return s.model.OpenStart(nil)
 	}
-	saved, err := s.folder.Dir.Checkpoint(step)
+	saved, err := s.folder.Checkpoint(step)
 	if err != nil {
 		return nil, err
 	}
