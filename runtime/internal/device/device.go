@@ -16,7 +16,7 @@ type Device interface {
 	Name() string
 	// Available returns how many more bytes can be allocated.
 	Available() int64
-	// Alloc returns n zeros.
+	// Alloc returns n words of zeros.
 	Alloc(n int) (Buffer, error)
 	// Bind prepares a routine to be run many times.
 	Bind(r Routine) (Runner, error)
@@ -30,9 +30,9 @@ type Device interface {
 	Close()
 }
 
-// A Buffer is float32 memory on a device.
+// A Buffer is memory on a device, in 32-bit words. See [ir.DType].
 type Buffer interface {
-	// Slice returns a view of the elements [from, to).
+	// Slice returns a view of the words [from, to).
 	Slice(from, to int) Buffer
 	// Write replaces the whole content.
 	Write(values []float32)
@@ -70,10 +70,28 @@ type Launch struct {
 	Updates bool // it writes to a variable, which only a *plan.Fused does where a guard may fail
 }
 
-// A Tensor is a buffer with a shape.
+// A Tensor is a buffer with a shape and a type.
 type Tensor struct {
 	Shape  ir.Shape
 	Buffer Buffer
+	DType  ir.DType
+}
+
+// Values returns the elements, which are valid until the buffer changes or is freed.
+func (t Tensor) Values() []float32 { return t.DType.Decode(t.Shape, t.Buffer.Read()) }
+
+// update has change rewrite the elements.
+func (t Tensor) update(change func(values []float32) error) error {
+	words := t.Buffer.Read() // on the CPU, the tensor's own memory
+	values := t.DType.Decode(t.Shape, words)
+	if err := change(values); err != nil {
+		return err
+	}
+	if t.DType != ir.F32 {
+		t.DType.Encode(t.Shape, words, values)
+	}
+	t.Buffer.Write(words)
+	return nil
 }
 
 // A Profiler is a device that can say where its time goes. Its runs have ended

@@ -80,16 +80,19 @@ func (s *Session) create(v *ir.Variable) error {
 		if !old.Shape.Equal(v.Shape) {
 			return fmt.Errorf("got shape %v, but it already has shape %v", v.Shape, old.Shape)
 		}
+		if old.DType != v.DType {
+			return fmt.Errorf("got type %v, but it already has type %v", v.DType, old.DType)
+		}
 		return nil
 	}
-	buffer, err := s.device.Alloc(v.Shape.Size())
+	buffer, err := s.device.Alloc(v.DType.Words(v.Shape))
 	if err != nil {
 		return err
 	}
 	if v.Init != nil {
 		s.unset[v.Path] = v.Init
 	}
-	s.variables[v.Path], s.transient[v.Path] = Tensor{v.Shape, buffer}, v.Transient
+	s.variables[v.Path], s.transient[v.Path] = Tensor{v.Shape, buffer, v.DType}, v.Transient
 	return nil
 }
 
@@ -112,22 +115,13 @@ func (s *Session) Has(path string) bool {
 // Fill has fill write all the values of a variable that the session has.
 func (s *Session) Fill(path string, fill func(values []float32) error) error {
 	delete(s.unset, path)
-	buffer := s.variables[path].Buffer
-	values := buffer.Read() // on the CPU, the variable's own memory
-	if err := fill(values); err != nil {
-		return err
-	}
-	buffer.Write(values)
-	return nil
+	return s.variables[path].update(fill)
 }
 
 // Initialize gives their first values to the variables that have none yet.
 func (s *Session) Initialize() {
 	for path, init := range s.unset {
-		buffer := s.variables[path].Buffer
-		values := buffer.Read()
-		init(values)
-		buffer.Write(values)
+		_ = s.variables[path].update(func(values []float32) error { init(values); return nil })
 	}
 	clear(s.unset)
 }
@@ -138,7 +132,7 @@ func (s *Session) Read(path string) ([]float32, error) {
 	s.Initialize()
 	var values []float32
 	if v, ok := s.variables[path]; ok {
-		values = v.Buffer.Read()
+		values = v.Values()
 	}
 	_, err := s.device.Collect() // for a read that failed
 	return values, err
@@ -148,9 +142,9 @@ func (s *Session) tensors(operands ...plan.Operand) []Tensor {
 	tensors := make([]Tensor, len(operands))
 	for i, o := range operands {
 		if o.Variable != nil {
-			tensors[i] = Tensor{o.Shape, s.variables[o.Variable.Path].Buffer}
+			tensors[i] = Tensor{o.Shape, s.variables[o.Variable.Path].Buffer, o.DType}
 		} else {
-			tensors[i] = Tensor{o.Shape, s.arena.Slice(o.Offset, o.Offset+o.Shape.Size())}
+			tensors[i] = Tensor{o.Shape, s.arena.Slice(o.Offset, o.Offset+o.Words()), o.DType}
 		}
 	}
 	return tensors

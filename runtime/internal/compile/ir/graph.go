@@ -2,8 +2,8 @@
 // differentiation. Each op's shape rule, cost and derivatives stand together.
 // Nothing here allocates a tensor or knows of a device.
 //
-// Every tensor is float32 and row-major. Class and token ids are stored as
-// floats too, which is exact up to MaxID.
+// Every tensor is row-major, and float32 unless it has another [DType]. Class
+// and token ids are stored as floats too, which is exact up to MaxID.
 package ir
 
 import "fmt"
@@ -39,6 +39,9 @@ type Node struct {
 	Owner  string  // scope that made the node, such as "sequential_0/dense_1"
 	PartOf *Node   // the node whose derivative or expansion this one belongs to, if any
 	graph  *Graph
+
+	DType     DType
+	SideTypes []DType // one for each of Sides, or nil if all are F32
 
 	expansion []*Node // see Expansion
 }
@@ -89,7 +92,7 @@ func (g *Graph) Add(op Op, inputs ...*Node) *Node {
 		s.check()
 	}
 	n := g.newNode()
-	*n = Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Owner: g.Owner, PartOf: g.partOf, graph: g}
+	*n = Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Owner: g.Owner, PartOf: g.partOf, graph: g, DType: givenType(op, inputs)}
 	if len(shapes) > 1 {
 		n.Sides = shapes[1:]
 	}

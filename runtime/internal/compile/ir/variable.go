@@ -24,6 +24,7 @@ func (r Role) DefinesModel() bool { return r == RoleState || r == RoleWeight || 
 type Variable struct {
 	Path  string
 	Shape Shape
+	DType DType
 	Dims  []string // the names of its axes, for a layout
 	Role  Role
 	Kind  Kind // empty unless the role is RoleWeight

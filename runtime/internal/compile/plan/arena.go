@@ -2,7 +2,7 @@ package plan
 
 import "slices"
 
-// alignment starts every tensor on a cache line, in elements.
+// alignment starts every tensor on a cache line, in words.
 const alignment = 16
 
 // allocate gives each value an offset in the arena, reusing the space of those
@@ -17,7 +17,7 @@ func (p *Plan) allocate() {
 		}
 	}
 	for _, feed := range p.Feeds {
-		place(feed.To.Storage, a.take(feed.To.size))
+		place(feed.To.Storage, a.take(feed.To.words))
 	}
 	for i, l := range p.Launches {
 		for _, out := range l.Out {
@@ -29,14 +29,14 @@ func (p *Plan) allocate() {
 				return old.born.launch < i && p.mayOverwrite(out.Storage, old)
 			})
 			if j < 0 {
-				place(out.Storage, a.take(out.size))
+				place(out.Storage, a.take(out.words))
 				continue
 			}
 			place(out.Storage, dying[i][j].Offset)
 			dying[i] = slices.Delete(dying[i], j, j+1)
 		}
 		for _, st := range dying[i] {
-			a.release(st.Offset, st.size)
+			a.release(st.Offset, st.words)
 		}
 	}
 	p.ArenaSize = a.size

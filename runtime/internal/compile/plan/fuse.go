@@ -8,6 +8,7 @@ import (
 
 // Fused is a run of elementwise ops over one shape, done in one pass over
 // memory. A result may share storage with an input that no later step reads.
+// Loads and stores convert from and to the types of their tensors.
 type Fused struct {
 	Shape   ir.Shape
 	Steps   []Step
@@ -17,10 +18,11 @@ type Fused struct {
 // A Step is one value in a Fused op.
 type Step struct {
 	Kind  StepKind
-	Func  ir.Func // for Compute
-	Value float32 // for Literal
-	Input int     // for Load
-	Args  []int   // for Compute: earlier steps
+	Func  ir.Func  // for Compute
+	DType ir.DType // for Compute: what the value is rounded to, even if it is not stored
+	Value float32  // for Literal
+	Input int      // for Load
+	Args  []int    // for Compute: earlier steps
 }
 
 // A StepKind says where a step's value comes from.
@@ -119,7 +121,7 @@ func (s *scheduler) launchFused(nodes []*ir.Node) {
 	readsWithin := map[int]int{}
 	launch := len(s.plan.Launches)
 	for _, n := range nodes {
-		step, inputs := Step{Kind: Compute, Func: ir.Copy}, n.Inputs
+		step, inputs := Step{Kind: Compute, Func: ir.Copy, DType: n.DType}, n.Inputs
 		switch f := n.Op.(type) {
 		case ir.Func:
 			step.Func = f
@@ -144,7 +146,7 @@ func (s *scheduler) launchFused(nodes []*ir.Node) {
 	}
 	for _, n := range nodes {
 		if s.reads[n.ID] > readsWithin[n.ID] {
-			out := Operand{n.Shape, newStorage(n.Shape, moment{launch, stepOf[n.ID]})}
+			out := Operand{n.Shape, newStorage(n.Shape, n.DType, moment{launch, stepOf[n.ID]})}
 			s.results[n.ID] = []*Storage{out.Storage}
 			l.Out, op.Results = append(l.Out, out), append(op.Results, stepOf[n.ID])
 		}

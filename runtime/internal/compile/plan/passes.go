@@ -53,7 +53,7 @@ func absorbTransposes(g graph) graph {
 			continue
 		}
 		right := n.Inputs[1]
-		if op, ok := right.Op.(*ir.Transpose); ok && op.OfMatrices() {
+		if op, ok := right.Op.(*ir.Transpose); ok && op.OfMatrices() && right.DType == right.Inputs[0].DType {
 			matmul := *n
 			matmul.Op, matmul.Inputs = flipped, []*ir.Node{n.Inputs[0], right.Inputs[0]}
 			nodes[n.ID] = &matmul
@@ -86,7 +86,7 @@ func mergeEpilogues(g graph) graph {
 			continue
 		}
 		matmul := nodes[n.Inputs[0].ID]
-		if _, ok := matmul.Op.(ir.MatMulOp); !ok || g.reads[matmul.ID] != 1 {
+		if _, ok := matmul.Op.(ir.MatMulOp); !ok || g.reads[matmul.ID] != 1 || matmul.DType != ir.F32 {
 			continue
 		}
 		merged := *n
@@ -126,7 +126,7 @@ func gateBeforeUnpooling(g graph) graph {
 		}
 		x, unpool := n.Inputs[0], nodes[n.Inputs[1].ID]
 		op, ok := unpool.Op.(ir.PoolGrad)
-		if !ok || op.With != ir.Max || unpool.Inputs[1] != x || g.reads[unpool.ID] != 1 {
+		if !ok || op.With != ir.Max || unpool.Inputs[1] != x || g.reads[unpool.ID] != 1 || n.DType != unpool.DType {
 			continue
 		}
 		// The two nodes trade places.

@@ -8,9 +8,9 @@ import "github.com/lingo/lingo/runtime/internal/compile/ir"
 type Plan struct {
 	Feeds     []Feed
 	Launches  []Launch
-	Outputs   []Operand // in the order given to Compile
+	Outputs   []Operand // float32, in the order given to Compile
 	Variables []*ir.Variable
-	ArenaSize int   // in elements
+	ArenaSize int   // in words
 	FLOPs     int64 // of one run
 	SentBytes int64 // to other ranks, in one run
 	// FLOPsByOwner splits FLOPs by scope, which a fused launch may span.
@@ -37,12 +37,17 @@ type Operand struct {
 	*Storage
 }
 
+// Words returns how many 32-bit words the tensor takes.
+func (o Operand) Words() int { return o.words }
+
 // Storage is a variable, or else a span of the arena.
 type Storage struct {
 	Variable *ir.Variable
-	Offset   int // in the arena
+	Offset   int // in the arena, in words
+	DType    ir.DType
 
-	size     int
+	size     int // in elements
+	words    int
 	born     moment // of the write
 	lastRead moment // never before born
 }

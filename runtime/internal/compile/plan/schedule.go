@@ -42,7 +42,8 @@ func (s *scheduler) schedule() {
 		// A variable is allocated even if nothing reads it.
 		if v, ok := n.Op.(*ir.Variable); ok {
 			s.plan.Variables = append(s.plan.Variables, v)
-			s.results[n.ID] = []*Storage{{Variable: v, size: v.Shape.Size(), born: beforeRun, lastRead: beforeRun}}
+			s.results[n.ID] = []*Storage{newStorage(v.Shape, v.DType, beforeRun)}
+			s.results[n.ID][0].Variable = v
 		} else if s.reads[n.ID] > 0 {
 			s.add(n)
 		}
@@ -56,7 +57,7 @@ func (s *scheduler) schedule() {
 func (s *scheduler) add(n *ir.Node) {
 	switch n.Op.(type) {
 	case ir.Input, ir.Scheduled:
-		to := Operand{n.Shape, newStorage(n.Shape, beforeRun)}
+		to := Operand{n.Shape, newStorage(n.Shape, ir.F32, beforeRun)}
 		s.results[n.ID] = []*Storage{to.Storage}
 		s.plan.Feeds = append(s.plan.Feeds, Feed{n.Op, to})
 	case ir.Constant, ir.Reshape, ir.StopGradient, ir.Side:
@@ -91,8 +92,8 @@ func (s *scheduler) launch(n *ir.Node) {
 	for _, in := range l.In {
 		in.read(now)
 	}
-	for _, shape := range append([]ir.Shape{n.Shape}, n.Sides...) {
-		out := Operand{shape, newStorage(shape, now)}
+	for i, shape := range append([]ir.Shape{n.Shape}, n.Sides...) {
+		out := Operand{shape, newStorage(shape, n.ResultType(i), now)}
 		l.Out, s.results[n.ID] = append(l.Out, out), append(s.results[n.ID], out.Storage)
 	}
 	if op, ok := n.Op.(ir.Costly); ok {
@@ -138,7 +139,7 @@ func (s *scheduler) operand(n *ir.Node) Operand {
 // pin returns the storage of n, and keeps it intact until the run has ended.
 func (s *scheduler) pin(n *ir.Node) Operand {
 	out := s.operand(n)
-	if out.Variable != nil {
+	if out.Variable != nil || out.DType != ir.F32 {
 		out = s.copyOf(out)
 	}
 	out.read(afterRun)
@@ -179,8 +180,9 @@ func (s *scheduler) mayUpdate(launch int) bool {
 	return false
 }
 
+// copyOf returns a copy in float32.
 func (s *scheduler) copyOf(from Operand) Operand {
-	to := Operand{from.Shape, newStorage(from.Shape, moment{len(s.plan.Launches), 1})}
+	to := Operand{from.Shape, newStorage(from.Shape, ir.F32, moment{len(s.plan.Launches), 1})}
 	s.copy(to, from)
 	return to
 }
@@ -190,8 +192,8 @@ func (s *scheduler) copy(to, from Operand) {
 	s.plan.Launches = append(s.plan.Launches, Launch{Op: Copy(to.Shape), In: []Operand{from}, Out: []Operand{to}})
 }
 
-func newStorage(shape ir.Shape, born moment) *Storage {
-	return &Storage{size: shape.Size(), born: born, lastRead: born}
+func newStorage(shape ir.Shape, t ir.DType, born moment) *Storage {
+	return &Storage{DType: t, size: shape.Size(), words: t.Words(shape), born: born, lastRead: born}
 }
 
 func (st *Storage) read(at moment) {
@@ -202,7 +204,7 @@ func (st *Storage) read(at moment) {
 
 // mayOverwrite reports whether next can be written where old is.
 func (p *Plan) mayOverwrite(next, old *Storage) bool {
-	if next.size != old.size || old.lastRead.after(next.born) {
+	if next.size != old.size || next.DType != old.DType || old.lastRead.after(next.born) {
 		return false
 	}
 	if old.lastRead.launch < next.born.launch {

@@ -78,17 +78,17 @@ func operandsOf(form ir.Form, a, b tensor) (operand, operand) {
 
 // flat returns t as a matrix of its last axis.
 func (t tensor) flat() tensor {
-	return tensor{ir.Shape{t.shape.Leading().Size(), t.shape.Last()}, t.data}
+	return tensor{ir.Shape{t.shape.Leading().Size(), t.shape.Last()}, t.data, t.dtype}
 }
 
 // byGate gives the gates an axis of their own, so that no word straddles two of them.
 func (t tensor) byGate(gates int) tensor {
-	return tensor{append(t.shape.Leading(), gates, t.shape.Last()/gates), t.data}
+	return tensor{append(t.shape.Leading(), gates, t.shape.Last()/gates), t.data, t.dtype}
 }
 
 // joinGates undoes byGate.
 func (t tensor) joinGates() tensor {
-	return tensor{append(t.shape.Leading().Leading(), t.shape.Leading().Last()*t.shape.Last()), t.data}
+	return tensor{append(t.shape.Leading().Leading(), t.shape.Leading().Last()*t.shape.Last()), t.data, t.dtype}
 }
 
 // roomForWords returns tensors for the words of both operands, which last for one launch.
@@ -105,7 +105,7 @@ func (d *Device) roomForWords(a, b operand) []tensor {
 		// Earlier launches keep the room that they have. Doubling bounds that waste.
 		d.wordRoom = alignedFloats(max(end, 2*len(d.wordRoom)))
 	}
-	return []tensor{{first, d.wordRoom[:first.Size()]}, {second, d.wordRoom[start:end]}}
+	return []tensor{{shape: first, data: d.wordRoom[:first.Size()]}, {shape: second, data: d.wordRoom[start:end]}}
 }
 
 // toWords returns the job that converts an operand.

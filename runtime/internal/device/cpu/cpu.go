@@ -83,7 +83,8 @@ func overItems(n, elements, scratch int, do func(from, to int, scratch []float32
 // A tensor is a device.Tensor in host memory.
 type tensor struct {
 	shape ir.Shape
-	data  []float32
+	data  []float32 // words, which are the elements if dtype is ir.F32
+	dtype ir.DType
 }
 
 // at returns the rows of a tensor [B T D] at one time.
@@ -97,7 +98,7 @@ func (t tensor) matrix() kernel.Rows { return kernel.Rows{Data: t.data, Stride: 
 func hostTensors(ts []device.Tensor) []tensor {
 	host := make([]tensor, len(ts))
 	for i, t := range ts {
-		host[i] = tensor{t.Shape, t.Buffer.Read()}
+		host[i] = tensor{t.Shape, t.Buffer.Read(), t.DType}
 	}
 	return host
 }

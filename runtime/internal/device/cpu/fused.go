@@ -16,9 +16,18 @@ const maxBlock = 1024
 type fusedStep struct {
 	plan.Step
 	tensor    []float32  // holds the value, if that is an output or a whole input
+	halves    []uint16   // is such a tensor in bfloat16, which goes through the slot
 	slot      int        // otherwise, its offset in scratch
 	stretched *stretched // the input to fill the slot from
 	invariant bool       // the slot is the same for every block
+}
+
+func (s *fusedStep) hold(t tensor) {
+	if t.dtype == ir.BF16 {
+		s.halves = t.halves()
+	} else {
+		s.tensor = t.data
+	}
 }
 
 func (s *fusedStep) block(scratch []float32, from, n int) []float32 {
@@ -37,15 +46,15 @@ func (d *Device) fused(op *plan.Fused, in, out []tensor) []job {
 		if step.Kind != plan.Load {
 			continue
 		}
-		if t := in[step.Input]; len(t.data) == size {
-			s.tensor = t.data
+		if t := in[step.Input]; t.size() == size {
+			s.hold(t)
 		} else {
-			s.stretched = newStretched(t, op.Shape)
-			s.invariant = repeats(t.shape, op.Shape) && block%len(t.data) == 0
+			s.stretched = d.newStretched(t, op.Shape)
+			s.invariant = repeats(t.shape, op.Shape) && block%t.size() == 0
 		}
 	}
 	for i, result := range op.Results {
-		steps[result].tensor = out[i].data
+		steps[result].hold(out[i])
 	}
 	scratch := assignSlots(steps, roundUp(block, lineFloats))
 
@@ -60,6 +69,14 @@ func (d *Device) fused(op *plan.Fused, in, out []tensor) []job {
 						args[j] = steps[arg].block(scratch, from, n)
 					}
 					d.kernels.Map(s.Func, s.block(scratch, from, n), args[:]...)
+					if s.halves != nil {
+						d.kernels.Narrow(s.halves[from:], s.block(scratch, from, n))
+					}
+					if s.DType == ir.BF16 {
+						d.kernels.Round(s.block(scratch, from, n))
+					}
+				case s.halves != nil:
+					d.kernels.Widen(s.block(scratch, from, n), s.halves[from:])
 				case s.invariant && b > first:
 				case s.Kind == plan.Literal:
 					kernel.Fill(s.block(scratch, from, n), s.Value)
@@ -84,7 +101,7 @@ func repeats(from, to ir.Shape) bool {
 func blockSize(shape ir.Shape, in []tensor) int {
 	period := 1
 	for _, t := range in {
-		if n := len(t.data); n <= 4*maxBlock && n < shape.Size() && repeats(t.shape, shape) {
+		if n := t.size(); n <= 4*maxBlock && n < shape.Size() && repeats(t.shape, shape) {
 			period = max(period, n)
 		}
 	}
@@ -124,14 +141,15 @@ func assignSlots(steps []fusedStep, slotSize int) (scratch int) {
 
 // stretched reads a tensor as if it were broadcast.
 type stretched struct {
-	data []float32
-	axes []axis // innermost first, with neighbours of one kind merged
+	tensor
+	kernels *kernel.Set
+	axes    []axis // innermost first, with neighbours of one kind merged
 }
 
 type axis struct{ size, stride int } // stride is 0 along a stretched axis
 
-func newStretched(t tensor, to ir.Shape) *stretched {
-	s := &stretched{data: t.data}
+func (d *Device) newStretched(t tensor, to ir.Shape) *stretched {
+	s := &stretched{tensor: t, kernels: d.kernels}
 	stride := 1
 	for i, size := range slices.Backward(t.shape.Padded(len(to))) {
 		next := axis{size: to[i]}
@@ -148,6 +166,14 @@ func newStretched(t tensor, to ir.Shape) *stretched {
 	return s
 }
 
+func (s *stretched) copyTo(dst []float32, from int) {
+	if s.dtype == ir.BF16 {
+		s.kernels.Widen(dst, s.halves()[from:])
+	} else {
+		copy(dst, s.data[from:])
+	}
+}
+
 // read fills dst with the elements from the given index on.
 func (s *stretched) read(dst []float32, from int) {
 	inner := s.axes[0]
@@ -158,9 +184,10 @@ func (s *stretched) read(dst []float32, from int) {
 		}
 		n := min(inner.size-from%inner.size, len(dst))
 		if inner.stride == 0 {
-			kernel.Fill(dst[:n], s.data[source])
+			s.copyTo(dst[:1], source)
+			kernel.Fill(dst[:n], dst[0])
 		} else {
-			copy(dst[:n], s.data[source:])
+			s.copyTo(dst[:n], source)
 			if n == inner.size && len(s.axes) > 1 { // The next axis is stretched, as the pixels are for a value of each channel.
 				span := n * s.axes[1].size
 				n = min(span-from%span, len(dst))

@@ -82,7 +82,7 @@ func (d *Device) lower(routine device.Routine, scratch kernel.Pointer) (commands
 func addressed(tensors []device.Tensor) []kernel.Tensor {
 	result := make([]kernel.Tensor, len(tensors))
 	for i, t := range tensors {
-		result[i] = kernel.Tensor{Shape: t.Shape, At: t.Buffer.(*buffer).at}
+		result[i] = kernel.Tensor{Shape: t.Shape, At: t.Buffer.(*buffer).at, DType: t.DType}
 	}
 	return result
 }

@@ -192,9 +192,8 @@ func (c *compiler) checkOutputs(like *step) error {
 func inputPath(split string) string { return params.Path{{Name: "input"}, {Name: split}}.String() }
 
 func (f *Footprint) addVariable(v *ir.Variable) {
-	size := int64(v.Shape.Size())
-	f.PeakBytes += floatBytes * size
+	f.PeakBytes += v.DType.Bytes(v.Shape)
 	if v.Trainable {
-		f.Parameters += size
+		f.Parameters += int64(v.Shape.Size())
 	}
 }

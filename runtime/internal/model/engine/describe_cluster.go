@@ -96,7 +96,7 @@ func variableBytes(steps []*step) (bytes int64) {
 	for _, s := range steps {
 		for _, v := range s.plan.Variables {
 			if !seen[v.Path] {
-				seen[v.Path], bytes = true, bytes+floatBytes*int64(v.Shape.Size())
+				seen[v.Path], bytes = true, bytes+v.DType.Bytes(v.Shape)
 			}
 		}
 	}

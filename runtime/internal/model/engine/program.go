@@ -101,7 +101,7 @@ func (e *Engine) checkRoom(p *plan.Plan, purpose, advice string) error {
 	size := p.ArenaSize
 	for _, v := range p.Variables {
 		if !e.session.Has(v.Path) {
-			size += v.Shape.Size()
+			size += v.DType.Words(v.Shape)
 		}
 	}
 	if needed, available := floatBytes*int64(size), e.device.Available(); needed > available {

@@ -70,7 +70,7 @@ func (st placedRank) compile(tasks *multitask.Set, whole []*step) (steps []*step
 			return nil, 0, err
 		}
 		for _, v := range s.plan.Variables {
-			sizes[v.Path] = v.Shape.Size()
+			sizes[v.Path] = v.DType.Words(v.Shape)
 		}
 		steps, arena = append(steps, s), max(arena, s.plan.ArenaSize)
 	}

@@ -3,21 +3,11 @@ package kernel
 import (
 	"math"
 	"unsafe"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// bfloat16Bits rounds x as ir.Bfloat16 says, and returns the 16 bits that are left.
-func bfloat16Bits(x float32) uint32 {
-	const sign, quiet, infinity, smallestNormal = 0x8000, 0x40, 0x7f800000, 0x00800000
-	bits := math.Float32bits(x)
-	switch top, magnitude := bits>>16, bits&math.MaxInt32; {
-	case magnitude > infinity:
-		return top | quiet
-	case magnitude < smallestNormal:
-		return top & sign
-	default:
-		return (bits + 0x7fff + top&1) >> 16
-	}
-}
+func bfloat16Bits(x float32) uint32 { return uint32(ir.ToBfloat16(x)) }
 
 func pair(first, second float32) float32 {
 	return math.Float32frombits(bfloat16Bits(first) | bfloat16Bits(second)<<16)

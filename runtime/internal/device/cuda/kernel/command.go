@@ -10,10 +10,11 @@ type Pointer uint64
 // Plus returns the address that is n float32s further on.
 func (p Pointer) Plus(n int) Pointer { return p + Pointer(4*n) }
 
-// A Tensor is row-major float32 memory on the device.
+// A Tensor is row-major memory on the device.
 type Tensor struct {
 	Shape ir.Shape
 	At    Pointer
+	DType ir.DType
 }
 
 // A Launch is an op and the memory that it works on.

@@ -22,6 +22,7 @@ func Lower(l Launch) (Work, error) {
 
 // lower and all that it calls give up with ir.Failf.
 func lower(l Launch) Work {
+	checkTypes(l)
 	in, out := l.In, l.Out
 	switch op := l.Op.(type) {
 	case *plan.Fused:

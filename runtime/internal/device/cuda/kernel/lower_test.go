@@ -19,7 +19,7 @@ func launchOf(op ir.Op, in ...ir.Shape) Launch {
 	place := func(shapes ...ir.Shape) (tensors []Tensor) {
 		for _, s := range shapes {
 			next += 1 << 44
-			tensors = append(tensors, Tensor{s, next})
+			tensors = append(tensors, Tensor{Shape: s, At: next})
 		}
 		return tensors
 	}

@@ -12,7 +12,7 @@ func (t Tensor) atTime(time int) matrix {
 func backThroughTime(s script, w, gradients Tensor, step func(dh Tensor, t int) Command) Work {
 	batch, times, width, units := gradients.Shape[0], gradients.Shape[1], gradients.Shape[2], w.Shape[0]
 	weights, operand := s.operand(units, width)(w.matrix()), s.operand(batch, width)
-	dh := Tensor{ir.Shape{batch, units}, s.reserve(batch * units)}
+	dh := Tensor{Shape: ir.Shape{batch, units}, At: s.reserve(batch * units)}
 	for t := times - 1; t >= 0; t-- {
 		if t+1 < times {
 			s.add(matmul(dh.matrix(), operand(gradients.atTime(t+1)), weights.transpose(), batch, width, units))
