@@ -12,6 +12,10 @@ import (
 // Query i stands at the key offset+i, or at the last real key if that is earlier, so
 // it always sees one. If the bias makes all its scores -∞, its result is 0.
 //
+// Where several examples are packed into a row, spans give each key the range [first, end) of its
+// example's keys, and a query sees only the span of the key at which it stands. The spans of a
+// row's real keys must partition them into runs.
+//
 // The side result is the log of each softmax's denominator, [B Heads Tq], so the scores are never stored.
 type Attention struct {
 	Heads               int
@@ -19,6 +23,7 @@ type Attention struct {
 	Window              int     // if not 0, a query sees only the keys that are less than this far away
 	Scale               float64 // if 0, one over the square root of a head's width
 	HasOffsets, HasBias bool    // whether the op has those inputs
+	HasSpans            bool
 	Dropout             Dropout
 }
 
@@ -35,6 +40,7 @@ type AttentionInputs[T any] struct {
 	Q, K, V           T // [B Tq Heads·d], and twice [B Tk KeyHeads·d]
 	Lengths           T // [B]: the real keys, of which there is at least one
 	Offsets           T // [B], if HasOffsets
+	Spans             T // [B Tk 2], if HasSpans
 	Bias              T // [B Heads Tq Tk], if HasBias; B and Heads may be 1
 	StepLow, StepHigh T // as for Uniform, with Dropout
 	LogTotals, Dy     T // only for AttentionGrad
@@ -45,6 +51,9 @@ func SplitAttention[T any](op Attention, list []T) (in AttentionInputs[T]) {
 	places := []*T{&in.Q, &in.K, &in.V, &in.Lengths}
 	if op.HasOffsets {
 		places = append(places, &in.Offsets)
+	}
+	if op.HasSpans {
+		places = append(places, &in.Spans)
 	}
 	if op.HasBias {
 		places = append(places, &in.Bias)
@@ -75,6 +84,9 @@ func (op Attention) Infer(shapes []Shape) []Shape {
 	}
 	if op.HasOffsets && !in.Offsets.Equal(q[:1]) {
 		Failf("got offsets of shape %v for queries of shape %v, want one for each row", in.Offsets, q)
+	}
+	if op.HasSpans && !in.Spans.Equal(Shape{k[0], k[1], 2}) {
+		Failf("got spans of shape %v for keys of shape %v, want a first and an end for each key", in.Spans, k)
 	}
 	scores, b := op.scoreShape(q, k), in.Bias
 	if op.HasBias && (len(b) != 4 || b[0] != 1 && b[0] != q[0] || b[1] != 1 && b[1] != op.Heads || !b[2:].Equal(scores[2:])) {
@@ -160,16 +172,29 @@ func (h headwise) scores() *Node {
 	keys := g.Add(Iota{h.K.Shape[2]})
 	lengths := Min.Of(Max.Of(Floor.Of(h.Lengths), g.Const(1)), g.Const(float64(h.K.Shape[2]))).Reshape(perRow)
 	seen := Greater.Of(lengths, keys)
-	if h.Causal || h.Window > 0 {
+	if h.Causal || h.Window > 0 || h.HasSpans {
 		own := g.Add(Iota{h.Q.Shape[2]}).column()
 		if h.HasOffsets {
 			own = Add.Of(own, Max.Of(Floor.Of(h.Offsets), g.Const(0)).Reshape(perRow))
 		}
-		ahead := Sub.Of(keys, Min.Of(own, Sub.Of(lengths, g.Const(1))))
+		own = Min.Of(own, Sub.Of(lengths, g.Const(1)))
+		if h.HasSpans {
+			seen = Mul.Of(seen, h.inSpan(own, keys))
+		}
+		ahead := Sub.Of(keys, own)
 		before, after := h.Reach(h.K.Shape[2])
 		seen = Mul.Of(seen, Mul.Of(Greater.Of(ahead, g.Const(float64(-before-1))), Greater.Of(g.Const(float64(after+1)), ahead)))
 	}
 	return Where.Of(seen, scores, g.Const(lowest))
+}
+
+// inSpan returns [B 1 Tq Tk], with 1 at the keys in the span of a query's own key [B 1 Tq 1].
+func (h headwise) inSpan(own, keys *Node) *Node {
+	g, batch, n := own.graph, h.Spans.Shape[0], h.Spans.Shape[1]
+	rowStarts := g.Add(Iota{batch}).times(float64(n)).Reshape(Shape{batch, 1, 1, 1})
+	spans := Apply(Gather{}, h.Spans.Reshape(Shape{batch * n, 2}), Add.Of(own, rowStarts).Reshape(own.Shape.Leading()))
+	first, end := Apply(Slice{3, 0, 1}, spans), Apply(Slice{3, 1, 2}, spans)
+	return Mul.Of(Greater.Of(keys, Sub.Of(first, g.Const(1))), Greater.Of(end, keys))
 }
 
 func (h headwise) weights(scores, logTotals *Node) *Node {

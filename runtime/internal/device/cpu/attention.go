@@ -101,7 +101,13 @@ func (a *attention) scoreBlock(b *block) {
 		own += min(max(int(a.Offsets.data[b.sequence]), 0), a.keys)
 	}
 	b.firstKey = max(min(own, last)-a.before, 0)
-	b.keys = min(own+b.n-1+a.after, last) + 1 - b.firstKey
+	endKey := min(own+b.n-1+a.after, last) + 1
+	if a.HasSpans {
+		first, _ := a.span(b, min(own, last))
+		_, end := a.span(b, min(own+b.n-1, last))
+		b.firstKey, endKey = max(b.firstKey, first), min(endKey, end)
+	}
+	b.keys = endKey - b.firstKey
 	a.kernels.MapRows(ir.Mul, b.n, a.width, b.scaled, a.perQuery(a.Q, b), a.scale)
 	a.score(b, b.weights, a.perKey(a.K, b), b.scaled)
 	if a.HasBias {
@@ -117,6 +123,31 @@ func (a *attention) scoreBlock(b *block) {
 	}
 	mask(a.future, own+a.after, own+a.after, b.firstKey+b.keys)
 	mask(a.past, own-a.before, b.firstKey, min(own+b.n-1, last)-a.before)
+	if a.HasSpans {
+		a.hideOtherSpans(b, own, last)
+	}
+}
+
+// span returns the keys of the example to which a key of b's sequence belongs. They always include that key.
+func (a *attention) span(b *block, key int) (first, end int) {
+	pair := a.Spans.data[2*(b.sequence*a.keys+key):]
+	return min(int(pair[0]), key), max(int(pair[1]), key+1)
+}
+
+// hideOtherSpans masks the keys outside each query's example. The first query stands at own, and none after last.
+func (a *attention) hideOtherSpans(b *block, own, last int) {
+	hidden := float32(math.Inf(-1))
+	for from, to := 0, 0; from < b.n; from = to { // the queries of one example
+		first, end := a.span(b, min(own+from, last))
+		if to = min(end-own, b.n); end > last {
+			to = b.n
+		}
+		for key := range b.keys {
+			if b.firstKey+key < first || b.firstKey+key >= end {
+				kernel.Fill(b.weights.From(key, 0).Data[from:to], hidden)
+			}
+		}
+	}
 }
 
 // perQuery returns b's rows of a tensor like the queries.

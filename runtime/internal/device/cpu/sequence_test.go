@@ -72,6 +72,15 @@ func TestAttentionAgreesWithItsPrimitives(t *testing.T) {
 		if op.HasOffsets {
 			in = append(in, r.fixed(float32(max(keys-queries, 0)), 3, 2))
 		}
+		if op.HasSpans = seed%2 == 1; op.HasSpans {
+			var spans []float32
+			for at := 0; at < 3*keys; {
+				first := at % keys
+				n := min(pick(1, 4, 40), keys-first)
+				spans, at = append(spans, slices.Repeat([]float32{float32(first), float32(first + n)}, n)...), at+n
+			}
+			in = append(in, r.fixed(spans...).Reshape(ir.Shape{3, keys, 2}))
+		}
 		if op.HasBias {
 			bias := r.input(pick(1, 3), pick(1, 4), queries, keys)
 			hidden := ir.Greater.Of(r.input(bias.Shape...), r.Const(0.5))

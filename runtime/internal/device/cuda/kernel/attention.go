@@ -39,7 +39,7 @@ func attentionCall(op ir.Attention, in ir.AttentionInputs[Tensor], kernel string
 	bias := in.Bias.Shape.Padded(4)
 	args := []arg{
 		i32(batch), i32(op.Heads), i32(q[2] / k[2]), i32(q[1]), i32(k[1]), i32(width), i32(before), i32(after), f32(op.ScaleFor(width)),
-		in.Q, in.K, in.V, in.Lengths, in.Offsets, in.Bias, i32(bias[0]), i32(bias[1]),
+		in.Q, in.K, in.V, in.Lengths, in.Offsets, in.Spans, in.Bias, i32(bias[0]), i32(bias[1]),
 		f32(op.Dropout.Rate), u64(op.Dropout.Key), i64(op.Dropout.First), in.StepLow, in.StepHigh,
 	}
 	return call("attention.cu", fmt.Sprintf("%s_%dx%d", kernel, rows, columns), g, append(args, rest...)...)

@@ -55,7 +55,7 @@ func (t *table) attention(heads, queries, keys, width int, lengths ...float32) {
 	}
 }
 
-// attentionOptions adds grouped heads, windows, offsets, biases and dropout.
+// attentionOptions adds grouped heads, windows, offsets, spans, biases and dropout.
 func (t *table) attentionOptions() {
 	const queries, keys, width = 70, 100, 5
 	q, k, v, dy := normal(2, queries, 4*width), normal(2, keys, 2*width), normal(2, keys, 2*width), scaled(0, 0.5, 2, queries, 4*width)
@@ -67,6 +67,13 @@ func (t *table) attentionOptions() {
 	}
 	add("a window", ir.Attention{Window: 7, Scale: 0.3})
 	add("a causal window with offsets", ir.Attention{Causal: true, Window: 20, HasOffsets: true}, vector(30, 2))
+	packed := each(ir.Shape{2, keys, 2}, func(_ *rand.Rand, i int) float32 {
+		ends := [][]int{{0, 1, 2, 35, 64, 69, keys}, {0, 30, 41, keys}}[i/(2*keys)]
+		example, _ := slices.BinarySearch(ends, i/2%keys+1)
+		return float32(ends[example-1+i%2])
+	})
+	add("packed examples", ir.Attention{HasSpans: true}, packed)
+	add("packed examples, causal", ir.Attention{Causal: true, HasSpans: true}, packed)
 	add("a bias for each head", ir.Attention{Causal: true, HasBias: true}, normal(1, 4, queries, keys))
 	hiding := each(ir.Shape{2, 1, queries, keys}, func(r *rand.Rand, _ int) float32 { return float32(math.Log(float64(r.IntN(2)))) })
 	add("a bias that hides keys", ir.Attention{Window: 2, HasBias: true}, hiding)

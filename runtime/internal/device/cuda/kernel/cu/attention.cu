@@ -54,7 +54,7 @@ struct Problem {
   int batch, heads, group, queries, keys, width;  // of a head
   int before, after;                              // how many keys a query sees on each side of its own
   float scale;
-  const float *q, *k, *v, *lengths, *offsets, *bias;
+  const float *q, *k, *v, *lengths, *offsets, *spans, *bias;
   int bias_batch, bias_heads;
   float dropout;
   u64 noise_key;
@@ -92,10 +92,22 @@ struct Head {
     return {t + key_offset(first), length - first, p.width, p.heads / p.group * p.width};
   }
 
+  // The example to which a real key belongs has the keys in [span_first, span_end).
+  __device__ __forceinline__ int span_first(int key) const {
+    return p.spans ? clamped(p.spans[2 * ((i64)sequence * p.keys + key)], 0, key) : 0;
+  }
+  __device__ __forceinline__ int span_end(int key) const {
+    return p.spans ? clamped(p.spans[2 * ((i64)sequence * p.keys + key) + 1], key + 1, length) : length;
+  }
+
   // A query sees the keys in [first_key, end_key).
   __device__ __forceinline__ int own_key(int query) const { return min(shift + query, length - 1); }
-  __device__ __forceinline__ int first_key(int query) const { return max(own_key(query) - p.before, 0); }
-  __device__ __forceinline__ int end_key(int query) const { return min(own_key(query) + p.after + 1, length); }
+  __device__ __forceinline__ int first_key(int query) const {
+    return max(own_key(query) - p.before, span_first(own_key(query)));
+  }
+  __device__ __forceinline__ int end_key(int query) const {
+    return min(own_key(query) + p.after + 1, span_end(own_key(query)));
+  }
 
   // The score of a query and a key with that dot product, or -∞ if the query does not see the key.
   __device__ __forceinline__ float score(int query, int key, float dot) const {
@@ -322,8 +334,9 @@ __device__ __forceinline__ void add_key_grad(Stage<Own, Own>& stage, const Head&
                                              Result<Chunks> (&dv)[Own], float* d_bias) {
   const Problem& p = head.p;
   // Only these queries see the keys. The queries after the last real key see what it does.
-  const int latest = first + Own * kGroups - 1 + p.before;
-  int begin = max(first - p.after - head.shift, 0), end = latest < head.length - 1 ? latest + 1 - head.shift : p.queries;
+  const int lowest = min(first, head.length - 1), highest = min(first + Own * kGroups, head.length) - 1;
+  const int earliest = max(lowest - p.after, head.span_first(lowest)), latest = min(highest + p.before, head.span_end(highest) - 1);
+  int begin = max(earliest - head.shift, 0), end = latest < head.length - 1 ? latest + 1 - head.shift : p.queries;
   if (first >= head.length) end = 0;
   if (d_bias) begin = 0, end = p.queries;  // It needs its zeros too.
 
@@ -377,12 +390,12 @@ __device__ __forceinline__ void key_grad(const Problem& p, const float* log_tota
 
 #define PROBLEM_PARAMS                                                                                               \
   int batch, int heads, int group, int queries, int keys, int width, int before, int after, float scale,             \
-      const float *q, const float *k, const float *v, const float *lengths, const float *offsets, const float *bias, \
-      int bias_batch, int bias_heads, float dropout, u64 noise_key, i64 first_sample, const float *step_low,         \
-      const float *step_high
+      const float *q, const float *k, const float *v, const float *lengths, const float *offsets,                    \
+      const float *spans, const float *bias, int bias_batch, int bias_heads, float dropout, u64 noise_key,           \
+      i64 first_sample, const float *step_low, const float *step_high
 #define PROBLEM                                                                                              \
-  (Problem{batch, heads, group, queries, keys, width, before, after, scale, q, k, v, lengths, offsets, bias, \
-           bias_batch, bias_heads, dropout, noise_key, first_sample, step_low, step_high})
+  (Problem{batch, heads, group, queries, keys, width, before, after, scale, q, k, v, lengths, offsets,       \
+           spans, bias, bias_batch, bias_heads, dropout, noise_key, first_sample, step_low, step_high})
 
 // A block makes ROWS×COLUMNS of its results. RESIDENT blocks fit on a multiprocessor at
 // once, which caps their registers.
