@@ -43,7 +43,7 @@ type AttentionInputs[T any] struct {
 	Spans             T // [B Tk 2], if HasSpans
 	Bias              T // [B Heads Tq Tk], if HasBias; B and Heads may be 1
 	StepLow, StepHigh T // as for Uniform, with Dropout
-	LogTotals, Dy     T // only for AttentionGrad
+	Y, LogTotals, Dy  T // only for AttentionGrad
 }
 
 // SplitAttention names a list of inputs. Those that op lacks are zero.
@@ -61,7 +61,7 @@ func SplitAttention[T any](op Attention, list []T) (in AttentionInputs[T]) {
 	if op.Dropout.Rate > 0 {
 		places = append(places, &in.StepLow, &in.StepHigh)
 	}
-	places = append(places, &in.LogTotals, &in.Dy)
+	places = append(places, &in.Y, &in.LogTotals, &in.Dy)
 	for i, input := range list {
 		*places[i] = input
 	}
@@ -127,7 +127,7 @@ func (op Attention) pullbacks(n *Node) []pullback {
 	var dq *Node
 	all := func(dy *Node) *Node {
 		if dq == nil {
-			dq = Apply(AttentionGrad(op), append(slices.Clip(n.Inputs), n.Side(0), dy)...)
+			dq = Apply(AttentionGrad(op), append(slices.Clip(n.Inputs), n, n.Side(0), dy)...)
 		}
 		return dq
 	}
@@ -234,8 +234,11 @@ func (h headwise) join(x *Node, n int) *Node {
 	return x.Transpose(0, 2, 1, 3).Reshape(Shape{batch, tokens, n * h.width})
 }
 
-// AttentionGrad maps Attention's inputs, its side result and dy to dq. Its side
+// AttentionGrad maps Attention's inputs, its results and dy to dq. Its side
 // results are dk, dv and, if HasBias, the gradient of the scores, [B Heads Tq Tk].
+//
+// Y follows from the other inputs. It only spares a kernel a pass over the scores, since
+// the mean gradient of a query's weights is dy·y.
 type AttentionGrad Attention
 
 func (AttentionGrad) Name() string                         { return "attention_grad" }

@@ -50,9 +50,13 @@ func (t *table) attention(heads, queries, keys, width int, lengths ...float32) {
 	dy := scaled(0, min(1, 8/math.Sqrt(float64(queries))), q.shape...)
 	for _, causal := range []bool{false, true} {
 		op, note := ir.Attention{Heads: heads, Causal: causal}, fmt.Sprint(heads, " heads", mention(causal, "causal"))
-		t.add(note, op, layered, q, k, v, used)
-		t.add(note, ir.AttentionGrad(op), layered, q, k, v, used, results(op, q, k, v, used)[1], dy)
+		t.withGradient(note, op, dy, q, k, v, used)
 	}
+}
+
+func (t *table) withGradient(note string, op ir.Attention, dy *operand, in ...*operand) {
+	t.add(note, op, layered, in...)
+	t.add(note, ir.AttentionGrad(op), layered, slices.Concat(in, results(op, in...), []*operand{dy})...)
 }
 
 // attentionOptions adds grouped heads, windows, offsets, spans, biases and dropout.
@@ -61,9 +65,7 @@ func (t *table) attentionOptions() {
 	q, k, v, dy := normal(2, queries, 4*width), normal(2, keys, 2*width), normal(2, keys, 2*width), scaled(0, 0.5, 2, queries, 4*width)
 	add := func(note string, op ir.Attention, more ...*operand) {
 		op.Heads = 4
-		in := append([]*operand{q, k, v, vector(keys, 41)}, more...)
-		t.add(note, op, layered, in...)
-		t.add(note, ir.AttentionGrad(op), layered, append(slices.Clip(in), results(op, in...)[1], dy)...)
+		t.withGradient(note, op, dy, append([]*operand{q, k, v, vector(keys, 41)}, more...)...)
 	}
 	add("a window", ir.Attention{Window: 7, Scale: 0.3})
 	add("a causal window with offsets", ir.Attention{Causal: true, Window: 20, HasOffsets: true}, vector(30, 2))
