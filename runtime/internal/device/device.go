@@ -105,3 +105,10 @@ type Profiler interface {
 	// made ended. They are valid until the next run.
 	Stamps() []time.Time
 }
+
+// A FLOPSaver is a Profiler whose kernels may do less arithmetic than their ops count,
+// by skipping zeros or with a faster algorithm.
+type FLOPSaver interface {
+	// SavedFLOPs returns how much less, for each launch that Stamps has.
+	SavedFLOPs() []int64
+}

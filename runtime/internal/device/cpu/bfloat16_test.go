@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
-	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
 
 // toEightBits rounds to bfloat16 by another road than the kernels take.
@@ -85,7 +84,7 @@ func TestBfloat16LSTM(t *testing.T) {
 		x, w, dy := r.input(batch, times, wide), r.input(units, wide), r.input(batch, times, units)
 		y := ir.Apply(ir.LSTM{Precision: ir.Bfloat16}, x, w, r.input(batch, units), r.input(batch, units))
 		outputs := append(ir.Gradients(sum(ir.Mul.Of(y, dy)), []*ir.Node{x, w}), y.Side(ir.LSTMPrevious), y.Side(ir.LSTMGates), y.Side(ir.LSTMCells))
-		for _, set := range kernel.Supported() {
+		for _, set := range kernelSets(t) {
 			t.Run(fmt.Sprint(size, set.Name()), func(t *testing.T) {
 				got := r.compile(t, New(set, 1), outputs...)(0)
 				if !slices.EqualFunc(r.compile(t, New(set, 3), outputs...)(0), got, slices.Equal) {

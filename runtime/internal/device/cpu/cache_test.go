@@ -25,7 +25,7 @@ func TestStoreWritesItsVariableInPlace(t *testing.T) {
 
 func TestAttendOneFollowsItsFormula(t *testing.T) {
 	const rows, capacity, heads, kvHeads, width = 3, 150, 4, 2, 19
-	for _, set := range kernel.Supported() {
+	for _, set := range kernelSets(t) {
 		for _, window := range []int{0, 5} {
 			r, op := newRig(2), ir.AttendOne{Heads: heads, Window: window, Scale: 0.7, Bias: true}
 			lengths, origins := []float32{150, 67, 1}, make([]float32, rows*capacity) // The first row's past is all its own.

@@ -97,12 +97,15 @@ func (d *Device) sparseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 			d.copyPadded(p, from, to, images)
 			byFilter := kernel.Rows{Data: scratch[termsEnd:], Stride: (to - from) * p.perImage()}
 			d.kernels.Transpose(byFilter.Stride, last-first, byFilter, dy.matrix().From(from*p.perImage(), first))
+			zeros := (last - first) * byFilter.Stride
 			for f := range last - first {
 				terms := d.kernels.AppendTerms(none, byFilter.From(f, 0).Data[:byFilter.Stride], pixels)
 				for row := range window.H.Size {
 					d.kernels.AddTerms(sums[f*perFilter+row*stride:][:stride], terms, images, row*p.rowSize)
 				}
+				zeros -= terms.Len()
 			}
+			d.noteSaved(2 * zeros * window.H.Size * span)
 		}
 	}}
 	turn := job{pieces: window.H.Size, do: func(row int, _ []float32) {
@@ -142,6 +145,7 @@ func (d *Device) sparseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 		padded, starts := kernel.Rows{Data: scratch[:imageEnd], Stride: rowSize}, starts[piece*(h.Out+1):]
 		for image, end := part(piece, pieces, dx.shape[0]); image < end; image++ {
 			clear(padded.Data)
+			zeros := dy.shape[1:].Size()
 			for x := range window.W.Out {
 				terms := kernel.NewTerms(scratch[imageEnd:])
 				for y := range h.Out {
@@ -149,6 +153,7 @@ func (d *Device) sparseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 					terms = d.kernels.AppendTerms(terms, pixel, rows[y*filters:])
 					starts[y+1] = terms.Len()
 				}
+				zeros -= terms.Len()
 				for y, c := range covers {
 					if c.first < c.end {
 						sums := padded.From(y, x*window.W.Stride*channels).Data[:stride]
@@ -156,6 +161,7 @@ func (d *Device) sparseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 					}
 				}
 			}
+			d.noteSaved(2 * zeros * h.Size * span)
 			d.kernels.MapRows(ir.Copy, h.In, dxRow, kernel.Rows{Data: dx.data[image*h.In*dxRow:], Stride: dxRow}, padded.From(0, window.W.Before*channels))
 		}
 	}}

@@ -3,9 +3,11 @@ package cpu
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
 
 // A convCase is a convolution with any groups, dilation and padding.
@@ -77,6 +79,30 @@ func TestWinogradConvolutions(t *testing.T) {
 		cases = append(cases, convCase{c.x, ir.Shape{3, 3, c.x[3], c.filters}, window})
 	}
 	expectConvs(t, cases)
+}
+
+func TestTheProfileLearnsWhatConvolutionsSave(t *testing.T) {
+	// saved runs a filter's gradient of a dy in which one element of so many is not zero.
+	saved := func(kernelSize, oneIn int) (share float64) {
+		r, d := newRig(1), fastest(2)
+		x, dy := r.input(2, 8, 8, 32), r.input(2, 8, 8, 32)
+		for i := range r.values[dy] {
+			if i%oneIn != 0 {
+				r.values[dy][i] = 0
+			}
+		}
+		op := ir.ConvFilterGrad{Window: window(x, kernelSize, kernelSize, 1, true)}
+		dw := ir.Apply(op, x, dy)
+		d.StartStamping()
+		r.compile(t, d, dw)(0)
+		return float64(slices.Max(d.SavedFLOPs())) / float64(op.FLOPs([]ir.Shape{x.Shape, dy.Shape}, dw.Shape))
+	}
+	if plain, winograd := saved(5, 1), saved(3, 1); plain != 0 || winograd != 20.0/36 {
+		t.Errorf("got %g for the plain way and %g for Winograd's, want 0 and 20/36", plain, winograd)
+	}
+	if got := saved(3, 8); kernel.Supported()[0].MultipliesSparse() && got != 7.0/8 {
+		t.Errorf("got %g for a sparse gradient, want 7/8", got)
+	}
 }
 
 // expectConvs checks convolutions with a bias and a ReLU, and both their gradients, against the definition.

@@ -66,6 +66,11 @@ func newTiling(y ir.Shape) tiling {
 	return t
 }
 
+// savedFLOPs returns how much less the tiles' matmuls take than the plain way to y.
+func (t tiling) savedFLOPs(y ir.Shape, channels int) int {
+	return 2 * channels * y.Last() * (9*y.Leading().Size() - points*points*t.lines*t.across)
+}
+
 // tiledImages are images whose tiles are read through a transform.
 type tiledImages struct {
 	tiling
@@ -183,7 +188,7 @@ func (d *Device) winograd(x tensor, top, left int, tap func(int) matrix, finish 
 			d.storeTiles(y, line/t.down, line%t.down*2, finish.Relu, func(i, column int) kernel.Rows { return half(i, column).From((line-from)*t.across, 0) })
 		}
 	}}
-	return []job{packTaps, transformFilter, convolve}
+	return []job{d.saving(t.savedFLOPs(y.shape, channels)), packTaps, transformFilter, convolve}
 }
 
 // storeTiles finishes a line of tiles, which starts at a row of an image of y.
@@ -244,5 +249,6 @@ func (d *Device) winogradFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 		}
 	}}
 	g := kernel.Indexed{Data: filterTransform, Rows: offsets(axis{window.Taps(), 1}), Cols: offsets(axis{points * points, window.Taps()})}
-	return []job{partials, d.sumShares(shares, size), d.mix(g, channels*filters, func() (dst, src []float32) { return dw.data, d.shared })}
+	untransform := d.mix(g, channels*filters, func() (dst, src []float32) { return dw.data, d.shared })
+	return []job{d.saving(t.savedFLOPs(dy.shape, channels)), partials, d.sumShares(shares, size), untransform}
 }

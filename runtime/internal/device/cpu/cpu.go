@@ -24,6 +24,7 @@ type Device struct {
 	shared  []float32   // carries values between the jobs of one launch
 	report  []float32   // of the run that is yet to be collected
 	stamps  []time.Time // of the last run; nil unless it is profiled
+	saved   []int64     // the FLOPs that were left out before each stamp
 
 	words    *Device   // multiplies bfloat16s, with the same threads
 	unpaired *Device   // does so with one in each word

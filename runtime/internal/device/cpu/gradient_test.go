@@ -11,7 +11,6 @@ import (
 	gtensor "gorgonia.org/tensor"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
-	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
 
 func gradientCases() map[string]func(r *rig) *ir.Node {
@@ -138,7 +137,7 @@ func gradientCases() map[string]func(r *rig) *ir.Node {
 
 func TestGradientsAgreeWithFiniteDifferences(t *testing.T) {
 	for name, build := range gradientCases() {
-		for _, set := range kernel.Supported() {
+		for _, set := range kernelSets(t) {
 			t.Run(name+"/"+set.Name(), func(t *testing.T) {
 				r := newRig(1)
 				y := build(r)

@@ -70,6 +70,14 @@ func (r *rig) compile(t testing.TB, d *Device, outputs ...*ir.Node) func(step in
 	}
 }
 
+// kernelSets returns the sets that this processor can run, and reports the others as skipped.
+func kernelSets(t *testing.T) []*kernel.Set {
+	for _, name := range kernel.Unsupported() {
+		t.Run(name, func(t *testing.T) { t.Skipf("this processor lacks %s", name) })
+	}
+	return kernel.Supported()
+}
+
 func fastest(threads int) *Device { return New(kernel.Supported()[0], threads) }
 
 func expectClose(t *testing.T, what string, got, want []float32, tolerance float64) {

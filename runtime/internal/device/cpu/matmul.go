@@ -153,8 +153,22 @@ func newGrid(rows, panels, panelWidth, threads int) grid {
 
 func (g grid) cells() int { return g.blocks * g.groups }
 
+// An outputBlock is a part of a matmul's result, which counts its rows through the whole batch.
+type outputBlock struct{ row, rows, col, cols int }
+
+// A blockEpilogue goes on with each block of a result as soon as that is final, while it is
+// in the cache. The blocks depend on the number of threads.
+type blockEpilogue struct {
+	scratch int // elements
+	do      func(b outputBlock, scratch []float32)
+}
+
 // matMul does op for each of a batch of pairs, which lie one after another.
 func (d *Device) matMul(op ir.MatMul, batch int, in []tensor, out tensor) []job {
+	return d.matMulThen(op, batch, in, out, blockEpilogue{})
+}
+
+func (d *Device) matMulThen(op ir.MatMul, batch int, in []tensor, out tensor, then blockEpilogue) []job {
 	rows, k, n := op.Dims(in[0].shape, out.shape)
 	m := rows / batch
 	operands := func(pair int) (kernel.Rows, matrix) {
@@ -202,10 +216,14 @@ func (d *Device) matMul(op ir.MatMul, batch int, in []tensor, out tensor) []job 
 				d.kernels.Multiply(c, a, p, scratch, finish)
 			}
 		}
+		if then.do != nil {
+			left, right := panels[first].From, panels[end-1].From+panels[end-1].Width
+			then.do(outputBlock{pair*m + top, bottom - top, left, right - left}, scratch)
+		}
 	}
 	cells := batch * g.cells()
 	pieces := min(cells, ceilDiv(2*rows*k*n, minPieceFLOPs))
-	return []job{{pieces, scratch, func(piece int, scratch []float32) {
+	return []job{{pieces, max(scratch, then.scratch), func(piece int, scratch []float32) {
 		for i, end := part(piece, pieces, cells); i < end; i++ {
 			cell(i/g.cells(), i%g.cells()/g.groups, i%g.groups, scratch)
 		}

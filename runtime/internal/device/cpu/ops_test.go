@@ -7,14 +7,13 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
-	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
 
 // expectEverywhere checks outputs against want with every set of kernels, and
 // that the number of threads changes no bit.
 func expectEverywhere(t *testing.T, r *rig, outputs []*ir.Node, want [][]float64, tolerance float64) {
 	t.Helper()
-	for _, set := range kernel.Supported() {
+	for _, set := range kernelSets(t) {
 		alone := r.compile(t, New(set, 1), outputs...)(0)
 		for i := range want {
 			narrow := make([]float32, len(want[i]))

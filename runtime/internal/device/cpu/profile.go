@@ -26,8 +26,19 @@ func (d *Device) StartStamping() { d.stamps = []time.Time{} }
 // Stamps implements device.Profiler.
 func (d *Device) Stamps() []time.Time { return d.stamps }
 
+// SavedFLOPs implements device.FLOPSaver.
+func (d *Device) SavedFLOPs() []int64 { return d.saved[1:] }
+
 func (d *Device) stamp() {
 	if d.stamps != nil {
-		d.stamps = append(d.stamps, time.Now())
+		d.stamps, d.saved = append(d.stamps, time.Now()), append(d.saved, d.threads.savedFLOPs.Swap(0))
 	}
+}
+
+// noteSaved tells the profile that the running launch leaves out so many of its op's FLOPs.
+func (d *Device) noteSaved(flops int) { d.threads.savedFLOPs.Add(int64(flops)) }
+
+// saving returns a job that only calls noteSaved.
+func (d *Device) saving(flops int) job {
+	return job{pieces: 1, do: func(int, []float32) { d.noteSaved(flops) }}
 }

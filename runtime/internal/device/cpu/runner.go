@@ -80,7 +80,7 @@ func (r *runner) run() {
 	defer runtime.UnlockOSThread()
 	defer kernel.FlushDenormals().Restore()
 	d, ended := r.device, false
-	d.stamps = d.stamps[:0]
+	d.stamps, d.saved = d.stamps[:0], d.saved[:0]
 	d.stamp()
 	for _, l := range r.launches {
 		if d.err != nil {

@@ -23,6 +23,7 @@ type threadPool struct {
 	stopped    atomic.Bool
 	spin       time.Duration
 	exited     sync.WaitGroup
+	savedFLOPs atomic.Int64 // by the jobs since the last stamp
 }
 
 type worker struct {

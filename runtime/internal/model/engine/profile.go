@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
@@ -22,6 +23,18 @@ func (e *Engine) StartProfile() (ok bool) {
 func (e *Engine) Profile() *profile.Profile {
 	e.profile.Peak = e.profiler.Peak()
 	return &e.profile
+}
+
+// executed describes the last run of s to a profile.
+func (e *Engine) executed(s loadedStep) []profile.Launch {
+	launches := s.launches()
+	if saver, ok := e.profiler.(device.FLOPSaver); ok {
+		launches = slices.Clone(launches)
+		for i, saved := range saver.SavedFLOPs() {
+			launches[i].SavedFLOPs = saved
+		}
+	}
+	return launches
 }
 
 // launches describes the plan to a profile.

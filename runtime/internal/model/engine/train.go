@@ -57,7 +57,7 @@ func (e *Engine) Start(b *input.Batch, at Progress) error {
 	}
 	e.started = append(e.started, startedStep{s.step, at})
 	if e.profiler != nil {
-		e.profile.Add(at.Step+1, s.launches(), e.profiler.Stamps())
+		e.profile.Add(at.Step+1, e.executed(s), e.profiler.Stamps())
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ package kernel
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
@@ -40,6 +41,15 @@ type mapKernel func(dst, x, y, z Rows, rows, n int)
 
 // Supported returns the sets that this processor can run, fastest first.
 func Supported() []*Set { return append(assemblySets(), newGo().pairing("go")) }
+
+// Unsupported returns the names of the sets that this processor cannot run.
+func Unsupported() []string {
+	names := []string{"avx512bf16", "avx512", "avx2", "neon", "go"}
+	for _, s := range Supported() {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == s.name })
+	}
+	return names
+}
 
 // Choose returns the set with the given name, or the fastest for "".
 func Choose(name string) (*Set, error) {

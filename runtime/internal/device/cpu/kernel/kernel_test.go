@@ -23,20 +23,11 @@ func noise(seed uint64, n int) []float32 {
 
 // eachSet runs a test with every instruction set, and skips those that this processor lacks.
 func eachSet(t *testing.T, test func(t *testing.T, s *Set)) {
-	names := []string{"avx512bf16", "avx512", "avx2", "neon", "go"}
 	for _, s := range Supported() {
-		if !slices.Contains(names, s.Name()) {
-			t.Fatalf("add %s to the sets that are tested", s.Name())
-		}
+		t.Run(s.Name(), func(t *testing.T) { test(t, s) })
 	}
-	for _, name := range names {
-		t.Run(name, func(t *testing.T) {
-			s, err := Choose(name)
-			if err != nil {
-				t.Skipf("this processor lacks %s", name)
-			}
-			test(t, s)
-		})
+	for _, name := range Unsupported() {
+		t.Run(name, func(t *testing.T) { t.Skipf("this processor lacks %s", name) })
 	}
 }
 

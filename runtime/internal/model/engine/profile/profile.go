@@ -22,8 +22,11 @@ type Op struct {
 // A Launch is an op and its arithmetic.
 type Launch struct {
 	Op
-	FLOPs int64
+	FLOPs      int64
+	SavedFLOPs int64 // those of them that its kernel did not need to do
 }
+
+func (l Launch) executedFLOPs() float64 { return float64(l.FLOPs - l.SavedFLOPs) }
 
 // A Profile is the timings of a run's steps. The zero value is ready to use.
 type Profile struct {
@@ -43,7 +46,7 @@ func (p *Profile) Add(step int, launches []Launch, stamps []time.Time) {
 	}
 	launches = launches[:len(stamps)-1]
 	for i, l := range launches {
-		p.ops.add(total{l.Op, 1, stamps[i+1].Sub(stamps[i]), float64(l.FLOPs)})
+		p.ops.add(total{l.Op, 1, stamps[i+1].Sub(stamps[i]), float64(l.FLOPs), l.executedFLOPs()})
 	}
 	if p.events < maxEvents {
 		p.traced, p.events = append(p.traced, tracedStep{step, launches, slices.Clone(stamps)}), p.events+len(stamps)
@@ -54,10 +57,10 @@ func (p *Profile) Add(step int, launches []Launch, stamps []time.Time) {
 func (p *Profile) Steps() int { return max(p.seen-WarmupSteps, 0) }
 
 type total struct {
-	op    Op
-	calls int
-	time  time.Duration
-	flops float64
+	op              Op
+	calls           int
+	time            time.Duration
+	flops, executed float64
 }
 
 // A ledger has one total for each op, in the order of their first launches.
@@ -77,6 +80,7 @@ func (l *ledger) add(t total) {
 	}
 	sum := &l.totals[i]
 	sum.calls, sum.time, sum.flops = sum.calls+t.calls, sum.time+t.time, sum.flops+t.flops
+	sum.executed += t.executed
 }
 
 // A Summary is the cost of a mean step. Its rows come slowest first.
@@ -96,6 +100,9 @@ type Row struct {
 	MS     float64 `json:"ms"`
 	GFLOPS float64 `json:"gflops"`
 	OfPeak float64 `json:"of_peak"` // from 0 to 1
+	// FLOPs is the model's arithmetic, and ExecutedFLOPs what the kernels did, which the speeds are of.
+	FLOPs         float64 `json:"flops"`
+	ExecutedFLOPs float64 `json:"executed_flops"`
 }
 
 // Summary needs at least one timed step.
@@ -114,8 +121,8 @@ func (p *Profile) rows(l ledger) []Row {
 	steps := float64(p.Steps())
 	rows := make([]Row, len(l.totals))
 	for i, t := range l.totals {
-		speed := gflops(t.flops, t.time)
-		rows[i] = Row{t.op, float64(t.calls) / steps, 1e3 * t.time.Seconds() / steps, speed, 1e9 * speed / p.Peak}
+		speed := gflops(t.executed, t.time)
+		rows[i] = Row{t.op, float64(t.calls) / steps, 1e3 * t.time.Seconds() / steps, speed, 1e9 * speed / p.Peak, t.flops / steps, t.executed / steps}
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(b.MS, a.MS) })
 	return rows

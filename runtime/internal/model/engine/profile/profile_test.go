@@ -10,9 +10,9 @@ import (
 )
 
 var launches = []Launch{
-	{Op{Name: "matmul", Scope: "a"}, 50e6},
-	{Op{Name: "matmul", Scope: "b"}, 30e6},
-	{Op{Name: "gather"}, 0},
+	{Op{Name: "matmul", Scope: "a"}, 50e6, 0},
+	{Op{Name: "matmul", Scope: "b"}, 45e6, 15e6},
+	{Op{Name: "gather"}, 0, 0},
 }
 
 // timed returns a profile of steps whose launches take 1, 3 and 0 ms, after a slow warm-up.
@@ -33,9 +33,9 @@ func TestSummaryIsOfAMeanStepAfterTheWarmup(t *testing.T) {
 	want := Summary{
 		PeakGFLOPS: 100,
 		Steps:      2,
-		Ops:        []Row{{launches[1].Op, 1, 3, 10, 0.1}, {launches[0].Op, 1, 1, 50, 0.5}, {launches[2].Op, 1, 0, 0, 0}},
-		Kinds:      []Row{{Op{Name: "matmul"}, 2, 4, 20, 0.2}, {launches[2].Op, 1, 0, 0, 0}},
-		Total:      Row{Op{Name: "total"}, 3, 4, 20, 0.2},
+		Ops:        []Row{{launches[1].Op, 1, 3, 10, 0.1, 45e6, 30e6}, {launches[0].Op, 1, 1, 50, 0.5, 50e6, 50e6}, {launches[2].Op, 1, 0, 0, 0, 0, 0}},
+		Kinds:      []Row{{Op{Name: "matmul"}, 2, 4, 20, 0.2, 95e6, 80e6}, {launches[2].Op, 1, 0, 0, 0, 0, 0}},
+		Total:      Row{Op{Name: "total"}, 3, 4, 20, 0.2, 95e6, 80e6},
 	}
 	if diff := cmp.Diff(want, timed(2).Summary(), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 		t.Errorf("summary (-want +got):\n%s", diff)

@@ -44,7 +44,7 @@ func (p *Profile) Trace() ([]byte, error) {
 		add(fmt.Sprint("step ", s.step), s.stamps[0], s.stamps[len(s.launches)], eventArgs{})
 		for i, l := range s.launches {
 			from, to := s.stamps[i], s.stamps[i+1]
-			add(l.Name, from, to, eventArgs{l.Op, gflops(float64(l.FLOPs), to.Sub(from))})
+			add(l.Name, from, to, eventArgs{l.Op, gflops(l.executedFLOPs(), to.Sub(from))})
 		}
 	}
 	return json.Marshal(map[string][]event{"traceEvents": events})
