@@ -94,13 +94,10 @@ func (x Tensor) Relu() Tensor { return elementwise(ir.Relu, x) }
 func (x Tensor) Gelu() Tensor { return elementwise(ir.Gelu, x) }
 
 // GeluTanh returns x/2·(1 + tanh(√(2/π)·(x + 0.044715x³))), which approximates Gelu.
-func (x Tensor) GeluTanh() Tensor {
-	const slope = 2 * math.Sqrt2 / math.SqrtPi // (1 + tanh(u))/2 is sigmoid(2u).
-	return x.Mul(x.Mul(x).Times(slope * 0.044715).Plus(slope).Mul(x).Sigmoid())
-}
+func (x Tensor) GeluTanh() Tensor { return elementwise(ir.GeluTanh, x) }
 
 // Silu returns x·sigmoid(x).
-func (x Tensor) Silu() Tensor { return x.Mul(x.Sigmoid()) }
+func (x Tensor) Silu() Tensor { return elementwise(ir.Silu, x) }
 
 // maxMultiplied bounds the constant exponents that Pow works out by multiplying.
 const maxMultiplied = 64

@@ -17,8 +17,12 @@ const (
 	Tanh
 	Sigmoid
 	Relu
-	Gelu      // x·Φ(x)
-	GeluSlope // the derivative of Gelu
+	Gelu          // x·Φ(x)
+	GeluSlope     // the derivative of Gelu
+	GeluTanh      // x·Sigmoid(GeluLinear·x + GeluCubic·x³)
+	GeluTanhSlope // its derivative
+	Silu          // x·Sigmoid(x)
+	SiluSlope     // its derivative
 	Floor
 	Sin // NaN from ±MaxAngle on, as is Cos
 	Cos
@@ -42,9 +46,15 @@ const (
 // MaxAngle bounds the arguments of Sin and Cos. Beyond it, float32s are an eighth of a radian apart.
 const MaxAngle = 1 << 20
 
+// The coefficients of GeluTanh. It is usually written with (1 + tanh(u))/2, which is Sigmoid(2u).
+const (
+	GeluLinear = 2 * math.Sqrt2 / math.SqrtPi
+	GeluCubic  = 0.044715 * GeluLinear
+)
+
 var funcNames = [NumFuncs]string{
 	"copy", "neg", "abs", "sign", "sqrt", "exp", "log", "tanh", "sigmoid", "relu", "gelu", "gelu_slope",
-	"floor", "sin", "cos", "erf",
+	"gelu_tanh", "gelu_tanh_slope", "silu", "silu_slope", "floor", "sin", "cos", "erf",
 	"add", "sub", "mul", "div", "max", "min", "greater", "equal", "gate", "tanh_grad", "sigmoid_grad", "where",
 }
 
@@ -128,6 +138,14 @@ func (f Func) rules(out *Node) []pullback {
 			density := Mul.Of(Exp.Of(Mul.Of(c(-0.5), square)), c(1/math.Sqrt(2*math.Pi)))
 			return Mul.Of(density, Sub.Of(c(2), square))
 		})}
+	case GeluTanh:
+		return []pullback{times(func() *Node { return GeluTanhSlope.Of(x) })}
+	case GeluTanhSlope:
+		return []pullback{times(func() *Node { return gatedCurvature(x, GeluLinear, GeluCubic) })}
+	case Silu:
+		return []pullback{times(func() *Node { return SiluSlope.Of(x) })}
+	case SiluSlope:
+		return []pullback{times(func() *Node { return gatedCurvature(x, 1, 0) })}
 	case Sin:
 		return []pullback{times(func() *Node { return Cos.Of(x) })}
 	case Cos:
@@ -169,6 +187,16 @@ func (f Func) rules(out *Node) []pullback {
 		}
 	}
 	return nil // Sign, Floor and the comparisons are flat wherever they have a slope.
+}
+
+// gatedCurvature returns the second derivative of x·s, where s = Sigmoid(u) and u = linear·x + cubic·x³.
+// That is s·(1 - s)·(2u′ + x·u″ + x·u′²·(1 - 2s)).
+func gatedCurvature(x *Node, linear, cubic float64) *Node {
+	c, square := x.graph.Const, Mul.Of(x, x)
+	s := Sigmoid.Of(Mul.Of(x, Add.Of(square.times(cubic), c(linear))))
+	slope := Add.Of(square.times(3*cubic), c(linear))
+	bend := Mul.Of(Mul.Of(x, Mul.Of(slope, slope)), Sub.Of(c(1), s.times(2)))
+	return SigmoidGrad.Of(s, Add.Of(Add.Of(square.times(12*cubic), c(2*linear)), bend))
 }
 
 // Broadcast stretches its input to a shape.

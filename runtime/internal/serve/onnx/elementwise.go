@@ -28,6 +28,14 @@ func (t *translation) elementwise(f ir.Func, n *ir.Node) string {
 	case ir.GeluSlope:
 		bell := t.call("Exp", t.times(t.call("Mul", x, x), -0.5))
 		return t.call("Add", t.normalCDF(x), t.call("Mul", x, t.times(bell, 1/(math.Sqrt2*math.SqrtPi))))
+	case ir.GeluTanh:
+		return t.call("Mul", x, t.call("Sigmoid", t.oddCubic(x, ir.GeluLinear, ir.GeluCubic)))
+	case ir.GeluTanhSlope:
+		return t.gatedSlope(t.oddCubic(x, ir.GeluLinear, ir.GeluCubic), t.oddCubic(x, ir.GeluLinear, 3*ir.GeluCubic))
+	case ir.Silu:
+		return t.call("Mul", x, t.call("Sigmoid", x))
+	case ir.SiluSlope:
+		return t.gatedSlope(x, x)
 	case ir.Greater:
 		return t.cast(t.call("Greater", in...), floatType)
 	case ir.Equal:
@@ -51,6 +59,17 @@ func (t *translation) times(x string, factor float32) string {
 
 func (t *translation) normalCDF(x string) string {
 	return t.times(t.call("Add", t.call("Erf", t.call("Div", x, t.scalar(math.Sqrt2))), t.scalar(1)), 0.5)
+}
+
+// oddCubic returns linear·x + cubic·x³.
+func (t *translation) oddCubic(x string, linear, cubic float32) string {
+	return t.call("Mul", x, t.call("Add", t.times(t.call("Mul", x, x), cubic), t.scalar(linear)))
+}
+
+// gatedSlope returns the derivative of x·Sigmoid(u), given x times the derivative of u.
+func (t *translation) gatedSlope(u, xSlope string) string {
+	s := t.call("Sigmoid", u)
+	return t.call("Add", s, t.call("Mul", xSlope, t.call("Mul", s, t.call("Sub", t.scalar(1), s))))
 }
 
 // softmaxOf recognizes the formulas that layers write for a Softmax or a LogSoftmax

@@ -52,6 +52,10 @@ func newAVX2() *Set {
 	s.maps[ir.Relu] = mapReluAVX2
 	s.maps[ir.Gelu] = mapGeluAVX2
 	s.maps[ir.GeluSlope] = mapGeluSlopeAVX2
+	s.maps[ir.GeluTanh] = mapGeluTanhAVX2
+	s.maps[ir.GeluTanhSlope] = mapGeluTanhSlopeAVX2
+	s.maps[ir.Silu] = mapSiluAVX2
+	s.maps[ir.SiluSlope] = mapSiluSlopeAVX2
 	s.maps[ir.Floor] = mapFloorAVX2
 	s.maps[ir.Sin] = mapSinAVX2
 	s.maps[ir.Cos] = mapCosAVX2
@@ -68,6 +72,13 @@ func newAVX2() *Set {
 	s.maps[ir.TanhGrad] = mapTanhGradAVX2
 	s.maps[ir.SigmoidGrad] = mapSigmoidGradAVX2
 	s.maps[ir.Where] = mapWhereAVX2
+	s.spread = spreadAVX2
+	s.byRow[ir.Add] = byRowAddAVX2
+	s.byRow[ir.Sub] = byRowSubAVX2
+	s.byRow[ir.Mul] = byRowMulAVX2
+	s.byRow[ir.Div] = byRowDivAVX2
+	s.mulAdd = mulAddAVX2
+	s.mulAddByRow = mulAddByRowAVX2
 	s.route = routeAVX2
 	s.affine = affineAVX2
 	s.sum = sumAVX2
@@ -126,6 +137,10 @@ func mapSigmoidAVX2(dst, x, y, z Rows, rows, n int)
 func mapReluAVX2(dst, x, y, z Rows, rows, n int)
 func mapGeluAVX2(dst, x, y, z Rows, rows, n int)
 func mapGeluSlopeAVX2(dst, x, y, z Rows, rows, n int)
+func mapGeluTanhAVX2(dst, x, y, z Rows, rows, n int)
+func mapGeluTanhSlopeAVX2(dst, x, y, z Rows, rows, n int)
+func mapSiluAVX2(dst, x, y, z Rows, rows, n int)
+func mapSiluSlopeAVX2(dst, x, y, z Rows, rows, n int)
 func mapFloorAVX2(dst, x, y, z Rows, rows, n int)
 func mapSinAVX2(dst, x, y, z Rows, rows, n int)
 func mapCosAVX2(dst, x, y, z Rows, rows, n int)
@@ -142,6 +157,13 @@ func mapGateAVX2(dst, x, y, z Rows, rows, n int)
 func mapTanhGradAVX2(dst, x, y, z Rows, rows, n int)
 func mapSigmoidGradAVX2(dst, x, y, z Rows, rows, n int)
 func mapWhereAVX2(dst, x, y, z Rows, rows, n int)
+func spreadAVX2(dst, x, y, z Rows, rows, n int)
+func byRowAddAVX2(dst, x, y, z Rows, rows, n int)
+func byRowSubAVX2(dst, x, y, z Rows, rows, n int)
+func byRowMulAVX2(dst, x, y, z Rows, rows, n int)
+func byRowDivAVX2(dst, x, y, z Rows, rows, n int)
+func mulAddAVX2(dst, x, y, z Rows, rows, n int)
+func mulAddByRowAVX2(dst, x, y, z Rows, rows, n int)
 func routeAVX2(dst, x, y, z Rows, rows, n int)
 func affineAVX2(dst, x []float32, scale, shift float32)
 func sumAVX2(x []float32) float32

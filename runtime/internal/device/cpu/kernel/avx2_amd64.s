@@ -9273,6 +9273,904 @@ swept:
 DATA x3ecc422a<>+0(SB)/4, $0x3ecc422a
 GLOBL x3ecc422a<>(SB), RODATA|NOPTR, $4
 
+// func mapGeluTanhAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapGeluTanhAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS x3d922279<>+0(SB), Y4
+	VBROADCASTSS x3d922279<>+0(SB), Y5
+	VFMADD213PS  all3fcc422a<>+0(SB), Y2, Y4
+	VFMADD213PS  all3fcc422a<>+0(SB), Y3, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y5, Y1, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VBROADCASTSS x80000000<>+0(SB), Y6
+	VBROADCASTSS x80000000<>+0(SB), Y7
+	VXORPS       Y6, Y2, Y2
+	VXORPS       Y7, Y3, Y3
+	VBROADCASTSS xc2ae999a<>+0(SB), Y6
+	VBROADCASTSS xc2ae999a<>+0(SB), Y7
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y7, Y3
+	VBROADCASTSS x42b20000<>+0(SB), Y6
+	VBROADCASTSS x42b20000<>+0(SB), Y7
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y7, Y3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y6
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y7
+	VMULPS       Y6, Y2, Y6
+	VMULPS       Y7, Y3, Y7
+	VCVTPS2DQ    Y6, Y6
+	VCVTPS2DQ    Y7, Y7
+	VCVTDQ2PS    Y6, Y8
+	VCVTDQ2PS    Y7, Y9
+	VBROADCASTSS x395e8083<>+0(SB), Y10
+	VBROADCASTSS x395e8083<>+0(SB), Y11
+	VBROADCASTSS xbf318000<>+0(SB), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VFMADD231PS  Y8, Y10, Y2
+	VBROADCASTSS xbf318000<>+0(SB), Y8
+	VFMADD231PS  Y9, Y8, Y3
+	VFMADD231PS  Y9, Y11, Y3
+	VBROADCASTSS x0000007e<>+0(SB), Y8
+	VBROADCASTSS x0000007e<>+0(SB), Y9
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y9, Y7, Y7
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS x39d00d01<>+0(SB), Y8
+	VBROADCASTSS x39d00d01<>+0(SB), Y9
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y8
+	VFMADD213PS  all3b360b61<>+0(SB), Y3, Y9
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y8
+	VFMADD213PS  all3c888889<>+0(SB), Y3, Y9
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  all3daaaaab<>+0(SB), Y3, Y9
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y3, Y9
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y9
+	VMULPS       Y8, Y6, Y2
+	VMULPS       Y9, Y7, Y3
+	VADDPS       Y2, Y4, Y2
+	VADDPS       Y3, Y5, Y3
+	VDIVPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VDIVPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS x3d922279<>+0(SB), Y2
+	VFMADD213PS  all3fcc422a<>+0(SB), Y1, Y2
+	VMULPS       Y2, Y0, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x80000000<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y1
+	VBROADCASTSS xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS x42b20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS x395e8083<>+0(SB), Y5
+	VBROADCASTSS xbf318000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y1
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS x0000007e<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS x39d00d01<>+0(SB), Y4
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y4
+	VMULPS       Y4, Y3, Y1
+	VADDPS       Y1, Y2, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS x3d922279<>+0(SB), Y3
+	VFMADD213PS  all3fcc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y1, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x80000000<>+0(SB), Y4
+	VXORPS       Y4, Y2, Y2
+	VBROADCASTSS xc2ae999a<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS x42b20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS x395e8083<>+0(SB), Y6
+	VBROADCASTSS xbf318000<>+0(SB), Y7
+	VFMADD231PS  Y5, Y7, Y2
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS x0000007e<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS x39d00d01<>+0(SB), Y5
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y5
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y5
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y5
+	VMULPS       Y5, Y4, Y2
+	VADDPS       Y2, Y3, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_118
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_118:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_118
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_118:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_118
+	VMOVSS X1, (R8)
+
+fewerThan1_118:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x3d922279<>+0(SB)/4, $0x3d922279
+GLOBL x3d922279<>(SB), RODATA|NOPTR, $4
+
+DATA all3fcc422a<>+0(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+4(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+8(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+12(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+16(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+20(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+24(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+28(SB)/4, $0x3fcc422a
+GLOBL all3fcc422a<>(SB), RODATA|NOPTR, $32
+
+// func mapGeluTanhSlopeAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapGeluTanhSlopeAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS xc1a00000<>+0(SB), Y2
+	VBROADCASTSS xc1a00000<>+0(SB), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS x41a00000<>+0(SB), Y2
+	VBROADCASTSS x41a00000<>+0(SB), Y3
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y3, Y1
+	VMULPS       Y0, Y0, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS x3d922279<>+0(SB), Y4
+	VBROADCASTSS x3d922279<>+0(SB), Y5
+	VFMADD213PS  all3fcc422a<>+0(SB), Y2, Y4
+	VFMADD213PS  all3fcc422a<>+0(SB), Y3, Y5
+	VMULPS       Y4, Y0, Y2
+	VMULPS       Y5, Y1, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y7
+	VBROADCASTSS x80000000<>+0(SB), Y8
+	VBROADCASTSS x80000000<>+0(SB), Y9
+	VXORPS       Y8, Y2, Y2
+	VXORPS       Y9, Y3, Y3
+	VBROADCASTSS xc2ae999a<>+0(SB), Y8
+	VBROADCASTSS xc2ae999a<>+0(SB), Y9
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y9, Y3
+	VBROADCASTSS x42b20000<>+0(SB), Y8
+	VBROADCASTSS x42b20000<>+0(SB), Y9
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y9, Y3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y8
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y9
+	VMULPS       Y8, Y2, Y8
+	VMULPS       Y9, Y3, Y9
+	VCVTPS2DQ    Y8, Y8
+	VCVTPS2DQ    Y9, Y9
+	VCVTDQ2PS    Y8, Y10
+	VCVTDQ2PS    Y9, Y11
+	VBROADCASTSS x395e8083<>+0(SB), Y12
+	VBROADCASTSS x395e8083<>+0(SB), Y13
+	VBROADCASTSS xbf318000<>+0(SB), Y14
+	VFMADD231PS  Y10, Y14, Y2
+	VFMADD231PS  Y10, Y12, Y2
+	VBROADCASTSS xbf318000<>+0(SB), Y10
+	VFMADD231PS  Y11, Y10, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VBROADCASTSS x0000007e<>+0(SB), Y10
+	VBROADCASTSS x0000007e<>+0(SB), Y11
+	VPADDD       Y10, Y8, Y8
+	VPADDD       Y11, Y9, Y9
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VBROADCASTSS x39d00d01<>+0(SB), Y10
+	VBROADCASTSS x39d00d01<>+0(SB), Y11
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y10
+	VFMADD213PS  all3b360b61<>+0(SB), Y3, Y11
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y10
+	VFMADD213PS  all3c888889<>+0(SB), Y3, Y11
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y10
+	VFMADD213PS  all3daaaaab<>+0(SB), Y3, Y11
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y10
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y3, Y11
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y10
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y11
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y10
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y11
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y10
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y11
+	VMULPS       Y10, Y8, Y2
+	VMULPS       Y11, Y9, Y3
+	VADDPS       Y2, Y6, Y2
+	VADDPS       Y3, Y7, Y3
+	VDIVPS       Y2, Y4, Y2
+	VDIVPS       Y3, Y5, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VBROADCASTSS x3e5b33b6<>+0(SB), Y6
+	VBROADCASTSS x3e5b33b6<>+0(SB), Y7
+	VFMADD213PS  all3fcc422a<>+0(SB), Y4, Y6
+	VFMADD213PS  all3fcc422a<>+0(SB), Y5, Y7
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y7, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VSUBPS       Y2, Y4, Y4
+	VSUBPS       Y3, Y5, Y5
+	VMULPS       Y4, Y2, Y4
+	VFMADD231PS  Y0, Y4, Y2
+	VMOVUPS      Y2, (AX)(R8*4)
+	VMULPS       Y5, Y3, Y0
+	VFMADD231PS  Y1, Y0, Y3
+	VMOVUPS      Y3, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Y0
+	VBROADCASTSS xc1a00000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS x41a00000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS x3d922279<>+0(SB), Y2
+	VFMADD213PS  all3fcc422a<>+0(SB), Y1, Y2
+	VMULPS       Y2, Y0, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x80000000<>+0(SB), Y4
+	VXORPS       Y4, Y1, Y1
+	VBROADCASTSS xc2ae999a<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VBROADCASTSS x42b20000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y1, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS x395e8083<>+0(SB), Y6
+	VBROADCASTSS xbf318000<>+0(SB), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS x0000007e<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS x39d00d01<>+0(SB), Y5
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y5
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y5
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y5
+	VMULPS       Y5, Y4, Y1
+	VADDPS       Y1, Y3, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMULPS       Y0, Y0, Y2
+	VBROADCASTSS x3e5b33b6<>+0(SB), Y3
+	VFMADD213PS  all3fcc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VBROADCASTSS xc1a00000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x41a00000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS x3d922279<>+0(SB), Y3
+	VFMADD213PS  all3fcc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y1, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x80000000<>+0(SB), Y5
+	VXORPS       Y5, Y2, Y2
+	VBROADCASTSS xc2ae999a<>+0(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS x42b20000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VCVTPS2DQ    Y5, Y5
+	VCVTDQ2PS    Y5, Y6
+	VBROADCASTSS x395e8083<>+0(SB), Y7
+	VBROADCASTSS xbf318000<>+0(SB), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS x0000007e<>+0(SB), Y6
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS x39d00d01<>+0(SB), Y6
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y6
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y6
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y6
+	VMULPS       Y6, Y5, Y2
+	VADDPS       Y2, Y4, Y2
+	VDIVPS       Y2, Y3, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS x3e5b33b6<>+0(SB), Y4
+	VFMADD213PS  all3fcc422a<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y2, Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VMOVAPS      Y2, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_119
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_119:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_119
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_119:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_119
+	VMOVSS X1, (R8)
+
+fewerThan1_119:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA xc1a00000<>+0(SB)/4, $0xc1a00000
+GLOBL xc1a00000<>(SB), RODATA|NOPTR, $4
+
+DATA x41a00000<>+0(SB)/4, $0x41a00000
+GLOBL x41a00000<>(SB), RODATA|NOPTR, $4
+
+DATA x3e5b33b6<>+0(SB)/4, $0x3e5b33b6
+GLOBL x3e5b33b6<>(SB), RODATA|NOPTR, $4
+
+// func mapSiluAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapSiluAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x80000000<>+0(SB), Y4
+	VBROADCASTSS x80000000<>+0(SB), Y5
+	VXORPS       Y4, Y0, Y4
+	VXORPS       Y5, Y1, Y5
+	VBROADCASTSS xc2ae999a<>+0(SB), Y6
+	VBROADCASTSS xc2ae999a<>+0(SB), Y7
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y7, Y5
+	VBROADCASTSS x42b20000<>+0(SB), Y6
+	VBROADCASTSS x42b20000<>+0(SB), Y7
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y7, Y5
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y6
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y7
+	VMULPS       Y6, Y4, Y6
+	VMULPS       Y7, Y5, Y7
+	VCVTPS2DQ    Y6, Y6
+	VCVTPS2DQ    Y7, Y7
+	VCVTDQ2PS    Y6, Y8
+	VCVTDQ2PS    Y7, Y9
+	VBROADCASTSS x395e8083<>+0(SB), Y10
+	VBROADCASTSS x395e8083<>+0(SB), Y11
+	VBROADCASTSS xbf318000<>+0(SB), Y12
+	VFMADD231PS  Y8, Y12, Y4
+	VFMADD231PS  Y8, Y10, Y4
+	VBROADCASTSS xbf318000<>+0(SB), Y8
+	VFMADD231PS  Y9, Y8, Y5
+	VFMADD231PS  Y9, Y11, Y5
+	VBROADCASTSS x0000007e<>+0(SB), Y8
+	VBROADCASTSS x0000007e<>+0(SB), Y9
+	VPADDD       Y8, Y6, Y6
+	VPADDD       Y9, Y7, Y7
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS x39d00d01<>+0(SB), Y8
+	VBROADCASTSS x39d00d01<>+0(SB), Y9
+	VFMADD213PS  all3b360b61<>+0(SB), Y4, Y8
+	VFMADD213PS  all3b360b61<>+0(SB), Y5, Y9
+	VFMADD213PS  all3c888889<>+0(SB), Y4, Y8
+	VFMADD213PS  all3c888889<>+0(SB), Y5, Y9
+	VFMADD213PS  all3daaaaab<>+0(SB), Y4, Y8
+	VFMADD213PS  all3daaaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y4, Y8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y5, Y9
+	VFMADD213PS  all3f800000<>+0(SB), Y4, Y8
+	VFMADD213PS  all3f800000<>+0(SB), Y5, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y4, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y5, Y9
+	VFMADD213PS  all40000000<>+0(SB), Y4, Y8
+	VFMADD213PS  all40000000<>+0(SB), Y5, Y9
+	VMULPS       Y8, Y6, Y4
+	VMULPS       Y9, Y7, Y5
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VDIVPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VBROADCASTSS x80000000<>+0(SB), Y2
+	VXORPS       Y2, Y0, Y2
+	VBROADCASTSS xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS x395e8083<>+0(SB), Y5
+	VBROADCASTSS xbf318000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS x0000007e<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS x39d00d01<>+0(SB), Y4
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VMULPS       Y4, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x80000000<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VBROADCASTSS xc2ae999a<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS x42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS x395e8083<>+0(SB), Y6
+	VBROADCASTSS xbf318000<>+0(SB), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS x0000007e<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS x39d00d01<>+0(SB), Y5
+	VFMADD213PS  all3b360b61<>+0(SB), Y3, Y5
+	VFMADD213PS  all3c888889<>+0(SB), Y3, Y5
+	VFMADD213PS  all3daaaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y5
+	VMULPS       Y5, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_120
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_120:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_120
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_120:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_120
+	VMOVSS X1, (R8)
+
+fewerThan1_120:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mapSiluSlopeAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapSiluSlopeAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VBROADCASTSS x80000000<>+0(SB), Y6
+	VBROADCASTSS x80000000<>+0(SB), Y7
+	VXORPS       Y6, Y0, Y6
+	VXORPS       Y7, Y1, Y7
+	VBROADCASTSS xc2ae999a<>+0(SB), Y8
+	VBROADCASTSS xc2ae999a<>+0(SB), Y9
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y9, Y7
+	VBROADCASTSS x42b20000<>+0(SB), Y8
+	VBROADCASTSS x42b20000<>+0(SB), Y9
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y9, Y7
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y8
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y9
+	VMULPS       Y8, Y6, Y8
+	VMULPS       Y9, Y7, Y9
+	VCVTPS2DQ    Y8, Y8
+	VCVTPS2DQ    Y9, Y9
+	VCVTDQ2PS    Y8, Y10
+	VCVTDQ2PS    Y9, Y11
+	VBROADCASTSS x395e8083<>+0(SB), Y12
+	VBROADCASTSS x395e8083<>+0(SB), Y13
+	VBROADCASTSS xbf318000<>+0(SB), Y14
+	VFMADD231PS  Y10, Y14, Y6
+	VFMADD231PS  Y10, Y12, Y6
+	VBROADCASTSS xbf318000<>+0(SB), Y10
+	VFMADD231PS  Y11, Y10, Y7
+	VFMADD231PS  Y11, Y13, Y7
+	VBROADCASTSS x0000007e<>+0(SB), Y10
+	VBROADCASTSS x0000007e<>+0(SB), Y11
+	VPADDD       Y10, Y8, Y8
+	VPADDD       Y11, Y9, Y9
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VBROADCASTSS x39d00d01<>+0(SB), Y10
+	VBROADCASTSS x39d00d01<>+0(SB), Y11
+	VFMADD213PS  all3b360b61<>+0(SB), Y6, Y10
+	VFMADD213PS  all3b360b61<>+0(SB), Y7, Y11
+	VFMADD213PS  all3c888889<>+0(SB), Y6, Y10
+	VFMADD213PS  all3c888889<>+0(SB), Y7, Y11
+	VFMADD213PS  all3daaaaab<>+0(SB), Y6, Y10
+	VFMADD213PS  all3daaaaab<>+0(SB), Y7, Y11
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y6, Y10
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y7, Y11
+	VFMADD213PS  all3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS  all3f800000<>+0(SB), Y7, Y11
+	VFMADD213PS  all40000000<>+0(SB), Y6, Y10
+	VFMADD213PS  all40000000<>+0(SB), Y7, Y11
+	VFMADD213PS  all40000000<>+0(SB), Y6, Y10
+	VFMADD213PS  all40000000<>+0(SB), Y7, Y11
+	VMULPS       Y10, Y8, Y6
+	VMULPS       Y11, Y9, Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y5
+	VDIVPS       Y4, Y2, Y2
+	VDIVPS       Y5, Y3, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y4
+	VBROADCASTSS x3f800000<>+0(SB), Y5
+	VSUBPS       Y2, Y4, Y4
+	VSUBPS       Y3, Y5, Y5
+	VMULPS       Y4, Y2, Y4
+	VFMADD231PS  Y0, Y4, Y2
+	VMOVUPS      Y2, (AX)(R8*4)
+	VMULPS       Y5, Y3, Y0
+	VFMADD231PS  Y1, Y0, Y3
+	VMOVUPS      Y3, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x80000000<>+0(SB), Y3
+	VXORPS       Y3, Y0, Y3
+	VBROADCASTSS xc2ae999a<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS x42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS x395e8083<>+0(SB), Y6
+	VBROADCASTSS xbf318000<>+0(SB), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS x0000007e<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS x39d00d01<>+0(SB), Y5
+	VFMADD213PS  all3b360b61<>+0(SB), Y3, Y5
+	VFMADD213PS  all3c888889<>+0(SB), Y3, Y5
+	VFMADD213PS  all3daaaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y3, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y5
+	VMULPS       Y5, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       Y2, Y1, Y2
+	VFMADD231PS  Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VBROADCASTSS x80000000<>+0(SB), Y4
+	VXORPS       Y4, Y1, Y4
+	VBROADCASTSS xc2ae999a<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS x42b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCVTPS2DQ    Y5, Y5
+	VCVTDQ2PS    Y5, Y6
+	VBROADCASTSS x395e8083<>+0(SB), Y7
+	VBROADCASTSS xbf318000<>+0(SB), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS x0000007e<>+0(SB), Y6
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS x39d00d01<>+0(SB), Y6
+	VFMADD213PS  all3b360b61<>+0(SB), Y4, Y6
+	VFMADD213PS  all3c888889<>+0(SB), Y4, Y6
+	VFMADD213PS  all3daaaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y4, Y6
+	VFMADD213PS  all3f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y4, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y4, Y6
+	VMULPS       Y6, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	VDIVPS       Y3, Y2, Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y2, Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VMOVAPS      Y2, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_121
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_121:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_121
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_121:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_121
+	VMOVSS X1, (R8)
+
+fewerThan1_121:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func mapFloorAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX
 TEXT ·mapFloorAVX2(SB), NOSPLIT, $0-144
@@ -9370,26 +10268,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_118
+	JZ           fewerThan4_122
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_118:
+fewerThan4_122:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_118
+	JZ       fewerThan2_122
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_118:
+fewerThan2_122:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_118
+	JZ     fewerThan1_122
 	VMOVSS X1, (R8)
 
-fewerThan1_118:
+fewerThan1_122:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9582,26 +10480,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_119
+	JZ           fewerThan4_123
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_119:
+fewerThan4_123:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_119
+	JZ       fewerThan2_123
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_119:
+fewerThan2_123:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_119
+	JZ     fewerThan1_123
 	VMOVSS X1, (R8)
 
-fewerThan1_119:
+fewerThan1_123:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -9859,26 +10757,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_120
+	JZ           fewerThan4_124
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_120:
+fewerThan4_124:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_120
+	JZ       fewerThan2_124
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_120:
+fewerThan2_124:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_120
+	JZ     fewerThan1_124
 	VMOVSS X1, (R8)
 
-fewerThan1_120:
+fewerThan1_124:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10211,26 +11109,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_121
+	JZ           fewerThan4_125
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_121:
+fewerThan4_125:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_121
+	JZ       fewerThan2_125
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_121:
+fewerThan2_125:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_121
+	JZ     fewerThan1_125
 	VMOVSS X1, (R8)
 
-fewerThan1_121:
+fewerThan1_125:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10394,26 +11292,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_122
+	JZ           fewerThan4_126
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_122:
+fewerThan4_126:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_122
+	JZ       fewerThan2_126
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_122:
+fewerThan2_126:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_122
+	JZ     fewerThan1_126
 	VMOVSS X1, (R10)
 
-fewerThan1_122:
+fewerThan1_126:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10482,26 +11380,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_123
+	JZ           fewerThan4_127
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_123:
+fewerThan4_127:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_123
+	JZ       fewerThan2_127
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_123:
+fewerThan2_127:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_123
+	JZ     fewerThan1_127
 	VMOVSS X1, (R10)
 
-fewerThan1_123:
+fewerThan1_127:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10570,26 +11468,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_124
+	JZ           fewerThan4_128
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_124:
+fewerThan4_128:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_124
+	JZ       fewerThan2_128
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_124:
+fewerThan2_128:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_124
+	JZ     fewerThan1_128
 	VMOVSS X1, (R10)
 
-fewerThan1_124:
+fewerThan1_128:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10658,26 +11556,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_125
+	JZ           fewerThan4_129
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_125:
+fewerThan4_129:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_125
+	JZ       fewerThan2_129
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_125:
+fewerThan2_129:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_125
+	JZ     fewerThan1_129
 	VMOVSS X1, (R10)
 
-fewerThan1_125:
+fewerThan1_129:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10754,26 +11652,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_126
+	JZ           fewerThan4_130
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_126:
+fewerThan4_130:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_126
+	JZ       fewerThan2_130
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_126:
+fewerThan2_130:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_126
+	JZ     fewerThan1_130
 	VMOVSS X1, (R10)
 
-fewerThan1_126:
+fewerThan1_130:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10850,26 +11748,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_127
+	JZ           fewerThan4_131
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_127:
+fewerThan4_131:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_127
+	JZ       fewerThan2_131
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_127:
+fewerThan2_131:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_127
+	JZ     fewerThan1_131
 	VMOVSS X1, (R10)
 
-fewerThan1_127:
+fewerThan1_131:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -10950,26 +11848,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_128
+	JZ           fewerThan4_132
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_128:
+fewerThan4_132:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_128
+	JZ       fewerThan2_132
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_128:
+fewerThan2_132:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_128
+	JZ     fewerThan1_132
 	VMOVSS X1, (R10)
 
-fewerThan1_128:
+fewerThan1_132:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -11050,26 +11948,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_129
+	JZ           fewerThan4_133
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_129:
+fewerThan4_133:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_129
+	JZ       fewerThan2_133
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_129:
+fewerThan2_133:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_129
+	JZ     fewerThan1_133
 	VMOVSS X1, (R10)
 
-fewerThan1_129:
+fewerThan1_133:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -11146,26 +12044,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_130
+	JZ           fewerThan4_134
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_130:
+fewerThan4_134:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_130
+	JZ       fewerThan2_134
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_130:
+fewerThan2_134:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_130
+	JZ     fewerThan1_134
 	VMOVSS X1, (R10)
 
-fewerThan1_130:
+fewerThan1_134:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -11246,26 +12144,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_131
+	JZ           fewerThan4_135
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_131:
+fewerThan4_135:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_131
+	JZ       fewerThan2_135
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_131:
+fewerThan2_135:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_131
+	JZ     fewerThan1_135
 	VMOVSS X1, (R10)
 
-fewerThan1_131:
+fewerThan1_135:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -11346,26 +12244,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_132
+	JZ           fewerThan4_136
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_132:
+fewerThan4_136:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_132
+	JZ       fewerThan2_136
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_132:
+fewerThan2_136:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_132
+	JZ     fewerThan1_136
 	VMOVSS X1, (R10)
 
-fewerThan1_132:
+fewerThan1_136:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -11448,26 +12346,638 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_133
+	JZ           fewerThan4_137
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_133:
+fewerThan4_137:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_133
+	JZ       fewerThan2_137
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_133:
+fewerThan2_137:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_133
+	JZ     fewerThan1_137
 	VMOVSS X1, (R12)
 
-fewerThan1_133:
+fewerThan1_137:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func spreadAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·spreadAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Y0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-16, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS Y0, (AX)(R10*4)
+	VMOVUPS Y0, 32(AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS Y0, (AX)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y1
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y1, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_138
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_138:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_138
+	VMOVLPS  X0, (R10)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_138:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_138
+	VMOVSS X0, (R10)
+
+fewerThan1_138:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func byRowAddAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·byRowAddAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Y0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-16, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Y1
+	VMOVUPS 32(DX)(R10*4), Y2
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	VADDPS  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R10*4), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VADDPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y1, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_139
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_139:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_139
+	VMOVLPS  X0, (R10)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_139:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_139
+	VMOVSS X0, (R10)
+
+fewerThan1_139:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func byRowSubAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·byRowSubAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Y0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-16, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Y1
+	VMOVUPS 32(DX)(R10*4), Y2
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	VSUBPS  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R10*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VSUBPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y1, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_140
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_140:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_140
+	VMOVLPS  X0, (R10)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_140:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_140
+	VMOVSS X0, (R10)
+
+fewerThan1_140:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func byRowMulAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·byRowMulAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Y0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-16, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Y1
+	VMOVUPS 32(DX)(R10*4), Y2
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	VMULPS  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R10*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y1, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_141
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_141:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_141
+	VMOVLPS  X0, (R10)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_141:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_141
+	VMOVSS X0, (R10)
+
+fewerThan1_141:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func byRowDivAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·byRowDivAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Y0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-16, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Y1
+	VMOVUPS 32(DX)(R10*4), Y2
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	VDIVPS  Y0, Y2, Y1
+	VMOVUPS Y1, 32(AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R10*4), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y1
+	VMASKMOVPS   (DX)(R10*4), Y1, Y2
+	VDIVPS       Y0, Y2, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y1, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_142
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_142:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_142
+	VMOVLPS  X0, (R10)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_142:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_142
+	VMOVSS X0, (R10)
+
+fewerThan1_142:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mulAddAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·mulAddAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS 32(DX)(R12*4), Y1
+	VMOVUPS (SI)(R12*4), Y2
+	VMOVUPS 32(SI)(R12*4), Y3
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMOVUPS (R8)(R12*4), Y2
+	VMOVUPS 32(R8)(R12*4), Y3
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)(R12*4)
+	VADDPS  Y3, Y1, Y0
+	VMOVUPS Y0, 32(AX)(R12*4)
+	ADDQ    $0x10, R12
+	CMPQ    R12, R13
+	JL      interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-8, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS (SI)(R12*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS (R8)(R12*4), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R12*4)
+	ADDQ    $0x08, R12
+	CMPQ    R12, R13
+	JL      vectors
+
+tail:
+	SUBQ         R12, R11
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R13
+	NEGQ         R11
+	VMOVUPS      (R13)(R11*4), Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (SI)(R12*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   (R8)(R12*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	LEAQ         (AX)(R12*4), R12
+	TESTB        $0x08, R11
+	JZ           fewerThan4_143
+	VMOVUPS      X1, (R12)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R12
+
+fewerThan4_143:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_143
+	VMOVLPS  X1, (R12)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R12
+
+fewerThan2_143:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_143
+	VMOVSS X1, (R12)
+
+fewerThan1_143:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mulAddByRowAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·mulAddByRowAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	VBROADCASTSS (SI), Y0
+	MOVQ         n+136(FP), R11
+	XORQ         R12, R12
+	MOVQ         R11, R13
+	ANDQ         $-16, R13
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R12*4), Y1
+	VMOVUPS 32(DX)(R12*4), Y2
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS (R8)(R12*4), Y3
+	VMOVUPS 32(R8)(R12*4), Y4
+	VADDPS  Y3, Y1, Y1
+	VMOVUPS Y1, (AX)(R12*4)
+	VADDPS  Y4, Y2, Y1
+	VMOVUPS Y1, 32(AX)(R12*4)
+	ADDQ    $0x10, R12
+	CMPQ    R12, R13
+	JL      interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-8, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R12*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS (R8)(R12*4), Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(R12*4)
+	ADDQ    $0x08, R12
+	CMPQ    R12, R13
+	JL      vectors
+
+tail:
+	SUBQ         R12, R11
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R13
+	NEGQ         R11
+	VMOVUPS      (R13)(R11*4), Y1
+	VMASKMOVPS   (DX)(R12*4), Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VMASKMOVPS   (R8)(R12*4), Y1, Y2
+	VADDPS       Y2, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y1, R11
+	LEAQ         (AX)(R12*4), R12
+	TESTB        $0x08, R11
+	JZ           fewerThan4_144
+	VMOVUPS      X0, (R12)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R12
+
+fewerThan4_144:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_144
+	VMOVLPS  X0, (R12)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R12
+
+fewerThan2_144:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_144
+	VMOVSS X0, (R12)
+
+fewerThan1_144:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -11565,51 +13075,51 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R13
 	TESTB        $0x08, R11
-	JZ           fewerThan4_134
+	JZ           fewerThan4_145
 	VMOVUPS      X4, (R13)
 	VEXTRACTF128 $0x01, Y4, X4
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R13
 
-fewerThan4_134:
+fewerThan4_145:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_134
+	JZ       fewerThan2_145
 	VMOVLPS  X4, (R13)
 	VMOVHLPS X4, X4, X4
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R13
 
-fewerThan2_134:
+fewerThan2_145:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_134
+	JZ     fewerThan1_145
 	VMOVSS X4, (R13)
 
-fewerThan1_134:
+fewerThan1_145:
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, R11
 	LEAQ         (R8)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_135
+	JZ           fewerThan4_146
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_135:
+fewerThan4_146:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_135
+	JZ       fewerThan2_146
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_135:
+fewerThan2_146:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_135
+	JZ     fewerThan1_146
 	VMOVSS X1, (R12)
 
-fewerThan1_135:
+fewerThan1_146:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -11674,26 +13184,26 @@ tail:
 	VMOVMSKPS    Y2, CX
 	LEAQ         (AX)(BX*4), AX
 	TESTB        $0x08, CL
-	JZ           fewerThan4_136
+	JZ           fewerThan4_147
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	SHRQ         $0x04, CX
 	ADDQ         $0x10, AX
 
-fewerThan4_136:
+fewerThan4_147:
 	TESTB    $0x02, CL
-	JZ       fewerThan2_136
+	JZ       fewerThan2_147
 	VMOVLPS  X0, (AX)
 	VMOVHLPS X0, X0, X0
 	SHRQ     $0x02, CX
 	ADDQ     $0x08, AX
 
-fewerThan2_136:
+fewerThan2_147:
 	TESTB  $0x01, CL
-	JZ     fewerThan1_136
+	JZ     fewerThan1_147
 	VMOVSS X0, (AX)
 
-fewerThan1_136:
+fewerThan1_147:
 swept:
 	VZEROUPPER
 	RET
@@ -12038,26 +13548,26 @@ tail:
 	VMOVMSKPS    Y2, DX
 	LEAQ         (AX)(CX*4), AX
 	TESTB        $0x08, DL
-	JZ           fewerThan4_137
+	JZ           fewerThan4_148
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DX
 	ADDQ         $0x10, AX
 
-fewerThan4_137:
+fewerThan4_148:
 	TESTB    $0x02, DL
-	JZ       fewerThan2_137
+	JZ       fewerThan2_148
 	VMOVLPS  X1, (AX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DX
 	ADDQ     $0x08, AX
 
-fewerThan2_137:
+fewerThan2_148:
 	TESTB  $0x01, DL
-	JZ     fewerThan1_137
+	JZ     fewerThan1_148
 	VMOVSS X1, (AX)
 
-fewerThan1_137:
+fewerThan1_148:
 	VBROADCASTSS x00000008<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
 
@@ -12320,26 +13830,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_138
+	JZ           fewerThan4_149
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_138:
+fewerThan4_149:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_138
+	JZ       fewerThan2_149
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_138:
+fewerThan2_149:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_138
+	JZ     fewerThan1_149
 	VMOVSS X1, (R8)
 
-fewerThan1_138:
+fewerThan1_149:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX

@@ -64,6 +64,10 @@ func newAVX512() *Set {
 	s.maps[ir.Relu] = mapReluAVX512
 	s.maps[ir.Gelu] = mapGeluAVX512
 	s.maps[ir.GeluSlope] = mapGeluSlopeAVX512
+	s.maps[ir.GeluTanh] = mapGeluTanhAVX512
+	s.maps[ir.GeluTanhSlope] = mapGeluTanhSlopeAVX512
+	s.maps[ir.Silu] = mapSiluAVX512
+	s.maps[ir.SiluSlope] = mapSiluSlopeAVX512
 	s.maps[ir.Floor] = mapFloorAVX512
 	s.maps[ir.Sin] = mapSinAVX512
 	s.maps[ir.Cos] = mapCosAVX512
@@ -80,6 +84,13 @@ func newAVX512() *Set {
 	s.maps[ir.TanhGrad] = mapTanhGradAVX512
 	s.maps[ir.SigmoidGrad] = mapSigmoidGradAVX512
 	s.maps[ir.Where] = mapWhereAVX512
+	s.spread = spreadAVX512
+	s.byRow[ir.Add] = byRowAddAVX512
+	s.byRow[ir.Sub] = byRowSubAVX512
+	s.byRow[ir.Mul] = byRowMulAVX512
+	s.byRow[ir.Div] = byRowDivAVX512
+	s.mulAdd = mulAddAVX512
+	s.mulAddByRow = mulAddByRowAVX512
 	s.route = routeAVX512
 	s.affine = affineAVX512
 	s.sum = sumAVX512
@@ -177,6 +188,10 @@ func mapSigmoidAVX512(dst, x, y, z Rows, rows, n int)
 func mapReluAVX512(dst, x, y, z Rows, rows, n int)
 func mapGeluAVX512(dst, x, y, z Rows, rows, n int)
 func mapGeluSlopeAVX512(dst, x, y, z Rows, rows, n int)
+func mapGeluTanhAVX512(dst, x, y, z Rows, rows, n int)
+func mapGeluTanhSlopeAVX512(dst, x, y, z Rows, rows, n int)
+func mapSiluAVX512(dst, x, y, z Rows, rows, n int)
+func mapSiluSlopeAVX512(dst, x, y, z Rows, rows, n int)
 func mapFloorAVX512(dst, x, y, z Rows, rows, n int)
 func mapSinAVX512(dst, x, y, z Rows, rows, n int)
 func mapCosAVX512(dst, x, y, z Rows, rows, n int)
@@ -193,6 +208,13 @@ func mapGateAVX512(dst, x, y, z Rows, rows, n int)
 func mapTanhGradAVX512(dst, x, y, z Rows, rows, n int)
 func mapSigmoidGradAVX512(dst, x, y, z Rows, rows, n int)
 func mapWhereAVX512(dst, x, y, z Rows, rows, n int)
+func spreadAVX512(dst, x, y, z Rows, rows, n int)
+func byRowAddAVX512(dst, x, y, z Rows, rows, n int)
+func byRowSubAVX512(dst, x, y, z Rows, rows, n int)
+func byRowMulAVX512(dst, x, y, z Rows, rows, n int)
+func byRowDivAVX512(dst, x, y, z Rows, rows, n int)
+func mulAddAVX512(dst, x, y, z Rows, rows, n int)
+func mulAddByRowAVX512(dst, x, y, z Rows, rows, n int)
 func routeAVX512(dst, x, y, z Rows, rows, n int)
 func affineAVX512(dst, x []float32, scale, shift float32)
 func sumAVX512(x []float32) float32

@@ -8188,6 +8188,824 @@ swept:
 DATA x3ecc422a<>+0(SB)/4, $0x3ecc422a
 GLOBL x3ecc422a<>(SB), RODATA|NOPTR, $4
 
+// func mapGeluTanhAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·mapGeluTanhAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VMULPS       Z0, Z0, Z2
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS x3d922279<>+0(SB), Z4
+	VBROADCASTSS x3d922279<>+0(SB), Z5
+	VFMADD213PS  all3fcc422a<>+0(SB), Z2, Z4
+	VFMADD213PS  all3fcc422a<>+0(SB), Z3, Z5
+	VMULPS       Z4, Z0, Z2
+	VMULPS       Z5, Z1, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VBROADCASTSS x80000000<>+0(SB), Z6
+	VBROADCASTSS x80000000<>+0(SB), Z7
+	VXORPS       Z6, Z2, Z2
+	VXORPS       Z7, Z3, Z3
+	VBROADCASTSS xc2ae999a<>+0(SB), Z6
+	VBROADCASTSS xc2ae999a<>+0(SB), Z7
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z7, Z3
+	VBROADCASTSS x42b20000<>+0(SB), Z6
+	VBROADCASTSS x42b20000<>+0(SB), Z7
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z7, Z3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z6
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z7
+	VMULPS       Z6, Z2, Z6
+	VMULPS       Z7, Z3, Z7
+	VCVTPS2DQ    Z6, Z6
+	VCVTPS2DQ    Z7, Z7
+	VCVTDQ2PS    Z6, Z8
+	VCVTDQ2PS    Z7, Z9
+	VBROADCASTSS x395e8083<>+0(SB), Z10
+	VBROADCASTSS x395e8083<>+0(SB), Z11
+	VBROADCASTSS xbf318000<>+0(SB), Z12
+	VFMADD231PS  Z8, Z12, Z2
+	VFMADD231PS  Z8, Z10, Z2
+	VBROADCASTSS xbf318000<>+0(SB), Z8
+	VFMADD231PS  Z9, Z8, Z3
+	VFMADD231PS  Z9, Z11, Z3
+	VBROADCASTSS x0000007e<>+0(SB), Z8
+	VBROADCASTSS x0000007e<>+0(SB), Z9
+	VPADDD       Z8, Z6, Z6
+	VPADDD       Z9, Z7, Z7
+	VPSLLD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z7
+	VBROADCASTSS x39d00d01<>+0(SB), Z8
+	VBROADCASTSS x39d00d01<>+0(SB), Z9
+	VFMADD213PS  all3b360b61<>+0(SB), Z2, Z8
+	VFMADD213PS  all3b360b61<>+0(SB), Z3, Z9
+	VFMADD213PS  all3c888889<>+0(SB), Z2, Z8
+	VFMADD213PS  all3c888889<>+0(SB), Z3, Z9
+	VFMADD213PS  all3daaaaab<>+0(SB), Z2, Z8
+	VFMADD213PS  all3daaaaab<>+0(SB), Z3, Z9
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z2, Z8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z3, Z9
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z8
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z9
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z9
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z9
+	VMULPS       Z8, Z6, Z2
+	VMULPS       Z9, Z7, Z3
+	VADDPS       Z2, Z4, Z2
+	VADDPS       Z3, Z5, Z3
+	VDIVPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VDIVPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS x3d922279<>+0(SB), Z2
+	VFMADD213PS  all3fcc422a<>+0(SB), Z1, Z2
+	VMULPS       Z2, Z0, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x80000000<>+0(SB), Z3
+	VXORPS       Z3, Z1, Z1
+	VBROADCASTSS xc2ae999a<>+0(SB), Z3
+	VMAXPS       Z1, Z3, Z1
+	VBROADCASTSS x42b20000<>+0(SB), Z3
+	VMINPS       Z1, Z3, Z1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z1, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z4
+	VBROADCASTSS x395e8083<>+0(SB), Z5
+	VBROADCASTSS xbf318000<>+0(SB), Z6
+	VFMADD231PS  Z4, Z6, Z1
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z4
+	VPADDD       Z4, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VBROADCASTSS x39d00d01<>+0(SB), Z4
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z4
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z4
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z4
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z4
+	VMULPS       Z4, Z3, Z1
+	VADDPS       Z1, Z2, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        DI, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS x3d922279<>+0(SB), Z2
+	VFMADD213PS  all3fcc422a<>+0(SB), Z1, Z2
+	VMULPS       Z2, Z0, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x80000000<>+0(SB), Z3
+	VXORPS       Z3, Z1, Z1
+	VBROADCASTSS xc2ae999a<>+0(SB), Z3
+	VMAXPS       Z1, Z3, Z1
+	VBROADCASTSS x42b20000<>+0(SB), Z3
+	VMINPS       Z1, Z3, Z1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z1, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z4
+	VBROADCASTSS x395e8083<>+0(SB), Z5
+	VBROADCASTSS xbf318000<>+0(SB), Z6
+	VFMADD231PS  Z4, Z6, Z1
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z4
+	VPADDD       Z4, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VBROADCASTSS x39d00d01<>+0(SB), Z4
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z4
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z4
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z4
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z4
+	VMULPS       Z4, Z3, Z1
+	VADDPS       Z1, Z2, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x3d922279<>+0(SB)/4, $0x3d922279
+GLOBL x3d922279<>(SB), RODATA|NOPTR, $4
+
+DATA all3fcc422a<>+0(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+4(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+8(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+12(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+16(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+20(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+24(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+28(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+32(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+36(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+40(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+44(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+48(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+52(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+56(SB)/4, $0x3fcc422a
+DATA all3fcc422a<>+60(SB)/4, $0x3fcc422a
+GLOBL all3fcc422a<>(SB), RODATA|NOPTR, $64
+
+// func mapGeluTanhSlopeAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·mapGeluTanhSlopeAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS xc1a00000<>+0(SB), Z2
+	VBROADCASTSS xc1a00000<>+0(SB), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z3, Z1
+	VBROADCASTSS x41a00000<>+0(SB), Z2
+	VBROADCASTSS x41a00000<>+0(SB), Z3
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z3, Z1
+	VMULPS       Z0, Z0, Z2
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS x3d922279<>+0(SB), Z4
+	VBROADCASTSS x3d922279<>+0(SB), Z5
+	VFMADD213PS  all3fcc422a<>+0(SB), Z2, Z4
+	VFMADD213PS  all3fcc422a<>+0(SB), Z3, Z5
+	VMULPS       Z4, Z0, Z2
+	VMULPS       Z5, Z1, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VBROADCASTSS x3f800000<>+0(SB), Z6
+	VBROADCASTSS x3f800000<>+0(SB), Z7
+	VBROADCASTSS x80000000<>+0(SB), Z8
+	VBROADCASTSS x80000000<>+0(SB), Z9
+	VXORPS       Z8, Z2, Z2
+	VXORPS       Z9, Z3, Z3
+	VBROADCASTSS xc2ae999a<>+0(SB), Z8
+	VBROADCASTSS xc2ae999a<>+0(SB), Z9
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z9, Z3
+	VBROADCASTSS x42b20000<>+0(SB), Z8
+	VBROADCASTSS x42b20000<>+0(SB), Z9
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z9, Z3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z8
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z9
+	VMULPS       Z8, Z2, Z8
+	VMULPS       Z9, Z3, Z9
+	VCVTPS2DQ    Z8, Z8
+	VCVTPS2DQ    Z9, Z9
+	VCVTDQ2PS    Z8, Z10
+	VCVTDQ2PS    Z9, Z11
+	VBROADCASTSS x395e8083<>+0(SB), Z12
+	VBROADCASTSS x395e8083<>+0(SB), Z13
+	VBROADCASTSS xbf318000<>+0(SB), Z14
+	VFMADD231PS  Z10, Z14, Z2
+	VFMADD231PS  Z10, Z12, Z2
+	VBROADCASTSS xbf318000<>+0(SB), Z10
+	VFMADD231PS  Z11, Z10, Z3
+	VFMADD231PS  Z11, Z13, Z3
+	VBROADCASTSS x0000007e<>+0(SB), Z10
+	VBROADCASTSS x0000007e<>+0(SB), Z11
+	VPADDD       Z10, Z8, Z8
+	VPADDD       Z11, Z9, Z9
+	VPSLLD       $0x17, Z8, Z8
+	VPSLLD       $0x17, Z9, Z9
+	VBROADCASTSS x39d00d01<>+0(SB), Z10
+	VBROADCASTSS x39d00d01<>+0(SB), Z11
+	VFMADD213PS  all3b360b61<>+0(SB), Z2, Z10
+	VFMADD213PS  all3b360b61<>+0(SB), Z3, Z11
+	VFMADD213PS  all3c888889<>+0(SB), Z2, Z10
+	VFMADD213PS  all3c888889<>+0(SB), Z3, Z11
+	VFMADD213PS  all3daaaaab<>+0(SB), Z2, Z10
+	VFMADD213PS  all3daaaaab<>+0(SB), Z3, Z11
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z2, Z10
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z3, Z11
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z10
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z11
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z10
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z11
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z10
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z11
+	VMULPS       Z10, Z8, Z2
+	VMULPS       Z11, Z9, Z3
+	VADDPS       Z2, Z6, Z2
+	VADDPS       Z3, Z7, Z3
+	VDIVPS       Z2, Z4, Z2
+	VDIVPS       Z3, Z5, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VBROADCASTSS x3e5b33b6<>+0(SB), Z6
+	VBROADCASTSS x3e5b33b6<>+0(SB), Z7
+	VFMADD213PS  all3fcc422a<>+0(SB), Z4, Z6
+	VFMADD213PS  all3fcc422a<>+0(SB), Z5, Z7
+	VMULPS       Z6, Z0, Z0
+	VMULPS       Z7, Z1, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VSUBPS       Z2, Z4, Z4
+	VSUBPS       Z3, Z5, Z5
+	VMULPS       Z4, Z2, Z4
+	VFMADD231PS  Z0, Z4, Z2
+	VMOVUPS      Z2, (AX)(R8*4)
+	VMULPS       Z5, Z3, Z0
+	VFMADD231PS  Z1, Z0, Z3
+	VMOVUPS      Z3, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Z0
+	VBROADCASTSS xc1a00000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x41a00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS x3d922279<>+0(SB), Z2
+	VFMADD213PS  all3fcc422a<>+0(SB), Z1, Z2
+	VMULPS       Z2, Z0, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VBROADCASTSS x80000000<>+0(SB), Z4
+	VXORPS       Z4, Z1, Z1
+	VBROADCASTSS xc2ae999a<>+0(SB), Z4
+	VMAXPS       Z1, Z4, Z1
+	VBROADCASTSS x42b20000<>+0(SB), Z4
+	VMINPS       Z1, Z4, Z1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z4, Z5
+	VBROADCASTSS x395e8083<>+0(SB), Z6
+	VBROADCASTSS xbf318000<>+0(SB), Z7
+	VFMADD231PS  Z5, Z7, Z1
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS x39d00d01<>+0(SB), Z5
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z5
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z5
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z5
+	VMULPS       Z5, Z4, Z1
+	VADDPS       Z1, Z3, Z1
+	VDIVPS       Z1, Z2, Z1
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS x3e5b33b6<>+0(SB), Z3
+	VFMADD213PS  all3fcc422a<>+0(SB), Z2, Z3
+	VMULPS       Z3, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z1, Z2
+	VFMADD231PS  Z0, Z2, Z1
+	VMOVUPS      Z1, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        DI, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
+	VBROADCASTSS xc1a00000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x41a00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS x3d922279<>+0(SB), Z2
+	VFMADD213PS  all3fcc422a<>+0(SB), Z1, Z2
+	VMULPS       Z2, Z0, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VBROADCASTSS x80000000<>+0(SB), Z4
+	VXORPS       Z4, Z1, Z1
+	VBROADCASTSS xc2ae999a<>+0(SB), Z4
+	VMAXPS       Z1, Z4, Z1
+	VBROADCASTSS x42b20000<>+0(SB), Z4
+	VMINPS       Z1, Z4, Z1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z4, Z5
+	VBROADCASTSS x395e8083<>+0(SB), Z6
+	VBROADCASTSS xbf318000<>+0(SB), Z7
+	VFMADD231PS  Z5, Z7, Z1
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS x39d00d01<>+0(SB), Z5
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z5
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z5
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z5
+	VMULPS       Z5, Z4, Z1
+	VADDPS       Z1, Z3, Z1
+	VDIVPS       Z1, Z2, Z1
+	VMULPS       Z0, Z0, Z2
+	VBROADCASTSS x3e5b33b6<>+0(SB), Z3
+	VFMADD213PS  all3fcc422a<>+0(SB), Z2, Z3
+	VMULPS       Z3, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z1, Z2
+	VFMADD231PS  Z0, Z2, Z1
+	VMOVUPS      Z1, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA xc1a00000<>+0(SB)/4, $0xc1a00000
+GLOBL xc1a00000<>(SB), RODATA|NOPTR, $4
+
+DATA x41a00000<>+0(SB)/4, $0x41a00000
+GLOBL x41a00000<>(SB), RODATA|NOPTR, $4
+
+DATA x3e5b33b6<>+0(SB)/4, $0x3e5b33b6
+GLOBL x3e5b33b6<>(SB), RODATA|NOPTR, $4
+
+// func mapSiluAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·mapSiluAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VBROADCASTSS x80000000<>+0(SB), Z4
+	VBROADCASTSS x80000000<>+0(SB), Z5
+	VXORPS       Z4, Z0, Z4
+	VXORPS       Z5, Z1, Z5
+	VBROADCASTSS xc2ae999a<>+0(SB), Z6
+	VBROADCASTSS xc2ae999a<>+0(SB), Z7
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z7, Z5
+	VBROADCASTSS x42b20000<>+0(SB), Z6
+	VBROADCASTSS x42b20000<>+0(SB), Z7
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z7, Z5
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z6
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z7
+	VMULPS       Z6, Z4, Z6
+	VMULPS       Z7, Z5, Z7
+	VCVTPS2DQ    Z6, Z6
+	VCVTPS2DQ    Z7, Z7
+	VCVTDQ2PS    Z6, Z8
+	VCVTDQ2PS    Z7, Z9
+	VBROADCASTSS x395e8083<>+0(SB), Z10
+	VBROADCASTSS x395e8083<>+0(SB), Z11
+	VBROADCASTSS xbf318000<>+0(SB), Z12
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z8, Z10, Z4
+	VBROADCASTSS xbf318000<>+0(SB), Z8
+	VFMADD231PS  Z9, Z8, Z5
+	VFMADD231PS  Z9, Z11, Z5
+	VBROADCASTSS x0000007e<>+0(SB), Z8
+	VBROADCASTSS x0000007e<>+0(SB), Z9
+	VPADDD       Z8, Z6, Z6
+	VPADDD       Z9, Z7, Z7
+	VPSLLD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z7
+	VBROADCASTSS x39d00d01<>+0(SB), Z8
+	VBROADCASTSS x39d00d01<>+0(SB), Z9
+	VFMADD213PS  all3b360b61<>+0(SB), Z4, Z8
+	VFMADD213PS  all3b360b61<>+0(SB), Z5, Z9
+	VFMADD213PS  all3c888889<>+0(SB), Z4, Z8
+	VFMADD213PS  all3c888889<>+0(SB), Z5, Z9
+	VFMADD213PS  all3daaaaab<>+0(SB), Z4, Z8
+	VFMADD213PS  all3daaaaab<>+0(SB), Z5, Z9
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z4, Z8
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z5, Z9
+	VFMADD213PS  all3f800000<>+0(SB), Z4, Z8
+	VFMADD213PS  all3f800000<>+0(SB), Z5, Z9
+	VFMADD213PS  all40000000<>+0(SB), Z4, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z5, Z9
+	VFMADD213PS  all40000000<>+0(SB), Z4, Z8
+	VFMADD213PS  all40000000<>+0(SB), Z5, Z9
+	VMULPS       Z8, Z6, Z4
+	VMULPS       Z9, Z7, Z5
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VDIVPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VDIVPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VBROADCASTSS x80000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z2
+	VBROADCASTSS xc2ae999a<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS x42b20000<>+0(SB), Z3
+	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z4
+	VBROADCASTSS x395e8083<>+0(SB), Z5
+	VBROADCASTSS xbf318000<>+0(SB), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS x0000007e<>+0(SB), Z4
+	VPADDD       Z4, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VBROADCASTSS x39d00d01<>+0(SB), Z4
+	VFMADD213PS  all3b360b61<>+0(SB), Z2, Z4
+	VFMADD213PS  all3c888889<>+0(SB), Z2, Z4
+	VFMADD213PS  all3daaaaab<>+0(SB), Z2, Z4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z2, Z4
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z4
+	VMULPS       Z4, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        DI, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VBROADCASTSS x80000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z2
+	VBROADCASTSS xc2ae999a<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS x42b20000<>+0(SB), Z3
+	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z4
+	VBROADCASTSS x395e8083<>+0(SB), Z5
+	VBROADCASTSS xbf318000<>+0(SB), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS x0000007e<>+0(SB), Z4
+	VPADDD       Z4, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VBROADCASTSS x39d00d01<>+0(SB), Z4
+	VFMADD213PS  all3b360b61<>+0(SB), Z2, Z4
+	VFMADD213PS  all3c888889<>+0(SB), Z2, Z4
+	VFMADD213PS  all3daaaaab<>+0(SB), Z2, Z4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z2, Z4
+	VFMADD213PS  all3f800000<>+0(SB), Z2, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z2, Z4
+	VMULPS       Z4, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mapSiluSlopeAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·mapSiluSlopeAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VBROADCASTSS x80000000<>+0(SB), Z6
+	VBROADCASTSS x80000000<>+0(SB), Z7
+	VXORPS       Z6, Z0, Z6
+	VXORPS       Z7, Z1, Z7
+	VBROADCASTSS xc2ae999a<>+0(SB), Z8
+	VBROADCASTSS xc2ae999a<>+0(SB), Z9
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z9, Z7
+	VBROADCASTSS x42b20000<>+0(SB), Z8
+	VBROADCASTSS x42b20000<>+0(SB), Z9
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z9, Z7
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z8
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z9
+	VMULPS       Z8, Z6, Z8
+	VMULPS       Z9, Z7, Z9
+	VCVTPS2DQ    Z8, Z8
+	VCVTPS2DQ    Z9, Z9
+	VCVTDQ2PS    Z8, Z10
+	VCVTDQ2PS    Z9, Z11
+	VBROADCASTSS x395e8083<>+0(SB), Z12
+	VBROADCASTSS x395e8083<>+0(SB), Z13
+	VBROADCASTSS xbf318000<>+0(SB), Z14
+	VFMADD231PS  Z10, Z14, Z6
+	VFMADD231PS  Z10, Z12, Z6
+	VBROADCASTSS xbf318000<>+0(SB), Z10
+	VFMADD231PS  Z11, Z10, Z7
+	VFMADD231PS  Z11, Z13, Z7
+	VBROADCASTSS x0000007e<>+0(SB), Z10
+	VBROADCASTSS x0000007e<>+0(SB), Z11
+	VPADDD       Z10, Z8, Z8
+	VPADDD       Z11, Z9, Z9
+	VPSLLD       $0x17, Z8, Z8
+	VPSLLD       $0x17, Z9, Z9
+	VBROADCASTSS x39d00d01<>+0(SB), Z10
+	VBROADCASTSS x39d00d01<>+0(SB), Z11
+	VFMADD213PS  all3b360b61<>+0(SB), Z6, Z10
+	VFMADD213PS  all3b360b61<>+0(SB), Z7, Z11
+	VFMADD213PS  all3c888889<>+0(SB), Z6, Z10
+	VFMADD213PS  all3c888889<>+0(SB), Z7, Z11
+	VFMADD213PS  all3daaaaab<>+0(SB), Z6, Z10
+	VFMADD213PS  all3daaaaab<>+0(SB), Z7, Z11
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z6, Z10
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z7, Z11
+	VFMADD213PS  all3f800000<>+0(SB), Z6, Z10
+	VFMADD213PS  all3f800000<>+0(SB), Z7, Z11
+	VFMADD213PS  all40000000<>+0(SB), Z6, Z10
+	VFMADD213PS  all40000000<>+0(SB), Z7, Z11
+	VFMADD213PS  all40000000<>+0(SB), Z6, Z10
+	VFMADD213PS  all40000000<>+0(SB), Z7, Z11
+	VMULPS       Z10, Z8, Z6
+	VMULPS       Z11, Z9, Z7
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z7, Z5, Z5
+	VDIVPS       Z4, Z2, Z2
+	VDIVPS       Z5, Z3, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z5
+	VSUBPS       Z2, Z4, Z4
+	VSUBPS       Z3, Z5, Z5
+	VMULPS       Z4, Z2, Z4
+	VFMADD231PS  Z0, Z4, Z2
+	VMOVUPS      Z2, (AX)(R8*4)
+	VMULPS       Z5, Z3, Z0
+	VFMADD231PS  Z1, Z0, Z3
+	VMOVUPS      Z3, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x80000000<>+0(SB), Z3
+	VXORPS       Z3, Z0, Z3
+	VBROADCASTSS xc2ae999a<>+0(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS x42b20000<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z4
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z4, Z5
+	VBROADCASTSS x395e8083<>+0(SB), Z6
+	VBROADCASTSS xbf318000<>+0(SB), Z7
+	VFMADD231PS  Z5, Z7, Z3
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS x0000007e<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS x39d00d01<>+0(SB), Z5
+	VFMADD213PS  all3b360b61<>+0(SB), Z3, Z5
+	VFMADD213PS  all3c888889<>+0(SB), Z3, Z5
+	VFMADD213PS  all3daaaaab<>+0(SB), Z3, Z5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z3, Z5
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z5
+	VMULPS       Z5, Z4, Z3
+	VADDPS       Z3, Z2, Z2
+	VDIVPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z1, Z2
+	VFMADD231PS  Z0, Z2, Z1
+	VMOVUPS      Z1, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        DI, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VBROADCASTSS x80000000<>+0(SB), Z3
+	VXORPS       Z3, Z0, Z3
+	VBROADCASTSS xc2ae999a<>+0(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS x42b20000<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z4
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z4, Z5
+	VBROADCASTSS x395e8083<>+0(SB), Z6
+	VBROADCASTSS xbf318000<>+0(SB), Z7
+	VFMADD231PS  Z5, Z7, Z3
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS x0000007e<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS x39d00d01<>+0(SB), Z5
+	VFMADD213PS  all3b360b61<>+0(SB), Z3, Z5
+	VFMADD213PS  all3c888889<>+0(SB), Z3, Z5
+	VFMADD213PS  all3daaaaab<>+0(SB), Z3, Z5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z3, Z5
+	VFMADD213PS  all3f800000<>+0(SB), Z3, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z3, Z5
+	VMULPS       Z5, Z4, Z3
+	VADDPS       Z3, Z2, Z2
+	VDIVPS       Z2, Z1, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z1, Z2
+	VFMADD231PS  Z0, Z2, Z1
+	VMOVUPS      Z1, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func mapFloorAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·mapFloorAVX512(SB), NOSPLIT, $0-144
@@ -10142,6 +10960,464 @@ tail:
 	VMOVUPS.Z    (R8)(R12*4), K1, Z1
 	VBLENDMPS    Z0, Z1, K2, Z7
 	VMOVUPS      Z7, K1, (AX)(R12*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func spreadAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·spreadAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Z0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-32, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS Z0, (AX)(R10*4)
+	VMOVUPS Z0, 64(AX)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS Z0, (AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ    R10, R9
+	JZ      swept
+	MOVQ    $-1, R11
+	BZHIQ   R9, R11, R11
+	KMOVW   R11, K1
+	VMOVUPS Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func byRowAddAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·byRowAddAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Z0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-32, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Z1
+	VMOVUPS 64(DX)(R10*4), Z2
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(R10*4)
+	VADDPS  Z0, Z2, Z1
+	VMOVUPS Z1, 64(AX)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R10*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ      R10, R9
+	JZ        swept
+	MOVQ      $-1, R11
+	BZHIQ     R9, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VADDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func byRowSubAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·byRowSubAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Z0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-32, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Z1
+	VMOVUPS 64(DX)(R10*4), Z2
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(R10*4)
+	VSUBPS  Z0, Z2, Z1
+	VMOVUPS Z1, 64(AX)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R10*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ      R10, R9
+	JZ        swept
+	MOVQ      $-1, R11
+	BZHIQ     R9, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VSUBPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func byRowMulAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·byRowMulAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Z0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-32, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Z1
+	VMOVUPS 64(DX)(R10*4), Z2
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(R10*4)
+	VMULPS  Z0, Z2, Z1
+	VMOVUPS Z1, 64(AX)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R10*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ      R10, R9
+	JZ        swept
+	MOVQ      $-1, R11
+	BZHIQ     R9, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func byRowDivAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·byRowDivAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	VBROADCASTSS (SI), Z0
+	MOVQ         n+136(FP), R9
+	XORQ         R10, R10
+	MOVQ         R9, R11
+	ANDQ         $-32, R11
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R10*4), Z1
+	VMOVUPS 64(DX)(R10*4), Z2
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(R10*4)
+	VDIVPS  Z0, Z2, Z1
+	VMOVUPS Z1, 64(AX)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JL      interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R10*4), Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, R11
+	JL      vectors
+
+tail:
+	SUBQ      R10, R9
+	JZ        swept
+	MOVQ      $-1, R11
+	BZHIQ     R9, R11, R11
+	KMOVW     R11, K1
+	VMOVUPS.Z (DX)(R10*4), K1, Z1
+	VDIVPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mulAddAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·mulAddAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-32, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS 64(DX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMOVUPS 64(SI)(R12*4), Z3
+	VMULPS  Z2, Z0, Z0
+	VMULPS  Z3, Z1, Z1
+	VMOVUPS (R8)(R12*4), Z2
+	VMOVUPS 64(R8)(R12*4), Z3
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)(R12*4)
+	VADDPS  Z3, Z1, Z0
+	VMOVUPS Z0, 64(AX)(R12*4)
+	ADDQ    $0x20, R12
+	CMPQ    R12, R13
+	JL      interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS (SI)(R12*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS (R8)(R12*4), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(R12*4)
+	ADDQ    $0x10, R12
+	CMPQ    R12, R13
+	JL      vectors
+
+tail:
+	SUBQ      R12, R11
+	JZ        swept
+	MOVQ      $-1, R13
+	BZHIQ     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z0
+	VMOVUPS.Z (SI)(R12*4), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS.Z (R8)(R12*4), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(R12*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mulAddByRowAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·mulAddByRowAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	VBROADCASTSS (SI), Z0
+	MOVQ         n+136(FP), R11
+	XORQ         R12, R12
+	MOVQ         R11, R13
+	ANDQ         $-32, R13
+	JZ           single
+
+interleaved:
+	VMOVUPS (DX)(R12*4), Z1
+	VMOVUPS 64(DX)(R12*4), Z2
+	VMULPS  Z0, Z1, Z1
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS (R8)(R12*4), Z3
+	VMOVUPS 64(R8)(R12*4), Z4
+	VADDPS  Z3, Z1, Z1
+	VMOVUPS Z1, (AX)(R12*4)
+	VADDPS  Z4, Z2, Z1
+	VMOVUPS Z1, 64(AX)(R12*4)
+	ADDQ    $0x20, R12
+	CMPQ    R12, R13
+	JL      interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R12*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS (R8)(R12*4), Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (AX)(R12*4)
+	ADDQ    $0x10, R12
+	CMPQ    R12, R13
+	JL      vectors
+
+tail:
+	SUBQ      R12, R11
+	JZ        swept
+	MOVQ      $-1, R13
+	BZHIQ     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS.Z (R8)(R12*4), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(R12*4)
 
 swept:
 	LEAQ (AX)(CX*4), AX

@@ -21,9 +21,10 @@ type Set struct {
 	lanes        int // floats in a vector
 	panelVectors int // vectors across the widest panel
 
-	matmuls                  [maxPanelVectors][TileRows]func(matmul) // by vectors and rows, less one
-	channelwise              [TileRows]func(channelwise)             // by rows, less one
-	maps                     [ir.NumFuncs]mapKernel
+	matmuls     [maxPanelVectors][TileRows]func(matmul) // by vectors and rows, less one
+	channelwise [TileRows]func(channelwise)             // by rows, less one
+	maps        [ir.NumFuncs]mapKernel
+	shortcuts
 	route                    mapKernel
 	affine                   func(dst, x []float32, scale, shift float32)
 	sum, sumSquares, largest func(x []float32) float32

@@ -71,7 +71,8 @@ func TestFunctionsOverTheWholeRange(t *testing.T) {
 		got, want := make([]float32, len(x)), make([]float32, len(x))
 		for f, absolute := range map[ir.Func]float64{
 			ir.Exp: 2e-38, ir.Sigmoid: 2e-38, ir.Log: 0, ir.Tanh: 0, ir.Sqrt: 0, ir.Relu: 0, ir.Sign: 0,
-			ir.Gelu: 4e-7, ir.GeluSlope: 4e-7, ir.Floor: 0, ir.Sin: 1e-8, ir.Cos: 1e-8, ir.Erf: 0,
+			ir.Gelu: 4e-7, ir.GeluSlope: 4e-7, ir.GeluTanh: 1e-7, ir.GeluTanhSlope: 2e-6, ir.Silu: 1e-35, ir.SiluSlope: 2e-6,
+			ir.Floor: 0, ir.Sin: 1e-8, ir.Cos: 1e-8, ir.Erf: 0,
 		} {
 			s.Map(f, got, x)
 			mapGo(f, want, x, nil, nil)

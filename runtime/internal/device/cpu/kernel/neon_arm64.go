@@ -49,6 +49,10 @@ func newNEON() *Set {
 	s.maps[ir.Relu] = mapReluNEON
 	s.maps[ir.Gelu] = mapGeluNEON
 	s.maps[ir.GeluSlope] = mapGeluSlopeNEON
+	s.maps[ir.GeluTanh] = mapGeluTanhNEON
+	s.maps[ir.GeluTanhSlope] = mapGeluTanhSlopeNEON
+	s.maps[ir.Silu] = mapSiluNEON
+	s.maps[ir.SiluSlope] = mapSiluSlopeNEON
 	s.maps[ir.Floor] = mapFloorNEON
 	s.maps[ir.Sin] = mapSinNEON
 	s.maps[ir.Cos] = mapCosNEON
@@ -65,6 +69,13 @@ func newNEON() *Set {
 	s.maps[ir.TanhGrad] = mapTanhGradNEON
 	s.maps[ir.SigmoidGrad] = mapSigmoidGradNEON
 	s.maps[ir.Where] = mapWhereNEON
+	s.spread = spreadNEON
+	s.byRow[ir.Add] = byRowAddNEON
+	s.byRow[ir.Sub] = byRowSubNEON
+	s.byRow[ir.Mul] = byRowMulNEON
+	s.byRow[ir.Div] = byRowDivNEON
+	s.mulAdd = mulAddNEON
+	s.mulAddByRow = mulAddByRowNEON
 	s.route = routeNEON
 	s.round = roundNEON
 	s.affine = affineNEON
@@ -120,6 +131,10 @@ func mapSigmoidNEON(dst, x, y, z Rows, rows, n int)
 func mapReluNEON(dst, x, y, z Rows, rows, n int)
 func mapGeluNEON(dst, x, y, z Rows, rows, n int)
 func mapGeluSlopeNEON(dst, x, y, z Rows, rows, n int)
+func mapGeluTanhNEON(dst, x, y, z Rows, rows, n int)
+func mapGeluTanhSlopeNEON(dst, x, y, z Rows, rows, n int)
+func mapSiluNEON(dst, x, y, z Rows, rows, n int)
+func mapSiluSlopeNEON(dst, x, y, z Rows, rows, n int)
 func mapFloorNEON(dst, x, y, z Rows, rows, n int)
 func mapSinNEON(dst, x, y, z Rows, rows, n int)
 func mapCosNEON(dst, x, y, z Rows, rows, n int)
@@ -136,6 +151,13 @@ func mapGateNEON(dst, x, y, z Rows, rows, n int)
 func mapTanhGradNEON(dst, x, y, z Rows, rows, n int)
 func mapSigmoidGradNEON(dst, x, y, z Rows, rows, n int)
 func mapWhereNEON(dst, x, y, z Rows, rows, n int)
+func spreadNEON(dst, x, y, z Rows, rows, n int)
+func byRowAddNEON(dst, x, y, z Rows, rows, n int)
+func byRowSubNEON(dst, x, y, z Rows, rows, n int)
+func byRowMulNEON(dst, x, y, z Rows, rows, n int)
+func byRowDivNEON(dst, x, y, z Rows, rows, n int)
+func mulAddNEON(dst, x, y, z Rows, rows, n int)
+func mulAddByRowNEON(dst, x, y, z Rows, rows, n int)
 func routeNEON(dst, x, y, z Rows, rows, n int)
 func roundNEON(dst, x, y, z Rows, rows, n int)
 func affineNEON(dst, x []float32, scale, shift float32)

@@ -7024,6 +7024,504 @@ tailDone:
 	CBNZ R5, row
 	RET
 
+// func mapGeluTanhNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mapGeluTanhNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	FMOVQ 624(R26), F2
+	FMOVQ 640(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
+	FMOVQ 48(R26), F2
+	FMOVQ 16(R26), F3
+	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
+	FMOVQ 64(R26), F1
+	WORD $0x4e21f483 // fmax v3.4s, v4.4s, v1.4s
+	FMOVQ 80(R26), F1
+	WORD $0x4ea1f464 // fmin v4.4s, v3.4s, v1.4s
+	FMOVQ 96(R26), F1
+	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
+	WORD $0x4e21a861 // fcvtns v1.4s, v3.4s
+	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc64 // fmla v4.4s, v3.4s, v6.4s
+	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
+	FMOVQ 144(R26), F3
+	WORD $0x4ea38425 // add v5.4s, v1.4s, v3.4s
+	WORD $0x4f3754a1 // shl v1.4s, v5.4s, #23
+	FMOVQ 160(R26), F3
+	FMOVQ 176(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 192(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 224(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	WORD $0x6e25dc23 // fmul v3.4s, v1.4s, v5.4s
+	WORD $0x4e23d441 // fadd v1.4s, v2.4s, v3.4s
+	WORD $0x6e21fc02 // fdiv v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	FMOVQ 624(R26), F2
+	FMOVQ 640(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
+	FMOVQ 48(R26), F2
+	FMOVQ 16(R26), F3
+	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
+	FMOVQ 64(R26), F1
+	WORD $0x4e21f483 // fmax v3.4s, v4.4s, v1.4s
+	FMOVQ 80(R26), F1
+	WORD $0x4ea1f464 // fmin v4.4s, v3.4s, v1.4s
+	FMOVQ 96(R26), F1
+	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
+	WORD $0x4e21a861 // fcvtns v1.4s, v3.4s
+	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc64 // fmla v4.4s, v3.4s, v6.4s
+	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
+	FMOVQ 144(R26), F3
+	WORD $0x4ea38425 // add v5.4s, v1.4s, v3.4s
+	WORD $0x4f3754a1 // shl v1.4s, v5.4s, #23
+	FMOVQ 160(R26), F3
+	FMOVQ 176(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 192(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 224(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	WORD $0x6e25dc23 // fmul v3.4s, v1.4s, v5.4s
+	WORD $0x4e23d441 // fadd v1.4s, v2.4s, v3.4s
+	WORD $0x6e21fc02 // fdiv v2.4s, v0.4s, v1.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
+// func mapGeluTanhSlopeNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mapGeluTanhSlopeNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 656(R26), F1
+	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
+	FMOVQ 672(R26), F0
+	WORD $0x4ea0f441 // fmin v1.4s, v2.4s, v0.4s
+	WORD $0x6e21dc20 // fmul v0.4s, v1.4s, v1.4s
+	FMOVQ 624(R26), F2
+	FMOVQ 640(R26), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	WORD $0x6e23dc20 // fmul v0.4s, v1.4s, v3.4s
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 16(R26), F4
+	WORD $0x6e241c05 // eor v5.16b, v0.16b, v4.16b
+	FMOVQ 64(R26), F0
+	WORD $0x4e20f4a4 // fmax v4.4s, v5.4s, v0.4s
+	FMOVQ 80(R26), F0
+	WORD $0x4ea0f485 // fmin v5.4s, v4.4s, v0.4s
+	FMOVQ 96(R26), F0
+	WORD $0x6e20dca4 // fmul v4.4s, v5.4s, v0.4s
+	WORD $0x4e21a880 // fcvtns v0.4s, v4.4s
+	WORD $0x4e21d804 // scvtf v4.4s, v0.4s
+	FMOVQ 112(R26), F6
+	FMOVQ 128(R26), F7
+	WORD $0x4e27cc85 // fmla v5.4s, v4.4s, v7.4s
+	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
+	FMOVQ 144(R26), F4
+	WORD $0x4ea48406 // add v6.4s, v0.4s, v4.4s
+	WORD $0x4f3754c0 // shl v0.4s, v6.4s, #23
+	FMOVQ 160(R26), F4
+	FMOVQ 176(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	FMOVQ 208(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	FMOVQ 48(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	FMOVQ 240(R26), F4
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	WORD $0x6e26dc04 // fmul v4.4s, v0.4s, v6.4s
+	WORD $0x4e24d460 // fadd v0.4s, v3.4s, v4.4s
+	WORD $0x6e20fc43 // fdiv v3.4s, v2.4s, v0.4s
+	WORD $0x6e21dc20 // fmul v0.4s, v1.4s, v1.4s
+	FMOVQ 688(R26), F2
+	FMOVQ 640(R26), F4
+	WORD $0x4e20cc44 // fmla v4.4s, v2.4s, v0.4s
+	WORD $0x6e24dc20 // fmul v0.4s, v1.4s, v4.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4ea3d422 // fsub v2.4s, v1.4s, v3.4s
+	WORD $0x6e22dc61 // fmul v1.4s, v3.4s, v2.4s
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	FMOVQ F3, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVQ 656(R26), F1
+	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
+	FMOVQ 672(R26), F0
+	WORD $0x4ea0f441 // fmin v1.4s, v2.4s, v0.4s
+	WORD $0x6e21dc20 // fmul v0.4s, v1.4s, v1.4s
+	FMOVQ 624(R26), F2
+	FMOVQ 640(R26), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	WORD $0x6e23dc20 // fmul v0.4s, v1.4s, v3.4s
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 16(R26), F4
+	WORD $0x6e241c05 // eor v5.16b, v0.16b, v4.16b
+	FMOVQ 64(R26), F0
+	WORD $0x4e20f4a4 // fmax v4.4s, v5.4s, v0.4s
+	FMOVQ 80(R26), F0
+	WORD $0x4ea0f485 // fmin v5.4s, v4.4s, v0.4s
+	FMOVQ 96(R26), F0
+	WORD $0x6e20dca4 // fmul v4.4s, v5.4s, v0.4s
+	WORD $0x4e21a880 // fcvtns v0.4s, v4.4s
+	WORD $0x4e21d804 // scvtf v4.4s, v0.4s
+	FMOVQ 112(R26), F6
+	FMOVQ 128(R26), F7
+	WORD $0x4e27cc85 // fmla v5.4s, v4.4s, v7.4s
+	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
+	FMOVQ 144(R26), F4
+	WORD $0x4ea48406 // add v6.4s, v0.4s, v4.4s
+	WORD $0x4f3754c0 // shl v0.4s, v6.4s, #23
+	FMOVQ 160(R26), F4
+	FMOVQ 176(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	FMOVQ 208(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	FMOVQ 48(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	FMOVQ 240(R26), F4
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	WORD $0x6e26dc04 // fmul v4.4s, v0.4s, v6.4s
+	WORD $0x4e24d460 // fadd v0.4s, v3.4s, v4.4s
+	WORD $0x6e20fc43 // fdiv v3.4s, v2.4s, v0.4s
+	WORD $0x6e21dc20 // fmul v0.4s, v1.4s, v1.4s
+	FMOVQ 688(R26), F2
+	FMOVQ 640(R26), F4
+	WORD $0x4e20cc44 // fmla v4.4s, v2.4s, v0.4s
+	WORD $0x6e24dc20 // fmul v0.4s, v1.4s, v4.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4ea3d422 // fsub v2.4s, v1.4s, v3.4s
+	WORD $0x6e22dc61 // fmul v1.4s, v3.4s, v2.4s
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	FMOVS F3, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
+// func mapSiluNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mapSiluNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 48(R26), F1
+	FMOVQ 16(R26), F2
+	WORD $0x6e221c03 // eor v3.16b, v0.16b, v2.16b
+	FMOVQ 64(R26), F2
+	WORD $0x4e22f464 // fmax v4.4s, v3.4s, v2.4s
+	FMOVQ 80(R26), F2
+	WORD $0x4ea2f483 // fmin v3.4s, v4.4s, v2.4s
+	FMOVQ 96(R26), F2
+	WORD $0x6e22dc64 // fmul v4.4s, v3.4s, v2.4s
+	WORD $0x4e21a882 // fcvtns v2.4s, v4.4s
+	WORD $0x4e21d844 // scvtf v4.4s, v2.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc83 // fmla v3.4s, v4.4s, v6.4s
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 144(R26), F4
+	WORD $0x4ea48445 // add v5.4s, v2.4s, v4.4s
+	WORD $0x4f3754a2 // shl v2.4s, v5.4s, #23
+	FMOVQ 160(R26), F4
+	FMOVQ 176(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 240(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc43 // fmul v3.4s, v2.4s, v5.4s
+	WORD $0x4e23d422 // fadd v2.4s, v1.4s, v3.4s
+	WORD $0x6e22fc01 // fdiv v1.4s, v0.4s, v2.4s
+	FMOVQ F1, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVQ 48(R26), F1
+	FMOVQ 16(R26), F2
+	WORD $0x6e221c03 // eor v3.16b, v0.16b, v2.16b
+	FMOVQ 64(R26), F2
+	WORD $0x4e22f464 // fmax v4.4s, v3.4s, v2.4s
+	FMOVQ 80(R26), F2
+	WORD $0x4ea2f483 // fmin v3.4s, v4.4s, v2.4s
+	FMOVQ 96(R26), F2
+	WORD $0x6e22dc64 // fmul v4.4s, v3.4s, v2.4s
+	WORD $0x4e21a882 // fcvtns v2.4s, v4.4s
+	WORD $0x4e21d844 // scvtf v4.4s, v2.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc83 // fmla v3.4s, v4.4s, v6.4s
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 144(R26), F4
+	WORD $0x4ea48445 // add v5.4s, v2.4s, v4.4s
+	WORD $0x4f3754a2 // shl v2.4s, v5.4s, #23
+	FMOVQ 160(R26), F4
+	FMOVQ 176(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 240(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc43 // fmul v3.4s, v2.4s, v5.4s
+	WORD $0x4e23d422 // fadd v2.4s, v1.4s, v3.4s
+	WORD $0x6e22fc01 // fdiv v1.4s, v0.4s, v2.4s
+	FMOVS F1, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
+// func mapSiluSlopeNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mapSiluSlopeNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 48(R26), F1
+	FMOVQ 48(R26), F2
+	FMOVQ 16(R26), F3
+	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
+	FMOVQ 64(R26), F3
+	WORD $0x4e23f485 // fmax v5.4s, v4.4s, v3.4s
+	FMOVQ 80(R26), F3
+	WORD $0x4ea3f4a4 // fmin v4.4s, v5.4s, v3.4s
+	FMOVQ 96(R26), F3
+	WORD $0x6e23dc85 // fmul v5.4s, v4.4s, v3.4s
+	WORD $0x4e21a8a3 // fcvtns v3.4s, v5.4s
+	WORD $0x4e21d865 // scvtf v5.4s, v3.4s
+	FMOVQ 112(R26), F6
+	FMOVQ 128(R26), F7
+	WORD $0x4e27cca4 // fmla v4.4s, v5.4s, v7.4s
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
+	FMOVQ 144(R26), F5
+	WORD $0x4ea58466 // add v6.4s, v3.4s, v5.4s
+	WORD $0x4f3754c3 // shl v3.4s, v6.4s, #23
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 192(R26), F5
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 208(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 224(R26), F5
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 48(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x6e26dc64 // fmul v4.4s, v3.4s, v6.4s
+	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
+	WORD $0x6e23fc22 // fdiv v2.4s, v1.4s, v3.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVQ 48(R26), F1
+	FMOVQ 48(R26), F2
+	FMOVQ 16(R26), F3
+	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
+	FMOVQ 64(R26), F3
+	WORD $0x4e23f485 // fmax v5.4s, v4.4s, v3.4s
+	FMOVQ 80(R26), F3
+	WORD $0x4ea3f4a4 // fmin v4.4s, v5.4s, v3.4s
+	FMOVQ 96(R26), F3
+	WORD $0x6e23dc85 // fmul v5.4s, v4.4s, v3.4s
+	WORD $0x4e21a8a3 // fcvtns v3.4s, v5.4s
+	WORD $0x4e21d865 // scvtf v5.4s, v3.4s
+	FMOVQ 112(R26), F6
+	FMOVQ 128(R26), F7
+	WORD $0x4e27cca4 // fmla v4.4s, v5.4s, v7.4s
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
+	FMOVQ 144(R26), F5
+	WORD $0x4ea58466 // add v6.4s, v3.4s, v5.4s
+	WORD $0x4f3754c3 // shl v3.4s, v6.4s, #23
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 192(R26), F5
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 208(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 224(R26), F5
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 48(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x6e26dc64 // fmul v4.4s, v3.4s, v6.4s
+	WORD $0x4e24d443 // fadd v3.4s, v2.4s, v4.4s
+	WORD $0x6e23fc22 // fdiv v2.4s, v1.4s, v3.4s
+	FMOVQ 48(R26), F1
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
 // func mapFloorNEON(dst, x, y, z Rows, rows, n int)
 TEXT ·mapFloorNEON(SB), NOSPLIT, $0-144
 	MOVD $constants<>(SB), R26
@@ -7050,7 +7548,7 @@ vectors:
 	WORD $0x4ea5d441 // fsub v1.4s, v2.4s, v5.4s
 	FMOVQ 32(R26), F2
 	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	FMOVQ 624(R26), F2
+	FMOVQ 704(R26), F2
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	WORD $0x4ea41c82 // mov v2.16b, v4.16b
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -7074,7 +7572,7 @@ tail:
 	WORD $0x4ea5d441 // fsub v1.4s, v2.4s, v5.4s
 	FMOVQ 32(R26), F2
 	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	FMOVQ 624(R26), F2
+	FMOVQ 704(R26), F2
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	WORD $0x4ea41c82 // mov v2.16b, v4.16b
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -7108,12 +7606,12 @@ vectors:
 	FMOVQ 0(R3), F0
 	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 720(R26), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	FMOVQ 384(R26), F1
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	FMOVQ 656(R26), F0
+	FMOVQ 736(R26), F0
 	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
 	FMOVQ 0(R26), F0
 	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
@@ -7121,26 +7619,26 @@ vectors:
 	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
 	FMOVQ 0(R26), F3
 	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
-	FMOVQ 672(R26), F1
-	FMOVQ 688(R26), F3
+	FMOVQ 752(R26), F1
+	FMOVQ 768(R26), F3
 	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
-	FMOVQ 704(R26), F3
-	FMOVQ 720(R26), F4
+	FMOVQ 784(R26), F3
+	FMOVQ 800(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 736(R26), F3
+	FMOVQ 816(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 752(R26), F4
+	FMOVQ 832(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 768(R26), F3
+	FMOVQ 848(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 784(R26), F4
+	FMOVQ 864(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	FMOVQ 48(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	FMOVQ 800(R26), F2
+	FMOVQ 880(R26), F2
 	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
 	FMOVQ 48(R26), F1
 	WORD $0x4ea1f462 // fmin v2.4s, v3.4s, v1.4s
@@ -7158,12 +7656,12 @@ tail:
 	FMOVS 0(R3), F0
 	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 720(R26), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	FMOVQ 384(R26), F1
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	FMOVQ 656(R26), F0
+	FMOVQ 736(R26), F0
 	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
 	FMOVQ 0(R26), F0
 	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
@@ -7171,26 +7669,26 @@ tail:
 	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
 	FMOVQ 0(R26), F3
 	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
-	FMOVQ 672(R26), F1
-	FMOVQ 688(R26), F3
+	FMOVQ 752(R26), F1
+	FMOVQ 768(R26), F3
 	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
-	FMOVQ 704(R26), F3
-	FMOVQ 720(R26), F4
+	FMOVQ 784(R26), F3
+	FMOVQ 800(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 736(R26), F3
+	FMOVQ 816(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 752(R26), F4
+	FMOVQ 832(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 768(R26), F3
+	FMOVQ 848(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 784(R26), F4
+	FMOVQ 864(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	FMOVQ 48(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	FMOVQ 800(R26), F2
+	FMOVQ 880(R26), F2
 	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
 	FMOVQ 48(R26), F1
 	WORD $0x4ea1f462 // fmin v2.4s, v3.4s, v1.4s
@@ -7226,39 +7724,39 @@ vectors:
 	FMOVQ 0(R3), F0
 	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 720(R26), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	FMOVQ 384(R26), F1
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	FMOVQ 656(R26), F0
+	FMOVQ 736(R26), F0
 	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
-	FMOVQ 816(R26), F0
+	FMOVQ 896(R26), F0
 	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
 	WORD $0x4e21a860 // fcvtns v0.4s, v3.4s
 	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
-	FMOVQ 816(R26), F3
+	FMOVQ 896(R26), F3
 	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
-	FMOVQ 672(R26), F1
-	FMOVQ 688(R26), F3
+	FMOVQ 752(R26), F1
+	FMOVQ 768(R26), F3
 	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
-	FMOVQ 704(R26), F3
-	FMOVQ 720(R26), F4
+	FMOVQ 784(R26), F3
+	FMOVQ 800(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 736(R26), F3
+	FMOVQ 816(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 752(R26), F4
+	FMOVQ 832(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 768(R26), F3
+	FMOVQ 848(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 784(R26), F4
+	FMOVQ 864(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	FMOVQ 48(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	FMOVQ 800(R26), F2
+	FMOVQ 880(R26), F2
 	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
 	FMOVQ 48(R26), F1
 	WORD $0x4ea1f462 // fmin v2.4s, v3.4s, v1.4s
@@ -7276,39 +7774,39 @@ tail:
 	FMOVS 0(R3), F0
 	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 640(R26), F1
+	FMOVQ 720(R26), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	FMOVQ 384(R26), F1
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	FMOVQ 656(R26), F0
+	FMOVQ 736(R26), F0
 	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
-	FMOVQ 816(R26), F0
+	FMOVQ 896(R26), F0
 	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
 	WORD $0x4e21a860 // fcvtns v0.4s, v3.4s
 	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
-	FMOVQ 816(R26), F3
+	FMOVQ 896(R26), F3
 	WORD $0x4ea3d424 // fsub v4.4s, v1.4s, v3.4s
-	FMOVQ 672(R26), F1
-	FMOVQ 688(R26), F3
+	FMOVQ 752(R26), F1
+	FMOVQ 768(R26), F3
 	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
-	FMOVQ 704(R26), F3
-	FMOVQ 720(R26), F4
+	FMOVQ 784(R26), F3
+	FMOVQ 800(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 736(R26), F3
+	FMOVQ 816(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 752(R26), F4
+	FMOVQ 832(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 768(R26), F3
+	FMOVQ 848(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 784(R26), F4
+	FMOVQ 864(R26), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	FMOVQ 48(R26), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	FMOVQ 800(R26), F2
+	FMOVQ 880(R26), F2
 	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
 	FMOVQ 48(R26), F1
 	WORD $0x4ea1f462 // fmin v2.4s, v3.4s, v1.4s
@@ -7342,7 +7840,7 @@ row:
 	CBZ R6, vectorsDone
 vectors:
 	FMOVQ 0(R3), F0
-	FMOVQ 832(R26), F1
+	FMOVQ 912(R26), F1
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
 	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
 	FMOVQ 496(R26), F3
@@ -7406,24 +7904,24 @@ vectors:
 	FMOVQ 48(R26), F2
 	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 848(R26), F2
-	FMOVQ 864(R26), F4
+	FMOVQ 928(R26), F2
+	FMOVQ 944(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 880(R26), F2
+	FMOVQ 960(R26), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 896(R26), F4
+	FMOVQ 976(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 912(R26), F2
+	FMOVQ 992(R26), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 928(R26), F4
+	FMOVQ 1008(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 944(R26), F2
+	FMOVQ 1024(R26), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 960(R26), F4
+	FMOVQ 1040(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 976(R26), F2
+	FMOVQ 1056(R26), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 992(R26), F4
+	FMOVQ 1072(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
 	WORD $0x6e24dc01 // fmul v1.4s, v0.4s, v4.4s
 	FMOVQ 32(R26), F2
@@ -7442,7 +7940,7 @@ vectorsDone:
 	CBZ R6, tailDone
 tail:
 	FMOVS 0(R3), F0
-	FMOVQ 832(R26), F1
+	FMOVQ 912(R26), F1
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
 	WORD $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
 	FMOVQ 496(R26), F3
@@ -7506,24 +8004,24 @@ tail:
 	FMOVQ 48(R26), F2
 	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 848(R26), F2
-	FMOVQ 864(R26), F4
+	FMOVQ 928(R26), F2
+	FMOVQ 944(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 880(R26), F2
+	FMOVQ 960(R26), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 896(R26), F4
+	FMOVQ 976(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 912(R26), F2
+	FMOVQ 992(R26), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 928(R26), F4
+	FMOVQ 1008(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 944(R26), F2
+	FMOVQ 1024(R26), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 960(R26), F4
+	FMOVQ 1040(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 976(R26), F2
+	FMOVQ 1056(R26), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 992(R26), F4
+	FMOVQ 1072(R26), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
 	WORD $0x6e24dc01 // fmul v1.4s, v0.4s, v4.4s
 	FMOVQ 32(R26), F2
@@ -8164,6 +8662,351 @@ tailDone:
 	CBNZ R9, row
 	RET
 
+// func spreadNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·spreadNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	MOVWU (R5), R25
+	VDUP R25, V0.S4
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ F0, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS F0, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func byRowAddNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·byRowAddNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	MOVWU (R5), R25
+	VDUP R25, V0.S4
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F1
+	WORD $0x4e20d422 // fadd v2.4s, v1.4s, v0.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F1
+	WORD $0x4e20d422 // fadd v2.4s, v1.4s, v0.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func byRowSubNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·byRowSubNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	MOVWU (R5), R25
+	VDUP R25, V0.S4
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F1
+	WORD $0x4ea0d422 // fsub v2.4s, v1.4s, v0.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F1
+	WORD $0x4ea0d422 // fsub v2.4s, v1.4s, v0.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func byRowMulNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·byRowMulNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	MOVWU (R5), R25
+	VDUP R25, V0.S4
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F1
+	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F1
+	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func byRowDivNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·byRowDivNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	MOVWU (R5), R25
+	VDUP R25, V0.S4
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F1
+	WORD $0x6e20fc22 // fdiv v2.4s, v1.4s, v0.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F1
+	WORD $0x6e20fc22 // fdiv v2.4s, v1.4s, v0.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func mulAddNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mulAddNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD z_Data_base+96(FP), R7
+	MOVD z_Stride+120(FP), R8
+	SUB R0, R8
+	MOVD rows+128(FP), R9
+row:
+	LSR $2, R0, R10
+	CBZ R10, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVQ 0(R7), F0
+	WORD $0x4e20d441 // fadd v1.4s, v2.4s, v0.4s
+	FMOVQ F1, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	ADD $16, R7
+	SUB $1, R10
+	CBNZ R10, vectors
+vectorsDone:
+	AND $3, R0, R10
+	CBZ R10, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVS 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVS 0(R7), F0
+	WORD $0x4e20d441 // fadd v1.4s, v2.4s, v0.4s
+	FMOVS F1, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	ADD $4, R7
+	SUB $1, R10
+	CBNZ R10, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	SUB $1, R9
+	CBNZ R9, row
+	RET
+
+// func mulAddByRowNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mulAddByRowNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD z_Data_base+96(FP), R7
+	MOVD z_Stride+120(FP), R8
+	SUB R0, R8
+	MOVD rows+128(FP), R9
+row:
+	MOVWU (R5), R25
+	VDUP R25, V0.S4
+	LSR $2, R0, R10
+	CBZ R10, vectorsDone
+vectors:
+	FMOVQ 0(R3), F1
+	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	FMOVQ 0(R7), F1
+	WORD $0x4e21d443 // fadd v3.4s, v2.4s, v1.4s
+	FMOVQ F3, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	ADD $16, R7
+	SUB $1, R10
+	CBNZ R10, vectors
+vectorsDone:
+	AND $3, R0, R10
+	CBZ R10, tailDone
+tail:
+	FMOVS 0(R3), F1
+	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	FMOVS 0(R7), F1
+	WORD $0x4e21d443 // fadd v3.4s, v2.4s, v1.4s
+	FMOVS F3, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	ADD $4, R7
+	SUB $1, R10
+	CBNZ R10, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	SUB $1, R9
+	CBNZ R9, row
+	RET
+
 // func routeNEON(dst, x, y, z Rows, rows, n int)
 TEXT ·routeNEON(SB), NOSPLIT, $0-144
 	MOVD $constants<>(SB), R26
@@ -8253,16 +9096,16 @@ row:
 vectors:
 	FMOVQ 0(R3), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1008(R26), F2
+	FMOVQ 1088(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
-	FMOVQ 1024(R26), F1
+	FMOVQ 1104(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
-	FMOVQ 1040(R26), F2
+	FMOVQ 1120(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
 	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 1056(R26), F1
+	FMOVQ 1136(R26), F1
 	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
 	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
@@ -8283,16 +9126,16 @@ vectorsDone:
 tail:
 	FMOVS 0(R3), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1008(R26), F2
+	FMOVQ 1088(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
-	FMOVQ 1024(R26), F1
+	FMOVQ 1104(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	WORD $0x4ea38441 // add v1.4s, v2.4s, v3.4s
-	FMOVQ 1040(R26), F2
+	FMOVQ 1120(R26), F2
 	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
 	FMOVQ 32(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVQ 1056(R26), F1
+	FMOVQ 1136(R26), F1
 	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
 	FMOVQ 16(R26), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
@@ -8604,7 +9447,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R26
 	MOVWU counter+24(FP), R25
 	VDUP R25, V0.S4
-	FMOVQ 1072(R26), F1
+	FMOVQ 1152(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	MOVWU key+28(FP), R25
 	VDUP R25, V0.S4
@@ -8615,31 +9458,31 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 vectors:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 1088(R26), F1
+	FMOVQ 1168(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 1104(R26), F1
+	FMOVQ 1184(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 1088(R26), F1
+	FMOVQ 1168(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 1104(R26), F1
+	FMOVQ 1184(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 1120(R26), F1
+	FMOVQ 1200(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVQ F4, 0(R0)
-	FMOVQ 1136(R26), F1
+	FMOVQ 1216(R26), F1
 	WORD $0x4ea18443 // add v3.4s, v2.4s, v1.4s
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	ADD $16, R0
@@ -8651,31 +9494,31 @@ vectorsDone:
 tail:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 1088(R26), F1
+	FMOVQ 1168(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 1104(R26), F1
+	FMOVQ 1184(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 1088(R26), F1
+	FMOVQ 1168(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 1104(R26), F1
+	FMOVQ 1184(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 1120(R26), F1
+	FMOVQ 1200(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVS F4, 0(R0)
-	FMOVQ 1008(R26), F1
+	FMOVQ 1088(R26), F1
 	WORD $0x4ea18443 // add v3.4s, v2.4s, v1.4s
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	ADD $4, R0
@@ -8952,70 +9795,80 @@ DATA constants<>+592(SB)/8, $0x3e0279063e027906
 DATA constants<>+600(SB)/8, $0x3e0279063e027906
 DATA constants<>+608(SB)/8, $0x3ecc422a3ecc422a
 DATA constants<>+616(SB)/8, $0x3ecc422a3ecc422a
-DATA constants<>+624(SB)/8, $0x4b0000004b000000
-DATA constants<>+632(SB)/8, $0x4b0000004b000000
-DATA constants<>+640(SB)/8, $0x4980000049800000
-DATA constants<>+648(SB)/8, $0x4980000049800000
-DATA constants<>+656(SB)/8, $0x3ea2f9833ea2f983
-DATA constants<>+664(SB)/8, $0x3ea2f9833ea2f983
-DATA constants<>+672(SB)/8, $0x33bbbd2e33bbbd2e
-DATA constants<>+680(SB)/8, $0x33bbbd2e33bbbd2e
-DATA constants<>+688(SB)/8, $0xc0490fdbc0490fdb
-DATA constants<>+696(SB)/8, $0xc0490fdbc0490fdb
-DATA constants<>+704(SB)/8, $0x2f3092312f309231
-DATA constants<>+712(SB)/8, $0x2f3092312f309231
-DATA constants<>+720(SB)/8, $0xb2d7322bb2d7322b
-DATA constants<>+728(SB)/8, $0xb2d7322bb2d7322b
-DATA constants<>+736(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+744(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+752(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+760(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+768(SB)/8, $0x3c0888893c088889
-DATA constants<>+776(SB)/8, $0x3c0888893c088889
-DATA constants<>+784(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+792(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+800(SB)/8, $0xbf800000bf800000
-DATA constants<>+808(SB)/8, $0xbf800000bf800000
-DATA constants<>+816(SB)/8, $0x3f0000003f000000
-DATA constants<>+824(SB)/8, $0x3f0000003f000000
-DATA constants<>+832(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+840(SB)/8, $0x3fb504f33fb504f3
-DATA constants<>+848(SB)/8, $0xb42fba17b42fba17
-DATA constants<>+856(SB)/8, $0xb42fba17b42fba17
-DATA constants<>+864(SB)/8, $0x35dcf36535dcf365
-DATA constants<>+872(SB)/8, $0x35dcf36535dcf365
-DATA constants<>+880(SB)/8, $0xb77a692eb77a692e
-DATA constants<>+888(SB)/8, $0xb77a692eb77a692e
-DATA constants<>+896(SB)/8, $0x38fcd19338fcd193
-DATA constants<>+904(SB)/8, $0x38fcd19338fcd193
-DATA constants<>+912(SB)/8, $0xba6016daba6016da
-DATA constants<>+920(SB)/8, $0xba6016daba6016da
-DATA constants<>+928(SB)/8, $0x3bab2de73bab2de7
-DATA constants<>+936(SB)/8, $0x3bab2de73bab2de7
-DATA constants<>+944(SB)/8, $0xbcdc1672bcdc1672
-DATA constants<>+952(SB)/8, $0xbcdc1672bcdc1672
-DATA constants<>+960(SB)/8, $0x3de717913de71791
-DATA constants<>+968(SB)/8, $0x3de717913de71791
-DATA constants<>+976(SB)/8, $0xbec093a3bec093a3
-DATA constants<>+984(SB)/8, $0xbec093a3bec093a3
-DATA constants<>+992(SB)/8, $0x3f906ebb3f906ebb
-DATA constants<>+1000(SB)/8, $0x3f906ebb3f906ebb
-DATA constants<>+1008(SB)/8, $0x0000000100000001
-DATA constants<>+1016(SB)/8, $0x0000000100000001
-DATA constants<>+1024(SB)/8, $0x00007fff00007fff
-DATA constants<>+1032(SB)/8, $0x00007fff00007fff
-DATA constants<>+1040(SB)/8, $0xffff0000ffff0000
-DATA constants<>+1048(SB)/8, $0xffff0000ffff0000
-DATA constants<>+1056(SB)/8, $0x0080000000800000
-DATA constants<>+1064(SB)/8, $0x0080000000800000
-DATA constants<>+1072(SB)/8, $0x0000000100000000
-DATA constants<>+1080(SB)/8, $0x0000000300000002
-DATA constants<>+1088(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+1096(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+1104(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+1112(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+1120(SB)/8, $0x3380000033800000
-DATA constants<>+1128(SB)/8, $0x3380000033800000
-DATA constants<>+1136(SB)/8, $0x0000000400000004
-DATA constants<>+1144(SB)/8, $0x0000000400000004
-GLOBL constants<>(SB), RODATA|NOPTR, $1152
+DATA constants<>+624(SB)/8, $0x3d9222793d922279
+DATA constants<>+632(SB)/8, $0x3d9222793d922279
+DATA constants<>+640(SB)/8, $0x3fcc422a3fcc422a
+DATA constants<>+648(SB)/8, $0x3fcc422a3fcc422a
+DATA constants<>+656(SB)/8, $0xc1a00000c1a00000
+DATA constants<>+664(SB)/8, $0xc1a00000c1a00000
+DATA constants<>+672(SB)/8, $0x41a0000041a00000
+DATA constants<>+680(SB)/8, $0x41a0000041a00000
+DATA constants<>+688(SB)/8, $0x3e5b33b63e5b33b6
+DATA constants<>+696(SB)/8, $0x3e5b33b63e5b33b6
+DATA constants<>+704(SB)/8, $0x4b0000004b000000
+DATA constants<>+712(SB)/8, $0x4b0000004b000000
+DATA constants<>+720(SB)/8, $0x4980000049800000
+DATA constants<>+728(SB)/8, $0x4980000049800000
+DATA constants<>+736(SB)/8, $0x3ea2f9833ea2f983
+DATA constants<>+744(SB)/8, $0x3ea2f9833ea2f983
+DATA constants<>+752(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constants<>+760(SB)/8, $0x33bbbd2e33bbbd2e
+DATA constants<>+768(SB)/8, $0xc0490fdbc0490fdb
+DATA constants<>+776(SB)/8, $0xc0490fdbc0490fdb
+DATA constants<>+784(SB)/8, $0x2f3092312f309231
+DATA constants<>+792(SB)/8, $0x2f3092312f309231
+DATA constants<>+800(SB)/8, $0xb2d7322bb2d7322b
+DATA constants<>+808(SB)/8, $0xb2d7322bb2d7322b
+DATA constants<>+816(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+824(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+832(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+840(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+848(SB)/8, $0x3c0888893c088889
+DATA constants<>+856(SB)/8, $0x3c0888893c088889
+DATA constants<>+864(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+872(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+880(SB)/8, $0xbf800000bf800000
+DATA constants<>+888(SB)/8, $0xbf800000bf800000
+DATA constants<>+896(SB)/8, $0x3f0000003f000000
+DATA constants<>+904(SB)/8, $0x3f0000003f000000
+DATA constants<>+912(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+920(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+928(SB)/8, $0xb42fba17b42fba17
+DATA constants<>+936(SB)/8, $0xb42fba17b42fba17
+DATA constants<>+944(SB)/8, $0x35dcf36535dcf365
+DATA constants<>+952(SB)/8, $0x35dcf36535dcf365
+DATA constants<>+960(SB)/8, $0xb77a692eb77a692e
+DATA constants<>+968(SB)/8, $0xb77a692eb77a692e
+DATA constants<>+976(SB)/8, $0x38fcd19338fcd193
+DATA constants<>+984(SB)/8, $0x38fcd19338fcd193
+DATA constants<>+992(SB)/8, $0xba6016daba6016da
+DATA constants<>+1000(SB)/8, $0xba6016daba6016da
+DATA constants<>+1008(SB)/8, $0x3bab2de73bab2de7
+DATA constants<>+1016(SB)/8, $0x3bab2de73bab2de7
+DATA constants<>+1024(SB)/8, $0xbcdc1672bcdc1672
+DATA constants<>+1032(SB)/8, $0xbcdc1672bcdc1672
+DATA constants<>+1040(SB)/8, $0x3de717913de71791
+DATA constants<>+1048(SB)/8, $0x3de717913de71791
+DATA constants<>+1056(SB)/8, $0xbec093a3bec093a3
+DATA constants<>+1064(SB)/8, $0xbec093a3bec093a3
+DATA constants<>+1072(SB)/8, $0x3f906ebb3f906ebb
+DATA constants<>+1080(SB)/8, $0x3f906ebb3f906ebb
+DATA constants<>+1088(SB)/8, $0x0000000100000001
+DATA constants<>+1096(SB)/8, $0x0000000100000001
+DATA constants<>+1104(SB)/8, $0x00007fff00007fff
+DATA constants<>+1112(SB)/8, $0x00007fff00007fff
+DATA constants<>+1120(SB)/8, $0xffff0000ffff0000
+DATA constants<>+1128(SB)/8, $0xffff0000ffff0000
+DATA constants<>+1136(SB)/8, $0x0080000000800000
+DATA constants<>+1144(SB)/8, $0x0080000000800000
+DATA constants<>+1152(SB)/8, $0x0000000100000000
+DATA constants<>+1160(SB)/8, $0x0000000300000002
+DATA constants<>+1168(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+1176(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+1184(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+1192(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+1200(SB)/8, $0x3380000033800000
+DATA constants<>+1208(SB)/8, $0x3380000033800000
+DATA constants<>+1216(SB)/8, $0x0000000400000004
+DATA constants<>+1224(SB)/8, $0x0000000400000004
+GLOBL constants<>(SB), RODATA|NOPTR, $1232

@@ -13,7 +13,7 @@ func newGo() *Set {
 	s := &Set{
 		name: "go", lanes: goLanes, panelVectors: 1,
 		route: routeGo, affine: affineGo, sum: sumGo, sumSquares: sumSquaresGo, largest: largestGo, uniform: uniformGo, peak: peakGo,
-		round: roundGo, pairs: pairKernelsGo(),
+		round: roundGo, pairs: pairKernelsGo(), shortcuts: shortcutsGo(),
 		transpose: func(dst, src Rows, blocks int) { transposeGo(dst, src, 8, 8*blocks) },
 	}
 	for i := range TileRows {
@@ -64,13 +64,24 @@ func mapGo(f ir.Func, dst, x, y, z []float32) {
 	case ir.Tanh:
 		unary(math.Tanh)
 	case ir.Sigmoid:
-		unary(func(x float64) float64 { return 1 / (1 + math.Exp(-x)) })
+		unary(sigmoid)
 	case ir.Relu:
 		unary(func(x float64) float64 { return max(x, 0) })
 	case ir.Gelu:
 		unary(func(x float64) float64 { return x * normalCDF(x) })
 	case ir.GeluSlope:
 		unary(func(x float64) float64 { return normalCDF(x) + x*math.Exp(-x*x/2)/math.Sqrt(2*math.Pi) })
+	case ir.GeluTanh:
+		unary(func(x float64) float64 { return x * sigmoid(geluCubic(x, ir.GeluCubic)) })
+	case ir.GeluTanhSlope:
+		unary(func(x float64) float64 {
+			x = min(max(x, -20), 20)
+			return gatedSlope(sigmoid(geluCubic(x, ir.GeluCubic)), geluCubic(x, 3*ir.GeluCubic))
+		})
+	case ir.Silu:
+		unary(func(x float64) float64 { return x * sigmoid(x) })
+	case ir.SiluSlope:
+		unary(func(x float64) float64 { return gatedSlope(sigmoid(x), x) })
 	case ir.Floor:
 		unary(math.Floor)
 	case ir.Erf:
@@ -122,6 +133,13 @@ func angle(x float64) float64 {
 	return x
 }
 
+func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
+
+func geluCubic(x, cubic float64) float64 { return x * (ir.GeluLinear + cubic*x*x) }
+
+// gatedSlope returns the derivative of x·s, where s is the sigmoid of u, and xSlope is x times the derivative of u.
+func gatedSlope(s, xSlope float64) float64 { return s + xSlope*s*(1-s) }
+
 func normalCDF(x float64) float64 { return math.Erfc(-x/math.Sqrt2) / 2 }
 
 func routeGo(dst, x, y, left Rows, rows, n int) {
@@ -153,7 +171,7 @@ func sumGo(x []float32) float32 {
 func sumSquaresGo(x []float32) float32 {
 	var sum float64
 	for _, v := range x {
-		sum += float64(v) * float64(v)
+		sum += float64(v * v)
 	}
 	return float32(sum)
 }

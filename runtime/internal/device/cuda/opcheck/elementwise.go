@@ -44,7 +44,7 @@ func toleranceOf(f ir.Func) tolerance {
 	switch f {
 	case ir.Exp, ir.Log, ir.Tanh, ir.Sigmoid:
 		return tolerance{0x1p-125, formula.relative} // These must not lose small results.
-	case ir.Gelu, ir.GeluSlope, ir.Sin, ir.Cos, ir.Erf, ir.TanhGrad, ir.SigmoidGrad:
+	case ir.Gelu, ir.GeluSlope, ir.GeluTanh, ir.GeluTanhSlope, ir.Silu, ir.SiluSlope, ir.Sin, ir.Cos, ir.Erf, ir.TanhGrad, ir.SigmoidGrad:
 		return formula
 	}
 	return exact

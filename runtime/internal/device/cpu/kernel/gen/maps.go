@@ -8,7 +8,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// maps emits a kernel for each ir.Func, and route.
+// maps emits a kernel for each ir.Func, the shortcuts, and route.
 func (g formulas[V, M]) maps() {
 	function := func(name string, arity int, f func(operands[V]) V) {
 		g.rowwise("map"+name, "maps[ir."+name+"]", 1+arity, func(o operands[V]) { o.store(0, f(o)) })
@@ -32,6 +32,10 @@ func (g formulas[V, M]) maps() {
 	unary("Relu", func(x V) V { return g.atLeast(0, x) })
 	unary("Gelu", g.gelu)
 	unary("GeluSlope", g.geluSlope)
+	unary("GeluTanh", g.geluTanh)
+	unary("GeluTanhSlope", g.geluTanhSlope)
+	unary("Silu", func(x V) V { return g.gated(x, x) })
+	unary("SiluSlope", func(x V) V { return g.gatedSlope(g.sigmoid(x), x) })
 	unary("Floor", g.floor)
 	unary("Sin", g.sin)
 	unary("Cos", g.cos)
@@ -54,11 +58,28 @@ func (g formulas[V, M]) maps() {
 		return g.choose(g.compare(o.load(1), notEqual, g.constant(0)), o.load(2), o.load(3))
 	})
 
+	g.shortcuts()
 	g.rowwise("route", "route", 4, func(o operands[V]) {
 		hit, zero, left := g.compare(o.load(1), equal, o.load(2)), g.constant(0), o.load(3)
 		o.store(0, g.add(o.load(0), g.choose(hit, left, zero)))
 		o.store(3, g.choose(hit, zero, left))
 	})
+}
+
+// shortcuts emits the kernels that spare a fused op a pass. Each gives the bits of the maps that it replaces.
+func (g formulas[V, M]) shortcuts() {
+	byRow := func(name string, f func(x, y V) V) {
+		g.byRow("byRow"+name, "byRow[ir."+name+"]", 3, func(o operands[V]) { o.store(0, f(o.load(1), o.load(2))) })
+	}
+	g.byRow("spread", "spread", 3, func(o operands[V]) { o.store(0, o.load(2)) })
+	byRow("Add", g.add)
+	byRow("Sub", g.sub)
+	byRow("Mul", g.mul)
+	byRow("Div", g.div)
+
+	mulAdd := func(o operands[V]) { o.store(0, g.add(g.mul(o.load(1), o.load(2)), o.load(3))) }
+	g.rowwise("mulAdd", "mulAdd", 4, mulAdd)
+	g.byRow("mulAddByRow", "mulAddByRow", 4, mulAdd)
 }
 
 func (g formulas[V, M]) folds() {

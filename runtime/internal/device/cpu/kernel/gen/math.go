@@ -97,6 +97,26 @@ func (g formulas[V, M]) geluSlope(x V) V {
 	return g.mulAdd(g.mul(x, bell), g.constant(1/math.Sqrt(2*math.Pi)), cdf)
 }
 
+// geluCubic returns ir.GeluLinear·x + cubic·x³.
+func (g formulas[V, M]) geluCubic(x V, cubic float64) V {
+	return g.mul(x, g.polynomial(g.mul(x, x), ir.GeluLinear, cubic))
+}
+
+func (g formulas[V, M]) geluTanh(x V) V { return g.gated(x, g.geluCubic(x, ir.GeluCubic)) }
+
+func (g formulas[V, M]) geluTanhSlope(x V) V {
+	x = g.atMost(20, g.atLeast(-20, x)) // Beyond that the slope is 0 or 1, and the cube might overflow.
+	return g.gatedSlope(g.sigmoid(g.geluCubic(x, ir.GeluCubic)), g.geluCubic(x, 3*ir.GeluCubic))
+}
+
+// gated returns x·sigmoid(u).
+func (g formulas[V, M]) gated(x, u V) V { return g.div(x, g.add(g.constant(1), g.exp(g.neg(u)))) }
+
+// gatedSlope returns the derivative of x·s, where s is the sigmoid of u, and xSlope is x times the derivative of u.
+func (g formulas[V, M]) gatedSlope(s, xSlope V) V {
+	return g.mulAdd(xSlope, g.mul(s, g.sub(g.constant(1), s)), s)
+}
+
 func (g formulas[V, M]) sign(x V) V {
 	zero := g.constant(0)
 	return g.sub(g.indicator(g.compare(zero, less, x)), g.indicator(g.compare(x, less, zero)))

@@ -19,6 +19,14 @@ func (g *neon) sweep(n gpr, pointers []gpr, body func(width)) {
 }
 
 func (g *neon) rowwise(name, field string, count int, body func(operands[vreg])) {
+	g.overRows(name, field, count, false, body)
+}
+
+func (g *neon) byRow(name, field string, count int, body func(operands[vreg])) {
+	g.overRows(name, field, count, true, body)
+}
+
+func (g *neon) overRows(name, field string, count int, byRow bool, body func(operands[vreg])) {
 	g.kernel(name, field, mapSignature, func() {
 		n := g.integer(g.param("n"))
 		var rows, gaps []gpr // a gap leads from the end of a row to the start of the next
@@ -28,9 +36,20 @@ func (g *neon) rowwise(name, field string, count int, body func(operands[vreg]))
 			g.emit("SUB %s, %s", n, gaps[i])
 		}
 		g.countDown("row", g.integer(g.param("rows")), func() {
+			var y vreg
+			if byRow {
+				y = g.vec()
+				g.emit("MOVWU (%s), %s", rows[operandY], scratch)
+				g.emit("VDUP %s, V%d.S4", scratch, y)
+			}
 			g.sweep(n, rows, func(w width) {
 				body(operands[vreg]{
-					load:  func(i int) vreg { return g.load(rows[i], 0, w) },
+					load: func(i int) vreg {
+						if byRow && i == operandY {
+							return y
+						}
+						return g.load(rows[i], 0, w)
+					},
 					store: func(i int, v vreg) { g.store(v, rows[i], 0, w) },
 				})
 			})

@@ -39,9 +39,14 @@ type vectorOps[V, M any] interface {
 
 	// rowwise emits a kernel that runs body over rows × n elements of its first count operands.
 	rowwise(name, field string, count int, body func(operands[V]))
+	// byRow is rowwise, where y has one element for each row, which stands for all n.
+	byRow(name, field string, count int, body func(operands[V]))
 	// fold emits a kernel that combines term(x[i]) over all of x, or x[i] if term is nil.
 	fold(name string, identity float64, combine func(a, b V) V, term func(V) V)
 }
+
+// operandY is the position of y among the operands.
+const operandY = 2
 
 // operands reads and writes one vector of dst, x, y or z, by position.
 type operands[V any] struct {

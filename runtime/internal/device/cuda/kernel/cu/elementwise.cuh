@@ -8,6 +8,13 @@
 __device__ __forceinline__ float normal_cdf(float x) { return 0.5f * erfcf(-0.70710678f * x); }
 __device__ __forceinline__ float normal_density(float x) { return 0.39894228f * expf(-0.5f * x * x); }
 
+constexpr float kGeluLinear = 1.59576912f, kGeluCubic = 0.044715f * kGeluLinear;  // as in ir
+constexpr float kGeluFlat = 20;  // Beyond it the slope is 0 or 1, and the cube might overflow.
+__device__ __forceinline__ float gelu_cubic(float x, float cubic) { return x * fmaf(x * x, cubic, kGeluLinear); }
+
+// The derivative of x * s, where s is the sigmoid of u, and x_slope is x times the derivative of u.
+__device__ __forceinline__ float gated_slope(float s, float x_slope) { return fmaf(x_slope, s * (1.0f - s), s); }
+
 constexpr float kMaxAngle = 1 << 20;  // ir.MaxAngle
 __device__ __forceinline__ float angle(float x) { return fabsf(x) < kMaxAngle ? x : not_a_number(); }
 
@@ -23,6 +30,13 @@ __device__ __forceinline__ float fn_sigmoid(float x) { return 1.0f / (1.0f + exp
 __device__ __forceinline__ float fn_relu(float x) { return max_or_nan(x, 0.0f); }
 __device__ __forceinline__ float fn_gelu(float x) { return x * normal_cdf(x); }
 __device__ __forceinline__ float fn_gelu_slope(float x) { return normal_cdf(x) + x * normal_density(x); }
+__device__ __forceinline__ float fn_silu(float x) { return x * fn_sigmoid(x); }
+__device__ __forceinline__ float fn_silu_slope(float x) { return gated_slope(fn_sigmoid(x), x); }
+__device__ __forceinline__ float fn_gelu_tanh(float x) { return x * fn_sigmoid(gelu_cubic(x, kGeluCubic)); }
+__device__ __forceinline__ float fn_gelu_tanh_slope(float x) {
+  x = min_or_nan(max_or_nan(x, -kGeluFlat), kGeluFlat);
+  return gated_slope(fn_sigmoid(gelu_cubic(x, kGeluCubic)), gelu_cubic(x, 3 * kGeluCubic));
+}
 __device__ __forceinline__ float fn_floor(float x) { return floorf(x); }
 __device__ __forceinline__ float fn_sin(float x) { return sinf(angle(x)); }
 __device__ __forceinline__ float fn_cos(float x) { return cosf(angle(x)); }
