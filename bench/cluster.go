@@ -77,7 +77,7 @@ func (b *clusterBench) compareSpeed(ctx context.Context, m model) error {
 			return err
 		}
 		if i == 0 {
-			ddp.twin, ddp.err = b.startTwin(ctx, m, "--ranks", fmt.Sprint(timedRanks))
+			ddp.twin, ddp.err = b.startTwin(ctx, b.python, m, "--ranks", fmt.Sprint(timedRanks))
 		}
 		if ddp.err == nil {
 			next, err := ddp.twin.round()

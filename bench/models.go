@@ -46,6 +46,8 @@ var models = []model{
 	{name: "unet", experiment: "unet", file: "unet_timed", synthesize: syntheticImages("unet", 8, 64, 64, 3), noRealData: true, slowness: 5},
 	{name: "mobilenet", experiment: "mobilenet", synthesize: syntheticImages("mobilenet", 32, 64, 64, 3), noRealData: true, slowness: 2},
 	{name: "mlp", experiment: "mlp", synthesize: syntheticImages("mlp", 250, 27, 29, 1), noRealData: true, inStarlark: "mlp_starlark"},
+	{name: "distilbert_tuned", experiment: "distilbert_tuned", synthesize: syntheticSentences(32), noRealData: true, slowness: 10},
+	{name: "gpt2_lora", experiment: "gpt2_lora", synthesize: syntheticCharacters(64), slowness: 10},
 }
 
 // deepModel is measured for its memory, and has no twin.

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // A dataSet is made-up data in the place and form of an experiment's own.
@@ -101,6 +102,22 @@ func syntheticCharacters(context int) synthesizer {
 			}
 		}
 		return dataSet{files: map[string][]byte{"tinyshakespeare/input.txt": text}}
+	}
+}
+
+// syntheticSentences makes labelled sentences of which BERT's tokenizer makes 32 tokens.
+func syntheticSentences(batchSize int) synthesizer {
+	words := strings.Fields("the a film story actor music ending is was not very rather good bad dull funny long and but")
+	return func(batches int, random *rand.Rand) dataSet {
+		table := []byte("text\tlabel\n")
+		for range batches * batchSize {
+			sentence := make([]string, 30)
+			for i := range sentence {
+				sentence[i] = words[random.IntN(len(words))]
+			}
+			table = fmt.Appendf(table, "%s\t%d\n", strings.Join(sentence, " "), random.IntN(2))
+		}
+		return dataSet{files: map[string][]byte{"made-up/sentences.tsv": table}}
 	}
 }
 

@@ -51,7 +51,7 @@ func benchTrain(ctx context.Context, args []string) (err error) {
 	flags.StringVar(&b.data, "data", "", "a `folder` of data sets, searched before those of $LINGO_DATA and "+debianData)
 	flags.BoolVar(&b.synthetic, "synthetic", false, "use made-up data of the same shapes")
 	flags.BoolVar(&b.avx2, "avx2", false, "hold every trainer to AVX2")
-	flags.BoolVar(&b.bfloat16, "bfloat16", true, "also time lingo in bfloat16, on ptb_small and gpt_wide")
+	flags.BoolVar(&b.bfloat16, "bfloat16", true, "also time bfloat16, beside PyTorch's autocast, on some models")
 	flags.BoolVar(&b.quality, "quality", false, "also train gpt_tiny to its end, in float32 and in bfloat16")
 	if err := b.parseFlags(flags, args, allModels()); err != nil {
 		return err
@@ -88,6 +88,8 @@ func (b *trainBench) parseFlags(flags *flag.FlagSet, args []string, names string
 	switch err := flags.Parse(args); {
 	case err != nil:
 		return err
+	case b.python == "":
+		return errors.New("--python names no program")
 	case flags.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case min(b.threads, b.rounds, b.warmup, b.steps, b.interval) < 1:
@@ -128,7 +130,7 @@ func (b *trainBench) fill(ctx context.Context) (err error) {
 	}
 	if b.device == cuda {
 		// Without Python, lingo has the system's libraries, or says that it has none.
-		b.libraries, _ = output(exec.CommandContext(ctx, b.python, filepath.Join(b.scratch, "torch", "libraries.py")))
+		b.libraries, _ = output(exec.CommandContext(ctx, pythonBuilds(b.python)[0], filepath.Join(b.scratch, "torch", "libraries.py")))
 	}
 	// Each model's made-up data is in a folder of its own, since some share the names of files.
 	for i, m := range b.models {
@@ -147,21 +149,13 @@ func (b *trainBench) timeAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	torch, noTorch := output(b.twinCommand(ctx, "--describe", "--device", b.device))
-	if noTorch != nil {
-		torch = "no PyTorch"
-		fmt.Fprintf(os.Stderr, "PyTorch is left out: %v\nName a Python that has it for --device %s with --python or $LINGO_PYTHON.\n", noTorch, b.device)
-	}
+	builds := b.findBuilds(ctx)
 	var (
 		comparisons []comparison
 		failures    error
 	)
 	for i, m := range b.models {
-		var peers []*peer
-		if noTorch == nil {
-			peers = b.peers()
-		}
-		if c, err := b.compare(ctx, m, peers, len(b.models)-i); err != nil {
+		if c, err := b.compare(ctx, m, b.peers(m, builds), len(b.models)-i); err != nil {
 			failures = errors.Join(failures, err)
 		} else {
 			comparisons = append(comparisons, c)
@@ -170,7 +164,7 @@ func (b *trainBench) timeAll(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-	fmt.Printf("%s\n%s, built with %s; %s\n--device %s --avx2=%t --tf32=%t --synthetic=%t --threads %d --rounds %d --warmup %d --steps %d\n\n",
-		machine(), lingo, runtime.Version(), torch, b.device, b.avx2, b.tf32, b.synthetic, b.threads, b.rounds, b.warmup, b.steps)
+	fmt.Printf("%s\n%s, built with %s\n%s--device %s --avx2=%t --tf32=%t --synthetic=%t --threads %d --rounds %d --warmup %d --steps %d\n\n",
+		machine(), lingo, runtime.Version(), describeBuilds(builds), b.device, b.avx2, b.tf32, b.synthetic, b.threads, b.rounds, b.warmup, b.steps)
 	return errors.Join(failures, report(os.Stdout, comparisons, b.peak))
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -20,7 +22,7 @@ type alternative struct {
 
 func (b *trainBench) alternatives(m model) (all []*alternative) {
 	if b.bfloat16 && m.bfloat16 {
-		all = append(all, &alternative{result{name: "lingo bfloat16"}, m.with(inBFloat16), "float32"})
+		all = append(all, &alternative{result{name: "lingo bfloat16", bfloat16: true}, m.with(inBFloat16), "float32"})
 	}
 	if m.inStarlark != "" {
 		all = append(all, &alternative{result{name: "lingo with Starlark layers"}, m.rewritten(), "built-in layers"})
@@ -30,24 +32,6 @@ func (b *trainBench) alternatives(m model) (all []*alternative) {
 		all = append(all, &alternative{result{name: "lingo with a Starlark task and optimizer"}, m, "built-in ones"})
 	}
 	return all
-}
-
-// A peer is a way in which to run PyTorch.
-type peer struct {
-	result
-	compile string // torch.compile's mode, if it is used
-	twin    *twin  // nil if it could not start
-}
-
-func (b *trainBench) peers() []*peer {
-	peers := []*peer{{result: result{name: "PyTorch eager"}}}
-	if b.compile && b.device == cuda { // first, as the likeliest to be fastest
-		peers = append(peers, &peer{result: result{name: "PyTorch compiled, CUDA graphs"}, compile: "reduce-overhead"})
-	}
-	if b.compile {
-		peers = append(peers, &peer{result: result{name: "PyTorch compiled"}, compile: "default"})
-	}
-	return peers
 }
 
 // compare runs the trainers in turn, so that a slow spell of the machine falls on
@@ -61,7 +45,7 @@ func (b *trainBench) compare(ctx context.Context, m model, peers []*peer, models
 		defer cancel()
 	}
 	c = comparison{model: m.name, lingo: &result{name: "lingo"}}
-	if c.flops, err = b.flopsPerStep(ctx, m); err != nil {
+	if c.flops, err = b.executedFLOPs(ctx, m); err != nil {
 		return comparison{}, err
 	}
 	c.alternatives = b.alternatives(m)
@@ -83,9 +67,9 @@ func (b *trainBench) compare(ctx context.Context, m model, peers []*peer, models
 			switch { // A twin starts in its turn, or its imports would slow another's round.
 			case i > 0:
 			case p.compile == "":
-				p.twin, p.err = b.startTwin(ctx, m)
+				p.twin, p.err = b.startTwin(ctx, p.python, m, p.flags()...)
 			default:
-				p.twin, p.err = b.startTwin(compiling, m, "--compile", p.compile)
+				p.twin, p.err = b.startTwin(compiling, p.python, m, p.flags()...)
 			}
 			if p.err == nil {
 				next, err := p.twin.round()
@@ -99,23 +83,32 @@ func (b *trainBench) compare(ctx context.Context, m model, peers []*peer, models
 	return c, nil
 }
 
-// stop ends the peer's process, if it has one, and notes its memory or why it failed.
-func (p *peer) stop(compiling context.Context) {
-	if p.twin != nil {
-		var err error
-		p.peakBytes, err = p.twin.stop()
-		p.err, p.twin = cmp.Or(err, p.err), nil
+// executedFLOPs returns the arithmetic that the CPU does in a step, which leaves out
+// the zeros that it skips and the multiplications that Winograd's algorithm saves.
+func (b *trainBench) executedFLOPs(ctx context.Context, m model) (float64, error) {
+	if b.device != cpu {
+		return 0, nil
 	}
-	if p.err != nil && p.compile != "" && compiling.Err() != nil {
-		p.err = errors.New("it ran out of time; raise --budget")
+	const unprofiledSteps = 3
+	p := b.of(m)
+	p.steps = max(p.steps, unprofiledSteps+1)
+	cmd, logdir, err := b.trainCommand(ctx, m, p)
+	if err != nil {
+		return 0, err
 	}
-}
-
-func (b *trainBench) flopsPerStep(ctx context.Context, m model) (float64, error) {
-	description, err := outputAs[struct {
-		FLOPs float64 `json:"flops_per_step"`
-	}](b.experimentCommand(ctx, "describe", m))
-	return description.FLOPs, err
+	defer func() { _ = os.RemoveAll(logdir) }() // as in runLingo
+	cmd.Args = append(cmd.Args, "--profile", filepath.Join(logdir, "trace.json"))
+	printed, err := output(cmd)
+	if err != nil {
+		return 0, err
+	}
+	var profile struct {
+		Total struct {
+			FLOPs float64 `json:"executed_flops"`
+		}
+	}
+	err = json.Unmarshal([]byte(printed[strings.LastIndexByte(printed, '\n')+1:]), &profile)
+	return profile.Total.FLOPs, err
 }
 
 // measurePeak raises b.peak to what the CPU does now, if that is more.

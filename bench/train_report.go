@@ -11,6 +11,7 @@ import (
 // result is all the rounds of one trainer on one model.
 type result struct {
 	name      string
+	bfloat16  bool
 	rounds    []round
 	peakBytes float64 // 0 if it is not known
 	err       error   // why it dropped out
@@ -46,16 +47,26 @@ type baseline struct {
 	peakMS        float64 // a step at the processor's peak
 }
 
+// baseline returns the best of the PyTorches that have r's precision. Only
+// lingo's own FLOPs are known, and the peak is that of float32.
+func (c comparison) baseline(r *result, peak float64) (base baseline) {
+	if peak > 0 && !r.bfloat16 && !slices.Contains(c.torch, r) {
+		base.peakMS = 1e3 * c.flops / peak
+	}
+	for _, torch := range c.torch {
+		if torch.err == nil && torch.bfloat16 == r.bfloat16 {
+			base.stepMS, base.bytes = leastKnown(base.stepMS, torch.stepMS()), leastKnown(base.bytes, torch.peakBytes)
+		}
+	}
+	return base
+}
+
 // report prints the table. peak is in FLOPs a second, or 0.
 func report(w io.Writer, comparisons []comparison, peak float64) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "model\ttrainer\tstep ms\trounds\tspeed-up\tof peak\tpeak MB\tmemory\tloss")
 	var notes strings.Builder
 	for _, c := range comparisons {
-		var base baseline
-		if peak > 0 {
-			base.peakMS = 1e3 * c.flops / peak
-		}
 		finished := []*result{c.lingo}
 		for _, a := range c.alternatives {
 			finished = append(finished, &a.result)
@@ -67,14 +78,13 @@ func report(w io.Writer, comparisons []comparison, peak float64) error {
 				continue
 			}
 			finished = append(finished, r)
-			base.stepMS, base.bytes = leastKnown(base.stepMS, r.stepMS()), leastKnown(base.bytes, r.peakBytes)
 		}
 		for _, r := range finished {
-			fmt.Fprintf(table, "%s\t%s\n", c.model, r.row(base))
+			fmt.Fprintf(table, "%s\t%s\n", c.model, r.row(c.baseline(r, peak)))
 		}
 	}
-	fmt.Fprintln(table, "\nrounds: the lowest and highest median of a round. speed-up: over the fastest PyTorch.")
-	fmt.Fprintf(table, "of peak: the share of the processor's %s GFLOP/s in float32.\n", quotient("%.1f", peak, 1e9))
+	fmt.Fprintln(table, "\nrounds: the lowest and highest median of a round. speed-up: over the fastest PyTorch of that precision.")
+	fmt.Fprintf(table, "of peak: the FLOPs that lingo executes, as a share of the processor's %s GFLOP/s in float32.\n", quotient("%.1f", peak, 1e9))
 	fmt.Fprintln(table, "peak MB: of the host's memory. memory: that over the leanest PyTorch's.")
 	fmt.Fprintln(table, notes.String())
 	return table.Flush()

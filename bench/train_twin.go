@@ -24,20 +24,20 @@ type twin struct {
 	stderr  bytes.Buffer
 }
 
-func (b *trainBench) twinCommand(ctx context.Context, args ...string) *exec.Cmd {
+func (b *trainBench) twinCommand(ctx context.Context, python string, args ...string) *exec.Cmd {
 	script := filepath.Join(b.scratch, "torch", "train.py")
-	cmd := exec.CommandContext(ctx, b.python, append([]string{script}, args...)...)
+	cmd := exec.CommandContext(ctx, python, append([]string{script}, args...)...)
 	cmd.Env = b.environment()
 	cmd.WaitDelay = 5 * time.Second // the compiler's workers may outlive it, and hold its pipes
 	return cmd
 }
 
-func (b *trainBench) startTwin(ctx context.Context, m model, flags ...string) (_ *twin, err error) {
+func (b *trainBench) startTwin(ctx context.Context, python string, m model, flags ...string) (_ *twin, err error) {
 	p := b.of(m)
 	if b.tf32 {
 		flags = append(flags, "--tf32")
 	}
-	t := &twin{pace: p, cmd: b.twinCommand(ctx, append(append(flags, repeatFlag("--arg", m.args)...), m.experiment,
+	t := &twin{pace: p, cmd: b.twinCommand(ctx, python, append(append(flags, repeatFlag("--arg", m.args)...), m.experiment,
 		"--device", b.device,
 		"--data", cmp.Or(m.madeUpData, b.data),
 		"--threads", fmt.Sprint(b.threads),

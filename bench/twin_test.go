@@ -18,6 +18,7 @@ var fixtures = map[string]struct {
 	batches               int // in an epoch
 	args, sets, twinFlags []string
 	synthesize            synthesizer
+	published             string // the model that it starts from, if any
 }{
 	"lenet5":     {batches: 1},             // which makes shuffling harmless
 	"ptb_small":  {batches: twinSteps / 2}, // so that an epoch ends, and resets the state
@@ -46,18 +47,30 @@ var fixtures = map[string]struct {
 		sets: []string{"input.train.shape=[16, 16, 3]"}, synthesize: syntheticImages("unet", 8, 16, 16, 3),
 	},
 	"mlp": {batches: 1},
+	"distilbert_tuned": {
+		batches: 1, args: []string{"depth=1", "batch_size=2", "dropout_percent=0"},
+		synthesize: syntheticSentences(2), published: "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+	},
+	"gpt2_lora": {
+		batches: 2, args: []string{"depth=1", "batch_size=1", "dropout_percent=0", "attention=0"},
+		published: "openai-community/gpt2",
+	},
 }
 
 // Timings compare only if both sides do the same work.
 func TestTwinsGiveTheSameLosses(t *testing.T) {
 	python := testenv.Python(t, "torch", "safetensors.torch")
-	b := trainBench{python: python, device: cpu, threads: 1, pace: pace{steps: twinSteps, interval: 1}}
+	b := trainBench{device: cpu, threads: 1, pace: pace{steps: twinSteps, interval: 1}}
 	must(t, b.open(t.Context()))
 	t.Cleanup(func() { must(t, b.close()) })
 	for _, m := range models {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
 			fixture := fixtures[m.name]
+			if fixture.published != "" {
+				testenv.Published(t, fixture.published)
+				testenv.Python(t, "transformers", "peft")
+			}
 			if m.args = fixture.args; fixture.synthesize != nil {
 				m.synthesize = fixture.synthesize
 			}
@@ -70,7 +83,7 @@ func TestTwinsGiveTheSameLosses(t *testing.T) {
 			got, _, err := b.runLingo(t.Context(), m)
 			must(t, err)
 			weights := filepath.Join(untrained, "checkpoints", "step-00000001.safetensors")
-			twin, err := b.startTwin(t.Context(), m, append(fixture.twinFlags, "--in-order", "--weights", weights)...)
+			twin, err := b.startTwin(t.Context(), python, m, append(fixture.twinFlags, "--in-order", "--weights", weights)...)
 			must(t, err)
 			want, err := twin.round()
 			_, stopErr := twin.stop()

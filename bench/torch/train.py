@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 
 import ddp
+import finetune
 import gpt_tiny
 import lenet5
 import llama_tiny
@@ -26,6 +27,7 @@ from twin import Data, Twin
 # Each is named as its .star file, and is as fast as PyTorch allows.
 MODELS = {module.__name__: module.build for module in (lenet5, gpt_tiny, llama_tiny, resnet, unet, mobilenet, mlp)}
 MODELS |= {"ptb_small": ptb.build_small, "ptb_gru": ptb.build_gru, "ptb_medium": ptb.build_medium}
+MODELS |= {"distilbert_tuned": finetune.build_distilbert, "gpt2_lora": finetune.build_gpt2_lora}
 
 
 def parse_args():
@@ -45,6 +47,7 @@ def parse_args():
     parser.add_argument("--interval", type=int, required=True, help="steps per record")
     parser.add_argument("--compile", metavar="MODE", help="use torch.compile")
     parser.add_argument("--tf32", action="store_true", help="allow TF32, in cuBLAS and cuDNN alike")
+    parser.add_argument("--autocast", action="store_true", help="compute in bfloat16 where autocast does")
     parser.add_argument("--float64", action="store_true", help="compute in float64, as a reference")
     parser.add_argument("--weights", type=Path, help="a checkpoint of lingo's to start from")
     parser.add_argument("--in-order", action="store_true", help="take no random windows of a text, and drop nothing out")
@@ -53,7 +56,7 @@ def parse_args():
 
 def describe(device: torch.device) -> str:
     if device.type == "cpu":
-        return f"PyTorch {torch.__version__}"
+        return f"PyTorch {torch.__version__}, {'with' if torch.backends.mkl.is_available() else 'without'} MKL"
     if not torch.cuda.is_available():
         raise SystemExit(f"PyTorch {torch.__version__} cannot use a GPU")
     return f"PyTorch {torch.__version__} on {torch.cuda.get_device_name(device)}"
@@ -113,6 +116,8 @@ def serve(args: argparse.Namespace, rank: int):
     twin = MODELS[args.model](Data(folders, args.in_order, args.device), **sizes)
     if args.weights:
         load_weights(twin, args.weights)
+    if args.autocast:
+        twin = twin._replace(loss=torch.autocast(args.device.type, torch.bfloat16)(twin.loss))
     if args.compile:
         # PyTorch keeps what it compiles on disk, so only the first run waits for it.
         twin = twin._replace(loss=torch.compile(twin.loss, dynamic=False, mode=args.compile))
