@@ -30,11 +30,12 @@ func Lint(c model.Config) (params.Errors, error) {
 	for _, member := range tasks.Members {
 		l.evaluation(member)
 	}
-	if len(l.evaluated) == 0 {
+	switch {
+	case len(l.evaluated) == 0:
 		l.warn(evalInterval, "has no effect: input has no split to evaluate")
-	} else if tasks.Root.Train == nil {
+	case tasks.Root.Train == nil:
 		l.warn(evalInterval, "has no effect: train is None, so there are no steps")
-	} else if len(c.PeriodicSplits()) == 0 {
+	case len(c.PeriodicSplits()) == 0:
 		l.warn(evalInterval, "has no effect: every evaluated split is one of eval.final_splits")
 	}
 	for _, member := range tasks.Members {
