@@ -1,20 +1,25 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"text/tabwriter"
 
+	"github.com/lingo/lingo/internal/report"
 	"github.com/lingo/lingo/internal/tinyrun"
 	"github.com/lingo/lingo/runtime"
 )
 
-// benchRuns times lingo runs on some runs, and on ten times as many.
+// benchRuns times lingo runs on some runs, and on ten times as many. It then measures reports.
 func benchRuns(ctx context.Context, args []string) (err error) {
 	const factor, seeds = 10, 5
 	flags := flag.NewFlagSet("bench runs", flag.ExitOnError)
@@ -61,5 +66,41 @@ func benchRuns(ctx context.Context, args []string) (err error) {
 		fmt.Fprintf(table, "%s\t%d\t%s\t%.1f\n", option, factor**few, large.cells(), median(large.ms)/median(small.ms))
 	}
 	fmt.Fprintln(table, "\nThe target is a ratio of 11 or less.")
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return benchReportSize(ctx, w, filepath.Join(w.scratch, "few", "0"))
+}
+
+// benchReportSize gives a run ever longer logs of made-up losses, each with one spike, and measures its report.
+func benchReportSize(ctx context.Context, w *workspace, run string) error {
+	const spike = 987.0
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\nlogged steps\tbytes of the report\thas the spike")
+	for _, steps := range []int{100, report.MaxPoints, 1_000, 10_000, 100_000, 1_000_000} {
+		var log bytes.Buffer
+		for step := 1; step <= steps; step++ {
+			r := runtime.Record{Step: step, Mode: runtime.ModeTrain, Split: "train", Loss: 2 + math.Sin(float64(step))}
+			if step == steps/3 {
+				r.Loss = spike
+			}
+			if err := json.NewEncoder(&log).Encode(r); err != nil {
+				return err
+			}
+		}
+		if err := os.WriteFile(filepath.Join(run, "metrics.jsonl"), log.Bytes(), 0o666); err != nil {
+			return err
+		}
+		path := filepath.Join(w.scratch, "report.html")
+		if _, err := output(exec.CommandContext(ctx, w.lingo, "report", run, "--output", path)); err != nil {
+			return err
+		}
+		page, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(table, "%d\t%d\t%t\n", steps, len(page), bytes.Contains(page, fmt.Appendf(nil, "[%d,%g", steps/3, spike)))
+	}
+	fmt.Fprintf(table, "\nPast %d steps a curve gains no points, and its numbers only gain digits.\n", report.MaxPoints)
 	return table.Flush()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine/profile"
 	"github.com/lingo/lingo/runtime/internal/run"
+	"github.com/lingo/lingo/runtime/internal/run/mistakes"
 	"github.com/lingo/lingo/runtime/internal/run/trainer"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/internal/store/summary"
@@ -140,17 +141,32 @@ func ReadOverview(folder string, best bool) (*Experiment, Overview, error) {
 	return e, overview, err
 }
 
+// RecordDrop notes in the folder of a stopped run why a sweep trains it no further.
+// Its [Overview] says so until it is trained again.
+func RecordDrop(folder, reason string) error { return rundir.Dir(folder).RecordDrop(reason) }
+
 type (
 	// An Outcome has the Label of a sample, and the class that was Predicted for it.
-	Outcome = trainer.Outcome
+	Outcome = mistakes.Outcome
 	// A Confusion is how a classifier's checkpoint sorts the samples of one split.
 	Confusion = run.Confusion
 	// ConfusionOptions configures [Snapshot.Confusions].
 	ConfusionOptions = run.ConfusionOptions
+	// A Review has the samples of one split that a checkpoint predicts Worst, and a classifier's Confusion.
+	Review = run.Review
+	// ReviewOptions configures [Snapshot.Reviews].
+	ReviewOptions = run.ReviewOptions
+	// A WorstSample has the Image or the Text of a sample, its Label, what was Predicted, and the Error of that.
+	WorstSample = mistakes.Sample
 )
 
 // Confusions classifies each evaluated split of each task that is a classifier,
 // on the CPU. It returns none if there is no such split.
 func (s *Snapshot) Confusions(ctx context.Context, opts ConfusionOptions) ([]Confusion, error) {
 	return run.Confusions(ctx, s.Experiment.config(), opts)
+}
+
+// Reviews predicts each evaluated split of each classifier, regressor and task that writes text, on the CPU.
+func (s *Snapshot) Reviews(ctx context.Context, opts ReviewOptions) ([]Review, error) {
+	return run.Reviews(ctx, s.Experiment.config(), opts)
 }

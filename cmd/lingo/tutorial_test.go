@@ -46,6 +46,8 @@ func TestTutorial(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"report.html":     `thrives`,
+		"table.tex":       `units +& seeds & test/accuracy.*\n.*\n(\d+ +& 3 +& 0\.\d+ \$\\pm\$ 0\.\d+ .*\n){3}`,
+		"curves.svg":      `(?s)(class="band".*){3}>valid loss<.*>units=64<.*over 3 seeds`,
 		"predictions.csv": `^.*\n(.*(thrives|wilts).*\n){5}$`,
 	} {
 		content, err := os.ReadFile(filepath.Join(dir, name))

@@ -2,12 +2,10 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 
-	"github.com/lingo/lingo/internal/units"
 	"github.com/lingo/lingo/runtime"
 )
 
@@ -15,67 +13,45 @@ import (
 // as many of the commonest mistakes.
 const maxClasses = 30
 
-// A matrix is a confusion matrix, as either Rows or Mistakes.
+// A matrix is a confusion matrix, as either Names and Counts, or Mistakes.
 type matrix struct {
-	Caption  string
-	Upright  bool // the names are short enough to head columns unturned
-	Rows     []classRow
-	Mistakes []tally
+	Right    int       `json:"right"`
+	Names    []string  `json:"names,omitempty"`
+	Counts   [][]int   `json:"counts,omitempty"` // by label, and then by prediction
+	Mistakes []mistake `json:"mistakes,omitempty"`
 }
 
-type classRow struct {
-	Name, Recall string
-	Cells        []tally
+// A mistake counts the samples of one class that were taken for another.
+type mistake struct {
+	Label     string `json:"label"`
+	Predicted string `json:"predicted"`
+	Count     int    `json:"count"`
 }
 
-// A tally counts the samples of one class that were taken for another, or for itself.
-type tally struct {
-	Label, Predicted string
-	Count            int
-	Shade            int // from 0 to 100, by the share of its class
-	Right            bool
-}
-
-// Dark reports whether the cell needs light text.
-func (t tally) Dark() bool { return t.Shade > 72 }
-
-func newMatrix(c runtime.Confusion) matrix {
+func newMatrix(c runtime.Confusion) (m matrix) {
 	name := func(class int) string {
 		if class < len(c.Names) {
 			return c.Names[class]
 		}
 		return strconv.Itoa(class)
 	}
-	sizes, all, right := map[int]int{}, 0, 0
 	for o, n := range c.Counts {
-		sizes[o.Label] += n
-		all += n
 		if o.Label == o.Predicted {
-			right += n
+			m.Right += n
 		}
 	}
-	count := func(o runtime.Outcome) tally {
-		t := tally{Label: name(o.Label), Predicted: name(o.Predicted), Count: c.Counts[o], Right: o.Label == o.Predicted}
-		if t.Count > 0 {
-			t.Shade = 8 + 92*t.Count/sizes[o.Label]
-		}
-		return t
-	}
-	m := matrix{Upright: true, Caption: fmt.Sprintf("%s at step %s: %s of %s right (%s)",
-		c.Split, units.Count(int64(c.Step)), units.Count(int64(right)), units.Count(int64(all)), percent(right, all))}
 	if c.Classes > maxClasses {
 		for _, o := range commonestMistakes(c.Counts) {
-			m.Mistakes = append(m.Mistakes, count(o))
+			m.Mistakes = append(m.Mistakes, mistake{name(o.Label), name(o.Predicted), c.Counts[o]})
 		}
 		return m
 	}
 	for label := range c.Classes {
-		r := classRow{Name: name(label)}
-		for predicted := range c.Classes {
-			r.Cells = append(r.Cells, count(runtime.Outcome{Label: label, Predicted: predicted}))
+		counts := make([]int, c.Classes)
+		for predicted := range counts {
+			counts[predicted] = c.Counts[runtime.Outcome{Label: label, Predicted: predicted}]
 		}
-		r.Recall = percent(r.Cells[label].Count, sizes[label])
-		m.Rows, m.Upright = append(m.Rows, r), m.Upright && len(r.Name) <= 4
+		m.Names, m.Counts = append(m.Names, name(label)), append(m.Counts, counts)
 	}
 	return m
 }
@@ -86,11 +62,4 @@ func commonestMistakes(counts map[runtime.Outcome]int) []runtime.Outcome {
 		return cmp.Or(counts[b]-counts[a], a.Label-b.Label, a.Predicted-b.Predicted)
 	})
 	return mistakes[:min(len(mistakes), maxClasses)]
-}
-
-func percent(part, whole int) string {
-	if whole == 0 {
-		return absent
-	}
-	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole))
 }

@@ -1,161 +1,114 @@
-// Package report makes one self-contained HTML page that compares runs.
+// Package report makes one self-contained HTML page that compares runs, and figures of their curves.
+//
+// Go gathers the [content], and the scripts in web draw it. Those that draw a chart
+// need no browser, so the same code makes a figure in the page and in [Reading.SVG].
 package report
 
 import (
-	"bytes"
 	"context"
-	_ "embed" // for the template
-	"errors"
 	"fmt"
-	"html/template"
-	"path/filepath"
+	"maps"
 	"slices"
-	"sync"
 
-	"github.com/lingo/lingo/internal/outline"
-	"github.com/lingo/lingo/params"
+	"github.com/lingo/lingo/internal/runs"
 	"github.com/lingo/lingo/runtime"
 )
 
-//go:embed page.html
-var pageSource string
-
-// The template is parsed on demand, so that other commands start no slower.
-var pageTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Parse(pageSource))
-})
-
-// A Report is a set of runs, which it reads anew for each page. It is not safe
-// for concurrent use.
+// A Report is a set of runs, which may change from one [Reading] to the next. It is not safe for concurrent use.
 type Report struct {
-	Folders []string
+	Paths   []string // as for [runs.Read]
 	Options runtime.ConfusionOptions
-	// Warn, if set, is told of each part that a page has to go without.
-	Warn func(folder, message string)
+	// Warn, if set, is told of each folder that is passed over, and each part that a page has to go without.
+	Warn func(message string)
 
-	classified map[string]classification // by folder
+	seen     map[string]bool     // the folders of all readings so far
+	reviewed map[string]reviewed // by folder
 }
 
-// A classification is a run's matrices, which hold while its basis is the same.
-type classification struct {
-	basis    string
-	matrices []matrix
+// A Reading is what the runs of a report held at one moment.
+type Reading struct {
+	Runs []*runs.Run
+
+	report    *Report
+	snapshots map[*runs.Run]*runtime.Snapshot
+	warnings  []string
+	live      bool // it is for a page that is served
 }
 
-type page struct {
-	Live        bool
-	Runs        []run
-	Results     table
-	Charts      []chart
-	Differences table
+// content is all that a page shows.
+type content struct {
+	Live     bool     `json:"live"`
+	Warnings []string `json:"warnings,omitempty"`
+	Runs     view     `json:"runs"`
+	Groups   *view    `json:"groups,omitempty"` // if any runs differ only in their seeds
+	Details  []detail `json:"details,omitempty"`
 }
 
-type run struct {
-	*runtime.Snapshot
-	Label, Folder, Color string
-	Config               string
-	Layers               [][5]string
-	Totals               string
-	Matrices             []matrix
-	Gaps                 []string // what is missing, and why
-}
-
-// HTML returns the page.
-func (r *Report) HTML(ctx context.Context) ([]byte, error) { return r.render(ctx, false) }
-
-func (r *Report) render(ctx context.Context, live bool) ([]byte, error) {
-	p := page{Live: live}
-	for i, label := range labels(r.Folders) {
-		snapshot, err := runtime.ReadSnapshot(r.Folders[i])
+// Read reads the runs, but no data and no weights. It fails only if there is no run, and then returns an empty reading.
+func (r *Report) Read() (*Reading, error) {
+	reading := &Reading{report: r, snapshots: map[*runs.Run]*runtime.Snapshot{}}
+	found, err := runs.Read(r.Paths, r.Options.Best, reading.warn)
+	if r.seen == nil {
+		r.seen, r.reviewed = map[string]bool{}, map[string]reviewed{}
+	}
+	missing := maps.Clone(r.seen)
+	for _, run := range found {
+		snapshot, err := runtime.ReadSnapshot(run.Folder)
 		if err != nil {
-			return nil, err
+			reading.warn(fmt.Sprintf("passing over %s: %v", run.Folder, err))
+			continue
 		}
-		p.Runs = append(p.Runs, run{Snapshot: snapshot, Label: label, Folder: r.Folders[i], Color: color(i)})
+		reading.Runs, reading.snapshots[run], r.seen[run.Folder] = append(reading.Runs, run), snapshot, true
+		delete(missing, run.Folder)
 	}
-	for i := range p.Runs {
-		if err := r.addModel(ctx, &p.Runs[i]); err != nil {
-			return nil, fmt.Errorf("%s: %w", r.Folders[i], err)
+	for _, folder := range slices.Sorted(maps.Keys(missing)) {
+		if !slices.Contains(r.Paths, folder) { // or else it has had its warning
+			reading.warn(folder + " has been moved, deleted or damaged")
 		}
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	p.Results, p.Charts, p.Differences = results(p.Runs), charts(p.Runs), differences(p.Runs)
-	var out bytes.Buffer
-	err := pageTemplate().Execute(&out, p)
-	return out.Bytes(), err
+	return reading, err
 }
 
-// addModel fills in what the page says of one run alone. Only options that do not
-// suit the run are an error.
-func (r *Report) addModel(ctx context.Context, to *run) error {
-	lacks := func(part string, cause error) {
-		message := fmt.Sprintf("no %s: %v", part, cause)
-		to.Gaps = append(to.Gaps, message)
-		if r.Warn != nil && ctx.Err() == nil {
-			r.Warn(to.Folder, message)
-		}
+func (r *Reading) warn(message string) {
+	if !slices.Contains(r.warnings, message) {
+		r.warnings = append(r.warnings, message)
+		r.report.warn(message)
 	}
-	if to.LogDamage != "" {
-		lacks("complete log", errors.New(to.LogDamage))
-	}
-	to.Config = params.Star(to.Experiment.Params)
-	if d, err := to.Experiment.Describe(); err != nil {
-		lacks("layer table", err)
-	} else {
-		to.Layers, to.Totals = outline.Rows(d), outline.Totals(d)
-	}
-	var err error
-	if to.Matrices, err = r.matrices(ctx, to); errors.As(err, new(*runtime.UsageError)) {
-		return err
-	} else if err != nil {
-		lacks("confusion matrix", err)
-	}
-	return nil
 }
 
-// matrices classifies a run's data, unless its config and checkpoints are as they last were.
-func (r *Report) matrices(ctx context.Context, of *run) ([]matrix, error) {
-	c := classification{basis: fmt.Sprint(of.Checkpoints, of.Config)}
-	if r.Options.Best { // a record can change which one is the best
-		c.basis += fmt.Sprint(len(of.Records))
+func (r *Report) warn(message string) {
+	if r.Warn != nil {
+		r.Warn(runs.Printable(message))
 	}
-	if known := r.classified[of.Folder]; known.basis == c.basis {
-		return known.matrices, nil
-	}
-	confusions, err := of.Confusions(ctx, r.Options)
+}
+
+// Table returns the means over seeds of the named results, or of all. An error is a mistake in the names.
+func (r *Reading) Table(metrics []string) (*runs.Table, error) {
+	return runs.NewTable(r.Runs, runs.Query{Group: true, Metrics: metrics}, r.warn)
+}
+
+func (r *Reading) content(ctx context.Context) (content, error) {
+	c := content{Live: r.live}
+	each, err := runs.NewTable(r.Runs, runs.Query{}, r.warn)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
-	for _, confusion := range confusions {
-		c.matrices = append(c.matrices, newMatrix(confusion))
+	groups, err := r.Table(nil)
+	if err != nil {
+		return c, err
 	}
-	if r.classified == nil {
-		r.classified = map[string]classification{}
+	if c.Runs = r.view(each); len(groups.Rows) < len(each.Rows) {
+		c.Groups = new(r.view(groups))
 	}
-	r.classified[of.Folder] = c
-	return c.matrices, nil
-}
-
-// labels names each folder by its last element, unless two would then be alike.
-func labels(folders []string) []string {
-	var names []string
-	for _, folder := range folders {
-		name := filepath.Base(folder)
-		if slices.Contains(names, name) {
-			return folders
+	for _, row := range each.Rows {
+		d, err := r.report.detail(ctx, row.Runs[0], r.snapshots[row.Runs[0]])
+		if err != nil && r.live { // A run that was started later must not stop all the others.
+			d.Notes = append(d.Notes, err.Error())
+		} else if err != nil {
+			return c, fmt.Errorf("%s: %w", row.Runs[0].Folder, err)
 		}
-		names = append(names, name)
+		c.Details = append(c.Details, d)
 	}
-	return names
-}
-
-// color returns the color of the ith run. The first few suit color-blind readers.
-func color(i int) string {
-	palette := []string{"#2b7bd6", "#e8772e", "#13a47e", "#cc5fa0", "#d4a800", "#7e62d9", "#56b4e9", "#8a8f98"}
-	if i < len(palette) {
-		return palette[i]
-	}
-	channel := func(stride int) int { return 48 + i*stride%160 }
-	return fmt.Sprintf("#%02x%02x%02x", channel(67), channel(101), channel(43))
+	c.Warnings = r.warnings
+	return c, ctx.Err()
 }

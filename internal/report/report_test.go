@@ -1,25 +1,24 @@
 package report
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"encoding/xml"
+	"errors"
 	"fmt"
-	"html"
+	"io"
 	"math"
-	"net"
-	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/dop251/goja"
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/lingo/lingo/internal/testenv"
 	"github.com/lingo/lingo/internal/tinyrun"
 	"github.com/lingo/lingo/runtime"
 )
@@ -31,41 +30,54 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func trainFile(t *testing.T, file, logdir string, sets ...string) ([]runtime.Record, error) {
+	t.Helper()
+	e, err := runtime.Open(file, runtime.Options{Sets: sets})
+	must(t, err)
+	return e.Train(t.Context(), runtime.TrainOptions{RunOptions: runtime.RunOptions{Logdir: logdir, Device: runtime.DeviceCPU, Threads: 1}})
+}
+
 // train trains tiny.star, and returns its last evaluation.
 func train(t *testing.T, logdir string, sets ...string) runtime.Record {
 	t.Helper()
-	e, err := runtime.Open("tiny.star", runtime.Options{Sets: sets})
-	must(t, err)
-	results, err := e.Train(t.Context(), runtime.TrainOptions{RunOptions: runtime.RunOptions{Logdir: logdir, Device: runtime.DeviceCPU}})
+	results, err := trainFile(t, "tiny.star", logdir, sets...)
 	must(t, err)
 	return results[0]
 }
 
-func wantMentions(t *testing.T, page string, texts ...string) {
+// logLosses replaces the log of a run with a training loss for each step from 1.
+func logLosses(t *testing.T, logdir string, steps int, loss func(step int) float64) {
 	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(page, text) {
-			t.Errorf("the page lacks %q", text)
-		}
+	var log bytes.Buffer
+	for step := 1; step <= steps; step++ {
+		must(t, json.NewEncoder(&log).Encode(runtime.Record{Step: step, Mode: runtime.ModeTrain, Split: "train", Loss: loss(step)}))
 	}
+	must(t, os.WriteFile(filepath.Join(logdir, "metrics.jsonl"), log.Bytes(), 0o666))
 }
 
-// browse returns the document that Chromium has, once that much of the page's time has passed.
-func browse(t *testing.T, url string, after time.Duration) string {
+func reportOf(paths ...string) *Report {
+	return &Report{Paths: paths, Options: runtime.ConfusionOptions{Threads: 1}}
+}
+
+func read(t *testing.T, r *Report) *Reading {
 	t.Helper()
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--user-data-dir=" + t.TempDir(),
-		fmt.Sprint("--virtual-time-budget=", after.Milliseconds()), "--dump-dom",
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // it will not start as root otherwise
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	dom, err := exec.CommandContext(ctx, testenv.Program(t, "chromium"), append(args, url)...).Output()
+	reading, err := r.Read()
 	must(t, err)
-	return string(dom)
+	return reading
+}
+
+func contentOf(t *testing.T, r *Report) content {
+	t.Helper()
+	c, err := read(t, r).content(t.Context())
+	must(t, err)
+	return c
+}
+
+func pageOf(t *testing.T, r *Report) []byte {
+	t.Helper()
+	page, err := read(t, r).HTML(t.Context())
+	must(t, err)
+	return page
 }
 
 func TestTheMatrixAgreesWithTheLabelsAndTheEvaluation(t *testing.T) {
@@ -82,15 +94,14 @@ func TestTheMatrixAgreesWithTheLabelsAndTheEvaluation(t *testing.T) {
 	for _, label := range labels {
 		want[label]++
 	}
-	right := 0
-	for i, r := range newMatrix(confusions[0]).Rows {
-		right += r.Cells[i].Count
-		for _, c := range r.Cells {
-			got[i] += c.Count
+	m := newMatrix(confusions[0])
+	for label, counts := range m.Counts {
+		for _, n := range counts {
+			got[label] += n
 		}
 	}
-	if got != want || float64(right)/float64(len(labels)) != accuracy {
-		t.Errorf("got classes of %v with %d right, want %v and an accuracy of %v", got, right, want, accuracy)
+	if got != want || float64(m.Right)/float64(len(labels)) != accuracy {
+		t.Errorf("got classes of %v with %d right, want %v and an accuracy of %v", got, m.Right, want, accuracy)
 	}
 }
 
@@ -98,106 +109,168 @@ func TestManyClassesGiveTheCommonestMistakes(t *testing.T) {
 	m := newMatrix(runtime.Confusion{Classes: 1 << 24, Counts: map[runtime.Outcome]int{
 		{Label: 1, Predicted: 1}: 9, {Label: 2, Predicted: 70}: 1, {Label: 500, Predicted: 3}: 4,
 	}})
-	if diff := cmp.Diff([]tally{{"500", "3", 4, 100, false}, {"2", "70", 1, 100, false}}, m.Mistakes); diff != "" || m.Rows != nil {
-		t.Errorf("got %d rows, and (-want +got):\n%s", len(m.Rows), diff)
+	if diff := cmp.Diff(matrix{Right: 9, Mistakes: []mistake{{"500", "3", 4}, {"2", "70", 1}}}, m); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
-func TestEveryPointFallsWithinItsChart(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		values := rapid.SliceOfN(rapid.Float32Range(-math.MaxFloat32, math.MaxFloat32), 1, 5).Draw(t, "values")
-		var own curve
-		for step, v := range values {
-			own.points = append(own.points, point{step, float64(v)})
+func TestAFinalSplitIsNotReviewedUntilTheRunEnds(t *testing.T) {
+	tinyrun.Enter(t)
+	const final = `eval.final_splits=["test"]`
+	train(t, "runs/finished", final)
+	if _, err := trainFile(t, "tiny.star", "runs/failed", final, "train.learner.learning_rate=1e30"); err == nil {
+		t.Fatal("the run did not diverge")
+	}
+	for _, d := range contentOf(t, reportOf("runs")).Details {
+		if finished := strings.HasSuffix(d.Folder, "finished"); finished != (len(d.Reviews) == 1) || d.Notes != nil {
+			t.Errorf("%s has %d reviews, and the notes %q", d.Folder, len(d.Reviews), d.Notes)
 		}
-		c := chart{Curves: []curve{own}}
-		c.draw()
-		for _, d := range c.Curves[0].Dots {
-			if inside := plotLeft <= d.X && d.X <= plotRight && plotTop <= d.Y && d.Y <= plotBottom; !inside || len(c.YTicks) < 2 {
-				t.Fatalf("got the point %v, and the ticks %v", d, c.YTicks)
+	}
+}
+
+func TestMistakesOfAnotherStepSaySo(t *testing.T) {
+	tinyrun.Enter(t)
+	e, err := runtime.Open("tiny.star", runtime.Options{Sets: []string{"eval.interval_steps=10"}})
+	must(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	if _, err := e.Train(ctx, runtime.TrainOptions{
+		RunOptions: runtime.RunOptions{Logdir: "run", Device: runtime.DeviceCPU, Threads: 1},
+		OnRecord: func(r runtime.Record) {
+			if r.Step == 12 {
+				stop()
 			}
+		},
+	}); err == nil {
+		t.Fatal("the run did not stop")
+	}
+	if notes := contentOf(t, reportOf("run")).Details[0].Notes; len(notes) != 1 || !strings.Contains(notes[0], "table are of step 10.") {
+		t.Errorf("got the notes %q", notes)
+	}
+}
+
+func TestALivePageOutlastsItsRuns(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, "runs/only")
+	r := reportOf("runs")
+	read(t, r)
+	must(t, os.Rename("runs/only", "moved"))
+	c, err := r.liveContent(t.Context())
+	must(t, err)
+	if !slices.Contains(c.Warnings, filepath.Join("runs", "only")+" has been moved, deleted or damaged") || len(c.Runs.Rows) > 0 {
+		t.Errorf("got %d rows, and the warnings %q", len(c.Runs.Rows), c.Warnings)
+	}
+}
+
+func TestABandIsTheDeviationAtTheStepsThatAllSeedsHave(t *testing.T) {
+	tinyrun.Enter(t)
+	for seed, steps := range []int{22, 21, 23} {
+		dir := fmt.Sprint("runs/", seed)
+		train(t, dir, fmt.Sprint("random_seed=", seed))
+		logLosses(t, dir, steps, func(step int) float64 { return float64(step + 2*seed) })
+	}
+	c, err := findChart(contentOf(t, reportOf("runs")).Groups.Charts, "train/loss")
+	must(t, err)
+	if got := c.Curves[0].Points; len(c.Curves) != 1 || len(got) != 21 || got[4] != (point{5, 7, 2, 7}) {
+		t.Errorf("got %v, want one curve of 21 points, with 7 ± 2 at step 5", c.Curves)
+	}
+}
+
+func TestThePageStopsGrowingAndKeepsSpikes(t *testing.T) {
+	tinyrun.Enter(t)
+	train(t, "run")
+	var sizes []int
+	for _, steps := range []int{2_000, 20_000} {
+		logLosses(t, "run", steps, func(step int) float64 {
+			if step == 1234 {
+				return 987
+			}
+			return 2 + math.Sin(float64(step))
+		})
+		page := pageOf(t, reportOf("run"))
+		if sizes = append(sizes, len(page)); !bytes.Contains(page, []byte("[1234,987,")) || !bytes.Contains(page, fmt.Appendf(nil, "[%d,", steps)) {
+			t.Errorf("with %d steps, the page lacks the spike or the end", steps)
+		}
+	}
+	if sizes[1] > sizes[0]+2*MaxPoints { // a step has a digit more
+		t.Errorf("got pages of %v bytes", sizes)
+	}
+}
+
+func TestAThinnedCurveSmoothsToItsMean(t *testing.T) {
+	values := map[int][]float64{}
+	for step := range 30_000 {
+		values[step] = []float64{1}
+		if step%10 == 5 {
+			values[step][0] = 11
+		}
+	}
+	c := newCurve("", 1, values)
+	text, err := json.Marshal(c)
+	must(t, err)
+	got, err := goja.New().RunString(script(figureScripts) + fmt.Sprintf("smoothed(pointsOf(%s), 3000).pop().value", text))
+	must(t, err)
+	if len(c.Points) > MaxPoints || math.Abs(got.ToFloat()-2) > 0.05 {
+		t.Errorf("%d points smooth to %v, want 2; their extremes would give 6", len(c.Points), got)
+	}
+}
+
+// textsOf parses an SVG file, and returns its texts and how many it has of each class and element.
+func textsOf(svg []byte) (texts []string, counts map[string]int, err error) {
+	counts = map[string]int{}
+	for decoder := xml.NewDecoder(bytes.NewReader(svg)); ; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return texts, counts, nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+		switch token := token.(type) {
+		case xml.CharData:
+			if len(bytes.TrimSpace(token)) > 0 {
+				texts = append(texts, string(token))
+			}
+		case xml.StartElement:
+			counts[token.Name.Local]++
+			if i := slices.IndexFunc(token.Attr, func(a xml.Attr) bool { return a.Name.Local == "class" }); i >= 0 {
+				counts["."+token.Attr[i].Value]++
+			}
+		}
+	}
+}
+
+func TestAnyValuesAndAnyLabelMakeASoundFigure(t *testing.T) {
+	js := goja.New()
+	_, err := js.RunString(script(figureScripts))
+	must(t, err)
+	rapid.Check(t, func(t *rapid.T) {
+		values := map[int][]float64{}
+		for step, v := range rapid.SliceOfN(rapid.Float32Range(-math.MaxFloat32, math.MaxFloat32), 1, 5).Draw(t, "values") {
+			values[step] = []float64{float64(v)}
+		}
+		request, _ := json.Marshal(figureRequest{
+			Chart: chart{Goal: rapid.SampledFrom([]goal{"", less, more}).Draw(t, "goal"), Curves: []curve{newCurve("", 1, values)}},
+			Rows:  []row{{Label: "<script>\x00" + rapid.StringN(0, 8, -1).Draw(t, "label")}},
+		})
+		svg, err := js.RunString(fmt.Sprintf("requestedFigure(%s)", request))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, counts, err := textsOf([]byte(svg.String()))
+		// The texts are two titles, the label, and at least two ticks on each axis.
+		if err != nil || counts["text"] < 7 || counts["script"] > 0 || counts["circle"] != len(values) || strings.Contains(svg.String(), "NaN") {
+			t.Fatalf("got %v from %s", err, svg)
 		}
 	})
 }
 
-func TestThinningKeepsSpikesAndEnds(t *testing.T) {
-	points := make([]point, 10_000)
-	for i := range points {
-		points[i] = point{i, math.Sin(float64(i))}
-	}
-	points[4321].value = 9
-	got := thin(points)
-	if len(got) > maxPoints || !slices.Contains(got, points[4321]) || got[0] != points[0] || got[len(got)-1] != points[9999] {
-		t.Errorf("got %d points: %v", len(got), got)
-	}
-}
-
-const markup = `</title></pre><img><script>alert(1)</script>'&lt;`
-
-func TestClassNamesStayText(t *testing.T) {
-	m := newMatrix(runtime.Confusion{Classes: 2, Names: []string{`">` + markup, "b"}})
-	var out strings.Builder
-	must(t, pageTemplate().ExecuteTemplate(&out, "matrix", m))
-	wantMentions(t, out.String(), html.EscapeString(`">`+markup))
-	if strings.Contains(out.String(), "<img") {
-		t.Errorf("a name became markup:\n%s", &out)
-	}
-}
-
-func TestThePageInABrowser(t *testing.T) {
-	tinyrun.Enter(t)
-	train(t, "a")
-	train(t, "b&amp;", fmt.Sprintf("name=%q", markup), "train.learner.learning_rate=0.02",
-		fmt.Sprintf(`input[%q]=IdxImages(images="test-images.idx", labels="test-labels.idx", shape=[8, 8, 1], batch_size=16)`, markup))
-	page, err := (&Report{Folders: []string{"a", "b&amp;"}}).HTML(t.Context())
-	must(t, err)
-	path, err := filepath.Abs("report.html")
-	must(t, err)
-	must(t, os.WriteFile(path, page, 0o666))
-
-	dom := browse(t, "file://"+filepath.ToSlash(path), time.Second)
-	const text = `&lt;/title&gt;&lt;/pre&gt;&lt;img&gt;&lt;script&gt;alert(1)&lt;/script&gt;'&amp;lt;`
-	wantMentions(t, dom, "<title>a, b&amp;amp; · lingo</title>", "<b>loss</b> "+text, "<b>Confusion</b> "+text+" at step 20",
-		"<th>train.learner.learning_rate</th>", "<mark>0.02</mark>", "<td>Conv2D</td>")
-	if found := regexp.MustCompile(`<(img|script|link)|https?:`).FindString(dom); found != "" {
-		t.Errorf("the page has %q", found)
-	}
-	// Each run has 4 curves of training, and 2 for each of its other splits.
-	if curves, matrices := strings.Count(dom, `class="curve"`), strings.Count(dom, `class="matrix"`); curves != 14 || matrices != 3 {
-		t.Errorf("got %d curves and %d matrices, want 14 and 3", curves, matrices)
-	}
-}
-
-func TestServingFollowsTheRun(t *testing.T) {
-	tinyrun.Enter(t)
-	train(t, "run", "train.max_steps=7")
-	r := &Report{Folders: []string{"run"}}
-	before, err := r.HTML(t.Context())
-	must(t, err)
-	wantMentions(t, string(before), "test at step 7:")
-
-	l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	ctx, stop := context.WithCancel(t.Context())
-	served := make(chan error)
-	go func() { served <- r.Serve(ctx, l) }()
-	defer func() {
-		stop()
-		must(t, <-served)
-	}()
-	url := "http://" + l.Addr().String() + "/"
-
-	for host, want := range map[string]int{"localhost:1": http.StatusOK, "[::1]": http.StatusOK, "other.test": http.StatusForbidden} {
-		req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-		must(t, err)
-		req.Host = host
-		response, err := http.DefaultClient.Do(req)
-		must(t, err)
-		must(t, response.Body.Close())
-		if response.StatusCode != want {
-			t.Errorf("as %s: got status %d, want %d", host, response.StatusCode, want)
+func TestOnlyLoopbackIsServed(t *testing.T) {
+	for address, allowed := range map[string]bool{
+		"127.0.0.1:0": true, "localhost:6007": true, "[::1]:1": true,
+		"": false, ":6007": false, "0.0.0.0:6007": false, "[::]:1": false, "192.0.2.1:1": false, "other.test:1": false,
+	} {
+		if err := CheckAddress(address); (err == nil) != allowed {
+			t.Errorf("%q: got %v", address, err)
 		}
 	}
-	train(t, "run", "train.max_steps=14")
-	wantMentions(t, browse(t, url, 4*time.Second), "test at step 14:", `id="status">live, as of`)
 }

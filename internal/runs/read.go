@@ -33,7 +33,7 @@ func Read(paths []string, best bool, warn func(message string)) ([]*Run, error) 
 	for _, path := range paths {
 		folders, err := foldersIn(path)
 		if err != nil {
-			warn(printable(fmt.Sprintf("passing over %s: %v", path, err)))
+			warn(Printable(fmt.Sprintf("passing over %s: %v", path, err)))
 		}
 		for _, folder := range folders {
 			place := identity(folder)
@@ -43,11 +43,11 @@ func Read(paths []string, best bool, warn func(message string)) ([]*Run, error) 
 			seen[place] = true
 			e, overview, err := runtime.ReadOverview(folder, best)
 			if err != nil {
-				warn(printable(fmt.Sprintf("passing over %s: %v", folder, err)))
+				warn(Printable(fmt.Sprintf("passing over %s: %v", folder, err)))
 				continue
 			}
 			if overview.LogDamage != "" {
-				warn(printable(overview.LogDamage))
+				warn(Printable(overview.LogDamage))
 			}
 			if best && !overview.KeepsBest {
 				withoutBest++
@@ -83,6 +83,27 @@ func foldersIn(path string) (folders []string, err error) {
 		return []string{path}, err // reading it says what is amiss
 	}
 	return folders, err
+}
+
+// WithParents adds to paths each folder of which they name all the runs, as a shell makes of
+// "runs/*". [Read] then finds the runs that are started there later.
+func WithParents(paths []string) []string {
+	named := map[string]bool{}
+	for _, path := range paths {
+		named[filepath.Clean(path)] = true
+	}
+	all, tried := slices.Clone(paths), map[string]bool{}
+	for _, path := range paths {
+		parent := filepath.Dir(filepath.Clean(path))
+		if tried[parent] || !isRun(path) {
+			continue
+		}
+		tried[parent] = true
+		if folders, err := foldersIn(parent); err == nil && !slices.ContainsFunc(folders, func(f string) bool { return !named[f] }) {
+			all = append(all, parent)
+		}
+	}
+	return all
 }
 
 func isRun(folder string) bool {

@@ -22,7 +22,7 @@ type Row struct {
 	// Label says what sets the row apart, and has its folder too if the params do not.
 	Label   string
 	Runs    []*Run
-	Counted int             // how many of the runs make the results
+	Counted []*Run          // those that make the results
 	Values  []string        // of the table's Params; "" where the row has no such param
 	Results map[string]Stat // by metric
 
@@ -80,7 +80,7 @@ func finishedSeeds(group []*Run, warn func(string)) (counted []*Run) {
 		switch seeds := r.seeds(); {
 		case r.State != runtime.RunFinished:
 		case bySeeds[seeds] != nil:
-			warn(printable(fmt.Sprintf("%s has the config and the seed of %s, and is not counted", r.Folder, bySeeds[seeds].Folder)))
+			warn(Printable(fmt.Sprintf("%s has the config and the seed of %s, and is not counted", r.Folder, bySeeds[seeds].Folder)))
 		default:
 			bySeeds[seeds], counted = r, append(counted, r)
 		}
@@ -99,7 +99,7 @@ func (t *Table) measure(row *Row, counted []*Run) {
 			}
 		}
 	}
-	row.Counted, row.Results = len(counted), map[string]Stat{}
+	row.Counted, row.Results = counted, map[string]Stat{}
 	for name, values := range samples {
 		if len(values) == len(counted) {
 			row.Results[name] = StatOf(values)
@@ -110,13 +110,17 @@ func (t *Table) measure(row *Row, counted []*Run) {
 func (t *Table) label() {
 	uses := map[string]int{}
 	for i, row := range t.Rows {
-		var parts []string
+		var parts, seeds []string
 		for j, p := range t.Params {
-			if row.Values[j] != "" {
-				parts = append(parts, p.Name+"="+row.Values[j])
+			switch part := p.Name + "=" + row.Values[j]; {
+			case row.Values[j] == "":
+			case strings.HasSuffix(p.Path, seedParam):
+				seeds = append(seeds, part)
+			default:
+				parts = append(parts, part)
 			}
 		}
-		t.Rows[i].Label = strings.Join(parts, " ")
+		t.Rows[i].Label = strings.Join(append(parts, seeds...), " ")
 		uses[t.Rows[i].Label]++
 	}
 	for i := range t.Rows {
@@ -160,10 +164,15 @@ func (r Row) step() string {
 }
 
 // Failure says why the first of the row's runs to have failed did so, or is "".
-func (r Row) Failure() string {
+func (r Row) Failure() string { return r.first(func(run *Run) string { return run.Failure }) }
+
+// Dropped says why a sweep stopped the first of the row's runs that it did stop, or is "".
+func (r Row) Dropped() string { return r.first(func(run *Run) string { return run.Dropped }) }
+
+func (r Row) first(text func(*Run) string) string {
 	for _, run := range r.Runs {
-		if run.Failure != "" {
-			return run.Failure
+		if text(run) != "" {
+			return text(run)
 		}
 	}
 	return ""

@@ -73,9 +73,9 @@ func (t *Table) columns(format string) (all []column) {
 	}
 	switch {
 	case t.Grouped && format == CSV:
-		all = append(all, column{"seeds", func(r Row) string { return strconv.Itoa(r.Counted) }, true})
+		all = append(all, column{"seeds", func(r Row) string { return strconv.Itoa(len(r.Counted)) }, true})
 	case t.Grouped:
-		all = append(all, column{"seeds", func(r Row) string { return CountOf(r.Counted, len(r.Runs)) }, true})
+		all = append(all, column{"seeds", func(r Row) string { return CountOf(len(r.Counted), len(r.Runs)) }, true})
 	default:
 		all = append(all, column{"step", Row.step, true})
 	}
@@ -87,6 +87,9 @@ func (t *Table) columns(format string) (all []column) {
 	}
 	if format == CSV || format != LaTeX && some(func(r Row) bool { return r.Failure() != "" }) {
 		all = append(all, column{name: "failure", cell: Row.Failure})
+	}
+	if format != LaTeX && some(func(r Row) bool { return r.Dropped() != "" }) {
+		all = append(all, column{name: "dropped", cell: Row.Dropped})
 	}
 	return all
 }
@@ -129,19 +132,19 @@ func (t *Table) grid(columns []column, escape func(string) string) [][]string {
 	return lines
 }
 
-// printable quotes a text that has line breaks, or anything that a terminal would obey.
-func printable(text string) string {
+// Printable quotes a text that has line breaks, or anything that a terminal would obey.
+func Printable(text string) string {
 	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
 		return strconv.Quote(text)
 	}
 	return text
 }
 
-func plainText(text string) string { return cmp.Or(printable(text), absent) }
+func plainText(text string) string { return cmp.Or(Printable(text), absent) }
 
 // csvText keeps a spreadsheet from taking a text for a formula.
 func csvText(text string) string {
-	text = printable(text)
+	text = Printable(text)
 	if _, isNumber := numeric(text); !isNumber && strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
 		return "'" + text
 	}
@@ -213,7 +216,7 @@ func latexText(text string) string {
 	if text == "" {
 		return "--"
 	}
-	return latexEscapes.Replace(printable(text))
+	return latexEscapes.Replace(Printable(text))
 }
 
 func (t *Table) latex() string {
@@ -233,6 +236,7 @@ type runJSON struct {
 	Run     string              `json:"run"`
 	State   runtime.RunState    `json:"state"`
 	Failure string              `json:"failure,omitempty"`
+	Dropped string              `json:"dropped,omitempty"`
 	Step    int                 `json:"step"`
 	Params  map[string]string   `json:"params,omitzero"`
 	Results map[string]*float64 `json:"results"`
@@ -275,7 +279,7 @@ func (t *Table) writeJSON(w io.Writer) error {
 }
 
 func (t *Table) jsonOf(r *Run) runJSON {
-	out := runJSON{Run: r.Folder, State: r.State, Failure: r.Failure, Step: r.Step, Results: map[string]*float64{}}
+	out := runJSON{Run: r.Folder, State: r.State, Failure: r.Failure, Dropped: r.Dropped, Step: r.Step, Results: map[string]*float64{}}
 	_, values := r.measures()
 	for _, metric := range t.Metrics {
 		if value, ok := values[metric]; ok {

@@ -73,12 +73,20 @@ func (r *runner) judge(trials []*trial, step int) []*trial {
 	for i, s := range all {
 		if t := s.trial; i >= keep {
 			if losers[t] = true; !s.ended {
-				t.status = dropped
-				fmt.Fprintf(r.opts.Log, "%s: dropped, with %s %s %s at step %d\n", t.varying, r.opts.Split, r.opts.Metric, s.then.spellScore(), s.then.result.Step)
+				r.drop(t, fmt.Sprintf("%s %s %s at step %d", r.opts.Split, r.opts.Metric, s.then.spellScore(), s.then.result.Step), i+1, len(all))
 			}
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return losers[t] || t.status != paused && t.status != finished })
+}
+
+// drop says that a trial has lost with that result, and notes it in its folder.
+func (r *runner) drop(t *trial, result string, rank, of int) {
+	t.status = dropped
+	fmt.Fprintf(r.opts.Log, "%s: dropped, with %s\n", t.varying, result)
+	if err := runtime.RecordDrop(t.dir, fmt.Sprintf("dropped by halving: %s ranked %d of %d", result, rank, of)); err != nil {
+		fmt.Fprintf(r.opts.Log, "warning: %v\n", err)
+	}
 }
 
 // readRung scores t by its first evaluation from a step on, or by its last if it ended before

@@ -75,12 +75,8 @@ func drawBatch(w io.Writer, found *runtime.Inspection) error {
 		if !sheet.IsImage(f.Shape[1:]) {
 			continue
 		}
-		low, high := min(slices.Min(f.Data), 0), max(slices.Max(f.Data), 1)
 		var s sheet.Sheet
-		for image := range slices.Chunk(slices.Clone(f.Data), len(f.Data)/f.Shape[0]) {
-			for i, x := range image {
-				image[i] = (x - low) / (high - low)
-			}
+		for image := range slices.Chunk(sheet.Fitted(f.Data), len(f.Data)/f.Shape[0]) {
 			if err := s.Add(f.Shape[1:], image); err != nil {
 				return err
 			}

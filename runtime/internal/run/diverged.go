@@ -30,7 +30,9 @@ func (s *session) explainDivergence(err error, at *checkpoint.State) error {
 			case failure != nil:
 				err = fmt.Errorf("%w\nthe step could not be run again to find the cause: %s", err, failure.Error())
 			case fault != nil:
-				err = fmt.Errorf("%w\n%s", err, s.spellFault(fault))
+				cause := s.spellFault(fault)
+				s.recordFailure(err.Error(), cause)
+				err = fmt.Errorf("%w\n%s", err, cause)
 				advice = at.Step > 0 && fault.Stage != engine.InInput // or else no update is to blame
 			}
 			return nil

@@ -82,3 +82,27 @@ func TestTheStateOfARunFollowsItsTrainer(t *testing.T) {
 	}
 	want(Finished)
 }
+
+func TestEachOfSeveralTasksHasItsOwnFinalSplits(t *testing.T) {
+	enterTwoTasks(t)
+	c := open(t, "two.star", `tasks["a"].eval.final_splits=["test"]`, "eval.interval_steps=5",
+		`train.keep_best=MetricHistory(task="b", split="test", minimize=False)`)
+	train(t, c, "run")
+	o := overviewOf(t, "run")
+	if len(o.Results) != 2 || o.Results[0].Source() != "b/test" || o.Results[1].Source() != "a/test" || o.Step == 20 {
+		t.Fatalf("got %v, want b/test and then a/test, at an early step", o.Results)
+	}
+	must(t, Evaluate(t.Context(), c, EvalOptions{RunOptions: in("run").RunOptions, Split: "a/test", Best: true}, func(want summary.Record) error {
+		if got := o.Results[1]; got.Step != want.Step || got.Loss != want.Loss {
+			t.Errorf("got %v, want that of the best checkpoint, %v", got, want)
+		}
+		return nil
+	}))
+	log, err := rundir.Dir("run").Records()
+	must(t, err)
+	for _, r := range log {
+		if r.Source() == "a/test" {
+			t.Errorf("a/test was evaluated during training, at step %d", r.Step)
+		}
+	}
+}

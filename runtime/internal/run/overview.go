@@ -25,7 +25,9 @@ const (
 type Overview struct {
 	State   State
 	Failure string // why it failed
+	Dropped string // why a sweep stopped it
 	Step    int
+	AtBest  bool // Step is that of the best checkpoint
 	// Results has the step's record of each evaluated split or, until there is one, its train records.
 	Results      []summary.Record
 	KeepsBest    bool              // the run has train.keep_best
@@ -67,16 +69,19 @@ func ReadOverview(dir rundir.Dir, best bool) (model.Config, Overview, error) {
 		o.State = Finished
 	case !unattended:
 		o.State = Running
+	default:
+		o.Dropped = info.Dropped
 	}
 
 	final := cmp.Or(info.Final, &rundir.Final{})
 	records := resultsAmong(c, slices.Concat(log, newest.Results, final.Results))
 	switch {
 	case len(final.Tested) > 0:
-		o.Step = final.Tested[0].Step
+		o.Step, o.AtBest = final.Tested[0].Step, o.KeepsBest
 	case best && o.KeepsBest:
 		end.watch.Replay(records)
 		o.Step = cmp.Or(end.watch.Best.BestAmong(steps).Step, end.watch.Best.Best().Step)
+		o.AtBest = o.Step > 0
 	}
 	if o.Step == 0 && len(records) > 0 {
 		o.Step = records[len(records)-1].Step

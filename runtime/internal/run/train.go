@@ -50,8 +50,7 @@ func Train(ctx context.Context, c model.Config, opts TrainOptions) (results []su
 		results, err = s.end(ctx, t, results)
 	}
 	if err != nil && s.ranks.Leads() && ctx.Err() == nil && !errors.Is(err, context.Canceled) {
-		cause, _, _ := strings.Cut(err.Error(), "\n") // the rest is advice
-		_ = s.folder.RecordFailure(cause)             // on a disk that takes nothing, the run shows as stopped
+		s.recordFailure(err.Error())
 	}
 	if opts.OnProfile != nil {
 		opts.OnProfile(s.engine.Profile())
@@ -60,6 +59,16 @@ func Train(ctx context.Context, c model.Config, opts TrainOptions) (results []su
 		err = s.explainDivergence(err, t.State())
 	}
 	return results, err
+}
+
+// recordFailure stores the first line of each message, since the rest is advice.
+func (s *session) recordFailure(messages ...string) {
+	var lines []string
+	for _, message := range messages {
+		first, _, _ := strings.Cut(message, "\n")
+		lines = append(lines, first)
+	}
+	_ = s.folder.RecordFailure(strings.Join(lines, "; ")) // on a disk that takes nothing, the run shows as stopped
 }
 
 // scheduleOf returns the timetable that a model sets for its run.

@@ -35,6 +35,8 @@ type Info struct {
 	Final *Final `json:"final,omitempty"`
 	// Failure is the error that ended the run, until it is trained again.
 	Failure string `json:"failure,omitempty"`
+	// Dropped is why a sweep left the run unfinished, until it is trained again.
+	Dropped string `json:"dropped,omitempty"`
 	// Checksum covers Fingerprints, Config and Final. The first release wrote none.
 	Checksum string `json:"checksum,omitempty"`
 }
@@ -142,7 +144,7 @@ func (w *Writer) RecordLaunch(launch Launch, experiment, config string, fingerpr
 	if err := info.locate(w.Dir, experiment); err != nil {
 		return err
 	}
-	info.Config, info.Fingerprints, info.Final, info.Failure = config, fingerprints, nil, ""
+	info.Config, info.Fingerprints, info.Final, info.Failure, info.Dropped = config, fingerprints, nil, "", ""
 	return w.writeInfo(info)
 }
 
@@ -185,11 +187,24 @@ func (w *Writer) RecordEnd(final Final) error {
 // RecordFailure stores why a run could not go on. One that has ended, or that only the
 // first release has written to, stays as it is.
 func (w *Writer) RecordFailure(cause string) error {
+	return w.noteUnfinished(func(info *Info) { info.Failure = cause })
+}
+
+// RecordDrop stores why a sweep trains the run no further. It spares the same runs as [Writer.RecordFailure].
+func (d Dir) RecordDrop(reason string) error {
+	w, err := d.Acquire()
+	if err != nil {
+		return err
+	}
+	return errors.Join(w.noteUnfinished(func(info *Info) { info.Dropped = reason }), w.Close())
+}
+
+func (w *Writer) noteUnfinished(note func(*Info)) error {
 	info, err := w.Info()
 	if err != nil || info.Checksum == "" || info.Final != nil {
 		return err
 	}
-	info.Failure = cause
+	note(info)
 	return w.writeInfo(info)
 }
 
