@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"text/tabwriter"
 
-	"github.com/lingo/lingo/internal/report"
 	"github.com/lingo/lingo/internal/tinyrun"
 	"github.com/lingo/lingo/runtime"
 )
@@ -74,10 +73,10 @@ func benchRuns(ctx context.Context, args []string) (err error) {
 
 // benchReportSize gives a run ever longer logs of made-up losses, each with one spike, and measures its report.
 func benchReportSize(ctx context.Context, w *workspace, run string) error {
-	const spike = 987.0
+	const spike, maxPoints = 987.0, 600
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nlogged steps\tbytes of the report\thas the spike")
-	for _, steps := range []int{100, report.MaxPoints, 1_000, 10_000, 100_000, 1_000_000} {
+	for _, steps := range []int{100, maxPoints, 1_000, 10_000, 100_000, 1_000_000} {
 		var log bytes.Buffer
 		for step := 1; step <= steps; step++ {
 			r := runtime.Record{Step: step, Mode: runtime.ModeTrain, Split: "train", Loss: 2 + math.Sin(float64(step))}
@@ -101,6 +100,6 @@ func benchReportSize(ctx context.Context, w *workspace, run string) error {
 		}
 		fmt.Fprintf(table, "%d\t%d\t%t\n", steps, len(page), bytes.Contains(page, fmt.Appendf(nil, "[%d,%g", steps/3, spike)))
 	}
-	fmt.Fprintf(table, "\nPast %d steps a curve gains no points, and its numbers only gain digits.\n", report.MaxPoints)
+	fmt.Fprintf(table, "\nPast %d steps a curve gains no points, and its numbers only gain digits.\n", maxPoints)
 	return table.Flush()
 }

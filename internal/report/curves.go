@@ -11,8 +11,8 @@ import (
 	"github.com/lingo/lingo/runtime"
 )
 
-// MaxPoints is the most that a page has of one curve, so that it stops growing with a run's steps.
-const MaxPoints = 600
+// maxPoints is the most that a page has of one curve, so that it stops growing with a run's steps.
+const maxPoints = 600
 
 // A chart is one metric of one series, over the steps of every row that has it.
 type chart struct {
@@ -155,7 +155,7 @@ func newCurve(row string, seeds int, values map[int][]float64) curve {
 			c.NotFinite++
 		}
 	}
-	if c.Thinned = len(c.Points) > MaxPoints; c.Thinned {
+	if c.Thinned = len(c.Points) > maxPoints; c.Thinned {
 		c.Points = thin(c.Points)
 	}
 	return c
@@ -163,7 +163,7 @@ func newCurve(row string, seeds int, values map[int][]float64) curve {
 
 // thin keeps the ends of a long curve, and the extremes of each stretch between them, so that no spike is lost.
 func thin(points []point) []point {
-	const stretches = MaxPoints/2 - 1
+	const stretches = maxPoints/2 - 1
 	byValue := func(a, b point) int { return cmp.Compare(a.value, b.value) }
 	inner, kept := points[1:len(points)-1], []point{points[0]}
 	for i := range stretches {

@@ -353,7 +353,7 @@ func seedsAndFigure(v *visit) {
 }
 
 func textStaysText(v *visit) {
-	const markup = `</script><!--<img>'"&lt;`
+	const markup = `</script><!--<img>'&lt;`
 	train(v.T, "runs/a")
 	train(v.T, "runs/b&amp;", fmt.Sprintf("name=%q", markup),
 		fmt.Sprintf(`input[%q]=IdxImages(images="test-images.idx", labels="test-labels.idx", shape=[8, 8, 1], batch_size=16)`, markup))

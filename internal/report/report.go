@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lingo/lingo/internal/runs"
 	"github.com/lingo/lingo/runtime"
@@ -78,7 +79,8 @@ func (r *Reading) warn(message string) {
 
 func (r *Report) warn(message string) {
 	if r.Warn != nil {
-		r.Warn(runs.Printable(message))
+		first, _, _ := strings.Cut(message, "\n") // the page has the rest
+		r.Warn(runs.Printable(first))
 	}
 }
 

@@ -192,7 +192,7 @@ func TestThePageStopsGrowingAndKeepsSpikes(t *testing.T) {
 			t.Errorf("with %d steps, the page lacks the spike or the end", steps)
 		}
 	}
-	if sizes[1] > sizes[0]+2*MaxPoints { // a step has a digit more
+	if sizes[1] > sizes[0]+2*maxPoints { // a step has a digit more
 		t.Errorf("got pages of %v bytes", sizes)
 	}
 }
@@ -210,7 +210,7 @@ func TestAThinnedCurveSmoothsToItsMean(t *testing.T) {
 	must(t, err)
 	got, err := goja.New().RunString(script(figureScripts) + fmt.Sprintf("smoothed(pointsOf(%s), 3000).pop().value", text))
 	must(t, err)
-	if len(c.Points) > MaxPoints || math.Abs(got.ToFloat()-2) > 0.05 {
+	if len(c.Points) > maxPoints || math.Abs(got.ToFloat()-2) > 0.05 {
 		t.Errorf("%d points smooth to %v, want 2; their extremes would give 6", len(c.Points), got)
 	}
 }
