@@ -24,6 +24,7 @@ type attention struct {
 	scale, rate, gain kernel.Rows // one row each: the scores' factor, dropout's rate, and its factor
 	future, past      kernel.Rows // squares, with -∞ where a key follows a query, and where it precedes one
 
+	queryLines, keyLines                    []int // of a block's rows of a head
 	scoreRows, queryRows, keyRows, adjacent []int
 	headPanels                              []kernel.Panel
 	queryPanels                             map[int][]kernel.Panel // by the size of the block
@@ -35,6 +36,7 @@ type block struct {
 	first, n         int // the queries
 	firstKey, keys   int // the keys that any of them sees
 	pack             []float32
+	weighed          []float32   // the head's values or keys, packed
 	scaled           kernel.Rows // the queries times the scale
 	weights, dScores kernel.Rows
 	kept             kernel.Rows // with dropout
@@ -63,15 +65,16 @@ func (d *Device) newAttention(op ir.Attention, inputs []tensor) *attention {
 	}
 	a.scoreRows, a.queryRows, a.keyRows = offsets(axis{a.keys, queryBlock}), offsets(axis{queryBlock, q[2]}), offsets(axis{a.keys, k[2]})
 	a.adjacent, a.headPanels = offsets(axis{max(a.width, queryBlock), 1}), d.kernels.Panels(a.width)
+	a.queryLines, a.keyLines = matrix{Rows: a.Q.matrix()}.lines(queryBlock, a.width), matrix{Rows: a.K.matrix()}.lines(queryBlock, a.width)
 	a.queryPanels = map[int][]kernel.Panel{queryBlock: d.kernels.Panels(queryBlock), a.queries % queryBlock: d.kernels.Panels(a.queries % queryBlock)}
 	return a
 }
 
-// eachBlock returns a job that calls do on each block, with its scores in weights.
+// eachBlock returns a job that calls do on each block, with its scores in weights and its keys' rows of weighed packed.
 // One thread takes all the blocks of a run of heads, in order. A block goes by value, which keeps it off the heap.
-func (a *attention) eachBlock(run int, do func(b block)) []job {
+func (a *attention) eachBlock(run int, weighed tensor, do func(b block)) []job {
 	scores := queryBlock * a.keys
-	scratch := panelScratch + queryBlock*(a.width+2) + 3*scores
+	scratch := panelScratch + queryBlock*(a.width+2) + 3*scores + packedSize(a.headPanels, a.keys)
 	return []job{overItems(a.Q.shape[0]*a.Heads/run, run*a.queries*a.keys*4, scratch, func(from, to int, scratch []float32) {
 		take := func(n, stride int) (r kernel.Rows) {
 			r, scratch = kernel.Rows{Data: scratch[:n], Stride: stride}, scratch[n:]
@@ -79,18 +82,45 @@ func (a *attention) eachBlock(run int, do func(b block)) []job {
 		}
 		b := block{
 			pack: take(panelScratch, 0).Data, scaled: take(queryBlock*a.width, a.width),
-			top: take(queryBlock, 0), total: take(queryBlock, 0),
+			weighed: take(packedSize(a.headPanels, a.keys), 0).Data,
+			top:     take(queryBlock, 0), total: take(queryBlock, 0),
 			weights: take(scores, queryBlock), dScores: take(scores, queryBlock), kept: take(scores, queryBlock),
 		}
 		for i := from * run; i < to*run; i++ {
 			b.sequence, b.head = i/a.Heads, i%a.Heads
+			packedKeys := 0
 			for b.first = 0; b.first < a.queries; b.first += queryBlock {
 				b.n = min(queryBlock, a.queries-b.first)
 				a.scoreBlock(&b)
+				if end := b.firstKey + b.keys; packedKeys < end {
+					a.packKeys(&b, weighed, max(packedKeys, b.firstKey), end)
+					packedKeys = end
+				}
 				do(b)
 			}
 		}
 	})}
+}
+
+// packKeys packs the rows [from, to) of b's head of a tensor like the keys.
+func (a *attention) packKeys(b *block, t tensor, from, to int) {
+	rows := matrix{Rows: a.perKey(t, b)}
+	for _, p := range a.headPanels {
+		a.pack(b.weighed[p.From*a.keys+from*p.Stride:], rows, p, from-b.firstKey, to-b.firstKey)
+	}
+}
+
+// nextHead has a matmul fetch, of the head after b's, as many rows of t as b has.
+func (a *attention) nextHead(t tensor, b *block) kernel.Finish {
+	lines, group := a.queryLines, 1
+	if t.shape[2] != a.Q.shape[2] {
+		lines, group = a.keyLines, a.group
+	}
+	sequence, head := b.sequence+(b.head+1)/a.Heads, (b.head+1)%a.Heads
+	if sequence == t.shape[0] || b.first >= t.shape[1] {
+		return kernel.Finish{}
+	}
+	return kernel.Finish{Ahead: kernel.Lines{Data: t.matrix().From(sequence*t.shape[1]+b.first, head/group*a.width).Data, Offsets: lines}}
 }
 
 // scoreBlock finds the keys that b's queries see, and sets weights to their scores.
@@ -109,7 +139,7 @@ func (a *attention) scoreBlock(b *block) {
 	}
 	b.keys = endKey - b.firstKey
 	a.kernels.MapRows(ir.Mul, b.n, a.width, b.scaled, a.perQuery(a.Q, b), a.scale)
-	a.score(b, b.weights, a.perKey(a.K, b), b.scaled)
+	a.score(b, b.weights, a.perKey(a.K, b), b.scaled, a.nextHead(a.K, b))
 	if a.HasBias {
 		a.kernels.Transpose(b.n, b.keys, b.dScores, a.perScore(a.Bias, b).From(0, b.firstKey))
 		a.update(b, ir.Add, b.weights, b.dScores)
@@ -172,29 +202,30 @@ func (a *attention) logTotals(t tensor, b *block) kernel.Rows {
 }
 
 // score sets scores [keys n] = perKey [keys width] · perQuery [n width]ᵀ.
-func (a *attention) score(b *block, scores, perKey, perQuery kernel.Rows) {
+func (a *attention) score(b *block, scores, perKey, perQuery kernel.Rows, finish kernel.Finish) {
 	c := kernel.Scattered{Data: scores.Data, Rows: a.scoreRows[:b.keys]}
 	left := kernel.Indexed{Data: perKey.Data, Rows: a.keyRows[:b.keys], Cols: a.adjacent[:a.width]}
 	for _, p := range a.queryPanels[b.n] {
-		a.multiply(c, left, matrix{perQuery, true}, p, kernel.Finish{}, b.pack)
+		a.multiply(c, left, matrix{perQuery, true}, p, finish, b.pack)
 	}
 }
 
-// toQueries sets perQuery [n width] = scoresᵀ · perKey.
-func (a *attention) toQueries(b *block, perQuery, scores, perKey kernel.Rows) {
+// toQueries sets perQuery [n width] = scoresᵀ · weighed.
+func (a *attention) toQueries(b *block, perQuery, scores kernel.Rows, finish kernel.Finish) {
 	c := kernel.Scattered{Data: perQuery.Data, Rows: a.queryRows[:b.n]}
 	left := kernel.Indexed{Data: scores.Data, Rows: a.adjacent[:b.n], Cols: a.scoreRows[:b.keys]}
 	for _, p := range a.headPanels {
-		a.multiply(c, left, matrix{Rows: perKey}, p, kernel.Finish{}, b.pack)
+		a.multiplyPacked(c, left, b.weighed[p.From*a.keys+b.firstKey*p.Stride:], p, finish)
 	}
 }
 
 // toKeys adds scores · perQuery to perKey [keys width].
-func (a *attention) toKeys(b *block, perKey, scores, perQuery kernel.Rows) {
+func (a *attention) toKeys(b *block, perKey, scores, perQuery kernel.Rows, finish kernel.Finish) {
+	finish.Accumulate = true
 	c := kernel.Scattered{Data: perKey.Data, Rows: a.keyRows[:b.keys]}
 	left := kernel.Indexed{Data: scores.Data, Rows: a.scoreRows[:b.keys], Cols: a.adjacent[:b.n]}
 	for _, p := range a.headPanels {
-		a.multiply(c, left, matrix{Rows: perQuery}, p, kernel.Finish{Accumulate: true}, b.pack)
+		a.multiply(c, left, matrix{Rows: perQuery}, p, finish, b.pack)
 	}
 }
 
@@ -228,16 +259,15 @@ func atLeast(x []float32, bound float32) {
 
 func (d *Device) attention(op ir.Attention, in, out []tensor) []job {
 	a := d.newAttention(op, in)
-	return a.eachBlock(1, func(whole block) {
+	return a.eachBlock(1, a.V, func(whole block) {
 		b := &whole
 		top, total := b.top.Data[:b.n], b.total.Data[:b.n]
 		d.foldRows(ir.Max, top, b.weights, b.keys)
 		if a.HasBias { // It may hide every key.
 			atLeast(top, -math.MaxFloat32)
 		}
-		a.update(b, ir.Sub, b.weights, b.top)
-		a.update(b, ir.Exp, b.weights, kernel.Rows{})
-		d.foldRows(ir.Add, total, b.weights, b.keys)
+		clear(total)
+		d.kernels.ExpTotal(b.keys, b.n, b.weights, b.weights, top, total)
 		if a.HasBias {
 			atLeast(total, 1)
 		}
@@ -248,38 +278,37 @@ func (d *Device) attention(op ir.Attention, in, out []tensor) []job {
 		kernel.Fill(top, 1)
 		d.kernels.Map(ir.Div, total, top, total)
 		a.update(b, ir.Mul, b.weights, b.total)
-		a.toQueries(b, a.perQuery(out[0], b), a.dropped(b), a.perKey(a.V, b))
+		a.toQueries(b, a.perQuery(out[0], b), a.dropped(b), a.nextHead(a.V, b))
 	})
 }
 
 func (d *Device) attentionGrad(op ir.AttentionGrad, in, out []tensor) []job {
 	a := d.newAttention(ir.Attention(op), in)
-	return a.eachBlock(a.group, func(whole block) {
+	return a.eachBlock(a.group, a.K, func(whole block) {
 		b := &whole
 		dy, dq, dk, dv := a.perQuery(a.Dy, b), a.perQuery(out[0], b), a.perKey(out[1], b), a.perKey(out[2], b)
 		for key := 0; b.first == 0 && b.head%a.group == 0 && key < a.keys; key++ {
 			clear(out[1].matrix().From(b.sequence*a.keys+key, b.head/a.group*a.width).Data[:a.width])
 			clear(out[2].matrix().From(b.sequence*a.keys+key, b.head/a.group*a.width).Data[:a.width])
 		}
-		a.update(b, ir.Sub, b.weights, a.logTotals(a.LogTotals, b))
-		a.update(b, ir.Exp, b.weights, kernel.Rows{})
+		total := b.total.Data[:b.n]
+		d.kernels.ExpTotal(b.keys, b.n, b.weights, b.weights, a.logTotals(a.LogTotals, b).Data, total)
 		kept := a.dropped(b)
-		a.toKeys(b, dv, kept, dy)
+		a.toKeys(b, dv, kept, dy, a.nextHead(a.V, b))
 
 		// Through the softmax: dScores = w·dw - w·Σ(w·dw).
-		a.score(b, b.dScores, a.perKey(a.V, b), dy)
-		a.update(b, ir.Mul, b.dScores, kept)
-		d.foldRows(ir.Add, b.total.Data[:b.n], b.dScores, b.keys)
-		a.update(b, ir.Mul, b.weights, b.total)
-		a.update(b, ir.Sub, b.dScores, b.weights)
+		a.score(b, b.dScores, a.perKey(a.V, b), dy, a.nextHead(a.Dy, b))
+		clear(total)
+		d.kernels.MulTotal(b.keys, b.n, b.dScores, b.dScores, kept, total)
+		d.kernels.SubProduct(b.keys, b.n, b.dScores, b.dScores, b.weights, total)
 		if a.HasBias {
 			dBias := a.perScore(out[3], b)
 			clear(dBias.Data[:b.n*a.keys])
 			d.kernels.Transpose(b.keys, b.n, dBias.From(0, b.firstKey), b.dScores)
 		}
 
-		a.toKeys(b, dk, b.dScores, b.scaled)
-		a.toQueries(b, dq, b.dScores, a.perKey(a.K, b))
+		a.toKeys(b, dk, b.dScores, b.scaled, a.nextHead(a.Q, b))
+		a.toQueries(b, dq, b.dScores, kernel.Finish{})
 		d.kernels.MapRows(ir.Mul, b.n, a.width, dq, dq, a.scale)
 	})
 }

@@ -125,9 +125,28 @@ func (d *Device) convolveChannels(c kernel.Scattered, a kernel.Indexed, f packed
 	}
 }
 
+// pointwise reports whether a convolution is a plain matmul with a row for each pixel.
+func pointwise(w ir.Window) bool {
+	same := func(s ir.Slide) bool { return s.Size == 1 && s.Stride == 1 && s.In == s.Out && s.Before == 0 }
+	return w.Groups == 1 && same(w.H) && same(w.W)
+}
+
+// pixelsOf returns some whole images of t as a block.
+func pixelsOf(t tensor, from, to int) outputBlock {
+	perImage := t.shape[1] * t.shape[2]
+	return outputBlock{from * perImage, (to - from) * perImage, 0, t.shape[3]}
+}
+
 func (d *Device) conv(op ir.Conv, in []tensor, y tensor) []job {
+	return d.convThen(op, in, y, blockEpilogue{})
+}
+
+func (d *Device) convThen(op ir.Conv, in []tensor, y tensor, then blockEpilogue) []job {
+	if pointwise(op.Window) {
+		return d.matMulThen(ir.MatMul{Form: ir.AB, Epilogue: op.Epilogue}, 1, in, y, then)
+	}
 	if d.suitsWinograd(op.Window, in[0].shape.Last(), y.shape.Last()) {
-		return d.winogradConv(op, in, y)
+		return d.winogradConv(op, in, y, then)
 	}
 	p, batch, filters := newPatches(op.Window, in[0]), y.shape[0], y.shape.Last()
 	f, finish := d.newPackedFilter(op.Window, op.Taps(), in[0].shape.Last(), filters, 0), finishFor(op.Epilogue, in)
@@ -139,16 +158,20 @@ func (d *Device) conv(op ir.Conv, in []tensor, y tensor) []job {
 		d.pack(d.shared[f.offset(g, panel):], matrix{Rows: in[1].matrix().From(0, g*f.out)}, panel, 0, f.depth)
 	}}
 	pieces := ceilDiv(batch, p.group)
-	convolve := job{pieces, p.scratch(), func(piece int, scratch []float32) {
+	convolve := job{pieces, max(p.scratch(), then.scratch), func(piece int, scratch []float32) {
 		from, to := part(piece, pieces, batch)
 		rows := (to - from) * p.perImage()
 		a := kernel.Indexed{Data: d.pad(p, from, to, scratch), Rows: p.pixels[:rows], Cols: p.taps}
 		d.convolve(kernel.Scattered{Data: y.data[from*p.perImage()*filters:], Rows: yRows[:rows]}, a, f, finish)
+		then.after(pixelsOf(y, from, to), scratch)
 	}}
 	return []job{packFilter, convolve}
 }
 
 func (d *Device) convFilterGrad(window ir.Window, x, dy, dw tensor) []job {
+	if pointwise(window) {
+		return d.matMul(ir.MatMul{Form: ir.AtB}, 1, []tensor{x, dy}, dw)
+	}
 	dense := d.denseFilterGrad
 	if d.suitsWinograd(window, x.shape.Last(), dy.shape.Last()) {
 		dense = d.winogradFilterGrad
@@ -158,16 +181,26 @@ func (d *Device) convFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 }
 
 func (d *Device) convInputGrad(op ir.ConvInputGrad, dy, w, dx tensor) []job {
+	return d.convInputGradThen(op, dy, w, dx, blockEpilogue{})
+}
+
+func (d *Device) convInputGradThen(op ir.ConvInputGrad, dy, w, dx tensor, then blockEpilogue) []job {
 	window := op.Window
+	if pointwise(window) {
+		return d.matMulThen(ir.MatMul{Form: ir.ABt}, 1, []tensor{dy, w}, dx, then)
+	}
 	if op.Forward || !window.Plain() {
-		return d.phasedInputGrad(window, dy, w, dx)
+		return d.phasedInputGrad(window, dy, w, dx, then)
 	}
 	dense := d.denseInputGrad
-	if d.suitsWinograd(window, dx.shape.Last(), dy.shape.Last()) {
+	switch channels := dx.shape.Last(); {
+	case d.suitsWinograd(window, channels, dy.shape.Last()):
 		dense = d.winogradInputGrad
+	case channels%d.kernels.Lanes() == 0: // They fill a panel by themselves.
+		dense = d.phasedInputGrad
 	}
-	return d.orSparse(window, dx.shape.Last(), dy, dense(window, dy, w, dx),
-		func() []job { return d.sparseInputGrad(window, dy, w, dx) })
+	return d.orSparse(window, dx.shape.Last(), dy, dense(window, dy, w, dx, then),
+		func() []job { return d.sparseInputGrad(window, dy, w, dx, then) })
 }
 
 // filterGradShares returns how many partial sums of that size to keep for some groups of images.
@@ -235,7 +268,7 @@ func meetingOrder(h ir.Slide) (taps []int) {
 // denseInputGrad makes one row of dx at a time. Each pixel of dy, with those below
 // it whose windows also cover that row, adds KW·C adjacent elements to it. So the
 // matmul is KW·C wide even where C is small, and a stride costs nothing.
-func (d *Device) denseInputGrad(window ir.Window, dy, w, dx tensor) []job {
+func (d *Device) denseInputGrad(window ir.Window, dy, w, dx tensor, then blockEpilogue) []job {
 	h, batch, channels, filters := window.H, dx.shape[0], dx.shape.Last(), dy.shape.Last()
 	width, rowSize, depth := window.W.Size*channels, window.W.Padded()*channels, h.Size*filters
 	panels := d.kernels.Panels(width)
@@ -255,7 +288,7 @@ func (d *Device) denseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 	cRows := offsets(axis{group, rowSize}, axis{window.W.Out, window.W.Stride * channels})
 	dxRow := window.W.In * channels
 
-	scatter := job{ceilDiv(batch, group) * h.In, group * rowSize, func(piece int, scratch []float32) {
+	scatter := job{ceilDiv(batch, group) * h.In, max(group*rowSize, then.scratch), func(piece int, scratch []float32) {
 		image, y := piece/h.In*group, piece%h.In
 		images := min(group, batch-image)
 		clear(scratch[:images*rowSize])
@@ -271,6 +304,9 @@ func (d *Device) denseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 		d.kernels.MapRows(ir.Copy, images, dxRow,
 			kernel.Rows{Data: dx.data[(image*h.In+y)*dxRow:], Stride: h.In * dxRow},
 			kernel.Rows{Data: scratch[window.W.Before*channels:], Stride: rowSize})
+		for i := range images {
+			then.after(outputBlock{((image+i)*h.In + y) * window.W.In, window.W.In, 0, channels}, scratch)
+		}
 	}}
 	return []job{packFilter, scatter}
 }

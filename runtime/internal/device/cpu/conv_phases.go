@@ -37,7 +37,7 @@ type phasePair struct {
 }
 
 // phasedInputGrad gathers dx from dy, for any dilation and groups.
-func (d *Device) phasedInputGrad(window ir.Window, dy, w, dx tensor) []job {
+func (d *Device) phasedInputGrad(window ir.Window, dy, w, dx tensor, then blockEpilogue) []job {
 	down, padH := phasesOf(window.H)
 	across, padW := phasesOf(window.W)
 	p := newPatches(ir.Window{H: padH, W: padW, Groups: window.Groups}, dy)
@@ -72,7 +72,7 @@ func (d *Device) phasedInputGrad(window ir.Window, dy, w, dx tensor) []job {
 	d.share(packed)
 
 	pieces := ceilDiv(batch, p.group)
-	gather := job{pieces, p.scratch(), func(piece int, scratch []float32) {
+	gather := job{pieces, max(p.scratch(), then.scratch), func(piece int, scratch []float32) {
 		from, to := part(piece, pieces, batch)
 		padded := d.pad(p, from, to, scratch)
 		if unreached {
@@ -83,6 +83,7 @@ func (d *Device) phasedInputGrad(window ir.Window, dy, w, dx tensor) []job {
 			c := kernel.Scattered{Data: dx.data[from*dxImage+pair.first:], Rows: pair.cRows[:rows]}
 			d.convolve(c, kernel.Indexed{Data: padded, Rows: pair.aRows[:rows], Cols: pair.aCols}, pair.filter, kernel.Finish{})
 		}
+		then.after(pixelsOf(dx, from, to), scratch)
 	}}
 	if len(pairs) == 0 { // The windows lie wholly in the padding.
 		return []job{gather}

@@ -116,7 +116,7 @@ func (d *Device) sparseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 
 // sparseInputGrad takes a column of dy at a time. The terms of those of its pixels
 // whose windows cover one row of dx are then adjacent, and add to one span of it.
-func (d *Device) sparseInputGrad(window ir.Window, dy, w, dx tensor) []job {
+func (d *Device) sparseInputGrad(window ir.Window, dy, w, dx tensor, then blockEpilogue) []job {
 	h, channels, filters := window.H, dx.shape.Last(), dy.shape.Last()
 	span, tapOrder := window.W.Size*channels, meetingOrder(h)
 	stride := roundUp(span, d.kernels.Lanes())
@@ -141,7 +141,7 @@ func (d *Device) sparseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 	pieces := min(dx.shape[0], 8*d.threads.size())
 	starts := make([]int, pieces*(h.Out+1)) // of each pixel's terms
 
-	scatter := job{pieces: pieces, scratch: imageEnd + kernel.TermsScratch(len(rows)), do: func(piece int, scratch []float32) {
+	scatter := job{pieces: pieces, scratch: max(imageEnd+kernel.TermsScratch(len(rows)), then.scratch), do: func(piece int, scratch []float32) {
 		padded, starts := kernel.Rows{Data: scratch[:imageEnd], Stride: rowSize}, starts[piece*(h.Out+1):]
 		for image, end := part(piece, pieces, dx.shape[0]); image < end; image++ {
 			clear(padded.Data)
@@ -163,6 +163,7 @@ func (d *Device) sparseInputGrad(window ir.Window, dy, w, dx tensor) []job {
 			}
 			d.noteSaved(2 * zeros * h.Size * span)
 			d.kernels.MapRows(ir.Copy, h.In, dxRow, kernel.Rows{Data: dx.data[image*h.In*dxRow:], Stride: dxRow}, padded.From(0, window.W.Before*channels))
+			then.after(pixelsOf(dx, image, image+1), scratch)
 		}
 	}}
 	return []job{packFilter, scatter}

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
@@ -12,11 +14,7 @@ import (
 //
 // Over the channels, each of the 4×4 points of that product is a matmul with a row for each tile.
 
-const (
-	points = 4 // along each axis
-	// blockTiles is enough rows to repay reading the filter, and few enough to stay in the cache.
-	blockTiles = 96
-)
+const points = 4 // along each axis
 
 // suitsWinograd reports whether the products that are saved outweigh the transforms.
 // It does not look at the batch, which must not change a sample's bits.
@@ -28,108 +26,60 @@ func (d *Device) suitsWinograd(w ir.Window, channels, filters int) bool {
 	return !d.inWords && w.Plain() && suits(w.H) && suits(w.W) && min(channels, filters) >= minChannels
 }
 
-// A tileTransform makes each point from two positions of a tile, along one axis.
-type tileTransform [points]struct {
-	f    ir.Func
-	a, b int
-}
-
-const zeroPosition = -1
-
-var (
-	imageTransform    = tileTransform{{ir.Sub, 0, 2}, {ir.Add, 1, 2}, {ir.Sub, 2, 1}, {ir.Sub, 1, 3}}                       // Bᵀ
-	gradientTransform = tileTransform{{ir.Add, 0, zeroPosition}, {ir.Add, 0, 1}, {ir.Sub, 0, 1}, {ir.Sub, zeroPosition, 1}} // A
-
-	// filterTransform is G ⊗ G, with a row for each point and a column for each tap.
-	filterTransform = func() (m []float32) {
-		g := [points][3]float32{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}
-		for i := range points * points * 9 {
-			point, tap := i/9, i%9
-			m = append(m, g[point/points][tap/3]*g[point%points][tap%3])
-		}
-		return m
-	}()
-)
-
-// A tiling cuts a batch of outputs into lines of tiles, and gathers those into blocks.
-type tiling struct {
-	down, across  int // tiles of an image
-	lines, blocks int
-	tiles         int // the most in a block
-}
-
-func newTiling(y ir.Shape) tiling {
-	t := tiling{down: ceilDiv(y[1], 2), across: ceilDiv(y[2], 2)}
-	t.lines = y[0] * t.down
-	t.blocks = ceilDiv(t.lines, max(blockTiles/t.across, 1))
-	t.tiles = ceilDiv(t.lines, t.blocks) * t.across
-	return t
-}
-
-// savedFLOPs returns how much less the tiles' matmuls take than the plain way to y.
-func (t tiling) savedFLOPs(y ir.Shape, channels int) int {
-	return 2 * channels * y.Last() * (9*y.Leading().Size() - points*points*t.lines*t.across)
-}
-
-// tiledImages are images whose tiles are read through a transform.
-type tiledImages struct {
-	tiling
-	tensor
-	transform *tileTransform
-	top, left int // padding
-	zeros     []float32
-}
-
-func (t tiling) over(x tensor, transform *tileTransform, top, left int) *tiledImages {
-	return &tiledImages{t, x, transform, top, left, make([]float32, x.shape[2:].Size())}
-}
-
-// pointSize is the space for one point of a block. The odd line keeps points out of each other's cache sets.
-func (t tiling) pointSize(channels int) int {
-	return roundUp(t.tiles*channels, lineFloats) + lineFloats
-}
-
-func (x *tiledImages) scratch() int {
-	return points*x.pointSize(x.shape.Last()) + roundUp((2*x.across+2)*x.shape.Last(), lineFloats)
-}
-
-// point returns a point of the row that transformTiles has left in scratch.
-func (x *tiledImages) point(scratch []float32, j int) kernel.Rows {
-	return kernel.Rows{Data: scratch[j*x.pointSize(x.shape.Last()):], Stride: x.shape.Last()}
-}
-
-// transformTiles makes row i of the points of the lines [from, to).
-func (d *Device) transformTiles(x *tiledImages, i, from, to int, scratch []float32) {
-	height, width, channels := x.shape[1], x.shape[2], x.shape[3]
-	mixed := kernel.Rows{Data: scratch[points*x.pointSize(channels) : x.scratch()], Stride: channels}
-	clear(mixed.Data)
-	inside := mixed.From(x.left, 0).Data[:min(width, 2*x.across+2-x.left)*channels]
-	column := func(position int) kernel.Rows {
-		if position == zeroPosition {
-			return kernel.Rows{Data: x.zeros}
-		}
-		return kernel.Rows{Data: mixed.From(position, 0).Data, Stride: 2 * channels}
+// filterTransform is G ⊗ G, with a row for each point and a column for each tap.
+var filterTransform = func() (m []float32) {
+	g := [points][3]float32{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}
+	for i := range points * points * 9 {
+		point, tap := i/9, i%9
+		m = append(m, g[point/points][tap/3]*g[point%points][tap%3])
 	}
-	for line := from; line < to; line++ {
-		row := func(position int) []float32 {
-			y := line%x.down*2 + position - x.top
-			if position == zeroPosition || y < 0 || y >= height {
-				return x.zeros
-			}
-			return x.data[(line/x.down*height+y)*width*channels:]
-		}
-		d.kernels.Map(x.transform[i].f, inside, row(x.transform[i].a), row(x.transform[i].b))
-		for j, t := range x.transform {
-			d.kernels.MapRows(t.f, x.across, channels, x.point(scratch, j).From((line-from)*x.across, 0), column(t.a), column(t.b))
-		}
-	}
+	return m
+}()
+
+// imageTransform is Bᵀ, which makes each row of points from two rows of a tile.
+var imageTransform = [points]struct {
+	stencil kernel.Stencil
+	a, b    int
+}{
+	{kernel.WinogradImageDifference, 0, 2}, {kernel.WinogradImageSum, 1, 2},
+	{kernel.WinogradImageDifference, 2, 1}, {kernel.WinogradImageDifference, 1, 3},
 }
 
-// untransform sets dst to one of the two outputs of Aᵀ m, over rows × n elements.
-func (d *Device) untransform(output, rows, n int, dst kernel.Rows, m func(point int) kernel.Rows) {
-	f := [...]ir.Func{ir.Add, ir.Sub}[output]
-	d.kernels.MapRows(f, rows, n, dst, m(output), m(output+1))
-	d.kernels.MapRows(f, rows, n, dst, dst, m(output+2))
+// pointMatrices lie in scratch, one for each of some points, with a row for each tile of a block.
+type pointMatrices struct {
+	rows, offsets []int
+	size          int // of all
+}
+
+func (t tiling) pointMatrices(count, channels int) pointMatrices {
+	// The odd line keeps points out of each other's cache sets.
+	each := (ceilDiv(t.tiles()*channels, lineFloats) | 1) * lineFloats
+	return pointMatrices{offsets(axis{t.tiles(), channels}), offsets(axis{count, each}), count * each}
+}
+
+// in returns them as a stencil's operand.
+func (m pointMatrices) in(scratch []float32, b tileBlock) kernel.Indexed {
+	return kernel.Indexed{Data: scratch, Rows: m.rows[:b.tiles], Cols: m.offsets}
+}
+
+// imageTiles are the 4×4 pixels that each tile of outputs reads.
+type imageTiles struct {
+	tiled
+	rowPairs [points][]int // the pixels that each row of points is made from
+}
+
+func (t tiling) imageTiles(x tensor, top, left int) imageTiles {
+	images := imageTiles{tiled: t.over(x, points, top, left)}
+	for i, pair := range imageTransform {
+		images.rowPairs[i] = slices.Concat(images.pixels[pair.a*points:][:points], images.pixels[pair.b*points:][:points])
+	}
+	return images
+}
+
+// transformImages makes row i of the points of a block's tiles.
+func (d *Device) transformImages(x *imageTiles, i int, dst, tiles kernel.Indexed) {
+	tiles.Cols = x.rowPairs[i]
+	d.kernels.Apply(imageTransform[i].stencil, x.shape.Last(), dst, tiles)
 }
 
 // mix returns the job that sets dst = a · src, for rows of that size. It asks for both as it runs.
@@ -144,10 +94,10 @@ func (d *Device) mix(a kernel.Indexed, size int, operands func() (dst, src []flo
 }
 
 // winograd correlates x, which has padding at its top and left, with the taps [C F] of a filter.
-func (d *Device) winograd(x tensor, top, left int, tap func(int) matrix, finish kernel.Finish, y tensor) []job {
+func (d *Device) winograd(x tensor, top, left int, tap func(int) matrix, finish kernel.Finish, y tensor, then blockEpilogue) []job {
 	const taps = 9
-	t, channels, filters := newTiling(y.shape), x.shape.Last(), y.shape.Last()
-	images, panels := t.over(x, &imageTransform, top, left), d.kernels.Panels(filters)
+	t, channels, filters := newTiling(y.shape, x.shape.Last()), x.shape.Last(), y.shape.Last()
+	images, outputs, panels := t.imageTiles(x, top, left), t.over(y, 2, 0, 0), d.kernels.Panels(filters)
 	size := packedSize(panels, channels)
 	d.share((points*points + taps) * size)
 
@@ -159,91 +109,85 @@ func (d *Device) winograd(x tensor, top, left int, tap func(int) matrix, finish 
 	g := kernel.Indexed{Data: filterTransform, Rows: offsets(axis{points * points, taps}), Cols: offsets(axis{taps, 1})}
 	transformFilter := d.mix(g, size, func() (dst, src []float32) { return d.shared, d.shared[points*points*size:] })
 
-	// After the images' points, scratch has a row of products, and then both columns that each such row gives.
-	aRows, aCols, cRows := offsets(axis{t.tiles, channels}), offsets(axis{channels, 1}), offsets(axis{t.tiles, filters})
-	convolve := job{t.blocks, images.scratch() + 3*points*t.pointSize(filters), func(block int, scratch []float32) {
-		from, to := part(block, t.blocks, t.lines)
-		tiles := (to - from) * t.across
-		product := func(j int) kernel.Rows {
-			return kernel.Rows{Data: scratch[images.scratch()+j*t.pointSize(filters):], Stride: filters}
-		}
-		half := func(i, column int) kernel.Rows { return product((1+column)*points + i) }
+	row, products, aCols := t.pointMatrices(points, channels), t.pointMatrices(points*points, filters), offsets(axis{channels, 1})
+	scratch := row.size + products.size + max(images.scratch(), outputs.scratch())
+	convolve := job{t.blocks(), max(scratch, then.scratch), func(piece int, scratch []float32) {
+		b, room := t.block(piece), scratch[row.size+products.size:]
+		left, sums, tiles := row.in(scratch, b), products.in(scratch[row.size:], b), d.loadTiles(&images.tiled, b, room)
 		for i := range points {
-			d.transformTiles(images, i, from, to, scratch)
+			d.transformImages(&images, i, left, tiles)
 			for j := range points {
 				var start kernel.Finish
 				if i == 1 && j == 1 { // This point is added to all four outputs.
 					start.Bias = finish.Bias
 				}
-				a := kernel.Indexed{Data: images.point(scratch, j).Data, Rows: aRows[:tiles], Cols: aCols}
+				a := kernel.Indexed{Data: left.Data[left.Cols[j]:], Rows: left.Rows, Cols: aCols}
+				c := kernel.Scattered{Data: sums.Data[sums.Cols[i*points+j]:], Rows: sums.Rows}
 				for _, panel := range panels {
-					d.multiplyPacked(kernel.Scattered{Data: product(j).Data, Rows: cRows[:tiles]}, a, d.shared[(i*points+j)*size+panel.From*channels:], panel, start)
+					d.multiplyPacked(c, a, d.shared[(i*points+j)*size+panel.From*channels:], panel, start)
 				}
 			}
-			for column := range 2 {
-				d.untransform(column, 1, tiles*filters, half(i, column), product)
-			}
 		}
-		for line := from; line < to; line++ {
-			d.storeTiles(y, line/t.down, line%t.down*2, finish.Relu, func(i, column int) kernel.Rows { return half(i, column).From((line-from)*t.across, 0) })
-		}
-	}}
-	return []job{d.saving(t.savedFLOPs(y.shape, channels)), packTaps, transformFilter, convolve}
-}
-
-// storeTiles finishes a line of tiles, which starts at a row of an image of y.
-func (d *Device) storeTiles(y tensor, image, top int, relu bool, half func(i, column int) kernel.Rows) {
-	height, width, filters := y.shape[1], y.shape[2], y.shape[3]
-	for row := range min(2, height-top) {
-		pixels := y.data[(image*height+top+row)*width*filters:][:width*filters]
-		for column := range 2 {
-			dst := kernel.Rows{Data: pixels[column*filters:], Stride: 2 * filters}
-			d.untransform(row, (width+1-column)/2, filters, dst, func(i int) kernel.Rows { return half(i, column) })
-		}
-		if relu {
+		d.kernels.Apply(kernel.WinogradOutput, filters, outputs.tilesOf(b, room), sums)
+		done := d.storeTiles(&outputs, b, room)
+		if pixels := y.data[done.row*filters:][:done.rows*filters]; finish.Relu {
 			d.kernels.Map(ir.Relu, pixels, pixels)
 		}
-	}
+		then.after(done, scratch)
+	}}
+	return []job{d.saving(t.savedFLOPs(y.shape, channels)), packTaps, transformFilter, convolve}
 }
 
 // tapOf returns one tap [C F] of a filter.
 func tapOf(w tensor, tap int) kernel.Rows { return w.matrix().From(tap*w.shape[2], 0) }
 
-func (d *Device) winogradConv(op ir.Conv, in []tensor, y tensor) []job {
-	return d.winograd(in[0], op.H.Before, op.W.Before, func(i int) matrix { return matrix{Rows: tapOf(in[1], i)} }, finishFor(op.Epilogue, in), y)
+func (d *Device) winogradConv(op ir.Conv, in []tensor, y tensor, then blockEpilogue) []job {
+	return d.winograd(in[0], op.H.Before, op.W.Before, func(i int) matrix { return matrix{Rows: tapOf(in[1], i)} }, finishFor(op.Epilogue, in), y, then)
 }
 
 // winogradInputGrad correlates dy with the filter, turned half round and transposed.
-func (d *Device) winogradInputGrad(window ir.Window, dy, w, dx tensor) []job {
+func (d *Device) winogradInputGrad(window ir.Window, dy, w, dx tensor, then blockEpilogue) []job {
 	turned := func(i int) matrix { return matrix{tapOf(w, window.Taps()-1-i), true} }
-	return d.winograd(dy, 2-window.H.Before, 2-window.W.Before, turned, kernel.Finish{}, dx)
+	return d.winograd(dy, 2-window.H.Before, 2-window.W.Before, turned, kernel.Finish{}, dx, then)
 }
 
 // winogradFilterGrad is Gᵀ [Σ (Bᵀ x B) ⊙ (A dy Aᵀ)] G. It sums over fixed shares of the tiles, and adds those in order.
 func (d *Device) winogradFilterGrad(window ir.Window, x, dy, dw tensor) []job {
-	const maxShares = 8
-	t, channels, filters := newTiling(dy.shape), x.shape.Last(), dy.shape.Last()
-	images, gradients := t.over(x, &imageTransform, window.H.Before, window.W.Before), t.over(dy, &gradientTransform, 0, 0)
+	const maxShares, goodPartials = 16, 1 << 19
+	t, channels, filters := newTiling(dy.shape, x.shape.Last()), x.shape.Last(), dy.shape.Last()
+	images, gradients := t.imageTiles(x, window.H.Before, window.W.Before), t.over(dy, 2, 0, 0)
 	size := points * points * channels * filters
-	shares := filterGradShares(min(t.blocks, maxShares), size)
-	panels, bands := d.kernels.Panels(filters), d.rowBlocks(channels, shares*points)
-	aRows, aCols, cRows := offsets(axis{channels, 1}), offsets(axis{t.tiles, channels}), offsets(axis{channels, filters})
+	shares := min(t.blocks(), maxShares, max(goodPartials/size, 1))
+	// Pieces of one share repeat some of its transforms, so it is split only to keep the threads busy.
+	splits := 1
+	for threads := d.threads.size(); splits < points && shares*splits%threads != 0 && shares*splits < 4*threads; {
+		splits *= 2
+	}
+	panels, bands := d.kernels.Panels(filters), d.rowBlocks(channels, shares*splits)
+	row, all := t.pointMatrices(points, channels), t.pointMatrices(points*points, filters)
+	aRows, cRows := offsets(axis{channels, 1}), offsets(axis{channels, filters})
 	d.share(shares * size)
 
-	partials := job{shares * points * bands, panelScratch + images.scratch() + gradients.scratch(), func(piece int, scratch []float32) {
-		share, i := piece/bands/points, piece/bands%points
+	scratch := panelScratch + row.size + all.size + max(images.scratch(), gradients.scratch())
+	partials := job{shares * splits * bands, scratch, func(piece int, scratch []float32) {
+		share, room := piece/bands/splits, scratch[panelScratch+row.size+all.size:]
+		top, bottom := part(piece/bands%splits, splits, points)
 		first, last := rowBlock(piece%bands, bands, channels)
-		left, right := scratch[panelScratch:], scratch[panelScratch+images.scratch():]
-		start, end := part(share, shares, t.blocks)
+		start, end := part(share, shares, t.blocks())
 		for block := start; block < end; block++ {
-			from, to := part(block, t.blocks, t.lines)
-			d.transformTiles(images, i, from, to, left)
-			d.transformTiles(gradients, i, from, to, right)
-			for j := range points {
-				a := kernel.Indexed{Data: images.point(left, j).Data, Rows: aRows[first:last], Cols: aCols[:(to-from)*t.across]}
-				c := kernel.Scattered{Data: d.shared[share*size+(i*points+j)*channels*filters:], Rows: cRows[first:last]}
-				for _, panel := range panels {
-					d.multiply(c, a, matrix{Rows: gradients.point(right, j)}, panel, kernel.Finish{Accumulate: block > start}, scratch)
+			b := t.block(block)
+			left, right := row.in(scratch[panelScratch:], b), all.in(scratch[panelScratch+row.size:], b)
+			d.kernels.Apply(kernel.WinogradGradient, filters, right, d.loadTiles(&gradients, b, room))
+			tiles := d.loadTiles(&images.tiled, b, room)
+			for i := top; i < bottom; i++ {
+				d.transformImages(&images, i, left, tiles)
+				for j := range points {
+					a := kernel.Indexed{Data: left.Data[left.Cols[j]:], Rows: aRows[first:last], Cols: left.Rows}
+					c := kernel.Scattered{Data: d.shared[share*size+(i*points+j)*channels*filters:], Rows: cRows[first:last]}
+					point := matrix{Rows: kernel.Rows{Data: right.Data[right.Cols[i*points+j]:], Stride: filters}}
+					for _, panel := range panels {
+						d.multiply(c, a, point, panel, kernel.Finish{Accumulate: block > start}, scratch)
+					}
 				}
 			}
 		}

@@ -6,10 +6,9 @@ import (
 )
 
 const (
-	// A matmul works through a slab of a panel's rows at a time, which must stay
-	// in the fastest cache. These bound its rows and its elements.
-	maxDepth     = 256
-	panelScratch = 128 * kernel.MaxPanelWidth
+	// A matmul works through a slab of a panel's rows at a time. These bound its rows and its elements.
+	maxDepth     = 384
+	panelScratch = maxDepth * kernel.MaxPanelWidth
 
 	// A block of rows should repay packing its panels, yet stay in the second cache.
 	minBlockRows, maxBlockRows = 48, 480
@@ -54,12 +53,18 @@ func (d *Device) pack(dst []float32, b matrix, p kernel.Panel, from, to int) {
 	}
 }
 
+// packed returns the rows [from, to) of a panel: in scratch, unless b already holds them that way.
+func (d *Device) packed(scratch []float32, b matrix, p kernel.Panel, from, to int) []float32 {
+	if !b.transposed && b.Stride == p.Stride && p.Width == p.Stride {
+		return b.at(from, p.From)
+	}
+	d.pack(scratch, b, p, from, to)
+	return scratch
+}
+
 // multiply sets the columns p of c to a · b, and packs b into scratch as it goes.
 func (d *Device) multiply(c kernel.Scattered, a kernel.Indexed, b matrix, p kernel.Panel, finish kernel.Finish, scratch []float32) {
-	d.inSlabs(c, a, p, finish, func(from, to int) []float32 {
-		d.pack(scratch, b, p, from, to)
-		return scratch
-	})
+	d.inSlabs(c, a, p, finish, func(from, to int) []float32 { return d.packed(scratch, b, p, from, to) })
 }
 
 // multiplyPacked is multiply for a panel that is already packed.
@@ -69,7 +74,7 @@ func (d *Device) multiplyPacked(c kernel.Scattered, a kernel.Indexed, packed []f
 
 func (d *Device) inSlabs(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, finish kernel.Finish, panelRows func(from, to int) []float32) {
 	cols := a.Cols
-	slabs := slabsOf(len(cols), p)
+	slabs := slabsOf(len(cols))
 	for slab := range slabs {
 		from, to := part(slab, slabs, len(cols))
 		a.Cols = cols[from:to]
@@ -77,10 +82,8 @@ func (d *Device) inSlabs(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, f
 	}
 }
 
-// slabsOf returns how many slabs a matmul of that depth takes with panels like p.
-func slabsOf(depth int, p kernel.Panel) int {
-	return ceilDiv(depth, min(maxDepth, panelScratch/p.Stride))
-}
+// slabsOf returns how many slabs a matmul of that depth takes. That decides how its sums are rounded.
+func slabsOf(depth int) int { return ceilDiv(depth, maxDepth) }
 
 // finishSlab returns one slab's share of a matmul's finish.
 func finishSlab(finish kernel.Finish, slab, slabs int) kernel.Finish {
@@ -128,104 +131,4 @@ func (d *Device) rowBlocks(rows, others int) int {
 func rowBlock(i, blocks, rows int) (from, to int) {
 	from, to = part(i, blocks, ceilDiv(rows, kernel.TileRows))
 	return from * kernel.TileRows, min(to*kernel.TileRows, rows)
-}
-
-// A grid splits a matmul's result into blocks of rows and groups of panels.
-type grid struct{ blocks, groups int }
-
-// newGrid keeps a cell's operands in the second cache, and gives each thread as many cells.
-func newGrid(rows, panels, panelWidth, threads int) grid {
-	const maxCellRows, maxCellWidth, goodCellRows = 264, 256, 160
-	g := grid{ceilDiv(rows, maxCellRows), ceilDiv(panels*panelWidth, maxCellWidth)}
-	for g.cells()%threads != 0 && g.cells() < 8*threads {
-		// Splitting rows comes first, since the ops around a matmul are split that way.
-		switch height := rows / (g.blocks + 1); {
-		case height >= goodCellRows || height >= minBlockRows && g.groups == panels:
-			g.blocks++
-		case g.groups < panels:
-			g.groups++
-		default:
-			return g
-		}
-	}
-	return g
-}
-
-func (g grid) cells() int { return g.blocks * g.groups }
-
-// An outputBlock is a part of a matmul's result, which counts its rows through the whole batch.
-type outputBlock struct{ row, rows, col, cols int }
-
-// A blockEpilogue goes on with each block of a result as soon as that is final, while it is
-// in the cache. The blocks depend on the number of threads.
-type blockEpilogue struct {
-	scratch int // elements
-	do      func(b outputBlock, scratch []float32)
-}
-
-// matMul does op for each of a batch of pairs, which lie one after another.
-func (d *Device) matMul(op ir.MatMul, batch int, in []tensor, out tensor) []job {
-	return d.matMulThen(op, batch, in, out, blockEpilogue{})
-}
-
-func (d *Device) matMulThen(op ir.MatMul, batch int, in []tensor, out tensor, then blockEpilogue) []job {
-	rows, k, n := op.Dims(in[0].shape, out.shape)
-	m := rows / batch
-	operands := func(pair int) (kernel.Rows, matrix) {
-		return in[0].matrix().From(0, pair*m*k), matrix{in[1].matrix().From(0, pair*k*n), op.Form == ir.ABt}
-	}
-	_, b := operands(0)
-	panels, finish := d.kernels.Panels(n), finishFor(op.Epilogue, in)
-	widest := panels[len(panels)-1]
-	g, slabs := newGrid(m, len(panels), widest.Stride, ceilDiv(d.threads.size(), batch)), slabsOf(k, widest)
-	lines := b.lines(ceilDiv(k, slabs), widest.Stride)
-	height := min(m, roundUp(ceilDiv(m, g.blocks), kernel.TileRows))
-
-	// Reading down a column would miss the cache at every element, so a
-	// transposed left operand is turned first, a slab at a time.
-	rowStride, scratch := k, panelScratch
-	if op.Form == ir.AtB {
-		rowStride = maxDepth + lineFloats
-		scratch += height * rowStride
-	}
-	aRows, aCols, cRows := offsets(axis{height, rowStride}), offsets(axis{maxDepth, 1}), offsets(axis{height, n})
-
-	cell := func(pair, block, group int, scratch []float32) {
-		left, b := operands(pair)
-		top, bottom := rowBlock(block, g.blocks, m)
-		first, end := part(group, g.groups, len(panels))
-		c := kernel.Scattered{Data: out.data[(pair*m+top)*n:], Rows: cRows[:bottom-top]}
-		for slab := range slabs {
-			from, to := part(slab, slabs, k)
-			a := kernel.Indexed{Rows: aRows[:bottom-top], Cols: aCols[:to-from]}
-			if op.Form == ir.AtB {
-				a.Data = scratch[panelScratch:]
-				d.kernels.Transpose(to-from, bottom-top, kernel.Rows{Data: a.Data, Stride: rowStride}, left.From(from, top))
-			} else {
-				a.Data = left.From(top, from).Data
-			}
-			finish := finishSlab(finish, slab, slabs)
-			for i, p := range panels[first:end] {
-				switch finish.Ahead = (kernel.Lines{}); {
-				case first+i+1 < end:
-					finish.Ahead = kernel.Lines{Data: b.at(from, p.From+p.Width), Offsets: lines}
-				case to < k:
-					finish.Ahead = kernel.Lines{Data: b.at(to, panels[first].From), Offsets: lines}
-				}
-				d.pack(scratch, b, p, from, to)
-				d.kernels.Multiply(c, a, p, scratch, finish)
-			}
-		}
-		if then.do != nil {
-			left, right := panels[first].From, panels[end-1].From+panels[end-1].Width
-			then.do(outputBlock{pair*m + top, bottom - top, left, right - left}, scratch)
-		}
-	}
-	cells := batch * g.cells()
-	pieces := min(cells, ceilDiv(2*rows*k*n, minPieceFLOPs))
-	return []job{{pieces, max(scratch, then.scratch), func(piece int, scratch []float32) {
-		for i, end := part(piece, pieces, cells); i < end; i++ {
-			cell(i/g.cells(), i%g.cells()/g.groups, i%g.groups, scratch)
-		}
-	}}}
 }

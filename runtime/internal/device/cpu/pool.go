@@ -30,7 +30,50 @@ func poolTaps(w ir.Window, channels int) [][]poolTap {
 	return taps
 }
 
+// halves reports whether a pool takes the largest of each 2×2 pixels, and leaves none out.
+func halves(op ir.Pool) bool {
+	half := func(s ir.Slide) bool {
+		return s.Size == 2 && s.Stride == 2 && s.Dilation == 1 && s.Before == 0 && s.In == 2*s.Out
+	}
+	return op.With == ir.Max && half(op.H) && half(op.W)
+}
+
+// squares are the windows of such a pool. A line of them takes two rows of an image.
+type squares struct {
+	lines, across, channels  int
+	starts, pixels, adjacent []int // offsets
+}
+
+func newSquares(x ir.Shape) *squares {
+	s := &squares{lines: x[0] * x[1] / 2, across: x[2] / 2, channels: x[3]}
+	rowSize := x[2] * s.channels
+	most := min(max(pieceSize/(2*rowSize), 1), s.lines)
+	s.starts, s.pixels = offsets(axis{most, 2 * rowSize}, axis{s.across, 2 * s.channels}), offsets(axis{2, rowSize}, axis{2, s.channels})
+	s.adjacent = offsets(axis{most * s.across, s.channels})
+	return s
+}
+
+// each returns the job that calls do on ranges of the lines.
+func (s *squares) each(do func(from, to int)) []job {
+	return []job{overItems(s.lines, 4*s.across*s.channels, 0, func(from, to int, _ []float32) { do(from, to) })}
+}
+
+// of returns some lines of a tensor like the pool's input, and pooled those of one like its result.
+func (s *squares) of(x tensor, from, to int) kernel.Indexed {
+	return kernel.Indexed{Data: x.data[4*from*s.across*s.channels:], Rows: s.starts[:(to-from)*s.across], Cols: s.pixels}
+}
+
+func (s *squares) pooled(y tensor, from, to int) kernel.Indexed {
+	return kernel.Indexed{Data: y.data[from*s.across*s.channels:], Rows: s.adjacent[:(to-from)*s.across], Cols: s.pixels[:1]}
+}
+
 func (d *Device) pool(op ir.Pool, x, y tensor) []job {
+	if halves(op) {
+		s := newSquares(x.shape)
+		return s.each(func(from, to int) {
+			d.kernels.Apply(kernel.MaxOfFour, s.channels, s.pooled(y, from, to), s.of(x, from, to))
+		})
+	}
 	channels, imageSize := x.shape.Last(), x.shape[1:].Size()
 	taps, rowSize := poolTaps(op.Window, channels), op.W.Out*channels
 	identity := float32(0)
@@ -51,6 +94,12 @@ func (d *Device) pool(op ir.Pool, x, y tensor) []job {
 
 // poolGrad gives each piece whole images, since windows may overlap.
 func (d *Device) poolGrad(op ir.PoolGrad, in []tensor, dx tensor) []job {
+	if halves(ir.Pool(op)) {
+		s := newSquares(dx.shape)
+		return s.each(func(from, to int) {
+			d.kernels.Apply(kernel.MaxOfFourGrad, s.channels, s.of(dx, from, to), s.of(in[1], from, to), s.pooled(in[0], from, to))
+		})
+	}
 	channels, imageSize := dx.shape.Last(), dx.shape[1:].Size()
 	taps, rowSize := poolTaps(op.Window, channels), op.W.Out*channels
 	return []job{overItems(dx.shape[0], imageSize, rowSize, func(from, to int, scratch []float32) {

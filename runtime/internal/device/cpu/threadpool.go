@@ -9,9 +9,12 @@ import (
 	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
 
-// spinTime outlasts the gaps between jobs, since waking a parked thread takes
-// longer than many jobs do.
-const spinTime = 200 * time.Microsecond
+// Waking a parked thread takes longer than many jobs do, so it spins first: for spinTime, which outlasts
+// the gaps between jobs, and for up to busySpins times that while others finish their last pieces.
+const (
+	spinTime  = 200 * time.Microsecond
+	busySpins = 15
+)
 
 // A threadPool runs jobs on the calling goroutine and its helpers. Each worker takes
 // its own run of pieces first, which keeps a tensor's rows in one core's cache
@@ -84,7 +87,7 @@ func (p *threadPool) run(j *job) {
 		}
 	}
 	p.work(0)
-	p.workers[0].await(p.spin, func() bool { return p.unfinished.Load() == 0 })
+	p.await(&p.workers[0], func() bool { return p.unfinished.Load() == 0 })
 }
 
 func (p *threadPool) help(self int) {
@@ -94,7 +97,7 @@ func (p *threadPool) help(self int) {
 	w := &p.workers[self]
 	for !p.stopped.Load() {
 		p.work(self)
-		w.await(p.spin, func() bool { return w.unclaimed.Load() > 0 || p.stopped.Load() })
+		p.await(w, func() bool { return w.unclaimed.Load() > 0 || p.stopped.Load() })
 	}
 }
 
@@ -128,12 +131,16 @@ func (p *threadPool) stop() {
 }
 
 // await spins, then parks, until ready holds. Whoever makes it hold calls wake.
-func (w *worker) await(spin time.Duration, ready func() bool) {
-	for start := time.Now(); time.Since(start) < spin; {
+func (p *threadPool) await(w *worker, ready func() bool) {
+	start := time.Now()
+	for now, busy := start, start; now.Sub(busy) < p.spin && now.Sub(start) < busySpins*p.spin; now = time.Now() {
 		for range 256 {
 			if ready() {
 				return
 			}
+		}
+		if p.unfinished.Load() > 0 {
+			busy = now
 		}
 	}
 	w.parked.Store(true)

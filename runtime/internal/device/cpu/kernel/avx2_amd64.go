@@ -84,6 +84,15 @@ func newAVX2() *Set {
 	s.sum = sumAVX2
 	s.sumSquares = sumSquaresAVX2
 	s.largest = largestAVX2
+	s.expTotal = expTotalAVX2
+	s.mulTotal = mulTotalAVX2
+	s.subProduct = subProductAVX2
+	s.stencils[WinogradImageSum] = stencilWinogradImageSumAVX2
+	s.stencils[WinogradImageDifference] = stencilWinogradImageDifferenceAVX2
+	s.stencils[WinogradGradient] = stencilWinogradGradientAVX2
+	s.stencils[WinogradOutput] = stencilWinogradOutputAVX2
+	s.stencils[MaxOfFour] = stencilMaxOfFourAVX2
+	s.stencils[MaxOfFourGrad] = stencilMaxOfFourGradAVX2
 	s.uniform = uniformAVX2
 	s.transpose = transposeAVX2
 	s.peak = peakAVX2
@@ -169,6 +178,15 @@ func affineAVX2(dst, x []float32, scale, shift float32)
 func sumAVX2(x []float32) float32
 func sumSquaresAVX2(x []float32) float32
 func largestAVX2(x []float32) float32
+func expTotalAVX2(dst, x, y, z Rows, rows, n int)
+func mulTotalAVX2(dst, x, y, z Rows, rows, n int)
+func subProductAVX2(dst, x, y, z Rows, rows, n int)
+func stencilWinogradImageSumAVX2(p stencil)
+func stencilWinogradImageDifferenceAVX2(p stencil)
+func stencilWinogradGradientAVX2(p stencil)
+func stencilWinogradOutputAVX2(p stencil)
+func stencilMaxOfFourAVX2(p stencil)
+func stencilMaxOfFourGradAVX2(p stencil)
 func uniformAVX2(dst []float32, counter, key uint32)
 func transposeAVX2(dst, src Rows, blocks int)
 func peakAVX2(sums []float32, rounds int)

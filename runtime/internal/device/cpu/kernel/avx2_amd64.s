@@ -7,146 +7,152 @@
 TEXT ·matmul1x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMASKMOVPS (DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (BX), Y0, Y0
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Y1
-	VBROADCASTSS (BX)(R9*4), Y2
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (SI)(DI*8), R9
+	VMOVUPS      (BX), Y1
+	VBROADCASTSS (DX)(R9*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
-	ADDQ         $0x00000020, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x01, DI
+	JZ           summed
+	DECQ         R8
+	JNZ          fetch
+
+rest:
+	MOVQ         (SI)(DI*8), R8
+	VMOVUPS      (BX), Y1
+	VBROADCASTSS (DX)(R8*4), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x01, DI
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y1
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y0, (DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y2
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y2
 	VADDPS  Y2, Y0, Y0
 	VMAXPS  Y0, Y1, Y0
-	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, (DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y2
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y2
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y1, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y2, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y2, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_1
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_1:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_1
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_1:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_1
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_1:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y2, Y3
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y2, Y3
 	VADDPS       Y3, Y0, Y0
 	VMAXPS       Y0, Y1, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y2, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y2, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_2
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_2:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_2
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_2:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_2
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_2:
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -174,226 +180,234 @@ GLOBL onesThenZeros<>(SB), RODATA|NOPTR, $64
 TEXT ·matmul2x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMASKMOVPS (DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y0, Y1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y0, Y1
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Y2
-	VBROADCASTSS (BX)(R10*4), Y3
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (DI)(R8*8), R10
+	VMOVUPS      (SI), Y2
+	VBROADCASTSS (DX)(R10*4), Y3
 	VFMADD231PS  Y3, Y2, Y0
-	VBROADCASTSS (SI)(R10*4), Y3
+	VBROADCASTSS (BX)(R10*4), Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $0x00000020, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	DECQ         R9
+	JNZ          fetch
+
+rest:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Y2
+	VBROADCASTSS (DX)(R9*4), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS (BX)(R9*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x01, R8
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y2
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y3
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y3
 	VADDPS  Y3, Y0, Y0
 	VMAXPS  Y0, Y2, Y0
-	VMOVUPS Y0, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, (BX)
+	VMOVUPS Y1, (DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y3
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y3
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y3, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y3, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_3
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_3:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_3
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_3:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_3
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_3:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y2, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y3, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y3, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_4
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_4:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_4
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_4:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_4
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_4:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y3, Y4
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y3, Y4
 	VADDPS       Y4, Y0, Y0
 	VMAXPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y3, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y3, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_5
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_5:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_5
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_5:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_5
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_5:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y3, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y3, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y2, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y3, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y3, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_6
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_6:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_6
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_6:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_6
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_6:
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -403,306 +417,316 @@ next:
 TEXT ·matmul3x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMASKMOVPS (DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y0, Y1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y0, Y1
+	VMOVAPS    Y0, Y2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y0, Y2
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Y3
-	VBROADCASTSS (BX)(R11*4), Y4
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R8)(R9*8), R11
+	VMOVUPS      (DI), Y3
+	VBROADCASTSS (DX)(R11*4), Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS (SI)(R11*4), Y4
+	VBROADCASTSS (BX)(R11*4), Y4
 	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS (DI)(R11*4), Y4
+	VBROADCASTSS (SI)(R11*4), Y4
 	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	DECQ         R10
+	JNZ          fetch
+
+rest:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Y3
+	VBROADCASTSS (DX)(R10*4), Y4
+	VFMADD231PS  Y4, Y3, Y0
+	VBROADCASTSS (BX)(R10*4), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	VBROADCASTSS (SI)(R10*4), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x01, R9
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y3
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y3, Y0
-	VMOVUPS      Y0, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y3, Y1
-	VMOVUPS      Y1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y4
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y4
 	VADDPS  Y4, Y0, Y0
 	VMAXPS  Y0, Y3, Y0
-	VMOVUPS Y0, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y3, Y1
-	VMOVUPS Y1, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    16(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y1, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y3, Y2
-	VMOVUPS Y2, (BX)
+	VMOVUPS Y2, (DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y4
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y4
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y3, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y4, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y4, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_7
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_7:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_7
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_7:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_7
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_7:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y3, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y4, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y4, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_8
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_8:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_8
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_8:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_8
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_8:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y3, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y4, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y4, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_9
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_9:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_9
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_9:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_9
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_9:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y4, Y5
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y4, Y5
 	VADDPS       Y5, Y0, Y0
 	VMAXPS       Y0, Y3, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y4, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y4, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_10
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_10:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_10
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_10:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_10
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_10:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y4, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y4, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y3, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y4, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y4, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_11
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_11:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_11
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_11:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_11
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_11:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y4, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y4, Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y3, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y4, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y4, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_12
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_12:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_12
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_12:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_12
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_12:
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -712,386 +736,398 @@ next:
 TEXT ·matmul4x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMASKMOVPS (DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y0, Y1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y0, Y1
+	VMOVAPS    Y0, Y2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y0, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y0, Y3
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Y4
-	VBROADCASTSS (BX)(R12*4), Y5
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R9)(R10*8), R12
+	VMOVUPS      (R8), Y4
+	VBROADCASTSS (DX)(R12*4), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS (SI)(R12*4), Y5
+	VBROADCASTSS (BX)(R12*4), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS (DI)(R12*4), Y5
+	VBROADCASTSS (SI)(R12*4), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS (R8)(R12*4), Y5
+	VBROADCASTSS (DI)(R12*4), Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+	ADDQ         $0x00000020, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	DECQ         R11
+	JNZ          fetch
+
+rest:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Y4
+	VBROADCASTSS (DX)(R11*4), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (BX)(R11*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS (SI)(R11*4), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS (DI)(R11*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $0x00000020, R8
+	ADDQ         $0x01, R10
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y4
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      Y0, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      Y1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      Y2, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y2, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      Y3, (BX)
+	VMOVUPS      Y3, (DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y5
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y5
 	VADDPS  Y5, Y0, Y0
 	VMAXPS  Y0, Y4, Y0
-	VMOVUPS Y0, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y4, Y1
-	VMOVUPS Y1, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    16(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y1, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y4, Y2
-	VMOVUPS Y2, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    24(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y2, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    24(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y4, Y3
-	VMOVUPS Y3, (BX)
+	VMOVUPS Y3, (DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y5
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y5
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y4, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_13
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_13:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_13
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_13:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_13
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_13:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y4, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_14
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_14:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_14
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_14:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_14
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_14:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y4, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_15
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_15:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_15
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_15:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_15
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_15:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_16
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_16:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_16
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_16:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_16
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_16:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y5, Y6
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y5, Y6
 	VADDPS       Y6, Y0, Y0
 	VMAXPS       Y0, Y4, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_17
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_17:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_17
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_17:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_17
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_17:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y5, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y5, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y4, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_18
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_18:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_18
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_18:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_18
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_18:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y5, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y5, Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y4, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_19
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_19:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_19
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_19:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_19
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_19:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y5, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y5, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_20
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_20:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_20
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_20:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_20
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_20:
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -1101,466 +1137,480 @@ next:
 TEXT ·matmul5x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMASKMOVPS (DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y0, Y1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y0, Y1
+	VMOVAPS    Y0, Y2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y0, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y0, Y3
+	VMOVAPS    Y0, Y4
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Y0, Y4
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Y5
-	VBROADCASTSS (BX)(R13*4), Y6
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R10)(R11*8), R13
+	VMOVUPS      (R9), Y5
+	VBROADCASTSS (DX)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y0
-	VBROADCASTSS (SI)(R13*4), Y6
+	VBROADCASTSS (BX)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (DI)(R13*4), Y6
+	VBROADCASTSS (SI)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y2
-	VBROADCASTSS (R8)(R13*4), Y6
+	VBROADCASTSS (DI)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y3
-	VBROADCASTSS (R9)(R13*4), Y6
+	VBROADCASTSS (R8)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y4
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	DECQ         R12
+	JNZ          fetch
+
+rest:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Y5
+	VBROADCASTSS (DX)(R12*4), Y6
+	VFMADD231PS  Y6, Y5, Y0
+	VBROADCASTSS (BX)(R12*4), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (SI)(R12*4), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VBROADCASTSS (DI)(R12*4), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS (R8)(R12*4), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x01, R11
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y5
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y5, Y0
-	VMOVUPS      Y0, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y5, Y1
-	VMOVUPS      Y1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y5, Y2
-	VMOVUPS      Y2, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y2, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y3, Y5, Y3
-	VMOVUPS      Y3, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y3, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y4, (DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y6
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y6
 	VADDPS  Y6, Y0, Y0
 	VMAXPS  Y0, Y5, Y0
-	VMOVUPS Y0, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y5, Y1
-	VMOVUPS Y1, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    16(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y1, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y5, Y2
-	VMOVUPS Y2, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    24(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y2, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    24(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y5, Y3
-	VMOVUPS Y3, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    32(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y3, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    32(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y5, Y4
-	VMOVUPS Y4, (BX)
+	VMOVUPS Y4, (DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y6
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y6
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y5, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_21
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_21:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_21
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_21:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_21
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_21:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y5, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_22
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_22:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_22
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_22:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_22
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_22:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y5, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_23
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_23:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_23
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_23:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_23
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_23:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y3, Y5, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_24
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_24:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_24
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_24:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_24
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_24:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y5, Y4
 	VMOVAPS      Y4, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_25
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_25:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_25
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_25:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_25
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_25:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y6, Y7
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y6, Y7
 	VADDPS       Y7, Y0, Y0
 	VMAXPS       Y0, Y5, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_26
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_26:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_26
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_26:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_26
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_26:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y6, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y6, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y5, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_27
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_27:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_27
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_27:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_27
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_27:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y6, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y6, Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y5, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_28
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_28:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_28
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_28:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_28
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_28:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y6, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y6, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y5, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_29
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_29:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_29
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_29:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_29
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_29:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y6, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y6, Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y5, Y4
 	VMOVAPS      Y4, Y0
-	VMOVMSKPS    Y6, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y6, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_30
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_30:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_30
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_30:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_30
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_30:
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -1570,612 +1620,670 @@ next:
 TEXT ·matmul6x1AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMASKMOVPS (BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMASKMOVPS (DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y0, Y1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y0, Y1
+	VMOVAPS    Y0, Y2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y0, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y0, Y3
+	VMOVAPS    Y0, Y4
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Y0, Y4
+	VMOVAPS    Y0, Y5
 	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
+	MOVQ       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
+	MOVQ       40(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	VMOVAPS    Y0, Y5
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
 
 odd:
-	TESTQ        $0x00000003, R13
+	TESTQ        $0x00000003, R12
 	JZ           depth
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Y6
-	VBROADCASTSS (BX)(R14*4), Y7
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Y6
+	VBROADCASTSS (DX)(R13*4), Y7
 	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (SI)(R14*4), Y7
+	VBROADCASTSS (BX)(R13*4), Y7
 	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (DI)(R14*4), Y7
+	VBROADCASTSS (SI)(R13*4), Y7
 	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (R8)(R14*4), Y7
+	VBROADCASTSS (DI)(R13*4), Y7
 	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R9)(R14*4), Y7
+	VBROADCASTSS (R8)(R13*4), Y7
 	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R10)(R14*4), Y7
+	VBROADCASTSS (R9)(R13*4), Y7
 	VFMADD231PS  Y7, Y6, Y5
-	ADDQ         $0x00000020, R11
-	ADDQ         $0x01, R13
+	ADDQ         $0x00000020, R10
+	ADDQ         $0x01, R12
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Y6
-	VBROADCASTSS (BX)(R14*4), Y7
+	MOVQ  p_linesPerTile+104(FP), R13
+	TESTQ R13, R13
+	JZ    rest
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R11)(R12*8), R14
+	VMOVUPS      (R10), Y6
+	VBROADCASTSS (DX)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (SI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (DI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (R8)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R9)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R10)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	MOVQ         8(R12)(R13*8), R14
-	VMOVUPS      32(R11), Y6
 	VBROADCASTSS (BX)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (SI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (DI)(R14*4), Y7
+	VBROADCASTSS (SI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (R8)(R14*4), Y7
+	VBROADCASTSS (DI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R9)(R14*4), Y7
+	VBROADCASTSS (R8)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R10)(R14*4), Y7
+	VBROADCASTSS (R9)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y5
-	MOVQ         16(R12)(R13*8), R14
-	VMOVUPS      64(R11), Y6
+	MOVQ         8(R11)(R12*8), R14
+	VMOVUPS      32(R10), Y6
+	VBROADCASTSS (DX)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
 	VBROADCASTSS (BX)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (SI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (DI)(R14*4), Y7
+	VBROADCASTSS (SI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (R8)(R14*4), Y7
+	VBROADCASTSS (DI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R9)(R14*4), Y7
+	VBROADCASTSS (R8)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R10)(R14*4), Y7
+	VBROADCASTSS (R9)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y5
-	MOVQ         24(R12)(R13*8), R14
-	VMOVUPS      96(R11), Y6
+	MOVQ         16(R11)(R12*8), R14
+	VMOVUPS      64(R10), Y6
+	VBROADCASTSS (DX)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
 	VBROADCASTSS (BX)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (SI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (DI)(R14*4), Y7
+	VBROADCASTSS (SI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (R8)(R14*4), Y7
+	VBROADCASTSS (DI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R9)(R14*4), Y7
+	VBROADCASTSS (R8)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R10)(R14*4), Y7
+	VBROADCASTSS (R9)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y5
-	ADDQ         $0x00000080, R11
-	ADDQ         $0x04, R13
-	JNZ          depth
+	MOVQ         24(R11)(R12*8), R14
+	VMOVUPS      96(R10), Y6
+	VBROADCASTSS (DX)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (BX)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x04, R12
+	JZ           summed
+	DECQ         R13
+	JNZ          fetch
+
+rest:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Y6
+	VBROADCASTSS (DX)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (BX)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (DI)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R8)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R9)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	MOVQ         8(R11)(R12*8), R13
+	VMOVUPS      32(R10), Y6
+	VBROADCASTSS (DX)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (BX)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (DI)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R8)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R9)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	MOVQ         16(R11)(R12*8), R13
+	VMOVUPS      64(R10), Y6
+	VBROADCASTSS (DX)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (BX)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (DI)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R8)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R9)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	MOVQ         24(R11)(R12*8), R13
+	VMOVUPS      96(R10), Y6
+	VBROADCASTSS (DX)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (BX)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (DI)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R8)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R9)(R13*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x04, R12
+	JNZ          rest
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y6
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y6, Y0
-	VMOVUPS      Y0, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y6, Y1
-	VMOVUPS      Y1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y6, Y2
-	VMOVUPS      Y2, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y2, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y3, Y6, Y3
-	VMOVUPS      Y3, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y3, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y6, Y4
-	VMOVUPS      Y4, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y4, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y5, Y6, Y5
-	VMOVUPS      Y5, (BX)
+	VMOVUPS      Y5, (DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y7
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y7
 	VADDPS  Y7, Y0, Y0
 	VMAXPS  Y0, Y6, Y0
-	VMOVUPS Y0, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y6, Y1
-	VMOVUPS Y1, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    16(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y1, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y6, Y2
-	VMOVUPS Y2, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    24(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y2, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    24(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y6, Y3
-	VMOVUPS Y3, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    32(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y3, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    32(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y6, Y4
-	VMOVUPS Y4, (BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    40(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y4, (DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    40(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y6, Y5
-	VMOVUPS Y5, (BX)
+	VMOVUPS Y5, (DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y7
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y7
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y0, Y6, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_31
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_31:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_31
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_31:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_31
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_31:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y6, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_32
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_32:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_32
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_32:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_32
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_32:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y6, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_33
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_33:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_33
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_33:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_33
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_33:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y3, Y6, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_34
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_34:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_34
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_34:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_34
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_34:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y6, Y4
 	VMOVAPS      Y4, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_35
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_35:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_35
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_35:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_35
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_35:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y5, Y6, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_36
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_36:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_36
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_36:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_36
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_36:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y7, Y8
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y7, Y8
 	VADDPS       Y8, Y0, Y0
 	VMAXPS       Y0, Y6, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_37
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_37:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_37
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_37:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_37
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_37:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y7, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y7, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y6, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_38
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_38:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_38
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_38:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_38
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_38:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y7, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y7, Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y6, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_39
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_39:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_39
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_39:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_39
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_39:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y7, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y7, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y6, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_40
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_40:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_40
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_40:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_40
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_40:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y7, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y7, Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y6, Y4
 	VMOVAPS      Y4, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_41
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_41:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_41
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_41:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_41
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_41:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMASKMOVPS   (BX), Y7, Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMASKMOVPS   (DX), Y7, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y6, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         (BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         (DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_42
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_42:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_42
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_42:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_42
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_42:
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -2185,161 +2293,169 @@ next:
 TEXT ·matmul1x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS 32(DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS 32(BX), Y0, Y0
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y3
-	VBROADCASTSS (BX)(R9*4), Y4
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (SI)(DI*8), R9
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS (DX)(R9*4), Y4
 	VFMADD231PS  Y4, Y2, Y1
 	VFMADD231PS  Y4, Y3, Y0
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x01, DI
+	JZ           summed
+	DECQ         R8
+	JNZ          fetch
+
+rest:
+	MOVQ         (SI)(DI*8), R8
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS (DX)(R8*4), Y4
+	VFMADD231PS  Y4, Y2, Y1
+	VFMADD231PS  Y4, Y3, Y0
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x01, DI
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y2
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 32(BX)
+	VMOVUPS      Y0, 32(DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y3
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y3
 	VADDPS  Y3, Y1, Y1
 	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, (BX)
-	VMOVUPS 32(BX), Y1
+	VMOVUPS Y1, (DX)
+	VMOVUPS 32(DX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y2, Y0
-	VMOVUPS Y0, 32(BX)
+	VMOVUPS Y0, 32(DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y3
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y3
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y3, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y3, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_43
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_43:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_43
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_43:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_43
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_43:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y4
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y4
 	VADDPS       Y4, Y1, Y1
 	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (BX)
-	VMASKMOVPS   32(BX), Y3, Y1
+	VMOVUPS      Y1, (DX)
+	VMASKMOVPS   32(DX), Y3, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y3, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y3, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_44
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_44:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_44
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_44:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_44
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_44:
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -2349,255 +2465,266 @@ next:
 TEXT ·matmul2x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS 32(BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS 32(DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Y4
-	VMOVUPS      32(DI), Y5
-	VBROADCASTSS (BX)(R10*4), Y6
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (DI)(R8*8), R10
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VBROADCASTSS (DX)(R10*4), Y6
 	VFMADD231PS  Y6, Y4, Y1
 	VFMADD231PS  Y6, Y5, Y0
-	VBROADCASTSS (SI)(R10*4), Y6
+	VBROADCASTSS (BX)(R10*4), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	DECQ         R9
+	JNZ          fetch
+
+rest:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VBROADCASTSS (DX)(R9*4), Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y6, Y5, Y0
+	VBROADCASTSS (BX)(R9*4), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x01, R8
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y4
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      Y0, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      Y3, 32(BX)
+	VMOVUPS      Y3, 32(DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y5
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y5
 	VADDPS  Y5, Y1, Y1
 	VMAXPS  Y1, Y4, Y1
-	VMOVUPS Y1, (BX)
-	VMOVUPS 32(BX), Y1
+	VMOVUPS Y1, (DX)
+	VMOVUPS 32(DX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y4, Y0
-	VMOVUPS Y0, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y4, Y2
-	VMOVUPS Y2, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y2, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y4, Y3
-	VMOVUPS Y3, 32(BX)
+	VMOVUPS Y3, 32(DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y5
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y5
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y4, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_45
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_45:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_45
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_45:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_45
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_45:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_46
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_46:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_46
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_46:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_46
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_46:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y6
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y6
 	VADDPS       Y6, Y1, Y1
 	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      Y1, (BX)
-	VMASKMOVPS   32(BX), Y5, Y1
+	VMOVUPS      Y1, (DX)
+	VMASKMOVPS   32(DX), Y5, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y4, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_47
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_47:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_47
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_47:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_47
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_47:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      Y2, (BX)
-	VMASKMOVPS   32(BX), Y5, Y0
+	VMOVUPS      Y2, (DX)
+	VMASKMOVPS   32(DX), Y5, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y5, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y5, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_48
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_48:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_48
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_48:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_48
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_48:
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -2607,349 +2734,363 @@ next:
 TEXT ·matmul3x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS 32(BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS 32(DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
+	VMOVAPS    Y1, Y4
+	VMOVAPS    Y0, Y5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y1, Y4
-	VMOVAPS    Y0, Y5
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Y6
-	VMOVUPS      32(R8), Y7
-	VBROADCASTSS (BX)(R11*4), Y8
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R8)(R9*8), R11
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
+	VBROADCASTSS (DX)(R11*4), Y8
 	VFMADD231PS  Y8, Y6, Y1
 	VFMADD231PS  Y8, Y7, Y0
-	VBROADCASTSS (SI)(R11*4), Y8
+	VBROADCASTSS (BX)(R11*4), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (DI)(R11*4), Y8
+	VBROADCASTSS (SI)(R11*4), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         $0x00000040, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	DECQ         R10
+	JNZ          fetch
+
+rest:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
+	VBROADCASTSS (DX)(R10*4), Y8
+	VFMADD231PS  Y8, Y6, Y1
+	VFMADD231PS  Y8, Y7, Y0
+	VBROADCASTSS (BX)(R10*4), Y8
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (SI)(R10*4), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x01, R9
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y6
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y6, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y6, Y0
-	VMOVUPS      Y0, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y6, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y6, Y3
-	VMOVUPS      Y3, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y3, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y6, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y4, (DX)
 	VMAXPS       Y5, Y6, Y5
-	VMOVUPS      Y5, 32(BX)
+	VMOVUPS      Y5, 32(DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y7
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y7
 	VADDPS  Y7, Y1, Y1
 	VMAXPS  Y1, Y6, Y1
-	VMOVUPS Y1, (BX)
-	VMOVUPS 32(BX), Y1
+	VMOVUPS Y1, (DX)
+	VMOVUPS 32(DX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y6, Y0
-	VMOVUPS Y0, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y6, Y2
-	VMOVUPS Y2, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y2, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y6, Y3
-	VMOVUPS Y3, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    16(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y3, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y6, Y4
-	VMOVUPS Y4, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y4, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y6, Y5
-	VMOVUPS Y5, 32(BX)
+	VMOVUPS Y5, 32(DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y7
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y7
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y6, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y6, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_49
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_49:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_49
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_49:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_49
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_49:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y6, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y6, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_50
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_50:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_50
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_50:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_50
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_50:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y6, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y4, (DX)
 	VMAXPS       Y5, Y6, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_51
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_51:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_51
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_51:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_51
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_51:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y8
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y8
 	VADDPS       Y8, Y1, Y1
 	VMAXPS       Y1, Y6, Y1
-	VMOVUPS      Y1, (BX)
-	VMASKMOVPS   32(BX), Y7, Y1
+	VMOVUPS      Y1, (DX)
+	VMASKMOVPS   32(DX), Y7, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y6, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_52
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_52:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_52
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_52:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_52
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_52:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y6, Y2
-	VMOVUPS      Y2, (BX)
-	VMASKMOVPS   32(BX), Y7, Y0
+	VMOVUPS      Y2, (DX)
+	VMASKMOVPS   32(DX), Y7, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y6, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_53
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_53:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_53
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_53:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_53
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_53:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y6, Y4
-	VMOVUPS      Y4, (BX)
-	VMASKMOVPS   32(BX), Y7, Y0
+	VMOVUPS      Y4, (DX)
+	VMASKMOVPS   32(DX), Y7, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y6, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y7, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y7, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_54
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_54:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_54
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_54:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_54
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_54:
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -2959,443 +3100,460 @@ next:
 TEXT ·matmul4x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS 32(BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS 32(DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
+	VMOVAPS    Y1, Y4
+	VMOVAPS    Y0, Y5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y1, Y4
-	VMOVAPS    Y0, Y5
+	VMOVAPS    Y1, Y6
+	VMOVAPS    Y0, Y7
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y1, Y6
-	VMOVAPS    Y0, Y7
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Y8
-	VMOVUPS      32(R9), Y9
-	VBROADCASTSS (BX)(R12*4), Y10
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R9)(R10*8), R12
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (DX)(R12*4), Y10
 	VFMADD231PS  Y10, Y8, Y1
 	VFMADD231PS  Y10, Y9, Y0
-	VBROADCASTSS (SI)(R12*4), Y10
+	VBROADCASTSS (BX)(R12*4), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (DI)(R12*4), Y10
+	VBROADCASTSS (SI)(R12*4), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (R8)(R12*4), Y10
+	VBROADCASTSS (DI)(R12*4), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	DECQ         R11
+	JNZ          fetch
+
+rest:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (DX)(R11*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y0
+	VBROADCASTSS (BX)(R11*4), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (SI)(R11*4), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (DI)(R11*4), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x01, R10
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y8
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y8, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y8, Y0
-	VMOVUPS      Y0, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y8, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y8, Y3
-	VMOVUPS      Y3, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y3, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y4, (DX)
 	VMAXPS       Y5, Y8, Y5
-	VMOVUPS      Y5, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y5, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y6, (DX)
 	VMAXPS       Y7, Y8, Y7
-	VMOVUPS      Y7, 32(BX)
+	VMOVUPS      Y7, 32(DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y9
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y9
 	VADDPS  Y9, Y1, Y1
 	VMAXPS  Y1, Y8, Y1
-	VMOVUPS Y1, (BX)
-	VMOVUPS 32(BX), Y1
+	VMOVUPS Y1, (DX)
+	VMOVUPS 32(DX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y8, Y0
-	VMOVUPS Y0, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y8, Y2
-	VMOVUPS Y2, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y2, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y8, Y3
-	VMOVUPS Y3, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    16(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y3, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y8, Y4
-	VMOVUPS Y4, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y4, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y8, Y5
-	VMOVUPS Y5, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    24(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y5, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    24(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMAXPS  Y6, Y8, Y6
-	VMOVUPS Y6, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y6, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y7, Y7
 	VMAXPS  Y7, Y8, Y7
-	VMOVUPS Y7, 32(BX)
+	VMOVUPS Y7, 32(DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y9
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y9
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y8, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y8, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y9, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y9, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_55
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_55:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_55
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_55:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_55
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_55:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y8, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y8, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y9, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y9, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_56
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_56:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_56
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_56:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_56
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_56:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y4, (DX)
 	VMAXPS       Y5, Y8, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y9, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y9, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_57
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_57:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_57
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_57:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_57
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_57:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y6, (DX)
 	VMAXPS       Y7, Y8, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y9, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y9, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_58
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_58:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_58
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_58:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_58
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_58:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y10
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y10
 	VADDPS       Y10, Y1, Y1
 	VMAXPS       Y1, Y8, Y1
-	VMOVUPS      Y1, (BX)
-	VMASKMOVPS   32(BX), Y9, Y1
+	VMOVUPS      Y1, (DX)
+	VMASKMOVPS   32(DX), Y9, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y8, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y9, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y9, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_59
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_59:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_59
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_59:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_59
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_59:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y8, Y2
-	VMOVUPS      Y2, (BX)
-	VMASKMOVPS   32(BX), Y9, Y0
+	VMOVUPS      Y2, (DX)
+	VMASKMOVPS   32(DX), Y9, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y8, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y9, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y9, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_60
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_60:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_60
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_60:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_60
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_60:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      Y4, (BX)
-	VMASKMOVPS   32(BX), Y9, Y0
+	VMOVUPS      Y4, (DX)
+	VMASKMOVPS   32(DX), Y9, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y8, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y9, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y9, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_61
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_61:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_61
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_61:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_61
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_61:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y6, Y6
 	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      Y6, (BX)
-	VMASKMOVPS   32(BX), Y9, Y0
+	VMOVUPS      Y6, (DX)
+	VMASKMOVPS   32(DX), Y9, Y0
 	VADDPS       Y0, Y7, Y7
 	VMAXPS       Y7, Y8, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y9, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y9, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_62
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_62:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_62
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_62:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_62
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_62:
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -3405,537 +3563,557 @@ next:
 TEXT ·matmul5x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS 32(BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS 32(DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
+	VMOVAPS    Y1, Y4
+	VMOVAPS    Y0, Y5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y1, Y4
-	VMOVAPS    Y0, Y5
+	VMOVAPS    Y1, Y6
+	VMOVAPS    Y0, Y7
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y1, Y6
-	VMOVAPS    Y0, Y7
+	VMOVAPS    Y1, Y8
+	VMOVAPS    Y0, Y9
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Y1, Y8
-	VMOVAPS    Y0, Y9
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Y10
-	VMOVUPS      32(R10), Y11
-	VBROADCASTSS (BX)(R13*4), Y12
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R10)(R11*8), R13
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
+	VBROADCASTSS (DX)(R13*4), Y12
 	VFMADD231PS  Y12, Y10, Y1
 	VFMADD231PS  Y12, Y11, Y0
-	VBROADCASTSS (SI)(R13*4), Y12
+	VBROADCASTSS (BX)(R13*4), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (DI)(R13*4), Y12
+	VBROADCASTSS (SI)(R13*4), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (R8)(R13*4), Y12
+	VBROADCASTSS (DI)(R13*4), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R9)(R13*4), Y12
+	VBROADCASTSS (R8)(R13*4), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         $0x00000040, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	DECQ         R12
+	JNZ          fetch
+
+rest:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Y10
+	VMOVUPS      32(R9), Y11
+	VBROADCASTSS (DX)(R12*4), Y12
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y0
+	VBROADCASTSS (BX)(R12*4), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (SI)(R12*4), Y12
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (DI)(R12*4), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R8)(R12*4), Y12
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x01, R11
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Y10
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y10, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y10, Y0
-	VMOVUPS      Y0, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y10, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y10, Y3
-	VMOVUPS      Y3, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y3, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y10, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y4, (DX)
 	VMAXPS       Y5, Y10, Y5
-	VMOVUPS      Y5, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y5, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y6, Y10, Y6
-	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y6, (DX)
 	VMAXPS       Y7, Y10, Y7
-	VMOVUPS      Y7, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y7, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y8, Y10, Y8
-	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y8, (DX)
 	VMAXPS       Y9, Y10, Y9
-	VMOVUPS      Y9, 32(BX)
+	VMOVUPS      Y9, 32(DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y11
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y11
 	VADDPS  Y11, Y1, Y1
 	VMAXPS  Y1, Y10, Y1
-	VMOVUPS Y1, (BX)
-	VMOVUPS 32(BX), Y1
+	VMOVUPS Y1, (DX)
+	VMOVUPS 32(DX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y10, Y0
-	VMOVUPS Y0, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y10, Y2
-	VMOVUPS Y2, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y2, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y10, Y3
-	VMOVUPS Y3, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    16(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y3, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y10, Y4
-	VMOVUPS Y4, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y4, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y10, Y5
-	VMOVUPS Y5, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    24(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y5, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    24(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMAXPS  Y6, Y10, Y6
-	VMOVUPS Y6, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y6, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y7, Y7
 	VMAXPS  Y7, Y10, Y7
-	VMOVUPS Y7, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    32(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y7, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    32(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y8, Y8
 	VMAXPS  Y8, Y10, Y8
-	VMOVUPS Y8, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y8, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y9, Y9
 	VMAXPS  Y9, Y10, Y9
-	VMOVUPS Y9, 32(BX)
+	VMOVUPS Y9, 32(DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y11
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y11
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y10, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y10, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_63
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_63:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_63
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_63:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_63
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_63:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y10, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y10, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_64
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_64:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_64
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_64:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_64
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_64:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y10, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y4, (DX)
 	VMAXPS       Y5, Y10, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_65
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_65:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_65
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_65:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_65
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_65:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y6, Y10, Y6
-	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y6, (DX)
 	VMAXPS       Y7, Y10, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_66
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_66:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_66
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_66:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_66
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_66:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y8, Y10, Y8
-	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y8, (DX)
 	VMAXPS       Y9, Y10, Y9
 	VMOVAPS      Y9, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_67
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_67:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_67
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_67:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_67
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_67:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y12
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y12
 	VADDPS       Y12, Y1, Y1
 	VMAXPS       Y1, Y10, Y1
-	VMOVUPS      Y1, (BX)
-	VMASKMOVPS   32(BX), Y11, Y1
+	VMOVUPS      Y1, (DX)
+	VMASKMOVPS   32(DX), Y11, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y10, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_68
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_68:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_68
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_68:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_68
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_68:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y10, Y2
-	VMOVUPS      Y2, (BX)
-	VMASKMOVPS   32(BX), Y11, Y0
+	VMOVUPS      Y2, (DX)
+	VMASKMOVPS   32(DX), Y11, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y10, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_69
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_69:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_69
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_69:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_69
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_69:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y10, Y4
-	VMOVUPS      Y4, (BX)
-	VMASKMOVPS   32(BX), Y11, Y0
+	VMOVUPS      Y4, (DX)
+	VMASKMOVPS   32(DX), Y11, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y10, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_70
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_70:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_70
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_70:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_70
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_70:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y6, Y6
 	VMAXPS       Y6, Y10, Y6
-	VMOVUPS      Y6, (BX)
-	VMASKMOVPS   32(BX), Y11, Y0
+	VMOVUPS      Y6, (DX)
+	VMASKMOVPS   32(DX), Y11, Y0
 	VADDPS       Y0, Y7, Y7
 	VMAXPS       Y7, Y10, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_71
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_71:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_71
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_71:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_71
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_71:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y8, Y8
 	VMAXPS       Y8, Y10, Y8
-	VMOVUPS      Y8, (BX)
-	VMASKMOVPS   32(BX), Y11, Y0
+	VMOVUPS      Y8, (DX)
+	VMASKMOVPS   32(DX), Y11, Y0
 	VADDPS       Y0, Y9, Y9
 	VMAXPS       Y9, Y10, Y9
 	VMOVAPS      Y9, Y0
-	VMOVMSKPS    Y11, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y11, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_72
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_72:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_72
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_72:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_72
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_72:
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -3945,725 +4123,811 @@ next:
 TEXT ·matmul6x2AVX2(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	LEAQ       onesThenZeros<>+32(SB), DI
-	NEGQ       SI
-	VMOVUPS    (DI)(SI*4), Y0
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS 32(BX), Y0, Y0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	LEAQ       onesThenZeros<>+32(SB), SI
+	NEGQ       BX
+	VMOVUPS    (SI)(BX*4), Y0
+	VMOVUPS    (DX), Y1
+	VMASKMOVPS 32(DX), Y0, Y0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
+	VMOVAPS    Y1, Y4
+	VMOVAPS    Y0, Y5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y1, Y4
-	VMOVAPS    Y0, Y5
+	VMOVAPS    Y1, Y6
+	VMOVAPS    Y0, Y7
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y1, Y6
-	VMOVAPS    Y0, Y7
+	VMOVAPS    Y1, Y8
+	VMOVAPS    Y0, Y9
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Y1, Y8
-	VMOVAPS    Y0, Y9
+	VMOVAPS    Y1, Y10
+	VMOVAPS    Y0, Y11
 	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
+	MOVQ       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
+	MOVQ       40(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	VMOVAPS    Y1, Y10
-	VMOVAPS    Y0, Y11
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
 
 odd:
-	TESTQ        $0x00000003, R13
+	TESTQ        $0x00000003, R12
 	JZ           depth
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSS (BX)(R14*4), Y14
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (DX)(R13*4), Y14
 	VFMADD231PS  Y14, Y12, Y1
 	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (SI)(R14*4), Y14
+	VBROADCASTSS (BX)(R13*4), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI)(R14*4), Y14
+	VBROADCASTSS (SI)(R13*4), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8)(R14*4), Y14
+	VBROADCASTSS (DI)(R13*4), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9)(R14*4), Y14
+	VBROADCASTSS (R8)(R13*4), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10)(R14*4), Y14
+	VBROADCASTSS (R9)(R13*4), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x00000040, R11
-	ADDQ         $0x01, R13
+	ADDQ         $0x00000040, R10
+	ADDQ         $0x01, R12
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSS (BX)(R14*4), Y14
+	MOVQ  p_linesPerTile+104(FP), R13
+	TESTQ R13, R13
+	JZ    rest
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R11)(R12*8), R14
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (DX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y1
 	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (SI)(R14*4), Y14
+	VBROADCASTSS (BX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI)(R14*4), Y14
+	VBROADCASTSS (SI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8)(R14*4), Y14
+	VBROADCASTSS (DI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9)(R14*4), Y14
+	VBROADCASTSS (R8)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10)(R14*4), Y14
+	VBROADCASTSS (R9)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	MOVQ         8(R12)(R13*8), R14
-	VMOVUPS      64(R11), Y12
-	VMOVUPS      96(R11), Y13
-	VBROADCASTSS (BX)(R14*4), Y14
+	MOVQ         8(R11)(R12*8), R14
+	VMOVUPS      64(R10), Y12
+	VMOVUPS      96(R10), Y13
+	VBROADCASTSS (DX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y1
 	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (SI)(R14*4), Y14
+	VBROADCASTSS (BX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI)(R14*4), Y14
+	VBROADCASTSS (SI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8)(R14*4), Y14
+	VBROADCASTSS (DI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9)(R14*4), Y14
+	VBROADCASTSS (R8)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10)(R14*4), Y14
+	VBROADCASTSS (R9)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	MOVQ         16(R12)(R13*8), R14
-	VMOVUPS      128(R11), Y12
-	VMOVUPS      160(R11), Y13
-	VBROADCASTSS (BX)(R14*4), Y14
+	MOVQ         16(R11)(R12*8), R14
+	VMOVUPS      128(R10), Y12
+	VMOVUPS      160(R10), Y13
+	VBROADCASTSS (DX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y1
 	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (SI)(R14*4), Y14
+	VBROADCASTSS (BX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI)(R14*4), Y14
+	VBROADCASTSS (SI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8)(R14*4), Y14
+	VBROADCASTSS (DI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9)(R14*4), Y14
+	VBROADCASTSS (R8)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10)(R14*4), Y14
+	VBROADCASTSS (R9)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	MOVQ         24(R12)(R13*8), R14
-	VMOVUPS      192(R11), Y12
-	VMOVUPS      224(R11), Y13
-	VBROADCASTSS (BX)(R14*4), Y14
+	MOVQ         24(R11)(R12*8), R14
+	VMOVUPS      192(R10), Y12
+	VMOVUPS      224(R10), Y13
+	VBROADCASTSS (DX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y1
 	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (SI)(R14*4), Y14
+	VBROADCASTSS (BX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI)(R14*4), Y14
+	VBROADCASTSS (SI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R8)(R14*4), Y14
+	VBROADCASTSS (DI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R9)(R14*4), Y14
+	VBROADCASTSS (R8)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R10)(R14*4), Y14
+	VBROADCASTSS (R9)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x00000100, R11
-	ADDQ         $0x04, R13
-	JNZ          depth
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x04, R12
+	JZ           summed
+	DECQ         R13
+	JNZ          fetch
+
+rest:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (DX)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (BX)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (SI)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (DI)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R9)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         8(R11)(R12*8), R13
+	VMOVUPS      64(R10), Y12
+	VMOVUPS      96(R10), Y13
+	VBROADCASTSS (DX)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (BX)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (SI)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (DI)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R9)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         16(R11)(R12*8), R13
+	VMOVUPS      128(R10), Y12
+	VMOVUPS      160(R10), Y13
+	VBROADCASTSS (DX)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (BX)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (SI)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (DI)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R9)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         24(R11)(R12*8), R13
+	VMOVUPS      192(R10), Y12
+	VMOVUPS      224(R10), Y13
+	VBROADCASTSS (DX)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (BX)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (SI)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (DI)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R9)(R13*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x04, R12
+	JNZ          rest
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y12
-	MOVQ         p_lastLanes+72(FP), BX
-	CMPQ         BX, $0x08
+	MOVQ         p_lastLanes+72(FP), DX
+	CMPQ         DX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y12, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y12, Y0
-	VMOVUPS      Y0, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y12, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y12, Y3
-	VMOVUPS      Y3, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y3, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y12, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y4, (DX)
 	VMAXPS       Y5, Y12, Y5
-	VMOVUPS      Y5, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y5, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y6, Y12, Y6
-	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y6, (DX)
 	VMAXPS       Y7, Y12, Y7
-	VMOVUPS      Y7, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y7, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y8, Y12, Y8
-	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y8, (DX)
 	VMAXPS       Y9, Y12, Y9
-	VMOVUPS      Y9, 32(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Y9, 32(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y10, Y12, Y10
-	VMOVUPS      Y10, (BX)
+	VMOVUPS      Y10, (DX)
 	VMAXPS       Y11, Y12, Y11
-	VMOVUPS      Y11, 32(BX)
+	VMOVUPS      Y11, 32(DX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), BX
-	MOVQ    (CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y13
+	MOVQ    p_c+0(FP), DX
+	MOVQ    (CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y13
 	VADDPS  Y13, Y1, Y1
 	VMAXPS  Y1, Y12, Y1
-	VMOVUPS Y1, (BX)
-	VMOVUPS 32(BX), Y1
+	VMOVUPS Y1, (DX)
+	VMOVUPS 32(DX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y12, Y0
-	VMOVUPS Y0, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    8(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y0, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    8(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y12, Y2
-	VMOVUPS Y2, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y2, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y12, Y3
-	VMOVUPS Y3, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    16(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y3, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y12, Y4
-	VMOVUPS Y4, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y4, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y12, Y5
-	VMOVUPS Y5, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    24(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y5, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    24(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMAXPS  Y6, Y12, Y6
-	VMOVUPS Y6, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y6, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y7, Y7
 	VMAXPS  Y7, Y12, Y7
-	VMOVUPS Y7, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    32(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y7, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    32(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y8, Y8
 	VMAXPS  Y8, Y12, Y8
-	VMOVUPS Y8, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y8, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y9, Y9
 	VMAXPS  Y9, Y12, Y9
-	VMOVUPS Y9, 32(BX)
-	MOVQ    p_c+0(FP), BX
-	MOVQ    40(CX), SI
-	LEAQ    (BX)(SI*4), BX
-	VMOVUPS (BX), Y0
+	VMOVUPS Y9, 32(DX)
+	MOVQ    p_c+0(FP), DX
+	MOVQ    40(CX), BX
+	LEAQ    (DX)(BX*4), DX
+	VMOVUPS (DX), Y0
 	VADDPS  Y0, Y10, Y10
 	VMAXPS  Y10, Y12, Y10
-	VMOVUPS Y10, (BX)
-	VMOVUPS 32(BX), Y0
+	VMOVUPS Y10, (DX)
+	VMOVUPS 32(DX), Y0
 	VADDPS  Y0, Y11, Y11
 	VMAXPS  Y11, Y12, Y11
-	VMOVUPS Y11, 32(BX)
+	VMOVUPS Y11, 32(DX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), BX
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y13
+	MOVQ         p_lastLanes+72(FP), DX
+	LEAQ         onesThenZeros<>+32(SB), BX
+	NEGQ         DX
+	VMOVUPS      (BX)(DX*4), Y13
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y1, Y12, Y1
-	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y1, (DX)
 	VMAXPS       Y0, Y12, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_73
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_73:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_73
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_73:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_73
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_73:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y2, Y12, Y2
-	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y2, (DX)
 	VMAXPS       Y3, Y12, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_74
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_74:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_74
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_74:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_74
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_74:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y4, Y12, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y4, (DX)
 	VMAXPS       Y5, Y12, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_75
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_75:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_75
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_75:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_75
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_75:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y6, Y12, Y6
-	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y6, (DX)
 	VMAXPS       Y7, Y12, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_76
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_76:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_76
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_76:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_76
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_76:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y8, Y12, Y8
-	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y8, (DX)
 	VMAXPS       Y9, Y12, Y9
 	VMOVAPS      Y9, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_77
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_77:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_77
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_77:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_77
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_77:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Y10, Y12, Y10
-	VMOVUPS      Y10, (BX)
+	VMOVUPS      Y10, (DX)
 	VMAXPS       Y11, Y12, Y11
 	VMOVAPS      Y11, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_78
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_78:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_78
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_78:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_78
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_78:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y14
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y14
 	VADDPS       Y14, Y1, Y1
 	VMAXPS       Y1, Y12, Y1
-	VMOVUPS      Y1, (BX)
-	VMASKMOVPS   32(BX), Y13, Y1
+	VMOVUPS      Y1, (DX)
+	VMASKMOVPS   32(DX), Y13, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y12, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_79
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_79:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_79
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_79:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_79
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_79:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y12, Y2
-	VMOVUPS      Y2, (BX)
-	VMASKMOVPS   32(BX), Y13, Y0
+	VMOVUPS      Y2, (DX)
+	VMASKMOVPS   32(DX), Y13, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y12, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_80
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_80:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_80
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_80:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_80
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_80:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y12, Y4
-	VMOVUPS      Y4, (BX)
-	VMASKMOVPS   32(BX), Y13, Y0
+	VMOVUPS      Y4, (DX)
+	VMASKMOVPS   32(DX), Y13, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y12, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_81
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_81:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_81
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_81:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_81
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_81:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y6, Y6
 	VMAXPS       Y6, Y12, Y6
-	VMOVUPS      Y6, (BX)
-	VMASKMOVPS   32(BX), Y13, Y0
+	VMOVUPS      Y6, (DX)
+	VMASKMOVPS   32(DX), Y13, Y0
 	VADDPS       Y0, Y7, Y7
 	VMAXPS       Y7, Y12, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_82
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_82:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_82
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_82:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_82
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_82:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y8, Y8
 	VMAXPS       Y8, Y12, Y8
-	VMOVUPS      Y8, (BX)
-	VMASKMOVPS   32(BX), Y13, Y0
+	VMOVUPS      Y8, (DX)
+	VMASKMOVPS   32(DX), Y13, Y0
 	VADDPS       Y0, Y9, Y9
 	VMAXPS       Y9, Y12, Y9
 	VMOVAPS      Y9, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_83
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_83:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_83
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_83:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_83
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_83:
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
-	VMOVUPS      (BX), Y0
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      (DX), Y0
 	VADDPS       Y0, Y10, Y10
 	VMAXPS       Y10, Y12, Y10
-	VMOVUPS      Y10, (BX)
-	VMASKMOVPS   32(BX), Y13, Y0
+	VMOVUPS      Y10, (DX)
+	VMASKMOVPS   32(DX), Y13, Y0
 	VADDPS       Y0, Y11, Y11
 	VMAXPS       Y11, Y12, Y11
 	VMOVAPS      Y11, Y0
-	VMOVMSKPS    Y13, SI
-	LEAQ         32(BX), BX
-	TESTB        $0x08, SI
+	VMOVMSKPS    Y13, BX
+	LEAQ         32(DX), DX
+	TESTB        $0x08, BL
 	JZ           fewerThan4_84
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, SI
-	ADDQ         $0x10, BX
+	SHRQ         $0x04, BX
+	ADDQ         $0x10, DX
 
 fewerThan4_84:
-	TESTB    $0x02, SI
+	TESTB    $0x02, BL
 	JZ       fewerThan2_84
-	VMOVLPS  X0, (BX)
+	VMOVLPS  X0, (DX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, SI
-	ADDQ     $0x08, BX
+	SHRQ     $0x02, BX
+	ADDQ     $0x08, DX
 
 fewerThan2_84:
-	TESTB  $0x01, SI
+	TESTB  $0x01, BL
 	JZ     fewerThan1_84
-	VMOVSS X0, (BX)
+	VMOVSS X0, (DX)
 
 fewerThan1_84:
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -13451,6 +13715,1976 @@ swept:
 	VZEROUPPER
 	RET
 
+// func expTotalAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expTotalAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R12*4), Y0
+	VMOVUPS      32(DX)(R12*4), Y1
+	VMOVUPS      (SI)(R12*4), Y2
+	VMOVUPS      32(SI)(R12*4), Y3
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS xc2ae999a<>+0(SB), Y2
+	VBROADCASTSS xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS x42b20000<>+0(SB), Y2
+	VBROADCASTSS x42b20000<>+0(SB), Y3
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y2, Y0, Y2
+	VMULPS       Y3, Y1, Y3
+	VCVTPS2DQ    Y2, Y2
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y2, Y4
+	VCVTDQ2PS    Y3, Y5
+	VBROADCASTSS x395e8083<>+0(SB), Y6
+	VBROADCASTSS x395e8083<>+0(SB), Y7
+	VBROADCASTSS xbf318000<>+0(SB), Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y4, Y6, Y0
+	VBROADCASTSS xbf318000<>+0(SB), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VBROADCASTSS x0000007e<>+0(SB), Y4
+	VBROADCASTSS x0000007e<>+0(SB), Y5
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y5, Y3, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS x39d00d01<>+0(SB), Y4
+	VBROADCASTSS x39d00d01<>+0(SB), Y5
+	VFMADD213PS  all3b360b61<>+0(SB), Y0, Y4
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y5
+	VFMADD213PS  all3c888889<>+0(SB), Y0, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y5
+	VFMADD213PS  all3daaaaab<>+0(SB), Y0, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y0, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y5
+	VFMADD213PS  all3f800000<>+0(SB), Y0, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y5
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y5
+	VMULPS       Y4, Y2, Y0
+	VMOVUPS      Y0, (AX)(R12*4)
+	VMULPS       Y5, Y3, Y1
+	VMOVUPS      Y1, 32(AX)(R12*4)
+	VMOVUPS      (R8)(R12*4), Y2
+	VMOVUPS      32(R8)(R12*4), Y3
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (R8)(R12*4)
+	VADDPS       Y1, Y3, Y0
+	VMOVUPS      Y0, 32(R8)(R12*4)
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-8, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R12*4), Y0
+	VMOVUPS      (SI)(R12*4), Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS xc2ae999a<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS x42b20000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VCVTPS2DQ    Y1, Y1
+	VCVTDQ2PS    Y1, Y2
+	VBROADCASTSS x395e8083<>+0(SB), Y3
+	VBROADCASTSS xbf318000<>+0(SB), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS x0000007e<>+0(SB), Y2
+	VPADDD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS x39d00d01<>+0(SB), Y2
+	VFMADD213PS  all3b360b61<>+0(SB), Y0, Y2
+	VFMADD213PS  all3c888889<>+0(SB), Y0, Y2
+	VFMADD213PS  all3daaaaab<>+0(SB), Y0, Y2
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y0, Y2
+	VFMADD213PS  all3f800000<>+0(SB), Y0, Y2
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y2
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y2
+	VMULPS       Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(R12*4)
+	VMOVUPS      (R8)(R12*4), Y1
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)(R12*4)
+	ADDQ         $0x08, R12
+	CMPQ         R12, R13
+	JL           vectors
+
+tail:
+	SUBQ         R12, R11
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R13
+	NEGQ         R11
+	VMOVUPS      (R13)(R11*4), Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (SI)(R12*4), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS xc2ae999a<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS x42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VBROADCASTSS x395e8083<>+0(SB), Y4
+	VBROADCASTSS xbf318000<>+0(SB), Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS x0000007e<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS x39d00d01<>+0(SB), Y3
+	VFMADD213PS  all3b360b61<>+0(SB), Y1, Y3
+	VFMADD213PS  all3c888889<>+0(SB), Y1, Y3
+	VFMADD213PS  all3daaaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y1, Y3
+	VFMADD213PS  all3f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y2, Y1
+	VMOVAPS      Y1, Y2
+	VMOVMSKPS    Y0, R11
+	LEAQ         (AX)(R12*4), R13
+	TESTB        $0x08, R11
+	JZ           fewerThan4_148
+	VMOVUPS      X2, (R13)
+	VEXTRACTF128 $0x01, Y2, X2
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R13
+
+fewerThan4_148:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_148
+	VMOVLPS  X2, (R13)
+	VMOVHLPS X2, X2, X2
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R13
+
+fewerThan2_148:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_148
+	VMOVSS X2, (R13)
+
+fewerThan1_148:
+	VMASKMOVPS   (R8)(R12*4), Y0, Y2
+	VADDPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	LEAQ         (R8)(R12*4), R12
+	TESTB        $0x08, R11
+	JZ           fewerThan4_149
+	VMOVUPS      X1, (R12)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R12
+
+fewerThan4_149:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_149
+	VMOVLPS  X1, (R12)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R12
+
+fewerThan2_149:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_149
+	VMOVSS X1, (R12)
+
+fewerThan1_149:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mulTotalAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·mulTotalAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS 32(DX)(R12*4), Y1
+	VMOVUPS (SI)(R12*4), Y2
+	VMOVUPS 32(SI)(R12*4), Y3
+	VMULPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)(R12*4)
+	VMULPS  Y3, Y1, Y1
+	VMOVUPS Y1, 32(AX)(R12*4)
+	VMOVUPS (R8)(R12*4), Y2
+	VMOVUPS 32(R8)(R12*4), Y3
+	VADDPS  Y0, Y2, Y0
+	VMOVUPS Y0, (R8)(R12*4)
+	VADDPS  Y1, Y3, Y0
+	VMOVUPS Y0, 32(R8)(R12*4)
+	ADDQ    $0x10, R12
+	CMPQ    R12, R13
+	JL      interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-8, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS (SI)(R12*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R12*4)
+	VMOVUPS (R8)(R12*4), Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (R8)(R12*4)
+	ADDQ    $0x08, R12
+	CMPQ    R12, R13
+	JL      vectors
+
+tail:
+	SUBQ         R12, R11
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R13
+	NEGQ         R11
+	VMOVUPS      (R13)(R11*4), Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (SI)(R12*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y2
+	VMOVMSKPS    Y0, R11
+	LEAQ         (AX)(R12*4), R13
+	TESTB        $0x08, R11
+	JZ           fewerThan4_150
+	VMOVUPS      X2, (R13)
+	VEXTRACTF128 $0x01, Y2, X2
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R13
+
+fewerThan4_150:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_150
+	VMOVLPS  X2, (R13)
+	VMOVHLPS X2, X2, X2
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R13
+
+fewerThan2_150:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_150
+	VMOVSS X2, (R13)
+
+fewerThan1_150:
+	VMASKMOVPS   (R8)(R12*4), Y0, Y2
+	VADDPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	LEAQ         (R8)(R12*4), R12
+	TESTB        $0x08, R11
+	JZ           fewerThan4_151
+	VMOVUPS      X1, (R12)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R12
+
+fewerThan4_151:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_151
+	VMOVLPS  X1, (R12)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R12
+
+fewerThan2_151:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_151
+	VMOVSS X1, (R12)
+
+fewerThan1_151:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func subProductAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·subProductAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS 32(DX)(R12*4), Y1
+	VMOVUPS (SI)(R12*4), Y2
+	VMOVUPS 32(SI)(R12*4), Y3
+	VMOVUPS (R8)(R12*4), Y4
+	VMOVUPS 32(R8)(R12*4), Y5
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VSUBPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)(R12*4)
+	VSUBPS  Y3, Y1, Y0
+	VMOVUPS Y0, 32(AX)(R12*4)
+	ADDQ    $0x10, R12
+	CMPQ    R12, R13
+	JL      interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-8, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R12*4), Y0
+	VMOVUPS (SI)(R12*4), Y1
+	VMOVUPS (R8)(R12*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R12*4)
+	ADDQ    $0x08, R12
+	CMPQ    R12, R13
+	JL      vectors
+
+tail:
+	SUBQ         R12, R11
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R13
+	NEGQ         R11
+	VMOVUPS      (R13)(R11*4), Y0
+	VMASKMOVPS   (DX)(R12*4), Y0, Y1
+	VMASKMOVPS   (SI)(R12*4), Y0, Y2
+	VMASKMOVPS   (R8)(R12*4), Y0, Y3
+	VMULPS       Y3, Y2, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	LEAQ         (AX)(R12*4), R12
+	TESTB        $0x08, R11
+	JZ           fewerThan4_152
+	VMOVUPS      X1, (R12)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R11
+	ADDQ         $0x10, R12
+
+fewerThan4_152:
+	TESTB    $0x02, R11
+	JZ       fewerThan2_152
+	VMOVLPS  X1, (R12)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R11
+	ADDQ     $0x08, R12
+
+fewerThan2_152:
+	TESTB  $0x01, R11
+	JZ     fewerThan1_152
+	VMOVSS X1, (R12)
+
+fewerThan1_152:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilWinogradImageSumAVX2(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX
+TEXT ·stencilWinogradImageSumAVX2(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-8, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ    (CX), R10
+	VMOVUPS (SI)(R10*4), Y0
+	MOVQ    32(CX), R10
+	VMOVUPS (SI)(R10*4), Y1
+	VADDPS  Y1, Y0, Y0
+	MOVQ    8(CX), R10
+	VMOVUPS (SI)(R10*4), Y1
+	MOVQ    40(CX), R10
+	VMOVUPS (SI)(R10*4), Y2
+	VADDPS  Y2, Y1, Y1
+	MOVQ    16(CX), R10
+	VMOVUPS (SI)(R10*4), Y2
+	MOVQ    48(CX), R10
+	VMOVUPS (SI)(R10*4), Y3
+	VADDPS  Y3, Y2, Y2
+	MOVQ    24(CX), R10
+	VMOVUPS (SI)(R10*4), Y3
+	MOVQ    56(CX), R10
+	VMOVUPS (SI)(R10*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VSUBPS  Y2, Y0, Y0
+	MOVQ    (AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	VADDPS  Y2, Y1, Y0
+	MOVQ    8(AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	VSUBPS  Y1, Y2, Y0
+	MOVQ    16(AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	VSUBPS  Y3, Y1, Y0
+	MOVQ    24(AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, SI
+	ADDQ    $0x08, DI
+	CMPQ    DI, R9
+	JL      vectors
+
+tail:
+	SUBQ         DI, R8
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), DI
+	NEGQ         R8
+	VMOVUPS      (DI)(R8*4), Y0
+	MOVQ         (CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y1
+	MOVQ         32(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	MOVQ         8(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y2
+	MOVQ         40(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y3
+	VADDPS       Y3, Y2, Y2
+	MOVQ         16(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y3
+	MOVQ         48(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y4
+	VADDPS       Y4, Y3, Y3
+	MOVQ         24(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y4
+	MOVQ         56(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y5
+	VADDPS       Y5, Y4, Y4
+	VSUBPS       Y3, Y1, Y1
+	MOVQ         (AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_153
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_153:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_153
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_153:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_153
+	VMOVSS X1, (SI)
+
+fewerThan1_153:
+	VADDPS       Y3, Y2, Y1
+	MOVQ         8(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_154
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_154:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_154
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_154:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_154
+	VMOVSS X1, (SI)
+
+fewerThan1_154:
+	VSUBPS       Y2, Y3, Y1
+	MOVQ         16(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_155
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_155:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_155
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_155:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_155
+	VMOVSS X1, (SI)
+
+fewerThan1_155:
+	VSUBPS       Y4, Y2, Y1
+	MOVQ         24(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), BX
+	TESTB        $0x08, DI
+	JZ           fewerThan4_156
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, BX
+
+fewerThan4_156:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_156
+	VMOVLPS  X1, (BX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, BX
+
+fewerThan2_156:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_156
+	VMOVSS X1, (BX)
+
+fewerThan1_156:
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilWinogradImageDifferenceAVX2(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX
+TEXT ·stencilWinogradImageDifferenceAVX2(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-8, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ    (CX), R10
+	VMOVUPS (SI)(R10*4), Y0
+	MOVQ    32(CX), R10
+	VMOVUPS (SI)(R10*4), Y1
+	VSUBPS  Y1, Y0, Y0
+	MOVQ    8(CX), R10
+	VMOVUPS (SI)(R10*4), Y1
+	MOVQ    40(CX), R10
+	VMOVUPS (SI)(R10*4), Y2
+	VSUBPS  Y2, Y1, Y1
+	MOVQ    16(CX), R10
+	VMOVUPS (SI)(R10*4), Y2
+	MOVQ    48(CX), R10
+	VMOVUPS (SI)(R10*4), Y3
+	VSUBPS  Y3, Y2, Y2
+	MOVQ    24(CX), R10
+	VMOVUPS (SI)(R10*4), Y3
+	MOVQ    56(CX), R10
+	VMOVUPS (SI)(R10*4), Y4
+	VSUBPS  Y4, Y3, Y3
+	VSUBPS  Y2, Y0, Y0
+	MOVQ    (AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	VADDPS  Y2, Y1, Y0
+	MOVQ    8(AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	VSUBPS  Y1, Y2, Y0
+	MOVQ    16(AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	VSUBPS  Y3, Y1, Y0
+	MOVQ    24(AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, SI
+	ADDQ    $0x08, DI
+	CMPQ    DI, R9
+	JL      vectors
+
+tail:
+	SUBQ         DI, R8
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), DI
+	NEGQ         R8
+	VMOVUPS      (DI)(R8*4), Y0
+	MOVQ         (CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y1
+	MOVQ         32(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	MOVQ         8(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y2
+	MOVQ         40(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y3
+	VSUBPS       Y3, Y2, Y2
+	MOVQ         16(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y3
+	MOVQ         48(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y4
+	VSUBPS       Y4, Y3, Y3
+	MOVQ         24(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y4
+	MOVQ         56(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y5
+	VSUBPS       Y5, Y4, Y4
+	VSUBPS       Y3, Y1, Y1
+	MOVQ         (AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_157
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_157:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_157
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_157:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_157
+	VMOVSS X1, (SI)
+
+fewerThan1_157:
+	VADDPS       Y3, Y2, Y1
+	MOVQ         8(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_158
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_158:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_158
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_158:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_158
+	VMOVSS X1, (SI)
+
+fewerThan1_158:
+	VSUBPS       Y2, Y3, Y1
+	MOVQ         16(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_159
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_159:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_159
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_159:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_159
+	VMOVSS X1, (SI)
+
+fewerThan1_159:
+	VSUBPS       Y4, Y2, Y1
+	MOVQ         24(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), BX
+	TESTB        $0x08, DI
+	JZ           fewerThan4_160
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, BX
+
+fewerThan4_160:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_160
+	VMOVLPS  X1, (BX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, BX
+
+fewerThan2_160:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_160
+	VMOVSS X1, (BX)
+
+fewerThan1_160:
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilWinogradGradientAVX2(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX
+TEXT ·stencilWinogradGradientAVX2(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-8, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ         (CX), R10
+	VMOVUPS      (SI)(R10*4), Y0
+	MOVQ         16(CX), R10
+	VMOVUPS      (SI)(R10*4), Y1
+	VADDPS       Y1, Y0, Y2
+	VSUBPS       Y1, Y0, Y3
+	VBROADCASTSS x80000000<>+0(SB), Y4
+	VXORPS       Y4, Y1, Y1
+	MOVQ         8(CX), R10
+	VMOVUPS      (SI)(R10*4), Y4
+	MOVQ         24(CX), R10
+	VMOVUPS      (SI)(R10*4), Y5
+	VADDPS       Y5, Y4, Y6
+	VSUBPS       Y5, Y4, Y7
+	VBROADCASTSS x80000000<>+0(SB), Y8
+	VXORPS       Y8, Y5, Y5
+	VADDPS       Y4, Y0, Y8
+	VSUBPS       Y4, Y0, Y9
+	VBROADCASTSS x80000000<>+0(SB), Y10
+	VXORPS       Y10, Y4, Y4
+	MOVQ         (AX), R10
+	VMOVUPS      Y0, (BX)(R10*4)
+	MOVQ         8(AX), R10
+	VMOVUPS      Y8, (BX)(R10*4)
+	MOVQ         16(AX), R10
+	VMOVUPS      Y9, (BX)(R10*4)
+	MOVQ         24(AX), R10
+	VMOVUPS      Y4, (BX)(R10*4)
+	VADDPS       Y6, Y2, Y0
+	VSUBPS       Y6, Y2, Y4
+	VBROADCASTSS x80000000<>+0(SB), Y8
+	VXORPS       Y8, Y6, Y6
+	MOVQ         32(AX), R10
+	VMOVUPS      Y2, (BX)(R10*4)
+	MOVQ         40(AX), R10
+	VMOVUPS      Y0, (BX)(R10*4)
+	MOVQ         48(AX), R10
+	VMOVUPS      Y4, (BX)(R10*4)
+	MOVQ         56(AX), R10
+	VMOVUPS      Y6, (BX)(R10*4)
+	VADDPS       Y7, Y3, Y0
+	VSUBPS       Y7, Y3, Y2
+	VBROADCASTSS x80000000<>+0(SB), Y4
+	VXORPS       Y4, Y7, Y4
+	MOVQ         64(AX), R10
+	VMOVUPS      Y3, (BX)(R10*4)
+	MOVQ         72(AX), R10
+	VMOVUPS      Y0, (BX)(R10*4)
+	MOVQ         80(AX), R10
+	VMOVUPS      Y2, (BX)(R10*4)
+	MOVQ         88(AX), R10
+	VMOVUPS      Y4, (BX)(R10*4)
+	VADDPS       Y5, Y1, Y0
+	VSUBPS       Y5, Y1, Y2
+	VBROADCASTSS x80000000<>+0(SB), Y3
+	VXORPS       Y3, Y5, Y3
+	MOVQ         96(AX), R10
+	VMOVUPS      Y1, (BX)(R10*4)
+	MOVQ         104(AX), R10
+	VMOVUPS      Y0, (BX)(R10*4)
+	MOVQ         112(AX), R10
+	VMOVUPS      Y2, (BX)(R10*4)
+	MOVQ         120(AX), R10
+	VMOVUPS      Y3, (BX)(R10*4)
+	ADDQ         $0x20, BX
+	ADDQ         $0x20, SI
+	ADDQ         $0x08, DI
+	CMPQ         DI, R9
+	JL           vectors
+
+tail:
+	SUBQ         DI, R8
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), DI
+	NEGQ         R8
+	VMOVUPS      (DI)(R8*4), Y0
+	MOVQ         (CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y1
+	MOVQ         16(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y2
+	VADDPS       Y2, Y1, Y3
+	VSUBPS       Y2, Y1, Y4
+	VBROADCASTSS x80000000<>+0(SB), Y5
+	VXORPS       Y5, Y2, Y2
+	MOVQ         8(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y5
+	MOVQ         24(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y6, Y5, Y8
+	VBROADCASTSS x80000000<>+0(SB), Y9
+	VXORPS       Y9, Y6, Y6
+	VADDPS       Y5, Y1, Y9
+	VSUBPS       Y5, Y1, Y10
+	VBROADCASTSS x80000000<>+0(SB), Y11
+	VXORPS       Y11, Y5, Y5
+	MOVQ         (AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_161
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_161:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_161
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_161:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_161
+	VMOVSS X1, (SI)
+
+fewerThan1_161:
+	MOVQ         8(AX), SI
+	VMOVAPS      Y9, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_162
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_162:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_162
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_162:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_162
+	VMOVSS X1, (SI)
+
+fewerThan1_162:
+	MOVQ         16(AX), SI
+	VMOVAPS      Y10, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_163
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_163:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_163
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_163:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_163
+	VMOVSS X1, (SI)
+
+fewerThan1_163:
+	MOVQ         24(AX), SI
+	VMOVAPS      Y5, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_164
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_164:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_164
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_164:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_164
+	VMOVSS X1, (SI)
+
+fewerThan1_164:
+	VADDPS       Y7, Y3, Y1
+	VSUBPS       Y7, Y3, Y5
+	VBROADCASTSS x80000000<>+0(SB), Y9
+	VXORPS       Y9, Y7, Y7
+	MOVQ         32(AX), SI
+	VMOVAPS      Y3, Y3
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_165
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_165:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_165
+	VMOVLPS  X3, (SI)
+	VMOVHLPS X3, X3, X3
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_165:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_165
+	VMOVSS X3, (SI)
+
+fewerThan1_165:
+	MOVQ         40(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_166
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_166:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_166
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_166:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_166
+	VMOVSS X1, (SI)
+
+fewerThan1_166:
+	MOVQ         48(AX), SI
+	VMOVAPS      Y5, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_167
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_167:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_167
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_167:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_167
+	VMOVSS X1, (SI)
+
+fewerThan1_167:
+	MOVQ         56(AX), SI
+	VMOVAPS      Y7, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_168
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_168:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_168
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_168:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_168
+	VMOVSS X1, (SI)
+
+fewerThan1_168:
+	VADDPS       Y8, Y4, Y1
+	VSUBPS       Y8, Y4, Y3
+	VBROADCASTSS x80000000<>+0(SB), Y5
+	VXORPS       Y5, Y8, Y5
+	MOVQ         64(AX), SI
+	VMOVAPS      Y4, Y4
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_169
+	VMOVUPS      X4, (SI)
+	VEXTRACTF128 $0x01, Y4, X4
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_169:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_169
+	VMOVLPS  X4, (SI)
+	VMOVHLPS X4, X4, X4
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_169:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_169
+	VMOVSS X4, (SI)
+
+fewerThan1_169:
+	MOVQ         72(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_170
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_170:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_170
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_170:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_170
+	VMOVSS X1, (SI)
+
+fewerThan1_170:
+	MOVQ         80(AX), SI
+	VMOVAPS      Y3, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_171
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_171:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_171
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_171:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_171
+	VMOVSS X1, (SI)
+
+fewerThan1_171:
+	MOVQ         88(AX), SI
+	VMOVAPS      Y5, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_172
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_172:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_172
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_172:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_172
+	VMOVSS X1, (SI)
+
+fewerThan1_172:
+	VADDPS       Y6, Y2, Y1
+	VSUBPS       Y6, Y2, Y3
+	VBROADCASTSS x80000000<>+0(SB), Y4
+	VXORPS       Y4, Y6, Y4
+	MOVQ         96(AX), SI
+	VMOVAPS      Y2, Y2
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_173
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_173:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_173
+	VMOVLPS  X2, (SI)
+	VMOVHLPS X2, X2, X2
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_173:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_173
+	VMOVSS X2, (SI)
+
+fewerThan1_173:
+	MOVQ         104(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_174
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_174:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_174
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_174:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_174
+	VMOVSS X1, (SI)
+
+fewerThan1_174:
+	MOVQ         112(AX), SI
+	VMOVAPS      Y3, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_175
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_175:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_175
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_175:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_175
+	VMOVSS X1, (SI)
+
+fewerThan1_175:
+	MOVQ         120(AX), SI
+	VMOVAPS      Y4, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), BX
+	TESTB        $0x08, DI
+	JZ           fewerThan4_176
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, BX
+
+fewerThan4_176:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_176
+	VMOVLPS  X1, (BX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, BX
+
+fewerThan2_176:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_176
+	VMOVSS X1, (BX)
+
+fewerThan1_176:
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilWinogradOutputAVX2(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX
+TEXT ·stencilWinogradOutputAVX2(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-8, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ    (CX), R10
+	VMOVUPS (SI)(R10*4), Y0
+	MOVQ    8(CX), R10
+	VMOVUPS (SI)(R10*4), Y1
+	MOVQ    16(CX), R10
+	VMOVUPS (SI)(R10*4), Y2
+	MOVQ    24(CX), R10
+	VMOVUPS (SI)(R10*4), Y3
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VSUBPS  Y2, Y1, Y1
+	VSUBPS  Y3, Y1, Y1
+	MOVQ    32(CX), R10
+	VMOVUPS (SI)(R10*4), Y2
+	MOVQ    40(CX), R10
+	VMOVUPS (SI)(R10*4), Y3
+	MOVQ    48(CX), R10
+	VMOVUPS (SI)(R10*4), Y4
+	MOVQ    56(CX), R10
+	VMOVUPS (SI)(R10*4), Y5
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y4, Y2, Y2
+	VSUBPS  Y4, Y3, Y3
+	VSUBPS  Y5, Y3, Y3
+	MOVQ    64(CX), R10
+	VMOVUPS (SI)(R10*4), Y4
+	MOVQ    72(CX), R10
+	VMOVUPS (SI)(R10*4), Y5
+	MOVQ    80(CX), R10
+	VMOVUPS (SI)(R10*4), Y6
+	MOVQ    88(CX), R10
+	VMOVUPS (SI)(R10*4), Y7
+	VADDPS  Y5, Y4, Y4
+	VADDPS  Y6, Y4, Y4
+	VSUBPS  Y6, Y5, Y5
+	VSUBPS  Y7, Y5, Y5
+	MOVQ    96(CX), R10
+	VMOVUPS (SI)(R10*4), Y6
+	MOVQ    104(CX), R10
+	VMOVUPS (SI)(R10*4), Y7
+	MOVQ    112(CX), R10
+	VMOVUPS (SI)(R10*4), Y8
+	MOVQ    120(CX), R10
+	VMOVUPS (SI)(R10*4), Y9
+	VADDPS  Y7, Y6, Y6
+	VADDPS  Y8, Y6, Y6
+	VSUBPS  Y8, Y7, Y7
+	VSUBPS  Y9, Y7, Y7
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y4, Y0, Y0
+	VSUBPS  Y4, Y2, Y2
+	VSUBPS  Y6, Y2, Y2
+	MOVQ    (AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	MOVQ    16(AX), R10
+	VMOVUPS Y2, (BX)(R10*4)
+	VADDPS  Y3, Y1, Y0
+	VADDPS  Y5, Y0, Y0
+	VSUBPS  Y5, Y3, Y1
+	VSUBPS  Y7, Y1, Y1
+	MOVQ    8(AX), R10
+	VMOVUPS Y0, (BX)(R10*4)
+	MOVQ    24(AX), R10
+	VMOVUPS Y1, (BX)(R10*4)
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, SI
+	ADDQ    $0x08, DI
+	CMPQ    DI, R9
+	JL      vectors
+
+tail:
+	SUBQ         DI, R8
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), DI
+	NEGQ         R8
+	VMOVUPS      (DI)(R8*4), Y0
+	MOVQ         (CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y1
+	MOVQ         8(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y2
+	MOVQ         16(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y3
+	MOVQ         24(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y4
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y4, Y2, Y2
+	MOVQ         32(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y3
+	MOVQ         40(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y4
+	MOVQ         48(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y5
+	MOVQ         56(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y6
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y4, Y4
+	VSUBPS       Y6, Y4, Y4
+	MOVQ         64(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y5
+	MOVQ         72(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y6
+	MOVQ         80(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y7
+	MOVQ         88(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y8
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y8, Y6, Y6
+	MOVQ         96(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y7
+	MOVQ         104(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y8
+	MOVQ         112(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y9
+	MOVQ         120(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y10
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y9, Y7, Y7
+	VSUBPS       Y9, Y8, Y8
+	VSUBPS       Y10, Y8, Y8
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y5, Y1, Y1
+	VSUBPS       Y5, Y3, Y3
+	VSUBPS       Y7, Y3, Y3
+	MOVQ         (AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_177
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_177:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_177
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_177:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_177
+	VMOVSS X1, (SI)
+
+fewerThan1_177:
+	MOVQ         16(AX), SI
+	VMOVAPS      Y3, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_178
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_178:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_178
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_178:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_178
+	VMOVSS X1, (SI)
+
+fewerThan1_178:
+	VADDPS       Y4, Y2, Y1
+	VADDPS       Y6, Y1, Y1
+	VSUBPS       Y6, Y4, Y2
+	VSUBPS       Y8, Y2, Y2
+	MOVQ         8(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_179
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_179:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_179
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_179:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_179
+	VMOVSS X1, (SI)
+
+fewerThan1_179:
+	MOVQ         24(AX), SI
+	VMOVAPS      Y2, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), BX
+	TESTB        $0x08, DI
+	JZ           fewerThan4_180
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, BX
+
+fewerThan4_180:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_180
+	VMOVLPS  X1, (BX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, BX
+
+fewerThan2_180:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_180
+	VMOVSS X1, (BX)
+
+fewerThan1_180:
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilMaxOfFourAVX2(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX
+TEXT ·stencilMaxOfFourAVX2(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-8, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ      (CX), R10
+	VMOVUPS   (SI)(R10*4), Y0
+	MOVQ      8(CX), R10
+	VMOVUPS   (SI)(R10*4), Y1
+	MOVQ      16(CX), R10
+	VMOVUPS   (SI)(R10*4), Y2
+	MOVQ      24(CX), R10
+	VMOVUPS   (SI)(R10*4), Y3
+	VMAXPS    Y1, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VBLENDVPS Y4, Y0, Y1, Y0
+	VMAXPS    Y2, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMAXPS    Y3, Y0, Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VBLENDVPS Y2, Y0, Y1, Y0
+	MOVQ      (AX), R10
+	VMOVUPS   Y0, (BX)(R10*4)
+	ADDQ      $0x20, BX
+	ADDQ      $0x20, SI
+	ADDQ      $0x08, DI
+	CMPQ      DI, R9
+	JL        vectors
+
+tail:
+	SUBQ         DI, R8
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), DI
+	NEGQ         R8
+	VMOVUPS      (DI)(R8*4), Y0
+	MOVQ         (CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y1
+	MOVQ         8(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y2
+	MOVQ         16(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y3
+	MOVQ         24(CX), DI
+	VMASKMOVPS   (SI)(DI*4), Y0, Y4
+	VMAXPS       Y2, Y1, Y2
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VBLENDVPS    Y5, Y1, Y2, Y1
+	VMAXPS       Y3, Y1, Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMAXPS       Y4, Y1, Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	MOVQ         (AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), BX
+	TESTB        $0x08, DI
+	JZ           fewerThan4_181
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, BX
+
+fewerThan4_181:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_181
+	VMOVLPS  X1, (BX)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, BX
+
+fewerThan2_181:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_181
+	VMOVSS X1, (BX)
+
+fewerThan1_181:
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilMaxOfFourGradAVX2(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX
+TEXT ·stencilMaxOfFourGradAVX2(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	MOVQ p_yCols+64(FP), DX
+	XORQ BX, BX
+
+row:
+	MOVQ p_dst+0(FP), SI
+	MOVQ p_dstRows+24(FP), DI
+	MOVQ (DI)(BX*8), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ p_x+8(FP), DI
+	MOVQ p_xRows+32(FP), R8
+	MOVQ (R8)(BX*8), R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ p_y+16(FP), R8
+	MOVQ p_yRows+40(FP), R9
+	MOVQ (R9)(BX*8), R9
+	LEAQ (R8)(R9*4), R8
+	XORQ R9, R9
+	MOVQ p_n+80(FP), R10
+	MOVQ R10, R11
+	ANDQ $-8, R11
+	CMPQ R9, R11
+	JGE  tail
+
+vectors:
+	MOVQ         (CX), R12
+	VMOVUPS      (DI)(R12*4), Y0
+	MOVQ         8(CX), R12
+	VMOVUPS      (DI)(R12*4), Y1
+	MOVQ         16(CX), R12
+	VMOVUPS      (DI)(R12*4), Y2
+	MOVQ         24(CX), R12
+	VMOVUPS      (DI)(R12*4), Y3
+	VMAXPS       Y1, Y0, Y4
+	VCMPPS       $0x03, Y0, Y0, Y5
+	VBLENDVPS    Y5, Y0, Y4, Y4
+	VMAXPS       Y2, Y4, Y5
+	VCMPPS       $0x03, Y4, Y4, Y6
+	VBLENDVPS    Y6, Y4, Y5, Y4
+	VMAXPS       Y3, Y4, Y5
+	VCMPPS       $0x03, Y4, Y4, Y6
+	VBLENDVPS    Y6, Y4, Y5, Y4
+	MOVQ         (DX), R12
+	VMOVUPS      (R8)(R12*4), Y5
+	VBROADCASTSS x00000000<>+0(SB), Y6
+	VCMPPS       $0x00, Y4, Y0, Y0
+	VBLENDVPS    Y0, Y5, Y6, Y7
+	MOVQ         (AX), R12
+	VMOVUPS      Y7, (SI)(R12*4)
+	VBLENDVPS    Y0, Y6, Y5, Y0
+	VCMPPS       $0x00, Y4, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y6, Y5
+	MOVQ         8(AX), R12
+	VMOVUPS      Y5, (SI)(R12*4)
+	VBLENDVPS    Y1, Y6, Y0, Y0
+	VCMPPS       $0x00, Y4, Y2, Y1
+	VBLENDVPS    Y1, Y0, Y6, Y2
+	MOVQ         16(AX), R12
+	VMOVUPS      Y2, (SI)(R12*4)
+	VBLENDVPS    Y1, Y6, Y0, Y0
+	VCMPPS       $0x00, Y4, Y3, Y1
+	VBLENDVPS    Y1, Y0, Y6, Y0
+	MOVQ         24(AX), R12
+	VMOVUPS      Y0, (SI)(R12*4)
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
+	ADDQ         $0x08, R9
+	CMPQ         R9, R11
+	JL           vectors
+
+tail:
+	SUBQ         R9, R10
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         R10
+	VMOVUPS      (R9)(R10*4), Y0
+	MOVQ         (CX), R9
+	VMASKMOVPS   (DI)(R9*4), Y0, Y1
+	MOVQ         8(CX), R9
+	VMASKMOVPS   (DI)(R9*4), Y0, Y2
+	MOVQ         16(CX), R9
+	VMASKMOVPS   (DI)(R9*4), Y0, Y3
+	MOVQ         24(CX), R9
+	VMASKMOVPS   (DI)(R9*4), Y0, Y4
+	VMAXPS       Y2, Y1, Y5
+	VCMPPS       $0x03, Y1, Y1, Y6
+	VBLENDVPS    Y6, Y1, Y5, Y5
+	VMAXPS       Y3, Y5, Y6
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VMAXPS       Y4, Y5, Y6
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	MOVQ         (DX), DI
+	VMASKMOVPS   (R8)(DI*4), Y0, Y6
+	VBROADCASTSS x00000000<>+0(SB), Y7
+	VCMPPS       $0x00, Y5, Y1, Y1
+	VBLENDVPS    Y1, Y6, Y7, Y8
+	MOVQ         (AX), DI
+	VMOVAPS      Y8, Y8
+	VMOVMSKPS    Y0, R8
+	LEAQ         (SI)(DI*4), DI
+	TESTB        $0x08, R8
+	JZ           fewerThan4_182
+	VMOVUPS      X8, (DI)
+	VEXTRACTF128 $0x01, Y8, X8
+	SHRQ         $0x04, R8
+	ADDQ         $0x10, DI
+
+fewerThan4_182:
+	TESTB    $0x02, R8
+	JZ       fewerThan2_182
+	VMOVLPS  X8, (DI)
+	VMOVHLPS X8, X8, X8
+	SHRQ     $0x02, R8
+	ADDQ     $0x08, DI
+
+fewerThan2_182:
+	TESTB  $0x01, R8
+	JZ     fewerThan1_182
+	VMOVSS X8, (DI)
+
+fewerThan1_182:
+	VBLENDVPS    Y1, Y7, Y6, Y1
+	VCMPPS       $0x00, Y5, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y7, Y6
+	MOVQ         8(AX), DI
+	VMOVAPS      Y6, Y6
+	VMOVMSKPS    Y0, R8
+	LEAQ         (SI)(DI*4), DI
+	TESTB        $0x08, R8
+	JZ           fewerThan4_183
+	VMOVUPS      X6, (DI)
+	VEXTRACTF128 $0x01, Y6, X6
+	SHRQ         $0x04, R8
+	ADDQ         $0x10, DI
+
+fewerThan4_183:
+	TESTB    $0x02, R8
+	JZ       fewerThan2_183
+	VMOVLPS  X6, (DI)
+	VMOVHLPS X6, X6, X6
+	SHRQ     $0x02, R8
+	ADDQ     $0x08, DI
+
+fewerThan2_183:
+	TESTB  $0x01, R8
+	JZ     fewerThan1_183
+	VMOVSS X6, (DI)
+
+fewerThan1_183:
+	VBLENDVPS    Y2, Y7, Y1, Y1
+	VCMPPS       $0x00, Y5, Y3, Y2
+	VBLENDVPS    Y2, Y1, Y7, Y3
+	MOVQ         16(AX), DI
+	VMOVAPS      Y3, Y3
+	VMOVMSKPS    Y0, R8
+	LEAQ         (SI)(DI*4), DI
+	TESTB        $0x08, R8
+	JZ           fewerThan4_184
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	SHRQ         $0x04, R8
+	ADDQ         $0x10, DI
+
+fewerThan4_184:
+	TESTB    $0x02, R8
+	JZ       fewerThan2_184
+	VMOVLPS  X3, (DI)
+	VMOVHLPS X3, X3, X3
+	SHRQ     $0x02, R8
+	ADDQ     $0x08, DI
+
+fewerThan2_184:
+	TESTB  $0x01, R8
+	JZ     fewerThan1_184
+	VMOVSS X3, (DI)
+
+fewerThan1_184:
+	VBLENDVPS    Y2, Y7, Y1, Y1
+	VCMPPS       $0x00, Y5, Y4, Y2
+	VBLENDVPS    Y2, Y1, Y7, Y1
+	MOVQ         24(AX), DI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R8
+	LEAQ         (SI)(DI*4), SI
+	TESTB        $0x08, R8
+	JZ           fewerThan4_185
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R8
+	ADDQ         $0x10, SI
+
+fewerThan4_185:
+	TESTB    $0x02, R8
+	JZ       fewerThan2_185
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R8
+	ADDQ     $0x08, SI
+
+fewerThan2_185:
+	TESTB  $0x01, R8
+	JZ     fewerThan1_185
+	VMOVSS X1, (SI)
+
+fewerThan1_185:
+swept:
+	INCQ BX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
 DATA laneNumbers<>+0(SB)/4, $0x00000000
 DATA laneNumbers<>+4(SB)/4, $0x00000001
 DATA laneNumbers<>+8(SB)/4, $0x00000002
@@ -13548,26 +15782,26 @@ tail:
 	VMOVMSKPS    Y2, DX
 	LEAQ         (AX)(CX*4), AX
 	TESTB        $0x08, DL
-	JZ           fewerThan4_148
+	JZ           fewerThan4_186
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DX
 	ADDQ         $0x10, AX
 
-fewerThan4_148:
+fewerThan4_186:
 	TESTB    $0x02, DL
-	JZ       fewerThan2_148
+	JZ       fewerThan2_186
 	VMOVLPS  X1, (AX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DX
 	ADDQ     $0x08, AX
 
-fewerThan2_148:
+fewerThan2_186:
 	TESTB  $0x01, DL
-	JZ     fewerThan1_148
+	JZ     fewerThan1_186
 	VMOVSS X1, (AX)
 
-fewerThan1_148:
+fewerThan1_186:
 	VBROADCASTSS x00000008<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
 
@@ -13830,26 +16064,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_149
+	JZ           fewerThan4_187
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_149:
+fewerThan4_187:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_149
+	JZ       fewerThan2_187
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_149:
+fewerThan2_187:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_149
+	JZ     fewerThan1_187
 	VMOVSS X1, (R8)
 
-fewerThan1_149:
+fewerThan1_187:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX

@@ -96,6 +96,15 @@ func newAVX512() *Set {
 	s.sum = sumAVX512
 	s.sumSquares = sumSquaresAVX512
 	s.largest = largestAVX512
+	s.expTotal = expTotalAVX512
+	s.mulTotal = mulTotalAVX512
+	s.subProduct = subProductAVX512
+	s.stencils[WinogradImageSum] = stencilWinogradImageSumAVX512
+	s.stencils[WinogradImageDifference] = stencilWinogradImageDifferenceAVX512
+	s.stencils[WinogradGradient] = stencilWinogradGradientAVX512
+	s.stencils[WinogradOutput] = stencilWinogradOutputAVX512
+	s.stencils[MaxOfFour] = stencilMaxOfFourAVX512
+	s.stencils[MaxOfFourGrad] = stencilMaxOfFourGradAVX512
 	s.uniform = uniformAVX512
 	s.transpose = transposeAVX512
 	s.peak = peakAVX512
@@ -220,6 +229,15 @@ func affineAVX512(dst, x []float32, scale, shift float32)
 func sumAVX512(x []float32) float32
 func sumSquaresAVX512(x []float32) float32
 func largestAVX512(x []float32) float32
+func expTotalAVX512(dst, x, y, z Rows, rows, n int)
+func mulTotalAVX512(dst, x, y, z Rows, rows, n int)
+func subProductAVX512(dst, x, y, z Rows, rows, n int)
+func stencilWinogradImageSumAVX512(p stencil)
+func stencilWinogradImageDifferenceAVX512(p stencil)
+func stencilWinogradGradientAVX512(p stencil)
+func stencilWinogradOutputAVX512(p stencil)
+func stencilMaxOfFourAVX512(p stencil)
+func stencilMaxOfFourGradAVX512(p stencil)
 func uniformAVX512(dst []float32, counter, key uint32)
 func transposeAVX512(dst, src Rows, blocks int)
 func peakAVX512(sums []float32, rounds int)

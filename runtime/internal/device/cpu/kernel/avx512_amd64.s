@@ -7,78 +7,82 @@
 TEXT ·matmul1x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
+	MOVQ             p_aheadLines+96(FP), R9
+	MOVQ             (R9), R9
+	SHLQ             $0x02, R9
+	ADDQ             p_ahead+88(FP), R9
+	PREFETCHT1       (R9)
+	ADDQ             $0x08, p_aheadLines+96(FP)
+	MOVQ             (SI)(DI*8), R9
+	VMOVUPS          (BX), Z1
+	VFMADD231PS.BCST (DX)(R9*4), Z1, Z0
+	ADDQ             $0x00000040, BX
+	ADDQ             $0x01, DI
+	JZ               summed
+	DECQ             R8
+	JNZ              fetch
 
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
+rest:
+	MOVQ             (SI)(DI*8), R8
+	VMOVUPS          (BX), Z1
+	VFMADD231PS.BCST (DX)(R8*4), Z1, Z0
+	ADDQ             $0x00000040, BX
+	ADDQ             $0x01, DI
+	JNZ              rest
 
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z1
-	VBROADCASTSS (BX)(R9*4), Z2
-	VFMADD231PS  Z2, Z1, Z0
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+summed:
 	VBROADCASTSS p_floor+80(FP), Z1
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (BX)
+	VMOVUPS      Z0, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z2
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VMAXPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (BX)
+	VMOVUPS   Z0, K1, (DX)
 
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -88,100 +92,104 @@ next:
 TEXT ·matmul2x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z2
-	VBROADCASTSS (BX)(R10*4), Z3
-	VFMADD231PS  Z3, Z2, Z0
-	VBROADCASTSS (SI)(R10*4), Z3
-	VFMADD231PS  Z3, Z2, Z1
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+fetch:
+	MOVQ             p_aheadLines+96(FP), R10
+	MOVQ             (R10), R10
+	SHLQ             $0x02, R10
+	ADDQ             p_ahead+88(FP), R10
+	PREFETCHT1       (R10)
+	ADDQ             $0x08, p_aheadLines+96(FP)
+	MOVQ             (DI)(R8*8), R10
+	VMOVUPS          (SI), Z2
+	VFMADD231PS.BCST (DX)(R10*4), Z2, Z0
+	VFMADD231PS.BCST (BX)(R10*4), Z2, Z1
+	ADDQ             $0x00000040, SI
+	ADDQ             $0x01, R8
+	JZ               summed
+	DECQ             R9
+	JNZ              fetch
+
+rest:
+	MOVQ             (DI)(R8*8), R9
+	VMOVUPS          (SI), Z2
+	VFMADD231PS.BCST (DX)(R9*4), Z2, Z0
+	VFMADD231PS.BCST (BX)(R9*4), Z2, Z1
+	ADDQ             $0x00000040, SI
+	ADDQ             $0x01, R8
+	JNZ              rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z2
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z2, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z2, Z1
-	VMOVUPS      Z1, K1, (BX)
+	VMOVUPS      Z1, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z3
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
 	VMAXPS    Z0, Z2, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z2, Z1
-	VMOVUPS   Z1, K1, (BX)
+	VMOVUPS   Z1, K1, (DX)
 
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -191,122 +199,126 @@ next:
 TEXT ·matmul3x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z2
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z3
-	VBROADCASTSS (BX)(R11*4), Z4
-	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS (SI)(R11*4), Z4
-	VFMADD231PS  Z4, Z3, Z1
-	VBROADCASTSS (DI)(R11*4), Z4
-	VFMADD231PS  Z4, Z3, Z2
-	ADDQ         $0x00000040, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+fetch:
+	MOVQ             p_aheadLines+96(FP), R11
+	MOVQ             (R11), R11
+	SHLQ             $0x02, R11
+	ADDQ             p_ahead+88(FP), R11
+	PREFETCHT1       (R11)
+	ADDQ             $0x08, p_aheadLines+96(FP)
+	MOVQ             (R8)(R9*8), R11
+	VMOVUPS          (DI), Z3
+	VFMADD231PS.BCST (DX)(R11*4), Z3, Z0
+	VFMADD231PS.BCST (BX)(R11*4), Z3, Z1
+	VFMADD231PS.BCST (SI)(R11*4), Z3, Z2
+	ADDQ             $0x00000040, DI
+	ADDQ             $0x01, R9
+	JZ               summed
+	DECQ             R10
+	JNZ              fetch
+
+rest:
+	MOVQ             (R8)(R9*8), R10
+	VMOVUPS          (DI), Z3
+	VFMADD231PS.BCST (DX)(R10*4), Z3, Z0
+	VFMADD231PS.BCST (BX)(R10*4), Z3, Z1
+	VFMADD231PS.BCST (SI)(R10*4), Z3, Z2
+	ADDQ             $0x00000040, DI
+	ADDQ             $0x01, R9
+	JNZ              rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z3
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z3, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z3, Z1
-	VMOVUPS      Z1, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z3, Z2
-	VMOVUPS      Z2, K1, (BX)
+	VMOVUPS      Z2, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z4
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
 	VMAXPS    Z0, Z3, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z3, Z1
-	VMOVUPS   Z1, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z1, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z3, Z2
-	VMOVUPS   Z2, K1, (BX)
+	VMOVUPS   Z2, K1, (DX)
 
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -316,144 +328,148 @@ next:
 TEXT ·matmul4x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z3
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z4
-	VBROADCASTSS (BX)(R12*4), Z5
-	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS (SI)(R12*4), Z5
-	VFMADD231PS  Z5, Z4, Z1
-	VBROADCASTSS (DI)(R12*4), Z5
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS (R8)(R12*4), Z5
-	VFMADD231PS  Z5, Z4, Z3
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+fetch:
+	MOVQ             p_aheadLines+96(FP), R12
+	MOVQ             (R12), R12
+	SHLQ             $0x02, R12
+	ADDQ             p_ahead+88(FP), R12
+	PREFETCHT1       (R12)
+	ADDQ             $0x08, p_aheadLines+96(FP)
+	MOVQ             (R9)(R10*8), R12
+	VMOVUPS          (R8), Z4
+	VFMADD231PS.BCST (DX)(R12*4), Z4, Z0
+	VFMADD231PS.BCST (BX)(R12*4), Z4, Z1
+	VFMADD231PS.BCST (SI)(R12*4), Z4, Z2
+	VFMADD231PS.BCST (DI)(R12*4), Z4, Z3
+	ADDQ             $0x00000040, R8
+	ADDQ             $0x01, R10
+	JZ               summed
+	DECQ             R11
+	JNZ              fetch
+
+rest:
+	MOVQ             (R9)(R10*8), R11
+	VMOVUPS          (R8), Z4
+	VFMADD231PS.BCST (DX)(R11*4), Z4, Z0
+	VFMADD231PS.BCST (BX)(R11*4), Z4, Z1
+	VFMADD231PS.BCST (SI)(R11*4), Z4, Z2
+	VFMADD231PS.BCST (DI)(R11*4), Z4, Z3
+	ADDQ             $0x00000040, R8
+	ADDQ             $0x01, R10
+	JNZ              rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, (BX)
+	VMOVUPS      Z3, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z5
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z1, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z2, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, (BX)
+	VMOVUPS   Z3, K1, (DX)
 
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -463,166 +479,170 @@ next:
 TEXT ·matmul5x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z4
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z4
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z5
-	VBROADCASTSS (BX)(R13*4), Z6
-	VFMADD231PS  Z6, Z5, Z0
-	VBROADCASTSS (SI)(R13*4), Z6
-	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (DI)(R13*4), Z6
-	VFMADD231PS  Z6, Z5, Z2
-	VBROADCASTSS (R8)(R13*4), Z6
-	VFMADD231PS  Z6, Z5, Z3
-	VBROADCASTSS (R9)(R13*4), Z6
-	VFMADD231PS  Z6, Z5, Z4
-	ADDQ         $0x00000040, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+fetch:
+	MOVQ             p_aheadLines+96(FP), R13
+	MOVQ             (R13), R13
+	SHLQ             $0x02, R13
+	ADDQ             p_ahead+88(FP), R13
+	PREFETCHT1       (R13)
+	ADDQ             $0x08, p_aheadLines+96(FP)
+	MOVQ             (R10)(R11*8), R13
+	VMOVUPS          (R9), Z5
+	VFMADD231PS.BCST (DX)(R13*4), Z5, Z0
+	VFMADD231PS.BCST (BX)(R13*4), Z5, Z1
+	VFMADD231PS.BCST (SI)(R13*4), Z5, Z2
+	VFMADD231PS.BCST (DI)(R13*4), Z5, Z3
+	VFMADD231PS.BCST (R8)(R13*4), Z5, Z4
+	ADDQ             $0x00000040, R9
+	ADDQ             $0x01, R11
+	JZ               summed
+	DECQ             R12
+	JNZ              fetch
+
+rest:
+	MOVQ             (R10)(R11*8), R12
+	VMOVUPS          (R9), Z5
+	VFMADD231PS.BCST (DX)(R12*4), Z5, Z0
+	VFMADD231PS.BCST (BX)(R12*4), Z5, Z1
+	VFMADD231PS.BCST (SI)(R12*4), Z5, Z2
+	VFMADD231PS.BCST (DI)(R12*4), Z5, Z3
+	VFMADD231PS.BCST (R8)(R12*4), Z5, Z4
+	ADDQ             $0x00000040, R9
+	ADDQ             $0x01, R11
+	JNZ              rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z5
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z5, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z5, Z1
-	VMOVUPS      Z1, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z5, Z2
-	VMOVUPS      Z2, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z5, Z3
-	VMOVUPS      Z3, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      Z4, K1, (BX)
+	VMOVUPS      Z4, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z6
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
 	VMAXPS    Z0, Z5, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z5, Z1
-	VMOVUPS   Z1, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z1, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z5, Z2
-	VMOVUPS   Z2, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z2, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z5, Z3
-	VMOVUPS   Z3, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z3, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z5, Z4
-	VMOVUPS   Z4, K1, (BX)
+	VMOVUPS   Z4, K1, (DX)
 
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -632,254 +652,258 @@ next:
 TEXT ·matmul6x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z4
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z4
+	VMOVAPS    Z0, Z5
 	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
+	MOVQ       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
+	MOVQ       40(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	VMOVAPS    Z0, Z5
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
 
 odd:
-	TESTQ        $0x00000003, R13
-	JZ           depth
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z6
-	VBROADCASTSS (BX)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         $0x00000040, R11
-	ADDQ         $0x01, R13
-	JNZ          odd
-	JMP          summed
+	TESTQ            $0x00000003, R12
+	JZ               depth
+	MOVQ             (R11)(R12*8), R13
+	VMOVUPS          (R10), Z6
+	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
+	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
+	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
+	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
+	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
+	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
+	ADDQ             $0x00000040, R10
+	ADDQ             $0x01, R12
+	JNZ              odd
+	JMP              summed
 
 depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z6
-	VBROADCASTSS (BX)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z5
-	MOVQ         8(R12)(R13*8), R14
-	VMOVUPS      64(R11), Z6
-	VBROADCASTSS (BX)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z5
-	MOVQ         16(R12)(R13*8), R14
-	VMOVUPS      128(R11), Z6
-	VBROADCASTSS (BX)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z5
-	MOVQ         24(R12)(R13*8), R14
-	VMOVUPS      192(R11), Z6
-	VBROADCASTSS (BX)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
-	VFMADD231PS  Z7, Z6, Z5
-	ADDQ         $0x00000100, R11
-	ADDQ         $0x04, R13
-	JNZ          depth
+	MOVQ  p_linesPerTile+104(FP), R13
+	TESTQ R13, R13
+	JZ    rest
+
+fetch:
+	MOVQ             p_aheadLines+96(FP), R14
+	MOVQ             (R14), R14
+	SHLQ             $0x02, R14
+	ADDQ             p_ahead+88(FP), R14
+	PREFETCHT1       (R14)
+	ADDQ             $0x08, p_aheadLines+96(FP)
+	MOVQ             (R11)(R12*8), R14
+	VMOVUPS          (R10), Z6
+	VFMADD231PS.BCST (DX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z5
+	MOVQ             8(R11)(R12*8), R14
+	VMOVUPS          64(R10), Z6
+	VFMADD231PS.BCST (DX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z5
+	MOVQ             16(R11)(R12*8), R14
+	VMOVUPS          128(R10), Z6
+	VFMADD231PS.BCST (DX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z5
+	MOVQ             24(R11)(R12*8), R14
+	VMOVUPS          192(R10), Z6
+	VFMADD231PS.BCST (DX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z5
+	ADDQ             $0x00000100, R10
+	ADDQ             $0x04, R12
+	JZ               summed
+	DECQ             R13
+	JNZ              fetch
+
+rest:
+	MOVQ             (R11)(R12*8), R13
+	VMOVUPS          (R10), Z6
+	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
+	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
+	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
+	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
+	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
+	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
+	MOVQ             8(R11)(R12*8), R13
+	VMOVUPS          64(R10), Z6
+	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
+	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
+	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
+	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
+	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
+	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
+	MOVQ             16(R11)(R12*8), R13
+	VMOVUPS          128(R10), Z6
+	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
+	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
+	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
+	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
+	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
+	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
+	MOVQ             24(R11)(R12*8), R13
+	VMOVUPS          192(R10), Z6
+	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
+	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
+	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
+	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
+	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
+	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
+	ADDQ             $0x00000100, R10
+	ADDQ             $0x04, R12
+	JNZ              rest
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z4, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, (BX)
+	VMOVUPS      Z5, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z7
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z1, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z2, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z3, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      40(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z4, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      40(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, (BX)
+	VMOVUPS   Z5, K1, (DX)
 
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -889,87 +913,95 @@ next:
 TEXT ·matmul1x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z2
-	VMOVUPS      64(SI), Z3
-	VBROADCASTSS (BX)(R9*4), Z4
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (SI)(DI*8), R9
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (DX)(R9*4), Z4
 	VFMADD231PS  Z4, Z2, Z0
 	VFMADD231PS  Z4, Z3, Z1
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x01, DI
+	JZ           summed
+	DECQ         R8
+	JNZ          fetch
+
+rest:
+	MOVQ         (SI)(DI*8), R8
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (DX)(R8*4), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x01, DI
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z2
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z2, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z2, Z1
-	VMOVUPS      Z1, K1, 64(BX)
+	VMOVUPS      Z1, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z3
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z3
 	VADDPS    Z3, Z0, Z0
 	VMAXPS    Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z2, Z1
-	VMOVUPS   Z1, K1, 64(BX)
+	VMOVUPS   Z1, K1, 64(DX)
 
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -979,117 +1011,128 @@ next:
 TEXT ·matmul2x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z4
-	VMOVUPS      64(DI), Z5
-	VBROADCASTSS (BX)(R10*4), Z6
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (DI)(R8*8), R10
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSS (DX)(R10*4), Z6
 	VFMADD231PS  Z6, Z4, Z0
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (SI)(R10*4), Z6
+	VBROADCASTSS (BX)(R10*4), Z6
 	VFMADD231PS  Z6, Z4, Z2
 	VFMADD231PS  Z6, Z5, Z3
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	DECQ         R9
+	JNZ          fetch
+
+rest:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSS (DX)(R9*4), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (BX)(R9*4), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x01, R8
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, 64(BX)
+	VMOVUPS      Z3, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z5
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, 64(BX)
+	VMOVUPS   Z3, K1, 64(DX)
 
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -1099,147 +1142,161 @@ next:
 TEXT ·matmul3x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z6
-	VMOVUPS      64(R8), Z7
-	VBROADCASTSS (BX)(R11*4), Z8
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R8)(R9*8), R11
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VBROADCASTSS (DX)(R11*4), Z8
 	VFMADD231PS  Z8, Z6, Z0
 	VFMADD231PS  Z8, Z7, Z1
-	VBROADCASTSS (SI)(R11*4), Z8
+	VBROADCASTSS (BX)(R11*4), Z8
 	VFMADD231PS  Z8, Z6, Z2
 	VFMADD231PS  Z8, Z7, Z3
-	VBROADCASTSS (DI)(R11*4), Z8
+	VBROADCASTSS (SI)(R11*4), Z8
 	VFMADD231PS  Z8, Z6, Z4
 	VFMADD231PS  Z8, Z7, Z5
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	DECQ         R10
+	JNZ          fetch
+
+rest:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VBROADCASTSS (DX)(R10*4), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (BX)(R10*4), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (SI)(R10*4), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x01, R9
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, 64(BX)
+	VMOVUPS      Z5, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z7
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, 64(BX)
+	VMOVUPS   Z5, K1, 64(DX)
 
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -1249,177 +1306,194 @@ next:
 TEXT ·matmul4x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z8
-	VMOVUPS      64(R9), Z9
-	VBROADCASTSS (BX)(R12*4), Z10
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R9)(R10*8), R12
+	VMOVUPS      (R8), Z8
+	VMOVUPS      64(R8), Z9
+	VBROADCASTSS (DX)(R12*4), Z10
 	VFMADD231PS  Z10, Z8, Z0
 	VFMADD231PS  Z10, Z9, Z1
-	VBROADCASTSS (SI)(R12*4), Z10
+	VBROADCASTSS (BX)(R12*4), Z10
 	VFMADD231PS  Z10, Z8, Z2
 	VFMADD231PS  Z10, Z9, Z3
-	VBROADCASTSS (DI)(R12*4), Z10
+	VBROADCASTSS (SI)(R12*4), Z10
 	VFMADD231PS  Z10, Z8, Z4
 	VFMADD231PS  Z10, Z9, Z5
-	VBROADCASTSS (R8)(R12*4), Z10
+	VBROADCASTSS (DI)(R12*4), Z10
 	VFMADD231PS  Z10, Z8, Z6
 	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	DECQ         R11
+	JNZ          fetch
+
+rest:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z8
+	VMOVUPS      64(R8), Z9
+	VBROADCASTSS (DX)(R11*4), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (BX)(R11*4), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (SI)(R11*4), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DI)(R11*4), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x01, R10
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z8
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z8, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z8, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z8, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z8, Z3
-	VMOVUPS      Z3, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z8, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z8, Z5
-	VMOVUPS      Z5, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z8, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z8, Z7
-	VMOVUPS      Z7, K1, 64(BX)
+	VMOVUPS      Z7, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z9
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z9
 	VADDPS    Z9, Z0, Z0
 	VMAXPS    Z0, Z8, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z8, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z8, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z8, Z3
-	VMOVUPS   Z3, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z8, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z8, Z5
-	VMOVUPS   Z5, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z8, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z8, Z7
-	VMOVUPS   Z7, K1, 64(BX)
+	VMOVUPS   Z7, K1, 64(DX)
 
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -1429,207 +1503,227 @@ next:
 TEXT ·matmul5x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z10
-	VMOVUPS      64(R10), Z11
-	VBROADCASTSS (BX)(R13*4), Z12
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R10)(R11*8), R13
+	VMOVUPS      (R9), Z10
+	VMOVUPS      64(R9), Z11
+	VBROADCASTSS (DX)(R13*4), Z12
 	VFMADD231PS  Z12, Z10, Z0
 	VFMADD231PS  Z12, Z11, Z1
-	VBROADCASTSS (SI)(R13*4), Z12
+	VBROADCASTSS (BX)(R13*4), Z12
 	VFMADD231PS  Z12, Z10, Z2
 	VFMADD231PS  Z12, Z11, Z3
-	VBROADCASTSS (DI)(R13*4), Z12
+	VBROADCASTSS (SI)(R13*4), Z12
 	VFMADD231PS  Z12, Z10, Z4
 	VFMADD231PS  Z12, Z11, Z5
-	VBROADCASTSS (R8)(R13*4), Z12
+	VBROADCASTSS (DI)(R13*4), Z12
 	VFMADD231PS  Z12, Z10, Z6
 	VFMADD231PS  Z12, Z11, Z7
-	VBROADCASTSS (R9)(R13*4), Z12
+	VBROADCASTSS (R8)(R13*4), Z12
 	VFMADD231PS  Z12, Z10, Z8
 	VFMADD231PS  Z12, Z11, Z9
-	ADDQ         $0x00000080, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	DECQ         R12
+	JNZ          fetch
+
+rest:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z10
+	VMOVUPS      64(R9), Z11
+	VBROADCASTSS (DX)(R12*4), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (BX)(R12*4), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (SI)(R12*4), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (DI)(R12*4), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (R8)(R12*4), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x01, R11
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z10
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z10, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z10, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z10, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z10, Z3
-	VMOVUPS      Z3, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z10, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z10, Z5
-	VMOVUPS      Z5, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z10, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z10, Z7
-	VMOVUPS      Z7, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z10, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z10, Z9
-	VMOVUPS      Z9, K1, 64(BX)
+	VMOVUPS      Z9, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z11
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z11
 	VADDPS    Z11, Z0, Z0
 	VMAXPS    Z0, Z10, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z10, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z10, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z10, Z3
-	VMOVUPS   Z3, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z10, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z10, Z5
-	VMOVUPS   Z5, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z10, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z10, Z7
-	VMOVUPS   Z7, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z10, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z10, Z9
-	VMOVUPS   Z9, K1, 64(BX)
+	VMOVUPS   Z9, K1, 64(DX)
 
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -1639,331 +1733,417 @@ next:
 TEXT ·matmul6x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
+	VMOVAPS    Z0, Z10
+	VMOVAPS    Z1, Z11
 	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
+	MOVQ       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
+	MOVQ       40(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	VMOVAPS    Z0, Z10
-	VMOVAPS    Z1, Z11
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
 
 odd:
-	TESTQ        $0x00000003, R13
+	TESTQ        $0x00000003, R12
 	JZ           depth
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z12
-	VMOVUPS      64(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
 	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R13*4), Z14
 	VFMADD231PS  Z14, Z12, Z2
 	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R13*4), Z14
 	VFMADD231PS  Z14, Z12, Z4
 	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R13*4), Z14
 	VFMADD231PS  Z14, Z12, Z6
 	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R13*4), Z14
 	VFMADD231PS  Z14, Z12, Z8
 	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R13*4), Z14
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z14, Z13, Z11
-	ADDQ         $0x00000080, R11
-	ADDQ         $0x01, R13
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x01, R12
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z12
-	VMOVUPS      64(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ  p_linesPerTile+104(FP), R13
+	TESTQ R13, R13
+	JZ    rest
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R11)(R12*8), R14
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (DX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
 	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z2
 	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z4
 	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z6
 	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z8
 	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z14, Z13, Z11
-	MOVQ         8(R12)(R13*8), R14
-	VMOVUPS      128(R11), Z12
-	VMOVUPS      192(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ         8(R11)(R12*8), R14
+	VMOVUPS      128(R10), Z12
+	VMOVUPS      192(R10), Z13
+	VBROADCASTSS (DX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
 	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z2
 	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z4
 	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z6
 	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z8
 	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z14, Z13, Z11
-	MOVQ         16(R12)(R13*8), R14
-	VMOVUPS      256(R11), Z12
-	VMOVUPS      320(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ         16(R11)(R12*8), R14
+	VMOVUPS      256(R10), Z12
+	VMOVUPS      320(R10), Z13
+	VBROADCASTSS (DX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
 	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z2
 	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z4
 	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z6
 	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z8
 	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z14, Z13, Z11
-	MOVQ         24(R12)(R13*8), R14
-	VMOVUPS      384(R11), Z12
-	VMOVUPS      448(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ         24(R11)(R12*8), R14
+	VMOVUPS      384(R10), Z12
+	VMOVUPS      448(R10), Z13
+	VBROADCASTSS (DX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
 	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z2
 	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z4
 	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z6
 	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z8
 	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z14, Z13, Z11
-	ADDQ         $0x00000200, R11
-	ADDQ         $0x04, R13
-	JNZ          depth
+	ADDQ         $0x00000200, R10
+	ADDQ         $0x04, R12
+	JZ           summed
+	DECQ         R13
+	JNZ          fetch
+
+rest:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (BX)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (SI)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (DI)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R8)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R9)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	MOVQ         8(R11)(R12*8), R13
+	VMOVUPS      128(R10), Z12
+	VMOVUPS      192(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (BX)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (SI)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (DI)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R8)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R9)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	MOVQ         16(R11)(R12*8), R13
+	VMOVUPS      256(R10), Z12
+	VMOVUPS      320(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (BX)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (SI)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (DI)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R8)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R9)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	MOVQ         24(R11)(R12*8), R13
+	VMOVUPS      384(R10), Z12
+	VMOVUPS      448(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (BX)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (SI)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (DI)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R8)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R9)(R13*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         $0x00000200, R10
+	ADDQ         $0x04, R12
+	JNZ          rest
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z9, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, (BX)
+	VMOVUPS      Z10, (DX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 64(BX)
+	VMOVUPS      Z11, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z13
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      40(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z9, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      40(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z10, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 64(BX)
+	VMOVUPS   Z11, K1, 64(DX)
 
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -1973,96 +2153,106 @@ next:
 TEXT ·matmul1x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z3
-	VMOVUPS      64(SI), Z4
-	VMOVUPS      128(SI), Z5
-	VBROADCASTSS (BX)(R9*4), Z6
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (SI)(DI*8), R9
+	VMOVUPS      (BX), Z3
+	VMOVUPS      64(BX), Z4
+	VMOVUPS      128(BX), Z5
+	VBROADCASTSS (DX)(R9*4), Z6
 	VFMADD231PS  Z6, Z3, Z0
 	VFMADD231PS  Z6, Z4, Z1
 	VFMADD231PS  Z6, Z5, Z2
-	ADDQ         $0x000000c0, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+	ADDQ         $0x000000c0, BX
+	ADDQ         $0x01, DI
+	JZ           summed
+	DECQ         R8
+	JNZ          fetch
+
+rest:
+	MOVQ         (SI)(DI*8), R8
+	VMOVUPS      (BX), Z3
+	VMOVUPS      64(BX), Z4
+	VMOVUPS      128(BX), Z5
+	VBROADCASTSS (DX)(R8*4), Z6
+	VFMADD231PS  Z6, Z3, Z0
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z2
+	ADDQ         $0x000000c0, BX
+	ADDQ         $0x01, DI
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z3
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z3, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z3, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z3, Z2
-	VMOVUPS      Z2, K1, 128(BX)
+	VMOVUPS      Z2, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z4
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z4
 	VADDPS    Z4, Z0, Z0
 	VMAXPS    Z0, Z3, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z3, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z3, Z2
-	VMOVUPS   Z2, K1, 128(BX)
+	VMOVUPS   Z2, K1, 128(DX)
 
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -2072,134 +2262,148 @@ next:
 TEXT ·matmul2x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z6
-	VMOVUPS      64(DI), Z7
-	VMOVUPS      128(DI), Z8
-	VBROADCASTSS (BX)(R10*4), Z9
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (DI)(R8*8), R10
+	VMOVUPS      (SI), Z6
+	VMOVUPS      64(SI), Z7
+	VMOVUPS      128(SI), Z8
+	VBROADCASTSS (DX)(R10*4), Z9
 	VFMADD231PS  Z9, Z6, Z0
 	VFMADD231PS  Z9, Z7, Z1
 	VFMADD231PS  Z9, Z8, Z2
-	VBROADCASTSS (SI)(R10*4), Z9
+	VBROADCASTSS (BX)(R10*4), Z9
 	VFMADD231PS  Z9, Z6, Z3
 	VFMADD231PS  Z9, Z7, Z4
 	VFMADD231PS  Z9, Z8, Z5
-	ADDQ         $0x000000c0, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	DECQ         R9
+	JNZ          fetch
+
+rest:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z6
+	VMOVUPS      64(SI), Z7
+	VMOVUPS      128(SI), Z8
+	VBROADCASTSS (DX)(R9*4), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z1
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS (BX)(R9*4), Z9
+	VFMADD231PS  Z9, Z6, Z3
+	VFMADD231PS  Z9, Z7, Z4
+	VFMADD231PS  Z9, Z8, Z5
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x01, R8
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, 128(BX)
+	VMOVUPS      Z5, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z7
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, 128(BX)
+	VMOVUPS   Z5, K1, 128(DX)
 
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -2209,172 +2413,190 @@ next:
 TEXT ·matmul3x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z6
 	VMOVAPS    Z1, Z7
 	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z9
-	VMOVUPS      64(R8), Z10
-	VMOVUPS      128(R8), Z11
-	VBROADCASTSS (BX)(R11*4), Z12
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R8)(R9*8), R11
+	VMOVUPS      (DI), Z9
+	VMOVUPS      64(DI), Z10
+	VMOVUPS      128(DI), Z11
+	VBROADCASTSS (DX)(R11*4), Z12
 	VFMADD231PS  Z12, Z9, Z0
 	VFMADD231PS  Z12, Z10, Z1
 	VFMADD231PS  Z12, Z11, Z2
-	VBROADCASTSS (SI)(R11*4), Z12
+	VBROADCASTSS (BX)(R11*4), Z12
 	VFMADD231PS  Z12, Z9, Z3
 	VFMADD231PS  Z12, Z10, Z4
 	VFMADD231PS  Z12, Z11, Z5
-	VBROADCASTSS (DI)(R11*4), Z12
+	VBROADCASTSS (SI)(R11*4), Z12
 	VFMADD231PS  Z12, Z9, Z6
 	VFMADD231PS  Z12, Z10, Z7
 	VFMADD231PS  Z12, Z11, Z8
-	ADDQ         $0x000000c0, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	DECQ         R10
+	JNZ          fetch
+
+rest:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z9
+	VMOVUPS      64(DI), Z10
+	VMOVUPS      128(DI), Z11
+	VBROADCASTSS (DX)(R10*4), Z12
+	VFMADD231PS  Z12, Z9, Z0
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z2
+	VBROADCASTSS (BX)(R10*4), Z12
+	VFMADD231PS  Z12, Z9, Z3
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (SI)(R10*4), Z12
+	VFMADD231PS  Z12, Z9, Z6
+	VFMADD231PS  Z12, Z10, Z7
+	VFMADD231PS  Z12, Z11, Z8
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x01, R9
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z9
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z9, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z9, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z9, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z9, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z9, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z9, Z5
-	VMOVUPS      Z5, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z9, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z9, Z7
-	VMOVUPS      Z7, 64(BX)
+	VMOVUPS      Z7, 64(DX)
 	VMAXPS       Z8, Z9, Z8
-	VMOVUPS      Z8, K1, 128(BX)
+	VMOVUPS      Z8, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z10
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z10
 	VADDPS    Z10, Z0, Z0
 	VMAXPS    Z0, Z9, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z9, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z9, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z9, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z9, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z9, Z5
-	VMOVUPS   Z5, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z9, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z9, Z7
-	VMOVUPS   Z7, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z7, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z9, Z8
-	VMOVUPS   Z8, K1, 128(BX)
+	VMOVUPS   Z8, K1, 128(DX)
 
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -2384,210 +2606,232 @@ next:
 TEXT ·matmul4x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z6
 	VMOVAPS    Z1, Z7
 	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z9
 	VMOVAPS    Z1, Z10
 	VMOVAPS    Z2, Z11
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z12
-	VMOVUPS      64(R9), Z13
-	VMOVUPS      128(R9), Z14
-	VBROADCASTSS (BX)(R12*4), Z15
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R9)(R10*8), R12
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VBROADCASTSS (DX)(R12*4), Z15
 	VFMADD231PS  Z15, Z12, Z0
 	VFMADD231PS  Z15, Z13, Z1
 	VFMADD231PS  Z15, Z14, Z2
-	VBROADCASTSS (SI)(R12*4), Z15
+	VBROADCASTSS (BX)(R12*4), Z15
 	VFMADD231PS  Z15, Z12, Z3
 	VFMADD231PS  Z15, Z13, Z4
 	VFMADD231PS  Z15, Z14, Z5
-	VBROADCASTSS (DI)(R12*4), Z15
+	VBROADCASTSS (SI)(R12*4), Z15
 	VFMADD231PS  Z15, Z12, Z6
 	VFMADD231PS  Z15, Z13, Z7
 	VFMADD231PS  Z15, Z14, Z8
-	VBROADCASTSS (R8)(R12*4), Z15
+	VBROADCASTSS (DI)(R12*4), Z15
 	VFMADD231PS  Z15, Z12, Z9
 	VFMADD231PS  Z15, Z13, Z10
 	VFMADD231PS  Z15, Z14, Z11
-	ADDQ         $0x000000c0, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+	ADDQ         $0x000000c0, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	DECQ         R11
+	JNZ          fetch
+
+rest:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VBROADCASTSS (DX)(R11*4), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z1
+	VFMADD231PS  Z15, Z14, Z2
+	VBROADCASTSS (BX)(R11*4), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z5
+	VBROADCASTSS (SI)(R11*4), Z15
+	VFMADD231PS  Z15, Z12, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z8
+	VBROADCASTSS (DI)(R11*4), Z15
+	VFMADD231PS  Z15, Z12, Z9
+	VFMADD231PS  Z15, Z13, Z10
+	VFMADD231PS  Z15, Z14, Z11
+	ADDQ         $0x000000c0, R8
+	ADDQ         $0x01, R10
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, 64(BX)
+	VMOVUPS      Z7, 64(DX)
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z8, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, (BX)
+	VMOVUPS      Z9, (DX)
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, 64(BX)
+	VMOVUPS      Z10, 64(DX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 128(BX)
+	VMOVUPS      Z11, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z13
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z7, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z8, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z9, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z10, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 128(BX)
+	VMOVUPS   Z11, K1, 128(DX)
 
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -2597,248 +2841,274 @@ next:
 TEXT ·matmul5x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z6
 	VMOVAPS    Z1, Z7
 	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z9
 	VMOVAPS    Z1, Z10
 	VMOVAPS    Z2, Z11
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_c+0(FP), R8
+	MOVQ       32(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       32(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z15
-	VMOVUPS      64(R10), Z16
-	VMOVUPS      128(R10), Z17
-	VBROADCASTSS (BX)(R13*4), Z18
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R10)(R11*8), R13
+	VMOVUPS      (R9), Z15
+	VMOVUPS      64(R9), Z16
+	VMOVUPS      128(R9), Z17
+	VBROADCASTSS (DX)(R13*4), Z18
 	VFMADD231PS  Z18, Z15, Z0
 	VFMADD231PS  Z18, Z16, Z1
 	VFMADD231PS  Z18, Z17, Z2
-	VBROADCASTSS (SI)(R13*4), Z18
+	VBROADCASTSS (BX)(R13*4), Z18
 	VFMADD231PS  Z18, Z15, Z3
 	VFMADD231PS  Z18, Z16, Z4
 	VFMADD231PS  Z18, Z17, Z5
-	VBROADCASTSS (DI)(R13*4), Z18
+	VBROADCASTSS (SI)(R13*4), Z18
 	VFMADD231PS  Z18, Z15, Z6
 	VFMADD231PS  Z18, Z16, Z7
 	VFMADD231PS  Z18, Z17, Z8
-	VBROADCASTSS (R8)(R13*4), Z18
+	VBROADCASTSS (DI)(R13*4), Z18
 	VFMADD231PS  Z18, Z15, Z9
 	VFMADD231PS  Z18, Z16, Z10
 	VFMADD231PS  Z18, Z17, Z11
-	VBROADCASTSS (R9)(R13*4), Z18
+	VBROADCASTSS (R8)(R13*4), Z18
 	VFMADD231PS  Z18, Z15, Z12
 	VFMADD231PS  Z18, Z16, Z13
 	VFMADD231PS  Z18, Z17, Z14
-	ADDQ         $0x000000c0, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	DECQ         R12
+	JNZ          fetch
+
+rest:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z15
+	VMOVUPS      64(R9), Z16
+	VMOVUPS      128(R9), Z17
+	VBROADCASTSS (DX)(R12*4), Z18
+	VFMADD231PS  Z18, Z15, Z0
+	VFMADD231PS  Z18, Z16, Z1
+	VFMADD231PS  Z18, Z17, Z2
+	VBROADCASTSS (BX)(R12*4), Z18
+	VFMADD231PS  Z18, Z15, Z3
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSS (SI)(R12*4), Z18
+	VFMADD231PS  Z18, Z15, Z6
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z8
+	VBROADCASTSS (DI)(R12*4), Z18
+	VFMADD231PS  Z18, Z15, Z9
+	VFMADD231PS  Z18, Z16, Z10
+	VFMADD231PS  Z18, Z17, Z11
+	VBROADCASTSS (R8)(R12*4), Z18
+	VFMADD231PS  Z18, Z15, Z12
+	VFMADD231PS  Z18, Z16, Z13
+	VFMADD231PS  Z18, Z17, Z14
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x01, R11
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z15
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z15, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z15, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z15, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z15, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z15, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z15, Z5
-	VMOVUPS      Z5, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z15, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z15, Z7
-	VMOVUPS      Z7, 64(BX)
+	VMOVUPS      Z7, 64(DX)
 	VMAXPS       Z8, Z15, Z8
-	VMOVUPS      Z8, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z8, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z9, Z15, Z9
-	VMOVUPS      Z9, (BX)
+	VMOVUPS      Z9, (DX)
 	VMAXPS       Z10, Z15, Z10
-	VMOVUPS      Z10, 64(BX)
+	VMOVUPS      Z10, 64(DX)
 	VMAXPS       Z11, Z15, Z11
-	VMOVUPS      Z11, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z15, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z15, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z15, Z14
-	VMOVUPS      Z14, K1, 128(BX)
+	VMOVUPS      Z14, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z16
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z16
 	VADDPS    Z16, Z0, Z0
 	VMAXPS    Z0, Z15, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z15, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z15, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z15, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z15, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z15, Z5
-	VMOVUPS   Z5, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z15, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z15, Z7
-	VMOVUPS   Z7, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z7, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z15, Z8
-	VMOVUPS   Z8, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z8, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z15, Z9
-	VMOVUPS   Z9, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z9, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z15, Z10
-	VMOVUPS   Z10, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z10, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z15, Z11
-	VMOVUPS   Z11, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z15, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z15, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z15, Z14
-	VMOVUPS   Z14, K1, 128(BX)
+	VMOVUPS   Z14, K1, 128(DX)
 
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -2848,286 +3118,316 @@ next:
 TEXT ·matmul6x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z6
 	VMOVAPS    Z1, Z7
 	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z9
 	VMOVAPS    Z1, Z10
 	VMOVAPS    Z2, Z11
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_c+0(FP), R8
+	MOVQ       32(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       32(AX), R9
+	LEAQ       (R8)(R9*4), R8
 	VMOVAPS    Z0, Z15
 	VMOVAPS    Z1, Z16
 	VMOVAPS    Z2, Z17
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_c+0(FP), R9
+	MOVQ       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       40(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+104(FP), R13
+	TESTQ      R13, R13
+	JZ         rest
 
-depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z18
-	VMOVUPS      64(R11), Z19
-	VMOVUPS      128(R11), Z20
-	VBROADCASTSS (BX)(R14*4), Z21
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R11)(R12*8), R14
+	VMOVUPS      (R10), Z18
+	VMOVUPS      64(R10), Z19
+	VMOVUPS      128(R10), Z20
+	VBROADCASTSS (DX)(R14*4), Z21
 	VFMADD231PS  Z21, Z18, Z0
 	VFMADD231PS  Z21, Z19, Z1
 	VFMADD231PS  Z21, Z20, Z2
-	VBROADCASTSS (SI)(R14*4), Z21
+	VBROADCASTSS (BX)(R14*4), Z21
 	VFMADD231PS  Z21, Z18, Z3
 	VFMADD231PS  Z21, Z19, Z4
 	VFMADD231PS  Z21, Z20, Z5
-	VBROADCASTSS (DI)(R14*4), Z21
+	VBROADCASTSS (SI)(R14*4), Z21
 	VFMADD231PS  Z21, Z18, Z6
 	VFMADD231PS  Z21, Z19, Z7
 	VFMADD231PS  Z21, Z20, Z8
-	VBROADCASTSS (R8)(R14*4), Z21
+	VBROADCASTSS (DI)(R14*4), Z21
 	VFMADD231PS  Z21, Z18, Z9
 	VFMADD231PS  Z21, Z19, Z10
 	VFMADD231PS  Z21, Z20, Z11
-	VBROADCASTSS (R9)(R14*4), Z21
+	VBROADCASTSS (R8)(R14*4), Z21
 	VFMADD231PS  Z21, Z18, Z12
 	VFMADD231PS  Z21, Z19, Z13
 	VFMADD231PS  Z21, Z20, Z14
-	VBROADCASTSS (R10)(R14*4), Z21
+	VBROADCASTSS (R9)(R14*4), Z21
 	VFMADD231PS  Z21, Z18, Z15
 	VFMADD231PS  Z21, Z19, Z16
 	VFMADD231PS  Z21, Z20, Z17
-	ADDQ         $0x000000c0, R11
-	ADDQ         $0x01, R13
-	JNZ          depth
+	ADDQ         $0x000000c0, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	DECQ         R13
+	JNZ          fetch
+
+rest:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z18
+	VMOVUPS      64(R10), Z19
+	VMOVUPS      128(R10), Z20
+	VBROADCASTSS (DX)(R13*4), Z21
+	VFMADD231PS  Z21, Z18, Z0
+	VFMADD231PS  Z21, Z19, Z1
+	VFMADD231PS  Z21, Z20, Z2
+	VBROADCASTSS (BX)(R13*4), Z21
+	VFMADD231PS  Z21, Z18, Z3
+	VFMADD231PS  Z21, Z19, Z4
+	VFMADD231PS  Z21, Z20, Z5
+	VBROADCASTSS (SI)(R13*4), Z21
+	VFMADD231PS  Z21, Z18, Z6
+	VFMADD231PS  Z21, Z19, Z7
+	VFMADD231PS  Z21, Z20, Z8
+	VBROADCASTSS (DI)(R13*4), Z21
+	VFMADD231PS  Z21, Z18, Z9
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z21, Z20, Z11
+	VBROADCASTSS (R8)(R13*4), Z21
+	VFMADD231PS  Z21, Z18, Z12
+	VFMADD231PS  Z21, Z19, Z13
+	VFMADD231PS  Z21, Z20, Z14
+	VBROADCASTSS (R9)(R13*4), Z21
+	VFMADD231PS  Z21, Z18, Z15
+	VFMADD231PS  Z21, Z19, Z16
+	VFMADD231PS  Z21, Z20, Z17
+	ADDQ         $0x000000c0, R10
+	ADDQ         $0x01, R12
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z18
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z18, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z18, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z18, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z18, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z18, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z18, Z5
-	VMOVUPS      Z5, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z18, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z18, Z7
-	VMOVUPS      Z7, 64(BX)
+	VMOVUPS      Z7, 64(DX)
 	VMAXPS       Z8, Z18, Z8
-	VMOVUPS      Z8, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z8, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z9, Z18, Z9
-	VMOVUPS      Z9, (BX)
+	VMOVUPS      Z9, (DX)
 	VMAXPS       Z10, Z18, Z10
-	VMOVUPS      Z10, 64(BX)
+	VMOVUPS      Z10, 64(DX)
 	VMAXPS       Z11, Z18, Z11
-	VMOVUPS      Z11, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z18, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z18, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z18, Z14
-	VMOVUPS      Z14, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z14, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z15, Z18, Z15
-	VMOVUPS      Z15, (BX)
+	VMOVUPS      Z15, (DX)
 	VMAXPS       Z16, Z18, Z16
-	VMOVUPS      Z16, 64(BX)
+	VMOVUPS      Z16, 64(DX)
 	VMAXPS       Z17, Z18, Z17
-	VMOVUPS      Z17, K1, 128(BX)
+	VMOVUPS      Z17, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z19
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z19
 	VADDPS    Z19, Z0, Z0
 	VMAXPS    Z0, Z18, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z18, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z18, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z18, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z18, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z18, Z5
-	VMOVUPS   Z5, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z18, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z18, Z7
-	VMOVUPS   Z7, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z7, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z18, Z8
-	VMOVUPS   Z8, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z8, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z18, Z9
-	VMOVUPS   Z9, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z9, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z18, Z10
-	VMOVUPS   Z10, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z10, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z18, Z11
-	VMOVUPS   Z11, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z18, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z18, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z18, Z14
-	VMOVUPS   Z14, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      40(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z14, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      40(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z18, Z15
-	VMOVUPS   Z15, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z15, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z16, Z16
 	VMAXPS    Z16, Z18, Z16
-	VMOVUPS   Z16, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z16, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z17, Z17
 	VMAXPS    Z17, Z18, Z17
-	VMOVUPS   Z17, K1, 128(BX)
+	VMOVUPS   Z17, K1, 128(DX)
 
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -3137,105 +3437,117 @@ next:
 TEXT ·matmul1x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z5
-	VMOVUPS      128(SI), Z6
-	VMOVUPS      192(SI), Z7
-	VBROADCASTSS (BX)(R9*4), Z8
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (SI)(DI*8), R9
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      192(BX), Z7
+	VBROADCASTSS (DX)(R9*4), Z8
 	VFMADD231PS  Z8, Z4, Z0
 	VFMADD231PS  Z8, Z5, Z1
 	VFMADD231PS  Z8, Z6, Z2
 	VFMADD231PS  Z8, Z7, Z3
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+	ADDQ         $0x00000100, BX
+	ADDQ         $0x01, DI
+	JZ           summed
+	DECQ         R8
+	JNZ          fetch
+
+rest:
+	MOVQ         (SI)(DI*8), R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      192(BX), Z7
+	VBROADCASTSS (DX)(R8*4), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	ADDQ         $0x00000100, BX
+	ADDQ         $0x01, DI
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, 192(BX)
+	VMOVUPS      Z3, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z5
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, 192(BX)
+	VMOVUPS   Z3, K1, 192(DX)
 
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -3245,151 +3557,168 @@ next:
 TEXT ·matmul2x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z8
-	VMOVUPS      64(DI), Z9
-	VMOVUPS      128(DI), Z10
-	VMOVUPS      192(DI), Z11
-	VBROADCASTSS (BX)(R10*4), Z12
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (DI)(R8*8), R10
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSS (DX)(R10*4), Z12
 	VFMADD231PS  Z12, Z8, Z0
 	VFMADD231PS  Z12, Z9, Z1
 	VFMADD231PS  Z12, Z10, Z2
 	VFMADD231PS  Z12, Z11, Z3
-	VBROADCASTSS (SI)(R10*4), Z12
+	VBROADCASTSS (BX)(R10*4), Z12
 	VFMADD231PS  Z12, Z8, Z4
 	VFMADD231PS  Z12, Z9, Z5
 	VFMADD231PS  Z12, Z10, Z6
 	VFMADD231PS  Z12, Z11, Z7
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	DECQ         R9
+	JNZ          fetch
+
+rest:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSS (DX)(R9*4), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (BX)(R9*4), Z12
+	VFMADD231PS  Z12, Z8, Z4
+	VFMADD231PS  Z12, Z9, Z5
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x01, R8
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z8
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z8, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z8, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z8, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z8, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z8, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z8, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z8, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z8, Z7
-	VMOVUPS      Z7, K1, 192(BX)
+	VMOVUPS      Z7, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z9
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z9
 	VADDPS    Z9, Z0, Z0
 	VMAXPS    Z0, Z8, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z8, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z8, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z8, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z8, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z8, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z8, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z8, Z7
-	VMOVUPS   Z7, K1, 192(BX)
+	VMOVUPS   Z7, K1, 192(DX)
 
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -3399,197 +3728,219 @@ next:
 TEXT ·matmul3x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z12
-	VMOVUPS      64(R8), Z13
-	VMOVUPS      128(R8), Z14
-	VMOVUPS      192(R8), Z15
-	VBROADCASTSS (BX)(R11*4), Z16
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R8)(R9*8), R11
+	VMOVUPS      (DI), Z12
+	VMOVUPS      64(DI), Z13
+	VMOVUPS      128(DI), Z14
+	VMOVUPS      192(DI), Z15
+	VBROADCASTSS (DX)(R11*4), Z16
 	VFMADD231PS  Z16, Z12, Z0
 	VFMADD231PS  Z16, Z13, Z1
 	VFMADD231PS  Z16, Z14, Z2
 	VFMADD231PS  Z16, Z15, Z3
-	VBROADCASTSS (SI)(R11*4), Z16
+	VBROADCASTSS (BX)(R11*4), Z16
 	VFMADD231PS  Z16, Z12, Z4
 	VFMADD231PS  Z16, Z13, Z5
 	VFMADD231PS  Z16, Z14, Z6
 	VFMADD231PS  Z16, Z15, Z7
-	VBROADCASTSS (DI)(R11*4), Z16
+	VBROADCASTSS (SI)(R11*4), Z16
 	VFMADD231PS  Z16, Z12, Z8
 	VFMADD231PS  Z16, Z13, Z9
 	VFMADD231PS  Z16, Z14, Z10
 	VFMADD231PS  Z16, Z15, Z11
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	DECQ         R10
+	JNZ          fetch
+
+rest:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z12
+	VMOVUPS      64(DI), Z13
+	VMOVUPS      128(DI), Z14
+	VMOVUPS      192(DI), Z15
+	VBROADCASTSS (DX)(R10*4), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z1
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z3
+	VBROADCASTSS (BX)(R10*4), Z16
+	VFMADD231PS  Z16, Z12, Z4
+	VFMADD231PS  Z16, Z13, Z5
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z7
+	VBROADCASTSS (SI)(R10*4), Z16
+	VFMADD231PS  Z16, Z12, Z8
+	VFMADD231PS  Z16, Z13, Z9
+	VFMADD231PS  Z16, Z14, Z10
+	VFMADD231PS  Z16, Z15, Z11
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R9
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z9, 64(DX)
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, 128(BX)
+	VMOVUPS      Z10, 128(DX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 192(BX)
+	VMOVUPS      Z11, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z13
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z9, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z10, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 192(BX)
+	VMOVUPS   Z11, K1, 192(DX)
 
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -3599,243 +3950,270 @@ next:
 TEXT ·matmul4x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
 	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z16
-	VMOVUPS      64(R9), Z17
-	VMOVUPS      128(R9), Z18
-	VMOVUPS      192(R9), Z19
-	VBROADCASTSS (BX)(R12*4), Z20
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R9)(R10*8), R12
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VMOVUPS      128(R8), Z18
+	VMOVUPS      192(R8), Z19
+	VBROADCASTSS (DX)(R12*4), Z20
 	VFMADD231PS  Z20, Z16, Z0
 	VFMADD231PS  Z20, Z17, Z1
 	VFMADD231PS  Z20, Z18, Z2
 	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (SI)(R12*4), Z20
+	VBROADCASTSS (BX)(R12*4), Z20
 	VFMADD231PS  Z20, Z16, Z4
 	VFMADD231PS  Z20, Z17, Z5
 	VFMADD231PS  Z20, Z18, Z6
 	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (DI)(R12*4), Z20
+	VBROADCASTSS (SI)(R12*4), Z20
 	VFMADD231PS  Z20, Z16, Z8
 	VFMADD231PS  Z20, Z17, Z9
 	VFMADD231PS  Z20, Z18, Z10
 	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (R8)(R12*4), Z20
+	VBROADCASTSS (DI)(R12*4), Z20
 	VFMADD231PS  Z20, Z16, Z12
 	VFMADD231PS  Z20, Z17, Z13
 	VFMADD231PS  Z20, Z18, Z14
 	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         $0x00000100, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	DECQ         R11
+	JNZ          fetch
+
+rest:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VMOVUPS      128(R8), Z18
+	VMOVUPS      192(R8), Z19
+	VBROADCASTSS (DX)(R11*4), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS (BX)(R11*4), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS (SI)(R11*4), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS (DI)(R11*4), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x01, R10
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z16
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z16, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z16, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z16, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z16, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z16, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z16, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z16, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z16, Z7
-	VMOVUPS      Z7, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z16, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z16, Z9
-	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z9, 64(DX)
 	VMAXPS       Z10, Z16, Z10
-	VMOVUPS      Z10, 128(BX)
+	VMOVUPS      Z10, 128(DX)
 	VMAXPS       Z11, Z16, Z11
-	VMOVUPS      Z11, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z16, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z16, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z16, Z14
-	VMOVUPS      Z14, 128(BX)
+	VMOVUPS      Z14, 128(DX)
 	VMAXPS       Z15, Z16, Z15
-	VMOVUPS      Z15, K1, 192(BX)
+	VMOVUPS      Z15, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z17
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z17
 	VADDPS    Z17, Z0, Z0
 	VMAXPS    Z0, Z16, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z16, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z16, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z16, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z16, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z16, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z16, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z16, Z7
-	VMOVUPS   Z7, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z16, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z16, Z9
-	VMOVUPS   Z9, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z9, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z16, Z10
-	VMOVUPS   Z10, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z10, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z16, Z11
-	VMOVUPS   Z11, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z16, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z16, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z16, Z14
-	VMOVUPS   Z14, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z14, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z16, Z15
-	VMOVUPS   Z15, K1, 192(BX)
+	VMOVUPS   Z15, K1, 192(DX)
 
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -3845,289 +4223,321 @@ next:
 TEXT ·matmul5x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
 	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z16
 	VMOVAPS    Z1, Z17
 	VMOVAPS    Z2, Z18
 	VMOVAPS    Z3, Z19
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_c+0(FP), R8
+	MOVQ       32(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       32(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z20
-	VMOVUPS      64(R10), Z21
-	VMOVUPS      128(R10), Z22
-	VMOVUPS      192(R10), Z23
-	VBROADCASTSS (BX)(R13*4), Z24
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R10)(R11*8), R13
+	VMOVUPS      (R9), Z20
+	VMOVUPS      64(R9), Z21
+	VMOVUPS      128(R9), Z22
+	VMOVUPS      192(R9), Z23
+	VBROADCASTSS (DX)(R13*4), Z24
 	VFMADD231PS  Z24, Z20, Z0
 	VFMADD231PS  Z24, Z21, Z1
 	VFMADD231PS  Z24, Z22, Z2
 	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (SI)(R13*4), Z24
+	VBROADCASTSS (BX)(R13*4), Z24
 	VFMADD231PS  Z24, Z20, Z4
 	VFMADD231PS  Z24, Z21, Z5
 	VFMADD231PS  Z24, Z22, Z6
 	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (DI)(R13*4), Z24
+	VBROADCASTSS (SI)(R13*4), Z24
 	VFMADD231PS  Z24, Z20, Z8
 	VFMADD231PS  Z24, Z21, Z9
 	VFMADD231PS  Z24, Z22, Z10
 	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (R8)(R13*4), Z24
+	VBROADCASTSS (DI)(R13*4), Z24
 	VFMADD231PS  Z24, Z20, Z12
 	VFMADD231PS  Z24, Z21, Z13
 	VFMADD231PS  Z24, Z22, Z14
 	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R9)(R13*4), Z24
+	VBROADCASTSS (R8)(R13*4), Z24
 	VFMADD231PS  Z24, Z20, Z16
 	VFMADD231PS  Z24, Z21, Z17
 	VFMADD231PS  Z24, Z22, Z18
 	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	DECQ         R12
+	JNZ          fetch
+
+rest:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z20
+	VMOVUPS      64(R9), Z21
+	VMOVUPS      128(R9), Z22
+	VMOVUPS      192(R9), Z23
+	VBROADCASTSS (DX)(R12*4), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z2
+	VFMADD231PS  Z24, Z23, Z3
+	VBROADCASTSS (BX)(R12*4), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
+	VBROADCASTSS (SI)(R12*4), Z24
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
+	VBROADCASTSS (DI)(R12*4), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS (R8)(R12*4), Z24
+	VFMADD231PS  Z24, Z20, Z16
+	VFMADD231PS  Z24, Z21, Z17
+	VFMADD231PS  Z24, Z22, Z18
+	VFMADD231PS  Z24, Z23, Z19
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x01, R11
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z20
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z20, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z20, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z20, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z20, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z20, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z20, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z20, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z20, Z7
-	VMOVUPS      Z7, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z20, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z20, Z9
-	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z9, 64(DX)
 	VMAXPS       Z10, Z20, Z10
-	VMOVUPS      Z10, 128(BX)
+	VMOVUPS      Z10, 128(DX)
 	VMAXPS       Z11, Z20, Z11
-	VMOVUPS      Z11, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z20, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z20, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z20, Z14
-	VMOVUPS      Z14, 128(BX)
+	VMOVUPS      Z14, 128(DX)
 	VMAXPS       Z15, Z20, Z15
-	VMOVUPS      Z15, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z15, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z16, Z20, Z16
-	VMOVUPS      Z16, (BX)
+	VMOVUPS      Z16, (DX)
 	VMAXPS       Z17, Z20, Z17
-	VMOVUPS      Z17, 64(BX)
+	VMOVUPS      Z17, 64(DX)
 	VMAXPS       Z18, Z20, Z18
-	VMOVUPS      Z18, 128(BX)
+	VMOVUPS      Z18, 128(DX)
 	VMAXPS       Z19, Z20, Z19
-	VMOVUPS      Z19, K1, 192(BX)
+	VMOVUPS      Z19, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z21
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z21
 	VADDPS    Z21, Z0, Z0
 	VMAXPS    Z0, Z20, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z20, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z20, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z20, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z20, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z20, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z20, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z20, Z7
-	VMOVUPS   Z7, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z20, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z20, Z9
-	VMOVUPS   Z9, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z9, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z20, Z10
-	VMOVUPS   Z10, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z10, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z20, Z11
-	VMOVUPS   Z11, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z20, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z20, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z20, Z14
-	VMOVUPS   Z14, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z14, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z20, Z15
-	VMOVUPS   Z15, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z15, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z16, Z16
 	VMAXPS    Z16, Z20, Z16
-	VMOVUPS   Z16, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z16, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z17, Z17
 	VMAXPS    Z17, Z20, Z17
-	VMOVUPS   Z17, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z17, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z18, Z18
 	VMAXPS    Z18, Z20, Z18
-	VMOVUPS   Z18, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z18, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z19, Z19
 	VMAXPS    Z19, Z20, Z19
-	VMOVUPS   Z19, K1, 192(BX)
+	VMOVUPS   Z19, K1, 192(DX)
 
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -4137,335 +4547,372 @@ next:
 TEXT ·matmul6x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
 	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z16
 	VMOVAPS    Z1, Z17
 	VMOVAPS    Z2, Z18
 	VMOVAPS    Z3, Z19
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_c+0(FP), R8
+	MOVQ       32(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       32(AX), R9
+	LEAQ       (R8)(R9*4), R8
 	VMOVAPS    Z0, Z20
 	VMOVAPS    Z1, Z21
 	VMOVAPS    Z2, Z22
 	VMOVAPS    Z3, Z23
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_c+0(FP), R9
+	MOVQ       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       40(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+104(FP), R13
+	TESTQ      R13, R13
+	JZ         rest
 
-depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z24
-	VMOVUPS      64(R11), Z25
-	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSS (BX)(R14*4), Z28
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R11)(R12*8), R14
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSS (DX)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (SI)(R14*4), Z28
+	VBROADCASTSS (BX)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (DI)(R14*4), Z28
+	VBROADCASTSS (SI)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (R8)(R14*4), Z28
+	VBROADCASTSS (DI)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R9)(R14*4), Z28
+	VBROADCASTSS (R8)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R10)(R14*4), Z28
+	VBROADCASTSS (R9)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         $0x00000100, R11
-	ADDQ         $0x01, R13
-	JNZ          depth
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	DECQ         R13
+	JNZ          fetch
+
+rest:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSS (DX)(R13*4), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS (BX)(R13*4), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS (SI)(R13*4), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS (DI)(R13*4), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS (R8)(R13*4), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS (R9)(R13*4), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x01, R12
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z24
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z24, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z24, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z24, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z24, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z24, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z24, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z24, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z24, Z7
-	VMOVUPS      Z7, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z24, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z24, Z9
-	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z9, 64(DX)
 	VMAXPS       Z10, Z24, Z10
-	VMOVUPS      Z10, 128(BX)
+	VMOVUPS      Z10, 128(DX)
 	VMAXPS       Z11, Z24, Z11
-	VMOVUPS      Z11, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z24, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z24, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z24, Z14
-	VMOVUPS      Z14, 128(BX)
+	VMOVUPS      Z14, 128(DX)
 	VMAXPS       Z15, Z24, Z15
-	VMOVUPS      Z15, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z15, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z16, Z24, Z16
-	VMOVUPS      Z16, (BX)
+	VMOVUPS      Z16, (DX)
 	VMAXPS       Z17, Z24, Z17
-	VMOVUPS      Z17, 64(BX)
+	VMOVUPS      Z17, 64(DX)
 	VMAXPS       Z18, Z24, Z18
-	VMOVUPS      Z18, 128(BX)
+	VMOVUPS      Z18, 128(DX)
 	VMAXPS       Z19, Z24, Z19
-	VMOVUPS      Z19, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z19, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z20, Z24, Z20
-	VMOVUPS      Z20, (BX)
+	VMOVUPS      Z20, (DX)
 	VMAXPS       Z21, Z24, Z21
-	VMOVUPS      Z21, 64(BX)
+	VMOVUPS      Z21, 64(DX)
 	VMAXPS       Z22, Z24, Z22
-	VMOVUPS      Z22, 128(BX)
+	VMOVUPS      Z22, 128(DX)
 	VMAXPS       Z23, Z24, Z23
-	VMOVUPS      Z23, K1, 192(BX)
+	VMOVUPS      Z23, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z25
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z25
 	VADDPS    Z25, Z0, Z0
 	VMAXPS    Z0, Z24, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z24, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z24, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z24, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z24, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z24, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z24, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z24, Z7
-	VMOVUPS   Z7, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z24, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z24, Z9
-	VMOVUPS   Z9, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z9, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z24, Z10
-	VMOVUPS   Z10, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z10, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z24, Z11
-	VMOVUPS   Z11, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z24, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z24, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z24, Z14
-	VMOVUPS   Z14, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z14, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z24, Z15
-	VMOVUPS   Z15, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z15, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z16, Z16
 	VMAXPS    Z16, Z24, Z16
-	VMOVUPS   Z16, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z16, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z17, Z17
 	VMAXPS    Z17, Z24, Z17
-	VMOVUPS   Z17, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z17, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z18, Z18
 	VMAXPS    Z18, Z24, Z18
-	VMOVUPS   Z18, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z18, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z19, Z19
 	VMAXPS    Z19, Z24, Z19
-	VMOVUPS   Z19, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      40(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z19, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      40(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z20, Z20
 	VMAXPS    Z20, Z24, Z20
-	VMOVUPS   Z20, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z20, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z21, Z21
 	VMAXPS    Z21, Z24, Z21
-	VMOVUPS   Z21, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z21, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z22, Z22
 	VMAXPS    Z22, Z24, Z22
-	VMOVUPS   Z22, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z22, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z23, Z23
 	VMAXPS    Z23, Z24, Z23
-	VMOVUPS   Z23, K1, 192(BX)
+	VMOVUPS   Z23, K1, 192(DX)
 
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -11833,6 +12280,1111 @@ swept:
 	VZEROUPPER
 	RET
 
+// func expTotalAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·expTotalAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-32, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R12*4), Z0
+	VMOVUPS      64(DX)(R12*4), Z1
+	VMOVUPS      (SI)(R12*4), Z2
+	VMOVUPS      64(SI)(R12*4), Z3
+	VSUBPS       Z2, Z0, Z0
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS xc2ae999a<>+0(SB), Z2
+	VBROADCASTSS xc2ae999a<>+0(SB), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z3, Z1
+	VBROADCASTSS x42b20000<>+0(SB), Z2
+	VBROADCASTSS x42b20000<>+0(SB), Z3
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z3, Z1
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z2, Z0, Z2
+	VMULPS       Z3, Z1, Z3
+	VCVTPS2DQ    Z2, Z2
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z2, Z4
+	VCVTDQ2PS    Z3, Z5
+	VBROADCASTSS x395e8083<>+0(SB), Z6
+	VBROADCASTSS x395e8083<>+0(SB), Z7
+	VBROADCASTSS xbf318000<>+0(SB), Z8
+	VFMADD231PS  Z4, Z8, Z0
+	VFMADD231PS  Z4, Z6, Z0
+	VBROADCASTSS xbf318000<>+0(SB), Z4
+	VFMADD231PS  Z5, Z4, Z1
+	VFMADD231PS  Z5, Z7, Z1
+	VBROADCASTSS x0000007e<>+0(SB), Z4
+	VBROADCASTSS x0000007e<>+0(SB), Z5
+	VPADDD       Z4, Z2, Z2
+	VPADDD       Z5, Z3, Z3
+	VPSLLD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
+	VBROADCASTSS x39d00d01<>+0(SB), Z4
+	VBROADCASTSS x39d00d01<>+0(SB), Z5
+	VFMADD213PS  all3b360b61<>+0(SB), Z0, Z4
+	VFMADD213PS  all3b360b61<>+0(SB), Z1, Z5
+	VFMADD213PS  all3c888889<>+0(SB), Z0, Z4
+	VFMADD213PS  all3c888889<>+0(SB), Z1, Z5
+	VFMADD213PS  all3daaaaab<>+0(SB), Z0, Z4
+	VFMADD213PS  all3daaaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z0, Z4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  all3f800000<>+0(SB), Z0, Z4
+	VFMADD213PS  all3f800000<>+0(SB), Z1, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z5
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z4
+	VFMADD213PS  all40000000<>+0(SB), Z1, Z5
+	VMULPS       Z4, Z2, Z0
+	VMOVUPS      Z0, (AX)(R12*4)
+	VMULPS       Z5, Z3, Z1
+	VMOVUPS      Z1, 64(AX)(R12*4)
+	VMOVUPS      (R8)(R12*4), Z2
+	VMOVUPS      64(R8)(R12*4), Z3
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (R8)(R12*4)
+	VADDPS       Z1, Z3, Z0
+	VMOVUPS      Z0, 64(R8)(R12*4)
+	ADDQ         $0x20, R12
+	CMPQ         R12, R13
+	JL           interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R12*4), Z0
+	VMOVUPS      (SI)(R12*4), Z1
+	VSUBPS       Z1, Z0, Z0
+	VBROADCASTSS xc2ae999a<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x42b20000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
+	VCVTDQ2PS    Z1, Z2
+	VBROADCASTSS x395e8083<>+0(SB), Z3
+	VBROADCASTSS xbf318000<>+0(SB), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS x0000007e<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VPSLLD       $0x17, Z1, Z1
+	VBROADCASTSS x39d00d01<>+0(SB), Z2
+	VFMADD213PS  all3b360b61<>+0(SB), Z0, Z2
+	VFMADD213PS  all3c888889<>+0(SB), Z0, Z2
+	VFMADD213PS  all3daaaaab<>+0(SB), Z0, Z2
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z0, Z2
+	VFMADD213PS  all3f800000<>+0(SB), Z0, Z2
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z2
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z2
+	VMULPS       Z2, Z1, Z0
+	VMOVUPS      Z0, (AX)(R12*4)
+	VMOVUPS      (R8)(R12*4), Z1
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (R8)(R12*4)
+	ADDQ         $0x10, R12
+	CMPQ         R12, R13
+	JL           vectors
+
+tail:
+	SUBQ         R12, R11
+	JZ           swept
+	MOVQ         $-1, R13
+	BZHIQ        R11, R13, R13
+	KMOVW        R13, K1
+	VMOVUPS.Z    (DX)(R12*4), K1, Z0
+	VMOVUPS.Z    (SI)(R12*4), K1, Z1
+	VSUBPS       Z1, Z0, Z0
+	VBROADCASTSS xc2ae999a<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x42b20000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
+	VCVTDQ2PS    Z1, Z2
+	VBROADCASTSS x395e8083<>+0(SB), Z3
+	VBROADCASTSS xbf318000<>+0(SB), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS x0000007e<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VPSLLD       $0x17, Z1, Z1
+	VBROADCASTSS x39d00d01<>+0(SB), Z2
+	VFMADD213PS  all3b360b61<>+0(SB), Z0, Z2
+	VFMADD213PS  all3c888889<>+0(SB), Z0, Z2
+	VFMADD213PS  all3daaaaab<>+0(SB), Z0, Z2
+	VFMADD213PS  all3eaaaaab<>+0(SB), Z0, Z2
+	VFMADD213PS  all3f800000<>+0(SB), Z0, Z2
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z2
+	VFMADD213PS  all40000000<>+0(SB), Z0, Z2
+	VMULPS       Z2, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(R12*4)
+	VMOVUPS.Z    (R8)(R12*4), K1, Z1
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (R8)(R12*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func mulTotalAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·mulTotalAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-32, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS 64(DX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMOVUPS 64(SI)(R12*4), Z3
+	VMULPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)(R12*4)
+	VMULPS  Z3, Z1, Z1
+	VMOVUPS Z1, 64(AX)(R12*4)
+	VMOVUPS (R8)(R12*4), Z2
+	VMOVUPS 64(R8)(R12*4), Z3
+	VADDPS  Z0, Z2, Z0
+	VMOVUPS Z0, (R8)(R12*4)
+	VADDPS  Z1, Z3, Z0
+	VMOVUPS Z0, 64(R8)(R12*4)
+	ADDQ    $0x20, R12
+	CMPQ    R12, R13
+	JL      interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS (SI)(R12*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(R12*4)
+	VMOVUPS (R8)(R12*4), Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (R8)(R12*4)
+	ADDQ    $0x10, R12
+	CMPQ    R12, R13
+	JL      vectors
+
+tail:
+	SUBQ      R12, R11
+	JZ        swept
+	MOVQ      $-1, R13
+	BZHIQ     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z0
+	VMOVUPS.Z (SI)(R12*4), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(R12*4)
+	VMOVUPS.Z (R8)(R12*4), K1, Z1
+	VADDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (R8)(R12*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func subProductAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·subProductAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ z_Data_base+96(FP), R8
+	MOVQ z_Stride+120(FP), R9
+	MOVQ rows+128(FP), R10
+
+row:
+	MOVQ n+136(FP), R11
+	XORQ R12, R12
+	MOVQ R11, R13
+	ANDQ $-32, R13
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS 64(DX)(R12*4), Z1
+	VMOVUPS (SI)(R12*4), Z2
+	VMOVUPS 64(SI)(R12*4), Z3
+	VMOVUPS (R8)(R12*4), Z4
+	VMOVUPS 64(R8)(R12*4), Z5
+	VMULPS  Z4, Z2, Z2
+	VMULPS  Z5, Z3, Z3
+	VSUBPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)(R12*4)
+	VSUBPS  Z3, Z1, Z0
+	VMOVUPS Z0, 64(AX)(R12*4)
+	ADDQ    $0x20, R12
+	CMPQ    R12, R13
+	JL      interleaved
+
+single:
+	MOVQ R11, R13
+	ANDQ $-16, R13
+	CMPQ R12, R13
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R12*4), Z0
+	VMOVUPS (SI)(R12*4), Z1
+	VMOVUPS (R8)(R12*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(R12*4)
+	ADDQ    $0x10, R12
+	CMPQ    R12, R13
+	JL      vectors
+
+tail:
+	SUBQ      R12, R11
+	JZ        swept
+	MOVQ      $-1, R13
+	BZHIQ     R11, R13, R13
+	KMOVW     R13, K1
+	VMOVUPS.Z (DX)(R12*4), K1, Z0
+	VMOVUPS.Z (SI)(R12*4), K1, Z1
+	VMOVUPS.Z (R8)(R12*4), K1, Z2
+	VMULPS    Z2, Z1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(R12*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	LEAQ (R8)(R9*4), R8
+	DECQ R10
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilWinogradImageSumAVX512(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·stencilWinogradImageSumAVX512(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ    (CX), R10
+	VMOVUPS (SI)(R10*4), Z0
+	MOVQ    32(CX), R10
+	VMOVUPS (SI)(R10*4), Z1
+	VADDPS  Z1, Z0, Z0
+	MOVQ    8(CX), R10
+	VMOVUPS (SI)(R10*4), Z1
+	MOVQ    40(CX), R10
+	VMOVUPS (SI)(R10*4), Z2
+	VADDPS  Z2, Z1, Z1
+	MOVQ    16(CX), R10
+	VMOVUPS (SI)(R10*4), Z2
+	MOVQ    48(CX), R10
+	VMOVUPS (SI)(R10*4), Z3
+	VADDPS  Z3, Z2, Z2
+	MOVQ    24(CX), R10
+	VMOVUPS (SI)(R10*4), Z3
+	MOVQ    56(CX), R10
+	VMOVUPS (SI)(R10*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VSUBPS  Z2, Z0, Z0
+	MOVQ    (AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	VADDPS  Z2, Z1, Z0
+	MOVQ    8(AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	VSUBPS  Z1, Z2, Z0
+	MOVQ    16(AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	VSUBPS  Z3, Z1, Z0
+	MOVQ    24(AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	ADDQ    $0x40, BX
+	ADDQ    $0x40, SI
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JL      vectors
+
+tail:
+	SUBQ      DI, R8
+	JZ        swept
+	MOVQ      $-1, DI
+	BZHIQ     R8, DI, DI
+	KMOVW     DI, K1
+	MOVQ      (CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z0
+	MOVQ      32(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	MOVQ      8(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z1
+	MOVQ      40(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z2
+	VADDPS    Z2, Z1, Z1
+	MOVQ      16(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z2
+	MOVQ      48(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VADDPS    Z3, Z2, Z2
+	MOVQ      24(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	MOVQ      56(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z4
+	VADDPS    Z4, Z3, Z3
+	VSUBPS    Z2, Z0, Z0
+	MOVQ      (AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+	VADDPS    Z2, Z1, Z0
+	MOVQ      8(AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+	VSUBPS    Z1, Z2, Z0
+	MOVQ      16(AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+	VSUBPS    Z3, Z1, Z0
+	MOVQ      24(AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilWinogradImageDifferenceAVX512(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·stencilWinogradImageDifferenceAVX512(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ    (CX), R10
+	VMOVUPS (SI)(R10*4), Z0
+	MOVQ    32(CX), R10
+	VMOVUPS (SI)(R10*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	MOVQ    8(CX), R10
+	VMOVUPS (SI)(R10*4), Z1
+	MOVQ    40(CX), R10
+	VMOVUPS (SI)(R10*4), Z2
+	VSUBPS  Z2, Z1, Z1
+	MOVQ    16(CX), R10
+	VMOVUPS (SI)(R10*4), Z2
+	MOVQ    48(CX), R10
+	VMOVUPS (SI)(R10*4), Z3
+	VSUBPS  Z3, Z2, Z2
+	MOVQ    24(CX), R10
+	VMOVUPS (SI)(R10*4), Z3
+	MOVQ    56(CX), R10
+	VMOVUPS (SI)(R10*4), Z4
+	VSUBPS  Z4, Z3, Z3
+	VSUBPS  Z2, Z0, Z0
+	MOVQ    (AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	VADDPS  Z2, Z1, Z0
+	MOVQ    8(AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	VSUBPS  Z1, Z2, Z0
+	MOVQ    16(AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	VSUBPS  Z3, Z1, Z0
+	MOVQ    24(AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	ADDQ    $0x40, BX
+	ADDQ    $0x40, SI
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JL      vectors
+
+tail:
+	SUBQ      DI, R8
+	JZ        swept
+	MOVQ      $-1, DI
+	BZHIQ     R8, DI, DI
+	KMOVW     DI, K1
+	MOVQ      (CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z0
+	MOVQ      32(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z1
+	VSUBPS    Z1, Z0, Z0
+	MOVQ      8(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z1
+	MOVQ      40(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z2
+	VSUBPS    Z2, Z1, Z1
+	MOVQ      16(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z2
+	MOVQ      48(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VSUBPS    Z3, Z2, Z2
+	MOVQ      24(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	MOVQ      56(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z4
+	VSUBPS    Z4, Z3, Z3
+	VSUBPS    Z2, Z0, Z0
+	MOVQ      (AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+	VADDPS    Z2, Z1, Z0
+	MOVQ      8(AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+	VSUBPS    Z1, Z2, Z0
+	MOVQ      16(AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+	VSUBPS    Z3, Z1, Z0
+	MOVQ      24(AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilWinogradGradientAVX512(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·stencilWinogradGradientAVX512(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ         (CX), R10
+	VMOVUPS      (SI)(R10*4), Z0
+	MOVQ         16(CX), R10
+	VMOVUPS      (SI)(R10*4), Z1
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z0, Z3
+	VBROADCASTSS x80000000<>+0(SB), Z4
+	VXORPS       Z4, Z1, Z1
+	MOVQ         8(CX), R10
+	VMOVUPS      (SI)(R10*4), Z4
+	MOVQ         24(CX), R10
+	VMOVUPS      (SI)(R10*4), Z5
+	VADDPS       Z5, Z4, Z6
+	VSUBPS       Z5, Z4, Z7
+	VBROADCASTSS x80000000<>+0(SB), Z8
+	VXORPS       Z8, Z5, Z5
+	VADDPS       Z4, Z0, Z8
+	VSUBPS       Z4, Z0, Z9
+	VBROADCASTSS x80000000<>+0(SB), Z10
+	VXORPS       Z10, Z4, Z4
+	MOVQ         (AX), R10
+	VMOVUPS      Z0, (BX)(R10*4)
+	MOVQ         8(AX), R10
+	VMOVUPS      Z8, (BX)(R10*4)
+	MOVQ         16(AX), R10
+	VMOVUPS      Z9, (BX)(R10*4)
+	MOVQ         24(AX), R10
+	VMOVUPS      Z4, (BX)(R10*4)
+	VADDPS       Z6, Z2, Z0
+	VSUBPS       Z6, Z2, Z4
+	VBROADCASTSS x80000000<>+0(SB), Z8
+	VXORPS       Z8, Z6, Z6
+	MOVQ         32(AX), R10
+	VMOVUPS      Z2, (BX)(R10*4)
+	MOVQ         40(AX), R10
+	VMOVUPS      Z0, (BX)(R10*4)
+	MOVQ         48(AX), R10
+	VMOVUPS      Z4, (BX)(R10*4)
+	MOVQ         56(AX), R10
+	VMOVUPS      Z6, (BX)(R10*4)
+	VADDPS       Z7, Z3, Z0
+	VSUBPS       Z7, Z3, Z2
+	VBROADCASTSS x80000000<>+0(SB), Z4
+	VXORPS       Z4, Z7, Z4
+	MOVQ         64(AX), R10
+	VMOVUPS      Z3, (BX)(R10*4)
+	MOVQ         72(AX), R10
+	VMOVUPS      Z0, (BX)(R10*4)
+	MOVQ         80(AX), R10
+	VMOVUPS      Z2, (BX)(R10*4)
+	MOVQ         88(AX), R10
+	VMOVUPS      Z4, (BX)(R10*4)
+	VADDPS       Z5, Z1, Z0
+	VSUBPS       Z5, Z1, Z2
+	VBROADCASTSS x80000000<>+0(SB), Z3
+	VXORPS       Z3, Z5, Z3
+	MOVQ         96(AX), R10
+	VMOVUPS      Z1, (BX)(R10*4)
+	MOVQ         104(AX), R10
+	VMOVUPS      Z0, (BX)(R10*4)
+	MOVQ         112(AX), R10
+	VMOVUPS      Z2, (BX)(R10*4)
+	MOVQ         120(AX), R10
+	VMOVUPS      Z3, (BX)(R10*4)
+	ADDQ         $0x40, BX
+	ADDQ         $0x40, SI
+	ADDQ         $0x10, DI
+	CMPQ         DI, R9
+	JL           vectors
+
+tail:
+	SUBQ         DI, R8
+	JZ           swept
+	MOVQ         $-1, DI
+	BZHIQ        R8, DI, DI
+	KMOVW        DI, K1
+	MOVQ         (CX), DI
+	VMOVUPS.Z    (SI)(DI*4), K1, Z0
+	MOVQ         16(CX), DI
+	VMOVUPS.Z    (SI)(DI*4), K1, Z1
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z1, Z0, Z3
+	VBROADCASTSS x80000000<>+0(SB), Z4
+	VXORPS       Z4, Z1, Z1
+	MOVQ         8(CX), DI
+	VMOVUPS.Z    (SI)(DI*4), K1, Z4
+	MOVQ         24(CX), DI
+	VMOVUPS.Z    (SI)(DI*4), K1, Z5
+	VADDPS       Z5, Z4, Z6
+	VSUBPS       Z5, Z4, Z7
+	VBROADCASTSS x80000000<>+0(SB), Z8
+	VXORPS       Z8, Z5, Z5
+	VADDPS       Z4, Z0, Z8
+	VSUBPS       Z4, Z0, Z9
+	VBROADCASTSS x80000000<>+0(SB), Z10
+	VXORPS       Z10, Z4, Z4
+	MOVQ         (AX), SI
+	VMOVUPS      Z0, K1, (BX)(SI*4)
+	MOVQ         8(AX), SI
+	VMOVUPS      Z8, K1, (BX)(SI*4)
+	MOVQ         16(AX), SI
+	VMOVUPS      Z9, K1, (BX)(SI*4)
+	MOVQ         24(AX), SI
+	VMOVUPS      Z4, K1, (BX)(SI*4)
+	VADDPS       Z6, Z2, Z0
+	VSUBPS       Z6, Z2, Z4
+	VBROADCASTSS x80000000<>+0(SB), Z8
+	VXORPS       Z8, Z6, Z6
+	MOVQ         32(AX), SI
+	VMOVUPS      Z2, K1, (BX)(SI*4)
+	MOVQ         40(AX), SI
+	VMOVUPS      Z0, K1, (BX)(SI*4)
+	MOVQ         48(AX), SI
+	VMOVUPS      Z4, K1, (BX)(SI*4)
+	MOVQ         56(AX), SI
+	VMOVUPS      Z6, K1, (BX)(SI*4)
+	VADDPS       Z7, Z3, Z0
+	VSUBPS       Z7, Z3, Z2
+	VBROADCASTSS x80000000<>+0(SB), Z4
+	VXORPS       Z4, Z7, Z4
+	MOVQ         64(AX), SI
+	VMOVUPS      Z3, K1, (BX)(SI*4)
+	MOVQ         72(AX), SI
+	VMOVUPS      Z0, K1, (BX)(SI*4)
+	MOVQ         80(AX), SI
+	VMOVUPS      Z2, K1, (BX)(SI*4)
+	MOVQ         88(AX), SI
+	VMOVUPS      Z4, K1, (BX)(SI*4)
+	VADDPS       Z5, Z1, Z0
+	VSUBPS       Z5, Z1, Z2
+	VBROADCASTSS x80000000<>+0(SB), Z3
+	VXORPS       Z3, Z5, Z3
+	MOVQ         96(AX), SI
+	VMOVUPS      Z1, K1, (BX)(SI*4)
+	MOVQ         104(AX), SI
+	VMOVUPS      Z0, K1, (BX)(SI*4)
+	MOVQ         112(AX), SI
+	VMOVUPS      Z2, K1, (BX)(SI*4)
+	MOVQ         120(AX), SI
+	VMOVUPS      Z3, K1, (BX)(SI*4)
+
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilWinogradOutputAVX512(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·stencilWinogradOutputAVX512(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ    (CX), R10
+	VMOVUPS (SI)(R10*4), Z0
+	MOVQ    8(CX), R10
+	VMOVUPS (SI)(R10*4), Z1
+	MOVQ    16(CX), R10
+	VMOVUPS (SI)(R10*4), Z2
+	MOVQ    24(CX), R10
+	VMOVUPS (SI)(R10*4), Z3
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VSUBPS  Z2, Z1, Z1
+	VSUBPS  Z3, Z1, Z1
+	MOVQ    32(CX), R10
+	VMOVUPS (SI)(R10*4), Z2
+	MOVQ    40(CX), R10
+	VMOVUPS (SI)(R10*4), Z3
+	MOVQ    48(CX), R10
+	VMOVUPS (SI)(R10*4), Z4
+	MOVQ    56(CX), R10
+	VMOVUPS (SI)(R10*4), Z5
+	VADDPS  Z3, Z2, Z2
+	VADDPS  Z4, Z2, Z2
+	VSUBPS  Z4, Z3, Z3
+	VSUBPS  Z5, Z3, Z3
+	MOVQ    64(CX), R10
+	VMOVUPS (SI)(R10*4), Z4
+	MOVQ    72(CX), R10
+	VMOVUPS (SI)(R10*4), Z5
+	MOVQ    80(CX), R10
+	VMOVUPS (SI)(R10*4), Z6
+	MOVQ    88(CX), R10
+	VMOVUPS (SI)(R10*4), Z7
+	VADDPS  Z5, Z4, Z4
+	VADDPS  Z6, Z4, Z4
+	VSUBPS  Z6, Z5, Z5
+	VSUBPS  Z7, Z5, Z5
+	MOVQ    96(CX), R10
+	VMOVUPS (SI)(R10*4), Z6
+	MOVQ    104(CX), R10
+	VMOVUPS (SI)(R10*4), Z7
+	MOVQ    112(CX), R10
+	VMOVUPS (SI)(R10*4), Z8
+	MOVQ    120(CX), R10
+	VMOVUPS (SI)(R10*4), Z9
+	VADDPS  Z7, Z6, Z6
+	VADDPS  Z8, Z6, Z6
+	VSUBPS  Z8, Z7, Z7
+	VSUBPS  Z9, Z7, Z7
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z4, Z0, Z0
+	VSUBPS  Z4, Z2, Z2
+	VSUBPS  Z6, Z2, Z2
+	MOVQ    (AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	MOVQ    16(AX), R10
+	VMOVUPS Z2, (BX)(R10*4)
+	VADDPS  Z3, Z1, Z0
+	VADDPS  Z5, Z0, Z0
+	VSUBPS  Z5, Z3, Z1
+	VSUBPS  Z7, Z1, Z1
+	MOVQ    8(AX), R10
+	VMOVUPS Z0, (BX)(R10*4)
+	MOVQ    24(AX), R10
+	VMOVUPS Z1, (BX)(R10*4)
+	ADDQ    $0x40, BX
+	ADDQ    $0x40, SI
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JL      vectors
+
+tail:
+	SUBQ      DI, R8
+	JZ        swept
+	MOVQ      $-1, DI
+	BZHIQ     R8, DI, DI
+	KMOVW     DI, K1
+	MOVQ      (CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z0
+	MOVQ      8(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z1
+	MOVQ      16(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z2
+	MOVQ      24(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VADDPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VSUBPS    Z2, Z1, Z1
+	VSUBPS    Z3, Z1, Z1
+	MOVQ      32(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z2
+	MOVQ      40(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	MOVQ      48(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z4
+	MOVQ      56(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z5
+	VADDPS    Z3, Z2, Z2
+	VADDPS    Z4, Z2, Z2
+	VSUBPS    Z4, Z3, Z3
+	VSUBPS    Z5, Z3, Z3
+	MOVQ      64(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z4
+	MOVQ      72(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z5
+	MOVQ      80(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z6
+	MOVQ      88(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z7
+	VADDPS    Z5, Z4, Z4
+	VADDPS    Z6, Z4, Z4
+	VSUBPS    Z6, Z5, Z5
+	VSUBPS    Z7, Z5, Z5
+	MOVQ      96(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z6
+	MOVQ      104(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z7
+	MOVQ      112(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z8
+	MOVQ      120(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z9
+	VADDPS    Z7, Z6, Z6
+	VADDPS    Z8, Z6, Z6
+	VSUBPS    Z8, Z7, Z7
+	VSUBPS    Z9, Z7, Z7
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z4, Z0, Z0
+	VSUBPS    Z4, Z2, Z2
+	VSUBPS    Z6, Z2, Z2
+	MOVQ      (AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+	MOVQ      16(AX), SI
+	VMOVUPS   Z2, K1, (BX)(SI*4)
+	VADDPS    Z3, Z1, Z0
+	VADDPS    Z5, Z0, Z0
+	VSUBPS    Z5, Z3, Z1
+	VSUBPS    Z7, Z1, Z1
+	MOVQ      8(AX), SI
+	VMOVUPS   Z0, K1, (BX)(SI*4)
+	MOVQ      24(AX), SI
+	VMOVUPS   Z1, K1, (BX)(SI*4)
+
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilMaxOfFourAVX512(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·stencilMaxOfFourAVX512(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	XORQ DX, DX
+
+row:
+	MOVQ p_dst+0(FP), BX
+	MOVQ p_dstRows+24(FP), SI
+	MOVQ (SI)(DX*8), SI
+	LEAQ (BX)(SI*4), BX
+	MOVQ p_x+8(FP), SI
+	MOVQ p_xRows+32(FP), DI
+	MOVQ (DI)(DX*8), DI
+	LEAQ (SI)(DI*4), SI
+	XORQ DI, DI
+	MOVQ p_n+80(FP), R8
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	CMPQ DI, R9
+	JGE  tail
+
+vectors:
+	MOVQ      (CX), R10
+	VMOVUPS   (SI)(R10*4), Z0
+	MOVQ      8(CX), R10
+	VMOVUPS   (SI)(R10*4), Z1
+	MOVQ      16(CX), R10
+	VMOVUPS   (SI)(R10*4), Z2
+	MOVQ      24(CX), R10
+	VMOVUPS   (SI)(R10*4), Z3
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VBLENDMPS Z0, Z1, K1, Z4
+	VMAXPS    Z2, Z4, Z0
+	VCMPPS    $0x03, Z4, Z4, K1
+	VBLENDMPS Z4, Z0, K1, Z5
+	VMAXPS    Z3, Z5, Z0
+	VCMPPS    $0x03, Z5, Z5, K1
+	VBLENDMPS Z5, Z0, K1, Z6
+	MOVQ      (AX), R10
+	VMOVUPS   Z6, (BX)(R10*4)
+	ADDQ      $0x40, BX
+	ADDQ      $0x40, SI
+	ADDQ      $0x10, DI
+	CMPQ      DI, R9
+	JL        vectors
+
+tail:
+	SUBQ      DI, R8
+	JZ        swept
+	MOVQ      $-1, DI
+	BZHIQ     R8, DI, DI
+	KMOVW     DI, K1
+	MOVQ      (CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z0
+	MOVQ      8(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z1
+	MOVQ      16(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z2
+	MOVQ      24(CX), DI
+	VMOVUPS.Z (SI)(DI*4), K1, Z3
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x03, Z0, Z0, K2
+	VBLENDMPS Z0, Z1, K2, Z7
+	VMAXPS    Z2, Z7, Z0
+	VCMPPS    $0x03, Z7, Z7, K2
+	VBLENDMPS Z7, Z0, K2, Z8
+	VMAXPS    Z3, Z8, Z0
+	VCMPPS    $0x03, Z8, Z8, K2
+	VBLENDMPS Z8, Z0, K2, Z9
+	MOVQ      (AX), SI
+	VMOVUPS   Z9, K1, (BX)(SI*4)
+
+swept:
+	INCQ DX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func stencilMaxOfFourGradAVX512(p struct{dst *float32; x *float32; y *float32; dstRows *int; xRows *int; yRows *int; dstCols *int; xCols *int; yCols *int; rows int; n int})
+// Requires: AVX, AVX512F, BMI2
+TEXT ·stencilMaxOfFourGradAVX512(SB), NOSPLIT, $0-88
+	MOVQ p_dstCols+48(FP), AX
+	MOVQ p_xCols+56(FP), CX
+	MOVQ p_yCols+64(FP), DX
+	XORQ BX, BX
+
+row:
+	MOVQ p_dst+0(FP), SI
+	MOVQ p_dstRows+24(FP), DI
+	MOVQ (DI)(BX*8), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ p_x+8(FP), DI
+	MOVQ p_xRows+32(FP), R8
+	MOVQ (R8)(BX*8), R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ p_y+16(FP), R8
+	MOVQ p_yRows+40(FP), R9
+	MOVQ (R9)(BX*8), R9
+	LEAQ (R8)(R9*4), R8
+	XORQ R9, R9
+	MOVQ p_n+80(FP), R10
+	MOVQ R10, R11
+	ANDQ $-16, R11
+	CMPQ R9, R11
+	JGE  tail
+
+vectors:
+	MOVQ         (CX), R12
+	VMOVUPS      (DI)(R12*4), Z0
+	MOVQ         8(CX), R12
+	VMOVUPS      (DI)(R12*4), Z1
+	MOVQ         16(CX), R12
+	VMOVUPS      (DI)(R12*4), Z2
+	MOVQ         24(CX), R12
+	VMOVUPS      (DI)(R12*4), Z3
+	VMAXPS       Z1, Z0, Z4
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBLENDMPS    Z0, Z4, K1, Z5
+	VMAXPS       Z2, Z5, Z4
+	VCMPPS       $0x03, Z5, Z5, K1
+	VBLENDMPS    Z5, Z4, K1, Z6
+	VMAXPS       Z3, Z6, Z4
+	VCMPPS       $0x03, Z6, Z6, K1
+	VBLENDMPS    Z6, Z4, K1, Z7
+	MOVQ         (DX), R12
+	VMOVUPS      (R8)(R12*4), Z4
+	VBROADCASTSS x00000000<>+0(SB), Z25
+	VCMPPS       $0x00, Z7, Z0, K1
+	VBLENDMPS    Z4, Z25, K1, Z8
+	MOVQ         (AX), R12
+	VMOVUPS      Z8, (SI)(R12*4)
+	VBLENDMPS    Z25, Z4, K1, Z9
+	VCMPPS       $0x00, Z7, Z1, K1
+	VBLENDMPS    Z9, Z25, K1, Z10
+	MOVQ         8(AX), R12
+	VMOVUPS      Z10, (SI)(R12*4)
+	VBLENDMPS    Z25, Z9, K1, Z11
+	VCMPPS       $0x00, Z7, Z2, K1
+	VBLENDMPS    Z11, Z25, K1, Z12
+	MOVQ         16(AX), R12
+	VMOVUPS      Z12, (SI)(R12*4)
+	VBLENDMPS    Z25, Z11, K1, Z13
+	VCMPPS       $0x00, Z7, Z3, K1
+	VBLENDMPS    Z13, Z25, K1, Z14
+	MOVQ         24(AX), R12
+	VMOVUPS      Z14, (SI)(R12*4)
+	ADDQ         $0x40, SI
+	ADDQ         $0x40, DI
+	ADDQ         $0x40, R8
+	ADDQ         $0x10, R9
+	CMPQ         R9, R11
+	JL           vectors
+
+tail:
+	SUBQ         R9, R10
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        R10, R9, R9
+	KMOVW        R9, K1
+	MOVQ         (CX), R9
+	VMOVUPS.Z    (DI)(R9*4), K1, Z0
+	MOVQ         8(CX), R9
+	VMOVUPS.Z    (DI)(R9*4), K1, Z1
+	MOVQ         16(CX), R9
+	VMOVUPS.Z    (DI)(R9*4), K1, Z2
+	MOVQ         24(CX), R9
+	VMOVUPS.Z    (DI)(R9*4), K1, Z3
+	VMAXPS       Z1, Z0, Z4
+	VCMPPS       $0x03, Z0, Z0, K2
+	VBLENDMPS    Z0, Z4, K2, Z15
+	VMAXPS       Z2, Z15, Z4
+	VCMPPS       $0x03, Z15, Z15, K2
+	VBLENDMPS    Z15, Z4, K2, Z16
+	VMAXPS       Z3, Z16, Z4
+	VCMPPS       $0x03, Z16, Z16, K2
+	VBLENDMPS    Z16, Z4, K2, Z17
+	MOVQ         (DX), DI
+	VMOVUPS.Z    (R8)(DI*4), K1, Z4
+	VBROADCASTSS x00000000<>+0(SB), Z25
+	VCMPPS       $0x00, Z17, Z0, K2
+	VBLENDMPS    Z4, Z25, K2, Z18
+	MOVQ         (AX), DI
+	VMOVUPS      Z18, K1, (SI)(DI*4)
+	VBLENDMPS    Z25, Z4, K2, Z19
+	VCMPPS       $0x00, Z17, Z1, K2
+	VBLENDMPS    Z19, Z25, K2, Z20
+	MOVQ         8(AX), DI
+	VMOVUPS      Z20, K1, (SI)(DI*4)
+	VBLENDMPS    Z25, Z19, K2, Z21
+	VCMPPS       $0x00, Z17, Z2, K2
+	VBLENDMPS    Z21, Z25, K2, Z22
+	MOVQ         16(AX), DI
+	VMOVUPS      Z22, K1, (SI)(DI*4)
+	VBLENDMPS    Z25, Z21, K2, Z23
+	VCMPPS       $0x00, Z17, Z3, K2
+	VBLENDMPS    Z23, Z25, K2, Z24
+	MOVQ         24(AX), DI
+	VMOVUPS      Z24, K1, (SI)(DI*4)
+
+swept:
+	INCQ BX
+	DECQ p_rows+72(FP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
 DATA laneNumbers<>+0(SB)/4, $0x00000000
 DATA laneNumbers<>+4(SB)/4, $0x00000001
 DATA laneNumbers<>+8(SB)/4, $0x00000002
@@ -12256,78 +13808,84 @@ GLOBL x00800000<>(SB), RODATA|NOPTR, $4
 TEXT ·pairMatMul1x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z1
-	VBROADCASTSS (BX)(R9*4), Z2
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (SI)(DI*8), R9
+	VMOVUPS      (BX), Z1
+	VBROADCASTSS (DX)(R9*4), Z2
 	LONG $0x4876f262; WORD $0xc252 // VDPBF16PS Z2, Z1, Z0
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x01, DI
+	JZ           summed
+	DECQ         R8
+	JNZ          fetch
+
+rest:
+	MOVQ         (SI)(DI*8), R8
+	VMOVUPS      (BX), Z1
+	VBROADCASTSS (DX)(R8*4), Z2
+	LONG $0x4876f262; WORD $0xc252 // VDPBF16PS Z2, Z1, Z0
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x01, DI
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z1
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (BX)
+	VMOVUPS      Z0, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z2
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VMAXPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (BX)
+	VMOVUPS   Z0, K1, (DX)
 
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -12337,100 +13895,108 @@ next:
 TEXT ·pairMatMul2x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z2
-	VBROADCASTSS (BX)(R10*4), Z3
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (DI)(R8*8), R10
+	VMOVUPS      (SI), Z2
+	VBROADCASTSS (DX)(R10*4), Z3
 	LONG $0x486ef262; WORD $0xc352 // VDPBF16PS Z3, Z2, Z0
-	VBROADCASTSS (SI)(R10*4), Z3
+	VBROADCASTSS (BX)(R10*4), Z3
 	LONG $0x486ef262; WORD $0xcb52 // VDPBF16PS Z3, Z2, Z1
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	DECQ         R9
+	JNZ          fetch
+
+rest:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z2
+	VBROADCASTSS (DX)(R9*4), Z3
+	LONG $0x486ef262; WORD $0xc352 // VDPBF16PS Z3, Z2, Z0
+	VBROADCASTSS (BX)(R9*4), Z3
+	LONG $0x486ef262; WORD $0xcb52 // VDPBF16PS Z3, Z2, Z1
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x01, R8
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z2
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z2, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z2, Z1
-	VMOVUPS      Z1, K1, (BX)
+	VMOVUPS      Z1, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z3
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
 	VMAXPS    Z0, Z2, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z2, Z1
-	VMOVUPS   Z1, K1, (BX)
+	VMOVUPS   Z1, K1, (DX)
 
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -12440,122 +14006,132 @@ next:
 TEXT ·pairMatMul3x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z2
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z3
-	VBROADCASTSS (BX)(R11*4), Z4
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R8)(R9*8), R11
+	VMOVUPS      (DI), Z3
+	VBROADCASTSS (DX)(R11*4), Z4
 	LONG $0x4866f262; WORD $0xc452 // VDPBF16PS Z4, Z3, Z0
-	VBROADCASTSS (SI)(R11*4), Z4
+	VBROADCASTSS (BX)(R11*4), Z4
 	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
-	VBROADCASTSS (DI)(R11*4), Z4
+	VBROADCASTSS (SI)(R11*4), Z4
 	LONG $0x4866f262; WORD $0xd452 // VDPBF16PS Z4, Z3, Z2
-	ADDQ         $0x00000040, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	DECQ         R10
+	JNZ          fetch
+
+rest:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z3
+	VBROADCASTSS (DX)(R10*4), Z4
+	LONG $0x4866f262; WORD $0xc452 // VDPBF16PS Z4, Z3, Z0
+	VBROADCASTSS (BX)(R10*4), Z4
+	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
+	VBROADCASTSS (SI)(R10*4), Z4
+	LONG $0x4866f262; WORD $0xd452 // VDPBF16PS Z4, Z3, Z2
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x01, R9
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z3
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z3, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z3, Z1
-	VMOVUPS      Z1, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z3, Z2
-	VMOVUPS      Z2, K1, (BX)
+	VMOVUPS      Z2, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z4
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
 	VMAXPS    Z0, Z3, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z3, Z1
-	VMOVUPS   Z1, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z1, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z3, Z2
-	VMOVUPS   Z2, K1, (BX)
+	VMOVUPS   Z2, K1, (DX)
 
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -12565,144 +14141,156 @@ next:
 TEXT ·pairMatMul4x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z3
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z4
-	VBROADCASTSS (BX)(R12*4), Z5
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R9)(R10*8), R12
+	VMOVUPS      (R8), Z4
+	VBROADCASTSS (DX)(R12*4), Z5
 	LONG $0x485ef262; WORD $0xc552 // VDPBF16PS Z5, Z4, Z0
-	VBROADCASTSS (SI)(R12*4), Z5
+	VBROADCASTSS (BX)(R12*4), Z5
 	LONG $0x485ef262; WORD $0xcd52 // VDPBF16PS Z5, Z4, Z1
-	VBROADCASTSS (DI)(R12*4), Z5
+	VBROADCASTSS (SI)(R12*4), Z5
 	LONG $0x485ef262; WORD $0xd552 // VDPBF16PS Z5, Z4, Z2
-	VBROADCASTSS (R8)(R12*4), Z5
+	VBROADCASTSS (DI)(R12*4), Z5
 	LONG $0x485ef262; WORD $0xdd52 // VDPBF16PS Z5, Z4, Z3
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	DECQ         R11
+	JNZ          fetch
+
+rest:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z4
+	VBROADCASTSS (DX)(R11*4), Z5
+	LONG $0x485ef262; WORD $0xc552 // VDPBF16PS Z5, Z4, Z0
+	VBROADCASTSS (BX)(R11*4), Z5
+	LONG $0x485ef262; WORD $0xcd52 // VDPBF16PS Z5, Z4, Z1
+	VBROADCASTSS (SI)(R11*4), Z5
+	LONG $0x485ef262; WORD $0xd552 // VDPBF16PS Z5, Z4, Z2
+	VBROADCASTSS (DI)(R11*4), Z5
+	LONG $0x485ef262; WORD $0xdd52 // VDPBF16PS Z5, Z4, Z3
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x01, R10
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, (BX)
+	VMOVUPS      Z3, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z5
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z1, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z2, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, (BX)
+	VMOVUPS   Z3, K1, (DX)
 
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -12712,166 +14300,180 @@ next:
 TEXT ·pairMatMul5x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z4
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z4
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z5
-	VBROADCASTSS (BX)(R13*4), Z6
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R10)(R11*8), R13
+	VMOVUPS      (R9), Z5
+	VBROADCASTSS (DX)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xc652 // VDPBF16PS Z6, Z5, Z0
-	VBROADCASTSS (SI)(R13*4), Z6
+	VBROADCASTSS (BX)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
-	VBROADCASTSS (DI)(R13*4), Z6
+	VBROADCASTSS (SI)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
-	VBROADCASTSS (R8)(R13*4), Z6
+	VBROADCASTSS (DI)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
-	VBROADCASTSS (R9)(R13*4), Z6
+	VBROADCASTSS (R8)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xe652 // VDPBF16PS Z6, Z5, Z4
-	ADDQ         $0x00000040, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	DECQ         R12
+	JNZ          fetch
+
+rest:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z5
+	VBROADCASTSS (DX)(R12*4), Z6
+	LONG $0x4856f262; WORD $0xc652 // VDPBF16PS Z6, Z5, Z0
+	VBROADCASTSS (BX)(R12*4), Z6
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
+	VBROADCASTSS (SI)(R12*4), Z6
+	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
+	VBROADCASTSS (DI)(R12*4), Z6
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
+	VBROADCASTSS (R8)(R12*4), Z6
+	LONG $0x4856f262; WORD $0xe652 // VDPBF16PS Z6, Z5, Z4
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x01, R11
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z5
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z5, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z5, Z1
-	VMOVUPS      Z1, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z5, Z2
-	VMOVUPS      Z2, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z5, Z3
-	VMOVUPS      Z3, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      Z4, K1, (BX)
+	VMOVUPS      Z4, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z6
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
 	VMAXPS    Z0, Z5, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z5, Z1
-	VMOVUPS   Z1, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z1, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z5, Z2
-	VMOVUPS   Z2, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z2, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z5, Z3
-	VMOVUPS   Z3, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z3, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z5, Z4
-	VMOVUPS   Z4, K1, (BX)
+	VMOVUPS   Z4, K1, (DX)
 
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -12881,254 +14483,312 @@ next:
 TEXT ·pairMatMul6x1AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS.Z  (DX), K1, Z0
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z1
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z4
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z4
+	VMOVAPS    Z0, Z5
 	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
+	MOVQ       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
+	MOVQ       40(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	VMOVAPS    Z0, Z5
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
 
 odd:
-	TESTQ        $0x00000003, R13
+	TESTQ        $0x00000003, R12
 	JZ           depth
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z6
-	VBROADCASTSS (BX)(R14*4), Z7
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z6
+	VBROADCASTSS (DX)(R13*4), Z7
 	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
+	VBROADCASTSS (BX)(R13*4), Z7
 	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
+	VBROADCASTSS (SI)(R13*4), Z7
 	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
+	VBROADCASTSS (DI)(R13*4), Z7
 	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
+	VBROADCASTSS (R8)(R13*4), Z7
 	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
+	VBROADCASTSS (R9)(R13*4), Z7
 	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	ADDQ         $0x00000040, R11
-	ADDQ         $0x01, R13
+	ADDQ         $0x00000040, R10
+	ADDQ         $0x01, R12
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z6
-	VBROADCASTSS (BX)(R14*4), Z7
+	MOVQ  p_linesPerTile+104(FP), R13
+	TESTQ R13, R13
+	JZ    rest
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R11)(R12*8), R14
+	VMOVUPS      (R10), Z6
+	VBROADCASTSS (DX)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	MOVQ         8(R12)(R13*8), R14
-	VMOVUPS      64(R11), Z6
 	VBROADCASTSS (BX)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
+	VBROADCASTSS (SI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
+	VBROADCASTSS (DI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
+	VBROADCASTSS (R8)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
+	VBROADCASTSS (R9)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	MOVQ         16(R12)(R13*8), R14
-	VMOVUPS      128(R11), Z6
+	MOVQ         8(R11)(R12*8), R14
+	VMOVUPS      64(R10), Z6
+	VBROADCASTSS (DX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
 	VBROADCASTSS (BX)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
+	VBROADCASTSS (SI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
+	VBROADCASTSS (DI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
+	VBROADCASTSS (R8)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
+	VBROADCASTSS (R9)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	MOVQ         24(R12)(R13*8), R14
-	VMOVUPS      192(R11), Z6
+	MOVQ         16(R11)(R12*8), R14
+	VMOVUPS      128(R10), Z6
+	VBROADCASTSS (DX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
 	VBROADCASTSS (BX)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (SI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (DI)(R14*4), Z7
+	VBROADCASTSS (SI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (R8)(R14*4), Z7
+	VBROADCASTSS (DI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R9)(R14*4), Z7
+	VBROADCASTSS (R8)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R10)(R14*4), Z7
+	VBROADCASTSS (R9)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	ADDQ         $0x00000100, R11
-	ADDQ         $0x04, R13
-	JNZ          depth
+	MOVQ         24(R11)(R12*8), R14
+	VMOVUPS      192(R10), Z6
+	VBROADCASTSS (DX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (BX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x04, R12
+	JZ           summed
+	DECQ         R13
+	JNZ          fetch
+
+rest:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z6
+	VBROADCASTSS (DX)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (BX)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (SI)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (DI)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R8)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R9)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	MOVQ         8(R11)(R12*8), R13
+	VMOVUPS      64(R10), Z6
+	VBROADCASTSS (DX)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (BX)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (SI)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (DI)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R8)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R9)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	MOVQ         16(R11)(R12*8), R13
+	VMOVUPS      128(R10), Z6
+	VBROADCASTSS (DX)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (BX)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (SI)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (DI)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R8)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R9)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	MOVQ         24(R11)(R12*8), R13
+	VMOVUPS      192(R10), Z6
+	VBROADCASTSS (DX)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (BX)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (SI)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (DI)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R8)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R9)(R13*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x04, R12
+	JNZ          rest
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, K1, (BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z4, K1, (DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, (BX)
+	VMOVUPS      Z5, K1, (DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z7
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z0, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z1, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z2, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z3, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, K1, (BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      40(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS.Z (BX), K1, Z0
+	VMOVUPS   Z4, K1, (DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      40(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS.Z (DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, (BX)
+	VMOVUPS   Z5, K1, (DX)
 
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -13138,87 +14798,95 @@ next:
 TEXT ·pairMatMul1x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z2
-	VMOVUPS      64(SI), Z3
-	VBROADCASTSS (BX)(R9*4), Z4
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (SI)(DI*8), R9
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (DX)(R9*4), Z4
 	LONG $0x486ef262; WORD $0xc452 // VDPBF16PS Z4, Z2, Z0
 	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x01, DI
+	JZ           summed
+	DECQ         R8
+	JNZ          fetch
+
+rest:
+	MOVQ         (SI)(DI*8), R8
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (DX)(R8*4), Z4
+	LONG $0x486ef262; WORD $0xc452 // VDPBF16PS Z4, Z2, Z0
+	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x01, DI
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z2
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z2, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z2, Z1
-	VMOVUPS      Z1, K1, 64(BX)
+	VMOVUPS      Z1, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z3
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z3
 	VADDPS    Z3, Z0, Z0
 	VMAXPS    Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z2, Z1
-	VMOVUPS   Z1, K1, 64(BX)
+	VMOVUPS   Z1, K1, 64(DX)
 
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -13228,117 +14896,128 @@ next:
 TEXT ·pairMatMul2x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z4
-	VMOVUPS      64(DI), Z5
-	VBROADCASTSS (BX)(R10*4), Z6
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (DI)(R8*8), R10
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSS (DX)(R10*4), Z6
 	LONG $0x485ef262; WORD $0xc652 // VDPBF16PS Z6, Z4, Z0
 	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
-	VBROADCASTSS (SI)(R10*4), Z6
+	VBROADCASTSS (BX)(R10*4), Z6
 	LONG $0x485ef262; WORD $0xd652 // VDPBF16PS Z6, Z4, Z2
 	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	DECQ         R9
+	JNZ          fetch
+
+rest:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSS (DX)(R9*4), Z6
+	LONG $0x485ef262; WORD $0xc652 // VDPBF16PS Z6, Z4, Z0
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
+	VBROADCASTSS (BX)(R9*4), Z6
+	LONG $0x485ef262; WORD $0xd652 // VDPBF16PS Z6, Z4, Z2
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x01, R8
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, 64(BX)
+	VMOVUPS      Z3, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z5
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, 64(BX)
+	VMOVUPS   Z3, K1, 64(DX)
 
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -13348,147 +15027,161 @@ next:
 TEXT ·pairMatMul3x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z6
-	VMOVUPS      64(R8), Z7
-	VBROADCASTSS (BX)(R11*4), Z8
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R8)(R9*8), R11
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VBROADCASTSS (DX)(R11*4), Z8
 	LONG $0x484ed262; WORD $0xc052 // VDPBF16PS Z8, Z6, Z0
 	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS Z8, Z7, Z1
-	VBROADCASTSS (SI)(R11*4), Z8
+	VBROADCASTSS (BX)(R11*4), Z8
 	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
 	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
-	VBROADCASTSS (DI)(R11*4), Z8
+	VBROADCASTSS (SI)(R11*4), Z8
 	LONG $0x484ed262; WORD $0xe052 // VDPBF16PS Z8, Z6, Z4
 	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS Z8, Z7, Z5
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	DECQ         R10
+	JNZ          fetch
+
+rest:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VBROADCASTSS (DX)(R10*4), Z8
+	LONG $0x484ed262; WORD $0xc052 // VDPBF16PS Z8, Z6, Z0
+	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS Z8, Z7, Z1
+	VBROADCASTSS (BX)(R10*4), Z8
+	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
+	VBROADCASTSS (SI)(R10*4), Z8
+	LONG $0x484ed262; WORD $0xe052 // VDPBF16PS Z8, Z6, Z4
+	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS Z8, Z7, Z5
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x01, R9
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, 64(BX)
+	VMOVUPS      Z5, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z7
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, 64(BX)
+	VMOVUPS   Z5, K1, 64(DX)
 
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -13498,177 +15191,194 @@ next:
 TEXT ·pairMatMul4x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z8
-	VMOVUPS      64(R9), Z9
-	VBROADCASTSS (BX)(R12*4), Z10
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R9)(R10*8), R12
+	VMOVUPS      (R8), Z8
+	VMOVUPS      64(R8), Z9
+	VBROADCASTSS (DX)(R12*4), Z10
 	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS Z10, Z8, Z0
 	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS Z10, Z9, Z1
-	VBROADCASTSS (SI)(R12*4), Z10
+	VBROADCASTSS (BX)(R12*4), Z10
 	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS Z10, Z8, Z2
 	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS Z10, Z9, Z3
-	VBROADCASTSS (DI)(R12*4), Z10
+	VBROADCASTSS (SI)(R12*4), Z10
 	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS Z10, Z8, Z4
 	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS Z10, Z9, Z5
-	VBROADCASTSS (R8)(R12*4), Z10
+	VBROADCASTSS (DI)(R12*4), Z10
 	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS Z10, Z8, Z6
 	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS Z10, Z9, Z7
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	DECQ         R11
+	JNZ          fetch
+
+rest:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z8
+	VMOVUPS      64(R8), Z9
+	VBROADCASTSS (DX)(R11*4), Z10
+	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS Z10, Z8, Z0
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS Z10, Z9, Z1
+	VBROADCASTSS (BX)(R11*4), Z10
+	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS Z10, Z8, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS Z10, Z9, Z3
+	VBROADCASTSS (SI)(R11*4), Z10
+	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS Z10, Z8, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS Z10, Z9, Z5
+	VBROADCASTSS (DI)(R11*4), Z10
+	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS Z10, Z8, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS Z10, Z9, Z7
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x01, R10
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z8
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z8, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z8, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z8, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z8, Z3
-	VMOVUPS      Z3, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z8, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z8, Z5
-	VMOVUPS      Z5, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z8, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z8, Z7
-	VMOVUPS      Z7, K1, 64(BX)
+	VMOVUPS      Z7, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z9
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z9
 	VADDPS    Z9, Z0, Z0
 	VMAXPS    Z0, Z8, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z8, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z8, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z8, Z3
-	VMOVUPS   Z3, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z8, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z8, Z5
-	VMOVUPS   Z5, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z8, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z8, Z7
-	VMOVUPS   Z7, K1, 64(BX)
+	VMOVUPS   Z7, K1, 64(DX)
 
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -13678,207 +15388,227 @@ next:
 TEXT ·pairMatMul5x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z10
-	VMOVUPS      64(R10), Z11
-	VBROADCASTSS (BX)(R13*4), Z12
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R10)(R11*8), R13
+	VMOVUPS      (R9), Z10
+	VMOVUPS      64(R9), Z11
+	VBROADCASTSS (DX)(R13*4), Z12
 	LONG $0x482ed262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z0
 	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z1
-	VBROADCASTSS (SI)(R13*4), Z12
+	VBROADCASTSS (BX)(R13*4), Z12
 	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
 	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
-	VBROADCASTSS (DI)(R13*4), Z12
+	VBROADCASTSS (SI)(R13*4), Z12
 	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
 	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
-	VBROADCASTSS (R8)(R13*4), Z12
+	VBROADCASTSS (DI)(R13*4), Z12
 	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
 	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
-	VBROADCASTSS (R9)(R13*4), Z12
+	VBROADCASTSS (R8)(R13*4), Z12
 	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z8
 	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z9
-	ADDQ         $0x00000080, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	DECQ         R12
+	JNZ          fetch
+
+rest:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z10
+	VMOVUPS      64(R9), Z11
+	VBROADCASTSS (DX)(R12*4), Z12
+	LONG $0x482ed262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z0
+	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z1
+	VBROADCASTSS (BX)(R12*4), Z12
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
+	VBROADCASTSS (SI)(R12*4), Z12
+	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
+	VBROADCASTSS (DI)(R12*4), Z12
+	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
+	VBROADCASTSS (R8)(R12*4), Z12
+	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z8
+	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z9
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x01, R11
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z10
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z10, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z10, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z10, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z10, Z3
-	VMOVUPS      Z3, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z10, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z10, Z5
-	VMOVUPS      Z5, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z10, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z10, Z7
-	VMOVUPS      Z7, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z10, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z10, Z9
-	VMOVUPS      Z9, K1, 64(BX)
+	VMOVUPS      Z9, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z11
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z11
 	VADDPS    Z11, Z0, Z0
 	VMAXPS    Z0, Z10, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z10, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z10, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z10, Z3
-	VMOVUPS   Z3, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z10, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z10, Z5
-	VMOVUPS   Z5, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z10, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z10, Z7
-	VMOVUPS   Z7, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z10, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z10, Z9
-	VMOVUPS   Z9, K1, 64(BX)
+	VMOVUPS   Z9, K1, 64(DX)
 
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -13888,331 +15618,417 @@ next:
 TEXT ·pairMatMul6x2AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS.Z  64(DX), K1, Z1
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
+	MOVQ       8(CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
+	MOVQ       8(AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
+	MOVQ       16(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
+	MOVQ       16(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
+	MOVQ       24(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
+	MOVQ       24(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
 	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
+	MOVQ       32(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
+	MOVQ       32(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
+	VMOVAPS    Z0, Z10
+	VMOVAPS    Z1, Z11
 	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
+	MOVQ       40(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
+	MOVQ       40(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	VMOVAPS    Z0, Z10
-	VMOVAPS    Z1, Z11
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
 
 odd:
-	TESTQ        $0x00000003, R13
+	TESTQ        $0x00000003, R12
 	JZ           depth
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z12
-	VMOVUPS      64(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
 	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
 	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R13*4), Z14
 	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
 	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R13*4), Z14
 	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
 	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R13*4), Z14
 	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
 	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R13*4), Z14
 	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
 	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R13*4), Z14
 	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
 	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	ADDQ         $0x00000080, R11
-	ADDQ         $0x01, R13
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x01, R12
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z12
-	VMOVUPS      64(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ  p_linesPerTile+104(FP), R13
+	TESTQ R13, R13
+	JZ    rest
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R11)(R12*8), R14
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (DX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
 	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
 	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
 	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
 	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
 	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
 	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	MOVQ         8(R12)(R13*8), R14
-	VMOVUPS      128(R11), Z12
-	VMOVUPS      192(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ         8(R11)(R12*8), R14
+	VMOVUPS      128(R10), Z12
+	VMOVUPS      192(R10), Z13
+	VBROADCASTSS (DX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
 	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
 	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
 	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
 	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
 	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
 	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	MOVQ         16(R12)(R13*8), R14
-	VMOVUPS      256(R11), Z12
-	VMOVUPS      320(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ         16(R11)(R12*8), R14
+	VMOVUPS      256(R10), Z12
+	VMOVUPS      320(R10), Z13
+	VBROADCASTSS (DX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
 	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
 	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
 	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
 	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
 	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
 	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	MOVQ         24(R12)(R13*8), R14
-	VMOVUPS      384(R11), Z12
-	VMOVUPS      448(R11), Z13
-	VBROADCASTSS (BX)(R14*4), Z14
+	MOVQ         24(R11)(R12*8), R14
+	VMOVUPS      384(R10), Z12
+	VMOVUPS      448(R10), Z13
+	VBROADCASTSS (DX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
 	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (SI)(R14*4), Z14
+	VBROADCASTSS (BX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
 	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (DI)(R14*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
 	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (R8)(R14*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
 	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R9)(R14*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
 	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R10)(R14*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
 	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	ADDQ         $0x00000200, R11
-	ADDQ         $0x04, R13
-	JNZ          depth
+	ADDQ         $0x00000200, R10
+	ADDQ         $0x04, R12
+	JZ           summed
+	DECQ         R13
+	JNZ          fetch
+
+rest:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (BX)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (SI)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (DI)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R8)(R13*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R9)(R13*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	MOVQ         8(R11)(R12*8), R13
+	VMOVUPS      128(R10), Z12
+	VMOVUPS      192(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (BX)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (SI)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (DI)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R8)(R13*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R9)(R13*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	MOVQ         16(R11)(R12*8), R13
+	VMOVUPS      256(R10), Z12
+	VMOVUPS      320(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (BX)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (SI)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (DI)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R8)(R13*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R9)(R13*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	MOVQ         24(R11)(R12*8), R13
+	VMOVUPS      384(R10), Z12
+	VMOVUPS      448(R10), Z13
+	VBROADCASTSS (DX)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (BX)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (SI)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (DI)(R13*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R8)(R13*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R9)(R13*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	ADDQ         $0x00000200, R10
+	ADDQ         $0x04, R12
+	JNZ          rest
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z1, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z2, (DX)
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, K1, 64(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z9, K1, 64(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, (BX)
+	VMOVUPS      Z10, (DX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 64(BX)
+	VMOVUPS      Z11, K1, 64(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z13
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z1, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z2, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, K1, 64(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      40(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z9, K1, 64(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      40(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, (BX)
-	VMOVUPS.Z 64(BX), K1, Z0
+	VMOVUPS   Z10, (DX)
+	VMOVUPS.Z 64(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 64(BX)
+	VMOVUPS   Z11, K1, 64(DX)
 
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -14222,96 +16038,106 @@ next:
 TEXT ·pairMatMul1x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z3
-	VMOVUPS      64(SI), Z4
-	VMOVUPS      128(SI), Z5
-	VBROADCASTSS (BX)(R9*4), Z6
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (SI)(DI*8), R9
+	VMOVUPS      (BX), Z3
+	VMOVUPS      64(BX), Z4
+	VMOVUPS      128(BX), Z5
+	VBROADCASTSS (DX)(R9*4), Z6
 	LONG $0x4866f262; WORD $0xc652 // VDPBF16PS Z6, Z3, Z0
 	LONG $0x485ef262; WORD $0xce52 // VDPBF16PS Z6, Z4, Z1
 	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
-	ADDQ         $0x000000c0, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+	ADDQ         $0x000000c0, BX
+	ADDQ         $0x01, DI
+	JZ           summed
+	DECQ         R8
+	JNZ          fetch
+
+rest:
+	MOVQ         (SI)(DI*8), R8
+	VMOVUPS      (BX), Z3
+	VMOVUPS      64(BX), Z4
+	VMOVUPS      128(BX), Z5
+	VBROADCASTSS (DX)(R8*4), Z6
+	LONG $0x4866f262; WORD $0xc652 // VDPBF16PS Z6, Z3, Z0
+	LONG $0x485ef262; WORD $0xce52 // VDPBF16PS Z6, Z4, Z1
+	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
+	ADDQ         $0x000000c0, BX
+	ADDQ         $0x01, DI
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z3
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z3, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z3, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z3, Z2
-	VMOVUPS      Z2, K1, 128(BX)
+	VMOVUPS      Z2, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z4
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z4
 	VADDPS    Z4, Z0, Z0
 	VMAXPS    Z0, Z3, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z3, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z3, Z2
-	VMOVUPS   Z2, K1, 128(BX)
+	VMOVUPS   Z2, K1, 128(DX)
 
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -14321,134 +16147,148 @@ next:
 TEXT ·pairMatMul2x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z6
-	VMOVUPS      64(DI), Z7
-	VMOVUPS      128(DI), Z8
-	VBROADCASTSS (BX)(R10*4), Z9
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (DI)(R8*8), R10
+	VMOVUPS      (SI), Z6
+	VMOVUPS      64(SI), Z7
+	VMOVUPS      128(SI), Z8
+	VBROADCASTSS (DX)(R10*4), Z9
 	LONG $0x484ed262; WORD $0xc152 // VDPBF16PS Z9, Z6, Z0
 	LONG $0x4846d262; WORD $0xc952 // VDPBF16PS Z9, Z7, Z1
 	LONG $0x483ed262; WORD $0xd152 // VDPBF16PS Z9, Z8, Z2
-	VBROADCASTSS (SI)(R10*4), Z9
+	VBROADCASTSS (BX)(R10*4), Z9
 	LONG $0x484ed262; WORD $0xd952 // VDPBF16PS Z9, Z6, Z3
 	LONG $0x4846d262; WORD $0xe152 // VDPBF16PS Z9, Z7, Z4
 	LONG $0x483ed262; WORD $0xe952 // VDPBF16PS Z9, Z8, Z5
-	ADDQ         $0x000000c0, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	DECQ         R9
+	JNZ          fetch
+
+rest:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z6
+	VMOVUPS      64(SI), Z7
+	VMOVUPS      128(SI), Z8
+	VBROADCASTSS (DX)(R9*4), Z9
+	LONG $0x484ed262; WORD $0xc152 // VDPBF16PS Z9, Z6, Z0
+	LONG $0x4846d262; WORD $0xc952 // VDPBF16PS Z9, Z7, Z1
+	LONG $0x483ed262; WORD $0xd152 // VDPBF16PS Z9, Z8, Z2
+	VBROADCASTSS (BX)(R9*4), Z9
+	LONG $0x484ed262; WORD $0xd952 // VDPBF16PS Z9, Z6, Z3
+	LONG $0x4846d262; WORD $0xe152 // VDPBF16PS Z9, Z7, Z4
+	LONG $0x483ed262; WORD $0xe952 // VDPBF16PS Z9, Z8, Z5
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x01, R8
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, 128(BX)
+	VMOVUPS      Z5, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z7
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, 128(BX)
+	VMOVUPS   Z5, K1, 128(DX)
 
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -14458,172 +16298,190 @@ next:
 TEXT ·pairMatMul3x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z6
 	VMOVAPS    Z1, Z7
 	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z9
-	VMOVUPS      64(R8), Z10
-	VMOVUPS      128(R8), Z11
-	VBROADCASTSS (BX)(R11*4), Z12
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R8)(R9*8), R11
+	VMOVUPS      (DI), Z9
+	VMOVUPS      64(DI), Z10
+	VMOVUPS      128(DI), Z11
+	VBROADCASTSS (DX)(R11*4), Z12
 	LONG $0x4836d262; WORD $0xc452 // VDPBF16PS Z12, Z9, Z0
 	LONG $0x482ed262; WORD $0xcc52 // VDPBF16PS Z12, Z10, Z1
 	LONG $0x4826d262; WORD $0xd452 // VDPBF16PS Z12, Z11, Z2
-	VBROADCASTSS (SI)(R11*4), Z12
+	VBROADCASTSS (BX)(R11*4), Z12
 	LONG $0x4836d262; WORD $0xdc52 // VDPBF16PS Z12, Z9, Z3
 	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
 	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
-	VBROADCASTSS (DI)(R11*4), Z12
+	VBROADCASTSS (SI)(R11*4), Z12
 	LONG $0x4836d262; WORD $0xf452 // VDPBF16PS Z12, Z9, Z6
 	LONG $0x482ed262; WORD $0xfc52 // VDPBF16PS Z12, Z10, Z7
 	LONG $0x48265262; WORD $0xc452 // VDPBF16PS Z12, Z11, Z8
-	ADDQ         $0x000000c0, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	DECQ         R10
+	JNZ          fetch
+
+rest:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z9
+	VMOVUPS      64(DI), Z10
+	VMOVUPS      128(DI), Z11
+	VBROADCASTSS (DX)(R10*4), Z12
+	LONG $0x4836d262; WORD $0xc452 // VDPBF16PS Z12, Z9, Z0
+	LONG $0x482ed262; WORD $0xcc52 // VDPBF16PS Z12, Z10, Z1
+	LONG $0x4826d262; WORD $0xd452 // VDPBF16PS Z12, Z11, Z2
+	VBROADCASTSS (BX)(R10*4), Z12
+	LONG $0x4836d262; WORD $0xdc52 // VDPBF16PS Z12, Z9, Z3
+	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
+	VBROADCASTSS (SI)(R10*4), Z12
+	LONG $0x4836d262; WORD $0xf452 // VDPBF16PS Z12, Z9, Z6
+	LONG $0x482ed262; WORD $0xfc52 // VDPBF16PS Z12, Z10, Z7
+	LONG $0x48265262; WORD $0xc452 // VDPBF16PS Z12, Z11, Z8
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x01, R9
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z9
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z9, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z9, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z9, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z9, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z9, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z9, Z5
-	VMOVUPS      Z5, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z9, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z9, Z7
-	VMOVUPS      Z7, 64(BX)
+	VMOVUPS      Z7, 64(DX)
 	VMAXPS       Z8, Z9, Z8
-	VMOVUPS      Z8, K1, 128(BX)
+	VMOVUPS      Z8, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z10
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z10
 	VADDPS    Z10, Z0, Z0
 	VMAXPS    Z0, Z9, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z9, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z9, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z9, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z9, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z9, Z5
-	VMOVUPS   Z5, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z9, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z9, Z7
-	VMOVUPS   Z7, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z7, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z9, Z8
-	VMOVUPS   Z8, K1, 128(BX)
+	VMOVUPS   Z8, K1, 128(DX)
 
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -14633,210 +16491,232 @@ next:
 TEXT ·pairMatMul4x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z6
 	VMOVAPS    Z1, Z7
 	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z9
 	VMOVAPS    Z1, Z10
 	VMOVAPS    Z2, Z11
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z12
-	VMOVUPS      64(R9), Z13
-	VMOVUPS      128(R9), Z14
-	VBROADCASTSS (BX)(R12*4), Z15
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R9)(R10*8), R12
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VBROADCASTSS (DX)(R12*4), Z15
 	LONG $0x481ed262; WORD $0xc752 // VDPBF16PS Z15, Z12, Z0
 	LONG $0x4816d262; WORD $0xcf52 // VDPBF16PS Z15, Z13, Z1
 	LONG $0x480ed262; WORD $0xd752 // VDPBF16PS Z15, Z14, Z2
-	VBROADCASTSS (SI)(R12*4), Z15
+	VBROADCASTSS (BX)(R12*4), Z15
 	LONG $0x481ed262; WORD $0xdf52 // VDPBF16PS Z15, Z12, Z3
 	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS Z15, Z13, Z4
 	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS Z15, Z14, Z5
-	VBROADCASTSS (DI)(R12*4), Z15
+	VBROADCASTSS (SI)(R12*4), Z15
 	LONG $0x481ed262; WORD $0xf752 // VDPBF16PS Z15, Z12, Z6
 	LONG $0x4816d262; WORD $0xff52 // VDPBF16PS Z15, Z13, Z7
 	LONG $0x480e5262; WORD $0xc752 // VDPBF16PS Z15, Z14, Z8
-	VBROADCASTSS (R8)(R12*4), Z15
+	VBROADCASTSS (DI)(R12*4), Z15
 	LONG $0x481e5262; WORD $0xcf52 // VDPBF16PS Z15, Z12, Z9
 	LONG $0x48165262; WORD $0xd752 // VDPBF16PS Z15, Z13, Z10
 	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS Z15, Z14, Z11
-	ADDQ         $0x000000c0, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+	ADDQ         $0x000000c0, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	DECQ         R11
+	JNZ          fetch
+
+rest:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VBROADCASTSS (DX)(R11*4), Z15
+	LONG $0x481ed262; WORD $0xc752 // VDPBF16PS Z15, Z12, Z0
+	LONG $0x4816d262; WORD $0xcf52 // VDPBF16PS Z15, Z13, Z1
+	LONG $0x480ed262; WORD $0xd752 // VDPBF16PS Z15, Z14, Z2
+	VBROADCASTSS (BX)(R11*4), Z15
+	LONG $0x481ed262; WORD $0xdf52 // VDPBF16PS Z15, Z12, Z3
+	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS Z15, Z13, Z4
+	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS Z15, Z14, Z5
+	VBROADCASTSS (SI)(R11*4), Z15
+	LONG $0x481ed262; WORD $0xf752 // VDPBF16PS Z15, Z12, Z6
+	LONG $0x4816d262; WORD $0xff52 // VDPBF16PS Z15, Z13, Z7
+	LONG $0x480e5262; WORD $0xc752 // VDPBF16PS Z15, Z14, Z8
+	VBROADCASTSS (DI)(R11*4), Z15
+	LONG $0x481e5262; WORD $0xcf52 // VDPBF16PS Z15, Z12, Z9
+	LONG $0x48165262; WORD $0xd752 // VDPBF16PS Z15, Z13, Z10
+	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS Z15, Z14, Z11
+	ADDQ         $0x000000c0, R8
+	ADDQ         $0x01, R10
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, 64(BX)
+	VMOVUPS      Z7, 64(DX)
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z8, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, (BX)
+	VMOVUPS      Z9, (DX)
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, 64(BX)
+	VMOVUPS      Z10, 64(DX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 128(BX)
+	VMOVUPS      Z11, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z13
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z7, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z8, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z9, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z10, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 128(BX)
+	VMOVUPS   Z11, K1, 128(DX)
 
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -14846,248 +16726,274 @@ next:
 TEXT ·pairMatMul5x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z6
 	VMOVAPS    Z1, Z7
 	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z9
 	VMOVAPS    Z1, Z10
 	VMOVAPS    Z2, Z11
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_c+0(FP), R8
+	MOVQ       32(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       32(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z15
-	VMOVUPS      64(R10), Z16
-	VMOVUPS      128(R10), Z17
-	VBROADCASTSS (BX)(R13*4), Z18
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R10)(R11*8), R13
+	VMOVUPS      (R9), Z15
+	VMOVUPS      64(R9), Z16
+	VMOVUPS      128(R9), Z17
+	VBROADCASTSS (DX)(R13*4), Z18
 	LONG $0x4806b262; WORD $0xc252 // VDPBF16PS Z18, Z15, Z0
 	LONG $0x407eb262; WORD $0xca52 // VDPBF16PS Z18, Z16, Z1
 	LONG $0x4076b262; WORD $0xd252 // VDPBF16PS Z18, Z17, Z2
-	VBROADCASTSS (SI)(R13*4), Z18
+	VBROADCASTSS (BX)(R13*4), Z18
 	LONG $0x4806b262; WORD $0xda52 // VDPBF16PS Z18, Z15, Z3
 	LONG $0x407eb262; WORD $0xe252 // VDPBF16PS Z18, Z16, Z4
 	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS Z18, Z17, Z5
-	VBROADCASTSS (DI)(R13*4), Z18
+	VBROADCASTSS (SI)(R13*4), Z18
 	LONG $0x4806b262; WORD $0xf252 // VDPBF16PS Z18, Z15, Z6
 	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS Z18, Z16, Z7
 	LONG $0x40763262; WORD $0xc252 // VDPBF16PS Z18, Z17, Z8
-	VBROADCASTSS (R8)(R13*4), Z18
+	VBROADCASTSS (DI)(R13*4), Z18
 	LONG $0x48063262; WORD $0xca52 // VDPBF16PS Z18, Z15, Z9
 	LONG $0x407e3262; WORD $0xd252 // VDPBF16PS Z18, Z16, Z10
 	LONG $0x40763262; WORD $0xda52 // VDPBF16PS Z18, Z17, Z11
-	VBROADCASTSS (R9)(R13*4), Z18
+	VBROADCASTSS (R8)(R13*4), Z18
 	LONG $0x48063262; WORD $0xe252 // VDPBF16PS Z18, Z15, Z12
 	LONG $0x407e3262; WORD $0xea52 // VDPBF16PS Z18, Z16, Z13
 	LONG $0x40763262; WORD $0xf252 // VDPBF16PS Z18, Z17, Z14
-	ADDQ         $0x000000c0, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	DECQ         R12
+	JNZ          fetch
+
+rest:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z15
+	VMOVUPS      64(R9), Z16
+	VMOVUPS      128(R9), Z17
+	VBROADCASTSS (DX)(R12*4), Z18
+	LONG $0x4806b262; WORD $0xc252 // VDPBF16PS Z18, Z15, Z0
+	LONG $0x407eb262; WORD $0xca52 // VDPBF16PS Z18, Z16, Z1
+	LONG $0x4076b262; WORD $0xd252 // VDPBF16PS Z18, Z17, Z2
+	VBROADCASTSS (BX)(R12*4), Z18
+	LONG $0x4806b262; WORD $0xda52 // VDPBF16PS Z18, Z15, Z3
+	LONG $0x407eb262; WORD $0xe252 // VDPBF16PS Z18, Z16, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS Z18, Z17, Z5
+	VBROADCASTSS (SI)(R12*4), Z18
+	LONG $0x4806b262; WORD $0xf252 // VDPBF16PS Z18, Z15, Z6
+	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS Z18, Z16, Z7
+	LONG $0x40763262; WORD $0xc252 // VDPBF16PS Z18, Z17, Z8
+	VBROADCASTSS (DI)(R12*4), Z18
+	LONG $0x48063262; WORD $0xca52 // VDPBF16PS Z18, Z15, Z9
+	LONG $0x407e3262; WORD $0xd252 // VDPBF16PS Z18, Z16, Z10
+	LONG $0x40763262; WORD $0xda52 // VDPBF16PS Z18, Z17, Z11
+	VBROADCASTSS (R8)(R12*4), Z18
+	LONG $0x48063262; WORD $0xe252 // VDPBF16PS Z18, Z15, Z12
+	LONG $0x407e3262; WORD $0xea52 // VDPBF16PS Z18, Z16, Z13
+	LONG $0x40763262; WORD $0xf252 // VDPBF16PS Z18, Z17, Z14
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x01, R11
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z15
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z15, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z15, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z15, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z15, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z15, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z15, Z5
-	VMOVUPS      Z5, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z15, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z15, Z7
-	VMOVUPS      Z7, 64(BX)
+	VMOVUPS      Z7, 64(DX)
 	VMAXPS       Z8, Z15, Z8
-	VMOVUPS      Z8, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z8, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z9, Z15, Z9
-	VMOVUPS      Z9, (BX)
+	VMOVUPS      Z9, (DX)
 	VMAXPS       Z10, Z15, Z10
-	VMOVUPS      Z10, 64(BX)
+	VMOVUPS      Z10, 64(DX)
 	VMAXPS       Z11, Z15, Z11
-	VMOVUPS      Z11, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z15, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z15, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z15, Z14
-	VMOVUPS      Z14, K1, 128(BX)
+	VMOVUPS      Z14, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z16
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z16
 	VADDPS    Z16, Z0, Z0
 	VMAXPS    Z0, Z15, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z15, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z15, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z15, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z15, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z15, Z5
-	VMOVUPS   Z5, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z15, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z15, Z7
-	VMOVUPS   Z7, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z7, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z15, Z8
-	VMOVUPS   Z8, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z8, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z15, Z9
-	VMOVUPS   Z9, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z9, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z15, Z10
-	VMOVUPS   Z10, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z10, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z15, Z11
-	VMOVUPS   Z11, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z15, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z15, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z15, Z14
-	VMOVUPS   Z14, K1, 128(BX)
+	VMOVUPS   Z14, K1, 128(DX)
 
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -15097,286 +17003,316 @@ next:
 TEXT ·pairMatMul6x3AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS.Z  128(BX), K1, Z2
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS.Z  128(DX), K1, Z2
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z6
 	VMOVAPS    Z1, Z7
 	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z9
 	VMOVAPS    Z1, Z10
 	VMOVAPS    Z2, Z11
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_c+0(FP), R8
+	MOVQ       32(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       32(AX), R9
+	LEAQ       (R8)(R9*4), R8
 	VMOVAPS    Z0, Z15
 	VMOVAPS    Z1, Z16
 	VMOVAPS    Z2, Z17
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_c+0(FP), R9
+	MOVQ       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       40(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+104(FP), R13
+	TESTQ      R13, R13
+	JZ         rest
 
-depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z18
-	VMOVUPS      64(R11), Z19
-	VMOVUPS      128(R11), Z20
-	VBROADCASTSS (BX)(R14*4), Z21
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R11)(R12*8), R14
+	VMOVUPS      (R10), Z18
+	VMOVUPS      64(R10), Z19
+	VMOVUPS      128(R10), Z20
+	VBROADCASTSS (DX)(R14*4), Z21
 	LONG $0x406eb262; WORD $0xc552 // VDPBF16PS Z21, Z18, Z0
 	LONG $0x4066b262; WORD $0xcd52 // VDPBF16PS Z21, Z19, Z1
 	LONG $0x405eb262; WORD $0xd552 // VDPBF16PS Z21, Z20, Z2
-	VBROADCASTSS (SI)(R14*4), Z21
+	VBROADCASTSS (BX)(R14*4), Z21
 	LONG $0x406eb262; WORD $0xdd52 // VDPBF16PS Z21, Z18, Z3
 	LONG $0x4066b262; WORD $0xe552 // VDPBF16PS Z21, Z19, Z4
 	LONG $0x405eb262; WORD $0xed52 // VDPBF16PS Z21, Z20, Z5
-	VBROADCASTSS (DI)(R14*4), Z21
+	VBROADCASTSS (SI)(R14*4), Z21
 	LONG $0x406eb262; WORD $0xf552 // VDPBF16PS Z21, Z18, Z6
 	LONG $0x4066b262; WORD $0xfd52 // VDPBF16PS Z21, Z19, Z7
 	LONG $0x405e3262; WORD $0xc552 // VDPBF16PS Z21, Z20, Z8
-	VBROADCASTSS (R8)(R14*4), Z21
+	VBROADCASTSS (DI)(R14*4), Z21
 	LONG $0x406e3262; WORD $0xcd52 // VDPBF16PS Z21, Z18, Z9
 	LONG $0x40663262; WORD $0xd552 // VDPBF16PS Z21, Z19, Z10
 	LONG $0x405e3262; WORD $0xdd52 // VDPBF16PS Z21, Z20, Z11
-	VBROADCASTSS (R9)(R14*4), Z21
+	VBROADCASTSS (R8)(R14*4), Z21
 	LONG $0x406e3262; WORD $0xe552 // VDPBF16PS Z21, Z18, Z12
 	LONG $0x40663262; WORD $0xed52 // VDPBF16PS Z21, Z19, Z13
 	LONG $0x405e3262; WORD $0xf552 // VDPBF16PS Z21, Z20, Z14
-	VBROADCASTSS (R10)(R14*4), Z21
+	VBROADCASTSS (R9)(R14*4), Z21
 	LONG $0x406e3262; WORD $0xfd52 // VDPBF16PS Z21, Z18, Z15
 	LONG $0x4066a262; WORD $0xc552 // VDPBF16PS Z21, Z19, Z16
 	LONG $0x405ea262; WORD $0xcd52 // VDPBF16PS Z21, Z20, Z17
-	ADDQ         $0x000000c0, R11
-	ADDQ         $0x01, R13
-	JNZ          depth
+	ADDQ         $0x000000c0, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	DECQ         R13
+	JNZ          fetch
+
+rest:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z18
+	VMOVUPS      64(R10), Z19
+	VMOVUPS      128(R10), Z20
+	VBROADCASTSS (DX)(R13*4), Z21
+	LONG $0x406eb262; WORD $0xc552 // VDPBF16PS Z21, Z18, Z0
+	LONG $0x4066b262; WORD $0xcd52 // VDPBF16PS Z21, Z19, Z1
+	LONG $0x405eb262; WORD $0xd552 // VDPBF16PS Z21, Z20, Z2
+	VBROADCASTSS (BX)(R13*4), Z21
+	LONG $0x406eb262; WORD $0xdd52 // VDPBF16PS Z21, Z18, Z3
+	LONG $0x4066b262; WORD $0xe552 // VDPBF16PS Z21, Z19, Z4
+	LONG $0x405eb262; WORD $0xed52 // VDPBF16PS Z21, Z20, Z5
+	VBROADCASTSS (SI)(R13*4), Z21
+	LONG $0x406eb262; WORD $0xf552 // VDPBF16PS Z21, Z18, Z6
+	LONG $0x4066b262; WORD $0xfd52 // VDPBF16PS Z21, Z19, Z7
+	LONG $0x405e3262; WORD $0xc552 // VDPBF16PS Z21, Z20, Z8
+	VBROADCASTSS (DI)(R13*4), Z21
+	LONG $0x406e3262; WORD $0xcd52 // VDPBF16PS Z21, Z18, Z9
+	LONG $0x40663262; WORD $0xd552 // VDPBF16PS Z21, Z19, Z10
+	LONG $0x405e3262; WORD $0xdd52 // VDPBF16PS Z21, Z20, Z11
+	VBROADCASTSS (R8)(R13*4), Z21
+	LONG $0x406e3262; WORD $0xe552 // VDPBF16PS Z21, Z18, Z12
+	LONG $0x40663262; WORD $0xed52 // VDPBF16PS Z21, Z19, Z13
+	LONG $0x405e3262; WORD $0xf552 // VDPBF16PS Z21, Z20, Z14
+	VBROADCASTSS (R9)(R13*4), Z21
+	LONG $0x406e3262; WORD $0xfd52 // VDPBF16PS Z21, Z18, Z15
+	LONG $0x4066a262; WORD $0xc552 // VDPBF16PS Z21, Z19, Z16
+	LONG $0x405ea262; WORD $0xcd52 // VDPBF16PS Z21, Z20, Z17
+	ADDQ         $0x000000c0, R10
+	ADDQ         $0x01, R12
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z18
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z18, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z18, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z18, Z2
-	VMOVUPS      Z2, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z2, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z3, Z18, Z3
-	VMOVUPS      Z3, (BX)
+	VMOVUPS      Z3, (DX)
 	VMAXPS       Z4, Z18, Z4
-	VMOVUPS      Z4, 64(BX)
+	VMOVUPS      Z4, 64(DX)
 	VMAXPS       Z5, Z18, Z5
-	VMOVUPS      Z5, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z5, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z6, Z18, Z6
-	VMOVUPS      Z6, (BX)
+	VMOVUPS      Z6, (DX)
 	VMAXPS       Z7, Z18, Z7
-	VMOVUPS      Z7, 64(BX)
+	VMOVUPS      Z7, 64(DX)
 	VMAXPS       Z8, Z18, Z8
-	VMOVUPS      Z8, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z8, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z9, Z18, Z9
-	VMOVUPS      Z9, (BX)
+	VMOVUPS      Z9, (DX)
 	VMAXPS       Z10, Z18, Z10
-	VMOVUPS      Z10, 64(BX)
+	VMOVUPS      Z10, 64(DX)
 	VMAXPS       Z11, Z18, Z11
-	VMOVUPS      Z11, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z18, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z18, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z18, Z14
-	VMOVUPS      Z14, K1, 128(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z14, K1, 128(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z15, Z18, Z15
-	VMOVUPS      Z15, (BX)
+	VMOVUPS      Z15, (DX)
 	VMAXPS       Z16, Z18, Z16
-	VMOVUPS      Z16, 64(BX)
+	VMOVUPS      Z16, 64(DX)
 	VMAXPS       Z17, Z18, Z17
-	VMOVUPS      Z17, K1, 128(BX)
+	VMOVUPS      Z17, K1, 128(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z19
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z19
 	VADDPS    Z19, Z0, Z0
 	VMAXPS    Z0, Z18, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z18, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z18, Z2
-	VMOVUPS   Z2, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z2, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z18, Z3
-	VMOVUPS   Z3, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z3, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z18, Z4
-	VMOVUPS   Z4, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z4, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z18, Z5
-	VMOVUPS   Z5, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z5, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z18, Z6
-	VMOVUPS   Z6, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z6, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z18, Z7
-	VMOVUPS   Z7, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z7, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z18, Z8
-	VMOVUPS   Z8, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z8, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z18, Z9
-	VMOVUPS   Z9, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z9, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z18, Z10
-	VMOVUPS   Z10, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z10, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z18, Z11
-	VMOVUPS   Z11, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z18, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z18, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z18, Z14
-	VMOVUPS   Z14, K1, 128(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      40(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z14, K1, 128(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      40(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z18, Z15
-	VMOVUPS   Z15, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z15, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z16, Z16
 	VMAXPS    Z16, Z18, Z16
-	VMOVUPS   Z16, 64(BX)
-	VMOVUPS.Z 128(BX), K1, Z0
+	VMOVUPS   Z16, 64(DX)
+	VMOVUPS.Z 128(DX), K1, Z0
 	VADDPS    Z0, Z17, Z17
 	VMAXPS    Z17, Z18, Z17
-	VMOVUPS   Z17, K1, 128(BX)
+	VMOVUPS   Z17, K1, 128(DX)
 
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -15386,105 +17322,117 @@ next:
 TEXT ·pairMatMul1x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_panel+16(FP), BX
+	MOVQ       p_aCols+48(FP), SI
+	MOVQ       p_depth+64(FP), DI
+	LEAQ       (SI)(DI*8), SI
+	NEGQ       DI
+	MOVQ       p_linesPerTile+104(FP), R8
+	TESTQ      R8, R8
+	JZ         rest
 
 fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-
-depth:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z5
-	VMOVUPS      128(SI), Z6
-	VMOVUPS      192(SI), Z7
-	VBROADCASTSS (BX)(R9*4), Z8
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (SI)(DI*8), R9
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      192(BX), Z7
+	VBROADCASTSS (DX)(R9*4), Z8
 	LONG $0x485ed262; WORD $0xc052 // VDPBF16PS Z8, Z4, Z0
 	LONG $0x4856d262; WORD $0xc852 // VDPBF16PS Z8, Z5, Z1
 	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
 	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x01, R8
-	JNZ          depth
+	ADDQ         $0x00000100, BX
+	ADDQ         $0x01, DI
+	JZ           summed
+	DECQ         R8
+	JNZ          fetch
+
+rest:
+	MOVQ         (SI)(DI*8), R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      192(BX), Z7
+	VBROADCASTSS (DX)(R8*4), Z8
+	LONG $0x485ed262; WORD $0xc052 // VDPBF16PS Z8, Z4, Z0
+	LONG $0x4856d262; WORD $0xc852 // VDPBF16PS Z8, Z5, Z1
+	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
+	ADDQ         $0x00000100, BX
+	ADDQ         $0x01, DI
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, 192(BX)
+	VMOVUPS      Z3, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z5
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, 192(BX)
+	VMOVUPS   Z3, K1, 192(DX)
 
 next:
 	ADDQ $0x08, AX
 	ADDQ $0x08, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -15494,151 +17442,168 @@ next:
 TEXT ·pairMatMul2x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+104(FP), R9
+	TESTQ      R9, R9
+	JZ         rest
 
-depth:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z8
-	VMOVUPS      64(DI), Z9
-	VMOVUPS      128(DI), Z10
-	VMOVUPS      192(DI), Z11
-	VBROADCASTSS (BX)(R10*4), Z12
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (DI)(R8*8), R10
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSS (DX)(R10*4), Z12
 	LONG $0x483ed262; WORD $0xc452 // VDPBF16PS Z12, Z8, Z0
 	LONG $0x4836d262; WORD $0xcc52 // VDPBF16PS Z12, Z9, Z1
 	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
 	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
-	VBROADCASTSS (SI)(R10*4), Z12
+	VBROADCASTSS (BX)(R10*4), Z12
 	LONG $0x483ed262; WORD $0xe452 // VDPBF16PS Z12, Z8, Z4
 	LONG $0x4836d262; WORD $0xec52 // VDPBF16PS Z12, Z9, Z5
 	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
 	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x01, R9
-	JNZ          depth
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	DECQ         R9
+	JNZ          fetch
+
+rest:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSS (DX)(R9*4), Z12
+	LONG $0x483ed262; WORD $0xc452 // VDPBF16PS Z12, Z8, Z0
+	LONG $0x4836d262; WORD $0xcc52 // VDPBF16PS Z12, Z9, Z1
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
+	VBROADCASTSS (BX)(R9*4), Z12
+	LONG $0x483ed262; WORD $0xe452 // VDPBF16PS Z12, Z8, Z4
+	LONG $0x4836d262; WORD $0xec52 // VDPBF16PS Z12, Z9, Z5
+	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x01, R8
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z8
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z8, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z8, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z8, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z8, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z8, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z8, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z8, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z8, Z7
-	VMOVUPS      Z7, K1, 192(BX)
+	VMOVUPS      Z7, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z9
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z9
 	VADDPS    Z9, Z0, Z0
 	VMAXPS    Z0, Z8, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z8, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z8, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z8, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z8, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z8, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z8, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z8, Z7
-	VMOVUPS   Z7, K1, 192(BX)
+	VMOVUPS   Z7, K1, 192(DX)
 
 next:
 	ADDQ $0x10, AX
 	ADDQ $0x10, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -15648,197 +17613,219 @@ next:
 TEXT ·pairMatMul3x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+104(FP), R10
+	TESTQ      R10, R10
+	JZ         rest
 
-depth:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z12
-	VMOVUPS      64(R8), Z13
-	VMOVUPS      128(R8), Z14
-	VMOVUPS      192(R8), Z15
-	VBROADCASTSS (BX)(R11*4), Z16
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R8)(R9*8), R11
+	VMOVUPS      (DI), Z12
+	VMOVUPS      64(DI), Z13
+	VMOVUPS      128(DI), Z14
+	VMOVUPS      192(DI), Z15
+	VBROADCASTSS (DX)(R11*4), Z16
 	LONG $0x481eb262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z0
 	LONG $0x4816b262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z1
 	LONG $0x480eb262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z2
 	LONG $0x4806b262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z3
-	VBROADCASTSS (SI)(R11*4), Z16
+	VBROADCASTSS (BX)(R11*4), Z16
 	LONG $0x481eb262; WORD $0xe052 // VDPBF16PS Z16, Z12, Z4
 	LONG $0x4816b262; WORD $0xe852 // VDPBF16PS Z16, Z13, Z5
 	LONG $0x480eb262; WORD $0xf052 // VDPBF16PS Z16, Z14, Z6
 	LONG $0x4806b262; WORD $0xf852 // VDPBF16PS Z16, Z15, Z7
-	VBROADCASTSS (DI)(R11*4), Z16
+	VBROADCASTSS (SI)(R11*4), Z16
 	LONG $0x481e3262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z8
 	LONG $0x48163262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z9
 	LONG $0x480e3262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z10
 	LONG $0x48063262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z11
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x01, R10
-	JNZ          depth
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	DECQ         R10
+	JNZ          fetch
+
+rest:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z12
+	VMOVUPS      64(DI), Z13
+	VMOVUPS      128(DI), Z14
+	VMOVUPS      192(DI), Z15
+	VBROADCASTSS (DX)(R10*4), Z16
+	LONG $0x481eb262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z0
+	LONG $0x4816b262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z1
+	LONG $0x480eb262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z2
+	LONG $0x4806b262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z3
+	VBROADCASTSS (BX)(R10*4), Z16
+	LONG $0x481eb262; WORD $0xe052 // VDPBF16PS Z16, Z12, Z4
+	LONG $0x4816b262; WORD $0xe852 // VDPBF16PS Z16, Z13, Z5
+	LONG $0x480eb262; WORD $0xf052 // VDPBF16PS Z16, Z14, Z6
+	LONG $0x4806b262; WORD $0xf852 // VDPBF16PS Z16, Z15, Z7
+	VBROADCASTSS (SI)(R10*4), Z16
+	LONG $0x481e3262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z8
+	LONG $0x48163262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z9
+	LONG $0x480e3262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z10
+	LONG $0x48063262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z11
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R9
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z9, 64(DX)
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, 128(BX)
+	VMOVUPS      Z10, 128(DX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 192(BX)
+	VMOVUPS      Z11, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z13
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z9, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z10, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 192(BX)
+	VMOVUPS   Z11, K1, 192(DX)
 
 next:
 	ADDQ $0x18, AX
 	ADDQ $0x18, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -15848,243 +17835,270 @@ next:
 TEXT ·pairMatMul4x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
 	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+104(FP), R11
+	TESTQ      R11, R11
+	JZ         rest
 
-depth:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z16
-	VMOVUPS      64(R9), Z17
-	VMOVUPS      128(R9), Z18
-	VMOVUPS      192(R9), Z19
-	VBROADCASTSS (BX)(R12*4), Z20
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R9)(R10*8), R12
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VMOVUPS      128(R8), Z18
+	VMOVUPS      192(R8), Z19
+	VBROADCASTSS (DX)(R12*4), Z20
 	LONG $0x407eb262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z0
 	LONG $0x4076b262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z1
 	LONG $0x406eb262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z2
 	LONG $0x4066b262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z3
-	VBROADCASTSS (SI)(R12*4), Z20
+	VBROADCASTSS (BX)(R12*4), Z20
 	LONG $0x407eb262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z4
 	LONG $0x4076b262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z5
 	LONG $0x406eb262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z6
 	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z7
-	VBROADCASTSS (DI)(R12*4), Z20
+	VBROADCASTSS (SI)(R12*4), Z20
 	LONG $0x407e3262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z8
 	LONG $0x40763262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z9
 	LONG $0x406e3262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z10
 	LONG $0x40663262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z11
-	VBROADCASTSS (R8)(R12*4), Z20
+	VBROADCASTSS (DI)(R12*4), Z20
 	LONG $0x407e3262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z12
 	LONG $0x40763262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z13
 	LONG $0x406e3262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z14
 	LONG $0x40663262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z15
-	ADDQ         $0x00000100, R9
-	ADDQ         $0x01, R11
-	JNZ          depth
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	DECQ         R11
+	JNZ          fetch
+
+rest:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VMOVUPS      128(R8), Z18
+	VMOVUPS      192(R8), Z19
+	VBROADCASTSS (DX)(R11*4), Z20
+	LONG $0x407eb262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z0
+	LONG $0x4076b262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z1
+	LONG $0x406eb262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z2
+	LONG $0x4066b262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z3
+	VBROADCASTSS (BX)(R11*4), Z20
+	LONG $0x407eb262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z4
+	LONG $0x4076b262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z5
+	LONG $0x406eb262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z6
+	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z7
+	VBROADCASTSS (SI)(R11*4), Z20
+	LONG $0x407e3262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z8
+	LONG $0x40763262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z9
+	LONG $0x406e3262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z10
+	LONG $0x40663262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z11
+	VBROADCASTSS (DI)(R11*4), Z20
+	LONG $0x407e3262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z12
+	LONG $0x40763262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z13
+	LONG $0x406e3262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z14
+	LONG $0x40663262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z15
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x01, R10
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z16
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z16, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z16, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z16, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z16, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z16, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z16, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z16, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z16, Z7
-	VMOVUPS      Z7, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z16, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z16, Z9
-	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z9, 64(DX)
 	VMAXPS       Z10, Z16, Z10
-	VMOVUPS      Z10, 128(BX)
+	VMOVUPS      Z10, 128(DX)
 	VMAXPS       Z11, Z16, Z11
-	VMOVUPS      Z11, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z16, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z16, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z16, Z14
-	VMOVUPS      Z14, 128(BX)
+	VMOVUPS      Z14, 128(DX)
 	VMAXPS       Z15, Z16, Z15
-	VMOVUPS      Z15, K1, 192(BX)
+	VMOVUPS      Z15, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z17
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z17
 	VADDPS    Z17, Z0, Z0
 	VMAXPS    Z0, Z16, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z16, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z16, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z16, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z16, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z16, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z16, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z16, Z7
-	VMOVUPS   Z7, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z16, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z16, Z9
-	VMOVUPS   Z9, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z9, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z16, Z10
-	VMOVUPS   Z10, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z10, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z16, Z11
-	VMOVUPS   Z11, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z16, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z16, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z16, Z14
-	VMOVUPS   Z14, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z14, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z16, Z15
-	VMOVUPS   Z15, K1, 192(BX)
+	VMOVUPS   Z15, K1, 192(DX)
 
 next:
 	ADDQ $0x20, AX
 	ADDQ $0x20, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -16094,289 +18108,321 @@ next:
 TEXT ·pairMatMul5x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
 	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z16
 	VMOVAPS    Z1, Z17
 	VMOVAPS    Z2, Z18
 	VMOVAPS    Z3, Z19
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	MOVQ       p_c+0(FP), R8
+	MOVQ       32(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       32(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+104(FP), R12
+	TESTQ      R12, R12
+	JZ         rest
 
-depth:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z20
-	VMOVUPS      64(R10), Z21
-	VMOVUPS      128(R10), Z22
-	VMOVUPS      192(R10), Z23
-	VBROADCASTSS (BX)(R13*4), Z24
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R10)(R11*8), R13
+	VMOVUPS      (R9), Z20
+	VMOVUPS      64(R9), Z21
+	VMOVUPS      128(R9), Z22
+	VMOVUPS      192(R9), Z23
+	VBROADCASTSS (DX)(R13*4), Z24
 	LONG $0x405e9262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z0
 	LONG $0x40569262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z1
 	LONG $0x404e9262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z2
 	LONG $0x40469262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z3
-	VBROADCASTSS (SI)(R13*4), Z24
+	VBROADCASTSS (BX)(R13*4), Z24
 	LONG $0x405e9262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z4
 	LONG $0x40569262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z5
 	LONG $0x404e9262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z6
 	LONG $0x40469262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z7
-	VBROADCASTSS (DI)(R13*4), Z24
+	VBROADCASTSS (SI)(R13*4), Z24
 	LONG $0x405e1262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z8
 	LONG $0x40561262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z9
 	LONG $0x404e1262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z10
 	LONG $0x40461262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z11
-	VBROADCASTSS (R8)(R13*4), Z24
+	VBROADCASTSS (DI)(R13*4), Z24
 	LONG $0x405e1262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z12
 	LONG $0x40561262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z13
 	LONG $0x404e1262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z14
 	LONG $0x40461262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z15
-	VBROADCASTSS (R9)(R13*4), Z24
+	VBROADCASTSS (R8)(R13*4), Z24
 	LONG $0x405e8262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z16
 	LONG $0x40568262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z17
 	LONG $0x404e8262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z18
 	LONG $0x40468262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z19
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x01, R12
-	JNZ          depth
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	DECQ         R12
+	JNZ          fetch
+
+rest:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z20
+	VMOVUPS      64(R9), Z21
+	VMOVUPS      128(R9), Z22
+	VMOVUPS      192(R9), Z23
+	VBROADCASTSS (DX)(R12*4), Z24
+	LONG $0x405e9262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z0
+	LONG $0x40569262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z1
+	LONG $0x404e9262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z2
+	LONG $0x40469262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z3
+	VBROADCASTSS (BX)(R12*4), Z24
+	LONG $0x405e9262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z4
+	LONG $0x40569262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z5
+	LONG $0x404e9262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z6
+	LONG $0x40469262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z7
+	VBROADCASTSS (SI)(R12*4), Z24
+	LONG $0x405e1262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z8
+	LONG $0x40561262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z9
+	LONG $0x404e1262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z10
+	LONG $0x40461262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z11
+	VBROADCASTSS (DI)(R12*4), Z24
+	LONG $0x405e1262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z12
+	LONG $0x40561262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z13
+	LONG $0x404e1262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z14
+	LONG $0x40461262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z15
+	VBROADCASTSS (R8)(R12*4), Z24
+	LONG $0x405e8262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z16
+	LONG $0x40568262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z17
+	LONG $0x404e8262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z18
+	LONG $0x40468262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z19
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x01, R11
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z20
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z20, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z20, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z20, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z20, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z20, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z20, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z20, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z20, Z7
-	VMOVUPS      Z7, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z20, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z20, Z9
-	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z9, 64(DX)
 	VMAXPS       Z10, Z20, Z10
-	VMOVUPS      Z10, 128(BX)
+	VMOVUPS      Z10, 128(DX)
 	VMAXPS       Z11, Z20, Z11
-	VMOVUPS      Z11, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z20, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z20, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z20, Z14
-	VMOVUPS      Z14, 128(BX)
+	VMOVUPS      Z14, 128(DX)
 	VMAXPS       Z15, Z20, Z15
-	VMOVUPS      Z15, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z15, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z16, Z20, Z16
-	VMOVUPS      Z16, (BX)
+	VMOVUPS      Z16, (DX)
 	VMAXPS       Z17, Z20, Z17
-	VMOVUPS      Z17, 64(BX)
+	VMOVUPS      Z17, 64(DX)
 	VMAXPS       Z18, Z20, Z18
-	VMOVUPS      Z18, 128(BX)
+	VMOVUPS      Z18, 128(DX)
 	VMAXPS       Z19, Z20, Z19
-	VMOVUPS      Z19, K1, 192(BX)
+	VMOVUPS      Z19, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z21
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z21
 	VADDPS    Z21, Z0, Z0
 	VMAXPS    Z0, Z20, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z20, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z20, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z20, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z20, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z20, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z20, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z20, Z7
-	VMOVUPS   Z7, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z20, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z20, Z9
-	VMOVUPS   Z9, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z9, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z20, Z10
-	VMOVUPS   Z10, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z10, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z20, Z11
-	VMOVUPS   Z11, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z20, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z20, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z20, Z14
-	VMOVUPS   Z14, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z14, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z20, Z15
-	VMOVUPS   Z15, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z15, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z16, Z16
 	VMAXPS    Z16, Z20, Z16
-	VMOVUPS   Z16, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z16, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z17, Z17
 	VMAXPS    Z17, Z20, Z17
-	VMOVUPS   Z17, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z17, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z18, Z18
 	VMAXPS    Z18, Z20, Z18
-	VMOVUPS   Z18, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z18, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z19, Z19
 	VMAXPS    Z19, Z20, Z19
-	VMOVUPS   Z19, K1, 192(BX)
+	VMOVUPS   Z19, K1, 192(DX)
 
 next:
 	ADDQ $0x28, AX
 	ADDQ $0x28, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET
@@ -16386,335 +18432,372 @@ next:
 TEXT ·pairMatMul6x4AVX512(SB), NOSPLIT, $0-112
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
-	MOVQ p_tiles+56(FP), DX
 
 tile:
-	MOVQ  p_linesPerTile+104(FP), BX
-	TESTQ BX, BX
-	JZ    fetched
-	MOVQ  p_ahead+88(FP), SI
-	MOVQ  p_aheadLines+96(FP), DI
-
-fetch:
-	MOVQ       (DI), R8
-	PREFETCHT1 (SI)(R8*4)
-	ADDQ       $0x08, DI
-	DECQ       BX
-	JNZ        fetch
-	MOVQ       DI, p_aheadLines+96(FP)
-
-fetched:
-	MOVQ       p_bias+24(FP), BX
-	MOVQ       p_lastLanes+72(FP), SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, DI
-	KMOVW      DI, K1
-	VMOVUPS    (BX), Z0
-	VMOVUPS    64(BX), Z1
-	VMOVUPS    128(BX), Z2
-	VMOVUPS.Z  192(BX), K1, Z3
-	MOVQ       p_c+0(FP), BX
-	MOVQ       (CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       (AX), SI
-	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_bias+24(FP), DX
+	MOVQ       p_lastLanes+72(FP), BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, SI
+	KMOVW      SI, K1
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z1
+	VMOVUPS    128(DX), Z2
+	VMOVUPS.Z  192(DX), K1, Z3
+	MOVQ       p_c+0(FP), DX
+	MOVQ       (CX), BX
+	LEAQ       (DX)(BX*4), DX
+	PREFETCHT0 (DX)
+	MOVQ       p_a+8(FP), DX
+	MOVQ       (AX), BX
+	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), SI
-	MOVQ       8(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       8(AX), DI
-	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_c+0(FP), BX
+	MOVQ       8(CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       8(AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       16(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       16(AX), R8
-	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_c+0(FP), SI
+	MOVQ       16(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       16(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
 	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), R8
-	MOVQ       24(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       24(AX), R9
-	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       24(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       24(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z16
 	VMOVAPS    Z1, Z17
 	VMOVAPS    Z2, Z18
 	VMOVAPS    Z3, Z19
-	MOVQ       p_c+0(FP), R9
-	MOVQ       32(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       32(AX), R10
-	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_c+0(FP), R8
+	MOVQ       32(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       32(AX), R9
+	LEAQ       (R8)(R9*4), R8
 	VMOVAPS    Z0, Z20
 	VMOVAPS    Z1, Z21
 	VMOVAPS    Z2, Z22
 	VMOVAPS    Z3, Z23
-	MOVQ       p_c+0(FP), R10
-	MOVQ       40(CX), R11
-	LEAQ       (R10)(R11*4), R10
-	PREFETCHT0 (R10)
-	MOVQ       p_a+8(FP), R10
-	MOVQ       40(AX), R11
-	LEAQ       (R10)(R11*4), R10
-	MOVQ       p_panel+16(FP), R11
-	MOVQ       p_aCols+48(FP), R12
-	MOVQ       p_depth+64(FP), R13
-	LEAQ       (R12)(R13*8), R12
-	NEGQ       R13
+	MOVQ       p_c+0(FP), R9
+	MOVQ       40(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       40(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+104(FP), R13
+	TESTQ      R13, R13
+	JZ         rest
 
-depth:
-	MOVQ         (R12)(R13*8), R14
-	VMOVUPS      (R11), Z24
-	VMOVUPS      64(R11), Z25
-	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSS (BX)(R14*4), Z28
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	ADDQ         $0x08, p_aheadLines+96(FP)
+	MOVQ         (R11)(R12*8), R14
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSS (DX)(R14*4), Z28
 	LONG $0x403e9262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z0
 	LONG $0x40369262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z1
 	LONG $0x402e9262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z2
 	LONG $0x40269262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z3
-	VBROADCASTSS (SI)(R14*4), Z28
+	VBROADCASTSS (BX)(R14*4), Z28
 	LONG $0x403e9262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z4
 	LONG $0x40369262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z5
 	LONG $0x402e9262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z6
 	LONG $0x40269262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z7
-	VBROADCASTSS (DI)(R14*4), Z28
+	VBROADCASTSS (SI)(R14*4), Z28
 	LONG $0x403e1262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z8
 	LONG $0x40361262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z9
 	LONG $0x402e1262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z10
 	LONG $0x40261262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z11
-	VBROADCASTSS (R8)(R14*4), Z28
+	VBROADCASTSS (DI)(R14*4), Z28
 	LONG $0x403e1262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z12
 	LONG $0x40361262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z13
 	LONG $0x402e1262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z14
 	LONG $0x40261262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z15
-	VBROADCASTSS (R9)(R14*4), Z28
+	VBROADCASTSS (R8)(R14*4), Z28
 	LONG $0x403e8262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z16
 	LONG $0x40368262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z17
 	LONG $0x402e8262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z18
 	LONG $0x40268262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z19
-	VBROADCASTSS (R10)(R14*4), Z28
+	VBROADCASTSS (R9)(R14*4), Z28
 	LONG $0x403e8262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z20
 	LONG $0x40368262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z21
 	LONG $0x402e8262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z22
 	LONG $0x40268262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z23
-	ADDQ         $0x00000100, R11
-	ADDQ         $0x01, R13
-	JNZ          depth
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	DECQ         R13
+	JNZ          fetch
+
+rest:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSS (DX)(R13*4), Z28
+	LONG $0x403e9262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z0
+	LONG $0x40369262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z1
+	LONG $0x402e9262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z2
+	LONG $0x40269262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z3
+	VBROADCASTSS (BX)(R13*4), Z28
+	LONG $0x403e9262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z4
+	LONG $0x40369262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z5
+	LONG $0x402e9262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z6
+	LONG $0x40269262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z7
+	VBROADCASTSS (SI)(R13*4), Z28
+	LONG $0x403e1262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z8
+	LONG $0x40361262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z9
+	LONG $0x402e1262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z10
+	LONG $0x40261262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z11
+	VBROADCASTSS (DI)(R13*4), Z28
+	LONG $0x403e1262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z12
+	LONG $0x40361262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z13
+	LONG $0x402e1262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z14
+	LONG $0x40261262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z15
+	VBROADCASTSS (R8)(R13*4), Z28
+	LONG $0x403e8262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z16
+	LONG $0x40368262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z17
+	LONG $0x402e8262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z18
+	LONG $0x40268262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z19
+	VBROADCASTSS (R9)(R13*4), Z28
+	LONG $0x403e8262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z20
+	LONG $0x40368262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z21
+	LONG $0x402e8262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z22
+	LONG $0x40268262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z23
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x01, R12
+	JNZ          rest
+
+summed:
 	VBROADCASTSS p_floor+80(FP), Z24
-	MOVQ         p_lastLanes+72(FP), BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ         p_lastLanes+72(FP), DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), BX
-	MOVQ         (CX), SI
-	LEAQ         (BX)(SI*4), BX
+	MOVQ         p_c+0(FP), DX
+	MOVQ         (CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z0, Z24, Z0
-	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z0, (DX)
 	VMAXPS       Z1, Z24, Z1
-	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z1, 64(DX)
 	VMAXPS       Z2, Z24, Z2
-	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z2, 128(DX)
 	VMAXPS       Z3, Z24, Z3
-	VMOVUPS      Z3, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         8(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z3, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         8(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z4, Z24, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVUPS      Z4, (DX)
 	VMAXPS       Z5, Z24, Z5
-	VMOVUPS      Z5, 64(BX)
+	VMOVUPS      Z5, 64(DX)
 	VMAXPS       Z6, Z24, Z6
-	VMOVUPS      Z6, 128(BX)
+	VMOVUPS      Z6, 128(DX)
 	VMAXPS       Z7, Z24, Z7
-	VMOVUPS      Z7, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         16(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z7, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         16(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z8, Z24, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVUPS      Z8, (DX)
 	VMAXPS       Z9, Z24, Z9
-	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z9, 64(DX)
 	VMAXPS       Z10, Z24, Z10
-	VMOVUPS      Z10, 128(BX)
+	VMOVUPS      Z10, 128(DX)
 	VMAXPS       Z11, Z24, Z11
-	VMOVUPS      Z11, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         24(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z11, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         24(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z12, Z24, Z12
-	VMOVUPS      Z12, (BX)
+	VMOVUPS      Z12, (DX)
 	VMAXPS       Z13, Z24, Z13
-	VMOVUPS      Z13, 64(BX)
+	VMOVUPS      Z13, 64(DX)
 	VMAXPS       Z14, Z24, Z14
-	VMOVUPS      Z14, 128(BX)
+	VMOVUPS      Z14, 128(DX)
 	VMAXPS       Z15, Z24, Z15
-	VMOVUPS      Z15, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         32(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z15, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         32(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z16, Z24, Z16
-	VMOVUPS      Z16, (BX)
+	VMOVUPS      Z16, (DX)
 	VMAXPS       Z17, Z24, Z17
-	VMOVUPS      Z17, 64(BX)
+	VMOVUPS      Z17, 64(DX)
 	VMAXPS       Z18, Z24, Z18
-	VMOVUPS      Z18, 128(BX)
+	VMOVUPS      Z18, 128(DX)
 	VMAXPS       Z19, Z24, Z19
-	VMOVUPS      Z19, K1, 192(BX)
-	MOVQ         p_c+0(FP), BX
-	MOVQ         40(CX), SI
-	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      Z19, K1, 192(DX)
+	MOVQ         p_c+0(FP), DX
+	MOVQ         40(CX), BX
+	LEAQ         (DX)(BX*4), DX
 	VMAXPS       Z20, Z24, Z20
-	VMOVUPS      Z20, (BX)
+	VMOVUPS      Z20, (DX)
 	VMAXPS       Z21, Z24, Z21
-	VMOVUPS      Z21, 64(BX)
+	VMOVUPS      Z21, 64(DX)
 	VMAXPS       Z22, Z24, Z22
-	VMOVUPS      Z22, 128(BX)
+	VMOVUPS      Z22, 128(DX)
 	VMAXPS       Z23, Z24, Z23
-	VMOVUPS      Z23, K1, 192(BX)
+	VMOVUPS      Z23, K1, 192(DX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), BX
-	MOVQ      (CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z25
+	MOVQ      p_c+0(FP), DX
+	MOVQ      (CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z25
 	VADDPS    Z25, Z0, Z0
 	VMAXPS    Z0, Z24, Z0
-	VMOVUPS   Z0, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z24, Z1
-	VMOVUPS   Z1, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z1, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z24, Z2
-	VMOVUPS   Z2, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z2, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z24, Z3
-	VMOVUPS   Z3, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      8(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z3, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      8(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z24, Z4
-	VMOVUPS   Z4, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z4, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z24, Z5
-	VMOVUPS   Z5, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z5, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z24, Z6
-	VMOVUPS   Z6, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z6, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z24, Z7
-	VMOVUPS   Z7, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      16(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z7, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      16(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z24, Z8
-	VMOVUPS   Z8, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z8, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z24, Z9
-	VMOVUPS   Z9, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z9, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z24, Z10
-	VMOVUPS   Z10, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z10, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z24, Z11
-	VMOVUPS   Z11, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      24(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z11, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      24(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z24, Z12
-	VMOVUPS   Z12, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z12, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z24, Z13
-	VMOVUPS   Z13, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z13, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z24, Z14
-	VMOVUPS   Z14, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z14, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z24, Z15
-	VMOVUPS   Z15, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      32(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z15, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      32(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z16, Z16
 	VMAXPS    Z16, Z24, Z16
-	VMOVUPS   Z16, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z16, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z17, Z17
 	VMAXPS    Z17, Z24, Z17
-	VMOVUPS   Z17, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z17, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z18, Z18
 	VMAXPS    Z18, Z24, Z18
-	VMOVUPS   Z18, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z18, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z19, Z19
 	VMAXPS    Z19, Z24, Z19
-	VMOVUPS   Z19, K1, 192(BX)
-	MOVQ      p_c+0(FP), BX
-	MOVQ      40(CX), SI
-	LEAQ      (BX)(SI*4), BX
-	VMOVUPS   (BX), Z0
+	VMOVUPS   Z19, K1, 192(DX)
+	MOVQ      p_c+0(FP), DX
+	MOVQ      40(CX), BX
+	LEAQ      (DX)(BX*4), DX
+	VMOVUPS   (DX), Z0
 	VADDPS    Z0, Z20, Z20
 	VMAXPS    Z20, Z24, Z20
-	VMOVUPS   Z20, (BX)
-	VMOVUPS   64(BX), Z0
+	VMOVUPS   Z20, (DX)
+	VMOVUPS   64(DX), Z0
 	VADDPS    Z0, Z21, Z21
 	VMAXPS    Z21, Z24, Z21
-	VMOVUPS   Z21, 64(BX)
-	VMOVUPS   128(BX), Z0
+	VMOVUPS   Z21, 64(DX)
+	VMOVUPS   128(DX), Z0
 	VADDPS    Z0, Z22, Z22
 	VMAXPS    Z22, Z24, Z22
-	VMOVUPS   Z22, 128(BX)
-	VMOVUPS.Z 192(BX), K1, Z0
+	VMOVUPS   Z22, 128(DX)
+	VMOVUPS.Z 192(DX), K1, Z0
 	VADDPS    Z0, Z23, Z23
 	VMAXPS    Z23, Z24, Z23
-	VMOVUPS   Z23, K1, 192(BX)
+	VMOVUPS   Z23, K1, 192(DX)
 
 next:
 	ADDQ $0x30, AX
 	ADDQ $0x30, CX
-	DECQ DX
+	DECQ p_tiles+56(FP)
 	JNZ  tile
 	VZEROUPPER
 	RET

@@ -25,17 +25,19 @@ type Set struct {
 	channelwise [TileRows]func(channelwise)             // by rows, less one
 	maps        [ir.NumFuncs]mapKernel
 	shortcuts
-	route                    mapKernel
-	affine                   func(dst, x []float32, scale, shift float32)
-	sum, sumSquares, largest func(x []float32) float32
-	uniform                  func(dst []float32, counter, key uint32)
-	transpose                func(dst, src Rows, blocks int)
-	compress                 func(values *float32, offsets *int32, x []float32, xOffsets *int32) int
-	combines                 [maxStripVectors]func(c, b *float32, shift int, values *float32, offsets *int32, n int)
-	peak                     func(sums []float32, rounds int)
-	round                    mapKernel // to bfloat16
-	pairs                    pairKernels
-	paired                   bool // whether to use pairs
+	stencils                       [numStencils]func(stencil)
+	expTotal, mulTotal, subProduct mapKernel
+	route                          mapKernel
+	affine                         func(dst, x []float32, scale, shift float32)
+	sum, sumSquares, largest       func(x []float32) float32
+	uniform                        func(dst []float32, counter, key uint32)
+	transpose                      func(dst, src Rows, blocks int)
+	compress                       func(values *float32, offsets *int32, x []float32, xOffsets *int32) int
+	combines                       [maxStripVectors]func(c, b *float32, shift int, values *float32, offsets *int32, n int)
+	peak                           func(sums []float32, rounds int)
+	round                          mapKernel // to bfloat16
+	pairs                          pairKernels
+	paired                         bool // whether to use pairs
 }
 
 type mapKernel func(dst, x, y, z Rows, rows, n int)
@@ -112,10 +114,7 @@ func (s *Set) Affine(dst, x []float32, scale, shift float32) {
 
 // Route moves left into dst where x equals y: there, dst += left and left = 0.
 func (s *Set) Route(rows, n int, dst, x, y, left Rows) {
-	for _, r := range [...]Rows{dst, x, y, left} {
-		r.check(rows, n)
-	}
-	s.route(dst, x, y, left, rows, n)
+	checked(s.route, rows, n, dst, x, y, left)
 }
 
 // Fold combines all of x with ir.Add or ir.Max.

@@ -10,8 +10,6 @@ const (
 	MaxPanelWidth = 64
 
 	maxPanelVectors = 4
-	// maxLinesPerTile is about how many misses a core can wait for at once.
-	maxLinesPerTile = 24
 )
 
 // Indexed is a matrix whose element (i, k) is Data[Rows[i]+Cols[k]]. That one
@@ -95,7 +93,7 @@ func (s *Set) Multiply(c Scattered, a Indexed, p Panel, packed []float32, finish
 	if args.tiles > 0 {
 		if ahead := finish.Ahead; len(ahead.Offsets) > 0 {
 			args.ahead, args.aheadLines = &ahead.Data[0], &ahead.Offsets[0]
-			args.linesPerTile = min(len(ahead.Offsets)/args.tiles, maxLinesPerTile)
+			args.linesPerTile = len(ahead.Offsets) / args.tiles
 		}
 		kernels[TileRows-1](args)
 		args.linesPerTile = 0

@@ -82,6 +82,15 @@ func newNEON() *Set {
 	s.sum = sumNEON
 	s.sumSquares = sumSquaresNEON
 	s.largest = largestNEON
+	s.expTotal = expTotalNEON
+	s.mulTotal = mulTotalNEON
+	s.subProduct = subProductNEON
+	s.stencils[WinogradImageSum] = stencilWinogradImageSumNEON
+	s.stencils[WinogradImageDifference] = stencilWinogradImageDifferenceNEON
+	s.stencils[WinogradGradient] = stencilWinogradGradientNEON
+	s.stencils[WinogradOutput] = stencilWinogradOutputNEON
+	s.stencils[MaxOfFour] = stencilMaxOfFourNEON
+	s.stencils[MaxOfFourGrad] = stencilMaxOfFourGradNEON
 	s.uniform = uniformNEON
 	s.transpose = transposeNEON
 	s.peak = peakNEON
@@ -164,6 +173,15 @@ func affineNEON(dst, x []float32, scale, shift float32)
 func sumNEON(x []float32) float32
 func sumSquaresNEON(x []float32) float32
 func largestNEON(x []float32) float32
+func expTotalNEON(dst, x, y, z Rows, rows, n int)
+func mulTotalNEON(dst, x, y, z Rows, rows, n int)
+func subProductNEON(dst, x, y, z Rows, rows, n int)
+func stencilWinogradImageSumNEON(p stencil)
+func stencilWinogradImageDifferenceNEON(p stencil)
+func stencilWinogradGradientNEON(p stencil)
+func stencilWinogradOutputNEON(p stencil)
+func stencilMaxOfFourNEON(p stencil)
+func stencilMaxOfFourGradNEON(p stencil)
 func uniformNEON(dst []float32, counter, key uint32)
 func transposeNEON(dst, src Rows, blocks int)
 func peakNEON(sums []float32, rounds int)

@@ -9442,6 +9442,1109 @@ tailDone:
 	FMOVS F1, ret+24(FP)
 	RET
 
+// func expTotalNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·expTotalNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD z_Data_base+96(FP), R7
+	MOVD z_Stride+120(FP), R8
+	SUB R0, R8
+	MOVD rows+128(FP), R9
+row:
+	LSR $2, R0, R10
+	CBZ R10, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R5), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F0
+	WORD $0x4e20f441 // fmax v1.4s, v2.4s, v0.4s
+	FMOVQ 80(R26), F0
+	WORD $0x4ea0f422 // fmin v2.4s, v1.4s, v0.4s
+	FMOVQ 96(R26), F0
+	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
+	WORD $0x4e21a820 // fcvtns v0.4s, v1.4s
+	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
+	FMOVQ 112(R26), F3
+	FMOVQ 128(R26), F4
+	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
+	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
+	FMOVQ 144(R26), F1
+	WORD $0x4ea18403 // add v3.4s, v0.4s, v1.4s
+	WORD $0x4f375460 // shl v0.4s, v3.4s, #23
+	FMOVQ 160(R26), F1
+	FMOVQ 176(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 192(R26), F1
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	FMOVQ 208(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 224(R26), F1
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	FMOVQ 48(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 240(R26), F1
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
+	FMOVQ F1, 0(R1)
+	FMOVQ 0(R7), F0
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R7)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	ADD $16, R7
+	SUB $1, R10
+	CBNZ R10, vectors
+vectorsDone:
+	AND $3, R0, R10
+	CBZ R10, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVS 0(R5), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F0
+	WORD $0x4e20f441 // fmax v1.4s, v2.4s, v0.4s
+	FMOVQ 80(R26), F0
+	WORD $0x4ea0f422 // fmin v2.4s, v1.4s, v0.4s
+	FMOVQ 96(R26), F0
+	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
+	WORD $0x4e21a820 // fcvtns v0.4s, v1.4s
+	WORD $0x4e21d801 // scvtf v1.4s, v0.4s
+	FMOVQ 112(R26), F3
+	FMOVQ 128(R26), F4
+	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
+	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
+	FMOVQ 144(R26), F1
+	WORD $0x4ea18403 // add v3.4s, v0.4s, v1.4s
+	WORD $0x4f375460 // shl v0.4s, v3.4s, #23
+	FMOVQ 160(R26), F1
+	FMOVQ 176(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 192(R26), F1
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	FMOVQ 208(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 224(R26), F1
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	FMOVQ 48(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 240(R26), F1
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
+	FMOVS F1, 0(R1)
+	FMOVS 0(R7), F0
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVS F2, 0(R7)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	ADD $4, R7
+	SUB $1, R10
+	CBNZ R10, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	SUB $1, R9
+	CBNZ R9, row
+	RET
+
+// func mulTotalNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·mulTotalNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD z_Data_base+96(FP), R7
+	MOVD z_Stride+120(FP), R8
+	SUB R0, R8
+	MOVD rows+128(FP), R9
+row:
+	LSR $2, R0, R10
+	CBZ R10, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	FMOVQ 0(R7), F0
+	WORD $0x4e22d401 // fadd v1.4s, v0.4s, v2.4s
+	FMOVQ F1, 0(R7)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	ADD $16, R7
+	SUB $1, R10
+	CBNZ R10, vectors
+vectorsDone:
+	AND $3, R0, R10
+	CBZ R10, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVS 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVS F2, 0(R1)
+	FMOVS 0(R7), F0
+	WORD $0x4e22d401 // fadd v1.4s, v0.4s, v2.4s
+	FMOVS F1, 0(R7)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	ADD $4, R7
+	SUB $1, R10
+	CBNZ R10, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	SUB $1, R9
+	CBNZ R9, row
+	RET
+
+// func subProductNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·subProductNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD z_Data_base+96(FP), R7
+	MOVD z_Stride+120(FP), R8
+	SUB R0, R8
+	MOVD rows+128(FP), R9
+row:
+	LSR $2, R0, R10
+	CBZ R10, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R5), F1
+	FMOVQ 0(R7), F2
+	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
+	WORD $0x4ea3d401 // fsub v1.4s, v0.4s, v3.4s
+	FMOVQ F1, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	ADD $16, R7
+	SUB $1, R10
+	CBNZ R10, vectors
+vectorsDone:
+	AND $3, R0, R10
+	CBZ R10, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVS 0(R5), F1
+	FMOVS 0(R7), F2
+	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
+	WORD $0x4ea3d401 // fsub v1.4s, v0.4s, v3.4s
+	FMOVS F1, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	ADD $4, R7
+	SUB $1, R10
+	CBNZ R10, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	ADD R8<<2, R7
+	SUB $1, R9
+	CBNZ R9, row
+	RET
+
+// func stencilWinogradImageSumNEON(p stencil)
+TEXT ·stencilWinogradImageSumNEON(SB), NOSPLIT, $0-88
+	MOVD p_dst+0(FP), R0
+	MOVD p_dstRows+24(FP), R1
+	MOVD p_dstCols+48(FP), R2
+	MOVD p_x+8(FP), R4
+	MOVD p_xRows+32(FP), R5
+	MOVD p_xCols+56(FP), R6
+	MOVD p_n+80(FP), R8
+	MOVD p_rows+72(FP), R10
+row:
+	MOVD.P 8(R1), R3
+	ADD R3<<2, R0, R3
+	MOVD.P 8(R5), R7
+	ADD R7<<2, R4, R7
+	LSR $2, R8, R11
+	CBZ R11, vectorsDone
+vectors:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 32(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 40(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4e21d403 // fadd v3.4s, v0.4s, v1.4s
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 48(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 56(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4e21d405 // fadd v5.4s, v0.4s, v1.4s
+	WORD $0x4ea4d440 // fsub v0.4s, v2.4s, v4.4s
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	WORD $0x4e24d460 // fadd v0.4s, v3.4s, v4.4s
+	MOVD 8(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	WORD $0x4ea3d480 // fsub v0.4s, v4.4s, v3.4s
+	MOVD 16(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	WORD $0x4ea5d460 // fsub v0.4s, v3.4s, v5.4s
+	MOVD 24(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	ADD $16, R3
+	ADD $16, R7
+	SUB $1, R11
+	CBNZ R11, vectors
+vectorsDone:
+	AND $3, R8, R11
+	CBZ R11, tailDone
+tail:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 32(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 40(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	WORD $0x4e21d403 // fadd v3.4s, v0.4s, v1.4s
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 48(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	WORD $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 56(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	WORD $0x4e21d405 // fadd v5.4s, v0.4s, v1.4s
+	WORD $0x4ea4d440 // fsub v0.4s, v2.4s, v4.4s
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	WORD $0x4e24d460 // fadd v0.4s, v3.4s, v4.4s
+	MOVD 8(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	WORD $0x4ea3d480 // fsub v0.4s, v4.4s, v3.4s
+	MOVD 16(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	WORD $0x4ea5d460 // fsub v0.4s, v3.4s, v5.4s
+	MOVD 24(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	ADD $4, R3
+	ADD $4, R7
+	SUB $1, R11
+	CBNZ R11, tail
+tailDone:
+	SUB $1, R10
+	CBNZ R10, row
+	RET
+
+// func stencilWinogradImageDifferenceNEON(p stencil)
+TEXT ·stencilWinogradImageDifferenceNEON(SB), NOSPLIT, $0-88
+	MOVD p_dst+0(FP), R0
+	MOVD p_dstRows+24(FP), R1
+	MOVD p_dstCols+48(FP), R2
+	MOVD p_x+8(FP), R4
+	MOVD p_xRows+32(FP), R5
+	MOVD p_xCols+56(FP), R6
+	MOVD p_n+80(FP), R8
+	MOVD p_rows+72(FP), R10
+row:
+	MOVD.P 8(R1), R3
+	ADD R3<<2, R0, R3
+	MOVD.P 8(R5), R7
+	ADD R7<<2, R4, R7
+	LSR $2, R8, R11
+	CBZ R11, vectorsDone
+vectors:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 32(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 40(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4ea1d403 // fsub v3.4s, v0.4s, v1.4s
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 48(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4ea1d404 // fsub v4.4s, v0.4s, v1.4s
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 56(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4ea1d405 // fsub v5.4s, v0.4s, v1.4s
+	WORD $0x4ea4d440 // fsub v0.4s, v2.4s, v4.4s
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	WORD $0x4e24d460 // fadd v0.4s, v3.4s, v4.4s
+	MOVD 8(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	WORD $0x4ea3d480 // fsub v0.4s, v4.4s, v3.4s
+	MOVD 16(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	WORD $0x4ea5d460 // fsub v0.4s, v3.4s, v5.4s
+	MOVD 24(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	ADD $16, R3
+	ADD $16, R7
+	SUB $1, R11
+	CBNZ R11, vectors
+vectorsDone:
+	AND $3, R8, R11
+	CBZ R11, tailDone
+tail:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 32(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 40(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	WORD $0x4ea1d403 // fsub v3.4s, v0.4s, v1.4s
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 48(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	WORD $0x4ea1d404 // fsub v4.4s, v0.4s, v1.4s
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 56(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	WORD $0x4ea1d405 // fsub v5.4s, v0.4s, v1.4s
+	WORD $0x4ea4d440 // fsub v0.4s, v2.4s, v4.4s
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	WORD $0x4e24d460 // fadd v0.4s, v3.4s, v4.4s
+	MOVD 8(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	WORD $0x4ea3d480 // fsub v0.4s, v4.4s, v3.4s
+	MOVD 16(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	WORD $0x4ea5d460 // fsub v0.4s, v3.4s, v5.4s
+	MOVD 24(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	ADD $4, R3
+	ADD $4, R7
+	SUB $1, R11
+	CBNZ R11, tail
+tailDone:
+	SUB $1, R10
+	CBNZ R10, row
+	RET
+
+// func stencilWinogradGradientNEON(p stencil)
+TEXT ·stencilWinogradGradientNEON(SB), NOSPLIT, $0-88
+	MOVD $constants<>(SB), R26
+	MOVD p_dst+0(FP), R0
+	MOVD p_dstRows+24(FP), R1
+	MOVD p_dstCols+48(FP), R2
+	MOVD p_x+8(FP), R4
+	MOVD p_xRows+32(FP), R5
+	MOVD p_xCols+56(FP), R6
+	MOVD p_n+80(FP), R8
+	MOVD p_rows+72(FP), R10
+row:
+	MOVD.P 8(R1), R3
+	ADD R3<<2, R0, R3
+	MOVD.P 8(R5), R7
+	ADD R7<<2, R4, R7
+	LSR $2, R8, R11
+	CBZ R11, vectorsDone
+vectors:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	WORD $0x4ea1d403 // fsub v3.4s, v0.4s, v1.4s
+	FMOVQ 16(R26), F4
+	WORD $0x6e241c25 // eor v5.16b, v1.16b, v4.16b
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F4
+	WORD $0x4e24d426 // fadd v6.4s, v1.4s, v4.4s
+	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
+	FMOVQ 16(R26), F8
+	WORD $0x6e281c89 // eor v9.16b, v4.16b, v8.16b
+	WORD $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
+	WORD $0x4ea1d408 // fsub v8.4s, v0.4s, v1.4s
+	FMOVQ 16(R26), F10
+	WORD $0x6e2a1c2b // eor v11.16b, v1.16b, v10.16b
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	MOVD 8(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F4, 0(R9)
+	MOVD 16(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F8, 0(R9)
+	MOVD 24(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F11, 0(R9)
+	WORD $0x4e26d440 // fadd v0.4s, v2.4s, v6.4s
+	WORD $0x4ea6d441 // fsub v1.4s, v2.4s, v6.4s
+	FMOVQ 16(R26), F4
+	WORD $0x6e241cc8 // eor v8.16b, v6.16b, v4.16b
+	MOVD 32(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F2, 0(R9)
+	MOVD 40(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	MOVD 48(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F1, 0(R9)
+	MOVD 56(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F8, 0(R9)
+	WORD $0x4e27d460 // fadd v0.4s, v3.4s, v7.4s
+	WORD $0x4ea7d461 // fsub v1.4s, v3.4s, v7.4s
+	FMOVQ 16(R26), F2
+	WORD $0x6e221ce4 // eor v4.16b, v7.16b, v2.16b
+	MOVD 64(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F3, 0(R9)
+	MOVD 72(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	MOVD 80(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F1, 0(R9)
+	MOVD 88(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F4, 0(R9)
+	WORD $0x4e29d4a0 // fadd v0.4s, v5.4s, v9.4s
+	WORD $0x4ea9d4a1 // fsub v1.4s, v5.4s, v9.4s
+	FMOVQ 16(R26), F2
+	WORD $0x6e221d23 // eor v3.16b, v9.16b, v2.16b
+	MOVD 96(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F5, 0(R9)
+	MOVD 104(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	MOVD 112(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F1, 0(R9)
+	MOVD 120(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F3, 0(R9)
+	ADD $16, R3
+	ADD $16, R7
+	SUB $1, R11
+	CBNZ R11, vectors
+vectorsDone:
+	AND $3, R8, R11
+	CBZ R11, tailDone
+tail:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	WORD $0x4ea1d403 // fsub v3.4s, v0.4s, v1.4s
+	FMOVQ 16(R26), F4
+	WORD $0x6e241c25 // eor v5.16b, v1.16b, v4.16b
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F4
+	WORD $0x4e24d426 // fadd v6.4s, v1.4s, v4.4s
+	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
+	FMOVQ 16(R26), F8
+	WORD $0x6e281c89 // eor v9.16b, v4.16b, v8.16b
+	WORD $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
+	WORD $0x4ea1d408 // fsub v8.4s, v0.4s, v1.4s
+	FMOVQ 16(R26), F10
+	WORD $0x6e2a1c2b // eor v11.16b, v1.16b, v10.16b
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	MOVD 8(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F4, 0(R9)
+	MOVD 16(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F8, 0(R9)
+	MOVD 24(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F11, 0(R9)
+	WORD $0x4e26d440 // fadd v0.4s, v2.4s, v6.4s
+	WORD $0x4ea6d441 // fsub v1.4s, v2.4s, v6.4s
+	FMOVQ 16(R26), F4
+	WORD $0x6e241cc8 // eor v8.16b, v6.16b, v4.16b
+	MOVD 32(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F2, 0(R9)
+	MOVD 40(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	MOVD 48(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F1, 0(R9)
+	MOVD 56(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F8, 0(R9)
+	WORD $0x4e27d460 // fadd v0.4s, v3.4s, v7.4s
+	WORD $0x4ea7d461 // fsub v1.4s, v3.4s, v7.4s
+	FMOVQ 16(R26), F2
+	WORD $0x6e221ce4 // eor v4.16b, v7.16b, v2.16b
+	MOVD 64(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F3, 0(R9)
+	MOVD 72(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	MOVD 80(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F1, 0(R9)
+	MOVD 88(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F4, 0(R9)
+	WORD $0x4e29d4a0 // fadd v0.4s, v5.4s, v9.4s
+	WORD $0x4ea9d4a1 // fsub v1.4s, v5.4s, v9.4s
+	FMOVQ 16(R26), F2
+	WORD $0x6e221d23 // eor v3.16b, v9.16b, v2.16b
+	MOVD 96(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F5, 0(R9)
+	MOVD 104(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	MOVD 112(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F1, 0(R9)
+	MOVD 120(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F3, 0(R9)
+	ADD $4, R3
+	ADD $4, R7
+	SUB $1, R11
+	CBNZ R11, tail
+tailDone:
+	SUB $1, R10
+	CBNZ R10, row
+	RET
+
+// func stencilWinogradOutputNEON(p stencil)
+TEXT ·stencilWinogradOutputNEON(SB), NOSPLIT, $0-88
+	MOVD p_dst+0(FP), R0
+	MOVD p_dstRows+24(FP), R1
+	MOVD p_dstCols+48(FP), R2
+	MOVD p_x+8(FP), R4
+	MOVD p_xRows+32(FP), R5
+	MOVD p_xCols+56(FP), R6
+	MOVD p_n+80(FP), R8
+	MOVD p_rows+72(FP), R10
+row:
+	MOVD.P 8(R1), R3
+	ADD R3<<2, R0, R3
+	MOVD.P 8(R5), R7
+	ADD R7<<2, R4, R7
+	LSR $2, R8, R11
+	CBZ R11, vectorsDone
+vectors:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F2
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F3
+	WORD $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
+	WORD $0x4e22d480 // fadd v0.4s, v4.4s, v2.4s
+	WORD $0x4ea2d424 // fsub v4.4s, v1.4s, v2.4s
+	WORD $0x4ea3d481 // fsub v1.4s, v4.4s, v3.4s
+	MOVD 32(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F2
+	MOVD 40(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F3
+	MOVD 48(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F4
+	MOVD 56(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F5
+	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
+	WORD $0x4e24d4c2 // fadd v2.4s, v6.4s, v4.4s
+	WORD $0x4ea4d466 // fsub v6.4s, v3.4s, v4.4s
+	WORD $0x4ea5d4c3 // fsub v3.4s, v6.4s, v5.4s
+	MOVD 64(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F4
+	MOVD 72(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F5
+	MOVD 80(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F6
+	MOVD 88(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F7
+	WORD $0x4e25d488 // fadd v8.4s, v4.4s, v5.4s
+	WORD $0x4e26d504 // fadd v4.4s, v8.4s, v6.4s
+	WORD $0x4ea6d4a8 // fsub v8.4s, v5.4s, v6.4s
+	WORD $0x4ea7d505 // fsub v5.4s, v8.4s, v7.4s
+	MOVD 96(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F6
+	MOVD 104(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F7
+	MOVD 112(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F8
+	MOVD 120(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F9
+	WORD $0x4e27d4ca // fadd v10.4s, v6.4s, v7.4s
+	WORD $0x4e28d546 // fadd v6.4s, v10.4s, v8.4s
+	WORD $0x4ea8d4ea // fsub v10.4s, v7.4s, v8.4s
+	WORD $0x4ea9d547 // fsub v7.4s, v10.4s, v9.4s
+	WORD $0x4e22d408 // fadd v8.4s, v0.4s, v2.4s
+	WORD $0x4e24d500 // fadd v0.4s, v8.4s, v4.4s
+	WORD $0x4ea4d448 // fsub v8.4s, v2.4s, v4.4s
+	WORD $0x4ea6d502 // fsub v2.4s, v8.4s, v6.4s
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F0, 0(R9)
+	MOVD 16(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F2, 0(R9)
+	WORD $0x4e23d420 // fadd v0.4s, v1.4s, v3.4s
+	WORD $0x4e25d401 // fadd v1.4s, v0.4s, v5.4s
+	WORD $0x4ea5d460 // fsub v0.4s, v3.4s, v5.4s
+	WORD $0x4ea7d402 // fsub v2.4s, v0.4s, v7.4s
+	MOVD 8(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F1, 0(R9)
+	MOVD 24(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F2, 0(R9)
+	ADD $16, R3
+	ADD $16, R7
+	SUB $1, R11
+	CBNZ R11, vectors
+vectorsDone:
+	AND $3, R8, R11
+	CBZ R11, tailDone
+tail:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F2
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F3
+	WORD $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
+	WORD $0x4e22d480 // fadd v0.4s, v4.4s, v2.4s
+	WORD $0x4ea2d424 // fsub v4.4s, v1.4s, v2.4s
+	WORD $0x4ea3d481 // fsub v1.4s, v4.4s, v3.4s
+	MOVD 32(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F2
+	MOVD 40(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F3
+	MOVD 48(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F4
+	MOVD 56(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F5
+	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
+	WORD $0x4e24d4c2 // fadd v2.4s, v6.4s, v4.4s
+	WORD $0x4ea4d466 // fsub v6.4s, v3.4s, v4.4s
+	WORD $0x4ea5d4c3 // fsub v3.4s, v6.4s, v5.4s
+	MOVD 64(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F4
+	MOVD 72(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F5
+	MOVD 80(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F6
+	MOVD 88(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F7
+	WORD $0x4e25d488 // fadd v8.4s, v4.4s, v5.4s
+	WORD $0x4e26d504 // fadd v4.4s, v8.4s, v6.4s
+	WORD $0x4ea6d4a8 // fsub v8.4s, v5.4s, v6.4s
+	WORD $0x4ea7d505 // fsub v5.4s, v8.4s, v7.4s
+	MOVD 96(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F6
+	MOVD 104(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F7
+	MOVD 112(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F8
+	MOVD 120(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F9
+	WORD $0x4e27d4ca // fadd v10.4s, v6.4s, v7.4s
+	WORD $0x4e28d546 // fadd v6.4s, v10.4s, v8.4s
+	WORD $0x4ea8d4ea // fsub v10.4s, v7.4s, v8.4s
+	WORD $0x4ea9d547 // fsub v7.4s, v10.4s, v9.4s
+	WORD $0x4e22d408 // fadd v8.4s, v0.4s, v2.4s
+	WORD $0x4e24d500 // fadd v0.4s, v8.4s, v4.4s
+	WORD $0x4ea4d448 // fsub v8.4s, v2.4s, v4.4s
+	WORD $0x4ea6d502 // fsub v2.4s, v8.4s, v6.4s
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F0, 0(R9)
+	MOVD 16(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F2, 0(R9)
+	WORD $0x4e23d420 // fadd v0.4s, v1.4s, v3.4s
+	WORD $0x4e25d401 // fadd v1.4s, v0.4s, v5.4s
+	WORD $0x4ea5d460 // fsub v0.4s, v3.4s, v5.4s
+	WORD $0x4ea7d402 // fsub v2.4s, v0.4s, v7.4s
+	MOVD 8(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F1, 0(R9)
+	MOVD 24(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F2, 0(R9)
+	ADD $4, R3
+	ADD $4, R7
+	SUB $1, R11
+	CBNZ R11, tail
+tailDone:
+	SUB $1, R10
+	CBNZ R10, row
+	RET
+
+// func stencilMaxOfFourNEON(p stencil)
+TEXT ·stencilMaxOfFourNEON(SB), NOSPLIT, $0-88
+	MOVD p_dst+0(FP), R0
+	MOVD p_dstRows+24(FP), R1
+	MOVD p_dstCols+48(FP), R2
+	MOVD p_x+8(FP), R4
+	MOVD p_xRows+32(FP), R5
+	MOVD p_xCols+56(FP), R6
+	MOVD p_n+80(FP), R8
+	MOVD p_rows+72(FP), R10
+row:
+	MOVD.P 8(R1), R3
+	ADD R3<<2, R0, R3
+	MOVD.P 8(R5), R7
+	ADD R7<<2, R4, R7
+	LSR $2, R8, R11
+	CBZ R11, vectorsDone
+vectors:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F0
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F1
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F2
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVQ 0(R9), F3
+	WORD $0x4e21f404 // fmax v4.4s, v0.4s, v1.4s
+	WORD $0x4e22f480 // fmax v0.4s, v4.4s, v2.4s
+	WORD $0x4e23f401 // fmax v1.4s, v0.4s, v3.4s
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVQ F1, 0(R9)
+	ADD $16, R3
+	ADD $16, R7
+	SUB $1, R11
+	CBNZ R11, vectors
+vectorsDone:
+	AND $3, R8, R11
+	CBZ R11, tailDone
+tail:
+	MOVD 0(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F0
+	MOVD 8(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F1
+	MOVD 16(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F2
+	MOVD 24(R6), R9
+	ADD R9<<2, R7, R9
+	FMOVS 0(R9), F3
+	WORD $0x4e21f404 // fmax v4.4s, v0.4s, v1.4s
+	WORD $0x4e22f480 // fmax v0.4s, v4.4s, v2.4s
+	WORD $0x4e23f401 // fmax v1.4s, v0.4s, v3.4s
+	MOVD 0(R2), R9
+	ADD R9<<2, R3, R9
+	FMOVS F1, 0(R9)
+	ADD $4, R3
+	ADD $4, R7
+	SUB $1, R11
+	CBNZ R11, tail
+tailDone:
+	SUB $1, R10
+	CBNZ R10, row
+	RET
+
+// func stencilMaxOfFourGradNEON(p stencil)
+TEXT ·stencilMaxOfFourGradNEON(SB), NOSPLIT, $0-88
+	MOVD $constants<>(SB), R26
+	MOVD p_dst+0(FP), R0
+	MOVD p_dstRows+24(FP), R1
+	MOVD p_dstCols+48(FP), R2
+	MOVD p_x+8(FP), R4
+	MOVD p_xRows+32(FP), R5
+	MOVD p_xCols+56(FP), R6
+	MOVD p_y+16(FP), R8
+	MOVD p_yRows+40(FP), R9
+	MOVD p_yCols+64(FP), R10
+	MOVD p_n+80(FP), R12
+	MOVD p_rows+72(FP), R14
+row:
+	MOVD.P 8(R1), R3
+	ADD R3<<2, R0, R3
+	MOVD.P 8(R5), R7
+	ADD R7<<2, R4, R7
+	MOVD.P 8(R9), R11
+	ADD R11<<2, R8, R11
+	LSR $2, R12, R15
+	CBZ R15, vectorsDone
+vectors:
+	MOVD 0(R6), R13
+	ADD R13<<2, R7, R13
+	FMOVQ 0(R13), F0
+	MOVD 8(R6), R13
+	ADD R13<<2, R7, R13
+	FMOVQ 0(R13), F1
+	MOVD 16(R6), R13
+	ADD R13<<2, R7, R13
+	FMOVQ 0(R13), F2
+	MOVD 24(R6), R13
+	ADD R13<<2, R7, R13
+	FMOVQ 0(R13), F3
+	WORD $0x4e21f404 // fmax v4.4s, v0.4s, v1.4s
+	WORD $0x4e22f485 // fmax v5.4s, v4.4s, v2.4s
+	WORD $0x4e23f4a4 // fmax v4.4s, v5.4s, v3.4s
+	MOVD 0(R10), R13
+	ADD R13<<2, R11, R13
+	FMOVQ 0(R13), F5
+	FMOVQ 0(R26), F6
+	WORD $0x4e24e407 // fcmeq v7.4s, v0.4s, v4.4s
+	WORD $0x4ea71ce0 // mov v0.16b, v7.16b
+	WORD $0x6e661ca0 // bsl v0.16b, v5.16b, v6.16b
+	MOVD 0(R2), R13
+	ADD R13<<2, R3, R13
+	FMOVQ F0, 0(R13)
+	WORD $0x4ea71ce0 // mov v0.16b, v7.16b
+	WORD $0x6e651cc0 // bsl v0.16b, v6.16b, v5.16b
+	WORD $0x4e24e425 // fcmeq v5.4s, v1.4s, v4.4s
+	WORD $0x4ea51ca1 // mov v1.16b, v5.16b
+	WORD $0x6e661c01 // bsl v1.16b, v0.16b, v6.16b
+	MOVD 8(R2), R13
+	ADD R13<<2, R3, R13
+	FMOVQ F1, 0(R13)
+	WORD $0x4ea51ca1 // mov v1.16b, v5.16b
+	WORD $0x6e601cc1 // bsl v1.16b, v6.16b, v0.16b
+	WORD $0x4e24e440 // fcmeq v0.4s, v2.4s, v4.4s
+	WORD $0x4ea01c02 // mov v2.16b, v0.16b
+	WORD $0x6e661c22 // bsl v2.16b, v1.16b, v6.16b
+	MOVD 16(R2), R13
+	ADD R13<<2, R3, R13
+	FMOVQ F2, 0(R13)
+	WORD $0x4ea01c02 // mov v2.16b, v0.16b
+	WORD $0x6e611cc2 // bsl v2.16b, v6.16b, v1.16b
+	WORD $0x4e24e460 // fcmeq v0.4s, v3.4s, v4.4s
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	WORD $0x6e661c41 // bsl v1.16b, v2.16b, v6.16b
+	MOVD 24(R2), R13
+	ADD R13<<2, R3, R13
+	FMOVQ F1, 0(R13)
+	ADD $16, R3
+	ADD $16, R7
+	ADD $16, R11
+	SUB $1, R15
+	CBNZ R15, vectors
+vectorsDone:
+	AND $3, R12, R15
+	CBZ R15, tailDone
+tail:
+	MOVD 0(R6), R13
+	ADD R13<<2, R7, R13
+	FMOVS 0(R13), F0
+	MOVD 8(R6), R13
+	ADD R13<<2, R7, R13
+	FMOVS 0(R13), F1
+	MOVD 16(R6), R13
+	ADD R13<<2, R7, R13
+	FMOVS 0(R13), F2
+	MOVD 24(R6), R13
+	ADD R13<<2, R7, R13
+	FMOVS 0(R13), F3
+	WORD $0x4e21f404 // fmax v4.4s, v0.4s, v1.4s
+	WORD $0x4e22f485 // fmax v5.4s, v4.4s, v2.4s
+	WORD $0x4e23f4a4 // fmax v4.4s, v5.4s, v3.4s
+	MOVD 0(R10), R13
+	ADD R13<<2, R11, R13
+	FMOVS 0(R13), F5
+	FMOVQ 0(R26), F6
+	WORD $0x4e24e407 // fcmeq v7.4s, v0.4s, v4.4s
+	WORD $0x4ea71ce0 // mov v0.16b, v7.16b
+	WORD $0x6e661ca0 // bsl v0.16b, v5.16b, v6.16b
+	MOVD 0(R2), R13
+	ADD R13<<2, R3, R13
+	FMOVS F0, 0(R13)
+	WORD $0x4ea71ce0 // mov v0.16b, v7.16b
+	WORD $0x6e651cc0 // bsl v0.16b, v6.16b, v5.16b
+	WORD $0x4e24e425 // fcmeq v5.4s, v1.4s, v4.4s
+	WORD $0x4ea51ca1 // mov v1.16b, v5.16b
+	WORD $0x6e661c01 // bsl v1.16b, v0.16b, v6.16b
+	MOVD 8(R2), R13
+	ADD R13<<2, R3, R13
+	FMOVS F1, 0(R13)
+	WORD $0x4ea51ca1 // mov v1.16b, v5.16b
+	WORD $0x6e601cc1 // bsl v1.16b, v6.16b, v0.16b
+	WORD $0x4e24e440 // fcmeq v0.4s, v2.4s, v4.4s
+	WORD $0x4ea01c02 // mov v2.16b, v0.16b
+	WORD $0x6e661c22 // bsl v2.16b, v1.16b, v6.16b
+	MOVD 16(R2), R13
+	ADD R13<<2, R3, R13
+	FMOVS F2, 0(R13)
+	WORD $0x4ea01c02 // mov v2.16b, v0.16b
+	WORD $0x6e611cc2 // bsl v2.16b, v6.16b, v1.16b
+	WORD $0x4e24e460 // fcmeq v0.4s, v3.4s, v4.4s
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	WORD $0x6e661c41 // bsl v1.16b, v2.16b, v6.16b
+	MOVD 24(R2), R13
+	ADD R13<<2, R3, R13
+	FMOVS F1, 0(R13)
+	ADD $4, R3
+	ADD $4, R7
+	ADD $4, R11
+	SUB $1, R15
+	CBNZ R15, tail
+tailDone:
+	SUB $1, R14
+	CBNZ R14, row
+	RET
+
 // func uniformNEON(dst []float32, counter, key uint32)
 TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R26

@@ -16,6 +16,10 @@ func newGo() *Set {
 		round: roundGo, pairs: pairKernelsGo(), shortcuts: shortcutsGo(),
 		transpose: func(dst, src Rows, blocks int) { transposeGo(dst, src, 8, 8*blocks) },
 	}
+	s.expTotal, s.mulTotal, s.subProduct = expTotalGo, mulTotalGo, subProductGo
+	for f := range numStencils {
+		s.stencils[f] = func(p stencil) { stencilGo(f, p) }
+	}
 	for i := range TileRows {
 		s.matmuls[0][i] = func(p matmul) { matmulGo(p, p.tiles*(i+1)) }
 		s.channelwise[i] = func(p channelwise) { channelwiseGo(p, p.tiles*(i+1)) }

@@ -20,7 +20,7 @@ func (g formulas[V, M]) round() {
 
 // pairs emits the kernels that need AVX512-BF16.
 func (g *generator) pairs() {
-	g.matmulsWith("pairMatMul", "pairs.matmuls", dotPairs)
+	g.matmulsWith("pairMatMul", "pairs.matmuls", g.dotPairs)
 	g.pairAcross()
 
 	// Lane i takes the halves i and lanes+i.
@@ -46,10 +46,12 @@ func (g *generator) narrow(low, high vec) vec {
 	return both
 }
 
-// dotPairs adds both products of the pairs in each lane of a and b to sum.
-func dotPairs(a, b, sum vec) vec {
-	vdpbf16ps.emit(a, b, sum)
-	return sum
+// dotPairs is the mulAdd that adds both products of the pairs in each lane.
+func (g *generator) dotPairs(x operand.Mem, b, sums []vec) {
+	everywhere := g.broadcast(x)
+	for j := range b {
+		vdpbf16ps.emit(everywhere, b[j], sums[j])
+	}
 }
 
 // pairAcross emits the kernel that makes one vector of dst from each two of x.

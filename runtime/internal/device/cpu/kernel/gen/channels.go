@@ -30,7 +30,6 @@ func (g *generator) channels() { eachChannelwise(g.kernel, g.channelwise) }
 // channelwise holds a vector of channels of each row of a tile in a register, over the whole depth.
 // The rows' addresses take most general registers, so the loop over tiles counts in the arguments.
 func (g *generator) channelwise(rows int) {
-	argument := func(name string) operand.Mem { return address(build.Param("p").Field(name)) }
 	row := func(matrix string, i int) reg.Register {
 		start, offset := field(matrix), field(matrix+"Rows")
 		build.MOVQ(operand.Mem{Base: offset, Disp: 8 * i}, offset)

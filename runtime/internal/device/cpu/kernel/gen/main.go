@@ -34,6 +34,8 @@ func main() {
 	g.formulas().maps()
 	g.affine()
 	g.formulas().folds()
+	g.formulas().softmax()
+	g.formulas().stencils()
 	g.uniform()
 	g.transpose()
 	g.peak()
@@ -98,7 +100,7 @@ func element(base, index reg.Register) operand.Mem {
 }
 
 // countDown repeats body until counter, which starts above zero, runs out.
-func countDown(label string, counter reg.Register, body func()) {
+func countDown(label string, counter operand.Op, body func()) {
 	build.Label(label)
 	body()
 	build.DECQ(counter)

@@ -82,6 +82,20 @@ func (g formulas[V, M]) shortcuts() {
 	g.byRow("mulAddByRow", "mulAddByRow", 4, mulAdd)
 }
 
+// softmax emits the steps of a softmax down columns, and of its gradient.
+func (g formulas[V, M]) softmax() {
+	totalling := func(name string, f func(x, y V) V) {
+		g.rowwise(name, name, 4, func(o operands[V]) {
+			v := f(o.load(1), o.load(2))
+			o.store(0, v)
+			o.store(3, g.add(o.load(3), v))
+		})
+	}
+	totalling("expTotal", func(x, y V) V { return g.exp(g.sub(x, y)) })
+	totalling("mulTotal", g.mul)
+	g.rowwise("subProduct", "subProduct", 4, func(o operands[V]) { o.store(0, g.sub(o.load(1), g.mul(o.load(2), o.load(3)))) })
+}
+
 func (g formulas[V, M]) folds() {
 	g.fold("sum", 0, g.add, nil)
 	g.fold("sumSquares", 0, g.add, func(x V) V { return g.mul(x, x) })

@@ -25,10 +25,21 @@ var matmulSignature = signature{
 	})`,
 }
 
-func (g *generator) matmuls() { g.matmulsWith("matmul", "matmuls", g.mulAdd) }
+func (g *generator) matmuls() { g.matmulsWith("matmul", "matmuls", g.mulAddRow) }
 
-// A mulAdd adds a·b to sum, in place.
-type mulAdd func(a, b, sum vec) vec
+// A mulAdd adds the element at x times each vector of b to one of sums, in place.
+type mulAdd func(x operand.Mem, b, sums []vec)
+
+func (g *generator) mulAddRow(x operand.Mem, b, sums []vec) {
+	if len(b) == 1 && g.hasMaskRegisters() { // A broadcast of its own would take longer than the arithmetic.
+		build.VFMADD231PS_BCST(x, b[0], sums[0])
+		return
+	}
+	everywhere := g.broadcast(x)
+	for j := range b {
+		g.mulAdd(everywhere, b[j], sums[j])
+	}
+}
 
 func (g *generator) matmulsWith(prefix, table string, step mulAdd) {
 	for vectors := 1; vectors <= g.panelVectors; vectors++ {
@@ -40,6 +51,8 @@ func (g *generator) matmulsWith(prefix, table string, step mulAdd) {
 }
 
 func field(name string) reg.Register { return build.Load(build.Param("p").Field(name), build.GP64()) }
+
+func argument(name string) operand.Mem { return address(build.Param("p").Field(name)) }
 
 // matmul multiplies tiles of rows × vectors, each held in registers over the whole depth.
 func (g *generator) matmul(rows, vectors int, step mulAdd) {
@@ -59,8 +72,7 @@ func (g *generator) matmul(rows, vectors int, step mulAdd) {
 		visit(vectors-1, operand.Mem{Base: start, Disp: 4 * g.lanes * (vectors - 1)}, last)
 	}
 
-	countDown("tile", field("tiles"), func() {
-		fetchAhead()
+	countDown("tile", argument("tiles"), func() {
 		sums := make([][]vec, rows)
 		strip(field("bias"), g.firstLanes(field("lastLanes")), func(_ int, at operand.Mem, m mask) {
 			sums[0] = append(sums[0], g.load(at, m))
@@ -126,10 +138,7 @@ func (g *generator) accumulate(sums [][]vec, a []reg.Register, step mulAdd) {
 				b[j] = g.load(operand.Mem{Base: panel, Disp: 4 * g.lanes * (u*vectors + j)}, nil)
 			}
 			for i, sum := range sums {
-				x := g.broadcast(element(a[i], col))
-				for j := range b {
-					step(x, b[j], sum[j])
-				}
+				step(element(a[i], col), b, sum)
 			}
 		}
 		build.ADDQ(operand.U32(4*g.lanes*vectors*steps), panel)
@@ -148,25 +157,30 @@ func (g *generator) accumulate(sums [][]vec, a []reg.Register, step mulAdd) {
 		build.JNZ(operand.LabelRef("odd"))
 		build.JMP(operand.LabelRef("summed"))
 	}
+	// The first rounds each ask for a line that a later matmul will need. All at once, they would stall the core.
 	build.Label("depth")
+	lines := field("linesPerTile")
+	build.TESTQ(lines, lines)
+	build.JZ(operand.LabelRef("rest"))
+	countDown("fetch", lines, func() {
+		fetchAhead()
+		advance(unrolled)
+		build.JZ(operand.LabelRef("summed"))
+	})
+	build.Label("rest")
 	advance(unrolled)
-	build.JNZ(operand.LabelRef("depth"))
+	build.JNZ(operand.LabelRef("rest"))
 	build.Label("summed")
 }
 
-// fetchAhead asks for one tile's share of the lines that the next matmul will need.
+// fetchAhead asks for the next of the lines, with the one general register that is left.
 func fetchAhead() {
-	count := field("linesPerTile")
-	build.TESTQ(count, count)
-	build.JZ(operand.LabelRef("fetched"))
-	start, lines, offset := field("ahead"), field("aheadLines"), build.GP64()
-	countDown("fetch", count, func() {
-		build.MOVQ(operand.Mem{Base: lines}, offset)
-		build.PREFETCHT1(element(start, offset))
-		build.ADDQ(operand.U8(8), lines)
-	})
-	build.MOVQ(lines, address(build.Param("p").Field("aheadLines")))
-	build.Label("fetched")
+	line := field("aheadLines")
+	build.MOVQ(operand.Mem{Base: line}, line)
+	build.SHLQ(operand.U8(2), line)
+	build.ADDQ(argument("ahead"), line)
+	build.PREFETCHT1(operand.Mem{Base: line})
+	build.ADDQ(operand.U8(8), argument("aheadLines"))
 }
 
 var peakSignature = plainSignature("(sums []float32, rounds int)")

@@ -67,6 +67,8 @@ func writeNEON() error {
 	g.formulas().round()
 	g.affine()
 	g.formulas().folds()
+	g.formulas().softmax()
+	g.formulas().stencils()
 	g.uniform()
 	g.transpose()
 	g.peak()

@@ -41,6 +41,8 @@ type vectorOps[V, M any] interface {
 	rowwise(name, field string, count int, body func(operands[V]))
 	// byRow is rowwise, where y has one element for each row, which stands for all n.
 	byRow(name, field string, count int, body func(operands[V]))
+	// stencil emits a kernel that runs body over rows × n elements of dst and of so many sources.
+	stencil(name string, sources int, body func(taps[V]))
 	// fold emits a kernel that combines term(x[i]) over all of x, or x[i] if term is nil.
 	fold(name string, identity float64, combine func(a, b V) V, term func(V) V)
 }
@@ -52,6 +54,12 @@ const operandY = 2
 type operands[V any] struct {
 	load  func(i int) V
 	store func(i int, v V)
+}
+
+// taps reads one vector of x or y, or writes one of dst, at a column of a stencil's operand.
+type taps[V any] struct {
+	x, y  func(column int) V
+	store func(column int, v V)
 }
 
 // formulas is the arithmetic that all instruction sets share.

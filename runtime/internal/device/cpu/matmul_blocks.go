@@ -1,0 +1,186 @@
+package cpu
+
+import (
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
+)
+
+// A grid splits a matmul's result into blocks of rows and groups of panels.
+type grid struct{ blocks, groups int }
+
+// newGrid keeps a cell's operands in the second cache, and gives each thread as many cells.
+func newGrid(rows, panels, panelWidth, threads int) grid {
+	const maxCellRows, maxCellWidth, goodCellRows = 264, 256, 160
+	g := grid{ceilDiv(rows, maxCellRows), ceilDiv(panels*panelWidth, maxCellWidth)}
+	for g.cells()%threads != 0 && g.cells() < 8*threads {
+		// Splitting rows comes first, since the ops around a matmul are split that way.
+		switch height := rows / (g.blocks + 1); {
+		case height >= goodCellRows || height >= minBlockRows && g.groups == panels:
+			g.blocks++
+		case g.groups < panels:
+			g.groups++
+		default:
+			return g
+		}
+	}
+	return g
+}
+
+func (g grid) cells() int { return g.blocks * g.groups }
+
+// An outputBlock is a part of a result, whose rows are counted through all axes but the last.
+type outputBlock struct{ row, rows, col, cols int }
+
+// A blockEpilogue goes on with each block of a result as soon as that is final, while it is
+// in the cache. The blocks depend on the number of threads.
+type blockEpilogue struct {
+	scratch int // elements
+	do      func(b outputBlock, scratch []float32)
+}
+
+func (e blockEpilogue) after(b outputBlock, scratch []float32) {
+	if e.do != nil {
+		e.do(b, scratch)
+	}
+}
+
+// matMul does op for each of a batch of pairs, which lie one after another.
+func (d *Device) matMul(op ir.MatMul, batch int, in []tensor, out tensor) []job {
+	return d.matMulThen(op, batch, in, out, blockEpilogue{})
+}
+
+func (d *Device) matMulThen(op ir.MatMul, batch int, in []tensor, out tensor, then blockEpilogue) []job {
+	rows, k, n := op.Dims(in[0].shape, out.shape)
+	finish := finishFor(op.Epilogue, in)
+	shares := depthShares(rows, k, n)
+	if op.Form != ir.AtB || batch > 1 || op.Epilogue != (ir.Epilogue{}) || shares == 1 {
+		return []job{d.newBlockedMatMul(op.Form, batch, rows/batch, k, n, in, finish).job(func() []float32 { return out.data }, then)}
+	}
+	d.share(shares * rows * n)
+	partials := d.newBlockedMatMul(ir.AtB, shares, rows, k/shares, n, in, finish).job(func() []float32 { return d.shared }, blockEpilogue{})
+	return []job{partials, overItems(rows, shares*n, then.scratch, func(from, to int, scratch []float32) {
+		d.foldRows(ir.Add, out.data[from*n:to*n], kernel.Rows{Data: d.shared[from*n:], Stride: rows * n}, shares)
+		then.after(outputBlock{from, to - from, 0, n}, scratch)
+	})}
+}
+
+// depthShares returns into how many equal shares to split the depth of aᵀ · b. Where the result is small, as
+// a weight's gradient often is, each thread then reads only the rows that it has just written.
+func depthShares(m, k, n int) int {
+	const maxShares, minDepth, maxPartials = 16, 256, 1 << 17
+	shares := 1
+	for next := 2; next <= maxShares && k%next == 0 && k/next >= minDepth && next*m*n <= maxPartials; next *= 2 {
+		shares = next
+	}
+	return shares
+}
+
+// A blockedMatMul multiplies a batch of pairs, which lie one after another. Each cell of the result stays in the
+// second cache while the slabs of the depth add to it. The kernel meanwhile fetches what will be read next.
+type blockedMatMul struct {
+	*Device
+	grid
+	batch, m, k, n, slabs int
+	left, right           matrix
+	panels                []kernel.Panel
+	finish                kernel.Finish
+
+	aRows, aCols, cRows   []int
+	leftLines, rightLines []int // of a slab of a cell, and of a panel
+	copyStride            int   // if set, each slab of the left operand is copied to rows this far apart
+}
+
+func (d *Device) newBlockedMatMul(form ir.Form, batch, m, k, n int, in []tensor, finish kernel.Finish) *blockedMatMul {
+	b := &blockedMatMul{
+		Device: d, batch: batch, m: m, k: k, n: n, panels: d.kernels.Panels(n), finish: finish,
+		left: matrix{in[0].matrix(), form == ir.AtB}, right: matrix{in[1].matrix(), form == ir.ABt},
+	}
+	widest := b.panels[len(b.panels)-1]
+	b.grid, b.slabs = newGrid(m, len(b.panels), widest.Stride, ceilDiv(d.threads.size(), batch)), slabsOf(k)
+	height, depth := min(m, roundUp(ceilDiv(m, b.blocks), kernel.TileRows)), ceilDiv(k, b.slabs)
+	b.leftLines, b.rightLines = b.left.lines(height, depth), b.right.lines(depth, widest.Stride)
+	rowStride, colStride := k, 1
+	if form == ir.AtB {
+		rowStride, colStride = 1, m
+		// Rows that are a multiple of a kilobyte apart would crowd a few sets of the cache.
+		if m%256 == 0 && len(b.panels) > 1 {
+			b.copyStride = (ceilDiv(height, lineFloats) | 1) * lineFloats
+			colStride = b.copyStride
+		}
+	}
+	b.aRows, b.aCols, b.cRows = offsets(axis{height, rowStride}), offsets(axis{depth, colStride}), offsets(axis{height, n})
+	return b
+}
+
+// A slab is some of the depth of one cell.
+type slab struct {
+	pair, top, rows, from, to int
+	panels                    []kernel.Panel
+	left, right               matrix // of the pair
+}
+
+func (b *blockedMatMul) slab(cell, i int) slab {
+	s := slab{pair: cell / b.cells(), left: b.left, right: b.right}
+	top, bottom := rowBlock(cell%b.cells()/b.groups, b.blocks, b.m)
+	first, end := part(cell%b.groups, b.groups, len(b.panels))
+	s.top, s.rows, s.panels = top, bottom-top, b.panels[first:end]
+	s.from, s.to = part(i, b.slabs, b.k)
+	s.left.Data, s.right.Data = s.left.Data[s.pair*b.m*b.k:], s.right.Data[s.pair*b.k*b.n:]
+	return s
+}
+
+// job asks for the result's memory as it runs.
+func (b *blockedMatMul) job(out func() []float32, then blockEpilogue) job {
+	cells := b.batch * b.cells()
+	pieces := min(cells, ceilDiv(2*b.batch*b.m*b.k*b.n, minPieceFLOPs))
+	scratch := panelScratch + len(b.aCols)*b.copyStride
+	return job{pieces, max(scratch, then.scratch), func(piece int, scratch []float32) {
+		for cell, end := part(piece, pieces, cells); cell < end; cell++ {
+			s := b.slab(cell, 0)
+			last := s.panels[len(s.panels)-1]
+			block := outputBlock{s.pair*b.m + s.top, s.rows, s.panels[0].From, last.From + last.Width - s.panels[0].From}
+			c := kernel.Scattered{Data: out()[block.row*b.n:], Rows: b.cRows[:s.rows]}
+			for i := range b.slabs {
+				// A thread mostly goes on to the next cell.
+				next := b.slab((cell+(i+1)/b.slabs)%cells, (i+1)%b.slabs)
+				b.multiplySlab(c, s, next, finishSlab(b.finish, i, b.slabs), scratch)
+				s = next
+			}
+			then.after(block, scratch)
+		}
+	}}
+}
+
+func (b *blockedMatMul) multiplySlab(c kernel.Scattered, s, next slab, finish kernel.Finish, scratch []float32) {
+	a := kernel.Indexed{Data: s.left.at(s.top, s.from), Rows: b.aRows[:s.rows], Cols: b.aCols[:s.to-s.from]}
+	if b.copyStride > 0 {
+		copied := kernel.Rows{Data: scratch[panelScratch:], Stride: b.copyStride}
+		b.kernels.MapRows(ir.Copy, s.to-s.from, s.rows, copied, kernel.Rows{Data: a.Data, Stride: b.m})
+		a.Data = copied.Data
+	}
+	leftLines := b.leftLines
+	if next.pair == s.pair && next.top == s.top && next.from == s.from {
+		leftLines = nil
+	}
+	for i, p := range s.panels {
+		from, to := part(i, len(s.panels), len(leftLines))
+		left := kernel.Lines{Data: next.left.at(next.top, next.from), Offsets: leftLines[from:to]}
+		right := kernel.Lines{Data: next.right.at(next.from, next.panels[0].From), Offsets: b.rightLines}
+		if i+1 < len(s.panels) {
+			right.Data = s.right.at(s.from, p.From+p.Width)
+		}
+		b.multiplyFetching(c, a, p, b.packed(scratch, s.right, p, s.from, s.to), finish, left, right)
+	}
+}
+
+// multiplyFetching is Multiply, whose first rows fetch some lines and whose other rows fetch others.
+func (d *Device) multiplyFetching(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, packed []float32, finish kernel.Finish, first, second kernel.Lines) {
+	split := len(a.Rows) / kernel.TileRows * len(first.Offsets) / max(len(first.Offsets)+len(second.Offsets), 1) * kernel.TileRows
+	multiply := func(from, to int, ahead kernel.Lines) {
+		if finish.Ahead = ahead; from < to {
+			d.kernels.Multiply(kernel.Scattered{Data: c.Data, Rows: c.Rows[from:to]}, kernel.Indexed{Data: a.Data, Rows: a.Rows[from:to], Cols: a.Cols}, p, packed, finish)
+		}
+	}
+	multiply(0, split, first)
+	multiply(split, len(a.Rows), second)
+}
