@@ -39,12 +39,17 @@ func JSON(d *runtime.Description) string {
 		FLOPs         size         `json:"flops_per_step"`
 		PeakBytes     size         `json:"peak_bytes"`
 		VariableBytes size         `json:"variable_bytes"`
+		Recomputed    []string     `json:"recomputed,omitempty"`
+		LogitChunks   int          `json:"logit_chunks,omitempty"`
 		Cluster       *clusterJSON `json:"cluster,omitempty"`
 		Layers        []layer      `json:"layers"`
 		Variables     []variable   `json:"variables"`
 	}{
 		Parameters: size(d.Parameters), FLOPs: size(d.FLOPsPerStep), PeakBytes: size(d.PeakBytes),
 		VariableBytes: size(d.VariableBytes), Cluster: newClusterJSON(d.Cluster),
+	}
+	if out.Recomputed = d.Recomputed; d.LogitChunks > 1 {
+		out.LogitChunks = d.LogitChunks
 	}
 	for _, l := range d.Layers {
 		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, l.Shared, sizes(l.Shape), size(l.Parameters), size(l.FLOPs)})

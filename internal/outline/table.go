@@ -64,6 +64,14 @@ func Table(d *runtime.Description) string {
 	}
 	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
 		count(d.Parameters), step, bytes(d.PeakBytes))
+	if n := len(d.Recomputed); n > 3 {
+		fmt.Fprintf(&b, "recomputed      %s, %s and %d more layers\n", d.Recomputed[0], d.Recomputed[1], n-2)
+	} else if n > 0 {
+		fmt.Fprintf(&b, "recomputed      %s\n", strings.Join(d.Recomputed, ", "))
+	}
+	if d.LogitChunks > 1 {
+		fmt.Fprintf(&b, "logits          in %d chunks\n", d.LogitChunks)
+	}
 	if d.PeakBytes < 0 {
 		b.WriteString("\n? awaits the data, which sets sizes such as that of a vocabulary or of the longest text\n")
 	}

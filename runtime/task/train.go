@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	registry.Register(Train{SummaryIntervalSteps: 100, SaveIntervalSeconds: 600, SaveMaxToKeep: 5})
+	registry.Register(Train{SummaryIntervalSteps: 100, SaveIntervalSeconds: 600, SaveMaxToKeep: 5, ChunkLogits: true})
 	registry.Register(Eval{Metrics: new([]metric.Metric)})
 }
 
@@ -26,6 +26,9 @@ type Train struct {
 	EMADecayMovingVars   bool              `param:"ema_decay_moving_vars" doc:"Averages BatchNorm's moving statistics too."`
 	VNStd                float64           `param:"vn_std" affects:"updates" min:"0" doc:"The scale of the noise that training adds to weights; see vn. 0 is off."`
 	VNStartStep          int               `param:"vn_start_step" affects:"updates" min:"0" doc:"How many steps go without that noise first."`
+	Recompute            []string          `param:"recompute,operational" doc:"Layers whose activations the backward pass computes again, so that they take no memory meanwhile. Each item is a class, or a name as describe lists it, in which * stands for any text. It changes no result."`
+	MemoryBudgetGB       *float64          `param:"memory_budget_gb,operational" above:"0" doc:"Also recomputes as few other layers as keep the peak memory that describe counts within this many gigabytes, on each rank. None sets no limit."`
+	ChunkLogits          bool              `param:"chunk_logits" affects:"precision" doc:"Whether a step with more than 2^25 logits computes them and their loss a chunk of rows at a time. That changes the order of the sums in the output layer's gradients."`
 	Watch
 }
 
@@ -37,6 +40,8 @@ func (t *Train) Validate() error {
 		return t.Errorf("", "set max_steps or max_epochs, so that the run ends")
 	case len(t.Learner) == 0 && t.Path() != "train":
 		return t.Errorf("learner", "got no learner, want at least one")
+	case t.MemoryBudgetGB != nil && t.Path() != "train":
+		return t.Errorf("memory_budget_gb", "is for all the tasks together; set it in the experiment's own train")
 	case t.EMASchedule != nil && t.EMADecay > 0:
 		return t.Errorf("ema_decay", "cannot be used with ema_schedule, which gives the decay of every step; keep one of them")
 	case t.EMADecayMovingVars && !t.averages():

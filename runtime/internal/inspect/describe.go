@@ -38,6 +38,8 @@ type Description struct {
 	Cluster engine.Deployment
 	// Published says which variables its published weights give, by the shapes that their rules have.
 	Published published.Fit
+	// Savings says what training does to need less memory. PeakBytes and FLOPsPerStep count it.
+	engine.Savings
 }
 
 // Describe checks a model, and returns the details.
@@ -58,7 +60,7 @@ func Describe(m *model.Model) (*Description, error) {
 	}
 	return &Description{
 		d.Footprint, d.Features, d.Layers, d.LossFLOPs, d.OptimizerFLOPs, d.Variables, unreadSettings(m, d.Uses),
-		d.VariableBytes, d.SentBytes, d.Cluster, fit,
+		d.VariableBytes, d.SentBytes, d.Cluster, fit, d.Savings,
 	}, nil
 }
 

@@ -11,7 +11,7 @@ import (
 // before it first reads it, so that none stays whole from one pass to the next.
 func (s *Step) Finish(outputs []*ir.Node) (*ir.Graph, []*ir.Node) {
 	r := rewriter{Step: s, to: &ir.Graph{}, copies: map[*ir.Node]*ir.Node{}, inPass: map[*ir.Node]*ir.Node{}, derived: s.derived()}
-	live := s.live(outputs)
+	live := s.graph.Live(outputs)
 	for _, n := range s.graph.Nodes {
 		if slices.Contains(s.passes, n.ID) {
 			r.backward = true
@@ -29,27 +29,7 @@ func (s *Step) Finish(outputs []*ir.Node) (*ir.Graph, []*ir.Node) {
 	for _, u := range s.graph.Updates {
 		r.to.Updates = append(r.to.Updates, ir.Update{Variable: r.copy(u.Variable), Value: r.read(u.Value)})
 	}
-	return r.to, each(outputs, r.read)
-}
-
-// live marks, by ID, the nodes that the outputs, the updates or other ranks need.
-func (s *Step) live(outputs []*ir.Node) []bool {
-	live := make([]bool, len(s.graph.Nodes))
-	for _, n := range outputs {
-		live[n.ID] = true
-	}
-	for _, u := range s.graph.Updates {
-		live[u.Value.ID] = true
-	}
-	for _, n := range slices.Backward(s.graph.Nodes) {
-		if _, waits := n.Op.(ir.Wait); waits || live[n.ID] {
-			live[n.ID] = true
-			for _, in := range n.Inputs {
-				live[in.ID] = true
-			}
-		}
-	}
-	return live
+	return r.to, ir.Map(outputs, r.read)
 }
 
 // derived returns the tensors of the forward pass that come from a sharded
@@ -111,15 +91,7 @@ func (r *rewriter) recompute(n *ir.Node) *ir.Node {
 }
 
 func (r *rewriter) add(n *ir.Node, input func(*ir.Node) *ir.Node) *ir.Node {
-	inputs := each(n.Inputs, input)
+	inputs := ir.Map(n.Inputs, input)
 	r.to.Owner = n.Owner
 	return r.to.Add(n.Op, inputs...)
-}
-
-func each(nodes []*ir.Node, f func(*ir.Node) *ir.Node) []*ir.Node {
-	results := make([]*ir.Node, len(nodes))
-	for i, n := range nodes {
-		results[i] = f(n)
-	}
-	return results
 }

@@ -55,23 +55,6 @@ func Pick(y, at *ir.Node) *ir.Node {
 	return pick(y)
 }
 
-// Live reports, by ID, whether the outputs or the updates of g depend on a node.
-func Live(g *ir.Graph, outputs []*ir.Node) []bool {
-	live := make([]bool, len(g.Nodes))
-	for _, n := range outputs {
-		live[n.ID] = true
-	}
-	for _, u := range g.Updates {
-		live[u.Value.ID] = true
-	}
-	for _, n := range slices.Backward(g.Nodes) {
-		for _, in := range n.Inputs {
-			live[in.ID] = live[in.ID] || live[n.ID]
-		}
-	}
-	return live
-}
-
 // Recurrent reports whether an update is of state that every token changes, as opposed to a cache.
 func Recurrent(u ir.Update) bool { return u.Value.Op != ir.Store{} }
 
@@ -108,7 +91,7 @@ func Hoist(g *ir.Graph, outputs []*ir.Node, fixed []string, prefix string) *ir.G
 		once
 		changing
 	)
-	pace, live := make([]int, len(g.Nodes)), Live(g, outputs)
+	pace, live := make([]int, len(g.Nodes)), g.Live(outputs)
 	needed := make([]bool, len(g.Nodes)) // by the steps
 	for _, u := range g.Updates {
 		pace[u.Variable.ID], needed[u.Value.ID] = changing, true

@@ -8,6 +8,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
+	"github.com/lingo/lingo/runtime/internal/compile/recompute"
 	"github.com/lingo/lingo/runtime/internal/compile/shard"
 	"github.com/lingo/lingo/runtime/internal/data/augment"
 	"github.com/lingo/lingo/runtime/internal/model/engine/profile"
@@ -42,6 +43,10 @@ type step struct {
 	plan    *plan.Plan
 	metrics []Metric // without values; in training, those that it logs
 	tables  []table  // empty ones
+
+	budgeted []string       // the layers that it recomputes to meet a memory budget
+	passes   recompute.Step // before any recomputation
+	savings  Savings
 
 	described []profile.Launch // once a profile has asked
 }
@@ -78,6 +83,8 @@ func (s *step) compile(tasks *multitask.Set) error {
 	if s.shard != nil {
 		g, outputs = s.shard.Finish(outputs)
 	}
+	g, outputs = s.chunkLogits(tasks, g, outputs)
+	g, outputs = s.recompute(tasks, g, outputs)
 	s.plan = plan.Compile(g, outputs)
 	return nil
 }

@@ -71,8 +71,24 @@ func compileAll(tasks *multitask.Set, guess int) ([]*step, Footprint, error) {
 	if err := tasks.CheckSharing(scoped); err != nil {
 		return nil, Footprint{}, err
 	}
-	c.footprint.PeakBytes += floatBytes * int64(c.arena)
-	return c.steps, c.footprint, nil
+	steps, err := c.steps, checkRecompute(tasks, c.steps)
+	if err == nil && tasks.Root.Cluster.Size() == 1 && !c.footprint.Unknown { // For several ranks, see place.
+		steps, err = meetBudget(tasks, steps)
+	}
+	if err != nil {
+		return nil, Footprint{}, err
+	}
+	c.footprint.PeakBytes, c.footprint.FLOPsPerStep = peakBytes(steps), trainingFLOPs(steps)
+	return steps, c.footprint, nil
+}
+
+func trainingFLOPs(steps []*step) (most int64) {
+	for _, s := range steps {
+		if s.mode == training {
+			most = max(most, s.plan.FLOPs)
+		}
+	}
+	return most
 }
 
 // splitsOf returns the names of t's splits, with the one that trains first.
@@ -91,7 +107,6 @@ type compiler struct {
 
 	steps     []*step
 	footprint Footprint
-	arena     int
 	firstUse  map[string]use // by variable
 }
 
@@ -161,10 +176,7 @@ func (c *compiler) add(s *step, split string) error {
 				v.Path, v.Shape, first.split, first.shape)
 		}
 	}
-	if s.mode == training {
-		c.footprint.FLOPsPerStep = max(c.footprint.FLOPsPerStep, s.plan.FLOPs)
-	}
-	c.steps, c.arena = append(c.steps, s), max(c.arena, s.plan.ArenaSize)
+	c.steps = append(c.steps, s)
 	return nil
 }
 
@@ -192,7 +204,6 @@ func (c *compiler) checkOutputs(like *step) error {
 func inputPath(split string) string { return params.Path{{Name: "input"}, {Name: split}}.String() }
 
 func (f *Footprint) addVariable(v *ir.Variable) {
-	f.PeakBytes += v.DType.Bytes(v.Shape)
 	if v.Trainable {
 		f.Parameters += int64(v.Shape.Size())
 	}

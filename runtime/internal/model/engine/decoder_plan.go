@@ -201,7 +201,7 @@ func (s *step) describeDecoding(tokens []int) *graph.Decoding {
 
 // reads returns the features that the graph depends on.
 func (c chunkGraph) reads() map[string]bool {
-	features, live := map[string]bool{}, stepwise.Live(c.Graph, c.outputs)
+	features, live := map[string]bool{}, c.Live(c.outputs)
 	for _, n := range c.Nodes {
 		if in, ok := n.Op.(ir.Input); ok && live[n.ID] {
 			features[in.Feature] = true

@@ -27,6 +27,7 @@ type Description struct {
 	// VariableBytes, SentBytes and PeakBytes are those of the rank that has the most.
 	VariableBytes, SentBytes int64
 	Cluster                  Deployment
+	Savings
 }
 
 // A Layer is one layer of a model. Its costs include the layers within it.
@@ -89,6 +90,7 @@ func Describe(t task.Task) (*Description, error) {
 	if d.Unknown = d.Footprint != other.Footprint; d.Unknown {
 		d.PeakBytes, d.VariableBytes, d.SentBytes = Unknown, Unknown, Unknown
 		d.Cluster.forget()
+		d.LogitChunks = 1
 	}
 	d.LossFLOPs, d.OptimizerFLOPs = agreed(d.LossFLOPs, other.LossFLOPs), agreed(d.OptimizerFLOPs, other.OptimizerFLOPs)
 	return d, nil
@@ -115,6 +117,10 @@ func describe(t task.Task, guess int) (*Description, error) {
 		return nil, err
 	}
 	d := &Description{Footprint: footprint}
+	if err := d.deploy(tasks, steps); err != nil {
+		return nil, err
+	}
+	d.FLOPsPerStep = trainingFLOPs(steps) // The ranks' budget may have added to it.
 	count := len(steps[0].plan.Variables)
 	costliest, kept := map[string]*step{}, make(map[string]*ir.Variable, count)
 	user, shared := make(map[string]string, count), map[string]bool{} // by variable
@@ -143,11 +149,12 @@ func describe(t task.Task, guess int) (*Description, error) {
 			f.Name = path.Join(member.Name, f.Name)
 			d.Features = append(d.Features, f)
 		}
+		d.Recomputed, d.LogitChunks = append(d.Recomputed, main.savings.Recomputed...), max(d.LogitChunks, main.savings.LogitChunks)
 		d.describeLayers(main, shared)
 		connect(d.Layers[first:], main)
 	}
-	if err := d.deploy(tasks, steps); err != nil {
-		return nil, err
+	for _, f := range d.Features {
+		d.Cluster.TotalBatch = max(d.Cluster.TotalBatch, tasks.Root.Cluster.TotalBatch(f.Shape[0]))
 	}
 	return d, nil
 }

@@ -54,18 +54,14 @@ func jobsOf(c *cluster.Cluster) []Job {
 func (d *Description) deploy(tasks *multitask.Set, whole []*step) error {
 	c := &tasks.Root.Cluster
 	d.Cluster.Jobs = jobsOf(c)
-	for _, f := range d.Features {
-		d.Cluster.TotalBatch = max(d.Cluster.TotalBatch, c.TotalBatch(f.Shape[0]))
-	}
 	if c.Size() == 1 {
 		d.VariableBytes = variableBytes(whole)
 		return nil
 	}
-	placement, err := place(tasks, whole)
+	placement, err := place(tasks, whole, d.Footprint)
 	if err != nil {
 		return err
 	}
-	owned := make([][]string, c.Size()) // shapes
 	for _, name := range slices.Sorted(maps.Keys(placement.Variables)) {
 		switch home := placement.Variables[name]; {
 		case home.Private:
@@ -74,16 +70,15 @@ func (d *Description) deploy(tasks *multitask.Set, whole []*step) error {
 			d.Cluster.Homes = append(d.Cluster.Homes, Home{Variable: name, Slice: home.Sharding.Shape})
 		case home.Owner != shard.NoOwner:
 			d.Cluster.Homes = append(d.Cluster.Homes, Home{Variable: name, Owner: home.Owner})
-			owned[home.Owner] = append(owned[home.Owner], fmt.Sprint(home.Shape))
 		}
 	}
 	d.PeakBytes = 0
-	for _, ranks := range alike(owned) {
-		steps, peakBytes, err := placedRank{ranks[0], placement}.compile(tasks, whole)
+	for _, ranks := range alikeRanks(placement, c.Size()) {
+		steps, err := placedRank{ranks[0], placement}.compile(tasks, whole)
 		if err != nil {
 			return err
 		}
-		g := RankGroup{ranks, variableBytes(steps), peakBytes, sentBytes(steps)}
+		g := RankGroup{ranks, variableBytes(steps), peakBytes(steps), sentBytes(steps)}
 		d.Cluster.Ranks = append(d.Cluster.Ranks, g)
 		d.VariableBytes, d.PeakBytes, d.SentBytes = max(d.VariableBytes, g.VariableBytes), max(d.PeakBytes, g.PeakBytes), max(d.SentBytes, g.SentBytes)
 	}
@@ -111,6 +106,17 @@ func sentBytes(steps []*step) (bytes int64) {
 		}
 	}
 	return bytes
+}
+
+// alikeRanks groups the ranks that own variables of the same shapes.
+func alikeRanks(placement *shard.Placement, ranks int) [][]int {
+	owned := make([][]string, ranks)
+	for _, home := range placement.Variables {
+		if !home.Private && home.Owner != shard.NoOwner && (home.Sharding == nil || !home.Weight) {
+			owned[home.Owner] = append(owned[home.Owner], fmt.Sprint(home.Shape))
+		}
+	}
+	return alike(owned)
 }
 
 // alike groups the indices of lists that have the same items, in the order of each group's first.

@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -111,14 +110,12 @@ func (e *Engine) compileWithin(available int64) ([]*step, error) {
 	if footprint.Unknown {
 		return nil, errors.New("the vocabulary has not been learned")
 	}
-	// The margin is for the data, its batches and the kernels' scratch.
-	if needed := footprint.PeakBytes + footprint.PeakBytes/8; needed > available {
-		largest := slices.MaxFunc(steps, func(a, b *step) int { return cmp.Compare(a.plan.ArenaSize, b.plan.ArenaSize) })
+	if needed := withMargin(footprint.PeakBytes); needed > available {
 		return nil, &MemoryError{
 			Needed:    needed,
 			Available: available,
 			Purpose:   fmt.Sprintf("%d parameters, their optimizer state and a batch's activations", footprint.Parameters),
-			Advice:    fmt.Sprintf("make the model smaller, or the batches of shape %v from %s", ir.Shape(largest.layout[0].Shape), largest.source),
+			Advice:    advise(e.tasks, steps, available),
 		}
 	}
 	return steps, nil
@@ -169,6 +166,7 @@ func (e *Engine) stepFor(m mode, b *input.Batch, at Progress) (loadedStep, error
 		}
 		s := newStep(e.tasks.Member(at.Task), m, b.Features)
 		s.placed, s.share = e.placed, b.Share
+		s.budgeted = e.budgetedFor(at.Task)
 		err := s.compile(e.tasks)
 		if err == nil {
 			err = e.checkExchanges(s)

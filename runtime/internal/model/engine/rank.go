@@ -41,43 +41,37 @@ func compileRank(tasks *multitask.Set, guess, rank int) ([]*step, Footprint, *sh
 	if err != nil {
 		return nil, Footprint{}, nil, err
 	}
-	placement, err := place(tasks, whole)
+	placement, err := place(tasks, whole, footprint)
 	if err != nil {
 		return nil, Footprint{}, nil, err
 	}
-	steps, peakBytes, err := placedRank{rank, placement}.compile(tasks, whole)
-	footprint.PeakBytes = peakBytes
-	return steps, footprint, placement, err
+	steps, err := placedRank{rank, placement}.compile(tasks, whole)
+	if err != nil {
+		return nil, Footprint{}, nil, err
+	}
+	footprint.PeakBytes, footprint.FLOPsPerStep = peakBytes(steps), trainingFLOPs(whole)
+	return steps, footprint, placement, nil
 }
 
-// place finds a placement for the variables of one process's steps.
-func place(tasks *multitask.Set, whole []*step) (*shard.Placement, error) {
+// place finds a placement for the variables of one process's steps, and has those recompute what the ranks' budget needs.
+func place(tasks *multitask.Set, whole []*step, footprint Footprint) (*shard.Placement, error) {
 	var variables []*ir.Variable
 	for _, s := range whole {
 		variables = append(variables, s.plan.Variables...)
 	}
-	return shard.Place(&tasks.Root.Cluster, variables)
+	placement, err := shard.Place(&tasks.Root.Cluster, variables)
+	if err != nil || footprint.Unknown {
+		return placement, err
+	}
+	return placement, meetBudgetOnRanks(tasks, whole, placement)
 }
 
-// compile returns the rank's version of each of one process's steps, and the memory that they need.
-func (st placedRank) compile(tasks *multitask.Set, whole []*step) (steps []*step, peakBytes int64, err error) {
-	sizes, arena := map[string]int{}, 0
-	for _, w := range whole {
-		s, rows := newStep(w.member, w.mode, w.layout), w.rows()
-		s.source, s.placed = w.source, &st
-		s.share = input.Share{First: st.rank * rows, Total: tasks.Root.Cluster.TotalBatch(rows)}
-		if err := s.compile(tasks); err != nil {
-			return nil, 0, err
-		}
-		for _, v := range s.plan.Variables {
-			sizes[v.Path] = v.DType.Words(v.Shape)
-		}
-		steps, arena = append(steps, s), max(arena, s.plan.ArenaSize)
-	}
-	for _, size := range sizes {
-		peakBytes += floatBytes * int64(size)
-	}
-	return steps, peakBytes + floatBytes*int64(arena), nil
+// compile returns the rank's version of each of one process's steps.
+func (st placedRank) compile(tasks *multitask.Set, whole []*step) ([]*step, error) {
+	return replan(tasks, whole, func(s *step) bool {
+		s.placed, s.share = &st, input.Share{First: st.rank * s.rows(), Total: tasks.Root.Cluster.TotalBatch(s.rows())}
+		return true
+	})
 }
 
 // checkExchanges guards against ranks that would misread each other. Their

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lingo/lingo/runtime/internal/compile/chunk"
+	"github.com/lingo/lingo/runtime/internal/device"
+)
+
+const (
+	blocks = `layers = [Residual(layers = [LayerNorm(), SelfAttention(heads = 2, causal = True, rotary = True, dropout = 0.1),
+        Dense(units = 48, activation = "gelu", lora = LoRA(rank = 2, dropout = 0.1)), Dropout(), Dense(units = 12)]) for _ in range(4)]`
+	convBlocks = `Residual(layers = [Conv2D(filters = 6, kernel = 3), BatchNorm(activation = "relu"), Dropout(), Conv2D(filters = 6, kernel = 1)]),
+        Sequential(layers = [Conv2D(filters = 6, kernel = 3, activation = "relu"), MaxPool(), Flatten(), Dense(units = 6)])`
+)
+
+// lengthened gives a text model rows of so many tokens.
+func lengthened(m model, tokens int) model {
+	long := fmt.Sprintf(`long = TextStream(file_pattern = "x", tokenizer = WordTokenizer(vocab_size = 18), batch_size = ROWS, seq_len = %d)`, tokens)
+	return model(long + "\n" + strings.ReplaceAll(string(m), ": text", ": long"))
+}
+
+func fewSteps(r runner) (stretch, error) { return r.steps(2, 5) }
+
+func TestRecomputationChangesNoBit(t *testing.T) {
+	for name, m := range map[string]model{
+		"text":     textModel(blocks, "learning_rate = 0.01, RECOMPUTE"),
+		"bfloat16": textModel(blocks+`, fprop_dtype = "bfloat16"`, "learning_rate = 0.01, RECOMPUTE"),
+		"images":   imageModel(convBlocks, "learning_rate = 0.01, RECOMPUTE"),
+	} {
+		for _, l := range []layout{{}, two, twoOut} {
+			t.Run(fmt.Sprint(name, l), func(t *testing.T) {
+				plain, saving := model(strings.Replace(string(m), "RECOMPUTE", "", 1)), model(strings.Replace(string(m), "RECOMPUTE", `recompute = ["Residual", "*al_0"]`, 1))
+				if !reflect.DeepEqual(each(t, saving, l, fewSteps), each(t, plain, l, fewSteps)) {
+					t.Error("recomputation changed the results")
+				}
+				if before, after := described(t, plain, l), described(t, saving, l); after.FLOPsPerStep <= before.FLOPsPerStep || name != "images" && after.PeakBytes >= before.PeakBytes {
+					t.Errorf("got %+v, want more FLOPs and less memory than %+v", after.Footprint, before.Footprint)
+				}
+			})
+		}
+	}
+}
+
+func described(t *testing.T, m model, l layout) *Description {
+	t.Helper()
+	d, err := Describe(m.on(t, l))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func TestABudgetRecomputesNoMoreThanItMust(t *testing.T) {
+	with := func(train string) model { return textModel(blocks, "learning_rate = 0.01, "+train) }
+	for _, l := range []layout{{}, two} {
+		two := described(t, with(`recompute = ["residual_0", "residual_1"]`), l)
+		budgeted := with(fmt.Sprintf("memory_budget_gb = %v", float64(two.PeakBytes+1)/1e9))
+		if got := described(t, budgeted, l); len(got.Recomputed) != 2 || got.PeakBytes > two.PeakBytes {
+			t.Errorf("%v: got %v in %d bytes, want two layers in %d", l, got.Recomputed, got.PeakBytes, two.PeakBytes)
+		}
+		if !reflect.DeepEqual(each(t, budgeted, l, fewSteps), each(t, with(""), l, fewSteps)) {
+			t.Errorf("%v: the budget changed the results", l)
+		}
+		if got := described(t, with("memory_budget_gb = 1"), l); got.Recomputed != nil {
+			t.Errorf("%v: an ample budget recomputes %v", l, got.Recomputed)
+		}
+	}
+	for train, want := range map[string]string{
+		"memory_budget_gb = 1e-6":  "train.memory_budget_gb: got 1e-06, but even with recomputation the run needs",
+		`recompute = ["Residaul"]`: `train.recompute: got "Residaul", which is neither the class nor the name of a layer`,
+	} {
+		if _, err := Check(with(train).on(t, layout{})); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestChunkedLogitsTrainAsWholeOnes(t *testing.T) {
+	defer func(old chunk.Limits) { chunkLimits = old }(chunkLimits)
+	chunkLimits = chunk.Limits{Classes: 18, Elements: 1, Rows: 4, Chunks: 3}
+	with := func(train string) model {
+		m := textModel(blocks+", tie_embedding = True", "optimizer = SGD(), learning_rate = 0.1, "+train)
+		return lengthened(m, 36)
+	}
+	whole := each(t, with("chunk_logits = False"), layout{}, fewSteps)
+	for _, l := range []layout{{}, two, twoOut} {
+		if got := each(t, with(""), l, fewSteps); !slices.EqualFunc(got.State, whole.State, near) {
+			t.Errorf("%v: the variables differ from those that whole logits give", l)
+		}
+	}
+	if got, off := described(t, with(""), layout{}), described(t, with("chunk_logits = False"), layout{}); got.LogitChunks != 3 || off.LogitChunks != 1 {
+		t.Errorf("got %d chunks, and %d without chunk_logits; want 3 and 1", got.LogitChunks, off.LogitChunks)
+	}
+}
+
+// A smallDevice has little memory.
+type smallDevice struct {
+	device.Device
+	bytes int64
+}
+
+func (d smallDevice) Available() int64 { return d.bytes }
+
+func TestWhatARefusalAdvisesFits(t *testing.T) {
+	source := lengthened(textModel(blocks, "learning_rate = 0.01"), 256)
+	open := func(sets ...string) error {
+		text := strings.NewReplacer("ROWS", "12", "CLUSTER", "").Replace(rankPrelude + string(source))
+		e, err := New(load(t, text, sets), smallDevice{fastest(1), described(t, source, layout{}).PeakBytes * 9 / 10})
+		if err == nil {
+			e.Close()
+		}
+		return err
+	}
+	short, ok := errors.AsType[*MemoryError](open())
+	if !ok {
+		t.Fatal("got no MemoryError")
+	}
+	for advice, set := range map[string]string{
+		`train.memory_budget_gb = ([\d.]+)`:                 "train.memory_budget_gb=",
+		`batches of shape \[(\d+),? 256\] from input.train`: "input.train.batch_size=",
+	} {
+		if found := regexp.MustCompile(advice).FindStringSubmatch(short.Advice); found == nil {
+			t.Errorf("got the advice %q, want %q in it", short.Advice, advice)
+		} else if err := open(set + found[1]); err != nil {
+			t.Errorf("%s%s does not fit: %v", set, found[1], err)
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lingo/lingo/internal/units"
+	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+// withMargin adds to a planned peak what the data, its batches and the kernels' scratch need.
+func withMargin(peak int64) int64 { return peak + peak/8 }
+
+// A remedy plans steps anew so that they come as near to a budget as it can bring them,
+// and words the change. It returns no steps if it does not apply.
+type remedy func(tasks *multitask.Set, steps []*step, budget int64) (_ []*step, change string, _ error)
+
+var remedies = []remedy{recomputing, smallerBatches}
+
+// advise says which changes would make the steps fit in the available memory. It plans each of them.
+func advise(tasks *multitask.Set, steps []*step, available int64) string {
+	budget := available / 9 * 8 // see withMargin
+	if variableBytes(steps) > budget {
+		return shrinkAdvice(largest(steps))
+	}
+	needs := func(steps []*step) string { return " (" + units.Scaled(withMargin(peakBytes(steps)), "B") + ")" }
+	var options []string
+	for _, try := range remedies {
+		if tried, change, err := try(tasks, steps, budget); err == nil && tried != nil && peakBytes(tried) <= budget {
+			options = append(options, change+needs(tried))
+		}
+	}
+	if options != nil {
+		return "it would fit with " + strings.Join(options, ", or with ")
+	}
+	together := steps
+	for _, try := range remedies {
+		if tried, change, err := try(tasks, together, budget); err == nil && tried != nil && peakBytes(tried) < peakBytes(together) {
+			if together, options = tried, append(options, change); peakBytes(together) <= budget {
+				return "it would fit with " + strings.Join(options, ", and ") + needs(together)
+			}
+		}
+	}
+	return shrinkAdvice(largest(steps))
+}
+
+func shrinkAdvice(s *step) string {
+	return fmt.Sprintf("make the model smaller, or the batches of shape %v from %s", ir.Shape(s.layout[0].Shape), s.source)
+}
+
+func recomputing(tasks *multitask.Set, steps []*step, budget int64) ([]*step, string, error) {
+	fitted, err := recomputeWithin(tasks, steps, budget)
+	if err != nil || slices.Equal(fitted, steps) {
+		return nil, "", err
+	}
+	megabytes := math.Ceil(float64(min(peakBytes(fitted), budget)) / 1e6)
+	return fitted, fmt.Sprintf("recomputation, by train.memory_budget_gb = %v", megabytes/1e3), nil
+}
+
+// smallerBatches halves the batches that do not fit, until they do or have one row.
+func smallerBatches(tasks *multitask.Set, steps []*step, budget int64) (_ []*step, _ string, err error) {
+	smaller := steps
+	for peakBytes(smaller) > budget && largest(smaller).rows() > 1 {
+		room := budget - variableBytes(smaller)
+		smaller, err = replan(tasks, smaller, func(s *step) bool {
+			if floatBytes*int64(s.plan.ArenaSize) <= room {
+				return false
+			}
+			rows := max(s.rows()/2, 1)
+			for _, f := range s.layout {
+				f.Shape[0] = rows
+			}
+			return true
+		})
+		if err != nil {
+			return nil, "", err
+		}
+	}
+	var changes []string
+	for i, s := range smaller {
+		if s.rows() < steps[i].rows() {
+			changes = append(changes, fmt.Sprintf("%v from %s", ir.Shape(s.layout[0].Shape), s.source))
+		}
+	}
+	return smaller, "batches of shape " + strings.Join(changes, " and "), nil
+}
