@@ -60,6 +60,13 @@ CUresult cuDeviceGetName(char* name, int room, CUdevice card) {
   });
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice card) {
+  return call(__func__, [&] {
+    require_card(card);
+    *uuid = {{char(card)}};
+  });
+}
+
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice card) {
   return call(__func__, [&] {
     require_card(card);

@@ -11,6 +11,9 @@ thread_local CUcontext current = nullptr;
 // A context is replaced at its last release and never freed, so that its handles go stale.
 std::map<CUdevice, CUcontext> primary;
 
+// A fault outlasts its context: NVIDIA says that the process must be started anew.
+std::map<CUdevice, CUresult> faults;
+
 }  // namespace
 
 CUcontext current_context() {
@@ -27,6 +30,7 @@ using namespace fakedriver;
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice card) {
   return call(__func__, [&] {
     require_card(card);
+    require(faults[card] == CUDA_SUCCESS, faults[card], "");
     CUcontext& made = primary[card];
     if (!made) {
       made = new CUctx_st;
@@ -49,6 +53,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice card) {
     trace("destroy", "context");
     if (--context->retained > 0) return;
     for (const auto& stream : context->streams) stream->pending.clear();
+    faults[card] = context->fault;
     free_all(context);
     context = nullptr;
   });

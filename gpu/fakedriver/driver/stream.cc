@@ -15,12 +15,17 @@ void run_next(CUstream_st& stream) {
   require(stream.context->fault == CUDA_SUCCESS, stream.context->fault, "");
   require(!stream.pending.empty(), CUDA_ERROR_CONTEXT_IS_DESTROYED, "the work's context has been released");
   for (const Mark& mark : stream.pending.front().after) run_until(mark);
-  const Task task = std::move(stream.pending.front());
+  Task task = std::move(stream.pending.front());
   stream.pending.pop_front();
   stream.done++;
   try {
     task.run();
   } catch (const Refusal& refusal) {
+    if (refusal.code == CUDA_ERROR_NOT_READY) {
+      stream.pending.push_front(std::move(task));
+      stream.done--;
+      throw;
+    }
     stream.context->fault = refusal.code;
     throw Refusal{refusal.code, task.name + ": " + refusal.why};
   }
@@ -74,7 +79,12 @@ void enqueue_wait(CUstream_st& stream, const Mark& mark) {
 
 void wait_for(const char* function, const std::vector<Mark>& marks) {
   trace("wait", function);
-  for (const Mark& mark : marks) run_until(mark);
+  try {
+    for (const Mark& mark : marks) run_until(mark);
+  } catch (const Refusal& refusal) {
+    require(refusal.code != CUDA_ERROR_NOT_READY, CUDA_ERROR_UNKNOWN, "the host would wait for ever");
+    throw;
+  }
 }
 
 bool poll(const Mark& mark) {

@@ -9,7 +9,8 @@
 
 namespace fakedriver {
 
-// Thrown to end a call with an error. From an Operation, it spoils the context for good.
+// Thrown to end a call with an error. From an Operation, it spoils the card for the rest of
+// the process, unless it is CUDA_ERROR_NOT_READY: that Operation has not ended, and is run again.
 struct Refusal {
   CUresult code;
   std::string why;

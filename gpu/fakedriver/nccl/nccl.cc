@@ -27,6 +27,9 @@ constexpr int kEveryRank = -1;
 
 std::set<ncclComm_t> communicators;  // A destroyed one is not freed, so that its address is not used again.
 
+// While it is, no collective ends, and only ncclCommGetAsyncError says why.
+bool network_is_down() { return setting("FAKE_NETWORK_DOWN", 0); }
+
 ncclResult_t nccl_call(const char* function, const std::function<void()>& body) {
   switch (call(function, body)) {
     case CUDA_SUCCESS: return ncclSuccess;
@@ -103,6 +106,12 @@ void receive(const Collective& c, const ncclComm& comm) {
 }
 
 ncclResult_t run(const Collective& c, ncclComm_t handle, cudaStream_t stream) {
+  if (network_is_down()) {
+    return nccl_call(c.name, [&] {
+      check(c, state_of(handle));
+      enqueue(stream, "send", c.name, [handle] { require(!communicators.count(handle), CUDA_ERROR_NOT_READY, ""); });
+    });
+  }
   ncclComm now;
   ncclResult_t result = nccl_call(c.name, [&] {
     check(c, state_of(handle));
@@ -115,8 +124,17 @@ ncclResult_t run(const Collective& c, ncclComm_t handle, cudaStream_t stream) {
   return nccl_call(c.name, [&] { enqueue(stream, "receive", c.name, [c, now] { receive(c, now); }); });
 }
 
-ncclResult_t end(const char* function, ncclComm_t comm) {
-  return nccl_call(function, [&] { communicators.erase(&state_of(comm)); });
+// Ending is collective too. It works after a kernel's fault.
+ncclResult_t end(const char* function, ncclComm_t comm, bool aborts) {
+  return nccl_call(function, [&] {
+    require(communicators.count(comm), CUDA_ERROR_INVALID_VALUE, "the communicator was destroyed, or never made");
+    require(aborts || !network_is_down(), CUDA_ERROR_UNKNOWN, "the host would wait for ever");
+    comm->calls = -1;  // Ranks that abort may have made different numbers of calls.
+    for (int to = 0; to < comm->size; to++) post(letter(*comm, comm->rank, to), "the end", "");
+    for (int from = 0; from < comm->size; from++) collect(letter(*comm, from, comm->rank), "the end");
+    communicators.erase(comm);
+    trace("destroy", "communicator");
+  });
 }
 
 }  // namespace
@@ -129,6 +147,7 @@ const char* ncclGetErrorString(ncclResult_t result) {
     case ncclSuccess: return "no error";
     case ncclInvalidArgument: return "invalid argument";
     case ncclInvalidUsage: return "invalid usage";
+    case ncclRemoteError: return "remote process exited or there was a network error";
     default: return "unhandled cuda error";
   }
 }
@@ -154,11 +173,16 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int size, ncclUniqueId id, int r
     for (int from = 0; from < size; from++) cards.insert(collect(letter(made, from, rank), subject));
     require(int(cards.size()) == size, CUDA_ERROR_NOT_SUPPORTED, "two ranks have the same GPU");
     communicators.insert(*comm = new ncclComm(made));
+    trace("create", "communicator");
   });
 }
 
-ncclResult_t ncclCommDestroy(ncclComm_t comm) { return end(__func__, comm); }
-ncclResult_t ncclCommAbort(ncclComm_t comm) { return end(__func__, comm); }
+ncclResult_t ncclCommDestroy(ncclComm_t comm) { return end(__func__, comm, false); }
+ncclResult_t ncclCommAbort(ncclComm_t comm) { return end(__func__, comm, true); }
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+  return nccl_call(__func__, [&] { state_of(comm), *state = network_is_down() ? ncclRemoteError : ncclSuccess; });
+}
 
 ncclResult_t ncclAllReduce(const void* x, void* y, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm,
                            cudaStream_t stream) {

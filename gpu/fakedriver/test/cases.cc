@@ -1,5 +1,6 @@
 // Each fault that the fake driver claims to catch, beside the sound program that it is made from.
 
+#include <cublasLt.h>
 #include <cublas_v2.h>
 
 #include <csignal>
@@ -189,6 +190,49 @@ void test_cublas() {
   });
 }
 
+// out (4×2) = in (4×4) · in (4×2) + bias, with an algorithm for that alignment.
+void matmul_with_bias(CUdeviceptr a, uint32_t alignment, int lda = 4, cudaDataType result = CUDA_R_32F) {
+  cublasLtHandle_t handle;
+  cublasLtMatmulDesc_t operation;
+  cublasLtMatrixLayout_t la, lb, lc;
+  cublasLtMatmulPreference_t preference;
+  cublasLtMatmulHeuristicResult_t best = {};
+  const uint32_t epilogue = CUBLASLT_EPILOGUE_BIAS;
+  const float alpha = 1, beta = 0;
+  int found;
+  must(cublasLtCreate(&handle));
+  must(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  must(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue));
+  must(cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &in, sizeof in));
+  must(cublasLtMatrixLayoutCreate(&la, CUDA_R_32F, 4, 4, lda));
+  must(cublasLtMatrixLayoutCreate(&lb, CUDA_R_32F, 4, 2, 4));
+  must(cublasLtMatrixLayoutCreate(&lc, result, 4, 2, 4));
+  must(cublasLtMatmulPreferenceCreate(&preference));
+  must(cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, &alignment, sizeof alignment));
+  must(cublasLtMatmulAlgoGetHeuristic(handle, operation, la, lb, lc, lc, preference, 1, &best, &found));
+  must(cublasLtMatmul(handle, operation, &alpha, (void*)a, la, (void*)in, lb, &beta, (void*)out, lc, (void*)out, lc, &best.algo,
+                      nullptr, 0, stream));
+}
+
+void test_cublas_lt() {
+  passes([] { matmul_with_bias(in + 16, 16), expect(result(1) == 5 * 0 + 9 * 1 + 13 * 2 + 17 * 3 + 1); });
+  fails(CUBLAS_STATUS_NOT_SUPPORTED, "less aligned", [] { matmul_with_bias(in + 16, 256); });
+  fails(CUBLAS_STATUS_INVALID_VALUE, "did not offer", [] { matmul_with_bias(in, 16, 5); });
+  fails(CUBLAS_STATUS_INVALID_VALUE, "lda is 3", [] { matmul_with_bias(in, 16, 3); });
+  fails(CUBLAS_STATUS_NOT_SUPPORTED, "needs CUDA_R_16BF operands", [] { matmul_with_bias(in, 16, 4, CUDA_R_16BF); });
+}
+
+void test_a_fault_outlasts_its_context() {
+  const auto reopen = [](int n) {
+    CUcontext context;
+    launch("copy", n), cuStreamSynchronize(stream);
+    must(cuDevicePrimaryCtxRelease(0));
+    must(cuDevicePrimaryCtxRetain(&context, 0));
+  };
+  passes([&] { reopen(0); });
+  fails(CUDA_ERROR_ILLEGAL_ADDRESS, "", [&] { reopen(1); });
+}
+
 }  // namespace
 
 int main(int, char** arguments) {
@@ -201,6 +245,8 @@ int main(int, char** arguments) {
   test_deferral();
   test_capture();
   test_cublas();
+  test_cublas_lt();
+  test_a_fault_outlasts_its_context();
   printf("fake driver: %d of %d cases failed\n", failures, cases);
   return failures != 0;
 }

@@ -94,10 +94,16 @@ func (t Tensor) update(change func(values []float32) error) error {
 	return nil
 }
 
+// A Card is a device that no two ranks can share.
+type Card interface {
+	// UUID tells it from every other, on any machine.
+	UUID() string
+}
+
 // A Profiler is a device that can say where its time goes. Its runs have ended
 // when Start returns.
 type Profiler interface {
-	// Peak measures how many float32 FLOPs a second the device can do at best.
+	// Peak measures how many FLOPs a second the device can do at best.
 	Peak() float64
 	// StartStamping has every later run note the time around its launches.
 	StartStamping()

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/lingo/lingo/internal/nvidia"
@@ -67,6 +68,12 @@ func (m *Model) TrainingEngine(opts RunOptions) (*Engine, error) {
 		}
 		return nil, err
 	}
+	if shared := checkOwnCard(coordinator.Coordinator{World: opts.World}, d); shared != nil {
+		d.Close()
+		if d, onGPU, own = m.withoutGPU(opts, shared); own != nil {
+			return nil, own
+		}
+	}
 	e, name := &Engine{OnGPU: onGPU}, d.Name()
 	var err error
 	if opts.World == nil {
@@ -88,6 +95,23 @@ func agreeOnDevice(ranks coordinator.Coordinator, onGPU bool, own error) error {
 	kinds, err := ranks.Gather([]byte(kind), own)
 	if rank := coordinator.Dissenter(kinds); rank >= 0 {
 		return usage.Errorf("rank 0 would compute on %s, but rank %d on %s; choose one with --device", kinds[0], rank, kinds[rank])
+	}
+	return err
+}
+
+// checkOwnCard fails, on every rank, if two have the same card. All have a card, or none.
+func checkOwnCard(ranks coordinator.Coordinator, d device.Device) error {
+	card, ok := d.(device.Card)
+	if !ok {
+		return nil
+	}
+	uuids, err := ranks.Gather([]byte(card.UUID()), nil)
+	holder := map[string]int{}
+	for rank, uuid := range uuids {
+		if other, held := holder[string(uuid)]; held {
+			return fmt.Errorf("ranks %d and %d see the same GPU, and each rank needs its own; run fewer replicas on that machine", other, rank)
+		}
+		holder[string(uuid)] = rank
 	}
 	return err
 }
@@ -132,22 +156,31 @@ func (e *Engine) Announce(doing string, opts RunOptions) {
 // openDevice opens the device that the options and the config choose. Only if
 // neither asks for a GPU does the CPU take the place of one.
 func (m *Model) openDevice(opts RunOptions) (_ device.Device, onGPU bool, _ error) {
-	worker := m.Tasks.Root.Cluster.Worker
-	if opts.Device != DeviceCPU {
-		d, err := devices.OpenGPU(worker.AllowTF32, opts.World)
-		if err == nil {
-			return d, true, nil
-		}
-		switch err = cmp.Or(opts.NoGPU, err); {
-		case opts.Device == DeviceCUDA:
-			return nil, false, usage.Errorf("--device cuda: %w", err)
-		case worker.GPUsPerReplica > 0:
-			return nil, false, worker.Errorf("gpus_per_replica", "asks for a GPU (--device cpu overrules it), but %v", err)
-		case devices.GPUBuild || nvidia.Present():
-			usage.Logf(opts.Log, "warning: using the CPU (--device cpu silences this), since the GPU cannot be used: %v", err)
-		}
+	if opts.Device == DeviceCPU {
+		return m.openCPU(opts)
 	}
-	if worker.AllowTF32 {
+	d, err := devices.OpenGPU(m.Tasks.Root.Cluster.Worker.AllowTF32, opts.World)
+	if err != nil {
+		return m.withoutGPU(opts, cmp.Or(opts.NoGPU, err))
+	}
+	return d, true, nil
+}
+
+// withoutGPU is openDevice where no GPU can be used, for that reason.
+func (m *Model) withoutGPU(opts RunOptions, reason error) (_ device.Device, onGPU bool, _ error) {
+	switch worker := m.Tasks.Root.Cluster.Worker; {
+	case opts.Device == DeviceCUDA:
+		return nil, false, usage.Errorf("--device cuda: %w", reason)
+	case worker.GPUsPerReplica > 0:
+		return nil, false, worker.Errorf("gpus_per_replica", "asks for a GPU (--device cpu overrules it), but %v", reason)
+	case devices.GPUBuild || nvidia.Present():
+		usage.Logf(opts.Log, "warning: using the CPU (--device cpu silences this), since the GPU cannot be used: %v", reason)
+	}
+	return m.openCPU(opts)
+}
+
+func (m *Model) openCPU(opts RunOptions) (_ device.Device, onGPU bool, _ error) {
+	if m.Tasks.Root.Cluster.Worker.AllowTF32 {
 		usage.Logf(opts.Log, "the CPU ignores cluster.worker.allow_tf32, and computes in float32")
 	}
 	d, err := devices.OpenCPU(opts.Threads)

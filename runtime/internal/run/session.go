@@ -126,7 +126,7 @@ func (s *session) agreeOnData() (err error) {
 		err = s.model.SetRunLength(model.StepsPerEpoch(s.data.training))
 	}
 	if err == nil && s.opts.OnProfile != nil && !s.engine.StartProfile() {
-		err = usage.Errorf("--profile times only the CPU, and this run would be on %s; add --device cpu", s.engine.Device())
+		err = usage.Errorf("--profile cannot time the ops of %s", s.engine.Device())
 	}
 	if err := s.ranks.Agree(err); err != nil {
 		return err

@@ -20,7 +20,7 @@ type TrainOptions struct {
 	Fresh    bool                 // start anew, in a numbered sibling of the run folder
 	OnStatus func(trainer.Status) // called after every step, and around every evaluation
 	OnRecord func(summary.Record) // called for every record that is logged
-	// OnProfile, if set, has the steps timed op by op, which only the CPU can do.
+	// OnProfile, if set, has the steps timed op by op.
 	// It is called when training ends, for whatever reason.
 	OnProfile func(*profile.Profile)
 	// EvalerCommand starts the evaler job, if the config has one: a program that

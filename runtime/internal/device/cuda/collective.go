@@ -22,12 +22,13 @@ import (
 // They stay out of graphs. NCCL wants all ranks to launch graphs from one joint
 // capture, but a short batch gives only some ranks a new shape to record.
 type exchanger struct {
-	library *nccl.Library
-	peers   device.Peers[*nccl.Communicator]
-	stream  cu.Stream
-	ready   cu.Event // marks the inputs of the latest collective
-	flights []flight
-	spare   []cu.Event
+	library       *nccl.Library
+	peers         device.Peers[*nccl.Communicator]
+	communicators []*nccl.Communicator // those of peers
+	stream        cu.Stream
+	ready         cu.Event // marks the inputs of the latest collective
+	flights       []flight
+	spare         []cu.Event
 }
 
 // A flight is a collective that the device's stream has yet to wait for.
@@ -37,7 +38,7 @@ type flight struct {
 }
 
 // cardOfRank returns the rank's index on its machine, unless it sees one card
-// only, as when a scheduler has given each rank its own.
+// only, as when a scheduler has given each rank its own. Only the UUIDs can tell if it has.
 func cardOfRank(w world.World, cards int) (int, error) {
 	rank, ranks := w.Local()
 	switch {
@@ -55,21 +56,11 @@ func (d *Device) join(w world.World) (err error) {
 	if x.library, err = nccl.Load(dl.Folders()); err != nil {
 		return err
 	}
-	if x.stream, err = cu.MakeStream(cu.NonBlocking); err != nil {
-		return while("making a stream", err)
+	if x.stream, err = d.keepStream(); err != nil {
+		return err
 	}
-	d.undo = append(d.undo, x.stream.Destroy)
 	x.ready, err = d.keepEvent()
 	return err
-}
-
-// keepEvent returns an event that lasts until Close.
-func (d *Device) keepEvent() (cu.Event, error) {
-	event, err := cu.MakeEvent(cu.DisableTiming)
-	if err == nil {
-		d.undo = append(d.undo, func() error { return cu.DestroyEvent(&event) })
-	}
-	return event, while("making an event", err)
 }
 
 // connect makes the communicators and the events that a routine needs.
@@ -93,7 +84,7 @@ func (d *Device) connect(routine device.Routine) error {
 	return x.peers.Connect(routine, func(group world.Group) (*nccl.Communicator, error) {
 		comm, err := x.library.Connect(group)
 		if err == nil {
-			d.undo = append(d.undo, func() error { return comm.Close(d.err != nil) })
+			x.communicators = append(x.communicators, comm)
 		}
 		return comm, err
 	})

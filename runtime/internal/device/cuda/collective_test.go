@@ -5,6 +5,7 @@ package cuda
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/device"
@@ -42,4 +43,52 @@ func TestRanksThatCannotConnect(t *testing.T) {
 			t.Errorf("got the errors %v, want one on every rank", errs)
 		}
 	}
+}
+
+// twoRanks returns two devices, each with a routine that sums a scalar over both.
+func twoRanks(t *testing.T) (devices [2]*Device, sums [2]device.Runner) {
+	pretend(t, "CARDS", "2")
+	must(t, worldtest.Run(2, func(w world.World) error {
+		d, err := Open(Options{World: w})
+		if err != nil {
+			return err
+		}
+		buffer, err := d.Alloc(1)
+		if err != nil {
+			return err
+		}
+		x, op := tensors(device.Tensor{Buffer: buffer}), &ir.Collective{Group: ir.Group{Ranks: []int{0, 1}, Self: w.Rank()}}
+		devices[w.Rank()] = d
+		sums[w.Rank()], err = d.Bind(device.Routine{Launches: []device.Launch{{Op: op, In: x, Out: x}, {Op: ir.Wait{For: op}, In: x, Out: x}}})
+		return err
+	}))
+	return devices, sums
+}
+
+func TestARankCanCloseAlone(t *testing.T) {
+	devices, _ := twoRanks(t)
+	calls := trace(t, func() {
+		began := time.Now()
+		if devices[1].Close(); time.Since(began) > 30*partingTime {
+			t.Errorf("closing alone took %v", time.Since(began))
+		}
+	})
+	if len(calls["destroy"]) > 0 {
+		t.Errorf("ended %v before the other rank came", calls["destroy"])
+	}
+	devices[0].Close()
+}
+
+func TestAFailedNetworkEndsTheWait(t *testing.T) {
+	devices, sums := twoRanks(t)
+	pretend(t, "NETWORK_DOWN", "1")
+	must(t, worldtest.Run(2, func(w world.World) error {
+		d, sum := devices[w.Rank()], sums[w.Rank()]
+		defer d.Close()
+		defer sum.Free()
+		started := sum.Start(nil)
+		_, err := d.Collect()
+		wantError(t, err, "a collective failed", "network error")
+		return started
+	}))
 }

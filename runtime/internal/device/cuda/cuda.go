@@ -2,19 +2,17 @@
 
 // Package cuda runs plans on an NVIDIA GPU.
 //
-// All work goes on one stream. A routine is recorded once as a graph, so a run is
+// All computing goes on one stream. A routine is recorded once as a graph, so a run is
 // a copy of its feeds, a launch of the graph and a copy of its report. The host
-// waits for none of them, unless it is two runs ahead. Collectives have a
-// stream of their own, and split a routine into several graphs.
+// waits for none of them, unless it is two runs ahead. Batches and collectives each
+// have a stream of their own, and collectives split a routine into several graphs.
 //
 // Importing the package ends the process if the driver cannot start, as
 // gorgonia.org/cu does.
 package cuda
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"gorgonia.org/cu"
 
@@ -34,6 +32,7 @@ type Options struct {
 // Device is a GPU. Any goroutine may use it, but only one at a time.
 type Device struct {
 	card      Card
+	uuid      string
 	tf32      bool
 	context   context
 	stream    cu.Stream
@@ -42,6 +41,7 @@ type Device struct {
 	staging   staging
 	journal   journal
 	exchanger exchanger
+	stopwatch stopwatch
 	scratch   *scratch       // the largest in use, or nil
 	halted    kernel.Pointer // see kernel.Launch
 	undo      []func() error // what Close does, from last to first
@@ -84,11 +84,14 @@ func Open(o Options) (*Device, error) {
 }
 
 func (d *Device) start(blas *cublas.Library, w world.World) (err error) {
-	if d.stream, err = cu.MakeStream(cu.NonBlocking); err != nil {
-		return while("making a stream", err)
+	if d.uuid, err = uuidOf(d.context.card); err != nil {
+		return err
 	}
-	d.undo = append(d.undo, d.stream.Destroy, d.modules.unload, d.journal.free, d.staging.free)
-	if err := d.staging.start(); err != nil {
+	if d.stream, err = d.keepStream(); err != nil {
+		return err
+	}
+	d.undo = append(d.undo, d.modules.unload, d.journal.free)
+	if err := d.startStaging(); err != nil {
 		return err
 	}
 	if d.halted, err = d.keep(1); err != nil {
@@ -125,8 +128,7 @@ func (d *Device) startBLAS(blas *cublas.Library) error {
 	if err != nil {
 		return err
 	}
-	first := kernel.Gemm{M: side, N: side, K: side, A: zeros, B: zeros, C: zeros.Plus(side * side), LDA: side, LDB: side, LDC: side}
-	if err := d.blas.Gemm(first); err != nil {
+	if err := d.blas.Gemm(squareMatMul(zeros, side)); err != nil {
 		return err
 	}
 	return d.wait()
@@ -141,6 +143,27 @@ func (d *Device) keep(n int) (kernel.Pointer, error) {
 	return at, err
 }
 
+// keepStream returns a stream that lasts until Close.
+func (d *Device) keepStream() (cu.Stream, error) {
+	stream, err := cu.MakeStream(cu.NonBlocking)
+	if err == nil {
+		d.undo = append(d.undo, stream.Destroy)
+	}
+	return stream, while("making a stream", err)
+}
+
+// keepEvent returns an event that lasts until Close.
+func (d *Device) keepEvent() (cu.Event, error) {
+	event, err := cu.MakeEvent(cu.DisableTiming)
+	if err == nil {
+		d.undo = append(d.undo, func() error { return cu.DestroyEvent(&event) })
+	}
+	return event, while("making an event", err)
+}
+
+// UUID implements device.Card.
+func (d *Device) UUID() string { return d.uuid }
+
 // Name implements device.Device.
 func (d *Device) Name() string {
 	precision := "float32"
@@ -148,15 +171,6 @@ func (d *Device) Name() string {
 		precision = "TF32"
 	}
 	return fmt.Sprintf("cuda (%s, %s)", d.card.Name, precision)
-}
-
-// Close implements device.Device.
-func (d *Device) Close() {
-	if len(d.undo) > 0 {
-		slices.Reverse(d.undo)
-		d.release(d.undo...)
-		d.undo = nil
-	}
 }
 
 // do calls f in the device's context, unless something has failed, and returns
@@ -168,22 +182,8 @@ func (d *Device) do(f func() error) error {
 	return d.err
 }
 
-// release waits for the stream, and then takes all the steps, whatever has failed.
-func (d *Device) release(steps ...func() error) {
-	d.fail(d.context.within(func() error {
-		err := d.wait()
-		for _, step := range steps {
-			err = cmp.Or(err, while("releasing", step()))
-		}
-		return err
-	}))
-}
-
 func (d *Device) fail(err error) {
 	if err != nil && d.err == nil {
 		d.err = fmt.Errorf("GPU %d failed: %w", d.card.Index, err)
 	}
 }
-
-// wait returns when all work has ended. A kernel's fault shows no sooner.
-func (d *Device) wait() error { return while("waiting for its work", d.stream.Synchronize()) }

@@ -60,6 +60,32 @@ func TestAStepIsOneGraphAndWaitsOnlyForItsSlot(t *testing.T) {
 	}
 }
 
+// The fake driver runs a stream only as far as something waits for it, so a missing wait would show.
+func TestABatchUploadsOnAStreamOfItsOwn(t *testing.T) {
+	r := open(t, Options{})
+	batch := r.tensor(smallFeed + 1)
+	runner := r.bind(device.Routine{Feeds: tensors(batch), Report: tensors(view(batch, smallFeed))})
+	values := make([]float32, smallFeed+1)
+	calls := trace(t, func() {
+		for step := range 4 {
+			values[smallFeed] = float32(step)
+			must(t, runner.Start([][]float32{values}))
+		}
+	})
+	wantFloats(t, "reports", r.collect(), 0, 1, 2, 3)
+	if want := slices.Repeat([]string{"cuMemcpyHtoDAsync", "cuMemcpyDtoDAsync", "cuMemcpyDtoHAsync"}, 4); !slices.Equal(calls["copy"], want) {
+		t.Errorf("got the copies %v, want %v", calls["copy"], want)
+	}
+	must(t, runner.Start([][]float32{values}))
+	must(t, r.do(func() error {
+		must(t, r.staging.stream.Synchronize())
+		if r.staging.slots[0].uploaded.Query() != nil || r.stream.Query() == nil {
+			t.Error("the upload did not end ahead of the step")
+		}
+		return nil
+	}))
+}
+
 func TestAStepAllocatesNothing(t *testing.T) {
 	r := open(t, Options{})
 	a := r.tally()
@@ -171,7 +197,7 @@ func TestEverythingIsFreed(t *testing.T) {
 }
 
 func TestAFailedOpenLeaksNothing(t *testing.T) {
-	for _, call := range []string{"cuStreamCreate", "cuEventCreate", "cuMemsetD32Async", "cublasGemmEx"} {
+	for _, call := range []string{"cuStreamCreate", "cuEventCreate", "cuMemsetD32Async", "cublasLtCreate", "cublasGemmEx"} {
 		mustLeakNothing(t, call, func(t *testing.T) {
 			pretend(t, "FAIL", call)
 			_, err := Open(Options{})

@@ -11,6 +11,7 @@ import "C"
 import (
 	"cmp"
 	"fmt"
+	"time"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -71,3 +72,37 @@ func (g graph) launch(s cu.Stream) error {
 }
 
 func (g graph) destroy() error { return check("cuGraphExecDestroy", C.cuGraphExecDestroy(g.exec)) }
+
+// A timer is an event that notes the card's time.
+type timer struct{ event C.CUevent }
+
+func newTimer() (timer, error) {
+	var event C.CUevent
+	err := check("cuEventCreate", C.cuEventCreate(&event, C.CU_EVENT_DEFAULT)) //nolint:gocritic // it flags what cgo generates
+	return timer{event}, err
+}
+
+func (t timer) record(s cu.Stream) error {
+	return check("cuEventRecord", C.cuEventRecord(t.event, C.CUstream(streamHandle(s))))
+}
+
+// capture is record for a stream that is being captured: each launch of the graph records t.
+func (t timer) capture(s cu.Stream) error {
+	return check("cuEventRecordWithFlags", C.cuEventRecordWithFlags(t.event, C.CUstream(streamHandle(s)), C.CU_EVENT_RECORD_EXTERNAL))
+}
+
+// since needs the card to have reached both timers.
+func (t timer) since(start timer) (time.Duration, error) {
+	var milliseconds C.float
+	err := check("cuEventElapsedTime", C.cuEventElapsedTime(&milliseconds, start.event, t.event))
+	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
+}
+
+func (t timer) destroy() error { return check("cuEventDestroy", C.cuEventDestroy(t.event)) }
+
+// uuidOf returns what tells a card, or an instance of MIG, from every other.
+func uuidOf(card cu.Device) (string, error) {
+	var id C.CUuuid
+	err := check("cuDeviceGetUuid", C.cuDeviceGetUuid_v2(&id, C.CUdevice(card)))
+	return fmt.Sprintf("%x", C.GoBytes(unsafe.Pointer(&id), C.sizeof_CUuuid)), err
+}

@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"errors"
+	"unsafe"
 
 	"gorgonia.org/cu"
 
@@ -12,36 +13,71 @@ import (
 )
 
 // staging is the double buffer that feeds pass through: the host fills one slot
-// while the other waits for its turn on the stream.
+// while the other waits for its turn. A batch crosses to the card on a stream of
+// its own, beside the step before it. That step still uses the arena, so the batch
+// waits in the slot's room on the card, from where the last copy is a fast one.
 type staging struct {
-	slots [2]slot
-	next  int
+	stream cu.Stream
+	slots  [2]slot
+	next   int
 }
 
 type slot struct {
 	pinned
-	copied cu.Event // marks the end of the last copy out of it
+	room     kernel.Pointer // as large as pinned
+	uploaded cu.Event       // marks the end of the copy into room
+	emptied  cu.Event       // marks the end of the last copy out of the slot
 }
 
-func (s *staging) start() (err error) {
+// smallFeed is the most floats that skip the room. For so few, as in decoding, a second stream only adds delay.
+const smallFeed = 1 << 10
+
+func (d *Device) startStaging() (err error) {
+	s := &d.staging
+	if s.stream, err = d.keepStream(); err != nil {
+		return err
+	}
 	for i := range s.slots {
-		if s.slots[i].copied, err = cu.MakeEvent(cu.DisableTiming); err != nil {
-			return while("making an event", err)
+		slot := &s.slots[i]
+		d.undo = append(d.undo, slot.free)
+		if slot.uploaded, err = d.keepEvent(); err != nil {
+			return err
+		}
+		if slot.emptied, err = d.keepEvent(); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (s *staging) grow(n int) error { return errors.Join(s.slots[0].grow(n), s.slots[1].grow(n)) }
-
-func (s *staging) free() (err error) {
-	for i := range s.slots {
-		slot := &s.slots[i]
-		if err = errors.Join(err, slot.free()); slot.copied != (cu.Event{}) {
-			err = errors.Join(err, cu.DestroyEvent(&slot.copied))
+// growStaging makes room for n floats in each slot. No copy may be under way.
+func (d *Device) growStaging(n int) error {
+	for i := range d.staging.slots {
+		slot := &d.staging.slots[i]
+		if n <= len(slot.floats) {
+			continue
+		}
+		room, err := d.alloc(n)
+		if err != nil {
+			return err
+		}
+		if err := slot.grow(n); err != nil {
+			return errors.Join(err, cu.MemFree(cu.DevicePtr(room)))
+		}
+		if err, slot.room = slot.freeRoom(), room; err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func (s *slot) free() error { return errors.Join(s.pinned.free(), s.freeRoom()) }
+
+func (s *slot) freeRoom() error {
+	if s.room == 0 {
+		return nil
+	}
+	return cu.MemFree(cu.DevicePtr(s.room))
 }
 
 // A feedLayout places a routine's feeds in a slot.
@@ -91,7 +127,7 @@ func (d *Device) feed(l *feedLayout, values [][]float32) error {
 	}
 	slot := &d.staging.slots[d.staging.next]
 	d.staging.next = 1 - d.staging.next
-	if err := slot.copied.Synchronize(); err != nil {
+	if err := d.await(&slot.emptied); err != nil {
 		return while("waiting for an earlier step", err)
 	}
 	for i, s := range l.feeds {
@@ -99,10 +135,27 @@ func (d *Device) feed(l *feedLayout, values [][]float32) error {
 			copy(slot.floats[s.from:s.to], values[i][:s.to-s.from])
 		}
 	}
-	for _, s := range l.copies {
-		if err := d.upload(s.at, slot.floats[s.from:s.to]); err != nil {
-			return err
-		}
+	if err := d.empty(slot, l); err != nil {
+		return while("copying a batch to the card", err)
 	}
-	return while("recording an event", slot.copied.Record(d.stream))
+	return while("recording an event", slot.emptied.Record(d.stream))
+}
+
+// empty has a slot's feeds in their places before any later work on the device's stream.
+func (d *Device) empty(slot *slot, l *feedLayout) (err error) {
+	if l.size <= smallFeed {
+		for _, s := range l.copies {
+			err = errors.Join(err, d.upload(s.at, slot.floats[s.from:s.to]))
+		}
+		return err
+	}
+	err = errors.Join(
+		cu.MemcpyHtoDAsync(cu.DevicePtr(slot.room), unsafe.Pointer(&slot.floats[0]), bytesOf(l.size), d.staging.stream),
+		slot.uploaded.Record(d.staging.stream),
+		d.stream.Wait(slot.uploaded, 0),
+	)
+	for _, s := range l.copies {
+		err = errors.Join(err, cu.MemcpyDtoDAsync(cu.DevicePtr(s.at), cu.DevicePtr(slot.room.Plus(s.from)), bytesOf(s.to-s.from), d.stream))
+	}
+	return err
 }

@@ -105,6 +105,10 @@ func (b *buffer) transfer(enqueue func(kernel.Pointer, []float32) error, values 
 	pinner.Pin(&values[0])
 	defer pinner.Unpin()
 	_ = b.device.do(func() error {
+		// A copy with Go's memory may block, which only a wait may do.
+		if err := b.device.wait(); err != nil {
+			return err
+		}
 		if err := enqueue(b.at, values); err != nil {
 			return err
 		}

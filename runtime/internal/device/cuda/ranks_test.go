@@ -6,6 +6,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lingo/lingo/runtime"
@@ -14,8 +16,16 @@ import (
 )
 
 // losses trains a small LeNet on two ranks, and returns the loss of each record.
-func losses(t *testing.T, device string, sets ...string) (found []float64) {
+func losses(t *testing.T, device string, sets ...string) []float64 {
 	t.Helper()
+	found, err := train(t, device, sets...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+func train(t *testing.T, device string, sets ...string) (found []float64, _ error) {
 	sets = append(sets, "cluster.worker.replicas=2", "train.max_steps=20", "train.summary_interval_steps=1", "eval.interval_steps=10")
 	dir := filepath.Join(t.TempDir(), "run")
 	err := worldtest.Run(2, func(w world.World) error {
@@ -30,10 +40,19 @@ func losses(t *testing.T, device string, sets ...string) (found []float64) {
 		_, err = e.Train(t.Context(), opts)
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
+	return found, err
+}
+
+func TestRanksCannotShareTheOnlyCard(t *testing.T) {
+	if os.Getenv("LINGO_FAKE_DRIVER") == "" {
+		t.Skip("needs the fake driver; run gpu/test")
 	}
-	return found
+	if _, err := train(t, runtime.DeviceCUDA); err == nil || !strings.Contains(err.Error(), "ranks 0 and 1 see the same GPU") {
+		t.Errorf("got error %v, want one about the shared card", err)
+	}
+	if got, want := losses(t, runtime.DeviceAuto), losses(t, runtime.DeviceCPU); !slices.Equal(got, want) {
+		t.Errorf("left to choose, the ranks got the losses %v, want those of the CPU, %v", got, want)
+	}
 }
 
 func TestTwoRanksFollowTheCPU(t *testing.T) {

@@ -5,6 +5,7 @@ package cuda
 import (
 	"errors"
 	"slices"
+	"time"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -21,6 +22,7 @@ type runner struct {
 	stages  []stage
 	scratch *scratch // nil once freed
 	report  int      // floats
+	marks   int      // 0 unless its launches are timed
 }
 
 // A stage is a graph, or else the start of a collective or the wait for one.
@@ -31,17 +33,20 @@ type stage struct {
 
 // Bind implements device.Device.
 func (d *Device) Bind(routine device.Routine) (device.Runner, error) {
-	_, scratchSize, err := d.lower(routine, 0)
-	if err != nil {
-		return nil, err
-	}
 	// Pinned memory can be replaced only while no copy uses it.
 	if err := d.do(d.drain); err != nil {
 		return nil, err
 	}
 	r := &runner{device: d, feeds: layOutFeeds(routine.Feeds), report: len(routine.Report)}
-	err = d.context.within(func() (err error) {
-		if err := errors.Join(d.staging.grow(r.feeds.size), d.journal.grow(r.report)); err != nil {
+	if d.stopwatch.on {
+		r.marks = len(routine.Launches) + 1
+	}
+	err := d.context.within(func() error {
+		_, scratchSize, err := d.lower(routine, 0)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(d.growStaging(r.feeds.size), d.journal.grow(r.report), d.keepTimers(r.marks)); err != nil {
 			return err
 		}
 		if err := d.connect(routine); err != nil {
@@ -63,14 +68,22 @@ func (d *Device) Bind(routine device.Routine) (device.Runner, error) {
 
 // lower returns the commands of a routine, and how many floats of scratch they need.
 func (d *Device) lower(routine device.Routine, scratch kernel.Pointer) (commands []kernel.Command, size int, err error) {
-	for _, l := range routine.Launches {
+	mark := func(i int) {
+		if d.stopwatch.on {
+			commands = append(commands, kernel.Mark(i))
+		}
+	}
+	mark(0)
+	for i, l := range routine.Launches {
 		work, err := kernel.Lower(kernel.Launch{
 			Op: l.Op, In: addressed(l.In), Out: addressed(l.Out), Updates: l.Updates, Halted: d.halted, Scratch: scratch,
+			Offers: d.blas.Offers,
 		})
 		if err != nil {
 			return nil, 0, err
 		}
 		commands, size = append(commands, work.Commands...), max(size, work.Scratch)
+		mark(i + 1)
 	}
 	var scalars []kernel.Pointer
 	for _, t := range addressed(routine.Report) {
@@ -128,6 +141,9 @@ func (d *Device) graphOf(commands []kernel.Command, functions []cu.Function) (gr
 				err = d.call(functions[i], command)
 			case kernel.Gemm:
 				err = d.blas.Gemm(command)
+				d.stopwatch.bfloat16 = d.stopwatch.bfloat16 || command.Bfloat16
+			case kernel.Mark:
+				err = d.stopwatch.timers[command].capture(d.stream)
 			}
 		}
 		return err
@@ -146,6 +162,7 @@ func (d *Device) call(f cu.Function, c kernel.Call) error {
 func (r *runner) Start(feeds [][]float32) error {
 	d := r.device
 	return d.do(func() error {
+		began := time.Now()
 		if err := d.feed(&r.feeds, feeds); err != nil {
 			return err
 		}
@@ -154,7 +171,10 @@ func (r *runner) Start(feeds [][]float32) error {
 				return err
 			}
 		}
-		return d.record(r.scratch.at, r.report)
+		if err := d.record(r.scratch.at, r.report); err != nil || r.marks == 0 {
+			return err
+		}
+		return d.stamp(began, r.marks)
 	})
 }
 

@@ -4,6 +4,7 @@ package devices
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/device/cuda"
@@ -32,13 +33,27 @@ func (found *Inventory) addGPUs() error {
 	return err
 }
 
-// CheckGPU runs every op on the GPU and on the CPU, and gives each outcome to report.
+var (
+	checks      = isolated("SMALL", opcheck.Cases)
+	largeChecks = isolated("LARGE", func() []opcheck.Case { return append(opcheck.Cases(), opcheck.LargeCases()...) })
+)
+
+func isolated(name string, cases func() []opcheck.Case) opcheck.Isolated {
+	return opcheck.Isolated{Name: name, Cases: cases, Patience: time.Minute, Open: func() (device.Device, error) { return OpenGPU(false, nil) }}
+}
+
+func init() {
+	checks.Serve()
+	largeChecks.Serve()
+}
+
+// CheckGPU runs every op on the GPU and on the CPU, in copies of this program, and gives each outcome to report.
 func CheckGPU(large bool, report func(OpCheck)) error {
-	cases := opcheck.Cases()
+	chosen := checks
 	if large {
-		cases = append(cases, opcheck.LargeCases()...)
+		chosen = largeChecks
 	}
-	return opcheck.Run(cases, func() (device.Device, error) { return OpenGPU(false, nil) }, func(r opcheck.Result) {
+	return chosen.Run(func(r opcheck.Result) {
 		check := OpCheck{Name: r.Name}
 		if r.Err != nil {
 			check.Fault = r.Err.Error()

@@ -78,6 +78,6 @@ func rotary(op ir.Rotary, x, positions, y Tensor, scratch Pointer) Work {
 	rows, dim := x.rows()
 	width := dim / op.Heads
 	turn := call("rotary.cu", "rotary", threads(rows*(width-n)),
-		y, x, positions, scratch, i64(rows), i32(x.Shape[1]), i32(op.Heads), i32(width), i32(n), flag(op.Interleaved), f32(op.Gain))
+		y, x, x.narrow(), positions, scratch, i64(rows), i32(x.Shape[1]), i32(op.Heads), i32(width), i32(n), flag(op.Interleaved), f32(op.Gain))
 	return Work{Commands: append(literal(parts, Tensor{At: scratch, Shape: parts.Shape}).Commands, turn), Scratch: 2 * n}
 }

@@ -5,7 +5,7 @@ import "github.com/lingo/lingo/runtime/internal/compile/ir"
 func store(in []Tensor, out Tensor) Work {
 	cache, x := in[0], in[1]
 	size := x.Shape.Size()
-	write := call("cache.cu", "store", threads(size), out, x, in[2], in[3], i64(size), i32(x.Shape[1]), i32(cache.Shape[1]), i32(x.Shape[2]))
+	write := call("cache.cu", "store_rows", threads(size), out, x, in[2], in[3], i64(size), i32(x.Shape[1]), i32(cache.Shape[1]), i32(x.Shape[2]))
 	if out.At == cache.At {
 		return work(write)
 	}

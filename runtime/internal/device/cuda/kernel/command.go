@@ -27,6 +27,8 @@ type Launch struct {
 	Halted Pointer
 	// Scratch is room for Work.Scratch float32s, whose content is lost between launches.
 	Scratch Pointer
+	// Offers, if set, reports whether cuBLASLt has an algorithm for a Gemm with a Bias.
+	Offers func(Gemm) bool
 }
 
 // Work is what carries a launch out.
@@ -35,7 +37,7 @@ type Work struct {
 	Scratch  int       // float32s needed; it depends on no address
 }
 
-// A Command is a Call, a Gemm, a Start or a Wait.
+// A Command is a Call, a Gemm, a Start, a Wait or a Mark.
 type Command interface{ command() }
 
 // A Source is one unit of compilation. It may include Headers.
@@ -58,6 +60,9 @@ type Call struct {
 	Args []uint64
 }
 
+// EpilogueAlignment is what the addresses and columns of a Gemm with a Bias are aligned to, in bytes.
+const EpilogueAlignment = 16
+
 // A Gemm is C = op(A)·op(B) with cuBLAS's arguments: matrices are
 // column-major, C is M×N, and the inner dimension is K.
 type Gemm struct {
@@ -65,11 +70,20 @@ type Gemm struct {
 	M, N, K        int
 	A, B, C        Pointer
 	LDA, LDB, LDC  int
-	Bfloat16       bool // the type of A and B; C and the sums are float32 regardless
+	Bfloat16       bool     // the type of A and B; the sums are float32 regardless
+	Result         ir.DType // the type of C, which is narrow only if A and B are
+	// Bias, unless it is 0, is M elements of C's type that are added to each column.
+	// Such a Gemm goes to cuBLASLt, and has neither Accumulate nor a Batch.
+	Bias       Pointer
+	Accumulate bool // add to what C holds
 	// Batch, if it is above 1, counts matmuls whose matrices are the strides apart, in elements.
 	Batch                     int
 	StrideA, StrideB, StrideC int
 }
 
+// A Mark notes the time, under that number. No op is lowered to one.
+type Mark int
+
+func (Mark) command() {}
 func (Call) command() {}
 func (Gemm) command() {}

@@ -7,14 +7,52 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 )
 
+// narrow returns the argument that tells a kernel the tensor's type, as in cu/typed.cuh.
+func (t Tensor) narrow() i32 { return flag(t.DType == ir.BF16) }
+
+// element returns the address of the i-th element.
+func (t Tensor) element(i int) Pointer {
+	if t.DType == ir.BF16 {
+		return t.At + Pointer(2*i)
+	}
+	return t.At.Plus(i)
+}
+
 // checkTypes fails if a launch has a type that its kernel would misread.
 func checkTypes(l Launch) {
-	for _, t := range slices.Concat(l.In, l.Out) {
-		if t.DType != ir.F32 {
-			ir.Failf("its kernel does not take %v", t.DType)
-		}
+	in, out := l.In, l.Out
+	switch op := l.Op.(type) {
+	case ir.MatMul:
+		checkMatrices(op.Precision, in[0], in[1], out[0])
+	case ir.BatchMatMul:
+		checkMatrices(op.Precision, in[0], in[1], out[0])
+	case ir.Slice, *ir.Place, *ir.Transpose, ir.Pool, ir.PoolGrad:
+		wantType(out[0].DType, in...)
+	case ir.CrossEntropyGrad, ir.Rotary:
+		wantType(out[0].DType, in[0])
+		wantType(ir.F32, in[1:]...)
+	case ir.CrossEntropy, ir.ArgMax, ir.ScatterAdd:
+		wantType(ir.F32, slices.Concat(in[1:], out)...)
+	case ir.Gather:
+		wantType(ir.F32, in[1])
+	default:
+		wantType(ir.F32, slices.Concat(in, out)...)
 	}
 	if op, ok := l.Op.(*plan.Fused); ok && slices.ContainsFunc(op.Steps, func(s plan.Step) bool { return s.DType != ir.F32 }) {
 		ir.Failf("its kernel does not round")
+	}
+}
+
+func checkMatrices(p ir.Precision, matrices ...Tensor) {
+	if p == ir.Float32 {
+		wantType(ir.F32, matrices...)
+	}
+}
+
+func wantType(want ir.DType, tensors ...Tensor) {
+	for _, t := range tensors {
+		if t.DType != want {
+			ir.Failf("its kernel does not take %v", t.DType)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package kernel
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
@@ -10,23 +11,50 @@ import (
 
 func slice(op ir.Slice, x, y Tensor) Work { return work(overPart("slice", y, x, op.Axis, op.From)) }
 
-func place(op *ir.Place, parts []Tensor, y Tensor) Work {
-	w := work(zero(y))
+func place(op *ir.Place, parts []Tensor, y Tensor, scratch Pointer) (w Work) {
+	covered, overlap := coverage(op, parts)
+	kernel, sums := "place", y
+	if overlap {
+		kernel = "place_add"
+	}
+	if overlap && y.DType != ir.F32 { // A sum is rounded only once.
+		sums, w.Scratch = Tensor{Shape: y.Shape, At: scratch}, y.Shape.Size()
+	}
+	if overlap || covered < op.Size {
+		w.Commands = append(w.Commands, zero(sums))
+	}
 	for i, part := range parts {
-		w.Commands = append(w.Commands, overPart("place_add", part, y, op.Axis, op.Offsets[i]))
+		w.Commands = append(w.Commands, overPart(kernel, part, sums, op.Axis, op.Offsets[i]))
+	}
+	if sums.DType != y.DType {
+		w.Commands = append(w.Commands, finish{y: y, sums: sums.matrix()}.call())
 	}
 	return w
 }
 
+// coverage returns how many positions along op's axis its parts have in all, and whether two share one.
+func coverage(op *ir.Place, parts []Tensor) (covered int, overlap bool) {
+	spans := make([][2]int, len(parts))
+	for i, part := range parts {
+		spans[i] = [2]int{op.Offsets[i], op.Offsets[i] + part.Shape[op.Axis]}
+	}
+	slices.SortFunc(spans, func(a, b [2]int) int { return a[0] - b[0] })
+	for i, span := range spans {
+		covered += span[1] - span[0]
+		overlap = overlap || i > 0 && span[0] < spans[i-1][1]
+	}
+	return covered, overlap
+}
+
 func zero(y Tensor) Call {
-	n := y.Shape.Size()
-	return call("slice.cu", "place_clear", threads(n), y, i64(n))
+	n := y.DType.Words(y.Shape)
+	return call("slice.cu", "clear_words", threads(n), y, i64(n))
 }
 
 // overPart calls a kernel on each element of a part that lies at an offset along an axis of the whole.
 func overPart(kernel string, part, whole Tensor, axis, offset int) Call {
-	n, start := part.Shape.Size(), whole.At.Plus(offset*whole.Shape[axis+1:].Size())
-	return call("slice.cu", kernel, threads(n), part, start, i64(n), i64(part.Shape[axis:].Size()), i64(whole.Shape[axis:].Size()))
+	n, start := part.Shape.Size(), whole.element(offset*whole.Shape[axis+1:].Size())
+	return call("slice.cu", kernel, threads(n), part, start, part.narrow(), i64(n), i64(part.Shape[axis:].Size()), i64(whole.Shape[axis:].Size()))
 }
 
 // transpose writes a kernel for op's number of axes, in which a thread fetches one element of y.
@@ -46,7 +74,8 @@ func transpose(op *ir.Transpose, x, y Tensor) Work {
 		}
 		source = strings.Join(terms, " + ")
 	}
-	k.line("%s[i] = %s[%s];", k.param("float*", "y", y), k.param("const float*", "x", x), source)
+	pointer := map[ir.DType]string{ir.F32: "float*", ir.BF16: "unsigned short*"}[y.DType]
+	k.line("%s[i] = %s[%s];", k.param(pointer, "y", y), k.param("const "+pointer, "x", x), source)
 	return work(k.call(threads(sizes.Size())))
 }
 
@@ -70,7 +99,7 @@ func literal(op *ir.Literal, y Tensor) Work {
 
 func gather(table, ids, y Tensor) Work {
 	rows, n := y.rows()
-	return work(call("gather.cu", "gather", overRows(rows, n), y, table, ids, i64(rows), i32(n), i32(table.Shape[0])))
+	return work(call("gather.cu", "gather", overRows(rows, n), y, y.narrow(), table, table.narrow(), ids, i64(rows), i32(n), i32(table.Shape[0])))
 }
 
 // scatterStrip is the columns that a warp sums. cu/gather.cu explains the method.
@@ -90,7 +119,7 @@ func scatterAdd(x, ids, table Tensor, scratch Pointer) Work {
 	}
 	return Work{Scratch: rows*n + size*chunks, Commands: []Command{
 		call("gather.cu", "scatter_clear", threads(size*chunks), leaders, i64(size*chunks)),
-		call("gather.cu", "scatter_chunks", inStrips(rows), partial, leaders, x, ids, i32(rows), i32(n), i32(size), i32(chunks), i32(span)),
+		call("gather.cu", "scatter_chunks", inStrips(rows), partial, leaders, x, x.narrow(), ids, i32(rows), i32(n), i32(size), i32(chunks), i32(span)),
 		call("gather.cu", "scatter_leaders", inStrips(size), table, partial, leaders, i32(n), i32(size), i32(chunks)),
 	}}
 }

@@ -28,7 +28,7 @@ func lower(l Launch) Work {
 	case *plan.Fused:
 		return work(fused(op, l))
 	case ir.MatMul:
-		return matMul(op, in, out[0], l.Scratch)
+		return matMul(l, op)
 	case ir.BatchMatMul:
 		return batchMatMul(op, in, out[0], l.Scratch)
 	case *ir.Transpose:
@@ -66,7 +66,7 @@ func lower(l Launch) Work {
 	case ir.Slice:
 		return slice(op, in[0], out[0])
 	case *ir.Place:
-		return place(op, in, out[0])
+		return place(op, in, out[0], l.Scratch)
 	case ir.Normalize:
 		return normalize(op, in[0], out[0], out[1])
 	case ir.NormalizeGrad:

@@ -27,17 +27,17 @@ func (t Tensor) rows() (rows, n int) { return t.Shape.Leading().Size(), t.Shape.
 
 func argMax(x, y Tensor) Work {
 	rows, n := x.rows()
-	return work(call("reduce.cu", "argmax", overRows(rows, n), y, x, i64(rows), i32(n)))
+	return work(call("reduce.cu", "argmax", overRows(rows, n), y, x, x.narrow(), i64(rows), i32(n)))
 }
 
 func crossEntropy(op ir.CrossEntropy, logits, ids, loss, logTotal Tensor) Work {
 	rows, n := logits.rows()
-	return work(call("crossentropy.cu", "cross_entropy", overRows(rows, n), loss, logTotal, logits, ids, i64(rows), i32(n), f32(op.Smoothing)))
+	return work(call("crossentropy.cu", "cross_entropy", overRows(rows, n), loss, logTotal, logits, logits.narrow(), ids, i64(rows), i32(n), f32(op.Smoothing)))
 }
 
 func crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal, dy, dx Tensor) Work {
 	rows, n := logits.rows()
-	return work(call("crossentropy.cu", "cross_entropy_grad", overRows(rows, n), dx, logits, ids, logTotal, dy, i64(rows), i32(n), f32(op.Smoothing)))
+	return work(call("crossentropy.cu", "cross_entropy_grad", overRows(rows, n), dx, logits, logits.narrow(), ids, logTotal, dy, i64(rows), i32(n), f32(op.Smoothing)))
 }
 
 func normalize(op ir.Normalize, x, y, factors Tensor) Work {

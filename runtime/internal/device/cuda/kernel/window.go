@@ -37,6 +37,7 @@ func pool(l Launch, w ir.Window) Work {
 	for _, t := range slices.Concat(l.In, l.Out) {
 		operands = append(operands, t)
 	}
+	operands = append(operands, l.Out[0].narrow())
 	name := fmt.Sprintf("%s_%d", l.Op.Name(), pack)
 	return work(call("pool.cu", name, threads(result.Size()/pack), windowArgs(l, w, result, operands...)...))
 }

@@ -27,5 +27,8 @@ func (*Library) Connect(world.Group) (*Communicator, error) { return nil, errAbs
 // Start fails.
 func (*Communicator) Start(kernel.Start, unsafe.Pointer) error { return errAbsent }
 
+// Err fails.
+func (*Communicator) Err() error { return errAbsent }
+
 // Close fails.
 func (*Communicator) Close(bool) error { return errAbsent }

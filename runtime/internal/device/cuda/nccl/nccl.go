@@ -13,6 +13,7 @@ typedef struct {
 	__typeof__(ncclCommInitRank) *init;
 	__typeof__(ncclCommDestroy) *destroy;
 	__typeof__(ncclCommAbort) *abort;
+	__typeof__(ncclCommGetAsyncError) *async_error;
 	__typeof__(ncclAllReduce) *all_reduce;
 	__typeof__(ncclReduce) *reduce;
 	__typeof__(ncclBroadcast) *broadcast;
@@ -25,6 +26,11 @@ static ncclResult_t new_id(api f, ncclUniqueId *id) { return f.new_id(id); }
 static ncclResult_t init_rank(api f, ncclComm_t *c, int size, ncclUniqueId id, int rank) { return f.init(c, size, id, rank); }
 static ncclResult_t destroy(api f, ncclComm_t c) { return f.destroy(c); }
 static ncclResult_t abandon(api f, ncclComm_t c) { return f.abort(c); }
+
+static ncclResult_t async_error(api f, ncclComm_t c) {
+	ncclResult_t state = ncclSuccess, asked = f.async_error(c, &state);
+	return asked != ncclSuccess ? asked : state;
+}
 
 static ncclResult_t all_reduce(api f, uintptr_t x, uintptr_t y, size_t n, ncclComm_t c, void *stream) {
 	return f.all_reduce((void *)x, (void *)y, n, ncclFloat32, ncclSum, c, stream);
@@ -83,6 +89,7 @@ func load(folder string, major int) (*Library, error) {
 		init:           so.Function("ncclCommInitRank"),
 		destroy:        so.Function("ncclCommDestroy"),
 		abort:          so.Function("ncclCommAbort"),
+		async_error:    so.Function("ncclCommGetAsyncError"),
 		all_reduce:     so.Function("ncclAllReduce"),
 		reduce:         so.Function("ncclReduce"),
 		broadcast:      so.Function("ncclBroadcast"),
@@ -164,7 +171,16 @@ func (c *Communicator) Start(s kernel.Start, stream unsafe.Pointer) error {
 	}
 }
 
-// Close releases the communicator. After a failure it does not wait for what is under way.
+// Err returns the failure of a collective that was under way, which then never ends.
+func (c *Communicator) Err() error {
+	if err := c.library.check("a collective failed", C.async_error(c.library.api, c.comm)); err != nil {
+		return fmt.Errorf("%w; another rank has ended or cannot be reached, and NCCL_DEBUG=WARN says more", err)
+	}
+	return nil
+}
+
+// Close releases the communicator. After a failure it abandons what is under way.
+// Either way, it may not return until the other ranks have called it.
 func (c *Communicator) Close(failed bool) error {
 	if failed {
 		return c.library.check("ncclCommAbort", C.abandon(c.library.api, c.comm))

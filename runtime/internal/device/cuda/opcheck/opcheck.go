@@ -28,6 +28,8 @@ type Case struct {
 	over    []int // for the first results, the input that each overwrites
 	offset  int   // of every tensor in its allocation
 	updates bool  // as in device.Launch
+
+	inTypes, outTypes types
 }
 
 // A Result is the verdict on a case. Err is nil if it passed.
@@ -67,11 +69,12 @@ var rubbish = [2]float32{-12345.678, float32(math.NaN())}
 
 func (c Case) check(d, reference device.Device) error {
 	s := newSource(c.Name, reference)
-	in, err := s.values(c.in)
+	operands := c.inTypes.round(c.in)
+	in, err := s.values(operands)
 	if err != nil {
 		return err
 	}
-	want, err := s.apply(c.op, c.in)
+	want, err := s.apply(c.op, operands)
 	if err != nil {
 		return err
 	}
@@ -88,7 +91,7 @@ func (c Case) check(d, reference device.Device) error {
 	}
 	var errs []error
 	for i := range want {
-		if err := c.within.compare(got[0][i], want[i]); err != nil {
+		if err := c.within.compareAs(c.outTypes.of(i), got[0][i], want[i]); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", c.describe(i), err))
 		} else if at := firstChange(got[0][i], got[1][i]); at >= 0 {
 			errs = append(errs, fmt.Errorf("%s: element %d is %v in one run and %v in the next", c.describe(i), at, got[0][i][at], got[1][i][at]))
@@ -124,17 +127,17 @@ func (c Case) bind(d device.Device) (_ *binding, err error) {
 	}()
 	in := shapes(c.in)
 	l := device.Launch{Op: c.op, Updates: c.updates}
-	if l.In, err = b.allocate(in); err != nil {
+	if l.In, err = b.allocate(in, c.inTypes, 0); err != nil {
 		return nil, err
 	}
-	if l.Out, err = b.allocate(c.op.Infer(in)[len(c.over):]); err != nil {
+	if l.Out, err = b.allocate(c.op.Infer(in), c.outTypes, len(c.over)); err != nil {
 		return nil, err
 	}
 	for _, input := range slices.Backward(c.over) {
 		l.Out = slices.Insert(l.Out, 0, l.In[input])
 	}
 	b.routine.Launches = []device.Launch{l}
-	if l.Out[0].Shape.Size() == 1 {
+	if l.Out[0].Shape.Size() == 1 && l.Out[0].DType == ir.F32 {
 		b.routine.Report = l.Out[:1]
 	}
 	runner, err := d.Bind(b.routine)
@@ -145,14 +148,16 @@ func (c Case) bind(d device.Device) (_ *binding, err error) {
 	return b, nil
 }
 
-func (b *binding) allocate(shapes []ir.Shape) (tensors []device.Tensor, err error) {
-	for _, shape := range shapes {
-		buffer, err := b.device.Alloc(b.offset + shape.Size())
+// allocate returns a tensor for each shape from the first on.
+func (b *binding) allocate(shapes []ir.Shape, types types, first int) (tensors []device.Tensor, err error) {
+	for i := first; i < len(shapes); i++ {
+		end := b.offset + types.of(i).Words(shapes[i])
+		buffer, err := b.device.Alloc(end)
 		if err != nil {
 			return nil, err
 		}
 		b.allocations = append(b.allocations, buffer)
-		tensors = append(tensors, device.Tensor{Shape: shape, Buffer: buffer.Slice(b.offset, b.offset+shape.Size())})
+		tensors = append(tensors, device.Tensor{Shape: shapes[i], Buffer: buffer.Slice(b.offset, end), DType: types.of(i)})
 	}
 	return tensors, nil
 }
@@ -170,10 +175,10 @@ func (b *binding) free() {
 func (b *binding) run(in [][]float32, rubbish float32) (results [][]float32, err error) {
 	l := b.routine.Launches[0]
 	for _, t := range l.Out {
-		t.Buffer.Write(slices.Repeat([]float32{rubbish}, t.Shape.Size()))
+		write(t, slices.Repeat([]float32{rubbish}, t.Shape.Size()))
 	}
 	for i, t := range l.In {
-		t.Buffer.Write(in[i])
+		write(t, in[i])
 	}
 	if err := b.runner.Start(nil); err != nil {
 		return nil, err
@@ -184,13 +189,13 @@ func (b *binding) run(in [][]float32, rubbish float32) (results [][]float32, err
 	}
 	report = slices.Clone(report)
 	for _, t := range l.Out {
-		results = append(results, slices.Clone(t.Buffer.Read()))
+		results = append(results, slices.Clone(t.Values()))
 	}
 	if want := results[0][:len(b.routine.Report)]; len(report) != len(want) || firstChange(report, want) >= 0 {
 		return nil, fmt.Errorf("the report is %v, want %v", report, want)
 	}
 	for i, t := range l.In {
-		if at := firstChange(in[i], t.Buffer.Read()); at >= 0 && !slices.Contains(b.over, i) {
+		if at := firstChange(in[i], t.Values()); at >= 0 && !slices.Contains(b.over, i) {
 			return nil, fmt.Errorf("element %d of input %d was overwritten", at, i)
 		}
 	}

@@ -42,7 +42,9 @@ func mustPass(t *testing.T, cases []Case, open func() (device.Device, error)) {
 
 // The assembly has other formulas and another order of sums than the reference,
 // so it shows that a sound device can meet the tolerances.
-func TestAssemblyPasses(t *testing.T) { mustPass(t, Cases(), openCPU) }
+func TestAssemblyPasses(t *testing.T) {
+	mustPass(t, slices.DeleteFunc(Cases(), func(c Case) bool { return c.inTypes != nil || c.outTypes != nil }), openCPU)
+}
 
 // A faulty device spoils each run of the CPU.
 type faulty struct {

@@ -30,6 +30,7 @@ func Cases() []Case {
 	t.images()
 	t.sequences()
 	t.bfloat16()
+	t.stored()
 	return t
 }
 
@@ -79,6 +80,7 @@ func LargeCases() []Case {
 		t.matmul(ir.Epilogue{}, 70001, 9, 10)
 		t.conv(ir.Shape{256, 14, 14, 20}, square(5, 1, true), 50)
 	})
+	t.storedLarge()
 	return t
 }
 

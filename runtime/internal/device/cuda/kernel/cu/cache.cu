@@ -9,7 +9,7 @@ extern "C" __global__ void __launch_bounds__(kBlock)
 
 // x [B steps width], which has size elements -> cache [B capacity width].
 extern "C" __global__ void __launch_bounds__(kBlock)
-    store(float* __restrict__ cache, const float* __restrict__ x, const float* __restrict__ starts,
+    store_rows(float* __restrict__ cache, const float* __restrict__ x, const float* __restrict__ starts,
           const float* __restrict__ lengths, i64 size, int steps, int capacity, int width) {
   const i64 i = thread_index();
   if (i >= size) return;

@@ -3,18 +3,19 @@
 
 // logits [rows n], ids [rows] -> loss, log_total [rows]. It reads the logits once:
 // each thread keeps its sum relative to the largest logit that it has seen.
-extern "C" __global__ void __launch_bounds__(kMaxGroup)
-    cross_entropy(float* __restrict__ loss, float* __restrict__ log_total, const float* __restrict__ logits,
-                  const float* __restrict__ ids, i64 rows, int n, float smoothing) {
+template <class T>
+__device__ __forceinline__ void cross_entropy_of(float* __restrict__ loss, float* __restrict__ log_total,
+                                                 const T* __restrict__ logits, const float* __restrict__ ids, i64 rows,
+                                                 int n, float smoothing) {
   const i64 row = group_row();
   if (row >= rows) return;
   logits += row * n;
 
   float seen = -3.402823466e38f;  // finite, so that a logit of -inf adds 0 and not NaN
   float sum = 0.0f, deviations = 0.0f;
-  const float first = logits[0];  // Logits that are all far from 0 would swamp their sum.
+  const float first = load(logits);  // Logits that are all far from 0 would swamp their sum.
   for_columns(n, [&](int j) {
-    const float x = logits[j];
+    const float x = load(logits + j);
     const float ratio = expf(-fabsf(x - seen));
     sum = x > seen ? sum * ratio + 1.0f : sum + ratio;
     seen = fmaxf(seen, x);
@@ -27,20 +28,28 @@ extern "C" __global__ void __launch_bounds__(kMaxGroup)
   if (threadIdx.x == 0) {
     const float id = ids[row];
     log_total[row] = largest + log_sum;
-    loss[row] = in_range(id, n) ? log_sum - (1.0f - smoothing) * (logits[(int)id] - largest) - smoothing * mean
+    loss[row] = in_range(id, n) ? log_sum - (1.0f - smoothing) * (load(logits + (int)id) - largest) - smoothing * mean
                                 : not_a_number();
   }
 }
 
+extern "C" __global__ void __launch_bounds__(kMaxGroup)
+    cross_entropy(float* loss, float* log_total, const void* logits, int narrow, const float* ids, i64 rows, int n,
+                  float smoothing) {
+  with_type(logits, narrow, [&](auto* x) { cross_entropy_of(loss, log_total, x, ids, rows, n, smoothing); });
+}
+
 // logits [rows n]; ids, log_total, dy [rows] -> dx [rows n], which may be logits.
 extern "C" __global__ void __launch_bounds__(kMaxGroup)
-    cross_entropy_grad(float* dx, const float* logits, const float* ids, const float* log_total, const float* dy,
-                       i64 rows, int n, float smoothing) {
+    cross_entropy_grad(void* dx, const void* logits, int narrow, const float* ids, const float* log_total,
+                       const float* dy, i64 rows, int n, float smoothing) {
   const i64 row = group_row();
   if (row >= rows) return;
   const int label = index_or_none(ids[row], n);
   const float shift = log_total[row], scale = dy[row];
-  logits += row * n;
   const float other = smoothing / n, own = 1.0f - smoothing + other;
-  map_columns(dx + row * n, n, [&](int j) { return scale * (expf(logits[j] - shift) - (j == label ? own : other)); });
+  with_type(dx, narrow, [&](auto* to) {
+    const auto* x = like(to, logits) + row * n;
+    map_columns(to + row * n, n, [&](int j) { return scale * (expf(load(x + j) - shift) - (j == label ? own : other)); });
+  });
 }

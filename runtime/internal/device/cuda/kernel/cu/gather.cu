@@ -9,12 +9,13 @@ extern "C" __global__ void __launch_bounds__(kBlock) iota(float* y, i64 n) {
 
 // table [size n], ids [rows] -> y [rows n], a group for each row.
 extern "C" __global__ void __launch_bounds__(kMaxGroup)
-    gather(float* __restrict__ y, const float* __restrict__ table, const float* __restrict__ ids, i64 rows, int n,
-           int size) {
+    gather(void* y, int y_narrow, const void* table, int table_narrow, const float* ids, i64 rows, int n, int size) {
   const i64 row = group_row();
   if (row >= rows) return;
   const i64 id = index_or_none(ids[row], size);
-  map_columns(y + row * n, n, [&](int j) { return id < 0 ? not_a_number() : table[id * n + j]; });
+  with_type(y, y_narrow, [&](auto* to) {
+    map_columns(to + row * n, n, [&](int j) { return id < 0 ? not_a_number() : load_either(table, table_narrow, id * n + j); });
+  });
 }
 
 // The scatter needs neither atomics nor a sort. Its rows are split into at most 32
@@ -33,14 +34,15 @@ struct Strip {
   static __device__ __forceinline__ int column(int c) { return blockIdx.y * kStrip + c * kWarp + threadIdx.x; }
 
   // Adds the rows of x [. n] that the lanes name, in the lanes' order; -1 names none.
-  __device__ __forceinline__ void add(const float* __restrict__ x, int n, int named) {
+  template <class T>
+  __device__ __forceinline__ void add(const T* __restrict__ x, int n, int named) {
     constexpr int kAhead = 4;  // rows whose loads are in flight together
     for (unsigned left = __ballot_sync(kAllLanes, named >= 0); left != 0;) {
 #pragma unroll
       for (int k = 0; k < kAhead; ++k, left &= left - 1) {
         const i64 row = __shfl_sync(kAllLanes, named, left != 0 ? __ffs(left) - 1 : 0);
 #pragma unroll
-        for (int c = 0; c < kPerLane; ++c) sums[c] += left != 0 && column(c) < n ? x[row * n + column(c)] : 0.0f;
+        for (int c = 0; c < kPerLane; ++c) sums[c] += left != 0 && column(c) < n ? load(x + row * n + column(c)) : 0.0f;
       }
     }
   }
@@ -62,7 +64,7 @@ extern "C" __global__ void __launch_bounds__(kBlock) scatter_clear(int* leaders,
 // x [rows n], ids [rows] -> the leaders' rows of partial [rows n], and their
 // indices in leaders [size chunks]. A chunk has span rows, a multiple of 32.
 extern "C" __global__ void __launch_bounds__(kBlock)
-    scatter_chunks(float* __restrict__ partial, int* __restrict__ leaders, const float* __restrict__ x,
+    scatter_chunks(float* __restrict__ partial, int* __restrict__ leaders, const void* x, int narrow,
                    const float* __restrict__ ids, int rows, int n, int size, int chunks, int span) {
   if (group_row() >= rows) return;
   const int row = (int)group_row(), chunk = row / span;
@@ -75,7 +77,7 @@ extern "C" __global__ void __launch_bounds__(kBlock)
     const int other = first + threadIdx.x;
     const bool same = other < end && index_or_none(ids[other], size) == id;
     if (__any_sync(kAllLanes, same && other < row)) return;
-    strip.add(x, n, same ? other : -1);
+    with_type(x, narrow, [&](auto* terms) { strip.add(terms, n, same ? other : -1); });
   }
   strip.store(partial + (i64)row * n, n);
   if (blockIdx.y == 0 && threadIdx.x == 0) leaders[(i64)id * chunks + chunk] = row;

@@ -1,11 +1,11 @@
 // Pooling of x [B H W C] to y [B OH OW C], and its gradient. A thread makes N adjacent
 // channels of one pixel of the result, so accesses coalesce and no two threads add
 // into one element. Tensors have fewer than 2^31 elements.
-#include "pack.cuh"
+#include "typed.cuh"
 #include "window.cuh"
 
-template <class Fold, int N>
-__device__ __forceinline__ void pool(const Window& win, const float* x, float* y) {
+template <class Fold, int N, class T>
+__device__ __forceinline__ void pool(const Window& win, const T* x, T* y) {
   const Cell c = own_cell<N>(win, win.h.out, win.w.out);
   if (!c.exists) return;
   Pack<N> folded;
@@ -35,9 +35,9 @@ __device__ __forceinline__ unsigned equal_channels(Pack<N> a, Pack<N> b) {
 
 // Returns a bit for each channel in which the cell is the first largest element of
 // the window at an output pixel.
-template <int N>
+template <int N, class T>
 __device__ __forceinline__ unsigned winning_channels(const Window& win, const Cell& c, int out_row, int out_column,
-                                                     const float* x, const float* y) {
+                                                     const T* x, const T* y) {
   const Pack<N> largest = load_pack<N>(y + output_offset(win, c, out_row, out_column));
   unsigned wins = equal_channels(load_pack<N>(x + c.offset), largest);
   const int left = win.w.start(out_column), right = min(left + win.w.size, win.w.in);
@@ -51,9 +51,8 @@ __device__ __forceinline__ unsigned winning_channels(const Window& win, const Ce
 }
 
 // Gathers dx from the windows that cover each pixel. Only a max pool reads x and y.
-template <bool kMax, int N>
-__device__ __forceinline__ void pool_grad(const Window& win, const float* dy, const float* x, const float* y,
-                                          float* dx) {
+template <bool kMax, int N, class T>
+__device__ __forceinline__ void pool_grad(const Window& win, const T* dy, const T* x, const T* y, T* dx) {
   const Cell c = own_cell<N>(win, win.h.in, win.w.in);
   if (!c.exists) return;
   Pack<N> sum = {};
@@ -70,20 +69,22 @@ __device__ __forceinline__ void pool_grad(const Window& win, const float* dy, co
   store_pack(dx + c.offset, sum);
 }
 
-#define POOL_KERNELS(N)                                                                                        \
-  extern "C" __global__ void __launch_bounds__(kBlock) pool_add_##N(WINDOW_PARAMS, const float* x, float* y) { \
-    pool<Sum, N>(WINDOW, x, y);                                                                                \
-  }                                                                                                            \
-  extern "C" __global__ void __launch_bounds__(kBlock) pool_max_##N(WINDOW_PARAMS, const float* x, float* y) { \
-    pool<Max, N>(WINDOW, x, y);                                                                                \
-  }                                                                                                            \
-  extern "C" __global__ void __launch_bounds__(kBlock)                                                         \
-      pool_add_grad_##N(WINDOW_PARAMS, const float* dy, float* dx) {                                           \
-    pool_grad<false, N>(WINDOW, dy, nullptr, nullptr, dx);                                                     \
-  }                                                                                                            \
-  extern "C" __global__ void __launch_bounds__(kBlock)                                                         \
-      pool_max_grad_##N(WINDOW_PARAMS, const float* dy, const float* x, const float* y, float* dx) {           \
-    pool_grad<true, N>(WINDOW, dy, x, y, dx);                                                                  \
+#define POOL_KERNELS(N)                                                                                               \
+  extern "C" __global__ void __launch_bounds__(kBlock)                                                                \
+      pool_add_##N(WINDOW_PARAMS, const void* x, void* y, int narrow) {                                               \
+    with_type(y, narrow, [&](auto* to) { pool<Sum, N>(WINDOW, like(to, x), to); });                                   \
+  }                                                                                                                   \
+  extern "C" __global__ void __launch_bounds__(kBlock)                                                                \
+      pool_max_##N(WINDOW_PARAMS, const void* x, void* y, int narrow) {                                               \
+    with_type(y, narrow, [&](auto* to) { pool<Max, N>(WINDOW, like(to, x), to); });                                   \
+  }                                                                                                                   \
+  extern "C" __global__ void __launch_bounds__(kBlock)                                                                \
+      pool_add_grad_##N(WINDOW_PARAMS, const void* dy, void* dx, int narrow) {                                        \
+    with_type(dx, narrow, [&](auto* to) { pool_grad<false, N>(WINDOW, like(to, dy), to, to, to); });                  \
+  }                                                                                                                   \
+  extern "C" __global__ void __launch_bounds__(kBlock)                                                                \
+      pool_max_grad_##N(WINDOW_PARAMS, const void* dy, const void* x, const void* y, void* dx, int narrow) {          \
+    with_type(dx, narrow, [&](auto* to) { pool_grad<true, N>(WINDOW, like(to, dy), like(to, x), like(to, y), to); }); \
   }
 
 POOL_KERNELS(1)

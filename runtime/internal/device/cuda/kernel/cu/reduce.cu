@@ -74,12 +74,12 @@ extern "C" __global__ void __launch_bounds__(kMaxTile)
 
 // x [rows n] -> y [rows]: the index of the first largest, or -1 for a row with a NaN.
 extern "C" __global__ void __launch_bounds__(kMaxGroup)
-    argmax(float* __restrict__ y, const float* __restrict__ x, i64 rows, int n) {
+    argmax(float* y, const void* x, int narrow, i64 rows, int n) {
   const i64 row = group_row();
   if (row >= rows) return;
-  x += row * n;
-  const float largest = fold_columns<Max>(n, [&](int j) { return x[j]; });
-  const float first = -fold_columns<Max>(n, [&](int j) { return x[j] == largest ? -(float)j : -infinity(); });
+  const auto at = [&](int j) { return load_either(x, narrow, row * n + j); };
+  const float largest = fold_columns<Max>(n, at);
+  const float first = -fold_columns<Max>(n, [&](int j) { return at(j) == largest ? -(float)j : -infinity(); });
   if (threadIdx.x == 0) y[row] = largest == largest ? first : -1.0f;
 }
 

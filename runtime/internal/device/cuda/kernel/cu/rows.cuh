@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common.cuh"
+#include "typed.cuh"
 
 constexpr int kMaxGroup = 512;  // maxGroup in rows.go
 
@@ -35,8 +36,8 @@ __device__ __forceinline__ float fold_columns(int n, Term term) {
 // Sets y[j] = value(j) over the columns [0, n), as a group. value(j) may read y[j].
 // Since the compiler cannot then move a load ahead of a store, a thread works out
 // several values before it stores any.
-template <class Value>
-__device__ __forceinline__ void map_columns(float* y, int n, Value value) {
+template <class T, class Value>
+__device__ __forceinline__ void map_columns(T* y, int n, Value value) {
   constexpr int kAhead = 4;
   const int group = blockDim.x;
   for (int j = threadIdx.x; j < n; j += kAhead * group) {
@@ -45,7 +46,7 @@ __device__ __forceinline__ void map_columns(float* y, int n, Value value) {
     for (int k = 0; k < kAhead; ++k) values[k] = j + k * group < n ? value(j + k * group) : 0.0f;
 #pragma unroll
     for (int k = 0; k < kAhead; ++k) {
-      if (j + k * group < n) y[j + k * group] = values[k];
+      if (j + k * group < n) store(y + j + k * group, values[k]);
     }
   }
 }
