@@ -17,6 +17,8 @@ type Set struct {
 	Members []Member   // sorted by name
 	// OwnSteps means that a member's schedules do not count the steps of the others.
 	OwnSteps bool
+	// ForGPU means that steps are planned as suits a GPU. That changes only the order of sums.
+	ForGPU bool
 
 	multi     *MultiTask // nil if the root is the only member
 	scheduler Scheduler

@@ -6,9 +6,16 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// bucketSize is the number of elements that is worth an exchange of its own.
+// BucketSizes are the numbers of elements that are worth an exchange of their own.
 // Smaller tensors are copied together until they have as many.
-const bucketSize = 1 << 15
+type BucketSizes struct{ gradients, weights int }
+
+var (
+	mpiBuckets = BucketSizes{1 << 15, 1 << 15}
+	// NCCLBuckets suit links so fast that only tens of megabytes hide the start of a
+	// collective. No pass overlaps the sending of weights, so those wait for more.
+	NCCLBuckets = BucketSizes{1 << 23, 1 << 25}
+)
 
 // A bucket is variables of one owner that are exchanged together.
 type bucket struct {
@@ -20,13 +27,14 @@ type bucket struct {
 
 // buckets fills a bucket for each owner, and starts those that are full.
 type buckets struct {
+	full          int // elements
 	start         func(*bucket) ir.Pending
 	open, started []*bucket
 }
 
 func (bs *buckets) add(owner int, variable *ir.Node) {
 	size := variable.Shape.Size()
-	if size >= bucketSize {
+	if size >= bs.full {
 		bs.send(&bucket{owner: owner, members: []*ir.Node{variable}, size: size})
 		return
 	}
@@ -35,7 +43,7 @@ func (bs *buckets) add(owner int, variable *ir.Node) {
 		i, bs.open = len(bs.open), append(bs.open, &bucket{owner: owner})
 	}
 	b := bs.open[i]
-	if b.members, b.size = append(b.members, variable), b.size+size; b.size >= bucketSize {
+	if b.members, b.size = append(b.members, variable), b.size+size; b.size >= bs.full {
 		bs.open = slices.Delete(bs.open, i, i+1)
 		bs.send(b)
 	}

@@ -29,6 +29,7 @@ type VariablePlacement struct {
 // A Placement says where each variable of a model is kept. It is the same on every rank.
 type Placement struct {
 	Variables map[string]VariablePlacement // by path
+	Buckets   BucketSizes                  // those for MPI, unless they are changed
 
 	cluster *cluster.Cluster
 	sharded bool // some variable is sharded
@@ -48,7 +49,7 @@ func Place(c *cluster.Cluster, variables []*ir.Variable) (*Placement, error) {
 	for _, v := range variables {
 		trained[v.Path] = trained[v.Path] || len(v.Learners) > 0
 	}
-	p, placer := &Placement{Variables: map[string]VariablePlacement{}, cluster: c}, cluster.NewPlacer(c.Size())
+	p, placer := &Placement{Variables: map[string]VariablePlacement{}, Buckets: mpiBuckets, cluster: c}, cluster.NewPlacer(c.Size())
 	for _, v := range variables {
 		if _, placed := p.Variables[v.Path]; placed || v.Transient {
 			continue

@@ -13,6 +13,7 @@ import (
 // backward pass reaches them. Each exchange starts within that pass.
 func (s *Step) Reduce(variables, grads []*ir.Node) []*ir.Node {
 	r := reduction{Step: s, local: map[*ir.Node]*ir.Node{}, reduced: map[*ir.Node]*ir.Node{}}
+	r.owned.full = s.Buckets.gradients
 	r.owned.start = func(b *bucket) ir.Pending { return s.all.Reduce(b.pack(r.local), b.owner) }
 	gradOf := map[*ir.Node]*ir.Node{}
 	for i, variable := range variables {

@@ -36,7 +36,7 @@ func (p *Placement) NewStep(g *ir.Graph, rank int, share input.Share, rows int) 
 	for other := range p.cluster.Size() {
 		s.all.Ranks = append(s.all.Ranks, other)
 	}
-	s.outbox.start = s.broadcast
+	s.outbox = buckets{full: p.Buckets.weights, start: s.broadcast}
 	return s
 }
 

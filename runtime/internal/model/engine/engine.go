@@ -73,7 +73,9 @@ func New(t task.Task, d device.Device) (*Engine, error) { return open(t, d, nil)
 // Empty returns an engine that has planned nothing yet, for those who do not train:
 // see [Engine.UseWeights]. It owns d.
 func Empty(t task.Task, d device.Device) *Engine {
-	return &Engine{tasks: multitask.Of(t), device: d, session: device.NewSession(d), stored: map[string]shard.VariablePlacement{}}
+	tasks := multitask.Of(t)
+	_, tasks.ForGPU = d.(device.Card)
+	return &Engine{tasks: tasks, device: d, session: device.NewSession(d), stored: map[string]shard.VariablePlacement{}}
 }
 
 func open(t task.Task, d device.Device, w world.World) (*Engine, error) {

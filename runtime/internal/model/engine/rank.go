@@ -60,6 +60,9 @@ func place(tasks *multitask.Set, whole []*step, footprint Footprint) (*shard.Pla
 		variables = append(variables, s.plan.Variables...)
 	}
 	placement, err := shard.Place(&tasks.Root.Cluster, variables)
+	if err == nil && tasks.ForGPU {
+		placement.Buckets = shard.NCCLBuckets
+	}
 	if err != nil || footprint.Unknown {
 		return placement, err
 	}
