@@ -13,7 +13,7 @@ import (
 	"github.com/lingo/lingo/internal/codetree"
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime"
-	"github.com/lingo/lingo/runtime/layer"
+	"github.com/lingo/lingo/runtime/task"
 	"github.com/lingo/lingo/starlark"
 )
 
@@ -167,7 +167,7 @@ func paramAt(root *params.Params, path params.Path) (param string, holder *param
 
 // canonical returns the resolved Params, without the names that are default ones.
 func canonical(e *runtime.Experiment) *params.Params {
-	return params.Inherit(e.Minimal(), layer.RootDefaults())
+	return params.Inherit(e.Minimal(), task.RootDefaults(e.Minimal()))
 }
 
 // differences is [params.Diff], less the files that only have another name.

@@ -37,7 +37,7 @@ type Base struct {
 	ParamsInit           graph.Initializer `param:"params_init,inherit" doc:"Draws the first values of weights. None means as the parent, and XavierInit() at the root."`
 	RandomSeed           *int              `param:"random_seed,inherit" affects:"data" doc:"Seeds weights and noise. None means as the parent, and 0 at the root."`
 	VN                   *VariationalNoise `param:"vn,inherit" affects:"updates" doc:"Noise that training adds to weights. None means as the parent, and as train.vn_std says at the root."`
-	FpropDtype           *string           `param:"fprop_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"What the operands of matmuls and convolutions are rounded to, forward and backward. Weights and sums stay float32. None means as the parent, and float32 at the root."`
+	FpropDtype           *string           `param:"fprop_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"What the operands of matmuls and convolutions are rounded to, forward and backward. Weights and sums stay float32. None means as the parent, and as storage_dtype at the root."`
 	SkipLpRegularization *bool             `param:"skip_lp_regularization,inherit" doc:"Exempts variables from L1, L2 and weight decay. None means as the parent, and False at the root."`
 	Trainable            *bool             `param:"trainable,inherit" affects:"optimizer" doc:"Whether training changes the weights and the statistics. None means as the parent, and True at the root."`
 	LoRA                 *LoRA             `param:"lora" doc:"Gives this layer's own matrices low-rank adapters, which train whatever trainable says. The layers within it have a lora of their own."`

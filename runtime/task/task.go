@@ -140,11 +140,12 @@ func Mean(name string, values graph.Tensor) Metric {
 // Base holds the params that every task has.
 type Base struct {
 	layer.Base
-	Cluster    cluster.Cluster        `param:"cluster" affects:"updates" doc:"Where the experiment runs."`
-	Input      map[string]input.Input `param:"input" affects:"data" doc:"The data, by split. \"train\" trains, and the others are evaluated. Required, unless another task feeds this one."`
-	Train      *Train                 `param:"train" doc:"How to train. None for a task that is not trained."`
-	Eval       Eval                   `param:"eval,operational" doc:"How to evaluate."`
-	Pretrained *Pretrained            `param:"pretrained" affects:"start" doc:"The published weights that the task starts from. The functions of the library's models set it."`
+	Cluster      cluster.Cluster        `param:"cluster" affects:"updates" doc:"Where the experiment runs."`
+	Input        map[string]input.Input `param:"input" affects:"data" doc:"The data, by split. \"train\" trains, and the others are evaluated. Required, unless another task feeds this one."`
+	Train        *Train                 `param:"train" doc:"How to train. None for a task that is not trained."`
+	Eval         Eval                   `param:"eval,operational" doc:"How to evaluate."`
+	Pretrained   *Pretrained            `param:"pretrained" affects:"start" doc:"The published weights that the task starts from. The functions of the library's models set it."`
+	StorageDtype *string                `param:"storage_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"How activations and their gradients are stored between matmuls. \"bfloat16\" about halves their memory, and is then the default of fprop_dtype too. Weights, losses and ids stay float32. None means as the parent, and float32 at the root."`
 }
 
 // TaskBase returns b, so that embedding a Base provides the method.
@@ -159,7 +160,7 @@ func (b *Base) Validate() error {
 	case b.Train != nil && b.Input[TrainSplit] == nil:
 		return b.Errorf("input", "has no split named %q to train on", TrainSplit)
 	}
-	return nil
+	return b.checkStorage()
 }
 
 // CheckHeld refuses the params of t that have no effect within another task, whose class is holder.

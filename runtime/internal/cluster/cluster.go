@@ -28,7 +28,7 @@ type Cluster struct {
 	Mesh          map[string]int    `param:"mesh,operational" min:"1" doc:"Arranges the workers in named dimensions, whose sizes multiply to their number. The last in alphabetical order varies fastest."`
 	Layout        map[string]string `param:"layout,operational" doc:"Maps the name of a weight's dimension, such as in, out or vocab, to the dimension of the mesh that it is sharded over."`
 	MasterDtype   string            `param:"master_dtype" choices:"float32,bfloat16" doc:"The precision of sharded variables in checkpoints."`
-	SliceDtype    string            `param:"slice_dtype" choices:"float32" doc:"The precision of sharded variables during training, regardless of master_dtype."`
+	SliceDtype    string            `param:"slice_dtype" affects:"precision" choices:"float32,bfloat16" doc:"The precision in which ranks exchange and read sharded variables, regardless of master_dtype. Updates go to float32 slices."`
 }
 
 // Validate refuses jobs and layouts that no run could honour.
@@ -44,6 +44,8 @@ func (c *Cluster) Validate() error {
 		return c.Evaler.Errorf("allow_tf32", "the evaler computes as the workers do; set worker.allow_tf32")
 	case (len(c.Layout) == 0 || c.Size() == 1) && c.MasterDtype == BFloat16:
 		return c.Errorf("master_dtype", "applies to sharded variables, and there are none; set mesh and layout")
+	case (len(c.Layout) == 0 || c.Size() == 1) && c.SliceDtype == BFloat16:
+		return c.Errorf("slice_dtype", "applies to sharded variables, and there are none; set mesh and layout")
 	}
 	return c.validateMesh()
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/internal/store/rundir"
 	"github.com/lingo/lingo/runtime/internal/usage"
-	"github.com/lingo/lingo/runtime/layer"
+	"github.com/lingo/lingo/runtime/task"
 	"github.com/lingo/lingo/starlark"
 )
 
@@ -130,11 +130,15 @@ func (s *Source) locate(path string) (string, error) {
 }
 
 // Resolved returns a copy of the Params with inherited values filled in.
-func (c Config) Resolved() *params.Params { return params.Inherit(c.Params, layer.RootDefaults()) }
+func (c Config) Resolved() *params.Params {
+	return params.Inherit(c.Params, task.RootDefaults(c.Params))
+}
 
 // Minimal returns a copy of the Params without the values that would be the same
 // if they were left out. It is the form in which to compare experiments.
-func (c Config) Minimal() *params.Params { return params.Minimal(c.Params, layer.RootDefaults()) }
+func (c Config) Minimal() *params.Params {
+	return params.Minimal(c.Params, task.RootDefaults(c.Params))
+}
 
 // With returns c with other Params.
 func (c Config) With(p *params.Params) Config {

@@ -34,6 +34,8 @@ type Collective struct {
 	Group    Group
 	Root     int   // a rank, for the exchanges that have one
 	Whole    Shape // the larger of the input and the result
+	// DType is that of both. Only an AllGather has another than F32, and then each rank gives whole words.
+	DType DType
 }
 
 func (*Collective) flat() {}
@@ -66,7 +68,7 @@ func (op *Collective) SentBytes() int64 {
 	if op.Exchange == AllReduce {
 		passes = 2
 	}
-	return passes * 4 * int64(op.Whole.Size()) * (ranks - 1) / ranks
+	return passes * op.DType.Bytes(op.Whole) * (ranks - 1) / ranks
 }
 
 // Wait is the result of a Collective, its input, once that has ended.
@@ -83,7 +85,7 @@ type Pending struct{ start *Node }
 func (p Pending) Wait() *Node { return Apply(Wait{p.start.Op.(*Collective)}, p.start) }
 
 func (gr Group) start(e Exchange, x *Node, root int) Pending {
-	return Pending{Apply(&Collective{e, gr, root, x.Shape}, x)}
+	return Pending{Apply(&Collective{e, gr, root, x.Shape, F32}, x)}
 }
 
 // AllReduce gives every rank the sum of x over the ranks.
@@ -94,7 +96,7 @@ func (gr Group) Reduce(x *Node, root int) Pending { return gr.start(ReduceToRoot
 
 // Broadcast gives every rank the root's x, which has the given shape. Elsewhere x is not read.
 func (gr Group) Broadcast(g *Graph, shape Shape, x *Node, root int) Pending {
-	op := &Collective{BroadcastFromRoot, gr, root, shape}
+	op := &Collective{BroadcastFromRoot, gr, root, shape, F32}
 	if gr.Self != root {
 		return Pending{g.Add(op)}
 	}
@@ -103,7 +105,7 @@ func (gr Group) Broadcast(g *Graph, shape Shape, x *Node, root int) Pending {
 
 // AllGather gives every rank the x of each, along a new first axis.
 func (gr Group) AllGather(x *Node) Pending {
-	return Pending{Apply(&Collective{AllGather, gr, 0, slices.Concat(Shape{len(gr.Ranks)}, x.Shape)}, x)}
+	return Pending{Apply(&Collective{AllGather, gr, 0, slices.Concat(Shape{len(gr.Ranks)}, x.Shape), x.DType}, x)}
 }
 
 // ReduceScatter gives the group's i-th rank the sum of x[i] over the ranks.

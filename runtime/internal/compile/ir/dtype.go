@@ -100,11 +100,13 @@ func (n *Node) ResultType(i int) DType {
 	return n.SideTypes[i-1]
 }
 
-// givenType returns the type of a node that shows memory which is already there. Any
+// givenType returns the type of a node whose op or input says what it is. Any
 // other node is F32 until its DType is set.
 func givenType(op Op, inputs []*Node) DType {
 	switch op := op.(type) {
 	case *Variable:
+		return op.DType
+	case *Collective:
 		return op.DType
 	case Reshape, StopGradient, Wait:
 		return inputs[0].DType

@@ -3,6 +3,7 @@ package shard
 import (
 	"slices"
 
+	"github.com/lingo/lingo/runtime/internal/cluster"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
@@ -81,7 +82,7 @@ func (r *rewriter) recompute(n *ir.Node) *ir.Node {
 	case r.inPass[n] != nil:
 	case slice != nil:
 		slice, r.to.Owner = r.copy(slice), n.Owner
-		r.inPass[n] = newStacking(r.placementOf(n).Sharding, r.all.Self).gather(slice)
+		r.inPass[n] = newStacking(r.placementOf(n).Sharding, r.all.Self).gather(r.asRead(slice))
 	case len(n.Inputs) == 0 || n.Shape.Size() == 1:
 		return r.copy(n)
 	default:
@@ -94,4 +95,12 @@ func (r *rewriter) add(n *ir.Node, input func(*ir.Node) *ir.Node) *ir.Node {
 	inputs := ir.Map(n.Inputs, input)
 	r.to.Owner = n.Owner
 	return r.to.Add(n.Op, inputs...)
+}
+
+// asRead returns a float32 slice in the type that the passes read.
+func (r *rewriter) asRead(slice *ir.Node) *ir.Node {
+	if r.cluster.SliceDtype != cluster.BFloat16 {
+		return slice
+	}
+	return slice.Cast(ir.BF16)
 }

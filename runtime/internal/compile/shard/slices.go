@@ -80,11 +80,14 @@ func (st stacking) scatter(whole *ir.Node) ir.Pending {
 	return st.group.ReduceScatter(whole.Reshape(st.split).Transpose(st.order...).Reshape(st.stack))
 }
 
-// gather returns the whole of which each rank of the group has a slice.
+// gather returns, in float32, the whole of which each rank of the group has a slice.
 func (st stacking) gather(slice *ir.Node) *ir.Node {
 	shape, back := make(ir.Shape, len(st.order)), make([]int, len(st.order))
 	for i, axis := range st.order {
 		shape[i], back[axis] = st.split[axis], i
 	}
-	return st.group.AllGather(slice).Wait().Reshape(shape).Transpose(back...).Reshape(st.whole)
+	if slice.Shape.Size()%2 == 1 { // Ranks exchange whole words.
+		slice = slice.Cast(ir.F32)
+	}
+	return st.group.AllGather(slice).Wait().Cast(ir.F32).Reshape(shape).Transpose(back...).Reshape(st.whole)
 }

@@ -98,14 +98,9 @@ func (d *Device) roomForWords(a, b operand) []tensor {
 		shape[f.axis] = d.kernels.Bfloat16().Words(shape[f.axis])
 		return shape
 	}
-	first, second := shapeOf(a), shapeOf(b)
-	start := roundUp(first.Size(), lineFloats)
-	end := start + second.Size()
-	if end > len(d.wordRoom) {
-		// Earlier launches keep the room that they have. Doubling bounds that waste.
-		d.wordRoom = alignedFloats(max(end, 2*len(d.wordRoom)))
-	}
-	return []tensor{{shape: first, data: d.wordRoom[:first.Size()]}, {shape: second, data: d.wordRoom[start:end]}}
+	words := []tensor{{shape: shapeOf(a)}, {shape: shapeOf(b)}}
+	d.wordRoom.lend(&words[0], &words[1])
+	return words
 }
 
 // toWords returns the job that converts an operand.
@@ -114,16 +109,26 @@ func (d *Device) toWords(dst tensor, f operand) job {
 	outer, inner := f.shape[:f.axis].Size(), f.shape[f.axis+1:].Size()
 	if inner == 1 {
 		to, from := kernel.Rows{Data: dst.data, Stride: words}, kernel.Rows{Data: f.data, Stride: depth}
+		halves := kernel.HalfRows{Data: f.halves(), Stride: depth}
 		return overItems(outer, depth, 0, func(first, end int, _ []float32) {
-			b.Across(end-first, depth, to.From(first, 0), from.From(first, 0))
+			if f.dtype == ir.BF16 {
+				b.AcrossHalves(end-first, depth, to.From(first, 0), halves.From(first, 0))
+			} else {
+				b.Across(end-first, depth, to.From(first, 0), from.From(first, 0))
+			}
 		})
 	}
 	to, from := kernel.Rows{Data: dst.data, Stride: inner}, kernel.Rows{Data: f.data, Stride: inner}
+	halves := kernel.HalfRows{Data: f.halves(), Stride: inner}
 	return overItems(outer*words, b.PerWord*inner, 0, func(row, end int, _ []float32) {
 		for row < end {
 			matrix, word := row/words, row%words
 			rows, first := min(end-row, words-word), word*b.PerWord
-			b.Down(min(rows*b.PerWord, depth-first), inner, to.From(row, 0), from.From(matrix*depth+first, 0))
+			if n := min(rows*b.PerWord, depth-first); f.dtype == ir.BF16 {
+				b.DownHalves(n, inner, to.From(row, 0), halves.From(matrix*depth+first, 0))
+			} else {
+				b.Down(n, inner, to.From(row, 0), from.From(matrix*depth+first, 0))
+			}
 			row += rows
 		}
 	})

@@ -26,10 +26,11 @@ type Device struct {
 	stamps  []time.Time // of the last run; nil unless it is profiled
 	saved   []int64     // the FLOPs that were left out before each stamp
 
-	words    *Device   // multiplies bfloat16s, with the same threads
-	unpaired *Device   // does so with one in each word
-	inWords  bool      // this is such a device, whose operands can only be moved and multiplied
-	wordRoom []float32 // holds the operands of one launch for it
+	words    *Device // multiplies bfloat16s, with the same threads
+	unpaired *Device // does so with one in each word
+	inWords  bool    // this is such a device, whose operands can only be moved and multiplied
+	wordRoom room    // holds the operands of one launch for it
+	wideRoom room    // see bindTyped
 
 	peers   device.Peers[world.Group]
 	flights []flight // in the order of their starts
@@ -140,7 +141,7 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 	case ir.Iota:
 		return count(out[0])
 	case ir.Gather:
-		return gather(in[0], in[1], out[0])
+		return d.gather(in[0], in[1], out[0])
 	case ir.ScatterAdd:
 		return d.scatterAdd(in[0], in[1], out[0])
 	case *ir.Literal:

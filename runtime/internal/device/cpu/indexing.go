@@ -16,17 +16,48 @@ func (t tensor) rowsFrom(axis int) kernel.Rows {
 func (d *Device) slice(op ir.Slice, x, y tensor) []job {
 	src, dst, start := x.rowsFrom(op.Axis), y.rowsFrom(op.Axis), op.From*x.shape[op.Axis+1:].Size()
 	return []job{overItems(y.shape[:op.Axis].Size(), dst.Stride, 0, func(from, to int, _ []float32) {
-		d.kernels.MapRows(ir.Copy, to-from, dst.Stride, dst.From(from, 0), src.From(from, start))
+		if !isNarrow(x) && !isNarrow(y) {
+			d.kernels.MapRows(ir.Copy, to-from, dst.Stride, dst.From(from, 0), src.From(from, start))
+			return
+		}
+		for i := from; i < to; i++ {
+			d.copyRun(y, i*dst.Stride, x, i*src.Stride+start, dst.Stride)
+		}
 	})}
 }
 
 func (d *Device) place(op *ir.Place, parts []tensor, y tensor) []job {
 	dst, inner := y.rowsFrom(op.Axis), y.shape[op.Axis+1:].Size()
+	if isNarrow(y) || slices.ContainsFunc(parts, isNarrow) {
+		return d.placeNarrow(op, parts, y)
+	}
 	return []job{overItems(y.shape[:op.Axis].Size(), dst.Stride, 0, func(from, to int, _ []float32) {
 		clear(y.data[from*dst.Stride : to*dst.Stride])
 		for i, part := range parts {
 			src, total := part.rowsFrom(op.Axis), dst.From(from, op.Offsets[i]*inner)
 			d.kernels.MapRows(ir.Add, to-from, src.Stride, total, total, src.From(from, 0))
+		}
+	})}
+}
+
+// placeNarrow sums a block of a row at a time in float32, since parts may overlap.
+func (d *Device) placeNarrow(op *ir.Place, parts []tensor, y tensor) []job {
+	const block = 4096
+	width, inner := y.shape[op.Axis:].Size(), y.shape[op.Axis+1:].Size()
+	blocks := ceilDiv(width, block)
+	return []job{overItems(y.shape[:op.Axis].Size()*blocks, min(width, block), 2*block, func(item, end int, scratch []float32) {
+		for ; item < end; item++ {
+			row, left := item/blocks, item%blocks*block
+			total := y.target(row*width+left, min(block, width-left), scratch)
+			clear(total)
+			for i, part := range parts {
+				start, size := op.Offsets[i]*inner, part.shape[op.Axis]*inner
+				if from, to := max(start, left), min(start+size, left+len(total)); from < to {
+					sum := total[from-left : to-left]
+					d.kernels.Map(ir.Add, sum, sum, d.load(part, row*size+from-start, to-from, scratch[block:]))
+				}
+			}
+			d.save(y, row*width+left, total)
 		}
 	})}
 }
@@ -74,12 +105,17 @@ func literal(op *ir.Literal, out tensor) []job {
 	return []job{{pieces: 1, do: func(int, []float32) { copy(out.data, op.Values) }}}
 }
 
-func gather(table, ids, out tensor) []job {
-	return []job{overRows(out, func(i int, row, _ []float32) {
-		if id, ok := index(ids.data[i], table.shape[0]); ok {
-			copy(row, table.data[id*len(row):])
-		} else {
+func (d *Device) gather(table, ids, out tensor) []job {
+	n := out.shape.Last()
+	return []job{overItems(len(ids.data), n, n, func(from, to int, scratch []float32) {
+		for i := from; i < to; i++ {
+			if id, ok := index(ids.data[i], table.shape[0]); ok {
+				d.copyRun(out, i*n, table, id*n, n)
+				continue
+			}
+			row := out.target(i*n, n, scratch)
 			kernel.Fill(row, float32(math.NaN()))
+			d.save(out, i*n, row)
 		}
 	})}
 }
@@ -87,14 +123,14 @@ func gather(table, ids, out tensor) []job {
 // scatterAdd gives each piece a range of the table, so that sums keep their order.
 func (d *Device) scatterAdd(rows, ids, table tensor) []job {
 	size, n := table.shape[0], table.shape[1]
-	pieces := min(2*d.threads.size(), size, ceilDiv(len(table.data)+len(rows.data), pieceSize))
-	return []job{{pieces: pieces, do: func(piece int, _ []float32) {
+	pieces := min(2*d.threads.size(), size, ceilDiv(len(table.data)+rows.size(), pieceSize))
+	return []job{{pieces: pieces, scratch: n, do: func(piece int, scratch []float32) {
 		from, to := part(piece, pieces, size)
 		clear(table.data[from*n : to*n])
 		for i, v := range ids.data {
 			if id, ok := index(v, to); ok && id >= from {
 				total := table.data[id*n:][:n]
-				d.kernels.Map(ir.Add, total, total, rows.data[i*n:])
+				d.kernels.Map(ir.Add, total, total, d.load(rows, i*n, n, scratch))
 			}
 		}
 	}}}

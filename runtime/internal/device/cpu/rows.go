@@ -35,7 +35,7 @@ func (d *Device) normalizeGrad(op ir.NormalizeGrad, dy, y, factors, dx tensor) [
 }
 
 func (d *Device) crossEntropy(op ir.CrossEntropy, logits, ids, loss, logTotal tensor) []job {
-	return []job{overRows(logits, func(i int, row, scratch []float32) {
+	return []job{d.overLogits(logits, func(i int, row, scratch []float32) {
 		largest := d.kernels.Fold(ir.Max, row)
 		d.kernels.Affine(scratch, row, 1, -largest)
 		var mean float32
@@ -52,7 +52,7 @@ func (d *Device) crossEntropy(op ir.CrossEntropy, logits, ids, loss, logTotal te
 }
 
 func (d *Device) crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal, dy, dx tensor) []job {
-	return []job{overRows(logits, func(i int, row, softmax []float32) {
+	return []job{d.overLogits(logits, func(i int, row, softmax []float32) {
 		d.shiftedExp(softmax, row, logTotal.data[i])
 		if id, ok := index(ids.data[i], len(row)); ok {
 			softmax[id] -= 1 - op.Smoothing
@@ -61,8 +61,20 @@ func (d *Device) crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal,
 		if op.Smoothing > 0 {
 			shift = -dy.data[i] * op.Smoothing / float32(len(row))
 		}
-		d.kernels.Affine(dx.data[i*len(row):][:len(row)], softmax, dy.data[i], shift)
+		out := dx.target(i*len(row), len(row), softmax)
+		d.kernels.Affine(out, softmax, dy.data[i], shift)
+		d.save(dx, i*len(row), out)
 	})}
+}
+
+// overLogits returns a job that calls do on each row of logits, in float32, with scratch of its size.
+func (d *Device) overLogits(logits tensor, do func(i int, row, scratch []float32)) job {
+	n := logits.shape.Last()
+	return overItems(logits.size()/n, n, 2*roundUp(n, lineFloats), func(from, to int, scratch []float32) {
+		for i := from; i < to; i++ {
+			do(i, d.load(logits, i*n, n, scratch[roundUp(n, lineFloats):]), scratch[:n])
+		}
+	})
 }
 
 // shiftedExp sets dst = exp(x - shift).

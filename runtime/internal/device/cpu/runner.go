@@ -31,11 +31,8 @@ func (d *Device) Bind(routine device.Routine) (device.Runner, error) {
 	}
 	r := &runner{device: d, feeds: hostTensors(routine.Feeds), report: hostTensors(routine.Report)}
 	for _, l := range routine.Launches {
-		if err := checkTypes(l); err != nil {
-			return nil, err
-		}
 		out := hostTensors(l.Out)
-		bound := launch{jobs: d.bind(l.Op, hostTensors(l.In), out)}
+		bound := launch{jobs: d.bindTyped(l.Op, hostTensors(l.In), out)}
 		if bound.jobs == nil {
 			return nil, fmt.Errorf("the CPU has no kernel for %s", l.Op.Name())
 		}

@@ -84,6 +84,7 @@ func (s *step) compile(tasks *multitask.Set) error {
 		g, outputs = s.shard.Finish(outputs)
 	}
 	g, outputs = s.chunkLogits(tasks, g, outputs)
+	g, outputs = stored(tasks.Root, g, outputs)
 	g, outputs = s.recompute(tasks, g, outputs)
 	s.plan = plan.Compile(g, outputs)
 	return nil

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -68,7 +69,7 @@ func compileAll(tasks *multitask.Set, guess int) ([]*step, Footprint, error) {
 			}
 		}
 	}
-	if err := tasks.CheckSharing(scoped); err != nil {
+	if err := cmp.Or(tasks.CheckSharing(scoped), checkStorage(tasks.Root, c.steps)); err != nil {
 		return nil, Footprint{}, err
 	}
 	steps, err := c.steps, checkRecompute(tasks, c.steps)

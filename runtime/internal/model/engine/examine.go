@@ -9,6 +9,7 @@ import (
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/narrow"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -92,7 +93,7 @@ type examiner struct {
 	values    []*ir.Node // what the step reads for each of those
 	grads     map[*ir.Node]*ir.Node
 
-	roots             []*ir.Node
+	roots             narrow.Roots
 	described, copied map[*ir.Node]bool // by statistics, and whole
 	readings          map[*ir.Node][][]float32
 }
@@ -101,7 +102,8 @@ func nodeOf(x graph.Tensor) *ir.Node { return ir.Value(x).Node() }
 
 func (x *examiner) end(_ *graph.Scope, batch task.Batch, result task.Result) []graph.Tensor {
 	x.result, x.described, x.copied = result, map[*ir.Node]bool{}, map[*ir.Node]bool{}
-	want := func(how map[*ir.Node]bool, n *ir.Node) { how[n], x.roots = true, append(x.roots, n) }
+	want := func(how map[*ir.Node]bool, n *ir.Node) { how[n], x.roots.Watched = true, append(x.roots.Watched, n) }
+	x.roots.Outputs = []*ir.Node{nodeOf(result.Loss.Sum), nodeOf(result.Loss.Weight)}
 	want(x.copied, nodeOf(result.Loss.Sum))
 	want(x.copied, nodeOf(result.Loss.Weight))
 	if result.Weights != (graph.Tensor{}) {
@@ -133,7 +135,9 @@ func (x *examiner) end(_ *graph.Scope, batch task.Batch, result task.Result) []g
 	for i, grad := range ir.Gradients(nodeOf(result.Objective), wrt) {
 		if want(x.described, wrt[i]); grad != nil {
 			x.grads[wrt[i]] = grad
-			want(x.described, grad)
+			if want(x.described, grad); i < len(x.values) {
+				x.roots.Gradients = append(x.roots.Gradients, grad)
+			}
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/narrow"
 	"github.com/lingo/lingo/runtime/internal/learner"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -58,7 +59,7 @@ func (e *Engine) FindFault(w Weights, b *input.Batch, at Progress) (*Fault, erro
 	count := func(_, x *ir.Node) []*ir.Node {
 		return []*ir.Node{foldAll(ir.Add, isNaN(x)), foldAll(ir.Add, isInf(x))}
 	}
-	readings, err := e.measure(guarded, count, w, b, at)
+	readings, err := e.measure(narrow.Roots{Outputs: outputs, Watched: guarded}, count, w, b, at)
 	if err != nil {
 		return nil, err
 	}

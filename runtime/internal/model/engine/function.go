@@ -152,7 +152,7 @@ func (f *Function) load(layout []input.Feature) (l loadedInference, err error) {
 		}
 	}
 	outputs = append(outputs, lengths...)
-	l.program, err = f.engine.loadWithin(plan.Compile(l.graph, outputs), fmt.Sprintf("a batch of %d", layout[0].Shape[0]), "give fewer or smaller samples at once")
+	l.program, err = f.engine.loadWithin(plan.Compile(stored(f.inferrer.tasks.Root, l.graph, outputs)), fmt.Sprintf("a batch of %d", layout[0].Shape[0]), "give fewer or smaller samples at once")
 	if err == nil {
 		f.loaded[size] = l
 	}

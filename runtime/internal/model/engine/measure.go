@@ -7,18 +7,19 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/narrow"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 )
 
 // A gauge returns tensors that describe x, or none. x is a copy of the node of, in another graph.
 type gauge func(of, x *ir.Node) []*ir.Node
 
-// measure runs as much of a step's graph as its roots need, and returns what read gives for each
+// measure runs as much of a step's graph as its watched roots need, and returns what read gives for each
 // node. It works on a copy in which each node's gauges follow it at once, so that they keep
 // nothing in memory for longer. The engine must be [Empty]; it takes the weights w, and updates none.
-func (e *Engine) measure(roots []*ir.Node, read gauge, w Weights, b *input.Batch, at Progress) (map[*ir.Node][][]float32, error) {
+func (e *Engine) measure(roots narrow.Roots, read gauge, w Weights, b *input.Batch, at Progress) (map[*ir.Node][][]float32, error) {
 	var (
-		nodes             = neededBy(roots)
+		nodes, original   = e.asStored(roots)
 		copied            = &ir.Graph{}
 		copies            = map[*ir.Node]*ir.Node{}
 		outputs, measured []*ir.Node
@@ -28,9 +29,11 @@ func (e *Engine) measure(roots []*ir.Node, read gauge, w Weights, b *input.Batch
 		for i, in := range n.Inputs {
 			inputs[i] = copies[in]
 		}
-		copies[n] = copied.Add(n.Op, inputs...)
-		for _, output := range read(n, copies[n]) {
-			outputs, measured = append(outputs, output), append(measured, n)
+		if copies[n] = copied.AddLike(n, inputs...); original[n] == nil {
+			continue
+		}
+		for _, output := range read(original[n], copies[n].Cast(ir.F32)) {
+			outputs, measured = append(outputs, output), append(measured, original[n])
 		}
 	}
 	p := plan.Compile(copied, outputs)
@@ -53,6 +56,21 @@ func (e *Engine) measure(roots []*ir.Node, read gauge, w Weights, b *input.Batch
 		readings[measured[i]] = append(readings[measured[i]], slices.Clone(value))
 	}
 	return readings, err
+}
+
+// asStored returns the nodes that compute the watched roots with the types that a run
+// gives them, and for each of those the node of the step that it stands for, if any.
+func (e *Engine) asStored(roots narrow.Roots) (nodes []*ir.Node, original map[*ir.Node]*ir.Node) {
+	wanted := neededBy(roots.Watched)
+	nodes, original = wanted, map[*ir.Node]*ir.Node{}
+	if e.tasks.Root.StoresBfloat16() {
+		_, copies := narrow.Activations(wanted[0].Graph(), roots)
+		nodes = copies.Of(wanted)
+	}
+	for i, n := range nodes {
+		original[n] = wanted[i]
+	}
+	return neededBy(nodes), original
 }
 
 // neededBy returns the roots and all that they read, in the order of their graph.

@@ -97,6 +97,8 @@ func newAVX2() *Set {
 	s.transpose = transposeAVX2
 	s.peak = peakAVX2
 	s.round = roundAVX2
+	s.widen = widenAVX2
+	s.narrow = narrowAVX2
 
 	return s
 }
@@ -191,3 +193,5 @@ func uniformAVX2(dst []float32, counter, key uint32)
 func transposeAVX2(dst, src Rows, blocks int)
 func peakAVX2(sums []float32, rounds int)
 func roundAVX2(dst, x, y, z Rows, rows, n int)
+func widenAVX2(words Rows, x, y HalfRows, rows, n int)
+func narrowAVX2(words Rows, x, y HalfRows, rows, n int)

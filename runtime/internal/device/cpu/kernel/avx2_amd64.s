@@ -16103,3 +16103,77 @@ GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
 
 DATA x00800000<>+0(SB)/4, $0x00800000
 GLOBL x00800000<>(SB), RODATA|NOPTR, $4
+
+// func widenAVX2(words struct{Data []float32; Stride int}, x struct{Data []uint16; Stride int}, y struct{Data []uint16; Stride int}, rows int, n int)
+// Requires: AVX, AVX2
+TEXT ·widenAVX2(SB), NOSPLIT, $0-112
+	MOVQ words_Data_base+0(FP), AX
+	MOVQ x_Data_base+32(FP), CX
+	MOVQ n+104(FP), DX
+	MOVQ rows+96(FP), BX
+
+row:
+	XORQ SI, SI
+
+vectors:
+	VPMOVZXWD (CX)(SI*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, (AX)(SI*4)
+	ADDQ      $0x08, SI
+	CMPQ      SI, DX
+	JL        vectors
+	MOVQ      words_Stride+24(FP), SI
+	LEAQ      (AX)(SI*4), AX
+	MOVQ      x_Stride+56(FP), SI
+	LEAQ      (CX)(SI*2), CX
+	DECQ      BX
+	JNZ       row
+	VZEROUPPER
+	RET
+
+// func narrowAVX2(words struct{Data []float32; Stride int}, x struct{Data []uint16; Stride int}, y struct{Data []uint16; Stride int}, rows int, n int)
+// Requires: AVX, AVX2
+TEXT ·narrowAVX2(SB), NOSPLIT, $0-112
+	MOVQ words_Data_base+0(FP), AX
+	MOVQ x_Data_base+32(FP), CX
+	MOVQ n+104(FP), DX
+	MOVQ rows+96(FP), BX
+
+row:
+	XORQ SI, SI
+
+vectors:
+	VMOVUPS      (AX)(SI*4), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VBROADCASTSS x00000001<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS x00007fff<>+0(SB), Y2
+	VPADDD       Y2, Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VBROADCASTSS xffff0000<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VBROADCASTSS x00800000<>+0(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBROADCASTSS x80000000<>+0(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VCMPPS       $0x00, Y0, Y0, Y0
+	VBROADCASTSS x7fc00000<>+0(SB), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VMOVUPS      X1, (CX)(SI*2)
+	ADDQ         $0x08, SI
+	CMPQ         SI, DX
+	JL           vectors
+	MOVQ         words_Stride+24(FP), SI
+	LEAQ         (AX)(SI*4), AX
+	MOVQ         x_Stride+56(FP), SI
+	LEAQ         (CX)(SI*2), CX
+	DECQ         BX
+	JNZ          row
+	VZEROUPPER
+	RET

@@ -109,6 +109,8 @@ func newAVX512() *Set {
 	s.transpose = transposeAVX512
 	s.peak = peakAVX512
 	s.round = roundAVX512
+	s.widen = widenAVX512
+	s.narrow = narrowAVX512
 	s.pairs.matmuls[0][0] = pairMatMul1x1AVX512
 	s.pairs.matmuls[0][1] = pairMatMul2x1AVX512
 	s.pairs.matmuls[0][2] = pairMatMul3x1AVX512
@@ -134,6 +136,8 @@ func newAVX512() *Set {
 	s.pairs.matmuls[3][4] = pairMatMul5x4AVX512
 	s.pairs.matmuls[3][5] = pairMatMul6x4AVX512
 	s.pairs.across = pairAcrossAVX512
+	s.pairs.narrow = pairNarrowAVX512
+	s.pairs.interleave = pairRowsAVX512
 	s.pairs.down = pairDownAVX512
 	s.pairs.alone = pairAloneAVX512
 
@@ -242,6 +246,8 @@ func uniformAVX512(dst []float32, counter, key uint32)
 func transposeAVX512(dst, src Rows, blocks int)
 func peakAVX512(sums []float32, rounds int)
 func roundAVX512(dst, x, y, z Rows, rows, n int)
+func widenAVX512(words Rows, x, y HalfRows, rows, n int)
+func narrowAVX512(words Rows, x, y HalfRows, rows, n int)
 func pairMatMul1x1AVX512(p matmul)
 func pairMatMul2x1AVX512(p matmul)
 func pairMatMul3x1AVX512(p matmul)
@@ -267,5 +273,7 @@ func pairMatMul4x4AVX512(p matmul)
 func pairMatMul5x4AVX512(p matmul)
 func pairMatMul6x4AVX512(p matmul)
 func pairAcrossAVX512(dst, x, y, z Rows, rows, n int)
+func pairNarrowAVX512(words Rows, x, y HalfRows, rows, n int)
+func pairRowsAVX512(words Rows, x, y HalfRows, rows, n int)
 func pairDownAVX512(dst, x, y, z Rows, rows, n int)
 func pairAloneAVX512(dst, x, y, z Rows, rows, n int)

@@ -13803,6 +13803,78 @@ GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
 DATA x00800000<>+0(SB)/4, $0x00800000
 GLOBL x00800000<>(SB), RODATA|NOPTR, $4
 
+// func widenAVX512(words struct{Data []float32; Stride int}, x struct{Data []uint16; Stride int}, y struct{Data []uint16; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F
+TEXT ·widenAVX512(SB), NOSPLIT, $0-112
+	MOVQ words_Data_base+0(FP), AX
+	MOVQ x_Data_base+32(FP), CX
+	MOVQ n+104(FP), DX
+	MOVQ rows+96(FP), BX
+
+row:
+	XORQ SI, SI
+
+vectors:
+	VPMOVZXWD (CX)(SI*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, (AX)(SI*4)
+	ADDQ      $0x10, SI
+	CMPQ      SI, DX
+	JL        vectors
+	MOVQ      words_Stride+24(FP), SI
+	LEAQ      (AX)(SI*4), AX
+	MOVQ      x_Stride+56(FP), SI
+	LEAQ      (CX)(SI*2), CX
+	DECQ      BX
+	JNZ       row
+	VZEROUPPER
+	RET
+
+// func narrowAVX512(words struct{Data []float32; Stride int}, x struct{Data []uint16; Stride int}, y struct{Data []uint16; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·narrowAVX512(SB), NOSPLIT, $0-112
+	MOVQ words_Data_base+0(FP), AX
+	MOVQ x_Data_base+32(FP), CX
+	MOVQ n+104(FP), DX
+	MOVQ rows+96(FP), BX
+
+row:
+	XORQ SI, SI
+
+vectors:
+	VMOVUPS      (AX)(SI*4), Z0
+	VPSRLD       $0x10, Z0, Z1
+	VBROADCASTSS x00000001<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS x00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z0, Z2
+	VPADDD       Z1, Z2, Z1
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBROADCASTSS x00800000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K1
+	VBROADCASTSS x80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VBLENDMPS    Z2, Z1, K1, Z3
+	VCMPPS       $0x00, Z0, Z0, K1
+	VBROADCASTSS x7fc00000<>+0(SB), Z0
+	VBLENDMPS    Z3, Z0, K1, Z4
+	VPSRLD       $0x10, Z4, Z0
+	VPMOVUSDW    Z0, (CX)(SI*2)
+	ADDQ         $0x10, SI
+	CMPQ         SI, DX
+	JL           vectors
+	MOVQ         words_Stride+24(FP), SI
+	LEAQ         (AX)(SI*4), AX
+	MOVQ         x_Stride+56(FP), SI
+	LEAQ         (CX)(SI*2), CX
+	DECQ         BX
+	JNZ          row
+	VZEROUPPER
+	RET
+
 // func pairMatMul1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
 // Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
 TEXT ·pairMatMul1x1AVX512(SB), NOSPLIT, $0-112
@@ -18851,6 +18923,65 @@ tail:
 	LEAQ         (CX)(BX*4), CX
 	DECQ         DX
 	JNZ          row
+	VZEROUPPER
+	RET
+
+// func pairNarrowAVX512(words struct{Data []float32; Stride int}, x struct{Data []uint16; Stride int}, y struct{Data []uint16; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F
+TEXT ·pairNarrowAVX512(SB), NOSPLIT, $0-112
+	MOVQ words_Data_base+0(FP), AX
+	MOVQ x_Data_base+32(FP), CX
+	MOVQ n+104(FP), DX
+	MOVQ rows+96(FP), BX
+
+row:
+	XORQ SI, SI
+
+vectors:
+	VMOVUPS (AX)(SI*4), Z0
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VMOVUPS Y0, (CX)(SI*2)
+	ADDQ    $0x10, SI
+	CMPQ    SI, DX
+	JL      vectors
+	MOVQ    words_Stride+24(FP), SI
+	LEAQ    (AX)(SI*4), AX
+	MOVQ    x_Stride+56(FP), SI
+	LEAQ    (CX)(SI*2), CX
+	DECQ    BX
+	JNZ     row
+	VZEROUPPER
+	RET
+
+// func pairRowsAVX512(words struct{Data []float32; Stride int}, x struct{Data []uint16; Stride int}, y struct{Data []uint16; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·pairRowsAVX512(SB), NOSPLIT, $0-112
+	MOVQ words_Data_base+0(FP), AX
+	MOVQ x_Data_base+32(FP), CX
+	MOVQ y_Data_base+64(FP), DX
+	MOVQ n+104(FP), BX
+	MOVQ rows+96(FP), SI
+
+row:
+	XORQ DI, DI
+
+vectors:
+	VPMOVZXWD (CX)(DI*2), Z0
+	VPMOVZXWD (DX)(DI*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, (AX)(DI*4)
+	ADDQ      $0x10, DI
+	CMPQ      DI, BX
+	JL        vectors
+	MOVQ      words_Stride+24(FP), DI
+	LEAQ      (AX)(DI*4), AX
+	MOVQ      x_Stride+56(FP), DI
+	LEAQ      (CX)(DI*2), CX
+	MOVQ      y_Stride+88(FP), DI
+	LEAQ      (DX)(DI*2), DX
+	DECQ      SI
+	JNZ       row
 	VZEROUPPER
 	RET
 

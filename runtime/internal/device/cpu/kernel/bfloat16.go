@@ -17,6 +17,9 @@ type pairKernels struct {
 	across  mapKernel // pairs neighbours in the rows of x, which have n elements
 	down    mapKernel // pairs x with y
 	alone   mapKernel // pairs x with zero
+
+	narrow     convertKernel
+	interleave convertKernel // pairs x with y, which are bfloat16s already
 }
 
 // Bfloat16 returns the set's kernels for matmuls of bfloat16s.
@@ -38,7 +41,7 @@ func (s *Set) Unpaired() *Set {
 
 // pairing makes s use its pairKernels, under another name.
 func (s *Set) pairing(name string) *Set {
-	s.name, s.paired = name, true
+	s.name, s.paired, s.narrow = name, true, s.pairs.narrow
 	return s
 }
 

@@ -36,6 +36,7 @@ type Set struct {
 	combines                       [maxStripVectors]func(c, b *float32, shift int, values *float32, offsets *int32, n int)
 	peak                           func(sums []float32, rounds int)
 	round                          mapKernel // to bfloat16
+	widen, narrow                  convertKernel
 	pairs                          pairKernels
 	paired                         bool // whether to use pairs
 }

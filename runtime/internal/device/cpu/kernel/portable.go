@@ -13,7 +13,7 @@ func newGo() *Set {
 	s := &Set{
 		name: "go", lanes: goLanes, panelVectors: 1,
 		route: routeGo, affine: affineGo, sum: sumGo, sumSquares: sumSquaresGo, largest: largestGo, uniform: uniformGo, peak: peakGo,
-		round: roundGo, pairs: pairKernelsGo(), shortcuts: shortcutsGo(),
+		round: roundGo, widen: widenGo, narrow: narrowGo, pairs: pairKernelsGo(), shortcuts: shortcutsGo(),
 		transpose: func(dst, src Rows, blocks int) { transposeGo(dst, src, 8, 8*blocks) },
 	}
 	s.expTotal, s.mulTotal, s.subProduct = expTotalGo, mulTotalGo, subProductGo

@@ -153,7 +153,7 @@ func (l *Library) shareID(group world.Group) (C.ncclUniqueId, error) {
 // Start puts a collective on a stream, a CUstream.
 func (c *Communicator) Start(s kernel.Start, stream unsafe.Pointer) error {
 	l, op, x, y := c.library, s.Op, C.uintptr_t(s.Send), C.uintptr_t(s.Receive)
-	whole, root := C.size_t(op.Whole.Size()), C.int(op.Group.Place(op.Root))
+	whole, root := C.size_t(op.DType.Words(op.Whole)), C.int(op.Group.Place(op.Root))
 	part := whole / C.size_t(len(op.Group.Ranks))
 	switch op.Exchange {
 	case ir.AllReduce:

@@ -8,20 +8,22 @@ import (
 
 // round emits the kernel that rounds to bfloat16 in integers, as VCVTNEPS2BF16 would.
 func (g formulas[V, M]) round() {
+	g.rowwise("round", "round", 2, func(o operands[V]) { o.store(0, g.rounded(o.load(1))) })
+}
+
+func (g formulas[V, M]) rounded(x V) V {
 	const quietNaN, smallestNormal = 0x7fc00000, 0x1p-126
-	g.rowwise("round", "round", 2, func(o operands[V]) {
-		x := o.load(1)
-		odd := g.and(g.shiftRight(x, 16), g.bits(1))
-		y := g.and(g.addInt(g.addInt(x, g.bits(0x7fff)), odd), g.bits(0xffff0000))
-		y = g.choose(g.compare(g.abs(x), less, g.constant(smallestNormal)), g.and(x, g.bits(signBit)), y)
-		o.store(0, g.choose(g.compare(x, equal, x), y, g.bits(quietNaN)))
-	})
+	odd := g.and(g.shiftRight(x, 16), g.bits(1))
+	y := g.and(g.addInt(g.addInt(x, g.bits(0x7fff)), odd), g.bits(0xffff0000))
+	y = g.choose(g.compare(g.abs(x), less, g.constant(smallestNormal)), g.and(x, g.bits(signBit)), y)
+	return g.choose(g.compare(x, equal, x), y, g.bits(quietNaN))
 }
 
 // pairs emits the kernels that need AVX512-BF16.
 func (g *generator) pairs() {
 	g.matmulsWith("pairMatMul", "pairs.matmuls", g.dotPairs)
 	g.pairAcross()
+	g.pairConversions()
 
 	// Lane i takes the halves i and lanes+i.
 	indices := make([]uint32, g.lanes)

@@ -40,6 +40,7 @@ func main() {
 	g.transpose()
 	g.peak()
 	g.formulas().round()
+	g.conversions()
 	if g.name == "avx512" {
 		g.pairs()
 	}

@@ -1,0 +1,97 @@
+package cpu
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
+)
+
+// A typedCase is a launch whose first inputs and results are stored in bfloat16.
+type typedCase struct {
+	op                  ir.Op
+	in                  []ir.Shape
+	narrowIn, narrowOut int
+}
+
+func typedCases() (cases []typedCase) {
+	type shapes = []ir.Shape
+	for _, size := range [][3]int{{1, 1, 1}, {7, 33, 19}, {26, 10, 70}, {290, 600, 24}, {14, 36, 530}} {
+		m, k, n := size[0], size[1], size[2]
+		for form, in := range []shapes{ir.AB: {{m, k}, {k, n}}, ir.ABt: {{m, k}, {n, k}}, ir.AtB: {{k, m}, {k, n}}} {
+			op := ir.MatMul{Form: ir.Form(form), Precision: ir.Bfloat16}
+			cases = append(cases, typedCase{op, in, 2, m % 4 / 2})
+			if op.Epilogue = (ir.Epilogue{Bias: true, Relu: true}); k < 100 {
+				batch := ir.BatchMatMul{Form: op.Form, Precision: ir.Bfloat16}
+				cases = append(cases, typedCase{op, append(in, ir.Shape{n}), 3, 1}, typedCase{batch, shapes{append(ir.Shape{3}, in[0]...), append(ir.Shape{3}, in[1]...)}, 2, 1})
+			}
+		}
+	}
+	return append(cases,
+		typedCase{ir.CrossEntropy{Smoothing: 0.1}, shapes{{5, 37}, {5}}, 1, 0},
+		typedCase{ir.CrossEntropyGrad{}, shapes{{5, 37}, {5}, {5}, {5}}, 1, 1},
+		typedCase{ir.Gather{}, shapes{{3, 37}, {9}}, 1, 1},
+		typedCase{ir.Gather{}, shapes{{3, 37}, {9}}, 0, 1},
+		typedCase{ir.ScatterAdd{Rows: 3}, shapes{{9, 37}, {9}}, 1, 0},
+		typedCase{ir.Slice{Axis: 1, From: 1, To: 4}, shapes{{3, 5, 7}}, 1, 1},
+		typedCase{&ir.Place{Axis: 1, Size: 1500, Offsets: []int{1, 700}}, shapes{{2, 900, 3}, {2, 790, 3}}, 2, 1},
+		typedCase{ir.Rotary{Heads: 3, Frequencies: []float64{1, 0.1}, Gain: 1}, shapes{{2, 5, 15}, {5}}, 1, 1},
+		typedCase{ir.CumSum{}, shapes{{3, 5}}, 1, 1}, // which has no kernel for bfloat16
+	)
+}
+
+// The kernels for stored bfloat16 must give what those for float32 give, once that is rounded.
+func TestStoredBfloat16IsFloat32Rounded(t *testing.T) {
+	for _, set := range kernel.Supported() {
+		d := New(set, 3)
+		defer d.Close()
+		for _, c := range typedCases() {
+			t.Run(fmt.Sprint(set.Name(), "/", c.op.Name(), c.in), func(t *testing.T) {
+				got, want := c.run(d, ir.BF16), c.run(d, ir.F32)
+				for i := range want {
+					for j, w := range want[i] {
+						if i < c.narrowOut {
+							w = ir.FromBfloat16(ir.ToBfloat16(w))
+						}
+						if got[i][j] != w && !(math.IsNaN(float64(w)) && math.IsNaN(float64(got[i][j]))) {
+							t.Fatalf("element %d of result %d is %v, want %v", j, i, got[i][j], w)
+						}
+					}
+				}
+			})
+		}
+	}
+}
+
+// run gives the launch values in (-1, 3) that bfloat16 has, which serve as ids too.
+func (c typedCase) run(d *Device, narrow ir.DType) (results [][]float32) {
+	random := rand.New(rand.NewPCG(1, 2))
+	fill := func(shapes []ir.Shape, narrowed int) (tensors []tensor) {
+		for i, shape := range shapes {
+			t, values := tensor{shape: shape}, make([]float32, shape.Size())
+			if i < narrowed {
+				t.dtype = narrow
+			}
+			for j := range values {
+				values[j] = ir.FromBfloat16(ir.ToBfloat16(4*random.Float32() - 1))
+			}
+			t.data = make([]float32, t.dtype.Words(shape))
+			t.dtype.Encode(shape, t.data, values)
+			tensors = append(tensors, t)
+		}
+		return tensors
+	}
+	in, out := fill(c.in, c.narrowIn), fill(c.op.Infer(slices.Clone(c.in)), c.narrowOut)
+	for _, j := range d.bindTyped(c.op, in, out) {
+		d.threads.reserve(j.scratch)
+		d.threads.run(&j)
+	}
+	for _, t := range out {
+		results = append(results, t.dtype.Decode(t.shape, t.data))
+	}
+	return results
+}
