@@ -43,6 +43,9 @@ func Devices() (*Inventory, error) { return devices.List() }
 // many threads; 0 means one for each core.
 func CPUPeak(threads int) (float64, error) { return devices.CPUPeak(threads) }
 
+// CPUBandwidth measures the most bytes a second that so many threads can read from memory.
+func CPUBandwidth(threads int) (float64, error) { return devices.CPUBandwidth(threads) }
+
 // CheckGPU runs every op on the GPU and on the CPU, and gives each outcome to
 // report. large adds the sizes of real models. Its error is for a check that
 // could not be made.

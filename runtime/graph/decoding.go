@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
@@ -17,6 +18,8 @@ type Decoding struct {
 	Context int
 	// Rows is for the runtime.
 	Rows DecodedRows
+
+	perSource map[*ir.Node]*ir.Node // see unrepeated
 }
 
 // DecodedRows is what the runtime tells a graph about the rows that it decodes.
@@ -33,15 +36,76 @@ type DecodedRows struct {
 
 // ForEachBeam repeats each row of a sequence x [B …], which was made from the source, for the beams that continue it.
 func (d *Decoding) ForEachBeam(x Tensor) Tensor {
-	beams := d.Rows.Beams
-	if beams == 1 {
-		return x
+	repeated := x
+	if d.Rows.Beams > 1 {
+		repeated = x.Take(0, d.sources(x, x.Dim(0)*d.Rows.Beams))
 	}
-	rows := make([]float32, x.Dim(0)*beams)
-	for i := range rows {
-		rows[i] = float32(i / beams)
+	if d.perSource == nil {
+		d.perSource = map[*ir.Node]*ir.Node{}
 	}
-	return x.Take(0, x.Literal(rows, len(rows)))
+	d.perSource[repeated.node()] = x.node()
+	return repeated
+}
+
+// sources returns the number of the source of each of so many rows, in the graph of x.
+func (d *Decoding) sources(x Tensor, rows int) Tensor {
+	numbers := make([]float32, rows)
+	for i := range numbers {
+		numbers[i] = float32(i / d.Rows.Beams)
+	}
+	return x.Literal(numbers, rows)
+}
+
+// unrepeated returns n with one row for each source, if it was made row by row from what ForEachBeam gave, or else nil.
+func (d *Decoding) unrepeated(n *ir.Node) (once *ir.Node) {
+	if once, seen := d.perSource[n]; seen || d.perSource == nil || len(n.Shape) < 2 {
+		return once
+	}
+	defer func() { d.perSource[n] = once }()
+	inputs := slices.Clone(n.Inputs)
+	switch op := n.Op.(type) {
+	case ir.MatMul:
+		if inputs[0] = d.unrepeated(inputs[0]); op.Form == ir.AtB {
+			return nil
+		}
+	case ir.Normalize, ir.Func:
+		for i, in := range inputs {
+			if len(in.Shape) == len(n.Shape) {
+				inputs[i] = d.unrepeated(in)
+			}
+		}
+	case ir.Reshape:
+		if in := d.unrepeated(inputs[0]); in != nil && inputs[0].Shape[0] == n.Shape[0] {
+			return in.Reshape(slices.Concat(in.Shape[:1], n.Shape[1:]))
+		}
+		return nil
+	default:
+		return nil
+	}
+	if slices.Contains(inputs, nil) {
+		return nil
+	}
+	return ir.Apply(n.Op, inputs...)
+}
+
+// attendToSource returns y, which a.Apply gave. For the one new token of each beam it computes
+// that anew, with keys and values that are kept once for all the beams of a source. d may be nil.
+func (d *Decoding) attendToSource(a Attention, y, queries, keys, values, lengths Tensor) Tensor {
+	if d == nil || queries.Dim(1) != 1 || a != (Attention{Heads: a.Heads, Scale: a.Scale}) {
+		return y
+	}
+	k, v := d.unrepeated(keys.node()), d.unrepeated(values.node())
+	if k == nil || v == nil {
+		return y
+	}
+	rows := queries.Dim(0)
+	origins := d.sources(queries, rows).Reshape(rows, 1).BroadcastTo(rows, k.Shape[1])
+	return wrap(ir.Apply(a.one(queries), queries.node(), k, v, lengths.node(), origins.node())).with(y.axes())
+}
+
+// one returns the op for a single query.
+func (a Attention) one(queries Tensor) ir.AttendOne {
+	return ir.AttendOne{Heads: a.Heads, Window: a.Window, Scale: cmp.Or(a.Scale, math.Sqrt(float64(a.Heads)/float64(queries.Dim(2))))}
 }
 
 // ByRow returns what [Sequence.Positions] gave, for a caller that can take [B T] as well
@@ -72,7 +136,7 @@ func (d *Decoding) attend(s *Scope, a Attention, q *Sequence, queries, keys, val
 		a.Causal, a.Offsets = true, starts
 		return a.Apply(queries, keys, values, seen)
 	}
-	op := ir.AttendOne{Heads: a.Heads, Window: a.Window, Scale: cmp.Or(a.Scale, math.Sqrt(float64(a.Heads)/float64(queries.Dim(2))))}
+	op := a.one(queries)
 	inputs := nodes([]Tensor{queries, keys, values, seen, d.Rows.Origins})
 	if op.Bias = (a.Bias != Tensor{}); op.Bias {
 		inputs = append(inputs, a.fullBias(1, d.Context))

@@ -239,6 +239,9 @@ func (a Attention) over(s *Scope, q *Sequence, queries, keys, values Tensor) Ten
 	d := q.Decoding
 	if d == nil {
 		y := a.Apply(queries, keys, values, q.Lengths)
+		if own := queries.Source(); own != nil {
+			y = own.Decoding.attendToSource(a, y, queries, keys, values, q.Lengths)
+		}
 		if own := queries.Source(); q.full || own != nil && own.Lengths == q.Lengths {
 			return y
 		}

@@ -146,6 +146,7 @@ type Base struct {
 	Eval         Eval                   `param:"eval,operational" doc:"How to evaluate."`
 	Pretrained   *Pretrained            `param:"pretrained" affects:"start" doc:"The published weights that the task starts from. The functions of the library's models set it."`
 	StorageDtype *string                `param:"storage_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"How activations and their gradients are stored between matmuls. \"bfloat16\" about halves their memory, and is then the default of fprop_dtype too. Weights, losses and ids stay float32. None means as the parent, and float32 at the root."`
+	FrozenDtype  *string                `param:"frozen_dtype" affects:"precision" choices:"float32,bfloat16,int8" doc:"How matrices are held in memory while nothing trains them: the frozen ones in training and evaluation, and all in generate and predict. Their matmuls round their inputs likewise. Checkpoints and exports keep float32. None means float32."`
 }
 
 // TaskBase returns b, so that embedding a Base provides the method.
@@ -170,6 +171,8 @@ func CheckHeld(t Task, holder string) error {
 		return b.Errorf("train", "has no effect, since the %s does the training; set it to None", holder)
 	case len(b.Input) > 0:
 		return b.Errorf("input", "has no effect, since the %s's input feeds all that it holds; set it to {}", holder)
+	case b.FrozenDtype != nil:
+		return b.Errorf("frozen_dtype", "has no effect, since that of the %s applies to all that it holds; set it to None", holder)
 	case b.Eval.SamplesPerSummary != 0 || b.Eval.IntervalSteps != 0 || len(b.Eval.SplitMetrics()) > 0 || len(b.Eval.Final()) > 0:
 		return b.Errorf("eval", "has no effect, since the %s does the evaluating; set it to Eval()", holder)
 	}

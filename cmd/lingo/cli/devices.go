@@ -27,7 +27,7 @@ func newDevices() *cobra.Command {
 	var format string
 	check := cmd.Flags().Bool("check", false, "run every op on the GPU, and compare it with the CPU")
 	large := cmd.Flags().Bool("large", false, "with --check, add the sizes of real models")
-	peak := cmd.Flags().Bool("peak", false, "measure the most multiply-adds that the CPU can do")
+	peak := cmd.Flags().Bool("peak", false, "measure the most multiply-adds that the CPU can do, and how fast it reads memory")
 	threads := cmd.Flags().Int("threads", 0, "with --peak, use `N` threads (default: one for each core)")
 	cmd.MarkFlagsMutuallyExclusive("check", "peak")
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
@@ -57,7 +57,11 @@ func newDevices() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			found.CPUPeakGFLOPS = flops / 1e9
+			bytes, err := runtime.CPUBandwidth(*threads)
+			if err != nil {
+				return err
+			}
+			found.CPUPeakGFLOPS, found.CPUBandwidthGBPS = flops/1e9, bytes/1e9
 		}
 		switch out := cmd.OutOrStdout(); {
 		case *check && found.NoGPU != "":
@@ -79,6 +83,7 @@ func listDevices(found *runtime.Inventory) string {
 	fmt.Fprintf(&b, "%s: %s free\n", found.CPU, units.Scaled(found.CPUFreeBytes, "B"))
 	if found.CPUPeakGFLOPS > 0 {
 		fmt.Fprintf(&b, "peak of the CPU: %.1f GFLOP/s in float32\n", found.CPUPeakGFLOPS)
+		fmt.Fprintf(&b, "bandwidth of its memory: %.1f GB/s\n", found.CPUBandwidthGBPS)
 	}
 	for _, gpu := range found.GPUs {
 		fmt.Fprintf(&b, "cuda %d (%s, compute capability %s): %s free of %s\n",

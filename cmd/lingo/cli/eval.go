@@ -31,6 +31,7 @@ evaluates each in turn, and names it in each result.`,
 	)
 	exp := takeExperiment(cmd)
 	addRunFlags(cmd, &opts.RunOptions)
+	addFrozenFlag(cmd, &opts.RunOptions)
 	cmd.Flags().StringVar(&opts.Split, "split", "", "evaluate only the split `S`, or TASK/S of a MultiTask (default all but train)")
 	complete(cmd, "split", exp.completeSplit)
 	cmd.Flags().BoolVar(&opts.Watch, "watch", false, "evaluate each new checkpoint, until the run has finished")

@@ -147,3 +147,8 @@ func (c choice) Set(word string) error {
 	*c.value = word
 	return nil
 }
+
+func addFrozenFlag(cmd *cobra.Command, opts *runtime.RunOptions) {
+	cmd.Flags().StringVar(&opts.FrozenDtype, "frozen-dtype", "", "hold all matrices as `TYPE`: float32, bfloat16 or int8 (default as frozen_dtype says)")
+	complete(cmd, "frozen-dtype", cobra.FixedCompletions([]string{"float32", "bfloat16", "int8"}, cobra.ShellCompDirectiveNoFileComp))
+}

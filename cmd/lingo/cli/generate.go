@@ -99,6 +99,7 @@ be a bundle from 'lingo export'.`,
 	exp := takeExperiment(cmd)
 	exp.bundles = true
 	addRunFlags(cmd, &c.model.RunOptions)
+	addFrozenFlag(cmd, &c.model.RunOptions)
 	c.search = takeSearch(cmd, 200)
 	flags.StringVar(&c.prompt, "prompt", "", "the `TEXT` to continue (default a line end)")
 	flags.StringVar(&c.model.Task, "task", "", "generate with the task `NAME` of a MultiTask")

@@ -172,6 +172,7 @@ func takePredictor(cmd *cobra.Command) *predictorFlags {
 	f := &predictorFlags{experiment: takeExperiment(cmd)}
 	f.experiment.bundles = true
 	addRunFlags(cmd, &f.opts.RunOptions)
+	addFrozenFlag(cmd, &f.opts.RunOptions)
 	addTaskFlag(cmd, &f.opts.Task)
 	addBestFlag(cmd, &f.opts.Best)
 	cmd.Flags().StringSliceVar(&f.outputs, "outputs", nil, "use only the outputs `NAME,...` of a declared task")

@@ -1,8 +1,10 @@
 package device
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
@@ -11,18 +13,20 @@ import (
 // A Session holds the variables that plans share by path, and one arena, which
 // they can share because they run one at a time.
 type Session struct {
-	device    Device
-	variables map[string]Tensor
-	transient map[string]bool
-	unset     map[string]func([]float32) // the Init of each variable that is yet to get values
-	arena     Buffer
-	arenaSize int
-	bound     []*Program // to the arena
+	device        Device
+	variables     map[string]Tensor
+	transient     map[string]bool
+	unset         map[string]func([]float32) // the Init of each variable that is yet to get values
+	packings      map[string]*ir.Packing
+	packedBuffers []Buffer // which the packed variables are views of
+	arena         Buffer
+	arenaSize     int
+	bound         []*Program // to the arena
 }
 
 // NewSession returns a session that owns d.
 func NewSession(d Device) *Session {
-	return &Session{device: d, variables: map[string]Tensor{}, transient: map[string]bool{}, unset: map[string]func([]float32){}}
+	return &Session{device: d, variables: map[string]Tensor{}, transient: map[string]bool{}, unset: map[string]func([]float32){}, packings: map[string]*ir.Packing{}}
 }
 
 // Variables returns, by path, the variables that are not transient.
@@ -42,7 +46,11 @@ func (s *Session) Close() {
 	for _, v := range s.variables {
 		v.Buffer.Free()
 	}
+	for _, b := range s.packedBuffers {
+		b.Free()
+	}
 	clear(s.variables)
+	s.packedBuffers = nil
 	s.device.Close()
 }
 
@@ -59,6 +67,9 @@ func (s *Session) freeArena() {
 // Load makes room for p. Its new variables are initialised when they are first
 // needed, unless Fill has given them values by then.
 func (s *Session) Load(p *plan.Plan) (*Program, error) {
+	if err := s.createPacked(p.Variables); err != nil {
+		return nil, err
+	}
 	for _, v := range p.Variables {
 		if err := s.create(v); err != nil {
 			return nil, fmt.Errorf("variable %s: %w", v.Path, err)
@@ -79,6 +90,9 @@ func (s *Session) create(v *ir.Variable) error {
 	if old, ok := s.variables[v.Path]; ok {
 		if !old.Shape.Equal(v.Shape) {
 			return fmt.Errorf("got shape %v, but it already has shape %v", v.Shape, old.Shape)
+		}
+		if held := s.packings[v.Path]; (held == nil) != (v.Packing == nil) || held != nil && *held != *v.Packing {
+			return errors.New("one graph would hold it packed, and another in some other way; set frozen_dtype to float32")
 		}
 		if old.DType != v.DType {
 			return fmt.Errorf("got type %v, but it already has type %v", v.DType, old.DType)
@@ -115,20 +129,26 @@ func (s *Session) Has(path string) bool {
 // Fill has fill write all the values of a variable that the session has.
 func (s *Session) Fill(path string, fill func(values []float32) error) error {
 	delete(s.unset, path)
+	if s.packings[path] != nil {
+		return s.fillWhole(path, fill)
+	}
 	return s.variables[path].update(fill)
 }
 
 // Initialize gives their first values to the variables that have none yet.
 func (s *Session) Initialize() {
-	for path, init := range s.unset {
-		_ = s.variables[path].update(func(values []float32) error { init(values); return nil })
+	for _, path := range s.LargestFirst(slices.Collect(maps.Keys(s.unset))) {
+		init := s.unset[path]
+		_ = s.Fill(path, func(values []float32) error { init(values); return nil })
 	}
-	clear(s.unset)
 }
 
 // Read returns the values of a variable, or nil if the session lacks it. They are
 // valid until the variable changes.
 func (s *Session) Read(path string) ([]float32, error) {
+	if s.packings[path] != nil {
+		return nil, fmt.Errorf("%s is held packed, and cannot be read back", path)
+	}
 	s.Initialize()
 	var values []float32
 	if v, ok := s.variables[path]; ok {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lingo/lingo/internal/nvidia"
 	"github.com/lingo/lingo/internal/units"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/device/coordinator"
 	"github.com/lingo/lingo/runtime/internal/device/devices"
@@ -30,6 +31,8 @@ type RunOptions struct {
 	Device  string
 	Threads int
 	Log     io.Writer // gets notes and warnings, a whole line at a time
+	// FrozenDtype is the format of all the matrices of a model that is not being trained. "" leaves that to its frozen_dtype.
+	FrozenDtype string
 	// NoGPU, if the caller knows it, is a better reason than the runtime's own for
 	// why no GPU can be used. The runtime never starts another program to get one.
 	NoGPU error
@@ -41,6 +44,9 @@ type RunOptions struct {
 func CheckOptions(o RunOptions) error {
 	if err := devices.CheckCPU(o.Threads); err != nil {
 		return err
+	}
+	if _, ok := ir.FormatNamed(o.FrozenDtype); !ok && o.FrozenDtype != "" {
+		return usage.Errorf("--frozen-dtype: got %q, want float32, bfloat16 or int8", o.FrozenDtype)
 	}
 	switch o.Device {
 	case "", DeviceAuto, DeviceCPU, DeviceCUDA:
@@ -61,6 +67,9 @@ type Engine struct {
 // TrainingEngine returns an engine that has planned all of the model's training and
 // evaluation. Ranks call it together, and all must have a GPU or none.
 func (m *Model) TrainingEngine(opts RunOptions) (*Engine, error) {
+	if opts.FrozenDtype != "" {
+		return nil, usage.Errorf("FrozenDtype has no effect on training; set the experiment's frozen_dtype")
+	}
 	d, onGPU, own := m.openDevice(opts)
 	if err := agreeOnDevice(coordinator.Coordinator{World: opts.World}, onGPU, own); err != nil {
 		if own == nil {
@@ -125,6 +134,9 @@ func (m *Model) EvaluationEngine(opts RunOptions, splits []Split) (*Engine, erro
 		return nil, err
 	}
 	e, byTask := &Engine{engine.Empty(m.Root, d), onGPU}, map[string][]string{}
+	if format, ok := ir.FormatNamed(opts.FrozenDtype); ok {
+		e.FreezeAll(format)
+	}
 	for _, split := range splits {
 		byTask[split.Task] = append(byTask[split.Task], split.Name)
 	}
@@ -138,6 +150,9 @@ func (m *Model) EvaluationEngine(opts RunOptions, splits []Split) (*Engine, erro
 
 // Start returns an engine that reads the weights as it needs them, and says where it is doing that.
 func (t *Trained) Start(opts RunOptions, doing string) (*Engine, error) {
+	if name := t.Tasks.Root.FrozenDtype; name != nil {
+		opts.FrozenDtype = cmp.Or(opts.FrozenDtype, *name)
+	}
 	e, err := t.EvaluationEngine(opts, nil)
 	if err != nil {
 		return nil, err

@@ -49,6 +49,9 @@ func (c Config) Build() (*Model, error) {
 	if m.Published, err = mapPretrained(m.Tasks); err != nil {
 		return nil, err
 	}
+	if err := checkFrozenDtype(m.Tasks); err != nil {
+		return nil, err
+	}
 	m.survey = sync.OnceValues(func() (*engine.Survey, error) { return engine.NewSurvey(root) })
 	for _, t := range m.Tasks.Members {
 		if err := c.Assets.bind(t.Name, t.TaskBase().Input); err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lingo/lingo/runtime/internal/device/packer"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/model/published"
 	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
@@ -32,6 +33,9 @@ func (m *Model) Complete(dir rundir.Dir, c *checkpoint.File) (*Completed, error)
 	}
 	return &Completed{engine.Overlay{c, w}, c, w}, nil
 }
+
+// Stream implements [engine.Streamer].
+func (c *Completed) Stream(name string) (packer.Source, bool) { return engine.Stream(c.Weights, name) }
 
 // Close closes the checkpoint and the published weights.
 func (c *Completed) Close() {

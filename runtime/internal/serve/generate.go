@@ -204,7 +204,7 @@ func (g *Generator) Chat(ctx context.Context, messages []pretrained.Message, opt
 		return decode.Generation{}, err
 	}
 	opts.EndTokens = append(slices.Clip(opts.EndTokens), end)
-	return g.stream(ctx, decode.Prompt{IDs: ids}, opts, emit)
+	return g.stream(ctx, decode.Prompt{IDs: ids, Resumes: true}, opts, emit)
 }
 
 func (g *Generator) prompt(text string) (p decode.Prompt, err error) {

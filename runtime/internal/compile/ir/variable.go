@@ -31,6 +31,8 @@ type Variable struct {
 	// Of is the variable that an average, a start or an optimizer's state belongs to.
 	// It is nil for state that belongs to a learner as a whole.
 	Of *Variable
+	// Packing is set for a matrix that is held packed. Its node is then a vector of words.
+	Packing *Packing
 	// Adapter is set for a matrix that is read with one.
 	Adapter *Adapter
 
@@ -87,7 +89,15 @@ type Grouping struct {
 }
 
 func (*Variable) Name() string             { return "variable" }
-func (op *Variable) Infer([]Shape) []Shape { return []Shape{op.Shape} }
+func (op *Variable) Infer([]Shape) []Shape { return []Shape{op.Stored()} }
+
+// Stored returns the shape of the variable's memory.
+func (op *Variable) Stored() Shape {
+	if op.Packing != nil {
+		return Shape{op.Packing.Words()}
+	}
+	return op.Shape
+}
 
 // AveragePath returns the path of the moving average of the variable at path.
 func AveragePath(path string) string { return path + "/ema" }

@@ -86,7 +86,7 @@ func mergeEpilogues(g graph) graph {
 			continue
 		}
 		matmul := nodes[n.Inputs[0].ID]
-		if _, ok := matmul.Op.(ir.MatMulOp); !ok || g.reads[matmul.ID] != 1 || matmul.DType != ir.F32 {
+		if g.reads[matmul.ID] != 1 || matmul.DType != ir.F32 {
 			continue
 		}
 		merged := *n
@@ -94,6 +94,9 @@ func mergeEpilogues(g graph) graph {
 		var fits bool
 		switch op := matmul.Op.(type) {
 		case ir.MatMul:
+			op.Epilogue, fits = extend(op.Epilogue, n)
+			merged.Op = op
+		case ir.PackedMatMul:
 			op.Epilogue, fits = extend(op.Epilogue, n)
 			merged.Op = op
 		case ir.Conv:

@@ -42,7 +42,7 @@ func (s *scheduler) schedule() {
 		// A variable is allocated even if nothing reads it.
 		if v, ok := n.Op.(*ir.Variable); ok {
 			s.plan.Variables = append(s.plan.Variables, v)
-			s.results[n.ID] = []*Storage{newStorage(v.Shape, v.DType, beforeRun)}
+			s.results[n.ID] = []*Storage{newStorage(v.Stored(), v.DType, beforeRun)}
 			s.results[n.ID][0].Variable = v
 		} else if s.reads[n.ID] > 0 {
 			s.add(n)

@@ -10,7 +10,7 @@ import (
 )
 
 // Pick returns the vectors of y [B T D] that at [B] names, counting through all rows, as [B D].
-// It picks before the last matmul where it can, so a prompt gets the logits of one position only.
+// It picks as early as it can, so what follows the last cache is done for one position of a prompt only.
 func Pick(y, at *ir.Node) *ir.Node {
 	vectors := y.Shape.Size() / y.Shape.Last()
 	if vectors == at.Shape[0] {
@@ -19,6 +19,7 @@ func Pick(y, at *ir.Node) *ir.Node {
 	gather := func(x *ir.Node) *ir.Node {
 		return ir.Apply(ir.Gather{}, x.Reshape(ir.Shape{vectors, x.Shape.Last()}), at)
 	}
+	kept := y.Graph().Live(nil) // which is computed for all positions anyway
 	picked := map[*ir.Node]*ir.Node{}
 	var pick, pickAnew func(*ir.Node) *ir.Node
 	pick = func(n *ir.Node) *ir.Node {
@@ -28,11 +29,16 @@ func Pick(y, at *ir.Node) *ir.Node {
 		return picked[n]
 	}
 	pickAnew = func(n *ir.Node) *ir.Node {
+		if kept[n.ID] {
+			return gather(n)
+		}
 		switch op := n.Op.(type) {
 		case ir.MatMul:
 			if op.Form != ir.AtB {
-				return ir.Apply(op, gather(n.Inputs[0]), n.Inputs[1])
+				return ir.Apply(op, pick(n.Inputs[0]), n.Inputs[1])
 			}
+		case ir.Normalize:
+			return ir.Apply(op, pick(n.Inputs[0]))
 		case ir.Reshape:
 			if in := n.Inputs[0]; len(in.Shape) > 0 && in.Shape.Last() == n.Shape.Last() {
 				return pick(in)

@@ -22,69 +22,53 @@ func store(in []tensor, out tensor) []job {
 	})}
 }
 
-// attendOne works on the heads that share a head of the keys together, so it reads each key once.
+// attendOne gives a piece some heads of one row. It takes as many together as the threads
+// allow, since it then reads longer runs of the cache. No head's result depends on that.
 func (d *Device) attendOne(op ir.AttendOne, in []tensor, y tensor) []job {
 	q, keys, values, lengths, origins := in[0], in[1], in[2], in[3], in[4]
-	capacity, width := keys.shape[1], q.shape[2]/op.Heads
-	kvHeads := keys.shape[2] / width
-	group := op.Heads / kvHeads
-	headRows, scoreRows := offsets(axis{group, width}), offsets(axis{group, capacity})
-	adjacent, headPanels := offsets(axis{max(width, capacity), 1}), d.kernels.Panels(width)
-	keyPanels := d.kernels.Panels(capacity)
+	batch, capacity, width := q.shape[0], keys.shape[1], q.shape[2]/op.Heads
+	group := q.shape[2] / keys.shape[2]
+	parts := min(ceilDiv(d.threads.size(), batch), op.Heads)
+	rows := make([]int, batch*parts*capacity)
 
-	attend := func(b, kvHead int, scratch []float32) {
-		pack, scores, room := scratch[:panelScratch], scratch[panelScratch:][:group*capacity], scratch[panelScratch+group*capacity:]
-		end, first := min(max(int(lengths.data[b]), 1), capacity), 0
-		if op.Window > 0 {
-			first = max(end-op.Window, 0)
-		}
-		n, heads, from := end-first, (b*op.Heads+kvHead*group)*width, origins.data[b*capacity:][:end]
-
-		seen := matrix{d.past(keys, from, first, kvHead*width, width, room), true}
-		for _, p := range keyPanels {
-			if p.From < n {
-				p.Width = min(p.Width, n-p.From)
-				p.Stride = roundUp(p.Width, d.kernels.Lanes())
-				d.multiply(kernel.Scattered{Data: scores, Rows: scoreRows}, kernel.Indexed{Data: q.data[heads:], Rows: headRows, Cols: adjacent[:width]}, seen, p, kernel.Finish{}, pack)
-			}
-		}
-		for i := range group {
-			row := scores[i*capacity:][:n]
+	// attend does the heads [from, to), which are whole groups or lie within one.
+	attend := func(b, from, to, firstKey int, rows []int, scratch []float32) {
+		h := kernel.Heads{Rows: rows, KVHeads: ceilDiv(to-from, group), Group: min(to-from, group), Width: width}
+		scores, column := kernel.Rows{Data: scratch, Stride: len(rows) | 1}, from/group*width
+		d.kernels.Score(h, scores, q.data[(b*op.Heads+from)*width:], keys.data[column:])
+		for head := from; head < to; head++ {
+			row := scores.From(head-from, 0).Data[:len(rows)]
 			d.kernels.Affine(row, row, float32(op.Scale), 0)
 			if op.Bias {
 				rowStride, headStride := op.BiasStrides(in[5].shape)
-				d.kernels.Map(ir.Add, row, row, in[5].data[b*rowStride+(kvHead*group+i)*headStride+first:])
+				d.kernels.Map(ir.Add, row, row, in[5].data[b*rowStride+head*headStride+firstKey:])
 			}
-			d.kernels.Affine(row, row, 1, -d.kernels.Fold(ir.Max, row))
-			d.kernels.Map(ir.Exp, row, row)
+			d.shiftedExp(row, row, d.kernels.Fold(ir.Max, row))
 			d.kernels.Affine(row, row, 1/d.kernels.Fold(ir.Add, row), 0)
 		}
-		seen = matrix{Rows: d.past(values, from, first, kvHead*width, width, room)}
-		for _, p := range headPanels {
-			d.multiply(kernel.Scattered{Data: y.data[heads:], Rows: headRows}, kernel.Indexed{Data: scores, Rows: scoreRows, Cols: adjacent[:n]}, seen, p, kernel.Finish{}, pack)
-		}
+		result := y.data[(b*op.Heads+from)*width:][:(to-from)*width]
+		clear(result)
+		d.kernels.Mix(h, scores, result, values.data[column:])
 	}
-	return []job{overItems(q.shape[0]*kvHeads, 2*capacity*width, panelScratch+capacity*(group+width), func(from, to int, scratch []float32) {
-		for i := from; i < to; i++ {
-			attend(i/kvHeads, i%kvHeads, scratch)
+	return []job{overItems(batch*parts, 2*capacity*q.shape[2]/parts, op.Heads*(capacity+1), func(item, end int, scratch []float32) {
+		for ; item < end; item++ {
+			b, firstKey := item/parts, 0
+			length := min(max(int(lengths.data[b]), 1), capacity)
+			if op.Window > 0 {
+				firstKey = max(length-op.Window, 0)
+			}
+			seen := rows[item*capacity:][firstKey:length]
+			for i, origin := range origins.data[b*capacity:][firstKey:length] {
+				seen[i] = (min(max(int(origin), 0), keys.shape[0]-1)*capacity + firstKey + i) * keys.shape[2]
+			}
+			for from, last := part(item%parts, parts, op.Heads); from < last; {
+				to := min(from-from%group+group, last)
+				if from%group == 0 && last-from >= group {
+					to = last - last%group
+				}
+				attend(b, from, to, firstKey, seen, scratch)
+				from = to
+			}
 		}
 	})}
-}
-
-// past returns some columns of a cache [R C D], for the positions from first on, each
-// in the row that origins names. Unless that is one row for all, it gathers them in room.
-func (d *Device) past(cache tensor, origins []float32, first, column, width int, room []float32) kernel.Rows {
-	gathered := kernel.Rows{Data: room, Stride: width}
-	for from, to := first, first; from < len(origins); from = to {
-		for to++; to < len(origins) && origins[to] == origins[from]; {
-			to++
-		}
-		row := min(max(int(origins[from]), 0), cache.shape[0]-1)
-		run := cache.matrix().From(row*cache.shape[1]+from, column)
-		if to-from == len(origins)-first {
-			return run
-		}
-		d.kernels.MapRows(ir.Copy, to-from, width, gathered.From(from-first, 0), run)
-	}
-	return gathered
 }

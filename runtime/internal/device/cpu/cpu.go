@@ -59,6 +59,9 @@ func (d *Device) Name() string {
 	return fmt.Sprintf("cpu (%s, %d threads)", d.kernels.Name(), d.threads.size())
 }
 
+// Threads returns how many the device computes with.
+func (d *Device) Threads() int { return d.threads.size() }
+
 // Close implements device.Device.
 func (d *Device) Close() { d.threads.stop() }
 
@@ -114,6 +117,10 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 		return d.fused(op, in, out)
 	case ir.MatMul:
 		return d.matMul(op, 1, in, out[0])
+	case ir.PackedMatMul:
+		return d.packedMatMul(op, in, out[0])
+	case ir.PackedGather:
+		return d.packedGather(op, in[0], in[1], out[0])
 	case ir.BatchMatMul:
 		return d.matMul(op.Each(), out[0].shape.Batch().Size(), in, out[0])
 	case *ir.Transpose:

@@ -1,6 +1,11 @@
 package cpu
 
-import "time"
+import (
+	"time"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
+)
 
 // Peak implements device.Profiler. It takes the best of many short bursts, since
 // whatever else the machine does can only slow one.
@@ -18,6 +23,30 @@ func (d *Device) Peak() (flopsPerSecond float64) {
 		flopsPerSecond = max(flopsPerSecond, flops/time.Since(start).Seconds())
 	}
 	return flopsPerSecond
+}
+
+// Bandwidth measures how many bytes a second the threads can read from memory at best.
+func (d *Device) Bandwidth() (bytesPerSecond float64, _ error) {
+	const (
+		floats, perPiece = 1 << 26, 1 << 17 // more than the caches hold
+		passes           = 12
+	)
+	memory, err := allocate(floats)
+	if err != nil {
+		return 0, err
+	}
+	defer memory.Free()
+	over := func(do func([]float32)) *job {
+		return &job{pieces: floats / perPiece, do: func(piece int, _ []float32) { do(memory.data[piece*perPiece:][:perPiece]) }}
+	}
+	d.threads.run(over(func(x []float32) { kernel.Fill(x, 1) })) // Untouched pages are all one page of zeros.
+	read := over(func(x []float32) { d.kernels.Fold(ir.Add, x) })
+	for range passes {
+		start := time.Now()
+		d.threads.run(read)
+		bytesPerSecond = max(bytesPerSecond, 4*floats/time.Since(start).Seconds())
+	}
+	return bytesPerSecond, nil
 }
 
 // StartStamping implements device.Profiler.

@@ -41,11 +41,22 @@ func CPUPeak(threads int) (float64, error) {
 	return d.Peak(), nil
 }
 
+// CPUBandwidth measures the most bytes a second that so many threads can read from memory.
+func CPUBandwidth(threads int) (float64, error) {
+	d, err := OpenCPU(threads)
+	if err != nil {
+		return 0, err
+	}
+	defer d.Close()
+	return d.Bandwidth()
+}
+
 // An Inventory is what this program can compute on.
 type Inventory struct {
-	CPU           string  `json:"cpu"`
-	CPUFreeBytes  int64   `json:"cpu_free_bytes"`
-	CPUPeakGFLOPS float64 `json:"cpu_peak_gflops,omitempty"` // left for CPUPeak to measure
+	CPU              string  `json:"cpu"`
+	CPUFreeBytes     int64   `json:"cpu_free_bytes"`
+	CPUPeakGFLOPS    float64 `json:"cpu_peak_gflops,omitempty"`    // left for CPUPeak to measure
+	CPUBandwidthGBPS float64 `json:"cpu_bandwidth_gbps,omitempty"` // left for CPUBandwidth to measure
 	// The versions of what CUDA needs, as far as they were found.
 	Driver string `json:"driver,omitempty"`
 	NVRTC  string `json:"nvrtc,omitempty"`

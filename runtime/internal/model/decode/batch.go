@@ -37,6 +37,7 @@ type row struct {
 	// extensions has, for each of the prompt's last few ids, the longer tokens that could replace it and those after it.
 	extensions [][]int32
 	source     []int32
+	resumes    bool // see [Prompt]
 	random     *rand.Rand
 	left       int // how many more tokens it may get
 	// take is given each token that is chosen, with those of the prompt that it replaces. It reports whether the text stops there.
@@ -148,7 +149,7 @@ func (b *batch) begin(capacity int) error {
 	for _, r := range b.rows {
 		r.fed = 0
 	}
-	return b.model.Begin(engine.Batch{Texts: len(b.rows), Beams: 1, Tokens: capacity, Sources: sourcesOf(b.rows)})
+	return b.model.Begin(engine.Batch{Texts: len(b.rows), Beams: 1, Tokens: capacity, Sources: sourcesOf(b.rows), Resumes: b.rows[0].resumes})
 }
 
 func sourcesOf(rows []*row) (sources [][]int32) {

@@ -30,6 +30,8 @@ type Prompt struct {
 	Number int
 	// Place says where it is from, for messages. It may be empty.
 	Place string
+	// Resumes says that it may well begin as the last such prompt and its text did, as in a chat.
+	Resumes bool
 }
 
 // A Generation is what a model has written for one prompt.
@@ -179,7 +181,7 @@ func (d *Decoder) stream(p Prompt) uint64 {
 }
 
 func (d *Decoder) newRow(s *search, p Prompt, emit func(string) error) (*row, *transcript) {
-	r := &row{prompt: p.IDs, left: cmp.Or(s.MaxTokens, defaultMaxTokens), random: rand.New(rand.NewPCG(uint64(s.Seed), d.stream(p)))}
+	r := &row{prompt: p.IDs, resumes: p.Resumes, left: cmp.Or(s.MaxTokens, defaultMaxTokens), random: rand.New(rand.NewPCG(uint64(s.Seed), d.stream(p)))}
 	after := p.Text
 	if task.Translates(d.task) {
 		r.prompt, r.source, after = []int32{s.start}, p.IDs, ""

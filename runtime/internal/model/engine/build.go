@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/frozen"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/compile/recompute"
@@ -36,6 +38,7 @@ type step struct {
 	placed  *placedRank         // nil in one process
 	share   input.Share         // of the total batch
 	lines   map[*ir.Node]string // see [ir.Graph]
+	frozen  *frozen.Policy      // nil for that of the experiment
 
 	graph   *ir.Graph
 	scoped  []string    // the names that its variables had before they were shared
@@ -84,6 +87,7 @@ func (s *step) compile(tasks *multitask.Set) error {
 		g, outputs = s.shard.Finish(outputs)
 	}
 	g, outputs = s.chunkLogits(tasks, g, outputs)
+	g, outputs = frozen.Pack(g, outputs, cmp.Or(s.frozen, new(policyOf(tasks))).Choose(g))
 	g, outputs = stored(tasks.Root, g, outputs)
 	g, outputs = s.recompute(tasks, g, outputs)
 	s.plan = plan.Compile(g, outputs)

@@ -11,6 +11,7 @@ import (
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/frozen"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/task"
 )
@@ -103,8 +104,9 @@ func splitsOf(t task.Task) []string {
 
 // A compiler gathers steps, and checks that they agree on their variables.
 type compiler struct {
-	tasks *multitask.Set
-	guess int
+	tasks  *multitask.Set
+	guess  int
+	frozen *frozen.Policy // as in a step
 
 	steps     []*step
 	footprint Footprint
@@ -130,7 +132,7 @@ func (c *compiler) addSplit(member multitask.Member, split string, m mode) error
 			continue
 		}
 		s := newStep(member, m, layout)
-		s.source = params.JoinPath(base.Path(), inputPath(split))
+		s.source, s.frozen = params.JoinPath(base.Path(), inputPath(split)), c.frozen
 		c.footprint.Unknown = s.guessSizes(c.guess) || c.footprint.Unknown
 		if err := s.compile(c.tasks); err != nil {
 			othersFit := slices.ContainsFunc(c.steps, func(s *step) bool { return s.member.Name == member.Name })

@@ -12,6 +12,7 @@ import (
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/frozen"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/compile/stepwise"
@@ -26,11 +27,12 @@ var chunkSizes = []int{256, 64, 16, 4, 1}
 // Layers keep what they need of the tokens before, so none is worked on twice. All its
 // plans read the engine's one copy of the weights. An engine has one open decoder at most.
 type Decoder struct {
-	traits Traits
-	engine *Engine
-	member multitask.Member
-	at     Progress
-	copies map[string]variableCopy // by the original's path
+	traits   Traits
+	engine   *Engine
+	member   multitask.Member
+	at       Progress
+	copies   map[string]variableCopy // by the original's path
+	packings map[string]*ir.Packing  // by path
 
 	shape    batchShape
 	chunks   map[int]*device.Program // by size
@@ -39,9 +41,11 @@ type Decoder struct {
 	programs []*device.Program       // all of those
 	state    []string                // the paths of their caches and the like
 
-	feeds  map[string][]float32
-	fed    []int // by row
-	logits []Logits
+	feeds   map[string][]float32
+	fed     []int // by row
+	logits  []Logits
+	known   []int32 // the tokens in the cache of a lone row that may be resumed
+	resumes bool
 }
 
 // A variableCopy stands in for a variable that decoding would change, or that a rank has only a part of.
@@ -61,6 +65,8 @@ type Batch struct {
 	Texts, Beams int       // each text has a row for each beam
 	Tokens       int       // the most that a row will hold
 	Sources      [][]int32 // of each text, for a task that translates
+	// Resumes lets a lone row keep what it has in common with the last such row, as the turns of a chat do.
+	Resumes bool
 }
 
 // A SourceError reports a source that is longer than the model can read.
@@ -121,7 +127,7 @@ func (e *Engine) whole(v *ir.Variable) ([]float32, error) {
 		values := make([]float32, v.Shape.Size())
 		return values, e.weights.Read(v.Path, values)
 	}
-	values, err := e.session.Read(v.Path)
+	values, err := e.Values(v.Path)
 	if err == nil {
 		values, err = e.assemble(e.stored[v.Path], values)
 	}
@@ -147,7 +153,7 @@ func (d *Decoder) release() {
 	for _, path := range d.state {
 		d.engine.session.Drop(path)
 	}
-	d.shape, d.programs, d.state = batchShape{}, nil, nil
+	d.shape, d.programs, d.state, d.known = batchShape{}, nil, nil, nil
 	d.chunks, d.encode, d.reorder = map[int]*device.Program{}, nil, nil
 }
 
@@ -156,6 +162,14 @@ func (d *Decoder) Begin(b Batch) error {
 	shape := batchShape{rows: b.Texts * b.Beams, beams: b.Beams, capacity: d.capacity(b.Tokens)}
 	if shape.rows > 1 && d.traits.Single != nil {
 		return fmt.Errorf("the model can decode only one row at a time: %s", d.traits.Single.Error())
+	}
+	switch d.resumes = b.Resumes && shape.rows == 1 && b.Sources == nil && d.traits.Single == nil && !d.traits.recurrent; {
+	case !d.resumes:
+		d.known = nil
+	case d.shape.rows == 1 && d.shape.capacity >= shape.capacity:
+		shape = d.shape
+	default: // Larger caches begin empty, so they should seldom be needed.
+		shape.capacity = d.capacity(4 * b.Tokens)
 	}
 	longest := 1
 	for _, source := range b.Sources {
@@ -242,6 +256,11 @@ func (d *Decoder) chunk(size int) (_ *device.Program, err error) {
 		return nil, err
 	}
 	d.ownVariables(g.Graph)
+	policy := d.engine.frozen
+	if policy.Format == ir.PackedFloat32 && d.engine.weights != nil && len(d.engine.loaded) == 0 { // It has the weights to itself.
+		policy = frozen.Policy{Decodes: true, All: true}
+	}
+	d.packings = policy.Choose(g.Graph)
 	if state := g.recurrentState(); size == 1 && d.shape.beams > 1 && state != nil {
 		if d.reorder, err = d.load(stepwise.Reorder(state, parentsFeature), nil); err != nil {
 			return nil, err
@@ -277,7 +296,7 @@ func (d *Decoder) ownVariables(g *ir.Graph) {
 }
 
 func (d *Decoder) load(g *ir.Graph, outputs []*ir.Node) (*device.Program, error) {
-	p := plan.Compile(g, outputs)
+	p := plan.Compile(d.engine.pack(g, outputs, d.packings))
 	dropUnused(p)
 	for _, v := range p.Variables {
 		original, own := strings.CutPrefix(v.Path, decoderScope)
@@ -303,7 +322,15 @@ func (d *Decoder) Feed(ctx context.Context, tokens [][]int32) ([]Logits, error) 
 			return nil, fmt.Errorf("the context of %d tokens is full", d.shape.capacity)
 		}
 	}
-	for left := slices.Clone(tokens); ; {
+	left := slices.Clone(tokens)
+	if d.resumes {
+		for len(left[0]) > 1 && d.fed[0] < len(d.known) && d.known[d.fed[0]] == left[0][0] {
+			left[0], d.fed[0] = left[0][1:], d.fed[0]+1
+		}
+		d.known = append(d.known[:d.fed[0]], left[0]...)
+		defer func() { d.known = d.known[:d.fed[0]] }()
+	}
+	for {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}

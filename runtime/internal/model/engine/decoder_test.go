@@ -271,9 +271,36 @@ func TestATranslatorsCacheGivesTheLogitsOfAFullPass(t *testing.T) {
 		}
 		stepwise.Hoist(g.Graph, g.outputs, []string{input.Inputs, input.LengthsOf(input.Inputs)}, decoderScope)
 		for _, l := range plan.Compile(g.Graph, g.outputs).Launches {
+			if _, ok := l.Op.(ir.AttendOne); ok && l.In[1].Shape[1] == d.shape.source && l.In[1].Shape[0] != len(sources) {
+				t.Errorf("%s: %s keeps keys of shape %v, want one row for each source", c.name, l.Owner, l.In[1].Shape)
+			}
+			if _, ok := l.Op.(ir.Attention); ok {
+				t.Errorf("%s: %s attends as if to many queries", c.name, l.Owner)
+			}
 			if out := l.Out[0].Shape; len(out) == 3 && out[1] == d.shape.source {
 				t.Errorf("%s: each step makes shape %v in %s", c.name, out, l.Owner)
 			}
+		}
+	}
+}
+
+func TestAResumedRowRereadsNothingThatItHasInCommon(t *testing.T) {
+	_, d := decoderOf(t, writerOf("Ramp(), Attend(), Attend()"))
+	random := rand.New(rand.NewPCG(5, 6))
+	say := func(step int, resumes bool, text []int32) Logits {
+		d.at.Step = step
+		begin(t, d, Batch{Texts: 1, Beams: 1, Tokens: len(text), Resumes: resumes})
+		return feed(t, d, [][]int32{text})[0]
+	}
+	first := randomIDs(random, 10)
+	second := slices.Concat(first[:7], randomIDs(random, 9))
+	// Ramp leaves the step in the cache, which shows when a token was read.
+	fresh := slices.Clone(say(1, false, second).Values)
+	for step, kept := range map[int]bool{1: false, 2: true} {
+		say(step, false, first[:1])
+		say(step, true, first)
+		if same := cmp.Equal(say(1, true, second).Values, fresh, cmpopts.EquateApprox(0, 1e-5)); same == kept {
+			t.Errorf("after a turn at step %d, the logits are those of a fresh row: %v", step, same)
 		}
 	}
 }

@@ -91,7 +91,7 @@ func variableBytes(steps []*step) (bytes int64) {
 	for _, s := range steps {
 		for _, v := range s.plan.Variables {
 			if !seen[v.Path] {
-				seen[v.Path], bytes = true, bytes+v.DType.Bytes(v.Shape)
+				seen[v.Path], bytes = true, bytes+v.DType.Bytes(v.Stored())
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/frozen"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/shard"
 	"github.com/lingo/lingo/runtime/internal/device"
@@ -41,6 +42,9 @@ type Engine struct {
 	stored  map[string]shard.VariablePlacement // the variables that a checkpoint holds
 	omitted []string                           // see Omit
 	weights Weights                            // see UseWeights
+
+	frozen    frozen.Policy
+	originals originals
 }
 
 // maxShortPlans bounds the plans kept for short batches, of which bucketed
@@ -75,7 +79,7 @@ func New(t task.Task, d device.Device) (*Engine, error) { return open(t, d, nil)
 func Empty(t task.Task, d device.Device) *Engine {
 	tasks := multitask.Of(t)
 	_, tasks.ForGPU = d.(device.Card)
-	return &Engine{tasks: tasks, device: d, session: device.NewSession(d), stored: map[string]shard.VariablePlacement{}}
+	return &Engine{tasks: tasks, frozen: policyOf(tasks), originals: originals{first: initial{}}, device: d, session: device.NewSession(d), stored: map[string]shard.VariablePlacement{}}
 }
 
 func open(t task.Task, d device.Device, w world.World) (*Engine, error) {
@@ -156,7 +160,10 @@ func (e *Engine) Tasks() *multitask.Set { return e.tasks }
 func (e *Engine) Device() string { return e.device.Name() }
 
 // Close frees the engine's memory and stops its threads.
-func (e *Engine) Close() { e.session.Close() }
+func (e *Engine) Close() {
+	e.session.Close()
+	e.originals.given.Close()
+}
 
 // stepFor returns the step for a batch, which it plans if it must.
 func (e *Engine) stepFor(m mode, b *input.Batch, at Progress) (loadedStep, error) {
@@ -167,7 +174,7 @@ func (e *Engine) stepFor(m mode, b *input.Batch, at Progress) (loadedStep, error
 			e.loaded = slices.Delete(e.loaded, e.fullBatches, e.fullBatches+1)
 		}
 		s := newStep(e.tasks.Member(at.Task), m, b.Features)
-		s.placed, s.share = e.placed, b.Share
+		s.placed, s.share, s.frozen = e.placed, b.Share, &e.frozen
 		s.budgeted = e.budgetedFor(at.Task)
 		err := s.compile(e.tasks)
 		if err == nil {

@@ -152,7 +152,8 @@ func (f *Function) load(layout []input.Feature) (l loadedInference, err error) {
 		}
 	}
 	outputs = append(outputs, lengths...)
-	l.program, err = f.engine.loadWithin(plan.Compile(stored(f.inferrer.tasks.Root, l.graph, outputs)), fmt.Sprintf("a batch of %d", layout[0].Shape[0]), "give fewer or smaller samples at once")
+	g, outputs := f.engine.pack(l.graph, outputs, f.engine.frozen.Choose(l.graph))
+	l.program, err = f.engine.loadWithin(plan.Compile(stored(f.inferrer.tasks.Root, g, outputs)), fmt.Sprintf("a batch of %d", layout[0].Shape[0]), "give fewer or smaller samples at once")
 	if err == nil {
 		f.loaded[size] = l
 	}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device/packer"
 )
 
 // Merge returns w with the adapters of the variables added to their matrices, as those are read.
@@ -52,6 +53,15 @@ func (m merged) Read(name string, values []float32) error {
 	}
 	blas32.Gemm(blas.NoTrans, blas.NoTrans, float32(v.Adapter.Scale()), a, b, 1, matrix(v.Shape, values))
 	return nil
+}
+
+func (m merged) Stream(name string) (packer.Source, bool) {
+	if v := m.frozen[name]; v != nil {
+		if name = v.Path; v.Adapter != nil {
+			return packer.Source{}, false
+		}
+	}
+	return Stream(m.Weights, name)
 }
 
 func (m merged) factor(v *ir.Variable) (blas32.General, error) {

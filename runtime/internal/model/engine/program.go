@@ -24,12 +24,7 @@ func (e *Engine) fill(names []string) error {
 			return &MisfitError{err}
 		}
 	}
-	for _, name := range names {
-		if err := e.session.Fill(name, func(values []float32) error { return e.weights.Read(name, values) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return e.fillFrom(e.weights, names)
 }
 
 // A MisfitError reports weights that are not those of the model.
@@ -40,6 +35,7 @@ func (e *MisfitError) Error() string { return fmt.Sprint("the weights do not fit
 // PlanEvaluation has an [Empty] engine plan the full batches of splits, which are given by task.
 func (e *Engine) PlanEvaluation(splits map[string][]string) error {
 	c := newCompiler(e.tasks, anyVocabulary)
+	c.frozen = &e.frozen
 	for _, member := range e.tasks.Members {
 		for _, split := range splits[member.Name] {
 			if err := c.addSplit(member, split, evaluating); err != nil {
@@ -68,6 +64,9 @@ func (e *Engine) load(p *plan.Plan) (*device.Program, error) {
 	}
 	var added []string
 	for _, v := range p.Variables {
+		if v.Packing != nil && !e.session.Has(v.Path) {
+			e.originals.first[v.Path] = v
+		}
 		if _, known := e.stored[v.Path]; !known && !v.Transient && e.placed == nil {
 			e.stored[v.Path] = shard.VariablePlacement{Shape: v.Shape, Carried: v.Role == ir.RoleCarried, Optional: v.Optional}
 			added = append(added, v.Path)
@@ -101,7 +100,7 @@ func (e *Engine) checkRoom(p *plan.Plan, purpose, advice string) error {
 	size := p.ArenaSize
 	for _, v := range p.Variables {
 		if !e.session.Has(v.Path) {
-			size += v.DType.Words(v.Shape)
+			size += v.DType.Words(v.Stored())
 		}
 	}
 	if needed, available := floatBytes*int64(size), e.device.Available(); needed > available {

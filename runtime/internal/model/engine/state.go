@@ -33,10 +33,10 @@ type Weights interface {
 // finished. After an error from visit, Visit only gives the other ranks what they need.
 func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
 	for _, name := range slices.Sorted(maps.Keys(e.stored)) {
-		if _, omitted := slices.BinarySearch(e.omitted, name); omitted {
+		if e.omits(name) {
 			continue
 		}
-		own, err := e.session.Read(name)
+		own, err := e.Values(name)
 		if err != nil {
 			return err
 		}
@@ -71,8 +71,10 @@ func (e *Engine) Omit(names []string) { e.omitted = names }
 // Omitted returns how many variables Visit passes over.
 func (e *Engine) Omitted() int { return len(e.omitted) }
 
-// Values is Visit for one variable of an engine that is not one of several ranks.
-func (e *Engine) Values(name string) ([]float32, error) { return e.session.Read(name) }
+func (e *Engine) omits(name string) bool {
+	_, omitted := slices.BinarySearch(e.omitted, name)
+	return omitted
+}
 
 // assemble returns the whole of a variable, given what this rank has of it.
 func (e *Engine) assemble(placement shard.VariablePlacement, own []float32) ([]float32, error) {
@@ -144,9 +146,9 @@ func checkShape(w Weights, name string, want ir.Shape) error {
 func (e *Engine) SetState(w Weights) error {
 	ranks := coordinator.Coordinator{World: e.world}
 	names, err := coordinator.Share(ranks, func() ([]string, error) {
-		return slices.DeleteFunc(slices.Sorted(maps.Keys(e.stored)), func(name string) bool {
+		return e.session.LargestFirst(slices.DeleteFunc(slices.Sorted(maps.Keys(e.stored)), func(name string) bool {
 			return w == nil || checkShape(w, name, e.stored[name].Shape) != nil
-		}), nil
+		})), nil
 	})
 	if err != nil {
 		return err
@@ -168,7 +170,7 @@ func (e *Engine) SetState(w Weights) error {
 			}
 		}
 		if failed == nil && e.session.Has(name) {
-			failed = e.session.Fill(name, fill)
+			failed = e.session.Fill(name, e.keepOriginal(name, fill))
 		}
 	}
 	if failed == nil {

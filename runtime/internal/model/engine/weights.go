@@ -8,6 +8,7 @@ import (
 	"github.com/lingo/lingo/runtime/graph"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/device/packer"
 	"github.com/lingo/lingo/runtime/task"
 )
 
@@ -36,6 +37,11 @@ func (o Overlay) Shape(name string) ([]int, bool) {
 // Read implements [Weights].
 func (o Overlay) Read(name string, values []float32) error {
 	return o[slices.IndexFunc(o, func(w Weights) bool { _, ok := w.Shape(name); return ok })].Read(name, values)
+}
+
+// Stream implements [Streamer].
+func (o Overlay) Stream(name string) (packer.Source, bool) {
+	return Stream(o[slices.IndexFunc(o, func(w Weights) bool { _, ok := w.Shape(name); return ok })], name)
 }
 
 // Initial returns the values that variables begin with, which it draws as they are read.

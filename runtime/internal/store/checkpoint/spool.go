@@ -8,8 +8,8 @@ import (
 	"github.com/lingo/lingo/runtime/internal/store/safetensors"
 )
 
-// A Spool keeps tensors in a temporary file, so that a checkpoint that is gathered
-// from several ranks can be larger than memory. It must be closed.
+// A Spool keeps tensors in a temporary file, so that a checkpoint can have
+// more than memory holds. It must be closed.
 type Spool struct {
 	file  *os.File
 	end   int64
@@ -22,7 +22,7 @@ func (s *Spool) Add(t Tensor) (err error) {
 		if s.file, err = os.CreateTemp("", "lingo-checkpoint-"); err != nil {
 			return err
 		}
-		_ = os.Remove(s.file.Name()) // so that a killed run leaves nothing; only Unix has ranks, and it allows this
+		_ = os.Remove(s.file.Name()) // so that a killed run leaves nothing, where the system allows it
 		s.spans = map[string][2]int64{}
 	}
 	if err := safetensors.Float32.Write(s.file, t.Data); err != nil {
@@ -45,5 +45,6 @@ func (s *Spool) Values(name string) ([]float32, error) {
 func (s *Spool) Close() {
 	if s.file != nil {
 		_ = s.file.Close() // its content is no longer needed
+		_ = os.Remove(s.file.Name())
 	}
 }

@@ -5,6 +5,9 @@ import (
 	"io"
 	"math"
 	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
 )
 
 // A DType is how the values of a tensor are spelled in a file.
@@ -53,17 +56,15 @@ func (d DType) Write(w io.Writer, values []float32) error {
 	return nil
 }
 
-// Read fills values from r.
+// Read fills values from r. It reads into the end of their own memory, and widens them from there.
 func (d DType) Read(r io.Reader, values []float32) error {
-	buf := make([]byte, d.Size()*min(len(values), ChunkFloats))
 	for chunk := range slices.Chunk(values, ChunkFloats) {
-		raw := buf[:d.Size()*len(chunk)]
+		memory := unsafe.Slice((*byte)(unsafe.Pointer(&chunk[0])), 4*len(chunk))
+		raw := memory[len(memory)-d.Size()*len(chunk):]
 		if _, err := io.ReadFull(r, raw); err != nil {
 			return err
 		}
-		if err := d.decode(chunk, raw); err != nil {
-			return err
-		}
+		d.decode(chunk, raw)
 	}
 	return nil
 }
@@ -82,21 +83,27 @@ func (d DType) encode(raw []byte, values []float32) error {
 	return nil
 }
 
-func (d DType) decode(values []float32, raw []byte) error {
-	switch d {
-	case Float16:
+// decode takes the values in order, so raw may be the end of their memory.
+func (d DType) decode(values []float32, raw []byte) {
+	switch {
+	case d == Float16:
 		for i := range values {
 			values[i] = fromFloat16(binary.LittleEndian.Uint16(raw[2*i:]))
 		}
-	case BFloat16:
+	case d == BFloat16:
+		for ; len(values) >= 4 && len(raw) >= 8; values, raw = values[4:], raw[8:] {
+			four := binary.LittleEndian.Uint64(raw)
+			values[0], values[1] = math.Float32frombits(uint32(four)<<16), math.Float32frombits(uint32(four)&^0xffff)
+			values[2], values[3] = math.Float32frombits(uint32(four>>32)<<16), math.Float32frombits(uint32(four>>32)&^0xffff)
+		}
 		for i := range values {
 			values[i] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(raw[2*i:])) << 16)
 		}
-	default:
-		_, err := binary.Decode(raw, binary.LittleEndian, values)
-		return err
+	case cpu.IsBigEndian:
+		for i := range values {
+			values[i] = math.Float32frombits(binary.LittleEndian.Uint32(raw[4*i:]))
+		}
 	}
-	return nil
 }
 
 func fromFloat16(half uint16) float32 {

@@ -124,8 +124,12 @@ func (h *Header) Entries() ([]Entry, error) {
 }
 
 // Section returns the bytes of one of the file's tensors.
-func (h *Header) Section(e Entry) io.Reader {
-	return io.NewSectionReader(h.data, e.Offsets[0], e.Offsets[1]-e.Offsets[0])
+func (h *Header) Section(e Entry) io.Reader { return h.SectionFrom(e, 0) }
+
+// SectionFrom is Section without the first so many values.
+func (h *Header) SectionFrom(e Entry, skipped int) io.Reader {
+	start := e.Offsets[0] + int64(skipped)*int64(e.DType.Size())
+	return io.NewSectionReader(h.data, start, e.Offsets[1]-start)
 }
 
 // EncodeHeader returns the start of a file in which the tensors follow in that order. It works out their offsets.

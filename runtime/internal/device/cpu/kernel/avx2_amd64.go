@@ -96,6 +96,25 @@ func newAVX2() *Set {
 	s.uniform = uniformAVX2
 	s.transpose = transposeAVX2
 	s.peak = peakAVX2
+	s.packed.joinHalves = joinHalvesAVX2
+	s.packed.raise = raiseAVX2
+	s.packed.halves[0] = lowHalfAVX2
+	s.packed.halves[1] = highHalfAVX2
+	s.packed.pushByte = pushByteAVX2
+	s.packed.scaledBytes[0] = scaledByte0AVX2
+	s.packed.scaledBytes[1] = scaledByte1AVX2
+	s.packed.scaledBytes[2] = scaledByte2AVX2
+	s.packed.scaledBytes[3] = scaledByte3AVX2
+	s.packed.tiles[ir.PackedFloat32][0] = floatTile1AVX2
+	s.packed.tiles[ir.PackedFloat32][1] = floatTile2AVX2
+	s.packed.tiles[ir.PackedFloat32][2] = floatTile3AVX2
+	s.packed.tiles[ir.PackedBfloat16][0] = halvesTile1AVX2
+	s.packed.tiles[ir.PackedBfloat16][1] = halvesTile2AVX2
+	s.packed.tiles[ir.PackedInt8][0] = byteTile1AVX2
+	s.packed.tiles[ir.PackedInt8][1] = byteTile2AVX2
+	s.packed.quantize = quantizeAVX2
+	s.heads.score = scoreHeadsAVX2
+	s.heads.mix = mixHeadsAVX2
 	s.round = roundAVX2
 	s.widen = widenAVX2
 	s.narrow = narrowAVX2
@@ -192,6 +211,25 @@ func stencilMaxOfFourGradAVX2(p stencil)
 func uniformAVX2(dst []float32, counter, key uint32)
 func transposeAVX2(dst, src Rows, blocks int)
 func peakAVX2(sums []float32, rounds int)
+func joinHalvesAVX2(dst, x, y, z Rows, rows, n int)
+func raiseAVX2(dst, x, y, z Rows, rows, n int)
+func lowHalfAVX2(dst, x, y, z Rows, rows, n int)
+func highHalfAVX2(dst, x, y, z Rows, rows, n int)
+func pushByteAVX2(dst, x, y, z Rows, rows, n int)
+func scaledByte0AVX2(dst, x, y, z Rows, rows, n int)
+func scaledByte1AVX2(dst, x, y, z Rows, rows, n int)
+func scaledByte2AVX2(dst, x, y, z Rows, rows, n int)
+func scaledByte3AVX2(dst, x, y, z Rows, rows, n int)
+func floatTile1AVX2(sums, x *float32, stride int, panel *float32, steps int)
+func floatTile2AVX2(sums, x *float32, stride int, panel *float32, steps int)
+func floatTile3AVX2(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile1AVX2(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile2AVX2(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile1AVX2(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile2AVX2(sums, x *float32, stride int, panel *float32, steps int)
+func quantizeAVX2(dst, x *float32, runs int)
+func scoreHeadsAVX2(p heads)
+func mixHeadsAVX2(p heads)
 func roundAVX2(dst, x, y, z Rows, rows, n int)
 func widenAVX2(words Rows, x, y HalfRows, rows, n int)
 func narrowAVX2(words Rows, x, y HalfRows, rows, n int)

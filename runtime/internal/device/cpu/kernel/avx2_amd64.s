@@ -15943,6 +15943,2876 @@ round:
 	VZEROUPPER
 	RET
 
+// func joinHalvesAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2
+TEXT ·joinHalvesAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VPSRLD       $0x10, Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VBROADCASTSS xffff0000<>+0(SB), Y4
+	VBROADCASTSS xffff0000<>+0(SB), Y5
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y5, Y3, Y3
+	VXORPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VXORPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Y0
+	VPSRLD       $0x10, Y0, Y0
+	VMOVUPS      (SI)(R10*4), Y1
+	VBROADCASTSS xffff0000<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VBROADCASTSS xffff0000<>+0(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_187
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_187:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_187
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_187:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_187
+	VMOVSS X1, (R10)
+
+fewerThan1_187:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA xffff0000<>+0(SB)/4, $0xffff0000
+GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
+
+// func raiseAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·raiseAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (AX)(R8*4), Y0
+	VMOVUPS      32(AX)(R8*4), Y1
+	VMOVUPS      (DX)(R8*4), Y2
+	VMOVUPS      32(DX)(R8*4), Y3
+	VBROADCASTSS x7fffffff<>+0(SB), Y4
+	VBROADCASTSS x7fffffff<>+0(SB), Y5
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y5, Y3, Y3
+	VMAXPS       Y2, Y0, Y2
+	VMAXPS       Y3, Y1, Y3
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VBLENDVPS    Y5, Y1, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (AX)(R8*4), Y0
+	VMOVUPS      (DX)(R8*4), Y1
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VMAXPS       Y1, Y0, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (AX)(R8*4), Y0, Y1
+	VMASKMOVPS   (DX)(R8*4), Y0, Y2
+	VBROADCASTSS x7fffffff<>+0(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VMAXPS       Y2, Y1, Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_188
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_188:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_188
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_188:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_188
+	VMOVSS X1, (R8)
+
+fewerThan1_188:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func lowHalfAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2
+TEXT ·lowHalfAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R8*4), Y0
+	VMOVUPS 32(DX)(R8*4), Y1
+	VPSLLD  $0x10, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*4)
+	VPSLLD  $0x10, Y1, Y0
+	VMOVUPS Y0, 32(AX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
+	JL      interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R8*4), Y0
+	VPSLLD  $0x10, Y0, Y0
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, R9
+	JL      vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_189
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_189:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_189
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_189:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_189
+	VMOVSS X1, (R8)
+
+fewerThan1_189:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func highHalfAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX
+TEXT ·highHalfAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Y0
+	VMOVUPS      32(DX)(R8*4), Y1
+	VBROADCASTSS xffff0000<>+0(SB), Y2
+	VBROADCASTSS xffff0000<>+0(SB), Y3
+	VANDPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	VANDPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-8, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R9
+	NEGQ         DI
+	VMOVUPS      (R9)(DI*4), Y0
+	VMASKMOVPS   (DX)(R8*4), Y0, Y1
+	VBROADCASTSS xffff0000<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (AX)(R8*4), R8
+	TESTB        $0x08, DI
+	JZ           fewerThan4_190
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, R8
+
+fewerThan4_190:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_190
+	VMOVLPS  X1, (R8)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, R8
+
+fewerThan2_190:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_190
+	VMOVSS X1, (R8)
+
+fewerThan1_190:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func pushByteAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2
+TEXT ·pushByteAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VCVTPS2DQ    Y0, Y0
+	VCVTPS2DQ    Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VBROADCASTSS x00000080<>+0(SB), Y3
+	VPADDD       Y2, Y0, Y0
+	VPADDD       Y3, Y1, Y1
+	VMOVUPS      (AX)(R10*4), Y2
+	VMOVUPS      32(AX)(R10*4), Y3
+	VPSRLD       $0x08, Y2, Y2
+	VPSRLD       $0x08, Y3, Y3
+	VPSLLD       $0x18, Y0, Y0
+	VPSLLD       $0x18, Y1, Y1
+	VXORPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VXORPS       Y1, Y3, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      (SI)(R10*4), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VBROADCASTSS x00000080<>+0(SB), Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      (AX)(R10*4), Y1
+	VPSRLD       $0x08, Y1, Y1
+	VPSLLD       $0x18, Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VPADDD       Y2, Y1, Y1
+	VMASKMOVPS   (AX)(R10*4), Y0, Y2
+	VPSRLD       $0x08, Y2, Y2
+	VPSLLD       $0x18, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_191
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_191:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_191
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_191:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_191
+	VMOVSS X1, (R10)
+
+fewerThan1_191:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x00000080<>+0(SB)/4, $0x00000080
+GLOBL x00000080<>(SB), RODATA|NOPTR, $4
+
+// func scaledByte0AVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2
+TEXT ·scaledByte0AVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VBROADCASTSS x000000ff<>+0(SB), Y2
+	VBROADCASTSS x000000ff<>+0(SB), Y3
+	VANDPS       Y2, Y0, Y0
+	VANDPS       Y3, Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VBROADCASTSS x00000080<>+0(SB), Y3
+	VPSUBD       Y2, Y0, Y0
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VMULPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Y0
+	VBROADCASTSS x000000ff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS x00000080<>+0(SB), Y1
+	VPSUBD       Y1, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      (SI)(R10*4), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VBROADCASTSS x000000ff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VPSUBD       Y2, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_192
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_192:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_192
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_192:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_192
+	VMOVSS X1, (R10)
+
+fewerThan1_192:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x000000ff<>+0(SB)/4, $0x000000ff
+GLOBL x000000ff<>(SB), RODATA|NOPTR, $4
+
+// func scaledByte1AVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2
+TEXT ·scaledByte1AVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VPSRLD       $0x08, Y0, Y0
+	VPSRLD       $0x08, Y1, Y1
+	VBROADCASTSS x000000ff<>+0(SB), Y2
+	VBROADCASTSS x000000ff<>+0(SB), Y3
+	VANDPS       Y2, Y0, Y0
+	VANDPS       Y3, Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VBROADCASTSS x00000080<>+0(SB), Y3
+	VPSUBD       Y2, Y0, Y0
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VMULPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Y0
+	VPSRLD       $0x08, Y0, Y0
+	VBROADCASTSS x000000ff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS x00000080<>+0(SB), Y1
+	VPSUBD       Y1, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      (SI)(R10*4), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VPSRLD       $0x08, Y1, Y1
+	VBROADCASTSS x000000ff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VPSUBD       Y2, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_193
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_193:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_193
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_193:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_193
+	VMOVSS X1, (R10)
+
+fewerThan1_193:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func scaledByte2AVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2
+TEXT ·scaledByte2AVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VPSRLD       $0x10, Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VBROADCASTSS x000000ff<>+0(SB), Y2
+	VBROADCASTSS x000000ff<>+0(SB), Y3
+	VANDPS       Y2, Y0, Y0
+	VANDPS       Y3, Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VBROADCASTSS x00000080<>+0(SB), Y3
+	VPSUBD       Y2, Y0, Y0
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VMULPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Y0
+	VPSRLD       $0x10, Y0, Y0
+	VBROADCASTSS x000000ff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS x00000080<>+0(SB), Y1
+	VPSUBD       Y1, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      (SI)(R10*4), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VBROADCASTSS x000000ff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VPSUBD       Y2, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_194
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_194:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_194
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_194:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_194
+	VMOVSS X1, (R10)
+
+fewerThan1_194:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func scaledByte3AVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX2
+TEXT ·scaledByte3AVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Y0
+	VMOVUPS      32(DX)(R10*4), Y1
+	VPSRLD       $0x18, Y0, Y0
+	VPSRLD       $0x18, Y1, Y1
+	VBROADCASTSS x000000ff<>+0(SB), Y2
+	VBROADCASTSS x000000ff<>+0(SB), Y3
+	VANDPS       Y2, Y0, Y0
+	VANDPS       Y3, Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VBROADCASTSS x00000080<>+0(SB), Y3
+	VPSUBD       Y2, Y0, Y0
+	VPSUBD       Y3, Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMOVUPS      (SI)(R10*4), Y2
+	VMOVUPS      32(SI)(R10*4), Y3
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	VMULPS       Y3, Y1, Y0
+	VMOVUPS      Y0, 32(AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-8, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Y0
+	VPSRLD       $0x18, Y0, Y0
+	VBROADCASTSS x000000ff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS x00000080<>+0(SB), Y1
+	VPSUBD       Y1, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      (SI)(R10*4), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), R11
+	NEGQ         R9
+	VMOVUPS      (R11)(R9*4), Y0
+	VMASKMOVPS   (DX)(R10*4), Y0, Y1
+	VPSRLD       $0x18, Y1, Y1
+	VBROADCASTSS x000000ff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS x00000080<>+0(SB), Y2
+	VPSUBD       Y2, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMASKMOVPS   (SI)(R10*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, R9
+	LEAQ         (AX)(R10*4), R10
+	TESTB        $0x08, R9
+	JZ           fewerThan4_195
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, R9
+	ADDQ         $0x10, R10
+
+fewerThan4_195:
+	TESTB    $0x02, R9
+	JZ       fewerThan2_195
+	VMOVLPS  X1, (R10)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, R9
+	ADDQ     $0x08, R10
+
+fewerThan2_195:
+	TESTB  $0x01, R9
+	JZ     fewerThan1_195
+	VMOVSS X1, (R10)
+
+fewerThan1_195:
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func floatTile1AVX2(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, FMA3
+TEXT ·floatTile1AVX2(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	XORQ    CX, CX
+	MOVQ    sums+0(FP), DX
+	MOVQ    panel+24(FP), BX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	MOVQ    steps+32(FP), SI
+
+step:
+	VBROADCASTSS (AX)(CX*1), Y4
+	VMOVUPS      (BX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVUPS      32(BX), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VMOVUPS      64(BX), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VMOVUPS      96(BX), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         $0x04, CX
+	ADDQ         $0x00000080, BX
+	DECQ         SI
+	JNZ          step
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      Y3, 96(DX)
+	VZEROUPPER
+	RET
+
+// func floatTile2AVX2(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, FMA3
+TEXT ·floatTile2AVX2(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), CX
+	XORQ    DX, DX
+	MOVQ    sums+0(FP), BX
+	MOVQ    panel+24(FP), SI
+	VMOVUPS (BX), Y0
+	VMOVUPS 32(BX), Y1
+	VMOVUPS 64(BX), Y2
+	VMOVUPS 96(BX), Y3
+	VMOVUPS 128(BX), Y4
+	VMOVUPS 160(BX), Y5
+	VMOVUPS 192(BX), Y6
+	VMOVUPS 224(BX), Y7
+	MOVQ    steps+32(FP), DI
+
+step:
+	VBROADCASTSS (AX)(DX*1), Y8
+	VBROADCASTSS (CX)(DX*1), Y9
+	VMOVUPS      (SI), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y4
+	VMOVUPS      32(SI), Y10
+	VFMADD231PS  Y8, Y10, Y1
+	VFMADD231PS  Y9, Y10, Y5
+	VMOVUPS      64(SI), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y6
+	VMOVUPS      96(SI), Y10
+	VFMADD231PS  Y8, Y10, Y3
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $0x04, DX
+	ADDQ         $0x00000080, SI
+	DECQ         DI
+	JNZ          step
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 64(BX)
+	VMOVUPS      Y3, 96(BX)
+	VMOVUPS      Y4, 128(BX)
+	VMOVUPS      Y5, 160(BX)
+	VMOVUPS      Y6, 192(BX)
+	VMOVUPS      Y7, 224(BX)
+	VZEROUPPER
+	RET
+
+// func floatTile3AVX2(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, FMA3
+TEXT ·floatTile3AVX2(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), CX
+	XORQ    BX, BX
+	MOVQ    sums+0(FP), SI
+	MOVQ    panel+24(FP), DI
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+	VMOVUPS 96(SI), Y3
+	VMOVUPS 128(SI), Y4
+	VMOVUPS 160(SI), Y5
+	VMOVUPS 192(SI), Y6
+	VMOVUPS 224(SI), Y7
+	VMOVUPS 256(SI), Y8
+	VMOVUPS 288(SI), Y9
+	VMOVUPS 320(SI), Y10
+	VMOVUPS 352(SI), Y11
+	MOVQ    steps+32(FP), R8
+
+step:
+	VBROADCASTSS (AX)(BX*1), Y12
+	VBROADCASTSS (DX)(BX*1), Y13
+	VBROADCASTSS (CX)(BX*1), Y14
+	VMOVUPS      (DI), Y15
+	VFMADD231PS  Y12, Y15, Y0
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y8
+	VMOVUPS      32(DI), Y15
+	VFMADD231PS  Y12, Y15, Y1
+	VFMADD231PS  Y13, Y15, Y5
+	VFMADD231PS  Y14, Y15, Y9
+	VMOVUPS      64(DI), Y15
+	VFMADD231PS  Y12, Y15, Y2
+	VFMADD231PS  Y13, Y15, Y6
+	VFMADD231PS  Y14, Y15, Y10
+	VMOVUPS      96(DI), Y15
+	VFMADD231PS  Y12, Y15, Y3
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y11
+	ADDQ         $0x04, BX
+	ADDQ         $0x00000080, DI
+	DECQ         R8
+	JNZ          step
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	VMOVUPS      Y3, 96(SI)
+	VMOVUPS      Y4, 128(SI)
+	VMOVUPS      Y5, 160(SI)
+	VMOVUPS      Y6, 192(SI)
+	VMOVUPS      Y7, 224(SI)
+	VMOVUPS      Y8, 256(SI)
+	VMOVUPS      Y9, 288(SI)
+	VMOVUPS      Y10, 320(SI)
+	VMOVUPS      Y11, 352(SI)
+	VZEROUPPER
+	RET
+
+// func halvesTile1AVX2(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·halvesTile1AVX2(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	XORQ         CX, CX
+	MOVQ         sums+0(FP), DX
+	MOVQ         panel+24(FP), BX
+	VBROADCASTSS xffff0000<>+0(SB), Y0
+	VMOVUPS      (DX), Y1
+	VMOVUPS      32(DX), Y2
+	VMOVUPS      64(DX), Y3
+	VMOVUPS      96(DX), Y4
+	MOVQ         steps+32(FP), SI
+
+step:
+	VBROADCASTSS 4(AX)(CX*1), Y5
+	VMOVUPS      (BX), Y6
+	VANDPS       Y0, Y6, Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VMOVUPS      32(BX), Y6
+	VANDPS       Y0, Y6, Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VMOVUPS      64(BX), Y6
+	VANDPS       Y0, Y6, Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VMOVUPS      96(BX), Y6
+	VANDPS       Y0, Y6, Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VBROADCASTSS (AX)(CX*1), Y5
+	VMOVUPS      (BX), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VMOVUPS      32(BX), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VMOVUPS      64(BX), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VMOVUPS      96(BX), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         $0x08, CX
+	ADDQ         $0x00000080, BX
+	DECQ         SI
+	JNZ          step
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, 32(DX)
+	VMOVUPS      Y3, 64(DX)
+	VMOVUPS      Y4, 96(DX)
+	VZEROUPPER
+	RET
+
+// func halvesTile2AVX2(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·halvesTile2AVX2(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	LEAQ         (AX)(CX*4), CX
+	XORQ         DX, DX
+	MOVQ         sums+0(FP), BX
+	MOVQ         panel+24(FP), SI
+	VBROADCASTSS xffff0000<>+0(SB), Y0
+	VMOVUPS      (BX), Y1
+	VMOVUPS      32(BX), Y2
+	VMOVUPS      64(BX), Y3
+	VMOVUPS      96(BX), Y4
+	VMOVUPS      128(BX), Y5
+	VMOVUPS      160(BX), Y6
+	VMOVUPS      192(BX), Y7
+	VMOVUPS      224(BX), Y8
+	MOVQ         steps+32(FP), DI
+
+step:
+	VBROADCASTSS 4(AX)(DX*1), Y9
+	VBROADCASTSS 4(CX)(DX*1), Y10
+	VMOVUPS      (SI), Y11
+	VANDPS       Y0, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y1
+	VFMADD231PS  Y10, Y11, Y5
+	VMOVUPS      32(SI), Y11
+	VANDPS       Y0, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y2
+	VFMADD231PS  Y10, Y11, Y6
+	VMOVUPS      64(SI), Y11
+	VANDPS       Y0, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y3
+	VFMADD231PS  Y10, Y11, Y7
+	VMOVUPS      96(SI), Y11
+	VANDPS       Y0, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y4
+	VFMADD231PS  Y10, Y11, Y8
+	VBROADCASTSS (AX)(DX*1), Y9
+	VBROADCASTSS (CX)(DX*1), Y10
+	VMOVUPS      (SI), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y1
+	VFMADD231PS  Y10, Y11, Y5
+	VMOVUPS      32(SI), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y2
+	VFMADD231PS  Y10, Y11, Y6
+	VMOVUPS      64(SI), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y3
+	VFMADD231PS  Y10, Y11, Y7
+	VMOVUPS      96(SI), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y4
+	VFMADD231PS  Y10, Y11, Y8
+	ADDQ         $0x08, DX
+	ADDQ         $0x00000080, SI
+	DECQ         DI
+	JNZ          step
+	VMOVUPS      Y1, (BX)
+	VMOVUPS      Y2, 32(BX)
+	VMOVUPS      Y3, 64(BX)
+	VMOVUPS      Y4, 96(BX)
+	VMOVUPS      Y5, 128(BX)
+	VMOVUPS      Y6, 160(BX)
+	VMOVUPS      Y7, 192(BX)
+	VMOVUPS      Y8, 224(BX)
+	VZEROUPPER
+	RET
+
+// func byteTile1AVX2(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·byteTile1AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	XORQ CX, CX
+	MOVQ sums+0(FP), DX
+	MOVQ panel+24(FP), BX
+	MOVQ steps+32(FP), SI
+
+step:
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VBROADCASTSS x80808080<>+0(SB), Y4
+	VBROADCASTSS x00010001<>+0(SB), Y5
+	VBROADCASTSS (AX)(CX*1), Y6
+	VMOVUPS      128(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      160(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      192(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      224(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 4(AX)(CX*1), Y6
+	VMOVUPS      256(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      288(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      320(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      352(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 8(AX)(CX*1), Y6
+	VMOVUPS      384(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      416(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      448(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      480(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 12(AX)(CX*1), Y6
+	VMOVUPS      512(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      544(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      576(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      608(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 16(AX)(CX*1), Y6
+	VMOVUPS      640(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      672(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      704(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      736(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 20(AX)(CX*1), Y6
+	VMOVUPS      768(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      800(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      832(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      864(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 24(AX)(CX*1), Y6
+	VMOVUPS      896(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      928(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      960(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      992(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 28(AX)(CX*1), Y6
+	VMOVUPS      1024(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      1056(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      1088(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      1120(BX), Y7
+	VXORPS       Y4, Y7, Y4
+	VPABSB       Y4, Y7
+	VPSIGNB      Y4, Y6, Y4
+	VPMADDUBSW   Y4, Y7, Y4
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	VMOVUPS      (BX), Y4
+	VBROADCASTSS xffff0000<>+0(SB), Y5
+	VPSLLD       $0x10, Y4, Y4
+	VBROADCASTSS 32(AX)(CX*1), Y5
+	VMULPS       Y5, Y4, Y4
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      (DX), Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (DX)
+	VMOVUPS      32(BX), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y4
+	VPSLLD       $0x10, Y0, Y0
+	VBROADCASTSS 32(AX)(CX*1), Y4
+	VMULPS       Y4, Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMOVUPS      32(DX), Y4
+	VFMADD231PS  Y1, Y0, Y4
+	VMOVUPS      Y4, 32(DX)
+	VMOVUPS      64(BX), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y1
+	VPSLLD       $0x10, Y0, Y0
+	VBROADCASTSS 32(AX)(CX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y2, Y1
+	VMOVUPS      64(DX), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      96(BX), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y1
+	VPSLLD       $0x10, Y0, Y0
+	VBROADCASTSS 32(AX)(CX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y3, Y1
+	VMOVUPS      96(DX), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VBROADCASTSS x80808080<>+0(SB), Y4
+	VBROADCASTSS x00010001<>+0(SB), Y5
+	VBROADCASTSS 40(AX)(CX*1), Y6
+	VMOVUPS      1152(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      1184(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      1216(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      1248(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 44(AX)(CX*1), Y6
+	VMOVUPS      1280(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      1312(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      1344(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      1376(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 48(AX)(CX*1), Y6
+	VMOVUPS      1408(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      1440(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      1472(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      1504(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 52(AX)(CX*1), Y6
+	VMOVUPS      1536(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      1568(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      1600(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      1632(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 56(AX)(CX*1), Y6
+	VMOVUPS      1664(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      1696(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      1728(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      1760(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 60(AX)(CX*1), Y6
+	VMOVUPS      1792(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      1824(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      1856(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      1888(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 64(AX)(CX*1), Y6
+	VMOVUPS      1920(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      1952(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      1984(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      2016(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y6
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 68(AX)(CX*1), Y6
+	VMOVUPS      2048(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      2080(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VMOVUPS      2112(BX), Y7
+	VXORPS       Y4, Y7, Y7
+	VPABSB       Y7, Y8
+	VPSIGNB      Y7, Y6, Y7
+	VPMADDUBSW   Y7, Y8, Y7
+	VPMADDWD     Y5, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      2144(BX), Y7
+	VXORPS       Y4, Y7, Y4
+	VPABSB       Y4, Y7
+	VPSIGNB      Y4, Y6, Y4
+	VPMADDUBSW   Y4, Y7, Y4
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	VMOVUPS      (BX), Y4
+	VBROADCASTSS xffff0000<>+0(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VBROADCASTSS 72(AX)(CX*1), Y5
+	VMULPS       Y5, Y4, Y4
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      (DX), Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (DX)
+	VMOVUPS      32(BX), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y4
+	VANDPS       Y4, Y0, Y0
+	VBROADCASTSS 72(AX)(CX*1), Y4
+	VMULPS       Y4, Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMOVUPS      32(DX), Y4
+	VFMADD231PS  Y1, Y0, Y4
+	VMOVUPS      Y4, 32(DX)
+	VMOVUPS      64(BX), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS 72(AX)(CX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y2, Y1
+	VMOVUPS      64(DX), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, 64(DX)
+	VMOVUPS      96(BX), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS 72(AX)(CX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y3, Y1
+	VMOVUPS      96(DX), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, 96(DX)
+	ADDQ         $0x50, CX
+	ADDQ         $0x00000880, BX
+	DECQ         SI
+	JNZ          step
+	VZEROUPPER
+	RET
+
+DATA x80808080<>+0(SB)/4, $0x80808080
+GLOBL x80808080<>(SB), RODATA|NOPTR, $4
+
+DATA x00010001<>+0(SB)/4, $0x00010001
+GLOBL x00010001<>(SB), RODATA|NOPTR, $4
+
+// func byteTile2AVX2(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·byteTile2AVX2(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	LEAQ (AX)(CX*4), CX
+	XORQ DX, DX
+	MOVQ sums+0(FP), BX
+	MOVQ panel+24(FP), SI
+	MOVQ steps+32(FP), DI
+
+step:
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VBROADCASTSS x00000000<>+0(SB), Y6
+	VBROADCASTSS x00000000<>+0(SB), Y7
+	VBROADCASTSS x80808080<>+0(SB), Y8
+	VBROADCASTSS x00010001<>+0(SB), Y9
+	VBROADCASTSS (AX)(DX*1), Y10
+	VBROADCASTSS (CX)(DX*1), Y11
+	VMOVUPS      128(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      160(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      192(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      224(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 4(AX)(DX*1), Y10
+	VBROADCASTSS 4(CX)(DX*1), Y11
+	VMOVUPS      256(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      288(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      320(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      352(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 8(AX)(DX*1), Y10
+	VBROADCASTSS 8(CX)(DX*1), Y11
+	VMOVUPS      384(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      416(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      448(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      480(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 12(AX)(DX*1), Y10
+	VBROADCASTSS 12(CX)(DX*1), Y11
+	VMOVUPS      512(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      544(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      576(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      608(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 16(AX)(DX*1), Y10
+	VBROADCASTSS 16(CX)(DX*1), Y11
+	VMOVUPS      640(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      672(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      704(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      736(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 20(AX)(DX*1), Y10
+	VBROADCASTSS 20(CX)(DX*1), Y11
+	VMOVUPS      768(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      800(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      832(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      864(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 24(AX)(DX*1), Y10
+	VBROADCASTSS 24(CX)(DX*1), Y11
+	VMOVUPS      896(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      928(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      960(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      992(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 28(AX)(DX*1), Y10
+	VBROADCASTSS 28(CX)(DX*1), Y11
+	VMOVUPS      1024(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      1056(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      1088(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      1120(SI), Y12
+	VXORPS       Y8, Y12, Y8
+	VPABSB       Y8, Y12
+	VPSIGNB      Y8, Y10, Y10
+	VPMADDUBSW   Y10, Y12, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y8, Y11, Y8
+	VPMADDUBSW   Y8, Y12, Y8
+	VPMADDWD     Y9, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VMOVUPS      (SI), Y8
+	VBROADCASTSS xffff0000<>+0(SB), Y9
+	VPSLLD       $0x10, Y8, Y8
+	VBROADCASTSS 32(AX)(DX*1), Y9
+	VMULPS       Y9, Y8, Y9
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      (BX), Y10
+	VFMADD231PS  Y0, Y9, Y10
+	VMOVUPS      Y10, (BX)
+	VBROADCASTSS 32(CX)(DX*1), Y0
+	VMULPS       Y0, Y8, Y0
+	VCVTDQ2PS    Y4, Y4
+	VMOVUPS      128(BX), Y8
+	VFMADD231PS  Y4, Y0, Y8
+	VMOVUPS      Y8, 128(BX)
+	VMOVUPS      32(SI), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y4
+	VPSLLD       $0x10, Y0, Y0
+	VBROADCASTSS 32(AX)(DX*1), Y4
+	VMULPS       Y4, Y0, Y4
+	VCVTDQ2PS    Y1, Y1
+	VMOVUPS      32(BX), Y8
+	VFMADD231PS  Y1, Y4, Y8
+	VMOVUPS      Y8, 32(BX)
+	VBROADCASTSS 32(CX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y5, Y1
+	VMOVUPS      160(BX), Y4
+	VFMADD231PS  Y1, Y0, Y4
+	VMOVUPS      Y4, 160(BX)
+	VMOVUPS      64(SI), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y1
+	VPSLLD       $0x10, Y0, Y0
+	VBROADCASTSS 32(AX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMOVUPS      64(BX), Y4
+	VFMADD231PS  Y2, Y1, Y4
+	VMOVUPS      Y4, 64(BX)
+	VBROADCASTSS 32(CX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y6, Y1
+	VMOVUPS      192(BX), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, 192(BX)
+	VMOVUPS      96(SI), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y1
+	VPSLLD       $0x10, Y0, Y0
+	VBROADCASTSS 32(AX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y1
+	VCVTDQ2PS    Y3, Y2
+	VMOVUPS      96(BX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 96(BX)
+	VBROADCASTSS 32(CX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y7, Y1
+	VMOVUPS      224(BX), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, 224(BX)
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	VBROADCASTSS x00000000<>+0(SB), Y4
+	VBROADCASTSS x00000000<>+0(SB), Y5
+	VBROADCASTSS x00000000<>+0(SB), Y6
+	VBROADCASTSS x00000000<>+0(SB), Y7
+	VBROADCASTSS x80808080<>+0(SB), Y8
+	VBROADCASTSS x00010001<>+0(SB), Y9
+	VBROADCASTSS 40(AX)(DX*1), Y10
+	VBROADCASTSS 40(CX)(DX*1), Y11
+	VMOVUPS      1152(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      1184(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      1216(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      1248(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 44(AX)(DX*1), Y10
+	VBROADCASTSS 44(CX)(DX*1), Y11
+	VMOVUPS      1280(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      1312(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      1344(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      1376(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 48(AX)(DX*1), Y10
+	VBROADCASTSS 48(CX)(DX*1), Y11
+	VMOVUPS      1408(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      1440(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      1472(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      1504(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 52(AX)(DX*1), Y10
+	VBROADCASTSS 52(CX)(DX*1), Y11
+	VMOVUPS      1536(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      1568(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      1600(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      1632(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 56(AX)(DX*1), Y10
+	VBROADCASTSS 56(CX)(DX*1), Y11
+	VMOVUPS      1664(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      1696(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      1728(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      1760(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 60(AX)(DX*1), Y10
+	VBROADCASTSS 60(CX)(DX*1), Y11
+	VMOVUPS      1792(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      1824(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      1856(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      1888(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 64(AX)(DX*1), Y10
+	VBROADCASTSS 64(CX)(DX*1), Y11
+	VMOVUPS      1920(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      1952(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      1984(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      2016(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y12, Y11, Y10
+	VPMADDUBSW   Y10, Y13, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VBROADCASTSS 68(AX)(DX*1), Y10
+	VBROADCASTSS 68(CX)(DX*1), Y11
+	VMOVUPS      2048(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VMOVUPS      2080(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VMOVUPS      2112(SI), Y12
+	VXORPS       Y8, Y12, Y12
+	VPABSB       Y12, Y13
+	VPSIGNB      Y12, Y10, Y14
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     Y9, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VPSIGNB      Y12, Y11, Y12
+	VPMADDUBSW   Y12, Y13, Y12
+	VPMADDWD     Y9, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VMOVUPS      2144(SI), Y12
+	VXORPS       Y8, Y12, Y8
+	VPABSB       Y8, Y12
+	VPSIGNB      Y8, Y10, Y10
+	VPMADDUBSW   Y10, Y12, Y10
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VPSIGNB      Y8, Y11, Y8
+	VPMADDUBSW   Y8, Y12, Y8
+	VPMADDWD     Y9, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VMOVUPS      (SI), Y8
+	VBROADCASTSS xffff0000<>+0(SB), Y9
+	VANDPS       Y9, Y8, Y8
+	VBROADCASTSS 72(AX)(DX*1), Y9
+	VMULPS       Y9, Y8, Y9
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      (BX), Y10
+	VFMADD231PS  Y0, Y9, Y10
+	VMOVUPS      Y10, (BX)
+	VBROADCASTSS 72(CX)(DX*1), Y0
+	VMULPS       Y0, Y8, Y0
+	VCVTDQ2PS    Y4, Y4
+	VMOVUPS      128(BX), Y8
+	VFMADD231PS  Y4, Y0, Y8
+	VMOVUPS      Y8, 128(BX)
+	VMOVUPS      32(SI), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y4
+	VANDPS       Y4, Y0, Y0
+	VBROADCASTSS 72(AX)(DX*1), Y4
+	VMULPS       Y4, Y0, Y4
+	VCVTDQ2PS    Y1, Y1
+	VMOVUPS      32(BX), Y8
+	VFMADD231PS  Y1, Y4, Y8
+	VMOVUPS      Y8, 32(BX)
+	VBROADCASTSS 72(CX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y5, Y1
+	VMOVUPS      160(BX), Y4
+	VFMADD231PS  Y1, Y0, Y4
+	VMOVUPS      Y4, 160(BX)
+	VMOVUPS      64(SI), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS 72(AX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMOVUPS      64(BX), Y4
+	VFMADD231PS  Y2, Y1, Y4
+	VMOVUPS      Y4, 64(BX)
+	VBROADCASTSS 72(CX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y6, Y1
+	VMOVUPS      192(BX), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, 192(BX)
+	VMOVUPS      96(SI), Y0
+	VBROADCASTSS xffff0000<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VBROADCASTSS 72(AX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y1
+	VCVTDQ2PS    Y3, Y2
+	VMOVUPS      96(BX), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVUPS      Y3, 96(BX)
+	VBROADCASTSS 72(CX)(DX*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCVTDQ2PS    Y7, Y1
+	VMOVUPS      224(BX), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, 224(BX)
+	ADDQ         $0x50, DX
+	ADDQ         $0x00000880, SI
+	DECQ         DI
+	JNZ          step
+	VZEROUPPER
+	RET
+
+// func quantizeAVX2(dst *float32, x *float32, runs int)
+// Requires: AVX, AVX2
+TEXT ·quantizeAVX2(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS x7fffffff<>+0(SB), Y0
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VBROADCASTSS x0d800000<>+0(SB), Y2
+	VMOVUPS      byteOrder<>+0(SB), Y3
+	MOVQ         runs+16(FP), DX
+
+run:
+	VMOVUPS      (CX), Y4
+	VANDPS       Y0, Y4, Y5
+	VMOVUPS      32(CX), Y6
+	VANDPS       Y0, Y6, Y7
+	VMOVUPS      64(CX), Y8
+	VANDPS       Y0, Y8, Y9
+	VMOVUPS      96(CX), Y10
+	VANDPS       Y0, Y10, Y11
+	VPMAXSD      Y7, Y5, Y5
+	VPMAXSD      Y11, Y9, Y7
+	VPMAXSD      Y7, Y5, Y5
+	VPERMQ       $0x4e, Y5, Y7
+	VPMAXSD      Y7, Y5, Y5
+	VPSHUFD      $0x4e, Y5, Y7
+	VPMAXSD      Y7, Y5, Y5
+	VPSHUFD      $0xb1, Y5, Y7
+	VPMAXSD      Y7, Y5, Y5
+	VPMAXSD      Y2, Y5, Y5
+	VDIVPS       Y1, Y5, Y7
+	VMOVSS       X7, 32(AX)
+	VDIVPS       Y5, Y1, Y5
+	VMULPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       Y5, Y6, Y6
+	VCVTPS2DQ    Y6, Y6
+	VMULPS       Y5, Y8, Y7
+	VCVTPS2DQ    Y7, Y7
+	VMULPS       Y5, Y10, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPADDD       Y6, Y4, Y8
+	VPADDD       Y5, Y7, Y9
+	VPADDD       Y9, Y8, Y8
+	VPERMQ       $0x4e, Y8, Y9
+	VPADDD       Y9, Y8, Y8
+	VPSHUFD      $0x4e, Y8, Y9
+	VPADDD       Y9, Y8, Y8
+	VPSHUFD      $0xb1, Y8, Y9
+	VPADDD       Y9, Y8, Y8
+	VBROADCASTSS xffffff80<>+0(SB), Y9
+	VPMULLD      Y9, Y8, Y8
+	VMOVSS       X8, 36(AX)
+	VPACKSSDW    Y6, Y4, Y4
+	VPACKSSDW    Y5, Y7, Y5
+	VPACKSSWB    Y5, Y4, Y4
+	VPERMD       Y4, Y3, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $0x00000080, CX
+	ADDQ         $0x28, AX
+	DECQ         DX
+	JNZ          run
+	VZEROUPPER
+	RET
+
+DATA x42fe0000<>+0(SB)/4, $0x42fe0000
+GLOBL x42fe0000<>(SB), RODATA|NOPTR, $4
+
+DATA x0d800000<>+0(SB)/4, $0x0d800000
+GLOBL x0d800000<>(SB), RODATA|NOPTR, $4
+
+DATA byteOrder<>+0(SB)/4, $0x00000000
+DATA byteOrder<>+4(SB)/4, $0x00000004
+DATA byteOrder<>+8(SB)/4, $0x00000001
+DATA byteOrder<>+12(SB)/4, $0x00000005
+DATA byteOrder<>+16(SB)/4, $0x00000002
+DATA byteOrder<>+20(SB)/4, $0x00000006
+DATA byteOrder<>+24(SB)/4, $0x00000003
+DATA byteOrder<>+28(SB)/4, $0x00000007
+GLOBL byteOrder<>(SB), RODATA|NOPTR, $32
+
+DATA xffffff80<>+0(SB)/4, $0xffffff80
+GLOBL xffffff80<>(SB), RODATA|NOPTR, $4
+
+// func scoreHeadsAVX2(p struct{vectors *float32; scores *float32; cache *float32; rows *int; keys int; kvHeads int; group int; width int; stride int})
+// Requires: AVX, FMA3
+TEXT ·scoreHeadsAVX2(SB), NOSPLIT, $0-72
+	MOVQ p_rows+24(FP), AX
+	MOVQ p_scores+8(FP), CX
+	MOVQ p_width+56(FP), DX
+	MOVQ p_stride+64(FP), BX
+	MOVQ p_keys+32(FP), SI
+
+key:
+	MOVQ p_vectors+0(FP), DI
+	MOVQ p_cache+16(FP), R8
+	MOVQ (AX), R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ CX, R9
+	MOVQ p_kvHeads+40(FP), R10
+
+kvHead:
+	MOVQ p_group+48(FP), R11
+
+head:
+	VBROADCASTSS x00000000<>+0(SB), Y0
+	XORQ         R12, R12
+
+chunk:
+	VMOVUPS      (DI)(R12*4), Y1
+	VFMADD231PS  (R8)(R12*4), Y1, Y0
+	VMOVUPS      32(DI)(R12*4), Y1
+	VFMADD231PS  32(R8)(R12*4), Y1, Y0
+	VMOVUPS      64(DI)(R12*4), Y1
+	VFMADD231PS  64(R8)(R12*4), Y1, Y0
+	VMOVUPS      96(DI)(R12*4), Y1
+	VFMADD231PS  96(R8)(R12*4), Y1, Y0
+	ADDQ         $0x20, R12
+	CMPQ         R12, p_width+56(FP)
+	JL           chunk
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+	VMOVSS       X0, (R9)
+	LEAQ         (DI)(DX*4), DI
+	LEAQ         (R9)(BX*4), R9
+	DECQ         R11
+	JNZ          head
+	LEAQ         (R8)(DX*4), R8
+	DECQ         R10
+	JNZ          kvHead
+	ADDQ         $0x04, CX
+	ADDQ         $0x08, AX
+	DECQ         SI
+	JNZ          key
+	VZEROUPPER
+	RET
+
+// func mixHeadsAVX2(p struct{vectors *float32; scores *float32; cache *float32; rows *int; keys int; kvHeads int; group int; width int; stride int})
+// Requires: AVX, FMA3
+TEXT ·mixHeadsAVX2(SB), NOSPLIT, $0-72
+	MOVQ p_rows+24(FP), AX
+	MOVQ p_scores+8(FP), CX
+	MOVQ p_width+56(FP), DX
+	MOVQ p_stride+64(FP), BX
+	MOVQ p_keys+32(FP), SI
+
+key:
+	MOVQ p_vectors+0(FP), DI
+	MOVQ p_cache+16(FP), R8
+	MOVQ (AX), R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ CX, R9
+	MOVQ p_kvHeads+40(FP), R10
+
+kvHead:
+	MOVQ p_group+48(FP), R11
+
+head:
+	VBROADCASTSS (R9), Y0
+	XORQ         R12, R12
+
+chunk:
+	VMOVUPS     (DI)(R12*4), Y1
+	VFMADD231PS (R8)(R12*4), Y0, Y1
+	VMOVUPS     Y1, (DI)(R12*4)
+	VMOVUPS     32(DI)(R12*4), Y1
+	VFMADD231PS 32(R8)(R12*4), Y0, Y1
+	VMOVUPS     Y1, 32(DI)(R12*4)
+	VMOVUPS     64(DI)(R12*4), Y1
+	VFMADD231PS 64(R8)(R12*4), Y0, Y1
+	VMOVUPS     Y1, 64(DI)(R12*4)
+	VMOVUPS     96(DI)(R12*4), Y1
+	VFMADD231PS 96(R8)(R12*4), Y0, Y1
+	VMOVUPS     Y1, 96(DI)(R12*4)
+	ADDQ        $0x20, R12
+	CMPQ        R12, p_width+56(FP)
+	JL          chunk
+	LEAQ        (DI)(DX*4), DI
+	LEAQ        (R9)(BX*4), R9
+	DECQ        R11
+	JNZ         head
+	LEAQ        (R8)(DX*4), R8
+	DECQ        R10
+	JNZ         kvHead
+	ADDQ        $0x04, CX
+	ADDQ        $0x08, AX
+	DECQ        SI
+	JNZ         key
+	VZEROUPPER
+	RET
+
 // func roundAVX2(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX2
 TEXT ·roundAVX2(SB), NOSPLIT, $0-144
@@ -16064,26 +18934,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_187
+	JZ           fewerThan4_196
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_187:
+fewerThan4_196:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_187
+	JZ       fewerThan2_196
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_187:
+fewerThan2_196:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_187
+	JZ     fewerThan1_196
 	VMOVSS X1, (R8)
 
-fewerThan1_187:
+fewerThan1_196:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -16097,9 +18967,6 @@ GLOBL x00000001<>(SB), RODATA|NOPTR, $4
 
 DATA x00007fff<>+0(SB)/4, $0x00007fff
 GLOBL x00007fff<>(SB), RODATA|NOPTR, $4
-
-DATA xffff0000<>+0(SB)/4, $0xffff0000
-GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
 
 DATA x00800000<>+0(SB)/4, $0x00800000
 GLOBL x00800000<>(SB), RODATA|NOPTR, $4

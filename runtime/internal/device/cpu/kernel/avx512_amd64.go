@@ -108,6 +108,50 @@ func newAVX512() *Set {
 	s.uniform = uniformAVX512
 	s.transpose = transposeAVX512
 	s.peak = peakAVX512
+	s.packed.joinHalves = joinHalvesAVX512
+	s.packed.raise = raiseAVX512
+	s.packed.halves[0] = lowHalfAVX512
+	s.packed.halves[1] = highHalfAVX512
+	s.packed.pushByte = pushByteAVX512
+	s.packed.scaledBytes[0] = scaledByte0AVX512
+	s.packed.scaledBytes[1] = scaledByte1AVX512
+	s.packed.scaledBytes[2] = scaledByte2AVX512
+	s.packed.scaledBytes[3] = scaledByte3AVX512
+	s.packed.tiles[ir.PackedFloat32][0] = floatTile1AVX512
+	s.packed.tiles[ir.PackedFloat32][1] = floatTile2AVX512
+	s.packed.tiles[ir.PackedFloat32][2] = floatTile3AVX512
+	s.packed.tiles[ir.PackedFloat32][3] = floatTile4AVX512
+	s.packed.tiles[ir.PackedFloat32][4] = floatTile5AVX512
+	s.packed.tiles[ir.PackedFloat32][5] = floatTile6AVX512
+	s.packed.tiles[ir.PackedFloat32][6] = floatTile7AVX512
+	s.packed.tiles[ir.PackedFloat32][7] = floatTile8AVX512
+	s.packed.tiles[ir.PackedBfloat16][0] = halvesTile1AVX512
+	s.packed.tiles[ir.PackedBfloat16][1] = halvesTile2AVX512
+	s.packed.tiles[ir.PackedBfloat16][2] = halvesTile3AVX512
+	s.packed.tiles[ir.PackedBfloat16][3] = halvesTile4AVX512
+	s.packed.tiles[ir.PackedBfloat16][4] = halvesTile5AVX512
+	s.packed.tiles[ir.PackedBfloat16][5] = halvesTile6AVX512
+	s.packed.tiles[ir.PackedBfloat16][6] = halvesTile7AVX512
+	s.packed.tiles[ir.PackedBfloat16][7] = halvesTile8AVX512
+	s.packed.tiles[ir.PackedInt8][0] = byteTile1AVX512
+	s.packed.tiles[ir.PackedInt8][1] = byteTile2AVX512
+	s.packed.tiles[ir.PackedInt8][2] = byteTile3AVX512
+	s.packed.tiles[ir.PackedInt8][3] = byteTile4AVX512
+	s.packed.tiles[ir.PackedInt8][4] = byteTile5AVX512
+	s.packed.tiles[ir.PackedInt8][5] = byteTile6AVX512
+	s.packed.tiles[ir.PackedInt8][6] = byteTile7AVX512
+	s.packed.tiles[ir.PackedInt8][7] = byteTile8AVX512
+	s.packed.pairTiles[0] = pairTile1AVX512
+	s.packed.pairTiles[1] = pairTile2AVX512
+	s.packed.pairTiles[2] = pairTile3AVX512
+	s.packed.pairTiles[3] = pairTile4AVX512
+	s.packed.pairTiles[4] = pairTile5AVX512
+	s.packed.pairTiles[5] = pairTile6AVX512
+	s.packed.pairTiles[6] = pairTile7AVX512
+	s.packed.pairTiles[7] = pairTile8AVX512
+	s.packed.quantize = quantizeAVX512
+	s.heads.score = scoreHeadsAVX512
+	s.heads.mix = mixHeadsAVX512
 	s.round = roundAVX512
 	s.widen = widenAVX512
 	s.narrow = narrowAVX512
@@ -245,6 +289,50 @@ func stencilMaxOfFourGradAVX512(p stencil)
 func uniformAVX512(dst []float32, counter, key uint32)
 func transposeAVX512(dst, src Rows, blocks int)
 func peakAVX512(sums []float32, rounds int)
+func joinHalvesAVX512(dst, x, y, z Rows, rows, n int)
+func raiseAVX512(dst, x, y, z Rows, rows, n int)
+func lowHalfAVX512(dst, x, y, z Rows, rows, n int)
+func highHalfAVX512(dst, x, y, z Rows, rows, n int)
+func pushByteAVX512(dst, x, y, z Rows, rows, n int)
+func scaledByte0AVX512(dst, x, y, z Rows, rows, n int)
+func scaledByte1AVX512(dst, x, y, z Rows, rows, n int)
+func scaledByte2AVX512(dst, x, y, z Rows, rows, n int)
+func scaledByte3AVX512(dst, x, y, z Rows, rows, n int)
+func floatTile1AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func floatTile2AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func floatTile3AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func floatTile4AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func floatTile5AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func floatTile6AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func floatTile7AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func floatTile8AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile1AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile2AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile3AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile4AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile5AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile6AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile7AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func halvesTile8AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile1AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile2AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile3AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile4AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile5AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile6AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile7AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func byteTile8AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func pairTile1AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func pairTile2AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func pairTile3AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func pairTile4AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func pairTile5AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func pairTile6AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func pairTile7AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func pairTile8AVX512(sums, x *float32, stride int, panel *float32, steps int)
+func quantizeAVX512(dst, x *float32, runs int)
+func scoreHeadsAVX512(p heads)
+func mixHeadsAVX512(p heads)
 func roundAVX512(dst, x, y, z Rows, rows, n int)
 func widenAVX512(words Rows, x, y HalfRows, rows, n int)
 func narrowAVX512(words Rows, x, y HalfRows, rows, n int)

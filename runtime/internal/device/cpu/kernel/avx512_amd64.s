@@ -13664,6 +13664,5675 @@ round:
 	VZEROUPPER
 	RET
 
+// func joinHalvesAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·joinHalvesAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VPSRLD       $0x10, Z0, Z0
+	VPSRLD       $0x10, Z1, Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VBROADCASTSS xffff0000<>+0(SB), Z4
+	VBROADCASTSS xffff0000<>+0(SB), Z5
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z5, Z3, Z3
+	VXORPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	VXORPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Z0
+	VPSRLD       $0x10, Z0, Z0
+	VMOVUPS      (SI)(R10*4), Z1
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VPSRLD       $0x10, Z0, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA xffff0000<>+0(SB)/4, $0xffff0000
+GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
+
+// func raiseAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·raiseAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (AX)(R8*4), Z0
+	VMOVUPS      64(AX)(R8*4), Z1
+	VMOVUPS      (DX)(R8*4), Z2
+	VMOVUPS      64(DX)(R8*4), Z3
+	VBROADCASTSS x7fffffff<>+0(SB), Z4
+	VBROADCASTSS x7fffffff<>+0(SB), Z5
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z5, Z3, Z3
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VBLENDMPS    Z0, Z2, K1, Z6
+	VMOVUPS      Z6, (AX)(R8*4)
+	VBLENDMPS    Z1, Z3, K2, Z7
+	VMOVUPS      Z7, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (AX)(R8*4), Z0
+	VMOVUPS      (DX)(R8*4), Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VMAXPS       Z1, Z0, Z1
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBLENDMPS    Z0, Z1, K1, Z8
+	VMOVUPS      Z8, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        DI, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (AX)(R8*4), K1, Z0
+	VMOVUPS.Z    (DX)(R8*4), K1, Z1
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VMAXPS       Z1, Z0, Z1
+	VCMPPS       $0x03, Z0, Z0, K2
+	VBLENDMPS    Z0, Z1, K2, Z9
+	VMOVUPS      Z9, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func lowHalfAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·lowHalfAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS (DX)(R8*4), Z0
+	VMOVUPS 64(DX)(R8*4), Z1
+	VPSLLD  $0x10, Z0, Z0
+	VMOVUPS Z0, (AX)(R8*4)
+	VPSLLD  $0x10, Z1, Z0
+	VMOVUPS Z0, 64(AX)(R8*4)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS (DX)(R8*4), Z0
+	VPSLLD  $0x10, Z0, Z0
+	VMOVUPS Z0, (AX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
+	JL      vectors
+
+tail:
+	SUBQ      R8, DI
+	JZ        swept
+	MOVQ      $-1, R9
+	BZHIQ     DI, R9, R9
+	KMOVW     R9, K1
+	VMOVUPS.Z (DX)(R8*4), K1, Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func highHalfAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·highHalfAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R8*4), Z0
+	VMOVUPS      64(DX)(R8*4), Z1
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VBROADCASTSS xffff0000<>+0(SB), Z3
+	VANDPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	VANDPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R8*4)
+	ADDQ         $0x20, R8
+	CMPQ         R8, R9
+	JL           interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R8*4), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JL           vectors
+
+tail:
+	SUBQ         R8, DI
+	JZ           swept
+	MOVQ         $-1, R9
+	BZHIQ        DI, R9, R9
+	KMOVW        R9, K1
+	VMOVUPS.Z    (DX)(R8*4), K1, Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func pushByteAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·pushByteAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z3, Z1, Z1
+	VCVTPS2DQ    Z0, Z0
+	VCVTPS2DQ    Z1, Z1
+	VBROADCASTSS x00000080<>+0(SB), Z2
+	VBROADCASTSS x00000080<>+0(SB), Z3
+	VPADDD       Z2, Z0, Z0
+	VPADDD       Z3, Z1, Z1
+	VMOVUPS      (AX)(R10*4), Z2
+	VMOVUPS      64(AX)(R10*4), Z3
+	VPSRLD       $0x08, Z2, Z2
+	VPSRLD       $0x08, Z3, Z3
+	VPSLLD       $0x18, Z0, Z0
+	VPSLLD       $0x18, Z1, Z1
+	VXORPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	VXORPS       Z1, Z3, Z0
+	VMOVUPS      Z0, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      (SI)(R10*4), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      (AX)(R10*4), Z1
+	VPSRLD       $0x08, Z1, Z1
+	VPSLLD       $0x18, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS.Z    (AX)(R10*4), K1, Z1
+	VPSRLD       $0x08, Z1, Z1
+	VPSLLD       $0x18, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x00000080<>+0(SB)/4, $0x00000080
+GLOBL x00000080<>(SB), RODATA|NOPTR, $4
+
+// func scaledByte0AVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·scaledByte0AVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VBROADCASTSS x000000ff<>+0(SB), Z2
+	VBROADCASTSS x000000ff<>+0(SB), Z3
+	VANDPS       Z2, Z0, Z0
+	VANDPS       Z3, Z1, Z1
+	VBROADCASTSS x00000080<>+0(SB), Z2
+	VBROADCASTSS x00000080<>+0(SB), Z3
+	VPSUBD       Z2, Z0, Z0
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VMULPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	VMULPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Z0
+	VBROADCASTSS x000000ff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (SI)(R10*4), Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VBROADCASTSS x000000ff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA x000000ff<>+0(SB)/4, $0x000000ff
+GLOBL x000000ff<>(SB), RODATA|NOPTR, $4
+
+// func scaledByte1AVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·scaledByte1AVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VPSRLD       $0x08, Z0, Z0
+	VPSRLD       $0x08, Z1, Z1
+	VBROADCASTSS x000000ff<>+0(SB), Z2
+	VBROADCASTSS x000000ff<>+0(SB), Z3
+	VANDPS       Z2, Z0, Z0
+	VANDPS       Z3, Z1, Z1
+	VBROADCASTSS x00000080<>+0(SB), Z2
+	VBROADCASTSS x00000080<>+0(SB), Z3
+	VPSUBD       Z2, Z0, Z0
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VMULPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	VMULPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Z0
+	VPSRLD       $0x08, Z0, Z0
+	VBROADCASTSS x000000ff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (SI)(R10*4), Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VPSRLD       $0x08, Z0, Z0
+	VBROADCASTSS x000000ff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func scaledByte2AVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·scaledByte2AVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VPSRLD       $0x10, Z0, Z0
+	VPSRLD       $0x10, Z1, Z1
+	VBROADCASTSS x000000ff<>+0(SB), Z2
+	VBROADCASTSS x000000ff<>+0(SB), Z3
+	VANDPS       Z2, Z0, Z0
+	VANDPS       Z3, Z1, Z1
+	VBROADCASTSS x00000080<>+0(SB), Z2
+	VBROADCASTSS x00000080<>+0(SB), Z3
+	VPSUBD       Z2, Z0, Z0
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VMULPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	VMULPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Z0
+	VPSRLD       $0x10, Z0, Z0
+	VBROADCASTSS x000000ff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (SI)(R10*4), Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VPSRLD       $0x10, Z0, Z0
+	VBROADCASTSS x000000ff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func scaledByte3AVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·scaledByte3AVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ y_Data_base+64(FP), SI
+	MOVQ y_Stride+88(FP), DI
+	MOVQ rows+128(FP), R8
+
+row:
+	MOVQ n+136(FP), R9
+	XORQ R10, R10
+	MOVQ R9, R11
+	ANDQ $-32, R11
+	JZ   single
+
+interleaved:
+	VMOVUPS      (DX)(R10*4), Z0
+	VMOVUPS      64(DX)(R10*4), Z1
+	VPSRLD       $0x18, Z0, Z0
+	VPSRLD       $0x18, Z1, Z1
+	VBROADCASTSS x000000ff<>+0(SB), Z2
+	VBROADCASTSS x000000ff<>+0(SB), Z3
+	VANDPS       Z2, Z0, Z0
+	VANDPS       Z3, Z1, Z1
+	VBROADCASTSS x00000080<>+0(SB), Z2
+	VBROADCASTSS x00000080<>+0(SB), Z3
+	VPSUBD       Z2, Z0, Z0
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      (SI)(R10*4), Z2
+	VMOVUPS      64(SI)(R10*4), Z3
+	VMULPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	VMULPS       Z3, Z1, Z0
+	VMOVUPS      Z0, 64(AX)(R10*4)
+	ADDQ         $0x20, R10
+	CMPQ         R10, R11
+	JL           interleaved
+
+single:
+	MOVQ R9, R11
+	ANDQ $-16, R11
+	CMPQ R10, R11
+	JGE  tail
+
+vectors:
+	VMOVUPS      (DX)(R10*4), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VBROADCASTSS x000000ff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (SI)(R10*4), Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(R10*4)
+	ADDQ         $0x10, R10
+	CMPQ         R10, R11
+	JL           vectors
+
+tail:
+	SUBQ         R10, R9
+	JZ           swept
+	MOVQ         $-1, R11
+	BZHIQ        R9, R11, R11
+	KMOVW        R11, K1
+	VMOVUPS.Z    (DX)(R10*4), K1, Z0
+	VPSRLD       $0x18, Z0, Z0
+	VBROADCASTSS x000000ff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS x00000080<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS.Z    (SI)(R10*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(R10*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	LEAQ (SI)(DI*4), SI
+	DECQ R8
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func floatTile1AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F
+TEXT ·floatTile1AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	XORQ    CX, CX
+	MOVQ    sums+0(FP), DX
+	MOVQ    panel+24(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    steps+32(FP), SI
+
+step:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (AX)(CX*1), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	ADDQ         $0x04, CX
+	ADDQ         $0x00000080, BX
+	DECQ         SI
+	JNZ          step
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VZEROUPPER
+	RET
+
+// func floatTile2AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F
+TEXT ·floatTile2AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), CX
+	XORQ    DX, DX
+	MOVQ    sums+0(FP), BX
+	MOVQ    panel+24(FP), SI
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    steps+32(FP), DI
+
+step:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSS (AX)(DX*1), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (CX)(DX*1), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         $0x04, DX
+	ADDQ         $0x00000080, SI
+	DECQ         DI
+	JNZ          step
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z3, 192(BX)
+	VZEROUPPER
+	RET
+
+// func floatTile3AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F
+TEXT ·floatTile3AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), CX
+	XORQ    BX, BX
+	MOVQ    sums+0(FP), SI
+	MOVQ    panel+24(FP), DI
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+	VMOVUPS 128(SI), Z2
+	VMOVUPS 192(SI), Z3
+	VMOVUPS 256(SI), Z4
+	VMOVUPS 320(SI), Z5
+	MOVQ    steps+32(FP), R8
+
+step:
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VBROADCASTSS (AX)(BX*1), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (DX)(BX*1), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (CX)(BX*1), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         $0x04, BX
+	ADDQ         $0x00000080, DI
+	DECQ         R8
+	JNZ          step
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VZEROUPPER
+	RET
+
+// func floatTile4AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F
+TEXT ·floatTile4AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), CX
+	XORQ    SI, SI
+	MOVQ    sums+0(FP), DI
+	MOVQ    panel+24(FP), R8
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 256(DI), Z4
+	VMOVUPS 320(DI), Z5
+	VMOVUPS 384(DI), Z6
+	VMOVUPS 448(DI), Z7
+	MOVQ    steps+32(FP), R9
+
+step:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      64(R8), Z9
+	VBROADCASTSS (AX)(SI*1), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (DX)(SI*1), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (BX)(SI*1), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (CX)(SI*1), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $0x04, SI
+	ADDQ         $0x00000080, R8
+	DECQ         R9
+	JNZ          step
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 256(DI)
+	VMOVUPS      Z5, 320(DI)
+	VMOVUPS      Z6, 384(DI)
+	VMOVUPS      Z7, 448(DI)
+	VZEROUPPER
+	RET
+
+// func floatTile5AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F
+TEXT ·floatTile5AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), SI
+	LEAQ    (SI)(CX*4), CX
+	XORQ    DI, DI
+	MOVQ    sums+0(FP), R8
+	MOVQ    panel+24(FP), R9
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	VMOVUPS 256(R8), Z4
+	VMOVUPS 320(R8), Z5
+	VMOVUPS 384(R8), Z6
+	VMOVUPS 448(R8), Z7
+	VMOVUPS 512(R8), Z8
+	VMOVUPS 576(R8), Z9
+	MOVQ    steps+32(FP), R10
+
+step:
+	VMOVUPS      (R9), Z10
+	VMOVUPS      64(R9), Z11
+	VBROADCASTSS (AX)(DI*1), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (DX)(DI*1), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (BX)(DI*1), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (SI)(DI*1), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (CX)(DI*1), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         $0x04, DI
+	ADDQ         $0x00000080, R9
+	DECQ         R10
+	JNZ          step
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	VMOVUPS      Z8, 512(R8)
+	VMOVUPS      Z9, 576(R8)
+	VZEROUPPER
+	RET
+
+// func floatTile6AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F
+TEXT ·floatTile6AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), SI
+	LEAQ    (SI)(CX*4), DI
+	LEAQ    (DI)(CX*4), CX
+	XORQ    R8, R8
+	MOVQ    sums+0(FP), R9
+	MOVQ    panel+24(FP), R10
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	VMOVUPS 256(R9), Z4
+	VMOVUPS 320(R9), Z5
+	VMOVUPS 384(R9), Z6
+	VMOVUPS 448(R9), Z7
+	VMOVUPS 512(R9), Z8
+	VMOVUPS 576(R9), Z9
+	VMOVUPS 640(R9), Z10
+	VMOVUPS 704(R9), Z11
+	MOVQ    steps+32(FP), R11
+
+step:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (AX)(R8*1), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (DX)(R8*1), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (BX)(R8*1), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (SI)(R8*1), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (DI)(R8*1), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (CX)(R8*1), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         $0x04, R8
+	ADDQ         $0x00000080, R10
+	DECQ         R11
+	JNZ          step
+	VMOVUPS      Z0, (R9)
+	VMOVUPS      Z1, 64(R9)
+	VMOVUPS      Z2, 128(R9)
+	VMOVUPS      Z3, 192(R9)
+	VMOVUPS      Z4, 256(R9)
+	VMOVUPS      Z5, 320(R9)
+	VMOVUPS      Z6, 384(R9)
+	VMOVUPS      Z7, 448(R9)
+	VMOVUPS      Z8, 512(R9)
+	VMOVUPS      Z9, 576(R9)
+	VMOVUPS      Z10, 640(R9)
+	VMOVUPS      Z11, 704(R9)
+	VZEROUPPER
+	RET
+
+// func floatTile7AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F
+TEXT ·floatTile7AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), SI
+	LEAQ    (SI)(CX*4), DI
+	LEAQ    (DI)(CX*4), R8
+	LEAQ    (R8)(CX*4), CX
+	XORQ    R9, R9
+	MOVQ    sums+0(FP), R10
+	MOVQ    panel+24(FP), R11
+	VMOVUPS (R10), Z0
+	VMOVUPS 64(R10), Z1
+	VMOVUPS 128(R10), Z2
+	VMOVUPS 192(R10), Z3
+	VMOVUPS 256(R10), Z4
+	VMOVUPS 320(R10), Z5
+	VMOVUPS 384(R10), Z6
+	VMOVUPS 448(R10), Z7
+	VMOVUPS 512(R10), Z8
+	VMOVUPS 576(R10), Z9
+	VMOVUPS 640(R10), Z10
+	VMOVUPS 704(R10), Z11
+	VMOVUPS 768(R10), Z12
+	VMOVUPS 832(R10), Z13
+	MOVQ    steps+32(FP), R12
+
+step:
+	VMOVUPS      (R11), Z14
+	VMOVUPS      64(R11), Z15
+	VBROADCASTSS (AX)(R9*1), Z16
+	VFMADD231PS  Z16, Z14, Z0
+	VFMADD231PS  Z16, Z15, Z1
+	VBROADCASTSS (DX)(R9*1), Z16
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z3
+	VBROADCASTSS (BX)(R9*1), Z16
+	VFMADD231PS  Z16, Z14, Z4
+	VFMADD231PS  Z16, Z15, Z5
+	VBROADCASTSS (SI)(R9*1), Z16
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z7
+	VBROADCASTSS (DI)(R9*1), Z16
+	VFMADD231PS  Z16, Z14, Z8
+	VFMADD231PS  Z16, Z15, Z9
+	VBROADCASTSS (R8)(R9*1), Z16
+	VFMADD231PS  Z16, Z14, Z10
+	VFMADD231PS  Z16, Z15, Z11
+	VBROADCASTSS (CX)(R9*1), Z16
+	VFMADD231PS  Z16, Z14, Z12
+	VFMADD231PS  Z16, Z15, Z13
+	ADDQ         $0x04, R9
+	ADDQ         $0x00000080, R11
+	DECQ         R12
+	JNZ          step
+	VMOVUPS      Z0, (R10)
+	VMOVUPS      Z1, 64(R10)
+	VMOVUPS      Z2, 128(R10)
+	VMOVUPS      Z3, 192(R10)
+	VMOVUPS      Z4, 256(R10)
+	VMOVUPS      Z5, 320(R10)
+	VMOVUPS      Z6, 384(R10)
+	VMOVUPS      Z7, 448(R10)
+	VMOVUPS      Z8, 512(R10)
+	VMOVUPS      Z9, 576(R10)
+	VMOVUPS      Z10, 640(R10)
+	VMOVUPS      Z11, 704(R10)
+	VMOVUPS      Z12, 768(R10)
+	VMOVUPS      Z13, 832(R10)
+	VZEROUPPER
+	RET
+
+// func floatTile8AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F
+TEXT ·floatTile8AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), SI
+	LEAQ    (SI)(CX*4), DI
+	LEAQ    (DI)(CX*4), R8
+	LEAQ    (R8)(CX*4), R9
+	LEAQ    (R9)(CX*4), CX
+	XORQ    R10, R10
+	MOVQ    sums+0(FP), R11
+	MOVQ    panel+24(FP), R12
+	VMOVUPS (R11), Z0
+	VMOVUPS 64(R11), Z1
+	VMOVUPS 128(R11), Z2
+	VMOVUPS 192(R11), Z3
+	VMOVUPS 256(R11), Z4
+	VMOVUPS 320(R11), Z5
+	VMOVUPS 384(R11), Z6
+	VMOVUPS 448(R11), Z7
+	VMOVUPS 512(R11), Z8
+	VMOVUPS 576(R11), Z9
+	VMOVUPS 640(R11), Z10
+	VMOVUPS 704(R11), Z11
+	VMOVUPS 768(R11), Z12
+	VMOVUPS 832(R11), Z13
+	VMOVUPS 896(R11), Z14
+	VMOVUPS 960(R11), Z15
+	MOVQ    steps+32(FP), R13
+
+step:
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VBROADCASTSS (AX)(R10*1), Z18
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z1
+	VBROADCASTSS (DX)(R10*1), Z18
+	VFMADD231PS  Z18, Z16, Z2
+	VFMADD231PS  Z18, Z17, Z3
+	VBROADCASTSS (BX)(R10*1), Z18
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSS (SI)(R10*1), Z18
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z7
+	VBROADCASTSS (DI)(R10*1), Z18
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z9
+	VBROADCASTSS (R8)(R10*1), Z18
+	VFMADD231PS  Z18, Z16, Z10
+	VFMADD231PS  Z18, Z17, Z11
+	VBROADCASTSS (R9)(R10*1), Z18
+	VFMADD231PS  Z18, Z16, Z12
+	VFMADD231PS  Z18, Z17, Z13
+	VBROADCASTSS (CX)(R10*1), Z18
+	VFMADD231PS  Z18, Z16, Z14
+	VFMADD231PS  Z18, Z17, Z15
+	ADDQ         $0x04, R10
+	ADDQ         $0x00000080, R12
+	DECQ         R13
+	JNZ          step
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, 64(R11)
+	VMOVUPS      Z2, 128(R11)
+	VMOVUPS      Z3, 192(R11)
+	VMOVUPS      Z4, 256(R11)
+	VMOVUPS      Z5, 320(R11)
+	VMOVUPS      Z6, 384(R11)
+	VMOVUPS      Z7, 448(R11)
+	VMOVUPS      Z8, 512(R11)
+	VMOVUPS      Z9, 576(R11)
+	VMOVUPS      Z10, 640(R11)
+	VMOVUPS      Z11, 704(R11)
+	VMOVUPS      Z12, 768(R11)
+	VMOVUPS      Z13, 832(R11)
+	VMOVUPS      Z14, 896(R11)
+	VMOVUPS      Z15, 960(R11)
+	VZEROUPPER
+	RET
+
+// func halvesTile1AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·halvesTile1AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	XORQ         CX, CX
+	MOVQ         sums+0(FP), DX
+	MOVQ         panel+24(FP), BX
+	VBROADCASTSS xffff0000<>+0(SB), Z0
+	VMOVUPS      (DX), Z1
+	VMOVUPS      64(DX), Z2
+	MOVQ         steps+32(FP), SI
+
+step:
+	VBROADCASTSS 4(AX)(CX*1), Z3
+	VMOVUPS      (BX), Z4
+	VANDPS       Z0, Z4, Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VMOVUPS      64(BX), Z4
+	VANDPS       Z0, Z4, Z4
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS (AX)(CX*1), Z3
+	VMOVUPS      (BX), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VMOVUPS      64(BX), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VFMADD231PS  Z3, Z4, Z2
+	ADDQ         $0x08, CX
+	ADDQ         $0x00000080, BX
+	DECQ         SI
+	JNZ          step
+	VMOVUPS      Z1, (DX)
+	VMOVUPS      Z2, 64(DX)
+	VZEROUPPER
+	RET
+
+// func halvesTile2AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·halvesTile2AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	LEAQ         (AX)(CX*4), CX
+	XORQ         DX, DX
+	MOVQ         sums+0(FP), BX
+	MOVQ         panel+24(FP), SI
+	VBROADCASTSS xffff0000<>+0(SB), Z0
+	VMOVUPS      (BX), Z1
+	VMOVUPS      64(BX), Z2
+	VMOVUPS      128(BX), Z3
+	VMOVUPS      192(BX), Z4
+	MOVQ         steps+32(FP), DI
+
+step:
+	VBROADCASTSS 4(AX)(DX*1), Z5
+	VBROADCASTSS 4(CX)(DX*1), Z6
+	VMOVUPS      (SI), Z7
+	VANDPS       Z0, Z7, Z7
+	VFMADD231PS  Z5, Z7, Z1
+	VFMADD231PS  Z6, Z7, Z3
+	VMOVUPS      64(SI), Z7
+	VANDPS       Z0, Z7, Z7
+	VFMADD231PS  Z5, Z7, Z2
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (AX)(DX*1), Z5
+	VBROADCASTSS (CX)(DX*1), Z6
+	VMOVUPS      (SI), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VFMADD231PS  Z5, Z7, Z1
+	VFMADD231PS  Z6, Z7, Z3
+	VMOVUPS      64(SI), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VFMADD231PS  Z5, Z7, Z2
+	VFMADD231PS  Z6, Z7, Z4
+	ADDQ         $0x08, DX
+	ADDQ         $0x00000080, SI
+	DECQ         DI
+	JNZ          step
+	VMOVUPS      Z1, (BX)
+	VMOVUPS      Z2, 64(BX)
+	VMOVUPS      Z3, 128(BX)
+	VMOVUPS      Z4, 192(BX)
+	VZEROUPPER
+	RET
+
+// func halvesTile3AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·halvesTile3AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	LEAQ         (AX)(CX*4), DX
+	LEAQ         (DX)(CX*4), CX
+	XORQ         BX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         panel+24(FP), DI
+	VBROADCASTSS xffff0000<>+0(SB), Z0
+	VMOVUPS      (SI), Z1
+	VMOVUPS      64(SI), Z2
+	VMOVUPS      128(SI), Z3
+	VMOVUPS      192(SI), Z4
+	VMOVUPS      256(SI), Z5
+	VMOVUPS      320(SI), Z6
+	MOVQ         steps+32(FP), R8
+
+step:
+	VBROADCASTSS 4(AX)(BX*1), Z7
+	VBROADCASTSS 4(DX)(BX*1), Z8
+	VBROADCASTSS 4(CX)(BX*1), Z9
+	VMOVUPS      (DI), Z10
+	VANDPS       Z0, Z10, Z10
+	VFMADD231PS  Z7, Z10, Z1
+	VFMADD231PS  Z8, Z10, Z3
+	VFMADD231PS  Z9, Z10, Z5
+	VMOVUPS      64(DI), Z10
+	VANDPS       Z0, Z10, Z10
+	VFMADD231PS  Z7, Z10, Z2
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z6
+	VBROADCASTSS (AX)(BX*1), Z7
+	VBROADCASTSS (DX)(BX*1), Z8
+	VBROADCASTSS (CX)(BX*1), Z9
+	VMOVUPS      (DI), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z7, Z10, Z1
+	VFMADD231PS  Z8, Z10, Z3
+	VFMADD231PS  Z9, Z10, Z5
+	VMOVUPS      64(DI), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z7, Z10, Z2
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z6
+	ADDQ         $0x08, BX
+	ADDQ         $0x00000080, DI
+	DECQ         R8
+	JNZ          step
+	VMOVUPS      Z1, (SI)
+	VMOVUPS      Z2, 64(SI)
+	VMOVUPS      Z3, 128(SI)
+	VMOVUPS      Z4, 192(SI)
+	VMOVUPS      Z5, 256(SI)
+	VMOVUPS      Z6, 320(SI)
+	VZEROUPPER
+	RET
+
+// func halvesTile4AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·halvesTile4AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	LEAQ         (AX)(CX*4), DX
+	LEAQ         (DX)(CX*4), BX
+	LEAQ         (BX)(CX*4), CX
+	XORQ         SI, SI
+	MOVQ         sums+0(FP), DI
+	MOVQ         panel+24(FP), R8
+	VBROADCASTSS xffff0000<>+0(SB), Z0
+	VMOVUPS      (DI), Z1
+	VMOVUPS      64(DI), Z2
+	VMOVUPS      128(DI), Z3
+	VMOVUPS      192(DI), Z4
+	VMOVUPS      256(DI), Z5
+	VMOVUPS      320(DI), Z6
+	VMOVUPS      384(DI), Z7
+	VMOVUPS      448(DI), Z8
+	MOVQ         steps+32(FP), R9
+
+step:
+	VBROADCASTSS 4(AX)(SI*1), Z9
+	VBROADCASTSS 4(DX)(SI*1), Z10
+	VBROADCASTSS 4(BX)(SI*1), Z11
+	VBROADCASTSS 4(CX)(SI*1), Z12
+	VMOVUPS      (R8), Z13
+	VANDPS       Z0, Z13, Z13
+	VFMADD231PS  Z9, Z13, Z1
+	VFMADD231PS  Z10, Z13, Z3
+	VFMADD231PS  Z11, Z13, Z5
+	VFMADD231PS  Z12, Z13, Z7
+	VMOVUPS      64(R8), Z13
+	VANDPS       Z0, Z13, Z13
+	VFMADD231PS  Z9, Z13, Z2
+	VFMADD231PS  Z10, Z13, Z4
+	VFMADD231PS  Z11, Z13, Z6
+	VFMADD231PS  Z12, Z13, Z8
+	VBROADCASTSS (AX)(SI*1), Z9
+	VBROADCASTSS (DX)(SI*1), Z10
+	VBROADCASTSS (BX)(SI*1), Z11
+	VBROADCASTSS (CX)(SI*1), Z12
+	VMOVUPS      (R8), Z13
+	VPSLLD       $0x10, Z13, Z13
+	VFMADD231PS  Z9, Z13, Z1
+	VFMADD231PS  Z10, Z13, Z3
+	VFMADD231PS  Z11, Z13, Z5
+	VFMADD231PS  Z12, Z13, Z7
+	VMOVUPS      64(R8), Z13
+	VPSLLD       $0x10, Z13, Z13
+	VFMADD231PS  Z9, Z13, Z2
+	VFMADD231PS  Z10, Z13, Z4
+	VFMADD231PS  Z11, Z13, Z6
+	VFMADD231PS  Z12, Z13, Z8
+	ADDQ         $0x08, SI
+	ADDQ         $0x00000080, R8
+	DECQ         R9
+	JNZ          step
+	VMOVUPS      Z1, (DI)
+	VMOVUPS      Z2, 64(DI)
+	VMOVUPS      Z3, 128(DI)
+	VMOVUPS      Z4, 192(DI)
+	VMOVUPS      Z5, 256(DI)
+	VMOVUPS      Z6, 320(DI)
+	VMOVUPS      Z7, 384(DI)
+	VMOVUPS      Z8, 448(DI)
+	VZEROUPPER
+	RET
+
+// func halvesTile5AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·halvesTile5AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	LEAQ         (AX)(CX*4), DX
+	LEAQ         (DX)(CX*4), BX
+	LEAQ         (BX)(CX*4), SI
+	LEAQ         (SI)(CX*4), CX
+	XORQ         DI, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         panel+24(FP), R9
+	VBROADCASTSS xffff0000<>+0(SB), Z0
+	VMOVUPS      (R8), Z1
+	VMOVUPS      64(R8), Z2
+	VMOVUPS      128(R8), Z3
+	VMOVUPS      192(R8), Z4
+	VMOVUPS      256(R8), Z5
+	VMOVUPS      320(R8), Z6
+	VMOVUPS      384(R8), Z7
+	VMOVUPS      448(R8), Z8
+	VMOVUPS      512(R8), Z9
+	VMOVUPS      576(R8), Z10
+	MOVQ         steps+32(FP), R10
+
+step:
+	VBROADCASTSS 4(AX)(DI*1), Z11
+	VBROADCASTSS 4(DX)(DI*1), Z12
+	VBROADCASTSS 4(BX)(DI*1), Z13
+	VBROADCASTSS 4(SI)(DI*1), Z14
+	VBROADCASTSS 4(CX)(DI*1), Z15
+	VMOVUPS      (R9), Z16
+	VANDPS       Z0, Z16, Z16
+	VFMADD231PS  Z11, Z16, Z1
+	VFMADD231PS  Z12, Z16, Z3
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z7
+	VFMADD231PS  Z15, Z16, Z9
+	VMOVUPS      64(R9), Z16
+	VANDPS       Z0, Z16, Z16
+	VFMADD231PS  Z11, Z16, Z2
+	VFMADD231PS  Z12, Z16, Z4
+	VFMADD231PS  Z13, Z16, Z6
+	VFMADD231PS  Z14, Z16, Z8
+	VFMADD231PS  Z15, Z16, Z10
+	VBROADCASTSS (AX)(DI*1), Z11
+	VBROADCASTSS (DX)(DI*1), Z12
+	VBROADCASTSS (BX)(DI*1), Z13
+	VBROADCASTSS (SI)(DI*1), Z14
+	VBROADCASTSS (CX)(DI*1), Z15
+	VMOVUPS      (R9), Z16
+	VPSLLD       $0x10, Z16, Z16
+	VFMADD231PS  Z11, Z16, Z1
+	VFMADD231PS  Z12, Z16, Z3
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z7
+	VFMADD231PS  Z15, Z16, Z9
+	VMOVUPS      64(R9), Z16
+	VPSLLD       $0x10, Z16, Z16
+	VFMADD231PS  Z11, Z16, Z2
+	VFMADD231PS  Z12, Z16, Z4
+	VFMADD231PS  Z13, Z16, Z6
+	VFMADD231PS  Z14, Z16, Z8
+	VFMADD231PS  Z15, Z16, Z10
+	ADDQ         $0x08, DI
+	ADDQ         $0x00000080, R9
+	DECQ         R10
+	JNZ          step
+	VMOVUPS      Z1, (R8)
+	VMOVUPS      Z2, 64(R8)
+	VMOVUPS      Z3, 128(R8)
+	VMOVUPS      Z4, 192(R8)
+	VMOVUPS      Z5, 256(R8)
+	VMOVUPS      Z6, 320(R8)
+	VMOVUPS      Z7, 384(R8)
+	VMOVUPS      Z8, 448(R8)
+	VMOVUPS      Z9, 512(R8)
+	VMOVUPS      Z10, 576(R8)
+	VZEROUPPER
+	RET
+
+// func halvesTile6AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·halvesTile6AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	LEAQ         (AX)(CX*4), DX
+	LEAQ         (DX)(CX*4), BX
+	LEAQ         (BX)(CX*4), SI
+	LEAQ         (SI)(CX*4), DI
+	LEAQ         (DI)(CX*4), CX
+	XORQ         R8, R8
+	MOVQ         sums+0(FP), R9
+	MOVQ         panel+24(FP), R10
+	VBROADCASTSS xffff0000<>+0(SB), Z0
+	VMOVUPS      (R9), Z1
+	VMOVUPS      64(R9), Z2
+	VMOVUPS      128(R9), Z3
+	VMOVUPS      192(R9), Z4
+	VMOVUPS      256(R9), Z5
+	VMOVUPS      320(R9), Z6
+	VMOVUPS      384(R9), Z7
+	VMOVUPS      448(R9), Z8
+	VMOVUPS      512(R9), Z9
+	VMOVUPS      576(R9), Z10
+	VMOVUPS      640(R9), Z11
+	VMOVUPS      704(R9), Z12
+	MOVQ         steps+32(FP), R11
+
+step:
+	VBROADCASTSS 4(AX)(R8*1), Z13
+	VBROADCASTSS 4(DX)(R8*1), Z14
+	VBROADCASTSS 4(BX)(R8*1), Z15
+	VBROADCASTSS 4(SI)(R8*1), Z16
+	VBROADCASTSS 4(DI)(R8*1), Z17
+	VBROADCASTSS 4(CX)(R8*1), Z18
+	VMOVUPS      (R10), Z19
+	VANDPS       Z0, Z19, Z19
+	VFMADD231PS  Z13, Z19, Z1
+	VFMADD231PS  Z14, Z19, Z3
+	VFMADD231PS  Z15, Z19, Z5
+	VFMADD231PS  Z16, Z19, Z7
+	VFMADD231PS  Z17, Z19, Z9
+	VFMADD231PS  Z18, Z19, Z11
+	VMOVUPS      64(R10), Z19
+	VANDPS       Z0, Z19, Z19
+	VFMADD231PS  Z13, Z19, Z2
+	VFMADD231PS  Z14, Z19, Z4
+	VFMADD231PS  Z15, Z19, Z6
+	VFMADD231PS  Z16, Z19, Z8
+	VFMADD231PS  Z17, Z19, Z10
+	VFMADD231PS  Z18, Z19, Z12
+	VBROADCASTSS (AX)(R8*1), Z13
+	VBROADCASTSS (DX)(R8*1), Z14
+	VBROADCASTSS (BX)(R8*1), Z15
+	VBROADCASTSS (SI)(R8*1), Z16
+	VBROADCASTSS (DI)(R8*1), Z17
+	VBROADCASTSS (CX)(R8*1), Z18
+	VMOVUPS      (R10), Z19
+	VPSLLD       $0x10, Z19, Z19
+	VFMADD231PS  Z13, Z19, Z1
+	VFMADD231PS  Z14, Z19, Z3
+	VFMADD231PS  Z15, Z19, Z5
+	VFMADD231PS  Z16, Z19, Z7
+	VFMADD231PS  Z17, Z19, Z9
+	VFMADD231PS  Z18, Z19, Z11
+	VMOVUPS      64(R10), Z19
+	VPSLLD       $0x10, Z19, Z19
+	VFMADD231PS  Z13, Z19, Z2
+	VFMADD231PS  Z14, Z19, Z4
+	VFMADD231PS  Z15, Z19, Z6
+	VFMADD231PS  Z16, Z19, Z8
+	VFMADD231PS  Z17, Z19, Z10
+	VFMADD231PS  Z18, Z19, Z12
+	ADDQ         $0x08, R8
+	ADDQ         $0x00000080, R10
+	DECQ         R11
+	JNZ          step
+	VMOVUPS      Z1, (R9)
+	VMOVUPS      Z2, 64(R9)
+	VMOVUPS      Z3, 128(R9)
+	VMOVUPS      Z4, 192(R9)
+	VMOVUPS      Z5, 256(R9)
+	VMOVUPS      Z6, 320(R9)
+	VMOVUPS      Z7, 384(R9)
+	VMOVUPS      Z8, 448(R9)
+	VMOVUPS      Z9, 512(R9)
+	VMOVUPS      Z10, 576(R9)
+	VMOVUPS      Z11, 640(R9)
+	VMOVUPS      Z12, 704(R9)
+	VZEROUPPER
+	RET
+
+// func halvesTile7AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·halvesTile7AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	LEAQ         (AX)(CX*4), DX
+	LEAQ         (DX)(CX*4), BX
+	LEAQ         (BX)(CX*4), SI
+	LEAQ         (SI)(CX*4), DI
+	LEAQ         (DI)(CX*4), R8
+	LEAQ         (R8)(CX*4), CX
+	XORQ         R9, R9
+	MOVQ         sums+0(FP), R10
+	MOVQ         panel+24(FP), R11
+	VBROADCASTSS xffff0000<>+0(SB), Z0
+	VMOVUPS      (R10), Z1
+	VMOVUPS      64(R10), Z2
+	VMOVUPS      128(R10), Z3
+	VMOVUPS      192(R10), Z4
+	VMOVUPS      256(R10), Z5
+	VMOVUPS      320(R10), Z6
+	VMOVUPS      384(R10), Z7
+	VMOVUPS      448(R10), Z8
+	VMOVUPS      512(R10), Z9
+	VMOVUPS      576(R10), Z10
+	VMOVUPS      640(R10), Z11
+	VMOVUPS      704(R10), Z12
+	VMOVUPS      768(R10), Z13
+	VMOVUPS      832(R10), Z14
+	MOVQ         steps+32(FP), R12
+
+step:
+	VBROADCASTSS 4(AX)(R9*1), Z15
+	VBROADCASTSS 4(DX)(R9*1), Z16
+	VBROADCASTSS 4(BX)(R9*1), Z17
+	VBROADCASTSS 4(SI)(R9*1), Z18
+	VBROADCASTSS 4(DI)(R9*1), Z19
+	VBROADCASTSS 4(R8)(R9*1), Z20
+	VBROADCASTSS 4(CX)(R9*1), Z21
+	VMOVUPS      (R11), Z22
+	VANDPS       Z0, Z22, Z22
+	VFMADD231PS  Z15, Z22, Z1
+	VFMADD231PS  Z16, Z22, Z3
+	VFMADD231PS  Z17, Z22, Z5
+	VFMADD231PS  Z18, Z22, Z7
+	VFMADD231PS  Z19, Z22, Z9
+	VFMADD231PS  Z20, Z22, Z11
+	VFMADD231PS  Z21, Z22, Z13
+	VMOVUPS      64(R11), Z22
+	VANDPS       Z0, Z22, Z22
+	VFMADD231PS  Z15, Z22, Z2
+	VFMADD231PS  Z16, Z22, Z4
+	VFMADD231PS  Z17, Z22, Z6
+	VFMADD231PS  Z18, Z22, Z8
+	VFMADD231PS  Z19, Z22, Z10
+	VFMADD231PS  Z20, Z22, Z12
+	VFMADD231PS  Z21, Z22, Z14
+	VBROADCASTSS (AX)(R9*1), Z15
+	VBROADCASTSS (DX)(R9*1), Z16
+	VBROADCASTSS (BX)(R9*1), Z17
+	VBROADCASTSS (SI)(R9*1), Z18
+	VBROADCASTSS (DI)(R9*1), Z19
+	VBROADCASTSS (R8)(R9*1), Z20
+	VBROADCASTSS (CX)(R9*1), Z21
+	VMOVUPS      (R11), Z22
+	VPSLLD       $0x10, Z22, Z22
+	VFMADD231PS  Z15, Z22, Z1
+	VFMADD231PS  Z16, Z22, Z3
+	VFMADD231PS  Z17, Z22, Z5
+	VFMADD231PS  Z18, Z22, Z7
+	VFMADD231PS  Z19, Z22, Z9
+	VFMADD231PS  Z20, Z22, Z11
+	VFMADD231PS  Z21, Z22, Z13
+	VMOVUPS      64(R11), Z22
+	VPSLLD       $0x10, Z22, Z22
+	VFMADD231PS  Z15, Z22, Z2
+	VFMADD231PS  Z16, Z22, Z4
+	VFMADD231PS  Z17, Z22, Z6
+	VFMADD231PS  Z18, Z22, Z8
+	VFMADD231PS  Z19, Z22, Z10
+	VFMADD231PS  Z20, Z22, Z12
+	VFMADD231PS  Z21, Z22, Z14
+	ADDQ         $0x08, R9
+	ADDQ         $0x00000080, R11
+	DECQ         R12
+	JNZ          step
+	VMOVUPS      Z1, (R10)
+	VMOVUPS      Z2, 64(R10)
+	VMOVUPS      Z3, 128(R10)
+	VMOVUPS      Z4, 192(R10)
+	VMOVUPS      Z5, 256(R10)
+	VMOVUPS      Z6, 320(R10)
+	VMOVUPS      Z7, 384(R10)
+	VMOVUPS      Z8, 448(R10)
+	VMOVUPS      Z9, 512(R10)
+	VMOVUPS      Z10, 576(R10)
+	VMOVUPS      Z11, 640(R10)
+	VMOVUPS      Z12, 704(R10)
+	VMOVUPS      Z13, 768(R10)
+	VMOVUPS      Z14, 832(R10)
+	VZEROUPPER
+	RET
+
+// func halvesTile8AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·halvesTile8AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+8(FP), AX
+	MOVQ         stride+16(FP), CX
+	LEAQ         (AX)(CX*4), DX
+	LEAQ         (DX)(CX*4), BX
+	LEAQ         (BX)(CX*4), SI
+	LEAQ         (SI)(CX*4), DI
+	LEAQ         (DI)(CX*4), R8
+	LEAQ         (R8)(CX*4), R9
+	LEAQ         (R9)(CX*4), CX
+	XORQ         R10, R10
+	MOVQ         sums+0(FP), R11
+	MOVQ         panel+24(FP), R12
+	VBROADCASTSS xffff0000<>+0(SB), Z0
+	VMOVUPS      (R11), Z1
+	VMOVUPS      64(R11), Z2
+	VMOVUPS      128(R11), Z3
+	VMOVUPS      192(R11), Z4
+	VMOVUPS      256(R11), Z5
+	VMOVUPS      320(R11), Z6
+	VMOVUPS      384(R11), Z7
+	VMOVUPS      448(R11), Z8
+	VMOVUPS      512(R11), Z9
+	VMOVUPS      576(R11), Z10
+	VMOVUPS      640(R11), Z11
+	VMOVUPS      704(R11), Z12
+	VMOVUPS      768(R11), Z13
+	VMOVUPS      832(R11), Z14
+	VMOVUPS      896(R11), Z15
+	VMOVUPS      960(R11), Z16
+	MOVQ         steps+32(FP), R13
+
+step:
+	VBROADCASTSS 4(AX)(R10*1), Z17
+	VBROADCASTSS 4(DX)(R10*1), Z18
+	VBROADCASTSS 4(BX)(R10*1), Z19
+	VBROADCASTSS 4(SI)(R10*1), Z20
+	VBROADCASTSS 4(DI)(R10*1), Z21
+	VBROADCASTSS 4(R8)(R10*1), Z22
+	VBROADCASTSS 4(R9)(R10*1), Z23
+	VBROADCASTSS 4(CX)(R10*1), Z24
+	VMOVUPS      (R12), Z25
+	VANDPS       Z0, Z25, Z25
+	VFMADD231PS  Z17, Z25, Z1
+	VFMADD231PS  Z18, Z25, Z3
+	VFMADD231PS  Z19, Z25, Z5
+	VFMADD231PS  Z20, Z25, Z7
+	VFMADD231PS  Z21, Z25, Z9
+	VFMADD231PS  Z22, Z25, Z11
+	VFMADD231PS  Z23, Z25, Z13
+	VFMADD231PS  Z24, Z25, Z15
+	VMOVUPS      64(R12), Z25
+	VANDPS       Z0, Z25, Z25
+	VFMADD231PS  Z17, Z25, Z2
+	VFMADD231PS  Z18, Z25, Z4
+	VFMADD231PS  Z19, Z25, Z6
+	VFMADD231PS  Z20, Z25, Z8
+	VFMADD231PS  Z21, Z25, Z10
+	VFMADD231PS  Z22, Z25, Z12
+	VFMADD231PS  Z23, Z25, Z14
+	VFMADD231PS  Z24, Z25, Z16
+	VBROADCASTSS (AX)(R10*1), Z17
+	VBROADCASTSS (DX)(R10*1), Z18
+	VBROADCASTSS (BX)(R10*1), Z19
+	VBROADCASTSS (SI)(R10*1), Z20
+	VBROADCASTSS (DI)(R10*1), Z21
+	VBROADCASTSS (R8)(R10*1), Z22
+	VBROADCASTSS (R9)(R10*1), Z23
+	VBROADCASTSS (CX)(R10*1), Z24
+	VMOVUPS      (R12), Z25
+	VPSLLD       $0x10, Z25, Z25
+	VFMADD231PS  Z17, Z25, Z1
+	VFMADD231PS  Z18, Z25, Z3
+	VFMADD231PS  Z19, Z25, Z5
+	VFMADD231PS  Z20, Z25, Z7
+	VFMADD231PS  Z21, Z25, Z9
+	VFMADD231PS  Z22, Z25, Z11
+	VFMADD231PS  Z23, Z25, Z13
+	VFMADD231PS  Z24, Z25, Z15
+	VMOVUPS      64(R12), Z25
+	VPSLLD       $0x10, Z25, Z25
+	VFMADD231PS  Z17, Z25, Z2
+	VFMADD231PS  Z18, Z25, Z4
+	VFMADD231PS  Z19, Z25, Z6
+	VFMADD231PS  Z20, Z25, Z8
+	VFMADD231PS  Z21, Z25, Z10
+	VFMADD231PS  Z22, Z25, Z12
+	VFMADD231PS  Z23, Z25, Z14
+	VFMADD231PS  Z24, Z25, Z16
+	ADDQ         $0x08, R10
+	ADDQ         $0x00000080, R12
+	DECQ         R13
+	JNZ          step
+	VMOVUPS      Z1, (R11)
+	VMOVUPS      Z2, 64(R11)
+	VMOVUPS      Z3, 128(R11)
+	VMOVUPS      Z4, 192(R11)
+	VMOVUPS      Z5, 256(R11)
+	VMOVUPS      Z6, 320(R11)
+	VMOVUPS      Z7, 384(R11)
+	VMOVUPS      Z8, 448(R11)
+	VMOVUPS      Z9, 512(R11)
+	VMOVUPS      Z10, 576(R11)
+	VMOVUPS      Z11, 640(R11)
+	VMOVUPS      Z12, 704(R11)
+	VMOVUPS      Z13, 768(R11)
+	VMOVUPS      Z14, 832(R11)
+	VMOVUPS      Z15, 896(R11)
+	VMOVUPS      Z16, 960(R11)
+	VZEROUPPER
+	RET
+
+// func byteTile1AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteTile1AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	XORQ CX, CX
+	MOVQ sums+0(FP), DX
+	MOVQ panel+24(FP), BX
+	MOVQ steps+32(FP), SI
+
+step:
+	VBROADCASTSS 36(AX)(CX*1), Z0
+	VBROADCASTSS 36(AX)(CX*1), Z1
+	VBROADCASTSS (AX)(CX*1), Z2
+	VMOVUPS      128(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      192(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 4(AX)(CX*1), Z2
+	VMOVUPS      256(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      320(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 8(AX)(CX*1), Z2
+	VMOVUPS      384(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      448(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 12(AX)(CX*1), Z2
+	VMOVUPS      512(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      576(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 16(AX)(CX*1), Z2
+	VMOVUPS      640(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      704(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 20(AX)(CX*1), Z2
+	VMOVUPS      768(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      832(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 24(AX)(CX*1), Z2
+	VMOVUPS      896(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      960(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 28(AX)(CX*1), Z2
+	VMOVUPS      1024(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      1088(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VMOVUPS      (BX), Z2
+	VBROADCASTSS xffff0000<>+0(SB), Z3
+	VPSLLD       $0x10, Z2, Z2
+	VBROADCASTSS 32(AX)(CX*1), Z3
+	VMULPS       Z3, Z2, Z2
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (DX), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      64(BX), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VPSLLD       $0x10, Z0, Z0
+	VBROADCASTSS 32(AX)(CX*1), Z2
+	VMULPS       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(DX), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 64(DX)
+	VBROADCASTSS 76(AX)(CX*1), Z0
+	VBROADCASTSS 76(AX)(CX*1), Z1
+	VBROADCASTSS 40(AX)(CX*1), Z2
+	VMOVUPS      1152(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      1216(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 44(AX)(CX*1), Z2
+	VMOVUPS      1280(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      1344(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 48(AX)(CX*1), Z2
+	VMOVUPS      1408(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      1472(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 52(AX)(CX*1), Z2
+	VMOVUPS      1536(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      1600(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 56(AX)(CX*1), Z2
+	VMOVUPS      1664(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      1728(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 60(AX)(CX*1), Z2
+	VMOVUPS      1792(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      1856(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 64(AX)(CX*1), Z2
+	VMOVUPS      1920(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      1984(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VBROADCASTSS 68(AX)(CX*1), Z2
+	VMOVUPS      2048(BX), Z3
+	VPDPBUSD     Z2, Z3, Z0
+	VMOVUPS      2112(BX), Z3
+	VPDPBUSD     Z2, Z3, Z1
+	VMOVUPS      (BX), Z2
+	VBROADCASTSS xffff0000<>+0(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VBROADCASTSS 72(AX)(CX*1), Z3
+	VMULPS       Z3, Z2, Z2
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (DX), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      64(BX), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS 72(AX)(CX*1), Z2
+	VMULPS       Z2, Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(DX), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 64(DX)
+	ADDQ         $0x50, CX
+	ADDQ         $0x00000880, BX
+	DECQ         SI
+	JNZ          step
+	VZEROUPPER
+	RET
+
+// func byteTile2AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteTile2AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	LEAQ (AX)(CX*4), CX
+	XORQ DX, DX
+	MOVQ sums+0(FP), BX
+	MOVQ panel+24(FP), SI
+	MOVQ steps+32(FP), DI
+
+step:
+	VBROADCASTSS 36(AX)(DX*1), Z0
+	VBROADCASTSS 36(AX)(DX*1), Z1
+	VBROADCASTSS 36(CX)(DX*1), Z2
+	VBROADCASTSS 36(CX)(DX*1), Z3
+	VBROADCASTSS (AX)(DX*1), Z4
+	VBROADCASTSS (CX)(DX*1), Z5
+	VMOVUPS      128(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      192(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 4(AX)(DX*1), Z4
+	VBROADCASTSS 4(CX)(DX*1), Z5
+	VMOVUPS      256(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      320(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 8(AX)(DX*1), Z4
+	VBROADCASTSS 8(CX)(DX*1), Z5
+	VMOVUPS      384(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      448(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 12(AX)(DX*1), Z4
+	VBROADCASTSS 12(CX)(DX*1), Z5
+	VMOVUPS      512(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      576(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 16(AX)(DX*1), Z4
+	VBROADCASTSS 16(CX)(DX*1), Z5
+	VMOVUPS      640(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      704(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 20(AX)(DX*1), Z4
+	VBROADCASTSS 20(CX)(DX*1), Z5
+	VMOVUPS      768(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      832(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 24(AX)(DX*1), Z4
+	VBROADCASTSS 24(CX)(DX*1), Z5
+	VMOVUPS      896(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      960(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 28(AX)(DX*1), Z4
+	VBROADCASTSS 28(CX)(DX*1), Z5
+	VMOVUPS      1024(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      1088(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VMOVUPS      (SI), Z4
+	VBROADCASTSS xffff0000<>+0(SB), Z5
+	VPSLLD       $0x10, Z4, Z4
+	VBROADCASTSS 32(AX)(DX*1), Z5
+	VMULPS       Z5, Z4, Z5
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (BX), Z6
+	VFMADD231PS  Z0, Z5, Z6
+	VMOVUPS      Z6, (BX)
+	VBROADCASTSS 32(CX)(DX*1), Z0
+	VMULPS       Z0, Z4, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(BX), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 128(BX)
+	VMOVUPS      64(SI), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VPSLLD       $0x10, Z0, Z0
+	VBROADCASTSS 32(AX)(DX*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(BX), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(BX)
+	VBROADCASTSS 32(CX)(DX*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z3, Z1
+	VMOVUPS      192(BX), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 192(BX)
+	VBROADCASTSS 76(AX)(DX*1), Z0
+	VBROADCASTSS 76(AX)(DX*1), Z1
+	VBROADCASTSS 76(CX)(DX*1), Z2
+	VBROADCASTSS 76(CX)(DX*1), Z3
+	VBROADCASTSS 40(AX)(DX*1), Z4
+	VBROADCASTSS 40(CX)(DX*1), Z5
+	VMOVUPS      1152(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      1216(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 44(AX)(DX*1), Z4
+	VBROADCASTSS 44(CX)(DX*1), Z5
+	VMOVUPS      1280(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      1344(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 48(AX)(DX*1), Z4
+	VBROADCASTSS 48(CX)(DX*1), Z5
+	VMOVUPS      1408(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      1472(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 52(AX)(DX*1), Z4
+	VBROADCASTSS 52(CX)(DX*1), Z5
+	VMOVUPS      1536(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      1600(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 56(AX)(DX*1), Z4
+	VBROADCASTSS 56(CX)(DX*1), Z5
+	VMOVUPS      1664(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      1728(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 60(AX)(DX*1), Z4
+	VBROADCASTSS 60(CX)(DX*1), Z5
+	VMOVUPS      1792(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      1856(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 64(AX)(DX*1), Z4
+	VBROADCASTSS 64(CX)(DX*1), Z5
+	VMOVUPS      1920(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      1984(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VBROADCASTSS 68(AX)(DX*1), Z4
+	VBROADCASTSS 68(CX)(DX*1), Z5
+	VMOVUPS      2048(SI), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z2
+	VMOVUPS      2112(SI), Z6
+	VPDPBUSD     Z4, Z6, Z1
+	VPDPBUSD     Z5, Z6, Z3
+	VMOVUPS      (SI), Z4
+	VBROADCASTSS xffff0000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z4
+	VBROADCASTSS 72(AX)(DX*1), Z5
+	VMULPS       Z5, Z4, Z5
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (BX), Z6
+	VFMADD231PS  Z0, Z5, Z6
+	VMOVUPS      Z6, (BX)
+	VBROADCASTSS 72(CX)(DX*1), Z0
+	VMULPS       Z0, Z4, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(BX), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 128(BX)
+	VMOVUPS      64(SI), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS 72(AX)(DX*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(BX), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(BX)
+	VBROADCASTSS 72(CX)(DX*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z3, Z1
+	VMOVUPS      192(BX), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 192(BX)
+	ADDQ         $0x50, DX
+	ADDQ         $0x00000880, SI
+	DECQ         DI
+	JNZ          step
+	VZEROUPPER
+	RET
+
+// func byteTile3AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteTile3AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	LEAQ (AX)(CX*4), DX
+	LEAQ (DX)(CX*4), CX
+	XORQ BX, BX
+	MOVQ sums+0(FP), SI
+	MOVQ panel+24(FP), DI
+	MOVQ steps+32(FP), R8
+
+step:
+	VBROADCASTSS 36(AX)(BX*1), Z0
+	VBROADCASTSS 36(AX)(BX*1), Z1
+	VBROADCASTSS 36(DX)(BX*1), Z2
+	VBROADCASTSS 36(DX)(BX*1), Z3
+	VBROADCASTSS 36(CX)(BX*1), Z4
+	VBROADCASTSS 36(CX)(BX*1), Z5
+	VBROADCASTSS (AX)(BX*1), Z6
+	VBROADCASTSS (DX)(BX*1), Z7
+	VBROADCASTSS (CX)(BX*1), Z8
+	VMOVUPS      128(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      192(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 4(AX)(BX*1), Z6
+	VBROADCASTSS 4(DX)(BX*1), Z7
+	VBROADCASTSS 4(CX)(BX*1), Z8
+	VMOVUPS      256(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      320(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 8(AX)(BX*1), Z6
+	VBROADCASTSS 8(DX)(BX*1), Z7
+	VBROADCASTSS 8(CX)(BX*1), Z8
+	VMOVUPS      384(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      448(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 12(AX)(BX*1), Z6
+	VBROADCASTSS 12(DX)(BX*1), Z7
+	VBROADCASTSS 12(CX)(BX*1), Z8
+	VMOVUPS      512(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      576(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 16(AX)(BX*1), Z6
+	VBROADCASTSS 16(DX)(BX*1), Z7
+	VBROADCASTSS 16(CX)(BX*1), Z8
+	VMOVUPS      640(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      704(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 20(AX)(BX*1), Z6
+	VBROADCASTSS 20(DX)(BX*1), Z7
+	VBROADCASTSS 20(CX)(BX*1), Z8
+	VMOVUPS      768(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      832(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 24(AX)(BX*1), Z6
+	VBROADCASTSS 24(DX)(BX*1), Z7
+	VBROADCASTSS 24(CX)(BX*1), Z8
+	VMOVUPS      896(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      960(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 28(AX)(BX*1), Z6
+	VBROADCASTSS 28(DX)(BX*1), Z7
+	VBROADCASTSS 28(CX)(BX*1), Z8
+	VMOVUPS      1024(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      1088(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VMOVUPS      (DI), Z6
+	VBROADCASTSS xffff0000<>+0(SB), Z7
+	VPSLLD       $0x10, Z6, Z6
+	VBROADCASTSS 32(AX)(BX*1), Z7
+	VMULPS       Z7, Z6, Z7
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (SI), Z8
+	VFMADD231PS  Z0, Z7, Z8
+	VMOVUPS      Z8, (SI)
+	VBROADCASTSS 32(DX)(BX*1), Z0
+	VMULPS       Z0, Z6, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(SI), Z7
+	VFMADD231PS  Z2, Z0, Z7
+	VMOVUPS      Z7, 128(SI)
+	VBROADCASTSS 32(CX)(BX*1), Z0
+	VMULPS       Z0, Z6, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(SI), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      64(DI), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VPSLLD       $0x10, Z0, Z0
+	VBROADCASTSS 32(AX)(BX*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(SI), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(SI)
+	VBROADCASTSS 32(DX)(BX*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(SI), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(SI)
+	VBROADCASTSS 32(CX)(BX*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z5, Z1
+	VMOVUPS      320(SI), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 320(SI)
+	VBROADCASTSS 76(AX)(BX*1), Z0
+	VBROADCASTSS 76(AX)(BX*1), Z1
+	VBROADCASTSS 76(DX)(BX*1), Z2
+	VBROADCASTSS 76(DX)(BX*1), Z3
+	VBROADCASTSS 76(CX)(BX*1), Z4
+	VBROADCASTSS 76(CX)(BX*1), Z5
+	VBROADCASTSS 40(AX)(BX*1), Z6
+	VBROADCASTSS 40(DX)(BX*1), Z7
+	VBROADCASTSS 40(CX)(BX*1), Z8
+	VMOVUPS      1152(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      1216(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 44(AX)(BX*1), Z6
+	VBROADCASTSS 44(DX)(BX*1), Z7
+	VBROADCASTSS 44(CX)(BX*1), Z8
+	VMOVUPS      1280(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      1344(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 48(AX)(BX*1), Z6
+	VBROADCASTSS 48(DX)(BX*1), Z7
+	VBROADCASTSS 48(CX)(BX*1), Z8
+	VMOVUPS      1408(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      1472(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 52(AX)(BX*1), Z6
+	VBROADCASTSS 52(DX)(BX*1), Z7
+	VBROADCASTSS 52(CX)(BX*1), Z8
+	VMOVUPS      1536(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      1600(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 56(AX)(BX*1), Z6
+	VBROADCASTSS 56(DX)(BX*1), Z7
+	VBROADCASTSS 56(CX)(BX*1), Z8
+	VMOVUPS      1664(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      1728(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 60(AX)(BX*1), Z6
+	VBROADCASTSS 60(DX)(BX*1), Z7
+	VBROADCASTSS 60(CX)(BX*1), Z8
+	VMOVUPS      1792(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      1856(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 64(AX)(BX*1), Z6
+	VBROADCASTSS 64(DX)(BX*1), Z7
+	VBROADCASTSS 64(CX)(BX*1), Z8
+	VMOVUPS      1920(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      1984(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VBROADCASTSS 68(AX)(BX*1), Z6
+	VBROADCASTSS 68(DX)(BX*1), Z7
+	VBROADCASTSS 68(CX)(BX*1), Z8
+	VMOVUPS      2048(DI), Z9
+	VPDPBUSD     Z6, Z9, Z0
+	VPDPBUSD     Z7, Z9, Z2
+	VPDPBUSD     Z8, Z9, Z4
+	VMOVUPS      2112(DI), Z9
+	VPDPBUSD     Z6, Z9, Z1
+	VPDPBUSD     Z7, Z9, Z3
+	VPDPBUSD     Z8, Z9, Z5
+	VMOVUPS      (DI), Z6
+	VBROADCASTSS xffff0000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z6
+	VBROADCASTSS 72(AX)(BX*1), Z7
+	VMULPS       Z7, Z6, Z7
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (SI), Z8
+	VFMADD231PS  Z0, Z7, Z8
+	VMOVUPS      Z8, (SI)
+	VBROADCASTSS 72(DX)(BX*1), Z0
+	VMULPS       Z0, Z6, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(SI), Z7
+	VFMADD231PS  Z2, Z0, Z7
+	VMOVUPS      Z7, 128(SI)
+	VBROADCASTSS 72(CX)(BX*1), Z0
+	VMULPS       Z0, Z6, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(SI), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      64(DI), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS 72(AX)(BX*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(SI), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(SI)
+	VBROADCASTSS 72(DX)(BX*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(SI), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(SI)
+	VBROADCASTSS 72(CX)(BX*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z5, Z1
+	VMOVUPS      320(SI), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 320(SI)
+	ADDQ         $0x50, BX
+	ADDQ         $0x00000880, DI
+	DECQ         R8
+	JNZ          step
+	VZEROUPPER
+	RET
+
+// func byteTile4AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteTile4AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	LEAQ (AX)(CX*4), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), CX
+	XORQ SI, SI
+	MOVQ sums+0(FP), DI
+	MOVQ panel+24(FP), R8
+	MOVQ steps+32(FP), R9
+
+step:
+	VBROADCASTSS 36(AX)(SI*1), Z0
+	VBROADCASTSS 36(AX)(SI*1), Z1
+	VBROADCASTSS 36(DX)(SI*1), Z2
+	VBROADCASTSS 36(DX)(SI*1), Z3
+	VBROADCASTSS 36(BX)(SI*1), Z4
+	VBROADCASTSS 36(BX)(SI*1), Z5
+	VBROADCASTSS 36(CX)(SI*1), Z6
+	VBROADCASTSS 36(CX)(SI*1), Z7
+	VBROADCASTSS (AX)(SI*1), Z8
+	VBROADCASTSS (DX)(SI*1), Z9
+	VBROADCASTSS (BX)(SI*1), Z10
+	VBROADCASTSS (CX)(SI*1), Z11
+	VMOVUPS      128(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      192(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 4(AX)(SI*1), Z8
+	VBROADCASTSS 4(DX)(SI*1), Z9
+	VBROADCASTSS 4(BX)(SI*1), Z10
+	VBROADCASTSS 4(CX)(SI*1), Z11
+	VMOVUPS      256(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      320(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 8(AX)(SI*1), Z8
+	VBROADCASTSS 8(DX)(SI*1), Z9
+	VBROADCASTSS 8(BX)(SI*1), Z10
+	VBROADCASTSS 8(CX)(SI*1), Z11
+	VMOVUPS      384(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      448(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 12(AX)(SI*1), Z8
+	VBROADCASTSS 12(DX)(SI*1), Z9
+	VBROADCASTSS 12(BX)(SI*1), Z10
+	VBROADCASTSS 12(CX)(SI*1), Z11
+	VMOVUPS      512(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      576(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 16(AX)(SI*1), Z8
+	VBROADCASTSS 16(DX)(SI*1), Z9
+	VBROADCASTSS 16(BX)(SI*1), Z10
+	VBROADCASTSS 16(CX)(SI*1), Z11
+	VMOVUPS      640(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      704(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 20(AX)(SI*1), Z8
+	VBROADCASTSS 20(DX)(SI*1), Z9
+	VBROADCASTSS 20(BX)(SI*1), Z10
+	VBROADCASTSS 20(CX)(SI*1), Z11
+	VMOVUPS      768(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      832(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 24(AX)(SI*1), Z8
+	VBROADCASTSS 24(DX)(SI*1), Z9
+	VBROADCASTSS 24(BX)(SI*1), Z10
+	VBROADCASTSS 24(CX)(SI*1), Z11
+	VMOVUPS      896(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      960(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 28(AX)(SI*1), Z8
+	VBROADCASTSS 28(DX)(SI*1), Z9
+	VBROADCASTSS 28(BX)(SI*1), Z10
+	VBROADCASTSS 28(CX)(SI*1), Z11
+	VMOVUPS      1024(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      1088(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VMOVUPS      (R8), Z8
+	VBROADCASTSS xffff0000<>+0(SB), Z9
+	VPSLLD       $0x10, Z8, Z8
+	VBROADCASTSS 32(AX)(SI*1), Z9
+	VMULPS       Z9, Z8, Z9
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (DI), Z10
+	VFMADD231PS  Z0, Z9, Z10
+	VMOVUPS      Z10, (DI)
+	VBROADCASTSS 32(DX)(SI*1), Z0
+	VMULPS       Z0, Z8, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(DI), Z9
+	VFMADD231PS  Z2, Z0, Z9
+	VMOVUPS      Z9, 128(DI)
+	VBROADCASTSS 32(BX)(SI*1), Z0
+	VMULPS       Z0, Z8, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(DI), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(DI)
+	VBROADCASTSS 32(CX)(SI*1), Z0
+	VMULPS       Z0, Z8, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(DI), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(DI)
+	VMOVUPS      64(R8), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VPSLLD       $0x10, Z0, Z0
+	VBROADCASTSS 32(AX)(SI*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(DI), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(DI)
+	VBROADCASTSS 32(DX)(SI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(DI), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(DI)
+	VBROADCASTSS 32(BX)(SI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(DI), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(DI)
+	VBROADCASTSS 32(CX)(SI*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z7, Z1
+	VMOVUPS      448(DI), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 448(DI)
+	VBROADCASTSS 76(AX)(SI*1), Z0
+	VBROADCASTSS 76(AX)(SI*1), Z1
+	VBROADCASTSS 76(DX)(SI*1), Z2
+	VBROADCASTSS 76(DX)(SI*1), Z3
+	VBROADCASTSS 76(BX)(SI*1), Z4
+	VBROADCASTSS 76(BX)(SI*1), Z5
+	VBROADCASTSS 76(CX)(SI*1), Z6
+	VBROADCASTSS 76(CX)(SI*1), Z7
+	VBROADCASTSS 40(AX)(SI*1), Z8
+	VBROADCASTSS 40(DX)(SI*1), Z9
+	VBROADCASTSS 40(BX)(SI*1), Z10
+	VBROADCASTSS 40(CX)(SI*1), Z11
+	VMOVUPS      1152(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      1216(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 44(AX)(SI*1), Z8
+	VBROADCASTSS 44(DX)(SI*1), Z9
+	VBROADCASTSS 44(BX)(SI*1), Z10
+	VBROADCASTSS 44(CX)(SI*1), Z11
+	VMOVUPS      1280(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      1344(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 48(AX)(SI*1), Z8
+	VBROADCASTSS 48(DX)(SI*1), Z9
+	VBROADCASTSS 48(BX)(SI*1), Z10
+	VBROADCASTSS 48(CX)(SI*1), Z11
+	VMOVUPS      1408(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      1472(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 52(AX)(SI*1), Z8
+	VBROADCASTSS 52(DX)(SI*1), Z9
+	VBROADCASTSS 52(BX)(SI*1), Z10
+	VBROADCASTSS 52(CX)(SI*1), Z11
+	VMOVUPS      1536(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      1600(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 56(AX)(SI*1), Z8
+	VBROADCASTSS 56(DX)(SI*1), Z9
+	VBROADCASTSS 56(BX)(SI*1), Z10
+	VBROADCASTSS 56(CX)(SI*1), Z11
+	VMOVUPS      1664(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      1728(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 60(AX)(SI*1), Z8
+	VBROADCASTSS 60(DX)(SI*1), Z9
+	VBROADCASTSS 60(BX)(SI*1), Z10
+	VBROADCASTSS 60(CX)(SI*1), Z11
+	VMOVUPS      1792(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      1856(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 64(AX)(SI*1), Z8
+	VBROADCASTSS 64(DX)(SI*1), Z9
+	VBROADCASTSS 64(BX)(SI*1), Z10
+	VBROADCASTSS 64(CX)(SI*1), Z11
+	VMOVUPS      1920(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      1984(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VBROADCASTSS 68(AX)(SI*1), Z8
+	VBROADCASTSS 68(DX)(SI*1), Z9
+	VBROADCASTSS 68(BX)(SI*1), Z10
+	VBROADCASTSS 68(CX)(SI*1), Z11
+	VMOVUPS      2048(R8), Z12
+	VPDPBUSD     Z8, Z12, Z0
+	VPDPBUSD     Z9, Z12, Z2
+	VPDPBUSD     Z10, Z12, Z4
+	VPDPBUSD     Z11, Z12, Z6
+	VMOVUPS      2112(R8), Z12
+	VPDPBUSD     Z8, Z12, Z1
+	VPDPBUSD     Z9, Z12, Z3
+	VPDPBUSD     Z10, Z12, Z5
+	VPDPBUSD     Z11, Z12, Z7
+	VMOVUPS      (R8), Z8
+	VBROADCASTSS xffff0000<>+0(SB), Z9
+	VANDPS       Z9, Z8, Z8
+	VBROADCASTSS 72(AX)(SI*1), Z9
+	VMULPS       Z9, Z8, Z9
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (DI), Z10
+	VFMADD231PS  Z0, Z9, Z10
+	VMOVUPS      Z10, (DI)
+	VBROADCASTSS 72(DX)(SI*1), Z0
+	VMULPS       Z0, Z8, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(DI), Z9
+	VFMADD231PS  Z2, Z0, Z9
+	VMOVUPS      Z9, 128(DI)
+	VBROADCASTSS 72(BX)(SI*1), Z0
+	VMULPS       Z0, Z8, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(DI), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(DI)
+	VBROADCASTSS 72(CX)(SI*1), Z0
+	VMULPS       Z0, Z8, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(DI), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(DI)
+	VMOVUPS      64(R8), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS 72(AX)(SI*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(DI), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(DI)
+	VBROADCASTSS 72(DX)(SI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(DI), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(DI)
+	VBROADCASTSS 72(BX)(SI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(DI), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(DI)
+	VBROADCASTSS 72(CX)(SI*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z7, Z1
+	VMOVUPS      448(DI), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 448(DI)
+	ADDQ         $0x50, SI
+	ADDQ         $0x00000880, R8
+	DECQ         R9
+	JNZ          step
+	VZEROUPPER
+	RET
+
+// func byteTile5AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteTile5AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	LEAQ (AX)(CX*4), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), CX
+	XORQ DI, DI
+	MOVQ sums+0(FP), R8
+	MOVQ panel+24(FP), R9
+	MOVQ steps+32(FP), R10
+
+step:
+	VBROADCASTSS 36(AX)(DI*1), Z0
+	VBROADCASTSS 36(AX)(DI*1), Z1
+	VBROADCASTSS 36(DX)(DI*1), Z2
+	VBROADCASTSS 36(DX)(DI*1), Z3
+	VBROADCASTSS 36(BX)(DI*1), Z4
+	VBROADCASTSS 36(BX)(DI*1), Z5
+	VBROADCASTSS 36(SI)(DI*1), Z6
+	VBROADCASTSS 36(SI)(DI*1), Z7
+	VBROADCASTSS 36(CX)(DI*1), Z8
+	VBROADCASTSS 36(CX)(DI*1), Z9
+	VBROADCASTSS (AX)(DI*1), Z10
+	VBROADCASTSS (DX)(DI*1), Z11
+	VBROADCASTSS (BX)(DI*1), Z12
+	VBROADCASTSS (SI)(DI*1), Z13
+	VBROADCASTSS (CX)(DI*1), Z14
+	VMOVUPS      128(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      192(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 4(AX)(DI*1), Z10
+	VBROADCASTSS 4(DX)(DI*1), Z11
+	VBROADCASTSS 4(BX)(DI*1), Z12
+	VBROADCASTSS 4(SI)(DI*1), Z13
+	VBROADCASTSS 4(CX)(DI*1), Z14
+	VMOVUPS      256(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      320(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 8(AX)(DI*1), Z10
+	VBROADCASTSS 8(DX)(DI*1), Z11
+	VBROADCASTSS 8(BX)(DI*1), Z12
+	VBROADCASTSS 8(SI)(DI*1), Z13
+	VBROADCASTSS 8(CX)(DI*1), Z14
+	VMOVUPS      384(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      448(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 12(AX)(DI*1), Z10
+	VBROADCASTSS 12(DX)(DI*1), Z11
+	VBROADCASTSS 12(BX)(DI*1), Z12
+	VBROADCASTSS 12(SI)(DI*1), Z13
+	VBROADCASTSS 12(CX)(DI*1), Z14
+	VMOVUPS      512(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      576(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 16(AX)(DI*1), Z10
+	VBROADCASTSS 16(DX)(DI*1), Z11
+	VBROADCASTSS 16(BX)(DI*1), Z12
+	VBROADCASTSS 16(SI)(DI*1), Z13
+	VBROADCASTSS 16(CX)(DI*1), Z14
+	VMOVUPS      640(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      704(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 20(AX)(DI*1), Z10
+	VBROADCASTSS 20(DX)(DI*1), Z11
+	VBROADCASTSS 20(BX)(DI*1), Z12
+	VBROADCASTSS 20(SI)(DI*1), Z13
+	VBROADCASTSS 20(CX)(DI*1), Z14
+	VMOVUPS      768(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      832(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 24(AX)(DI*1), Z10
+	VBROADCASTSS 24(DX)(DI*1), Z11
+	VBROADCASTSS 24(BX)(DI*1), Z12
+	VBROADCASTSS 24(SI)(DI*1), Z13
+	VBROADCASTSS 24(CX)(DI*1), Z14
+	VMOVUPS      896(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      960(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 28(AX)(DI*1), Z10
+	VBROADCASTSS 28(DX)(DI*1), Z11
+	VBROADCASTSS 28(BX)(DI*1), Z12
+	VBROADCASTSS 28(SI)(DI*1), Z13
+	VBROADCASTSS 28(CX)(DI*1), Z14
+	VMOVUPS      1024(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      1088(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VMOVUPS      (R9), Z10
+	VBROADCASTSS xffff0000<>+0(SB), Z11
+	VPSLLD       $0x10, Z10, Z10
+	VBROADCASTSS 32(AX)(DI*1), Z11
+	VMULPS       Z11, Z10, Z11
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (R8), Z12
+	VFMADD231PS  Z0, Z11, Z12
+	VMOVUPS      Z12, (R8)
+	VBROADCASTSS 32(DX)(DI*1), Z0
+	VMULPS       Z0, Z10, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(R8), Z11
+	VFMADD231PS  Z2, Z0, Z11
+	VMOVUPS      Z11, 128(R8)
+	VBROADCASTSS 32(BX)(DI*1), Z0
+	VMULPS       Z0, Z10, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(R8), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(R8)
+	VBROADCASTSS 32(SI)(DI*1), Z0
+	VMULPS       Z0, Z10, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(R8), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(R8)
+	VBROADCASTSS 32(CX)(DI*1), Z0
+	VMULPS       Z0, Z10, Z0
+	VCVTDQ2PS    Z8, Z2
+	VMOVUPS      512(R8), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 512(R8)
+	VMOVUPS      64(R9), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VPSLLD       $0x10, Z0, Z0
+	VBROADCASTSS 32(AX)(DI*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(R8), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(R8)
+	VBROADCASTSS 32(DX)(DI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(R8), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(R8)
+	VBROADCASTSS 32(BX)(DI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(R8), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(R8)
+	VBROADCASTSS 32(SI)(DI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z7, Z2
+	VMOVUPS      448(R8), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 448(R8)
+	VBROADCASTSS 32(CX)(DI*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z9, Z1
+	VMOVUPS      576(R8), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 576(R8)
+	VBROADCASTSS 76(AX)(DI*1), Z0
+	VBROADCASTSS 76(AX)(DI*1), Z1
+	VBROADCASTSS 76(DX)(DI*1), Z2
+	VBROADCASTSS 76(DX)(DI*1), Z3
+	VBROADCASTSS 76(BX)(DI*1), Z4
+	VBROADCASTSS 76(BX)(DI*1), Z5
+	VBROADCASTSS 76(SI)(DI*1), Z6
+	VBROADCASTSS 76(SI)(DI*1), Z7
+	VBROADCASTSS 76(CX)(DI*1), Z8
+	VBROADCASTSS 76(CX)(DI*1), Z9
+	VBROADCASTSS 40(AX)(DI*1), Z10
+	VBROADCASTSS 40(DX)(DI*1), Z11
+	VBROADCASTSS 40(BX)(DI*1), Z12
+	VBROADCASTSS 40(SI)(DI*1), Z13
+	VBROADCASTSS 40(CX)(DI*1), Z14
+	VMOVUPS      1152(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      1216(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 44(AX)(DI*1), Z10
+	VBROADCASTSS 44(DX)(DI*1), Z11
+	VBROADCASTSS 44(BX)(DI*1), Z12
+	VBROADCASTSS 44(SI)(DI*1), Z13
+	VBROADCASTSS 44(CX)(DI*1), Z14
+	VMOVUPS      1280(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      1344(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 48(AX)(DI*1), Z10
+	VBROADCASTSS 48(DX)(DI*1), Z11
+	VBROADCASTSS 48(BX)(DI*1), Z12
+	VBROADCASTSS 48(SI)(DI*1), Z13
+	VBROADCASTSS 48(CX)(DI*1), Z14
+	VMOVUPS      1408(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      1472(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 52(AX)(DI*1), Z10
+	VBROADCASTSS 52(DX)(DI*1), Z11
+	VBROADCASTSS 52(BX)(DI*1), Z12
+	VBROADCASTSS 52(SI)(DI*1), Z13
+	VBROADCASTSS 52(CX)(DI*1), Z14
+	VMOVUPS      1536(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      1600(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 56(AX)(DI*1), Z10
+	VBROADCASTSS 56(DX)(DI*1), Z11
+	VBROADCASTSS 56(BX)(DI*1), Z12
+	VBROADCASTSS 56(SI)(DI*1), Z13
+	VBROADCASTSS 56(CX)(DI*1), Z14
+	VMOVUPS      1664(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      1728(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 60(AX)(DI*1), Z10
+	VBROADCASTSS 60(DX)(DI*1), Z11
+	VBROADCASTSS 60(BX)(DI*1), Z12
+	VBROADCASTSS 60(SI)(DI*1), Z13
+	VBROADCASTSS 60(CX)(DI*1), Z14
+	VMOVUPS      1792(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      1856(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 64(AX)(DI*1), Z10
+	VBROADCASTSS 64(DX)(DI*1), Z11
+	VBROADCASTSS 64(BX)(DI*1), Z12
+	VBROADCASTSS 64(SI)(DI*1), Z13
+	VBROADCASTSS 64(CX)(DI*1), Z14
+	VMOVUPS      1920(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      1984(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VBROADCASTSS 68(AX)(DI*1), Z10
+	VBROADCASTSS 68(DX)(DI*1), Z11
+	VBROADCASTSS 68(BX)(DI*1), Z12
+	VBROADCASTSS 68(SI)(DI*1), Z13
+	VBROADCASTSS 68(CX)(DI*1), Z14
+	VMOVUPS      2048(R9), Z15
+	VPDPBUSD     Z10, Z15, Z0
+	VPDPBUSD     Z11, Z15, Z2
+	VPDPBUSD     Z12, Z15, Z4
+	VPDPBUSD     Z13, Z15, Z6
+	VPDPBUSD     Z14, Z15, Z8
+	VMOVUPS      2112(R9), Z15
+	VPDPBUSD     Z10, Z15, Z1
+	VPDPBUSD     Z11, Z15, Z3
+	VPDPBUSD     Z12, Z15, Z5
+	VPDPBUSD     Z13, Z15, Z7
+	VPDPBUSD     Z14, Z15, Z9
+	VMOVUPS      (R9), Z10
+	VBROADCASTSS xffff0000<>+0(SB), Z11
+	VANDPS       Z11, Z10, Z10
+	VBROADCASTSS 72(AX)(DI*1), Z11
+	VMULPS       Z11, Z10, Z11
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (R8), Z12
+	VFMADD231PS  Z0, Z11, Z12
+	VMOVUPS      Z12, (R8)
+	VBROADCASTSS 72(DX)(DI*1), Z0
+	VMULPS       Z0, Z10, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(R8), Z11
+	VFMADD231PS  Z2, Z0, Z11
+	VMOVUPS      Z11, 128(R8)
+	VBROADCASTSS 72(BX)(DI*1), Z0
+	VMULPS       Z0, Z10, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(R8), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(R8)
+	VBROADCASTSS 72(SI)(DI*1), Z0
+	VMULPS       Z0, Z10, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(R8), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(R8)
+	VBROADCASTSS 72(CX)(DI*1), Z0
+	VMULPS       Z0, Z10, Z0
+	VCVTDQ2PS    Z8, Z2
+	VMOVUPS      512(R8), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 512(R8)
+	VMOVUPS      64(R9), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS 72(AX)(DI*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(R8), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(R8)
+	VBROADCASTSS 72(DX)(DI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(R8), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(R8)
+	VBROADCASTSS 72(BX)(DI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(R8), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(R8)
+	VBROADCASTSS 72(SI)(DI*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z7, Z2
+	VMOVUPS      448(R8), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 448(R8)
+	VBROADCASTSS 72(CX)(DI*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z9, Z1
+	VMOVUPS      576(R8), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 576(R8)
+	ADDQ         $0x50, DI
+	ADDQ         $0x00000880, R9
+	DECQ         R10
+	JNZ          step
+	VZEROUPPER
+	RET
+
+// func byteTile6AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteTile6AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	LEAQ (AX)(CX*4), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), CX
+	XORQ R8, R8
+	MOVQ sums+0(FP), R9
+	MOVQ panel+24(FP), R10
+	MOVQ steps+32(FP), R11
+
+step:
+	VBROADCASTSS 36(AX)(R8*1), Z0
+	VBROADCASTSS 36(AX)(R8*1), Z1
+	VBROADCASTSS 36(DX)(R8*1), Z2
+	VBROADCASTSS 36(DX)(R8*1), Z3
+	VBROADCASTSS 36(BX)(R8*1), Z4
+	VBROADCASTSS 36(BX)(R8*1), Z5
+	VBROADCASTSS 36(SI)(R8*1), Z6
+	VBROADCASTSS 36(SI)(R8*1), Z7
+	VBROADCASTSS 36(DI)(R8*1), Z8
+	VBROADCASTSS 36(DI)(R8*1), Z9
+	VBROADCASTSS 36(CX)(R8*1), Z10
+	VBROADCASTSS 36(CX)(R8*1), Z11
+	VBROADCASTSS (AX)(R8*1), Z12
+	VBROADCASTSS (DX)(R8*1), Z13
+	VBROADCASTSS (BX)(R8*1), Z14
+	VBROADCASTSS (SI)(R8*1), Z15
+	VBROADCASTSS (DI)(R8*1), Z16
+	VBROADCASTSS (CX)(R8*1), Z17
+	VMOVUPS      128(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      192(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 4(AX)(R8*1), Z12
+	VBROADCASTSS 4(DX)(R8*1), Z13
+	VBROADCASTSS 4(BX)(R8*1), Z14
+	VBROADCASTSS 4(SI)(R8*1), Z15
+	VBROADCASTSS 4(DI)(R8*1), Z16
+	VBROADCASTSS 4(CX)(R8*1), Z17
+	VMOVUPS      256(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      320(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 8(AX)(R8*1), Z12
+	VBROADCASTSS 8(DX)(R8*1), Z13
+	VBROADCASTSS 8(BX)(R8*1), Z14
+	VBROADCASTSS 8(SI)(R8*1), Z15
+	VBROADCASTSS 8(DI)(R8*1), Z16
+	VBROADCASTSS 8(CX)(R8*1), Z17
+	VMOVUPS      384(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      448(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 12(AX)(R8*1), Z12
+	VBROADCASTSS 12(DX)(R8*1), Z13
+	VBROADCASTSS 12(BX)(R8*1), Z14
+	VBROADCASTSS 12(SI)(R8*1), Z15
+	VBROADCASTSS 12(DI)(R8*1), Z16
+	VBROADCASTSS 12(CX)(R8*1), Z17
+	VMOVUPS      512(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      576(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 16(AX)(R8*1), Z12
+	VBROADCASTSS 16(DX)(R8*1), Z13
+	VBROADCASTSS 16(BX)(R8*1), Z14
+	VBROADCASTSS 16(SI)(R8*1), Z15
+	VBROADCASTSS 16(DI)(R8*1), Z16
+	VBROADCASTSS 16(CX)(R8*1), Z17
+	VMOVUPS      640(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      704(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 20(AX)(R8*1), Z12
+	VBROADCASTSS 20(DX)(R8*1), Z13
+	VBROADCASTSS 20(BX)(R8*1), Z14
+	VBROADCASTSS 20(SI)(R8*1), Z15
+	VBROADCASTSS 20(DI)(R8*1), Z16
+	VBROADCASTSS 20(CX)(R8*1), Z17
+	VMOVUPS      768(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      832(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 24(AX)(R8*1), Z12
+	VBROADCASTSS 24(DX)(R8*1), Z13
+	VBROADCASTSS 24(BX)(R8*1), Z14
+	VBROADCASTSS 24(SI)(R8*1), Z15
+	VBROADCASTSS 24(DI)(R8*1), Z16
+	VBROADCASTSS 24(CX)(R8*1), Z17
+	VMOVUPS      896(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      960(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 28(AX)(R8*1), Z12
+	VBROADCASTSS 28(DX)(R8*1), Z13
+	VBROADCASTSS 28(BX)(R8*1), Z14
+	VBROADCASTSS 28(SI)(R8*1), Z15
+	VBROADCASTSS 28(DI)(R8*1), Z16
+	VBROADCASTSS 28(CX)(R8*1), Z17
+	VMOVUPS      1024(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      1088(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VMOVUPS      (R10), Z12
+	VBROADCASTSS xffff0000<>+0(SB), Z13
+	VPSLLD       $0x10, Z12, Z12
+	VBROADCASTSS 32(AX)(R8*1), Z13
+	VMULPS       Z13, Z12, Z13
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (R9), Z14
+	VFMADD231PS  Z0, Z13, Z14
+	VMOVUPS      Z14, (R9)
+	VBROADCASTSS 32(DX)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(R9), Z13
+	VFMADD231PS  Z2, Z0, Z13
+	VMOVUPS      Z13, 128(R9)
+	VBROADCASTSS 32(BX)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(R9), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(R9)
+	VBROADCASTSS 32(SI)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(R9), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(R9)
+	VBROADCASTSS 32(DI)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z8, Z2
+	VMOVUPS      512(R9), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 512(R9)
+	VBROADCASTSS 32(CX)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z10, Z2
+	VMOVUPS      640(R9), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 640(R9)
+	VMOVUPS      64(R10), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VPSLLD       $0x10, Z0, Z0
+	VBROADCASTSS 32(AX)(R8*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(R9), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(R9)
+	VBROADCASTSS 32(DX)(R8*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(R9), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(R9)
+	VBROADCASTSS 32(BX)(R8*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(R9), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(R9)
+	VBROADCASTSS 32(SI)(R8*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z7, Z2
+	VMOVUPS      448(R9), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 448(R9)
+	VBROADCASTSS 32(DI)(R8*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z9, Z2
+	VMOVUPS      576(R9), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 576(R9)
+	VBROADCASTSS 32(CX)(R8*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z11, Z1
+	VMOVUPS      704(R9), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 704(R9)
+	VBROADCASTSS 76(AX)(R8*1), Z0
+	VBROADCASTSS 76(AX)(R8*1), Z1
+	VBROADCASTSS 76(DX)(R8*1), Z2
+	VBROADCASTSS 76(DX)(R8*1), Z3
+	VBROADCASTSS 76(BX)(R8*1), Z4
+	VBROADCASTSS 76(BX)(R8*1), Z5
+	VBROADCASTSS 76(SI)(R8*1), Z6
+	VBROADCASTSS 76(SI)(R8*1), Z7
+	VBROADCASTSS 76(DI)(R8*1), Z8
+	VBROADCASTSS 76(DI)(R8*1), Z9
+	VBROADCASTSS 76(CX)(R8*1), Z10
+	VBROADCASTSS 76(CX)(R8*1), Z11
+	VBROADCASTSS 40(AX)(R8*1), Z12
+	VBROADCASTSS 40(DX)(R8*1), Z13
+	VBROADCASTSS 40(BX)(R8*1), Z14
+	VBROADCASTSS 40(SI)(R8*1), Z15
+	VBROADCASTSS 40(DI)(R8*1), Z16
+	VBROADCASTSS 40(CX)(R8*1), Z17
+	VMOVUPS      1152(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      1216(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 44(AX)(R8*1), Z12
+	VBROADCASTSS 44(DX)(R8*1), Z13
+	VBROADCASTSS 44(BX)(R8*1), Z14
+	VBROADCASTSS 44(SI)(R8*1), Z15
+	VBROADCASTSS 44(DI)(R8*1), Z16
+	VBROADCASTSS 44(CX)(R8*1), Z17
+	VMOVUPS      1280(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      1344(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 48(AX)(R8*1), Z12
+	VBROADCASTSS 48(DX)(R8*1), Z13
+	VBROADCASTSS 48(BX)(R8*1), Z14
+	VBROADCASTSS 48(SI)(R8*1), Z15
+	VBROADCASTSS 48(DI)(R8*1), Z16
+	VBROADCASTSS 48(CX)(R8*1), Z17
+	VMOVUPS      1408(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      1472(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 52(AX)(R8*1), Z12
+	VBROADCASTSS 52(DX)(R8*1), Z13
+	VBROADCASTSS 52(BX)(R8*1), Z14
+	VBROADCASTSS 52(SI)(R8*1), Z15
+	VBROADCASTSS 52(DI)(R8*1), Z16
+	VBROADCASTSS 52(CX)(R8*1), Z17
+	VMOVUPS      1536(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      1600(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 56(AX)(R8*1), Z12
+	VBROADCASTSS 56(DX)(R8*1), Z13
+	VBROADCASTSS 56(BX)(R8*1), Z14
+	VBROADCASTSS 56(SI)(R8*1), Z15
+	VBROADCASTSS 56(DI)(R8*1), Z16
+	VBROADCASTSS 56(CX)(R8*1), Z17
+	VMOVUPS      1664(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      1728(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 60(AX)(R8*1), Z12
+	VBROADCASTSS 60(DX)(R8*1), Z13
+	VBROADCASTSS 60(BX)(R8*1), Z14
+	VBROADCASTSS 60(SI)(R8*1), Z15
+	VBROADCASTSS 60(DI)(R8*1), Z16
+	VBROADCASTSS 60(CX)(R8*1), Z17
+	VMOVUPS      1792(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      1856(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 64(AX)(R8*1), Z12
+	VBROADCASTSS 64(DX)(R8*1), Z13
+	VBROADCASTSS 64(BX)(R8*1), Z14
+	VBROADCASTSS 64(SI)(R8*1), Z15
+	VBROADCASTSS 64(DI)(R8*1), Z16
+	VBROADCASTSS 64(CX)(R8*1), Z17
+	VMOVUPS      1920(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      1984(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VBROADCASTSS 68(AX)(R8*1), Z12
+	VBROADCASTSS 68(DX)(R8*1), Z13
+	VBROADCASTSS 68(BX)(R8*1), Z14
+	VBROADCASTSS 68(SI)(R8*1), Z15
+	VBROADCASTSS 68(DI)(R8*1), Z16
+	VBROADCASTSS 68(CX)(R8*1), Z17
+	VMOVUPS      2048(R10), Z18
+	VPDPBUSD     Z12, Z18, Z0
+	VPDPBUSD     Z13, Z18, Z2
+	VPDPBUSD     Z14, Z18, Z4
+	VPDPBUSD     Z15, Z18, Z6
+	VPDPBUSD     Z16, Z18, Z8
+	VPDPBUSD     Z17, Z18, Z10
+	VMOVUPS      2112(R10), Z18
+	VPDPBUSD     Z12, Z18, Z1
+	VPDPBUSD     Z13, Z18, Z3
+	VPDPBUSD     Z14, Z18, Z5
+	VPDPBUSD     Z15, Z18, Z7
+	VPDPBUSD     Z16, Z18, Z9
+	VPDPBUSD     Z17, Z18, Z11
+	VMOVUPS      (R10), Z12
+	VBROADCASTSS xffff0000<>+0(SB), Z13
+	VANDPS       Z13, Z12, Z12
+	VBROADCASTSS 72(AX)(R8*1), Z13
+	VMULPS       Z13, Z12, Z13
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (R9), Z14
+	VFMADD231PS  Z0, Z13, Z14
+	VMOVUPS      Z14, (R9)
+	VBROADCASTSS 72(DX)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(R9), Z13
+	VFMADD231PS  Z2, Z0, Z13
+	VMOVUPS      Z13, 128(R9)
+	VBROADCASTSS 72(BX)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(R9), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(R9)
+	VBROADCASTSS 72(SI)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(R9), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(R9)
+	VBROADCASTSS 72(DI)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z8, Z2
+	VMOVUPS      512(R9), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 512(R9)
+	VBROADCASTSS 72(CX)(R8*1), Z0
+	VMULPS       Z0, Z12, Z0
+	VCVTDQ2PS    Z10, Z2
+	VMOVUPS      640(R9), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 640(R9)
+	VMOVUPS      64(R10), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS 72(AX)(R8*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(R9), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(R9)
+	VBROADCASTSS 72(DX)(R8*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(R9), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(R9)
+	VBROADCASTSS 72(BX)(R8*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(R9), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(R9)
+	VBROADCASTSS 72(SI)(R8*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z7, Z2
+	VMOVUPS      448(R9), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 448(R9)
+	VBROADCASTSS 72(DI)(R8*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z9, Z2
+	VMOVUPS      576(R9), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 576(R9)
+	VBROADCASTSS 72(CX)(R8*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z11, Z1
+	VMOVUPS      704(R9), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 704(R9)
+	ADDQ         $0x50, R8
+	ADDQ         $0x00000880, R10
+	DECQ         R11
+	JNZ          step
+	VZEROUPPER
+	RET
+
+// func byteTile7AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteTile7AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	LEAQ (AX)(CX*4), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), R8
+	LEAQ (R8)(CX*4), CX
+	XORQ R9, R9
+	MOVQ sums+0(FP), R10
+	MOVQ panel+24(FP), R11
+	MOVQ steps+32(FP), R12
+
+step:
+	VBROADCASTSS 36(AX)(R9*1), Z0
+	VBROADCASTSS 36(AX)(R9*1), Z1
+	VBROADCASTSS 36(DX)(R9*1), Z2
+	VBROADCASTSS 36(DX)(R9*1), Z3
+	VBROADCASTSS 36(BX)(R9*1), Z4
+	VBROADCASTSS 36(BX)(R9*1), Z5
+	VBROADCASTSS 36(SI)(R9*1), Z6
+	VBROADCASTSS 36(SI)(R9*1), Z7
+	VBROADCASTSS 36(DI)(R9*1), Z8
+	VBROADCASTSS 36(DI)(R9*1), Z9
+	VBROADCASTSS 36(R8)(R9*1), Z10
+	VBROADCASTSS 36(R8)(R9*1), Z11
+	VBROADCASTSS 36(CX)(R9*1), Z12
+	VBROADCASTSS 36(CX)(R9*1), Z13
+	VBROADCASTSS (AX)(R9*1), Z14
+	VBROADCASTSS (DX)(R9*1), Z15
+	VBROADCASTSS (BX)(R9*1), Z16
+	VBROADCASTSS (SI)(R9*1), Z17
+	VBROADCASTSS (DI)(R9*1), Z18
+	VBROADCASTSS (R8)(R9*1), Z19
+	VBROADCASTSS (CX)(R9*1), Z20
+	VMOVUPS      128(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      192(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 4(AX)(R9*1), Z14
+	VBROADCASTSS 4(DX)(R9*1), Z15
+	VBROADCASTSS 4(BX)(R9*1), Z16
+	VBROADCASTSS 4(SI)(R9*1), Z17
+	VBROADCASTSS 4(DI)(R9*1), Z18
+	VBROADCASTSS 4(R8)(R9*1), Z19
+	VBROADCASTSS 4(CX)(R9*1), Z20
+	VMOVUPS      256(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      320(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 8(AX)(R9*1), Z14
+	VBROADCASTSS 8(DX)(R9*1), Z15
+	VBROADCASTSS 8(BX)(R9*1), Z16
+	VBROADCASTSS 8(SI)(R9*1), Z17
+	VBROADCASTSS 8(DI)(R9*1), Z18
+	VBROADCASTSS 8(R8)(R9*1), Z19
+	VBROADCASTSS 8(CX)(R9*1), Z20
+	VMOVUPS      384(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      448(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 12(AX)(R9*1), Z14
+	VBROADCASTSS 12(DX)(R9*1), Z15
+	VBROADCASTSS 12(BX)(R9*1), Z16
+	VBROADCASTSS 12(SI)(R9*1), Z17
+	VBROADCASTSS 12(DI)(R9*1), Z18
+	VBROADCASTSS 12(R8)(R9*1), Z19
+	VBROADCASTSS 12(CX)(R9*1), Z20
+	VMOVUPS      512(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      576(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 16(AX)(R9*1), Z14
+	VBROADCASTSS 16(DX)(R9*1), Z15
+	VBROADCASTSS 16(BX)(R9*1), Z16
+	VBROADCASTSS 16(SI)(R9*1), Z17
+	VBROADCASTSS 16(DI)(R9*1), Z18
+	VBROADCASTSS 16(R8)(R9*1), Z19
+	VBROADCASTSS 16(CX)(R9*1), Z20
+	VMOVUPS      640(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      704(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 20(AX)(R9*1), Z14
+	VBROADCASTSS 20(DX)(R9*1), Z15
+	VBROADCASTSS 20(BX)(R9*1), Z16
+	VBROADCASTSS 20(SI)(R9*1), Z17
+	VBROADCASTSS 20(DI)(R9*1), Z18
+	VBROADCASTSS 20(R8)(R9*1), Z19
+	VBROADCASTSS 20(CX)(R9*1), Z20
+	VMOVUPS      768(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      832(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 24(AX)(R9*1), Z14
+	VBROADCASTSS 24(DX)(R9*1), Z15
+	VBROADCASTSS 24(BX)(R9*1), Z16
+	VBROADCASTSS 24(SI)(R9*1), Z17
+	VBROADCASTSS 24(DI)(R9*1), Z18
+	VBROADCASTSS 24(R8)(R9*1), Z19
+	VBROADCASTSS 24(CX)(R9*1), Z20
+	VMOVUPS      896(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      960(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 28(AX)(R9*1), Z14
+	VBROADCASTSS 28(DX)(R9*1), Z15
+	VBROADCASTSS 28(BX)(R9*1), Z16
+	VBROADCASTSS 28(SI)(R9*1), Z17
+	VBROADCASTSS 28(DI)(R9*1), Z18
+	VBROADCASTSS 28(R8)(R9*1), Z19
+	VBROADCASTSS 28(CX)(R9*1), Z20
+	VMOVUPS      1024(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      1088(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VMOVUPS      (R11), Z14
+	VBROADCASTSS xffff0000<>+0(SB), Z15
+	VPSLLD       $0x10, Z14, Z14
+	VBROADCASTSS 32(AX)(R9*1), Z15
+	VMULPS       Z15, Z14, Z15
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (R10), Z16
+	VFMADD231PS  Z0, Z15, Z16
+	VMOVUPS      Z16, (R10)
+	VBROADCASTSS 32(DX)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(R10), Z15
+	VFMADD231PS  Z2, Z0, Z15
+	VMOVUPS      Z15, 128(R10)
+	VBROADCASTSS 32(BX)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(R10)
+	VBROADCASTSS 32(SI)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(R10)
+	VBROADCASTSS 32(DI)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z8, Z2
+	VMOVUPS      512(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 512(R10)
+	VBROADCASTSS 32(R8)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z10, Z2
+	VMOVUPS      640(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 640(R10)
+	VBROADCASTSS 32(CX)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z12, Z2
+	VMOVUPS      768(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 768(R10)
+	VMOVUPS      64(R11), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VPSLLD       $0x10, Z0, Z0
+	VBROADCASTSS 32(AX)(R9*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(R10), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(R10)
+	VBROADCASTSS 32(DX)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(R10)
+	VBROADCASTSS 32(BX)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(R10)
+	VBROADCASTSS 32(SI)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z7, Z2
+	VMOVUPS      448(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 448(R10)
+	VBROADCASTSS 32(DI)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z9, Z2
+	VMOVUPS      576(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 576(R10)
+	VBROADCASTSS 32(R8)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z11, Z2
+	VMOVUPS      704(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 704(R10)
+	VBROADCASTSS 32(CX)(R9*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z13, Z1
+	VMOVUPS      832(R10), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 832(R10)
+	VBROADCASTSS 76(AX)(R9*1), Z0
+	VBROADCASTSS 76(AX)(R9*1), Z1
+	VBROADCASTSS 76(DX)(R9*1), Z2
+	VBROADCASTSS 76(DX)(R9*1), Z3
+	VBROADCASTSS 76(BX)(R9*1), Z4
+	VBROADCASTSS 76(BX)(R9*1), Z5
+	VBROADCASTSS 76(SI)(R9*1), Z6
+	VBROADCASTSS 76(SI)(R9*1), Z7
+	VBROADCASTSS 76(DI)(R9*1), Z8
+	VBROADCASTSS 76(DI)(R9*1), Z9
+	VBROADCASTSS 76(R8)(R9*1), Z10
+	VBROADCASTSS 76(R8)(R9*1), Z11
+	VBROADCASTSS 76(CX)(R9*1), Z12
+	VBROADCASTSS 76(CX)(R9*1), Z13
+	VBROADCASTSS 40(AX)(R9*1), Z14
+	VBROADCASTSS 40(DX)(R9*1), Z15
+	VBROADCASTSS 40(BX)(R9*1), Z16
+	VBROADCASTSS 40(SI)(R9*1), Z17
+	VBROADCASTSS 40(DI)(R9*1), Z18
+	VBROADCASTSS 40(R8)(R9*1), Z19
+	VBROADCASTSS 40(CX)(R9*1), Z20
+	VMOVUPS      1152(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      1216(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 44(AX)(R9*1), Z14
+	VBROADCASTSS 44(DX)(R9*1), Z15
+	VBROADCASTSS 44(BX)(R9*1), Z16
+	VBROADCASTSS 44(SI)(R9*1), Z17
+	VBROADCASTSS 44(DI)(R9*1), Z18
+	VBROADCASTSS 44(R8)(R9*1), Z19
+	VBROADCASTSS 44(CX)(R9*1), Z20
+	VMOVUPS      1280(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      1344(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 48(AX)(R9*1), Z14
+	VBROADCASTSS 48(DX)(R9*1), Z15
+	VBROADCASTSS 48(BX)(R9*1), Z16
+	VBROADCASTSS 48(SI)(R9*1), Z17
+	VBROADCASTSS 48(DI)(R9*1), Z18
+	VBROADCASTSS 48(R8)(R9*1), Z19
+	VBROADCASTSS 48(CX)(R9*1), Z20
+	VMOVUPS      1408(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      1472(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 52(AX)(R9*1), Z14
+	VBROADCASTSS 52(DX)(R9*1), Z15
+	VBROADCASTSS 52(BX)(R9*1), Z16
+	VBROADCASTSS 52(SI)(R9*1), Z17
+	VBROADCASTSS 52(DI)(R9*1), Z18
+	VBROADCASTSS 52(R8)(R9*1), Z19
+	VBROADCASTSS 52(CX)(R9*1), Z20
+	VMOVUPS      1536(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      1600(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 56(AX)(R9*1), Z14
+	VBROADCASTSS 56(DX)(R9*1), Z15
+	VBROADCASTSS 56(BX)(R9*1), Z16
+	VBROADCASTSS 56(SI)(R9*1), Z17
+	VBROADCASTSS 56(DI)(R9*1), Z18
+	VBROADCASTSS 56(R8)(R9*1), Z19
+	VBROADCASTSS 56(CX)(R9*1), Z20
+	VMOVUPS      1664(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      1728(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 60(AX)(R9*1), Z14
+	VBROADCASTSS 60(DX)(R9*1), Z15
+	VBROADCASTSS 60(BX)(R9*1), Z16
+	VBROADCASTSS 60(SI)(R9*1), Z17
+	VBROADCASTSS 60(DI)(R9*1), Z18
+	VBROADCASTSS 60(R8)(R9*1), Z19
+	VBROADCASTSS 60(CX)(R9*1), Z20
+	VMOVUPS      1792(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      1856(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 64(AX)(R9*1), Z14
+	VBROADCASTSS 64(DX)(R9*1), Z15
+	VBROADCASTSS 64(BX)(R9*1), Z16
+	VBROADCASTSS 64(SI)(R9*1), Z17
+	VBROADCASTSS 64(DI)(R9*1), Z18
+	VBROADCASTSS 64(R8)(R9*1), Z19
+	VBROADCASTSS 64(CX)(R9*1), Z20
+	VMOVUPS      1920(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      1984(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VBROADCASTSS 68(AX)(R9*1), Z14
+	VBROADCASTSS 68(DX)(R9*1), Z15
+	VBROADCASTSS 68(BX)(R9*1), Z16
+	VBROADCASTSS 68(SI)(R9*1), Z17
+	VBROADCASTSS 68(DI)(R9*1), Z18
+	VBROADCASTSS 68(R8)(R9*1), Z19
+	VBROADCASTSS 68(CX)(R9*1), Z20
+	VMOVUPS      2048(R11), Z21
+	VPDPBUSD     Z14, Z21, Z0
+	VPDPBUSD     Z15, Z21, Z2
+	VPDPBUSD     Z16, Z21, Z4
+	VPDPBUSD     Z17, Z21, Z6
+	VPDPBUSD     Z18, Z21, Z8
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z12
+	VMOVUPS      2112(R11), Z21
+	VPDPBUSD     Z14, Z21, Z1
+	VPDPBUSD     Z15, Z21, Z3
+	VPDPBUSD     Z16, Z21, Z5
+	VPDPBUSD     Z17, Z21, Z7
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z11
+	VPDPBUSD     Z20, Z21, Z13
+	VMOVUPS      (R11), Z14
+	VBROADCASTSS xffff0000<>+0(SB), Z15
+	VANDPS       Z15, Z14, Z14
+	VBROADCASTSS 72(AX)(R9*1), Z15
+	VMULPS       Z15, Z14, Z15
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (R10), Z16
+	VFMADD231PS  Z0, Z15, Z16
+	VMOVUPS      Z16, (R10)
+	VBROADCASTSS 72(DX)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(R10), Z15
+	VFMADD231PS  Z2, Z0, Z15
+	VMOVUPS      Z15, 128(R10)
+	VBROADCASTSS 72(BX)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(R10)
+	VBROADCASTSS 72(SI)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(R10)
+	VBROADCASTSS 72(DI)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z8, Z2
+	VMOVUPS      512(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 512(R10)
+	VBROADCASTSS 72(R8)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z10, Z2
+	VMOVUPS      640(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 640(R10)
+	VBROADCASTSS 72(CX)(R9*1), Z0
+	VMULPS       Z0, Z14, Z0
+	VCVTDQ2PS    Z12, Z2
+	VMOVUPS      768(R10), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 768(R10)
+	VMOVUPS      64(R11), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS 72(AX)(R9*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(R10), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(R10)
+	VBROADCASTSS 72(DX)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(R10)
+	VBROADCASTSS 72(BX)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(R10)
+	VBROADCASTSS 72(SI)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z7, Z2
+	VMOVUPS      448(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 448(R10)
+	VBROADCASTSS 72(DI)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z9, Z2
+	VMOVUPS      576(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 576(R10)
+	VBROADCASTSS 72(R8)(R9*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z11, Z2
+	VMOVUPS      704(R10), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 704(R10)
+	VBROADCASTSS 72(CX)(R9*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z13, Z1
+	VMOVUPS      832(R10), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 832(R10)
+	ADDQ         $0x50, R9
+	ADDQ         $0x00000880, R11
+	DECQ         R12
+	JNZ          step
+	VZEROUPPER
+	RET
+
+// func byteTile8AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteTile8AVX512(SB), NOSPLIT, $0-40
+	MOVQ x+8(FP), AX
+	MOVQ stride+16(FP), CX
+	LEAQ (AX)(CX*4), DX
+	LEAQ (DX)(CX*4), BX
+	LEAQ (BX)(CX*4), SI
+	LEAQ (SI)(CX*4), DI
+	LEAQ (DI)(CX*4), R8
+	LEAQ (R8)(CX*4), R9
+	LEAQ (R9)(CX*4), CX
+	XORQ R10, R10
+	MOVQ sums+0(FP), R11
+	MOVQ panel+24(FP), R12
+	MOVQ steps+32(FP), R13
+
+step:
+	VBROADCASTSS 36(AX)(R10*1), Z0
+	VBROADCASTSS 36(AX)(R10*1), Z1
+	VBROADCASTSS 36(DX)(R10*1), Z2
+	VBROADCASTSS 36(DX)(R10*1), Z3
+	VBROADCASTSS 36(BX)(R10*1), Z4
+	VBROADCASTSS 36(BX)(R10*1), Z5
+	VBROADCASTSS 36(SI)(R10*1), Z6
+	VBROADCASTSS 36(SI)(R10*1), Z7
+	VBROADCASTSS 36(DI)(R10*1), Z8
+	VBROADCASTSS 36(DI)(R10*1), Z9
+	VBROADCASTSS 36(R8)(R10*1), Z10
+	VBROADCASTSS 36(R8)(R10*1), Z11
+	VBROADCASTSS 36(R9)(R10*1), Z12
+	VBROADCASTSS 36(R9)(R10*1), Z13
+	VBROADCASTSS 36(CX)(R10*1), Z14
+	VBROADCASTSS 36(CX)(R10*1), Z15
+	VBROADCASTSS (AX)(R10*1), Z16
+	VBROADCASTSS (DX)(R10*1), Z17
+	VBROADCASTSS (BX)(R10*1), Z18
+	VBROADCASTSS (SI)(R10*1), Z19
+	VBROADCASTSS (DI)(R10*1), Z20
+	VBROADCASTSS (R8)(R10*1), Z21
+	VBROADCASTSS (R9)(R10*1), Z22
+	VBROADCASTSS (CX)(R10*1), Z23
+	VMOVUPS      128(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      192(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 4(AX)(R10*1), Z16
+	VBROADCASTSS 4(DX)(R10*1), Z17
+	VBROADCASTSS 4(BX)(R10*1), Z18
+	VBROADCASTSS 4(SI)(R10*1), Z19
+	VBROADCASTSS 4(DI)(R10*1), Z20
+	VBROADCASTSS 4(R8)(R10*1), Z21
+	VBROADCASTSS 4(R9)(R10*1), Z22
+	VBROADCASTSS 4(CX)(R10*1), Z23
+	VMOVUPS      256(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      320(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 8(AX)(R10*1), Z16
+	VBROADCASTSS 8(DX)(R10*1), Z17
+	VBROADCASTSS 8(BX)(R10*1), Z18
+	VBROADCASTSS 8(SI)(R10*1), Z19
+	VBROADCASTSS 8(DI)(R10*1), Z20
+	VBROADCASTSS 8(R8)(R10*1), Z21
+	VBROADCASTSS 8(R9)(R10*1), Z22
+	VBROADCASTSS 8(CX)(R10*1), Z23
+	VMOVUPS      384(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      448(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 12(AX)(R10*1), Z16
+	VBROADCASTSS 12(DX)(R10*1), Z17
+	VBROADCASTSS 12(BX)(R10*1), Z18
+	VBROADCASTSS 12(SI)(R10*1), Z19
+	VBROADCASTSS 12(DI)(R10*1), Z20
+	VBROADCASTSS 12(R8)(R10*1), Z21
+	VBROADCASTSS 12(R9)(R10*1), Z22
+	VBROADCASTSS 12(CX)(R10*1), Z23
+	VMOVUPS      512(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      576(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 16(AX)(R10*1), Z16
+	VBROADCASTSS 16(DX)(R10*1), Z17
+	VBROADCASTSS 16(BX)(R10*1), Z18
+	VBROADCASTSS 16(SI)(R10*1), Z19
+	VBROADCASTSS 16(DI)(R10*1), Z20
+	VBROADCASTSS 16(R8)(R10*1), Z21
+	VBROADCASTSS 16(R9)(R10*1), Z22
+	VBROADCASTSS 16(CX)(R10*1), Z23
+	VMOVUPS      640(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      704(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 20(AX)(R10*1), Z16
+	VBROADCASTSS 20(DX)(R10*1), Z17
+	VBROADCASTSS 20(BX)(R10*1), Z18
+	VBROADCASTSS 20(SI)(R10*1), Z19
+	VBROADCASTSS 20(DI)(R10*1), Z20
+	VBROADCASTSS 20(R8)(R10*1), Z21
+	VBROADCASTSS 20(R9)(R10*1), Z22
+	VBROADCASTSS 20(CX)(R10*1), Z23
+	VMOVUPS      768(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      832(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 24(AX)(R10*1), Z16
+	VBROADCASTSS 24(DX)(R10*1), Z17
+	VBROADCASTSS 24(BX)(R10*1), Z18
+	VBROADCASTSS 24(SI)(R10*1), Z19
+	VBROADCASTSS 24(DI)(R10*1), Z20
+	VBROADCASTSS 24(R8)(R10*1), Z21
+	VBROADCASTSS 24(R9)(R10*1), Z22
+	VBROADCASTSS 24(CX)(R10*1), Z23
+	VMOVUPS      896(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      960(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 28(AX)(R10*1), Z16
+	VBROADCASTSS 28(DX)(R10*1), Z17
+	VBROADCASTSS 28(BX)(R10*1), Z18
+	VBROADCASTSS 28(SI)(R10*1), Z19
+	VBROADCASTSS 28(DI)(R10*1), Z20
+	VBROADCASTSS 28(R8)(R10*1), Z21
+	VBROADCASTSS 28(R9)(R10*1), Z22
+	VBROADCASTSS 28(CX)(R10*1), Z23
+	VMOVUPS      1024(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      1088(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VMOVUPS      (R12), Z16
+	VBROADCASTSS xffff0000<>+0(SB), Z17
+	VPSLLD       $0x10, Z16, Z16
+	VBROADCASTSS 32(AX)(R10*1), Z17
+	VMULPS       Z17, Z16, Z17
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (R11), Z18
+	VFMADD231PS  Z0, Z17, Z18
+	VMOVUPS      Z18, (R11)
+	VBROADCASTSS 32(DX)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(R11), Z17
+	VFMADD231PS  Z2, Z0, Z17
+	VMOVUPS      Z17, 128(R11)
+	VBROADCASTSS 32(BX)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(R11)
+	VBROADCASTSS 32(SI)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(R11)
+	VBROADCASTSS 32(DI)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z8, Z2
+	VMOVUPS      512(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 512(R11)
+	VBROADCASTSS 32(R8)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z10, Z2
+	VMOVUPS      640(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 640(R11)
+	VBROADCASTSS 32(R9)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z12, Z2
+	VMOVUPS      768(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 768(R11)
+	VBROADCASTSS 32(CX)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z14, Z2
+	VMOVUPS      896(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 896(R11)
+	VMOVUPS      64(R12), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VPSLLD       $0x10, Z0, Z0
+	VBROADCASTSS 32(AX)(R10*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(R11), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(R11)
+	VBROADCASTSS 32(DX)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(R11)
+	VBROADCASTSS 32(BX)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(R11)
+	VBROADCASTSS 32(SI)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z7, Z2
+	VMOVUPS      448(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 448(R11)
+	VBROADCASTSS 32(DI)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z9, Z2
+	VMOVUPS      576(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 576(R11)
+	VBROADCASTSS 32(R8)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z11, Z2
+	VMOVUPS      704(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 704(R11)
+	VBROADCASTSS 32(R9)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z13, Z2
+	VMOVUPS      832(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 832(R11)
+	VBROADCASTSS 32(CX)(R10*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z15, Z1
+	VMOVUPS      960(R11), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 960(R11)
+	VBROADCASTSS 76(AX)(R10*1), Z0
+	VBROADCASTSS 76(AX)(R10*1), Z1
+	VBROADCASTSS 76(DX)(R10*1), Z2
+	VBROADCASTSS 76(DX)(R10*1), Z3
+	VBROADCASTSS 76(BX)(R10*1), Z4
+	VBROADCASTSS 76(BX)(R10*1), Z5
+	VBROADCASTSS 76(SI)(R10*1), Z6
+	VBROADCASTSS 76(SI)(R10*1), Z7
+	VBROADCASTSS 76(DI)(R10*1), Z8
+	VBROADCASTSS 76(DI)(R10*1), Z9
+	VBROADCASTSS 76(R8)(R10*1), Z10
+	VBROADCASTSS 76(R8)(R10*1), Z11
+	VBROADCASTSS 76(R9)(R10*1), Z12
+	VBROADCASTSS 76(R9)(R10*1), Z13
+	VBROADCASTSS 76(CX)(R10*1), Z14
+	VBROADCASTSS 76(CX)(R10*1), Z15
+	VBROADCASTSS 40(AX)(R10*1), Z16
+	VBROADCASTSS 40(DX)(R10*1), Z17
+	VBROADCASTSS 40(BX)(R10*1), Z18
+	VBROADCASTSS 40(SI)(R10*1), Z19
+	VBROADCASTSS 40(DI)(R10*1), Z20
+	VBROADCASTSS 40(R8)(R10*1), Z21
+	VBROADCASTSS 40(R9)(R10*1), Z22
+	VBROADCASTSS 40(CX)(R10*1), Z23
+	VMOVUPS      1152(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      1216(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 44(AX)(R10*1), Z16
+	VBROADCASTSS 44(DX)(R10*1), Z17
+	VBROADCASTSS 44(BX)(R10*1), Z18
+	VBROADCASTSS 44(SI)(R10*1), Z19
+	VBROADCASTSS 44(DI)(R10*1), Z20
+	VBROADCASTSS 44(R8)(R10*1), Z21
+	VBROADCASTSS 44(R9)(R10*1), Z22
+	VBROADCASTSS 44(CX)(R10*1), Z23
+	VMOVUPS      1280(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      1344(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 48(AX)(R10*1), Z16
+	VBROADCASTSS 48(DX)(R10*1), Z17
+	VBROADCASTSS 48(BX)(R10*1), Z18
+	VBROADCASTSS 48(SI)(R10*1), Z19
+	VBROADCASTSS 48(DI)(R10*1), Z20
+	VBROADCASTSS 48(R8)(R10*1), Z21
+	VBROADCASTSS 48(R9)(R10*1), Z22
+	VBROADCASTSS 48(CX)(R10*1), Z23
+	VMOVUPS      1408(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      1472(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 52(AX)(R10*1), Z16
+	VBROADCASTSS 52(DX)(R10*1), Z17
+	VBROADCASTSS 52(BX)(R10*1), Z18
+	VBROADCASTSS 52(SI)(R10*1), Z19
+	VBROADCASTSS 52(DI)(R10*1), Z20
+	VBROADCASTSS 52(R8)(R10*1), Z21
+	VBROADCASTSS 52(R9)(R10*1), Z22
+	VBROADCASTSS 52(CX)(R10*1), Z23
+	VMOVUPS      1536(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      1600(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 56(AX)(R10*1), Z16
+	VBROADCASTSS 56(DX)(R10*1), Z17
+	VBROADCASTSS 56(BX)(R10*1), Z18
+	VBROADCASTSS 56(SI)(R10*1), Z19
+	VBROADCASTSS 56(DI)(R10*1), Z20
+	VBROADCASTSS 56(R8)(R10*1), Z21
+	VBROADCASTSS 56(R9)(R10*1), Z22
+	VBROADCASTSS 56(CX)(R10*1), Z23
+	VMOVUPS      1664(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      1728(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 60(AX)(R10*1), Z16
+	VBROADCASTSS 60(DX)(R10*1), Z17
+	VBROADCASTSS 60(BX)(R10*1), Z18
+	VBROADCASTSS 60(SI)(R10*1), Z19
+	VBROADCASTSS 60(DI)(R10*1), Z20
+	VBROADCASTSS 60(R8)(R10*1), Z21
+	VBROADCASTSS 60(R9)(R10*1), Z22
+	VBROADCASTSS 60(CX)(R10*1), Z23
+	VMOVUPS      1792(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      1856(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 64(AX)(R10*1), Z16
+	VBROADCASTSS 64(DX)(R10*1), Z17
+	VBROADCASTSS 64(BX)(R10*1), Z18
+	VBROADCASTSS 64(SI)(R10*1), Z19
+	VBROADCASTSS 64(DI)(R10*1), Z20
+	VBROADCASTSS 64(R8)(R10*1), Z21
+	VBROADCASTSS 64(R9)(R10*1), Z22
+	VBROADCASTSS 64(CX)(R10*1), Z23
+	VMOVUPS      1920(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      1984(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VBROADCASTSS 68(AX)(R10*1), Z16
+	VBROADCASTSS 68(DX)(R10*1), Z17
+	VBROADCASTSS 68(BX)(R10*1), Z18
+	VBROADCASTSS 68(SI)(R10*1), Z19
+	VBROADCASTSS 68(DI)(R10*1), Z20
+	VBROADCASTSS 68(R8)(R10*1), Z21
+	VBROADCASTSS 68(R9)(R10*1), Z22
+	VBROADCASTSS 68(CX)(R10*1), Z23
+	VMOVUPS      2048(R12), Z24
+	VPDPBUSD     Z16, Z24, Z0
+	VPDPBUSD     Z17, Z24, Z2
+	VPDPBUSD     Z18, Z24, Z4
+	VPDPBUSD     Z19, Z24, Z6
+	VPDPBUSD     Z20, Z24, Z8
+	VPDPBUSD     Z21, Z24, Z10
+	VPDPBUSD     Z22, Z24, Z12
+	VPDPBUSD     Z23, Z24, Z14
+	VMOVUPS      2112(R12), Z24
+	VPDPBUSD     Z16, Z24, Z1
+	VPDPBUSD     Z17, Z24, Z3
+	VPDPBUSD     Z18, Z24, Z5
+	VPDPBUSD     Z19, Z24, Z7
+	VPDPBUSD     Z20, Z24, Z9
+	VPDPBUSD     Z21, Z24, Z11
+	VPDPBUSD     Z22, Z24, Z13
+	VPDPBUSD     Z23, Z24, Z15
+	VMOVUPS      (R12), Z16
+	VBROADCASTSS xffff0000<>+0(SB), Z17
+	VANDPS       Z17, Z16, Z16
+	VBROADCASTSS 72(AX)(R10*1), Z17
+	VMULPS       Z17, Z16, Z17
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      (R11), Z18
+	VFMADD231PS  Z0, Z17, Z18
+	VMOVUPS      Z18, (R11)
+	VBROADCASTSS 72(DX)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z2, Z2
+	VMOVUPS      128(R11), Z17
+	VFMADD231PS  Z2, Z0, Z17
+	VMOVUPS      Z17, 128(R11)
+	VBROADCASTSS 72(BX)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z4, Z2
+	VMOVUPS      256(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 256(R11)
+	VBROADCASTSS 72(SI)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z6, Z2
+	VMOVUPS      384(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 384(R11)
+	VBROADCASTSS 72(DI)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z8, Z2
+	VMOVUPS      512(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 512(R11)
+	VBROADCASTSS 72(R8)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z10, Z2
+	VMOVUPS      640(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 640(R11)
+	VBROADCASTSS 72(R9)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z12, Z2
+	VMOVUPS      768(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 768(R11)
+	VBROADCASTSS 72(CX)(R10*1), Z0
+	VMULPS       Z0, Z16, Z0
+	VCVTDQ2PS    Z14, Z2
+	VMOVUPS      896(R11), Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, 896(R11)
+	VMOVUPS      64(R12), Z0
+	VBROADCASTSS xffff0000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS 72(AX)(R10*1), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVUPS      64(R11), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVUPS      Z4, 64(R11)
+	VBROADCASTSS 72(DX)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVUPS      192(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 192(R11)
+	VBROADCASTSS 72(BX)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z5, Z2
+	VMOVUPS      320(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 320(R11)
+	VBROADCASTSS 72(SI)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z7, Z2
+	VMOVUPS      448(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 448(R11)
+	VBROADCASTSS 72(DI)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z9, Z2
+	VMOVUPS      576(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 576(R11)
+	VBROADCASTSS 72(R8)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z11, Z2
+	VMOVUPS      704(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 704(R11)
+	VBROADCASTSS 72(R9)(R10*1), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTDQ2PS    Z13, Z2
+	VMOVUPS      832(R11), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS      Z3, 832(R11)
+	VBROADCASTSS 72(CX)(R10*1), Z1
+	VMULPS       Z1, Z0, Z0
+	VCVTDQ2PS    Z15, Z1
+	VMOVUPS      960(R11), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, 960(R11)
+	ADDQ         $0x50, R10
+	ADDQ         $0x00000880, R12
+	DECQ         R13
+	JNZ          step
+	VZEROUPPER
+	RET
+
+// func pairTile1AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·pairTile1AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	XORQ    CX, CX
+	MOVQ    sums+0(FP), DX
+	MOVQ    panel+24(FP), BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    steps+32(FP), SI
+
+step:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (AX)(CX*1), Z4
+	LONG $0x486ef262; WORD $0xc452 // VDPBF16PS Z4, Z2, Z0
+	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
+	ADDQ         $0x04, CX
+	ADDQ         $0x00000080, BX
+	DECQ         SI
+	JNZ          step
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VZEROUPPER
+	RET
+
+// func pairTile2AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·pairTile2AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), CX
+	XORQ    DX, DX
+	MOVQ    sums+0(FP), BX
+	MOVQ    panel+24(FP), SI
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS 128(BX), Z2
+	VMOVUPS 192(BX), Z3
+	MOVQ    steps+32(FP), DI
+
+step:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSS (AX)(DX*1), Z6
+	LONG $0x485ef262; WORD $0xc652 // VDPBF16PS Z6, Z4, Z0
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
+	VBROADCASTSS (CX)(DX*1), Z6
+	LONG $0x485ef262; WORD $0xd652 // VDPBF16PS Z6, Z4, Z2
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
+	ADDQ         $0x04, DX
+	ADDQ         $0x00000080, SI
+	DECQ         DI
+	JNZ          step
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z3, 192(BX)
+	VZEROUPPER
+	RET
+
+// func pairTile3AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·pairTile3AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), CX
+	XORQ    BX, BX
+	MOVQ    sums+0(FP), SI
+	MOVQ    panel+24(FP), DI
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+	VMOVUPS 128(SI), Z2
+	VMOVUPS 192(SI), Z3
+	VMOVUPS 256(SI), Z4
+	VMOVUPS 320(SI), Z5
+	MOVQ    steps+32(FP), R8
+
+step:
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VBROADCASTSS (AX)(BX*1), Z8
+	LONG $0x484ed262; WORD $0xc052 // VDPBF16PS Z8, Z6, Z0
+	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS Z8, Z7, Z1
+	VBROADCASTSS (DX)(BX*1), Z8
+	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
+	VBROADCASTSS (CX)(BX*1), Z8
+	LONG $0x484ed262; WORD $0xe052 // VDPBF16PS Z8, Z6, Z4
+	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS Z8, Z7, Z5
+	ADDQ         $0x04, BX
+	ADDQ         $0x00000080, DI
+	DECQ         R8
+	JNZ          step
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VZEROUPPER
+	RET
+
+// func pairTile4AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·pairTile4AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), CX
+	XORQ    SI, SI
+	MOVQ    sums+0(FP), DI
+	MOVQ    panel+24(FP), R8
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VMOVUPS 192(DI), Z3
+	VMOVUPS 256(DI), Z4
+	VMOVUPS 320(DI), Z5
+	VMOVUPS 384(DI), Z6
+	VMOVUPS 448(DI), Z7
+	MOVQ    steps+32(FP), R9
+
+step:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      64(R8), Z9
+	VBROADCASTSS (AX)(SI*1), Z10
+	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS Z10, Z8, Z0
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS Z10, Z9, Z1
+	VBROADCASTSS (DX)(SI*1), Z10
+	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS Z10, Z8, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS Z10, Z9, Z3
+	VBROADCASTSS (BX)(SI*1), Z10
+	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS Z10, Z8, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS Z10, Z9, Z5
+	VBROADCASTSS (CX)(SI*1), Z10
+	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS Z10, Z8, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS Z10, Z9, Z7
+	ADDQ         $0x04, SI
+	ADDQ         $0x00000080, R8
+	DECQ         R9
+	JNZ          step
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z1, 64(DI)
+	VMOVUPS      Z2, 128(DI)
+	VMOVUPS      Z3, 192(DI)
+	VMOVUPS      Z4, 256(DI)
+	VMOVUPS      Z5, 320(DI)
+	VMOVUPS      Z6, 384(DI)
+	VMOVUPS      Z7, 448(DI)
+	VZEROUPPER
+	RET
+
+// func pairTile5AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·pairTile5AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), SI
+	LEAQ    (SI)(CX*4), CX
+	XORQ    DI, DI
+	MOVQ    sums+0(FP), R8
+	MOVQ    panel+24(FP), R9
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	VMOVUPS 256(R8), Z4
+	VMOVUPS 320(R8), Z5
+	VMOVUPS 384(R8), Z6
+	VMOVUPS 448(R8), Z7
+	VMOVUPS 512(R8), Z8
+	VMOVUPS 576(R8), Z9
+	MOVQ    steps+32(FP), R10
+
+step:
+	VMOVUPS      (R9), Z10
+	VMOVUPS      64(R9), Z11
+	VBROADCASTSS (AX)(DI*1), Z12
+	LONG $0x482ed262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z0
+	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z1
+	VBROADCASTSS (DX)(DI*1), Z12
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
+	VBROADCASTSS (BX)(DI*1), Z12
+	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
+	VBROADCASTSS (SI)(DI*1), Z12
+	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
+	VBROADCASTSS (CX)(DI*1), Z12
+	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z8
+	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z9
+	ADDQ         $0x04, DI
+	ADDQ         $0x00000080, R9
+	DECQ         R10
+	JNZ          step
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      Z2, 128(R8)
+	VMOVUPS      Z3, 192(R8)
+	VMOVUPS      Z4, 256(R8)
+	VMOVUPS      Z5, 320(R8)
+	VMOVUPS      Z6, 384(R8)
+	VMOVUPS      Z7, 448(R8)
+	VMOVUPS      Z8, 512(R8)
+	VMOVUPS      Z9, 576(R8)
+	VZEROUPPER
+	RET
+
+// func pairTile6AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·pairTile6AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), SI
+	LEAQ    (SI)(CX*4), DI
+	LEAQ    (DI)(CX*4), CX
+	XORQ    R8, R8
+	MOVQ    sums+0(FP), R9
+	MOVQ    panel+24(FP), R10
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	VMOVUPS 256(R9), Z4
+	VMOVUPS 320(R9), Z5
+	VMOVUPS 384(R9), Z6
+	VMOVUPS 448(R9), Z7
+	VMOVUPS 512(R9), Z8
+	VMOVUPS 576(R9), Z9
+	VMOVUPS 640(R9), Z10
+	VMOVUPS 704(R9), Z11
+	MOVQ    steps+32(FP), R11
+
+step:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (AX)(R8*1), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (DX)(R8*1), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (BX)(R8*1), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (SI)(R8*1), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (DI)(R8*1), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (CX)(R8*1), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	ADDQ         $0x04, R8
+	ADDQ         $0x00000080, R10
+	DECQ         R11
+	JNZ          step
+	VMOVUPS      Z0, (R9)
+	VMOVUPS      Z1, 64(R9)
+	VMOVUPS      Z2, 128(R9)
+	VMOVUPS      Z3, 192(R9)
+	VMOVUPS      Z4, 256(R9)
+	VMOVUPS      Z5, 320(R9)
+	VMOVUPS      Z6, 384(R9)
+	VMOVUPS      Z7, 448(R9)
+	VMOVUPS      Z8, 512(R9)
+	VMOVUPS      Z9, 576(R9)
+	VMOVUPS      Z10, 640(R9)
+	VMOVUPS      Z11, 704(R9)
+	VZEROUPPER
+	RET
+
+// func pairTile7AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·pairTile7AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), SI
+	LEAQ    (SI)(CX*4), DI
+	LEAQ    (DI)(CX*4), R8
+	LEAQ    (R8)(CX*4), CX
+	XORQ    R9, R9
+	MOVQ    sums+0(FP), R10
+	MOVQ    panel+24(FP), R11
+	VMOVUPS (R10), Z0
+	VMOVUPS 64(R10), Z1
+	VMOVUPS 128(R10), Z2
+	VMOVUPS 192(R10), Z3
+	VMOVUPS 256(R10), Z4
+	VMOVUPS 320(R10), Z5
+	VMOVUPS 384(R10), Z6
+	VMOVUPS 448(R10), Z7
+	VMOVUPS 512(R10), Z8
+	VMOVUPS 576(R10), Z9
+	VMOVUPS 640(R10), Z10
+	VMOVUPS 704(R10), Z11
+	VMOVUPS 768(R10), Z12
+	VMOVUPS 832(R10), Z13
+	MOVQ    steps+32(FP), R12
+
+step:
+	VMOVUPS      (R11), Z14
+	VMOVUPS      64(R11), Z15
+	VBROADCASTSS (AX)(R9*1), Z16
+	LONG $0x480eb262; WORD $0xc052 // VDPBF16PS Z16, Z14, Z0
+	LONG $0x4806b262; WORD $0xc852 // VDPBF16PS Z16, Z15, Z1
+	VBROADCASTSS (DX)(R9*1), Z16
+	LONG $0x480eb262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z2
+	LONG $0x4806b262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z3
+	VBROADCASTSS (BX)(R9*1), Z16
+	LONG $0x480eb262; WORD $0xe052 // VDPBF16PS Z16, Z14, Z4
+	LONG $0x4806b262; WORD $0xe852 // VDPBF16PS Z16, Z15, Z5
+	VBROADCASTSS (SI)(R9*1), Z16
+	LONG $0x480eb262; WORD $0xf052 // VDPBF16PS Z16, Z14, Z6
+	LONG $0x4806b262; WORD $0xf852 // VDPBF16PS Z16, Z15, Z7
+	VBROADCASTSS (DI)(R9*1), Z16
+	LONG $0x480e3262; WORD $0xc052 // VDPBF16PS Z16, Z14, Z8
+	LONG $0x48063262; WORD $0xc852 // VDPBF16PS Z16, Z15, Z9
+	VBROADCASTSS (R8)(R9*1), Z16
+	LONG $0x480e3262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z10
+	LONG $0x48063262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z11
+	VBROADCASTSS (CX)(R9*1), Z16
+	LONG $0x480e3262; WORD $0xe052 // VDPBF16PS Z16, Z14, Z12
+	LONG $0x48063262; WORD $0xe852 // VDPBF16PS Z16, Z15, Z13
+	ADDQ         $0x04, R9
+	ADDQ         $0x00000080, R11
+	DECQ         R12
+	JNZ          step
+	VMOVUPS      Z0, (R10)
+	VMOVUPS      Z1, 64(R10)
+	VMOVUPS      Z2, 128(R10)
+	VMOVUPS      Z3, 192(R10)
+	VMOVUPS      Z4, 256(R10)
+	VMOVUPS      Z5, 320(R10)
+	VMOVUPS      Z6, 384(R10)
+	VMOVUPS      Z7, 448(R10)
+	VMOVUPS      Z8, 512(R10)
+	VMOVUPS      Z9, 576(R10)
+	VMOVUPS      Z10, 640(R10)
+	VMOVUPS      Z11, 704(R10)
+	VMOVUPS      Z12, 768(R10)
+	VMOVUPS      Z13, 832(R10)
+	VZEROUPPER
+	RET
+
+// func pairTile8AVX512(sums *float32, x *float32, stride int, panel *float32, steps int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·pairTile8AVX512(SB), NOSPLIT, $0-40
+	MOVQ    x+8(FP), AX
+	MOVQ    stride+16(FP), CX
+	LEAQ    (AX)(CX*4), DX
+	LEAQ    (DX)(CX*4), BX
+	LEAQ    (BX)(CX*4), SI
+	LEAQ    (SI)(CX*4), DI
+	LEAQ    (DI)(CX*4), R8
+	LEAQ    (R8)(CX*4), R9
+	LEAQ    (R9)(CX*4), CX
+	XORQ    R10, R10
+	MOVQ    sums+0(FP), R11
+	MOVQ    panel+24(FP), R12
+	VMOVUPS (R11), Z0
+	VMOVUPS 64(R11), Z1
+	VMOVUPS 128(R11), Z2
+	VMOVUPS 192(R11), Z3
+	VMOVUPS 256(R11), Z4
+	VMOVUPS 320(R11), Z5
+	VMOVUPS 384(R11), Z6
+	VMOVUPS 448(R11), Z7
+	VMOVUPS 512(R11), Z8
+	VMOVUPS 576(R11), Z9
+	VMOVUPS 640(R11), Z10
+	VMOVUPS 704(R11), Z11
+	VMOVUPS 768(R11), Z12
+	VMOVUPS 832(R11), Z13
+	VMOVUPS 896(R11), Z14
+	VMOVUPS 960(R11), Z15
+	MOVQ    steps+32(FP), R13
+
+step:
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VBROADCASTSS (AX)(R10*1), Z18
+	LONG $0x407eb262; WORD $0xc252 // VDPBF16PS Z18, Z16, Z0
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS Z18, Z17, Z1
+	VBROADCASTSS (DX)(R10*1), Z18
+	LONG $0x407eb262; WORD $0xd252 // VDPBF16PS Z18, Z16, Z2
+	LONG $0x4076b262; WORD $0xda52 // VDPBF16PS Z18, Z17, Z3
+	VBROADCASTSS (BX)(R10*1), Z18
+	LONG $0x407eb262; WORD $0xe252 // VDPBF16PS Z18, Z16, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS Z18, Z17, Z5
+	VBROADCASTSS (SI)(R10*1), Z18
+	LONG $0x407eb262; WORD $0xf252 // VDPBF16PS Z18, Z16, Z6
+	LONG $0x4076b262; WORD $0xfa52 // VDPBF16PS Z18, Z17, Z7
+	VBROADCASTSS (DI)(R10*1), Z18
+	LONG $0x407e3262; WORD $0xc252 // VDPBF16PS Z18, Z16, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS Z18, Z17, Z9
+	VBROADCASTSS (R8)(R10*1), Z18
+	LONG $0x407e3262; WORD $0xd252 // VDPBF16PS Z18, Z16, Z10
+	LONG $0x40763262; WORD $0xda52 // VDPBF16PS Z18, Z17, Z11
+	VBROADCASTSS (R9)(R10*1), Z18
+	LONG $0x407e3262; WORD $0xe252 // VDPBF16PS Z18, Z16, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS Z18, Z17, Z13
+	VBROADCASTSS (CX)(R10*1), Z18
+	LONG $0x407e3262; WORD $0xf252 // VDPBF16PS Z18, Z16, Z14
+	LONG $0x40763262; WORD $0xfa52 // VDPBF16PS Z18, Z17, Z15
+	ADDQ         $0x04, R10
+	ADDQ         $0x00000080, R12
+	DECQ         R13
+	JNZ          step
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, 64(R11)
+	VMOVUPS      Z2, 128(R11)
+	VMOVUPS      Z3, 192(R11)
+	VMOVUPS      Z4, 256(R11)
+	VMOVUPS      Z5, 320(R11)
+	VMOVUPS      Z6, 384(R11)
+	VMOVUPS      Z7, 448(R11)
+	VMOVUPS      Z8, 512(R11)
+	VMOVUPS      Z9, 576(R11)
+	VMOVUPS      Z10, 640(R11)
+	VMOVUPS      Z11, 704(R11)
+	VMOVUPS      Z12, 768(R11)
+	VMOVUPS      Z13, 832(R11)
+	VMOVUPS      Z14, 896(R11)
+	VMOVUPS      Z15, 960(R11)
+	VZEROUPPER
+	RET
+
+// func quantizeAVX512(dst *float32, x *float32, runs int)
+// Requires: AVX, AVX2
+TEXT ·quantizeAVX512(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS x7fffffff<>+0(SB), Y0
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VBROADCASTSS x0d800000<>+0(SB), Y2
+	VMOVUPS      byteOrder<>+0(SB), Y3
+	MOVQ         runs+16(FP), DX
+
+run:
+	VMOVUPS      (CX), Y4
+	VANDPS       Y0, Y4, Y5
+	VMOVUPS      32(CX), Y6
+	VANDPS       Y0, Y6, Y7
+	VMOVUPS      64(CX), Y8
+	VANDPS       Y0, Y8, Y9
+	VMOVUPS      96(CX), Y10
+	VANDPS       Y0, Y10, Y11
+	VPMAXSD      Y7, Y5, Y5
+	VPMAXSD      Y11, Y9, Y7
+	VPMAXSD      Y7, Y5, Y5
+	VPERMQ       $0x4e, Y5, Y7
+	VPMAXSD      Y7, Y5, Y5
+	VPSHUFD      $0x4e, Y5, Y7
+	VPMAXSD      Y7, Y5, Y5
+	VPSHUFD      $0xb1, Y5, Y7
+	VPMAXSD      Y7, Y5, Y5
+	VPMAXSD      Y2, Y5, Y5
+	VDIVPS       Y1, Y5, Y7
+	VMOVSS       X7, 32(AX)
+	VDIVPS       Y5, Y1, Y5
+	VMULPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       Y5, Y6, Y6
+	VCVTPS2DQ    Y6, Y6
+	VMULPS       Y5, Y8, Y7
+	VCVTPS2DQ    Y7, Y7
+	VMULPS       Y5, Y10, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPADDD       Y6, Y4, Y8
+	VPADDD       Y5, Y7, Y9
+	VPADDD       Y9, Y8, Y8
+	VPERMQ       $0x4e, Y8, Y9
+	VPADDD       Y9, Y8, Y8
+	VPSHUFD      $0x4e, Y8, Y9
+	VPADDD       Y9, Y8, Y8
+	VPSHUFD      $0xb1, Y8, Y9
+	VPADDD       Y9, Y8, Y8
+	VBROADCASTSS xffffff80<>+0(SB), Y9
+	VPMULLD      Y9, Y8, Y8
+	VMOVSS       X8, 36(AX)
+	VPACKSSDW    Y6, Y4, Y4
+	VPACKSSDW    Y5, Y7, Y5
+	VPACKSSWB    Y5, Y4, Y4
+	VPERMD       Y4, Y3, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $0x00000080, CX
+	ADDQ         $0x28, AX
+	DECQ         DX
+	JNZ          run
+	VZEROUPPER
+	RET
+
+DATA x42fe0000<>+0(SB)/4, $0x42fe0000
+GLOBL x42fe0000<>(SB), RODATA|NOPTR, $4
+
+DATA x0d800000<>+0(SB)/4, $0x0d800000
+GLOBL x0d800000<>(SB), RODATA|NOPTR, $4
+
+DATA byteOrder<>+0(SB)/4, $0x00000000
+DATA byteOrder<>+4(SB)/4, $0x00000004
+DATA byteOrder<>+8(SB)/4, $0x00000001
+DATA byteOrder<>+12(SB)/4, $0x00000005
+DATA byteOrder<>+16(SB)/4, $0x00000002
+DATA byteOrder<>+20(SB)/4, $0x00000006
+DATA byteOrder<>+24(SB)/4, $0x00000003
+DATA byteOrder<>+28(SB)/4, $0x00000007
+GLOBL byteOrder<>(SB), RODATA|NOPTR, $32
+
+DATA xffffff80<>+0(SB)/4, $0xffffff80
+GLOBL xffffff80<>(SB), RODATA|NOPTR, $4
+
+// func scoreHeadsAVX512(p struct{vectors *float32; scores *float32; cache *float32; rows *int; keys int; kvHeads int; group int; width int; stride int})
+// Requires: AVX, AVX512F
+TEXT ·scoreHeadsAVX512(SB), NOSPLIT, $0-72
+	MOVQ p_rows+24(FP), AX
+	MOVQ p_scores+8(FP), CX
+	MOVQ p_width+56(FP), DX
+	MOVQ p_stride+64(FP), BX
+	MOVQ p_keys+32(FP), SI
+
+key:
+	MOVQ p_vectors+0(FP), DI
+	MOVQ p_cache+16(FP), R8
+	MOVQ (AX), R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ CX, R9
+	MOVQ p_kvHeads+40(FP), R10
+
+kvHead:
+	MOVQ p_group+48(FP), R11
+
+head:
+	VBROADCASTSS x00000000<>+0(SB), Z0
+	XORQ         R12, R12
+
+chunk:
+	VMOVUPS       (DI)(R12*4), Z1
+	VFMADD231PS   (R8)(R12*4), Z1, Z0
+	VMOVUPS       64(DI)(R12*4), Z1
+	VFMADD231PS   64(R8)(R12*4), Z1, Z0
+	ADDQ          $0x20, R12
+	CMPQ          R12, p_width+56(FP)
+	JL            chunk
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDSS        X1, X0, X0
+	VMOVSS        X0, (R9)
+	LEAQ          (DI)(DX*4), DI
+	LEAQ          (R9)(BX*4), R9
+	DECQ          R11
+	JNZ           head
+	LEAQ          (R8)(DX*4), R8
+	DECQ          R10
+	JNZ           kvHead
+	ADDQ          $0x04, CX
+	ADDQ          $0x08, AX
+	DECQ          SI
+	JNZ           key
+	VZEROUPPER
+	RET
+
+// func mixHeadsAVX512(p struct{vectors *float32; scores *float32; cache *float32; rows *int; keys int; kvHeads int; group int; width int; stride int})
+// Requires: AVX, AVX512F
+TEXT ·mixHeadsAVX512(SB), NOSPLIT, $0-72
+	MOVQ p_rows+24(FP), AX
+	MOVQ p_scores+8(FP), CX
+	MOVQ p_width+56(FP), DX
+	MOVQ p_stride+64(FP), BX
+	MOVQ p_keys+32(FP), SI
+
+key:
+	MOVQ p_vectors+0(FP), DI
+	MOVQ p_cache+16(FP), R8
+	MOVQ (AX), R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ CX, R9
+	MOVQ p_kvHeads+40(FP), R10
+
+kvHead:
+	MOVQ p_group+48(FP), R11
+
+head:
+	VBROADCASTSS (R9), Z0
+	XORQ         R12, R12
+
+chunk:
+	VMOVUPS     (DI)(R12*4), Z1
+	VFMADD231PS (R8)(R12*4), Z0, Z1
+	VMOVUPS     Z1, (DI)(R12*4)
+	VMOVUPS     64(DI)(R12*4), Z1
+	VFMADD231PS 64(R8)(R12*4), Z0, Z1
+	VMOVUPS     Z1, 64(DI)(R12*4)
+	ADDQ        $0x20, R12
+	CMPQ        R12, p_width+56(FP)
+	JL          chunk
+	LEAQ        (DI)(DX*4), DI
+	LEAQ        (R9)(BX*4), R9
+	DECQ        R11
+	JNZ         head
+	LEAQ        (R8)(DX*4), R8
+	DECQ        R10
+	JNZ         kvHead
+	ADDQ        $0x04, CX
+	ADDQ        $0x08, AX
+	DECQ        SI
+	JNZ         key
+	VZEROUPPER
+	RET
+
 // func roundAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·roundAVX512(SB), NOSPLIT, $0-144
@@ -13796,9 +19465,6 @@ GLOBL x00000001<>(SB), RODATA|NOPTR, $4
 
 DATA x00007fff<>+0(SB)/4, $0x00007fff
 GLOBL x00007fff<>(SB), RODATA|NOPTR, $4
-
-DATA xffff0000<>+0(SB)/4, $0xffff0000
-GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
 
 DATA x00800000<>+0(SB)/4, $0x00800000
 GLOBL x00800000<>(SB), RODATA|NOPTR, $4

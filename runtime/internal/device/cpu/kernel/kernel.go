@@ -38,6 +38,8 @@ type Set struct {
 	round                          mapKernel // to bfloat16
 	widen, narrow                  convertKernel
 	pairs                          pairKernels
+	packed                         packedKernels
+	heads                          headKernels
 	paired                         bool // whether to use pairs
 }
 

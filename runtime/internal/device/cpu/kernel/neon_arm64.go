@@ -78,6 +78,15 @@ func newNEON() *Set {
 	s.mulAddByRow = mulAddByRowNEON
 	s.route = routeNEON
 	s.round = roundNEON
+	s.packed.joinHalves = joinHalvesNEON
+	s.packed.raise = raiseNEON
+	s.packed.halves[0] = lowHalfNEON
+	s.packed.halves[1] = highHalfNEON
+	s.packed.pushByte = pushByteNEON
+	s.packed.scaledBytes[0] = scaledByte0NEON
+	s.packed.scaledBytes[1] = scaledByte1NEON
+	s.packed.scaledBytes[2] = scaledByte2NEON
+	s.packed.scaledBytes[3] = scaledByte3NEON
 	s.affine = affineNEON
 	s.sum = sumNEON
 	s.sumSquares = sumSquaresNEON
@@ -169,6 +178,15 @@ func mulAddNEON(dst, x, y, z Rows, rows, n int)
 func mulAddByRowNEON(dst, x, y, z Rows, rows, n int)
 func routeNEON(dst, x, y, z Rows, rows, n int)
 func roundNEON(dst, x, y, z Rows, rows, n int)
+func joinHalvesNEON(dst, x, y, z Rows, rows, n int)
+func raiseNEON(dst, x, y, z Rows, rows, n int)
+func lowHalfNEON(dst, x, y, z Rows, rows, n int)
+func highHalfNEON(dst, x, y, z Rows, rows, n int)
+func pushByteNEON(dst, x, y, z Rows, rows, n int)
+func scaledByte0NEON(dst, x, y, z Rows, rows, n int)
+func scaledByte1NEON(dst, x, y, z Rows, rows, n int)
+func scaledByte2NEON(dst, x, y, z Rows, rows, n int)
+func scaledByte3NEON(dst, x, y, z Rows, rows, n int)
 func affineNEON(dst, x []float32, scale, shift float32)
 func sumNEON(x []float32) float32
 func sumSquaresNEON(x []float32) float32

@@ -9157,6 +9157,487 @@ tailDone:
 	CBNZ R5, row
 	RET
 
+// func joinHalvesNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·joinHalvesNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 0(R5), F0
+	FMOVQ 1120(R26), F2
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x6e231c20 // eor v0.16b, v1.16b, v3.16b
+	FMOVQ F0, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVS 0(R5), F0
+	FMOVQ 1120(R26), F2
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x6e231c20 // eor v0.16b, v1.16b, v3.16b
+	FMOVS F0, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func raiseNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·raiseNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R3), F1
+	FMOVQ 32(R26), F2
+	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
+	WORD $0x4e23f401 // fmax v1.4s, v0.4s, v3.4s
+	FMOVQ F1, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R1), F0
+	FMOVS 0(R3), F1
+	FMOVQ 32(R26), F2
+	WORD $0x4e221c23 // and v3.16b, v1.16b, v2.16b
+	WORD $0x4e23f401 // fmax v1.4s, v0.4s, v3.4s
+	FMOVS F1, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
+// func lowHalfNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·lowHalfNEON(SB), NOSPLIT, $0-144
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	WORD $0x4f305401 // shl v1.4s, v0.4s, #16
+	FMOVQ F1, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	WORD $0x4f305401 // shl v1.4s, v0.4s, #16
+	FMOVS F1, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
+// func highHalfNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·highHalfNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD rows+128(FP), R5
+row:
+	LSR $2, R0, R6
+	CBZ R6, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 1120(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	SUB $1, R6
+	CBNZ R6, vectors
+vectorsDone:
+	AND $3, R0, R6
+	CBZ R6, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVQ 1120(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	SUB $1, R6
+	CBNZ R6, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	SUB $1, R5
+	CBNZ R5, row
+	RET
+
+// func pushByteNEON(dst, x, y, z Rows, rows, n int)
+TEXT ·pushByteNEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	WORD $0x4e21a840 // fcvtns v0.4s, v2.4s
+	FMOVQ 1152(R26), F1
+	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
+	FMOVQ 0(R1), F0
+	WORD $0x6f380401 // ushr v1.4s, v0.4s, #8
+	WORD $0x4f385440 // shl v0.4s, v2.4s, #24
+	WORD $0x6e201c22 // eor v2.16b, v1.16b, v0.16b
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVS 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	WORD $0x4e21a840 // fcvtns v0.4s, v2.4s
+	FMOVQ 1152(R26), F1
+	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
+	FMOVS 0(R1), F0
+	WORD $0x6f380401 // ushr v1.4s, v0.4s, #8
+	WORD $0x4f385440 // shl v0.4s, v2.4s, #24
+	WORD $0x6e201c22 // eor v2.16b, v1.16b, v0.16b
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func scaledByte0NEON(dst, x, y, z Rows, rows, n int)
+TEXT ·scaledByte0NEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	FMOVQ 1168(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 1152(R26), F0
+	WORD $0x6ea08441 // sub v1.4s, v2.4s, v0.4s
+	WORD $0x4e21d820 // scvtf v0.4s, v1.4s
+	FMOVQ 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F0
+	FMOVQ 1168(R26), F1
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 1152(R26), F0
+	WORD $0x6ea08441 // sub v1.4s, v2.4s, v0.4s
+	WORD $0x4e21d820 // scvtf v0.4s, v1.4s
+	FMOVS 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func scaledByte1NEON(dst, x, y, z Rows, rows, n int)
+TEXT ·scaledByte1NEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	WORD $0x6f380401 // ushr v1.4s, v0.4s, #8
+	FMOVQ 1168(R26), F0
+	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
+	FMOVQ 1152(R26), F0
+	WORD $0x6ea08441 // sub v1.4s, v2.4s, v0.4s
+	WORD $0x4e21d820 // scvtf v0.4s, v1.4s
+	FMOVQ 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F0
+	WORD $0x6f380401 // ushr v1.4s, v0.4s, #8
+	FMOVQ 1168(R26), F0
+	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
+	FMOVQ 1152(R26), F0
+	WORD $0x6ea08441 // sub v1.4s, v2.4s, v0.4s
+	WORD $0x4e21d820 // scvtf v0.4s, v1.4s
+	FMOVS 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func scaledByte2NEON(dst, x, y, z Rows, rows, n int)
+TEXT ·scaledByte2NEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 1168(R26), F0
+	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
+	FMOVQ 1152(R26), F0
+	WORD $0x6ea08441 // sub v1.4s, v2.4s, v0.4s
+	WORD $0x4e21d820 // scvtf v0.4s, v1.4s
+	FMOVQ 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 1168(R26), F0
+	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
+	FMOVQ 1152(R26), F0
+	WORD $0x6ea08441 // sub v1.4s, v2.4s, v0.4s
+	WORD $0x4e21d820 // scvtf v0.4s, v1.4s
+	FMOVS 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
+// func scaledByte3NEON(dst, x, y, z Rows, rows, n int)
+TEXT ·scaledByte3NEON(SB), NOSPLIT, $0-144
+	MOVD $constants<>(SB), R26
+	MOVD n+136(FP), R0
+	MOVD dst_Data_base+0(FP), R1
+	MOVD dst_Stride+24(FP), R2
+	SUB R0, R2
+	MOVD x_Data_base+32(FP), R3
+	MOVD x_Stride+56(FP), R4
+	SUB R0, R4
+	MOVD y_Data_base+64(FP), R5
+	MOVD y_Stride+88(FP), R6
+	SUB R0, R6
+	MOVD rows+128(FP), R7
+row:
+	LSR $2, R0, R8
+	CBZ R8, vectorsDone
+vectors:
+	FMOVQ 0(R3), F0
+	WORD $0x6f280401 // ushr v1.4s, v0.4s, #24
+	FMOVQ 1168(R26), F0
+	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
+	FMOVQ 1152(R26), F0
+	WORD $0x6ea08441 // sub v1.4s, v2.4s, v0.4s
+	WORD $0x4e21d820 // scvtf v0.4s, v1.4s
+	FMOVQ 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R3
+	ADD $16, R5
+	SUB $1, R8
+	CBNZ R8, vectors
+vectorsDone:
+	AND $3, R0, R8
+	CBZ R8, tailDone
+tail:
+	FMOVS 0(R3), F0
+	WORD $0x6f280401 // ushr v1.4s, v0.4s, #24
+	FMOVQ 1168(R26), F0
+	WORD $0x4e201c22 // and v2.16b, v1.16b, v0.16b
+	FMOVQ 1152(R26), F0
+	WORD $0x6ea08441 // sub v1.4s, v2.4s, v0.4s
+	WORD $0x4e21d820 // scvtf v0.4s, v1.4s
+	FMOVS 0(R5), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVS F2, 0(R1)
+	ADD $4, R1
+	ADD $4, R3
+	ADD $4, R5
+	SUB $1, R8
+	CBNZ R8, tail
+tailDone:
+	ADD R2<<2, R1
+	ADD R4<<2, R3
+	ADD R6<<2, R5
+	SUB $1, R7
+	CBNZ R7, row
+	RET
+
 // func affineNEON(dst, x []float32, scale, shift float32)
 TEXT ·affineNEON(SB), NOSPLIT, $0-56
 	MOVWU scale+48(FP), R25
@@ -10550,7 +11031,7 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R26
 	MOVWU counter+24(FP), R25
 	VDUP R25, V0.S4
-	FMOVQ 1152(R26), F1
+	FMOVQ 1184(R26), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	MOVWU key+28(FP), R25
 	VDUP R25, V0.S4
@@ -10561,31 +11042,31 @@ TEXT ·uniformNEON(SB), NOSPLIT, $0-32
 vectors:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 1168(R26), F1
+	FMOVQ 1200(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 1184(R26), F1
+	FMOVQ 1216(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 1168(R26), F1
+	FMOVQ 1200(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 1184(R26), F1
+	FMOVQ 1216(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 1200(R26), F1
+	FMOVQ 1232(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVQ F4, 0(R0)
-	FMOVQ 1216(R26), F1
+	FMOVQ 1248(R26), F1
 	WORD $0x4ea18443 // add v3.4s, v2.4s, v1.4s
 	WORD $0x4ea31c62 // mov v2.16b, v3.16b
 	ADD $16, R0
@@ -10597,28 +11078,28 @@ vectorsDone:
 tail:
 	WORD $0x6f300441 // ushr v1.4s, v2.4s, #16
 	WORD $0x6e211c43 // eor v3.16b, v2.16b, v1.16b
-	FMOVQ 1168(R26), F1
+	FMOVQ 1200(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f310481 // ushr v1.4s, v4.4s, #15
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
-	FMOVQ 1184(R26), F1
+	FMOVQ 1216(R26), F1
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
 	WORD $0x6f300481 // ushr v1.4s, v4.4s, #16
 	WORD $0x6e211c83 // eor v3.16b, v4.16b, v1.16b
 	WORD $0x6e201c61 // eor v1.16b, v3.16b, v0.16b
 	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
-	FMOVQ 1168(R26), F1
+	FMOVQ 1200(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f310461 // ushr v1.4s, v3.4s, #15
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
-	FMOVQ 1184(R26), F1
+	FMOVQ 1216(R26), F1
 	WORD $0x4ea19c83 // mul v3.4s, v4.4s, v1.4s
 	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6e211c64 // eor v4.16b, v3.16b, v1.16b
 	WORD $0x6f380481 // ushr v1.4s, v4.4s, #8
 	WORD $0x4e21d823 // scvtf v3.4s, v1.4s
-	FMOVQ 1200(R26), F1
+	FMOVQ 1232(R26), F1
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
 	FMOVS F4, 0(R0)
 	FMOVQ 1088(R26), F1
@@ -10964,14 +11445,18 @@ DATA constants<>+1120(SB)/8, $0xffff0000ffff0000
 DATA constants<>+1128(SB)/8, $0xffff0000ffff0000
 DATA constants<>+1136(SB)/8, $0x0080000000800000
 DATA constants<>+1144(SB)/8, $0x0080000000800000
-DATA constants<>+1152(SB)/8, $0x0000000100000000
-DATA constants<>+1160(SB)/8, $0x0000000300000002
-DATA constants<>+1168(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+1176(SB)/8, $0x7feb352d7feb352d
-DATA constants<>+1184(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+1192(SB)/8, $0x846ca68b846ca68b
-DATA constants<>+1200(SB)/8, $0x3380000033800000
-DATA constants<>+1208(SB)/8, $0x3380000033800000
-DATA constants<>+1216(SB)/8, $0x0000000400000004
-DATA constants<>+1224(SB)/8, $0x0000000400000004
-GLOBL constants<>(SB), RODATA|NOPTR, $1232
+DATA constants<>+1152(SB)/8, $0x0000008000000080
+DATA constants<>+1160(SB)/8, $0x0000008000000080
+DATA constants<>+1168(SB)/8, $0x000000ff000000ff
+DATA constants<>+1176(SB)/8, $0x000000ff000000ff
+DATA constants<>+1184(SB)/8, $0x0000000100000000
+DATA constants<>+1192(SB)/8, $0x0000000300000002
+DATA constants<>+1200(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+1208(SB)/8, $0x7feb352d7feb352d
+DATA constants<>+1216(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+1224(SB)/8, $0x846ca68b846ca68b
+DATA constants<>+1232(SB)/8, $0x3380000033800000
+DATA constants<>+1240(SB)/8, $0x3380000033800000
+DATA constants<>+1248(SB)/8, $0x0000000400000004
+DATA constants<>+1256(SB)/8, $0x0000000400000004
+GLOBL constants<>(SB), RODATA|NOPTR, $1264

@@ -16,6 +16,7 @@ func newGo() *Set {
 		round: roundGo, widen: widenGo, narrow: narrowGo, pairs: pairKernelsGo(), shortcuts: shortcutsGo(),
 		transpose: func(dst, src Rows, blocks int) { transposeGo(dst, src, 8, 8*blocks) },
 	}
+	s.packed = packedKernelsGo()
 	s.expTotal, s.mulTotal, s.subProduct = expTotalGo, mulTotalGo, subProductGo
 	for f := range numStencils {
 		s.stencils[f] = func(p stencil) { stencilGo(f, p) }

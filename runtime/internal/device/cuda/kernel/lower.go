@@ -29,6 +29,10 @@ func lower(l Launch) Work {
 		return work(fused(op, l))
 	case ir.MatMul:
 		return matMul(l, op)
+	case ir.PackedMatMul:
+		return packedMatMul(op, l)
+	case ir.PackedGather:
+		return work(packedGather(op.Packing, in[0], in[1].At, out[0]))
 	case ir.BatchMatMul:
 		return batchMatMul(op, in, out[0], l.Scratch)
 	case *ir.Transpose:

@@ -26,6 +26,7 @@ func Cases() []Case {
 	t.slices()
 	t.picks()
 	t.caches()
+	t.packedMatrices()
 	t.transposes()
 	t.images()
 	t.sequences()

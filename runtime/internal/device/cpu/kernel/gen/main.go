@@ -39,6 +39,9 @@ func main() {
 	g.uniform()
 	g.transpose()
 	g.peak()
+	g.formulas().packing()
+	g.packedTiles()
+	g.heads()
 	g.formulas().round()
 	g.conversions()
 	if g.name == "avx512" {

@@ -65,6 +65,7 @@ func writeNEON() error {
 	g.channels()
 	g.formulas().maps()
 	g.formulas().round()
+	g.formulas().packing()
 	g.affine()
 	g.formulas().folds()
 	g.formulas().softmax()

@@ -1,0 +1,147 @@
+// Package frozen has a graph read the matrices that nothing trains in packed form, which is
+// faster for a few rows, and may be narrower. It works on a graph that has its gradients already.
+package frozen
+
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/cluster"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+// A Policy says which matrices are packed, and how. The zero value packs none.
+type Policy struct {
+	Format ir.Format
+	// Decodes has float32 matrices packed too, which pays only for a few rows at a time.
+	Decodes bool
+	// All says that nothing is trained, so that even trainable matrices count as frozen.
+	All bool
+}
+
+// Choose returns the packing of each matrix that the policy covers, by path. Its depth is the axis
+// that its first matmul sums over. Of the tables that no matmul reads, only those of a
+// vocabulary are large enough to be worth rounding. Adapters are left as they are.
+func (p Policy) Choose(g *ir.Graph) map[string]*ir.Packing {
+	chosen := map[string]*ir.Packing{}
+	if p.Format == ir.PackedFloat32 && !p.Decodes {
+		return chosen
+	}
+	spared, tables := map[*ir.Variable]bool{}, []*ir.Variable(nil)
+	for _, u := range g.Updates {
+		spared[u.Variable.Op.(*ir.Variable)] = true
+	}
+	for _, n := range g.Nodes {
+		if v, ok := n.Op.(*ir.Variable); ok && v.Adapter != nil {
+			spared[v.Adapter.A], spared[v.Adapter.B] = true, true
+		}
+		matrix, form := matrixOf(n)
+		if matrix == nil {
+			continue
+		}
+		v := matrix.Op.(*ir.Variable)
+		switch op, multiplies := n.Op.(ir.MatMul); {
+		case chosen[v.Path] != nil || spared[v] || spared[v.Of] || !p.covers(v):
+		case !multiplies:
+			tables = append(tables, v)
+		case p.Format == ir.PackedFloat32 && op.Precision != ir.Float32:
+			spared[v] = true
+		default:
+			chosen[v.Path] = new(ir.PackingOf(v.Shape, p.Format, form == ir.ABt))
+		}
+	}
+	for _, v := range tables {
+		if chosen[v.Path] == nil && !spared[v] && slices.Contains(original(v).Dims, cluster.Vocab) {
+			chosen[v.Path] = new(ir.PackingOf(v.Shape, p.Format, true))
+		}
+	}
+	return chosen
+}
+
+func (p Policy) covers(v *ir.Variable) bool {
+	weight := original(v)
+	return weight.Kind == ir.KindWeight && !v.Transient && v.DType == ir.F32 && (p.All || !weight.Trainable)
+}
+
+// original returns the weight that v is the moving average of, or else v.
+func original(v *ir.Variable) *ir.Variable {
+	if v.Role == ir.RoleAverage {
+		return v.Of
+	}
+	return v
+}
+
+// matrixOf returns the variable that n gathers from or has as its right operand, if any, and the form of the latter.
+func matrixOf(n *ir.Node) (matrix *ir.Node, form ir.Form) {
+	switch op := n.Op.(type) {
+	case ir.Gather:
+		matrix = n.Inputs[0]
+	case ir.MatMul:
+		if op.Form == ir.AtB {
+			return nil, 0
+		}
+		matrix, form = n.Inputs[1], op.Form
+		if t, ok := matrix.Op.(*ir.Transpose); ok && t.OfMatrices() {
+			matrix, form = matrix.Inputs[0], ir.AB+ir.ABt-form
+		}
+	default:
+		return nil, 0
+	}
+	for matrix.Op == (ir.StopGradient{}) {
+		matrix = matrix.Inputs[0]
+	}
+	if _, ok := matrix.Op.(*ir.Variable); !ok {
+		return nil, 0
+	}
+	return matrix, form
+}
+
+// Pack returns a graph like g, and its outputs, in which the variables at those paths are packed.
+// A reader other than a matmul or a gather gets the whole matrix, widened for it.
+func Pack(g *ir.Graph, outputs []*ir.Node, packings map[string]*ir.Packing) (*ir.Graph, []*ir.Node) {
+	if len(packings) == 0 {
+		return g, outputs
+	}
+	packed, copies := &ir.Graph{}, make([]*ir.Node, len(g.Nodes))
+	packingOf := func(n *ir.Node) *ir.Packing {
+		if n != nil {
+			if v, ok := n.Op.(*ir.Variable); ok {
+				return packings[v.Path]
+			}
+		}
+		return nil
+	}
+	read := func(nodes ...*ir.Node) []*ir.Node {
+		values := make([]*ir.Node, len(nodes))
+		for i, n := range nodes {
+			if values[i] = copies[n.ID]; packingOf(n) != nil {
+				values[i] = packed.Add(ir.PackedGather{Packing: *packingOf(n)}, values[i], packed.Add(ir.Iota{N: n.Shape[0]}))
+			}
+		}
+		return values
+	}
+	for _, n := range g.Nodes {
+		packed.Owner = n.Owner
+		matrix, form := matrixOf(n)
+		var c *ir.Node
+		switch p := packingOf(matrix); {
+		case packingOf(n) != nil:
+			v := *n.Op.(*ir.Variable)
+			v.Packing = packingOf(n)
+			c = packed.Add(&v)
+		case p == nil:
+			c = packed.Add(n.Op, read(n.Inputs...)...)
+		case n.Op == ir.Gather{}:
+			c = packed.Add(ir.PackedGather{Packing: *p}, copies[matrix.ID], read(n.Inputs[1])[0])
+		default:
+			c = packed.Add(ir.PackedMatMul{Form: form, Packing: *p}, read(n.Inputs[0])[0], copies[matrix.ID])
+		}
+		c.DType, c.SideTypes, copies[n.ID] = n.DType, n.SideTypes, c
+		if n.PartOf != nil {
+			c.PartOf = copies[n.PartOf.ID]
+		}
+	}
+	for _, u := range g.Updates {
+		packed.Updates = append(packed.Updates, ir.Update{Variable: copies[u.Variable.ID], Value: read(u.Value)[0]})
+	}
+	return packed, read(outputs...)
+}
