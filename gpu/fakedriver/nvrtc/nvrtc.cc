@@ -49,7 +49,7 @@ struct Options {
       flags.push_back(option);
       return true;
     }
-    return option == "--std=c++17" || option == "--generate-line-info";
+    return option == "--std=c++17" || option == "--generate-line-info" || option == "--device-as-default-execution-space";
   }
 };
 

@@ -46,7 +46,8 @@ func newCompiler(l *library, capability int) (*Compiler, error) {
 	if arch != capability {
 		kind = "compute"
 	}
-	options := []string{"--std=c++17", "--ftz=true", fmt.Sprintf("--gpu-architecture=%s_%d", kind, arch)}
+	// Without a default execution space, NVRTC takes a generic lambda for a function of the host.
+	options := []string{"--std=c++17", "--ftz=true", "--device-as-default-execution-space", fmt.Sprintf("--gpu-architecture=%s_%d", kind, arch)}
 	return &Compiler{library: l, headers: kernel.Headers(), options: options, ptx: arch != capability, cache: userCache()}, nil
 }
 
