@@ -24,7 +24,8 @@ type attention struct {
 	scale, rate, gain kernel.Rows // one row each: the scores' factor, dropout's rate, and its factor
 	future, past      kernel.Rows // squares, with -∞ where a key follows a query, and where it precedes one
 
-	queryLines, keyLines                    []int // of a block's rows of a head
+	perHead                                 []tensor // all that the op reads or writes a head at a time
+	queryLines, keyLines                    []int    // of a block's rows of a head
 	scoreRows, queryRows, keyRows, adjacent []int
 	headPanels                              []kernel.Panel
 	queryPanels                             map[int][]kernel.Panel // by the size of the block
@@ -41,6 +42,7 @@ type block struct {
 	weights, dScores kernel.Rows
 	kept             kernel.Rows // with dropout
 	top, total       kernel.Rows // one row each
+	fetch            fetchQueue
 }
 
 func filled(n int, v float64) kernel.Rows {
@@ -65,7 +67,7 @@ func (d *Device) newAttention(op ir.Attention, inputs []tensor) *attention {
 	}
 	a.scoreRows, a.queryRows, a.keyRows = offsets(axis{a.keys, queryBlock}), offsets(axis{queryBlock, q[2]}), offsets(axis{a.keys, k[2]})
 	a.adjacent, a.headPanels = offsets(axis{max(a.width, queryBlock), 1}), d.kernels.Panels(a.width)
-	a.queryLines, a.keyLines = matrix{Rows: a.Q.matrix()}.lines(queryBlock, a.width), matrix{Rows: a.K.matrix()}.lines(queryBlock, a.width)
+	a.queryLines, a.keyLines = matrix{Rows: a.Q.matrix()}.lines(queryBlock, a.width, a.width), matrix{Rows: a.K.matrix()}.lines(queryBlock, a.width, a.width)
 	a.queryPanels = map[int][]kernel.Panel{queryBlock: d.kernels.Panels(queryBlock), a.queries % queryBlock: d.kernels.Panels(a.queries % queryBlock)}
 	return a
 }
@@ -110,17 +112,20 @@ func (a *attention) packKeys(b *block, t tensor, from, to int) {
 	}
 }
 
-// nextHead has a matmul fetch, of the head after b's, as many rows of t as b has.
-func (a *attention) nextHead(t tensor, b *block) kernel.Finish {
-	lines, group := a.queryLines, 1
-	if t.shape[2] != a.Q.shape[2] {
-		lines, group = a.keyLines, a.group
-	}
+// fetchNextHead queues the rows that are level with b's queries, of the next head of each tensor.
+func (a *attention) fetchNextHead(b *block) {
+	b.fetch = fetchQueue{}
 	sequence, head := b.sequence+(b.head+1)/a.Heads, (b.head+1)%a.Heads
-	if sequence == t.shape[0] || b.first >= t.shape[1] {
-		return kernel.Finish{}
+	for _, t := range a.perHead {
+		lines, column := a.queryLines, head*a.width
+		if t.shape[2] != a.Q.shape[2] {
+			lines, column = a.keyLines, head/a.group*a.width
+		}
+		if sequence < t.shape[0] && b.first < t.shape[1] {
+			b.fetch.add(t.matrix().From(sequence*t.shape[1]+b.first, column).Data, lines[:len(lines)/queryBlock*b.n])
+		}
 	}
-	return kernel.Finish{Ahead: kernel.Lines{Data: t.matrix().From(sequence*t.shape[1]+b.first, head/group*a.width).Data, Offsets: lines}}
+	b.fetch.spread((len(a.perHead) - 2) * (b.keys + b.n) / 2 / kernel.TileRows) // Each pass has two matmuls fewer than tensors.
 }
 
 // scoreBlock finds the keys that b's queries see, and sets weights to their scores.
@@ -138,8 +143,9 @@ func (a *attention) scoreBlock(b *block) {
 		b.firstKey, endKey = max(b.firstKey, first), min(endKey, end)
 	}
 	b.keys = endKey - b.firstKey
+	a.fetchNextHead(b)
 	a.kernels.MapRows(ir.Mul, b.n, a.width, b.scaled, a.perQuery(a.Q, b), a.scale)
-	a.score(b, b.weights, a.perKey(a.K, b), b.scaled, a.nextHead(a.K, b))
+	a.score(b, b.weights, a.perKey(a.K, b), b.scaled)
 	if a.HasBias {
 		a.kernels.Transpose(b.n, b.keys, b.dScores, a.perScore(a.Bias, b).From(0, b.firstKey))
 		a.update(b, ir.Add, b.weights, b.dScores)
@@ -202,30 +208,29 @@ func (a *attention) logTotals(t tensor, b *block) kernel.Rows {
 }
 
 // score sets scores [keys n] = perKey [keys width] · perQuery [n width]ᵀ.
-func (a *attention) score(b *block, scores, perKey, perQuery kernel.Rows, finish kernel.Finish) {
+func (a *attention) score(b *block, scores, perKey, perQuery kernel.Rows) {
 	c := kernel.Scattered{Data: scores.Data, Rows: a.scoreRows[:b.keys]}
 	left := kernel.Indexed{Data: perKey.Data, Rows: a.keyRows[:b.keys], Cols: a.adjacent[:a.width]}
 	for _, p := range a.queryPanels[b.n] {
-		a.multiply(c, left, matrix{perQuery, true}, p, finish, b.pack)
+		a.multiplyFetching(c, left, matrix{perQuery, true}, p, kernel.Finish{}, b.pack, &b.fetch)
 	}
 }
 
 // toQueries sets perQuery [n width] = scoresᵀ · weighed.
-func (a *attention) toQueries(b *block, perQuery, scores kernel.Rows, finish kernel.Finish) {
+func (a *attention) toQueries(b *block, perQuery, scores kernel.Rows) {
 	c := kernel.Scattered{Data: perQuery.Data, Rows: a.queryRows[:b.n]}
 	left := kernel.Indexed{Data: scores.Data, Rows: a.adjacent[:b.n], Cols: a.scoreRows[:b.keys]}
 	for _, p := range a.headPanels {
-		a.multiplyPacked(c, left, b.weighed[p.From*a.keys+b.firstKey*p.Stride:], p, finish)
+		a.multiplyPackedFetching(c, left, b.weighed[p.From*a.keys+b.firstKey*p.Stride:], p, kernel.Finish{}, &b.fetch)
 	}
 }
 
 // toKeys adds scores · perQuery to perKey [keys width].
-func (a *attention) toKeys(b *block, perKey, scores, perQuery kernel.Rows, finish kernel.Finish) {
-	finish.Accumulate = true
+func (a *attention) toKeys(b *block, perKey, scores, perQuery kernel.Rows) {
 	c := kernel.Scattered{Data: perKey.Data, Rows: a.keyRows[:b.keys]}
 	left := kernel.Indexed{Data: scores.Data, Rows: a.scoreRows[:b.keys], Cols: a.adjacent[:b.n]}
 	for _, p := range a.headPanels {
-		a.multiply(c, left, matrix{Rows: perQuery}, p, finish, b.pack)
+		a.multiplyFetching(c, left, matrix{Rows: perQuery}, p, kernel.Finish{Accumulate: true}, b.pack, &b.fetch)
 	}
 }
 
@@ -259,6 +264,7 @@ func atLeast(x []float32, bound float32) {
 
 func (d *Device) attention(op ir.Attention, in, out []tensor) []job {
 	a := d.newAttention(op, in)
+	a.perHead = []tensor{a.Q, a.K, a.V, out[0]}
 	return a.eachBlock(1, a.V, func(whole block) {
 		b := &whole
 		top, total := b.top.Data[:b.n], b.total.Data[:b.n]
@@ -278,26 +284,29 @@ func (d *Device) attention(op ir.Attention, in, out []tensor) []job {
 		kernel.Fill(top, 1)
 		d.kernels.Map(ir.Div, total, top, total)
 		a.update(b, ir.Mul, b.weights, b.total)
-		a.toQueries(b, a.perQuery(out[0], b), a.dropped(b), a.nextHead(a.V, b))
+		a.toQueries(b, a.perQuery(out[0], b), a.dropped(b))
 	})
 }
 
 func (d *Device) attentionGrad(op ir.AttentionGrad, in, out []tensor) []job {
 	a := d.newAttention(ir.Attention(op), in)
+	zeros := filled(a.width, 0)
+	a.perHead = []tensor{a.Q, a.K, a.V, a.Dy, out[0], out[1], out[2]}
 	return a.eachBlock(a.group, a.K, func(whole block) {
 		b := &whole
 		dy, dq, dk, dv := a.perQuery(a.Dy, b), a.perQuery(out[0], b), a.perKey(out[1], b), a.perKey(out[2], b)
-		for key := 0; b.first == 0 && b.head%a.group == 0 && key < a.keys; key++ {
-			clear(out[1].matrix().From(b.sequence*a.keys+key, b.head/a.group*a.width).Data[:a.width])
-			clear(out[2].matrix().From(b.sequence*a.keys+key, b.head/a.group*a.width).Data[:a.width])
+		if b.first == 0 && b.head%a.group == 0 {
+			for _, t := range out[1:3] {
+				d.kernels.MapRows(ir.Copy, a.keys, a.width, t.matrix().From(b.sequence*a.keys, b.head/a.group*a.width), zeros)
+			}
 		}
 		total := b.total.Data[:b.n]
 		d.kernels.ExpTotal(b.keys, b.n, b.weights, b.weights, a.logTotals(a.LogTotals, b).Data, total)
 		kept := a.dropped(b)
-		a.toKeys(b, dv, kept, dy, a.nextHead(a.V, b))
+		a.toKeys(b, dv, kept, dy)
 
 		// Through the softmax: dScores = w·dw - w·Σ(w·dw).
-		a.score(b, b.dScores, a.perKey(a.V, b), dy, a.nextHead(a.Dy, b))
+		a.score(b, b.dScores, a.perKey(a.V, b), dy)
 		clear(total)
 		d.kernels.MulTotal(b.keys, b.n, b.dScores, b.dScores, kept, total)
 		d.kernels.SubProduct(b.keys, b.n, b.dScores, b.dScores, b.weights, total)
@@ -307,8 +316,8 @@ func (d *Device) attentionGrad(op ir.AttentionGrad, in, out []tensor) []job {
 			d.kernels.Transpose(b.keys, b.n, dBias.From(0, b.firstKey), b.dScores)
 		}
 
-		a.toKeys(b, dk, b.dScores, b.scaled, a.nextHead(a.Q, b))
-		a.toQueries(b, dq, b.dScores, kernel.Finish{})
+		a.toKeys(b, dk, b.dScores, b.scaled)
+		a.toQueries(b, dq, b.dScores)
 		d.kernels.MapRows(ir.Mul, b.n, a.width, dq, dq, a.scale)
 	})
 }

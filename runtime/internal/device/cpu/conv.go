@@ -92,7 +92,7 @@ func (f packedFilter) offset(group int, p kernel.Panel) int {
 func (f packedFilter) end() int { return f.offset(f.groups, kernel.Panel{}) }
 
 // convolve sets c to the patches a times the filter.
-func (d *Device) convolve(c kernel.Scattered, a kernel.Indexed, f packedFilter, finish kernel.Finish) {
+func (d *Device) convolve(c kernel.Scattered, a kernel.Indexed, f packedFilter, finish kernel.Finish, q *fetchQueue) {
 	if f.depthwise {
 		d.convolveChannels(c, a, f, finish)
 		return
@@ -107,7 +107,7 @@ func (d *Device) convolve(c kernel.Scattered, a kernel.Indexed, f packedFilter, 
 				finish.Bias = finish.Bias[g*f.out:]
 			}
 			for _, panel := range f.panels {
-				d.multiplyPacked(c, a, d.shared[f.offset(g, panel):], panel, finish)
+				d.multiplyPackedFetching(c, a, d.shared[f.offset(g, panel):], panel, finish, q)
 			}
 		}
 	}
@@ -162,7 +162,8 @@ func (d *Device) convThen(op ir.Conv, in []tensor, y tensor, then blockEpilogue)
 		from, to := part(piece, pieces, batch)
 		rows := (to - from) * p.perImage()
 		a := kernel.Indexed{Data: d.pad(p, from, to, scratch), Rows: p.pixels[:rows], Cols: p.taps}
-		d.convolve(kernel.Scattered{Data: y.data[from*p.perImage()*filters:], Rows: yRows[:rows]}, a, f, finish)
+		q := nextImages(from, to, f.groups*tilesOf(rows, f.depth, f.panels), in[0], y)
+		d.convolve(kernel.Scattered{Data: y.data[from*p.perImage()*filters:], Rows: yRows[:rows]}, a, f, finish, &q)
 		then.after(pixelsOf(y, from, to), scratch)
 	}}
 	return []job{packFilter, convolve}
@@ -239,11 +240,12 @@ func (d *Device) denseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 				d.kernels.MultiplyChannels(c, a, b.Data, filters, from > start)
 				continue
 			}
+			q := nextImages(from, to, window.Groups*tilesOf(last-first, len(a.Cols), panels), x, dy)
 			for g := range window.Groups {
 				column := g * filters / window.Groups
 				a.Data = padded[g*x.shape.Last()/window.Groups:]
 				for _, panel := range panels {
-					d.multiply(kernel.Scattered{Data: c.Data[column:], Rows: c.Rows}, a, matrix{Rows: b.From(0, column)}, panel, kernel.Finish{Accumulate: from > start}, scratch)
+					d.multiplyFetching(kernel.Scattered{Data: c.Data[column:], Rows: c.Rows}, a, matrix{Rows: b.From(0, column)}, panel, kernel.Finish{Accumulate: from > start}, scratch, &q)
 				}
 			}
 		}

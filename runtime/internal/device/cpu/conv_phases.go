@@ -45,7 +45,7 @@ func (d *Device) phasedInputGrad(window ir.Window, dy, w, dx tensor, then blockE
 	dxRow, dxImage := window.W.In*channels, dx.shape[1:].Size()
 
 	var pairs []phasePair
-	packed, unreached := 0, false
+	packed, tilesPerImage, unreached := 0, 0, false
 	for _, h := range down {
 		for _, v := range across {
 			if len(h.taps)*len(v.taps) == 0 {
@@ -67,6 +67,7 @@ func (d *Device) phasedInputGrad(window ir.Window, dy, w, dx tensor, then blockE
 				}
 			}
 			pairs, packed = append(pairs, pair), pair.filter.end()
+			tilesPerImage += pair.filter.groups * tilesOf(h.count*v.count, pair.filter.depth, pair.filter.panels)
 		}
 	}
 	d.share(packed)
@@ -78,10 +79,11 @@ func (d *Device) phasedInputGrad(window ir.Window, dy, w, dx tensor, then blockE
 		if unreached {
 			clear(dx.data[from*dxImage : to*dxImage])
 		}
+		q := nextImages(from, to, (to-from)*tilesPerImage, dy, dx)
 		for _, pair := range pairs {
 			rows := len(pair.aRows) / p.group * (to - from)
 			c := kernel.Scattered{Data: dx.data[from*dxImage+pair.first:], Rows: pair.cRows[:rows]}
-			d.convolve(c, kernel.Indexed{Data: padded, Rows: pair.aRows[:rows], Cols: pair.aCols}, pair.filter, kernel.Finish{})
+			d.convolve(c, kernel.Indexed{Data: padded, Rows: pair.aRows[:rows], Cols: pair.aCols}, pair.filter, kernel.Finish{}, &q)
 		}
 		then.after(pixelsOf(dx, from, to), scratch)
 	}}

@@ -70,7 +70,7 @@ func TestWinogradConvolutions(t *testing.T) {
 	for _, c := range []struct {
 		x               ir.Shape
 		filters, before int
-	}{{ir.Shape{1, 7, 8, 32}, 70, 1}, {ir.Shape{7, 10, 11, 33}, 32, 0}, {ir.Shape{3, 9, 14, 37}, 35, 2}, {ir.Shape{1, 7, 7, 101}, 32, 1}} {
+	}{{ir.Shape{1, 7, 8, 32}, 70, 1}, {ir.Shape{7, 10, 11, 33}, 32, 0}, {ir.Shape{3, 9, 14, 37}, 35, 2}, {ir.Shape{1, 7, 7, 101}, 32, 1}, {ir.Shape{1, 27, 24, 32}, 32, 1}, {ir.Shape{2, 10, 10, 32}, 32, 0}} {
 		s := ir.Sliding{Size: 3, Stride: 1, Before: c.before, After: c.before}
 		window := ir.NewWindow(c.x, s, s)
 		if !new(Device).suitsWinograd(window, c.x[3], c.filters) {

@@ -44,6 +44,18 @@ func (t tiling) block(i int) tileBlock {
 	return tileBlock{image, endImage - image, line, endLine - line, (endImage - image) * (endLine - line) * t.across}
 }
 
+// nextBlock returns a queue, for so many tiles of a matmul, of the rows of x and y in the block after the i-th.
+func (t tiling) nextBlock(i, tiles int, x, y tensor) (q fetchQueue) {
+	b := t.block((i + 1) % t.blocks())
+	for _, images := range [...]tensor{x, y} {
+		height, rowSize := images.shape[1], images.shape[2]*images.shape[3]
+		from, to := b.image*height+min(2*b.line, height), (b.image+b.images-1)*height+min(2*(b.line+b.lines)+1, height)
+		q.addRun(images.data[from*rowSize : to*rowSize])
+	}
+	q.spread(tiles)
+	return q
+}
+
 // tiled is a tensor of which each tile has a square of pixels. Where those reach
 // beyond the images, a block's rows are held in scratch, with padding.
 type tiled struct {

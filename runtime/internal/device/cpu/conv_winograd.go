@@ -114,6 +114,7 @@ func (d *Device) winograd(x tensor, top, left int, tap func(int) matrix, finish 
 	convolve := job{t.blocks(), max(scratch, then.scratch), func(piece int, scratch []float32) {
 		b, room := t.block(piece), scratch[row.size+products.size:]
 		left, sums, tiles := row.in(scratch, b), products.in(scratch[row.size:], b), d.loadTiles(&images.tiled, b, room)
+		q := t.nextBlock(piece, points*points*tilesOf(b.tiles, channels, panels), x, y)
 		for i := range points {
 			d.transformImages(&images, i, left, tiles)
 			for j := range points {
@@ -124,7 +125,7 @@ func (d *Device) winograd(x tensor, top, left int, tap func(int) matrix, finish 
 				a := kernel.Indexed{Data: left.Data[left.Cols[j]:], Rows: left.Rows, Cols: aCols}
 				c := kernel.Scattered{Data: sums.Data[sums.Cols[i*points+j]:], Rows: sums.Rows}
 				for _, panel := range panels {
-					d.multiplyPacked(c, a, d.shared[(i*points+j)*size+panel.From*channels:], panel, start)
+					d.multiplyPackedFetching(c, a, d.shared[(i*points+j)*size+panel.From*channels:], panel, start, &q)
 				}
 			}
 		}
@@ -179,6 +180,7 @@ func (d *Device) winogradFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 			left, right := row.in(scratch[panelScratch:], b), all.in(scratch[panelScratch+row.size:], b)
 			d.kernels.Apply(kernel.WinogradGradient, filters, right, d.loadTiles(&gradients, b, room))
 			tiles := d.loadTiles(&images.tiled, b, room)
+			q := t.nextBlock(block, (bottom-top)*points*tilesOf(last-first, b.tiles, panels), x, dy)
 			for i := top; i < bottom; i++ {
 				d.transformImages(&images, i, left, tiles)
 				for j := range points {
@@ -186,7 +188,7 @@ func (d *Device) winogradFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 					c := kernel.Scattered{Data: d.shared[share*size+(i*points+j)*channels*filters:], Rows: cRows[first:last]}
 					point := matrix{Rows: kernel.Rows{Data: right.Data[right.Cols[i*points+j]:], Stride: filters}}
 					for _, panel := range panels {
-						d.multiply(c, a, point, panel, kernel.Finish{Accumulate: block > start}, scratch)
+						d.multiplyFetching(c, a, point, panel, kernel.Finish{Accumulate: block > start}, scratch, &q)
 					}
 				}
 			}

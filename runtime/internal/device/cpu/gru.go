@@ -17,49 +17,50 @@ func (d *Device) gru(in, out []tensor, left recurrent) []job {
 	x, w, biases, y, sides := in[0], in[1], kernel.Rows{Data: in[2].data}, out[0], out[1:]
 	gates, kept, previous := sides[ir.GRUGates], sides[ir.GRURecurrent], sides[ir.GRUPrevious]
 	batch, times, units := y.shape[0], y.shape[1], y.shape[2]
-	m := d.newGateMatMul(left, gates, units)
+	m := d.newGateMatMul(left, gates, units,
+		newSequence(gates, units, 0), newSequence(x, units, 0), newSequence(kept, units, 0), newSequence(y, units, 0), newSequence(previous, units, 1))
 
 	jobs := []job{d.overCells(batch, m.panels, func(c cell, _, _ kernel.Rows) {
 		c.set(c.of(previous.at(0)), ir.Copy, c.of(in[3].matrix()))
 		left.ready(c, 0)
 		m.packWeights(c, w)
 	})}
-	for t := range times {
+	return append(jobs, d.overTimes(times, batch, m.panels, len(w.data), func(c cell, t int, a, _ kernel.Rows) {
 		next := sides[ir.GRULast].matrix()
 		if t+1 < times {
 			next = previous.at(t + 1)
 		}
-		jobs = append(jobs, d.overCells(batch, m.panels, func(c cell, a, _ kernel.Rows) {
-			gate, projected, bias := c.thirds(gates.at(t), units), c.thirds(x.at(t), units), c.thirds(biases, units)
-			for g := range gruCandidate {
-				m.multiply(c, t, g)
-				c.set(gate[g], ir.Add, gate[g], bias[g])
-				c.set(gate[g], ir.Add, gate[g], projected[g])
-				c.set(gate[g], ir.Sigmoid, gate[g])
-			}
-			candidate := gate[gruCandidate]
-			m.multiply(c, t, gruCandidate)
-			c.set(c.of(kept.at(t)), ir.Add, candidate, bias[gruCandidate])
-			c.set(a, ir.Mul, gate[resetGate], c.of(kept.at(t)))
-			c.set(a, ir.Add, a, projected[gruCandidate])
-			c.set(candidate, ir.Tanh, a)
-			c.set(a, ir.Sub, c.of(previous.at(t)), candidate)
-			c.set(a, ir.Mul, gate[updateGate], a)
-			c.set(c.of(y.at(t)), ir.Add, candidate, a)
-			c.set(c.of(next), ir.Copy, c.of(y.at(t)))
-			if t+1 < times {
-				left.ready(c, t+1)
-			}
-		}))
-	}
-	return jobs
+		gate, projected, bias := c.thirds(gates.at(t), units), c.thirds(x.at(t), units), c.thirds(biases, units)
+		m.multiply(c, t)
+		for g := range gruCandidate {
+			c.set(gate[g], ir.Add, gate[g], bias[g])
+			c.set(gate[g], ir.Add, gate[g], projected[g])
+			c.set(gate[g], ir.Sigmoid, gate[g])
+		}
+		candidate := gate[gruCandidate]
+		c.set(c.of(kept.at(t)), ir.Add, candidate, bias[gruCandidate])
+		c.set(a, ir.Mul, gate[resetGate], c.of(kept.at(t)))
+		c.set(a, ir.Add, a, projected[gruCandidate])
+		c.set(candidate, ir.Tanh, a)
+		c.set(a, ir.Sub, c.of(previous.at(t)), candidate)
+		c.set(a, ir.Mul, gate[updateGate], a)
+		c.set(c.of(y.at(t)), ir.Add, candidate, a)
+		c.set(c.of(next), ir.Copy, c.of(y.at(t)))
+		if t+1 < times {
+			left.ready(c, t+1)
+		}
+	})...)
 }
 
 func (d *Device) gruGrad(in, out []tensor, left recurrent) []job {
 	dy, w, gates, multiplied, previous := in[0], in[1], in[2], in[3], in[4]
 	dx, dProduct, dKept := out[0], out[1+ir.GRUGradProduct], out[1+ir.GRUGradKept]
 	times, units := dy.shape[1], dy.shape[2]
-	return d.backThroughTime(dy, w, left, func(c cell, t int, dh, a kernel.Rows) {
+	var touched []sequence
+	for _, t := range []tensor{gates, dx, dProduct, multiplied, previous} {
+		touched = append(touched, newSequence(t, units, 0))
+	}
+	return d.backThroughTime(dy, w, left, touched, func(c cell, t int, dh, a kernel.Rows) {
 		gate, dGate, dSum := c.thirds(gates.at(t), units), c.thirds(dx.at(t), units), c.thirds(dProduct.at(t), units)
 		kept := c.of(dKept.matrix())
 		if t+1 < times {

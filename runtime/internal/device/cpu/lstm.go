@@ -26,7 +26,8 @@ func (d *Device) lstm(in, out []tensor, left recurrent) []job {
 	x, w, y, sides := in[0], in[1], out[0], out[1:]
 	gates, cells, previous := sides[ir.LSTMGates], sides[ir.LSTMCells], sides[ir.LSTMPrevious]
 	batch, times, units := y.shape[0], y.shape[1], y.shape[2]
-	m := d.newGateMatMul(left, gates, units)
+	m := d.newGateMatMul(left, gates, units,
+		newSequence(gates, units, 0), newSequence(x, units, 0), newSequence(cells, units, 1), newSequence(y, units, 0), newSequence(previous, units, 1))
 
 	jobs := []job{d.overCells(batch, m.panels, func(c cell, _, _ kernel.Rows) {
 		c.set(c.of(previous.at(0)), ir.Copy, c.of(in[2].matrix()))
@@ -34,39 +35,37 @@ func (d *Device) lstm(in, out []tensor, left recurrent) []job {
 		c.set(c.of(cells.at(0)), ir.Copy, c.of(in[3].matrix()))
 		m.packWeights(c, w)
 	})}
-	for t := range times {
+	return append(jobs, d.overTimes(times, batch, m.panels, len(w.data), func(c cell, t int, a, _ kernel.Rows) {
 		nextH := sides[ir.LSTMLastH].matrix()
 		if t+1 < times {
 			nextH = previous.at(t + 1)
 		}
-		jobs = append(jobs, d.overCells(batch, m.panels, func(c cell, a, _ kernel.Rows) {
-			gate, projected := c.gates(gates.at(t), units), c.gates(x.at(t), units)
-			for g, activation := range [numGates]ir.Func{ir.Sigmoid, ir.Sigmoid, ir.Tanh, ir.Sigmoid} {
-				m.multiply(c, t, g)
-				c.set(gate[g], ir.Add, gate[g], projected[g])
-				c.set(gate[g], activation, gate[g])
-			}
-			state := c.of(cells.at(t + 1))
-			c.set(a, ir.Mul, gate[inputGate], gate[candidate])
-			c.set(state, ir.Mul, gate[forgetGate], c.of(cells.at(t)))
-			c.set(state, ir.Add, state, a)
-			c.set(a, ir.Tanh, state)
-			c.set(c.of(y.at(t)), ir.Mul, gate[outputGate], a)
-			c.set(c.of(nextH), ir.Copy, c.of(y.at(t)))
-			if t+1 == times {
-				c.set(c.of(sides[ir.LSTMLastC].matrix()), ir.Copy, state)
-			} else {
-				left.ready(c, t+1)
-			}
-		}))
-	}
-	return jobs
+		gate, projected := c.gates(gates.at(t), units), c.gates(x.at(t), units)
+		m.multiply(c, t)
+		for g, activation := range [numGates]ir.Func{ir.Sigmoid, ir.Sigmoid, ir.Tanh, ir.Sigmoid} {
+			c.set(gate[g], ir.Add, gate[g], projected[g])
+			c.set(gate[g], activation, gate[g])
+		}
+		state := c.of(cells.at(t + 1))
+		c.set(a, ir.Mul, gate[inputGate], gate[candidate])
+		c.set(state, ir.Mul, gate[forgetGate], c.of(cells.at(t)))
+		c.set(state, ir.Add, state, a)
+		c.set(a, ir.Tanh, state)
+		c.set(c.of(y.at(t)), ir.Mul, gate[outputGate], a)
+		c.set(c.of(nextH), ir.Copy, c.of(y.at(t)))
+		if t+1 == times {
+			c.set(c.of(sides[ir.LSTMLastC].matrix()), ir.Copy, state)
+		} else {
+			left.ready(c, t+1)
+		}
+	})...)
 }
 
 func (d *Device) lstmGrad(in, out []tensor, left recurrent) []job {
 	dy, w, gates, cells, dx, dState := in[0], in[1], in[2], in[3], out[0], out[1]
 	times, units := dy.shape[1], dy.shape[2]
-	return d.backThroughTime(dy, w, left, func(c cell, t int, dh, a kernel.Rows) {
+	touched := []sequence{newSequence(gates, units, 0), newSequence(dx, units, 0), newSequence(cells, units, 0)}
+	return d.backThroughTime(dy, w, left, touched, func(c cell, t int, dh, a kernel.Rows) {
 		gate, dGate, dc := c.gates(gates.at(t), units), c.gates(dx.at(t), units), c.of(dState.matrix())
 		// through sets a gate's gradient, given that its output is multiplied by factor.
 		through := func(g int, slope ir.Func, grad, factor kernel.Rows) {

@@ -30,17 +30,15 @@ func (b matrix) at(row, col int) []float32 {
 	return b.From(row, col).Data
 }
 
-// lines returns an offset in each cache line of a block of b. Where rows do not
-// start on lines, the block before has brought in the first, so these are the rest.
-func (b matrix) lines(rows, cols int) []int {
+// lines returns an offset in each cache line of a block of b, which starts a multiple of unit into its rows.
+func (b matrix) lines(rows, cols, unit int) []int {
 	if b.transposed {
 		rows, cols = cols, rows
 	}
-	table := offsets(axis{rows, b.Stride}, axis{ceilDiv(cols, lineFloats), lineFloats})
-	for i := range table {
-		table[i] += lineFloats - 1
+	if b.Stride%lineFloats != 0 || unit%lineFloats != 0 {
+		cols += lineFloats - 1
 	}
-	return table
+	return offsets(axis{rows, b.Stride}, axis{ceilDiv(cols, lineFloats), lineFloats})
 }
 
 // pack copies the rows [from, to) of one of b's panels to dst.
@@ -64,21 +62,29 @@ func (d *Device) packed(scratch []float32, b matrix, p kernel.Panel, from, to in
 
 // multiply sets the columns p of c to a · b, and packs b into scratch as it goes.
 func (d *Device) multiply(c kernel.Scattered, a kernel.Indexed, b matrix, p kernel.Panel, finish kernel.Finish, scratch []float32) {
-	d.inSlabs(c, a, p, finish, func(from, to int) []float32 { return d.packed(scratch, b, p, from, to) })
+	d.multiplyFetching(c, a, b, p, finish, scratch, nil)
+}
+
+func (d *Device) multiplyFetching(c kernel.Scattered, a kernel.Indexed, b matrix, p kernel.Panel, finish kernel.Finish, scratch []float32, q *fetchQueue) {
+	cols, slabs := a.Cols, slabsOf(len(a.Cols))
+	for slab := range slabs {
+		from, to := part(slab, slabs, len(cols))
+		a.Cols = cols[from:to]
+		d.multiplyTiles(c, a, p, d.packed(scratch, b, p, from, to), finishSlab(finish, slab, slabs), q)
+	}
 }
 
 // multiplyPacked is multiply for a panel that is already packed.
 func (d *Device) multiplyPacked(c kernel.Scattered, a kernel.Indexed, packed []float32, p kernel.Panel, finish kernel.Finish) {
-	d.inSlabs(c, a, p, finish, func(from, _ int) []float32 { return packed[from*p.Stride:] })
+	d.multiplyPackedFetching(c, a, packed, p, finish, nil)
 }
 
-func (d *Device) inSlabs(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, finish kernel.Finish, panelRows func(from, to int) []float32) {
-	cols := a.Cols
-	slabs := slabsOf(len(cols))
+func (d *Device) multiplyPackedFetching(c kernel.Scattered, a kernel.Indexed, packed []float32, p kernel.Panel, finish kernel.Finish, q *fetchQueue) {
+	cols, slabs := a.Cols, slabsOf(len(a.Cols))
 	for slab := range slabs {
 		from, to := part(slab, slabs, len(cols))
 		a.Cols = cols[from:to]
-		d.kernels.Multiply(c, a, p, panelRows(from, to), finishSlab(finish, slab, slabs))
+		d.multiplyTiles(c, a, p, packed[from*p.Stride:], finishSlab(finish, slab, slabs), q)
 	}
 }
 

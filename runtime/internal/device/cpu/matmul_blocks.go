@@ -82,34 +82,52 @@ type blockedMatMul struct {
 	grid
 	batch, m, k, n, slabs int
 	left, right           matrix
-	panels                []kernel.Panel
+	panels                [][]kernel.Panel // of each group
 	finish                kernel.Finish
 
-	aRows, aCols, cRows   []int
-	leftLines, rightLines []int // of a slab of a cell, and of a panel
-	copyStride            int   // if set, each slab of the left operand is copied to rows this far apart
+	aRows, aCols, cRows  []int
+	leftLines            []int // of a slab of a cell
+	rightLines, outLines []int // of a panel
+	copyStride           int   // if set, each slab of the left operand is copied to rows this far apart
 }
 
 func (d *Device) newBlockedMatMul(form ir.Form, batch, m, k, n int, in []tensor, finish kernel.Finish) *blockedMatMul {
 	b := &blockedMatMul{
-		Device: d, batch: batch, m: m, k: k, n: n, panels: d.kernels.Panels(n), finish: finish,
+		Device: d, batch: batch, m: m, k: k, n: n, finish: finish,
 		left: matrix{in[0].matrix(), form == ir.AtB}, right: matrix{in[1].matrix(), form == ir.ABt},
 	}
-	widest := b.panels[len(b.panels)-1]
-	b.grid, b.slabs = newGrid(m, len(b.panels), widest.Stride, ceilDiv(d.threads.size(), batch)), slabsOf(k)
+	panels := d.kernels.Panels(n)
+	widest := panels[len(panels)-1].Stride
+	b.grid, b.slabs = newGrid(m, len(panels), widest, ceilDiv(d.threads.size(), batch)), slabsOf(k)
+	for i := range b.groups {
+		b.panels = append(b.panels, d.panelsOfGroup(i, b.groups, n))
+	}
 	height, depth := min(m, roundUp(ceilDiv(m, b.blocks), kernel.TileRows)), ceilDiv(k, b.slabs)
-	b.leftLines, b.rightLines = b.left.lines(height, depth), b.right.lines(depth, widest.Stride)
+	b.leftLines, b.rightLines = b.left.lines(height, depth, depth), b.right.lines(depth, widest, widest)
+	b.outLines = matrix{Rows: kernel.Rows{Stride: n}}.lines(height, widest, widest)
 	rowStride, colStride := k, 1
 	if form == ir.AtB {
 		rowStride, colStride = 1, m
-		// Rows that are a multiple of a kilobyte apart would crowd a few sets of the cache.
-		if m%256 == 0 && len(b.panels) > 1 {
+		// Rows that are a multiple of a large power of two apart crowd a few sets of a cache. A wide
+		// panel takes long enough with each row to read it from the second cache, which has more sets.
+		if len(panels) > 1 && (m%2048 == 0 || m%256 == 0 && d.kernels.Lanes() < lineFloats) {
 			b.copyStride = (ceilDiv(height, lineFloats) | 1) * lineFloats
 			colStride = b.copyStride
 		}
 	}
 	b.aRows, b.aCols, b.cRows = offsets(axis{height, rowStride}), offsets(axis{depth, colStride}), offsets(axis{height, n})
 	return b
+}
+
+// panelsOfGroup splits n columns into nearly equal groups of whole vectors, and one of those into panels.
+func (d *Device) panelsOfGroup(i, groups, n int) []kernel.Panel {
+	lanes := d.kernels.Lanes()
+	from, to := part(i, groups, ceilDiv(n, lanes))
+	panels := d.kernels.Panels(min(to*lanes, n) - from*lanes)
+	for j := range panels {
+		panels[j].From += from * lanes
+	}
+	return panels
 }
 
 // A slab is some of the depth of one cell.
@@ -122,8 +140,7 @@ type slab struct {
 func (b *blockedMatMul) slab(cell, i int) slab {
 	s := slab{pair: cell / b.cells(), left: b.left, right: b.right}
 	top, bottom := rowBlock(cell%b.cells()/b.groups, b.blocks, b.m)
-	first, end := part(cell%b.groups, b.groups, len(b.panels))
-	s.top, s.rows, s.panels = top, bottom-top, b.panels[first:end]
+	s.top, s.rows, s.panels = top, bottom-top, b.panels[cell%b.groups]
 	s.from, s.to = part(i, b.slabs, b.k)
 	s.left.Data, s.right.Data = s.left.Data[s.pair*b.m*b.k:], s.right.Data[s.pair*b.k*b.n:]
 	return s
@@ -139,11 +156,10 @@ func (b *blockedMatMul) job(out func() []float32, then blockEpilogue) job {
 			s := b.slab(cell, 0)
 			last := s.panels[len(s.panels)-1]
 			block := outputBlock{s.pair*b.m + s.top, s.rows, s.panels[0].From, last.From + last.Width - s.panels[0].From}
-			c := kernel.Scattered{Data: out()[block.row*b.n:], Rows: b.cRows[:s.rows]}
 			for i := range b.slabs {
 				// A thread mostly goes on to the next cell.
 				next := b.slab((cell+(i+1)/b.slabs)%cells, (i+1)%b.slabs)
-				b.multiplySlab(c, s, next, finishSlab(b.finish, i, b.slabs), scratch)
+				b.multiplySlab(out(), s, next, finishSlab(b.finish, i, b.slabs), scratch)
 				s = next
 			}
 			then.after(block, scratch)
@@ -151,7 +167,7 @@ func (b *blockedMatMul) job(out func() []float32, then blockEpilogue) job {
 	}}
 }
 
-func (b *blockedMatMul) multiplySlab(c kernel.Scattered, s, next slab, finish kernel.Finish, scratch []float32) {
+func (b *blockedMatMul) multiplySlab(out []float32, s, next slab, finish kernel.Finish, scratch []float32) {
 	a := kernel.Indexed{Data: s.left.at(s.top, s.from), Rows: b.aRows[:s.rows], Cols: b.aCols[:s.to-s.from]}
 	if b.copyStride > 0 {
 		copied := kernel.Rows{Data: scratch[panelScratch:], Stride: b.copyStride}
@@ -162,25 +178,20 @@ func (b *blockedMatMul) multiplySlab(c kernel.Scattered, s, next slab, finish ke
 	if next.pair == s.pair && next.top == s.top && next.from == s.from {
 		leftLines = nil
 	}
+	c := kernel.Scattered{Data: out[(s.pair*b.m+s.top)*b.n:], Rows: b.cRows[:s.rows]}
 	for i, p := range s.panels {
+		then, column := &s, p.From+p.Width // where the next panel is
+		if i+1 == len(s.panels) {
+			then, column = &next, next.panels[0].From
+		}
+		var q fetchQueue
+		q.add(then.right.at(then.from, column), b.rightLines)
 		from, to := part(i, len(s.panels), len(leftLines))
-		left := kernel.Lines{Data: next.left.at(next.top, next.from), Offsets: leftLines[from:to]}
-		right := kernel.Lines{Data: next.right.at(next.from, next.panels[0].From), Offsets: b.rightLines}
-		if i+1 < len(s.panels) {
-			right.Data = s.right.at(s.from, p.From+p.Width)
+		q.add(next.left.at(next.top, next.from), leftLines[from:to])
+		if then.from == 0 {
+			q.add(out[(then.pair*b.m+then.top)*b.n+column:], b.outLines)
 		}
-		b.multiplyFetching(c, a, p, b.packed(scratch, s.right, p, s.from, s.to), finish, left, right)
+		q.spread(s.rows / kernel.TileRows)
+		b.multiplyTiles(c, a, p, b.packed(scratch, s.right, p, s.from, s.to), finish, &q)
 	}
-}
-
-// multiplyFetching is Multiply, whose first rows fetch some lines and whose other rows fetch others.
-func (d *Device) multiplyFetching(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, packed []float32, finish kernel.Finish, first, second kernel.Lines) {
-	split := len(a.Rows) / kernel.TileRows * len(first.Offsets) / max(len(first.Offsets)+len(second.Offsets), 1) * kernel.TileRows
-	multiply := func(from, to int, ahead kernel.Lines) {
-		if finish.Ahead = ahead; from < to {
-			d.kernels.Multiply(kernel.Scattered{Data: c.Data, Rows: c.Rows[from:to]}, kernel.Indexed{Data: a.Data, Rows: a.Rows[from:to], Cols: a.Cols}, p, packed, finish)
-		}
-	}
-	multiply(0, split, first)
-	multiply(split, len(a.Rows), second)
 }

@@ -38,7 +38,7 @@ func zerosLike(nodes ...*ir.Node) (zeros [][]float64) {
 }
 
 func TestMatMul(t *testing.T) {
-	for _, size := range [][3]int{{1, 1, 1}, {7, 300, 3}, {131, 259, 70}, {1001, 9, 17}, {5, 40, 523}} {
+	for _, size := range [][3]int{{1, 1, 1}, {7, 300, 3}, {131, 259, 70}, {1001, 9, 17}, {5, 40, 523}, {1024, 13, 19}, {3, 2048, 70}} {
 		m, k, n := size[0], size[1], size[2]
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			r := newRig(1)

@@ -2,151 +2,157 @@
 
 #include "textflag.h"
 
-// func matmul1x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul1x1AVX2(SB), NOSPLIT, $0-112
+// func matmul1x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul1x1AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMASKMOVPS (BX), Y0, Y0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R9
-	MOVQ         (R9), R9
+	MOVQ         (R9)(DX*8), R9
 	SHLQ         $0x02, R9
 	ADDQ         p_ahead+88(FP), R9
 	PREFETCHT1   (R9)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (SI)(DI*8), R9
-	VMOVUPS      (BX), Y1
-	VBROADCASTSS (DX)(R9*4), Y2
+	INCQ         DX
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Y1
+	VBROADCASTSS (BX)(R9*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
-	ADDQ         $0x00000020, BX
-	ADDQ         $0x01, DI
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x01, R8
 	JZ           summed
-	DECQ         R8
-	JNZ          fetch
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
 
-rest:
-	MOVQ         (SI)(DI*8), R8
-	VMOVUPS      (BX), Y1
-	VBROADCASTSS (DX)(R8*4), Y2
+fetched:
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Y1
+	VBROADCASTSS (BX)(R9*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
-	ADDQ         $0x00000020, BX
-	ADDQ         $0x01, DI
-	JNZ          rest
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x01, R8
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y1
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, (BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y2
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y2
 	VADDPS  Y2, Y0, Y0
 	VMAXPS  Y0, Y1, Y0
-	VMOVUPS Y0, (DX)
+	VMOVUPS Y0, (BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y2
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y2
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y1, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y2, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y2, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_1
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_1:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_1
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_1:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_1
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_1:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y2, Y3
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y2, Y3
 	VADDPS       Y3, Y0, Y0
 	VMAXPS       Y0, Y1, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y2, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y2, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_2
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_2:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_2
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_2:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_2
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_2:
 next:
@@ -175,233 +181,239 @@ DATA onesThenZeros<>+56(SB)/4, $0x00000000
 DATA onesThenZeros<>+60(SB)/4, $0x00000000
 GLOBL onesThenZeros<>(SB), RODATA|NOPTR, $64
 
-// func matmul2x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul2x1AVX2(SB), NOSPLIT, $0-112
+// func matmul2x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul2x1AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y0, Y1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMASKMOVPS (BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
+	VMOVAPS    Y0, Y1
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R10
-	MOVQ         (R10), R10
+	MOVQ         (R10)(DX*8), R10
 	SHLQ         $0x02, R10
 	ADDQ         p_ahead+88(FP), R10
 	PREFETCHT1   (R10)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (DI)(R8*8), R10
-	VMOVUPS      (SI), Y2
-	VBROADCASTSS (DX)(R10*4), Y3
-	VFMADD231PS  Y3, Y2, Y0
+	INCQ         DX
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Y2
 	VBROADCASTSS (BX)(R10*4), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $0x00000020, SI
-	ADDQ         $0x01, R8
-	JZ           summed
-	DECQ         R9
-	JNZ          fetch
-
-rest:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Y2
-	VBROADCASTSS (DX)(R9*4), Y3
 	VFMADD231PS  Y3, Y2, Y0
-	VBROADCASTSS (BX)(R9*4), Y3
+	VBROADCASTSS (SI)(R10*4), Y3
 	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $0x00000020, SI
-	ADDQ         $0x01, R8
-	JNZ          rest
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Y2
+	VBROADCASTSS (BX)(R10*4), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS (SI)(R10*4), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x01, R9
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y2
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y3
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y3
 	VADDPS  Y3, Y0, Y0
 	VMAXPS  Y0, Y2, Y0
-	VMOVUPS Y0, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, (DX)
+	VMOVUPS Y1, (BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y3
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y3
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y3, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y3, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_3
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_3:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_3
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_3:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_3
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_3:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y2, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y3, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y3, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_4
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_4:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_4
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_4:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_4
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_4:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y3, Y4
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y3, Y4
 	VADDPS       Y4, Y0, Y0
 	VMAXPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y3, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y3, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_5
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_5:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_5
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_5:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_5
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_5:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y3, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y3, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y2, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y3, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y3, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_6
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_6:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_6
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_6:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_6
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_6:
 next:
@@ -412,315 +424,321 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul3x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul3x1AVX2(SB), NOSPLIT, $0-112
+// func matmul3x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul3x1AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y0, Y1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMASKMOVPS (BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y0, Y2
+	VMOVAPS    Y0, Y1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
+	VMOVAPS    Y0, Y2
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R11
-	MOVQ         (R11), R11
+	MOVQ         (R11)(DX*8), R11
 	SHLQ         $0x02, R11
 	ADDQ         p_ahead+88(FP), R11
 	PREFETCHT1   (R11)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R8)(R9*8), R11
-	VMOVUPS      (DI), Y3
-	VBROADCASTSS (DX)(R11*4), Y4
-	VFMADD231PS  Y4, Y3, Y0
+	INCQ         DX
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Y3
 	VBROADCASTSS (BX)(R11*4), Y4
-	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS (SI)(R11*4), Y4
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         $0x00000020, DI
-	ADDQ         $0x01, R9
-	JZ           summed
-	DECQ         R10
-	JNZ          fetch
-
-rest:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Y3
-	VBROADCASTSS (DX)(R10*4), Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS (BX)(R10*4), Y4
+	VBROADCASTSS (SI)(R11*4), Y4
 	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS (SI)(R10*4), Y4
+	VBROADCASTSS (DI)(R11*4), Y4
 	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         $0x00000020, DI
-	ADDQ         $0x01, R9
-	JNZ          rest
+	ADDQ         $0x00000020, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Y3
+	VBROADCASTSS (BX)(R11*4), Y4
+	VFMADD231PS  Y4, Y3, Y0
+	VBROADCASTSS (SI)(R11*4), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	VBROADCASTSS (DI)(R11*4), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         $0x00000020, R8
+	ADDQ         $0x01, R10
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y3
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y3, Y0
-	VMOVUPS      Y0, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y3, Y1
-	VMOVUPS      Y1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y4
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y4
 	VADDPS  Y4, Y0, Y0
 	VMAXPS  Y0, Y3, Y0
-	VMOVUPS Y0, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y3, Y1
-	VMOVUPS Y1, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    16(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y1, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y3, Y2
-	VMOVUPS Y2, (DX)
+	VMOVUPS Y2, (BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y4
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y4
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y3, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y4, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_7
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_7:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_7
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_7:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_7
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_7:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y3, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y4, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_8
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_8:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_8
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_8:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_8
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_8:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y3, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y4, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_9
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_9:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_9
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_9:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_9
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_9:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y4, Y5
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y4, Y5
 	VADDPS       Y5, Y0, Y0
 	VMAXPS       Y0, Y3, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y4, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_10
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_10:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_10
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_10:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_10
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_10:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y4, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y4, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y3, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y4, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_11
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_11:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_11
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_11:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_11
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_11:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y4, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y4, Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y3, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y4, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y4, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_12
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_12:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_12
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_12:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_12
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_12:
 next:
@@ -731,397 +749,403 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul4x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul4x1AVX2(SB), NOSPLIT, $0-112
+// func matmul4x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul4x1AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y0, Y1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMASKMOVPS (BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y0, Y2
+	VMOVAPS    Y0, Y1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y0, Y3
+	VMOVAPS    Y0, Y2
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
+	VMOVAPS    Y0, Y3
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R12
-	MOVQ         (R12), R12
+	MOVQ         (R12)(DX*8), R12
 	SHLQ         $0x02, R12
 	ADDQ         p_ahead+88(FP), R12
 	PREFETCHT1   (R12)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R9)(R10*8), R12
-	VMOVUPS      (R8), Y4
-	VBROADCASTSS (DX)(R12*4), Y5
-	VFMADD231PS  Y5, Y4, Y0
+	INCQ         DX
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Y4
 	VBROADCASTSS (BX)(R12*4), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS (SI)(R12*4), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS (DI)(R12*4), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x01, R10
-	JZ           summed
-	DECQ         R11
-	JNZ          fetch
-
-rest:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Y4
-	VBROADCASTSS (DX)(R11*4), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS (BX)(R11*4), Y5
+	VBROADCASTSS (SI)(R12*4), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS (SI)(R11*4), Y5
+	VBROADCASTSS (DI)(R12*4), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS (DI)(R11*4), Y5
+	VBROADCASTSS (R8)(R12*4), Y5
 	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x01, R10
-	JNZ          rest
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Y4
+	VBROADCASTSS (BX)(R12*4), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (SI)(R12*4), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS (DI)(R12*4), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS (R8)(R12*4), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x01, R11
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y4
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      Y0, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      Y1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      Y2, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y2, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y3, (BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y5
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y5
 	VADDPS  Y5, Y0, Y0
 	VMAXPS  Y0, Y4, Y0
-	VMOVUPS Y0, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y4, Y1
-	VMOVUPS Y1, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    16(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y1, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y4, Y2
-	VMOVUPS Y2, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    24(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y2, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y4, Y3
-	VMOVUPS Y3, (DX)
+	VMOVUPS Y3, (BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y5
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y5
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y4, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_13
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_13:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_13
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_13:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_13
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_13:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y4, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_14
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_14:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_14
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_14:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_14
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_14:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y4, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_15
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_15:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_15
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_15:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_15
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_15:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_16
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_16:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_16
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_16:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_16
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_16:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y5, Y6
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y5, Y6
 	VADDPS       Y6, Y0, Y0
 	VMAXPS       Y0, Y4, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_17
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_17:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_17
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_17:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_17
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_17:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y5, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y5, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y4, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_18
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_18:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_18
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_18:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_18
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_18:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y5, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y5, Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y4, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_19
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_19:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_19
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_19:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_19
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_19:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y5, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y5, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_20
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_20:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_20
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_20:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_20
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_20:
 next:
@@ -1132,479 +1156,485 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul5x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul5x1AVX2(SB), NOSPLIT, $0-112
+// func matmul5x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul5x1AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y0, Y1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMASKMOVPS (BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y0, Y2
+	VMOVAPS    Y0, Y1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y0, Y3
+	VMOVAPS    Y0, Y2
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y0, Y4
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
+	VMOVAPS    Y0, Y4
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R13
-	MOVQ         (R13), R13
+	MOVQ         (R13)(DX*8), R13
 	SHLQ         $0x02, R13
 	ADDQ         p_ahead+88(FP), R13
 	PREFETCHT1   (R13)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R10)(R11*8), R13
-	VMOVUPS      (R9), Y5
-	VBROADCASTSS (DX)(R13*4), Y6
-	VFMADD231PS  Y6, Y5, Y0
+	INCQ         DX
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Y5
 	VBROADCASTSS (BX)(R13*4), Y6
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(R13*4), Y6
-	VFMADD231PS  Y6, Y5, Y2
-	VBROADCASTSS (DI)(R13*4), Y6
-	VFMADD231PS  Y6, Y5, Y3
-	VBROADCASTSS (R8)(R13*4), Y6
-	VFMADD231PS  Y6, Y5, Y4
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x01, R11
-	JZ           summed
-	DECQ         R12
-	JNZ          fetch
-
-rest:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Y5
-	VBROADCASTSS (DX)(R12*4), Y6
 	VFMADD231PS  Y6, Y5, Y0
-	VBROADCASTSS (BX)(R12*4), Y6
+	VBROADCASTSS (SI)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(R12*4), Y6
+	VBROADCASTSS (DI)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y2
-	VBROADCASTSS (DI)(R12*4), Y6
+	VBROADCASTSS (R8)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y3
-	VBROADCASTSS (R8)(R12*4), Y6
+	VBROADCASTSS (R9)(R13*4), Y6
 	VFMADD231PS  Y6, Y5, Y4
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x01, R11
-	JNZ          rest
+	ADDQ         $0x00000020, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Y5
+	VBROADCASTSS (BX)(R13*4), Y6
+	VFMADD231PS  Y6, Y5, Y0
+	VBROADCASTSS (SI)(R13*4), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DI)(R13*4), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	VBROADCASTSS (R8)(R13*4), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS (R9)(R13*4), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $0x00000020, R10
+	ADDQ         $0x01, R12
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y5
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y5, Y0
-	VMOVUPS      Y0, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y5, Y1
-	VMOVUPS      Y1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y5, Y2
-	VMOVUPS      Y2, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y2, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y3, Y5, Y3
-	VMOVUPS      Y3, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y3, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y4, (BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y6
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y6
 	VADDPS  Y6, Y0, Y0
 	VMAXPS  Y0, Y5, Y0
-	VMOVUPS Y0, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y5, Y1
-	VMOVUPS Y1, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    16(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y1, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y5, Y2
-	VMOVUPS Y2, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    24(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y2, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y5, Y3
-	VMOVUPS Y3, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    32(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y3, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    32(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y5, Y4
-	VMOVUPS Y4, (DX)
+	VMOVUPS Y4, (BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y6
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y6
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y5, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_21
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_21:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_21
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_21:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_21
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_21:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y5, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_22
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_22:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_22
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_22:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_22
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_22:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y5, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_23
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_23:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_23
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_23:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_23
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_23:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y3, Y5, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_24
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_24:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_24
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_24:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_24
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_24:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y5, Y4
 	VMOVAPS      Y4, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_25
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_25:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_25
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_25:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_25
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_25:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y6, Y7
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y7
 	VADDPS       Y7, Y0, Y0
 	VMAXPS       Y0, Y5, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_26
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_26:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_26
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_26:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_26
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_26:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y6, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y5, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_27
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_27:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_27
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_27:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_27
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_27:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y6, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y5, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_28
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_28:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_28
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_28:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_28
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_28:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y6, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y5, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_29
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_29:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_29
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_29:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_29
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_29:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y6, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y6, Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y5, Y4
 	VMOVAPS      Y4, Y0
-	VMOVMSKPS    Y6, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y6, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_30
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_30:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_30
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_30:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_30
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_30:
 next:
@@ -1615,669 +1645,631 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul6x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul6x1AVX2(SB), NOSPLIT, $0-112
+// func matmul6x1AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul6x1AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMASKMOVPS (DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y0, Y1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMASKMOVPS (BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y0, Y2
+	VMOVAPS    Y0, Y1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y0, Y3
+	VMOVAPS    Y0, Y2
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y0, Y4
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Y0, Y5
+	VMOVAPS    Y0, Y4
 	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
+	MOVQ       32(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
+	MOVQ       32(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	VMOVAPS    Y0, Y5
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
 
-odd:
-	TESTQ        $0x00000003, R12
-	JZ           depth
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Y6
-	VBROADCASTSS (DX)(R13*4), Y7
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14)(DX*8), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	INCQ         DX
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Y6
+	VBROADCASTSS (BX)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (BX)(R13*4), Y7
+	VBROADCASTSS (SI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (SI)(R13*4), Y7
+	VBROADCASTSS (DI)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (DI)(R13*4), Y7
+	VBROADCASTSS (R8)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R8)(R13*4), Y7
+	VBROADCASTSS (R9)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R9)(R13*4), Y7
+	VBROADCASTSS (R10)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y5
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x01, R12
+	ADDQ         $0x00000020, R11
+	ADDQ         $0x01, R13
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Y6
+	VBROADCASTSS (BX)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (SI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R10)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         $0x00000020, R11
+	ADDQ         $0x01, R13
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ  p_linesPerTile+104(FP), R13
-	TESTQ R13, R13
-	JZ    rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R14
-	MOVQ         (R14), R14
-	SHLQ         $0x02, R14
-	ADDQ         p_ahead+88(FP), R14
-	PREFETCHT1   (R14)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R11)(R12*8), R14
-	VMOVUPS      (R10), Y6
-	VBROADCASTSS (DX)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y0
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Y6
 	VBROADCASTSS (BX)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (SI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (DI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R8)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R9)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	MOVQ         8(R11)(R12*8), R14
-	VMOVUPS      32(R10), Y6
-	VBROADCASTSS (DX)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (SI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R10)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      32(R11), Y6
 	VBROADCASTSS (BX)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (SI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (DI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R8)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R9)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	MOVQ         16(R11)(R12*8), R14
-	VMOVUPS      64(R10), Y6
-	VBROADCASTSS (DX)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (SI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R10)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      64(R11), Y6
 	VBROADCASTSS (BX)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (SI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (DI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R8)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R9)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	MOVQ         24(R11)(R12*8), R14
-	VMOVUPS      96(R10), Y6
-	VBROADCASTSS (DX)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (SI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VBROADCASTSS (R8)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS (R9)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VBROADCASTSS (R10)(R14*4), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      96(R11), Y6
 	VBROADCASTSS (BX)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y1
+	VFMADD231PS  Y7, Y6, Y0
 	VBROADCASTSS (SI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y7, Y6, Y1
 	VBROADCASTSS (DI)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y3
+	VFMADD231PS  Y7, Y6, Y2
 	VBROADCASTSS (R8)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y4
+	VFMADD231PS  Y7, Y6, Y3
 	VBROADCASTSS (R9)(R14*4), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	ADDQ         $0x00000080, R10
-	ADDQ         $0x04, R12
-	JZ           summed
-	DECQ         R13
-	JNZ          fetch
-
-rest:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Y6
-	VBROADCASTSS (DX)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (BX)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (SI)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (DI)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R8)(R13*4), Y7
 	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R9)(R13*4), Y7
+	VBROADCASTSS (R10)(R14*4), Y7
 	VFMADD231PS  Y7, Y6, Y5
-	MOVQ         8(R11)(R12*8), R13
-	VMOVUPS      32(R10), Y6
-	VBROADCASTSS (DX)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (BX)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (SI)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (DI)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R8)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R9)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	MOVQ         16(R11)(R12*8), R13
-	VMOVUPS      64(R10), Y6
-	VBROADCASTSS (DX)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (BX)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (SI)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (DI)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R8)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R9)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	MOVQ         24(R11)(R12*8), R13
-	VMOVUPS      96(R10), Y6
-	VBROADCASTSS (DX)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y0
-	VBROADCASTSS (BX)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y1
-	VBROADCASTSS (SI)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y2
-	VBROADCASTSS (DI)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y3
-	VBROADCASTSS (R8)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y4
-	VBROADCASTSS (R9)(R13*4), Y7
-	VFMADD231PS  Y7, Y6, Y5
-	ADDQ         $0x00000080, R10
-	ADDQ         $0x04, R12
-	JNZ          rest
+	ADDQ         $0x00000080, R11
+	ADDQ         $0x04, R13
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y6
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y6, Y0
-	VMOVUPS      Y0, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y6, Y1
-	VMOVUPS      Y1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y6, Y2
-	VMOVUPS      Y2, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y2, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y3, Y6, Y3
-	VMOVUPS      Y3, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y3, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y6, Y4
-	VMOVUPS      Y4, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y4, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y5, Y6, Y5
-	VMOVUPS      Y5, (DX)
+	VMOVUPS      Y5, (BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y7
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y7
 	VADDPS  Y7, Y0, Y0
 	VMAXPS  Y0, Y6, Y0
-	VMOVUPS Y0, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y1, Y1
 	VMAXPS  Y1, Y6, Y1
-	VMOVUPS Y1, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    16(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y1, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y6, Y2
-	VMOVUPS Y2, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    24(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y2, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y6, Y3
-	VMOVUPS Y3, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    32(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y3, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    32(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y6, Y4
-	VMOVUPS Y4, (DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    40(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y4, (BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    40(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y6, Y5
-	VMOVUPS Y5, (DX)
+	VMOVUPS Y5, (BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y7
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y7
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y0, Y6, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_31
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_31:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_31
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_31:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_31
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_31:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y6, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_32
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_32:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_32
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_32:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_32
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_32:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y6, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_33
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_33:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_33
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_33:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_33
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_33:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y3, Y6, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_34
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_34:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_34
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_34:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_34
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_34:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y6, Y4
 	VMOVAPS      Y4, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_35
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_35:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_35
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_35:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_35
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_35:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y5, Y6, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_36
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_36:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_36
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_36:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_36
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_36:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y7, Y8
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y8
 	VADDPS       Y8, Y0, Y0
 	VMAXPS       Y0, Y6, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_37
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_37:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_37
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_37:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_37
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_37:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y7, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
 	VADDPS       Y0, Y1, Y1
 	VMAXPS       Y1, Y6, Y1
 	VMOVAPS      Y1, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_38
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_38:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_38
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_38:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_38
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_38:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y7, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y6, Y2
 	VMOVAPS      Y2, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_39
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_39:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_39
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_39:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_39
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_39:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y7, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y6, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_40
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_40:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_40
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_40:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_40
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_40:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y7, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y6, Y4
 	VMOVAPS      Y4, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_41
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_41:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_41
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_41:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_41
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_41:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMASKMOVPS   (DX), Y7, Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMASKMOVPS   (BX), Y7, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y6, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         (DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         (BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_42
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_42:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_42
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_42:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_42
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_42:
 next:
@@ -2288,168 +2280,174 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul1x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul1x2AVX2(SB), NOSPLIT, $0-112
+// func matmul1x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul1x2AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMOVUPS    (DX), Y1
-	VMASKMOVPS 32(DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS 32(BX), Y0, Y0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R9
-	MOVQ         (R9), R9
+	MOVQ         (R9)(DX*8), R9
 	SHLQ         $0x02, R9
 	ADDQ         p_ahead+88(FP), R9
 	PREFETCHT1   (R9)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (SI)(DI*8), R9
-	VMOVUPS      (BX), Y2
-	VMOVUPS      32(BX), Y3
-	VBROADCASTSS (DX)(R9*4), Y4
+	INCQ         DX
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Y2
+	VMOVUPS      32(SI), Y3
+	VBROADCASTSS (BX)(R9*4), Y4
 	VFMADD231PS  Y4, Y2, Y1
 	VFMADD231PS  Y4, Y3, Y0
-	ADDQ         $0x00000040, BX
-	ADDQ         $0x01, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x01, R8
 	JZ           summed
-	DECQ         R8
-	JNZ          fetch
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
 
-rest:
-	MOVQ         (SI)(DI*8), R8
-	VMOVUPS      (BX), Y2
-	VMOVUPS      32(BX), Y3
-	VBROADCASTSS (DX)(R8*4), Y4
+fetched:
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Y2
+	VMOVUPS      32(SI), Y3
+	VBROADCASTSS (BX)(R9*4), Y4
 	VFMADD231PS  Y4, Y2, Y1
 	VFMADD231PS  Y4, Y3, Y0
-	ADDQ         $0x00000040, BX
-	ADDQ         $0x01, DI
-	JNZ          rest
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x01, R8
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y2
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y2, Y0
-	VMOVUPS      Y0, 32(DX)
+	VMOVUPS      Y0, 32(BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y3
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y3
 	VADDPS  Y3, Y1, Y1
 	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, (DX)
-	VMOVUPS 32(DX), Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y2, Y0
-	VMOVUPS Y0, 32(DX)
+	VMOVUPS Y0, 32(BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y3
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y3
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y3, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y3, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_43
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_43:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_43
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_43:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_43
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_43:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y4
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y4
 	VADDPS       Y4, Y1, Y1
 	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)
-	VMASKMOVPS   32(DX), Y3, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y3, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y2, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y3, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y3, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_44
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_44:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_44
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_44:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_44
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_44:
 next:
@@ -2460,265 +2458,271 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul2x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul2x2AVX2(SB), NOSPLIT, $0-112
+// func matmul2x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul2x2AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMOVUPS    (DX), Y1
-	VMASKMOVPS 32(DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS 32(BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R10
-	MOVQ         (R10), R10
+	MOVQ         (R10)(DX*8), R10
 	SHLQ         $0x02, R10
 	ADDQ         p_ahead+88(FP), R10
 	PREFETCHT1   (R10)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (DI)(R8*8), R10
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y5
-	VBROADCASTSS (DX)(R10*4), Y6
-	VFMADD231PS  Y6, Y4, Y1
-	VFMADD231PS  Y6, Y5, Y0
+	INCQ         DX
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
 	VBROADCASTSS (BX)(R10*4), Y6
-	VFMADD231PS  Y6, Y4, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x01, R8
-	JZ           summed
-	DECQ         R9
-	JNZ          fetch
-
-rest:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y5
-	VBROADCASTSS (DX)(R9*4), Y6
 	VFMADD231PS  Y6, Y4, Y1
 	VFMADD231PS  Y6, Y5, Y0
-	VBROADCASTSS (BX)(R9*4), Y6
+	VBROADCASTSS (SI)(R10*4), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x01, R8
-	JNZ          rest
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VBROADCASTSS (BX)(R10*4), Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y6, Y5, Y0
+	VBROADCASTSS (SI)(R10*4), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x01, R9
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y4
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      Y3, 32(DX)
+	VMOVUPS      Y3, 32(BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y5
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y5
 	VADDPS  Y5, Y1, Y1
 	VMAXPS  Y1, Y4, Y1
-	VMOVUPS Y1, (DX)
-	VMOVUPS 32(DX), Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y4, Y0
-	VMOVUPS Y0, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y4, Y2
-	VMOVUPS Y2, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y4, Y3
-	VMOVUPS Y3, 32(DX)
+	VMOVUPS Y3, 32(BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y5
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y5
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y4, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_45
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_45:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_45
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_45:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_45
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_45:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_46
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_46:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_46
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_46:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_46
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_46:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y6
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y1, Y1
 	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      Y1, (DX)
-	VMASKMOVPS   32(DX), Y5, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y5, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y4, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_47
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_47:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_47
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_47:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_47
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_47:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      Y2, (DX)
-	VMASKMOVPS   32(DX), Y5, Y0
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y5, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y4, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y5, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y5, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_48
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_48:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_48
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_48:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_48
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_48:
 next:
@@ -2729,362 +2733,368 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul3x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul3x2AVX2(SB), NOSPLIT, $0-112
+// func matmul3x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul3x2AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMOVUPS    (DX), Y1
-	VMASKMOVPS 32(DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS 32(BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y1, Y4
-	VMOVAPS    Y0, Y5
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
+	VMOVAPS    Y1, Y4
+	VMOVAPS    Y0, Y5
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R11
-	MOVQ         (R11), R11
+	MOVQ         (R11)(DX*8), R11
 	SHLQ         $0x02, R11
 	ADDQ         p_ahead+88(FP), R11
 	PREFETCHT1   (R11)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R8)(R9*8), R11
-	VMOVUPS      (DI), Y6
-	VMOVUPS      32(DI), Y7
-	VBROADCASTSS (DX)(R11*4), Y8
-	VFMADD231PS  Y8, Y6, Y1
-	VFMADD231PS  Y8, Y7, Y0
+	INCQ         DX
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
 	VBROADCASTSS (BX)(R11*4), Y8
-	VFMADD231PS  Y8, Y6, Y2
-	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI)(R11*4), Y8
-	VFMADD231PS  Y8, Y6, Y4
-	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x01, R9
-	JZ           summed
-	DECQ         R10
-	JNZ          fetch
-
-rest:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Y6
-	VMOVUPS      32(DI), Y7
-	VBROADCASTSS (DX)(R10*4), Y8
 	VFMADD231PS  Y8, Y6, Y1
 	VFMADD231PS  Y8, Y7, Y0
-	VBROADCASTSS (BX)(R10*4), Y8
+	VBROADCASTSS (SI)(R11*4), Y8
 	VFMADD231PS  Y8, Y6, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI)(R10*4), Y8
+	VBROADCASTSS (DI)(R11*4), Y8
 	VFMADD231PS  Y8, Y6, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x01, R9
-	JNZ          rest
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
+	VBROADCASTSS (BX)(R11*4), Y8
+	VFMADD231PS  Y8, Y6, Y1
+	VFMADD231PS  Y8, Y7, Y0
+	VBROADCASTSS (SI)(R11*4), Y8
+	VFMADD231PS  Y8, Y6, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (DI)(R11*4), Y8
+	VFMADD231PS  Y8, Y6, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x01, R10
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y6
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y6, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y6, Y0
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y6, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y6, Y3
-	VMOVUPS      Y3, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y3, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y6, Y4
-	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y6, Y5
-	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y5, 32(BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y7
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y7
 	VADDPS  Y7, Y1, Y1
 	VMAXPS  Y1, Y6, Y1
-	VMOVUPS Y1, (DX)
-	VMOVUPS 32(DX), Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y6, Y0
-	VMOVUPS Y0, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y6, Y2
-	VMOVUPS Y2, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y6, Y3
-	VMOVUPS Y3, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    16(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y3, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y6, Y4
-	VMOVUPS Y4, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y4, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y6, Y5
-	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y5, 32(BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y7
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y7
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y6, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y6, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_49
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_49:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_49
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_49:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_49
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_49:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y6, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y6, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_50
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_50:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_50
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_50:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_50
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_50:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y6, Y4
-	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y6, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_51
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_51:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_51
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_51:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_51
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_51:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y8
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y1, Y1
 	VMAXPS       Y1, Y6, Y1
-	VMOVUPS      Y1, (DX)
-	VMASKMOVPS   32(DX), Y7, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y7, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y6, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_52
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_52:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_52
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_52:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_52
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_52:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y6, Y2
-	VMOVUPS      Y2, (DX)
-	VMASKMOVPS   32(DX), Y7, Y0
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y7, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y6, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_53
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_53:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_53
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_53:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_53
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_53:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y6, Y4
-	VMOVUPS      Y4, (DX)
-	VMASKMOVPS   32(DX), Y7, Y0
+	VMOVUPS      Y4, (BX)
+	VMASKMOVPS   32(BX), Y7, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y6, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y7, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y7, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_54
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_54:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_54
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_54:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_54
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_54:
 next:
@@ -3095,459 +3105,465 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul4x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul4x2AVX2(SB), NOSPLIT, $0-112
+// func matmul4x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul4x2AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMOVUPS    (DX), Y1
-	VMASKMOVPS 32(DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS 32(BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y1, Y4
-	VMOVAPS    Y0, Y5
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y1, Y6
-	VMOVAPS    Y0, Y7
+	VMOVAPS    Y1, Y4
+	VMOVAPS    Y0, Y5
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
+	VMOVAPS    Y1, Y6
+	VMOVAPS    Y0, Y7
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R12
-	MOVQ         (R12), R12
+	MOVQ         (R12)(DX*8), R12
 	SHLQ         $0x02, R12
 	ADDQ         p_ahead+88(FP), R12
 	PREFETCHT1   (R12)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R9)(R10*8), R12
-	VMOVUPS      (R8), Y8
-	VMOVUPS      32(R8), Y9
-	VBROADCASTSS (DX)(R12*4), Y10
-	VFMADD231PS  Y10, Y8, Y1
-	VFMADD231PS  Y10, Y9, Y0
+	INCQ         DX
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
 	VBROADCASTSS (BX)(R12*4), Y10
-	VFMADD231PS  Y10, Y8, Y2
-	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (SI)(R12*4), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (DI)(R12*4), Y10
-	VFMADD231PS  Y10, Y8, Y6
-	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $0x00000040, R8
-	ADDQ         $0x01, R10
-	JZ           summed
-	DECQ         R11
-	JNZ          fetch
-
-rest:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Y8
-	VMOVUPS      32(R8), Y9
-	VBROADCASTSS (DX)(R11*4), Y10
 	VFMADD231PS  Y10, Y8, Y1
 	VFMADD231PS  Y10, Y9, Y0
-	VBROADCASTSS (BX)(R11*4), Y10
+	VBROADCASTSS (SI)(R12*4), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (SI)(R11*4), Y10
+	VBROADCASTSS (DI)(R12*4), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS (DI)(R11*4), Y10
+	VBROADCASTSS (R8)(R12*4), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $0x00000040, R8
-	ADDQ         $0x01, R10
-	JNZ          rest
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VBROADCASTSS (BX)(R12*4), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y0
+	VBROADCASTSS (SI)(R12*4), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (DI)(R12*4), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R8)(R12*4), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x01, R11
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y8
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y8, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y8, Y0
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y8, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y8, Y3
-	VMOVUPS      Y3, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y3, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y8, Y5
-	VMOVUPS      Y5, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y5, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y6, (BX)
 	VMAXPS       Y7, Y8, Y7
-	VMOVUPS      Y7, 32(DX)
+	VMOVUPS      Y7, 32(BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y9
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y9
 	VADDPS  Y9, Y1, Y1
 	VMAXPS  Y1, Y8, Y1
-	VMOVUPS Y1, (DX)
-	VMOVUPS 32(DX), Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y8, Y0
-	VMOVUPS Y0, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y8, Y2
-	VMOVUPS Y2, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y8, Y3
-	VMOVUPS Y3, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    16(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y3, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y8, Y4
-	VMOVUPS Y4, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y4, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y8, Y5
-	VMOVUPS Y5, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    24(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y5, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMAXPS  Y6, Y8, Y6
-	VMOVUPS Y6, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y6, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y7, Y7
 	VMAXPS  Y7, Y8, Y7
-	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y7, 32(BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y9
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y9
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y8, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y8, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y9, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_55
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_55:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_55
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_55:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_55
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_55:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y8, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y8, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y9, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_56
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_56:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_56
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_56:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_56
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_56:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y8, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y9, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_57
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_57:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_57
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_57:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_57
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_57:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y6, (BX)
 	VMAXPS       Y7, Y8, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y9, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_58
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_58:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_58
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_58:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_58
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_58:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y10
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y10
 	VADDPS       Y10, Y1, Y1
 	VMAXPS       Y1, Y8, Y1
-	VMOVUPS      Y1, (DX)
-	VMASKMOVPS   32(DX), Y9, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y9, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y8, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y9, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_59
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_59:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_59
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_59:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_59
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_59:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y8, Y2
-	VMOVUPS      Y2, (DX)
-	VMASKMOVPS   32(DX), Y9, Y0
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y9, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y8, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y9, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_60
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_60:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_60
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_60:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_60
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_60:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      Y4, (DX)
-	VMASKMOVPS   32(DX), Y9, Y0
+	VMOVUPS      Y4, (BX)
+	VMASKMOVPS   32(BX), Y9, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y8, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y9, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_61
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_61:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_61
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_61:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_61
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_61:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y6, Y6
 	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      Y6, (DX)
-	VMASKMOVPS   32(DX), Y9, Y0
+	VMOVUPS      Y6, (BX)
+	VMASKMOVPS   32(BX), Y9, Y0
 	VADDPS       Y0, Y7, Y7
 	VMAXPS       Y7, Y8, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y9, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y9, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_62
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_62:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_62
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_62:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_62
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_62:
 next:
@@ -3558,556 +3574,562 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul5x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul5x2AVX2(SB), NOSPLIT, $0-112
+// func matmul5x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul5x2AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMOVUPS    (DX), Y1
-	VMASKMOVPS 32(DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS 32(BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y1, Y4
-	VMOVAPS    Y0, Y5
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y1, Y6
-	VMOVAPS    Y0, Y7
+	VMOVAPS    Y1, Y4
+	VMOVAPS    Y0, Y5
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y1, Y8
-	VMOVAPS    Y0, Y9
+	VMOVAPS    Y1, Y6
+	VMOVAPS    Y0, Y7
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
+	VMOVAPS    Y1, Y8
+	VMOVAPS    Y0, Y9
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R13
-	MOVQ         (R13), R13
+	MOVQ         (R13)(DX*8), R13
 	SHLQ         $0x02, R13
 	ADDQ         p_ahead+88(FP), R13
 	PREFETCHT1   (R13)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R10)(R11*8), R13
-	VMOVUPS      (R9), Y10
-	VMOVUPS      32(R9), Y11
-	VBROADCASTSS (DX)(R13*4), Y12
-	VFMADD231PS  Y12, Y10, Y1
-	VFMADD231PS  Y12, Y11, Y0
+	INCQ         DX
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
 	VBROADCASTSS (BX)(R13*4), Y12
-	VFMADD231PS  Y12, Y10, Y2
-	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (SI)(R13*4), Y12
-	VFMADD231PS  Y12, Y10, Y4
-	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (DI)(R13*4), Y12
-	VFMADD231PS  Y12, Y10, Y6
-	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R8)(R13*4), Y12
-	VFMADD231PS  Y12, Y10, Y8
-	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x01, R11
-	JZ           summed
-	DECQ         R12
-	JNZ          fetch
-
-rest:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Y10
-	VMOVUPS      32(R9), Y11
-	VBROADCASTSS (DX)(R12*4), Y12
 	VFMADD231PS  Y12, Y10, Y1
 	VFMADD231PS  Y12, Y11, Y0
-	VBROADCASTSS (BX)(R12*4), Y12
+	VBROADCASTSS (SI)(R13*4), Y12
 	VFMADD231PS  Y12, Y10, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (SI)(R12*4), Y12
+	VBROADCASTSS (DI)(R13*4), Y12
 	VFMADD231PS  Y12, Y10, Y4
 	VFMADD231PS  Y12, Y11, Y5
-	VBROADCASTSS (DI)(R12*4), Y12
+	VBROADCASTSS (R8)(R13*4), Y12
 	VFMADD231PS  Y12, Y10, Y6
 	VFMADD231PS  Y12, Y11, Y7
-	VBROADCASTSS (R8)(R12*4), Y12
+	VBROADCASTSS (R9)(R13*4), Y12
 	VFMADD231PS  Y12, Y10, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x01, R11
-	JNZ          rest
+	ADDQ         $0x00000040, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBROADCASTSS (BX)(R13*4), Y12
+	VFMADD231PS  Y12, Y10, Y1
+	VFMADD231PS  Y12, Y11, Y0
+	VBROADCASTSS (SI)(R13*4), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (DI)(R13*4), Y12
+	VFMADD231PS  Y12, Y10, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (R8)(R13*4), Y12
+	VFMADD231PS  Y12, Y10, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R9)(R13*4), Y12
+	VFMADD231PS  Y12, Y10, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         $0x00000040, R10
+	ADDQ         $0x01, R12
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y10
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y10, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y10, Y0
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y10, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y10, Y3
-	VMOVUPS      Y3, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y3, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y10, Y4
-	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y10, Y5
-	VMOVUPS      Y5, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y5, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y6, Y10, Y6
-	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y6, (BX)
 	VMAXPS       Y7, Y10, Y7
-	VMOVUPS      Y7, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y7, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y8, Y10, Y8
-	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y8, (BX)
 	VMAXPS       Y9, Y10, Y9
-	VMOVUPS      Y9, 32(DX)
+	VMOVUPS      Y9, 32(BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y11
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y11
 	VADDPS  Y11, Y1, Y1
 	VMAXPS  Y1, Y10, Y1
-	VMOVUPS Y1, (DX)
-	VMOVUPS 32(DX), Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y10, Y0
-	VMOVUPS Y0, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y10, Y2
-	VMOVUPS Y2, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y10, Y3
-	VMOVUPS Y3, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    16(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y3, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y10, Y4
-	VMOVUPS Y4, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y4, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y10, Y5
-	VMOVUPS Y5, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    24(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y5, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMAXPS  Y6, Y10, Y6
-	VMOVUPS Y6, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y6, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y7, Y7
 	VMAXPS  Y7, Y10, Y7
-	VMOVUPS Y7, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    32(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y7, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    32(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y8, Y8
 	VMAXPS  Y8, Y10, Y8
-	VMOVUPS Y8, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y8, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y9, Y9
 	VMAXPS  Y9, Y10, Y9
-	VMOVUPS Y9, 32(DX)
+	VMOVUPS Y9, 32(BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y11
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y11
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y10, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y10, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_63
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_63:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_63
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_63:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_63
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_63:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y10, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y10, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_64
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_64:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_64
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_64:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_64
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_64:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y10, Y4
-	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y10, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_65
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_65:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_65
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_65:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_65
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_65:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y6, Y10, Y6
-	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y6, (BX)
 	VMAXPS       Y7, Y10, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_66
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_66:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_66
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_66:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_66
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_66:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y8, Y10, Y8
-	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y8, (BX)
 	VMAXPS       Y9, Y10, Y9
 	VMOVAPS      Y9, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_67
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_67:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_67
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_67:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_67
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_67:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y12
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y1, Y1
 	VMAXPS       Y1, Y10, Y1
-	VMOVUPS      Y1, (DX)
-	VMASKMOVPS   32(DX), Y11, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y11, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y10, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_68
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_68:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_68
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_68:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_68
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_68:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y10, Y2
-	VMOVUPS      Y2, (DX)
-	VMASKMOVPS   32(DX), Y11, Y0
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y11, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y10, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_69
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_69:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_69
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_69:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_69
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_69:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y10, Y4
-	VMOVUPS      Y4, (DX)
-	VMASKMOVPS   32(DX), Y11, Y0
+	VMOVUPS      Y4, (BX)
+	VMASKMOVPS   32(BX), Y11, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y10, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_70
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_70:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_70
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_70:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_70
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_70:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y6, Y6
 	VMAXPS       Y6, Y10, Y6
-	VMOVUPS      Y6, (DX)
-	VMASKMOVPS   32(DX), Y11, Y0
+	VMOVUPS      Y6, (BX)
+	VMASKMOVPS   32(BX), Y11, Y0
 	VADDPS       Y0, Y7, Y7
 	VMAXPS       Y7, Y10, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_71
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_71:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_71
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_71:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_71
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_71:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y8, Y8
 	VMAXPS       Y8, Y10, Y8
-	VMOVUPS      Y8, (DX)
-	VMASKMOVPS   32(DX), Y11, Y0
+	VMOVUPS      Y8, (BX)
+	VMASKMOVPS   32(BX), Y11, Y0
 	VADDPS       Y0, Y9, Y9
 	VMAXPS       Y9, Y10, Y9
 	VMOVAPS      Y9, Y0
-	VMOVMSKPS    Y11, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y11, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_72
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_72:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_72
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_72:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_72
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_72:
 next:
@@ -4118,810 +4140,751 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul6x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, FMA3, MMX+
-TEXT ·matmul6x2AVX2(SB), NOSPLIT, $0-112
+// func matmul6x2AVX2(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·matmul6x2AVX2(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	LEAQ       onesThenZeros<>+32(SB), SI
-	NEGQ       BX
-	VMOVUPS    (SI)(BX*4), Y0
-	VMOVUPS    (DX), Y1
-	VMASKMOVPS 32(DX), Y0, Y0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Y1, Y2
-	VMOVAPS    Y0, Y3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	LEAQ       onesThenZeros<>+32(SB), DI
+	NEGQ       SI
+	VMOVUPS    (DI)(SI*4), Y0
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS 32(BX), Y0, Y0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Y1, Y4
-	VMOVAPS    Y0, Y5
+	VMOVAPS    Y1, Y2
+	VMOVAPS    Y0, Y3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Y1, Y6
-	VMOVAPS    Y0, Y7
+	VMOVAPS    Y1, Y4
+	VMOVAPS    Y0, Y5
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Y1, Y8
-	VMOVAPS    Y0, Y9
+	VMOVAPS    Y1, Y6
+	VMOVAPS    Y0, Y7
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Y1, Y10
-	VMOVAPS    Y0, Y11
+	VMOVAPS    Y1, Y8
+	VMOVAPS    Y0, Y9
 	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
+	MOVQ       32(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
+	MOVQ       32(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	VMOVAPS    Y1, Y10
+	VMOVAPS    Y0, Y11
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
 
-odd:
-	TESTQ        $0x00000003, R12
-	JZ           depth
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Y12
-	VMOVUPS      32(R10), Y13
-	VBROADCASTSS (DX)(R13*4), Y14
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14)(DX*8), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	INCQ         DX
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Y12
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSS (BX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y1
 	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (BX)(R13*4), Y14
+	VBROADCASTSS (SI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(R13*4), Y14
+	VBROADCASTSS (DI)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI)(R13*4), Y14
+	VBROADCASTSS (R8)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8)(R13*4), Y14
+	VBROADCASTSS (R9)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9)(R13*4), Y14
+	VBROADCASTSS (R10)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x00000040, R10
-	ADDQ         $0x01, R12
+	ADDQ         $0x00000040, R11
+	ADDQ         $0x01, R13
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Y12
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSS (BX)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (SI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x00000040, R11
+	ADDQ         $0x01, R13
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ  p_linesPerTile+104(FP), R13
-	TESTQ R13, R13
-	JZ    rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R14
-	MOVQ         (R14), R14
-	SHLQ         $0x02, R14
-	ADDQ         p_ahead+88(FP), R14
-	PREFETCHT1   (R14)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R11)(R12*8), R14
-	VMOVUPS      (R10), Y12
-	VMOVUPS      32(R10), Y13
-	VBROADCASTSS (DX)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y1
-	VFMADD231PS  Y14, Y13, Y0
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Y12
+	VMOVUPS      32(R11), Y13
 	VBROADCASTSS (BX)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	MOVQ         8(R11)(R12*8), R14
-	VMOVUPS      64(R10), Y12
-	VMOVUPS      96(R10), Y13
-	VBROADCASTSS (DX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y1
 	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (SI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      64(R11), Y12
+	VMOVUPS      96(R11), Y13
 	VBROADCASTSS (BX)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	MOVQ         16(R11)(R12*8), R14
-	VMOVUPS      128(R10), Y12
-	VMOVUPS      160(R10), Y13
-	VBROADCASTSS (DX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y1
 	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (SI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      128(R11), Y12
+	VMOVUPS      160(R11), Y13
 	VBROADCASTSS (BX)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	MOVQ         24(R11)(R12*8), R14
-	VMOVUPS      192(R10), Y12
-	VMOVUPS      224(R10), Y13
-	VBROADCASTSS (DX)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y1
 	VFMADD231PS  Y14, Y13, Y0
+	VBROADCASTSS (SI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R10)(R14*4), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      192(R11), Y12
+	VMOVUPS      224(R11), Y13
 	VBROADCASTSS (BX)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y0
 	VBROADCASTSS (SI)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
 	VBROADCASTSS (DI)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS (R8)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
 	VBROADCASTSS (R9)(R14*4), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x04, R12
-	JZ           summed
-	DECQ         R13
-	JNZ          fetch
-
-rest:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Y12
-	VMOVUPS      32(R10), Y13
-	VBROADCASTSS (DX)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y1
-	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (BX)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8)(R13*4), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9)(R13*4), Y14
+	VBROADCASTSS (R10)(R14*4), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	MOVQ         8(R11)(R12*8), R13
-	VMOVUPS      64(R10), Y12
-	VMOVUPS      96(R10), Y13
-	VBROADCASTSS (DX)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y1
-	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (BX)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	MOVQ         16(R11)(R12*8), R13
-	VMOVUPS      128(R10), Y12
-	VMOVUPS      160(R10), Y13
-	VBROADCASTSS (DX)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y1
-	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (BX)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	MOVQ         24(R11)(R12*8), R13
-	VMOVUPS      192(R10), Y12
-	VMOVUPS      224(R10), Y13
-	VBROADCASTSS (DX)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y1
-	VFMADD231PS  Y14, Y13, Y0
-	VBROADCASTSS (BX)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (DI)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (R8)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R9)(R13*4), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x04, R12
-	JNZ          rest
+	ADDQ         $0x00000100, R11
+	ADDQ         $0x04, R13
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Y12
-	MOVQ         p_lastLanes+72(FP), DX
-	CMPQ         DX, $0x08
+	MOVQ         p_lastLanes+72(FP), BX
+	CMPQ         BX, $0x08
 	JNE          partial
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulateWhole
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y12, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y12, Y0
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y0, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y12, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y12, Y3
-	VMOVUPS      Y3, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y3, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y12, Y4
-	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y12, Y5
-	VMOVUPS      Y5, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y5, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y6, Y12, Y6
-	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y6, (BX)
 	VMAXPS       Y7, Y12, Y7
-	VMOVUPS      Y7, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y7, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y8, Y12, Y8
-	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y8, (BX)
 	VMAXPS       Y9, Y12, Y9
-	VMOVUPS      Y9, 32(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Y9, 32(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y10, Y12, Y10
-	VMOVUPS      Y10, (DX)
+	VMOVUPS      Y10, (BX)
 	VMAXPS       Y11, Y12, Y11
-	VMOVUPS      Y11, 32(DX)
+	VMOVUPS      Y11, 32(BX)
 	JMP          next
 
 accumulateWhole:
-	MOVQ    p_c+0(FP), DX
-	MOVQ    (CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y13
+	MOVQ    p_c+0(FP), BX
+	MOVQ    (CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y13
 	VADDPS  Y13, Y1, Y1
 	VMAXPS  Y1, Y12, Y1
-	VMOVUPS Y1, (DX)
-	VMOVUPS 32(DX), Y1
+	VMOVUPS Y1, (BX)
+	VMOVUPS 32(BX), Y1
 	VADDPS  Y1, Y0, Y0
 	VMAXPS  Y0, Y12, Y0
-	VMOVUPS Y0, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    8(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y0, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    8(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y2, Y2
 	VMAXPS  Y2, Y12, Y2
-	VMOVUPS Y2, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y2, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y3, Y3
 	VMAXPS  Y3, Y12, Y3
-	VMOVUPS Y3, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    16(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y3, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    16(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y4, Y4
 	VMAXPS  Y4, Y12, Y4
-	VMOVUPS Y4, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y4, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y5, Y5
 	VMAXPS  Y5, Y12, Y5
-	VMOVUPS Y5, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    24(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y5, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    24(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y6, Y6
 	VMAXPS  Y6, Y12, Y6
-	VMOVUPS Y6, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y6, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y7, Y7
 	VMAXPS  Y7, Y12, Y7
-	VMOVUPS Y7, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    32(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y7, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    32(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y8, Y8
 	VMAXPS  Y8, Y12, Y8
-	VMOVUPS Y8, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y8, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y9, Y9
 	VMAXPS  Y9, Y12, Y9
-	VMOVUPS Y9, 32(DX)
-	MOVQ    p_c+0(FP), DX
-	MOVQ    40(CX), BX
-	LEAQ    (DX)(BX*4), DX
-	VMOVUPS (DX), Y0
+	VMOVUPS Y9, 32(BX)
+	MOVQ    p_c+0(FP), BX
+	MOVQ    40(CX), SI
+	LEAQ    (BX)(SI*4), BX
+	VMOVUPS (BX), Y0
 	VADDPS  Y0, Y10, Y10
 	VMAXPS  Y10, Y12, Y10
-	VMOVUPS Y10, (DX)
-	VMOVUPS 32(DX), Y0
+	VMOVUPS Y10, (BX)
+	VMOVUPS 32(BX), Y0
 	VADDPS  Y0, Y11, Y11
 	VMAXPS  Y11, Y12, Y11
-	VMOVUPS Y11, 32(DX)
+	VMOVUPS Y11, 32(BX)
 	JMP     next
 
 partial:
-	MOVQ         p_lastLanes+72(FP), DX
-	LEAQ         onesThenZeros<>+32(SB), BX
-	NEGQ         DX
-	VMOVUPS      (BX)(DX*4), Y13
+	MOVQ         p_lastLanes+72(FP), BX
+	LEAQ         onesThenZeros<>+32(SB), SI
+	NEGQ         BX
+	VMOVUPS      (SI)(BX*4), Y13
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y1, Y12, Y1
-	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y1, (BX)
 	VMAXPS       Y0, Y12, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_73
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_73:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_73
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_73:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_73
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_73:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y2, Y12, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y12, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_74
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_74:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_74
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_74:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_74
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_74:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y4, Y12, Y4
-	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y12, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_75
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_75:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_75
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_75:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_75
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_75:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y6, Y12, Y6
-	VMOVUPS      Y6, (DX)
+	VMOVUPS      Y6, (BX)
 	VMAXPS       Y7, Y12, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_76
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_76:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_76
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_76:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_76
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_76:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y8, Y12, Y8
-	VMOVUPS      Y8, (DX)
+	VMOVUPS      Y8, (BX)
 	VMAXPS       Y9, Y12, Y9
 	VMOVAPS      Y9, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_77
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_77:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_77
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_77:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_77
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_77:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Y10, Y12, Y10
-	VMOVUPS      Y10, (DX)
+	VMOVUPS      Y10, (BX)
 	VMAXPS       Y11, Y12, Y11
 	VMOVAPS      Y11, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_78
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_78:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_78
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_78:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_78
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_78:
 	JMP next
 
 accumulate:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y14
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y14
 	VADDPS       Y14, Y1, Y1
 	VMAXPS       Y1, Y12, Y1
-	VMOVUPS      Y1, (DX)
-	VMASKMOVPS   32(DX), Y13, Y1
+	VMOVUPS      Y1, (BX)
+	VMASKMOVPS   32(BX), Y13, Y1
 	VADDPS       Y1, Y0, Y0
 	VMAXPS       Y0, Y12, Y0
 	VMOVAPS      Y0, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_79
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_79:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_79
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_79:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_79
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_79:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y2, Y2
 	VMAXPS       Y2, Y12, Y2
-	VMOVUPS      Y2, (DX)
-	VMASKMOVPS   32(DX), Y13, Y0
+	VMOVUPS      Y2, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
 	VADDPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y12, Y3
 	VMOVAPS      Y3, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_80
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_80:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_80
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_80:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_80
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_80:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y12, Y4
-	VMOVUPS      Y4, (DX)
-	VMASKMOVPS   32(DX), Y13, Y0
+	VMOVUPS      Y4, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
 	VADDPS       Y0, Y5, Y5
 	VMAXPS       Y5, Y12, Y5
 	VMOVAPS      Y5, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_81
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_81:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_81
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_81:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_81
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_81:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y6, Y6
 	VMAXPS       Y6, Y12, Y6
-	VMOVUPS      Y6, (DX)
-	VMASKMOVPS   32(DX), Y13, Y0
+	VMOVUPS      Y6, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
 	VADDPS       Y0, Y7, Y7
 	VMAXPS       Y7, Y12, Y7
 	VMOVAPS      Y7, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_82
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_82:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_82
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_82:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_82
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_82:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y8, Y8
 	VMAXPS       Y8, Y12, Y8
-	VMOVUPS      Y8, (DX)
-	VMASKMOVPS   32(DX), Y13, Y0
+	VMOVUPS      Y8, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
 	VADDPS       Y0, Y9, Y9
 	VMAXPS       Y9, Y12, Y9
 	VMOVAPS      Y9, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_83
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_83:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_83
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_83:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_83
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_83:
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMOVUPS      (DX), Y0
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMOVUPS      (BX), Y0
 	VADDPS       Y0, Y10, Y10
 	VMAXPS       Y10, Y12, Y10
-	VMOVUPS      Y10, (DX)
-	VMASKMOVPS   32(DX), Y13, Y0
+	VMOVUPS      Y10, (BX)
+	VMASKMOVPS   32(BX), Y13, Y0
 	VADDPS       Y0, Y11, Y11
 	VMAXPS       Y11, Y12, Y11
 	VMOVAPS      Y11, Y0
-	VMOVMSKPS    Y13, BX
-	LEAQ         32(DX), DX
-	TESTB        $0x08, BL
+	VMOVMSKPS    Y13, SI
+	LEAQ         32(BX), BX
+	TESTB        $0x08, SI
 	JZ           fewerThan4_84
-	VMOVUPS      X0, (DX)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	SHRQ         $0x04, BX
-	ADDQ         $0x10, DX
+	SHRQ         $0x04, SI
+	ADDQ         $0x10, BX
 
 fewerThan4_84:
-	TESTB    $0x02, BL
+	TESTB    $0x02, SI
 	JZ       fewerThan2_84
-	VMOVLPS  X0, (DX)
+	VMOVLPS  X0, (BX)
 	VMOVHLPS X0, X0, X0
-	SHRQ     $0x02, BX
-	ADDQ     $0x08, DX
+	SHRQ     $0x02, SI
+	ADDQ     $0x08, BX
 
 fewerThan2_84:
-	TESTB  $0x01, BL
+	TESTB  $0x01, SI
 	JZ     fewerThan1_84
-	VMOVSS X0, (DX)
+	VMOVSS X0, (BX)
 
 fewerThan1_84:
 next:

@@ -2,82 +2,88 @@
 
 #include "textflag.h"
 
-// func matmul1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul1x1AVX512(SB), NOSPLIT, $0-112
+// func matmul1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul1x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
 
 fetch:
 	MOVQ             p_aheadLines+96(FP), R9
-	MOVQ             (R9), R9
+	MOVQ             (R9)(DX*8), R9
 	SHLQ             $0x02, R9
 	ADDQ             p_ahead+88(FP), R9
 	PREFETCHT1       (R9)
-	ADDQ             $0x08, p_aheadLines+96(FP)
-	MOVQ             (SI)(DI*8), R9
-	VMOVUPS          (BX), Z1
-	VFMADD231PS.BCST (DX)(R9*4), Z1, Z0
-	ADDQ             $0x00000040, BX
-	ADDQ             $0x01, DI
+	INCQ             DX
+	MOVQ             (DI)(R8*8), R9
+	VMOVUPS          (SI), Z1
+	VFMADD231PS.BCST (BX)(R9*4), Z1, Z0
+	ADDQ             $0x00000040, SI
+	ADDQ             $0x01, R8
 	JZ               summed
-	DECQ             R8
-	JNZ              fetch
+	CMPQ             DX, p_tileLines+120(FP)
+	JL               fetch
 
-rest:
-	MOVQ             (SI)(DI*8), R8
-	VMOVUPS          (BX), Z1
-	VFMADD231PS.BCST (DX)(R8*4), Z1, Z0
-	ADDQ             $0x00000040, BX
-	ADDQ             $0x01, DI
-	JNZ              rest
+fetched:
+depth:
+	MOVQ             (DI)(R8*8), R9
+	VMOVUPS          (SI), Z1
+	VFMADD231PS.BCST (BX)(R9*4), Z1, Z0
+	ADDQ             $0x00000040, SI
+	ADDQ             $0x01, R8
+	JNZ              depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z1
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (DX)
+	VMOVUPS      Z0, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z2
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VMAXPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (DX)
+	VMOVUPS   Z0, K1, (BX)
 
 next:
 	ADDQ $0x08, AX
@@ -87,104 +93,110 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul2x1AVX512(SB), NOSPLIT, $0-112
+// func matmul2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul2x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
+	VMOVAPS    Z0, Z1
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
 
 fetch:
 	MOVQ             p_aheadLines+96(FP), R10
-	MOVQ             (R10), R10
+	MOVQ             (R10)(DX*8), R10
 	SHLQ             $0x02, R10
 	ADDQ             p_ahead+88(FP), R10
 	PREFETCHT1       (R10)
-	ADDQ             $0x08, p_aheadLines+96(FP)
-	MOVQ             (DI)(R8*8), R10
-	VMOVUPS          (SI), Z2
-	VFMADD231PS.BCST (DX)(R10*4), Z2, Z0
-	VFMADD231PS.BCST (BX)(R10*4), Z2, Z1
-	ADDQ             $0x00000040, SI
-	ADDQ             $0x01, R8
+	INCQ             DX
+	MOVQ             (R8)(R9*8), R10
+	VMOVUPS          (DI), Z2
+	VFMADD231PS.BCST (BX)(R10*4), Z2, Z0
+	VFMADD231PS.BCST (SI)(R10*4), Z2, Z1
+	ADDQ             $0x00000040, DI
+	ADDQ             $0x01, R9
 	JZ               summed
-	DECQ             R9
-	JNZ              fetch
+	CMPQ             DX, p_tileLines+120(FP)
+	JL               fetch
 
-rest:
-	MOVQ             (DI)(R8*8), R9
-	VMOVUPS          (SI), Z2
-	VFMADD231PS.BCST (DX)(R9*4), Z2, Z0
-	VFMADD231PS.BCST (BX)(R9*4), Z2, Z1
-	ADDQ             $0x00000040, SI
-	ADDQ             $0x01, R8
-	JNZ              rest
+fetched:
+depth:
+	MOVQ             (R8)(R9*8), R10
+	VMOVUPS          (DI), Z2
+	VFMADD231PS.BCST (BX)(R10*4), Z2, Z0
+	VFMADD231PS.BCST (SI)(R10*4), Z2, Z1
+	ADDQ             $0x00000040, DI
+	ADDQ             $0x01, R9
+	JNZ              depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z2
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z2, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z2, Z1
-	VMOVUPS      Z1, K1, (DX)
+	VMOVUPS      Z1, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z3
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z0, Z0
 	VMAXPS    Z0, Z2, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z2, Z1
-	VMOVUPS   Z1, K1, (DX)
+	VMOVUPS   Z1, K1, (BX)
 
 next:
 	ADDQ $0x10, AX
@@ -194,126 +206,132 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul3x1AVX512(SB), NOSPLIT, $0-112
+// func matmul3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul3x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
+	VMOVAPS    Z0, Z2
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
 
 fetch:
 	MOVQ             p_aheadLines+96(FP), R11
-	MOVQ             (R11), R11
+	MOVQ             (R11)(DX*8), R11
 	SHLQ             $0x02, R11
 	ADDQ             p_ahead+88(FP), R11
 	PREFETCHT1       (R11)
-	ADDQ             $0x08, p_aheadLines+96(FP)
-	MOVQ             (R8)(R9*8), R11
-	VMOVUPS          (DI), Z3
-	VFMADD231PS.BCST (DX)(R11*4), Z3, Z0
-	VFMADD231PS.BCST (BX)(R11*4), Z3, Z1
-	VFMADD231PS.BCST (SI)(R11*4), Z3, Z2
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x01, R9
+	INCQ             DX
+	MOVQ             (R9)(R10*8), R11
+	VMOVUPS          (R8), Z3
+	VFMADD231PS.BCST (BX)(R11*4), Z3, Z0
+	VFMADD231PS.BCST (SI)(R11*4), Z3, Z1
+	VFMADD231PS.BCST (DI)(R11*4), Z3, Z2
+	ADDQ             $0x00000040, R8
+	ADDQ             $0x01, R10
 	JZ               summed
-	DECQ             R10
-	JNZ              fetch
+	CMPQ             DX, p_tileLines+120(FP)
+	JL               fetch
 
-rest:
-	MOVQ             (R8)(R9*8), R10
-	VMOVUPS          (DI), Z3
-	VFMADD231PS.BCST (DX)(R10*4), Z3, Z0
-	VFMADD231PS.BCST (BX)(R10*4), Z3, Z1
-	VFMADD231PS.BCST (SI)(R10*4), Z3, Z2
-	ADDQ             $0x00000040, DI
-	ADDQ             $0x01, R9
-	JNZ              rest
+fetched:
+depth:
+	MOVQ             (R9)(R10*8), R11
+	VMOVUPS          (R8), Z3
+	VFMADD231PS.BCST (BX)(R11*4), Z3, Z0
+	VFMADD231PS.BCST (SI)(R11*4), Z3, Z1
+	VFMADD231PS.BCST (DI)(R11*4), Z3, Z2
+	ADDQ             $0x00000040, R8
+	ADDQ             $0x01, R10
+	JNZ              depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z3
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z3, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z3, Z1
-	VMOVUPS      Z1, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z3, Z2
-	VMOVUPS      Z2, K1, (DX)
+	VMOVUPS      Z2, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z4
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z0, Z0
 	VMAXPS    Z0, Z3, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z3, Z1
-	VMOVUPS   Z1, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z3, Z2
-	VMOVUPS   Z2, K1, (DX)
+	VMOVUPS   Z2, K1, (BX)
 
 next:
 	ADDQ $0x18, AX
@@ -323,148 +341,154 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul4x1AVX512(SB), NOSPLIT, $0-112
+// func matmul4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul4x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
+	VMOVAPS    Z0, Z3
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
 
 fetch:
 	MOVQ             p_aheadLines+96(FP), R12
-	MOVQ             (R12), R12
+	MOVQ             (R12)(DX*8), R12
 	SHLQ             $0x02, R12
 	ADDQ             p_ahead+88(FP), R12
 	PREFETCHT1       (R12)
-	ADDQ             $0x08, p_aheadLines+96(FP)
-	MOVQ             (R9)(R10*8), R12
-	VMOVUPS          (R8), Z4
-	VFMADD231PS.BCST (DX)(R12*4), Z4, Z0
-	VFMADD231PS.BCST (BX)(R12*4), Z4, Z1
-	VFMADD231PS.BCST (SI)(R12*4), Z4, Z2
-	VFMADD231PS.BCST (DI)(R12*4), Z4, Z3
-	ADDQ             $0x00000040, R8
-	ADDQ             $0x01, R10
+	INCQ             DX
+	MOVQ             (R10)(R11*8), R12
+	VMOVUPS          (R9), Z4
+	VFMADD231PS.BCST (BX)(R12*4), Z4, Z0
+	VFMADD231PS.BCST (SI)(R12*4), Z4, Z1
+	VFMADD231PS.BCST (DI)(R12*4), Z4, Z2
+	VFMADD231PS.BCST (R8)(R12*4), Z4, Z3
+	ADDQ             $0x00000040, R9
+	ADDQ             $0x01, R11
 	JZ               summed
-	DECQ             R11
-	JNZ              fetch
+	CMPQ             DX, p_tileLines+120(FP)
+	JL               fetch
 
-rest:
-	MOVQ             (R9)(R10*8), R11
-	VMOVUPS          (R8), Z4
-	VFMADD231PS.BCST (DX)(R11*4), Z4, Z0
-	VFMADD231PS.BCST (BX)(R11*4), Z4, Z1
-	VFMADD231PS.BCST (SI)(R11*4), Z4, Z2
-	VFMADD231PS.BCST (DI)(R11*4), Z4, Z3
-	ADDQ             $0x00000040, R8
-	ADDQ             $0x01, R10
-	JNZ              rest
+fetched:
+depth:
+	MOVQ             (R10)(R11*8), R12
+	VMOVUPS          (R9), Z4
+	VFMADD231PS.BCST (BX)(R12*4), Z4, Z0
+	VFMADD231PS.BCST (SI)(R12*4), Z4, Z1
+	VFMADD231PS.BCST (DI)(R12*4), Z4, Z2
+	VFMADD231PS.BCST (R8)(R12*4), Z4, Z3
+	ADDQ             $0x00000040, R9
+	ADDQ             $0x01, R11
+	JNZ              depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, (DX)
+	VMOVUPS      Z3, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z5
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z2, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, (DX)
+	VMOVUPS   Z3, K1, (BX)
 
 next:
 	ADDQ $0x20, AX
@@ -474,170 +498,176 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul5x1AVX512(SB), NOSPLIT, $0-112
+// func matmul5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul5x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z4
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
+	VMOVAPS    Z0, Z4
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
 
 fetch:
 	MOVQ             p_aheadLines+96(FP), R13
-	MOVQ             (R13), R13
+	MOVQ             (R13)(DX*8), R13
 	SHLQ             $0x02, R13
 	ADDQ             p_ahead+88(FP), R13
 	PREFETCHT1       (R13)
-	ADDQ             $0x08, p_aheadLines+96(FP)
-	MOVQ             (R10)(R11*8), R13
-	VMOVUPS          (R9), Z5
-	VFMADD231PS.BCST (DX)(R13*4), Z5, Z0
-	VFMADD231PS.BCST (BX)(R13*4), Z5, Z1
-	VFMADD231PS.BCST (SI)(R13*4), Z5, Z2
-	VFMADD231PS.BCST (DI)(R13*4), Z5, Z3
-	VFMADD231PS.BCST (R8)(R13*4), Z5, Z4
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x01, R11
+	INCQ             DX
+	MOVQ             (R11)(R12*8), R13
+	VMOVUPS          (R10), Z5
+	VFMADD231PS.BCST (BX)(R13*4), Z5, Z0
+	VFMADD231PS.BCST (SI)(R13*4), Z5, Z1
+	VFMADD231PS.BCST (DI)(R13*4), Z5, Z2
+	VFMADD231PS.BCST (R8)(R13*4), Z5, Z3
+	VFMADD231PS.BCST (R9)(R13*4), Z5, Z4
+	ADDQ             $0x00000040, R10
+	ADDQ             $0x01, R12
 	JZ               summed
-	DECQ             R12
-	JNZ              fetch
+	CMPQ             DX, p_tileLines+120(FP)
+	JL               fetch
 
-rest:
-	MOVQ             (R10)(R11*8), R12
-	VMOVUPS          (R9), Z5
-	VFMADD231PS.BCST (DX)(R12*4), Z5, Z0
-	VFMADD231PS.BCST (BX)(R12*4), Z5, Z1
-	VFMADD231PS.BCST (SI)(R12*4), Z5, Z2
-	VFMADD231PS.BCST (DI)(R12*4), Z5, Z3
-	VFMADD231PS.BCST (R8)(R12*4), Z5, Z4
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x01, R11
-	JNZ              rest
+fetched:
+depth:
+	MOVQ             (R11)(R12*8), R13
+	VMOVUPS          (R10), Z5
+	VFMADD231PS.BCST (BX)(R13*4), Z5, Z0
+	VFMADD231PS.BCST (SI)(R13*4), Z5, Z1
+	VFMADD231PS.BCST (DI)(R13*4), Z5, Z2
+	VFMADD231PS.BCST (R8)(R13*4), Z5, Z3
+	VFMADD231PS.BCST (R9)(R13*4), Z5, Z4
+	ADDQ             $0x00000040, R10
+	ADDQ             $0x01, R12
+	JNZ              depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z5
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z5, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z5, Z1
-	VMOVUPS      Z1, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z5, Z2
-	VMOVUPS      Z2, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z5, Z3
-	VMOVUPS      Z3, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      Z4, K1, (DX)
+	VMOVUPS      Z4, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z6
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z0, Z0
 	VMAXPS    Z0, Z5, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z5, Z1
-	VMOVUPS   Z1, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z5, Z2
-	VMOVUPS   Z2, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z2, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z5, Z3
-	VMOVUPS   Z3, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z3, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z5, Z4
-	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z4, K1, (BX)
 
 next:
 	ADDQ $0x28, AX
@@ -647,258 +677,238 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul6x1AVX512(SB), NOSPLIT, $0-112
+// func matmul6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul6x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z4
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z5
+	VMOVAPS    Z0, Z4
 	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
+	MOVQ       32(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
+	MOVQ       32(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	VMOVAPS    Z0, Z5
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
 
+fetch:
+	MOVQ             p_aheadLines+96(FP), R14
+	MOVQ             (R14)(DX*8), R14
+	SHLQ             $0x02, R14
+	ADDQ             p_ahead+88(FP), R14
+	PREFETCHT1       (R14)
+	INCQ             DX
+	MOVQ             (R12)(R13*8), R14
+	VMOVUPS          (R11), Z6
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R10)(R14*4), Z6, Z5
+	ADDQ             $0x00000040, R11
+	ADDQ             $0x01, R13
+	JZ               summed
+	CMPQ             DX, p_tileLines+120(FP)
+	JL               fetch
+
+fetched:
 odd:
-	TESTQ            $0x00000003, R12
+	TESTQ            $0x00000003, R13
 	JZ               depth
-	MOVQ             (R11)(R12*8), R13
-	VMOVUPS          (R10), Z6
-	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
-	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
-	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
-	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
-	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
-	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
-	ADDQ             $0x00000040, R10
-	ADDQ             $0x01, R12
+	MOVQ             (R12)(R13*8), R14
+	VMOVUPS          (R11), Z6
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R10)(R14*4), Z6, Z5
+	ADDQ             $0x00000040, R11
+	ADDQ             $0x01, R13
 	JNZ              odd
 	JMP              summed
 
 depth:
-	MOVQ  p_linesPerTile+104(FP), R13
-	TESTQ R13, R13
-	JZ    rest
-
-fetch:
-	MOVQ             p_aheadLines+96(FP), R14
-	MOVQ             (R14), R14
-	SHLQ             $0x02, R14
-	ADDQ             p_ahead+88(FP), R14
-	PREFETCHT1       (R14)
-	ADDQ             $0x08, p_aheadLines+96(FP)
-	MOVQ             (R11)(R12*8), R14
-	VMOVUPS          (R10), Z6
-	VFMADD231PS.BCST (DX)(R14*4), Z6, Z0
-	VFMADD231PS.BCST (BX)(R14*4), Z6, Z1
-	VFMADD231PS.BCST (SI)(R14*4), Z6, Z2
-	VFMADD231PS.BCST (DI)(R14*4), Z6, Z3
-	VFMADD231PS.BCST (R8)(R14*4), Z6, Z4
-	VFMADD231PS.BCST (R9)(R14*4), Z6, Z5
-	MOVQ             8(R11)(R12*8), R14
-	VMOVUPS          64(R10), Z6
-	VFMADD231PS.BCST (DX)(R14*4), Z6, Z0
-	VFMADD231PS.BCST (BX)(R14*4), Z6, Z1
-	VFMADD231PS.BCST (SI)(R14*4), Z6, Z2
-	VFMADD231PS.BCST (DI)(R14*4), Z6, Z3
-	VFMADD231PS.BCST (R8)(R14*4), Z6, Z4
-	VFMADD231PS.BCST (R9)(R14*4), Z6, Z5
-	MOVQ             16(R11)(R12*8), R14
-	VMOVUPS          128(R10), Z6
-	VFMADD231PS.BCST (DX)(R14*4), Z6, Z0
-	VFMADD231PS.BCST (BX)(R14*4), Z6, Z1
-	VFMADD231PS.BCST (SI)(R14*4), Z6, Z2
-	VFMADD231PS.BCST (DI)(R14*4), Z6, Z3
-	VFMADD231PS.BCST (R8)(R14*4), Z6, Z4
-	VFMADD231PS.BCST (R9)(R14*4), Z6, Z5
-	MOVQ             24(R11)(R12*8), R14
-	VMOVUPS          192(R10), Z6
-	VFMADD231PS.BCST (DX)(R14*4), Z6, Z0
-	VFMADD231PS.BCST (BX)(R14*4), Z6, Z1
-	VFMADD231PS.BCST (SI)(R14*4), Z6, Z2
-	VFMADD231PS.BCST (DI)(R14*4), Z6, Z3
-	VFMADD231PS.BCST (R8)(R14*4), Z6, Z4
-	VFMADD231PS.BCST (R9)(R14*4), Z6, Z5
-	ADDQ             $0x00000100, R10
-	ADDQ             $0x04, R12
-	JZ               summed
-	DECQ             R13
-	JNZ              fetch
-
-rest:
-	MOVQ             (R11)(R12*8), R13
-	VMOVUPS          (R10), Z6
-	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
-	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
-	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
-	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
-	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
-	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
-	MOVQ             8(R11)(R12*8), R13
-	VMOVUPS          64(R10), Z6
-	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
-	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
-	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
-	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
-	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
-	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
-	MOVQ             16(R11)(R12*8), R13
-	VMOVUPS          128(R10), Z6
-	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
-	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
-	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
-	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
-	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
-	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
-	MOVQ             24(R11)(R12*8), R13
-	VMOVUPS          192(R10), Z6
-	VFMADD231PS.BCST (DX)(R13*4), Z6, Z0
-	VFMADD231PS.BCST (BX)(R13*4), Z6, Z1
-	VFMADD231PS.BCST (SI)(R13*4), Z6, Z2
-	VFMADD231PS.BCST (DI)(R13*4), Z6, Z3
-	VFMADD231PS.BCST (R8)(R13*4), Z6, Z4
-	VFMADD231PS.BCST (R9)(R13*4), Z6, Z5
-	ADDQ             $0x00000100, R10
-	ADDQ             $0x04, R12
-	JNZ              rest
+	MOVQ             (R12)(R13*8), R14
+	VMOVUPS          (R11), Z6
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R10)(R14*4), Z6, Z5
+	MOVQ             8(R12)(R13*8), R14
+	VMOVUPS          64(R11), Z6
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R10)(R14*4), Z6, Z5
+	MOVQ             16(R12)(R13*8), R14
+	VMOVUPS          128(R11), Z6
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R10)(R14*4), Z6, Z5
+	MOVQ             24(R12)(R13*8), R14
+	VMOVUPS          192(R11), Z6
+	VFMADD231PS.BCST (BX)(R14*4), Z6, Z0
+	VFMADD231PS.BCST (SI)(R14*4), Z6, Z1
+	VFMADD231PS.BCST (DI)(R14*4), Z6, Z2
+	VFMADD231PS.BCST (R8)(R14*4), Z6, Z3
+	VFMADD231PS.BCST (R9)(R14*4), Z6, Z4
+	VFMADD231PS.BCST (R10)(R14*4), Z6, Z5
+	ADDQ             $0x00000100, R11
+	ADDQ             $0x04, R13
+	JNZ              depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z4, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, (DX)
+	VMOVUPS      Z5, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z7
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z2, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z3, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      40(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z4, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, (DX)
+	VMOVUPS   Z5, K1, (BX)
 
 next:
 	ADDQ $0x30, AX
@@ -908,95 +918,101 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul1x2AVX512(SB), NOSPLIT, $0-112
+// func matmul1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul1x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R9
-	MOVQ         (R9), R9
+	MOVQ         (R9)(DX*8), R9
 	SHLQ         $0x02, R9
 	ADDQ         p_ahead+88(FP), R9
 	PREFETCHT1   (R9)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (SI)(DI*8), R9
-	VMOVUPS      (BX), Z2
-	VMOVUPS      64(BX), Z3
-	VBROADCASTSS (DX)(R9*4), Z4
+	INCQ         DX
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z2
+	VMOVUPS      64(SI), Z3
+	VBROADCASTSS (BX)(R9*4), Z4
 	VFMADD231PS  Z4, Z2, Z0
 	VFMADD231PS  Z4, Z3, Z1
-	ADDQ         $0x00000080, BX
-	ADDQ         $0x01, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x01, R8
 	JZ           summed
-	DECQ         R8
-	JNZ          fetch
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
 
-rest:
-	MOVQ         (SI)(DI*8), R8
-	VMOVUPS      (BX), Z2
-	VMOVUPS      64(BX), Z3
-	VBROADCASTSS (DX)(R8*4), Z4
+fetched:
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z2
+	VMOVUPS      64(SI), Z3
+	VBROADCASTSS (BX)(R9*4), Z4
 	VFMADD231PS  Z4, Z2, Z0
 	VFMADD231PS  Z4, Z3, Z1
-	ADDQ         $0x00000080, BX
-	ADDQ         $0x01, DI
-	JNZ          rest
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x01, R8
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z2
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z2, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z2, Z1
-	VMOVUPS      Z1, K1, 64(DX)
+	VMOVUPS      Z1, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z3
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z3
 	VADDPS    Z3, Z0, Z0
 	VMAXPS    Z0, Z2, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z2, Z1
-	VMOVUPS   Z1, K1, 64(DX)
+	VMOVUPS   Z1, K1, 64(BX)
 
 next:
 	ADDQ $0x08, AX
@@ -1006,128 +1022,134 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul2x2AVX512(SB), NOSPLIT, $0-112
+// func matmul2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul2x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R10
-	MOVQ         (R10), R10
+	MOVQ         (R10)(DX*8), R10
 	SHLQ         $0x02, R10
 	ADDQ         p_ahead+88(FP), R10
 	PREFETCHT1   (R10)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (DI)(R8*8), R10
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z5
-	VBROADCASTSS (DX)(R10*4), Z6
-	VFMADD231PS  Z6, Z4, Z0
-	VFMADD231PS  Z6, Z5, Z1
+	INCQ         DX
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z4
+	VMOVUPS      64(DI), Z5
 	VBROADCASTSS (BX)(R10*4), Z6
-	VFMADD231PS  Z6, Z4, Z2
-	VFMADD231PS  Z6, Z5, Z3
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x01, R8
-	JZ           summed
-	DECQ         R9
-	JNZ          fetch
-
-rest:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z5
-	VBROADCASTSS (DX)(R9*4), Z6
 	VFMADD231PS  Z6, Z4, Z0
 	VFMADD231PS  Z6, Z5, Z1
-	VBROADCASTSS (BX)(R9*4), Z6
+	VBROADCASTSS (SI)(R10*4), Z6
 	VFMADD231PS  Z6, Z4, Z2
 	VFMADD231PS  Z6, Z5, Z3
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x01, R8
-	JNZ          rest
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z4
+	VMOVUPS      64(DI), Z5
+	VBROADCASTSS (BX)(R10*4), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (SI)(R10*4), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x01, R9
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, 64(DX)
+	VMOVUPS      Z3, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z5
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, 64(DX)
+	VMOVUPS   Z3, K1, 64(BX)
 
 next:
 	ADDQ $0x10, AX
@@ -1137,161 +1159,167 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul3x2AVX512(SB), NOSPLIT, $0-112
+// func matmul3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul3x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R11
-	MOVQ         (R11), R11
+	MOVQ         (R11)(DX*8), R11
 	SHLQ         $0x02, R11
 	ADDQ         p_ahead+88(FP), R11
 	PREFETCHT1   (R11)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R8)(R9*8), R11
-	VMOVUPS      (DI), Z6
-	VMOVUPS      64(DI), Z7
-	VBROADCASTSS (DX)(R11*4), Z8
-	VFMADD231PS  Z8, Z6, Z0
-	VFMADD231PS  Z8, Z7, Z1
+	INCQ         DX
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z6
+	VMOVUPS      64(R8), Z7
 	VBROADCASTSS (BX)(R11*4), Z8
-	VFMADD231PS  Z8, Z6, Z2
-	VFMADD231PS  Z8, Z7, Z3
-	VBROADCASTSS (SI)(R11*4), Z8
-	VFMADD231PS  Z8, Z6, Z4
-	VFMADD231PS  Z8, Z7, Z5
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x01, R9
-	JZ           summed
-	DECQ         R10
-	JNZ          fetch
-
-rest:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z6
-	VMOVUPS      64(DI), Z7
-	VBROADCASTSS (DX)(R10*4), Z8
 	VFMADD231PS  Z8, Z6, Z0
 	VFMADD231PS  Z8, Z7, Z1
-	VBROADCASTSS (BX)(R10*4), Z8
+	VBROADCASTSS (SI)(R11*4), Z8
 	VFMADD231PS  Z8, Z6, Z2
 	VFMADD231PS  Z8, Z7, Z3
-	VBROADCASTSS (SI)(R10*4), Z8
+	VBROADCASTSS (DI)(R11*4), Z8
 	VFMADD231PS  Z8, Z6, Z4
 	VFMADD231PS  Z8, Z7, Z5
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x01, R9
-	JNZ          rest
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z6
+	VMOVUPS      64(R8), Z7
+	VBROADCASTSS (BX)(R11*4), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (SI)(R11*4), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (DI)(R11*4), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x01, R10
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, 64(DX)
+	VMOVUPS      Z5, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z7
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, 64(DX)
+	VMOVUPS   Z5, K1, 64(BX)
 
 next:
 	ADDQ $0x18, AX
@@ -1301,194 +1329,200 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul4x2AVX512(SB), NOSPLIT, $0-112
+// func matmul4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul4x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R12
-	MOVQ         (R12), R12
+	MOVQ         (R12)(DX*8), R12
 	SHLQ         $0x02, R12
 	ADDQ         p_ahead+88(FP), R12
 	PREFETCHT1   (R12)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R9)(R10*8), R12
-	VMOVUPS      (R8), Z8
-	VMOVUPS      64(R8), Z9
-	VBROADCASTSS (DX)(R12*4), Z10
-	VFMADD231PS  Z10, Z8, Z0
-	VFMADD231PS  Z10, Z9, Z1
+	INCQ         DX
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z8
+	VMOVUPS      64(R9), Z9
 	VBROADCASTSS (BX)(R12*4), Z10
-	VFMADD231PS  Z10, Z8, Z2
-	VFMADD231PS  Z10, Z9, Z3
-	VBROADCASTSS (SI)(R12*4), Z10
-	VFMADD231PS  Z10, Z8, Z4
-	VFMADD231PS  Z10, Z9, Z5
-	VBROADCASTSS (DI)(R12*4), Z10
-	VFMADD231PS  Z10, Z8, Z6
-	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x01, R10
-	JZ           summed
-	DECQ         R11
-	JNZ          fetch
-
-rest:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z8
-	VMOVUPS      64(R8), Z9
-	VBROADCASTSS (DX)(R11*4), Z10
 	VFMADD231PS  Z10, Z8, Z0
 	VFMADD231PS  Z10, Z9, Z1
-	VBROADCASTSS (BX)(R11*4), Z10
+	VBROADCASTSS (SI)(R12*4), Z10
 	VFMADD231PS  Z10, Z8, Z2
 	VFMADD231PS  Z10, Z9, Z3
-	VBROADCASTSS (SI)(R11*4), Z10
+	VBROADCASTSS (DI)(R12*4), Z10
 	VFMADD231PS  Z10, Z8, Z4
 	VFMADD231PS  Z10, Z9, Z5
-	VBROADCASTSS (DI)(R11*4), Z10
+	VBROADCASTSS (R8)(R12*4), Z10
 	VFMADD231PS  Z10, Z8, Z6
 	VFMADD231PS  Z10, Z9, Z7
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x01, R10
-	JNZ          rest
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z8
+	VMOVUPS      64(R9), Z9
+	VBROADCASTSS (BX)(R12*4), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (SI)(R12*4), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (DI)(R12*4), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (R8)(R12*4), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x01, R11
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z8
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z8, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z8, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z8, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z8, Z3
-	VMOVUPS      Z3, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z8, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z8, Z5
-	VMOVUPS      Z5, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z8, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z8, Z7
-	VMOVUPS      Z7, K1, 64(DX)
+	VMOVUPS      Z7, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z9
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z9
 	VADDPS    Z9, Z0, Z0
 	VMAXPS    Z0, Z8, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z8, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z8, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z8, Z3
-	VMOVUPS   Z3, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z8, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z8, Z5
-	VMOVUPS   Z5, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z8, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z8, Z7
-	VMOVUPS   Z7, K1, 64(DX)
+	VMOVUPS   Z7, K1, 64(BX)
 
 next:
 	ADDQ $0x20, AX
@@ -1498,227 +1532,233 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul5x2AVX512(SB), NOSPLIT, $0-112
+// func matmul5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul5x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R13
-	MOVQ         (R13), R13
+	MOVQ         (R13)(DX*8), R13
 	SHLQ         $0x02, R13
 	ADDQ         p_ahead+88(FP), R13
 	PREFETCHT1   (R13)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R10)(R11*8), R13
-	VMOVUPS      (R9), Z10
-	VMOVUPS      64(R9), Z11
-	VBROADCASTSS (DX)(R13*4), Z12
-	VFMADD231PS  Z12, Z10, Z0
-	VFMADD231PS  Z12, Z11, Z1
+	INCQ         DX
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
 	VBROADCASTSS (BX)(R13*4), Z12
-	VFMADD231PS  Z12, Z10, Z2
-	VFMADD231PS  Z12, Z11, Z3
-	VBROADCASTSS (SI)(R13*4), Z12
-	VFMADD231PS  Z12, Z10, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VBROADCASTSS (DI)(R13*4), Z12
-	VFMADD231PS  Z12, Z10, Z6
-	VFMADD231PS  Z12, Z11, Z7
-	VBROADCASTSS (R8)(R13*4), Z12
-	VFMADD231PS  Z12, Z10, Z8
-	VFMADD231PS  Z12, Z11, Z9
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x01, R11
-	JZ           summed
-	DECQ         R12
-	JNZ          fetch
-
-rest:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z10
-	VMOVUPS      64(R9), Z11
-	VBROADCASTSS (DX)(R12*4), Z12
 	VFMADD231PS  Z12, Z10, Z0
 	VFMADD231PS  Z12, Z11, Z1
-	VBROADCASTSS (BX)(R12*4), Z12
+	VBROADCASTSS (SI)(R13*4), Z12
 	VFMADD231PS  Z12, Z10, Z2
 	VFMADD231PS  Z12, Z11, Z3
-	VBROADCASTSS (SI)(R12*4), Z12
+	VBROADCASTSS (DI)(R13*4), Z12
 	VFMADD231PS  Z12, Z10, Z4
 	VFMADD231PS  Z12, Z11, Z5
-	VBROADCASTSS (DI)(R12*4), Z12
+	VBROADCASTSS (R8)(R13*4), Z12
 	VFMADD231PS  Z12, Z10, Z6
 	VFMADD231PS  Z12, Z11, Z7
-	VBROADCASTSS (R8)(R12*4), Z12
+	VBROADCASTSS (R9)(R13*4), Z12
 	VFMADD231PS  Z12, Z10, Z8
 	VFMADD231PS  Z12, Z11, Z9
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x01, R11
-	JNZ          rest
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
+	VBROADCASTSS (BX)(R13*4), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (SI)(R13*4), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (DI)(R13*4), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R8)(R13*4), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (R9)(R13*4), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x01, R12
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z10
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z10, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z10, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z10, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z10, Z3
-	VMOVUPS      Z3, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z10, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z10, Z5
-	VMOVUPS      Z5, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z10, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z10, Z7
-	VMOVUPS      Z7, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z7, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z8, Z10, Z8
-	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z8, (BX)
 	VMAXPS       Z9, Z10, Z9
-	VMOVUPS      Z9, K1, 64(DX)
+	VMOVUPS      Z9, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z11
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z11
 	VADDPS    Z11, Z0, Z0
 	VMAXPS    Z0, Z10, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z10, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z10, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z10, Z3
-	VMOVUPS   Z3, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z10, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z10, Z5
-	VMOVUPS   Z5, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z10, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z10, Z7
-	VMOVUPS   Z7, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z7, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z10, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z8, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z10, Z9
-	VMOVUPS   Z9, K1, 64(DX)
+	VMOVUPS   Z9, K1, 64(BX)
 
 next:
 	ADDQ $0x28, AX
@@ -1728,417 +1768,358 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul6x2AVX512(SB), NOSPLIT, $0-112
+// func matmul6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul6x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z10
-	VMOVAPS    Z1, Z11
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
 	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
+	MOVQ       32(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
+	MOVQ       32(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	VMOVAPS    Z0, Z10
+	VMOVAPS    Z1, Z11
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
 
-odd:
-	TESTQ        $0x00000003, R12
-	JZ           depth
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z12
-	VMOVUPS      64(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14)(DX*8), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	INCQ         DX
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
 	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z2
 	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z4
 	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z6
 	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z8
 	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
+	VBROADCASTSS (R10)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z14, Z13, Z11
-	ADDQ         $0x00000080, R10
-	ADDQ         $0x01, R12
+	ADDQ         $0x00000080, R11
+	ADDQ         $0x01, R13
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         $0x00000080, R11
+	ADDQ         $0x01, R13
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ  p_linesPerTile+104(FP), R13
-	TESTQ R13, R13
-	JZ    rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R14
-	MOVQ         (R14), R14
-	SHLQ         $0x02, R14
-	ADDQ         p_ahead+88(FP), R14
-	PREFETCHT1   (R14)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R11)(R12*8), R14
-	VMOVUPS      (R10), Z12
-	VMOVUPS      64(R10), Z13
-	VBROADCASTSS (DX)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z0
-	VFMADD231PS  Z14, Z13, Z1
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
 	VBROADCASTSS (BX)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (SI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (DI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z6
-	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R8)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z8
-	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R9)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z10
-	VFMADD231PS  Z14, Z13, Z11
-	MOVQ         8(R11)(R12*8), R14
-	VMOVUPS      128(R10), Z12
-	VMOVUPS      192(R10), Z13
-	VBROADCASTSS (DX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
 	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      128(R11), Z12
+	VMOVUPS      192(R11), Z13
 	VBROADCASTSS (BX)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (SI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (DI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z6
-	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R8)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z8
-	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R9)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z10
-	VFMADD231PS  Z14, Z13, Z11
-	MOVQ         16(R11)(R12*8), R14
-	VMOVUPS      256(R10), Z12
-	VMOVUPS      320(R10), Z13
-	VBROADCASTSS (DX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
 	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      256(R11), Z12
+	VMOVUPS      320(R11), Z13
 	VBROADCASTSS (BX)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (SI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (DI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z6
-	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R8)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z8
-	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R9)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z10
-	VFMADD231PS  Z14, Z13, Z11
-	MOVQ         24(R11)(R12*8), R14
-	VMOVUPS      384(R10), Z12
-	VMOVUPS      448(R10), Z13
-	VBROADCASTSS (DX)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
 	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      384(R11), Z12
+	VMOVUPS      448(R11), Z13
 	VBROADCASTSS (BX)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VFMADD231PS  Z14, Z13, Z3
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
 	VBROADCASTSS (SI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
 	VBROADCASTSS (DI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z6
-	VFMADD231PS  Z14, Z13, Z7
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
 	VBROADCASTSS (R8)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z8
-	VFMADD231PS  Z14, Z13, Z9
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
 	VBROADCASTSS (R9)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z10
-	VFMADD231PS  Z14, Z13, Z11
-	ADDQ         $0x00000200, R10
-	ADDQ         $0x04, R12
-	JZ           summed
-	DECQ         R13
-	JNZ          fetch
-
-rest:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z12
-	VMOVUPS      64(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z0
-	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z6
-	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
 	VFMADD231PS  Z14, Z12, Z8
 	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
+	VBROADCASTSS (R10)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z14, Z13, Z11
-	MOVQ         8(R11)(R12*8), R13
-	VMOVUPS      128(R10), Z12
-	VMOVUPS      192(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z0
-	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z6
-	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z8
-	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z10
-	VFMADD231PS  Z14, Z13, Z11
-	MOVQ         16(R11)(R12*8), R13
-	VMOVUPS      256(R10), Z12
-	VMOVUPS      320(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z0
-	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z6
-	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z8
-	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z10
-	VFMADD231PS  Z14, Z13, Z11
-	MOVQ         24(R11)(R12*8), R13
-	VMOVUPS      384(R10), Z12
-	VMOVUPS      448(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z0
-	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VFMADD231PS  Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z6
-	VFMADD231PS  Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z8
-	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
-	VFMADD231PS  Z14, Z12, Z10
-	VFMADD231PS  Z14, Z13, Z11
-	ADDQ         $0x00000200, R10
-	ADDQ         $0x04, R12
-	JNZ          rest
+	ADDQ         $0x00000200, R11
+	ADDQ         $0x04, R13
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z7, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z8, (BX)
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z9, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, (DX)
+	VMOVUPS      Z10, (BX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 64(DX)
+	VMOVUPS      Z11, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z13
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z7, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z8, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      40(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z9, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z10, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 64(DX)
+	VMOVUPS   Z11, K1, 64(BX)
 
 next:
 	ADDQ $0x30, AX
@@ -2148,106 +2129,112 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul1x3AVX512(SB), NOSPLIT, $0-112
+// func matmul1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul1x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R9
-	MOVQ         (R9), R9
+	MOVQ         (R9)(DX*8), R9
 	SHLQ         $0x02, R9
 	ADDQ         p_ahead+88(FP), R9
 	PREFETCHT1   (R9)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (SI)(DI*8), R9
-	VMOVUPS      (BX), Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      128(BX), Z5
-	VBROADCASTSS (DX)(R9*4), Z6
+	INCQ         DX
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
+	VMOVUPS      128(SI), Z5
+	VBROADCASTSS (BX)(R9*4), Z6
 	VFMADD231PS  Z6, Z3, Z0
 	VFMADD231PS  Z6, Z4, Z1
 	VFMADD231PS  Z6, Z5, Z2
-	ADDQ         $0x000000c0, BX
-	ADDQ         $0x01, DI
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x01, R8
 	JZ           summed
-	DECQ         R8
-	JNZ          fetch
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
 
-rest:
-	MOVQ         (SI)(DI*8), R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      128(BX), Z5
-	VBROADCASTSS (DX)(R8*4), Z6
+fetched:
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
+	VMOVUPS      128(SI), Z5
+	VBROADCASTSS (BX)(R9*4), Z6
 	VFMADD231PS  Z6, Z3, Z0
 	VFMADD231PS  Z6, Z4, Z1
 	VFMADD231PS  Z6, Z5, Z2
-	ADDQ         $0x000000c0, BX
-	ADDQ         $0x01, DI
-	JNZ          rest
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x01, R8
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z3
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z3, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z3, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z3, Z2
-	VMOVUPS      Z2, K1, 128(DX)
+	VMOVUPS      Z2, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z4
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z4
 	VADDPS    Z4, Z0, Z0
 	VMAXPS    Z0, Z3, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z3, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z3, Z2
-	VMOVUPS   Z2, K1, 128(DX)
+	VMOVUPS   Z2, K1, 128(BX)
 
 next:
 	ADDQ $0x08, AX
@@ -2257,148 +2244,154 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul2x3AVX512(SB), NOSPLIT, $0-112
+// func matmul2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul2x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z3
-	VMOVAPS    Z1, Z4
-	VMOVAPS    Z2, Z5
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R10
-	MOVQ         (R10), R10
+	MOVQ         (R10)(DX*8), R10
 	SHLQ         $0x02, R10
 	ADDQ         p_ahead+88(FP), R10
 	PREFETCHT1   (R10)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (DI)(R8*8), R10
-	VMOVUPS      (SI), Z6
-	VMOVUPS      64(SI), Z7
-	VMOVUPS      128(SI), Z8
-	VBROADCASTSS (DX)(R10*4), Z9
-	VFMADD231PS  Z9, Z6, Z0
-	VFMADD231PS  Z9, Z7, Z1
-	VFMADD231PS  Z9, Z8, Z2
+	INCQ         DX
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      128(DI), Z8
 	VBROADCASTSS (BX)(R10*4), Z9
-	VFMADD231PS  Z9, Z6, Z3
-	VFMADD231PS  Z9, Z7, Z4
-	VFMADD231PS  Z9, Z8, Z5
-	ADDQ         $0x000000c0, SI
-	ADDQ         $0x01, R8
-	JZ           summed
-	DECQ         R9
-	JNZ          fetch
-
-rest:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z6
-	VMOVUPS      64(SI), Z7
-	VMOVUPS      128(SI), Z8
-	VBROADCASTSS (DX)(R9*4), Z9
 	VFMADD231PS  Z9, Z6, Z0
 	VFMADD231PS  Z9, Z7, Z1
 	VFMADD231PS  Z9, Z8, Z2
-	VBROADCASTSS (BX)(R9*4), Z9
+	VBROADCASTSS (SI)(R10*4), Z9
 	VFMADD231PS  Z9, Z6, Z3
 	VFMADD231PS  Z9, Z7, Z4
 	VFMADD231PS  Z9, Z8, Z5
-	ADDQ         $0x000000c0, SI
-	ADDQ         $0x01, R8
-	JNZ          rest
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      128(DI), Z8
+	VBROADCASTSS (BX)(R10*4), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z1
+	VFMADD231PS  Z9, Z8, Z2
+	VBROADCASTSS (SI)(R10*4), Z9
+	VFMADD231PS  Z9, Z6, Z3
+	VFMADD231PS  Z9, Z7, Z4
+	VFMADD231PS  Z9, Z8, Z5
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x01, R9
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z3, (BX)
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, 64(DX)
+	VMOVUPS      Z4, 64(BX)
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, 128(DX)
+	VMOVUPS      Z5, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z7
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, 128(DX)
+	VMOVUPS   Z5, K1, 128(BX)
 
 next:
 	ADDQ $0x10, AX
@@ -2408,190 +2401,196 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul3x3AVX512(SB), NOSPLIT, $0-112
+// func matmul3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul3x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z3
-	VMOVAPS    Z1, Z4
-	VMOVAPS    Z2, Z5
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	VMOVAPS    Z2, Z8
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R11
-	MOVQ         (R11), R11
+	MOVQ         (R11)(DX*8), R11
 	SHLQ         $0x02, R11
 	ADDQ         p_ahead+88(FP), R11
 	PREFETCHT1   (R11)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R8)(R9*8), R11
-	VMOVUPS      (DI), Z9
-	VMOVUPS      64(DI), Z10
-	VMOVUPS      128(DI), Z11
-	VBROADCASTSS (DX)(R11*4), Z12
-	VFMADD231PS  Z12, Z9, Z0
-	VFMADD231PS  Z12, Z10, Z1
-	VFMADD231PS  Z12, Z11, Z2
+	INCQ         DX
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z9
+	VMOVUPS      64(R8), Z10
+	VMOVUPS      128(R8), Z11
 	VBROADCASTSS (BX)(R11*4), Z12
-	VFMADD231PS  Z12, Z9, Z3
-	VFMADD231PS  Z12, Z10, Z4
-	VFMADD231PS  Z12, Z11, Z5
-	VBROADCASTSS (SI)(R11*4), Z12
-	VFMADD231PS  Z12, Z9, Z6
-	VFMADD231PS  Z12, Z10, Z7
-	VFMADD231PS  Z12, Z11, Z8
-	ADDQ         $0x000000c0, DI
-	ADDQ         $0x01, R9
-	JZ           summed
-	DECQ         R10
-	JNZ          fetch
-
-rest:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z9
-	VMOVUPS      64(DI), Z10
-	VMOVUPS      128(DI), Z11
-	VBROADCASTSS (DX)(R10*4), Z12
 	VFMADD231PS  Z12, Z9, Z0
 	VFMADD231PS  Z12, Z10, Z1
 	VFMADD231PS  Z12, Z11, Z2
-	VBROADCASTSS (BX)(R10*4), Z12
+	VBROADCASTSS (SI)(R11*4), Z12
 	VFMADD231PS  Z12, Z9, Z3
 	VFMADD231PS  Z12, Z10, Z4
 	VFMADD231PS  Z12, Z11, Z5
-	VBROADCASTSS (SI)(R10*4), Z12
+	VBROADCASTSS (DI)(R11*4), Z12
 	VFMADD231PS  Z12, Z9, Z6
 	VFMADD231PS  Z12, Z10, Z7
 	VFMADD231PS  Z12, Z11, Z8
-	ADDQ         $0x000000c0, DI
-	ADDQ         $0x01, R9
-	JNZ          rest
+	ADDQ         $0x000000c0, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z9
+	VMOVUPS      64(R8), Z10
+	VMOVUPS      128(R8), Z11
+	VBROADCASTSS (BX)(R11*4), Z12
+	VFMADD231PS  Z12, Z9, Z0
+	VFMADD231PS  Z12, Z10, Z1
+	VFMADD231PS  Z12, Z11, Z2
+	VBROADCASTSS (SI)(R11*4), Z12
+	VFMADD231PS  Z12, Z9, Z3
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (DI)(R11*4), Z12
+	VFMADD231PS  Z12, Z9, Z6
+	VFMADD231PS  Z12, Z10, Z7
+	VFMADD231PS  Z12, Z11, Z8
+	ADDQ         $0x000000c0, R8
+	ADDQ         $0x01, R10
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z9
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z9, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z9, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z9, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z9, Z3
-	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z3, (BX)
 	VMAXPS       Z4, Z9, Z4
-	VMOVUPS      Z4, 64(DX)
+	VMOVUPS      Z4, 64(BX)
 	VMAXPS       Z5, Z9, Z5
-	VMOVUPS      Z5, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z9, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z9, Z7
-	VMOVUPS      Z7, 64(DX)
+	VMOVUPS      Z7, 64(BX)
 	VMAXPS       Z8, Z9, Z8
-	VMOVUPS      Z8, K1, 128(DX)
+	VMOVUPS      Z8, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z10
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z10
 	VADDPS    Z10, Z0, Z0
 	VMAXPS    Z0, Z9, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z9, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z9, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z9, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z9, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z9, Z5
-	VMOVUPS   Z5, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z9, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z9, Z7
-	VMOVUPS   Z7, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z9, Z8
-	VMOVUPS   Z8, K1, 128(DX)
+	VMOVUPS   Z8, K1, 128(BX)
 
 next:
 	ADDQ $0x18, AX
@@ -2601,232 +2600,238 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul4x3AVX512(SB), NOSPLIT, $0-112
+// func matmul4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul4x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z3
-	VMOVAPS    Z1, Z4
-	VMOVAPS    Z2, Z5
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	VMOVAPS    Z2, Z8
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z9
-	VMOVAPS    Z1, Z10
-	VMOVAPS    Z2, Z11
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
+	VMOVAPS    Z0, Z9
+	VMOVAPS    Z1, Z10
+	VMOVAPS    Z2, Z11
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R12
-	MOVQ         (R12), R12
+	MOVQ         (R12)(DX*8), R12
 	SHLQ         $0x02, R12
 	ADDQ         p_ahead+88(FP), R12
 	PREFETCHT1   (R12)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R9)(R10*8), R12
-	VMOVUPS      (R8), Z12
-	VMOVUPS      64(R8), Z13
-	VMOVUPS      128(R8), Z14
-	VBROADCASTSS (DX)(R12*4), Z15
-	VFMADD231PS  Z15, Z12, Z0
-	VFMADD231PS  Z15, Z13, Z1
-	VFMADD231PS  Z15, Z14, Z2
+	INCQ         DX
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z12
+	VMOVUPS      64(R9), Z13
+	VMOVUPS      128(R9), Z14
 	VBROADCASTSS (BX)(R12*4), Z15
-	VFMADD231PS  Z15, Z12, Z3
-	VFMADD231PS  Z15, Z13, Z4
-	VFMADD231PS  Z15, Z14, Z5
-	VBROADCASTSS (SI)(R12*4), Z15
-	VFMADD231PS  Z15, Z12, Z6
-	VFMADD231PS  Z15, Z13, Z7
-	VFMADD231PS  Z15, Z14, Z8
-	VBROADCASTSS (DI)(R12*4), Z15
-	VFMADD231PS  Z15, Z12, Z9
-	VFMADD231PS  Z15, Z13, Z10
-	VFMADD231PS  Z15, Z14, Z11
-	ADDQ         $0x000000c0, R8
-	ADDQ         $0x01, R10
-	JZ           summed
-	DECQ         R11
-	JNZ          fetch
-
-rest:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z12
-	VMOVUPS      64(R8), Z13
-	VMOVUPS      128(R8), Z14
-	VBROADCASTSS (DX)(R11*4), Z15
 	VFMADD231PS  Z15, Z12, Z0
 	VFMADD231PS  Z15, Z13, Z1
 	VFMADD231PS  Z15, Z14, Z2
-	VBROADCASTSS (BX)(R11*4), Z15
+	VBROADCASTSS (SI)(R12*4), Z15
 	VFMADD231PS  Z15, Z12, Z3
 	VFMADD231PS  Z15, Z13, Z4
 	VFMADD231PS  Z15, Z14, Z5
-	VBROADCASTSS (SI)(R11*4), Z15
+	VBROADCASTSS (DI)(R12*4), Z15
 	VFMADD231PS  Z15, Z12, Z6
 	VFMADD231PS  Z15, Z13, Z7
 	VFMADD231PS  Z15, Z14, Z8
-	VBROADCASTSS (DI)(R11*4), Z15
+	VBROADCASTSS (R8)(R12*4), Z15
 	VFMADD231PS  Z15, Z12, Z9
 	VFMADD231PS  Z15, Z13, Z10
 	VFMADD231PS  Z15, Z14, Z11
-	ADDQ         $0x000000c0, R8
-	ADDQ         $0x01, R10
-	JNZ          rest
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z12
+	VMOVUPS      64(R9), Z13
+	VMOVUPS      128(R9), Z14
+	VBROADCASTSS (BX)(R12*4), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z1
+	VFMADD231PS  Z15, Z14, Z2
+	VBROADCASTSS (SI)(R12*4), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z5
+	VBROADCASTSS (DI)(R12*4), Z15
+	VFMADD231PS  Z15, Z12, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z8
+	VBROADCASTSS (R8)(R12*4), Z15
+	VFMADD231PS  Z15, Z12, Z9
+	VFMADD231PS  Z15, Z13, Z10
+	VFMADD231PS  Z15, Z14, Z11
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x01, R11
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z3, (BX)
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, 64(DX)
+	VMOVUPS      Z4, 64(BX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, 64(DX)
+	VMOVUPS      Z7, 64(BX)
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z8, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, (DX)
+	VMOVUPS      Z9, (BX)
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, 64(DX)
+	VMOVUPS      Z10, 64(BX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 128(DX)
+	VMOVUPS      Z11, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z13
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z8, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z9, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z10, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 128(DX)
+	VMOVUPS   Z11, K1, 128(BX)
 
 next:
 	ADDQ $0x20, AX
@@ -2836,1703 +2841,280 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul5x3AVX512(SB), NOSPLIT, $0-112
+// func matmul5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul5x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z3
-	VMOVAPS    Z1, Z4
-	VMOVAPS    Z2, Z5
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z9
-	VMOVAPS    Z1, Z10
-	VMOVAPS    Z2, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z12
-	VMOVAPS    Z1, Z13
-	VMOVAPS    Z2, Z14
-	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R13
-	MOVQ         (R13), R13
-	SHLQ         $0x02, R13
-	ADDQ         p_ahead+88(FP), R13
-	PREFETCHT1   (R13)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R10)(R11*8), R13
-	VMOVUPS      (R9), Z15
-	VMOVUPS      64(R9), Z16
-	VMOVUPS      128(R9), Z17
-	VBROADCASTSS (DX)(R13*4), Z18
-	VFMADD231PS  Z18, Z15, Z0
-	VFMADD231PS  Z18, Z16, Z1
-	VFMADD231PS  Z18, Z17, Z2
-	VBROADCASTSS (BX)(R13*4), Z18
-	VFMADD231PS  Z18, Z15, Z3
-	VFMADD231PS  Z18, Z16, Z4
-	VFMADD231PS  Z18, Z17, Z5
-	VBROADCASTSS (SI)(R13*4), Z18
-	VFMADD231PS  Z18, Z15, Z6
-	VFMADD231PS  Z18, Z16, Z7
-	VFMADD231PS  Z18, Z17, Z8
-	VBROADCASTSS (DI)(R13*4), Z18
-	VFMADD231PS  Z18, Z15, Z9
-	VFMADD231PS  Z18, Z16, Z10
-	VFMADD231PS  Z18, Z17, Z11
-	VBROADCASTSS (R8)(R13*4), Z18
-	VFMADD231PS  Z18, Z15, Z12
-	VFMADD231PS  Z18, Z16, Z13
-	VFMADD231PS  Z18, Z17, Z14
-	ADDQ         $0x000000c0, R9
-	ADDQ         $0x01, R11
-	JZ           summed
-	DECQ         R12
-	JNZ          fetch
-
-rest:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z15
-	VMOVUPS      64(R9), Z16
-	VMOVUPS      128(R9), Z17
-	VBROADCASTSS (DX)(R12*4), Z18
-	VFMADD231PS  Z18, Z15, Z0
-	VFMADD231PS  Z18, Z16, Z1
-	VFMADD231PS  Z18, Z17, Z2
-	VBROADCASTSS (BX)(R12*4), Z18
-	VFMADD231PS  Z18, Z15, Z3
-	VFMADD231PS  Z18, Z16, Z4
-	VFMADD231PS  Z18, Z17, Z5
-	VBROADCASTSS (SI)(R12*4), Z18
-	VFMADD231PS  Z18, Z15, Z6
-	VFMADD231PS  Z18, Z16, Z7
-	VFMADD231PS  Z18, Z17, Z8
-	VBROADCASTSS (DI)(R12*4), Z18
-	VFMADD231PS  Z18, Z15, Z9
-	VFMADD231PS  Z18, Z16, Z10
-	VFMADD231PS  Z18, Z17, Z11
-	VBROADCASTSS (R8)(R12*4), Z18
-	VFMADD231PS  Z18, Z15, Z12
-	VFMADD231PS  Z18, Z16, Z13
-	VFMADD231PS  Z18, Z17, Z14
-	ADDQ         $0x000000c0, R9
-	ADDQ         $0x01, R11
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z15
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z15, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z15, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z15, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z3, Z15, Z3
-	VMOVUPS      Z3, (DX)
-	VMAXPS       Z4, Z15, Z4
-	VMOVUPS      Z4, 64(DX)
-	VMAXPS       Z5, Z15, Z5
-	VMOVUPS      Z5, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z6, Z15, Z6
-	VMOVUPS      Z6, (DX)
-	VMAXPS       Z7, Z15, Z7
-	VMOVUPS      Z7, 64(DX)
-	VMAXPS       Z8, Z15, Z8
-	VMOVUPS      Z8, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z9, Z15, Z9
-	VMOVUPS      Z9, (DX)
-	VMAXPS       Z10, Z15, Z10
-	VMOVUPS      Z10, 64(DX)
-	VMAXPS       Z11, Z15, Z11
-	VMOVUPS      Z11, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z12, Z15, Z12
-	VMOVUPS      Z12, (DX)
-	VMAXPS       Z13, Z15, Z13
-	VMOVUPS      Z13, 64(DX)
-	VMAXPS       Z14, Z15, Z14
-	VMOVUPS      Z14, K1, 128(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z16
-	VADDPS    Z16, Z0, Z0
-	VMAXPS    Z0, Z15, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z15, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z15, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z15, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z15, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z15, Z5
-	VMOVUPS   Z5, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z15, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z15, Z7
-	VMOVUPS   Z7, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z15, Z8
-	VMOVUPS   Z8, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z15, Z9
-	VMOVUPS   Z9, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z15, Z10
-	VMOVUPS   Z10, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z15, Z11
-	VMOVUPS   Z11, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z12, Z12
-	VMAXPS    Z12, Z15, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z13, Z13
-	VMAXPS    Z13, Z15, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z14, Z14
-	VMAXPS    Z14, Z15, Z14
-	VMOVUPS   Z14, K1, 128(DX)
-
-next:
-	ADDQ $0x28, AX
-	ADDQ $0x28, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func matmul6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul6x3AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	VMOVAPS    Z2, Z8
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z9
-	VMOVAPS    Z1, Z10
-	VMOVAPS    Z2, Z11
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z12
-	VMOVAPS    Z1, Z13
-	VMOVAPS    Z2, Z14
+	VMOVAPS    Z0, Z9
+	VMOVAPS    Z1, Z10
+	VMOVAPS    Z2, Z11
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z15
-	VMOVAPS    Z1, Z16
-	VMOVAPS    Z2, Z17
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
 	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
+	MOVQ       32(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
+	MOVQ       32(AX), R10
 	LEAQ       (R9)(R10*4), R9
 	MOVQ       p_panel+16(FP), R10
 	MOVQ       p_aCols+48(FP), R11
 	MOVQ       p_depth+64(FP), R12
 	LEAQ       (R11)(R12*8), R11
 	NEGQ       R12
-	MOVQ       p_linesPerTile+104(FP), R13
-	TESTQ      R13, R13
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R14
-	MOVQ         (R14), R14
-	SHLQ         $0x02, R14
-	ADDQ         p_ahead+88(FP), R14
-	PREFETCHT1   (R14)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R11)(R12*8), R14
-	VMOVUPS      (R10), Z18
-	VMOVUPS      64(R10), Z19
-	VMOVUPS      128(R10), Z20
-	VBROADCASTSS (DX)(R14*4), Z21
-	VFMADD231PS  Z21, Z18, Z0
-	VFMADD231PS  Z21, Z19, Z1
-	VFMADD231PS  Z21, Z20, Z2
-	VBROADCASTSS (BX)(R14*4), Z21
-	VFMADD231PS  Z21, Z18, Z3
-	VFMADD231PS  Z21, Z19, Z4
-	VFMADD231PS  Z21, Z20, Z5
-	VBROADCASTSS (SI)(R14*4), Z21
-	VFMADD231PS  Z21, Z18, Z6
-	VFMADD231PS  Z21, Z19, Z7
-	VFMADD231PS  Z21, Z20, Z8
-	VBROADCASTSS (DI)(R14*4), Z21
-	VFMADD231PS  Z21, Z18, Z9
-	VFMADD231PS  Z21, Z19, Z10
-	VFMADD231PS  Z21, Z20, Z11
-	VBROADCASTSS (R8)(R14*4), Z21
-	VFMADD231PS  Z21, Z18, Z12
-	VFMADD231PS  Z21, Z19, Z13
-	VFMADD231PS  Z21, Z20, Z14
-	VBROADCASTSS (R9)(R14*4), Z21
-	VFMADD231PS  Z21, Z18, Z15
-	VFMADD231PS  Z21, Z19, Z16
-	VFMADD231PS  Z21, Z20, Z17
-	ADDQ         $0x000000c0, R10
-	ADDQ         $0x01, R12
-	JZ           summed
-	DECQ         R13
-	JNZ          fetch
-
-rest:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z18
-	VMOVUPS      64(R10), Z19
-	VMOVUPS      128(R10), Z20
-	VBROADCASTSS (DX)(R13*4), Z21
-	VFMADD231PS  Z21, Z18, Z0
-	VFMADD231PS  Z21, Z19, Z1
-	VFMADD231PS  Z21, Z20, Z2
-	VBROADCASTSS (BX)(R13*4), Z21
-	VFMADD231PS  Z21, Z18, Z3
-	VFMADD231PS  Z21, Z19, Z4
-	VFMADD231PS  Z21, Z20, Z5
-	VBROADCASTSS (SI)(R13*4), Z21
-	VFMADD231PS  Z21, Z18, Z6
-	VFMADD231PS  Z21, Z19, Z7
-	VFMADD231PS  Z21, Z20, Z8
-	VBROADCASTSS (DI)(R13*4), Z21
-	VFMADD231PS  Z21, Z18, Z9
-	VFMADD231PS  Z21, Z19, Z10
-	VFMADD231PS  Z21, Z20, Z11
-	VBROADCASTSS (R8)(R13*4), Z21
-	VFMADD231PS  Z21, Z18, Z12
-	VFMADD231PS  Z21, Z19, Z13
-	VFMADD231PS  Z21, Z20, Z14
-	VBROADCASTSS (R9)(R13*4), Z21
-	VFMADD231PS  Z21, Z18, Z15
-	VFMADD231PS  Z21, Z19, Z16
-	VFMADD231PS  Z21, Z20, Z17
-	ADDQ         $0x000000c0, R10
-	ADDQ         $0x01, R12
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z18
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z18, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z18, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z18, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z3, Z18, Z3
-	VMOVUPS      Z3, (DX)
-	VMAXPS       Z4, Z18, Z4
-	VMOVUPS      Z4, 64(DX)
-	VMAXPS       Z5, Z18, Z5
-	VMOVUPS      Z5, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z6, Z18, Z6
-	VMOVUPS      Z6, (DX)
-	VMAXPS       Z7, Z18, Z7
-	VMOVUPS      Z7, 64(DX)
-	VMAXPS       Z8, Z18, Z8
-	VMOVUPS      Z8, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z9, Z18, Z9
-	VMOVUPS      Z9, (DX)
-	VMAXPS       Z10, Z18, Z10
-	VMOVUPS      Z10, 64(DX)
-	VMAXPS       Z11, Z18, Z11
-	VMOVUPS      Z11, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z12, Z18, Z12
-	VMOVUPS      Z12, (DX)
-	VMAXPS       Z13, Z18, Z13
-	VMOVUPS      Z13, 64(DX)
-	VMAXPS       Z14, Z18, Z14
-	VMOVUPS      Z14, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z15, Z18, Z15
-	VMOVUPS      Z15, (DX)
-	VMAXPS       Z16, Z18, Z16
-	VMOVUPS      Z16, 64(DX)
-	VMAXPS       Z17, Z18, Z17
-	VMOVUPS      Z17, K1, 128(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z19
-	VADDPS    Z19, Z0, Z0
-	VMAXPS    Z0, Z18, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z18, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z18, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z18, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z18, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z18, Z5
-	VMOVUPS   Z5, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z18, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z18, Z7
-	VMOVUPS   Z7, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z18, Z8
-	VMOVUPS   Z8, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z18, Z9
-	VMOVUPS   Z9, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z18, Z10
-	VMOVUPS   Z10, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z18, Z11
-	VMOVUPS   Z11, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z12, Z12
-	VMAXPS    Z12, Z18, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z13, Z13
-	VMAXPS    Z13, Z18, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z14, Z14
-	VMAXPS    Z14, Z18, Z14
-	VMOVUPS   Z14, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      40(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z15, Z15
-	VMAXPS    Z15, Z18, Z15
-	VMOVUPS   Z15, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z16, Z16
-	VMAXPS    Z16, Z18, Z16
-	VMOVUPS   Z16, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z17, Z17
-	VMAXPS    Z17, Z18, Z17
-	VMOVUPS   Z17, K1, 128(DX)
-
-next:
-	ADDQ $0x30, AX
-	ADDQ $0x30, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func matmul1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul1x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R9
-	MOVQ         (R9), R9
-	SHLQ         $0x02, R9
-	ADDQ         p_ahead+88(FP), R9
-	PREFETCHT1   (R9)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (SI)(DI*8), R9
-	VMOVUPS      (BX), Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      128(BX), Z6
-	VMOVUPS      192(BX), Z7
-	VBROADCASTSS (DX)(R9*4), Z8
-	VFMADD231PS  Z8, Z4, Z0
-	VFMADD231PS  Z8, Z5, Z1
-	VFMADD231PS  Z8, Z6, Z2
-	VFMADD231PS  Z8, Z7, Z3
-	ADDQ         $0x00000100, BX
-	ADDQ         $0x01, DI
-	JZ           summed
-	DECQ         R8
-	JNZ          fetch
-
-rest:
-	MOVQ         (SI)(DI*8), R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      128(BX), Z6
-	VMOVUPS      192(BX), Z7
-	VBROADCASTSS (DX)(R8*4), Z8
-	VFMADD231PS  Z8, Z4, Z0
-	VFMADD231PS  Z8, Z5, Z1
-	VFMADD231PS  Z8, Z6, Z2
-	VFMADD231PS  Z8, Z7, Z3
-	ADDQ         $0x00000100, BX
-	ADDQ         $0x01, DI
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z5
-	VADDPS    Z5, Z0, Z0
-	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-
-next:
-	ADDQ $0x08, AX
-	ADDQ $0x08, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func matmul2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul2x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	VMOVAPS    Z2, Z6
-	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R10
-	MOVQ         (R10), R10
-	SHLQ         $0x02, R10
-	ADDQ         p_ahead+88(FP), R10
-	PREFETCHT1   (R10)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (DI)(R8*8), R10
-	VMOVUPS      (SI), Z8
-	VMOVUPS      64(SI), Z9
-	VMOVUPS      128(SI), Z10
-	VMOVUPS      192(SI), Z11
-	VBROADCASTSS (DX)(R10*4), Z12
-	VFMADD231PS  Z12, Z8, Z0
-	VFMADD231PS  Z12, Z9, Z1
-	VFMADD231PS  Z12, Z10, Z2
-	VFMADD231PS  Z12, Z11, Z3
-	VBROADCASTSS (BX)(R10*4), Z12
-	VFMADD231PS  Z12, Z8, Z4
-	VFMADD231PS  Z12, Z9, Z5
-	VFMADD231PS  Z12, Z10, Z6
-	VFMADD231PS  Z12, Z11, Z7
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x01, R8
-	JZ           summed
-	DECQ         R9
-	JNZ          fetch
-
-rest:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z8
-	VMOVUPS      64(SI), Z9
-	VMOVUPS      128(SI), Z10
-	VMOVUPS      192(SI), Z11
-	VBROADCASTSS (DX)(R9*4), Z12
-	VFMADD231PS  Z12, Z8, Z0
-	VFMADD231PS  Z12, Z9, Z1
-	VFMADD231PS  Z12, Z10, Z2
-	VFMADD231PS  Z12, Z11, Z3
-	VBROADCASTSS (BX)(R9*4), Z12
-	VFMADD231PS  Z12, Z8, Z4
-	VFMADD231PS  Z12, Z9, Z5
-	VFMADD231PS  Z12, Z10, Z6
-	VFMADD231PS  Z12, Z11, Z7
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x01, R8
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z8
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z8, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z8, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z8, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z8, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z4, Z8, Z4
-	VMOVUPS      Z4, (DX)
-	VMAXPS       Z5, Z8, Z5
-	VMOVUPS      Z5, 64(DX)
-	VMAXPS       Z6, Z8, Z6
-	VMOVUPS      Z6, 128(DX)
-	VMAXPS       Z7, Z8, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z9
-	VADDPS    Z9, Z0, Z0
-	VMAXPS    Z0, Z8, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z8, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z8, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z8, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z8, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z8, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z8, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z8, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-
-next:
-	ADDQ $0x10, AX
-	ADDQ $0x10, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func matmul3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul3x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	VMOVAPS    Z2, Z6
-	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
-	VMOVAPS    Z2, Z10
-	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R11
-	MOVQ         (R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         p_ahead+88(FP), R11
-	PREFETCHT1   (R11)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R8)(R9*8), R11
-	VMOVUPS      (DI), Z12
-	VMOVUPS      64(DI), Z13
-	VMOVUPS      128(DI), Z14
-	VMOVUPS      192(DI), Z15
-	VBROADCASTSS (DX)(R11*4), Z16
-	VFMADD231PS  Z16, Z12, Z0
-	VFMADD231PS  Z16, Z13, Z1
-	VFMADD231PS  Z16, Z14, Z2
-	VFMADD231PS  Z16, Z15, Z3
-	VBROADCASTSS (BX)(R11*4), Z16
-	VFMADD231PS  Z16, Z12, Z4
-	VFMADD231PS  Z16, Z13, Z5
-	VFMADD231PS  Z16, Z14, Z6
-	VFMADD231PS  Z16, Z15, Z7
-	VBROADCASTSS (SI)(R11*4), Z16
-	VFMADD231PS  Z16, Z12, Z8
-	VFMADD231PS  Z16, Z13, Z9
-	VFMADD231PS  Z16, Z14, Z10
-	VFMADD231PS  Z16, Z15, Z11
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x01, R9
-	JZ           summed
-	DECQ         R10
-	JNZ          fetch
-
-rest:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z12
-	VMOVUPS      64(DI), Z13
-	VMOVUPS      128(DI), Z14
-	VMOVUPS      192(DI), Z15
-	VBROADCASTSS (DX)(R10*4), Z16
-	VFMADD231PS  Z16, Z12, Z0
-	VFMADD231PS  Z16, Z13, Z1
-	VFMADD231PS  Z16, Z14, Z2
-	VFMADD231PS  Z16, Z15, Z3
-	VBROADCASTSS (BX)(R10*4), Z16
-	VFMADD231PS  Z16, Z12, Z4
-	VFMADD231PS  Z16, Z13, Z5
-	VFMADD231PS  Z16, Z14, Z6
-	VFMADD231PS  Z16, Z15, Z7
-	VBROADCASTSS (SI)(R10*4), Z16
-	VFMADD231PS  Z16, Z12, Z8
-	VFMADD231PS  Z16, Z13, Z9
-	VFMADD231PS  Z16, Z14, Z10
-	VFMADD231PS  Z16, Z15, Z11
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x01, R9
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, (DX)
-	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, 64(DX)
-	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, 128(DX)
-	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, (DX)
-	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, 64(DX)
-	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, 128(DX)
-	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 192(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z13
-	VADDPS    Z13, Z0, Z0
-	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 192(DX)
-
-next:
-	ADDQ $0x18, AX
-	ADDQ $0x18, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func matmul4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul4x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	VMOVAPS    Z2, Z6
-	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
-	VMOVAPS    Z2, Z10
-	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z12
-	VMOVAPS    Z1, Z13
-	VMOVAPS    Z2, Z14
-	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R12
-	MOVQ         (R12), R12
-	SHLQ         $0x02, R12
-	ADDQ         p_ahead+88(FP), R12
-	PREFETCHT1   (R12)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R9)(R10*8), R12
-	VMOVUPS      (R8), Z16
-	VMOVUPS      64(R8), Z17
-	VMOVUPS      128(R8), Z18
-	VMOVUPS      192(R8), Z19
-	VBROADCASTSS (DX)(R12*4), Z20
-	VFMADD231PS  Z20, Z16, Z0
-	VFMADD231PS  Z20, Z17, Z1
-	VFMADD231PS  Z20, Z18, Z2
-	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (BX)(R12*4), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (SI)(R12*4), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (DI)(R12*4), Z20
-	VFMADD231PS  Z20, Z16, Z12
-	VFMADD231PS  Z20, Z17, Z13
-	VFMADD231PS  Z20, Z18, Z14
-	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x01, R10
-	JZ           summed
-	DECQ         R11
-	JNZ          fetch
-
-rest:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z16
-	VMOVUPS      64(R8), Z17
-	VMOVUPS      128(R8), Z18
-	VMOVUPS      192(R8), Z19
-	VBROADCASTSS (DX)(R11*4), Z20
-	VFMADD231PS  Z20, Z16, Z0
-	VFMADD231PS  Z20, Z17, Z1
-	VFMADD231PS  Z20, Z18, Z2
-	VFMADD231PS  Z20, Z19, Z3
-	VBROADCASTSS (BX)(R11*4), Z20
-	VFMADD231PS  Z20, Z16, Z4
-	VFMADD231PS  Z20, Z17, Z5
-	VFMADD231PS  Z20, Z18, Z6
-	VFMADD231PS  Z20, Z19, Z7
-	VBROADCASTSS (SI)(R11*4), Z20
-	VFMADD231PS  Z20, Z16, Z8
-	VFMADD231PS  Z20, Z17, Z9
-	VFMADD231PS  Z20, Z18, Z10
-	VFMADD231PS  Z20, Z19, Z11
-	VBROADCASTSS (DI)(R11*4), Z20
-	VFMADD231PS  Z20, Z16, Z12
-	VFMADD231PS  Z20, Z17, Z13
-	VFMADD231PS  Z20, Z18, Z14
-	VFMADD231PS  Z20, Z19, Z15
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x01, R10
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z16
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z16, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z16, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z16, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z16, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z4, Z16, Z4
-	VMOVUPS      Z4, (DX)
-	VMAXPS       Z5, Z16, Z5
-	VMOVUPS      Z5, 64(DX)
-	VMAXPS       Z6, Z16, Z6
-	VMOVUPS      Z6, 128(DX)
-	VMAXPS       Z7, Z16, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z8, Z16, Z8
-	VMOVUPS      Z8, (DX)
-	VMAXPS       Z9, Z16, Z9
-	VMOVUPS      Z9, 64(DX)
-	VMAXPS       Z10, Z16, Z10
-	VMOVUPS      Z10, 128(DX)
-	VMAXPS       Z11, Z16, Z11
-	VMOVUPS      Z11, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z12, Z16, Z12
-	VMOVUPS      Z12, (DX)
-	VMAXPS       Z13, Z16, Z13
-	VMOVUPS      Z13, 64(DX)
-	VMAXPS       Z14, Z16, Z14
-	VMOVUPS      Z14, 128(DX)
-	VMAXPS       Z15, Z16, Z15
-	VMOVUPS      Z15, K1, 192(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z17
-	VADDPS    Z17, Z0, Z0
-	VMAXPS    Z0, Z16, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z16, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z16, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z16, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z16, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z16, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z16, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z16, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z16, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z16, Z9
-	VMOVUPS   Z9, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z16, Z10
-	VMOVUPS   Z10, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z16, Z11
-	VMOVUPS   Z11, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z12, Z12
-	VMAXPS    Z12, Z16, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z13, Z13
-	VMAXPS    Z13, Z16, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z14, Z14
-	VMAXPS    Z14, Z16, Z14
-	VMOVUPS   Z14, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z15, Z15
-	VMAXPS    Z15, Z16, Z15
-	VMOVUPS   Z15, K1, 192(DX)
-
-next:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func matmul5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul5x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	VMOVAPS    Z2, Z6
-	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
-	VMOVAPS    Z2, Z10
-	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z12
-	VMOVAPS    Z1, Z13
-	VMOVAPS    Z2, Z14
-	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z16
-	VMOVAPS    Z1, Z17
-	VMOVAPS    Z2, Z18
-	VMOVAPS    Z3, Z19
-	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R13
-	MOVQ         (R13), R13
+	MOVQ         (R13)(DX*8), R13
 	SHLQ         $0x02, R13
 	ADDQ         p_ahead+88(FP), R13
 	PREFETCHT1   (R13)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R10)(R11*8), R13
-	VMOVUPS      (R9), Z20
-	VMOVUPS      64(R9), Z21
-	VMOVUPS      128(R9), Z22
-	VMOVUPS      192(R9), Z23
-	VBROADCASTSS (DX)(R13*4), Z24
-	VFMADD231PS  Z24, Z20, Z0
-	VFMADD231PS  Z24, Z21, Z1
-	VFMADD231PS  Z24, Z22, Z2
-	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (BX)(R13*4), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (SI)(R13*4), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (DI)(R13*4), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R8)(R13*4), Z24
-	VFMADD231PS  Z24, Z20, Z16
-	VFMADD231PS  Z24, Z21, Z17
-	VFMADD231PS  Z24, Z22, Z18
-	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         $0x00000100, R9
-	ADDQ         $0x01, R11
+	INCQ         DX
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z15
+	VMOVUPS      64(R10), Z16
+	VMOVUPS      128(R10), Z17
+	VBROADCASTSS (BX)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z0
+	VFMADD231PS  Z18, Z16, Z1
+	VFMADD231PS  Z18, Z17, Z2
+	VBROADCASTSS (SI)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z3
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSS (DI)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z6
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z8
+	VBROADCASTSS (R8)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z9
+	VFMADD231PS  Z18, Z16, Z10
+	VFMADD231PS  Z18, Z17, Z11
+	VBROADCASTSS (R9)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z12
+	VFMADD231PS  Z18, Z16, Z13
+	VFMADD231PS  Z18, Z17, Z14
+	ADDQ         $0x000000c0, R10
+	ADDQ         $0x01, R12
 	JZ           summed
-	DECQ         R12
-	JNZ          fetch
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
 
-rest:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z20
-	VMOVUPS      64(R9), Z21
-	VMOVUPS      128(R9), Z22
-	VMOVUPS      192(R9), Z23
-	VBROADCASTSS (DX)(R12*4), Z24
-	VFMADD231PS  Z24, Z20, Z0
-	VFMADD231PS  Z24, Z21, Z1
-	VFMADD231PS  Z24, Z22, Z2
-	VFMADD231PS  Z24, Z23, Z3
-	VBROADCASTSS (BX)(R12*4), Z24
-	VFMADD231PS  Z24, Z20, Z4
-	VFMADD231PS  Z24, Z21, Z5
-	VFMADD231PS  Z24, Z22, Z6
-	VFMADD231PS  Z24, Z23, Z7
-	VBROADCASTSS (SI)(R12*4), Z24
-	VFMADD231PS  Z24, Z20, Z8
-	VFMADD231PS  Z24, Z21, Z9
-	VFMADD231PS  Z24, Z22, Z10
-	VFMADD231PS  Z24, Z23, Z11
-	VBROADCASTSS (DI)(R12*4), Z24
-	VFMADD231PS  Z24, Z20, Z12
-	VFMADD231PS  Z24, Z21, Z13
-	VFMADD231PS  Z24, Z22, Z14
-	VFMADD231PS  Z24, Z23, Z15
-	VBROADCASTSS (R8)(R12*4), Z24
-	VFMADD231PS  Z24, Z20, Z16
-	VFMADD231PS  Z24, Z21, Z17
-	VFMADD231PS  Z24, Z22, Z18
-	VFMADD231PS  Z24, Z23, Z19
-	ADDQ         $0x00000100, R9
-	ADDQ         $0x01, R11
-	JNZ          rest
+fetched:
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z15
+	VMOVUPS      64(R10), Z16
+	VMOVUPS      128(R10), Z17
+	VBROADCASTSS (BX)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z0
+	VFMADD231PS  Z18, Z16, Z1
+	VFMADD231PS  Z18, Z17, Z2
+	VBROADCASTSS (SI)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z3
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSS (DI)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z6
+	VFMADD231PS  Z18, Z16, Z7
+	VFMADD231PS  Z18, Z17, Z8
+	VBROADCASTSS (R8)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z9
+	VFMADD231PS  Z18, Z16, Z10
+	VFMADD231PS  Z18, Z17, Z11
+	VBROADCASTSS (R9)(R13*4), Z18
+	VFMADD231PS  Z18, Z15, Z12
+	VFMADD231PS  Z18, Z16, Z13
+	VFMADD231PS  Z18, Z17, Z14
+	ADDQ         $0x000000c0, R10
+	ADDQ         $0x01, R12
+	JNZ          depth
 
 summed:
-	VBROADCASTSS p_floor+80(FP), Z20
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	VBROADCASTSS p_floor+80(FP), Z15
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z20, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z20, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z20, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z20, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z4, Z20, Z4
-	VMOVUPS      Z4, (DX)
-	VMAXPS       Z5, Z20, Z5
-	VMOVUPS      Z5, 64(DX)
-	VMAXPS       Z6, Z20, Z6
-	VMOVUPS      Z6, 128(DX)
-	VMAXPS       Z7, Z20, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z8, Z20, Z8
-	VMOVUPS      Z8, (DX)
-	VMAXPS       Z9, Z20, Z9
-	VMOVUPS      Z9, 64(DX)
-	VMAXPS       Z10, Z20, Z10
-	VMOVUPS      Z10, 128(DX)
-	VMAXPS       Z11, Z20, Z11
-	VMOVUPS      Z11, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z12, Z20, Z12
-	VMOVUPS      Z12, (DX)
-	VMAXPS       Z13, Z20, Z13
-	VMOVUPS      Z13, 64(DX)
-	VMAXPS       Z14, Z20, Z14
-	VMOVUPS      Z14, 128(DX)
-	VMAXPS       Z15, Z20, Z15
-	VMOVUPS      Z15, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z16, Z20, Z16
-	VMOVUPS      Z16, (DX)
-	VMAXPS       Z17, Z20, Z17
-	VMOVUPS      Z17, 64(DX)
-	VMAXPS       Z18, Z20, Z18
-	VMOVUPS      Z18, 128(DX)
-	VMAXPS       Z19, Z20, Z19
-	VMOVUPS      Z19, K1, 192(DX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z15, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z15, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z15, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z15, Z3
+	VMOVUPS      Z3, (BX)
+	VMAXPS       Z4, Z15, Z4
+	VMOVUPS      Z4, 64(BX)
+	VMAXPS       Z5, Z15, Z5
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z15, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z15, Z7
+	VMOVUPS      Z7, 64(BX)
+	VMAXPS       Z8, Z15, Z8
+	VMOVUPS      Z8, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z9, Z15, Z9
+	VMOVUPS      Z9, (BX)
+	VMAXPS       Z10, Z15, Z10
+	VMOVUPS      Z10, 64(BX)
+	VMAXPS       Z11, Z15, Z11
+	VMOVUPS      Z11, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z15, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z15, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z15, Z14
+	VMOVUPS      Z14, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z21
-	VADDPS    Z21, Z0, Z0
-	VMAXPS    Z0, Z20, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMAXPS    Z0, Z15, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z20, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMAXPS    Z1, Z15, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z20, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMAXPS    Z2, Z15, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z20, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMAXPS    Z3, Z15, Z3
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z20, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
+	VMAXPS    Z4, Z15, Z4
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z20, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMAXPS    Z5, Z15, Z5
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z20, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMAXPS    Z6, Z15, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z20, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMAXPS    Z7, Z15, Z7
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z20, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS   64(DX), Z0
+	VMAXPS    Z8, Z15, Z8
+	VMOVUPS   Z8, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z20, Z9
-	VMOVUPS   Z9, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMAXPS    Z9, Z15, Z9
+	VMOVUPS   Z9, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z20, Z10
-	VMOVUPS   Z10, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMAXPS    Z10, Z15, Z10
+	VMOVUPS   Z10, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z20, Z11
-	VMOVUPS   Z11, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMAXPS    Z11, Z15, Z11
+	VMOVUPS   Z11, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z12, Z12
-	VMAXPS    Z12, Z20, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
+	VMAXPS    Z12, Z15, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z13, Z13
-	VMAXPS    Z13, Z20, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMAXPS    Z13, Z15, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z14, Z14
-	VMAXPS    Z14, Z20, Z14
-	VMOVUPS   Z14, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z15, Z15
-	VMAXPS    Z15, Z20, Z15
-	VMOVUPS   Z15, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z16, Z16
-	VMAXPS    Z16, Z20, Z16
-	VMOVUPS   Z16, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z17, Z17
-	VMAXPS    Z17, Z20, Z17
-	VMOVUPS   Z17, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z18, Z18
-	VMAXPS    Z18, Z20, Z18
-	VMOVUPS   Z18, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z19, Z19
-	VMAXPS    Z19, Z20, Z19
-	VMOVUPS   Z19, K1, 192(DX)
+	VMAXPS    Z14, Z15, Z14
+	VMOVUPS   Z14, K1, 128(BX)
 
 next:
 	ADDQ $0x28, AX
@@ -4542,372 +3124,1843 @@ next:
 	VZEROUPPER
 	RET
 
-// func matmul6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·matmul6x4AVX512(SB), NOSPLIT, $0-112
+// func matmul6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul6x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z9
+	VMOVAPS    Z1, Z10
+	VMOVAPS    Z2, Z11
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	VMOVAPS    Z0, Z15
+	VMOVAPS    Z1, Z16
+	VMOVAPS    Z2, Z17
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14)(DX*8), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	INCQ         DX
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z18
+	VMOVUPS      64(R11), Z19
+	VMOVUPS      128(R11), Z20
+	VBROADCASTSS (BX)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z0
+	VFMADD231PS  Z21, Z19, Z1
+	VFMADD231PS  Z21, Z20, Z2
+	VBROADCASTSS (SI)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z3
+	VFMADD231PS  Z21, Z19, Z4
+	VFMADD231PS  Z21, Z20, Z5
+	VBROADCASTSS (DI)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z6
+	VFMADD231PS  Z21, Z19, Z7
+	VFMADD231PS  Z21, Z20, Z8
+	VBROADCASTSS (R8)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z9
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z21, Z20, Z11
+	VBROADCASTSS (R9)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z12
+	VFMADD231PS  Z21, Z19, Z13
+	VFMADD231PS  Z21, Z20, Z14
+	VBROADCASTSS (R10)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z15
+	VFMADD231PS  Z21, Z19, Z16
+	VFMADD231PS  Z21, Z20, Z17
+	ADDQ         $0x000000c0, R11
+	ADDQ         $0x01, R13
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z18
+	VMOVUPS      64(R11), Z19
+	VMOVUPS      128(R11), Z20
+	VBROADCASTSS (BX)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z0
+	VFMADD231PS  Z21, Z19, Z1
+	VFMADD231PS  Z21, Z20, Z2
+	VBROADCASTSS (SI)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z3
+	VFMADD231PS  Z21, Z19, Z4
+	VFMADD231PS  Z21, Z20, Z5
+	VBROADCASTSS (DI)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z6
+	VFMADD231PS  Z21, Z19, Z7
+	VFMADD231PS  Z21, Z20, Z8
+	VBROADCASTSS (R8)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z9
+	VFMADD231PS  Z21, Z19, Z10
+	VFMADD231PS  Z21, Z20, Z11
+	VBROADCASTSS (R9)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z12
+	VFMADD231PS  Z21, Z19, Z13
+	VFMADD231PS  Z21, Z20, Z14
+	VBROADCASTSS (R10)(R14*4), Z21
+	VFMADD231PS  Z21, Z18, Z15
+	VFMADD231PS  Z21, Z19, Z16
+	VFMADD231PS  Z21, Z20, Z17
+	ADDQ         $0x000000c0, R11
+	ADDQ         $0x01, R13
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z18
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z18, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z18, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z18, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z18, Z3
+	VMOVUPS      Z3, (BX)
+	VMAXPS       Z4, Z18, Z4
+	VMOVUPS      Z4, 64(BX)
+	VMAXPS       Z5, Z18, Z5
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z18, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z18, Z7
+	VMOVUPS      Z7, 64(BX)
+	VMAXPS       Z8, Z18, Z8
+	VMOVUPS      Z8, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z9, Z18, Z9
+	VMOVUPS      Z9, (BX)
+	VMAXPS       Z10, Z18, Z10
+	VMOVUPS      Z10, 64(BX)
+	VMAXPS       Z11, Z18, Z11
+	VMOVUPS      Z11, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z18, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z18, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z18, Z14
+	VMOVUPS      Z14, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z15, Z18, Z15
+	VMOVUPS      Z15, (BX)
+	VMAXPS       Z16, Z18, Z16
+	VMOVUPS      Z16, 64(BX)
+	VMAXPS       Z17, Z18, Z17
+	VMOVUPS      Z17, K1, 128(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z19
+	VADDPS    Z19, Z0, Z0
+	VMAXPS    Z0, Z18, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z18, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z18, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z18, Z3
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z18, Z4
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z18, Z5
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z18, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z18, Z7
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z18, Z8
+	VMOVUPS   Z8, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z18, Z9
+	VMOVUPS   Z9, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z18, Z10
+	VMOVUPS   Z10, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z18, Z11
+	VMOVUPS   Z11, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z18, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z18, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z18, Z14
+	VMOVUPS   Z14, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z18, Z15
+	VMOVUPS   Z15, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMAXPS    Z16, Z18, Z16
+	VMOVUPS   Z16, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z17, Z17
+	VMAXPS    Z17, Z18, Z17
+	VMOVUPS   Z17, K1, 128(BX)
+
+next:
+	ADDQ $0x30, AX
+	ADDQ $0x30, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func matmul1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul1x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9)(DX*8), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	INCQ         DX
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      192(SI), Z7
+	VBROADCASTSS (BX)(R9*4), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      192(SI), Z7
+	VBROADCASTSS (BX)(R9*4), Z8
+	VFMADD231PS  Z8, Z4, Z0
+	VFMADD231PS  Z8, Z5, Z1
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x01, R8
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z4
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z5
+	VADDPS    Z5, Z0, Z0
+	VMAXPS    Z0, Z4, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z4, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z4, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z4, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+
+next:
+	ADDQ $0x08, AX
+	ADDQ $0x08, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func matmul2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul2x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10)(DX*8), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	INCQ         DX
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VMOVUPS      128(DI), Z10
+	VMOVUPS      192(DI), Z11
+	VBROADCASTSS (BX)(R10*4), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (SI)(R10*4), Z12
+	VFMADD231PS  Z12, Z8, Z4
+	VFMADD231PS  Z12, Z9, Z5
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VMOVUPS      128(DI), Z10
+	VMOVUPS      192(DI), Z11
+	VBROADCASTSS (BX)(R10*4), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (SI)(R10*4), Z12
+	VFMADD231PS  Z12, Z8, Z4
+	VFMADD231PS  Z12, Z9, Z5
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R9
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z8
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z8, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z8, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z8, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z8, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z8, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z8, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z9
+	VADDPS    Z9, Z0, Z0
+	VMAXPS    Z0, Z8, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z8, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z8, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z8, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z8, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z8, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z8, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z8, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+
+next:
+	ADDQ $0x10, AX
+	ADDQ $0x10, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func matmul3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul3x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11)(DX*8), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	INCQ         DX
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VMOVUPS      192(R8), Z15
+	VBROADCASTSS (BX)(R11*4), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z1
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z3
+	VBROADCASTSS (SI)(R11*4), Z16
+	VFMADD231PS  Z16, Z12, Z4
+	VFMADD231PS  Z16, Z13, Z5
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z7
+	VBROADCASTSS (DI)(R11*4), Z16
+	VFMADD231PS  Z16, Z12, Z8
+	VFMADD231PS  Z16, Z13, Z9
+	VFMADD231PS  Z16, Z14, Z10
+	VFMADD231PS  Z16, Z15, Z11
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VMOVUPS      192(R8), Z15
+	VBROADCASTSS (BX)(R11*4), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z1
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z3
+	VBROADCASTSS (SI)(R11*4), Z16
+	VFMADD231PS  Z16, Z12, Z4
+	VFMADD231PS  Z16, Z13, Z5
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z7
+	VBROADCASTSS (DI)(R11*4), Z16
+	VFMADD231PS  Z16, Z12, Z8
+	VFMADD231PS  Z16, Z13, Z9
+	VFMADD231PS  Z16, Z14, Z10
+	VFMADD231PS  Z16, Z15, Z11
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x01, R10
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z12
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z12, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z12, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z12, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z12, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z12, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z12, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z12, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z12, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z12, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z13
+	VADDPS    Z13, Z0, Z0
+	VMAXPS    Z0, Z12, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z12, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z12, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z12, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z12, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z12, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z12, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z12, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z12, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z12, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z12, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z12, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+
+next:
+	ADDQ $0x18, AX
+	ADDQ $0x18, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func matmul4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul4x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
 	VMOVAPS    Z3, Z15
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12)(DX*8), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	INCQ         DX
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VBROADCASTSS (BX)(R12*4), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS (SI)(R12*4), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS (DI)(R12*4), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS (R8)(R12*4), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VBROADCASTSS (BX)(R12*4), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS (SI)(R12*4), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS (DI)(R12*4), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS (R8)(R12*4), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x01, R11
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z16
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z16, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z16, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z16, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z16, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z16, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z16, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z16, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z16, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z16, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z16, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z16, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z16, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z16, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z16, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z16, Z14
+	VMOVUPS      Z14, 128(BX)
+	VMAXPS       Z15, Z16, Z15
+	VMOVUPS      Z15, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z17
+	VADDPS    Z17, Z0, Z0
+	VMAXPS    Z0, Z16, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z16, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z16, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z16, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z16, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z16, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z16, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z16, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z16, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z16, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z16, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z16, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z16, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z16, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z16, Z14
+	VMOVUPS   Z14, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z16, Z15
+	VMOVUPS   Z15, K1, 192(BX)
+
+next:
+	ADDQ $0x20, AX
+	ADDQ $0x20, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func matmul5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul5x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	VMOVAPS    Z3, Z15
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
 	VMOVAPS    Z0, Z16
 	VMOVAPS    Z1, Z17
 	VMOVAPS    Z2, Z18
 	VMOVAPS    Z3, Z19
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13)(DX*8), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	INCQ         DX
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS (BX)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z2
+	VFMADD231PS  Z24, Z23, Z3
+	VBROADCASTSS (SI)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
+	VBROADCASTSS (DI)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
+	VBROADCASTSS (R8)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS (R9)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z16
+	VFMADD231PS  Z24, Z21, Z17
+	VFMADD231PS  Z24, Z22, Z18
+	VFMADD231PS  Z24, Z23, Z19
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS (BX)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z0
+	VFMADD231PS  Z24, Z21, Z1
+	VFMADD231PS  Z24, Z22, Z2
+	VFMADD231PS  Z24, Z23, Z3
+	VBROADCASTSS (SI)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z4
+	VFMADD231PS  Z24, Z21, Z5
+	VFMADD231PS  Z24, Z22, Z6
+	VFMADD231PS  Z24, Z23, Z7
+	VBROADCASTSS (DI)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z8
+	VFMADD231PS  Z24, Z21, Z9
+	VFMADD231PS  Z24, Z22, Z10
+	VFMADD231PS  Z24, Z23, Z11
+	VBROADCASTSS (R8)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z12
+	VFMADD231PS  Z24, Z21, Z13
+	VFMADD231PS  Z24, Z22, Z14
+	VFMADD231PS  Z24, Z23, Z15
+	VBROADCASTSS (R9)(R13*4), Z24
+	VFMADD231PS  Z24, Z20, Z16
+	VFMADD231PS  Z24, Z21, Z17
+	VFMADD231PS  Z24, Z22, Z18
+	VFMADD231PS  Z24, Z23, Z19
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x01, R12
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z20
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z20, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z20, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z20, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z20, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z20, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z20, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z20, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z20, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z20, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z20, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z20, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z20, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z20, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z20, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z20, Z14
+	VMOVUPS      Z14, 128(BX)
+	VMAXPS       Z15, Z20, Z15
+	VMOVUPS      Z15, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z16, Z20, Z16
+	VMOVUPS      Z16, (BX)
+	VMAXPS       Z17, Z20, Z17
+	VMOVUPS      Z17, 64(BX)
+	VMAXPS       Z18, Z20, Z18
+	VMOVUPS      Z18, 128(BX)
+	VMAXPS       Z19, Z20, Z19
+	VMOVUPS      Z19, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z21
+	VADDPS    Z21, Z0, Z0
+	VMAXPS    Z0, Z20, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z20, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z20, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z20, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z20, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z20, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z20, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z20, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z20, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z20, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z20, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z20, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z20, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z20, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z20, Z14
+	VMOVUPS   Z14, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z20, Z15
+	VMOVUPS   Z15, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMAXPS    Z16, Z20, Z16
+	VMOVUPS   Z16, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z17, Z17
+	VMAXPS    Z17, Z20, Z17
+	VMOVUPS   Z17, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z18, Z18
+	VMAXPS    Z18, Z20, Z18
+	VMOVUPS   Z18, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z19, Z19
+	VMAXPS    Z19, Z20, Z19
+	VMOVUPS   Z19, K1, 192(BX)
+
+next:
+	ADDQ $0x28, AX
+	ADDQ $0x28, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func matmul6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·matmul6x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	VMOVAPS    Z3, Z15
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z16
+	VMOVAPS    Z1, Z17
+	VMOVAPS    Z2, Z18
+	VMOVAPS    Z3, Z19
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
 	VMOVAPS    Z0, Z20
 	VMOVAPS    Z1, Z21
 	VMOVAPS    Z2, Z22
 	VMOVAPS    Z3, Z23
-	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
-	MOVQ       p_linesPerTile+104(FP), R13
-	TESTQ      R13, R13
-	JZ         rest
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R14
-	MOVQ         (R14), R14
+	MOVQ         (R14)(DX*8), R14
 	SHLQ         $0x02, R14
 	ADDQ         p_ahead+88(FP), R14
 	PREFETCHT1   (R14)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R11)(R12*8), R14
-	VMOVUPS      (R10), Z24
-	VMOVUPS      64(R10), Z25
-	VMOVUPS      128(R10), Z26
-	VMOVUPS      192(R10), Z27
-	VBROADCASTSS (DX)(R14*4), Z28
-	VFMADD231PS  Z28, Z24, Z0
-	VFMADD231PS  Z28, Z25, Z1
-	VFMADD231PS  Z28, Z26, Z2
-	VFMADD231PS  Z28, Z27, Z3
+	INCQ         DX
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z24
+	VMOVUPS      64(R11), Z25
+	VMOVUPS      128(R11), Z26
+	VMOVUPS      192(R11), Z27
 	VBROADCASTSS (BX)(R14*4), Z28
-	VFMADD231PS  Z28, Z24, Z4
-	VFMADD231PS  Z28, Z25, Z5
-	VFMADD231PS  Z28, Z26, Z6
-	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (SI)(R14*4), Z28
-	VFMADD231PS  Z28, Z24, Z8
-	VFMADD231PS  Z28, Z25, Z9
-	VFMADD231PS  Z28, Z26, Z10
-	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (DI)(R14*4), Z28
-	VFMADD231PS  Z28, Z24, Z12
-	VFMADD231PS  Z28, Z25, Z13
-	VFMADD231PS  Z28, Z26, Z14
-	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R8)(R14*4), Z28
-	VFMADD231PS  Z28, Z24, Z16
-	VFMADD231PS  Z28, Z25, Z17
-	VFMADD231PS  Z28, Z26, Z18
-	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R9)(R14*4), Z28
-	VFMADD231PS  Z28, Z24, Z20
-	VFMADD231PS  Z28, Z25, Z21
-	VFMADD231PS  Z28, Z26, Z22
-	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x01, R12
-	JZ           summed
-	DECQ         R13
-	JNZ          fetch
-
-rest:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z24
-	VMOVUPS      64(R10), Z25
-	VMOVUPS      128(R10), Z26
-	VMOVUPS      192(R10), Z27
-	VBROADCASTSS (DX)(R13*4), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	VFMADD231PS  Z28, Z25, Z1
 	VFMADD231PS  Z28, Z26, Z2
 	VFMADD231PS  Z28, Z27, Z3
-	VBROADCASTSS (BX)(R13*4), Z28
+	VBROADCASTSS (SI)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z4
 	VFMADD231PS  Z28, Z25, Z5
 	VFMADD231PS  Z28, Z26, Z6
 	VFMADD231PS  Z28, Z27, Z7
-	VBROADCASTSS (SI)(R13*4), Z28
+	VBROADCASTSS (DI)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z8
 	VFMADD231PS  Z28, Z25, Z9
 	VFMADD231PS  Z28, Z26, Z10
 	VFMADD231PS  Z28, Z27, Z11
-	VBROADCASTSS (DI)(R13*4), Z28
+	VBROADCASTSS (R8)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z12
 	VFMADD231PS  Z28, Z25, Z13
 	VFMADD231PS  Z28, Z26, Z14
 	VFMADD231PS  Z28, Z27, Z15
-	VBROADCASTSS (R8)(R13*4), Z28
+	VBROADCASTSS (R9)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z16
 	VFMADD231PS  Z28, Z25, Z17
 	VFMADD231PS  Z28, Z26, Z18
 	VFMADD231PS  Z28, Z27, Z19
-	VBROADCASTSS (R9)(R13*4), Z28
+	VBROADCASTSS (R10)(R14*4), Z28
 	VFMADD231PS  Z28, Z24, Z20
 	VFMADD231PS  Z28, Z25, Z21
 	VFMADD231PS  Z28, Z26, Z22
 	VFMADD231PS  Z28, Z27, Z23
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x01, R12
-	JNZ          rest
+	ADDQ         $0x00000100, R11
+	ADDQ         $0x01, R13
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z24
+	VMOVUPS      64(R11), Z25
+	VMOVUPS      128(R11), Z26
+	VMOVUPS      192(R11), Z27
+	VBROADCASTSS (BX)(R14*4), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VFMADD231PS  Z28, Z25, Z1
+	VFMADD231PS  Z28, Z26, Z2
+	VFMADD231PS  Z28, Z27, Z3
+	VBROADCASTSS (SI)(R14*4), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VFMADD231PS  Z28, Z25, Z5
+	VFMADD231PS  Z28, Z26, Z6
+	VFMADD231PS  Z28, Z27, Z7
+	VBROADCASTSS (DI)(R14*4), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  Z28, Z25, Z9
+	VFMADD231PS  Z28, Z26, Z10
+	VFMADD231PS  Z28, Z27, Z11
+	VBROADCASTSS (R8)(R14*4), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VFMADD231PS  Z28, Z25, Z13
+	VFMADD231PS  Z28, Z26, Z14
+	VFMADD231PS  Z28, Z27, Z15
+	VBROADCASTSS (R9)(R14*4), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VFMADD231PS  Z28, Z25, Z17
+	VFMADD231PS  Z28, Z26, Z18
+	VFMADD231PS  Z28, Z27, Z19
+	VBROADCASTSS (R10)(R14*4), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VFMADD231PS  Z28, Z25, Z21
+	VFMADD231PS  Z28, Z26, Z22
+	VFMADD231PS  Z28, Z27, Z23
+	ADDQ         $0x00000100, R11
+	ADDQ         $0x01, R13
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z24
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z24, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z24, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z24, Z2
-	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z2, 128(BX)
 	VMAXPS       Z3, Z24, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z24, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z24, Z5
-	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z5, 64(BX)
 	VMAXPS       Z6, Z24, Z6
-	VMOVUPS      Z6, 128(DX)
+	VMOVUPS      Z6, 128(BX)
 	VMAXPS       Z7, Z24, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z8, Z24, Z8
-	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z8, (BX)
 	VMAXPS       Z9, Z24, Z9
-	VMOVUPS      Z9, 64(DX)
+	VMOVUPS      Z9, 64(BX)
 	VMAXPS       Z10, Z24, Z10
-	VMOVUPS      Z10, 128(DX)
+	VMOVUPS      Z10, 128(BX)
 	VMAXPS       Z11, Z24, Z11
-	VMOVUPS      Z11, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z11, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z12, Z24, Z12
-	VMOVUPS      Z12, (DX)
+	VMOVUPS      Z12, (BX)
 	VMAXPS       Z13, Z24, Z13
-	VMOVUPS      Z13, 64(DX)
+	VMOVUPS      Z13, 64(BX)
 	VMAXPS       Z14, Z24, Z14
-	VMOVUPS      Z14, 128(DX)
+	VMOVUPS      Z14, 128(BX)
 	VMAXPS       Z15, Z24, Z15
-	VMOVUPS      Z15, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z15, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z16, Z24, Z16
-	VMOVUPS      Z16, (DX)
+	VMOVUPS      Z16, (BX)
 	VMAXPS       Z17, Z24, Z17
-	VMOVUPS      Z17, 64(DX)
+	VMOVUPS      Z17, 64(BX)
 	VMAXPS       Z18, Z24, Z18
-	VMOVUPS      Z18, 128(DX)
+	VMOVUPS      Z18, 128(BX)
 	VMAXPS       Z19, Z24, Z19
-	VMOVUPS      Z19, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z19, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z20, Z24, Z20
-	VMOVUPS      Z20, (DX)
+	VMOVUPS      Z20, (BX)
 	VMAXPS       Z21, Z24, Z21
-	VMOVUPS      Z21, 64(DX)
+	VMOVUPS      Z21, 64(BX)
 	VMAXPS       Z22, Z24, Z22
-	VMOVUPS      Z22, 128(DX)
+	VMOVUPS      Z22, 128(BX)
 	VMAXPS       Z23, Z24, Z23
-	VMOVUPS      Z23, K1, 192(DX)
+	VMOVUPS      Z23, K1, 192(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z25
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z25
 	VADDPS    Z25, Z0, Z0
 	VMAXPS    Z0, Z24, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z24, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z24, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z24, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z24, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z24, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z24, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z24, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z24, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z24, Z9
-	VMOVUPS   Z9, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z24, Z10
-	VMOVUPS   Z10, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z24, Z11
-	VMOVUPS   Z11, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z11, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z24, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z24, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z24, Z14
-	VMOVUPS   Z14, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z14, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z24, Z15
-	VMOVUPS   Z15, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z15, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z16, Z16
 	VMAXPS    Z16, Z24, Z16
-	VMOVUPS   Z16, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z16, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z17, Z17
 	VMAXPS    Z17, Z24, Z17
-	VMOVUPS   Z17, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z17, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z18, Z18
 	VMAXPS    Z18, Z24, Z18
-	VMOVUPS   Z18, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z18, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z19, Z19
 	VMAXPS    Z19, Z24, Z19
-	VMOVUPS   Z19, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      40(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z19, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z20, Z20
 	VMAXPS    Z20, Z24, Z20
-	VMOVUPS   Z20, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z20, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z21, Z21
 	VMAXPS    Z21, Z24, Z21
-	VMOVUPS   Z21, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z21, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z22, Z22
 	VMAXPS    Z22, Z24, Z22
-	VMOVUPS   Z22, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z22, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z23, Z23
 	VMAXPS    Z23, Z24, Z23
-	VMOVUPS   Z23, K1, 192(DX)
+	VMOVUPS   Z23, K1, 192(BX)
 
 next:
 	ADDQ $0x30, AX
@@ -19541,84 +19594,90 @@ vectors:
 	VZEROUPPER
 	RET
 
-// func pairMatMul1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul1x1AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul1x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul1x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R9
-	MOVQ         (R9), R9
+	MOVQ         (R9)(DX*8), R9
 	SHLQ         $0x02, R9
 	ADDQ         p_ahead+88(FP), R9
 	PREFETCHT1   (R9)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (SI)(DI*8), R9
-	VMOVUPS      (BX), Z1
-	VBROADCASTSS (DX)(R9*4), Z2
+	INCQ         DX
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z1
+	VBROADCASTSS (BX)(R9*4), Z2
 	LONG $0x4876f262; WORD $0xc252 // VDPBF16PS Z2, Z1, Z0
-	ADDQ         $0x00000040, BX
-	ADDQ         $0x01, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x01, R8
 	JZ           summed
-	DECQ         R8
-	JNZ          fetch
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
 
-rest:
-	MOVQ         (SI)(DI*8), R8
-	VMOVUPS      (BX), Z1
-	VBROADCASTSS (DX)(R8*4), Z2
+fetched:
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z1
+	VBROADCASTSS (BX)(R9*4), Z2
 	LONG $0x4876f262; WORD $0xc252 // VDPBF16PS Z2, Z1, Z0
-	ADDQ         $0x00000040, BX
-	ADDQ         $0x01, DI
-	JNZ          rest
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x01, R8
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z1
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (DX)
+	VMOVUPS      Z0, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z2
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VMAXPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (DX)
+	VMOVUPS   Z0, K1, (BX)
 
 next:
 	ADDQ $0x08, AX
@@ -19628,108 +19687,114 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul2x1AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul2x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul2x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
+	VMOVAPS    Z0, Z1
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R10
-	MOVQ         (R10), R10
+	MOVQ         (R10)(DX*8), R10
 	SHLQ         $0x02, R10
 	ADDQ         p_ahead+88(FP), R10
 	PREFETCHT1   (R10)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (DI)(R8*8), R10
-	VMOVUPS      (SI), Z2
-	VBROADCASTSS (DX)(R10*4), Z3
-	LONG $0x486ef262; WORD $0xc352 // VDPBF16PS Z3, Z2, Z0
+	INCQ         DX
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z2
 	VBROADCASTSS (BX)(R10*4), Z3
-	LONG $0x486ef262; WORD $0xcb52 // VDPBF16PS Z3, Z2, Z1
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x01, R8
-	JZ           summed
-	DECQ         R9
-	JNZ          fetch
-
-rest:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z2
-	VBROADCASTSS (DX)(R9*4), Z3
 	LONG $0x486ef262; WORD $0xc352 // VDPBF16PS Z3, Z2, Z0
-	VBROADCASTSS (BX)(R9*4), Z3
+	VBROADCASTSS (SI)(R10*4), Z3
 	LONG $0x486ef262; WORD $0xcb52 // VDPBF16PS Z3, Z2, Z1
-	ADDQ         $0x00000040, SI
-	ADDQ         $0x01, R8
-	JNZ          rest
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z2
+	VBROADCASTSS (BX)(R10*4), Z3
+	LONG $0x486ef262; WORD $0xc352 // VDPBF16PS Z3, Z2, Z0
+	VBROADCASTSS (SI)(R10*4), Z3
+	LONG $0x486ef262; WORD $0xcb52 // VDPBF16PS Z3, Z2, Z1
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x01, R9
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z2
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z2, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z2, Z1
-	VMOVUPS      Z1, K1, (DX)
+	VMOVUPS      Z1, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z3
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z0, Z0
 	VMAXPS    Z0, Z2, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z2, Z1
-	VMOVUPS   Z1, K1, (DX)
+	VMOVUPS   Z1, K1, (BX)
 
 next:
 	ADDQ $0x10, AX
@@ -19739,132 +19804,138 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul3x1AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul3x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul3x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
+	VMOVAPS    Z0, Z2
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R11
-	MOVQ         (R11), R11
+	MOVQ         (R11)(DX*8), R11
 	SHLQ         $0x02, R11
 	ADDQ         p_ahead+88(FP), R11
 	PREFETCHT1   (R11)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R8)(R9*8), R11
-	VMOVUPS      (DI), Z3
-	VBROADCASTSS (DX)(R11*4), Z4
-	LONG $0x4866f262; WORD $0xc452 // VDPBF16PS Z4, Z3, Z0
+	INCQ         DX
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z3
 	VBROADCASTSS (BX)(R11*4), Z4
-	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
-	VBROADCASTSS (SI)(R11*4), Z4
-	LONG $0x4866f262; WORD $0xd452 // VDPBF16PS Z4, Z3, Z2
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x01, R9
-	JZ           summed
-	DECQ         R10
-	JNZ          fetch
-
-rest:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z3
-	VBROADCASTSS (DX)(R10*4), Z4
 	LONG $0x4866f262; WORD $0xc452 // VDPBF16PS Z4, Z3, Z0
-	VBROADCASTSS (BX)(R10*4), Z4
+	VBROADCASTSS (SI)(R11*4), Z4
 	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
-	VBROADCASTSS (SI)(R10*4), Z4
+	VBROADCASTSS (DI)(R11*4), Z4
 	LONG $0x4866f262; WORD $0xd452 // VDPBF16PS Z4, Z3, Z2
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x01, R9
-	JNZ          rest
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z3
+	VBROADCASTSS (BX)(R11*4), Z4
+	LONG $0x4866f262; WORD $0xc452 // VDPBF16PS Z4, Z3, Z0
+	VBROADCASTSS (SI)(R11*4), Z4
+	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
+	VBROADCASTSS (DI)(R11*4), Z4
+	LONG $0x4866f262; WORD $0xd452 // VDPBF16PS Z4, Z3, Z2
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x01, R10
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z3
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z3, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z3, Z1
-	VMOVUPS      Z1, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z3, Z2
-	VMOVUPS      Z2, K1, (DX)
+	VMOVUPS      Z2, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z4
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z0, Z0
 	VMAXPS    Z0, Z3, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z3, Z1
-	VMOVUPS   Z1, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z3, Z2
-	VMOVUPS   Z2, K1, (DX)
+	VMOVUPS   Z2, K1, (BX)
 
 next:
 	ADDQ $0x18, AX
@@ -19874,156 +19945,162 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul4x1AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul4x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul4x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
+	VMOVAPS    Z0, Z3
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R12
-	MOVQ         (R12), R12
+	MOVQ         (R12)(DX*8), R12
 	SHLQ         $0x02, R12
 	ADDQ         p_ahead+88(FP), R12
 	PREFETCHT1   (R12)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R9)(R10*8), R12
-	VMOVUPS      (R8), Z4
-	VBROADCASTSS (DX)(R12*4), Z5
-	LONG $0x485ef262; WORD $0xc552 // VDPBF16PS Z5, Z4, Z0
+	INCQ         DX
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z4
 	VBROADCASTSS (BX)(R12*4), Z5
-	LONG $0x485ef262; WORD $0xcd52 // VDPBF16PS Z5, Z4, Z1
-	VBROADCASTSS (SI)(R12*4), Z5
-	LONG $0x485ef262; WORD $0xd552 // VDPBF16PS Z5, Z4, Z2
-	VBROADCASTSS (DI)(R12*4), Z5
-	LONG $0x485ef262; WORD $0xdd52 // VDPBF16PS Z5, Z4, Z3
-	ADDQ         $0x00000040, R8
-	ADDQ         $0x01, R10
-	JZ           summed
-	DECQ         R11
-	JNZ          fetch
-
-rest:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z4
-	VBROADCASTSS (DX)(R11*4), Z5
 	LONG $0x485ef262; WORD $0xc552 // VDPBF16PS Z5, Z4, Z0
-	VBROADCASTSS (BX)(R11*4), Z5
+	VBROADCASTSS (SI)(R12*4), Z5
 	LONG $0x485ef262; WORD $0xcd52 // VDPBF16PS Z5, Z4, Z1
-	VBROADCASTSS (SI)(R11*4), Z5
+	VBROADCASTSS (DI)(R12*4), Z5
 	LONG $0x485ef262; WORD $0xd552 // VDPBF16PS Z5, Z4, Z2
-	VBROADCASTSS (DI)(R11*4), Z5
+	VBROADCASTSS (R8)(R12*4), Z5
 	LONG $0x485ef262; WORD $0xdd52 // VDPBF16PS Z5, Z4, Z3
-	ADDQ         $0x00000040, R8
-	ADDQ         $0x01, R10
-	JNZ          rest
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z4
+	VBROADCASTSS (BX)(R12*4), Z5
+	LONG $0x485ef262; WORD $0xc552 // VDPBF16PS Z5, Z4, Z0
+	VBROADCASTSS (SI)(R12*4), Z5
+	LONG $0x485ef262; WORD $0xcd52 // VDPBF16PS Z5, Z4, Z1
+	VBROADCASTSS (DI)(R12*4), Z5
+	LONG $0x485ef262; WORD $0xd552 // VDPBF16PS Z5, Z4, Z2
+	VBROADCASTSS (R8)(R12*4), Z5
+	LONG $0x485ef262; WORD $0xdd52 // VDPBF16PS Z5, Z4, Z3
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x01, R11
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, (DX)
+	VMOVUPS      Z3, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z5
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z2, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, (DX)
+	VMOVUPS   Z3, K1, (BX)
 
 next:
 	ADDQ $0x20, AX
@@ -20033,180 +20110,186 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul5x1AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul5x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul5x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z4
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
+	VMOVAPS    Z0, Z4
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R13
-	MOVQ         (R13), R13
+	MOVQ         (R13)(DX*8), R13
 	SHLQ         $0x02, R13
 	ADDQ         p_ahead+88(FP), R13
 	PREFETCHT1   (R13)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R10)(R11*8), R13
-	VMOVUPS      (R9), Z5
-	VBROADCASTSS (DX)(R13*4), Z6
-	LONG $0x4856f262; WORD $0xc652 // VDPBF16PS Z6, Z5, Z0
+	INCQ         DX
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z5
 	VBROADCASTSS (BX)(R13*4), Z6
-	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
-	VBROADCASTSS (SI)(R13*4), Z6
-	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
-	VBROADCASTSS (DI)(R13*4), Z6
-	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
-	VBROADCASTSS (R8)(R13*4), Z6
-	LONG $0x4856f262; WORD $0xe652 // VDPBF16PS Z6, Z5, Z4
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x01, R11
-	JZ           summed
-	DECQ         R12
-	JNZ          fetch
-
-rest:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z5
-	VBROADCASTSS (DX)(R12*4), Z6
 	LONG $0x4856f262; WORD $0xc652 // VDPBF16PS Z6, Z5, Z0
-	VBROADCASTSS (BX)(R12*4), Z6
+	VBROADCASTSS (SI)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
-	VBROADCASTSS (SI)(R12*4), Z6
+	VBROADCASTSS (DI)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
-	VBROADCASTSS (DI)(R12*4), Z6
+	VBROADCASTSS (R8)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
-	VBROADCASTSS (R8)(R12*4), Z6
+	VBROADCASTSS (R9)(R13*4), Z6
 	LONG $0x4856f262; WORD $0xe652 // VDPBF16PS Z6, Z5, Z4
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x01, R11
-	JNZ          rest
+	ADDQ         $0x00000040, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z5
+	VBROADCASTSS (BX)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xc652 // VDPBF16PS Z6, Z5, Z0
+	VBROADCASTSS (SI)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
+	VBROADCASTSS (DI)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
+	VBROADCASTSS (R8)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
+	VBROADCASTSS (R9)(R13*4), Z6
+	LONG $0x4856f262; WORD $0xe652 // VDPBF16PS Z6, Z5, Z4
+	ADDQ         $0x00000040, R10
+	ADDQ         $0x01, R12
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z5
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z5, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z5, Z1
-	VMOVUPS      Z1, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z5, Z2
-	VMOVUPS      Z2, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z5, Z3
-	VMOVUPS      Z3, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z5, Z4
-	VMOVUPS      Z4, K1, (DX)
+	VMOVUPS      Z4, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z6
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z0, Z0
 	VMAXPS    Z0, Z5, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z5, Z1
-	VMOVUPS   Z1, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z5, Z2
-	VMOVUPS   Z2, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z2, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z5, Z3
-	VMOVUPS   Z3, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z3, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z5, Z4
-	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z4, K1, (BX)
 
 next:
 	ADDQ $0x28, AX
@@ -20216,312 +20299,274 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul6x1AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul6x1AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul6x1AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS.Z  (DX), K1, Z0
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z1
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS.Z  (BX), K1, Z0
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z2
+	VMOVAPS    Z0, Z1
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z3
+	VMOVAPS    Z0, Z2
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z4
+	VMOVAPS    Z0, Z3
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z5
+	VMOVAPS    Z0, Z4
 	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
+	MOVQ       32(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
+	MOVQ       32(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	VMOVAPS    Z0, Z5
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
 
-odd:
-	TESTQ        $0x00000003, R12
-	JZ           depth
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z6
-	VBROADCASTSS (DX)(R13*4), Z7
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14)(DX*8), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	INCQ         DX
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (BX)(R13*4), Z7
+	VBROADCASTSS (SI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (SI)(R13*4), Z7
+	VBROADCASTSS (DI)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (DI)(R13*4), Z7
+	VBROADCASTSS (R8)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R8)(R13*4), Z7
+	VBROADCASTSS (R9)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R9)(R13*4), Z7
+	VBROADCASTSS (R10)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	ADDQ         $0x00000040, R10
-	ADDQ         $0x01, R12
+	ADDQ         $0x00000040, R11
+	ADDQ         $0x01, R13
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z6
+	VBROADCASTSS (BX)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	ADDQ         $0x00000040, R11
+	ADDQ         $0x01, R13
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ  p_linesPerTile+104(FP), R13
-	TESTQ R13, R13
-	JZ    rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R14
-	MOVQ         (R14), R14
-	SHLQ         $0x02, R14
-	ADDQ         p_ahead+88(FP), R14
-	PREFETCHT1   (R14)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R11)(R12*8), R14
-	VMOVUPS      (R10), Z6
-	VBROADCASTSS (DX)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z6
 	VBROADCASTSS (BX)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (SI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (DI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R8)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R9)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	MOVQ         8(R11)(R12*8), R14
-	VMOVUPS      64(R10), Z6
-	VBROADCASTSS (DX)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      64(R11), Z6
 	VBROADCASTSS (BX)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (SI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (DI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R8)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R9)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	MOVQ         16(R11)(R12*8), R14
-	VMOVUPS      128(R10), Z6
-	VBROADCASTSS (DX)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      128(R11), Z6
 	VBROADCASTSS (BX)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (SI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (DI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R8)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R9)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	MOVQ         24(R11)(R12*8), R14
-	VMOVUPS      192(R10), Z6
-	VBROADCASTSS (DX)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
+	VBROADCASTSS (SI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	VBROADCASTSS (DI)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	VBROADCASTSS (R8)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	VBROADCASTSS (R9)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	VBROADCASTSS (R10)(R14*4), Z7
+	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      192(R11), Z6
 	VBROADCASTSS (BX)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
+	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
 	VBROADCASTSS (SI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
+	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
 	VBROADCASTSS (DI)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
+	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
 	VBROADCASTSS (R8)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
+	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
 	VBROADCASTSS (R9)(R14*4), Z7
-	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x04, R12
-	JZ           summed
-	DECQ         R13
-	JNZ          fetch
-
-rest:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z6
-	VBROADCASTSS (DX)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (BX)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (SI)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (DI)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R8)(R13*4), Z7
 	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R9)(R13*4), Z7
+	VBROADCASTSS (R10)(R14*4), Z7
 	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	MOVQ         8(R11)(R12*8), R13
-	VMOVUPS      64(R10), Z6
-	VBROADCASTSS (DX)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (BX)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (SI)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (DI)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R8)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R9)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	MOVQ         16(R11)(R12*8), R13
-	VMOVUPS      128(R10), Z6
-	VBROADCASTSS (DX)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (BX)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (SI)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (DI)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R8)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R9)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	MOVQ         24(R11)(R12*8), R13
-	VMOVUPS      192(R10), Z6
-	VBROADCASTSS (DX)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xc752 // VDPBF16PS Z7, Z6, Z0
-	VBROADCASTSS (BX)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xcf52 // VDPBF16PS Z7, Z6, Z1
-	VBROADCASTSS (SI)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xd752 // VDPBF16PS Z7, Z6, Z2
-	VBROADCASTSS (DI)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xdf52 // VDPBF16PS Z7, Z6, Z3
-	VBROADCASTSS (R8)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xe752 // VDPBF16PS Z7, Z6, Z4
-	VBROADCASTSS (R9)(R13*4), Z7
-	LONG $0x484ef262; WORD $0xef52 // VDPBF16PS Z7, Z6, Z5
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x04, R12
-	JNZ          rest
+	ADDQ         $0x00000100, R11
+	ADDQ         $0x04, R13
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z0, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, K1, (DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z4, K1, (BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, (DX)
+	VMOVUPS      Z5, K1, (BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z7
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z0, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z1, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z2, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z3, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, K1, (DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      40(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS   Z4, K1, (BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS.Z (BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, (DX)
+	VMOVUPS   Z5, K1, (BX)
 
 next:
 	ADDQ $0x30, AX
@@ -20531,95 +20576,101 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul1x2AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul1x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul1x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R9
-	MOVQ         (R9), R9
+	MOVQ         (R9)(DX*8), R9
 	SHLQ         $0x02, R9
 	ADDQ         p_ahead+88(FP), R9
 	PREFETCHT1   (R9)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (SI)(DI*8), R9
-	VMOVUPS      (BX), Z2
-	VMOVUPS      64(BX), Z3
-	VBROADCASTSS (DX)(R9*4), Z4
+	INCQ         DX
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z2
+	VMOVUPS      64(SI), Z3
+	VBROADCASTSS (BX)(R9*4), Z4
 	LONG $0x486ef262; WORD $0xc452 // VDPBF16PS Z4, Z2, Z0
 	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
-	ADDQ         $0x00000080, BX
-	ADDQ         $0x01, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x01, R8
 	JZ           summed
-	DECQ         R8
-	JNZ          fetch
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
 
-rest:
-	MOVQ         (SI)(DI*8), R8
-	VMOVUPS      (BX), Z2
-	VMOVUPS      64(BX), Z3
-	VBROADCASTSS (DX)(R8*4), Z4
+fetched:
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z2
+	VMOVUPS      64(SI), Z3
+	VBROADCASTSS (BX)(R9*4), Z4
 	LONG $0x486ef262; WORD $0xc452 // VDPBF16PS Z4, Z2, Z0
 	LONG $0x4866f262; WORD $0xcc52 // VDPBF16PS Z4, Z3, Z1
-	ADDQ         $0x00000080, BX
-	ADDQ         $0x01, DI
-	JNZ          rest
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x01, R8
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z2
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z2, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z2, Z1
-	VMOVUPS      Z1, K1, 64(DX)
+	VMOVUPS      Z1, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z3
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z3
 	VADDPS    Z3, Z0, Z0
 	VMAXPS    Z0, Z2, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z2, Z1
-	VMOVUPS   Z1, K1, 64(DX)
+	VMOVUPS   Z1, K1, 64(BX)
 
 next:
 	ADDQ $0x08, AX
@@ -20629,128 +20680,134 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul2x2AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul2x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul2x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R10
-	MOVQ         (R10), R10
+	MOVQ         (R10)(DX*8), R10
 	SHLQ         $0x02, R10
 	ADDQ         p_ahead+88(FP), R10
 	PREFETCHT1   (R10)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (DI)(R8*8), R10
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z5
-	VBROADCASTSS (DX)(R10*4), Z6
-	LONG $0x485ef262; WORD $0xc652 // VDPBF16PS Z6, Z4, Z0
-	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
+	INCQ         DX
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z4
+	VMOVUPS      64(DI), Z5
 	VBROADCASTSS (BX)(R10*4), Z6
-	LONG $0x485ef262; WORD $0xd652 // VDPBF16PS Z6, Z4, Z2
-	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x01, R8
-	JZ           summed
-	DECQ         R9
-	JNZ          fetch
-
-rest:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z5
-	VBROADCASTSS (DX)(R9*4), Z6
 	LONG $0x485ef262; WORD $0xc652 // VDPBF16PS Z6, Z4, Z0
 	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
-	VBROADCASTSS (BX)(R9*4), Z6
+	VBROADCASTSS (SI)(R10*4), Z6
 	LONG $0x485ef262; WORD $0xd652 // VDPBF16PS Z6, Z4, Z2
 	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x01, R8
-	JNZ          rest
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z4
+	VMOVUPS      64(DI), Z5
+	VBROADCASTSS (BX)(R10*4), Z6
+	LONG $0x485ef262; WORD $0xc652 // VDPBF16PS Z6, Z4, Z0
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS Z6, Z5, Z1
+	VBROADCASTSS (SI)(R10*4), Z6
+	LONG $0x485ef262; WORD $0xd652 // VDPBF16PS Z6, Z4, Z2
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS Z6, Z5, Z3
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x01, R9
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, 64(DX)
+	VMOVUPS      Z3, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z5
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z5
 	VADDPS    Z5, Z0, Z0
 	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, 64(DX)
+	VMOVUPS   Z3, K1, 64(BX)
 
 next:
 	ADDQ $0x10, AX
@@ -20760,161 +20817,167 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul3x2AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul3x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul3x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R11
-	MOVQ         (R11), R11
+	MOVQ         (R11)(DX*8), R11
 	SHLQ         $0x02, R11
 	ADDQ         p_ahead+88(FP), R11
 	PREFETCHT1   (R11)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R8)(R9*8), R11
-	VMOVUPS      (DI), Z6
-	VMOVUPS      64(DI), Z7
-	VBROADCASTSS (DX)(R11*4), Z8
-	LONG $0x484ed262; WORD $0xc052 // VDPBF16PS Z8, Z6, Z0
-	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS Z8, Z7, Z1
+	INCQ         DX
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z6
+	VMOVUPS      64(R8), Z7
 	VBROADCASTSS (BX)(R11*4), Z8
-	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
-	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
-	VBROADCASTSS (SI)(R11*4), Z8
-	LONG $0x484ed262; WORD $0xe052 // VDPBF16PS Z8, Z6, Z4
-	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS Z8, Z7, Z5
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x01, R9
-	JZ           summed
-	DECQ         R10
-	JNZ          fetch
-
-rest:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z6
-	VMOVUPS      64(DI), Z7
-	VBROADCASTSS (DX)(R10*4), Z8
 	LONG $0x484ed262; WORD $0xc052 // VDPBF16PS Z8, Z6, Z0
 	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS Z8, Z7, Z1
-	VBROADCASTSS (BX)(R10*4), Z8
+	VBROADCASTSS (SI)(R11*4), Z8
 	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
 	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
-	VBROADCASTSS (SI)(R10*4), Z8
+	VBROADCASTSS (DI)(R11*4), Z8
 	LONG $0x484ed262; WORD $0xe052 // VDPBF16PS Z8, Z6, Z4
 	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS Z8, Z7, Z5
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x01, R9
-	JNZ          rest
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z6
+	VMOVUPS      64(R8), Z7
+	VBROADCASTSS (BX)(R11*4), Z8
+	LONG $0x484ed262; WORD $0xc052 // VDPBF16PS Z8, Z6, Z0
+	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS Z8, Z7, Z1
+	VBROADCASTSS (SI)(R11*4), Z8
+	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
+	VBROADCASTSS (DI)(R11*4), Z8
+	LONG $0x484ed262; WORD $0xe052 // VDPBF16PS Z8, Z6, Z4
+	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS Z8, Z7, Z5
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x01, R10
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, 64(DX)
+	VMOVUPS      Z5, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z7
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, 64(DX)
+	VMOVUPS   Z5, K1, 64(BX)
 
 next:
 	ADDQ $0x18, AX
@@ -20924,194 +20987,200 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul4x2AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul4x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul4x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R12
-	MOVQ         (R12), R12
+	MOVQ         (R12)(DX*8), R12
 	SHLQ         $0x02, R12
 	ADDQ         p_ahead+88(FP), R12
 	PREFETCHT1   (R12)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R9)(R10*8), R12
-	VMOVUPS      (R8), Z8
-	VMOVUPS      64(R8), Z9
-	VBROADCASTSS (DX)(R12*4), Z10
-	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS Z10, Z8, Z0
-	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS Z10, Z9, Z1
+	INCQ         DX
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z8
+	VMOVUPS      64(R9), Z9
 	VBROADCASTSS (BX)(R12*4), Z10
-	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS Z10, Z8, Z2
-	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS Z10, Z9, Z3
-	VBROADCASTSS (SI)(R12*4), Z10
-	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS Z10, Z8, Z4
-	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS Z10, Z9, Z5
-	VBROADCASTSS (DI)(R12*4), Z10
-	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS Z10, Z8, Z6
-	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS Z10, Z9, Z7
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x01, R10
-	JZ           summed
-	DECQ         R11
-	JNZ          fetch
-
-rest:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z8
-	VMOVUPS      64(R8), Z9
-	VBROADCASTSS (DX)(R11*4), Z10
 	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS Z10, Z8, Z0
 	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS Z10, Z9, Z1
-	VBROADCASTSS (BX)(R11*4), Z10
+	VBROADCASTSS (SI)(R12*4), Z10
 	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS Z10, Z8, Z2
 	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS Z10, Z9, Z3
-	VBROADCASTSS (SI)(R11*4), Z10
+	VBROADCASTSS (DI)(R12*4), Z10
 	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS Z10, Z8, Z4
 	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS Z10, Z9, Z5
-	VBROADCASTSS (DI)(R11*4), Z10
+	VBROADCASTSS (R8)(R12*4), Z10
 	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS Z10, Z8, Z6
 	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS Z10, Z9, Z7
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x01, R10
-	JNZ          rest
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z8
+	VMOVUPS      64(R9), Z9
+	VBROADCASTSS (BX)(R12*4), Z10
+	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS Z10, Z8, Z0
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS Z10, Z9, Z1
+	VBROADCASTSS (SI)(R12*4), Z10
+	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS Z10, Z8, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS Z10, Z9, Z3
+	VBROADCASTSS (DI)(R12*4), Z10
+	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS Z10, Z8, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS Z10, Z9, Z5
+	VBROADCASTSS (R8)(R12*4), Z10
+	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS Z10, Z8, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS Z10, Z9, Z7
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x01, R11
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z8
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z8, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z8, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z8, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z8, Z3
-	VMOVUPS      Z3, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z8, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z8, Z5
-	VMOVUPS      Z5, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z8, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z8, Z7
-	VMOVUPS      Z7, K1, 64(DX)
+	VMOVUPS      Z7, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z9
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z9
 	VADDPS    Z9, Z0, Z0
 	VMAXPS    Z0, Z8, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z8, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z8, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z8, Z3
-	VMOVUPS   Z3, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z8, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z8, Z5
-	VMOVUPS   Z5, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z8, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z8, Z7
-	VMOVUPS   Z7, K1, 64(DX)
+	VMOVUPS   Z7, K1, 64(BX)
 
 next:
 	ADDQ $0x20, AX
@@ -21121,227 +21190,233 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul5x2AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul5x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul5x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R13
-	MOVQ         (R13), R13
+	MOVQ         (R13)(DX*8), R13
 	SHLQ         $0x02, R13
 	ADDQ         p_ahead+88(FP), R13
 	PREFETCHT1   (R13)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R10)(R11*8), R13
-	VMOVUPS      (R9), Z10
-	VMOVUPS      64(R9), Z11
-	VBROADCASTSS (DX)(R13*4), Z12
-	LONG $0x482ed262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z0
-	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z1
+	INCQ         DX
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
 	VBROADCASTSS (BX)(R13*4), Z12
-	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
-	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
-	VBROADCASTSS (SI)(R13*4), Z12
-	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
-	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
-	VBROADCASTSS (DI)(R13*4), Z12
-	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
-	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
-	VBROADCASTSS (R8)(R13*4), Z12
-	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z8
-	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z9
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x01, R11
-	JZ           summed
-	DECQ         R12
-	JNZ          fetch
-
-rest:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z10
-	VMOVUPS      64(R9), Z11
-	VBROADCASTSS (DX)(R12*4), Z12
 	LONG $0x482ed262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z0
 	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z1
-	VBROADCASTSS (BX)(R12*4), Z12
+	VBROADCASTSS (SI)(R13*4), Z12
 	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
 	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
-	VBROADCASTSS (SI)(R12*4), Z12
+	VBROADCASTSS (DI)(R13*4), Z12
 	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
 	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
-	VBROADCASTSS (DI)(R12*4), Z12
+	VBROADCASTSS (R8)(R13*4), Z12
 	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
 	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
-	VBROADCASTSS (R8)(R12*4), Z12
+	VBROADCASTSS (R9)(R13*4), Z12
 	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z8
 	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z9
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x01, R11
-	JNZ          rest
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
+	VBROADCASTSS (BX)(R13*4), Z12
+	LONG $0x482ed262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z0
+	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z1
+	VBROADCASTSS (SI)(R13*4), Z12
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
+	VBROADCASTSS (DI)(R13*4), Z12
+	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
+	VBROADCASTSS (R8)(R13*4), Z12
+	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
+	VBROADCASTSS (R9)(R13*4), Z12
+	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS Z12, Z10, Z8
+	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS Z12, Z11, Z9
+	ADDQ         $0x00000080, R10
+	ADDQ         $0x01, R12
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z10
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z10, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z10, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z10, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z10, Z3
-	VMOVUPS      Z3, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z10, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z10, Z5
-	VMOVUPS      Z5, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z10, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z10, Z7
-	VMOVUPS      Z7, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z7, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z8, Z10, Z8
-	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z8, (BX)
 	VMAXPS       Z9, Z10, Z9
-	VMOVUPS      Z9, K1, 64(DX)
+	VMOVUPS      Z9, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z11
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z11
 	VADDPS    Z11, Z0, Z0
 	VMAXPS    Z0, Z10, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z10, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z10, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z10, Z3
-	VMOVUPS   Z3, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z10, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z10, Z5
-	VMOVUPS   Z5, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z10, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z10, Z7
-	VMOVUPS   Z7, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z7, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z10, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z8, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z10, Z9
-	VMOVUPS   Z9, K1, 64(DX)
+	VMOVUPS   Z9, K1, 64(BX)
 
 next:
 	ADDQ $0x28, AX
@@ -21351,417 +21426,358 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul6x2AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul6x2AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul6x2AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS.Z  64(DX), K1, Z1
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z2
-	VMOVAPS    Z1, Z3
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS.Z  64(BX), K1, Z1
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
+	VMOVAPS    Z0, Z2
+	VMOVAPS    Z1, Z3
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z10
-	VMOVAPS    Z1, Z11
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
 	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
+	MOVQ       32(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
+	MOVQ       32(AX), R10
 	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
+	VMOVAPS    Z0, Z10
+	VMOVAPS    Z1, Z11
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
 
-odd:
-	TESTQ        $0x00000003, R12
-	JZ           depth
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z12
-	VMOVUPS      64(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14)(DX*8), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	INCQ         DX
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
 	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
+	VBROADCASTSS (SI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
 	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
+	VBROADCASTSS (DI)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
 	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
+	VBROADCASTSS (R8)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
 	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
 	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
+	VBROADCASTSS (R10)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
 	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	ADDQ         $0x00000080, R10
-	ADDQ         $0x01, R12
+	ADDQ         $0x00000080, R11
+	ADDQ         $0x01, R13
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+odd:
+	TESTQ        $0x00000003, R13
+	JZ           depth
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (BX)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	ADDQ         $0x00000080, R11
+	ADDQ         $0x01, R13
 	JNZ          odd
 	JMP          summed
 
 depth:
-	MOVQ  p_linesPerTile+104(FP), R13
-	TESTQ R13, R13
-	JZ    rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R14
-	MOVQ         (R14), R14
-	SHLQ         $0x02, R14
-	ADDQ         p_ahead+88(FP), R14
-	PREFETCHT1   (R14)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R11)(R12*8), R14
-	VMOVUPS      (R10), Z12
-	VMOVUPS      64(R10), Z13
-	VBROADCASTSS (DX)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
-	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
 	VBROADCASTSS (BX)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
-	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (SI)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
-	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (DI)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
-	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R8)(R14*4), Z14
-	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
-	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R9)(R14*4), Z14
-	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
-	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	MOVQ         8(R11)(R12*8), R14
-	VMOVUPS      128(R10), Z12
-	VMOVUPS      192(R10), Z13
-	VBROADCASTSS (DX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
 	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	MOVQ         8(R12)(R13*8), R14
+	VMOVUPS      128(R11), Z12
+	VMOVUPS      192(R11), Z13
 	VBROADCASTSS (BX)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
-	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (SI)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
-	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (DI)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
-	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R8)(R14*4), Z14
-	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
-	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R9)(R14*4), Z14
-	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
-	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	MOVQ         16(R11)(R12*8), R14
-	VMOVUPS      256(R10), Z12
-	VMOVUPS      320(R10), Z13
-	VBROADCASTSS (DX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
 	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	MOVQ         16(R12)(R13*8), R14
+	VMOVUPS      256(R11), Z12
+	VMOVUPS      320(R11), Z13
 	VBROADCASTSS (BX)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
-	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (SI)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
-	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (DI)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
-	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R8)(R14*4), Z14
-	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
-	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R9)(R14*4), Z14
-	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
-	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	MOVQ         24(R11)(R12*8), R14
-	VMOVUPS      384(R10), Z12
-	VMOVUPS      448(R10), Z13
-	VBROADCASTSS (DX)(R14*4), Z14
 	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
 	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS (SI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS (DI)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	VBROADCASTSS (R8)(R14*4), Z14
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	VBROADCASTSS (R9)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	VBROADCASTSS (R10)(R14*4), Z14
+	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
+	MOVQ         24(R12)(R13*8), R14
+	VMOVUPS      384(R11), Z12
+	VMOVUPS      448(R11), Z13
 	VBROADCASTSS (BX)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
-	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
+	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
 	VBROADCASTSS (SI)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
-	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
+	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
 	VBROADCASTSS (DI)(R14*4), Z14
-	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
-	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
+	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
 	VBROADCASTSS (R8)(R14*4), Z14
-	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
-	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
+	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
 	VBROADCASTSS (R9)(R14*4), Z14
-	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
-	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	ADDQ         $0x00000200, R10
-	ADDQ         $0x04, R12
-	JZ           summed
-	DECQ         R13
-	JNZ          fetch
-
-rest:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z12
-	VMOVUPS      64(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
-	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
-	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
-	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
-	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
 	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
 	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
+	VBROADCASTSS (R10)(R14*4), Z14
 	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
 	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	MOVQ         8(R11)(R12*8), R13
-	VMOVUPS      128(R10), Z12
-	VMOVUPS      192(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
-	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
-	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
-	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
-	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
-	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
-	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
-	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
-	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	MOVQ         16(R11)(R12*8), R13
-	VMOVUPS      256(R10), Z12
-	VMOVUPS      320(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
-	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
-	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
-	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
-	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
-	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
-	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
-	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
-	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	MOVQ         24(R11)(R12*8), R13
-	VMOVUPS      384(R10), Z12
-	VMOVUPS      448(R10), Z13
-	VBROADCASTSS (DX)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z0
-	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z1
-	VBROADCASTSS (BX)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z2
-	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z3
-	VBROADCASTSS (SI)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xe652 // VDPBF16PS Z14, Z12, Z4
-	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS Z14, Z13, Z5
-	VBROADCASTSS (DI)(R13*4), Z14
-	LONG $0x481ed262; WORD $0xf652 // VDPBF16PS Z14, Z12, Z6
-	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS Z14, Z13, Z7
-	VBROADCASTSS (R8)(R13*4), Z14
-	LONG $0x481e5262; WORD $0xc652 // VDPBF16PS Z14, Z12, Z8
-	LONG $0x48165262; WORD $0xce52 // VDPBF16PS Z14, Z13, Z9
-	VBROADCASTSS (R9)(R13*4), Z14
-	LONG $0x481e5262; WORD $0xd652 // VDPBF16PS Z14, Z12, Z10
-	LONG $0x48165262; WORD $0xde52 // VDPBF16PS Z14, Z13, Z11
-	ADDQ         $0x00000200, R10
-	ADDQ         $0x04, R12
-	JNZ          rest
+	ADDQ         $0x00000200, R11
+	ADDQ         $0x04, R13
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z1, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z7, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z8, (BX)
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, K1, 64(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z9, K1, 64(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, (DX)
+	VMOVUPS      Z10, (BX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 64(DX)
+	VMOVUPS      Z11, K1, 64(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z13
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z1, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z2, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z7, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z8, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, K1, 64(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      40(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z9, K1, 64(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, (DX)
-	VMOVUPS.Z 64(DX), K1, Z0
+	VMOVUPS   Z10, (BX)
+	VMOVUPS.Z 64(BX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 64(DX)
+	VMOVUPS   Z11, K1, 64(BX)
 
 next:
 	ADDQ $0x30, AX
@@ -21771,106 +21787,112 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul1x3AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul1x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul1x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R9
-	MOVQ         (R9), R9
+	MOVQ         (R9)(DX*8), R9
 	SHLQ         $0x02, R9
 	ADDQ         p_ahead+88(FP), R9
 	PREFETCHT1   (R9)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (SI)(DI*8), R9
-	VMOVUPS      (BX), Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      128(BX), Z5
-	VBROADCASTSS (DX)(R9*4), Z6
+	INCQ         DX
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
+	VMOVUPS      128(SI), Z5
+	VBROADCASTSS (BX)(R9*4), Z6
 	LONG $0x4866f262; WORD $0xc652 // VDPBF16PS Z6, Z3, Z0
 	LONG $0x485ef262; WORD $0xce52 // VDPBF16PS Z6, Z4, Z1
 	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
-	ADDQ         $0x000000c0, BX
-	ADDQ         $0x01, DI
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x01, R8
 	JZ           summed
-	DECQ         R8
-	JNZ          fetch
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
 
-rest:
-	MOVQ         (SI)(DI*8), R8
-	VMOVUPS      (BX), Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      128(BX), Z5
-	VBROADCASTSS (DX)(R8*4), Z6
+fetched:
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
+	VMOVUPS      128(SI), Z5
+	VBROADCASTSS (BX)(R9*4), Z6
 	LONG $0x4866f262; WORD $0xc652 // VDPBF16PS Z6, Z3, Z0
 	LONG $0x485ef262; WORD $0xce52 // VDPBF16PS Z6, Z4, Z1
 	LONG $0x4856f262; WORD $0xd652 // VDPBF16PS Z6, Z5, Z2
-	ADDQ         $0x000000c0, BX
-	ADDQ         $0x01, DI
-	JNZ          rest
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x01, R8
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z3
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z3, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z3, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z3, Z2
-	VMOVUPS      Z2, K1, 128(DX)
+	VMOVUPS      Z2, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z4
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z4
 	VADDPS    Z4, Z0, Z0
 	VMAXPS    Z0, Z3, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z3, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z3, Z2
-	VMOVUPS   Z2, K1, 128(DX)
+	VMOVUPS   Z2, K1, 128(BX)
 
 next:
 	ADDQ $0x08, AX
@@ -21880,148 +21902,154 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul2x3AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul2x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul2x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z3
-	VMOVAPS    Z1, Z4
-	VMOVAPS    Z2, Z5
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R10
-	MOVQ         (R10), R10
+	MOVQ         (R10)(DX*8), R10
 	SHLQ         $0x02, R10
 	ADDQ         p_ahead+88(FP), R10
 	PREFETCHT1   (R10)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (DI)(R8*8), R10
-	VMOVUPS      (SI), Z6
-	VMOVUPS      64(SI), Z7
-	VMOVUPS      128(SI), Z8
-	VBROADCASTSS (DX)(R10*4), Z9
-	LONG $0x484ed262; WORD $0xc152 // VDPBF16PS Z9, Z6, Z0
-	LONG $0x4846d262; WORD $0xc952 // VDPBF16PS Z9, Z7, Z1
-	LONG $0x483ed262; WORD $0xd152 // VDPBF16PS Z9, Z8, Z2
+	INCQ         DX
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      128(DI), Z8
 	VBROADCASTSS (BX)(R10*4), Z9
-	LONG $0x484ed262; WORD $0xd952 // VDPBF16PS Z9, Z6, Z3
-	LONG $0x4846d262; WORD $0xe152 // VDPBF16PS Z9, Z7, Z4
-	LONG $0x483ed262; WORD $0xe952 // VDPBF16PS Z9, Z8, Z5
-	ADDQ         $0x000000c0, SI
-	ADDQ         $0x01, R8
-	JZ           summed
-	DECQ         R9
-	JNZ          fetch
-
-rest:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z6
-	VMOVUPS      64(SI), Z7
-	VMOVUPS      128(SI), Z8
-	VBROADCASTSS (DX)(R9*4), Z9
 	LONG $0x484ed262; WORD $0xc152 // VDPBF16PS Z9, Z6, Z0
 	LONG $0x4846d262; WORD $0xc952 // VDPBF16PS Z9, Z7, Z1
 	LONG $0x483ed262; WORD $0xd152 // VDPBF16PS Z9, Z8, Z2
-	VBROADCASTSS (BX)(R9*4), Z9
+	VBROADCASTSS (SI)(R10*4), Z9
 	LONG $0x484ed262; WORD $0xd952 // VDPBF16PS Z9, Z6, Z3
 	LONG $0x4846d262; WORD $0xe152 // VDPBF16PS Z9, Z7, Z4
 	LONG $0x483ed262; WORD $0xe952 // VDPBF16PS Z9, Z8, Z5
-	ADDQ         $0x000000c0, SI
-	ADDQ         $0x01, R8
-	JNZ          rest
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      128(DI), Z8
+	VBROADCASTSS (BX)(R10*4), Z9
+	LONG $0x484ed262; WORD $0xc152 // VDPBF16PS Z9, Z6, Z0
+	LONG $0x4846d262; WORD $0xc952 // VDPBF16PS Z9, Z7, Z1
+	LONG $0x483ed262; WORD $0xd152 // VDPBF16PS Z9, Z8, Z2
+	VBROADCASTSS (SI)(R10*4), Z9
+	LONG $0x484ed262; WORD $0xd952 // VDPBF16PS Z9, Z6, Z3
+	LONG $0x4846d262; WORD $0xe152 // VDPBF16PS Z9, Z7, Z4
+	LONG $0x483ed262; WORD $0xe952 // VDPBF16PS Z9, Z8, Z5
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x01, R9
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z6
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z6, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z6, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z6, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z6, Z3
-	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z3, (BX)
 	VMAXPS       Z4, Z6, Z4
-	VMOVUPS      Z4, 64(DX)
+	VMOVUPS      Z4, 64(BX)
 	VMAXPS       Z5, Z6, Z5
-	VMOVUPS      Z5, K1, 128(DX)
+	VMOVUPS      Z5, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z7
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z7
 	VADDPS    Z7, Z0, Z0
 	VMAXPS    Z0, Z6, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z6, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z6, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z6, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z6, Z5
-	VMOVUPS   Z5, K1, 128(DX)
+	VMOVUPS   Z5, K1, 128(BX)
 
 next:
 	ADDQ $0x10, AX
@@ -22031,190 +22059,196 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul3x3AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul3x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul3x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z3
-	VMOVAPS    Z1, Z4
-	VMOVAPS    Z2, Z5
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	VMOVAPS    Z2, Z8
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R11
-	MOVQ         (R11), R11
+	MOVQ         (R11)(DX*8), R11
 	SHLQ         $0x02, R11
 	ADDQ         p_ahead+88(FP), R11
 	PREFETCHT1   (R11)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R8)(R9*8), R11
-	VMOVUPS      (DI), Z9
-	VMOVUPS      64(DI), Z10
-	VMOVUPS      128(DI), Z11
-	VBROADCASTSS (DX)(R11*4), Z12
-	LONG $0x4836d262; WORD $0xc452 // VDPBF16PS Z12, Z9, Z0
-	LONG $0x482ed262; WORD $0xcc52 // VDPBF16PS Z12, Z10, Z1
-	LONG $0x4826d262; WORD $0xd452 // VDPBF16PS Z12, Z11, Z2
+	INCQ         DX
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z9
+	VMOVUPS      64(R8), Z10
+	VMOVUPS      128(R8), Z11
 	VBROADCASTSS (BX)(R11*4), Z12
-	LONG $0x4836d262; WORD $0xdc52 // VDPBF16PS Z12, Z9, Z3
-	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
-	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
-	VBROADCASTSS (SI)(R11*4), Z12
-	LONG $0x4836d262; WORD $0xf452 // VDPBF16PS Z12, Z9, Z6
-	LONG $0x482ed262; WORD $0xfc52 // VDPBF16PS Z12, Z10, Z7
-	LONG $0x48265262; WORD $0xc452 // VDPBF16PS Z12, Z11, Z8
-	ADDQ         $0x000000c0, DI
-	ADDQ         $0x01, R9
-	JZ           summed
-	DECQ         R10
-	JNZ          fetch
-
-rest:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z9
-	VMOVUPS      64(DI), Z10
-	VMOVUPS      128(DI), Z11
-	VBROADCASTSS (DX)(R10*4), Z12
 	LONG $0x4836d262; WORD $0xc452 // VDPBF16PS Z12, Z9, Z0
 	LONG $0x482ed262; WORD $0xcc52 // VDPBF16PS Z12, Z10, Z1
 	LONG $0x4826d262; WORD $0xd452 // VDPBF16PS Z12, Z11, Z2
-	VBROADCASTSS (BX)(R10*4), Z12
+	VBROADCASTSS (SI)(R11*4), Z12
 	LONG $0x4836d262; WORD $0xdc52 // VDPBF16PS Z12, Z9, Z3
 	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
 	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
-	VBROADCASTSS (SI)(R10*4), Z12
+	VBROADCASTSS (DI)(R11*4), Z12
 	LONG $0x4836d262; WORD $0xf452 // VDPBF16PS Z12, Z9, Z6
 	LONG $0x482ed262; WORD $0xfc52 // VDPBF16PS Z12, Z10, Z7
 	LONG $0x48265262; WORD $0xc452 // VDPBF16PS Z12, Z11, Z8
-	ADDQ         $0x000000c0, DI
-	ADDQ         $0x01, R9
-	JNZ          rest
+	ADDQ         $0x000000c0, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z9
+	VMOVUPS      64(R8), Z10
+	VMOVUPS      128(R8), Z11
+	VBROADCASTSS (BX)(R11*4), Z12
+	LONG $0x4836d262; WORD $0xc452 // VDPBF16PS Z12, Z9, Z0
+	LONG $0x482ed262; WORD $0xcc52 // VDPBF16PS Z12, Z10, Z1
+	LONG $0x4826d262; WORD $0xd452 // VDPBF16PS Z12, Z11, Z2
+	VBROADCASTSS (SI)(R11*4), Z12
+	LONG $0x4836d262; WORD $0xdc52 // VDPBF16PS Z12, Z9, Z3
+	LONG $0x482ed262; WORD $0xe452 // VDPBF16PS Z12, Z10, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS Z12, Z11, Z5
+	VBROADCASTSS (DI)(R11*4), Z12
+	LONG $0x4836d262; WORD $0xf452 // VDPBF16PS Z12, Z9, Z6
+	LONG $0x482ed262; WORD $0xfc52 // VDPBF16PS Z12, Z10, Z7
+	LONG $0x48265262; WORD $0xc452 // VDPBF16PS Z12, Z11, Z8
+	ADDQ         $0x000000c0, R8
+	ADDQ         $0x01, R10
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z9
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z9, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z9, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z9, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z9, Z3
-	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z3, (BX)
 	VMAXPS       Z4, Z9, Z4
-	VMOVUPS      Z4, 64(DX)
+	VMOVUPS      Z4, 64(BX)
 	VMAXPS       Z5, Z9, Z5
-	VMOVUPS      Z5, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z9, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z9, Z7
-	VMOVUPS      Z7, 64(DX)
+	VMOVUPS      Z7, 64(BX)
 	VMAXPS       Z8, Z9, Z8
-	VMOVUPS      Z8, K1, 128(DX)
+	VMOVUPS      Z8, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z10
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z10
 	VADDPS    Z10, Z0, Z0
 	VMAXPS    Z0, Z9, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z9, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z9, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z9, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z9, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z9, Z5
-	VMOVUPS   Z5, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z9, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z9, Z7
-	VMOVUPS   Z7, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z9, Z8
-	VMOVUPS   Z8, K1, 128(DX)
+	VMOVUPS   Z8, K1, 128(BX)
 
 next:
 	ADDQ $0x18, AX
@@ -22224,232 +22258,238 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul4x3AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul4x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul4x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z3
-	VMOVAPS    Z1, Z4
-	VMOVAPS    Z2, Z5
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	VMOVAPS    Z2, Z8
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z9
-	VMOVAPS    Z1, Z10
-	VMOVAPS    Z2, Z11
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
+	VMOVAPS    Z0, Z9
+	VMOVAPS    Z1, Z10
+	VMOVAPS    Z2, Z11
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R12
-	MOVQ         (R12), R12
+	MOVQ         (R12)(DX*8), R12
 	SHLQ         $0x02, R12
 	ADDQ         p_ahead+88(FP), R12
 	PREFETCHT1   (R12)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R9)(R10*8), R12
-	VMOVUPS      (R8), Z12
-	VMOVUPS      64(R8), Z13
-	VMOVUPS      128(R8), Z14
-	VBROADCASTSS (DX)(R12*4), Z15
-	LONG $0x481ed262; WORD $0xc752 // VDPBF16PS Z15, Z12, Z0
-	LONG $0x4816d262; WORD $0xcf52 // VDPBF16PS Z15, Z13, Z1
-	LONG $0x480ed262; WORD $0xd752 // VDPBF16PS Z15, Z14, Z2
+	INCQ         DX
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z12
+	VMOVUPS      64(R9), Z13
+	VMOVUPS      128(R9), Z14
 	VBROADCASTSS (BX)(R12*4), Z15
-	LONG $0x481ed262; WORD $0xdf52 // VDPBF16PS Z15, Z12, Z3
-	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS Z15, Z13, Z4
-	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS Z15, Z14, Z5
-	VBROADCASTSS (SI)(R12*4), Z15
-	LONG $0x481ed262; WORD $0xf752 // VDPBF16PS Z15, Z12, Z6
-	LONG $0x4816d262; WORD $0xff52 // VDPBF16PS Z15, Z13, Z7
-	LONG $0x480e5262; WORD $0xc752 // VDPBF16PS Z15, Z14, Z8
-	VBROADCASTSS (DI)(R12*4), Z15
-	LONG $0x481e5262; WORD $0xcf52 // VDPBF16PS Z15, Z12, Z9
-	LONG $0x48165262; WORD $0xd752 // VDPBF16PS Z15, Z13, Z10
-	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS Z15, Z14, Z11
-	ADDQ         $0x000000c0, R8
-	ADDQ         $0x01, R10
-	JZ           summed
-	DECQ         R11
-	JNZ          fetch
-
-rest:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z12
-	VMOVUPS      64(R8), Z13
-	VMOVUPS      128(R8), Z14
-	VBROADCASTSS (DX)(R11*4), Z15
 	LONG $0x481ed262; WORD $0xc752 // VDPBF16PS Z15, Z12, Z0
 	LONG $0x4816d262; WORD $0xcf52 // VDPBF16PS Z15, Z13, Z1
 	LONG $0x480ed262; WORD $0xd752 // VDPBF16PS Z15, Z14, Z2
-	VBROADCASTSS (BX)(R11*4), Z15
+	VBROADCASTSS (SI)(R12*4), Z15
 	LONG $0x481ed262; WORD $0xdf52 // VDPBF16PS Z15, Z12, Z3
 	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS Z15, Z13, Z4
 	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS Z15, Z14, Z5
-	VBROADCASTSS (SI)(R11*4), Z15
+	VBROADCASTSS (DI)(R12*4), Z15
 	LONG $0x481ed262; WORD $0xf752 // VDPBF16PS Z15, Z12, Z6
 	LONG $0x4816d262; WORD $0xff52 // VDPBF16PS Z15, Z13, Z7
 	LONG $0x480e5262; WORD $0xc752 // VDPBF16PS Z15, Z14, Z8
-	VBROADCASTSS (DI)(R11*4), Z15
+	VBROADCASTSS (R8)(R12*4), Z15
 	LONG $0x481e5262; WORD $0xcf52 // VDPBF16PS Z15, Z12, Z9
 	LONG $0x48165262; WORD $0xd752 // VDPBF16PS Z15, Z13, Z10
 	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS Z15, Z14, Z11
-	ADDQ         $0x000000c0, R8
-	ADDQ         $0x01, R10
-	JNZ          rest
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z12
+	VMOVUPS      64(R9), Z13
+	VMOVUPS      128(R9), Z14
+	VBROADCASTSS (BX)(R12*4), Z15
+	LONG $0x481ed262; WORD $0xc752 // VDPBF16PS Z15, Z12, Z0
+	LONG $0x4816d262; WORD $0xcf52 // VDPBF16PS Z15, Z13, Z1
+	LONG $0x480ed262; WORD $0xd752 // VDPBF16PS Z15, Z14, Z2
+	VBROADCASTSS (SI)(R12*4), Z15
+	LONG $0x481ed262; WORD $0xdf52 // VDPBF16PS Z15, Z12, Z3
+	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS Z15, Z13, Z4
+	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS Z15, Z14, Z5
+	VBROADCASTSS (DI)(R12*4), Z15
+	LONG $0x481ed262; WORD $0xf752 // VDPBF16PS Z15, Z12, Z6
+	LONG $0x4816d262; WORD $0xff52 // VDPBF16PS Z15, Z13, Z7
+	LONG $0x480e5262; WORD $0xc752 // VDPBF16PS Z15, Z14, Z8
+	VBROADCASTSS (R8)(R12*4), Z15
+	LONG $0x481e5262; WORD $0xcf52 // VDPBF16PS Z15, Z12, Z9
+	LONG $0x48165262; WORD $0xd752 // VDPBF16PS Z15, Z13, Z10
+	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS Z15, Z14, Z11
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x01, R11
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z3, (BX)
 	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, 64(DX)
+	VMOVUPS      Z4, 64(BX)
 	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z6, (BX)
 	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, 64(DX)
+	VMOVUPS      Z7, 64(BX)
 	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z8, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, (DX)
+	VMOVUPS      Z9, (BX)
 	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, 64(DX)
+	VMOVUPS      Z10, 64(BX)
 	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 128(DX)
+	VMOVUPS      Z11, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z13
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z13
 	VADDPS    Z13, Z0, Z0
 	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z8, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z9, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
+	VMOVUPS   Z10, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 128(DX)
+	VMOVUPS   Z11, K1, 128(BX)
 
 next:
 	ADDQ $0x20, AX
@@ -22459,1703 +22499,280 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul5x3AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul5x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul5x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z3
-	VMOVAPS    Z1, Z4
-	VMOVAPS    Z2, Z5
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	VMOVAPS    Z2, Z8
-	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z9
-	VMOVAPS    Z1, Z10
-	VMOVAPS    Z2, Z11
-	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z12
-	VMOVAPS    Z1, Z13
-	VMOVAPS    Z2, Z14
-	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R13
-	MOVQ         (R13), R13
-	SHLQ         $0x02, R13
-	ADDQ         p_ahead+88(FP), R13
-	PREFETCHT1   (R13)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R10)(R11*8), R13
-	VMOVUPS      (R9), Z15
-	VMOVUPS      64(R9), Z16
-	VMOVUPS      128(R9), Z17
-	VBROADCASTSS (DX)(R13*4), Z18
-	LONG $0x4806b262; WORD $0xc252 // VDPBF16PS Z18, Z15, Z0
-	LONG $0x407eb262; WORD $0xca52 // VDPBF16PS Z18, Z16, Z1
-	LONG $0x4076b262; WORD $0xd252 // VDPBF16PS Z18, Z17, Z2
-	VBROADCASTSS (BX)(R13*4), Z18
-	LONG $0x4806b262; WORD $0xda52 // VDPBF16PS Z18, Z15, Z3
-	LONG $0x407eb262; WORD $0xe252 // VDPBF16PS Z18, Z16, Z4
-	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS Z18, Z17, Z5
-	VBROADCASTSS (SI)(R13*4), Z18
-	LONG $0x4806b262; WORD $0xf252 // VDPBF16PS Z18, Z15, Z6
-	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS Z18, Z16, Z7
-	LONG $0x40763262; WORD $0xc252 // VDPBF16PS Z18, Z17, Z8
-	VBROADCASTSS (DI)(R13*4), Z18
-	LONG $0x48063262; WORD $0xca52 // VDPBF16PS Z18, Z15, Z9
-	LONG $0x407e3262; WORD $0xd252 // VDPBF16PS Z18, Z16, Z10
-	LONG $0x40763262; WORD $0xda52 // VDPBF16PS Z18, Z17, Z11
-	VBROADCASTSS (R8)(R13*4), Z18
-	LONG $0x48063262; WORD $0xe252 // VDPBF16PS Z18, Z15, Z12
-	LONG $0x407e3262; WORD $0xea52 // VDPBF16PS Z18, Z16, Z13
-	LONG $0x40763262; WORD $0xf252 // VDPBF16PS Z18, Z17, Z14
-	ADDQ         $0x000000c0, R9
-	ADDQ         $0x01, R11
-	JZ           summed
-	DECQ         R12
-	JNZ          fetch
-
-rest:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z15
-	VMOVUPS      64(R9), Z16
-	VMOVUPS      128(R9), Z17
-	VBROADCASTSS (DX)(R12*4), Z18
-	LONG $0x4806b262; WORD $0xc252 // VDPBF16PS Z18, Z15, Z0
-	LONG $0x407eb262; WORD $0xca52 // VDPBF16PS Z18, Z16, Z1
-	LONG $0x4076b262; WORD $0xd252 // VDPBF16PS Z18, Z17, Z2
-	VBROADCASTSS (BX)(R12*4), Z18
-	LONG $0x4806b262; WORD $0xda52 // VDPBF16PS Z18, Z15, Z3
-	LONG $0x407eb262; WORD $0xe252 // VDPBF16PS Z18, Z16, Z4
-	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS Z18, Z17, Z5
-	VBROADCASTSS (SI)(R12*4), Z18
-	LONG $0x4806b262; WORD $0xf252 // VDPBF16PS Z18, Z15, Z6
-	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS Z18, Z16, Z7
-	LONG $0x40763262; WORD $0xc252 // VDPBF16PS Z18, Z17, Z8
-	VBROADCASTSS (DI)(R12*4), Z18
-	LONG $0x48063262; WORD $0xca52 // VDPBF16PS Z18, Z15, Z9
-	LONG $0x407e3262; WORD $0xd252 // VDPBF16PS Z18, Z16, Z10
-	LONG $0x40763262; WORD $0xda52 // VDPBF16PS Z18, Z17, Z11
-	VBROADCASTSS (R8)(R12*4), Z18
-	LONG $0x48063262; WORD $0xe252 // VDPBF16PS Z18, Z15, Z12
-	LONG $0x407e3262; WORD $0xea52 // VDPBF16PS Z18, Z16, Z13
-	LONG $0x40763262; WORD $0xf252 // VDPBF16PS Z18, Z17, Z14
-	ADDQ         $0x000000c0, R9
-	ADDQ         $0x01, R11
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z15
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z15, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z15, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z15, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z3, Z15, Z3
-	VMOVUPS      Z3, (DX)
-	VMAXPS       Z4, Z15, Z4
-	VMOVUPS      Z4, 64(DX)
-	VMAXPS       Z5, Z15, Z5
-	VMOVUPS      Z5, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z6, Z15, Z6
-	VMOVUPS      Z6, (DX)
-	VMAXPS       Z7, Z15, Z7
-	VMOVUPS      Z7, 64(DX)
-	VMAXPS       Z8, Z15, Z8
-	VMOVUPS      Z8, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z9, Z15, Z9
-	VMOVUPS      Z9, (DX)
-	VMAXPS       Z10, Z15, Z10
-	VMOVUPS      Z10, 64(DX)
-	VMAXPS       Z11, Z15, Z11
-	VMOVUPS      Z11, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z12, Z15, Z12
-	VMOVUPS      Z12, (DX)
-	VMAXPS       Z13, Z15, Z13
-	VMOVUPS      Z13, 64(DX)
-	VMAXPS       Z14, Z15, Z14
-	VMOVUPS      Z14, K1, 128(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z16
-	VADDPS    Z16, Z0, Z0
-	VMAXPS    Z0, Z15, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z15, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z15, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z15, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z15, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z15, Z5
-	VMOVUPS   Z5, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z15, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z15, Z7
-	VMOVUPS   Z7, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z15, Z8
-	VMOVUPS   Z8, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z15, Z9
-	VMOVUPS   Z9, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z15, Z10
-	VMOVUPS   Z10, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z15, Z11
-	VMOVUPS   Z11, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z12, Z12
-	VMAXPS    Z12, Z15, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z13, Z13
-	VMAXPS    Z13, Z15, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z14, Z14
-	VMAXPS    Z14, Z15, Z14
-	VMOVUPS   Z14, K1, 128(DX)
-
-next:
-	ADDQ $0x28, AX
-	ADDQ $0x28, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func pairMatMul6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul6x3AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS.Z  128(DX), K1, Z2
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
 	VMOVAPS    Z0, Z3
 	VMOVAPS    Z1, Z4
 	VMOVAPS    Z2, Z5
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z6
-	VMOVAPS    Z1, Z7
-	VMOVAPS    Z2, Z8
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z9
-	VMOVAPS    Z1, Z10
-	VMOVAPS    Z2, Z11
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z12
-	VMOVAPS    Z1, Z13
-	VMOVAPS    Z2, Z14
+	VMOVAPS    Z0, Z9
+	VMOVAPS    Z1, Z10
+	VMOVAPS    Z2, Z11
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
-	VMOVAPS    Z0, Z15
-	VMOVAPS    Z1, Z16
-	VMOVAPS    Z2, Z17
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
 	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
+	MOVQ       32(CX), R10
 	LEAQ       (R9)(R10*4), R9
 	PREFETCHT0 (R9)
 	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
+	MOVQ       32(AX), R10
 	LEAQ       (R9)(R10*4), R9
 	MOVQ       p_panel+16(FP), R10
 	MOVQ       p_aCols+48(FP), R11
 	MOVQ       p_depth+64(FP), R12
 	LEAQ       (R11)(R12*8), R11
 	NEGQ       R12
-	MOVQ       p_linesPerTile+104(FP), R13
-	TESTQ      R13, R13
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R14
-	MOVQ         (R14), R14
-	SHLQ         $0x02, R14
-	ADDQ         p_ahead+88(FP), R14
-	PREFETCHT1   (R14)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R11)(R12*8), R14
-	VMOVUPS      (R10), Z18
-	VMOVUPS      64(R10), Z19
-	VMOVUPS      128(R10), Z20
-	VBROADCASTSS (DX)(R14*4), Z21
-	LONG $0x406eb262; WORD $0xc552 // VDPBF16PS Z21, Z18, Z0
-	LONG $0x4066b262; WORD $0xcd52 // VDPBF16PS Z21, Z19, Z1
-	LONG $0x405eb262; WORD $0xd552 // VDPBF16PS Z21, Z20, Z2
-	VBROADCASTSS (BX)(R14*4), Z21
-	LONG $0x406eb262; WORD $0xdd52 // VDPBF16PS Z21, Z18, Z3
-	LONG $0x4066b262; WORD $0xe552 // VDPBF16PS Z21, Z19, Z4
-	LONG $0x405eb262; WORD $0xed52 // VDPBF16PS Z21, Z20, Z5
-	VBROADCASTSS (SI)(R14*4), Z21
-	LONG $0x406eb262; WORD $0xf552 // VDPBF16PS Z21, Z18, Z6
-	LONG $0x4066b262; WORD $0xfd52 // VDPBF16PS Z21, Z19, Z7
-	LONG $0x405e3262; WORD $0xc552 // VDPBF16PS Z21, Z20, Z8
-	VBROADCASTSS (DI)(R14*4), Z21
-	LONG $0x406e3262; WORD $0xcd52 // VDPBF16PS Z21, Z18, Z9
-	LONG $0x40663262; WORD $0xd552 // VDPBF16PS Z21, Z19, Z10
-	LONG $0x405e3262; WORD $0xdd52 // VDPBF16PS Z21, Z20, Z11
-	VBROADCASTSS (R8)(R14*4), Z21
-	LONG $0x406e3262; WORD $0xe552 // VDPBF16PS Z21, Z18, Z12
-	LONG $0x40663262; WORD $0xed52 // VDPBF16PS Z21, Z19, Z13
-	LONG $0x405e3262; WORD $0xf552 // VDPBF16PS Z21, Z20, Z14
-	VBROADCASTSS (R9)(R14*4), Z21
-	LONG $0x406e3262; WORD $0xfd52 // VDPBF16PS Z21, Z18, Z15
-	LONG $0x4066a262; WORD $0xc552 // VDPBF16PS Z21, Z19, Z16
-	LONG $0x405ea262; WORD $0xcd52 // VDPBF16PS Z21, Z20, Z17
-	ADDQ         $0x000000c0, R10
-	ADDQ         $0x01, R12
-	JZ           summed
-	DECQ         R13
-	JNZ          fetch
-
-rest:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z18
-	VMOVUPS      64(R10), Z19
-	VMOVUPS      128(R10), Z20
-	VBROADCASTSS (DX)(R13*4), Z21
-	LONG $0x406eb262; WORD $0xc552 // VDPBF16PS Z21, Z18, Z0
-	LONG $0x4066b262; WORD $0xcd52 // VDPBF16PS Z21, Z19, Z1
-	LONG $0x405eb262; WORD $0xd552 // VDPBF16PS Z21, Z20, Z2
-	VBROADCASTSS (BX)(R13*4), Z21
-	LONG $0x406eb262; WORD $0xdd52 // VDPBF16PS Z21, Z18, Z3
-	LONG $0x4066b262; WORD $0xe552 // VDPBF16PS Z21, Z19, Z4
-	LONG $0x405eb262; WORD $0xed52 // VDPBF16PS Z21, Z20, Z5
-	VBROADCASTSS (SI)(R13*4), Z21
-	LONG $0x406eb262; WORD $0xf552 // VDPBF16PS Z21, Z18, Z6
-	LONG $0x4066b262; WORD $0xfd52 // VDPBF16PS Z21, Z19, Z7
-	LONG $0x405e3262; WORD $0xc552 // VDPBF16PS Z21, Z20, Z8
-	VBROADCASTSS (DI)(R13*4), Z21
-	LONG $0x406e3262; WORD $0xcd52 // VDPBF16PS Z21, Z18, Z9
-	LONG $0x40663262; WORD $0xd552 // VDPBF16PS Z21, Z19, Z10
-	LONG $0x405e3262; WORD $0xdd52 // VDPBF16PS Z21, Z20, Z11
-	VBROADCASTSS (R8)(R13*4), Z21
-	LONG $0x406e3262; WORD $0xe552 // VDPBF16PS Z21, Z18, Z12
-	LONG $0x40663262; WORD $0xed52 // VDPBF16PS Z21, Z19, Z13
-	LONG $0x405e3262; WORD $0xf552 // VDPBF16PS Z21, Z20, Z14
-	VBROADCASTSS (R9)(R13*4), Z21
-	LONG $0x406e3262; WORD $0xfd52 // VDPBF16PS Z21, Z18, Z15
-	LONG $0x4066a262; WORD $0xc552 // VDPBF16PS Z21, Z19, Z16
-	LONG $0x405ea262; WORD $0xcd52 // VDPBF16PS Z21, Z20, Z17
-	ADDQ         $0x000000c0, R10
-	ADDQ         $0x01, R12
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z18
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z18, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z18, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z18, Z2
-	VMOVUPS      Z2, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z3, Z18, Z3
-	VMOVUPS      Z3, (DX)
-	VMAXPS       Z4, Z18, Z4
-	VMOVUPS      Z4, 64(DX)
-	VMAXPS       Z5, Z18, Z5
-	VMOVUPS      Z5, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z6, Z18, Z6
-	VMOVUPS      Z6, (DX)
-	VMAXPS       Z7, Z18, Z7
-	VMOVUPS      Z7, 64(DX)
-	VMAXPS       Z8, Z18, Z8
-	VMOVUPS      Z8, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z9, Z18, Z9
-	VMOVUPS      Z9, (DX)
-	VMAXPS       Z10, Z18, Z10
-	VMOVUPS      Z10, 64(DX)
-	VMAXPS       Z11, Z18, Z11
-	VMOVUPS      Z11, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z12, Z18, Z12
-	VMOVUPS      Z12, (DX)
-	VMAXPS       Z13, Z18, Z13
-	VMOVUPS      Z13, 64(DX)
-	VMAXPS       Z14, Z18, Z14
-	VMOVUPS      Z14, K1, 128(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z15, Z18, Z15
-	VMOVUPS      Z15, (DX)
-	VMAXPS       Z16, Z18, Z16
-	VMOVUPS      Z16, 64(DX)
-	VMAXPS       Z17, Z18, Z17
-	VMOVUPS      Z17, K1, 128(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z19
-	VADDPS    Z19, Z0, Z0
-	VMAXPS    Z0, Z18, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z18, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z18, Z2
-	VMOVUPS   Z2, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z18, Z3
-	VMOVUPS   Z3, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z18, Z4
-	VMOVUPS   Z4, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z18, Z5
-	VMOVUPS   Z5, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z18, Z6
-	VMOVUPS   Z6, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z18, Z7
-	VMOVUPS   Z7, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z18, Z8
-	VMOVUPS   Z8, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z18, Z9
-	VMOVUPS   Z9, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z18, Z10
-	VMOVUPS   Z10, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z18, Z11
-	VMOVUPS   Z11, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z12, Z12
-	VMAXPS    Z12, Z18, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z13, Z13
-	VMAXPS    Z13, Z18, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z14, Z14
-	VMAXPS    Z14, Z18, Z14
-	VMOVUPS   Z14, K1, 128(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      40(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z15, Z15
-	VMAXPS    Z15, Z18, Z15
-	VMOVUPS   Z15, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z16, Z16
-	VMAXPS    Z16, Z18, Z16
-	VMOVUPS   Z16, 64(DX)
-	VMOVUPS.Z 128(DX), K1, Z0
-	VADDPS    Z0, Z17, Z17
-	VMAXPS    Z17, Z18, Z17
-	VMOVUPS   Z17, K1, 128(DX)
-
-next:
-	ADDQ $0x30, AX
-	ADDQ $0x30, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func pairMatMul1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul1x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	MOVQ       p_panel+16(FP), BX
-	MOVQ       p_aCols+48(FP), SI
-	MOVQ       p_depth+64(FP), DI
-	LEAQ       (SI)(DI*8), SI
-	NEGQ       DI
-	MOVQ       p_linesPerTile+104(FP), R8
-	TESTQ      R8, R8
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R9
-	MOVQ         (R9), R9
-	SHLQ         $0x02, R9
-	ADDQ         p_ahead+88(FP), R9
-	PREFETCHT1   (R9)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (SI)(DI*8), R9
-	VMOVUPS      (BX), Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      128(BX), Z6
-	VMOVUPS      192(BX), Z7
-	VBROADCASTSS (DX)(R9*4), Z8
-	LONG $0x485ed262; WORD $0xc052 // VDPBF16PS Z8, Z4, Z0
-	LONG $0x4856d262; WORD $0xc852 // VDPBF16PS Z8, Z5, Z1
-	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
-	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
-	ADDQ         $0x00000100, BX
-	ADDQ         $0x01, DI
-	JZ           summed
-	DECQ         R8
-	JNZ          fetch
-
-rest:
-	MOVQ         (SI)(DI*8), R8
-	VMOVUPS      (BX), Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      128(BX), Z6
-	VMOVUPS      192(BX), Z7
-	VBROADCASTSS (DX)(R8*4), Z8
-	LONG $0x485ed262; WORD $0xc052 // VDPBF16PS Z8, Z4, Z0
-	LONG $0x4856d262; WORD $0xc852 // VDPBF16PS Z8, Z5, Z1
-	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
-	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
-	ADDQ         $0x00000100, BX
-	ADDQ         $0x01, DI
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z4
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z4, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z4, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z4, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z4, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z5
-	VADDPS    Z5, Z0, Z0
-	VMAXPS    Z0, Z4, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z4, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z4, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z4, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-
-next:
-	ADDQ $0x08, AX
-	ADDQ $0x08, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func pairMatMul2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul2x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	VMOVAPS    Z2, Z6
-	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	MOVQ       p_panel+16(FP), SI
-	MOVQ       p_aCols+48(FP), DI
-	MOVQ       p_depth+64(FP), R8
-	LEAQ       (DI)(R8*8), DI
-	NEGQ       R8
-	MOVQ       p_linesPerTile+104(FP), R9
-	TESTQ      R9, R9
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R10
-	MOVQ         (R10), R10
-	SHLQ         $0x02, R10
-	ADDQ         p_ahead+88(FP), R10
-	PREFETCHT1   (R10)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (DI)(R8*8), R10
-	VMOVUPS      (SI), Z8
-	VMOVUPS      64(SI), Z9
-	VMOVUPS      128(SI), Z10
-	VMOVUPS      192(SI), Z11
-	VBROADCASTSS (DX)(R10*4), Z12
-	LONG $0x483ed262; WORD $0xc452 // VDPBF16PS Z12, Z8, Z0
-	LONG $0x4836d262; WORD $0xcc52 // VDPBF16PS Z12, Z9, Z1
-	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
-	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
-	VBROADCASTSS (BX)(R10*4), Z12
-	LONG $0x483ed262; WORD $0xe452 // VDPBF16PS Z12, Z8, Z4
-	LONG $0x4836d262; WORD $0xec52 // VDPBF16PS Z12, Z9, Z5
-	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
-	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x01, R8
-	JZ           summed
-	DECQ         R9
-	JNZ          fetch
-
-rest:
-	MOVQ         (DI)(R8*8), R9
-	VMOVUPS      (SI), Z8
-	VMOVUPS      64(SI), Z9
-	VMOVUPS      128(SI), Z10
-	VMOVUPS      192(SI), Z11
-	VBROADCASTSS (DX)(R9*4), Z12
-	LONG $0x483ed262; WORD $0xc452 // VDPBF16PS Z12, Z8, Z0
-	LONG $0x4836d262; WORD $0xcc52 // VDPBF16PS Z12, Z9, Z1
-	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
-	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
-	VBROADCASTSS (BX)(R9*4), Z12
-	LONG $0x483ed262; WORD $0xe452 // VDPBF16PS Z12, Z8, Z4
-	LONG $0x4836d262; WORD $0xec52 // VDPBF16PS Z12, Z9, Z5
-	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
-	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x01, R8
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z8
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z8, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z8, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z8, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z8, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z4, Z8, Z4
-	VMOVUPS      Z4, (DX)
-	VMAXPS       Z5, Z8, Z5
-	VMOVUPS      Z5, 64(DX)
-	VMAXPS       Z6, Z8, Z6
-	VMOVUPS      Z6, 128(DX)
-	VMAXPS       Z7, Z8, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z9
-	VADDPS    Z9, Z0, Z0
-	VMAXPS    Z0, Z8, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z8, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z8, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z8, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z8, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z8, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z8, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z8, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-
-next:
-	ADDQ $0x10, AX
-	ADDQ $0x10, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func pairMatMul3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul3x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	VMOVAPS    Z2, Z6
-	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
-	VMOVAPS    Z2, Z10
-	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	MOVQ       p_panel+16(FP), DI
-	MOVQ       p_aCols+48(FP), R8
-	MOVQ       p_depth+64(FP), R9
-	LEAQ       (R8)(R9*8), R8
-	NEGQ       R9
-	MOVQ       p_linesPerTile+104(FP), R10
-	TESTQ      R10, R10
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R11
-	MOVQ         (R11), R11
-	SHLQ         $0x02, R11
-	ADDQ         p_ahead+88(FP), R11
-	PREFETCHT1   (R11)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R8)(R9*8), R11
-	VMOVUPS      (DI), Z12
-	VMOVUPS      64(DI), Z13
-	VMOVUPS      128(DI), Z14
-	VMOVUPS      192(DI), Z15
-	VBROADCASTSS (DX)(R11*4), Z16
-	LONG $0x481eb262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z0
-	LONG $0x4816b262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z1
-	LONG $0x480eb262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z2
-	LONG $0x4806b262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z3
-	VBROADCASTSS (BX)(R11*4), Z16
-	LONG $0x481eb262; WORD $0xe052 // VDPBF16PS Z16, Z12, Z4
-	LONG $0x4816b262; WORD $0xe852 // VDPBF16PS Z16, Z13, Z5
-	LONG $0x480eb262; WORD $0xf052 // VDPBF16PS Z16, Z14, Z6
-	LONG $0x4806b262; WORD $0xf852 // VDPBF16PS Z16, Z15, Z7
-	VBROADCASTSS (SI)(R11*4), Z16
-	LONG $0x481e3262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z8
-	LONG $0x48163262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z9
-	LONG $0x480e3262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z10
-	LONG $0x48063262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z11
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x01, R9
-	JZ           summed
-	DECQ         R10
-	JNZ          fetch
-
-rest:
-	MOVQ         (R8)(R9*8), R10
-	VMOVUPS      (DI), Z12
-	VMOVUPS      64(DI), Z13
-	VMOVUPS      128(DI), Z14
-	VMOVUPS      192(DI), Z15
-	VBROADCASTSS (DX)(R10*4), Z16
-	LONG $0x481eb262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z0
-	LONG $0x4816b262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z1
-	LONG $0x480eb262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z2
-	LONG $0x4806b262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z3
-	VBROADCASTSS (BX)(R10*4), Z16
-	LONG $0x481eb262; WORD $0xe052 // VDPBF16PS Z16, Z12, Z4
-	LONG $0x4816b262; WORD $0xe852 // VDPBF16PS Z16, Z13, Z5
-	LONG $0x480eb262; WORD $0xf052 // VDPBF16PS Z16, Z14, Z6
-	LONG $0x4806b262; WORD $0xf852 // VDPBF16PS Z16, Z15, Z7
-	VBROADCASTSS (SI)(R10*4), Z16
-	LONG $0x481e3262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z8
-	LONG $0x48163262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z9
-	LONG $0x480e3262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z10
-	LONG $0x48063262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z11
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x01, R9
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z12
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z12, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z12, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z12, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z12, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z4, Z12, Z4
-	VMOVUPS      Z4, (DX)
-	VMAXPS       Z5, Z12, Z5
-	VMOVUPS      Z5, 64(DX)
-	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, 128(DX)
-	VMAXPS       Z7, Z12, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z8, Z12, Z8
-	VMOVUPS      Z8, (DX)
-	VMAXPS       Z9, Z12, Z9
-	VMOVUPS      Z9, 64(DX)
-	VMAXPS       Z10, Z12, Z10
-	VMOVUPS      Z10, 128(DX)
-	VMAXPS       Z11, Z12, Z11
-	VMOVUPS      Z11, K1, 192(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z13
-	VADDPS    Z13, Z0, Z0
-	VMAXPS    Z0, Z12, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z12, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z12, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z12, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z12, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z12, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z12, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z12, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z12, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z12, Z9
-	VMOVUPS   Z9, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z12, Z10
-	VMOVUPS   Z10, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z12, Z11
-	VMOVUPS   Z11, K1, 192(DX)
-
-next:
-	ADDQ $0x18, AX
-	ADDQ $0x18, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func pairMatMul4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul4x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	VMOVAPS    Z2, Z6
-	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
-	VMOVAPS    Z2, Z10
-	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z12
-	VMOVAPS    Z1, Z13
-	VMOVAPS    Z2, Z14
-	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	MOVQ       p_panel+16(FP), R8
-	MOVQ       p_aCols+48(FP), R9
-	MOVQ       p_depth+64(FP), R10
-	LEAQ       (R9)(R10*8), R9
-	NEGQ       R10
-	MOVQ       p_linesPerTile+104(FP), R11
-	TESTQ      R11, R11
-	JZ         rest
-
-fetch:
-	MOVQ         p_aheadLines+96(FP), R12
-	MOVQ         (R12), R12
-	SHLQ         $0x02, R12
-	ADDQ         p_ahead+88(FP), R12
-	PREFETCHT1   (R12)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R9)(R10*8), R12
-	VMOVUPS      (R8), Z16
-	VMOVUPS      64(R8), Z17
-	VMOVUPS      128(R8), Z18
-	VMOVUPS      192(R8), Z19
-	VBROADCASTSS (DX)(R12*4), Z20
-	LONG $0x407eb262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z0
-	LONG $0x4076b262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z1
-	LONG $0x406eb262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z2
-	LONG $0x4066b262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z3
-	VBROADCASTSS (BX)(R12*4), Z20
-	LONG $0x407eb262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z4
-	LONG $0x4076b262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z5
-	LONG $0x406eb262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z6
-	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z7
-	VBROADCASTSS (SI)(R12*4), Z20
-	LONG $0x407e3262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z8
-	LONG $0x40763262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z9
-	LONG $0x406e3262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z10
-	LONG $0x40663262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z11
-	VBROADCASTSS (DI)(R12*4), Z20
-	LONG $0x407e3262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z12
-	LONG $0x40763262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z13
-	LONG $0x406e3262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z14
-	LONG $0x40663262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z15
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x01, R10
-	JZ           summed
-	DECQ         R11
-	JNZ          fetch
-
-rest:
-	MOVQ         (R9)(R10*8), R11
-	VMOVUPS      (R8), Z16
-	VMOVUPS      64(R8), Z17
-	VMOVUPS      128(R8), Z18
-	VMOVUPS      192(R8), Z19
-	VBROADCASTSS (DX)(R11*4), Z20
-	LONG $0x407eb262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z0
-	LONG $0x4076b262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z1
-	LONG $0x406eb262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z2
-	LONG $0x4066b262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z3
-	VBROADCASTSS (BX)(R11*4), Z20
-	LONG $0x407eb262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z4
-	LONG $0x4076b262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z5
-	LONG $0x406eb262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z6
-	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z7
-	VBROADCASTSS (SI)(R11*4), Z20
-	LONG $0x407e3262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z8
-	LONG $0x40763262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z9
-	LONG $0x406e3262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z10
-	LONG $0x40663262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z11
-	VBROADCASTSS (DI)(R11*4), Z20
-	LONG $0x407e3262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z12
-	LONG $0x40763262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z13
-	LONG $0x406e3262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z14
-	LONG $0x40663262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z15
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x01, R10
-	JNZ          rest
-
-summed:
-	VBROADCASTSS p_floor+80(FP), Z16
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	CMPB         p_accumulate+84(FP), $0x00
-	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z16, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z16, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z16, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z16, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z4, Z16, Z4
-	VMOVUPS      Z4, (DX)
-	VMAXPS       Z5, Z16, Z5
-	VMOVUPS      Z5, 64(DX)
-	VMAXPS       Z6, Z16, Z6
-	VMOVUPS      Z6, 128(DX)
-	VMAXPS       Z7, Z16, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z8, Z16, Z8
-	VMOVUPS      Z8, (DX)
-	VMAXPS       Z9, Z16, Z9
-	VMOVUPS      Z9, 64(DX)
-	VMAXPS       Z10, Z16, Z10
-	VMOVUPS      Z10, 128(DX)
-	VMAXPS       Z11, Z16, Z11
-	VMOVUPS      Z11, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z12, Z16, Z12
-	VMOVUPS      Z12, (DX)
-	VMAXPS       Z13, Z16, Z13
-	VMOVUPS      Z13, 64(DX)
-	VMAXPS       Z14, Z16, Z14
-	VMOVUPS      Z14, 128(DX)
-	VMAXPS       Z15, Z16, Z15
-	VMOVUPS      Z15, K1, 192(DX)
-	JMP          next
-
-accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z17
-	VADDPS    Z17, Z0, Z0
-	VMAXPS    Z0, Z16, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z16, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z16, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z16, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z16, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z16, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z16, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z16, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z16, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z16, Z9
-	VMOVUPS   Z9, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z16, Z10
-	VMOVUPS   Z10, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z16, Z11
-	VMOVUPS   Z11, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z12, Z12
-	VMAXPS    Z12, Z16, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z13, Z13
-	VMAXPS    Z13, Z16, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z14, Z14
-	VMAXPS    Z14, Z16, Z14
-	VMOVUPS   Z14, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z15, Z15
-	VMAXPS    Z15, Z16, Z15
-	VMOVUPS   Z15, K1, 192(DX)
-
-next:
-	ADDQ $0x20, AX
-	ADDQ $0x20, CX
-	DECQ p_tiles+56(FP)
-	JNZ  tile
-	VZEROUPPER
-	RET
-
-// func pairMatMul5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul5x4AVX512(SB), NOSPLIT, $0-112
-	MOVQ p_aRows+40(FP), AX
-	MOVQ p_cRows+32(FP), CX
-
-tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
-	VMOVAPS    Z0, Z4
-	VMOVAPS    Z1, Z5
-	VMOVAPS    Z2, Z6
-	VMOVAPS    Z3, Z7
-	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
-	LEAQ       (BX)(SI*4), BX
-	PREFETCHT0 (BX)
-	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
-	LEAQ       (BX)(SI*4), BX
-	VMOVAPS    Z0, Z8
-	VMOVAPS    Z1, Z9
-	VMOVAPS    Z2, Z10
-	VMOVAPS    Z3, Z11
-	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
-	LEAQ       (SI)(DI*4), SI
-	PREFETCHT0 (SI)
-	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
-	LEAQ       (SI)(DI*4), SI
-	VMOVAPS    Z0, Z12
-	VMOVAPS    Z1, Z13
-	VMOVAPS    Z2, Z14
-	VMOVAPS    Z3, Z15
-	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
-	LEAQ       (DI)(R8*4), DI
-	PREFETCHT0 (DI)
-	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
-	LEAQ       (DI)(R8*4), DI
-	VMOVAPS    Z0, Z16
-	VMOVAPS    Z1, Z17
-	VMOVAPS    Z2, Z18
-	VMOVAPS    Z3, Z19
-	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
-	LEAQ       (R8)(R9*4), R8
-	PREFETCHT0 (R8)
-	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
-	LEAQ       (R8)(R9*4), R8
-	MOVQ       p_panel+16(FP), R9
-	MOVQ       p_aCols+48(FP), R10
-	MOVQ       p_depth+64(FP), R11
-	LEAQ       (R10)(R11*8), R10
-	NEGQ       R11
-	MOVQ       p_linesPerTile+104(FP), R12
-	TESTQ      R12, R12
-	JZ         rest
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R13
-	MOVQ         (R13), R13
+	MOVQ         (R13)(DX*8), R13
 	SHLQ         $0x02, R13
 	ADDQ         p_ahead+88(FP), R13
 	PREFETCHT1   (R13)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R10)(R11*8), R13
-	VMOVUPS      (R9), Z20
-	VMOVUPS      64(R9), Z21
-	VMOVUPS      128(R9), Z22
-	VMOVUPS      192(R9), Z23
-	VBROADCASTSS (DX)(R13*4), Z24
-	LONG $0x405e9262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z0
-	LONG $0x40569262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z1
-	LONG $0x404e9262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z2
-	LONG $0x40469262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z3
-	VBROADCASTSS (BX)(R13*4), Z24
-	LONG $0x405e9262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z4
-	LONG $0x40569262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z5
-	LONG $0x404e9262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z6
-	LONG $0x40469262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z7
-	VBROADCASTSS (SI)(R13*4), Z24
-	LONG $0x405e1262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z8
-	LONG $0x40561262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z9
-	LONG $0x404e1262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z10
-	LONG $0x40461262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z11
-	VBROADCASTSS (DI)(R13*4), Z24
-	LONG $0x405e1262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z12
-	LONG $0x40561262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z13
-	LONG $0x404e1262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z14
-	LONG $0x40461262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z15
-	VBROADCASTSS (R8)(R13*4), Z24
-	LONG $0x405e8262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z16
-	LONG $0x40568262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z17
-	LONG $0x404e8262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z18
-	LONG $0x40468262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z19
-	ADDQ         $0x00000100, R9
-	ADDQ         $0x01, R11
+	INCQ         DX
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z15
+	VMOVUPS      64(R10), Z16
+	VMOVUPS      128(R10), Z17
+	VBROADCASTSS (BX)(R13*4), Z18
+	LONG $0x4806b262; WORD $0xc252 // VDPBF16PS Z18, Z15, Z0
+	LONG $0x407eb262; WORD $0xca52 // VDPBF16PS Z18, Z16, Z1
+	LONG $0x4076b262; WORD $0xd252 // VDPBF16PS Z18, Z17, Z2
+	VBROADCASTSS (SI)(R13*4), Z18
+	LONG $0x4806b262; WORD $0xda52 // VDPBF16PS Z18, Z15, Z3
+	LONG $0x407eb262; WORD $0xe252 // VDPBF16PS Z18, Z16, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS Z18, Z17, Z5
+	VBROADCASTSS (DI)(R13*4), Z18
+	LONG $0x4806b262; WORD $0xf252 // VDPBF16PS Z18, Z15, Z6
+	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS Z18, Z16, Z7
+	LONG $0x40763262; WORD $0xc252 // VDPBF16PS Z18, Z17, Z8
+	VBROADCASTSS (R8)(R13*4), Z18
+	LONG $0x48063262; WORD $0xca52 // VDPBF16PS Z18, Z15, Z9
+	LONG $0x407e3262; WORD $0xd252 // VDPBF16PS Z18, Z16, Z10
+	LONG $0x40763262; WORD $0xda52 // VDPBF16PS Z18, Z17, Z11
+	VBROADCASTSS (R9)(R13*4), Z18
+	LONG $0x48063262; WORD $0xe252 // VDPBF16PS Z18, Z15, Z12
+	LONG $0x407e3262; WORD $0xea52 // VDPBF16PS Z18, Z16, Z13
+	LONG $0x40763262; WORD $0xf252 // VDPBF16PS Z18, Z17, Z14
+	ADDQ         $0x000000c0, R10
+	ADDQ         $0x01, R12
 	JZ           summed
-	DECQ         R12
-	JNZ          fetch
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
 
-rest:
-	MOVQ         (R10)(R11*8), R12
-	VMOVUPS      (R9), Z20
-	VMOVUPS      64(R9), Z21
-	VMOVUPS      128(R9), Z22
-	VMOVUPS      192(R9), Z23
-	VBROADCASTSS (DX)(R12*4), Z24
-	LONG $0x405e9262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z0
-	LONG $0x40569262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z1
-	LONG $0x404e9262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z2
-	LONG $0x40469262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z3
-	VBROADCASTSS (BX)(R12*4), Z24
-	LONG $0x405e9262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z4
-	LONG $0x40569262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z5
-	LONG $0x404e9262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z6
-	LONG $0x40469262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z7
-	VBROADCASTSS (SI)(R12*4), Z24
-	LONG $0x405e1262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z8
-	LONG $0x40561262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z9
-	LONG $0x404e1262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z10
-	LONG $0x40461262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z11
-	VBROADCASTSS (DI)(R12*4), Z24
-	LONG $0x405e1262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z12
-	LONG $0x40561262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z13
-	LONG $0x404e1262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z14
-	LONG $0x40461262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z15
-	VBROADCASTSS (R8)(R12*4), Z24
-	LONG $0x405e8262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z16
-	LONG $0x40568262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z17
-	LONG $0x404e8262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z18
-	LONG $0x40468262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z19
-	ADDQ         $0x00000100, R9
-	ADDQ         $0x01, R11
-	JNZ          rest
+fetched:
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z15
+	VMOVUPS      64(R10), Z16
+	VMOVUPS      128(R10), Z17
+	VBROADCASTSS (BX)(R13*4), Z18
+	LONG $0x4806b262; WORD $0xc252 // VDPBF16PS Z18, Z15, Z0
+	LONG $0x407eb262; WORD $0xca52 // VDPBF16PS Z18, Z16, Z1
+	LONG $0x4076b262; WORD $0xd252 // VDPBF16PS Z18, Z17, Z2
+	VBROADCASTSS (SI)(R13*4), Z18
+	LONG $0x4806b262; WORD $0xda52 // VDPBF16PS Z18, Z15, Z3
+	LONG $0x407eb262; WORD $0xe252 // VDPBF16PS Z18, Z16, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS Z18, Z17, Z5
+	VBROADCASTSS (DI)(R13*4), Z18
+	LONG $0x4806b262; WORD $0xf252 // VDPBF16PS Z18, Z15, Z6
+	LONG $0x407eb262; WORD $0xfa52 // VDPBF16PS Z18, Z16, Z7
+	LONG $0x40763262; WORD $0xc252 // VDPBF16PS Z18, Z17, Z8
+	VBROADCASTSS (R8)(R13*4), Z18
+	LONG $0x48063262; WORD $0xca52 // VDPBF16PS Z18, Z15, Z9
+	LONG $0x407e3262; WORD $0xd252 // VDPBF16PS Z18, Z16, Z10
+	LONG $0x40763262; WORD $0xda52 // VDPBF16PS Z18, Z17, Z11
+	VBROADCASTSS (R9)(R13*4), Z18
+	LONG $0x48063262; WORD $0xe252 // VDPBF16PS Z18, Z15, Z12
+	LONG $0x407e3262; WORD $0xea52 // VDPBF16PS Z18, Z16, Z13
+	LONG $0x40763262; WORD $0xf252 // VDPBF16PS Z18, Z17, Z14
+	ADDQ         $0x000000c0, R10
+	ADDQ         $0x01, R12
+	JNZ          depth
 
 summed:
-	VBROADCASTSS p_floor+80(FP), Z20
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	VBROADCASTSS p_floor+80(FP), Z15
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z0, Z20, Z0
-	VMOVUPS      Z0, (DX)
-	VMAXPS       Z1, Z20, Z1
-	VMOVUPS      Z1, 64(DX)
-	VMAXPS       Z2, Z20, Z2
-	VMOVUPS      Z2, 128(DX)
-	VMAXPS       Z3, Z20, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z4, Z20, Z4
-	VMOVUPS      Z4, (DX)
-	VMAXPS       Z5, Z20, Z5
-	VMOVUPS      Z5, 64(DX)
-	VMAXPS       Z6, Z20, Z6
-	VMOVUPS      Z6, 128(DX)
-	VMAXPS       Z7, Z20, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z8, Z20, Z8
-	VMOVUPS      Z8, (DX)
-	VMAXPS       Z9, Z20, Z9
-	VMOVUPS      Z9, 64(DX)
-	VMAXPS       Z10, Z20, Z10
-	VMOVUPS      Z10, 128(DX)
-	VMAXPS       Z11, Z20, Z11
-	VMOVUPS      Z11, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z12, Z20, Z12
-	VMOVUPS      Z12, (DX)
-	VMAXPS       Z13, Z20, Z13
-	VMOVUPS      Z13, 64(DX)
-	VMAXPS       Z14, Z20, Z14
-	VMOVUPS      Z14, 128(DX)
-	VMAXPS       Z15, Z20, Z15
-	VMOVUPS      Z15, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
-	VMAXPS       Z16, Z20, Z16
-	VMOVUPS      Z16, (DX)
-	VMAXPS       Z17, Z20, Z17
-	VMOVUPS      Z17, 64(DX)
-	VMAXPS       Z18, Z20, Z18
-	VMOVUPS      Z18, 128(DX)
-	VMAXPS       Z19, Z20, Z19
-	VMOVUPS      Z19, K1, 192(DX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z15, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z15, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z15, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z15, Z3
+	VMOVUPS      Z3, (BX)
+	VMAXPS       Z4, Z15, Z4
+	VMOVUPS      Z4, 64(BX)
+	VMAXPS       Z5, Z15, Z5
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z15, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z15, Z7
+	VMOVUPS      Z7, 64(BX)
+	VMAXPS       Z8, Z15, Z8
+	VMOVUPS      Z8, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z9, Z15, Z9
+	VMOVUPS      Z9, (BX)
+	VMAXPS       Z10, Z15, Z10
+	VMOVUPS      Z10, 64(BX)
+	VMAXPS       Z11, Z15, Z11
+	VMOVUPS      Z11, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z15, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z15, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z15, Z14
+	VMOVUPS      Z14, K1, 128(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z21
-	VADDPS    Z21, Z0, Z0
-	VMAXPS    Z0, Z20, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z16
+	VADDPS    Z16, Z0, Z0
+	VMAXPS    Z0, Z15, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
-	VMAXPS    Z1, Z20, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMAXPS    Z1, Z15, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z2, Z2
-	VMAXPS    Z2, Z20, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMAXPS    Z2, Z15, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z3, Z3
-	VMAXPS    Z3, Z20, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMAXPS    Z3, Z15, Z3
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z4, Z4
-	VMAXPS    Z4, Z20, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
+	VMAXPS    Z4, Z15, Z4
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z5, Z5
-	VMAXPS    Z5, Z20, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMAXPS    Z5, Z15, Z5
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z6, Z6
-	VMAXPS    Z6, Z20, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMAXPS    Z6, Z15, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z7, Z7
-	VMAXPS    Z7, Z20, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMAXPS    Z7, Z15, Z7
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z8, Z8
-	VMAXPS    Z8, Z20, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS   64(DX), Z0
+	VMAXPS    Z8, Z15, Z8
+	VMOVUPS   Z8, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z9, Z9
-	VMAXPS    Z9, Z20, Z9
-	VMOVUPS   Z9, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMAXPS    Z9, Z15, Z9
+	VMOVUPS   Z9, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z10, Z10
-	VMAXPS    Z10, Z20, Z10
-	VMOVUPS   Z10, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMAXPS    Z10, Z15, Z10
+	VMOVUPS   Z10, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z11, Z11
-	VMAXPS    Z11, Z20, Z11
-	VMOVUPS   Z11, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMAXPS    Z11, Z15, Z11
+	VMOVUPS   Z11, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z12, Z12
-	VMAXPS    Z12, Z20, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
+	VMAXPS    Z12, Z15, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z13, Z13
-	VMAXPS    Z13, Z20, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMAXPS    Z13, Z15, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
 	VADDPS    Z0, Z14, Z14
-	VMAXPS    Z14, Z20, Z14
-	VMOVUPS   Z14, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z15, Z15
-	VMAXPS    Z15, Z20, Z15
-	VMOVUPS   Z15, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
-	VADDPS    Z0, Z16, Z16
-	VMAXPS    Z16, Z20, Z16
-	VMOVUPS   Z16, (DX)
-	VMOVUPS   64(DX), Z0
-	VADDPS    Z0, Z17, Z17
-	VMAXPS    Z17, Z20, Z17
-	VMOVUPS   Z17, 64(DX)
-	VMOVUPS   128(DX), Z0
-	VADDPS    Z0, Z18, Z18
-	VMAXPS    Z18, Z20, Z18
-	VMOVUPS   Z18, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
-	VADDPS    Z0, Z19, Z19
-	VMAXPS    Z19, Z20, Z19
-	VMOVUPS   Z19, K1, 192(DX)
+	VMAXPS    Z14, Z15, Z14
+	VMOVUPS   Z14, K1, 128(BX)
 
 next:
 	ADDQ $0x28, AX
@@ -24165,372 +22782,1843 @@ next:
 	VZEROUPPER
 	RET
 
-// func pairMatMul6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; linesPerTile int})
-// Requires: AVX, AVX512F, AVX512VNNI, BMI2, MMX+
-TEXT ·pairMatMul6x4AVX512(SB), NOSPLIT, $0-112
+// func pairMatMul6x3AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul6x3AVX512(SB), NOSPLIT, $0-128
 	MOVQ p_aRows+40(FP), AX
 	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
 
 tile:
-	MOVQ       p_bias+24(FP), DX
-	MOVQ       p_lastLanes+72(FP), BX
-	MOVQ       $-1, SI
-	BZHIQ      BX, SI, SI
-	KMOVW      SI, K1
-	VMOVUPS    (DX), Z0
-	VMOVUPS    64(DX), Z1
-	VMOVUPS    128(DX), Z2
-	VMOVUPS.Z  192(DX), K1, Z3
-	MOVQ       p_c+0(FP), DX
-	MOVQ       (CX), BX
-	LEAQ       (DX)(BX*4), DX
-	PREFETCHT0 (DX)
-	MOVQ       p_a+8(FP), DX
-	MOVQ       (AX), BX
-	LEAQ       (DX)(BX*4), DX
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS.Z  128(BX), K1, Z2
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z3
+	VMOVAPS    Z1, Z4
+	VMOVAPS    Z2, Z5
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z6
+	VMOVAPS    Z1, Z7
+	VMOVAPS    Z2, Z8
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z9
+	VMOVAPS    Z1, Z10
+	VMOVAPS    Z2, Z11
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	VMOVAPS    Z0, Z15
+	VMOVAPS    Z1, Z16
+	VMOVAPS    Z2, Z17
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R14
+	MOVQ         (R14)(DX*8), R14
+	SHLQ         $0x02, R14
+	ADDQ         p_ahead+88(FP), R14
+	PREFETCHT1   (R14)
+	INCQ         DX
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z18
+	VMOVUPS      64(R11), Z19
+	VMOVUPS      128(R11), Z20
+	VBROADCASTSS (BX)(R14*4), Z21
+	LONG $0x406eb262; WORD $0xc552 // VDPBF16PS Z21, Z18, Z0
+	LONG $0x4066b262; WORD $0xcd52 // VDPBF16PS Z21, Z19, Z1
+	LONG $0x405eb262; WORD $0xd552 // VDPBF16PS Z21, Z20, Z2
+	VBROADCASTSS (SI)(R14*4), Z21
+	LONG $0x406eb262; WORD $0xdd52 // VDPBF16PS Z21, Z18, Z3
+	LONG $0x4066b262; WORD $0xe552 // VDPBF16PS Z21, Z19, Z4
+	LONG $0x405eb262; WORD $0xed52 // VDPBF16PS Z21, Z20, Z5
+	VBROADCASTSS (DI)(R14*4), Z21
+	LONG $0x406eb262; WORD $0xf552 // VDPBF16PS Z21, Z18, Z6
+	LONG $0x4066b262; WORD $0xfd52 // VDPBF16PS Z21, Z19, Z7
+	LONG $0x405e3262; WORD $0xc552 // VDPBF16PS Z21, Z20, Z8
+	VBROADCASTSS (R8)(R14*4), Z21
+	LONG $0x406e3262; WORD $0xcd52 // VDPBF16PS Z21, Z18, Z9
+	LONG $0x40663262; WORD $0xd552 // VDPBF16PS Z21, Z19, Z10
+	LONG $0x405e3262; WORD $0xdd52 // VDPBF16PS Z21, Z20, Z11
+	VBROADCASTSS (R9)(R14*4), Z21
+	LONG $0x406e3262; WORD $0xe552 // VDPBF16PS Z21, Z18, Z12
+	LONG $0x40663262; WORD $0xed52 // VDPBF16PS Z21, Z19, Z13
+	LONG $0x405e3262; WORD $0xf552 // VDPBF16PS Z21, Z20, Z14
+	VBROADCASTSS (R10)(R14*4), Z21
+	LONG $0x406e3262; WORD $0xfd52 // VDPBF16PS Z21, Z18, Z15
+	LONG $0x4066a262; WORD $0xc552 // VDPBF16PS Z21, Z19, Z16
+	LONG $0x405ea262; WORD $0xcd52 // VDPBF16PS Z21, Z20, Z17
+	ADDQ         $0x000000c0, R11
+	ADDQ         $0x01, R13
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z18
+	VMOVUPS      64(R11), Z19
+	VMOVUPS      128(R11), Z20
+	VBROADCASTSS (BX)(R14*4), Z21
+	LONG $0x406eb262; WORD $0xc552 // VDPBF16PS Z21, Z18, Z0
+	LONG $0x4066b262; WORD $0xcd52 // VDPBF16PS Z21, Z19, Z1
+	LONG $0x405eb262; WORD $0xd552 // VDPBF16PS Z21, Z20, Z2
+	VBROADCASTSS (SI)(R14*4), Z21
+	LONG $0x406eb262; WORD $0xdd52 // VDPBF16PS Z21, Z18, Z3
+	LONG $0x4066b262; WORD $0xe552 // VDPBF16PS Z21, Z19, Z4
+	LONG $0x405eb262; WORD $0xed52 // VDPBF16PS Z21, Z20, Z5
+	VBROADCASTSS (DI)(R14*4), Z21
+	LONG $0x406eb262; WORD $0xf552 // VDPBF16PS Z21, Z18, Z6
+	LONG $0x4066b262; WORD $0xfd52 // VDPBF16PS Z21, Z19, Z7
+	LONG $0x405e3262; WORD $0xc552 // VDPBF16PS Z21, Z20, Z8
+	VBROADCASTSS (R8)(R14*4), Z21
+	LONG $0x406e3262; WORD $0xcd52 // VDPBF16PS Z21, Z18, Z9
+	LONG $0x40663262; WORD $0xd552 // VDPBF16PS Z21, Z19, Z10
+	LONG $0x405e3262; WORD $0xdd52 // VDPBF16PS Z21, Z20, Z11
+	VBROADCASTSS (R9)(R14*4), Z21
+	LONG $0x406e3262; WORD $0xe552 // VDPBF16PS Z21, Z18, Z12
+	LONG $0x40663262; WORD $0xed52 // VDPBF16PS Z21, Z19, Z13
+	LONG $0x405e3262; WORD $0xf552 // VDPBF16PS Z21, Z20, Z14
+	VBROADCASTSS (R10)(R14*4), Z21
+	LONG $0x406e3262; WORD $0xfd52 // VDPBF16PS Z21, Z18, Z15
+	LONG $0x4066a262; WORD $0xc552 // VDPBF16PS Z21, Z19, Z16
+	LONG $0x405ea262; WORD $0xcd52 // VDPBF16PS Z21, Z20, Z17
+	ADDQ         $0x000000c0, R11
+	ADDQ         $0x01, R13
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z18
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z18, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z18, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z18, Z2
+	VMOVUPS      Z2, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z3, Z18, Z3
+	VMOVUPS      Z3, (BX)
+	VMAXPS       Z4, Z18, Z4
+	VMOVUPS      Z4, 64(BX)
+	VMAXPS       Z5, Z18, Z5
+	VMOVUPS      Z5, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z6, Z18, Z6
+	VMOVUPS      Z6, (BX)
+	VMAXPS       Z7, Z18, Z7
+	VMOVUPS      Z7, 64(BX)
+	VMAXPS       Z8, Z18, Z8
+	VMOVUPS      Z8, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z9, Z18, Z9
+	VMOVUPS      Z9, (BX)
+	VMAXPS       Z10, Z18, Z10
+	VMOVUPS      Z10, 64(BX)
+	VMAXPS       Z11, Z18, Z11
+	VMOVUPS      Z11, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z18, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z18, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z18, Z14
+	VMOVUPS      Z14, K1, 128(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z15, Z18, Z15
+	VMOVUPS      Z15, (BX)
+	VMAXPS       Z16, Z18, Z16
+	VMOVUPS      Z16, 64(BX)
+	VMAXPS       Z17, Z18, Z17
+	VMOVUPS      Z17, K1, 128(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z19
+	VADDPS    Z19, Z0, Z0
+	VMAXPS    Z0, Z18, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z18, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z18, Z2
+	VMOVUPS   Z2, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z18, Z3
+	VMOVUPS   Z3, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z18, Z4
+	VMOVUPS   Z4, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z18, Z5
+	VMOVUPS   Z5, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z18, Z6
+	VMOVUPS   Z6, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z18, Z7
+	VMOVUPS   Z7, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z18, Z8
+	VMOVUPS   Z8, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z18, Z9
+	VMOVUPS   Z9, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z18, Z10
+	VMOVUPS   Z10, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z18, Z11
+	VMOVUPS   Z11, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z18, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z18, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z18, Z14
+	VMOVUPS   Z14, K1, 128(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z18, Z15
+	VMOVUPS   Z15, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMAXPS    Z16, Z18, Z16
+	VMOVUPS   Z16, 64(BX)
+	VMOVUPS.Z 128(BX), K1, Z0
+	VADDPS    Z0, Z17, Z17
+	VMAXPS    Z17, Z18, Z17
+	VMOVUPS   Z17, K1, 128(BX)
+
+next:
+	ADDQ $0x30, AX
+	ADDQ $0x30, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairMatMul1x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul1x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	MOVQ       p_panel+16(FP), SI
+	MOVQ       p_aCols+48(FP), DI
+	MOVQ       p_depth+64(FP), R8
+	LEAQ       (DI)(R8*8), DI
+	NEGQ       R8
+	MOVQ       p_linesPerTile+112(FP), R9
+	ADDQ       DX, R9
+	CMPQ       R9, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R9
+	CMPQ       DX, R9
+	JGE        fetched
+	MOVQ       R9, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R9
+	MOVQ         (R9)(DX*8), R9
+	SHLQ         $0x02, R9
+	ADDQ         p_ahead+88(FP), R9
+	PREFETCHT1   (R9)
+	INCQ         DX
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      192(SI), Z7
+	VBROADCASTSS (BX)(R9*4), Z8
+	LONG $0x485ed262; WORD $0xc052 // VDPBF16PS Z8, Z4, Z0
+	LONG $0x4856d262; WORD $0xc852 // VDPBF16PS Z8, Z5, Z1
+	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x01, R8
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (DI)(R8*8), R9
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      192(SI), Z7
+	VBROADCASTSS (BX)(R9*4), Z8
+	LONG $0x485ed262; WORD $0xc052 // VDPBF16PS Z8, Z4, Z0
+	LONG $0x4856d262; WORD $0xc852 // VDPBF16PS Z8, Z5, Z1
+	LONG $0x484ed262; WORD $0xd052 // VDPBF16PS Z8, Z6, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS Z8, Z7, Z3
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x01, R8
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z4
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z5
+	VADDPS    Z5, Z0, Z0
+	VMAXPS    Z0, Z4, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z4, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z4, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z4, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+
+next:
+	ADDQ $0x08, AX
+	ADDQ $0x08, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairMatMul2x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul2x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
 	VMOVAPS    Z0, Z4
 	VMOVAPS    Z1, Z5
 	VMOVAPS    Z2, Z6
 	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVQ       p_panel+16(FP), DI
+	MOVQ       p_aCols+48(FP), R8
+	MOVQ       p_depth+64(FP), R9
+	LEAQ       (R8)(R9*8), R8
+	NEGQ       R9
+	MOVQ       p_linesPerTile+112(FP), R10
+	ADDQ       DX, R10
+	CMPQ       R10, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R10
+	CMPQ       DX, R10
+	JGE        fetched
+	MOVQ       R10, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R10
+	MOVQ         (R10)(DX*8), R10
+	SHLQ         $0x02, R10
+	ADDQ         p_ahead+88(FP), R10
+	PREFETCHT1   (R10)
+	INCQ         DX
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VMOVUPS      128(DI), Z10
+	VMOVUPS      192(DI), Z11
+	VBROADCASTSS (BX)(R10*4), Z12
+	LONG $0x483ed262; WORD $0xc452 // VDPBF16PS Z12, Z8, Z0
+	LONG $0x4836d262; WORD $0xcc52 // VDPBF16PS Z12, Z9, Z1
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
+	VBROADCASTSS (SI)(R10*4), Z12
+	LONG $0x483ed262; WORD $0xe452 // VDPBF16PS Z12, Z8, Z4
+	LONG $0x4836d262; WORD $0xec52 // VDPBF16PS Z12, Z9, Z5
+	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R9
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R8)(R9*8), R10
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VMOVUPS      128(DI), Z10
+	VMOVUPS      192(DI), Z11
+	VBROADCASTSS (BX)(R10*4), Z12
+	LONG $0x483ed262; WORD $0xc452 // VDPBF16PS Z12, Z8, Z0
+	LONG $0x4836d262; WORD $0xcc52 // VDPBF16PS Z12, Z9, Z1
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS Z12, Z10, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS Z12, Z11, Z3
+	VBROADCASTSS (SI)(R10*4), Z12
+	LONG $0x483ed262; WORD $0xe452 // VDPBF16PS Z12, Z8, Z4
+	LONG $0x4836d262; WORD $0xec52 // VDPBF16PS Z12, Z9, Z5
+	LONG $0x482ed262; WORD $0xf452 // VDPBF16PS Z12, Z10, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS Z12, Z11, Z7
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x01, R9
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z8
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z8, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z8, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z8, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z8, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z8, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z8, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z9
+	VADDPS    Z9, Z0, Z0
+	VMAXPS    Z0, Z8, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z8, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z8, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z8, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z8, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z8, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z8, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z8, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+
+next:
+	ADDQ $0x10, AX
+	ADDQ $0x10, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairMatMul3x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul3x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
 	MOVQ       p_c+0(FP), BX
-	MOVQ       8(CX), SI
+	MOVQ       (CX), SI
 	LEAQ       (BX)(SI*4), BX
 	PREFETCHT0 (BX)
 	MOVQ       p_a+8(FP), BX
-	MOVQ       8(AX), SI
+	MOVQ       (AX), SI
 	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
 	VMOVAPS    Z0, Z8
 	VMOVAPS    Z1, Z9
 	VMOVAPS    Z2, Z10
 	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       p_panel+16(FP), R8
+	MOVQ       p_aCols+48(FP), R9
+	MOVQ       p_depth+64(FP), R10
+	LEAQ       (R9)(R10*8), R9
+	NEGQ       R10
+	MOVQ       p_linesPerTile+112(FP), R11
+	ADDQ       DX, R11
+	CMPQ       R11, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R11
+	CMPQ       DX, R11
+	JGE        fetched
+	MOVQ       R11, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R11
+	MOVQ         (R11)(DX*8), R11
+	SHLQ         $0x02, R11
+	ADDQ         p_ahead+88(FP), R11
+	PREFETCHT1   (R11)
+	INCQ         DX
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VMOVUPS      192(R8), Z15
+	VBROADCASTSS (BX)(R11*4), Z16
+	LONG $0x481eb262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z0
+	LONG $0x4816b262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z1
+	LONG $0x480eb262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z2
+	LONG $0x4806b262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z3
+	VBROADCASTSS (SI)(R11*4), Z16
+	LONG $0x481eb262; WORD $0xe052 // VDPBF16PS Z16, Z12, Z4
+	LONG $0x4816b262; WORD $0xe852 // VDPBF16PS Z16, Z13, Z5
+	LONG $0x480eb262; WORD $0xf052 // VDPBF16PS Z16, Z14, Z6
+	LONG $0x4806b262; WORD $0xf852 // VDPBF16PS Z16, Z15, Z7
+	VBROADCASTSS (DI)(R11*4), Z16
+	LONG $0x481e3262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z8
+	LONG $0x48163262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z9
+	LONG $0x480e3262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z10
+	LONG $0x48063262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z11
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x01, R10
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R9)(R10*8), R11
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VMOVUPS      192(R8), Z15
+	VBROADCASTSS (BX)(R11*4), Z16
+	LONG $0x481eb262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z0
+	LONG $0x4816b262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z1
+	LONG $0x480eb262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z2
+	LONG $0x4806b262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z3
+	VBROADCASTSS (SI)(R11*4), Z16
+	LONG $0x481eb262; WORD $0xe052 // VDPBF16PS Z16, Z12, Z4
+	LONG $0x4816b262; WORD $0xe852 // VDPBF16PS Z16, Z13, Z5
+	LONG $0x480eb262; WORD $0xf052 // VDPBF16PS Z16, Z14, Z6
+	LONG $0x4806b262; WORD $0xf852 // VDPBF16PS Z16, Z15, Z7
+	VBROADCASTSS (DI)(R11*4), Z16
+	LONG $0x481e3262; WORD $0xc052 // VDPBF16PS Z16, Z12, Z8
+	LONG $0x48163262; WORD $0xc852 // VDPBF16PS Z16, Z13, Z9
+	LONG $0x480e3262; WORD $0xd052 // VDPBF16PS Z16, Z14, Z10
+	LONG $0x48063262; WORD $0xd852 // VDPBF16PS Z16, Z15, Z11
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x01, R10
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z12
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z12, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z12, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z12, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z12, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z12, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z12, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z12, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z12, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z12, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z13
+	VADDPS    Z13, Z0, Z0
+	VMAXPS    Z0, Z12, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z12, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z12, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z12, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z12, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z12, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z12, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z12, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z12, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z12, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z12, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z12, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+
+next:
+	ADDQ $0x18, AX
+	ADDQ $0x18, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairMatMul4x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul4x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
 	MOVQ       p_c+0(FP), SI
-	MOVQ       16(CX), DI
+	MOVQ       8(CX), DI
 	LEAQ       (SI)(DI*4), SI
 	PREFETCHT0 (SI)
 	MOVQ       p_a+8(FP), SI
-	MOVQ       16(AX), DI
+	MOVQ       8(AX), DI
 	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
 	VMOVAPS    Z0, Z12
 	VMOVAPS    Z1, Z13
 	VMOVAPS    Z2, Z14
 	VMOVAPS    Z3, Z15
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
+	MOVQ       p_panel+16(FP), R9
+	MOVQ       p_aCols+48(FP), R10
+	MOVQ       p_depth+64(FP), R11
+	LEAQ       (R10)(R11*8), R10
+	NEGQ       R11
+	MOVQ       p_linesPerTile+112(FP), R12
+	ADDQ       DX, R12
+	CMPQ       R12, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R12
+	CMPQ       DX, R12
+	JGE        fetched
+	MOVQ       R12, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R12
+	MOVQ         (R12)(DX*8), R12
+	SHLQ         $0x02, R12
+	ADDQ         p_ahead+88(FP), R12
+	PREFETCHT1   (R12)
+	INCQ         DX
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VBROADCASTSS (BX)(R12*4), Z20
+	LONG $0x407eb262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z0
+	LONG $0x4076b262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z1
+	LONG $0x406eb262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z2
+	LONG $0x4066b262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z3
+	VBROADCASTSS (SI)(R12*4), Z20
+	LONG $0x407eb262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z4
+	LONG $0x4076b262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z5
+	LONG $0x406eb262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z6
+	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z7
+	VBROADCASTSS (DI)(R12*4), Z20
+	LONG $0x407e3262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z8
+	LONG $0x40763262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z9
+	LONG $0x406e3262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z10
+	LONG $0x40663262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z11
+	VBROADCASTSS (R8)(R12*4), Z20
+	LONG $0x407e3262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z12
+	LONG $0x40763262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z13
+	LONG $0x406e3262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z14
+	LONG $0x40663262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z15
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x01, R11
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R10)(R11*8), R12
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VBROADCASTSS (BX)(R12*4), Z20
+	LONG $0x407eb262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z0
+	LONG $0x4076b262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z1
+	LONG $0x406eb262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z2
+	LONG $0x4066b262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z3
+	VBROADCASTSS (SI)(R12*4), Z20
+	LONG $0x407eb262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z4
+	LONG $0x4076b262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z5
+	LONG $0x406eb262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z6
+	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z7
+	VBROADCASTSS (DI)(R12*4), Z20
+	LONG $0x407e3262; WORD $0xc452 // VDPBF16PS Z20, Z16, Z8
+	LONG $0x40763262; WORD $0xcc52 // VDPBF16PS Z20, Z17, Z9
+	LONG $0x406e3262; WORD $0xd452 // VDPBF16PS Z20, Z18, Z10
+	LONG $0x40663262; WORD $0xdc52 // VDPBF16PS Z20, Z19, Z11
+	VBROADCASTSS (R8)(R12*4), Z20
+	LONG $0x407e3262; WORD $0xe452 // VDPBF16PS Z20, Z16, Z12
+	LONG $0x40763262; WORD $0xec52 // VDPBF16PS Z20, Z17, Z13
+	LONG $0x406e3262; WORD $0xf452 // VDPBF16PS Z20, Z18, Z14
+	LONG $0x40663262; WORD $0xfc52 // VDPBF16PS Z20, Z19, Z15
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x01, R11
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z16
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z16, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z16, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z16, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z16, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z16, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z16, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z16, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z16, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z16, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z16, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z16, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z16, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z16, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z16, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z16, Z14
+	VMOVUPS      Z14, 128(BX)
+	VMAXPS       Z15, Z16, Z15
+	VMOVUPS      Z15, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z17
+	VADDPS    Z17, Z0, Z0
+	VMAXPS    Z0, Z16, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z16, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z16, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z16, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z16, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z16, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z16, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z16, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z16, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z16, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z16, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z16, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z16, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z16, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z16, Z14
+	VMOVUPS   Z14, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z16, Z15
+	VMOVUPS   Z15, K1, 192(BX)
+
+next:
+	ADDQ $0x20, AX
+	ADDQ $0x20, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairMatMul5x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul5x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
 	MOVQ       p_c+0(FP), DI
-	MOVQ       24(CX), R8
+	MOVQ       16(CX), R8
 	LEAQ       (DI)(R8*4), DI
 	PREFETCHT0 (DI)
 	MOVQ       p_a+8(FP), DI
-	MOVQ       24(AX), R8
+	MOVQ       16(AX), R8
 	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	VMOVAPS    Z3, Z15
+	MOVQ       p_c+0(FP), R8
+	MOVQ       24(CX), R9
+	LEAQ       (R8)(R9*4), R8
+	PREFETCHT0 (R8)
+	MOVQ       p_a+8(FP), R8
+	MOVQ       24(AX), R9
+	LEAQ       (R8)(R9*4), R8
 	VMOVAPS    Z0, Z16
 	VMOVAPS    Z1, Z17
 	VMOVAPS    Z2, Z18
 	VMOVAPS    Z3, Z19
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	MOVQ       p_panel+16(FP), R10
+	MOVQ       p_aCols+48(FP), R11
+	MOVQ       p_depth+64(FP), R12
+	LEAQ       (R11)(R12*8), R11
+	NEGQ       R12
+	MOVQ       p_linesPerTile+112(FP), R13
+	ADDQ       DX, R13
+	CMPQ       R13, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R13
+	CMPQ       DX, R13
+	JGE        fetched
+	MOVQ       R13, p_tileLines+120(FP)
+
+fetch:
+	MOVQ         p_aheadLines+96(FP), R13
+	MOVQ         (R13)(DX*8), R13
+	SHLQ         $0x02, R13
+	ADDQ         p_ahead+88(FP), R13
+	PREFETCHT1   (R13)
+	INCQ         DX
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS (BX)(R13*4), Z24
+	LONG $0x405e9262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z0
+	LONG $0x40569262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z1
+	LONG $0x404e9262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z2
+	LONG $0x40469262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z3
+	VBROADCASTSS (SI)(R13*4), Z24
+	LONG $0x405e9262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z4
+	LONG $0x40569262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z5
+	LONG $0x404e9262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z6
+	LONG $0x40469262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z7
+	VBROADCASTSS (DI)(R13*4), Z24
+	LONG $0x405e1262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z8
+	LONG $0x40561262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z9
+	LONG $0x404e1262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z10
+	LONG $0x40461262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z11
+	VBROADCASTSS (R8)(R13*4), Z24
+	LONG $0x405e1262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z12
+	LONG $0x40561262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z13
+	LONG $0x404e1262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z14
+	LONG $0x40461262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z15
+	VBROADCASTSS (R9)(R13*4), Z24
+	LONG $0x405e8262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z16
+	LONG $0x40568262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z17
+	LONG $0x404e8262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z18
+	LONG $0x40468262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z19
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x01, R12
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R11)(R12*8), R13
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS (BX)(R13*4), Z24
+	LONG $0x405e9262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z0
+	LONG $0x40569262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z1
+	LONG $0x404e9262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z2
+	LONG $0x40469262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z3
+	VBROADCASTSS (SI)(R13*4), Z24
+	LONG $0x405e9262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z4
+	LONG $0x40569262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z5
+	LONG $0x404e9262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z6
+	LONG $0x40469262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z7
+	VBROADCASTSS (DI)(R13*4), Z24
+	LONG $0x405e1262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z8
+	LONG $0x40561262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z9
+	LONG $0x404e1262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z10
+	LONG $0x40461262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z11
+	VBROADCASTSS (R8)(R13*4), Z24
+	LONG $0x405e1262; WORD $0xe052 // VDPBF16PS Z24, Z20, Z12
+	LONG $0x40561262; WORD $0xe852 // VDPBF16PS Z24, Z21, Z13
+	LONG $0x404e1262; WORD $0xf052 // VDPBF16PS Z24, Z22, Z14
+	LONG $0x40461262; WORD $0xf852 // VDPBF16PS Z24, Z23, Z15
+	VBROADCASTSS (R9)(R13*4), Z24
+	LONG $0x405e8262; WORD $0xc052 // VDPBF16PS Z24, Z20, Z16
+	LONG $0x40568262; WORD $0xc852 // VDPBF16PS Z24, Z21, Z17
+	LONG $0x404e8262; WORD $0xd052 // VDPBF16PS Z24, Z22, Z18
+	LONG $0x40468262; WORD $0xd852 // VDPBF16PS Z24, Z23, Z19
+	ADDQ         $0x00000100, R10
+	ADDQ         $0x01, R12
+	JNZ          depth
+
+summed:
+	VBROADCASTSS p_floor+80(FP), Z20
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
+	CMPB         p_accumulate+84(FP), $0x00
+	JNE          accumulate
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z0, Z20, Z0
+	VMOVUPS      Z0, (BX)
+	VMAXPS       Z1, Z20, Z1
+	VMOVUPS      Z1, 64(BX)
+	VMAXPS       Z2, Z20, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMAXPS       Z3, Z20, Z3
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z4, Z20, Z4
+	VMOVUPS      Z4, (BX)
+	VMAXPS       Z5, Z20, Z5
+	VMOVUPS      Z5, 64(BX)
+	VMAXPS       Z6, Z20, Z6
+	VMOVUPS      Z6, 128(BX)
+	VMAXPS       Z7, Z20, Z7
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z8, Z20, Z8
+	VMOVUPS      Z8, (BX)
+	VMAXPS       Z9, Z20, Z9
+	VMOVUPS      Z9, 64(BX)
+	VMAXPS       Z10, Z20, Z10
+	VMOVUPS      Z10, 128(BX)
+	VMAXPS       Z11, Z20, Z11
+	VMOVUPS      Z11, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z12, Z20, Z12
+	VMOVUPS      Z12, (BX)
+	VMAXPS       Z13, Z20, Z13
+	VMOVUPS      Z13, 64(BX)
+	VMAXPS       Z14, Z20, Z14
+	VMOVUPS      Z14, 128(BX)
+	VMAXPS       Z15, Z20, Z15
+	VMOVUPS      Z15, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
+	VMAXPS       Z16, Z20, Z16
+	VMOVUPS      Z16, (BX)
+	VMAXPS       Z17, Z20, Z17
+	VMOVUPS      Z17, 64(BX)
+	VMAXPS       Z18, Z20, Z18
+	VMOVUPS      Z18, 128(BX)
+	VMAXPS       Z19, Z20, Z19
+	VMOVUPS      Z19, K1, 192(BX)
+	JMP          next
+
+accumulate:
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z21
+	VADDPS    Z21, Z0, Z0
+	VMAXPS    Z0, Z20, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z1, Z1
+	VMAXPS    Z1, Z20, Z1
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z2, Z2
+	VMAXPS    Z2, Z20, Z2
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z3, Z3
+	VMAXPS    Z3, Z20, Z3
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z4, Z4
+	VMAXPS    Z4, Z20, Z4
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z20, Z5
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z6, Z6
+	VMAXPS    Z6, Z20, Z6
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z7, Z7
+	VMAXPS    Z7, Z20, Z7
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z20, Z8
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z9, Z9
+	VMAXPS    Z9, Z20, Z9
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z10, Z10
+	VMAXPS    Z10, Z20, Z10
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z11, Z11
+	VMAXPS    Z11, Z20, Z11
+	VMOVUPS   Z11, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z12, Z12
+	VMAXPS    Z12, Z20, Z12
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z13, Z13
+	VMAXPS    Z13, Z20, Z13
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z14, Z14
+	VMAXPS    Z14, Z20, Z14
+	VMOVUPS   Z14, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z15, Z15
+	VMAXPS    Z15, Z20, Z15
+	VMOVUPS   Z15, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
+	VADDPS    Z0, Z16, Z16
+	VMAXPS    Z16, Z20, Z16
+	VMOVUPS   Z16, (BX)
+	VMOVUPS   64(BX), Z0
+	VADDPS    Z0, Z17, Z17
+	VMAXPS    Z17, Z20, Z17
+	VMOVUPS   Z17, 64(BX)
+	VMOVUPS   128(BX), Z0
+	VADDPS    Z0, Z18, Z18
+	VMAXPS    Z18, Z20, Z18
+	VMOVUPS   Z18, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
+	VADDPS    Z0, Z19, Z19
+	VMAXPS    Z19, Z20, Z19
+	VMOVUPS   Z19, K1, 192(BX)
+
+next:
+	ADDQ $0x28, AX
+	ADDQ $0x28, CX
+	DECQ p_tiles+56(FP)
+	JNZ  tile
+	VZEROUPPER
+	RET
+
+// func pairMatMul6x4AVX512(p struct{c *float32; a *float32; panel *float32; bias *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; lastLanes int; floor float32; accumulate bool; ahead *float32; aheadLines *int; lines int; linesPerTile int; tileLines int})
+// Requires: AVX, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·pairMatMul6x4AVX512(SB), NOSPLIT, $0-128
+	MOVQ p_aRows+40(FP), AX
+	MOVQ p_cRows+32(FP), CX
+	XORQ DX, DX
+
+tile:
+	MOVQ       p_bias+24(FP), BX
+	MOVQ       p_lastLanes+72(FP), SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVW      DI, K1
+	VMOVUPS    (BX), Z0
+	VMOVUPS    64(BX), Z1
+	VMOVUPS    128(BX), Z2
+	VMOVUPS.Z  192(BX), K1, Z3
+	MOVQ       p_c+0(FP), BX
+	MOVQ       (CX), SI
+	LEAQ       (BX)(SI*4), BX
+	PREFETCHT0 (BX)
+	MOVQ       p_a+8(FP), BX
+	MOVQ       (AX), SI
+	LEAQ       (BX)(SI*4), BX
+	VMOVAPS    Z0, Z4
+	VMOVAPS    Z1, Z5
+	VMOVAPS    Z2, Z6
+	VMOVAPS    Z3, Z7
+	MOVQ       p_c+0(FP), SI
+	MOVQ       8(CX), DI
+	LEAQ       (SI)(DI*4), SI
+	PREFETCHT0 (SI)
+	MOVQ       p_a+8(FP), SI
+	MOVQ       8(AX), DI
+	LEAQ       (SI)(DI*4), SI
+	VMOVAPS    Z0, Z8
+	VMOVAPS    Z1, Z9
+	VMOVAPS    Z2, Z10
+	VMOVAPS    Z3, Z11
+	MOVQ       p_c+0(FP), DI
+	MOVQ       16(CX), R8
+	LEAQ       (DI)(R8*4), DI
+	PREFETCHT0 (DI)
+	MOVQ       p_a+8(FP), DI
+	MOVQ       16(AX), R8
+	LEAQ       (DI)(R8*4), DI
+	VMOVAPS    Z0, Z12
+	VMOVAPS    Z1, Z13
+	VMOVAPS    Z2, Z14
+	VMOVAPS    Z3, Z15
 	MOVQ       p_c+0(FP), R8
-	MOVQ       32(CX), R9
+	MOVQ       24(CX), R9
 	LEAQ       (R8)(R9*4), R8
 	PREFETCHT0 (R8)
 	MOVQ       p_a+8(FP), R8
-	MOVQ       32(AX), R9
+	MOVQ       24(AX), R9
 	LEAQ       (R8)(R9*4), R8
+	VMOVAPS    Z0, Z16
+	VMOVAPS    Z1, Z17
+	VMOVAPS    Z2, Z18
+	VMOVAPS    Z3, Z19
+	MOVQ       p_c+0(FP), R9
+	MOVQ       32(CX), R10
+	LEAQ       (R9)(R10*4), R9
+	PREFETCHT0 (R9)
+	MOVQ       p_a+8(FP), R9
+	MOVQ       32(AX), R10
+	LEAQ       (R9)(R10*4), R9
 	VMOVAPS    Z0, Z20
 	VMOVAPS    Z1, Z21
 	VMOVAPS    Z2, Z22
 	VMOVAPS    Z3, Z23
-	MOVQ       p_c+0(FP), R9
-	MOVQ       40(CX), R10
-	LEAQ       (R9)(R10*4), R9
-	PREFETCHT0 (R9)
-	MOVQ       p_a+8(FP), R9
-	MOVQ       40(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	MOVQ       p_panel+16(FP), R10
-	MOVQ       p_aCols+48(FP), R11
-	MOVQ       p_depth+64(FP), R12
-	LEAQ       (R11)(R12*8), R11
-	NEGQ       R12
-	MOVQ       p_linesPerTile+104(FP), R13
-	TESTQ      R13, R13
-	JZ         rest
+	MOVQ       p_c+0(FP), R10
+	MOVQ       40(CX), R11
+	LEAQ       (R10)(R11*4), R10
+	PREFETCHT0 (R10)
+	MOVQ       p_a+8(FP), R10
+	MOVQ       40(AX), R11
+	LEAQ       (R10)(R11*4), R10
+	MOVQ       p_panel+16(FP), R11
+	MOVQ       p_aCols+48(FP), R12
+	MOVQ       p_depth+64(FP), R13
+	LEAQ       (R12)(R13*8), R12
+	NEGQ       R13
+	MOVQ       p_linesPerTile+112(FP), R14
+	ADDQ       DX, R14
+	CMPQ       R14, p_lines+104(FP)
+	CMOVQGT    p_lines+104(FP), R14
+	CMPQ       DX, R14
+	JGE        fetched
+	MOVQ       R14, p_tileLines+120(FP)
 
 fetch:
 	MOVQ         p_aheadLines+96(FP), R14
-	MOVQ         (R14), R14
+	MOVQ         (R14)(DX*8), R14
 	SHLQ         $0x02, R14
 	ADDQ         p_ahead+88(FP), R14
 	PREFETCHT1   (R14)
-	ADDQ         $0x08, p_aheadLines+96(FP)
-	MOVQ         (R11)(R12*8), R14
-	VMOVUPS      (R10), Z24
-	VMOVUPS      64(R10), Z25
-	VMOVUPS      128(R10), Z26
-	VMOVUPS      192(R10), Z27
-	VBROADCASTSS (DX)(R14*4), Z28
-	LONG $0x403e9262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z0
-	LONG $0x40369262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z1
-	LONG $0x402e9262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z2
-	LONG $0x40269262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z3
+	INCQ         DX
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z24
+	VMOVUPS      64(R11), Z25
+	VMOVUPS      128(R11), Z26
+	VMOVUPS      192(R11), Z27
 	VBROADCASTSS (BX)(R14*4), Z28
-	LONG $0x403e9262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z4
-	LONG $0x40369262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z5
-	LONG $0x402e9262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z6
-	LONG $0x40269262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z7
-	VBROADCASTSS (SI)(R14*4), Z28
-	LONG $0x403e1262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z8
-	LONG $0x40361262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z9
-	LONG $0x402e1262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z10
-	LONG $0x40261262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z11
-	VBROADCASTSS (DI)(R14*4), Z28
-	LONG $0x403e1262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z12
-	LONG $0x40361262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z13
-	LONG $0x402e1262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z14
-	LONG $0x40261262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z15
-	VBROADCASTSS (R8)(R14*4), Z28
-	LONG $0x403e8262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z16
-	LONG $0x40368262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z17
-	LONG $0x402e8262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z18
-	LONG $0x40268262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z19
-	VBROADCASTSS (R9)(R14*4), Z28
-	LONG $0x403e8262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z20
-	LONG $0x40368262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z21
-	LONG $0x402e8262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z22
-	LONG $0x40268262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z23
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x01, R12
-	JZ           summed
-	DECQ         R13
-	JNZ          fetch
-
-rest:
-	MOVQ         (R11)(R12*8), R13
-	VMOVUPS      (R10), Z24
-	VMOVUPS      64(R10), Z25
-	VMOVUPS      128(R10), Z26
-	VMOVUPS      192(R10), Z27
-	VBROADCASTSS (DX)(R13*4), Z28
 	LONG $0x403e9262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z0
 	LONG $0x40369262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z1
 	LONG $0x402e9262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z2
 	LONG $0x40269262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z3
-	VBROADCASTSS (BX)(R13*4), Z28
+	VBROADCASTSS (SI)(R14*4), Z28
 	LONG $0x403e9262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z4
 	LONG $0x40369262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z5
 	LONG $0x402e9262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z6
 	LONG $0x40269262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z7
-	VBROADCASTSS (SI)(R13*4), Z28
+	VBROADCASTSS (DI)(R14*4), Z28
 	LONG $0x403e1262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z8
 	LONG $0x40361262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z9
 	LONG $0x402e1262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z10
 	LONG $0x40261262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z11
-	VBROADCASTSS (DI)(R13*4), Z28
+	VBROADCASTSS (R8)(R14*4), Z28
 	LONG $0x403e1262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z12
 	LONG $0x40361262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z13
 	LONG $0x402e1262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z14
 	LONG $0x40261262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z15
-	VBROADCASTSS (R8)(R13*4), Z28
+	VBROADCASTSS (R9)(R14*4), Z28
 	LONG $0x403e8262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z16
 	LONG $0x40368262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z17
 	LONG $0x402e8262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z18
 	LONG $0x40268262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z19
-	VBROADCASTSS (R9)(R13*4), Z28
+	VBROADCASTSS (R10)(R14*4), Z28
 	LONG $0x403e8262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z20
 	LONG $0x40368262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z21
 	LONG $0x402e8262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z22
 	LONG $0x40268262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z23
-	ADDQ         $0x00000100, R10
-	ADDQ         $0x01, R12
-	JNZ          rest
+	ADDQ         $0x00000100, R11
+	ADDQ         $0x01, R13
+	JZ           summed
+	CMPQ         DX, p_tileLines+120(FP)
+	JL           fetch
+
+fetched:
+depth:
+	MOVQ         (R12)(R13*8), R14
+	VMOVUPS      (R11), Z24
+	VMOVUPS      64(R11), Z25
+	VMOVUPS      128(R11), Z26
+	VMOVUPS      192(R11), Z27
+	VBROADCASTSS (BX)(R14*4), Z28
+	LONG $0x403e9262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z0
+	LONG $0x40369262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z1
+	LONG $0x402e9262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z2
+	LONG $0x40269262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z3
+	VBROADCASTSS (SI)(R14*4), Z28
+	LONG $0x403e9262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z4
+	LONG $0x40369262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z5
+	LONG $0x402e9262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z6
+	LONG $0x40269262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z7
+	VBROADCASTSS (DI)(R14*4), Z28
+	LONG $0x403e1262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z8
+	LONG $0x40361262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z9
+	LONG $0x402e1262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z10
+	LONG $0x40261262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z11
+	VBROADCASTSS (R8)(R14*4), Z28
+	LONG $0x403e1262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z12
+	LONG $0x40361262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z13
+	LONG $0x402e1262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z14
+	LONG $0x40261262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z15
+	VBROADCASTSS (R9)(R14*4), Z28
+	LONG $0x403e8262; WORD $0xc452 // VDPBF16PS Z28, Z24, Z16
+	LONG $0x40368262; WORD $0xcc52 // VDPBF16PS Z28, Z25, Z17
+	LONG $0x402e8262; WORD $0xd452 // VDPBF16PS Z28, Z26, Z18
+	LONG $0x40268262; WORD $0xdc52 // VDPBF16PS Z28, Z27, Z19
+	VBROADCASTSS (R10)(R14*4), Z28
+	LONG $0x403e8262; WORD $0xe452 // VDPBF16PS Z28, Z24, Z20
+	LONG $0x40368262; WORD $0xec52 // VDPBF16PS Z28, Z25, Z21
+	LONG $0x402e8262; WORD $0xf452 // VDPBF16PS Z28, Z26, Z22
+	LONG $0x40268262; WORD $0xfc52 // VDPBF16PS Z28, Z27, Z23
+	ADDQ         $0x00000100, R11
+	ADDQ         $0x01, R13
+	JNZ          depth
 
 summed:
 	VBROADCASTSS p_floor+80(FP), Z24
-	MOVQ         p_lastLanes+72(FP), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
+	MOVQ         p_lastLanes+72(FP), BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, SI
+	KMOVW        SI, K1
 	CMPB         p_accumulate+84(FP), $0x00
 	JNE          accumulate
-	MOVQ         p_c+0(FP), DX
-	MOVQ         (CX), BX
-	LEAQ         (DX)(BX*4), DX
+	MOVQ         p_c+0(FP), BX
+	MOVQ         (CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z0, Z24, Z0
-	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z24, Z1
-	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z1, 64(BX)
 	VMAXPS       Z2, Z24, Z2
-	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z2, 128(BX)
 	VMAXPS       Z3, Z24, Z3
-	VMOVUPS      Z3, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         8(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         8(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z4, Z24, Z4
-	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z4, (BX)
 	VMAXPS       Z5, Z24, Z5
-	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z5, 64(BX)
 	VMAXPS       Z6, Z24, Z6
-	VMOVUPS      Z6, 128(DX)
+	VMOVUPS      Z6, 128(BX)
 	VMAXPS       Z7, Z24, Z7
-	VMOVUPS      Z7, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         16(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z7, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         16(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z8, Z24, Z8
-	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z8, (BX)
 	VMAXPS       Z9, Z24, Z9
-	VMOVUPS      Z9, 64(DX)
+	VMOVUPS      Z9, 64(BX)
 	VMAXPS       Z10, Z24, Z10
-	VMOVUPS      Z10, 128(DX)
+	VMOVUPS      Z10, 128(BX)
 	VMAXPS       Z11, Z24, Z11
-	VMOVUPS      Z11, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         24(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z11, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         24(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z12, Z24, Z12
-	VMOVUPS      Z12, (DX)
+	VMOVUPS      Z12, (BX)
 	VMAXPS       Z13, Z24, Z13
-	VMOVUPS      Z13, 64(DX)
+	VMOVUPS      Z13, 64(BX)
 	VMAXPS       Z14, Z24, Z14
-	VMOVUPS      Z14, 128(DX)
+	VMOVUPS      Z14, 128(BX)
 	VMAXPS       Z15, Z24, Z15
-	VMOVUPS      Z15, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         32(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z15, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         32(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z16, Z24, Z16
-	VMOVUPS      Z16, (DX)
+	VMOVUPS      Z16, (BX)
 	VMAXPS       Z17, Z24, Z17
-	VMOVUPS      Z17, 64(DX)
+	VMOVUPS      Z17, 64(BX)
 	VMAXPS       Z18, Z24, Z18
-	VMOVUPS      Z18, 128(DX)
+	VMOVUPS      Z18, 128(BX)
 	VMAXPS       Z19, Z24, Z19
-	VMOVUPS      Z19, K1, 192(DX)
-	MOVQ         p_c+0(FP), DX
-	MOVQ         40(CX), BX
-	LEAQ         (DX)(BX*4), DX
+	VMOVUPS      Z19, K1, 192(BX)
+	MOVQ         p_c+0(FP), BX
+	MOVQ         40(CX), SI
+	LEAQ         (BX)(SI*4), BX
 	VMAXPS       Z20, Z24, Z20
-	VMOVUPS      Z20, (DX)
+	VMOVUPS      Z20, (BX)
 	VMAXPS       Z21, Z24, Z21
-	VMOVUPS      Z21, 64(DX)
+	VMOVUPS      Z21, 64(BX)
 	VMAXPS       Z22, Z24, Z22
-	VMOVUPS      Z22, 128(DX)
+	VMOVUPS      Z22, 128(BX)
 	VMAXPS       Z23, Z24, Z23
-	VMOVUPS      Z23, K1, 192(DX)
+	VMOVUPS      Z23, K1, 192(BX)
 	JMP          next
 
 accumulate:
-	MOVQ      p_c+0(FP), DX
-	MOVQ      (CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z25
+	MOVQ      p_c+0(FP), BX
+	MOVQ      (CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z25
 	VADDPS    Z25, Z0, Z0
 	VMAXPS    Z0, Z24, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z1, Z1
 	VMAXPS    Z1, Z24, Z1
-	VMOVUPS   Z1, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z1, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z2, Z2
 	VMAXPS    Z2, Z24, Z2
-	VMOVUPS   Z2, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z2, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z3, Z3
 	VMAXPS    Z3, Z24, Z3
-	VMOVUPS   Z3, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      8(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z3, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      8(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z4, Z4
 	VMAXPS    Z4, Z24, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z4, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z5, Z5
 	VMAXPS    Z5, Z24, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z6, Z6
 	VMAXPS    Z6, Z24, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z6, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z7, Z7
 	VMAXPS    Z7, Z24, Z7
-	VMOVUPS   Z7, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      16(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z7, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      16(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z8, Z8
 	VMAXPS    Z8, Z24, Z8
-	VMOVUPS   Z8, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z8, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z9, Z9
 	VMAXPS    Z9, Z24, Z9
-	VMOVUPS   Z9, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z9, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z10, Z10
 	VMAXPS    Z10, Z24, Z10
-	VMOVUPS   Z10, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z10, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z11, Z11
 	VMAXPS    Z11, Z24, Z11
-	VMOVUPS   Z11, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      24(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z11, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      24(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z12, Z12
 	VMAXPS    Z12, Z24, Z12
-	VMOVUPS   Z12, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z12, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z13, Z13
 	VMAXPS    Z13, Z24, Z13
-	VMOVUPS   Z13, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z13, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z14, Z14
 	VMAXPS    Z14, Z24, Z14
-	VMOVUPS   Z14, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z14, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z15, Z15
 	VMAXPS    Z15, Z24, Z15
-	VMOVUPS   Z15, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      32(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z15, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      32(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z16, Z16
 	VMAXPS    Z16, Z24, Z16
-	VMOVUPS   Z16, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z16, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z17, Z17
 	VMAXPS    Z17, Z24, Z17
-	VMOVUPS   Z17, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z17, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z18, Z18
 	VMAXPS    Z18, Z24, Z18
-	VMOVUPS   Z18, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z18, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z19, Z19
 	VMAXPS    Z19, Z24, Z19
-	VMOVUPS   Z19, K1, 192(DX)
-	MOVQ      p_c+0(FP), DX
-	MOVQ      40(CX), BX
-	LEAQ      (DX)(BX*4), DX
-	VMOVUPS   (DX), Z0
+	VMOVUPS   Z19, K1, 192(BX)
+	MOVQ      p_c+0(FP), BX
+	MOVQ      40(CX), SI
+	LEAQ      (BX)(SI*4), BX
+	VMOVUPS   (BX), Z0
 	VADDPS    Z0, Z20, Z20
 	VMAXPS    Z20, Z24, Z20
-	VMOVUPS   Z20, (DX)
-	VMOVUPS   64(DX), Z0
+	VMOVUPS   Z20, (BX)
+	VMOVUPS   64(BX), Z0
 	VADDPS    Z0, Z21, Z21
 	VMAXPS    Z21, Z24, Z21
-	VMOVUPS   Z21, 64(DX)
-	VMOVUPS   128(DX), Z0
+	VMOVUPS   Z21, 64(BX)
+	VMOVUPS   128(BX), Z0
 	VADDPS    Z0, Z22, Z22
 	VMAXPS    Z22, Z24, Z22
-	VMOVUPS   Z22, 128(DX)
-	VMOVUPS.Z 192(DX), K1, Z0
+	VMOVUPS   Z22, 128(BX)
+	VMOVUPS.Z 192(BX), K1, Z0
 	VADDPS    Z0, Z23, Z23
 	VMAXPS    Z23, Z24, Z23
-	VMOVUPS   Z23, K1, 192(DX)
+	VMOVUPS   Z23, K1, 192(BX)
 
 next:
 	ADDQ $0x30, AX

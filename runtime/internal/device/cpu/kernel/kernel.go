@@ -165,6 +165,12 @@ func (s *Set) Transpose(rows, n int, dst, src Rows) {
 		transposeGo(dst, src, rows, n)
 		return
 	}
+	// A strip of dst stays in the fastest cache until its lines are whole.
+	const strip = 64
+	for ; n >= strip+block; n -= strip {
+		s.Transpose(rows, strip, dst, src)
+		dst, src = dst.From(strip, 0), src.From(0, strip)
+	}
 	// The last block in each direction overlaps the one before it.
 	for i := 0; i < rows; i += block {
 		i = min(i, rows-block)

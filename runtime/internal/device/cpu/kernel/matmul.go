@@ -67,7 +67,8 @@ type matmul struct {
 	accumulate              bool
 	ahead                   *float32
 	aheadLines              *int
-	linesPerTile            int
+	lines, linesPerTile     int
+	tileLines               int // the kernel's own
 }
 
 // Multiply sets the columns p of c to a · packed. Each element is summed in the
@@ -93,10 +94,10 @@ func (s *Set) Multiply(c Scattered, a Indexed, p Panel, packed []float32, finish
 	if args.tiles > 0 {
 		if ahead := finish.Ahead; len(ahead.Offsets) > 0 {
 			args.ahead, args.aheadLines = &ahead.Data[0], &ahead.Offsets[0]
-			args.linesPerTile = len(ahead.Offsets) / args.tiles
+			args.lines, args.linesPerTile = len(ahead.Offsets), (len(ahead.Offsets)+args.tiles-1)/args.tiles
 		}
 		kernels[TileRows-1](args)
-		args.linesPerTile = 0
+		args.lines = 0
 	}
 	if left := rows % TileRows; left > 0 {
 		args.cRows, args.aRows, args.tiles = &c.Rows[rows-left], &a.Rows[rows-left], 1

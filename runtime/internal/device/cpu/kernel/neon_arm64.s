@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // func matmul1x1NEON(p matmul)
-TEXT ·matmul1x1NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul1x1NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -81,7 +81,7 @@ moved57:
 	RET
 
 // func matmul2x1NEON(p matmul)
-TEXT ·matmul2x1NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul2x1NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -197,7 +197,7 @@ moved95:
 	RET
 
 // func matmul3x1NEON(p matmul)
-TEXT ·matmul3x1NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul3x1NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -351,7 +351,7 @@ moved133:
 	RET
 
 // func matmul4x1NEON(p matmul)
-TEXT ·matmul4x1NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul4x1NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -543,7 +543,7 @@ moved171:
 	RET
 
 // func matmul5x1NEON(p matmul)
-TEXT ·matmul5x1NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul5x1NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -773,7 +773,7 @@ moved209:
 	RET
 
 // func matmul6x1NEON(p matmul)
-TEXT ·matmul6x1NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul6x1NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1041,7 +1041,7 @@ moved247:
 	RET
 
 // func matmul1x2NEON(p matmul)
-TEXT ·matmul1x2NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul1x2NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1127,7 +1127,7 @@ moved65:
 	RET
 
 // func matmul2x2NEON(p matmul)
-TEXT ·matmul2x2NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul2x2NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1258,7 +1258,7 @@ moved110:
 	RET
 
 // func matmul3x2NEON(p matmul)
-TEXT ·matmul3x2NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul3x2NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1434,7 +1434,7 @@ moved155:
 	RET
 
 // func matmul4x2NEON(p matmul)
-TEXT ·matmul4x2NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul4x2NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1655,7 +1655,7 @@ moved200:
 	RET
 
 // func matmul5x2NEON(p matmul)
-TEXT ·matmul5x2NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul5x2NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -1921,7 +1921,7 @@ moved245:
 	RET
 
 // func matmul6x2NEON(p matmul)
-TEXT ·matmul6x2NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul6x2NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2232,7 +2232,7 @@ moved290:
 	RET
 
 // func matmul1x3NEON(p matmul)
-TEXT ·matmul1x3NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul1x3NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2326,7 +2326,7 @@ moved73:
 	RET
 
 // func matmul2x3NEON(p matmul)
-TEXT ·matmul2x3NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul2x3NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2472,7 +2472,7 @@ moved125:
 	RET
 
 // func matmul3x3NEON(p matmul)
-TEXT ·matmul3x3NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul3x3NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2670,7 +2670,7 @@ moved177:
 	RET
 
 // func matmul4x3NEON(p matmul)
-TEXT ·matmul4x3NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul4x3NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -2920,7 +2920,7 @@ moved229:
 	RET
 
 // func matmul5x3NEON(p matmul)
-TEXT ·matmul5x3NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul5x3NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3222,7 +3222,7 @@ moved281:
 	RET
 
 // func matmul6x3NEON(p matmul)
-TEXT ·matmul6x3NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul6x3NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3576,7 +3576,7 @@ moved333:
 	RET
 
 // func matmul1x4NEON(p matmul)
-TEXT ·matmul1x4NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul1x4NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3678,7 +3678,7 @@ moved81:
 	RET
 
 // func matmul2x4NEON(p matmul)
-TEXT ·matmul2x4NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul2x4NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -3839,7 +3839,7 @@ moved140:
 	RET
 
 // func matmul3x4NEON(p matmul)
-TEXT ·matmul3x4NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul3x4NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -4059,7 +4059,7 @@ moved199:
 	RET
 
 // func matmul4x4NEON(p matmul)
-TEXT ·matmul4x4NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul4x4NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -4338,7 +4338,7 @@ moved258:
 	RET
 
 // func matmul5x4NEON(p matmul)
-TEXT ·matmul5x4NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul5x4NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2
@@ -4676,7 +4676,7 @@ moved317:
 	RET
 
 // func matmul6x4NEON(p matmul)
-TEXT ·matmul6x4NEON(SB), NOSPLIT, $0-112
+TEXT ·matmul6x4NEON(SB), NOSPLIT, $0-128
 	MOVD p_a+8(FP), R0
 	MOVD p_aRows+40(FP), R1
 	MOVD p_c+0(FP), R2

@@ -21,7 +21,7 @@ var matmulSignature = signature{
 		accumulate bool
 		ahead *float32
 		aheadLines *int
-		linesPerTile int
+		lines, linesPerTile, tileLines int
 	})`,
 }
 
@@ -56,7 +56,7 @@ func argument(name string) operand.Mem { return address(build.Param("p").Field(n
 
 // matmul multiplies tiles of rows × vectors, each held in registers over the whole depth.
 func (g *generator) matmul(rows, vectors int, step mulAdd) {
-	aRows, cRows := field("aRows"), field("cRows")
+	aRows, cRows, fetched := field("aRows"), field("cRows"), zero()
 	// row returns the address of a matrix's i-th row within the tile.
 	row := func(matrix string, offsets reg.Register, i int) reg.Register {
 		start, offset := field(matrix), build.GP64()
@@ -86,7 +86,7 @@ func (g *generator) matmul(rows, vectors int, step mulAdd) {
 			a[i] = row("a", aRows, i)
 		}
 
-		g.accumulate(sums, a, step)
+		g.accumulate(sums, a, step, fetched)
 
 		floor := g.broadcast(address(build.Param("p").Field("floor")))
 		// Rows of c may overlap, so each is stored before the next is loaded.
@@ -123,7 +123,7 @@ func (g *generator) matmul(rows, vectors int, step mulAdd) {
 }
 
 // accumulate is the inner loop: sums[i][j] += a[i][aCols[k]] · panel[k][j], for each k.
-func (g *generator) accumulate(sums [][]vec, a []reg.Register, step mulAdd) {
+func (g *generator) accumulate(sums [][]vec, a []reg.Register, step mulAdd, fetched reg.Register) {
 	vectors := len(sums[0])
 	panel, cols, k := field("panel"), field("aCols"), field("depth")
 	// k counts up to zero from the end of the table, which needs no comparison.
@@ -144,6 +144,10 @@ func (g *generator) accumulate(sums [][]vec, a []reg.Register, step mulAdd) {
 		build.ADDQ(operand.U32(4*g.lanes*vectors*steps), panel)
 		build.ADDQ(operand.U8(steps), k)
 	}
+	fetchAhead(fetched, func() {
+		advance(1)
+		build.JZ(operand.LabelRef("summed"))
+	})
 	// With few vectors across, the loop's own instructions count.
 	unrolled := 4
 	if len(sums) < tileRows || vectors > 2 {
@@ -157,30 +161,33 @@ func (g *generator) accumulate(sums [][]vec, a []reg.Register, step mulAdd) {
 		build.JNZ(operand.LabelRef("odd"))
 		build.JMP(operand.LabelRef("summed"))
 	}
-	// The first rounds each ask for a line that a later matmul will need. All at once, they would stall the core.
 	build.Label("depth")
-	lines := field("linesPerTile")
-	build.TESTQ(lines, lines)
-	build.JZ(operand.LabelRef("rest"))
-	countDown("fetch", lines, func() {
-		fetchAhead()
-		advance(unrolled)
-		build.JZ(operand.LabelRef("summed"))
-	})
-	build.Label("rest")
 	advance(unrolled)
-	build.JNZ(operand.LabelRef("rest"))
+	build.JNZ(operand.LabelRef("depth"))
 	build.Label("summed")
 }
 
-// fetchAhead asks for the next of the lines, with the one general register that is left.
-func fetchAhead() {
-	line := field("aheadLines")
-	build.MOVQ(operand.Mem{Base: line}, line)
+// fetchAhead asks for one tile's share of the lines that will be needed next, with a step
+// of the matmul after each. All at once, they would stall the core.
+func fetchAhead(fetched reg.Register, step func()) {
+	end := field("linesPerTile")
+	build.ADDQ(fetched, end)
+	build.CMPQ(end, argument("lines"))
+	build.CMOVQGT(argument("lines"), end)
+	build.CMPQ(fetched, end)
+	build.JGE(operand.LabelRef("fetched"))
+	build.MOVQ(end, argument("tileLines"))
+	build.Label("fetch")
+	line := field("aheadLines") // Only one general register is left.
+	build.MOVQ(operand.Mem{Base: line, Index: fetched, Scale: 8}, line)
 	build.SHLQ(operand.U8(2), line)
 	build.ADDQ(argument("ahead"), line)
 	build.PREFETCHT1(operand.Mem{Base: line})
-	build.ADDQ(operand.U8(8), argument("aheadLines"))
+	build.INCQ(fetched)
+	step()
+	build.CMPQ(fetched, argument("tileLines"))
+	build.JL(operand.LabelRef("fetch"))
+	build.Label("fetched")
 }
 
 var peakSignature = plainSignature("(sums []float32, rounds int)")
