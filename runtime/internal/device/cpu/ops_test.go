@@ -90,7 +90,7 @@ func (g geometry) eachTap(out ir.Shape, visit func(outPixel, inPixel, tap int)) 
 var geometries = []geometry{
 	{1, 1, 1, 1, 1, 1, false}, {2, 2, 3, 2, 7, 1, true}, {13, 9, 11, 3, 3, 1, true}, {7, 10, 7, 5, 4, 2, true},
 	{3, 11, 12, 17, 5, 1, false}, {5, 9, 9, 2, 2, 3, false}, {2, 8, 8, 4, 1, 2, true}, {3, 25, 23, 1, 3, 1, true},
-	{70, 16, 16, 1, 2, 1, true}, {2, 7, 7, 67, 3, 2, false},
+	{70, 16, 16, 1, 2, 1, true}, {2, 7, 7, 67, 3, 2, false}, {3, 6, 10, 21, 2, 2, false},
 }
 
 func TestConvolutions(t *testing.T) {
