@@ -1,6 +1,10 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
 
 // alignment starts every tensor on a cache line, in words.
 const alignment = 16
@@ -12,7 +16,7 @@ func (p *Plan) allocate() {
 	dying := make([][]*Storage, len(p.Launches)) // after each launch
 	place := func(st *Storage, offset int) {
 		st.Offset = offset
-		if last := st.lastRead.launch; last >= 0 && last < len(dying) {
+		if last := st.lastRead; last >= 0 && last < len(dying) {
 			dying[last] = append(dying[last], st)
 		}
 	}
@@ -21,36 +25,72 @@ func (p *Plan) allocate() {
 	}
 	for i, l := range p.Launches {
 		for _, out := range l.Out {
-			if out.Variable != nil || out.born.launch < i { // A Wait's result is its collective's buffer.
+			if out.Variable != nil || out.born < i { // A Wait's result is its collective's buffer.
 				continue
 			}
 			// Working in place spares both memory and cache.
-			j := slices.IndexFunc(dying[i], func(old *Storage) bool {
-				return old.born.launch < i && p.mayOverwrite(out.Storage, old)
+			candidates := l.inputsFor(out.result)
+			j := slices.IndexFunc(candidates, func(old Operand) bool {
+				return old.Variable == nil && old.lastRead == i && !old.replaced && p.mayOverwrite(out.Storage, old.Storage)
 			})
 			if j < 0 {
 				place(out.Storage, a.take(out.words))
 				continue
 			}
-			place(out.Storage, dying[i][j].Offset)
-			dying[i] = slices.Delete(dying[i], j, j+1)
+			place(out.Storage, candidates[j].Offset)
+			candidates[j].replaced = true
 		}
 		for _, st := range dying[i] {
-			a.release(st.Offset, st.words)
+			if !st.replaced {
+				a.release(st.Offset, st.words)
+			}
 		}
 	}
 	p.ArenaSize = a.size
 }
 
+// inputsFor returns the inputs that an output is computed from.
+func (l *Launch) inputsFor(output int) []Operand {
+	if op, ok := l.Op.(*MultiTensor); ok {
+		part := op.partOf(output)
+		return l.In[part.In.From:part.In.To]
+	}
+	return l.In
+}
+
+// mayOverwrite reports whether next can be written where old is.
+func (p *Plan) mayOverwrite(next, old *Storage) bool {
+	switch {
+	case next.size != old.size || next.DType != old.DType || old.lastRead > next.born:
+		return false
+	case old.lastRead < next.born:
+		return true
+	case old.reread:
+		return false
+	}
+	l := &p.Launches[next.born]
+	op, result := l.Op, next.result
+	input := slices.IndexFunc(l.inputsFor(result), func(in Operand) bool { return in.Storage == old })
+	if multi, ok := op.(*MultiTensor); ok {
+		part := multi.partOf(result)
+		op, result = part.Op, result-part.Out.From
+	}
+	switch op := op.(type) {
+	case *Fused:
+		return input >= 0 && op.mayOverwrite(result, input)
+	case *ir.Collective:
+		return op.Exchange.InPlace()
+	case ir.InPlace:
+		return input == 0
+	}
+	return false
+}
+
 // An arena is a best-fit allocator of offsets that grows at its end.
 type arena struct {
 	size int
-	free []span // sorted, and never adjacent
+	free []Span // sorted, and never adjacent
 }
-
-type span struct{ from, to int }
-
-func (s span) len() int { return s.to - s.from }
 
 func aligned(n int) int { return (n + alignment - 1) / alignment * alignment }
 
@@ -63,30 +103,30 @@ func (a *arena) take(n int) (offset int) {
 		}
 	}
 	if best < 0 {
-		if len(a.free) == 0 || a.free[len(a.free)-1].to < a.size {
-			a.free = append(a.free, span{a.size, a.size})
+		if len(a.free) == 0 || a.free[len(a.free)-1].To < a.size {
+			a.free = append(a.free, Span{a.size, a.size})
 		}
 		best = len(a.free) - 1
-		a.size = a.free[best].from + n
-		a.free[best].to = a.size
+		a.size = a.free[best].From + n
+		a.free[best].To = a.size
 	}
-	offset = a.free[best].from
-	if a.free[best].from += n; a.free[best].len() == 0 {
+	offset = a.free[best].From
+	if a.free[best].From += n; a.free[best].len() == 0 {
 		a.free = slices.Delete(a.free, best, best+1)
 	}
 	return offset
 }
 
 func (a *arena) release(offset, n int) {
-	freed := span{offset, offset + aligned(n)}
-	from, _ := slices.BinarySearchFunc(a.free, offset, func(s span, offset int) int { return s.from - offset })
+	freed := Span{offset, offset + aligned(n)}
+	from, _ := slices.BinarySearchFunc(a.free, offset, func(s Span, offset int) int { return s.From - offset })
 	to := from
-	if from > 0 && a.free[from-1].to == freed.from {
+	if from > 0 && a.free[from-1].To == freed.From {
 		from--
-		freed.from = a.free[from].from
+		freed.From = a.free[from].From
 	}
-	if to < len(a.free) && a.free[to].from == freed.to {
-		freed.to = a.free[to].to
+	if to < len(a.free) && a.free[to].From == freed.To {
+		freed.To = a.free[to].To
 		to++
 	}
 	a.free = slices.Replace(a.free, from, to, freed)

@@ -1,156 +1,216 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// Fused is a run of elementwise ops over one shape, done in one pass over
-// memory. A result may share storage with an input that no later step reads.
-// Loads and stores convert from and to the types of their tensors.
-type Fused struct {
-	Shape   ir.Shape
-	Steps   []Step
-	Results []int // the Compute step that gives each output
-}
-
-// A Step is one value in a Fused op.
-type Step struct {
-	Kind  StepKind
-	Func  ir.Func  // for Compute
-	DType ir.DType // for Compute: what the value is rounded to, even if it is not stored
-	Value float32  // for Literal
-	Input int      // for Load
-	Args  []int    // for Compute: earlier steps
-}
-
-// A StepKind says where a step's value comes from.
-type StepKind uint8
-
-// The kinds of Step.
-const (
-	Load    StepKind = iota // an input, broadcast to the op's shape
-	Literal                 // a constant
-	Compute                 // a function of earlier steps
-)
-
-// Copy returns the op that copies a tensor.
-func Copy(shape ir.Shape) *Fused {
-	return &Fused{Shape: shape, Steps: []Step{{Kind: Load}, {Kind: Compute, Func: ir.Copy, Args: []int{0}}}, Results: []int{1}}
-}
-
-// Name implements ir.Op.
-func (*Fused) Name() string { return "elementwise" }
-
-// Infer implements ir.Op.
-func (op *Fused) Infer([]ir.Shape) []ir.Shape {
-	return slices.Repeat([]ir.Shape{op.Shape}, len(op.Results))
-}
-
-// maxChain bounds a Fused op, so that its working set stays in the fastest cache.
-const maxChain = 32
-
-// A chain is a run of elementwise nodes of one shape.
-type chain []*ir.Node
-
-func (c chain) has(n *ir.Node) bool {
-	return slices.ContainsFunc(c, func(m *ir.Node) bool { return m.ID == n.ID })
-}
-
-// findWidest gives each node the size of the largest result that it reaches through elementwise ops alone.
-func (s *scheduler) findWidest() {
-	s.widest = make([]int, len(s.nodes))
-	for _, n := range slices.Backward(s.nodes) {
-		switch n.Op.(type) {
-		case ir.Func, ir.Broadcast, ir.Reshape, ir.StopGradient:
-			for _, in := range n.Inputs {
-				s.widest[in.ID] = max(s.widest[in.ID], s.widest[n.ID], n.Shape.Size())
-			}
+// fuse turns elementwise ops and reductions into Fused and MultiTensor ops. It changes no
+// bit of an elementwise op, and orders a fold by its shape alone.
+func fuse(g graph) graph {
+	f := &fuser{grouper: groupNodes(g), stored: make([]bool, len(g.nodes)), marks: make([]mark, len(g.nodes))}
+	for _, n := range g.roots {
+		f.store(n)
+	}
+	// What a group stores depends on what later ones load.
+	kernels := make([]kernel, len(f.done))
+	for i, group := range slices.Backward(f.done) {
+		kernels[i] = f.kernelOf(group)
+		for _, in := range kernels[i].inputs {
+			f.store(in)
 		}
 	}
+	kernels = slices.DeleteFunc(kernels, func(k kernel) bool { return len(k.results) == 0 })
+
+	r := newRewriter(g)
+	r.keepLeaves()
+	for len(kernels) > 0 {
+		n := 1
+		for n < len(kernels) && kernels[0].group.sharesLaunchWith(kernels[n].group) {
+			n++
+		}
+		r.addKernels(kernels[:n])
+		kernels = kernels[n:]
+	}
+	return r.graph()
 }
 
-func (s *scheduler) addElementwise(n *ir.Node) {
-	dependent, viewed := false, false
-	for _, in := range n.Inputs {
-		if source, _ := origin(in); s.chain.has(source) {
-			dependent, viewed = true, viewed || source != in
-		}
-	}
-	switch {
-	case len(s.chain) == 0:
-	case s.chain[0].Shape.Equal(n.Shape) && !viewed && len(s.chain) < maxChain:
-	case n.Shape.Size() < s.widest[n.ID] && s.widest[n.ID] == s.chain[0].Shape.Size() && !dependent:
-		s.launchFused([]*ir.Node{n}) // A smaller tensor that the chain will broadcast runs first, and the chain goes on.
-		return
-	default:
-		s.flush()
-	}
-	s.chain = append(s.chain, n)
+func (g *group) sharesLaunchWith(h *group) bool {
+	rank := g.rank()
+	return (rank == rankUpdates || rank == rankSquares) && h.rank() == rank && g.segment == h.segment && g.level == h.level
 }
 
-func (s *scheduler) flush() {
-	if nodes := s.chain; len(nodes) > 0 {
-		s.chain = nil
-		s.launchFused(nodes)
-	}
+// A kernel is what a group becomes. Its nodes are those of the old graph.
+type kernel struct {
+	group           *group
+	op              ir.Op
+	inputs, results []*ir.Node
+	owner           string
 }
 
-// launchFused launches elementwise nodes, or a lone constant, as one op.
-func (s *scheduler) launchFused(nodes []*ir.Node) {
-	// Many small launches would each grow a list of steps, so they share one and keep a copy.
-	op := &Fused{Shape: nodes[0].Shape, Steps: s.steps[:0]}
-	l := Launch{Op: op, Owner: nodes[0].Owner}
-	stepOf := map[int]int{}
-	argument := func(n *ir.Node) int {
-		if i, ok := stepOf[n.ID]; ok {
-			return i
-		}
-		source, _ := origin(n)
-		if c, ok := source.Op.(ir.Constant); ok {
-			op.Steps = append(op.Steps, Step{Kind: Literal, Value: c.Value})
-		} else {
-			op.Steps = append(op.Steps, Step{Kind: Load, Input: len(l.In)})
-			l.In = append(l.In, s.operand(n))
-		}
-		stepOf[n.ID] = len(op.Steps) - 1
-		return len(op.Steps) - 1
-	}
+type fuser struct {
+	*grouper
+	stored []bool // by ID: whether a later launch, or the host, reads the value
+	marks  []mark // by ID
+}
 
-	readsWithin := map[int]int{}
-	launch := len(s.plan.Launches)
-	for _, n := range nodes {
-		step, inputs := Step{Kind: Compute, Func: ir.Copy, DType: n.DType}, n.Inputs
-		switch f := n.Op.(type) {
-		case ir.Func:
-			step.Func = f
-			s.charge(&l, n, int64(n.Shape.Size()))
-		case ir.Constant:
-			inputs = []*ir.Node{n}
+// A mark is what a node is to one group.
+type mark struct {
+	group            *group
+	computed, loaded bool
+	step             int // plus one
+}
+
+func (f *fuser) mark(g *group, n *ir.Node) *mark {
+	m := &f.marks[n.ID]
+	if m.group != g {
+		*m = mark{group: g}
+	}
+	return m
+}
+
+func (f *fuser) store(n *ir.Node) { f.stored[f.source(n).ID] = true }
+
+func byID(a, b *ir.Node) int { return cmp.Compare(a.ID, b.ID) }
+
+func (f *fuser) kernelOf(g *group) kernel {
+	if n := g.nodes[0]; g.alone {
+		return kernel{g, n.Op, n.Inputs, g.nodes, n.Owner}
+	}
+	k := kernel{group: g}
+	slices.SortFunc(g.nodes, byID)
+	var computed, loaded []*ir.Node // the latter with a value for each element
+	for _, n := range slices.Backward(g.nodes) {
+		if f.stored[n.ID] {
+			k.results = append(k.results, n)
+		} else if !f.mark(g, n).computed {
+			continue
 		}
-		step.Args = make([]int, len(inputs))
-		for i, in := range inputs {
-			step.Args[i] = argument(in)
-		}
+		computed, f.mark(g, n).computed = append(computed, n), true
 		for _, in := range n.Inputs {
-			readsWithin[in.ID]++
-		}
-		for _, arg := range step.Args {
-			if from := op.Steps[arg]; from.Kind == Load {
-				l.In[from.Input].read(moment{launch, len(op.Steps)})
+			in = f.source(in)
+			if m := f.mark(g, in); f.groupOf[in.ID].root() == g {
+				m.computed = true
+			} else if !m.loaded && in.Shape.Size() == g.size {
+				loaded, m.loaded = append(loaded, in), true
 			}
 		}
-		stepOf[n.ID] = len(op.Steps)
-		op.Steps = append(op.Steps, step)
 	}
-	for _, n := range nodes {
-		if s.reads[n.ID] > readsWithin[n.ID] {
-			out := Operand{n.Shape, newStorage(n.Shape, n.DType, moment{launch, stepOf[n.ID]})}
-			s.results[n.ID] = []*Storage{out.Storage}
-			l.Out, op.Results = append(l.Out, out), append(op.Results, stepOf[n.ID])
+	if len(computed) == 0 {
+		return k
+	}
+	slices.Reverse(k.results)
+	k.owner = ownerOf(computed)
+	computed = append(computed, f.rematerialize(g, loaded)...)
+	slices.SortFunc(computed, byID)
+	f.writeSteps(&k, computed)
+	return k
+}
+
+// ownerOf returns the scope that most of the nodes work for, if there is one, by Boyer and Moore's vote.
+func ownerOf(nodes []*ir.Node) (owner string) {
+	lead := 0
+	for _, n := range slices.Backward(nodes) {
+		switch {
+		case n.Owner == owner:
+			lead++
+		case lead == 0:
+			owner, lead = n.Owner, 1
+		default:
+			lead--
 		}
 	}
-	s.steps, op.Steps = op.Steps, slices.Clone(op.Steps)
-	s.plan.Launches = append(s.plan.Launches, l)
+	return owner
+}
+
+// writeSteps gives k the Fused op that computes nodes, and its inputs.
+func (f *fuser) writeSteps(k *kernel, nodes []*ir.Node) {
+	g := k.group
+	op := &Fused{Shape: ir.Shape{g.size}, Steps: make([]Step, 0, 2*len(nodes)+1)}
+	for _, n := range slices.Backward(nodes) {
+		if n.Shape.Size() == g.size {
+			op.Shape = n.Shape
+		} else if !isElementwise(n) {
+			op.Shape = n.Inputs[0].Shape
+		}
+	}
+	for _, n := range nodes {
+		step := Step{Kind: Compute, Func: ir.Copy, DType: n.DType, Shape: n.Shape, Args: make([]int, len(n.Inputs))}
+		step.PerRow = f.groupOf[n.ID].root() == g && f.extents[n.ID] == perRow
+		reader := step
+		switch nodeOp := n.Op.(type) {
+		case ir.Func:
+			step.Func = nodeOp
+		case ir.Reduce:
+			step.Func, reader = nodeOp.With, Step{Shape: n.Inputs[0].Shape}
+			step.Kind, op.Cols = foldOf(n)
+		}
+		for i, in := range n.Inputs {
+			step.Args[i] = f.argument(k, op, in, reader)
+		}
+		op.Steps = append(op.Steps, step)
+		f.mark(g, n).step = len(op.Steps)
+	}
+	for _, n := range k.results {
+		op.Results = append(op.Results, f.mark(g, n).step-1)
+	}
+	k.op = op
+}
+
+// argument returns the step that gives reader one of its inputs, and adds it if it is new.
+func (f *fuser) argument(k *kernel, op *Fused, in *ir.Node, reader Step) int {
+	source := f.source(in)
+	m, size := f.mark(k.group, source), in.Shape.Size()
+	step := Step{Kind: Load, Input: len(k.inputs), Shape: reader.Shape, PerRow: reader.PerRow && size > 1}
+	if m.step > 0 {
+		// The same tensor may be broadcast in two ways.
+		known := op.Steps[m.step-1]
+		if known.Kind != Load || size == 1 || size == k.group.size ||
+			known.PerRow == step.PerRow && known.Shape.Equal(step.Shape) && k.inputs[known.Input].Shape.Equal(in.Shape) {
+			return m.step - 1
+		}
+	}
+	if c, ok := source.Op.(ir.Constant); ok {
+		step = Step{Kind: Literal, Value: c.Value}
+	} else {
+		k.inputs = append(k.inputs, in)
+	}
+	op.Steps = append(op.Steps, step)
+	m.step = len(op.Steps)
+	return m.step - 1
+}
+
+// addKernels appends the node of one launch.
+func (r *rewriter) addKernels(kernels []kernel) {
+	k := kernels[0]
+	if len(kernels) == 1 && k.group.alone {
+		r.keep(k.results[0])
+		return
+	}
+	if len(kernels) > 1 {
+		multi := &MultiTensor{}
+		k.op, k.inputs, k.results = multi, nil, nil
+		for _, part := range kernels {
+			multi.Add(part.op, len(part.inputs), len(part.results))
+			k.inputs, k.results, k.owner = append(k.inputs, part.inputs...), append(k.results, part.results...), commonScope(k.owner, part.owner)
+		}
+	}
+	first, sides := k.results[0], k.results[1:]
+	launch := r.add(ir.Node{Op: k.op, Inputs: r.values(k.inputs), Shape: first.Shape, DType: first.DType, Owner: k.owner})
+	r.image[first.ID] = launch
+	for i, n := range sides {
+		launch.Sides, launch.SideTypes = append(launch.Sides, n.Shape), append(launch.SideTypes, n.DType)
+		r.image[n.ID] = r.add(ir.Node{Op: ir.Side{Index: i, Shape: n.Shape}, Inputs: []*ir.Node{launch}, Shape: n.Shape, DType: n.DType})
+	}
+}
+
+// commonScope returns the innermost scope that is or encloses both.
+func commonScope(a, b string) string {
+	for a != "" && a != b && (!strings.HasPrefix(b, a) || b[len(a)] != '/') {
+		a = a[:max(strings.LastIndexByte(a, '/'), 0)]
+	}
+	return a
 }

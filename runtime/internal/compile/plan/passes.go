@@ -6,8 +6,8 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// A graph is what the passes work on. A pass replaces a node by another with the
-// same ID, and leaves its readers alone. So an input is looked up by its ID.
+// A graph is what the passes work on. A pass may replace a node by another with the
+// same ID, and leave its readers alone. So an input is looked up by its ID.
 type graph struct {
 	nodes []*ir.Node // by ID, each after its inputs
 	roots []*ir.Node // those whose values are needed
@@ -18,8 +18,18 @@ type graph struct {
 // to run. It does not change the graph that it is given.
 type pass func(graph) graph
 
-// passes run in this order, before elementwise ops are fused.
-var passes = []pass{absorbTransposes, mergeEpilogues, gateBeforeUnpooling}
+// The passes run in this order. A plan's FLOPs are counted between the two lists.
+var (
+	simplifications = []pass{absorbTransposes, mergeEpilogues, gateBeforeUnpooling}
+	fusions         = []pass{expandNorms, fuse, adjoinEpilogues}
+)
+
+func (g graph) after(passes []pass) graph {
+	for _, pass := range passes {
+		g = pass(g)
+	}
+	return g
+}
 
 func newGraph(nodes, roots []*ir.Node) graph {
 	reads := make([]int, len(nodes))

@@ -18,7 +18,7 @@ func launches(p *plan.Plan) string {
 	var names []string
 	for _, l := range p.Launches {
 		name := l.Op.Name()
-		if op, ok := l.Op.(*plan.Fused); ok {
+		if op, ok := l.Op.(*plan.Fused); ok && op.Cols == 0 {
 			name = op.Shape.String()
 		}
 		names = append(names, name)
@@ -97,7 +97,7 @@ func TestMergeEpilogues(t *testing.T) {
 		}, "matmul, [4, 4], matmul, matmul"},
 		{"two biases", func(g *graphtest.Graph) nodes {
 			return nodes{ir.Add.Of(ir.Add.Of(matmul(g), g.Random(4)), g.Random(4))}
-		}, ""},
+		}, "matmul, [4, 4]"},
 		{"a column is no bias", func(g *graphtest.Graph) nodes { return nodes{ir.Add.Of(matmul(g), g.Random(4, 1))} }, ""},
 		{"another reader", func(g *graphtest.Graph) nodes {
 			y := matmul(g)

@@ -29,6 +29,9 @@ type Launch struct {
 	In, Out []Operand
 	Owner   string // the scope that the work is done for
 	FLOPs   int64
+	// Epilogue marks a Fused op that reads the result of the matmul or convolution just before
+	// it, and writes over none of that one's inputs. A device may do it block by block, as they are finished.
+	Epilogue bool
 }
 
 // An Operand is a tensor in storage.
@@ -48,22 +51,20 @@ type Storage struct {
 
 	size     int // in elements
 	words    int
-	born     moment // of the write
-	lastRead moment // never before born
+	born     int  // the launch that writes it
+	result   int  // its place among that launch's outputs
+	lastRead int  // a launch, never before born
+	reread   bool // that launch may read it at any time, so it must not write there
+	replaced bool // a result of that launch takes over its space
 }
 
-// A moment orders reads and writes: by launch, then by step within a Fused op.
-type moment struct{ launch, step int }
-
-func (m moment) after(o moment) bool {
-	return m.launch > o.launch || m.launch == o.launch && m.step > o.step
+// Compile plans the work that gives outputs and applies the graph's updates. Launches
+// follow the order in which their nodes were made, but for what fusion moves.
+func Compile(g *ir.Graph, outputs []*ir.Node) *Plan {
+	return compile(g, outputs, simplifications, fusions)
 }
 
-// Compile plans the work that gives outputs and applies the graph's updates.
-// Launches follow the order in which their nodes were made.
-func Compile(g *ir.Graph, outputs []*ir.Node) *Plan { return compile(g, outputs, passes) }
-
-func compile(g *ir.Graph, outputs []*ir.Node, passes []pass) *Plan {
+func compile(g *ir.Graph, outputs []*ir.Node, simplifications, fusions []pass) *Plan {
 	roots := append([]*ir.Node(nil), outputs...)
 	for _, u := range g.Updates {
 		roots = append(roots, u.Variable, u.Value)
@@ -73,16 +74,40 @@ func compile(g *ir.Graph, outputs []*ir.Node, passes []pass) *Plan {
 			roots = append(roots, n)
 		}
 	}
-	optimized := newGraph(g.Nodes, roots)
-	for _, pass := range passes {
-		optimized = pass(optimized)
-	}
-	s := newScheduler(optimized)
+	simplified := newGraph(g.Nodes, roots).after(simplifications)
+	s := newScheduler(simplified.after(fusions))
+	s.plan.countFLOPs(simplified)
 	s.schedule()
-	for _, n := range outputs {
+	for _, n := range s.roots[:len(outputs)] {
 		s.plan.Outputs = append(s.plan.Outputs, s.pin(n))
 	}
-	s.storeUpdates(g.Updates)
+	updates := make([]ir.Update, len(g.Updates))
+	for i := range updates {
+		pair := s.roots[len(outputs)+2*i:]
+		updates[i] = ir.Update{Variable: pair[0], Value: pair[1]}
+	}
+	s.storeUpdates(updates)
 	s.plan.allocate()
 	return s.plan
+}
+
+// countFLOPs counts the model's arithmetic, which does not depend on how it is fused.
+func (p *Plan) countFLOPs(g graph) {
+	p.FLOPsByOwner = map[string]int64{}
+	for _, n := range g.nodes {
+		if flops := flopsOf(n); flops > 0 && g.reads[n.ID] > 0 {
+			p.FLOPs += flops
+			p.FLOPsByOwner[n.Owner] += flops
+		}
+	}
+}
+
+func flopsOf(n *ir.Node) int64 {
+	switch op := n.Op.(type) {
+	case ir.Func:
+		return int64(n.Shape.Size())
+	case ir.Costly:
+		return op.FLOPs(ir.Shapes(n.Inputs), n.Shape)
+	}
+	return 0
 }

@@ -7,34 +7,21 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-var (
-	beforeRun = moment{launch: -1}
-	afterRun  = moment{launch: math.MaxInt}
-)
+const beforeRun, afterRun = -1, math.MaxInt // in the place of a launch
 
 // A scheduler turns the live nodes of a graph into launches. Its slices are
 // indexed by node ID.
 type scheduler struct {
 	graph
 	plan    *Plan
-	widest  []int        // see findWidest
 	results [][]*Storage // once the node is scheduled
-	chain   chain        // elementwise nodes that are yet to be launched
-	steps   []Step       // scratch space for launchFused
 	guard   int          // the last launch that may end the run
 
 	inFlight []Launch // collectives that have yet to be waited for
 }
 
 func newScheduler(g graph) *scheduler {
-	s := &scheduler{
-		graph:   g,
-		plan:    &Plan{FLOPsByOwner: map[string]int64{}},
-		results: make([][]*Storage, len(g.nodes)),
-		guard:   -1,
-	}
-	s.findWidest()
-	return s
+	return &scheduler{graph: g, plan: &Plan{}, results: make([][]*Storage, len(g.nodes)), guard: beforeRun}
 }
 
 func (s *scheduler) schedule() {
@@ -48,31 +35,19 @@ func (s *scheduler) schedule() {
 			s.add(n)
 		}
 	}
-	s.flush()
 	for len(s.inFlight) > 0 {
 		s.wait(s.inFlight[0].Op.(*ir.Collective))
 	}
 }
 
 func (s *scheduler) add(n *ir.Node) {
-	switch n.Op.(type) {
+	switch op := n.Op.(type) {
 	case ir.Input, ir.Scheduled:
 		to := Operand{n.Shape, newStorage(n.Shape, ir.F32, beforeRun)}
 		s.results[n.ID] = []*Storage{to.Storage}
 		s.plan.Feeds = append(s.plan.Feeds, Feed{n.Op, to})
 	case ir.Constant, ir.Reshape, ir.StopGradient, ir.Side:
 		// These need no work of their own: see operand.
-	case ir.Func, ir.Broadcast:
-		s.addElementwise(n)
-	default:
-		s.flush()
-		s.addWhole(n)
-	}
-}
-
-// addWhole adds a node that is a launch of its own.
-func (s *scheduler) addWhole(n *ir.Node) {
-	switch op := n.Op.(type) {
 	case *ir.Collective:
 		s.start(n, op)
 	case ir.Wait:
@@ -84,32 +59,42 @@ func (s *scheduler) addWhole(n *ir.Node) {
 }
 
 func (s *scheduler) launch(n *ir.Node) {
-	l := Launch{Op: n.Op, Owner: n.Owner}
-	for _, in := range n.Inputs {
-		l.In = append(l.In, s.operand(in))
+	l := Launch{Op: n.Op, Owner: n.Owner, FLOPs: flopsOf(n), In: make([]Operand, len(n.Inputs)), Out: make([]Operand, 1+len(n.Sides))}
+	for i, in := range n.Inputs {
+		l.In[i] = s.operand(in)
 	}
-	now := moment{launch: len(s.plan.Launches)}
+	now := len(s.plan.Launches)
+	s.results[n.ID] = make([]*Storage, len(l.Out))
+	for i := range l.Out {
+		shape := n.Shape
+		if i > 0 {
+			shape = n.Sides[i-1]
+		}
+		st := newStorage(shape, n.ResultType(i), now)
+		st.result, l.Out[i], s.results[n.ID][i] = i, Operand{shape, st}, st
+	}
+	if _, ok := n.Op.(ir.RequireFinite); ok {
+		s.guard = now
+	}
+	s.append(l)
+}
+
+func (s *scheduler) append(l Launch) {
+	now := len(s.plan.Launches)
 	for _, in := range l.In {
 		in.read(now)
 	}
-	for i, shape := range append([]ir.Shape{n.Shape}, n.Sides...) {
-		out := Operand{shape, newStorage(shape, n.ResultType(i), now)}
-		l.Out, s.results[n.ID] = append(l.Out, out), append(s.results[n.ID], out.Storage)
-	}
-	if op, ok := n.Op.(ir.Costly); ok {
-		s.charge(&l, n, op.FLOPs(ir.Shapes(n.Inputs), n.Shape))
-	}
-	if _, ok := n.Op.(ir.RequireFinite); ok {
-		s.guard = now.launch
+	if op, ok := l.Op.(*Fused); ok && now > 0 {
+		head := &s.plan.Launches[now-1]
+		l.Epilogue = mayFollow(op, head.Op, head.Out[0].Shape) && head.Out[0].lastRead == now
+		if l.Epilogue {
+			for _, in := range head.In {
+				in.read(now)
+				in.reread = true
+			}
+		}
 	}
 	s.plan.Launches = append(s.plan.Launches, l)
-}
-
-// charge adds n's FLOPs to those of its launch, its scope and the plan.
-func (s *scheduler) charge(l *Launch, n *ir.Node, flops int64) {
-	l.FLOPs += flops
-	s.plan.FLOPs += flops
-	s.plan.FLOPsByOwner[n.Owner] += flops
 }
 
 // origin follows views back to the node whose storage n shows.
@@ -126,12 +111,14 @@ func origin(n *ir.Node) (source *ir.Node, result int) {
 	}
 }
 
-// operand returns the storage of n, which must not be in the chain that has yet to be launched.
+// operand returns the storage of n.
 func (s *scheduler) operand(n *ir.Node) Operand {
 	source, result := origin(n)
 	if s.results[source.ID] == nil {
 		// Fused ops inline their constants, so a constant is stored only on demand.
-		s.launchFused([]*ir.Node{source})
+		fill := Copy(source.Shape)
+		fill.Steps[0] = Step{Kind: Literal, Value: source.Op.(ir.Constant).Value}
+		s.launch(&ir.Node{ID: source.ID, Op: fill, Shape: source.Shape, Owner: source.Owner})
 	}
 	return Operand{n.Shape, s.results[source.ID][result]}
 }
@@ -155,14 +142,26 @@ func (s *scheduler) storeUpdates(updates []ir.Update) {
 			values[i] = s.copyOf(values[i]) // That variable may be updated first.
 		}
 	}
+	var copies Launch
+	multi := &MultiTensor{}
 	for i, u := range updates {
 		value, variable := values[i], s.operand(u.Variable)
-		if value.Variable == nil && s.mayUpdate(value.born.launch) && s.plan.mayOverwrite(value.Storage, variable.Storage) {
+		if value.Variable == nil && s.mayUpdate(value.born) && s.plan.mayOverwrite(value.Storage, variable.Storage) {
 			value.Variable = variable.Variable
-		} else {
-			s.copy(variable, value)
+			continue
 		}
+		multi.Add(Copy(variable.Shape), 1, 1)
+		copies.In, copies.Out = append(copies.In, value), append(copies.Out, variable)
 	}
+	switch len(multi.Parts) {
+	case 0:
+		return
+	case 1:
+		copies.Op = multi.Parts[0].Op
+	default:
+		copies.Op = multi
+	}
+	s.append(copies)
 }
 
 // mayUpdate reports whether a launch may write to a variable. A device can hold
@@ -171,9 +170,11 @@ func (s *scheduler) mayUpdate(launch int) bool {
 	if launch <= s.guard {
 		return false
 	}
-	switch s.plan.Launches[launch].Op.(type) {
+	switch op := s.plan.Launches[launch].Op.(type) {
 	case *Fused:
 		return true
+	case *MultiTensor:
+		return op.Parts[0].Op != ir.SumSquares{}
 	case ir.Store:
 		return s.guard < 0
 	}
@@ -182,44 +183,19 @@ func (s *scheduler) mayUpdate(launch int) bool {
 
 // copyOf returns a copy in float32.
 func (s *scheduler) copyOf(from Operand) Operand {
-	to := Operand{from.Shape, newStorage(from.Shape, ir.F32, moment{len(s.plan.Launches), 1})}
-	s.copy(to, from)
+	to := Operand{from.Shape, newStorage(from.Shape, ir.F32, len(s.plan.Launches))}
+	s.append(Launch{Op: Copy(to.Shape), In: []Operand{from}, Out: []Operand{to}})
 	return to
 }
 
-func (s *scheduler) copy(to, from Operand) {
-	from.read(moment{len(s.plan.Launches), 1})
-	s.plan.Launches = append(s.plan.Launches, Launch{Op: Copy(to.Shape), In: []Operand{from}, Out: []Operand{to}})
-}
-
-func newStorage(shape ir.Shape, t ir.DType, born moment) *Storage {
+func newStorage(shape ir.Shape, t ir.DType, born int) *Storage {
 	return &Storage{DType: t, size: shape.Size(), words: t.Words(shape), born: born, lastRead: born}
 }
 
-func (st *Storage) read(at moment) {
-	if at.after(st.lastRead) {
-		st.lastRead = at
+func (st *Storage) read(launch int) {
+	if launch >= st.lastRead {
+		st.lastRead, st.reread = launch, launch == st.lastRead
 	}
-}
-
-// mayOverwrite reports whether next can be written where old is.
-func (p *Plan) mayOverwrite(next, old *Storage) bool {
-	if next.size != old.size || next.DType != old.DType || old.lastRead.after(next.born) {
-		return false
-	}
-	if old.lastRead.launch < next.born.launch {
-		return true
-	}
-	l := p.Launches[next.born.launch]
-	switch op := l.Op.(type) {
-	case *Fused:
-		return true
-	case *ir.Collective:
-		return op.Exchange.InPlace()
-	case ir.InPlace:
-		return l.In[0].Storage == old && !slices.ContainsFunc(l.In[1:], func(in Operand) bool { return in.Storage == old })
-	}
-	return false
 }
 
 // obligatory reports whether n is launched even if nothing reads it, because other ranks wait for it.
@@ -251,7 +227,7 @@ func (s *scheduler) wait(op *ir.Collective) {
 		l.In = slices.Concat(start.Out, start.In)
 	}
 	for _, in := range l.In {
-		in.read(moment{launch: len(s.plan.Launches)})
+		in.read(len(s.plan.Launches))
 	}
 	s.plan.Launches, s.inFlight = append(s.plan.Launches, l), slices.Delete(s.inFlight, i, i+1)
 }

@@ -19,12 +19,13 @@ import (
 
 // Device is the CPU. It runs one program at a time.
 type Device struct {
-	kernels *kernel.Set
-	threads *threadPool
-	shared  []float32   // carries values between the jobs of one launch
-	report  []float32   // of the run that is yet to be collected
-	stamps  []time.Time // of the last run; nil unless it is profiled
-	saved   []int64     // the FLOPs that were left out before each stamp
+	kernels  *kernel.Set
+	threads  *threadPool
+	shared   []float32   // carries values between the jobs of one launch
+	partials []float32   // likewise for a fused op, which may be the epilogue of such a launch
+	report   []float32   // of the run that is yet to be collected
+	stamps   []time.Time // of the last run; nil unless it is profiled
+	saved    []int64     // the FLOPs that were left out before each stamp
 
 	words    *Device // multiplies bfloat16s, with the same threads
 	unpaired *Device // does so with one in each word
@@ -115,6 +116,8 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 	switch op := op.(type) {
 	case *plan.Fused:
 		return d.fused(op, in, out)
+	case *plan.MultiTensor:
+		return d.multiTensor(op, in, out)
 	case ir.MatMul:
 		return d.matMul(op, 1, in, out[0])
 	case ir.PackedMatMul:
@@ -169,10 +172,6 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 		return d.slice(op, in[0], out[0])
 	case *ir.Place:
 		return d.place(op, in, out[0])
-	case ir.Normalize:
-		return d.normalize(op, in[0], out[0], out[1])
-	case ir.NormalizeGrad:
-		return d.normalizeGrad(op, in[0], in[1], in[2], out[0])
 	case ir.Attention:
 		return d.attention(op, in, out)
 	case ir.AttentionGrad:

@@ -1,210 +1,185 @@
 package cpu
 
 import (
-	"slices"
+	"math"
+	"sync/atomic"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 )
 
-// maxBlock is how many elements go through a fused op's steps at a time: few
-// enough that its intermediate values stay in the fastest cache.
-const maxBlock = 1024
+const (
+	// maxBlock is how many elements go through a fused op's steps at a time: few
+	// enough that its intermediate values stay in the fastest cache.
+	maxBlock = 1024
+	// maxBand bounds the columns of a piece, whose sums must stay in the cache too.
+	maxBand = 4 * maxBlock
+	// The rows are split into at most maxShares, each of which has its own sums of the columns.
+	maxShares, minShareRows = 32, 16
+)
 
-// A fusedStep is a plan.Step with a place for its value.
-type fusedStep struct {
-	plan.Step
-	tensor    []float32  // holds the value, if that is an output or a whole input
-	halves    []uint16   // is such a tensor in bfloat16, which goes through the slot
-	slot      int        // otherwise, its offset in scratch
-	stretched *stretched // the input to fill the slot from
-	invariant bool       // the slot is the same for every block
+// A partition sees a fused op's elements as a matrix. It splits that into pieces for the
+// threads, and a piece into blocks, which are whole rows or else a strip of one row.
+// So a block is contiguous. Rows and columns alone decide how the rows are split.
+type partition struct {
+	rows, cols       int
+	shareRows, band  int // of a piece
+	blockRows, strip int // of a block
 }
 
-func (s *fusedStep) hold(t tensor) {
-	if t.dtype == ir.BF16 {
-		s.halves = t.halves()
-	} else {
-		s.tensor = t.data
+func newPartition(op *plan.Fused, cols int) partition {
+	t := partition{rows: op.Shape.Size() / cols, cols: cols, band: cols, strip: cols}
+	t.blockRows = min(max(maxBlock/cols, 1), t.rows)
+	t.shareRows = pieceSize / min(cols, maxBand)
+	if op.Has(plan.ColumnFold) {
+		t.shareRows = max(t.shareRows, minShareRows, ceilDiv(t.rows, maxShares))
 	}
-}
-
-func (s *fusedStep) block(scratch []float32, from, n int) []float32 {
-	if s.tensor != nil {
-		return s.tensor[from : from+n]
+	t.shareRows = roundUp(t.shareRows, t.blockRows)
+	if cols > maxBlock && !op.Has(plan.RowFold) {
+		t.strip = roundUp(ceilDiv(cols, ceilDiv(cols, maxBlock)), lineFloats)
+		t.band = min(cols, max(maxBand, pieceSize/t.rows)/maxBlock*t.strip)
 	}
-	return scratch[s.slot : s.slot+n]
+	return t
 }
 
-func (d *Device) fused(op *plan.Fused, in, out []tensor) []job {
-	size, block := op.Shape.Size(), blockSize(op.Shape, in)
-	steps := make([]fusedStep, len(op.Steps))
+func (t *partition) shares() int { return ceilDiv(t.rows, t.shareRows) }
+func (t *partition) bands() int  { return ceilDiv(t.cols, t.band) }
+
+// piece returns the rows and the columns of a piece.
+func (t *partition) piece(i int) outputBlock {
+	row, col := i/t.bands()*t.shareRows, i%t.bands()*t.band
+	return outputBlock{row, min(t.shareRows, t.rows-row), col, min(t.band, t.cols-col)}
+}
+
+// colsFor returns a length of rows at which op's broadcasts are cheap.
+func colsFor(op *plan.Fused, in []tensor) int {
+	if op.Cols > 0 {
+		return op.Cols
+	}
 	for i, step := range op.Steps {
-		s := &steps[i]
-		s.Step, s.invariant = step, step.Kind == plan.Literal
 		if step.Kind != plan.Load {
 			continue
 		}
-		if t := in[step.Input]; t.size() == size {
-			s.hold(t)
-		} else {
-			s.stretched = d.newStretched(t, op.Shape)
-			s.invariant = repeats(t.shape, op.Shape) && block%t.size() == 0
+		if axes := plan.Axes(in[step.Input].shape, op.ShapeOf(i)); len(axes) == 2 {
+			return axes[0].Size
 		}
 	}
-	for i, result := range op.Results {
-		steps[result].hold(out[i])
-	}
-	scratch := assignSlots(steps, roundUp(block, lineFloats))
+	return op.Shape.Size()
+}
 
-	return []job{overItems(ceilDiv(size, block), block, scratch, func(first, last int, scratch []float32) {
-		for b := first; b < last; b++ {
-			from, n := b*block, min(block, size-b*block)
-			for i := range steps {
-				switch s := &steps[i]; {
-				case s.Kind == plan.Compute:
-					var args [3][]float32
-					for j, arg := range s.Args {
-						args[j] = steps[arg].block(scratch, from, n)
-					}
-					d.kernels.Map(s.Func, s.block(scratch, from, n), args[:]...)
-					if s.halves != nil {
-						d.kernels.Narrow(s.halves[from:], s.block(scratch, from, n))
-					}
-					if s.DType == ir.BF16 {
-						d.kernels.Round(s.block(scratch, from, n))
-					}
-				case s.halves != nil:
-					d.kernels.Widen(s.block(scratch, from, n), s.halves[from:])
-				case s.invariant && b > first:
-				case s.Kind == plan.Literal:
-					kernel.Fill(s.block(scratch, from, n), s.Value)
-				case s.stretched != nil:
-					s.stretched.read(s.block(scratch, from, n), from)
+// A fusedOp is a plan.Fused as instructions over blocks.
+type fusedOp struct {
+	partition
+	device   *Device
+	prologue []instruction // fills the slots that are the same for every block
+	body     []instruction
+	folds    []columnFold
+	scratch  int
+}
+
+// A columnFold gathers the rows of each share, and then the shares in order.
+type columnFold struct {
+	with   ir.Func
+	sums   *place // of one piece, with a row for each of a block
+	result []float32
+}
+
+func (d *Device) fused(op *plan.Fused, in, out []tensor) []job {
+	f := d.compileFused(op, colsFor(op, in), in, out)
+	return append([]job{{f.shares() * f.bands(), f.scratch, f.runPiece}}, f.finish()...)
+}
+
+// epilogue has op follow a matmul whose result has that many columns. The jobs come after the matmul's.
+// Whichever thread finishes the last element of one of op's pieces runs that piece, so
+// the blocks of the matmul have no bearing on the order of a sum.
+func (d *Device) epilogue(op *plan.Fused, cols int, in, out []tensor) (blockEpilogue, []job) {
+	f := d.compileFused(op, cols, in, out)
+	finished := make([]atomic.Int64, f.shares()*f.bands()) // elements
+	return blockEpilogue{f.scratch, func(b outputBlock, scratch []float32) {
+		for share := b.row / f.shareRows; share*f.shareRows < b.row+b.rows; share++ {
+			for band := b.col / f.band; band*f.band < b.col+b.cols; band++ {
+				i := share*f.bands() + band
+				p := f.piece(i)
+				rows, cols := min(p.row+p.rows, b.row+b.rows)-max(p.row, b.row), min(p.col+p.cols, b.col+b.cols)-max(p.col, b.col)
+				if finished[i].Add(int64(rows*cols)) == int64(p.rows*p.cols) {
+					finished[i].Store(0)
+					f.runPiece(i, scratch)
 				}
 			}
 		}
+	}}, f.finish()
+}
+
+func (f *fusedOp) runPiece(i int, scratch []float32) {
+	p, b := f.piece(i), cursor{scratch: scratch}
+	b.moveTo(p.row, f.blockRows, p.col, f.strip, f.cols)
+	f.run(f.prologue, &b)
+	for _, fold := range f.folds {
+		kernel.Fill(scratch[fold.sums.offset:][:f.blockRows*p.cols], identityOf(fold.with))
+	}
+	for row := p.row; row < p.row+p.rows; row += f.blockRows {
+		for col := p.col; col < p.col+p.cols; col += f.strip {
+			b.moveTo(row, min(f.blockRows, p.row+p.rows-row), col, min(f.strip, p.col+p.cols-col), f.cols)
+			b.inBand = col - p.col
+			f.run(f.body, &b)
+		}
+	}
+	for j, fold := range f.folds {
+		sums := kernel.Rows{Data: scratch[fold.sums.offset:], Stride: p.cols}
+		f.device.foldRows(fold.with, f.partials(j).From(p.row/f.shareRows, p.col).Data[:p.cols], sums, f.blockRows)
+	}
+}
+
+func identityOf(fold ir.Func) float32 {
+	if fold == ir.Max {
+		return float32(math.Inf(-1))
+	}
+	return 0
+}
+
+// partials returns the matrix in which a fold has a row for each share.
+func (f *fusedOp) partials(fold int) kernel.Rows {
+	if f.shares() == 1 {
+		return kernel.Rows{Data: f.folds[fold].result}
+	}
+	return kernel.Rows{Data: f.device.partials[fold*f.shares()*f.cols:], Stride: f.cols}
+}
+
+// finish returns the job that combines the shares, if there is need of one.
+func (f *fusedOp) finish() []job {
+	if len(f.folds) == 0 || f.shares() == 1 {
+		return nil
+	}
+	if n := len(f.folds) * f.shares() * f.cols; n > len(f.device.partials) {
+		f.device.partials = alignedFloats(n)
+	}
+	return []job{overItems(f.cols, f.shares(), 0, func(from, to int, _ []float32) {
+		for j, fold := range f.folds {
+			f.device.foldRows(fold.with, fold.result[from:to], f.partials(j).From(0, from), f.shares())
+		}
 	})}
 }
 
-// repeats reports whether broadcasting from one shape to another only repeats the whole.
-func repeats(from, to ir.Shape) bool {
-	for len(from) > 0 && from[0] == 1 {
-		from = from[1:]
+// multiTensor joins the first jobs of all the parts into one, then their second jobs, and so on.
+func (d *Device) multiTensor(op *plan.MultiTensor, in, out []tensor) []job {
+	type piece struct {
+		do    func(int, []float32)
+		index int
 	}
-	return from.Equal(to[len(to)-len(from):])
-}
-
-// blockSize returns a multiple of the period of the inputs that repeat, such as
-// a bias, so that they are laid out once and not for each block.
-func blockSize(shape ir.Shape, in []tensor) int {
-	period := 1
-	for _, t := range in {
-		if n := t.size(); n <= 4*maxBlock && n < shape.Size() && repeats(t.shape, shape) {
-			period = max(period, n)
-		}
-	}
-	for period%lineFloats != 0 && 2*period <= maxBlock {
-		period *= 2
-	}
-	return min(max(maxBlock/period, 1)*period, shape.Size())
-}
-
-// assignSlots places values in scratch, reusing the slots of those that have
-// been read for the last time, and returns how much scratch that takes.
-func assignSlots(steps []fusedStep, slotSize int) (scratch int) {
-	lastRead := make([]int, len(steps))
-	for i, s := range steps {
-		for _, arg := range s.Args {
-			lastRead[arg] = i
-		}
-	}
-	var free []int
-	for i := range steps {
-		s := &steps[i]
-		for _, arg := range s.Args {
-			if a := steps[arg]; lastRead[arg] == i && a.tensor == nil && !a.invariant && !slices.Contains(free, a.slot) {
-				free = append(free, a.slot)
+	var jobs []job
+	var pieces [][]piece
+	for _, part := range op.Parts {
+		for stage, j := range d.bind(part.Op, in[part.In.From:part.In.To], out[part.Out.From:part.Out.To]) {
+			if stage == len(jobs) {
+				jobs = append(jobs, job{do: func(i int, scratch []float32) { pieces[stage][i].do(pieces[stage][i].index, scratch) }})
+				pieces = append(pieces, nil)
 			}
-		}
-		switch {
-		case s.tensor != nil:
-		case s.invariant || len(free) == 0:
-			s.slot, scratch = scratch, scratch+slotSize
-		default:
-			s.slot, free = free[len(free)-1], free[:len(free)-1]
-		}
-	}
-	return scratch
-}
-
-// stretched reads a tensor as if it were broadcast.
-type stretched struct {
-	tensor
-	kernels *kernel.Set
-	axes    []axis // innermost first, with neighbours of one kind merged
-}
-
-type axis struct{ size, stride int } // stride is 0 along a stretched axis
-
-func (d *Device) newStretched(t tensor, to ir.Shape) *stretched {
-	s := &stretched{tensor: t, kernels: d.kernels}
-	stride := 1
-	for i, size := range slices.Backward(t.shape.Padded(len(to))) {
-		next := axis{size: to[i]}
-		if size > 1 {
-			next.stride = stride
-		}
-		stride *= size
-		if last := len(s.axes) - 1; last >= 0 && (s.axes[last].stride == 0) == (next.stride == 0) {
-			s.axes[last].size *= next.size
-		} else if next.size > 1 {
-			s.axes = append(s.axes, next)
-		}
-	}
-	return s
-}
-
-func (s *stretched) copyTo(dst []float32, from int) {
-	if s.dtype == ir.BF16 {
-		s.kernels.Widen(dst, s.halves()[from:])
-	} else {
-		copy(dst, s.data[from:])
-	}
-}
-
-// read fills dst with the elements from the given index on.
-func (s *stretched) read(dst []float32, from int) {
-	inner := s.axes[0]
-	for len(dst) > 0 {
-		source, index := 0, from
-		for _, a := range s.axes {
-			source, index = source+index%a.size*a.stride, index/a.size
-		}
-		n := min(inner.size-from%inner.size, len(dst))
-		if inner.stride == 0 {
-			s.copyTo(dst[:1], source)
-			kernel.Fill(dst[:n], dst[0])
-		} else {
-			s.copyTo(dst[:n], source)
-			if n == inner.size && len(s.axes) > 1 { // The next axis is stretched, as the pixels are for a value of each channel.
-				span := n * s.axes[1].size
-				n = min(span-from%span, len(dst))
-				kernel.Repeat(dst[:n], inner.size)
+			for i := range j.pieces {
+				pieces[stage] = append(pieces[stage], piece{j.do, i})
 			}
+			jobs[stage].pieces, jobs[stage].scratch = len(pieces[stage]), max(jobs[stage].scratch, j.scratch)
 		}
-		dst, from = dst[n:], from+n
 	}
-}
-
-func (d *Device) uniform(op ir.Uniform, stepLow, stepHigh, out tensor) []job {
-	samples := out.shape.Padded(max(len(out.shape), 1))[0]
-	n, run := len(out.data)/samples, samples/len(stepLow.data)
-	return []job{overItems(samples, n, 0, func(from, to int, _ []float32) {
-		for i := from; i < to; i++ {
-			step := uint64(stepHigh.data[i/run])*ir.MaxID + uint64(stepLow.data[i/run])
-			d.kernels.Uniform(out.data[i*n:(i+1)*n], ir.MixKey(ir.MixKey(op.Key, step), uint64(op.First+i%run)))
-		}
-	})}
+	return jobs
 }

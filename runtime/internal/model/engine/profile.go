@@ -62,12 +62,17 @@ func enclosing(scope string) string { return scope[:max(strings.LastIndexByte(sc
 func shapesOf(l plan.Launch) string {
 	const maxListed = 6
 	var words []string
-	if _, fused := l.Op.(*plan.Fused); fused || len(l.In) > maxListed {
+	result := l.Out[0].Shape
+	op, fused := l.Op.(*plan.Fused)
+	if fused {
+		result = op.Shape
+	}
+	if fused || len(l.In) > maxListed {
 		words = []string{fmt.Sprint(len(l.In), " in")}
 	} else {
 		for _, in := range l.In {
 			words = append(words, fmt.Sprint(in.Shape))
 		}
 	}
-	return strings.Join(append(words, "→", fmt.Sprint(l.Out[0].Shape)), " ")
+	return strings.Join(append(words, "→", fmt.Sprint(result)), " ")
 }

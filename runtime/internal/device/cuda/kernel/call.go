@@ -89,6 +89,7 @@ func (s Source) call(kernel string, g geometry, args ...arg) Call {
 	}
 	for i, a := range args {
 		c.Args[i] = a.slot()
+		c.touch(a)
 	}
 	return c
 }

@@ -23,7 +23,7 @@ func collective(op *ir.Collective, in []Tensor, y Tensor) (w Work) {
 	case !op.Exchange.InPlace():
 		start.Send = in[0].At
 	case len(in) > 0 && in[0].At != y.At: // The input's space may be reused at once.
-		w = work(fused(plan.Copy(y.Shape), Launch{In: in, Out: []Tensor{y}}))
+		w = fused(plan.Copy(y.Shape), Launch{In: in, Out: []Tensor{y}})
 	}
 	w.Commands = append(w.Commands, start)
 	return w

@@ -58,6 +58,8 @@ type Call struct {
 	// Args has a slot for each parameter, with the value in its low bytes. So no
 	// parameter is wider than 8 bytes.
 	Args []uint64
+
+	touched []extent // see Work.Traffic
 }
 
 // EpilogueAlignment is what the addresses and columns of a Gemm with a Bias are aligned to, in bytes.

@@ -72,7 +72,7 @@ func casesOf(t *testing.T, pkg, function string) (cases []string) {
 }
 
 func TestEveryOpRunsOnBothDevices(t *testing.T) {
-	neverLaunched := append(casesOf(t, "compile/plan", "add"), "ir.Variable")
+	neverLaunched := slices.Concat(casesOf(t, "compile/plan", "isWork"), casesOf(t, "compile/plan", "isElementwise"), casesOf(t, "compile/plan", "isNorm"))
 	ops := slices.DeleteFunc(append(opsOf(t, "compile/ir"), opsOf(t, "compile/plan")...), func(op string) bool {
 		return slices.Contains(neverLaunched, op)
 	})

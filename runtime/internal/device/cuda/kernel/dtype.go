@@ -22,6 +22,11 @@ func (t Tensor) element(i int) Pointer {
 func checkTypes(l Launch) {
 	in, out := l.In, l.Out
 	switch op := l.Op.(type) {
+	case *plan.Fused:
+	case *plan.MultiTensor:
+		if op.Parts[0].Op == (ir.SumSquares{}) {
+			wantType(ir.F32, in...)
+		}
 	case ir.MatMul:
 		checkMatrices(op.Precision, in[0], in[1], out[0])
 	case ir.BatchMatMul:
@@ -37,9 +42,6 @@ func checkTypes(l Launch) {
 		wantType(ir.F32, in[1])
 	default:
 		wantType(ir.F32, slices.Concat(in, out)...)
-	}
-	if op, ok := l.Op.(*plan.Fused); ok && slices.ContainsFunc(op.Steps, func(s plan.Step) bool { return s.DType != ir.F32 }) {
-		ir.Failf("its kernel does not round")
 	}
 }
 

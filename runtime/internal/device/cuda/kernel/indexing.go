@@ -60,23 +60,18 @@ func overPart(kernel string, part, whole Tensor, axis, offset int) Call {
 // transpose writes a kernel for op's number of axes, in which a thread fetches one element of y.
 func transpose(op *ir.Transpose, x, y Tensor) Work {
 	sizes, strides := op.Walk(x.Shape)
-	var k fusedKernel
-	for _, size := range sizes {
-		k.axes = append(k.axes, fusedAxis{size: size})
+	var k generated
+	index := k.threadForEach(sizes.Size())
+	source, rest := "", "i"
+	for a := len(sizes) - 1; a > 0; a-- {
+		size := k.param(index, fmt.Sprint("n", a), i64(sizes[a]))
+		source += fmt.Sprintf("%s %% %s * %s + ", rest, size, k.param(index, fmt.Sprint("stride", a), i64(strides[a])))
+		rest += " / " + size
 	}
-	k.writeIndex(sizes.Size())
-	k.writeCoordinates()
-	source := "i"
-	if len(sizes) > 1 {
-		terms := make([]string, len(sizes))
-		for a, stride := range strides {
-			terms[a] = fmt.Sprintf("c%d * %s", a, k.param(k.index, fmt.Sprint("stride", a), i64(stride)))
-		}
-		source = strings.Join(terms, " + ")
-	}
+	source += rest + " * " + k.param(index, "stride0", i64(strides[0]))
 	pointer := map[ir.DType]string{ir.F32: "float*", ir.BF16: "unsigned short*"}[y.DType]
 	k.line("%s[i] = %s[%s];", k.param(pointer, "y", y), k.param("const "+pointer, "x", x), source)
-	return work(k.call(threads(sizes.Size())))
+	return work(join(&k)...)
 }
 
 func count(y Tensor) Work {
@@ -90,11 +85,11 @@ func literal(op *ir.Literal, y Tensor) Work {
 	for _, v := range op.Values {
 		fmt.Fprintf(&bits, "%#x,", math.Float32bits(v))
 	}
-	var k fusedKernel
+	var k generated
 	k.line("static const unsigned values[] = {%s};", bits.String())
-	k.writeIndex(len(op.Values))
+	k.threadForEach(len(op.Values))
 	k.line("%s[i] = __uint_as_float(values[i]);", k.param("float*", "y", y))
-	return work(k.call(threads(len(op.Values))))
+	return work(join(&k)...)
 }
 
 func gather(table, ids, y Tensor) Work {

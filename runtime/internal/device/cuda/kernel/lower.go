@@ -26,7 +26,9 @@ func lower(l Launch) Work {
 	in, out := l.In, l.Out
 	switch op := l.Op.(type) {
 	case *plan.Fused:
-		return work(fused(op, l))
+		return fused(op, l)
+	case *plan.MultiTensor:
+		return multiTensor(op, l)
 	case ir.MatMul:
 		return matMul(l, op)
 	case ir.PackedMatMul:
@@ -40,7 +42,7 @@ func lower(l Launch) Work {
 	case ir.Reduce:
 		return reduce(op, in[0], out[0], l.Scratch)
 	case ir.SumSquares:
-		return sumSquares(in[0], out[0], l.Scratch)
+		return sumSquares(in, out, l.Scratch)
 	case ir.ArgMax:
 		return argMax(in[0], out[0])
 	case ir.CrossEntropy:
@@ -71,10 +73,6 @@ func lower(l Launch) Work {
 		return slice(op, in[0], out[0])
 	case *ir.Place:
 		return place(op, in, out[0], l.Scratch)
-	case ir.Normalize:
-		return normalize(op, in[0], out[0], out[1])
-	case ir.NormalizeGrad:
-		return normalizeGrad(op, in[0], in[1], in[2], out[0])
 	case ir.Rotary:
 		return rotary(op, in[0], in[1], out[0], l.Scratch)
 	case ir.GRU:

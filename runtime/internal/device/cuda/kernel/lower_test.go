@@ -55,8 +55,7 @@ func overMatrix(rows, n int) []Launch {
 		launchOf(ir.ScatterAdd{Rows: rows}, ir.Shape{7, n}, ir.Shape{7}),
 		launchOf(ir.Slice{Axis: 1, To: n}, x),
 		launchOf(&ir.Place{Axis: 1, Size: n, Offsets: []int{0}}, x),
-		launchOf(ir.Normalize{}, x),
-		launchOf(ir.NormalizeGrad{}, x, x, column),
+		launchOf(&plan.Fused{Shape: x, Cols: n, Results: []int{1}, Steps: []plan.Step{{Kind: plan.Load}, {Kind: plan.ColumnFold, Func: ir.Add, Args: []int{0}}}}, x),
 		launchOf(ir.Rotary{Heads: 1, Frequencies: []float64{1}, Gain: 1}, ir.Shape{1, rows, 2 * n}, column),
 		launchOf(ir.Uniform{Shape: x}, scalar, scalar),
 		launchOf(ir.RequireFinite{}, scalar, scalar),
@@ -155,11 +154,11 @@ func TestFusedOpsPackOnlyWhatIsAligned(t *testing.T) {
 		shift func(Launch)
 		want  string
 	}{
-		{"aligned", ir.Shape{4, 6}, func(Launch) {}, "Pack<4>"},
-		{"pack across rows", ir.Shape{6}, func(Launch) {}, "Pack<1>"},
-		{"input", ir.Shape{4, 6}, func(l Launch) { l.In[1].At += 4 }, "Pack<1>"},
-		{"output", ir.Shape{4, 6}, func(l Launch) { l.Out[0].At += 8 }, "Pack<1>"},
-		{"scalar", ir.Shape{}, func(l Launch) { l.In[1].At += 4 }, "Pack<4>"},
+		{"aligned", ir.Shape{4, 6}, func(Launch) {}, "gather<4, true>(v1"},
+		{"pack across rows", ir.Shape{6}, func(Launch) {}, "load(in1 + source0(at[j / 4] + j % 4))"},
+		{"input", ir.Shape{4, 6}, func(l Launch) { l.In[1].At += 4 }, "gather<4, false>(v1"},
+		{"output", ir.Shape{4, 6}, func(l Launch) { l.Out[0].At += 8 }, "scatter<4, false>"},
+		{"scalar", ir.Shape{}, func(l Launch) { l.In[1].At += 4 }, "scatter<4, true>"},
 	} {
 		l := scaledSum(ir.Shape{4, 6}, c.y, 2)
 		c.shift(l)

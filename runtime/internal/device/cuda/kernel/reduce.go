@@ -14,16 +14,36 @@ func reduce(op ir.Reduce, x, y Tensor, scratch Pointer) Work {
 	}
 	s := x.Shape
 	f := fold{op.With.Name(), s[:op.From].Size(), s[op.From:op.To].Size(), s[op.To:].Size()}
-	return f.inPasses(op.With, y.At, x.At, scratch)
+	return f.inPasses(y.At, x.At, scratch)
 }
 
-func sumSquares(x, y Tensor, scratch Pointer) Work {
-	return fold{"squares", 1, x.Shape.Size(), 1}.inPasses(ir.Add, y.At, x.At, scratch)
+// sumSquares sets each of ys to the sum of the squares of one of xs. A large tensor
+// has a block for each span of it, and a second launch adds up theirs.
+func sumSquares(xs, ys []Tensor, scratch Pointer) (w Work) {
+	const minSpan = 32 * blockSize
+	var first, second []*generated
+	for i, x := range xs {
+		span, sums := max(ceilDiv(ceilDiv(x.Shape.Size(), fullGrid), blockSize)*blockSize, minSpan), ys[i]
+		if spans := ceilDiv(x.Shape.Size(), span); spans > 1 {
+			sums, w.Scratch = Tensor{Shape: ir.Shape{spans}, At: scratch.Plus(w.Scratch)}, w.Scratch+spans
+			second = append(second, sumSpans(ys[i], sums, fullGrid, false))
+		}
+		first = append(first, sumSpans(sums, x, span, true))
+	}
+	w.Commands = append(join(first...), join(second...)...)
+	return w
+}
+
+func sumSpans(y, x Tensor, span int, square bool) *generated {
+	k := &generated{blocks: y.Shape.Size(), threads: [3]int{blockSize}}
+	k.line("sum_span<%t>(%s, %s, %s, %s, block);", square,
+		k.param("float*", "y", y), k.param("const float*", "x", x), k.param("i64", "n", i64(x.Shape.Size())), k.param("i64", "span", i64(span)))
+	return k
 }
 
 // inPasses does the fold at once if that keeps the card busy or is soon over.
 // Otherwise it folds shares of the axis, and then combines their results.
-func (f fold) inPasses(combine ir.Func, y, x, scratch Pointer) Work {
+func (f fold) inPasses(y, x, scratch Pointer) Work {
 	const leastPerThread = 16 // elements of a share
 	g := f.geometry(1)
 	launched := g.grid[0] * g.block[0] * max(g.block[1], 1)
@@ -32,7 +52,7 @@ func (f fold) inPasses(combine ir.Func, y, x, scratch Pointer) Work {
 		return work(f.call(y, x, 1))
 	}
 	shares = ceilDiv(f.n, ceilDiv(f.n, shares)) // Leaves none empty.
-	rest := fold{combine.Name(), f.outer, shares, f.inner}
+	rest := fold{f.kind, f.outer, shares, f.inner}
 	return Work{Commands: []Command{f.call(scratch, x, shares), rest.call(y, scratch, 1)}, Scratch: f.outer * shares * f.inner}
 }
 

@@ -39,13 +39,3 @@ func crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal, dy, dx Tens
 	rows, n := logits.rows()
 	return work(call("crossentropy.cu", "cross_entropy_grad", overRows(rows, n), dx, logits, logits.narrow(), ids, logTotal, dy, i64(rows), i32(n), f32(op.Smoothing)))
 }
-
-func normalize(op ir.Normalize, x, y, factors Tensor) Work {
-	rows, n := x.rows()
-	return work(call("normalize.cu", "normalize", overRows(rows, n), y, factors, x, i64(rows), i32(n), flag(op.Center), f32(op.Epsilon)))
-}
-
-func normalizeGrad(op ir.NormalizeGrad, dy, y, factors, dx Tensor) Work {
-	rows, n := y.rows()
-	return work(call("normalize.cu", "normalize_grad", overRows(rows, n), dx, dy, y, factors, i64(rows), i32(n), flag(op.Center)))
-}

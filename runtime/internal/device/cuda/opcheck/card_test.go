@@ -40,6 +40,6 @@ func TestPlantedFaults(t *testing.T) {
 	}.MustBeFound)
 	t.Run("barrier", testenv.Fault{
 		In: source["common.cuh"], Old: "__syncthreads();  // The next call", New: "// The next call",
-		Test: "TestCard$/^normalize$", Want: "race",
+		Test: "TestCard$/^argmax$", Want: "race",
 	}.MustBeFound)
 }

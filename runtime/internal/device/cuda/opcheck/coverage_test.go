@@ -24,7 +24,7 @@ func must(t *testing.T, err error) {
 }
 
 // neverLaunched are the ops that the planner fuses, or that need no work.
-var neverLaunched = []string{"Func", "Broadcast", "Constant", "Input", "Scheduled", "Variable", "Reshape", "StopGradient", "Side"}
+var neverLaunched = []string{"Func", "Broadcast", "Normalize", "NormalizeGrad", "Constant", "Input", "Scheduled", "Variable", "Reshape", "StopGradient", "Side"}
 
 // amongRanks are the ops that one card cannot check. Package exchangetest has their cases.
 var amongRanks = []string{"Collective", "Wait"}

@@ -94,10 +94,6 @@ func (t *table) rows() {
 		t.crossEntropy(ir.CrossEntropy{}, "ids out of range", normal(5, n), vector(-1, float32(n), nan, 1e10, float32(n-1)))
 		t.crossEntropy(ir.CrossEntropy{}, "special", normal(5, n).with(map[int]float32{0: -inf, n + 1: -inf, 2*n + 5: nan, 4*n - 1: inf}), vector(3, 1, 0, 0, 2))
 		t.add("large", ir.CrossEntropy{}, chained, scaled(1000, 100, 3, n), between(0, n, 3))
-		t.normalize("special", normal(3, n).with(map[int]float32{n - 1: nan}))
-		t.normalize("zeros", cycle([]float32{0}, 2, n))
-		// A variance taken as E[x²] - E[x]² would be off by 10000 roundoffs.
-		t.add("far from zero", ir.Normalize{Center: true, Epsilon: 1e-5}, layered, scaled(100, 1, 3, n))
 	}
 }
 
@@ -106,7 +102,6 @@ func (t *table) row(shape ir.Shape) {
 	t.add("", ir.ArgMax{}, exact, scaled(-10, 1, shape...))
 	t.add("ties", ir.ArgMax{}, exact, between(0, shape.Last()/3+1, shape...))
 	t.crossEntropy(ir.CrossEntropy{}, "", scaled(0, 2, shape...), between(0, shape.Last(), shape.Leading()...))
-	t.normalize("", normal(shape...))
 }
 
 func (t *table) crossEntropy(op ir.CrossEntropy, note string, logits, ids *operand) {
@@ -114,16 +109,6 @@ func (t *table) crossEntropy(op ir.CrossEntropy, note string, logits, ids *opera
 	in := []*operand{logits, ids, results(op, logits, ids)[1], normal(ids.shape...)}
 	// Most of a wide softmax is tiny, and would hide in a larger absolute tolerance.
 	t.inPlaceToo(note, ir.CrossEntropyGrad(op), tolerance{8 * roundoff, chained.relative}, in...)
-}
-
-func (t *table) normalize(note string, x *operand) {
-	for _, center := range []bool{false, true} {
-		// Epsilon is large enough to matter, and to bound the factor of a narrow row.
-		op, note := ir.Normalize{Center: center, Epsilon: 0.1}, note+mention(center, "centred")
-		t.add(note, op, chained, x)
-		out := results(op, x)
-		t.inPlaceToo(note, ir.NormalizeGrad{Center: center}, chained, normal(x.shape...), out[0], out[1])
-	}
 }
 
 // inPlaceToo adds an ir.InPlace op both apart from its first input and over it.

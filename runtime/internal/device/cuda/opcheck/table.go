@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
 )
 
 // edges are sizes on both sides of a warp, of common blocks and of the largest.
@@ -22,6 +23,8 @@ func Cases() []Case {
 	t.matmuls()
 	t.reductions()
 	t.rows()
+	t.folds()
+	t.multiTensors()
 	t.lookups()
 	t.slices()
 	t.picks()
@@ -54,6 +57,11 @@ func LargeCases() []Case {
 	for _, shape := range []ir.Shape{{700, 10000}, {67, 50257}, {70001, 65}, {8192, 768}} {
 		t.row(shape)
 	}
+	for _, shape := range []ir.Shape{{8192, 768}, {70001, 16}, {300, plan.MaxRowFold}} {
+		t.rowsAndColumns(shape)
+		t.layerNorm("", chained, normal(shape...))
+	}
+	t.columns(ir.Shape{700, 50257})
 	t.slice(70001, 37)
 	t.pick(70001, 37, 5)
 	t.pick(9, 50257, 50257)

@@ -1,5 +1,6 @@
 // What the generated kernels of fused ops are made of. Each ir.Func is a function
-// here, named fn_ and then its name.
+// here, named fn_ and then its name. A function must give the same bits beside any other,
+// so its last product and any sum of its argument are the kind that is never contracted.
 #pragma once
 
 #include "common.cuh"
@@ -28,11 +29,11 @@ __device__ __forceinline__ float fn_log(float x) { return logf(x); }
 __device__ __forceinline__ float fn_tanh(float x) { return tanhf(x); }
 __device__ __forceinline__ float fn_sigmoid(float x) { return 1.0f / (1.0f + expf(-x)); }
 __device__ __forceinline__ float fn_relu(float x) { return max_or_nan(x, 0.0f); }
-__device__ __forceinline__ float fn_gelu(float x) { return x * normal_cdf(x); }
-__device__ __forceinline__ float fn_gelu_slope(float x) { return normal_cdf(x) + x * normal_density(x); }
-__device__ __forceinline__ float fn_silu(float x) { return x * fn_sigmoid(x); }
+__device__ __forceinline__ float fn_gelu(float x) { return __fmul_rn(x, normal_cdf(x)); }
+__device__ __forceinline__ float fn_gelu_slope(float x) { return fmaf(x, normal_density(x), normal_cdf(x)); }
+__device__ __forceinline__ float fn_silu(float x) { return __fmul_rn(x, fn_sigmoid(x)); }
 __device__ __forceinline__ float fn_silu_slope(float x) { return gated_slope(fn_sigmoid(x), x); }
-__device__ __forceinline__ float fn_gelu_tanh(float x) { return x * fn_sigmoid(gelu_cubic(x, kGeluCubic)); }
+__device__ __forceinline__ float fn_gelu_tanh(float x) { return __fmul_rn(x, fn_sigmoid(gelu_cubic(x, kGeluCubic))); }
 __device__ __forceinline__ float fn_gelu_tanh_slope(float x) {
   x = min_or_nan(max_or_nan(x, -kGeluFlat), kGeluFlat);
   return gated_slope(fn_sigmoid(gelu_cubic(x, kGeluCubic)), gelu_cubic(x, 3 * kGeluCubic));
@@ -42,16 +43,16 @@ __device__ __forceinline__ float fn_sin(float x) { return sinf(angle(x)); }
 __device__ __forceinline__ float fn_cos(float x) { return cosf(angle(x)); }
 __device__ __forceinline__ float fn_erf(float x) { return erff(x); }
 
-__device__ __forceinline__ float fn_add(float x, float y) { return x + y; }
-__device__ __forceinline__ float fn_sub(float x, float y) { return x - y; }
-__device__ __forceinline__ float fn_mul(float x, float y) { return x * y; }
+__device__ __forceinline__ float fn_add(float x, float y) { return __fadd_rn(x, y); }
+__device__ __forceinline__ float fn_sub(float x, float y) { return __fsub_rn(x, y); }
+__device__ __forceinline__ float fn_mul(float x, float y) { return __fmul_rn(x, y); }
 __device__ __forceinline__ float fn_div(float x, float y) { return x / y; }
 __device__ __forceinline__ float fn_max(float x, float y) { return max_or_nan(x, y); }
 __device__ __forceinline__ float fn_min(float x, float y) { return min_or_nan(x, y); }
 __device__ __forceinline__ float fn_greater(float x, float y) { return x > y ? 1.0f : 0.0f; }
 __device__ __forceinline__ float fn_equal(float x, float y) { return x == y ? 1.0f : 0.0f; }
 __device__ __forceinline__ float fn_gate(float x, float y) { return x > 0.0f ? y : 0.0f; }
-__device__ __forceinline__ float fn_tanh_grad(float x, float y) { return y * (1.0f - x * x); }
-__device__ __forceinline__ float fn_sigmoid_grad(float x, float y) { return y * (x * (1.0f - x)); }
+__device__ __forceinline__ float fn_tanh_grad(float x, float y) { return __fmul_rn(y, fmaf(-x, x, 1.0f)); }
+__device__ __forceinline__ float fn_sigmoid_grad(float x, float y) { return __fmul_rn(y, x * __fsub_rn(1.0f, x)); }
 
 __device__ __forceinline__ float fn_where(float x, float y, float z) { return x != 0.0f ? y : z; }

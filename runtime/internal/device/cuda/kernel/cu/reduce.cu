@@ -3,7 +3,7 @@
 #include "rows.cuh"
 
 // x [outer n] -> y [outer shares], a group for each element of y.
-template <class Fold, bool kSquare>
+template <class Fold>
 __device__ __forceinline__ void fold_last(float* __restrict__ y, const float* __restrict__ x, i64 outer, i64 n,
                                           int shares, int span) {
   const i64 item = group_row();
@@ -11,7 +11,7 @@ __device__ __forceinline__ void fold_last(float* __restrict__ y, const float* __
   const i64 first = item % shares * span;
   x += item / shares * n + first;
   const int count = n - first < span ? (int)(n - first) : span;
-  const float folded = fold_columns<Fold>(count, [&](int j) { return kSquare ? x[j] * x[j] : x[j]; });
+  const float folded = fold_columns<Fold>(count, [&](int j) { return x[j]; });
   if (threadIdx.x == 0) y[item] = folded;
 }
 
@@ -49,17 +49,12 @@ __device__ __forceinline__ void fold_middle(float* __restrict__ y, const float* 
 
 extern "C" __global__ void __launch_bounds__(kMaxGroup)
     reduce_last_add(float* y, const float* x, i64 outer, i64 n, int shares, int span) {
-  fold_last<Sum, false>(y, x, outer, n, shares, span);
+  fold_last<Sum>(y, x, outer, n, shares, span);
 }
 
 extern "C" __global__ void __launch_bounds__(kMaxGroup)
     reduce_last_max(float* y, const float* x, i64 outer, i64 n, int shares, int span) {
-  fold_last<Max, false>(y, x, outer, n, shares, span);
-}
-
-extern "C" __global__ void __launch_bounds__(kMaxGroup)
-    reduce_last_squares(float* y, const float* x, i64 outer, i64 n, int shares, int span) {
-  fold_last<Sum, true>(y, x, outer, n, shares, span);
+  fold_last<Max>(y, x, outer, n, shares, span);
 }
 
 extern "C" __global__ void __launch_bounds__(kMaxTile)
