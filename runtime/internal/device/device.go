@@ -65,9 +65,10 @@ type Runner interface {
 
 // A Launch is an op and the memory that it works on.
 type Launch struct {
-	Op      ir.Op
-	In, Out []Tensor
-	Updates bool // it writes to a variable, which only a *plan.Fused does where a guard may fail
+	Op       ir.Op
+	In, Out  []Tensor
+	Updates  bool // it writes to a variable, which only fused ops do where a guard may fail
+	Epilogue bool // as in plan.Launch
 }
 
 // A Tensor is a buffer with a shape and a type.

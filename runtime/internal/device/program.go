@@ -76,7 +76,7 @@ func (p *Program) bind() error {
 	}
 	for _, l := range p.plan.Launches {
 		updates := slices.ContainsFunc(l.Out, func(o plan.Operand) bool { return o.Variable != nil })
-		r.Launches = append(r.Launches, Launch{Op: l.Op, In: s.tensors(l.In...), Out: s.tensors(l.Out...), Updates: updates})
+		r.Launches = append(r.Launches, Launch{Op: l.Op, In: s.tensors(l.In...), Out: s.tensors(l.Out...), Updates: updates, Epilogue: l.Epilogue})
 	}
 	for _, out := range p.outputs {
 		if out.Shape.Size() == 1 {

@@ -15,6 +15,14 @@ func fuse(g graph) graph {
 	for _, n := range g.roots {
 		f.store(n)
 	}
+	for _, group := range f.done {
+		if group.alone {
+			for _, in := range group.nodes[0].Inputs {
+				f.store(in)
+			}
+		}
+	}
+	f.pinned = slices.Clone(f.stored)
 	// What a group stores depends on what later ones load.
 	kernels := make([]kernel, len(f.done))
 	for i, group := range slices.Backward(f.done) {
@@ -54,6 +62,7 @@ type kernel struct {
 type fuser struct {
 	*grouper
 	stored []bool // by ID: whether a later launch, or the host, reads the value
+	pinned []bool // by ID: whether it is stored however the rest is fused
 	marks  []mark // by ID
 }
 

@@ -26,8 +26,8 @@ func (f *fuser) rematerialize(g *group, loaded []*ir.Node) (added []*ir.Node) {
 			continue
 		}
 		c := cone{fuser: f, group: g}
-		// Where g alone reads what its own segment has just made, one load may be traded for another.
-		c.mayLoad = f.reads[n.ID] == 1 && !f.stored[n.ID] && f.groupOf[n.ID].segment == g.segment
+		// One load may be traded for another where that spares storing n.
+		c.mayLoad = !f.pinned[n.ID] && (f.reads[n.ID] == 1 && f.groupOf[n.ID].segment == g.segment || f.adjusts(n))
 		if !c.add(n) || g.steps+c.steps > maxSteps {
 			continue
 		}
@@ -37,6 +37,16 @@ func (f *fuser) rematerialize(g *group, loaded []*ir.Node) (added []*ir.Node) {
 		}
 	}
 	return added
+}
+
+// adjusts reports whether n only shifts or scales the result of another kind of op, as a batch norm's
+// centring does. Every fused op that reads n can then read that result in its place.
+func (f *fuser) adjusts(n *ir.Node) bool {
+	if n.Op != ir.Add && n.Op != ir.Sub && n.Op != ir.Mul {
+		return false
+	}
+	x := f.source(n.Inputs[0])
+	return f.isWork(x) && !isElementwise(x) && n.Inputs[1].Shape.Size()*minShrink <= x.Shape.Size()
 }
 
 // A cone is the nodes that give a value again.

@@ -18,7 +18,7 @@ type operand struct {
 }
 
 // inBfloat16 binds an op whose precision is ir.Bfloat16.
-func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
+func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor, then blockEpilogue) []job {
 	if d.words == nil {
 		d.words = &Device{kernels: d.kernels.Bfloat16().Set, threads: d.threads, inWords: true}
 	}
@@ -27,7 +27,7 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
 		if d.unpaired == nil {
 			d.unpaired = &Device{kernels: d.kernels.Unpaired(), threads: d.threads}
 		}
-		return d.unpaired.inBfloat16(op, in, out)
+		return d.unpaired.inBfloat16(op, in, out, then)
 	}
 	// convert returns in with words in the place of the first two.
 	convert := func(a, b operand) ([]tensor, []job) {
@@ -37,16 +37,16 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor) []job {
 	switch op := op.(type) {
 	case ir.MatMul:
 		words, jobs := convert(operandsOf(op.Form, in[0].flat(), in[1].flat()))
-		return append(jobs, d.words.matMul(op, 1, words, out[0])...)
+		return append(jobs, d.words.matMulThen(op, 1, words, out[0], then)...)
 	case ir.BatchMatMul:
 		words, jobs := convert(operandsOf(op.Form, in[0], in[1]))
 		return append(jobs, d.words.matMul(op.Each(), out[0].shape.Batch().Size(), words, out[0])...)
 	case ir.Conv: // over the channels
 		words, jobs := convert(operand{in[0], 3}, operand{in[1], 2})
-		return append(jobs, d.words.conv(op, words, out[0])...)
+		return append(jobs, d.words.convThen(op, words, out[0], then)...)
 	case ir.ConvInputGrad: // over the filters
 		words, jobs := convert(operand{in[0], 3}, operand{in[1], 3})
-		return append(jobs, d.words.convInputGrad(op, words[0], words[1], out[0])...)
+		return append(jobs, d.words.convInputGradThen(op, words[0], words[1], out[0], then)...)
 	case ir.ConvFilterGrad: // over the batch
 		words, jobs := convert(operand{in[0], 0}, operand{in[1], 0})
 		return append(jobs, d.words.convFilterGrad(op.Window, words[0], words[1], out[0])...)

@@ -111,7 +111,7 @@ func hostTensors(ts []device.Tensor) []tensor {
 
 func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 	if p, ok := op.(ir.MatMulOp); ok && p.OperandPrecision() == ir.Bfloat16 {
-		return d.inBfloat16(p, in, out)
+		return d.inBfloat16(p, in, out, blockEpilogue{})
 	}
 	switch op := op.(type) {
 	case *plan.Fused:

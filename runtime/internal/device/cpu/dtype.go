@@ -13,6 +13,8 @@ func takes(op ir.Op, i int, result bool, t ir.DType) bool {
 	switch op := op.(type) {
 	case *plan.Fused, *ir.Collective, ir.Wait, ir.Slice, *ir.Place:
 		return t == ir.BF16
+	case *plan.MultiTensor:
+		return takes(op.Parts[0].Op, 0, result, t)
 	case ir.CrossEntropy, ir.ScatterAdd:
 		return i == 0 && !result
 	case ir.CrossEntropyGrad, ir.Gather:

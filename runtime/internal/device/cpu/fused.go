@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"math"
-	"sync/atomic"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
@@ -88,27 +87,6 @@ type columnFold struct {
 func (d *Device) fused(op *plan.Fused, in, out []tensor) []job {
 	f := d.compileFused(op, colsFor(op, in), in, out)
 	return append([]job{{f.shares() * f.bands(), f.scratch, f.runPiece}}, f.finish()...)
-}
-
-// epilogue has op follow a matmul whose result has that many columns. The jobs come after the matmul's.
-// Whichever thread finishes the last element of one of op's pieces runs that piece, so
-// the blocks of the matmul have no bearing on the order of a sum.
-func (d *Device) epilogue(op *plan.Fused, cols int, in, out []tensor) (blockEpilogue, []job) {
-	f := d.compileFused(op, cols, in, out)
-	finished := make([]atomic.Int64, f.shares()*f.bands()) // elements
-	return blockEpilogue{f.scratch, func(b outputBlock, scratch []float32) {
-		for share := b.row / f.shareRows; share*f.shareRows < b.row+b.rows; share++ {
-			for band := b.col / f.band; band*f.band < b.col+b.cols; band++ {
-				i := share*f.bands() + band
-				p := f.piece(i)
-				rows, cols := min(p.row+p.rows, b.row+b.rows)-max(p.row, b.row), min(p.col+p.cols, b.col+b.cols)-max(p.col, b.col)
-				if finished[i].Add(int64(rows*cols)) == int64(p.rows*p.cols) {
-					finished[i].Store(0)
-					f.runPiece(i, scratch)
-				}
-			}
-		}
-	}}, f.finish()
 }
 
 func (f *fusedOp) runPiece(i int, scratch []float32) {

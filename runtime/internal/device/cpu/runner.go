@@ -30,24 +30,39 @@ func (d *Device) Bind(routine device.Routine) (device.Runner, error) {
 		return nil, err
 	}
 	r := &runner{device: d, feeds: hostTensors(routine.Feeds), report: hostTensors(routine.Report)}
-	for _, l := range routine.Launches {
-		out := hostTensors(l.Out)
-		bound := launch{jobs: d.bindTyped(l.Op, hostTensors(l.In), out)}
-		if bound.jobs == nil {
-			return nil, fmt.Errorf("the CPU has no kernel for %s", l.Op.Name())
-		}
+	jobs, err := d.bindAll(routine.Launches)
+	if err != nil {
+		return nil, err
+	}
+	for i, l := range routine.Launches {
+		bound := launch{jobs: jobs[i]}
 		for _, j := range bound.jobs {
 			d.threads.reserve(j.scratch)
 		}
 		switch l.Op.(type) {
 		case ir.RequireFinite:
-			bound.proceed = out[0].data
+			bound.proceed = l.Out[0].Buffer.Read()
 		case *ir.Collective, ir.Wait:
 			bound.shared = true
 		}
 		r.launches = append(r.launches, bound)
 	}
 	return r, nil
+}
+
+// bindAll returns the jobs of each launch.
+func (d *Device) bindAll(launches []device.Launch) ([][]job, error) {
+	jobs := make([][]job, len(launches))
+	for i := 0; i < len(launches); i++ {
+		l := launches[i]
+		if i+1 < len(launches) && launches[i+1].Epilogue && reportsBlocks(l) {
+			jobs[i], jobs[i+1] = d.bindWithEpilogue(l, launches[i+1])
+			i++
+		} else if jobs[i] = d.bindTyped(l.Op, hostTensors(l.In), hostTensors(l.Out)); jobs[i] == nil {
+			return nil, fmt.Errorf("the CPU has no kernel for %s", l.Op.Name())
+		}
+	}
+	return jobs, nil
 }
 
 // Depth implements device.Device. A run has ended when Start returns, so nothing

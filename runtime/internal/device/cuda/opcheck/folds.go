@@ -30,6 +30,12 @@ func (t *table) folds() {
 	t.columns(ir.Shape{9, 4100})
 	t.columns(ir.Shape{3, 1031})
 	t.misalign(func() { t.rowsAndColumns(ir.Shape{70, 128}) })
+	t.storing(types{bf16, f32, bf16, bf16}, types{bf16, f32, bf16}, func() {
+		t.rowsAndColumns(ir.Shape{19, 132})
+		t.rowsAndColumns(ir.Shape{67, 33})
+	})
+	t.storing(types{bf16, f32, bf16}, types{bf16}, func() { t.axpy(ir.Shape{3, 5, 12}, ir.Shape{3, 1, 12}, ir.Shape{5, 1}) })
+	t.roundings()
 	t.layerNorm("special", chained, normal(3, 37).with(map[int]float32{36: nan}))
 	t.layerNorm("zeros", chained, cycle([]float32{0}, 2, 37))
 	t.layerNorm("far from zero", layered, scaled(100, 1, 3, 37))
@@ -43,8 +49,9 @@ func (t *table) rowsAndColumns(shape ir.Shape) {
 	offsets := p.step(plan.Step{Kind: plan.Load, Input: 4, PerRow: true, Shape: p.rows()})
 	y := p.compute(ir.Add, p.compute(ir.Mul, x, ofColumn), ofRow)
 	sums, largest := p.perRow(ir.Add, p.foldRows(ir.Add, y), offsets), p.foldRows(ir.Max, p.compute(ir.Sub, x, p.literal(9)))
+	raised := p.compute(ir.Add, x, largest)
 	z := p.compute(ir.Sub, y, p.perRow(ir.Mul, largest, ofAll))
-	op := p.returning(z, sums, largest, p.foldColumns(ir.Add, z), p.foldColumns(ir.Max, p.compute(ir.Add, x, largest)))
+	op := p.returning(z, sums, largest, p.foldColumns(ir.Add, z), p.foldColumns(ir.Max, raised))
 	in := []*operand{whole(shape...), whole(p.Cols), whole(append(shape.Leading(), 1)...), whole(), whole(p.rows()...)}
 	t.add("rows and columns", op, exact, in...).over = []int{x}
 }
@@ -67,6 +74,13 @@ func (t *table) layerNorm(note string, within tolerance, x *operand) {
 	// Epsilon is large enough to matter, and to bound the factor of a narrow row.
 	factor := p.perRow(ir.Div, p.literal(1), p.perRow(ir.Sqrt, p.perRow(ir.Add, variance, p.literal(0.1))))
 	t.add("layer norm "+note, p.returning(p.compute(ir.Mul, centred, factor), factor), within, x)
+}
+
+// roundings adds what is lost by a value that is rounded, though it is never stored.
+func (t *table) roundings() {
+	p := newProgram(ir.Shape{260}, 1)
+	narrow := p.step(plan.Step{Kind: plan.Compute, Func: ir.Copy, Args: []int{0}, DType: bf16})
+	t.add("rounded", p.returning(p.compute(ir.Sub, 0, narrow)), exact, normal(260))
 }
 
 // multiTensors adds ops with parts of many sizes: a few, and more than one kernel has parameters for.
