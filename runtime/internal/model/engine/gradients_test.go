@@ -110,11 +110,9 @@ func TestCheckGradientsFindsPlantedMistakes(t *testing.T) {
 			}
 			return op
 		},
-		"layer_norm_0 wrong: reverse mode differs from forward mode for the input": func(op ir.Op) ir.Op {
-			// Only the reverse pass of the norm takes two means of its rows and no root.
-			fused, ok := op.(*plan.Fused)
-			if ok && fused.Cols == 20 && fused.Has(plan.RowFold) && !slices.ContainsFunc(fused.Steps, func(s plan.Step) bool { return s.Func == ir.Sqrt }) {
-				fused.Steps[slices.IndexFunc(fused.Steps, func(s plan.Step) bool { return s.Kind == plan.RowFold })].Func = ir.Max
+		"(loss) wrong: reverse mode differs from forward mode for the input": func(op ir.Op) ir.Op {
+			if _, ok := op.(ir.CrossEntropyGrad); ok {
+				return ir.CrossEntropyGrad{Smoothing: 0.1}
 			}
 			return op
 		},
