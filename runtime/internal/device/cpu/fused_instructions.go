@@ -212,6 +212,8 @@ func (c *fusedCompiler) compute(i int) {
 		c.emit(c.fold(opFoldRow, step, dst))
 	case step.Func == ir.Copy && narrow && c.reads[i] == 0 && x.extent == dst.extent:
 		dst = x
+	case step.Func == ir.Copy && result == nil && step.DType == ir.F32 && (x.invariant || x.extent != perElement):
+		dst = x // A broadcast needs no copy of its own.
 	default:
 		c.emit(c.apply(step, dst))
 	}
@@ -281,7 +283,7 @@ func (c *fusedCompiler) fold(code opcode, step plan.Step, dst *place) instructio
 // takeProduct removes and returns the last instruction, if it is the product that gives a step, which
 // nothing else needs. Being the last, it has no store after it that might overwrite a factor.
 func (c *fusedCompiler) takeProduct(step int) (_ instruction, ok bool) {
-	if len(c.body) == 0 || c.reads[step] != 1 || c.results[step] != nil {
+	if len(c.body) == 0 || c.op.Steps[step].Func != ir.Mul || c.reads[step] != 1 || c.results[step] != nil {
 		return instruction{}, false
 	}
 	last := c.body[len(c.body)-1]
