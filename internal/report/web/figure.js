@@ -19,7 +19,8 @@ function figure(chart, lines, settings) {
   h('rect', { width, height: total, fill: '#fff' }),
   nodes,
   h('text', { x: (area.left + area.right) / 2, y: height - 5, 'text-anchor': 'middle' }, 'step'),
-  h('text', { transform: `translate(${margin + font - 4} ${(area.top + area.bottom) / 2}) rotate(-90)`, 'text-anchor': 'middle' }, title),
+  h('text', { transform: `translate(${margin + font - 4} ${(area.top + area.bottom) / 2}) rotate(-90)`, 'text-anchor': 'middle' },
+    title, selection.log && ' (log scale)'),
   key.nodes));
 }
 
