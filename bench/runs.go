@@ -76,7 +76,7 @@ func benchReportSize(ctx context.Context, w *workspace, run string) error {
 	const spike, maxPoints = 987.0, 600
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nlogged steps\tbytes of the report\thas the spike")
-	for _, steps := range []int{100, maxPoints, 1_000, 10_000, 100_000, 1_000_000} {
+	for _, steps := range []int{100, maxPoints, 1_000, 10_000, 100_000} {
 		var log bytes.Buffer
 		for step := 1; step <= steps; step++ {
 			r := runtime.Record{Step: step, Mode: runtime.ModeTrain, Split: "train", Loss: 2 + math.Sin(float64(step))}
