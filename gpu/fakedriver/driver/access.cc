@@ -70,6 +70,13 @@ void begin_accesses(const Launch& launch) {
   touched.clear();
 }
 
+void check_global_read(const void* at, size_t bytes, const void* instruction) {
+  if (check_shared(uintptr_t(at), bytes, false, instruction) || on_running_stack(uintptr_t(at))) {
+    fault(CUDA_ERROR_INVALID_ADDRESS_SPACE, "the address is not in global memory", instruction);
+  }
+  check_access(uintptr_t(at), bytes, false, instruction);
+}
+
 #define FAKE_CALLER __builtin_return_address(0)
 #define FAKE_HOOKS(bytes) \
   void __wrap___tsan_read##bytes(void* at) { check_access(uintptr_t(at), bytes, false, FAKE_CALLER); } \

@@ -30,6 +30,7 @@ struct Thread {
   unsigned mask;
   int source;
   unsigned long long value, result;
+  WarpInstruction execute;  // of Collective::kAligned, whose value points to its operands
 };
 
 // Sets of lanes.
@@ -116,6 +117,12 @@ class Scheduler {
     return thread.result;
   }
 
+  void aligned(WarpInstruction execute, void* operands, const void* instruction) {
+    if (warps_[running_ / kWarpSize].present != ~0u) fault(CUDA_ERROR_LAUNCH_FAILED, "this instruction needs a whole warp", instruction);
+    threads_[running_].execute = execute;
+    collective(Collective::kAligned, ~0u, uintptr_t(operands), 0, instruction);
+  }
+
   [[noreturn]] void abandon(CUresult code, const std::string& why, const void* instruction) {
     failure_ = Failure{code, why, instruction};
     suspend();
@@ -180,8 +187,22 @@ class Scheduler {
       other.result = last.kind == Collective::kShuffle ? lanes[other.source].value : votes;
     }
     if (last.kind == Collective::kSync) order_lanes(w, last.mask);
+    if (last.kind == Collective::kAligned) execute_aligned(lanes, last);
     warps_[w].in_collective &= ~last.mask;
     warps_[w].ready |= last.mask;
+  }
+
+  void execute_aligned(const Thread* lanes, const Thread& last) {
+    void* operands[kWarpSize];
+    for (int lane = 0; lane < kWarpSize; lane++) {
+      const void* at = lanes[lane].waits_at;
+      // g++ may have made two copies of one instruction.
+      if (at != last.waits_at && launch_->library->source_of(at) != launch_->library->source_of(last.waits_at)) {
+        fault(CUDA_ERROR_LAUNCH_FAILED, format("lane %d is at another .aligned instruction", lane), last.waits_at);
+      }
+      operands[lane] = (void*)lanes[lane].value;
+    }
+    last.execute(operands);
   }
 
   [[noreturn]] void fail(CUresult code, const std::string& why, const void* instruction) const {
@@ -204,6 +225,7 @@ class Scheduler {
 void Scheduler::thread_main() {
   Scheduler& s = scheduler;
   s.launch_->entry->run(s.launch_->arguments.data());
+  end_copies();
   s.warps_[s.running_ / kWarpSize].returned |= 1u << s.running_ % kWarpSize;
   s.free_stacks_.push_back(s.threads_[s.running_].stack);
   s.suspend();
@@ -215,6 +237,7 @@ void run_grid(const Launch& launch) {
   const DenormalMode mode(launch.flush_denormals);
   begin_accesses(launch);
   begin_shared(launch);
+  begin_copies();
   scheduler.begin(launch);
   const Index grid = launch.grid;
   fake_position.grid_size = grid;
@@ -232,6 +255,7 @@ void run_grid(const Launch& launch) {
 }
 
 void fault(CUresult code, const std::string& why, const void* instruction) { scheduler.abandon(code, why, instruction); }
+void run_aligned(WarpInstruction execute, void* operands, const void* instruction) { scheduler.aligned(execute, operands, instruction); }
 int running_thread() { return scheduler.running(); }
 bool on_running_stack(uintptr_t at) { return scheduler.on_stack(at); }
 

@@ -57,14 +57,16 @@ const Entry* Library::entry(const std::string& kernel) const {
   return (const Entry*)dlsym(handle_, ("fake_entry_" + kernel).c_str());
 }
 
-std::string Library::source_of(const void* instruction) const {
+const std::string& Library::source_of(const void* instruction) const {
+  std::string& source = sources_[instruction];
+  if (!source.empty()) return source;
   const std::string command = format("addr2line -sipe %s %#lx 2>/dev/null", path_.c_str(), uintptr_t(instruction) - 1 - base_);
   FILE* output = popen(command.c_str(), "r");
-  if (!output) return "";
+  if (!output) return source;
   char text[1024];
   const size_t length = fread(text, 1, sizeof text, output);
   pclose(output);
-  return std::string(text, length ? length - 1 : 0);
+  return source.assign(text, length ? length - 1 : 0);
 }
 
 }  // namespace fakedriver

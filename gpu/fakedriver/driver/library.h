@@ -17,7 +17,7 @@ class Library {
   const Entry* entry(const std::string& kernel) const;
 
   // The file and line of an instruction, and of the calls that it was inlined through.
-  std::string source_of(const void* instruction) const;
+  const std::string& source_of(const void* instruction) const;
 
   std::map<uintptr_t, size_t> shared;     // the __shared__ variables: address and size
   std::map<uintptr_t, size_t> constants;  // the sections that a kernel may read
@@ -29,6 +29,7 @@ class Library {
   std::string path_;
   void* handle_;
   uintptr_t base_;
+  mutable std::map<const void*, std::string> sources_;
 };
 
 }  // namespace fakedriver

@@ -11,6 +11,7 @@ struct CUfunc_st {
   CUmodule module;
   std::string name;
   const fakedriver::Entry* entry;
+  size_t max_dynamic_shared = fakedriver::kMaxSharedBytes;
 };
 
 struct CUmod_st {
@@ -59,7 +60,18 @@ Image read_image(const char* image) {
   return {std::string(strchr(image, ';') + 1, bytes), flush != 0};
 }
 
-void check_limits(const Launch& launch, const std::string& kernel) {
+// The most shared memory that a block can opt in to, from the programming guide's table of compute capabilities.
+size_t opt_in_shared_bytes() {
+  switch (capability()) {
+    case 70: case 72: return 96 << 10;
+    case 75: return 64 << 10;
+    case 80: case 87: return 163 << 10;
+    case 90: case 100: case 103: case 110: return kMaxOptInSharedBytes;
+    default: return 99 << 10;
+  }
+}
+
+void check_limits(const Launch& launch, const std::string& kernel, size_t max_dynamic_shared) {
   const auto [grid, block] = std::pair(launch.grid, launch.block);
   const auto within = [](Index size, Index limit) {
     return size.x && size.y && size.z && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
@@ -72,7 +84,7 @@ void check_limits(const Launch& launch, const std::string& kernel) {
   const int threads = block.x * block.y * block.z;
   if (!within(block, {1024, 1024, 64}) || threads > kMaxBlockThreads) refuse("the block is empty or too large");
   if (threads > launch.entry->max_threads) refuse(format("__launch_bounds__ allows %d threads", launch.entry->max_threads));
-  if (launch.dynamic_shared > kMaxSharedBytes) refuse("more than 48 KiB of shared memory");
+  if (launch.dynamic_shared > max_dynamic_shared) refuse(format("more than %zu KiB of shared memory", max_dynamic_shared >> 10));
 }
 
 std::vector<unsigned long long> read_arguments(const Entry& entry, void** values) {
@@ -118,16 +130,27 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   });
 }
 
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  return call(__func__, [&] {
+    require(function, CUDA_ERROR_INVALID_HANDLE, "the function is null");
+    modules[function->module];
+    require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUDA_ERROR_NOT_SUPPORTED, "the fake driver lacks this attribute");
+    require(value >= 0 && size_t(value) <= opt_in_shared_bytes(), CUDA_ERROR_INVALID_VALUE, "the card has less shared memory for a block");
+    function->max_dynamic_shared = value;
+  });
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void** values, void** extra) {
   return call(__func__, [&] {
     require(function, CUDA_ERROR_INVALID_HANDLE, "the function is null");
     require(!extra, CUDA_ERROR_NOT_SUPPORTED, "the fake driver takes arguments only through kernelParams");
     const CUmodule module = &modules[function->module];
+    const size_t shared_limit = function->max_dynamic_shared > kMaxSharedBytes ? opt_in_shared_bytes() : kMaxSharedBytes;
     const Launch launch{module->context, module->library, function->entry, module->flush_denormals,
-                        {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared,
+                        {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, shared_limit,
                         read_arguments(*function->entry, values)};
-    check_limits(launch, function->name);
+    check_limits(launch, function->name, function->max_dynamic_shared);
     enqueue(stream, "kernel", function->name, [=] {
       require(!module->unloaded, CUDA_ERROR_ILLEGAL_ADDRESS, "its module was unloaded before it ran");
       run_grid(launch);

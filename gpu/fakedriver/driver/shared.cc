@@ -1,11 +1,13 @@
 // Checks each access to shared memory: its bounds, that it reads what this block wrote, and
 // that a barrier orders it with other threads' accesses to the same word.
 
+#include <cstring>
+
 #include "driver/driver.h"
 #include "driver/kernel.h"
 
 extern "C" {
-alignas(16) char fake_dynamic_shared[fakedriver::kSharedSlot];
+alignas(16) char fake_dynamic_shared[fakedriver::kMaxOptInSharedBytes + fakedriver::kSharedSlot];
 }
 
 namespace fakedriver {
@@ -16,6 +18,7 @@ using Stamp = uint64_t;
 
 struct Word {
   Stamp write;
+  Stamp flight;                 // when a cp.async to it began, or 0 once that has arrived
   Stamp first_read, last_read;  // of those that are not ordered with each other
 };
 
@@ -33,9 +36,9 @@ Stamp last_met[kMaxBlockThreads][kWarpSize];  // when a thread and a lane of its
 uintptr_t first_slot = 0;
 std::vector<Variable> slots;
 std::vector<Word> slot_words;
-Word dynamic_words[kMaxSharedBytes / 4];
+Word dynamic_words[kMaxOptInSharedBytes / 4];
 Variable dynamic_variable;
-size_t shared_in_use = 0;
+size_t shared_in_use = 0, shared_limit = 0;
 
 Stamp tick() { return now += kMaxBlockThreads; }
 
@@ -60,16 +63,21 @@ bool precedes(Stamp access, unsigned thread) {
   fault(CUDA_ERROR_LAUNCH_FAILED, "read of uninitialised shared memory", instruction);
 }
 
+[[noreturn, gnu::cold]] void report_flight(Stamp flight, const void* instruction) {
+  fault(CUDA_ERROR_LAUNCH_FAILED, format("thread %d has not waited for its cp.async to this place", int(flight % kMaxBlockThreads)), instruction);
+}
+
 [[gnu::cold]] void count_towards_limit(Variable& variable, const void* instruction) {
   variable.used = true;
   shared_in_use += variable.bytes;
-  if (shared_in_use > kMaxSharedBytes) {
-    fault(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, "the kernel uses more than 48 KiB of shared memory", instruction);
+  if (shared_in_use > shared_limit) {
+    fault(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, format("the kernel uses more than %zu KiB of shared memory", shared_limit >> 10), instruction);
   }
 }
 
 [[gnu::always_inline]] inline void check_word(Word& word, bool writes, const void* instruction) {
   const unsigned thread = running_thread();
+  if (word.flight >= block_start) report_flight(word.flight, instruction);
   if (!precedes(word.write, thread)) report_race(writes ? "overwrites" : "reads", "wrote", word.write, instruction);
   if (writes) {
     for (Stamp read : {word.first_read, word.last_read}) {
@@ -87,6 +95,7 @@ bool precedes(Stamp access, unsigned thread) {
 void begin_shared(const Launch& launch) {
   dynamic_variable = {launch.dynamic_shared, true, dynamic_words};
   shared_in_use = launch.dynamic_shared;
+  shared_limit = launch.shared_limit;
   slots.clear();
   const auto& variables = launch.library->shared;
   if (variables.empty()) return;
@@ -124,13 +133,33 @@ void order_lanes(int warp, unsigned lanes) {
   } else {
     variable = &dynamic_variable;
     offset = at - uintptr_t(fake_dynamic_shared);
-    if (offset >= kSharedSlot) return false;
+    if (offset >= sizeof fake_dynamic_shared) return false;
   }
   if (offset + bytes > variable->bytes) report_bounds(offset, bytes, variable->bytes, instruction);
   if (!variable->used) count_towards_limit(*variable, instruction);
   Word* words = &variable->words[offset / 4];
   for (size_t i = 0; i < (bytes + 3) / 4; i++) check_word(words[i], writes, instruction);
   return true;
+}
+
+char* shared_chunk(unsigned address, bool writes, const void* instruction) {
+  if (address % kChunkBytes != 0) fault(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned address in shared memory", instruction);
+  if (size_t(address) + kChunkBytes > dynamic_variable.bytes) report_bounds(address, kChunkBytes, dynamic_variable.bytes, instruction);
+  for (int i = 0; i < kChunkBytes / 4; i++) check_word(dynamic_words[address / 4 + i], writes, instruction);
+  return fake_dynamic_shared + address;
+}
+
+void begin_flight(unsigned address) {
+  for (int i = 0; i < kChunkBytes / 4; i++) dynamic_words[address / 4 + i].flight = now + running_thread();
+}
+
+void end_flight(unsigned address, const char* bytes) {
+  memcpy(fake_dynamic_shared + address, bytes, kChunkBytes);
+  for (int i = 0; i < kChunkBytes / 4; i++) {
+    Word& word = dynamic_words[address / 4 + i];
+    word.flight = 0;
+    word.write = now + running_thread();
+  }
 }
 
 }  // namespace fakedriver

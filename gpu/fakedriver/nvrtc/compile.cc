@@ -13,6 +13,7 @@ asm(R"(
 fake_prelude:
   .incbin "include/kernel_abi.h"
   .incbin "nvrtc/dialect.h"
+  .incbin "nvrtc/ptx.h"
   .byte 0
   .popsection
 )");
@@ -90,11 +91,11 @@ Compiled compile(const Unit& unit) try {
   write_file(shop / "prelude.h", fake_prelude);
   write_file(shop / "unit.cu", "#line 1 \"" + unit.name + "\"\n" + unit.source);
   for (const auto& [name, text] : unit.headers) write_file(shop / ("include/" + name), text);
-  if (!shop.run(flags + " -E -Iinclude -include prelude.h -x c++ unit.cu -o unit.ii")) {
+  if (!shop.run(flags + format(" -D__CUDA_ARCH__=%d0", unit.architecture) + " -E -Iinclude -include prelude.h -x c++ unit.cu -o unit.ii")) {
     return {"", read_file(shop / "log")};
   }
 
-  const std::string source = rewrite(read_file(shop / "unit.ii"));
+  const std::string source = rewrite(rewrite_assembly(read_file(shop / "unit.ii")));
   flags += kBuildFlags;
   for (const char* size : {"1", "2", "4", "8", "16", "_range"}) {
     flags += format(" -Wl,--wrap=__tsan_read%s,--wrap=__tsan_write%s", size, size);

@@ -11,6 +11,7 @@ struct Unit {
   std::string name, source;
   std::map<std::string, std::string> headers;  // by include name
   std::vector<std::string> flags;              // for g++
+  int architecture;                            // such as 80
 };
 
 struct Compiled {
@@ -19,6 +20,9 @@ struct Compiled {
 };
 
 Compiled compile(const Unit& unit);
+
+// Replaces the asm statements in preprocessed source. It throws if it cannot read one.
+std::string rewrite_assembly(const std::string& source);
 
 // Replaces the CUDA keywords in preprocessed source, and adds an Entry for each kernel.
 std::string rewrite(const std::string& source);

@@ -1,5 +1,5 @@
 // The part of CUDA C++ that lingo's kernels use, for g++. It comes before each of them.
-// rewrite.cc deals with __global__, __launch_bounds__ and __shared__.
+// rewrite.cc deals with __global__, __launch_bounds__ and __shared__, and assembly.cc with asm.
 
 #define __device__
 #define __host__
@@ -61,7 +61,7 @@ __forceinline__ T shuffle(unsigned mask, T value, int source) {
 
 // Keeps a result from being fused with the next operation.
 __forceinline__ float rounded(float x) {
-  asm("" : "+x"(x));
+  __asm__("" : "+x"(x));
   return x;
 }
 

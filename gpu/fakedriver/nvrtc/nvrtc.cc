@@ -147,6 +147,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const ch
   }
   trace("compile", program->unit.name);
   program->unit.flags = options.flags;
+  program->unit.architecture = options.architecture;
   const Compiled compiled = compile(program->unit);
   program->log = compiled.log;
   if (compiled.object.empty()) return NVRTC_ERROR_COMPILATION;

@@ -83,6 +83,42 @@ void test_kernels() {
   fails(CUDA_ERROR_NO_BINARY_FOR_GPU, "sm_90", [] { setenv("FAKE_CAPABILITY", "90", 1), launch("copy", 0); });
 }
 
+void test_tensor_cores() {
+  const auto run = [](const char* kernel, int n, unsigned threads = kFloats) {
+    return [=] { launch(kernel, n, threads, 1, 1024), must(cuStreamSynchronize(stream)); };
+  };
+  for (const char* kernel : {"mma_bfloat16", "mma_tf32", "load_matrices"}) passes([&] { run(kernel, 0)(), expect(result(40) == 0); });
+  fails(CUDA_ERROR_LAUNCH_FAILED, "a whole warp", run("mma_bfloat16", 0, 48));
+  fails(CUDA_ERROR_LAUNCH_FAILED, "not all lanes", run("mma_bfloat16", 1));
+  fails(CUDA_ERROR_LAUNCH_FAILED, "another .aligned instruction", run("mma_bfloat16", 2));
+  fails(CUDA_ERROR_LAUNCH_FAILED, "not converted to TF32", run("mma_tf32", 1));
+  fails(CUDA_ERROR_LAUNCH_FAILED, "bank conflict", run("load_matrices", 1));
+  fails(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned", run("load_matrices", 2));
+  fails(CUDA_ERROR_LAUNCH_FAILED, "shared memory", run("load_matrices", 3));
+  passes([&] { run("copy_async", 0)(), expect(result(1) == 3 + 5 && result(2) == 3); });
+  fails(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned", run("copy_async", 1));
+  fails(CUDA_ERROR_ILLEGAL_ADDRESS, "", run("copy_async", 2));
+  fails(CUDA_ERROR_LAUNCH_FAILED, "has not waited", run("copy_async", 3));
+  fails(CUDA_ERROR_LAUNCH_FAILED, "race on shared memory", run("copy_async", 4));
+  fails(CUDA_ERROR_LAUNCH_FAILED, "has not waited", run("copy_async", 5));
+  fails(CUDA_ERROR_LAUNCH_FAILED, "ends without waiting", run("copy_async", 6));
+
+  const auto opt_in = [](int allowed, unsigned asked) {
+    CUfunction function;
+    launch("copy", 0);
+    must(cuModuleGetFunction(&function, module, "copy"));
+    must(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, allowed << 10));
+    launch("copy", 0, kFloats, 1, asked << 10), must(cuStreamSynchronize(stream));
+  };
+  passes([&] { opt_in(163, 163); });
+  fails(CUDA_ERROR_INVALID_VALUE, "more than 64 KiB", [&] { opt_in(64, 65); });
+  fails(CUDA_ERROR_INVALID_VALUE, "less shared memory", [&] { setenv("FAKE_CAPABILITY", "86", 1), opt_in(100, 1); });
+  ends("", "cp_async_commit_group", [] {
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    cubin_of(R"(extern "C" __global__ void f() { asm("cp.async.commit_group;"); })", "--gpu-architecture=sm_75");
+  });
+}
+
 void test_memory() {
   static float pageable[kFloats];
   fails(CUDA_ERROR_LAUNCH_FAILED, "uninitialised device", [] { result(0); });
@@ -241,6 +277,7 @@ int main(int, char** arguments) {
   cubin = cubin_of(source.str());
   set_up();
   test_kernels();
+  test_tensor_cores();
   test_memory();
   test_deferral();
   test_capture();

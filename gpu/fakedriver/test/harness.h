@@ -68,9 +68,9 @@ void fails(int status, const char* message, Body body, int line = __builtin_LINE
   ends("status " + std::to_string(status), message, body, line);
 }
 
-inline std::string cubin_of(const std::string& source) {
+inline std::string cubin_of(const std::string& source, const char* architecture = "--gpu-architecture=sm_80") {
   nvrtcProgram program;
-  const char* options[] = {"--std=c++17", "--gpu-architecture=sm_80"};
+  const char* options[] = {"--std=c++17", architecture};
   nvrtcCreateProgram(&program, source.c_str(), "kernels.cu", 0, nullptr, nullptr);
   const bool compiled = nvrtcCompileProgram(program, 2, options) == NVRTC_SUCCESS;
   size_t size;
