@@ -119,3 +119,21 @@ type FLOPSaver interface {
 	// SavedFLOPs returns how much less, for each launch that Stamps has.
 	SavedFLOPs() []int64
 }
+
+// Kernels say how a device carries out the ops for which it has fast kernels. Under the name of
+// each is a digest of its code, or PlainKernel. The entry OtherKernels, if any, is for all the rest.
+type Kernels map[string]string
+
+// The special value and the special name of Kernels.
+const (
+	PlainKernel  = "plain"
+	OtherKernels = "*"
+)
+
+// A KernelChooser is a device that chooses between fast kernels and their plain twins, which round differently.
+type KernelChooser interface {
+	// KeepKernels has the device choose as an earlier one did, or say that it cannot.
+	KeepKernels(Kernels)
+	// Kernels returns what it was told to keep, and what it has chosen since.
+	Kernels() Kernels
+}

@@ -174,7 +174,7 @@ func (m *Model) openDevice(opts RunOptions) (_ device.Device, onGPU bool, _ erro
 	if opts.Device == DeviceCPU {
 		return m.openCPU(opts)
 	}
-	d, err := devices.OpenGPU(m.Tasks.Root.Cluster.Worker.AllowTF32, opts.World)
+	d, err := devices.OpenGPU(m.Tasks.Root.Cluster.Worker.AllowTF32, opts.World, opts.Log)
 	if err != nil {
 		return m.withoutGPU(opts, cmp.Or(opts.NoGPU, err))
 	}

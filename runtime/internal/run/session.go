@@ -66,6 +66,7 @@ func (s *session) open() (*trainer.Trainer, error) {
 		OnStatus:    orIgnore(s.opts.OnStatus),
 		OnRecord:    orIgnore(s.opts.OnRecord),
 		PauseFrom:   s.opts.PauseFrom,
+		Kernels:     s.keepKernels(),
 		OnFirstStep: func() error { return s.folder.storeConfig(s.config) },
 	}, err
 }
@@ -105,7 +106,8 @@ func (s *session) agreeOnStart() error {
 			return start{}, err
 		}
 		s.model = s.folder.model
-		return start{s.folder.from, s.model.Assets}, nil
+		from, err := s.folder.withKernels(s.folder.from)
+		return start{from, s.model.Assets}, err
 	})
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ package cuda
 
 import (
 	"fmt"
+	"io"
 
 	"gorgonia.org/cu"
 
@@ -27,6 +28,7 @@ type Options struct {
 	TF32 bool // lets matmuls round their operands to 10 bits of mantissa
 	// World, if set, has the ranks that collectives reach, and chooses the card.
 	World world.World
+	Log   io.Writer // if set, is told of fast kernels that are not used
 }
 
 // Device is a GPU. Any goroutine may use it, but only one at a time.
@@ -38,6 +40,7 @@ type Device struct {
 	stream    cu.Stream
 	blas      *cublas.Handle
 	modules   modules
+	kernels   kernels
 	staging   staging
 	journal   journal
 	exchanger exchanger
@@ -76,6 +79,10 @@ func Open(o Options) (*Device, error) {
 	}
 	d := &Device{card: card, tf32: o.TF32 && card.Major >= 8, context: c, modules: newModules(libs.compiler)}
 	d.undo = append(d.undo, c.release)
+	if d.kernels, err = newKernels(card, libs, o); err != nil {
+		d.Close()
+		return nil, err
+	}
 	if err := c.within(func() error { return d.start(libs.blas, o.World) }); err != nil {
 		d.Close()
 		return nil, fmt.Errorf("starting GPU %d: %w", o.Card, err)

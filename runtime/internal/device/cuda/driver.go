@@ -15,6 +15,8 @@ import (
 	"unsafe"
 
 	"gorgonia.org/cu"
+
+	"github.com/lingo/lingo/runtime/internal/device/cuda/kernel"
 )
 
 func check(call string, result C.CUresult) error {
@@ -28,6 +30,15 @@ func check(call string, result C.CUresult) error {
 
 // streamHandle returns a stream's CUstream, whose type cgo keeps private to each package.
 func streamHandle(s cu.Stream) unsafe.Pointer { return unsafe.Pointer(s.C()) }
+
+// allowShared lets a function be launched with that many bytes of dynamic shared memory.
+func allowShared(f cu.Function, bytes int) error {
+	if bytes <= kernel.DefaultShared {
+		return nil
+	}
+	handle := *(*C.CUfunction)(unsafe.Pointer(&f)) // its only field, which has no accessor
+	return check("cuFuncSetAttribute", C.cuFuncSetAttribute(handle, C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(bytes)))
+}
 
 // allocPinned returns n > 0 zeros in page-locked host memory, which the card can
 // copy to and from while the host goes on.

@@ -36,6 +36,9 @@ func (m *modules) functions(commands []kernel.Command) ([]cu.Function, error) {
 			if functions[i], err = m.holding[call.Source].Function(call.Kernel); err != nil {
 				return nil, while("finding the kernel "+call.Kernel, err)
 			}
+			if err := allowShared(functions[i], call.Shared); err != nil {
+				return nil, while("giving shared memory to the kernel "+call.Kernel, err)
+			}
 		}
 	}
 	return functions, nil

@@ -75,9 +75,10 @@ func (d *Device) lower(routine device.Routine, scratch kernel.Pointer) (commands
 	}
 	mark(0)
 	for i, l := range routine.Launches {
+		d.kernels.noteBfloat16(l)
 		work, err := kernel.Lower(kernel.Launch{
 			Op: l.Op, In: addressed(l.In), Out: addressed(l.Out), Updates: l.Updates, Halted: d.halted, Scratch: scratch,
-			Offers: d.blas.Offers,
+			Offers: d.blas.Offers, TF32: d.kernels.tf32, Allows: d.kernels.allows,
 		})
 		if err != nil {
 			return nil, 0, err

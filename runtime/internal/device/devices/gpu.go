@@ -4,6 +4,7 @@ package devices
 
 import (
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/lingo/lingo/runtime/internal/device"
@@ -16,8 +17,8 @@ import (
 const GPUBuild = true
 
 // OpenGPU opens the first card or, for one of several ranks, its own.
-func OpenGPU(tf32 bool, w world.World) (device.Device, error) {
-	d, err := cuda.Open(cuda.Options{TF32: tf32, World: w})
+func OpenGPU(tf32 bool, w world.World, log io.Writer) (device.Device, error) {
+	d, err := cuda.Open(cuda.Options{TF32: tf32, World: w, Log: log})
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +40,7 @@ var (
 )
 
 func isolated(name string, cases func() []opcheck.Case) opcheck.Isolated {
-	return opcheck.Isolated{Name: name, Cases: cases, Patience: time.Minute, Open: func() (device.Device, error) { return OpenGPU(false, nil) }}
+	return opcheck.Isolated{Name: name, Cases: cases, Patience: time.Minute, Open: func() (device.Device, error) { return OpenGPU(false, nil, nil) }}
 }
 
 func init() {

@@ -159,6 +159,12 @@ func (e *Engine) Tasks() *multitask.Set { return e.tasks }
 // Device describes the device, as in "cpu (avx512, 2 threads)".
 func (e *Engine) Device() string { return e.device.Name() }
 
+// KernelChooser returns the device, if it has fast kernels to choose among.
+func (e *Engine) KernelChooser() (_ device.KernelChooser, ok bool) {
+	chooser, ok := e.device.(device.KernelChooser)
+	return chooser, ok
+}
+
 // Close frees the engine's memory and stops its threads.
 func (e *Engine) Close() {
 	e.session.Close()

@@ -51,6 +51,11 @@ func (t *Trainer) save(keep int) error {
 		return err
 	}
 	c.Results = t.resultsToHold(best)
+	if t.Kernels != nil {
+		if c.Kernels, err = t.Kernels(); err != nil {
+			return err
+		}
+	}
 	if err := t.Store.Save(c, keep, best, t.state.Awaited); err != nil {
 		return err
 	}

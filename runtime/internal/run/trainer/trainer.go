@@ -59,6 +59,8 @@ type Trainer struct {
 	OnRecord func(summary.Record) // called once a record is in the store
 	// OnFirstStep is called on rank 0 after the first update, before the store gets anything of it.
 	OnFirstStep func() error
+	// Kernels, if set, is called on every rank for what a checkpoint is to say of the GPU's kernels.
+	Kernels func() (checkpoint.Named[string], error)
 	// PauseFrom, unless it is 0, stops the run once each split has been evaluated at that step or a later one.
 	PauseFrom int
 

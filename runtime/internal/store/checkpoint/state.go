@@ -33,6 +33,9 @@ type State struct {
 	Omitted int `json:"omitted_tensors,string,omitempty"`
 	// Files has the SHA-256 of each file of the run that the tensors depend on, by name.
 	Files Named[string] `json:"files,omitempty"`
+	// Kernels are the device.Kernels of rank 0. Where another rank's differ, it has entries NAME@RANK.
+	// They are nil if no GPU has trained the run, or only one of a lingo that had no fast kernels.
+	Kernels Named[string] `json:"kernels,omitzero"`
 	// Results are the evaluations that the run decides by. They are nil in a run that
 	// follows no metric, and in a checkpoint of the first release.
 	Results Results `json:"results,omitzero"`
@@ -89,7 +92,7 @@ func (s *State) LoggedStep() int {
 
 // possible reports whether a run could have come to s.
 func (s *State) possible() bool {
-	if !s.Learners.complete() || !s.Metrics.complete() || !s.Files.complete() {
+	if !s.Learners.complete() || !s.Metrics.complete() || !s.Files.complete() || !s.Kernels.complete() {
 		return false
 	}
 	for _, task := range s.Tasks {

@@ -2,12 +2,15 @@ package kernel
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// These are kThreads and kTile in cu/attention.cu.
-const attentionThreads, attentionTokens = 128, 64
+const (
+	attentionThreads = 128 // kThreads of each kernel
+	attentionTokens  = 128 // the most that any of them copies at once
+)
 
 // attentionTile returns how many tokens, and how much of a head's width, a block
 // makes, where there are that many heads in the whole batch.
@@ -23,41 +26,51 @@ func attentionTile(heads, tokens, width int) (rows, columns int) {
 	return 32, 32
 }
 
-// attentionCall returns a call of a kernel whose blocks share out the heads and tokens of result.
-// It takes the PROBLEM_PARAMS of cu/attention.cu, and then the rest.
-func attentionCall(op ir.Attention, in ir.AttentionInputs[Tensor], kernel string, result Tensor, rest ...arg) Call {
+// attentionArgs returns the PROBLEM_PARAMS of cu/attention.cuh, and then the rest.
+func attentionArgs(op ir.Attention, in ir.AttentionInputs[Tensor], rest ...arg) []arg {
 	q, k := in.Q.Shape, in.K.Shape
-	batch, width := q[0], q[2]/op.Heads
-	heads, tokens := result.Shape[2]/width, result.Shape[1]
 	fitInt32(attentionTokens * q[2]) // Offsets within a tile are ints.
+	width, bias := q[2]/op.Heads, in.Bias.Shape.Padded(4)
+	before, after := op.Reach(k[1])
+	return append([]arg{
+		i32(q[0]), i32(op.Heads), i32(q[2] / k[2]), i32(q[1]), i32(k[1]), i32(width), i32(before), i32(after), f32(op.ScaleFor(width)),
+		in.Q, in.K, in.V, in.Lengths, in.Offsets, in.Spans, in.Bias, i32(bias[0]), i32(bias[1]),
+		f32(op.Dropout.Rate), u64(op.Dropout.Key), i64(op.Dropout.First), in.StepLow, in.StepHigh,
+	}, rest...)
+}
+
+// attentionCall returns a call of a plain kernel whose blocks share out the heads and tokens of result.
+func attentionCall(op ir.Attention, in ir.AttentionInputs[Tensor], kernel string, result Tensor, rest ...arg) Call {
+	batch, width := in.Q.Shape[0], in.Q.Shape[2]/op.Heads
+	heads, tokens := result.Shape[2]/width, result.Shape[1]
 	rows, columns := attentionTile(batch*heads, tokens, width)
 	g := geometry{
 		grid:  [3]int{batch * heads * ceilDiv(tokens, rows), ceilDiv(width, columns)},
 		block: [3]int{attentionThreads},
 	}
-	before, after := op.Reach(k[1])
-	bias := in.Bias.Shape.Padded(4)
-	args := []arg{
-		i32(batch), i32(op.Heads), i32(q[2] / k[2]), i32(q[1]), i32(k[1]), i32(width), i32(before), i32(after), f32(op.ScaleFor(width)),
-		in.Q, in.K, in.V, in.Lengths, in.Offsets, in.Spans, in.Bias, i32(bias[0]), i32(bias[1]),
-		f32(op.Dropout.Rate), u64(op.Dropout.Key), i64(op.Dropout.First), in.StepLow, in.StepHigh,
-	}
-	return call("attention.cu", fmt.Sprintf("%s_%dx%d", kernel, rows, columns), g, append(args, rest...)...)
+	source := variant("attention.cu", "ELEMENT "+elementType(in.Q.DType))
+	return source.call(fmt.Sprintf("%s_%dx%d", kernel, rows, columns), g, attentionArgs(op, in, rest...)...)
 }
 
 func attention(l Launch, op ir.Attention) Work {
-	y, logTotals := l.Out[0], l.Out[1]
-	return work(attentionCall(op, ir.SplitAttention(op, l.In), "attention", y, y, logTotals))
+	in, y, logTotals := ir.SplitAttention(op, l.In), l.Out[0], l.Out[1]
+	if a, ok := mmaAttentionFor(l, op); ok {
+		return a.forward(op, in, y, logTotals)
+	}
+	return work(attentionCall(op, in, "attention", y, y, logTotals))
 }
 
 // attentionGrad passes over the scores once by queries and once by keys, so that no
-// two blocks add into one gradient. The first leaves a number for each softmax in scratch.
+// two blocks add into one gradient. The first leaves numbers for each softmax in scratch.
 func attentionGrad(l Launch, grad ir.AttentionGrad) Work {
 	op := ir.Attention(grad)
 	in, dq, dk, dv := ir.SplitAttention(op, l.In), l.Out[0], l.Out[1], l.Out[2]
 	var dScores Tensor
 	if op.HasBias {
 		dScores = l.Out[3]
+	}
+	if a, ok := mmaAttentionFor(l, op); ok {
+		return a.backward(op, in, l.Scratch, dq, dk, dv, dScores)
 	}
 	return Work{
 		Commands: []Command{
@@ -66,6 +79,23 @@ func attentionGrad(l Launch, grad ir.AttentionGrad) Work {
 		},
 		Scratch: in.LogTotals.Shape.Size(),
 	}
+}
+
+// splitTokens returns a launch's tensors that have a row for each token, which must have
+// one type, and the others, which must be float32.
+func splitTokens(l Launch, op ir.Attention) (tokens, others []Tensor) {
+	in := ir.SplitAttention(op, l.In)
+	tokens, others = []Tensor{in.Q, in.K, in.V}, []Tensor{in.Lengths, in.Offsets, in.Spans, in.Bias, in.StepLow, in.StepHigh}
+	if _, forward := l.Op.(ir.Attention); forward {
+		return append(tokens, l.Out[0]), append(others, l.Out[1])
+	}
+	return slices.Concat(tokens, []Tensor{in.Y, in.Dy}, l.Out[:3]), slices.Concat(others, []Tensor{in.LogTotals}, l.Out[3:])
+}
+
+func checkAttentionTypes(l Launch, op ir.Attention) {
+	tokens, others := splitTokens(l, op)
+	wantType(tokens[0].DType, tokens...)
+	wantType(ir.F32, others...)
 }
 
 // rotary first writes each frequency to scratch, as the sum of two floats.

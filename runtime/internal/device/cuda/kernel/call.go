@@ -20,8 +20,12 @@ const (
 	maxGridX   = math.MaxInt32
 	maxGridYZ  = 65535
 	maxThreads = 1024
-	maxShared  = 48 << 10
+	// DefaultShared is the most shared memory that a kernel can have without asking.
+	DefaultShared = 48 << 10
 )
+
+// maxShared is what a kernel can ask for on every card since compute capability 8.0.
+const maxShared = 99 << 10
 
 // An arg is the value of a kernel's parameter: a Pointer or a Tensor for a
 // pointer, or one of the types below.
@@ -70,11 +74,7 @@ func threads(n int) geometry { return blocks(ceilDiv(n, blockSize)) }
 
 // call returns a call of a kernel in the file of that name in cu.
 func call(file, kernel string, g geometry, args ...arg) Call {
-	source, ok := sourcesByName()[file]
-	if !ok {
-		panic("kernel: no source " + file)
-	}
-	return source.call(kernel, g, args...)
+	return sourceNamed(file).call(kernel, g, args...)
 }
 
 func (s Source) call(kernel string, g geometry, args ...arg) Call {

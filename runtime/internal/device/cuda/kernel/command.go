@@ -29,6 +29,10 @@ type Launch struct {
 	Scratch Pointer
 	// Offers, if set, reports whether cuBLASLt has an algorithm for a Gemm with a Bias.
 	Offers func(Gemm) bool
+	// TF32 lets tensor cores round operands that are float32.
+	TF32 bool
+	// Allows, if set, reports whether a fast kernel may take the place of its plain twin.
+	Allows func(Fast) bool
 }
 
 // Work is what carries a launch out.
@@ -54,7 +58,7 @@ type Call struct {
 	Source      Source
 	Kernel      string // extern "C"
 	Grid, Block [3]int
-	Shared      int // bytes of dynamic shared memory, at most 48 KiB
+	Shared      int // bytes of dynamic shared memory, at most 99 KiB
 	// Args has a slot for each parameter, with the value in its low bytes. So no
 	// parameter is wider than 8 bytes.
 	Args []uint64

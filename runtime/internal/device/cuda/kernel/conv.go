@@ -47,10 +47,15 @@ func convTileFor(rows, columns int) convTile {
 	return wideTile
 }
 
-// call returns a call of the op's kernel that makes some results of rows×columns.
-func (t convTile) call(op ir.Op, rows, columns, results int, args []arg) Call {
+// call returns a call of the launch's kernel that makes some results of rows×columns.
+func (t convTile) call(l Launch, result ir.DType, rows, columns, results int, args []arg) Call {
 	g := geometry{grid: [3]int{ceilDiv(rows, t.rows), ceilDiv(columns, t.columns), results}, block: [3]int{t.threads}}
-	return call("conv.cu", fmt.Sprintf("%s_%dx%d", op.Name(), t.rows, t.columns), g, args...)
+	return convSource("conv.cu", l.In[0].DType, l.In[1].DType, result).call(fmt.Sprintf("%s_%dx%d", l.Op.Name(), t.rows, t.columns), g, args...)
+}
+
+// convSource returns a file with the types of cu/conv_types.cuh, and any further macros.
+func convSource(file string, a, b, c ir.DType, macros ...string) Source {
+	return variant(file, append([]string{"A_TYPE " + elementType(a), "B_TYPE " + elementType(b), "C_TYPE " + elementType(c)}, macros...)...)
 }
 
 // pointwise reports whether a window takes each pixel once and alone. The patches are
@@ -60,44 +65,68 @@ func pointwise(w ir.Window) bool {
 	return once(w.H) && once(w.W) && !w.Grouped()
 }
 
+// asMatMul returns the work of a pointwise launch, whose tensors are matrices along their last axis.
+func asMatMul(l Launch, op ir.MatMul) Work {
+	flat := func(t Tensor) Tensor {
+		t.Shape = ir.Shape{t.Shape.Leading().Size(), t.Shape.Last()}
+		return t
+	}
+	l.Op, l.In, l.Out = op, []Tensor{flat(l.In[0]), flat(l.In[1])}, []Tensor{flat(l.Out[0])}
+	return lower(l)
+}
+
 // depthwise returns a call of the op's kernel in cu/depthwise.cu, that makes so many elements.
-func depthwise(l Launch, w ir.Window, elements int, args ...arg) Call {
+func depthwise(l Launch, w ir.Window, result ir.DType, elements int, args ...arg) Call {
 	pack := channelPack(l)
-	name := fmt.Sprintf("depthwise_%s_%d", l.Op.Name(), pack)
-	return call("depthwise.cu", name, threads(elements/pack), windowArgs(l, w, l.In[0].Shape, args...)...)
+	source, name := convSource("depthwise.cu", l.In[0].DType, l.In[1].DType, result), fmt.Sprintf("depthwise_%s_%d", l.Op.Name(), pack)
+	return source.call(name, threads(elements/pack), windowArgs(l, w, l.In[0].Shape, args...)...)
 }
 
 // rounds tells a kernel whether to round its operands to bfloat16.
 func rounds(op ir.MatMulOp) i32 { return flag(op.OperandPrecision() == ir.Bfloat16) }
 
+// biasOf returns a convolution's bias, or else the zero Tensor.
+func biasOf(l Launch, op ir.Conv) Tensor {
+	if op.Bias {
+		return l.In[2]
+	}
+	return Tensor{}
+}
+
 func conv(l Launch, op ir.Conv) Work {
 	x, w, y := l.In[0], l.In[1], l.Out[0]
 	pixels, filters := y.Shape[:3].Size(), y.Shape.Last()
-	var bias Pointer
-	if op.Bias {
-		bias = l.In[2].At
-	}
 	if op.Depthwise(x.Shape.Last(), filters) {
-		return work(depthwise(l, op.Window, y.Shape.Size(), rounds(op), x, w, bias, flag(op.Relu), y))
+		return work(depthwise(l, op.Window, y.DType, y.Shape.Size(), rounds(op), x, w, biasOf(l, op), flag(op.Relu), y))
 	}
-	args := windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), x, w, bias, flag(op.Relu), y)
-	return work(convTileFor(pixels, filters/op.Groups).call(op, pixels, filters/op.Groups, op.Groups, args))
+	if c, ok := mmaConvFor(l, forwardPass, op.Groups); ok {
+		return c.forward(l, op)
+	}
+	args := windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), x, w, biasOf(l, op), flag(op.Relu), y)
+	return work(convTileFor(pixels, filters/op.Groups).call(l, y.DType, pixels, filters/op.Groups, op.Groups, args))
 }
 
-// convInputGrad makes a matmul for each phase: the pixels of dx that lie whole
-// strides apart.
+// phasesOf returns how many matmuls make the gradient of so many images, and the most rows of one.
+// Each is for a phase: the pixels that lie whole strides apart.
+func phasesOf(w ir.Window, images int) (phases, pixels int) {
+	return min(w.H.Stride, w.H.In) * min(w.W.Stride, w.W.In), images * ceilDiv(w.H.In, w.H.Stride) * ceilDiv(w.W.In, w.W.Stride)
+}
+
 func convInputGrad(l Launch, op ir.ConvInputGrad) Work {
 	dy, w, dx := l.In[0], l.In[1], l.Out[0]
-	phases := min(op.H.Stride, op.H.In) * min(op.W.Stride, op.W.In)
-	pixels, channels := dx.Shape[0]*ceilDiv(op.H.In, op.H.Stride)*ceilDiv(op.W.In, op.W.Stride), dx.Shape.Last()
+	channels := dx.Shape.Last()
 	if pointwise(op.Window) {
-		return matmulIn(op.Precision, l.Scratch, dx.matrix(), dy.matrix(), w.matrix().transpose(), pixels, dy.Shape.Last(), channels)
+		return asMatMul(l, ir.MatMul{Form: ir.ABt, Precision: op.Precision})
 	}
 	if op.Depthwise(channels, dy.Shape.Last()) {
-		return work(depthwise(l, op.Window, dx.Shape.Size(), rounds(op), dy, w, dx))
+		return work(depthwise(l, op.Window, dx.DType, dx.Shape.Size(), rounds(op), dy, w, dx))
 	}
+	if c, ok := mmaConvFor(l, inputGradPass, op.Groups); ok {
+		return c.inputGrad(l, op.Window)
+	}
+	phases, pixels := phasesOf(op.Window, dx.Shape[0])
 	args := windowArgs(l, op.Window, dx.Shape, i32(dy.Shape.Last()), rounds(op), dy, w, dx)
-	return work(convTileFor(pixels, channels/op.Groups).call(op, pixels, channels/op.Groups, phases*op.Groups, args))
+	return work(convTileFor(pixels, channels/op.Groups).call(l, dx.DType, pixels, channels/op.Groups, phases*op.Groups, args))
 }
 
 // convFilterGrad has a small result and a long sum. So it splits the pixels of dy into
@@ -106,35 +135,45 @@ func convFilterGrad(l Launch, op ir.ConvFilterGrad) Work {
 	x, dy, dw := l.In[0], l.In[1], l.Out[0]
 	taps, filters, pixels := dw.Shape[:3].Size(), dw.Shape.Last(), dy.Shape[:3].Size()
 	if pointwise(op.Window) {
-		return matmulIn(op.Precision, l.Scratch, dw.matrix(), x.matrix().transpose(), dy.matrix(), taps, pixels, filters)
+		return asMatMul(l, ir.MatMul{Form: ir.AtB, Precision: op.Precision})
 	}
-	size := dw.Shape.Size()
+	s := script{scratch: l.Scratch}
 	if op.Depthwise(x.Shape.Last(), filters) {
 		const residentElements, minShare = 4 * 2048, 16 // on a multiprocessor; of pixels
-		share := max(ceilDiv(pixels, max(multiprocessors*residentElements/size, 1)), minShare)
-		shares := ceilDiv(pixels, share)
-		return inShares(l, shares, func(parts Pointer) Call {
-			return depthwise(l, op.Window, shares*size, rounds(op), i32(share), x, dy, parts)
+		share := max(ceilDiv(pixels, max(multiprocessors*residentElements/dw.Shape.Size(), 1)), minShare)
+		s.inShares(dw, ceilDiv(pixels, share), func(parts Tensor) Call {
+			return depthwise(l, op.Window, ir.F32, parts.Shape.Size(), rounds(op), i32(share), x, dy, parts)
 		})
+		return s.Work
+	}
+	if c, ok := mmaConvFor(l, filterGradPass, op.Groups); ok {
+		return c.filterGrad(l, op.Window)
 	}
 	columns := filters / op.Groups
 	t := convTileFor(taps, columns)
-	room := max(multiprocessors*t.resident/(ceilDiv(taps, t.rows)*ceilDiv(columns, t.columns)*op.Groups), 1)
-	share := max(ceilDiv(pixels, room*convTileDepth)*convTileDepth, minConvShare)
+	share := t.share(taps, columns, op.Groups, pixels, convTileDepth)
 	shares := ceilDiv(pixels, share)
-	return inShares(l, shares, func(parts Pointer) Call {
-		return t.call(op, taps, columns, shares*op.Groups, windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), i32(share), x, dy, parts))
+	s.inShares(dw, shares, func(parts Tensor) Call {
+		return t.call(l, ir.F32, taps, columns, shares*op.Groups, windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), i32(share), x, dy, parts))
 	})
+	return s.Work
 }
 
-// inShares returns the work that makes the launch's result in so many parts, and adds them up.
-func inShares(l Launch, shares int, multiplyInto func(parts Pointer) Call) Work {
-	dw := l.Out[0]
-	if shares == 1 {
-		return work(multiplyInto(dw.At))
+// share returns how many of a filter gradient's pixels one block takes, in whole units.
+func (t convTile) share(rows, columns, groups, pixels, unit int) int {
+	room := max(multiprocessors*t.resident/(ceilDiv(rows, t.rows)*ceilDiv(columns, t.columns)*groups), 1)
+	return max(ceilDiv(pixels, room*unit)*unit, minConvShare)
+}
+
+// inShares adds the commands that make dw in so many parts of float32, and add them up.
+func (s *script) inShares(dw Tensor, shares int, multiplyInto func(parts Tensor) Call) {
+	if shares == 1 && dw.DType == ir.F32 {
+		s.add(multiplyInto(dw))
+		return
 	}
 	size := dw.Shape.Size()
+	parts := Tensor{Shape: ir.Shape{shares, size}, At: s.reserve(shares * size)}
+	s.add(multiplyInto(parts))
 	g := geometry{grid: [3]int{ceilDiv(size, warpSize)}, block: [3]int{warpSize * warpSize}}
-	sum := call("conv.cu", "conv_filter_grad_sum", g, l.Scratch, i32(shares), i32(size), dw)
-	return Work{Commands: []Command{multiplyInto(l.Scratch), sum}, Scratch: shares * size}
+	s.add(convSource("conv_parts.cu", ir.F32, ir.F32, dw.DType).call("conv_filter_grad_sum", g, parts, i32(shares), i32(size), dw))
 }

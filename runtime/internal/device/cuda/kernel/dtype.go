@@ -38,6 +38,12 @@ func checkTypes(l Launch) {
 		wantType(ir.F32, in[1:]...)
 	case ir.CrossEntropy, ir.ArgMax, ir.ScatterAdd:
 		wantType(ir.F32, slices.Concat(in[1:], out)...)
+	case ir.Attention:
+		checkAttentionTypes(l, op)
+	case ir.AttentionGrad:
+		checkAttentionTypes(l, ir.Attention(op))
+	case ir.Conv, ir.ConvInputGrad, ir.ConvFilterGrad:
+		checkMatrices(op.(ir.MatMulOp).OperandPrecision(), slices.Concat(in, out)...)
 	case ir.Gather:
 		wantType(ir.F32, in[1])
 	default:

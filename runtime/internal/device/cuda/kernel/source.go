@@ -4,7 +4,10 @@ import (
 	"embed"
 	"io/fs"
 	"path"
+	"strings"
 	"sync"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
 //go:embed cu
@@ -40,3 +43,19 @@ var sourcesByName = sync.OnceValue(func() map[string]Source {
 	}
 	return byName
 })
+
+func sourceNamed(file string) Source {
+	source, ok := sourcesByName()[file]
+	if !ok {
+		panic("kernel: no source " + file)
+	}
+	return source
+}
+
+// variant returns the file of that name in cu with macros defined, each as "NAME value".
+func variant(file string, macros ...string) Source {
+	return Source{Name: file, Text: "#define " + strings.Join(macros, "\n#define ") + "\n#line 1\n" + sourceNamed(file).Text}
+}
+
+// elementType returns the name of a type in cu/element.cuh.
+func elementType(t ir.DType) string { return [...]string{ir.F32: "float", ir.BF16: "bfloat16"}[t] }

@@ -11,16 +11,18 @@ import (
 // count in ints, and may count a tile beyond the end.
 const maxWindowElements = 1<<31 - 1<<16
 
+func checkWindowSize(s ir.Shape) {
+	if s.Size() > maxWindowElements {
+		ir.Failf("a tensor of shape %v has more than the %d elements that a window can slide over; make the batch smaller",
+			s, maxWindowElements)
+	}
+}
+
 // windowArgs returns the WINDOW_PARAMS of cu/window.cuh for a launch whose window
 // slides over images of that shape, and then the rest.
 func windowArgs(l Launch, w ir.Window, images ir.Shape, rest ...arg) []arg {
-	for _, tensors := range [][]Tensor{l.In, l.Out} {
-		for _, t := range tensors {
-			if t.Shape.Size() > maxWindowElements {
-				ir.Failf("a tensor of shape %v has more than the %d elements that a window can slide over; make the batch smaller",
-					t.Shape, maxWindowElements)
-			}
-		}
+	for _, t := range slices.Concat(l.In, l.Out) {
+		checkWindowSize(t.Shape)
 	}
 	args := []arg{i32(images[0]), i32(images.Last()), i32(w.Groups)}
 	for _, s := range []ir.Slide{w.H, w.W} {

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lingo/lingo/runtime/internal/device/cuda/cache"
 	"github.com/lingo/lingo/runtime/internal/device/cuda/dl"
 	"github.com/lingo/lingo/runtime/internal/device/cuda/kernel"
 )
@@ -22,7 +23,7 @@ type Compiler struct {
 	headers []kernel.Source
 	options []string
 	ptx     bool // the card is unknown to NVRTC, so the driver must finish the job
-	cache   cache
+	cache   cache.Cache
 }
 
 // Load loads an NVRTC that has one of the major versions, and can compile for a
@@ -48,7 +49,7 @@ func newCompiler(l *library, capability int) (*Compiler, error) {
 	}
 	// Without a default execution space, NVRTC takes a generic lambda for a function of the host.
 	options := []string{"--std=c++17", "--ftz=true", "--device-as-default-execution-space", fmt.Sprintf("--gpu-architecture=%s_%d", kind, arch)}
-	return &Compiler{library: l, headers: kernel.Headers(), options: options, ptx: arch != capability, cache: userCache()}, nil
+	return &Compiler{library: l, headers: kernel.Headers(), options: options, ptx: arch != capability, cache: cache.User("kernels")}, nil
 }
 
 // Version returns NVRTC's version.
@@ -70,14 +71,14 @@ func (c *Compiler) Compile(sources []kernel.Source) ([][]byte, error) {
 
 func (c *Compiler) image(source kernel.Source) ([]byte, error) {
 	key := c.key(source)
-	if image, ok := c.cache.get(key); ok {
+	if image, ok := c.cache.Get(key); ok {
 		return image, nil
 	}
 	image, log, err := c.library.compile(c.files(source), c.options, c.ptx)
 	if err != nil {
 		return nil, fmt.Errorf("compiling %s with NVRTC %s: %w\n%s", source.Name, c.Version(), err, log)
 	}
-	c.cache.put(key, image)
+	c.cache.Put(key, image)
 	return image, nil
 }
 
@@ -91,7 +92,7 @@ func (c *Compiler) key(source kernel.Source) string {
 	for _, f := range c.files(source) {
 		parts = append(parts, f.Name, f.Text)
 	}
-	return keyOf(parts)
+	return cache.Key(parts...)
 }
 
 // Join returns sources as one, under the name of the first.

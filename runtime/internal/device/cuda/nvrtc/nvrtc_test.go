@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lingo/lingo/internal/testenv"
+	"github.com/lingo/lingo/runtime/internal/device/cuda/cache"
 	"github.com/lingo/lingo/runtime/internal/device/cuda/dl"
 	"github.com/lingo/lingo/runtime/internal/device/cuda/kernel"
 )
@@ -38,7 +39,7 @@ func load(t *testing.T, capability int) *Compiler {
 	if err != nil {
 		testenv.Missing(t, "needs NVRTC: %v", err)
 	}
-	c.cache = cache{t.TempDir()}
+	c.cache = cache.Cache{Folder: t.TempDir()}
 	return c
 }
 
@@ -81,10 +82,10 @@ func TestErrors(t *testing.T) {
 func TestAnImageComesFromTheCache(t *testing.T) {
 	c := load(t, 80)
 	image := compile(t, c, tiny)
-	if kept, ok := c.cache.get(c.key(tiny)); !ok || !bytes.Equal(kept, image) {
+	if kept, ok := c.cache.Get(c.key(tiny)); !ok || !bytes.Equal(kept, image) {
 		t.Error("the image was not kept")
 	}
-	c.cache.put(c.key(tiny), []byte("planted"))
+	c.cache.Put(c.key(tiny), []byte("planted"))
 	if got := compile(t, c, tiny); string(got) != "planted" {
 		t.Error("the source was compiled again")
 	}
@@ -112,7 +113,7 @@ func TestTheKeyCoversAllThatMatters(t *testing.T) {
 func TestADamagedCacheIsMended(t *testing.T) {
 	c := load(t, 80)
 	image := compile(t, c, tiny)
-	path := filepath.Join(c.cache.folder, c.key(tiny))
+	path := filepath.Join(c.cache.Folder, c.key(tiny))
 	whole, err := os.ReadFile(path)
 	must(t, err)
 	flipped := slices.Clone(whole)
@@ -122,7 +123,7 @@ func TestADamagedCacheIsMended(t *testing.T) {
 		if !bytes.Equal(compile(t, c, tiny), image) {
 			t.Errorf("%s: got a damaged image", name)
 		}
-		if _, ok := c.cache.get(c.key(tiny)); !ok {
+		if _, ok := c.cache.Get(c.key(tiny)); !ok {
 			t.Errorf("%s: the file is still damaged", name)
 		}
 	}
@@ -130,9 +131,9 @@ func TestADamagedCacheIsMended(t *testing.T) {
 
 func TestAnUnwritableCacheIsHarmless(t *testing.T) {
 	c := load(t, 80)
-	blocked := c.cache.folder
+	blocked := c.cache.Folder
 	must(t, os.Mkdir(filepath.Join(blocked, c.key(tiny)), 0o700))
-	for _, c.cache.folder = range []string{"", filepath.Join(os.DevNull, "kernels"), blocked} {
+	for _, c.cache.Folder = range []string{"", filepath.Join(os.DevNull, "kernels"), blocked} {
 		mustBeCubin(t, compile(t, c, tiny))
 	}
 	if left, err := os.ReadDir(blocked); err != nil || len(left) != 1 {

@@ -1,4 +1,4 @@
-// ir.Attention of q [B Tq D] to k and v [B Tk D/group], and its gradient,
+// ir.Attention and its gradient, without tensor cores and for any shapes,
 // after FlashAttention-2 (Dao, 2023): scores exist one tile at a time, and are recomputed
 // from log_totals [B Heads Tq] on the way back.
 //
@@ -6,9 +6,7 @@
 // and walks over the other side in tiles. So every result has one writer. A head's width
 // passes through shared memory in chunks, and may be anything: a block makes Chunks
 // chunks of its result, and blockIdx.y says which where a head has more.
-#include "common.cuh"
-#include "noise.cuh"
-#include "pack.cuh"
+#include "attention.cuh"
 
 // The threads of a block are kGroups groups of kLanes. Group g owns the rows g, g+kGroups
 // and so on. Lane l scores the tile's rows l, l+kLanes and so on against them, and makes
@@ -43,86 +41,18 @@ __device__ __forceinline__ float group_fold(float x) {
   return x;
 }
 
-// Rows are consecutive tokens of one head. Those from count on read as zeros.
-struct Rows {
-  const float* first;
-  int count, width, stride;
-};
-
-// The pointers of what the op lacks are null.
-struct Problem {
-  int batch, heads, group, queries, keys, width;  // of a head
-  int before, after;                              // how many keys a query sees on each side of its own
-  float scale;
-  const float *q, *k, *v, *lengths, *offsets, *spans, *bias;
-  int bias_batch, bias_heads;
-  float dropout;
-  u64 noise_key;
-  i64 first_sample;
-  const float *step_low, *step_high;
-};
-
-// x as an int in [low, high].
-__device__ __forceinline__ int clamped(float x, int low, int high) {
-  return min((int)fminf(fmaxf(x, (float)low), (float)high), high);
+// The score of a query and a key with that dot product, or -∞ if the query does not see the key.
+__device__ __forceinline__ float score(const Head& head, int query, int key, float dot) {
+  const Problem& p = head.p;
+  if (query >= p.queries || !head.keys_of(query).has(key)) return -infinity();
+  return p.bias ? dot * p.scale + head.bias()[(i64)query * p.keys + key] : dot * p.scale;
 }
 
-// A Head is one head of the queries of one sequence.
-struct Head {
-  Problem p;
-  int index;  // among those of the batch
-  int sequence = index / p.heads, head = index % p.heads;
-  int length = clamped(p.lengths[sequence], 1, p.keys);  // real keys
-  int shift = p.offsets ? clamped(p.offsets[sequence], 0, p.keys) : 0;
-  u64 stream = p.dropout > 0 ? noise_stream(p.noise_key, *p.step_low, *p.step_high, p.first_sample + sequence) : 0;
-
-  // The offset of a token in a tensor like q, in one like k, and in one [B Heads Tq].
-  __device__ __forceinline__ i64 query_offset(int query) const {
-    return (((i64)sequence * p.queries + query) * p.heads + head) * p.width;
-  }
-  __device__ __forceinline__ i64 key_offset(int key) const {
-    return (((i64)sequence * p.keys + key) * (p.heads / p.group) + head / p.group) * p.width;
-  }
-  __device__ __forceinline__ i64 statistic(int query) const { return (i64)index * p.queries + query; }
-
-  __device__ __forceinline__ Rows per_query(const float* t, int first) const {
-    return {t + query_offset(first), p.queries - first, p.width, p.heads * p.width};
-  }
-  __device__ __forceinline__ Rows per_key(const float* t, int first) const {
-    return {t + key_offset(first), length - first, p.width, p.heads / p.group * p.width};
-  }
-
-  // The example to which a real key belongs has the keys in [span_first, span_end).
-  __device__ __forceinline__ int span_first(int key) const {
-    return p.spans ? clamped(p.spans[2 * ((i64)sequence * p.keys + key)], 0, key) : 0;
-  }
-  __device__ __forceinline__ int span_end(int key) const {
-    return p.spans ? clamped(p.spans[2 * ((i64)sequence * p.keys + key) + 1], key + 1, length) : length;
-  }
-
-  // A query sees the keys in [first_key, end_key).
-  __device__ __forceinline__ int own_key(int query) const { return min(shift + query, length - 1); }
-  __device__ __forceinline__ int first_key(int query) const {
-    return max(own_key(query) - p.before, span_first(own_key(query)));
-  }
-  __device__ __forceinline__ int end_key(int query) const {
-    return min(own_key(query) + p.after + 1, span_end(own_key(query)));
-  }
-
-  // The score of a query and a key with that dot product, or -∞ if the query does not see the key.
-  __device__ __forceinline__ float score(int query, int key, float dot) const {
-    if (query >= p.queries || key < first_key(query) || key >= end_key(query)) return -infinity();
-    if (!p.bias) return dot * p.scale;
-    const i64 matrix = (i64)(sequence % p.bias_batch) * p.bias_heads + head % p.bias_heads;
-    return dot * p.scale + p.bias[(matrix * p.queries + query) * p.keys + key];
-  }
-
-  // What dropout multiplies a weight by.
-  __device__ __forceinline__ float kept(int query, int key) const {
-    if (p.dropout == 0) return 1.0f;
-    return noise_at(stream, ((unsigned)head * p.keys + key) * p.queries + query) > p.dropout ? 1.0f / (1.0f - p.dropout) : 0.0f;
-  }
-};
+// What dropout multiplies a weight by.
+__device__ __forceinline__ float dropout_factor(const Head& head, int query, int key) {
+  if (head.p.dropout == 0) return 1.0f;
+  return head.keeps(query, key) ? 1.0f / (1.0f - head.p.dropout) : 0.0f;
+}
 
 // blockIdx.x is (block of rows, sequence, head). These return the last two, and the first of a
 // block of n queries. The last queries go first, since a causal mask leaves them the most work.
@@ -130,9 +60,6 @@ __device__ __forceinline__ int query_head(const Problem& p) { return blockIdx.x 
 __device__ __forceinline__ int first_query(const Problem& p, int n) {
   return ((p.queries - 1) / n - (int)(blockIdx.x / (p.batch * p.heads))) * n;
 }
-
-// It loses to every score, as -∞ does, but leaves no NaN in a difference.
-constexpr float kLowest = -3.402823466e38f;
 
 // Copies the chunk at a column of N rows to shared memory, a warp to a row.
 template <int N>
@@ -145,7 +72,7 @@ __device__ __forceinline__ void stage_chunk(ChunkRow (&to)[N], const Rows& from,
   float values[N / kWarps];  // All loads are in flight before the first store waits for one.
 #pragma unroll
   for (int i = 0; i < N; i += kWarps, at += kWarps * from.stride) {
-    values[i / kWarps] = i < count ? __ldg(from.first + at) : 0.0f;
+    values[i / kWarps] = i < count ? load_constant(from.first + at) : 0.0f;
   }
 #pragma unroll
   for (int i = 0; i < N; i += kWarps) to[i + warp][lane] = values[i / kWarps];
@@ -193,11 +120,11 @@ struct Result {
 #pragma unroll
     for (int n = 0; n < 2 * Chunks; n++) at[n / 2][n % 2] += factor * other.at[n / 2][n % 2];
   }
-  __device__ __forceinline__ void store(float* row, int width) const {
+  __device__ __forceinline__ void store(Element* row, int width) const {
 #pragma unroll
     for (int n = 0; n < 2 * Chunks; n++) {
       const int d = column(n / 2) + threadIdx.x % kLanes * 2 + n % 2;
-      if (d < width) row[d] = at[n / 2][n % 2];
+      if (d < width) ::store(row + d, at[n / 2][n % 2]);
     }
   }
 };
@@ -237,16 +164,16 @@ __device__ __forceinline__ void mix_rows(Stage<Own, Mixed>& stage, Result<Chunks
 // Makes y [B Tq D] and log_totals. Each row keeps its largest score so far, and its sums
 // are rescaled when that grows.
 template <int Own, int Chunks>
-__device__ __forceinline__ void attend(const Problem& p, float* y, float* log_totals) {
+__device__ __forceinline__ void attend(const Problem& p, Element* y, float* log_totals) {
   __shared__ Stage<Own, Own> stage;
   const Head head{p, query_head(p)};
-  const int first = first_query(p, Own * kGroups), end = head.end_key(first + Own * kGroups - 1);
+  const int first = first_query(p, Own * kGroups), end = head.keys_of(first + Own * kGroups - 1).end;
   Result<Chunks> sums[Own] = {};
   float tops[Own], totals[Own] = {};
 #pragma unroll
   for (int i = 0; i < Own; i++) tops[i] = kLowest;
 
-  for (int key = head.first_key(first); key < end; key += kTile) {
+  for (int key = head.keys_of(first).first; key < end; key += kTile) {
     float weights[Own][kPerLane];
     dot_rows(stage, weights, head.per_query(p.q, first), head.per_key(p.k, key));
 #pragma unroll
@@ -254,7 +181,7 @@ __device__ __forceinline__ void attend(const Problem& p, float* y, float* log_to
       float top = tops[i];
 #pragma unroll
       for (int j = 0; j < kPerLane; j++) {
-        weights[i][j] = head.score(first + own_row(i), key + tile_row(j), weights[i][j]);
+        weights[i][j] = score(head, first + own_row(i), key + tile_row(j), weights[i][j]);
         top = Max::of(top, weights[i][j]);
       }
       top = group_fold<Max>(top);
@@ -266,7 +193,7 @@ __device__ __forceinline__ void attend(const Problem& p, float* y, float* log_to
       for (int j = 0; j < kPerLane; j++) {
         weights[i][j] = __expf(weights[i][j] - top);
         totals[i] += weights[i][j];
-        weights[i][j] *= head.kept(first + own_row(i), key + tile_row(j));
+        weights[i][j] *= dropout_factor(head, first + own_row(i), key + tile_row(j));
       }
     }
     mix_rows(stage, sums, weights, head.per_key(p.v, key));
@@ -288,17 +215,17 @@ __device__ __forceinline__ void attend(const Problem& p, float* y, float* log_to
 // dw = dy·vᵀ, a query's mean is Σ w·dw, and the gradient of its scores is w·(dw - mean).
 // The mean is known only at the end, so Σ w·dw·k and Σ w·k are kept apart until then.
 template <int Own, int Chunks>
-__device__ __forceinline__ void query_grad(const Problem& p, const float* log_totals, const float* dy, float* means,
-                                           float* dq) {
+__device__ __forceinline__ void query_grad(const Problem& p, const float* log_totals, const Element* dy, float* means,
+                                           Element* dq) {
   __shared__ Stage<Own, 2 * Own> stage;
   const Head head{p, query_head(p)};
-  const int first = first_query(p, Own * kGroups), end = head.end_key(first + Own * kGroups - 1);
+  const int first = first_query(p, Own * kGroups), end = head.keys_of(first + Own * kGroups - 1).end;
   Result<Chunks> sums[2 * Own] = {};
   float log_total[Own], mean[Own] = {};
 #pragma unroll
   for (int i = 0; i < Own; i++) log_total[i] = log_totals[head.statistic(min(first + own_row(i), p.queries - 1))];
 
-  for (int key = head.first_key(first); key < end; key += kTile) {
+  for (int key = head.keys_of(first).first; key < end; key += kTile) {
     float scores[Own][kPerLane], dw[Own][kPerLane], weights[2 * Own][kPerLane];
     dot_rows(stage, scores, head.per_query(p.q, first), head.per_key(p.k, key));
     dot_rows(stage, dw, head.per_query(dy, first), head.per_key(p.v, key));
@@ -306,8 +233,8 @@ __device__ __forceinline__ void query_grad(const Problem& p, const float* log_to
     for (int i = 0; i < Own; i++) {
 #pragma unroll
       for (int j = 0; j < kPerLane; j++) {
-        weights[Own + i][j] = __expf(head.score(first + own_row(i), key + tile_row(j), scores[i][j]) - log_total[i]);
-        weights[i][j] = weights[Own + i][j] * dw[i][j] * head.kept(first + own_row(i), key + tile_row(j));
+        weights[Own + i][j] = __expf(score(head, first + own_row(i), key + tile_row(j), scores[i][j]) - log_total[i]);
+        weights[i][j] = weights[Own + i][j] * dw[i][j] * dropout_factor(head, first + own_row(i), key + tile_row(j));
         mean[i] += weights[i][j];
       }
     }
@@ -330,17 +257,15 @@ __device__ __forceinline__ void query_grad(const Problem& p, const float* log_to
 // Adds one head's part of the gradients of the keys from first on, and writes those of its scores if d_bias is set.
 template <int Own, int Chunks>
 __device__ __forceinline__ void add_key_grad(Stage<Own, Own>& stage, const Head& head, int first, const float* log_totals,
-                                             const float* dy, const float* means, Result<Chunks> (&dk)[Own],
+                                             const Element* dy, const float* means, Result<Chunks> (&dk)[Own],
                                              Result<Chunks> (&dv)[Own], float* d_bias) {
   const Problem& p = head.p;
-  // Only these queries see the keys. The queries after the last real key see what it does.
-  const int lowest = min(first, head.length - 1), highest = min(first + Own * kGroups, head.length) - 1;
-  const int earliest = max(lowest - p.after, head.span_first(lowest)), latest = min(highest + p.before, head.span_end(highest) - 1);
-  int begin = max(earliest - head.shift, 0), end = latest < head.length - 1 ? latest + 1 - head.shift : p.queries;
+  int begin = head.queries_of(min(first, head.length - 1)).first;
+  int end = head.queries_of(min(first + Own * kGroups, head.length) - 1).end;
   if (first >= head.length) end = 0;
   if (d_bias) begin = 0, end = p.queries;  // It needs its zeros too.
 
-  for (int tile = begin; tile < min(end, p.queries); tile += kTile) {
+  for (int tile = begin; tile < end; tile += kTile) {
     float weights[Own][kPerLane], d_scores[Own][kPerLane];
     dot_rows(stage, weights, head.per_key(p.k, first), head.per_query(p.q, tile));
     dot_rows(stage, d_scores, head.per_key(p.v, first), head.per_query(dy, tile));
@@ -352,7 +277,7 @@ __device__ __forceinline__ void add_key_grad(Stage<Own, Own>& stage, const Head&
 #pragma unroll
       for (int i = 0; i < Own; i++) {
         const int key = first + own_row(i);
-        const float weight = __expf(head.score(query, key, weights[i][j]) - log_total), kept = head.kept(query, key);
+        const float weight = __expf(score(head, query, key, weights[i][j]) - log_total), kept = dropout_factor(head, query, key);
         weights[i][j] = weight * kept;
         d_scores[i][j] = weight * (d_scores[i][j] * kept - mean);
         if (d_bias && blockIdx.y == 0 && query < p.queries && key < p.keys) d_bias[at * p.keys + key] = d_scores[i][j];
@@ -366,8 +291,8 @@ __device__ __forceinline__ void add_key_grad(Stage<Own, Own>& stage, const Head&
 // Makes dk and dv from query_grad's means. Keys that no query sees get zeros.
 // blockIdx.x is (block of keys, sequence, head of the keys).
 template <int Own, int Chunks>
-__device__ __forceinline__ void key_grad(const Problem& p, const float* log_totals, const float* dy, const float* means,
-                                         float* dk, float* dv, float* d_bias) {
+__device__ __forceinline__ void key_grad(const Problem& p, const float* log_totals, const Element* dy, const float* means,
+                                         Element* dk, Element* dv, float* d_bias) {
   __shared__ Stage<Own, Own> stage;
   const int key_heads = p.batch * p.heads / p.group;
   const int first = blockIdx.x / key_heads * Own * kGroups, first_head = blockIdx.x % key_heads * p.group;
@@ -388,30 +313,21 @@ __device__ __forceinline__ void key_grad(const Problem& p, const float* log_tota
   }
 }
 
-#define PROBLEM_PARAMS                                                                                               \
-  int batch, int heads, int group, int queries, int keys, int width, int before, int after, float scale,             \
-      const float *q, const float *k, const float *v, const float *lengths, const float *offsets,                    \
-      const float *spans, const float *bias, int bias_batch, int bias_heads, float dropout, u64 noise_key,           \
-      i64 first_sample, const float *step_low, const float *step_high
-#define PROBLEM                                                                                              \
-  (Problem{batch, heads, group, queries, keys, width, before, after, scale, q, k, v, lengths, offsets,       \
-           spans, bias, bias_batch, bias_heads, dropout, noise_key, first_sample, step_low, step_high})
-
 // A block makes ROWS×COLUMNS of its results. RESIDENT blocks fit on a multiprocessor at
 // once, which caps their registers.
-#define ATTENTION_KERNELS(ROWS, COLUMNS, RESIDENT)                                                          \
-  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT)                                          \
-      attention_##ROWS##x##COLUMNS(PROBLEM_PARAMS, float* y, float* log_totals) {                           \
-    attend<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, y, log_totals);                                       \
-  }                                                                                                         \
-  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT) attention_query_grad_##ROWS##x##COLUMNS( \
-      PROBLEM_PARAMS, const float* log_totals, const float* dy, float* means, float* dq) {                  \
-    query_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dq);                       \
-  }                                                                                                         \
-  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT) attention_key_grad_##ROWS##x##COLUMNS(   \
-      PROBLEM_PARAMS, const float* log_totals, const float* dy, const float* means, float* dk, float* dv,   \
-      float* d_bias) {                                                                                      \
-    key_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dk, dv, d_bias);             \
+#define ATTENTION_KERNELS(ROWS, COLUMNS, RESIDENT)                                                              \
+  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT)                                              \
+      attention_##ROWS##x##COLUMNS(PROBLEM_PARAMS, Element* y, float* log_totals) {                             \
+    attend<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, y, log_totals);                                           \
+  }                                                                                                             \
+  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT) attention_query_grad_##ROWS##x##COLUMNS(     \
+      PROBLEM_PARAMS, const float* log_totals, const Element* dy, float* means, Element* dq) {                  \
+    query_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dq);                           \
+  }                                                                                                             \
+  extern "C" __global__ void __launch_bounds__(kThreads, RESIDENT) attention_key_grad_##ROWS##x##COLUMNS(       \
+      PROBLEM_PARAMS, const float* log_totals, const Element* dy, const float* means, Element* dk, Element* dv, \
+      float* d_bias) {                                                                                          \
+    key_grad<ROWS / kGroups, COLUMNS / kChunk>(PROBLEM, log_totals, dy, means, dk, dv, d_bias);                 \
   }
 
 // As attentionTile in attention.go picks them.

@@ -1,12 +1,11 @@
 // A depthwise convolution of x [B H W C] by w [KH KW 1 C] to y [B OH OW C], and its
 // gradients. As in a pool, a thread makes N adjacent channels of its result.
-#include "bfloat16.cuh"
-#include "pack.cuh"
+#include "conv_types.cuh"
 #include "window.cuh"
 
 // Adds a·b to sum, after rounding both to bfloat16 if rounds is set.
 template <int N>
-__device__ __forceinline__ void add_product(Pack<N>& sum, const float* a, const float* b, bool rounds) {
+__device__ __forceinline__ void add_product(Pack<N>& sum, const A* a, const B* b, bool rounds) {
   const Pack<N> left = load_pack<N>(a), right = load_pack<N>(b);
 #pragma unroll
   for (int i = 0; i < N; i++) {
@@ -29,8 +28,8 @@ __device__ __forceinline__ int over(const Slide& s, int in, int tap) {
 }
 
 template <int N>
-__device__ __forceinline__ void forward(const Window& win, bool rounds, const float* x, const float* w,
-                                        const float* bias, bool relu, float* y) {
+__device__ __forceinline__ void forward(const Window& win, bool rounds, const A* x, const B* w,
+                                        const float* bias, bool relu, C* y) {
   const Cell c = own_cell<N>(win, win.h.out, win.w.out);
   if (!c.exists) return;
   Pack<N> sum = {};
@@ -50,7 +49,7 @@ __device__ __forceinline__ void forward(const Window& win, bool rounds, const fl
 }
 
 template <int N>
-__device__ __forceinline__ void input_grad(const Window& win, bool rounds, const float* dy, const float* w, float* dx) {
+__device__ __forceinline__ void input_grad(const Window& win, bool rounds, const A* dy, const B* w, C* dx) {
   const Cell c = own_cell<N>(win, win.h.in, win.w.in);
   if (!c.exists) return;
   Pack<N> sum = {};
@@ -66,8 +65,8 @@ __device__ __forceinline__ void input_grad(const Window& win, bool rounds, const
 
 // Makes parts [shares KH KW C], of which each is the sum over a share of the pixels of dy.
 template <int N>
-__device__ __forceinline__ void filter_grad(const Window& win, bool rounds, int share, const float* x, const float* dy,
-                                            float* parts) {
+__device__ __forceinline__ void filter_grad(const Window& win, bool rounds, int share, const A* x, const B* dy,
+                                            C* parts) {
   Cell c = own_cell<N>(win, win.h.size, win.w.size);
   const Pixel tap = c.pixel;  // whose image is the share
   const i64 pixels = (i64)win.batch * win.h.out * win.w.out, first = (i64)tap.image * share;
@@ -82,18 +81,18 @@ __device__ __forceinline__ void filter_grad(const Window& win, bool rounds, int 
   store_pack(parts + c.offset, sum);
 }
 
-#define DEPTHWISE_KERNELS(N)                                                                                 \
-  extern "C" __global__ void __launch_bounds__(kBlock) depthwise_conv_##N(                                   \
-      WINDOW_PARAMS, int rounds, const float* x, const float* w, const float* bias, int relu, float* y) {    \
-    forward<N>(WINDOW, rounds, x, w, bias, relu != 0, y);                                                    \
-  }                                                                                                          \
-  extern "C" __global__ void __launch_bounds__(kBlock)                                                       \
-      depthwise_conv_input_grad_##N(WINDOW_PARAMS, int rounds, const float* dy, const float* w, float* dx) { \
-    input_grad<N>(WINDOW, rounds, dy, w, dx);                                                                \
-  }                                                                                                          \
-  extern "C" __global__ void __launch_bounds__(kBlock) depthwise_conv_filter_grad_##N(                       \
-      WINDOW_PARAMS, int rounds, int share, const float* x, const float* dy, float* parts) {                 \
-    filter_grad<N>(WINDOW, rounds, share, x, dy, parts);                                                     \
+#define DEPTHWISE_KERNELS(N)                                                                     \
+  extern "C" __global__ void __launch_bounds__(kBlock) depthwise_conv_##N(                       \
+      WINDOW_PARAMS, int rounds, const A* x, const B* w, const float* bias, int relu, C* y) {    \
+    forward<N>(WINDOW, rounds, x, w, bias, relu != 0, y);                                        \
+  }                                                                                              \
+  extern "C" __global__ void __launch_bounds__(kBlock)                                           \
+      depthwise_conv_input_grad_##N(WINDOW_PARAMS, int rounds, const A* dy, const B* w, C* dx) { \
+    input_grad<N>(WINDOW, rounds, dy, w, dx);                                                    \
+  }                                                                                              \
+  extern "C" __global__ void __launch_bounds__(kBlock) depthwise_conv_filter_grad_##N(           \
+      WINDOW_PARAMS, int rounds, int share, const A* x, const B* dy, C* parts) {                 \
+    filter_grad<N>(WINDOW, rounds, share, x, dy, parts);                                         \
   }
 
 DEPTHWISE_KERNELS(1)

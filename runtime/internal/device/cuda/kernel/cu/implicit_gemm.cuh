@@ -1,37 +1,7 @@
-// The matmul C [rows columns] = A [rows depth] · B [depth columns], where A is never
-// stored: its elements are gathered from a batch of images, with zeros for the padding.
-//
-// A Problem describes the three matrices. It has:
-//
-//   const float *a, *b;  float* c;
-//   int rows, columns, depth;
-//   int height, width;                   of the images that a holds
-//   int b_stride;                        from one column of B to the next
-//   static bool kARunsDeep, kBRunsDeep;  whether neighbours in memory differ in depth
-//   Place row(int), step(int);           for an index below rows, or below depth
+// The matmul of a Problem of conv.cuh, without tensor cores.
 #pragma once
 
-#include "bfloat16.cuh"
-#include "common.cuh"
-#include "pack.cuh"
-
-// A Place is what a row, or a step along the depth, adds to the position of an element
-// of A. Tables of them keep divisions out of the loads. Offsets may wrap around, since
-// only the sum of a row's and a step's is an offset into a tensor.
-struct alignas(16) Place {
-  unsigned offset;  // in A's images
-  int y, x;         // the element is padding unless their sums lie within an image
-  unsigned line;    // the offset of this row in C, or of this step in B
-};
-
-// An Epilogue is ir.Epilogue: what is done to a sum before it is stored.
-struct Epilogue {
-  const float* bias = nullptr;  // [columns]
-  bool relu = false;
-};
-
-// The y of a row or a step that lies beyond its matrix. No sum with it is in an image.
-constexpr int kNowhere = -(1 << 30);
+#include "conv.cuh"
 
 constexpr int kTileDepth = 16;  // convTileDepth in conv.go
 
@@ -111,7 +81,7 @@ __device__ __forceinline__ void store_sums(const Problem& p, const Epilogue& epi
     const int column = first_column + T::column(j);
     bias[j] = epilogue.bias != nullptr && column < p.columns ? __ldg(epilogue.bias + column) : 0.0f;
   }
-  const bool packed = p.columns % 4 == 0 && (u64)p.c % sizeof(Pack<4>) == 0;
+  const bool packed = p.columns % 4 == 0 && (u64)p.c % (4 * sizeof(C)) == 0;
 #pragma unroll
   for (int i = 0; i < T::kThreadRows; i++) {
     const Place row = rows[T::row(i)];
@@ -119,13 +89,12 @@ __device__ __forceinline__ void store_sums(const Problem& p, const Epilogue& epi
 #pragma unroll
     for (int j = 0; j < T::kThreadColumns; j += 4) {
       const int column = first_column + T::column(j);
-      float* to = p.c + row.line + column;
+      C* to = p.c + row.line + column;
       Pack<4> result;
 #pragma unroll
       for (int n = 0; n < 4; n++) {
-        const float sum = sums[i][j + n] + bias[j + n];
-        result.at[n] = epilogue.relu && sum < 0.0f ? 0.0f : sum;  // A NaN stays.
-        if (!packed && column + n < p.columns) to[n] = result.at[n];
+        result.at[n] = epilogue.finish(sums[i][j + n] + bias[j + n]);
+        if (!packed && column + n < p.columns) store(to + n, result.at[n]);
       }
       if (packed && column < p.columns) store_pack(to, result);
     }
@@ -163,14 +132,14 @@ __device__ __forceinline__ void implicit_gemm(const Problem& p, bool rounds, con
         const Place row = rows[a.side(i)], step = steps[turn][a.step(i)];
         const unsigned y = row.y + step.y, x = row.x + step.x;  // What is negative becomes large.
         const bool inside = y < (unsigned)p.height && x < (unsigned)p.width;
-        a.values[i] = inside ? __ldg(p.a + (row.offset + step.offset)) : 0.0f;
+        a.values[i] = inside ? load_constant(p.a + (row.offset + step.offset)) : 0.0f;
       }
 #pragma unroll
       for (int i = 0; i < BShare::kCount; i++) {
         const Place step = steps[turn][b.step(i)];
         const unsigned column = first_column + b.side(i);
         const bool inside = step.y != kNowhere && column < (unsigned)p.columns;
-        b.values[i] = inside ? __ldg(p.b + (step.line + column * p.b_stride)) : 0.0f;
+        b.values[i] = inside ? load_constant(p.b + (step.line + column * p.b_stride)) : 0.0f;
       }
       const int next = k + kTileDepth + thread;
       if (thread < kTileDepth) steps[turn ^ 1][thread] = next < p.depth ? p.step(next) : nowhere;

@@ -22,7 +22,14 @@ __device__ __forceinline__ u64 noise_stream(u64 key, float step_low, float step_
   return mix_key(mix_key(key, ((u64)step_high << 24) + (u64)step_low), sample);
 }
 
+__device__ __forceinline__ unsigned noise_bits(u64 stream, unsigned j) {
+  return scramble(scramble((unsigned)stream + j) ^ (unsigned)(stream >> 32));
+}
+
 // Element j of a stream, in [0, 1).
-__device__ __forceinline__ float noise_at(u64 stream, unsigned j) {
-  return (float)(scramble(scramble((unsigned)stream + j) ^ (unsigned)(stream >> 32)) >> 8) / (1 << 24);
+__device__ __forceinline__ float noise_at(u64 stream, unsigned j) { return (float)(noise_bits(stream, j) >> 8) / (1 << 24); }
+
+// Whether noise_at is above a rate in [0, 1), with no conversion for each element.
+__device__ __forceinline__ bool noise_exceeds(u64 stream, unsigned j, float rate) {
+  return noise_bits(stream, j) > ((unsigned)(rate * (1 << 24)) << 8 | 0xffu);
 }
