@@ -27,8 +27,8 @@ import (
 	"github.com/lingo/lingo/starlark"
 )
 
-// complaints returns what NVRTC has to say about a source, spilled registers included.
-func complaints(t *testing.T, c *Compiler, source kernel.Source) string {
+// compileStrictly returns a cubin, and what NVRTC has to say about its source, spilled registers included.
+func compileStrictly(t *testing.T, c *Compiler, source kernel.Source) (image []byte, log string) {
 	t.Helper()
 	options := append(slices.Clone(c.options), "--ptxas-options=--warn-on-spills")
 	image, log, err := c.library.compile(c.files(source), options, false)
@@ -36,7 +36,7 @@ func complaints(t *testing.T, c *Compiler, source kernel.Source) string {
 		t.Fatalf("%v\n%s", err, log)
 	}
 	mustBeCubin(t, image)
-	return log
+	return image, log
 }
 
 func TestKernelsCompileCleanly(t *testing.T) {
@@ -53,7 +53,7 @@ func TestKernelsCompileCleanly(t *testing.T) {
 		for _, source := range append(kernel.Sources(), Join(generated)) {
 			t.Run(arch+"/"+source.Name, func(t *testing.T) {
 				t.Parallel()
-				if log := complaints(t, c, source); log != "" {
+				if _, log := compileStrictly(t, c, source); log != "" {
 					t.Error(log)
 				}
 			})
@@ -73,7 +73,7 @@ func TestFaultsAreNoticed(t *testing.T) {
 			for (int i = 0; i < 64; i++) x[i] = held[63 - i];
 		}`,
 	} {
-		if log := complaints(t, load(t, 80), kernel.Source{Name: "planted.cu", Text: text}); !strings.Contains(log, want) {
+		if _, log := compileStrictly(t, load(t, 80), kernel.Source{Name: "planted.cu", Text: text}); !strings.Contains(log, want) {
 			t.Errorf("got the log %q, want %q in it", log, want)
 		}
 	}

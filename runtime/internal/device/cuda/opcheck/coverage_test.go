@@ -80,6 +80,7 @@ func lower(t *testing.T, c Case) []kernel.Command {
 	in := shapes(c.in)
 	work, err := kernel.Lower(kernel.Launch{
 		Op: c.op, In: place(c.inTypes, in...), Out: place(c.outTypes, c.op.Infer(in)...), Updates: c.updates, Halted: 1 << 8, Scratch: 1 << 9,
+		Allows: c.kernels.allows, TF32: c.kernels == tf32Kernels,
 	})
 	if err != nil {
 		t.Errorf("%s: %v", c.Name, err)

@@ -28,6 +28,7 @@ type Case struct {
 	over    []int // for the first results, the input that each overwrites
 	offset  int   // of every tensor in its allocation
 	updates bool  // as in device.Launch
+	kernels kernels
 
 	inTypes, outTypes types
 }
@@ -78,6 +79,7 @@ func (c Case) check(d, reference device.Device) error {
 	if err != nil {
 		return err
 	}
+	c.kernels.force(d)
 	b, err := c.bind(d)
 	if err != nil {
 		return err

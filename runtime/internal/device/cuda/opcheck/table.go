@@ -35,6 +35,7 @@ func Cases() []Case {
 	t.sequences()
 	t.bfloat16()
 	t.stored()
+	t.tensorCores()
 	return t
 }
 
@@ -90,6 +91,7 @@ func LargeCases() []Case {
 		t.conv(ir.Shape{256, 14, 14, 20}, square(5, 1, true), 50)
 	})
 	t.storedLarge()
+	t.largeTensorCores()
 	return t
 }
 
