@@ -118,7 +118,7 @@ func (c mmaConv) inputGrad(l Launch, win ir.Window) Work {
 }
 
 func (c mmaConv) filterGrad(l Launch, win ir.Window) Work {
-	const resident = 2 // blocks on a multiprocessor
+	const resident = 2 // kResident in cu/mma.cuh
 	p := c.packer(l, win.Groups)
 	x, dy := p.images(l.In[0]), p.images(l.In[1])
 	return p.into(l.Out[0], p.paddedFilter(l.Out[0].Shape), l.Out[0].DType, func(dw Tensor) {

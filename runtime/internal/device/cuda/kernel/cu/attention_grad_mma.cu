@@ -195,13 +195,13 @@ __device__ __forceinline__ void key_grad(const Problem& p, const Element* dy, co
   }
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, kResident)
     attention_query_grad_mma(PROBLEM_PARAMS, const Element* y, const float* log_totals, const Element* dy,
                              Statistics* statistics, Element* dq, float* d_scores) {
   query_grad<QueryTiling>(PROBLEM, y, log_totals, dy, statistics, dq, d_scores);
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, kResident)
     attention_key_grad_mma(PROBLEM_PARAMS, const Element* dy, const Statistics* statistics, Element* dk, Element* dv) {
   key_grad<KeyTiling>(PROBLEM, dy, statistics, dk, dv);
 }

@@ -71,6 +71,7 @@ __device__ __forceinline__ void attend(const Problem& p, Element* y, float* log_
   }
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) attention_mma(PROBLEM_PARAMS, Element* y, float* log_totals) {
+extern "C" __global__ void __launch_bounds__(kThreads, kResident)
+    attention_mma(PROBLEM_PARAMS, Element* y, float* log_totals) {
   attend<Tiling<FORWARD_TILING>>(PROBLEM, y, log_totals);
 }

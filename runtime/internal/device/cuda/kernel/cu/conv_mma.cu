@@ -136,21 +136,21 @@ __device__ __forceinline__ void implicit_gemm(const Problem& p, const Epilogue& 
 // The grid is (tiles, 1, groups by phases or shares). PASS leaves all but one kernel out.
 
 #if !defined(PASS) || PASS == 0
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, kResident)
     conv_mma(WINDOW_PARAMS, int filters, const A* x, const B* w, const float* bias, int relu, C* y) {
   implicit_gemm<Tile<TILE>>(forward_problem(WINDOW, filters, x, w, y), forward_epilogue(WINDOW, filters, bias, relu));
 }
 #endif
 
 #if !defined(PASS) || PASS == 1
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, kResident)
     conv_input_grad_mma(WINDOW_PARAMS, int filters, const A* dy, const B* w, C* dx) {
   implicit_gemm<Tile<TILE>>(input_grad_problem(WINDOW, filters, dy, w, dx));
 }
 #endif
 
 #if !defined(PASS) || PASS == 2
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, kResident)
     conv_filter_grad_mma(WINDOW_PARAMS, int filters, int share, const A* x, const B* dy, C* parts) {
   implicit_gemm<Tile<TILE>>(filter_grad_problem(WINDOW, filters, share, x, dy, parts));
 }

@@ -17,6 +17,10 @@ constexpr int kChunkOf = 16 / sizeof(T);
 template <class T>
 constexpr bool kIsTf32 = sizeof(T) == 4;
 
+// Blocks of four warps on a multiprocessor at once. That leaves a thread all of its 255 registers,
+// where the compiler on its own would spill some to fit a third block.
+constexpr int kResident = 2;
+
 // A quad is the four lanes that share a side.
 constexpr int kQuad = 4;
 __device__ __forceinline__ int lane_index() { return threadIdx.x % kWarp; }
