@@ -94,15 +94,15 @@ func biasOf(l Launch, op ir.Conv) Tensor {
 }
 
 func conv(l Launch, op ir.Conv) Work {
-	x, w, y := l.In[0], l.In[1], l.Out[0]
+	x, w, bias, y := l.In[0], l.In[1], biasOf(l, op), l.Out[0]
 	pixels, filters := y.Shape[:3].Size(), y.Shape.Last()
 	if op.Depthwise(x.Shape.Last(), filters) {
-		return work(depthwise(l, op.Window, y.DType, y.Shape.Size(), rounds(op), x, w, biasOf(l, op), flag(op.Relu), y))
+		return work(depthwise(l, op.Window, y.DType, y.Shape.Size(), rounds(op), x, w, bias, bias.narrow(), flag(op.Relu), y))
 	}
 	if c, ok := mmaConvFor(l, forwardPass, op.Groups); ok {
 		return c.forward(l, op)
 	}
-	args := windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), x, w, biasOf(l, op), flag(op.Relu), y)
+	args := windowArgs(l, op.Window, x.Shape, i32(filters), rounds(op), x, w, bias, bias.narrow(), flag(op.Relu), y)
 	return work(convTileFor(pixels, filters/op.Groups).call(l, y.DType, pixels, filters/op.Groups, op.Groups, args))
 }
 

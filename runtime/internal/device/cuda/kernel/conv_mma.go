@@ -98,11 +98,11 @@ func (c mmaConv) forward(l Launch, op ir.Conv) Work {
 	p := c.packer(l, op.Groups)
 	x, w, bias := p.images(l.In[0]), p.filter(l.In[1]), biasOf(l, op)
 	if op.Bias {
-		bias = p.input(bias, p.paddedImages(bias.Shape), ir.F32)
+		bias = p.input(bias, p.paddedImages(bias.Shape), bias.DType)
 	}
 	return p.into(l.Out[0], p.paddedImages(l.Out[0].Shape), c.result, func(y Tensor) {
 		filters := y.Shape.Last()
-		args := windowArgs(l, op.Window, x.Shape, i32(filters), x, w, bias, flag(op.Relu), y)
+		args := windowArgs(l, op.Window, x.Shape, i32(filters), x, w, bias, bias.narrow(), flag(op.Relu), y)
 		p.add(c.call(y.Shape[:3].Size(), filters/op.Groups, op.Groups, args))
 	})
 }
@@ -212,7 +212,7 @@ func (c mmaConv) trials() []Trial {
 	win.Groups = 1
 	precision := [...]ir.Precision{ir.F32: ir.Float32, ir.BF16: ir.Bfloat16}[c.operand]
 	t := [...]Trial{
-		forwardPass:    {Op: ir.Conv{Window: win, Precision: precision, Epilogue: ir.Epilogue{Bias: true, Relu: true}}, In: []Operand{x, w, whole(ir.F32, filters)}},
+		forwardPass:    {Op: ir.Conv{Window: win, Precision: precision, Epilogue: ir.Epilogue{Bias: true, Relu: true}}, In: []Operand{x, w, whole(c.result, filters)}},
 		inputGradPass:  {Op: ir.ConvInputGrad{Window: win, Precision: precision}, In: []Operand{y, w}},
 		filterGradPass: {Op: ir.ConvFilterGrad{Window: win, Precision: precision}, In: []Operand{x, y}},
 	}[c.pass]

@@ -60,16 +60,3 @@ func (s *script) ready(t Tensor, transposed bool, rows, columns int) matrix {
 	}
 	return s.paddedOperand(ownRows, ownColumns, rows)(m)
 }
-
-// matmulIn is matmul at a precision, for operands with no gaps between their rows.
-func matmulIn(p ir.Precision, scratch Pointer, c, a, b matrix, m, k, n int) Work {
-	s := script{precision: p, scratch: scratch}
-	ready := func(x matrix, size int) matrix {
-		if x.bfloat16 {
-			return x
-		}
-		return s.operand(size/x.stride, x.stride)(x)
-	}
-	s.add(matmul(c, ready(a, m*k), ready(b, k*n), m, k, n))
-	return s.Work
-}

@@ -42,34 +42,45 @@ func (t *table) using(k kernels, add func()) {
 
 // tensorCores adds few variants of the fast kernels, since the fake driver is slow to compile each.
 func (t *table) tensorCores() {
-	t.attentionMasks(ir.F32, 20)
-	t.attentionExtras(ir.F32, 68, true, true)
+	t.attentionMasks(bf16, 64)
+	t.attentionExtras(bf16, 24, true, true)
+	t.attentionExtras(f32, 68, false, true)
+	t.storedAttention("", ir.Attention{Heads: 3, Causal: true}, attentionSizes{37, 37, 1, 5}, vector(37, 20)) // for the plain kernels
 
 	t.tf32Conv(ir.Shape{3, 9, 9, 37}, square(3, 1, true), 50)
-	t.tf32Conv(ir.Shape{2, 9, 8, 40}, square(3, 2, false).with(2, 1, 1), 36)
 	t.inBfloat16(func() {
 		t.awkwardConvs()
-		t.using(plainKernels, func() { t.conv(ir.Shape{3, 9, 7, 3}, square(3, 2, true), 7) })
+		t.storedConv(bf16, ir.Shape{2, 9, 8, 72}, square(3, 2, true), 136)
+		t.storedConv(bf16, ir.Shape{2, 5, 5, 6}, square(1, 1, false), 67)
+		t.storedConv(bf16, ir.Shape{2, 5, 5, 6}, square(3, 2, true).with(1, 0, 6), 6)
+		t.using(plainKernels, func() { t.storedConv(f32, ir.Shape{3, 9, 7, 3}, square(3, 2, true), 7) })
 	})
 }
 
 // largeTensorCores adds every tiling, and the sizes of real models.
 func (t *table) largeTensorCores() {
-	for _, element := range []ir.DType{ir.F32} {
-		for _, width := range []int{8, 32, 64, 80, 96, 128} {
+	for _, element := range []ir.DType{bf16, f32} {
+		for _, width := range []int{8, 32, 80, 128} {
 			t.attentionMasks(element, width)
 		}
 		for _, width := range []int{64, 128} {
 			t.attentionExtras(element, width, true, false)
 			t.attentionExtras(element, width, false, true)
-			t.attentionExtras(element, width, true, true)
 			t.mmaAttention("", element, ir.Attention{Heads: 4, Causal: true}, attentionSizes{1024, 1031, 2, width}, vector(1031, 777))
 		}
 	}
-	for _, channels := range []int{32, 64, 256} {
-		images := ir.Shape{8, 28, 28, channels}
-		t.tf32Conv(images, square(3, 1, true), channels)
+	for _, channels := range []int{32, 64, 136} {
+		images, window := ir.Shape{4, 28, 28, channels}, square(3, 1, true)
+		t.tf32Conv(images, window, channels)
+		t.inBfloat16(func() {
+			t.storedConv(bf16, images, window, channels)
+			t.storedConv(f32, images, window, channels)
+		})
 	}
+}
+
+func (t *table) storedConv(result ir.DType, x ir.Shape, over window, filters int) {
+	t.storing(types{bf16, bf16, result}, types{result}, func() { t.conv(x, over, filters) })
 }
 
 func (t *table) awkwardConvs() {
@@ -141,15 +152,36 @@ func (t *table) attentionExtras(element ir.DType, width int, bias, dropout bool)
 	add("hidden keys", ir.Attention{Window: 2}, hiding)
 }
 
-// mmaAttention adds op and its gradient. The rest of the inputs begin with the lengths.
+// mmaAttention admits a few roundings of a weight, an operand or a mean, each of which is about 1.
+// The rest of the inputs begin with the lengths.
 func (t *table) mmaAttention(note string, element ir.DType, op ir.Attention, s attentionSizes, rest ...*operand) {
+	first, rounding := len(*t), tf32Roundoff
+	if element == bf16 {
+		rounding = bfloat16Roundoff
+		t.storedAttention(note, op, s, rest...)
+	} else {
+		t.using(tf32Kernels, func() { t.sizedAttention(note, nil, op, s, rest...) })
+	}
+	for i := first; i < len(*t); i++ {
+		(*t)[i].within = tolerance{[...]float64{f32: 8, bf16: 2}[element] * rounding, 2 * rounding}
+	}
+	if op.HasBias { // The scores' gradient has the error of dy·y, a sum over the width, with no scale to shrink it.
+		(*t)[first+1].within.absolute += math.Sqrt(float64(s.width)) / 2 * rounding
+	}
+}
+
+func (t *table) storedAttention(note string, op ir.Attention, s attentionSizes, rest ...*operand) {
+	tokens := types{bf16, bf16, bf16}
+	t.storing(tokens, tokens, func() { t.sizedAttention(note, tokens, op, s, rest...) })
+	forward, gradient := &(*t)[len(*t)-2], &(*t)[len(*t)-1]
+	forward.outTypes = types{bf16}
+	gradient.inTypes = slices.Concat(tokens, make(types, len(rest)), types{bf16, f32, bf16})
+}
+
+// sizedAttention adds op and its gradient, with q, k and v rounded to their types.
+func (t *table) sizedAttention(note string, tokens types, op ir.Attention, s attentionSizes, rest ...*operand) {
 	batch := rest[0].shape[0]
 	perQuery, perKey := ir.Shape{batch, s.queries, op.Heads * s.width}, ir.Shape{batch, s.keys, s.keyHeads * s.width}
-	in := append([]*operand{normal(perQuery...), normal(perKey...), normal(perKey...)}, rest...)
-	dy := scaled(0, 0.25, perQuery...)
-	first := len(*t)
-	t.using(tf32Kernels, func() { t.withGradient(fmt.Sprint(op.Heads, " heads ", note), op, dy, in...) })
-	for i := first; i < len(*t); i++ {
-		(*t)[i].within = tolerance{8 * tf32Roundoff, 2 * tf32Roundoff}
-	}
+	in := tokens.round([]*operand{normal(perQuery...), normal(perKey...), normal(perKey...)})
+	t.withGradient(fmt.Sprint(op.Heads, " heads ", note), op, scaled(0, 0.25, perQuery...), append(in, rest...)...)
 }

@@ -6,9 +6,10 @@
 #define CONV_KERNELS(ROWS, COLUMNS, THREAD_ROWS, THREAD_COLUMNS, RESIDENT)                                          \
   using Tile##ROWS##x##COLUMNS = Tile<ROWS, COLUMNS, THREAD_ROWS, THREAD_COLUMNS>;                                  \
   extern "C" __global__ void __launch_bounds__(Tile##ROWS##x##COLUMNS::kThreads, RESIDENT) conv_##ROWS##x##COLUMNS( \
-      WINDOW_PARAMS, int filters, int rounds, const A* x, const B* w, const float* bias, int relu, C* y) {          \
+      WINDOW_PARAMS, int filters, int rounds, const A* x, const B* w, const void* bias, int narrow_bias,            \
+      int relu, C* y) {                                                                                             \
     implicit_gemm<Tile##ROWS##x##COLUMNS>(forward_problem(WINDOW, filters, x, w, y), rounds,                        \
-                                          forward_epilogue(WINDOW, filters, bias, relu));                           \
+                                          forward_epilogue(WINDOW, filters, bias, narrow_bias, relu));              \
   }                                                                                                                 \
   extern "C" __global__ void __launch_bounds__(Tile##ROWS##x##COLUMNS::kThreads, RESIDENT)                          \
       conv_input_grad_##ROWS##x##COLUMNS(WINDOW_PARAMS, int filters, int rounds, const A* dy, const B* w, C* dx) {  \

@@ -28,7 +28,8 @@ struct alignas(16) Place {
 
 // An Epilogue is ir.Epilogue: what is done to a sum before it is stored.
 struct Epilogue {
-  const float* bias = nullptr;  // [columns]
+  const void* bias = nullptr;  // [F], of which the matmul's columns start at first
+  int narrow_bias = 0, first = 0;
   bool relu = false;
 
   __device__ __forceinline__ float finish(float sum) const { return relu && sum < 0.0f ? 0.0f : sum; }  // A NaN stays.
@@ -153,8 +154,8 @@ __device__ __forceinline__ Forward forward_problem(const Window& win, int filter
   return {win, filters, x + in, w + out, y + out};
 }
 
-__device__ __forceinline__ Epilogue forward_epilogue(const Window& win, int filters, const float* bias, int relu) {
-  return {bias ? bias + group_offset(win, filters) : nullptr, relu != 0};
+__device__ __forceinline__ Epilogue forward_epilogue(const Window& win, int filters, const void* bias, int narrow_bias, int relu) {
+  return {bias, narrow_bias, group_offset(win, filters), relu != 0};
 }
 
 // blockIdx.z picks a phase. Along an axis there are as many as the stride, or as the

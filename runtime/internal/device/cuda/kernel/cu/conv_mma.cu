@@ -123,7 +123,9 @@ __device__ __forceinline__ void implicit_gemm(const Problem& p, const Epilogue& 
 
   const int own_column = first_column + warp_column;
   if (epilogue.bias != nullptr) {
-    Result::each([&](int i, int j) { sums.at(i, j) += __ldg(epilogue.bias + min(own_column + Result::column(j), p.columns - 1)); });
+    with_type(epilogue.bias, epilogue.narrow_bias, [&](const auto* bias) {
+      Result::each([&](int i, int j) { sums.at(i, j) += load_constant(bias + epilogue.first + min(own_column + Result::column(j), p.columns - 1)); });
+    });
   }
   Result::each([&](int i, int j) { sums.at(i, j) = epilogue.finish(sums.at(i, j)); });
 #pragma unroll
@@ -137,8 +139,8 @@ __device__ __forceinline__ void implicit_gemm(const Problem& p, const Epilogue& 
 
 #if !defined(PASS) || PASS == 0
 extern "C" __global__ void __launch_bounds__(kThreads, kResident)
-    conv_mma(WINDOW_PARAMS, int filters, const A* x, const B* w, const float* bias, int relu, C* y) {
-  implicit_gemm<Tile<TILE>>(forward_problem(WINDOW, filters, x, w, y), forward_epilogue(WINDOW, filters, bias, relu));
+    conv_mma(WINDOW_PARAMS, int filters, const A* x, const B* w, const void* bias, int narrow_bias, int relu, C* y) {
+  implicit_gemm<Tile<TILE>>(forward_problem(WINDOW, filters, x, w, y), forward_epilogue(WINDOW, filters, bias, narrow_bias, relu));
 }
 #endif
 

@@ -1,7 +1,7 @@
 // The types of a convolution's or a gradient's two operands, and of its result. conv.go chooses them.
 #pragma once
 
-#include "element.cuh"
+#include "typed.cuh"
 
 #ifndef A_TYPE
 #define A_TYPE float

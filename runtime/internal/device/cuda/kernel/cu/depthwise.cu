@@ -29,7 +29,7 @@ __device__ __forceinline__ int over(const Slide& s, int in, int tap) {
 
 template <int N>
 __device__ __forceinline__ void forward(const Window& win, bool rounds, const A* x, const B* w,
-                                        const float* bias, bool relu, C* y) {
+                                        const void* bias, int narrow_bias, bool relu, C* y) {
   const Cell c = own_cell<N>(win, win.h.out, win.w.out);
   if (!c.exists) return;
   Pack<N> sum = {};
@@ -42,7 +42,7 @@ __device__ __forceinline__ void forward(const Window& win, bool rounds, const A*
   }
 #pragma unroll
   for (int i = 0; i < N; i++) {
-    if (bias != nullptr) sum.at[i] += bias[c.channel + i];
+    if (bias != nullptr) sum.at[i] += load_either(bias, narrow_bias, c.channel + i);
     if (relu && sum.at[i] < 0.0f) sum.at[i] = 0.0f;  // A NaN stays.
   }
   store_pack(y + c.offset, sum);
@@ -83,8 +83,9 @@ __device__ __forceinline__ void filter_grad(const Window& win, bool rounds, int 
 
 #define DEPTHWISE_KERNELS(N)                                                                     \
   extern "C" __global__ void __launch_bounds__(kBlock) depthwise_conv_##N(                       \
-      WINDOW_PARAMS, int rounds, const A* x, const B* w, const float* bias, int relu, C* y) {    \
-    forward<N>(WINDOW, rounds, x, w, bias, relu != 0, y);                                        \
+      WINDOW_PARAMS, int rounds, const A* x, const B* w, const void* bias, int narrow_bias,      \
+      int relu, C* y) {                                                                          \
+    forward<N>(WINDOW, rounds, x, w, bias, narrow_bias, relu != 0, y);                           \
   }                                                                                              \
   extern "C" __global__ void __launch_bounds__(kBlock)                                           \
       depthwise_conv_input_grad_##N(WINDOW_PARAMS, int rounds, const A* dy, const B* w, C* dx) { \

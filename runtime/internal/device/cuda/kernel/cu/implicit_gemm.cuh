@@ -79,7 +79,7 @@ __device__ __forceinline__ void store_sums(const Problem& p, const Epilogue& epi
 #pragma unroll
   for (int j = 0; j < T::kThreadColumns; j++) {
     const int column = first_column + T::column(j);
-    bias[j] = epilogue.bias != nullptr && column < p.columns ? __ldg(epilogue.bias + column) : 0.0f;
+    bias[j] = epilogue.bias != nullptr && column < p.columns ? load_either(epilogue.bias, epilogue.narrow_bias, epilogue.first + column) : 0.0f;
   }
   const bool packed = p.columns % 4 == 0 && (u64)p.c % (4 * sizeof(C)) == 0;
 #pragma unroll
