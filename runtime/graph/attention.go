@@ -23,6 +23,7 @@ type Attention struct {
 	// Offsets [B], if set, put query i of each row at the key offset+i, for Causal and Window.
 	Offsets Tensor
 
+	spans   Tensor // see Packing
 	dropout float64
 	noise   Tensor // names the stream of noise; its values are not read
 }
@@ -41,6 +42,9 @@ func (a Attention) Apply(queries, keys, values, lengths Tensor) Tensor {
 	inputs := nodes([]Tensor{queries, keys, values, lengths})
 	if op.HasOffsets {
 		inputs = append(inputs, a.Offsets.node())
+	}
+	if op.HasSpans = (a.spans != Tensor{}); op.HasSpans {
+		inputs = append(inputs, a.spans.node())
 	}
 	if op.HasBias {
 		inputs = append(inputs, a.fullBias(queries.Dim(1), keys.Dim(1)))
@@ -77,6 +81,9 @@ func (a Attention) fullBias(queries, keys int) *ir.Node {
 // Distances returns how far each key of a sequence x [B T …] lies after each query, as
 // [1 T T]. While text is generated, it has a row for each of the batch's, and all the keys that are kept.
 func (q *Sequence) Distances(x Tensor) Tensor {
+	if p := q.packed(x); p != nil {
+		return p.distances
+	}
 	own, keys := x.Iota(x.Dim(1)).Reshape(1, x.Dim(1), 1), x.Dim(1)
 	if d := q.Decoding; d != nil {
 		own, keys = own.Add(d.Rows.Starts.Reshape(x.Dim(0), 1, 1)), d.Context

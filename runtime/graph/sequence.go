@@ -21,6 +21,8 @@ type Sequence struct {
 	Continues *Tensor
 	// Decoding is nil unless text is being generated.
 	Decoding *Decoding
+	// Packing is nil unless a row has several examples.
+	Packing *Packing
 
 	full      bool      // there is no padding
 	positions Tensor    // if a layer has set them
@@ -193,7 +195,7 @@ func (q *Sequence) agrees(other *Sequence) bool {
 func (q *Sequence) padding() *ir.Node { return cmp.Or(q.basis, q.Lengths.node()) }
 
 // Positions returns the position of each time of a sequence x [B T …], as [T].
-// Positions that a layer has set for each row are [B T].
+// Those of packed rows, and those that a layer has set for each row, are [B T].
 func (q *Sequence) Positions(x Tensor) Tensor {
 	positions := q.positions
 	switch {
@@ -201,6 +203,8 @@ func (q *Sequence) Positions(x Tensor) Tensor {
 		if positions.Dim(-1) != x.Dim(1) {
 			ir.Failf("got a sequence of shape %v, but its positions have shape %v; set its positions anew", x, positions)
 		}
+	case q.packed(x) != nil:
+		positions = q.Packing.Positions
 	case q.Decoding != nil:
 		positions = q.Decoding.Rows.Shared
 	default:
@@ -214,7 +218,11 @@ func (q *Sequence) Positions(x Tensor) Tensor {
 
 // Mask returns 1 at the real positions of a sequence x [B T …] and 0 at its padding, as [B T].
 func (q *Sequence) Mask(x Tensor) Tensor {
-	return q.Lengths.Reshape(x.Dim(0), 1).Greater(x.Iota(x.Dim(1))).with(x.axes().values().clearing(allAxes &^ 0b11))
+	roles := x.axes().values().clearing(allAxes &^ 0b11)
+	if p := q.packed(x); p != nil {
+		return p.mask.with(roles)
+	}
+	return q.Lengths.Reshape(x.Dim(0), 1).Greater(x.Iota(x.Dim(1))).with(roles)
 }
 
 // Over attends with queries [B Tq D] to the sequence of keys and values [B Tk D], and
@@ -238,6 +246,9 @@ func (a Attention) OverText(s *Scope, queries, keys, values Tensor) Tensor {
 func (a Attention) over(s *Scope, q *Sequence, queries, keys, values Tensor) Tensor {
 	d := q.Decoding
 	if d == nil {
+		if p := q.packed(keys); p != nil {
+			a.spans = p.Spans
+		}
 		y := a.Apply(queries, keys, values, q.Lengths)
 		if own := queries.Source(); own != nil {
 			y = own.Decoding.attendToSource(a, y, queries, keys, values, q.Lengths)

@@ -47,6 +47,25 @@ func NextTokensOf(feature string) string {
 // WeightsOf names the feature, of shape [batch, time], that is 1 where the next token of a text feature belongs to an answer.
 func WeightsOf(feature string) string { return feature + "/weights" }
 
+// SpansOf names the feature, of shape [batch, time, 2], of a text whose rows are packed with several examples.
+// It has the first position of each token's example and the one after its last, and zeros at the padding.
+func SpansOf(feature string) string { return feature + "/spans" }
+
+// PositionsOf names the feature, of shape [batch, time], that counts the tokens of each example of a packed text from 0.
+func PositionsOf(feature string) string { return feature + "/positions" }
+
+// Packed reports whether the rows of a layout have several examples each.
+func Packed(layout []Feature) bool { return slices.ContainsFunc(layout, describesPacking) }
+
+// Unpacked returns the features that a layout has when each row is one example.
+func Unpacked(layout []Feature) []Feature {
+	return slices.DeleteFunc(slices.Clone(layout), describesPacking)
+}
+
+func describesPacking(f Feature) bool {
+	return f.Name == SpansOf(Inputs) || f.Name == PositionsOf(Inputs)
+}
+
 // UnknownVocabulary is the Vocabulary of a feature until its data has been read.
 const UnknownVocabulary = -1
 
@@ -73,7 +92,7 @@ type Position struct {
 // continue those of the batch before.
 type Batch struct {
 	Features []Feature
-	// Samples is the first dimension of every feature, less any rows of length 0.
+	// Samples is the first dimension of every feature, less any rows of length 0. Of packed rows, it counts the examples.
 	Samples int
 	// Skipped counts the samples that were dropped while the batch was made.
 	Skipped int

@@ -40,8 +40,6 @@ func (t *Train) Validate() error {
 		return t.Errorf("", "set max_steps or max_epochs, so that the run ends")
 	case len(t.Learner) == 0 && t.Path() != "train":
 		return t.Errorf("learner", "got no learner, want at least one")
-	case t.MemoryBudgetGB != nil && t.Path() != "train":
-		return t.Errorf("memory_budget_gb", "is for all the tasks together; set it in the experiment's own train")
 	case t.EMASchedule != nil && t.EMADecay > 0:
 		return t.Errorf("ema_decay", "cannot be used with ema_schedule, which gives the decay of every step; keep one of them")
 	case t.EMADecayMovingVars && !t.averages():

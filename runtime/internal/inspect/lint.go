@@ -155,7 +155,7 @@ func epochOf(m *model.Model) int {
 // stepsPerEpoch returns 0 unless the config alone decides it.
 func stepsPerEpoch(data input.Input, flushEvery int) int {
 	layouts, samples := data.Layouts(input.Limits{}), data.InputBase().NumSamples
-	if len(layouts) != 1 || len(layouts[0]) == 0 {
+	if len(layouts) != 1 || len(layouts[0]) == 0 || input.Packed(layouts[0]) {
 		return 0
 	}
 	size := layouts[0][0].Shape[0]

@@ -36,6 +36,7 @@ type lineSource struct {
 	parser  *lineParser
 	threads *batcher.Threads
 	batcher *batcher.Batcher[*example]
+	packer  *batcher.Packer[*example] // which takes its place if lines are packed
 
 	training bool
 	wanted   int // how many more lines the pass may take
@@ -58,6 +59,7 @@ func newLineSource(t *TextLines, limits input.Limits, names []string, encoder *t
 		layouts: t.Layouts(limits),
 		parser:  newLineParser(encoder, limits.NumClasses, t.Classes),
 		batcher: batcher.New[*example](buckets, t.FlushEveryN),
+		packer:  batcher.NewPacker[*example](buckets[0], t.FlushEveryN),
 	}
 	s.buffer = shuffleBuffer{size: t.FileBufferSize, read: s.reader.read}
 	s.threads = batcher.NewThreads(t.NumBatcherThreads, func(i int) { s.chunk[i].err = s.parser.parse(s.chunk[i]) })
@@ -80,6 +82,7 @@ func (s *lineSource) Start(pass input.Pass) error {
 	}
 	s.chunk, s.given = s.chunk[:0], 0
 	s.batcher.Start(s)
+	s.packer.Start(s)
 	return nil
 }
 
@@ -132,6 +135,9 @@ func (s *lineSource) nextLine(l *line) error {
 }
 
 func (s *lineSource) Read(b *input.Batch) error {
+	if s.config.Pack {
+		return s.readPacked(b)
+	}
 	batch, err := s.batcher.Next()
 	b.Skipped += batch.Skipped
 	if err != nil {

@@ -101,6 +101,9 @@ func (m *MixedInput) Suits(limits input.Limits) error {
 		if err := w.Input.Suits(limits); err != nil {
 			return err
 		}
+		if input.Packed(w.Input.Layouts(limits)[0]) {
+			return w.Input.InputBase().Errorf("pack", "cannot be used within a MixedInput, which draws single examples; remove it")
+		}
 		if r, ok := w.Input.(*Records); ok && len(r.texts()) > 0 && r.fixedLength() == 0 {
 			return r.Errorf("", "needs a longest text to be mixed; set max_length in each TextFeature, or bucket_upper_bound")
 		}

@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type Records struct {
 	Encoding          charset.Encoding         `param:"encoding" doc:"The encoding of files without a byte order mark, such as \"windows-1251\". Empty means UTF-8."`
 	BucketUpperBound  []int                    `param:"bucket_upper_bound" minlen:"1" min:"1" max:"16777216" doc:"The most tokens in a text of each bucket, ascending. Longer rows are skipped. None chooses buckets that hold every row."`
 	BucketBatchLimit  []int                    `param:"bucket_batch_limit" minlen:"1" min:"1" doc:"Rows in a full batch of each bucket of bucket_upper_bound, in place of batch_size."`
+	Pack              bool                     `param:"pack" doc:"For a LanguageModel: fills each row of a batch with as many texts as fit, none of which sees another. A row has max_length tokens, or those of the one bucket_upper_bound."`
 	FlushEveryN       int                      `param:"flush_every_n" min:"0" doc:"Emit the part-filled batches after every this many rows, skipped ones included. 0 does so only at the end of an epoch."`
 	NumBatcherThreads int                      `param:"num_batcher_threads,operational" min:"1" max:"256" doc:"Threads that tokenize text and decode images. The batches are the same for any number."`
 
@@ -76,7 +78,7 @@ func (r *Records) Validate() error {
 	} else if !one && r.Columns != nil {
 		return r.Errorf("columns", "has no effect, since the keys of file_pattern name the columns; remove it")
 	}
-	return cmp.Or(r.checkBatches(), checkColumns(&r.Node, r.Columns), checkEncoding(&r.Node, r.Encoding), r.PortionBase.Validate())
+	return cmp.Or(r.checkBatches(), r.checkPack(), checkColumns(&r.Node, r.Columns), checkEncoding(&r.Node, r.Encoding), r.PortionBase.Validate())
 }
 
 func featuresOf[T Feature](r *Records) (found []T) {
@@ -101,6 +103,9 @@ func (r *Records) Pipelines() map[string]*augment.Pipeline {
 
 // Suits implements [input.Input].
 func (r *Records) Suits(limits input.Limits) error {
+	if err := packSuits(&r.Node, r.Pack, limits); err != nil {
+		return err
+	}
 	for _, t := range r.texts() {
 		if err := t.suits(limits); err != nil {
 			return err
@@ -149,6 +154,9 @@ func (r *Records) Layouts(limits input.Limits) (layouts [][]input.Feature) {
 	for i, bound := range r.bounds() {
 		layouts = append(layouts, augmented(r.Pipelines(), r.layout(r.batchLimit(i, bound), bound, [2]int{bound, bound}, limits), limits))
 	}
+	if r.Pack {
+		layouts[0] = packed(layouts[0])
+	}
 	return layouts
 }
 
@@ -184,7 +192,14 @@ func (r *Records) Open(limits input.Limits) (input.Source, error) {
 		first := r.FilePattern[slices.Min(slices.Collect(maps.Keys(r.FilePattern)))]
 		s.noted = append(s.noted, noteDropped(&r.Node, dropped, first.String()))
 	}
-	return s, nil
+	if !r.Pack {
+		return s, nil
+	}
+	source, err := newPackedSource(s)
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return source, nil
 }
 
 // OpenUnlabelled implements [input.UnlabelledOpener].

@@ -47,6 +47,8 @@ func (r *Records) bounds() []int {
 		return r.BucketUpperBound
 	case len(r.texts()) == 0:
 		return []int{0}
+	case r.Pack:
+		return []int{longest}
 	case longest > 0:
 		return r.boundsUpTo(nil, longest)
 	}

@@ -264,12 +264,23 @@ func (s *recordSource) Next() (e entry, length int, err error) {
 	if s.next == s.until {
 		return e, 0, io.EOF
 	}
-	s.buffer = slices.Grow(s.buffer[:0], entrySize)[:entrySize]
-	err = s.index.read(s.buffer, int64(s.order(s.next))*entrySize)
+	e, err = s.entryOf(s.order(s.next))
 	s.next++
-	word := func(at int) int { return int(binary.LittleEndian.Uint32(s.buffer[at:])) }
-	e = entry{int64(binary.LittleEndian.Uint64(s.buffer)), word(8), word(12), binary.LittleEndian.Uint64(s.buffer[16:]), [2]int{word(24), word(28)}}
 	return e, e.length, err
+}
+
+// entryOf reads the entry of a sample, by its number in the stored order.
+func (s *recordSource) entryOf(sample int) (entry, error) {
+	s.buffer = slices.Grow(s.buffer[:0], entrySize)[:entrySize]
+	err := s.index.read(s.buffer, int64(sample)*entrySize)
+	word := func(at int) int { return int(binary.LittleEndian.Uint32(s.buffer[at:])) }
+	return entry{int64(binary.LittleEndian.Uint64(s.buffer)), word(8), word(12), binary.LittleEndian.Uint64(s.buffer[16:]), [2]int{word(24), word(28)}}, err
+}
+
+// readSample leaves the data of a sample in s.buffer.
+func (s *recordSource) readSample(e entry) error {
+	s.buffer = slices.Grow(s.buffer[:0], e.size)[:e.size]
+	return s.data.read(s.buffer, e.offset)
 }
 
 func (s *recordSource) Read(b *input.Batch) error { return s.ReadShard(b, feed.Shard{}) }
@@ -295,8 +306,7 @@ func (s *recordSource) readStored(b *input.Batch, shard feed.Shard) error {
 	b.Resize(s.config.layout(count, s.buckets[batch.Bucket].UpperBound, longest, s.limits), count)
 	b.Share, b.Samples = share, len(batch.Records)
 	for row, e := range batch.Records[share.First:][:count] {
-		s.buffer = slices.Grow(s.buffer[:0], e.size)[:e.size]
-		if err := s.data.read(s.buffer, e.offset); err != nil {
+		if err := s.readSample(e); err != nil {
 			return err
 		}
 		fill(b, row, s.buffer)

@@ -21,6 +21,7 @@ type TextLines struct {
 	BucketBatchLimit []int    `param:"bucket_batch_limit,required" minlen:"1" min:"1" doc:"Lines in a full batch of each bucket."`
 	FileBufferSize   int      `param:"file_buffer_size" min:"1" doc:"Lines in the shuffle buffer, from which training picks the next at random."`
 	Classes          []string `param:"classes" minlen:"1" doc:"The labels' names, in the order of their classes. None means that labels are numbers from 0."`
+	Pack             bool     `param:"pack" doc:"For a LanguageModel: fills each row with as many lines as fit, none of which sees another. The one bucket gives the length of a row, and the rows in a batch."`
 }
 
 func init() {
@@ -40,7 +41,7 @@ func (t *TextLines) Validate() error {
 			return t.Errorf("classes", "has %q twice", name)
 		}
 	}
-	return cmp.Or(checkEncoding(&t.Node, t.Encoding), t.PortionBase.Validate())
+	return cmp.Or(checkPack(&t.Node, t.Pack, t.BucketUpperBound), checkEncoding(&t.Node, t.Encoding), t.PortionBase.Validate())
 }
 
 // holds reports whether a line is in the portion. Its text decides, whatever its label.
@@ -86,6 +87,9 @@ func (t *TextLines) Layouts(limits input.Limits) [][]input.Feature {
 	for i, bound := range t.BucketUpperBound {
 		layouts[i] = sequenceLayout(t.BucketBatchLimit[i], bound, t.Tokenizer.Size(), limits)
 	}
+	if t.Pack {
+		layouts[0] = packed(layouts[0])
+	}
 	return layouts
 }
 
@@ -97,7 +101,7 @@ func (t *TextLines) Suits(limits input.Limits) error {
 	case t.Classes != nil && len(t.Classes) != limits.NumClasses:
 		return t.Errorf("classes", "has %d names, want num_classes (%d)", len(t.Classes), limits.NumClasses)
 	}
-	return nil
+	return packSuits(&t.Node, t.Pack, limits)
 }
 
 // Open implements [input.Input]. It reads every line once, and keeps none.
@@ -134,7 +138,7 @@ func (t *TextLines) survey(s *lineSource, names []string) error {
 		return t.Errorf("num_samples", "got %d, but %s has %d lines that are not blank; write that, or 0 to have them counted", t.NumSamples, portionOf(t.Portion, spellFiles(names)), s.samples)
 	}
 	s.size = input.Size{Samples: s.samples, Fingerprint: spellCRC(s.reader.crc)}
-	if s.fixesBatches(t.FlushEveryN, len(t.BucketUpperBound)) {
+	if !t.Pack && s.fixesBatches(t.FlushEveryN, len(t.BucketUpperBound)) {
 		s.size.Batches = batches
 	}
 	return nil

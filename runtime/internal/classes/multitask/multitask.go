@@ -66,7 +66,7 @@ var (
 	}
 	rootOnly = []string{
 		"cluster", "eval.interval_steps", "train.max_steps", "train.max_epochs", "train.summary_interval_steps",
-		"train.save_interval_steps", "train.save_interval_seconds", "train.save_max_to_keep",
+		"train.save_interval_steps", "train.save_interval_seconds", "train.save_max_to_keep", "train.memory_budget_gb",
 	}
 )
 

@@ -87,7 +87,7 @@ func (m tokenLoss) score(s *graph.Scope, batch task.Batch, q *graph.Sequence, lo
 	}
 	count := tokens
 	if m.LossPer == "sequence" {
-		count = q.Lengths.Sign().Sum()
+		count = q.Examples()
 	}
 	return task.Result{
 		Objective:       task.Metric{Sum: sum, Weight: count}.Mean(),

@@ -56,6 +56,9 @@ type step struct {
 
 func newStep(member multitask.Member, m mode, features []input.Feature) *step {
 	s := &step{member: member, mode: m}
+	if m == inferring || m == decoding {
+		features = input.Unpacked(features)
+	}
 	for _, f := range features {
 		s.layout = append(s.layout, input.Feature{Name: f.Name, Shape: slices.Clone(f.Shape), Vocabulary: f.Vocabulary})
 	}
@@ -178,7 +181,7 @@ func (s *step) attachSequences(inputs map[string]graph.Tensor) {
 		if !ok {
 			continue
 		}
-		q := &graph.Sequence{Vocabulary: f.Vocabulary, Lengths: lengths}
+		q := &graph.Sequence{Vocabulary: f.Vocabulary, Lengths: lengths, Packing: packingOf(inputs, f.Name, lengths)}
 		decoded := s.mode == decoding && f.Name == decodedFeature(s.member.Task)
 		if continues, ok := inputs[input.Continues]; ok && (decoded || s.mode != decoding) {
 			q.Continues = &continues

@@ -141,7 +141,7 @@ func (c *compiler) addSplit(member multitask.Member, split string, m mode) error
 			}
 			return err
 		}
-		if err := c.add(s, split); err != nil {
+		if err := cmp.Or(s.checkPacking(c.tasks, base.Input[split]), c.add(s, split)); err != nil {
 			return err
 		}
 	}

@@ -81,7 +81,7 @@ func (e *Engine) checkGradients(ctx context.Context, full *step) ([]gradcheck.Re
 // means, it gives zeros and ones, which serve as ids, masks and numbers alike.
 func madeUpBatch(s *step, random *rand.Rand) *input.Batch {
 	b, inputs := &input.Batch{}, s.feature(input.Inputs)
-	b.Resize(s.layout, min(checkedSamples, s.layout[0].Shape[0]))
+	b.Resize(input.Unpacked(s.layout), min(checkedSamples, s.layout[0].Shape[0]))
 	for _, f := range b.Features {
 		ids := cmp.Or(f.Vocabulary, 2)
 		if f.Name == input.Labels {

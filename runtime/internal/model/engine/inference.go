@@ -79,7 +79,7 @@ func newInferrer(tasks *multitask.Set, name string, outputs []string) *Inferrer 
 	longest := slices.MaxFunc(layouts, func(a, b []input.Feature) int {
 		return cmp.Or(cmp.Compare(timeOf(a), timeOf(b)), slices.Compare(a[0].Shape[1:], b[0].Shape[1:]))
 	})
-	return &Inferrer{tasks, member, longest, outputs}
+	return &Inferrer{tasks, member, input.Unpacked(longest), outputs}
 }
 
 // isText reports whether a feature has an id for each token, and so a size that the caller chooses.
