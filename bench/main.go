@@ -32,6 +32,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"cluster":  benchCluster,
 	"release":  benchRelease,
 	"runs":     benchRuns,
+	"memory":   benchMemory,
 	"resume":   benchResume,
 }
 

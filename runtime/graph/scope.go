@@ -108,7 +108,7 @@ func (s *Scope) Within(name string, settings Settings, f func(*Scope)) {
 	g := s.graph
 	defer func(owner string, p ir.Precision) { g.Owner, g.Precision = owner, p }(g.Owner, g.Precision)
 	g.Owner, g.Precision = s.join(name), ir.Float32
-	if settings.Bfloat16 {
+	if settings.Bfloat16 || g.AllBfloat16 {
 		g.Precision = ir.Bfloat16
 	}
 	f(&Scope{s.build, g.Owner, settings})

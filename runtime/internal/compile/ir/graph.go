@@ -60,6 +60,8 @@ type Graph struct {
 	Calls   []Call // in the order in which they began
 	// Precision is for the matmuls that layers add next.
 	Precision Precision
+	// AllBfloat16 overrules the layers' own precision, in order to plan what that would save.
+	AllBfloat16 bool
 	// Tracing means that a function written in Starlark is adding nodes.
 	Tracing bool
 	// Lines, unless it is nil, is given the line at which such a function adds each node.

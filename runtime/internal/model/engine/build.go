@@ -48,6 +48,7 @@ type step struct {
 	tables  []table  // empty ones
 
 	budgeted []string       // the layers that it recomputes to meet a memory budget
+	narrowed bool           // it is planned as if storage_dtype were bfloat16
 	passes   recompute.Step // before any recomputation
 	savings  Savings
 
@@ -91,7 +92,7 @@ func (s *step) compile(tasks *multitask.Set) error {
 	}
 	g, outputs = s.chunkLogits(tasks, g, outputs)
 	g, outputs = frozen.Pack(g, outputs, cmp.Or(s.frozen, new(policyOf(tasks))).Choose(g))
-	g, outputs = stored(tasks.Root, g, outputs)
+	g, outputs = stored(s.storer(tasks), g, outputs)
 	g, outputs = s.recompute(tasks, g, outputs)
 	s.plan = plan.Compile(g, outputs)
 	return nil
@@ -104,7 +105,7 @@ type ending func(*graph.Scope, task.Batch, task.Result) []graph.Tensor
 
 // build makes the step's graph.
 func (s *step) build(tasks *multitask.Set, end ending) (outputs []*ir.Node, err error) {
-	s.graph = &ir.Graph{Lines: s.lines}
+	s.graph = &ir.Graph{Lines: s.lines, AllBfloat16: s.narrowed}
 	err = ir.Catch(func() {
 		s.member.TaskBase().Within(graph.Root(s.graph, s.mode == training), s.member.Name, func(root *graph.Scope) {
 			batch, settings := s.batch(), root.Settings()

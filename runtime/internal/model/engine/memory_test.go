@@ -30,9 +30,9 @@ func fewSteps(r runner) (stretch, error) { return r.steps(2, 5) }
 
 func TestRecomputationChangesNoBit(t *testing.T) {
 	for name, m := range map[string]model{
-		"text":     textModel(blocks, "learning_rate = 0.01, RECOMPUTE"),
-		"bfloat16": textModel(blocks+`, fprop_dtype = "bfloat16"`, "learning_rate = 0.01, RECOMPUTE"),
-		"images":   imageModel(convBlocks, "learning_rate = 0.01, RECOMPUTE"),
+		"text":   textModel(blocks, "learning_rate = 0.01, RECOMPUTE"),
+		"stored": textModel(blocks+`, storage_dtype = "bfloat16", fprop_dtype = "bfloat16"`, "learning_rate = 0.01, RECOMPUTE"),
+		"images": imageModel(convBlocks, "learning_rate = 0.01, RECOMPUTE"),
 	} {
 		for _, l := range []layout{{}, two, twoOut} {
 			t.Run(fmt.Sprint(name, l), func(t *testing.T) {
@@ -124,11 +124,12 @@ func TestWhatARefusalAdvisesFits(t *testing.T) {
 	}
 	for advice, set := range map[string]string{
 		`train.memory_budget_gb = ([\d.]+)`:                 "train.memory_budget_gb=",
+		`storage_dtype = "(bfloat16)"`:                      "fprop_dtype=bfloat16 storage_dtype=",
 		`batches of shape \[(\d+),? 256\] from input.train`: "input.train.batch_size=",
 	} {
 		if found := regexp.MustCompile(advice).FindStringSubmatch(short.Advice); found == nil {
 			t.Errorf("got the advice %q, want %q in it", short.Advice, advice)
-		} else if err := open(set + found[1]); err != nil {
+		} else if err := open(strings.Fields(set + found[1])...); err != nil {
 			t.Errorf("%s%s does not fit: %v", set, found[1], err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/lingo/lingo/internal/units"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/task"
 )
 
 // withMargin adds to a planned peak what the data, its batches and the kernels' scratch need.
@@ -18,7 +19,7 @@ func withMargin(peak int64) int64 { return peak + peak/8 }
 // and words the change. It returns no steps if it does not apply.
 type remedy func(tasks *multitask.Set, steps []*step, budget int64) (_ []*step, change string, _ error)
 
-var remedies = []remedy{recomputing, smallerBatches}
+var remedies = []remedy{recomputing, storingBfloat16, smallerBatches}
 
 // advise says which changes would make the steps fit in the available memory. It plans each of them.
 func advise(tasks *multitask.Set, steps []*step, available int64) string {
@@ -58,6 +59,25 @@ func recomputing(tasks *multitask.Set, steps []*step, budget int64) ([]*step, st
 	}
 	megabytes := math.Ceil(float64(min(peakBytes(fitted), budget)) / 1e6)
 	return fitted, fmt.Sprintf("recomputation, by train.memory_budget_gb = %v", megabytes/1e3), nil
+}
+
+func storingBfloat16(tasks *multitask.Set, steps []*step, _ int64) ([]*step, string, error) {
+	if tasks.Root.StoresBfloat16() {
+		return nil, "", nil
+	}
+	narrowed, err := replan(tasks, steps, func(s *step) bool {
+		s.narrowed = true
+		return true
+	})
+	return narrowed, `storage_dtype = "bfloat16"`, err
+}
+
+// storer returns a task with the storage_dtype for which the step is planned.
+func (s *step) storer(tasks *multitask.Set) *task.Base {
+	if s.narrowed {
+		return &task.Base{StorageDtype: new("bfloat16")}
+	}
+	return tasks.Root
 }
 
 // smallerBatches halves the batches that do not fit, until they do or have one row.
