@@ -43,7 +43,7 @@ func (d *Device) attendOne(op ir.AttendOne, in []tensor, y tensor) []job {
 				rowStride, headStride := op.BiasStrides(in[5].shape)
 				d.kernels.Map(ir.Add, row, row, in[5].data[b*rowStride+head*headStride+firstKey:])
 			}
-			d.shiftedExp(row, row, d.kernels.Fold(ir.Max, row))
+			d.kernels.ShiftedExp(row, row, d.kernels.Fold(ir.Max, row))
 			d.kernels.Affine(row, row, 1/d.kernels.Fold(ir.Add, row), 0)
 		}
 		result := y.data[(b*op.Heads+from)*width:][:(to-from)*width]

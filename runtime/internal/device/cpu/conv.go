@@ -151,6 +151,14 @@ func (d *Device) convThen(op ir.Conv, in []tensor, y tensor, then blockEpilogue)
 	p, batch, filters := newPatches(op.Window, in[0]), y.shape[0], y.shape.Last()
 	f, finish := d.newPackedFilter(op.Window, op.Taps(), in[0].shape.Last(), filters, 0), finishFor(op.Epilogue, in)
 	yRows := offsets(axis{len(p.pixels), filters})
+	var jobs []job
+	rest, room := d.newRemainder(p, filters), p.scratch()
+	if rest != nil {
+		f.panels = d.kernels.Panels(rest.first)
+		rest.at, room = f.end(), room+rest.scratch()
+		d.share(rest.end())
+		jobs = append(jobs, d.packRemainder(rest, in[1], finish.Bias))
+	}
 	d.share(f.end())
 
 	packFilter := job{pieces: f.groups * len(f.panels), do: func(i int, _ []float32) {
@@ -158,15 +166,18 @@ func (d *Device) convThen(op ir.Conv, in []tensor, y tensor, then blockEpilogue)
 		d.pack(d.shared[f.offset(g, panel):], matrix{Rows: in[1].matrix().From(0, g*f.out)}, panel, 0, f.depth)
 	}}
 	pieces := ceilDiv(batch, p.group)
-	convolve := job{pieces, max(p.scratch(), then.scratch), func(piece int, scratch []float32) {
+	convolve := job{pieces, max(room, then.scratch), func(piece int, scratch []float32) {
 		from, to := part(piece, pieces, batch)
 		rows := (to - from) * p.perImage()
 		a := kernel.Indexed{Data: d.pad(p, from, to, scratch), Rows: p.pixels[:rows], Cols: p.taps}
 		q := nextImages(from, to, f.groups*tilesOf(rows, f.depth, f.panels), in[0], y)
 		d.convolve(kernel.Scattered{Data: y.data[from*p.perImage()*filters:], Rows: yRows[:rows]}, a, f, finish, &q)
+		if rest != nil {
+			d.convolveRemainder(rest, y.matrix().From(from*p.perImage(), 0), rows, a.Data, finish.Relu, scratch[p.scratch():])
+		}
 		then.after(pixelsOf(y, from, to), scratch)
 	}}
-	return []job{packFilter, convolve}
+	return append(jobs, packFilter, convolve)
 }
 
 func (d *Device) convFilterGrad(window ir.Window, x, dy, dw tensor) []job {

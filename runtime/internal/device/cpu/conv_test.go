@@ -81,6 +81,17 @@ func TestWinogradConvolutions(t *testing.T) {
 	expectConvs(t, cases)
 }
 
+func TestConvolutionsWithAFewFiltersBeyondAVector(t *testing.T) {
+	var cases []convCase
+	for _, c := range []struct{ x, w ir.Shape }{
+		{ir.Shape{3, 6, 14, 7}, ir.Shape{5, 5, 7, 50}}, {ir.Shape{2, 5, 8, 23}, ir.Shape{2, 3, 23, 17}},
+	} {
+		down, across := ir.Sliding{Size: c.w[0], Stride: 2}, ir.Sliding{Size: c.w[1], Stride: 1, Same: true}
+		cases = append(cases, convCase{c.x, c.w, ir.NewWindow(c.x, down, across)})
+	}
+	expectConvs(t, cases)
+}
+
 func TestTheProfileLearnsWhatConvolutionsSave(t *testing.T) {
 	// saved runs a filter's gradient of a dy in which one element of so many is not zero.
 	saved := func(kernelSize, oneIn int) (share float64) {

@@ -9,12 +9,12 @@ import (
 func (d *Device) crossEntropy(op ir.CrossEntropy, logits, ids, loss, logTotal tensor) []job {
 	return []job{d.overLogits(logits, func(i int, row, scratch []float32) {
 		largest := d.kernels.Fold(ir.Max, row)
-		d.kernels.Affine(scratch, row, 1, -largest)
 		var mean float32
 		if op.Smoothing > 0 {
+			d.kernels.Affine(scratch, row, 1, -largest)
 			mean = d.kernels.Fold(ir.Add, scratch) / float32(len(row))
 		}
-		d.kernels.Map(ir.Exp, scratch, scratch)
+		d.kernels.ShiftedExp(scratch, row, largest)
 		logSum := float32(math.Log(float64(d.kernels.Fold(ir.Add, scratch))))
 		logTotal.data[i], loss.data[i] = largest+logSum, float32(math.NaN())
 		if id, ok := index(ids.data[i], len(row)); ok {
@@ -25,7 +25,7 @@ func (d *Device) crossEntropy(op ir.CrossEntropy, logits, ids, loss, logTotal te
 
 func (d *Device) crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal, dy, dx tensor) []job {
 	return []job{d.overLogits(logits, func(i int, row, softmax []float32) {
-		d.shiftedExp(softmax, row, logTotal.data[i])
+		d.kernels.ShiftedExp(softmax, row, logTotal.data[i])
 		if id, ok := index(ids.data[i], len(row)); ok {
 			softmax[id] -= 1 - op.Smoothing
 		}
@@ -47,12 +47,6 @@ func (d *Device) overLogits(logits tensor, do func(i int, row, scratch []float32
 			do(i, d.load(logits, i*n, n, scratch[roundUp(n, lineFloats):]), scratch[:n])
 		}
 	})
-}
-
-// shiftedExp sets dst = exp(x - shift).
-func (d *Device) shiftedExp(dst, x []float32, shift float32) {
-	d.kernels.Affine(dst, x, 1, -shift)
-	d.kernels.Map(ir.Exp, dst, dst)
 }
 
 // index converts an id, and reports whether it lies in [0, n).

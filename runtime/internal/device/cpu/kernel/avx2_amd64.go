@@ -81,6 +81,7 @@ func newAVX2() *Set {
 	s.mulAddByRow = mulAddByRowAVX2
 	s.route = routeAVX2
 	s.affine = affineAVX2
+	s.expAffine = expAffineAVX2
 	s.sum = sumAVX2
 	s.sumSquares = sumSquaresAVX2
 	s.largest = largestAVX2
@@ -196,6 +197,7 @@ func mulAddAVX2(dst, x, y, z Rows, rows, n int)
 func mulAddByRowAVX2(dst, x, y, z Rows, rows, n int)
 func routeAVX2(dst, x, y, z Rows, rows, n int)
 func affineAVX2(dst, x []float32, scale, shift float32)
+func expAffineAVX2(dst, x []float32, scale, shift float32)
 func sumAVX2(x []float32) float32
 func sumSquaresAVX2(x []float32) float32
 func largestAVX2(x []float32) float32

@@ -13365,6 +13365,7 @@ TEXT ·affineAVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
+	LEAQ         (CX)(DX*4), BX
 	XORQ         BX, BX
 	MOVQ         DX, SI
 	ANDQ         $-16, SI
@@ -13431,6 +13432,185 @@ fewerThan2_147:
 	VMOVSS X0, (AX)
 
 fewerThan1_147:
+swept:
+	VZEROUPPER
+	RET
+
+// func expAffineAVX2(dst []float32, x []float32, scale float32, shift float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·expAffineAVX2(SB), NOSPLIT, $0-56
+	VBROADCASTSS scale+48(FP), Y0
+	VBROADCASTSS shift+52(FP), Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	LEAQ         (CX)(DX*4), BX
+	XORQ         SI, SI
+	MOVQ         DX, DI
+	ANDQ         $-16, DI
+	JZ           single
+
+interleaved:
+	VMOVUPS      (CX)(SI*4), Y2
+	VMOVUPS      32(CX)(SI*4), Y3
+	VMULPS       Y0, Y2, Y2
+	VMULPS       Y0, Y3, Y3
+	VADDPS       Y1, Y2, Y2
+	PREFETCHT1   (BX)(SI*4)
+	VADDPS       Y1, Y3, Y3
+	PREFETCHT1   32(BX)(SI*4)
+	VBROADCASTSS xc2ae999a<>+0(SB), Y4
+	VBROADCASTSS xc2ae999a<>+0(SB), Y5
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS x42b20000<>+0(SB), Y4
+	VBROADCASTSS x42b20000<>+0(SB), Y5
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y4
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y4, Y2, Y4
+	VMULPS       Y5, Y3, Y5
+	VCVTPS2DQ    Y4, Y4
+	VCVTPS2DQ    Y5, Y5
+	VCVTDQ2PS    Y4, Y6
+	VCVTDQ2PS    Y5, Y7
+	VBROADCASTSS x395e8083<>+0(SB), Y8
+	VBROADCASTSS x395e8083<>+0(SB), Y9
+	VBROADCASTSS xbf318000<>+0(SB), Y10
+	VFMADD231PS  Y6, Y10, Y2
+	VFMADD231PS  Y6, Y8, Y2
+	VBROADCASTSS xbf318000<>+0(SB), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS x0000007e<>+0(SB), Y6
+	VBROADCASTSS x0000007e<>+0(SB), Y7
+	VPADDD       Y6, Y4, Y4
+	VPADDD       Y7, Y5, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS x39d00d01<>+0(SB), Y6
+	VBROADCASTSS x39d00d01<>+0(SB), Y7
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y6
+	VFMADD213PS  all3b360b61<>+0(SB), Y3, Y7
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y6
+	VFMADD213PS  all3c888889<>+0(SB), Y3, Y7
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  all3daaaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y3, Y7
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y6
+	VFMADD213PS  all3f800000<>+0(SB), Y3, Y7
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y7
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y6
+	VFMADD213PS  all40000000<>+0(SB), Y3, Y7
+	VMULPS       Y6, Y4, Y2
+	VMOVUPS      Y2, (AX)(SI*4)
+	VMULPS       Y7, Y5, Y2
+	VMOVUPS      Y2, 32(AX)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, DI
+	JL           interleaved
+
+single:
+	MOVQ DX, DI
+	ANDQ $-8, DI
+	CMPQ SI, DI
+	JGE  tail
+
+vectors:
+	VMOVUPS      (CX)(SI*4), Y2
+	VMULPS       Y0, Y2, Y2
+	VADDPS       Y1, Y2, Y2
+	PREFETCHT1   (BX)(SI*4)
+	VBROADCASTSS xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS x42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS x395e8083<>+0(SB), Y5
+	VBROADCASTSS xbf318000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS x0000007e<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS x39d00d01<>+0(SB), Y4
+	VFMADD213PS  all3b360b61<>+0(SB), Y2, Y4
+	VFMADD213PS  all3c888889<>+0(SB), Y2, Y4
+	VFMADD213PS  all3daaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y2, Y4
+	VFMADD213PS  all3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VFMADD213PS  all40000000<>+0(SB), Y2, Y4
+	VMULPS       Y4, Y3, Y2
+	VMOVUPS      Y2, (AX)(SI*4)
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JL           vectors
+
+tail:
+	SUBQ         SI, DX
+	JZ           swept
+	LEAQ         onesThenZeros<>+32(SB), DI
+	NEGQ         DX
+	VMOVUPS      (DI)(DX*4), Y2
+	VMASKMOVPS   (CX)(SI*4), Y2, Y3
+	VMULPS       Y0, Y3, Y0
+	VADDPS       Y1, Y0, Y0
+	PREFETCHT1   (BX)(SI*4)
+	VBROADCASTSS xc2ae999a<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS x42b20000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VCVTPS2DQ    Y1, Y1
+	VCVTDQ2PS    Y1, Y3
+	VBROADCASTSS x395e8083<>+0(SB), Y4
+	VBROADCASTSS xbf318000<>+0(SB), Y5
+	VFMADD231PS  Y3, Y5, Y0
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS x0000007e<>+0(SB), Y3
+	VPADDD       Y3, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VBROADCASTSS x39d00d01<>+0(SB), Y3
+	VFMADD213PS  all3b360b61<>+0(SB), Y0, Y3
+	VFMADD213PS  all3c888889<>+0(SB), Y0, Y3
+	VFMADD213PS  all3daaaaab<>+0(SB), Y0, Y3
+	VFMADD213PS  all3eaaaaab<>+0(SB), Y0, Y3
+	VFMADD213PS  all3f800000<>+0(SB), Y0, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y3
+	VFMADD213PS  all40000000<>+0(SB), Y0, Y3
+	VMULPS       Y3, Y1, Y0
+	VMOVAPS      Y0, Y0
+	VMOVMSKPS    Y2, CX
+	LEAQ         (AX)(SI*4), AX
+	TESTB        $0x08, CL
+	JZ           fewerThan4_148
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	SHRQ         $0x04, CX
+	ADDQ         $0x10, AX
+
+fewerThan4_148:
+	TESTB    $0x02, CL
+	JZ       fewerThan2_148
+	VMOVLPS  X0, (AX)
+	VMOVHLPS X0, X0, X0
+	SHRQ     $0x02, CX
+	ADDQ     $0x08, AX
+
+fewerThan2_148:
+	TESTB  $0x01, CL
+	JZ     fewerThan1_148
+	VMOVSS X0, (AX)
+
+fewerThan1_148:
 swept:
 	VZEROUPPER
 	RET
@@ -13844,52 +14024,52 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R13
 	TESTB        $0x08, R11
-	JZ           fewerThan4_148
+	JZ           fewerThan4_149
 	VMOVUPS      X2, (R13)
 	VEXTRACTF128 $0x01, Y2, X2
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R13
 
-fewerThan4_148:
+fewerThan4_149:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_148
+	JZ       fewerThan2_149
 	VMOVLPS  X2, (R13)
 	VMOVHLPS X2, X2, X2
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R13
 
-fewerThan2_148:
+fewerThan2_149:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_148
+	JZ     fewerThan1_149
 	VMOVSS X2, (R13)
 
-fewerThan1_148:
+fewerThan1_149:
 	VMASKMOVPS   (R8)(R12*4), Y0, Y2
 	VADDPS       Y1, Y2, Y1
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, R11
 	LEAQ         (R8)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_149
+	JZ           fewerThan4_150
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_149:
+fewerThan4_150:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_149
+	JZ       fewerThan2_150
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_149:
+fewerThan2_150:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_149
+	JZ     fewerThan1_150
 	VMOVSS X1, (R12)
 
-fewerThan1_149:
+fewerThan1_150:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -13970,52 +14150,52 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R13
 	TESTB        $0x08, R11
-	JZ           fewerThan4_150
+	JZ           fewerThan4_151
 	VMOVUPS      X2, (R13)
 	VEXTRACTF128 $0x01, Y2, X2
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R13
 
-fewerThan4_150:
+fewerThan4_151:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_150
+	JZ       fewerThan2_151
 	VMOVLPS  X2, (R13)
 	VMOVHLPS X2, X2, X2
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R13
 
-fewerThan2_150:
+fewerThan2_151:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_150
+	JZ     fewerThan1_151
 	VMOVSS X2, (R13)
 
-fewerThan1_150:
+fewerThan1_151:
 	VMASKMOVPS   (R8)(R12*4), Y0, Y2
 	VADDPS       Y1, Y2, Y1
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, R11
 	LEAQ         (R8)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_151
+	JZ           fewerThan4_152
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_151:
+fewerThan4_152:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_151
+	JZ       fewerThan2_152
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_151:
+fewerThan2_152:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_151
+	JZ     fewerThan1_152
 	VMOVSS X1, (R12)
 
-fewerThan1_151:
+fewerThan1_152:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -14095,26 +14275,26 @@ tail:
 	VMOVMSKPS    Y0, R11
 	LEAQ         (AX)(R12*4), R12
 	TESTB        $0x08, R11
-	JZ           fewerThan4_152
+	JZ           fewerThan4_153
 	VMOVUPS      X1, (R12)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R11
 	ADDQ         $0x10, R12
 
-fewerThan4_152:
+fewerThan4_153:
 	TESTB    $0x02, R11
-	JZ       fewerThan2_152
+	JZ       fewerThan2_153
 	VMOVLPS  X1, (R12)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R11
 	ADDQ     $0x08, R12
 
-fewerThan2_152:
+fewerThan2_153:
 	TESTB  $0x01, R11
-	JZ     fewerThan1_152
+	JZ     fewerThan1_153
 	VMOVSS X1, (R12)
 
-fewerThan1_152:
+fewerThan1_153:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -14219,32 +14399,6 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
-	JZ           fewerThan4_153
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	SHRQ         $0x04, DI
-	ADDQ         $0x10, SI
-
-fewerThan4_153:
-	TESTB    $0x02, DI
-	JZ       fewerThan2_153
-	VMOVLPS  X1, (SI)
-	VMOVHLPS X1, X1, X1
-	SHRQ     $0x02, DI
-	ADDQ     $0x08, SI
-
-fewerThan2_153:
-	TESTB  $0x01, DI
-	JZ     fewerThan1_153
-	VMOVSS X1, (SI)
-
-fewerThan1_153:
-	VADDPS       Y3, Y2, Y1
-	MOVQ         8(AX), SI
-	VMOVAPS      Y1, Y1
-	VMOVMSKPS    Y0, DI
-	LEAQ         (BX)(SI*4), SI
-	TESTB        $0x08, DI
 	JZ           fewerThan4_154
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -14265,8 +14419,8 @@ fewerThan2_154:
 	VMOVSS X1, (SI)
 
 fewerThan1_154:
-	VSUBPS       Y2, Y3, Y1
-	MOVQ         16(AX), SI
+	VADDPS       Y3, Y2, Y1
+	MOVQ         8(AX), SI
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
@@ -14291,32 +14445,58 @@ fewerThan2_155:
 	VMOVSS X1, (SI)
 
 fewerThan1_155:
+	VSUBPS       Y2, Y3, Y1
+	MOVQ         16(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_156
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_156:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_156
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_156:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_156
+	VMOVSS X1, (SI)
+
+fewerThan1_156:
 	VSUBPS       Y4, Y2, Y1
 	MOVQ         24(AX), SI
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), BX
 	TESTB        $0x08, DI
-	JZ           fewerThan4_156
+	JZ           fewerThan4_157
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, BX
 
-fewerThan4_156:
+fewerThan4_157:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_156
+	JZ       fewerThan2_157
 	VMOVLPS  X1, (BX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, BX
 
-fewerThan2_156:
+fewerThan2_157:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_156
+	JZ     fewerThan1_157
 	VMOVSS X1, (BX)
 
-fewerThan1_156:
+fewerThan1_157:
 swept:
 	INCQ DX
 	DECQ p_rows+72(FP)
@@ -14418,32 +14598,6 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
-	JZ           fewerThan4_157
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	SHRQ         $0x04, DI
-	ADDQ         $0x10, SI
-
-fewerThan4_157:
-	TESTB    $0x02, DI
-	JZ       fewerThan2_157
-	VMOVLPS  X1, (SI)
-	VMOVHLPS X1, X1, X1
-	SHRQ     $0x02, DI
-	ADDQ     $0x08, SI
-
-fewerThan2_157:
-	TESTB  $0x01, DI
-	JZ     fewerThan1_157
-	VMOVSS X1, (SI)
-
-fewerThan1_157:
-	VADDPS       Y3, Y2, Y1
-	MOVQ         8(AX), SI
-	VMOVAPS      Y1, Y1
-	VMOVMSKPS    Y0, DI
-	LEAQ         (BX)(SI*4), SI
-	TESTB        $0x08, DI
 	JZ           fewerThan4_158
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -14464,8 +14618,8 @@ fewerThan2_158:
 	VMOVSS X1, (SI)
 
 fewerThan1_158:
-	VSUBPS       Y2, Y3, Y1
-	MOVQ         16(AX), SI
+	VADDPS       Y3, Y2, Y1
+	MOVQ         8(AX), SI
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
@@ -14490,32 +14644,58 @@ fewerThan2_159:
 	VMOVSS X1, (SI)
 
 fewerThan1_159:
+	VSUBPS       Y2, Y3, Y1
+	MOVQ         16(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_160
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_160:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_160
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_160:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_160
+	VMOVSS X1, (SI)
+
+fewerThan1_160:
 	VSUBPS       Y4, Y2, Y1
 	MOVQ         24(AX), SI
 	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), BX
 	TESTB        $0x08, DI
-	JZ           fewerThan4_160
+	JZ           fewerThan4_161
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, BX
 
-fewerThan4_160:
+fewerThan4_161:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_160
+	JZ       fewerThan2_161
 	VMOVLPS  X1, (BX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, BX
 
-fewerThan2_160:
+fewerThan2_161:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_160
+	JZ     fewerThan1_161
 	VMOVSS X1, (BX)
 
-fewerThan1_160:
+fewerThan1_161:
 swept:
 	INCQ DX
 	DECQ p_rows+72(FP)
@@ -14648,31 +14828,6 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
-	JZ           fewerThan4_161
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	SHRQ         $0x04, DI
-	ADDQ         $0x10, SI
-
-fewerThan4_161:
-	TESTB    $0x02, DI
-	JZ       fewerThan2_161
-	VMOVLPS  X1, (SI)
-	VMOVHLPS X1, X1, X1
-	SHRQ     $0x02, DI
-	ADDQ     $0x08, SI
-
-fewerThan2_161:
-	TESTB  $0x01, DI
-	JZ     fewerThan1_161
-	VMOVSS X1, (SI)
-
-fewerThan1_161:
-	MOVQ         8(AX), SI
-	VMOVAPS      Y9, Y1
-	VMOVMSKPS    Y0, DI
-	LEAQ         (BX)(SI*4), SI
-	TESTB        $0x08, DI
 	JZ           fewerThan4_162
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -14693,8 +14848,8 @@ fewerThan2_162:
 	VMOVSS X1, (SI)
 
 fewerThan1_162:
-	MOVQ         16(AX), SI
-	VMOVAPS      Y10, Y1
+	MOVQ         8(AX), SI
+	VMOVAPS      Y9, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
@@ -14718,8 +14873,8 @@ fewerThan2_163:
 	VMOVSS X1, (SI)
 
 fewerThan1_163:
-	MOVQ         24(AX), SI
-	VMOVAPS      Y5, Y1
+	MOVQ         16(AX), SI
+	VMOVAPS      Y10, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
@@ -14743,6 +14898,31 @@ fewerThan2_164:
 	VMOVSS X1, (SI)
 
 fewerThan1_164:
+	MOVQ         24(AX), SI
+	VMOVAPS      Y5, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_165
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_165:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_165
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_165:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_165
+	VMOVSS X1, (SI)
+
+fewerThan1_165:
 	VADDPS       Y7, Y3, Y1
 	VSUBPS       Y7, Y3, Y5
 	VBROADCASTSS x80000000<>+0(SB), Y9
@@ -14752,53 +14932,28 @@ fewerThan1_164:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
-	JZ           fewerThan4_165
+	JZ           fewerThan4_166
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
-	SHRQ         $0x04, DI
-	ADDQ         $0x10, SI
-
-fewerThan4_165:
-	TESTB    $0x02, DI
-	JZ       fewerThan2_165
-	VMOVLPS  X3, (SI)
-	VMOVHLPS X3, X3, X3
-	SHRQ     $0x02, DI
-	ADDQ     $0x08, SI
-
-fewerThan2_165:
-	TESTB  $0x01, DI
-	JZ     fewerThan1_165
-	VMOVSS X3, (SI)
-
-fewerThan1_165:
-	MOVQ         40(AX), SI
-	VMOVAPS      Y1, Y1
-	VMOVMSKPS    Y0, DI
-	LEAQ         (BX)(SI*4), SI
-	TESTB        $0x08, DI
-	JZ           fewerThan4_166
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, SI
 
 fewerThan4_166:
 	TESTB    $0x02, DI
 	JZ       fewerThan2_166
-	VMOVLPS  X1, (SI)
-	VMOVHLPS X1, X1, X1
+	VMOVLPS  X3, (SI)
+	VMOVHLPS X3, X3, X3
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, SI
 
 fewerThan2_166:
 	TESTB  $0x01, DI
 	JZ     fewerThan1_166
-	VMOVSS X1, (SI)
+	VMOVSS X3, (SI)
 
 fewerThan1_166:
-	MOVQ         48(AX), SI
-	VMOVAPS      Y5, Y1
+	MOVQ         40(AX), SI
+	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
@@ -14822,8 +14977,8 @@ fewerThan2_167:
 	VMOVSS X1, (SI)
 
 fewerThan1_167:
-	MOVQ         56(AX), SI
-	VMOVAPS      Y7, Y1
+	MOVQ         48(AX), SI
+	VMOVAPS      Y5, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
@@ -14847,6 +15002,31 @@ fewerThan2_168:
 	VMOVSS X1, (SI)
 
 fewerThan1_168:
+	MOVQ         56(AX), SI
+	VMOVAPS      Y7, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_169
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_169:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_169
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_169:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_169
+	VMOVSS X1, (SI)
+
+fewerThan1_169:
 	VADDPS       Y8, Y4, Y1
 	VSUBPS       Y8, Y4, Y3
 	VBROADCASTSS x80000000<>+0(SB), Y5
@@ -14856,53 +15036,28 @@ fewerThan1_168:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
-	JZ           fewerThan4_169
+	JZ           fewerThan4_170
 	VMOVUPS      X4, (SI)
 	VEXTRACTF128 $0x01, Y4, X4
-	SHRQ         $0x04, DI
-	ADDQ         $0x10, SI
-
-fewerThan4_169:
-	TESTB    $0x02, DI
-	JZ       fewerThan2_169
-	VMOVLPS  X4, (SI)
-	VMOVHLPS X4, X4, X4
-	SHRQ     $0x02, DI
-	ADDQ     $0x08, SI
-
-fewerThan2_169:
-	TESTB  $0x01, DI
-	JZ     fewerThan1_169
-	VMOVSS X4, (SI)
-
-fewerThan1_169:
-	MOVQ         72(AX), SI
-	VMOVAPS      Y1, Y1
-	VMOVMSKPS    Y0, DI
-	LEAQ         (BX)(SI*4), SI
-	TESTB        $0x08, DI
-	JZ           fewerThan4_170
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, SI
 
 fewerThan4_170:
 	TESTB    $0x02, DI
 	JZ       fewerThan2_170
-	VMOVLPS  X1, (SI)
-	VMOVHLPS X1, X1, X1
+	VMOVLPS  X4, (SI)
+	VMOVHLPS X4, X4, X4
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, SI
 
 fewerThan2_170:
 	TESTB  $0x01, DI
 	JZ     fewerThan1_170
-	VMOVSS X1, (SI)
+	VMOVSS X4, (SI)
 
 fewerThan1_170:
-	MOVQ         80(AX), SI
-	VMOVAPS      Y3, Y1
+	MOVQ         72(AX), SI
+	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
@@ -14926,8 +15081,8 @@ fewerThan2_171:
 	VMOVSS X1, (SI)
 
 fewerThan1_171:
-	MOVQ         88(AX), SI
-	VMOVAPS      Y5, Y1
+	MOVQ         80(AX), SI
+	VMOVAPS      Y3, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
@@ -14951,6 +15106,31 @@ fewerThan2_172:
 	VMOVSS X1, (SI)
 
 fewerThan1_172:
+	MOVQ         88(AX), SI
+	VMOVAPS      Y5, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_173
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_173:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_173
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_173:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_173
+	VMOVSS X1, (SI)
+
+fewerThan1_173:
 	VADDPS       Y6, Y2, Y1
 	VSUBPS       Y6, Y2, Y3
 	VBROADCASTSS x80000000<>+0(SB), Y4
@@ -14960,53 +15140,28 @@ fewerThan1_172:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
-	JZ           fewerThan4_173
+	JZ           fewerThan4_174
 	VMOVUPS      X2, (SI)
 	VEXTRACTF128 $0x01, Y2, X2
-	SHRQ         $0x04, DI
-	ADDQ         $0x10, SI
-
-fewerThan4_173:
-	TESTB    $0x02, DI
-	JZ       fewerThan2_173
-	VMOVLPS  X2, (SI)
-	VMOVHLPS X2, X2, X2
-	SHRQ     $0x02, DI
-	ADDQ     $0x08, SI
-
-fewerThan2_173:
-	TESTB  $0x01, DI
-	JZ     fewerThan1_173
-	VMOVSS X2, (SI)
-
-fewerThan1_173:
-	MOVQ         104(AX), SI
-	VMOVAPS      Y1, Y1
-	VMOVMSKPS    Y0, DI
-	LEAQ         (BX)(SI*4), SI
-	TESTB        $0x08, DI
-	JZ           fewerThan4_174
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, SI
 
 fewerThan4_174:
 	TESTB    $0x02, DI
 	JZ       fewerThan2_174
-	VMOVLPS  X1, (SI)
-	VMOVHLPS X1, X1, X1
+	VMOVLPS  X2, (SI)
+	VMOVHLPS X2, X2, X2
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, SI
 
 fewerThan2_174:
 	TESTB  $0x01, DI
 	JZ     fewerThan1_174
-	VMOVSS X1, (SI)
+	VMOVSS X2, (SI)
 
 fewerThan1_174:
-	MOVQ         112(AX), SI
-	VMOVAPS      Y3, Y1
+	MOVQ         104(AX), SI
+	VMOVAPS      Y1, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
@@ -15030,31 +15185,56 @@ fewerThan2_175:
 	VMOVSS X1, (SI)
 
 fewerThan1_175:
+	MOVQ         112(AX), SI
+	VMOVAPS      Y3, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_176
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_176:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_176
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_176:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_176
+	VMOVSS X1, (SI)
+
+fewerThan1_176:
 	MOVQ         120(AX), SI
 	VMOVAPS      Y4, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), BX
 	TESTB        $0x08, DI
-	JZ           fewerThan4_176
+	JZ           fewerThan4_177
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, BX
 
-fewerThan4_176:
+fewerThan4_177:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_176
+	JZ       fewerThan2_177
 	VMOVLPS  X1, (BX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, BX
 
-fewerThan2_176:
+fewerThan2_177:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_176
+	JZ     fewerThan1_177
 	VMOVSS X1, (BX)
 
-fewerThan1_176:
+fewerThan1_177:
 swept:
 	INCQ DX
 	DECQ p_rows+72(FP)
@@ -15219,31 +15399,6 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
-	JZ           fewerThan4_177
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	SHRQ         $0x04, DI
-	ADDQ         $0x10, SI
-
-fewerThan4_177:
-	TESTB    $0x02, DI
-	JZ       fewerThan2_177
-	VMOVLPS  X1, (SI)
-	VMOVHLPS X1, X1, X1
-	SHRQ     $0x02, DI
-	ADDQ     $0x08, SI
-
-fewerThan2_177:
-	TESTB  $0x01, DI
-	JZ     fewerThan1_177
-	VMOVSS X1, (SI)
-
-fewerThan1_177:
-	MOVQ         16(AX), SI
-	VMOVAPS      Y3, Y1
-	VMOVMSKPS    Y0, DI
-	LEAQ         (BX)(SI*4), SI
-	TESTB        $0x08, DI
 	JZ           fewerThan4_178
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -15264,12 +15419,8 @@ fewerThan2_178:
 	VMOVSS X1, (SI)
 
 fewerThan1_178:
-	VADDPS       Y4, Y2, Y1
-	VADDPS       Y6, Y1, Y1
-	VSUBPS       Y6, Y4, Y2
-	VSUBPS       Y8, Y2, Y2
-	MOVQ         8(AX), SI
-	VMOVAPS      Y1, Y1
+	MOVQ         16(AX), SI
+	VMOVAPS      Y3, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), SI
 	TESTB        $0x08, DI
@@ -15293,31 +15444,60 @@ fewerThan2_179:
 	VMOVSS X1, (SI)
 
 fewerThan1_179:
+	VADDPS       Y4, Y2, Y1
+	VADDPS       Y6, Y1, Y1
+	VSUBPS       Y6, Y4, Y2
+	VSUBPS       Y8, Y2, Y2
+	MOVQ         8(AX), SI
+	VMOVAPS      Y1, Y1
+	VMOVMSKPS    Y0, DI
+	LEAQ         (BX)(SI*4), SI
+	TESTB        $0x08, DI
+	JZ           fewerThan4_180
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	SHRQ         $0x04, DI
+	ADDQ         $0x10, SI
+
+fewerThan4_180:
+	TESTB    $0x02, DI
+	JZ       fewerThan2_180
+	VMOVLPS  X1, (SI)
+	VMOVHLPS X1, X1, X1
+	SHRQ     $0x02, DI
+	ADDQ     $0x08, SI
+
+fewerThan2_180:
+	TESTB  $0x01, DI
+	JZ     fewerThan1_180
+	VMOVSS X1, (SI)
+
+fewerThan1_180:
 	MOVQ         24(AX), SI
 	VMOVAPS      Y2, Y1
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), BX
 	TESTB        $0x08, DI
-	JZ           fewerThan4_180
+	JZ           fewerThan4_181
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, BX
 
-fewerThan4_180:
+fewerThan4_181:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_180
+	JZ       fewerThan2_181
 	VMOVLPS  X1, (BX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, BX
 
-fewerThan2_180:
+fewerThan2_181:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_180
+	JZ     fewerThan1_181
 	VMOVSS X1, (BX)
 
-fewerThan1_180:
+fewerThan1_181:
 swept:
 	INCQ DX
 	DECQ p_rows+72(FP)
@@ -15402,26 +15582,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (BX)(SI*4), BX
 	TESTB        $0x08, DI
-	JZ           fewerThan4_181
+	JZ           fewerThan4_182
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, BX
 
-fewerThan4_181:
+fewerThan4_182:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_181
+	JZ       fewerThan2_182
 	VMOVLPS  X1, (BX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, BX
 
-fewerThan2_181:
+fewerThan2_182:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_181
+	JZ     fewerThan1_182
 	VMOVSS X1, (BX)
 
-fewerThan1_181:
+fewerThan1_182:
 swept:
 	INCQ DX
 	DECQ p_rows+72(FP)
@@ -15537,26 +15717,26 @@ tail:
 	VMOVMSKPS    Y0, R8
 	LEAQ         (SI)(DI*4), DI
 	TESTB        $0x08, R8
-	JZ           fewerThan4_182
+	JZ           fewerThan4_183
 	VMOVUPS      X8, (DI)
 	VEXTRACTF128 $0x01, Y8, X8
 	SHRQ         $0x04, R8
 	ADDQ         $0x10, DI
 
-fewerThan4_182:
+fewerThan4_183:
 	TESTB    $0x02, R8
-	JZ       fewerThan2_182
+	JZ       fewerThan2_183
 	VMOVLPS  X8, (DI)
 	VMOVHLPS X8, X8, X8
 	SHRQ     $0x02, R8
 	ADDQ     $0x08, DI
 
-fewerThan2_182:
+fewerThan2_183:
 	TESTB  $0x01, R8
-	JZ     fewerThan1_182
+	JZ     fewerThan1_183
 	VMOVSS X8, (DI)
 
-fewerThan1_182:
+fewerThan1_183:
 	VBLENDVPS    Y1, Y7, Y6, Y1
 	VCMPPS       $0x00, Y5, Y2, Y2
 	VBLENDVPS    Y2, Y1, Y7, Y6
@@ -15565,26 +15745,26 @@ fewerThan1_182:
 	VMOVMSKPS    Y0, R8
 	LEAQ         (SI)(DI*4), DI
 	TESTB        $0x08, R8
-	JZ           fewerThan4_183
+	JZ           fewerThan4_184
 	VMOVUPS      X6, (DI)
 	VEXTRACTF128 $0x01, Y6, X6
 	SHRQ         $0x04, R8
 	ADDQ         $0x10, DI
 
-fewerThan4_183:
+fewerThan4_184:
 	TESTB    $0x02, R8
-	JZ       fewerThan2_183
+	JZ       fewerThan2_184
 	VMOVLPS  X6, (DI)
 	VMOVHLPS X6, X6, X6
 	SHRQ     $0x02, R8
 	ADDQ     $0x08, DI
 
-fewerThan2_183:
+fewerThan2_184:
 	TESTB  $0x01, R8
-	JZ     fewerThan1_183
+	JZ     fewerThan1_184
 	VMOVSS X6, (DI)
 
-fewerThan1_183:
+fewerThan1_184:
 	VBLENDVPS    Y2, Y7, Y1, Y1
 	VCMPPS       $0x00, Y5, Y3, Y2
 	VBLENDVPS    Y2, Y1, Y7, Y3
@@ -15593,26 +15773,26 @@ fewerThan1_183:
 	VMOVMSKPS    Y0, R8
 	LEAQ         (SI)(DI*4), DI
 	TESTB        $0x08, R8
-	JZ           fewerThan4_184
+	JZ           fewerThan4_185
 	VMOVUPS      X3, (DI)
 	VEXTRACTF128 $0x01, Y3, X3
 	SHRQ         $0x04, R8
 	ADDQ         $0x10, DI
 
-fewerThan4_184:
+fewerThan4_185:
 	TESTB    $0x02, R8
-	JZ       fewerThan2_184
+	JZ       fewerThan2_185
 	VMOVLPS  X3, (DI)
 	VMOVHLPS X3, X3, X3
 	SHRQ     $0x02, R8
 	ADDQ     $0x08, DI
 
-fewerThan2_184:
+fewerThan2_185:
 	TESTB  $0x01, R8
-	JZ     fewerThan1_184
+	JZ     fewerThan1_185
 	VMOVSS X3, (DI)
 
-fewerThan1_184:
+fewerThan1_185:
 	VBLENDVPS    Y2, Y7, Y1, Y1
 	VCMPPS       $0x00, Y5, Y4, Y2
 	VBLENDVPS    Y2, Y1, Y7, Y1
@@ -15621,26 +15801,26 @@ fewerThan1_184:
 	VMOVMSKPS    Y0, R8
 	LEAQ         (SI)(DI*4), SI
 	TESTB        $0x08, R8
-	JZ           fewerThan4_185
+	JZ           fewerThan4_186
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R8
 	ADDQ         $0x10, SI
 
-fewerThan4_185:
+fewerThan4_186:
 	TESTB    $0x02, R8
-	JZ       fewerThan2_185
+	JZ       fewerThan2_186
 	VMOVLPS  X1, (SI)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R8
 	ADDQ     $0x08, SI
 
-fewerThan2_185:
+fewerThan2_186:
 	TESTB  $0x01, R8
-	JZ     fewerThan1_185
+	JZ     fewerThan1_186
 	VMOVSS X1, (SI)
 
-fewerThan1_185:
+fewerThan1_186:
 swept:
 	INCQ BX
 	DECQ p_rows+72(FP)
@@ -15745,26 +15925,26 @@ tail:
 	VMOVMSKPS    Y2, DX
 	LEAQ         (AX)(CX*4), AX
 	TESTB        $0x08, DL
-	JZ           fewerThan4_186
+	JZ           fewerThan4_187
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DX
 	ADDQ         $0x10, AX
 
-fewerThan4_186:
+fewerThan4_187:
 	TESTB    $0x02, DL
-	JZ       fewerThan2_186
+	JZ       fewerThan2_187
 	VMOVLPS  X1, (AX)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DX
 	ADDQ     $0x08, AX
 
-fewerThan2_186:
+fewerThan2_187:
 	TESTB  $0x01, DL
-	JZ     fewerThan1_186
+	JZ     fewerThan1_187
 	VMOVSS X1, (AX)
 
-fewerThan1_186:
+fewerThan1_187:
 	VBROADCASTSS x00000008<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
 
@@ -15977,26 +16157,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_187
+	JZ           fewerThan4_188
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_187:
+fewerThan4_188:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_187
+	JZ       fewerThan2_188
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_187:
+fewerThan2_188:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_187
+	JZ     fewerThan1_188
 	VMOVSS X1, (R10)
 
-fewerThan1_187:
+fewerThan1_188:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -16082,26 +16262,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_188
+	JZ           fewerThan4_189
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_188:
+fewerThan4_189:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_188
+	JZ       fewerThan2_189
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_188:
+fewerThan2_189:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_188
+	JZ     fewerThan1_189
 	VMOVSS X1, (R8)
 
-fewerThan1_188:
+fewerThan1_189:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -16163,26 +16343,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_189
+	JZ           fewerThan4_190
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_189:
+fewerThan4_190:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_189
+	JZ       fewerThan2_190
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_189:
+fewerThan2_190:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_189
+	JZ     fewerThan1_190
 	VMOVSS X1, (R8)
 
-fewerThan1_189:
+fewerThan1_190:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -16248,26 +16428,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_190
+	JZ           fewerThan4_191
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_190:
+fewerThan4_191:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_190
+	JZ       fewerThan2_191
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_190:
+fewerThan2_191:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_190
+	JZ     fewerThan1_191
 	VMOVSS X1, (R8)
 
-fewerThan1_190:
+fewerThan1_191:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -16363,26 +16543,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_191
+	JZ           fewerThan4_192
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_191:
+fewerThan4_192:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_191
+	JZ       fewerThan2_192
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_191:
+fewerThan2_192:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_191
+	JZ     fewerThan1_192
 	VMOVSS X1, (R10)
 
-fewerThan1_191:
+fewerThan1_192:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -16474,26 +16654,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_192
+	JZ           fewerThan4_193
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_192:
+fewerThan4_193:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_192
+	JZ       fewerThan2_193
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_192:
+fewerThan2_193:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_192
+	JZ     fewerThan1_193
 	VMOVSS X1, (R10)
 
-fewerThan1_192:
+fewerThan1_193:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -16589,26 +16769,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_193
+	JZ           fewerThan4_194
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_193:
+fewerThan4_194:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_193
+	JZ       fewerThan2_194
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_193:
+fewerThan2_194:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_193
+	JZ     fewerThan1_194
 	VMOVSS X1, (R10)
 
-fewerThan1_193:
+fewerThan1_194:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -16701,26 +16881,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_194
+	JZ           fewerThan4_195
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_194:
+fewerThan4_195:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_194
+	JZ       fewerThan2_195
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_194:
+fewerThan2_195:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_194
+	JZ     fewerThan1_195
 	VMOVSS X1, (R10)
 
-fewerThan1_194:
+fewerThan1_195:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -16813,26 +16993,26 @@ tail:
 	VMOVMSKPS    Y0, R9
 	LEAQ         (AX)(R10*4), R10
 	TESTB        $0x08, R9
-	JZ           fewerThan4_195
+	JZ           fewerThan4_196
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, R9
 	ADDQ         $0x10, R10
 
-fewerThan4_195:
+fewerThan4_196:
 	TESTB    $0x02, R9
-	JZ       fewerThan2_195
+	JZ       fewerThan2_196
 	VMOVLPS  X1, (R10)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, R9
 	ADDQ     $0x08, R10
 
-fewerThan2_195:
+fewerThan2_196:
 	TESTB  $0x01, R9
-	JZ     fewerThan1_195
+	JZ     fewerThan1_196
 	VMOVSS X1, (R10)
 
-fewerThan1_195:
+fewerThan1_196:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX
@@ -18897,26 +19077,26 @@ tail:
 	VMOVMSKPS    Y0, DI
 	LEAQ         (AX)(R8*4), R8
 	TESTB        $0x08, DI
-	JZ           fewerThan4_196
+	JZ           fewerThan4_197
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	SHRQ         $0x04, DI
 	ADDQ         $0x10, R8
 
-fewerThan4_196:
+fewerThan4_197:
 	TESTB    $0x02, DI
-	JZ       fewerThan2_196
+	JZ       fewerThan2_197
 	VMOVLPS  X1, (R8)
 	VMOVHLPS X1, X1, X1
 	SHRQ     $0x02, DI
 	ADDQ     $0x08, R8
 
-fewerThan2_196:
+fewerThan2_197:
 	TESTB  $0x01, DI
-	JZ     fewerThan1_196
+	JZ     fewerThan1_197
 	VMOVSS X1, (R8)
 
-fewerThan1_196:
+fewerThan1_197:
 swept:
 	LEAQ (AX)(CX*4), AX
 	LEAQ (DX)(BX*4), DX

@@ -93,6 +93,7 @@ func newAVX512() *Set {
 	s.mulAddByRow = mulAddByRowAVX512
 	s.route = routeAVX512
 	s.affine = affineAVX512
+	s.expAffine = expAffineAVX512
 	s.sum = sumAVX512
 	s.sumSquares = sumSquaresAVX512
 	s.largest = largestAVX512
@@ -274,6 +275,7 @@ func mulAddAVX512(dst, x, y, z Rows, rows, n int)
 func mulAddByRowAVX512(dst, x, y, z Rows, rows, n int)
 func routeAVX512(dst, x, y, z Rows, rows, n int)
 func affineAVX512(dst, x []float32, scale, shift float32)
+func expAffineAVX512(dst, x []float32, scale, shift float32)
 func sumAVX512(x []float32) float32
 func sumSquaresAVX512(x []float32) float32
 func largestAVX512(x []float32) float32

@@ -28,7 +28,7 @@ type Set struct {
 	stencils                       [numStencils]func(stencil)
 	expTotal, mulTotal, subProduct mapKernel
 	route                          mapKernel
-	affine                         func(dst, x []float32, scale, shift float32)
+	affine, expAffine              func(dst, x []float32, scale, shift float32)
 	sum, sumSquares, largest       func(x []float32) float32
 	uniform                        func(dst []float32, counter, key uint32)
 	transpose                      func(dst, src Rows, blocks int)

@@ -88,6 +88,7 @@ func newNEON() *Set {
 	s.packed.scaledBytes[2] = scaledByte2NEON
 	s.packed.scaledBytes[3] = scaledByte3NEON
 	s.affine = affineNEON
+	s.expAffine = expAffineNEON
 	s.sum = sumNEON
 	s.sumSquares = sumSquaresNEON
 	s.largest = largestNEON
@@ -188,6 +189,7 @@ func scaledByte1NEON(dst, x, y, z Rows, rows, n int)
 func scaledByte2NEON(dst, x, y, z Rows, rows, n int)
 func scaledByte3NEON(dst, x, y, z Rows, rows, n int)
 func affineNEON(dst, x []float32, scale, shift float32)
+func expAffineNEON(dst, x []float32, scale, shift float32)
 func sumNEON(x []float32) float32
 func sumSquaresNEON(x []float32) float32
 func largestNEON(x []float32) float32

@@ -9673,6 +9673,104 @@ tail:
 tailDone:
 	RET
 
+// func expAffineNEON(dst, x []float32, scale, shift float32)
+TEXT ·expAffineNEON(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R26
+	MOVWU scale+48(FP), R25
+	VDUP R25, V0.S4
+	MOVWU shift+52(FP), R25
+	VDUP R25, V1.S4
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	LSR $2, R2, R3
+	CBZ R3, vectorsDone
+vectors:
+	FMOVQ 0(R1), F2
+	WORD $0x6e20dc43 // fmul v3.4s, v2.4s, v0.4s
+	WORD $0x4e21d462 // fadd v2.4s, v3.4s, v1.4s
+	FMOVQ 64(R26), F3
+	WORD $0x4e23f444 // fmax v4.4s, v2.4s, v3.4s
+	FMOVQ 80(R26), F2
+	WORD $0x4ea2f483 // fmin v3.4s, v4.4s, v2.4s
+	FMOVQ 96(R26), F2
+	WORD $0x6e22dc64 // fmul v4.4s, v3.4s, v2.4s
+	WORD $0x4e21a882 // fcvtns v2.4s, v4.4s
+	WORD $0x4e21d844 // scvtf v4.4s, v2.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc83 // fmla v3.4s, v4.4s, v6.4s
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 144(R26), F4
+	WORD $0x4ea48445 // add v5.4s, v2.4s, v4.4s
+	WORD $0x4f3754a2 // shl v2.4s, v5.4s, #23
+	FMOVQ 160(R26), F4
+	FMOVQ 176(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 240(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc43 // fmul v3.4s, v2.4s, v5.4s
+	FMOVQ F3, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	SUB $1, R3
+	CBNZ R3, vectors
+vectorsDone:
+	AND $3, R2, R3
+	CBZ R3, tailDone
+tail:
+	FMOVS 0(R1), F2
+	WORD $0x6e20dc43 // fmul v3.4s, v2.4s, v0.4s
+	WORD $0x4e21d462 // fadd v2.4s, v3.4s, v1.4s
+	FMOVQ 64(R26), F3
+	WORD $0x4e23f444 // fmax v4.4s, v2.4s, v3.4s
+	FMOVQ 80(R26), F2
+	WORD $0x4ea2f483 // fmin v3.4s, v4.4s, v2.4s
+	FMOVQ 96(R26), F2
+	WORD $0x6e22dc64 // fmul v4.4s, v3.4s, v2.4s
+	WORD $0x4e21a882 // fcvtns v2.4s, v4.4s
+	WORD $0x4e21d844 // scvtf v4.4s, v2.4s
+	FMOVQ 112(R26), F5
+	FMOVQ 128(R26), F6
+	WORD $0x4e26cc83 // fmla v3.4s, v4.4s, v6.4s
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	FMOVQ 144(R26), F4
+	WORD $0x4ea48445 // add v5.4s, v2.4s, v4.4s
+	WORD $0x4f3754a2 // shl v2.4s, v5.4s, #23
+	FMOVQ 160(R26), F4
+	FMOVQ 176(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 48(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 240(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x6e25dc43 // fmul v3.4s, v2.4s, v5.4s
+	FMOVS F3, 0(R0)
+	ADD $4, R0
+	ADD $4, R1
+	SUB $1, R3
+	CBNZ R3, tail
+tailDone:
+	RET
+
 // func sumNEON(x []float32) float32
 TEXT ·sumNEON(SB), NOSPLIT, $0-28
 	MOVD $constants<>(SB), R26

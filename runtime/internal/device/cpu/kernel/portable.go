@@ -12,7 +12,7 @@ const goLanes = 8
 func newGo() *Set {
 	s := &Set{
 		name: "go", lanes: goLanes, panelVectors: 1,
-		route: routeGo, affine: affineGo, sum: sumGo, sumSquares: sumSquaresGo, largest: largestGo, uniform: uniformGo, peak: peakGo,
+		route: routeGo, affine: affineGo, expAffine: expAffineGo, sum: sumGo, sumSquares: sumSquaresGo, largest: largestGo, uniform: uniformGo, peak: peakGo,
 		round: roundGo, widen: widenGo, narrow: narrowGo, pairs: pairKernelsGo(), shortcuts: shortcutsGo(),
 		transpose: func(dst, src Rows, blocks int) { transposeGo(dst, src, 8, 8*blocks) },
 	}

@@ -2,6 +2,17 @@ package kernel
 
 import "math"
 
+// ShiftedExp sets dst = exp(x - shift). dst may be x.
+func (s *Set) ShiftedExp(dst, x []float32, shift float32) {
+	s.expAffine(dst, x[:len(dst):len(x)], 1, -shift)
+}
+
+func expAffineGo(dst, x []float32, scale, shift float32) {
+	for i, v := range x {
+		dst[i] = float32(math.Exp(float64(v*scale + shift)))
+	}
+}
+
 // These are the steps of a softmax that runs down the columns of rows × n elements, and of its gradient.
 
 // ExpTotal sets dst = exp(x - shift), and adds each row of that to total. dst may be x.

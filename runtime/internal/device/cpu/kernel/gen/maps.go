@@ -104,13 +104,22 @@ func (g formulas[V, M]) folds() {
 
 var affineSignature = plainSignature("(dst, x []float32, scale, shift float32)")
 
+// affine emits the kernel of x·scale + shift, and that of its exponential.
 func (g *generator) affine() {
-	g.kernel("affine", "affine", affineSignature, func() {
-		scale, shift := g.broadcast(address(build.Param("scale"))), g.broadcast(address(build.Param("shift")))
-		dst, x := base("dst"), base("x")
-		g.sweepInterleaved(build.Load(build.Param("dst").Len(), build.GP64()), func(at func(reg.Register) operand.Mem, m mask) {
-			g.store(g.add(g.mul(g.load(at(x), m), scale), shift), at(dst), m)
+	emit := func(name string, f func(y vec, next operand.Mem) vec) {
+		g.kernel(name, name, affineSignature, func() {
+			scale, shift := g.broadcast(address(build.Param("scale"))), g.broadcast(address(build.Param("shift")))
+			dst, x, n, next := base("dst"), base("x"), build.Load(build.Param("dst").Len(), build.GP64()), build.GP64()
+			build.LEAQ(element(x, n), next)
+			g.sweepInterleaved(n, func(at func(reg.Register) operand.Mem, m mask) {
+				g.store(f(g.add(g.mul(g.load(at(x), m), scale), shift), at(next)), at(dst), m)
+			})
 		})
+	}
+	emit("affine", func(y vec, _ operand.Mem) vec { return y })
+	emit("expAffine", func(y vec, next operand.Mem) vec {
+		build.PREFETCHT1(next) // It takes long enough to fetch the next row of a matrix.
+		return g.formulas().exp(y)
 	})
 }
 

@@ -61,13 +61,17 @@ func (g *neon) overRows(name, field string, count int, byRow bool, body func(ope
 }
 
 func (g *neon) affine() {
-	g.kernel("affine", "affine", affineSignature, func() {
-		scale, shift := g.broadcast(g.param("scale")), g.broadcast(g.param("shift"))
-		dst, x := g.integer(g.param("dst").Base()), g.integer(g.param("x").Base())
-		g.sweep(g.integer(g.param("dst").Len()), []gpr{dst, x}, func(w width) {
-			g.store(g.add(g.mul(g.load(x, 0, w), scale), shift), dst, 0, w)
+	emit := func(name string, f func(vreg) vreg) {
+		g.kernel(name, name, affineSignature, func() {
+			scale, shift := g.broadcast(g.param("scale")), g.broadcast(g.param("shift"))
+			dst, x := g.integer(g.param("dst").Base()), g.integer(g.param("x").Base())
+			g.sweep(g.integer(g.param("dst").Len()), []gpr{dst, x}, func(w width) {
+				g.store(f(g.add(g.mul(g.load(x, 0, w), scale), shift)), dst, 0, w)
+			})
 		})
-	})
+	}
+	emit("affine", func(y vreg) vreg { return y })
+	emit("expAffine", g.formulas().exp)
 }
 
 func (g *neon) uniform() {
