@@ -11,7 +11,10 @@ import (
 	"time"
 )
 
-const inBFloat16 = "fprop_dtype=bfloat16"
+const (
+	inBFloat16       = "fprop_dtype=bfloat16"
+	storedInBFloat16 = "storage_dtype=bfloat16"
+)
 
 // An alternative is another way for lingo to train a model.
 type alternative struct {
@@ -23,6 +26,7 @@ type alternative struct {
 func (b *trainBench) alternatives(m model) (all []*alternative) {
 	if b.bfloat16 && m.bfloat16 {
 		all = append(all, &alternative{result{name: "lingo bfloat16", bfloat16: true}, m.with(inBFloat16), "float32"})
+		all = append(all, &alternative{result{name: "lingo bfloat16 storage", bfloat16: true}, m.with(storedInBFloat16), "float32"})
 	}
 	if m.inStarlark != "" {
 		all = append(all, &alternative{result{name: "lingo with Starlark layers"}, m.rewritten(), "built-in layers"})

@@ -34,7 +34,7 @@ func (b *trainBench) checkGPTTiny(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	half, err := b.finalLoss(ctx, m.with(inBFloat16))
+	half, err := b.finalLoss(ctx, m.with(storedInBFloat16))
 	if err != nil {
 		return err
 	}

@@ -24,8 +24,8 @@ type attention struct {
 	scale, rate, gain kernel.Rows // one row each: the scores' factor, dropout's rate, and its factor
 	future, past      kernel.Rows // squares, with -∞ where a key follows a query, and where it precedes one
 
-	perHead                                 []tensor // all that the op reads or writes a head at a time
-	queryLines, keyLines                    []int    // of a block's rows of a head
+	perHead                                 []headTensor
+	queryLines, keyLines                    []int // of a block's rows of a head
 	scoreRows, queryRows, keyRows, adjacent []int
 	headPanels                              []kernel.Panel
 	queryPanels                             map[int][]kernel.Panel // by the size of the block
@@ -43,6 +43,7 @@ type block struct {
 	kept             kernel.Rows // with dropout
 	top, total       kernel.Rows // one row each
 	fetch            fetchQueue
+	heads            []float32 // see widened
 }
 
 func filled(n int, v float64) kernel.Rows {
@@ -65,9 +66,17 @@ func (d *Device) newAttention(op ir.Attention, inputs []tensor) *attention {
 		kernel.Fill(a.future.From(key, 0).Data[:key], float32(math.Inf(-1)))
 		kernel.Fill(a.past.From(key, 0).Data[key+1:queryBlock], float32(math.Inf(-1)))
 	}
-	a.scoreRows, a.queryRows, a.keyRows = offsets(axis{a.keys, queryBlock}), offsets(axis{queryBlock, q[2]}), offsets(axis{a.keys, k[2]})
+	queryStride, keyStride, perWord := q[2], k[2], 1
+	if isNarrow(a.Q) {
+		queryStride, keyStride, perWord = a.width, a.width, 2
+	}
+	a.scoreRows, a.queryRows, a.keyRows = offsets(axis{a.keys, queryBlock}), offsets(axis{queryBlock, queryStride}), offsets(axis{a.keys, keyStride})
 	a.adjacent, a.headPanels = offsets(axis{max(a.width, queryBlock), 1}), d.kernels.Panels(a.width)
-	a.queryLines, a.keyLines = matrix{Rows: a.Q.matrix()}.lines(queryBlock, a.width, a.width), matrix{Rows: a.K.matrix()}.lines(queryBlock, a.width, a.width)
+	linesOf := func(dim int) []int {
+		words := ceilDiv(a.width, perWord)
+		return matrix{Rows: kernel.Rows{Stride: dim / perWord}}.lines(queryBlock, words, words)
+	}
+	a.queryLines, a.keyLines = linesOf(q[2]), linesOf(k[2])
 	a.queryPanels = map[int][]kernel.Panel{queryBlock: d.kernels.Panels(queryBlock), a.queries % queryBlock: d.kernels.Panels(a.queries % queryBlock)}
 	return a
 }
@@ -76,7 +85,7 @@ func (d *Device) newAttention(op ir.Attention, inputs []tensor) *attention {
 // One thread takes all the blocks of a run of heads, in order. A block goes by value, which keeps it off the heap.
 func (a *attention) eachBlock(run int, weighed tensor, do func(b block)) []job {
 	scores := queryBlock * a.keys
-	scratch := panelScratch + queryBlock*(a.width+2) + 3*scores + packedSize(a.headPanels, a.keys)
+	scratch := panelScratch + queryBlock*(a.width+2) + 3*scores + packedSize(a.headPanels, a.keys) + a.headRoom()
 	return []job{overItems(a.Q.shape[0]*a.Heads/run, run*a.queries*a.keys*4, scratch, func(from, to int, scratch []float32) {
 		take := func(n, stride int) (r kernel.Rows) {
 			r, scratch = kernel.Rows{Data: scratch[:n], Stride: stride}, scratch[n:]
@@ -87,9 +96,11 @@ func (a *attention) eachBlock(run int, weighed tensor, do func(b block)) []job {
 			weighed: take(packedSize(a.headPanels, a.keys), 0).Data,
 			top:     take(queryBlock, 0), total: take(queryBlock, 0),
 			weights: take(scores, queryBlock), dScores: take(scores, queryBlock), kept: take(scores, queryBlock),
+			heads: take(a.headRoom(), 0).Data,
 		}
 		for i := from * run; i < to*run; i++ {
 			b.sequence, b.head = i/a.Heads, i%a.Heads
+			a.convertHead(&b, false, run)
 			packedKeys := 0
 			for b.first = 0; b.first < a.queries; b.first += queryBlock {
 				b.n = min(queryBlock, a.queries-b.first)
@@ -100,6 +111,7 @@ func (a *attention) eachBlock(run int, weighed tensor, do func(b block)) []job {
 				}
 				do(b)
 			}
+			a.convertHead(&b, true, run)
 		}
 	})}
 }
@@ -122,7 +134,7 @@ func (a *attention) fetchNextHead(b *block) {
 			lines, column = a.keyLines, head/a.group*a.width
 		}
 		if sequence < t.shape[0] && b.first < t.shape[1] {
-			b.fetch.add(t.matrix().From(sequence*t.shape[1]+b.first, column).Data, lines[:len(lines)/queryBlock*b.n])
+			b.fetch.add(t.from((sequence*t.shape[1]+b.first)*t.shape[2]+column), lines[:len(lines)/queryBlock*b.n])
 		}
 	}
 	b.fetch.spread((len(a.perHead) - 2) * (b.keys + b.n) / 2 / kernel.TileRows) // Each pass has two matmuls fewer than tensors.
@@ -188,12 +200,23 @@ func (a *attention) hideOtherSpans(b *block, own, last int) {
 
 // perQuery returns b's rows of a tensor like the queries.
 func (a *attention) perQuery(t tensor, b *block) kernel.Rows {
+	if isNarrow(t) {
+		return a.widened(t, b).From(b.first, 0)
+	}
 	return t.matrix().From(b.sequence*a.queries+b.first, b.head*a.width)
 }
 
 // perKey returns b's rows of a tensor like the keys.
 func (a *attention) perKey(t tensor, b *block) kernel.Rows {
-	return t.matrix().From(b.sequence*a.keys+b.firstKey, b.head/a.group*a.width)
+	return a.allKeys(t, b).From(b.firstKey, 0)
+}
+
+// allKeys is perKey for the keys that b does not see too.
+func (a *attention) allKeys(t tensor, b *block) kernel.Rows {
+	if isNarrow(t) {
+		return a.widened(t, b)
+	}
+	return t.matrix().From(b.sequence*a.keys, b.head/a.group*a.width)
 }
 
 // perScore returns b's rows of a tensor [B Heads Tq Tk], of which the first two sizes may be 1.
@@ -264,7 +287,7 @@ func atLeast(x []float32, bound float32) {
 
 func (d *Device) attention(op ir.Attention, in, out []tensor) []job {
 	a := d.newAttention(op, in)
-	a.perHead = []tensor{a.Q, a.K, a.V, out[0]}
+	a.perHead = []headTensor{{tensor: a.Q}, {tensor: a.K, ofKeys: true}, {tensor: a.V, ofKeys: true}, {tensor: out[0], result: true}}
 	return a.eachBlock(1, a.V, func(whole block) {
 		b := &whole
 		top, total := b.top.Data[:b.n], b.total.Data[:b.n]
@@ -291,13 +314,16 @@ func (d *Device) attention(op ir.Attention, in, out []tensor) []job {
 func (d *Device) attentionGrad(op ir.AttentionGrad, in, out []tensor) []job {
 	a := d.newAttention(ir.Attention(op), in)
 	zeros := filled(a.width, 0)
-	a.perHead = []tensor{a.Q, a.K, a.V, a.Dy, out[0], out[1], out[2]}
+	a.perHead = []headTensor{
+		{tensor: a.Q}, {tensor: a.K, ofKeys: true}, {tensor: a.V, ofKeys: true}, {tensor: a.Dy},
+		{tensor: out[0], result: true}, {tensor: out[1], ofKeys: true, result: true}, {tensor: out[2], ofKeys: true, result: true},
+	}
 	return a.eachBlock(a.group, a.K, func(whole block) {
 		b := &whole
 		dy, dq, dk, dv := a.perQuery(a.Dy, b), a.perQuery(out[0], b), a.perKey(out[1], b), a.perKey(out[2], b)
 		if b.first == 0 && b.head%a.group == 0 {
 			for _, t := range out[1:3] {
-				d.kernels.MapRows(ir.Copy, a.keys, a.width, t.matrix().From(b.sequence*a.keys, b.head/a.group*a.width), zeros)
+				d.kernels.MapRows(ir.Copy, a.keys, a.width, a.allKeys(t, b), zeros)
 			}
 		}
 		total := b.total.Data[:b.n]

@@ -36,11 +36,9 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor, then blockEpilogue
 	}
 	switch op := op.(type) {
 	case ir.MatMul:
-		words, jobs := convert(operandsOf(op.Form, in[0].flat(), in[1].flat()))
-		return append(jobs, d.words.matMulThen(op, 1, words, out[0], then)...)
+		return d.matMulInWords(op, 1, append([]tensor{in[0].flat(), in[1].flat()}, in[2:]...), out[0], then)
 	case ir.BatchMatMul:
-		words, jobs := convert(operandsOf(op.Form, in[0], in[1]))
-		return append(jobs, d.words.matMul(op.Each(), out[0].shape.Batch().Size(), words, out[0])...)
+		return d.matMulInWords(op.Each(), out[0].shape.Batch().Size(), in, out[0], blockEpilogue{})
 	case ir.Conv: // over the channels
 		words, jobs := convert(operand{in[0], 3}, operand{in[1], 2})
 		return append(jobs, d.words.convThen(op, words, out[0], then)...)
@@ -60,6 +58,31 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor, then blockEpilogue
 		return d.recurBackInWords(d.words.gruGrad, in, out, out[1+ir.GRUGradProduct], gruGates)
 	}
 	return nil
+}
+
+// matMulInWords is matMulThen in bfloat16, for matrices or batches of them. The tensors may have any type.
+func (d *Device) matMulInWords(op ir.MatMul, batch int, in []tensor, out tensor, then blockEpilogue) (jobs []job) {
+	a, b := operandsOf(op.Form, in[0], in[1])
+	words := slices.Concat([]tensor{{shape: d.shapeInWords(a)}, {shape: d.shapeInWords(b)}}, in[2:])
+	var converted []*tensor
+	for i, f := range []operand{a, b} {
+		if stored, ok := d.inPlace(f); ok {
+			words[i] = stored
+		} else {
+			converted = append(converted, &words[i])
+		}
+	}
+	if op.Bias && isNarrow(in[2]) {
+		words[2] = tensor{shape: in[2].shape, data: make([]float32, in[2].size())}
+		jobs = append(jobs, d.convert(words[2], in[2]))
+	}
+	d.wordRoom.lend(converted...)
+	for i, f := range []operand{a, b} {
+		if slices.Contains(converted, &words[i]) {
+			jobs = append(jobs, d.toWords(words[i], f))
+		}
+	}
+	return append(jobs, d.words.matMulThen(op, batch, words, out, then)...)
 }
 
 // operandsOf takes matrices, or batches of them.
@@ -91,14 +114,15 @@ func (t tensor) joinGates() tensor {
 	return tensor{append(t.shape.Leading().Leading(), t.shape.Leading().Last()*t.shape.Last()), t.data, t.dtype}
 }
 
+func (d *Device) shapeInWords(f operand) ir.Shape {
+	shape := slices.Clone(f.shape)
+	shape[f.axis] = d.kernels.Bfloat16().Words(shape[f.axis])
+	return shape
+}
+
 // roomForWords returns tensors for the words of both operands, which last for one launch.
 func (d *Device) roomForWords(a, b operand) []tensor {
-	shapeOf := func(f operand) ir.Shape {
-		shape := slices.Clone(f.shape)
-		shape[f.axis] = d.kernels.Bfloat16().Words(shape[f.axis])
-		return shape
-	}
-	words := []tensor{{shape: shapeOf(a)}, {shape: shapeOf(b)}}
+	words := []tensor{{shape: d.shapeInWords(a)}, {shape: d.shapeInWords(b)}}
 	d.wordRoom.lend(&words[0], &words[1])
 	return words
 }

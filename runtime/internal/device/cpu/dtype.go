@@ -19,7 +19,9 @@ func takes(op ir.Op, i int, result bool, t ir.DType) bool {
 		return i == 0 && !result
 	case ir.CrossEntropyGrad, ir.Gather:
 		return i == 0
-	case ir.MatMul, ir.BatchMatMul, ir.Conv, ir.ConvInputGrad, ir.ConvFilterGrad:
+	case ir.MatMul, ir.BatchMatMul:
+		return op.(ir.MatMulOp).OperandPrecision() == ir.Bfloat16
+	case ir.Conv, ir.ConvInputGrad, ir.ConvFilterGrad:
 		return op.(ir.MatMulOp).OperandPrecision() == ir.Bfloat16 && i < 2 && !result
 	}
 	return false
@@ -29,6 +31,9 @@ func takes(op ir.Op, i int, result bool, t ir.DType) bool {
 // goes through a float32 copy, which lasts for the launch.
 func (d *Device) bindTyped(op ir.Op, in, out []tensor) []job {
 	given, sides := [2][]tensor{in, out}, [2][]tensor{slices.Clone(in), slices.Clone(out)}
+	if isStoredAttention(op, in, out) {
+		return d.bind(op, in, out)
+	}
 	var copies []*tensor
 	for side, tensors := range sides {
 		for i, t := range tensors {
@@ -135,3 +140,11 @@ func (t tensor) halfMatrix() kernel.HalfRows {
 
 // isNarrow reports whether t has another type than float32.
 func isNarrow(t tensor) bool { return t.dtype != ir.F32 }
+
+// from returns the words of t from the one that holds an element on.
+func (t tensor) from(element int) []float32 {
+	if t.dtype == ir.BF16 {
+		element /= 2
+	}
+	return t.data[element:]
+}

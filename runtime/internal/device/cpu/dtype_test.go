@@ -15,12 +15,12 @@ import (
 type typedCase struct {
 	op                  ir.Op
 	in                  []ir.Shape
-	narrowIn, narrowOut int
+	narrowIn, narrowOut int // how many; y and dy are too
 }
 
 func typedCases() (cases []typedCase) {
 	type shapes = []ir.Shape
-	for _, size := range [][3]int{{1, 1, 1}, {7, 33, 19}, {26, 10, 70}, {290, 600, 24}, {14, 36, 530}} {
+	for _, size := range [][3]int{{1, 1, 1}, {7, 33, 19}, {26, 10, 70}, {270, 800, 70}, {14, 36, 530}} {
 		m, k, n := size[0], size[1], size[2]
 		for form, in := range []shapes{ir.AB: {{m, k}, {k, n}}, ir.ABt: {{m, k}, {n, k}}, ir.AtB: {{k, m}, {k, n}}} {
 			op := ir.MatMul{Form: ir.Form(form), Precision: ir.Bfloat16}
@@ -31,6 +31,12 @@ func typedCases() (cases []typedCase) {
 			}
 		}
 	}
+	for _, keys := range []ir.Shape{{2, 41, 10}, {2, 41, 20}} {
+		op, q := ir.Attention{Heads: 4, Causal: true, HasOffsets: true}, ir.Shape{2, 37, 20}
+		in := shapes{q, keys, keys, {2}, {2}}
+		cases = append(cases, typedCase{op, in, 3, 1}, typedCase{ir.AttentionGrad(op), append(in, q, ir.Shape{2, 4, 37}, q), 3, 3})
+	}
+	cases = append(cases, typedCase{ir.MatMul{Form: ir.AtB, Precision: ir.Bfloat16}, shapes{{2048, 9}, {2048, 21}}, 2, 1})
 	return append(cases,
 		typedCase{ir.CrossEntropy{Smoothing: 0.1}, shapes{{5, 37}, {5}}, 1, 0},
 		typedCase{ir.CrossEntropyGrad{}, shapes{{5, 37}, {5}, {5}, {5}}, 1, 1},
@@ -73,11 +79,14 @@ func (c typedCase) run(d *Device, narrow ir.DType) (results [][]float32) {
 	fill := func(shapes []ir.Shape, narrowed int) (tensors []tensor) {
 		for i, shape := range shapes {
 			t, values := tensor{shape: shape}, make([]float32, shape.Size())
-			if i < narrowed {
+			if _, grad := c.op.(ir.AttentionGrad); i < narrowed || grad && shape.Equal(c.in[0]) {
 				t.dtype = narrow
 			}
 			for j := range values {
 				values[j] = ir.FromBfloat16(ir.ToBfloat16(4*random.Float32() - 1))
+			}
+			if len(shape) == 1 && shape[0] == 2 { // lengths
+				values[0] = 40
 			}
 			t.data = make([]float32, t.dtype.Words(shape))
 			t.dtype.Encode(shape, t.data, values)

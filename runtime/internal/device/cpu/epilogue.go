@@ -15,7 +15,7 @@ func reportsBlocks(l device.Launch) bool {
 			return false
 		}
 	}
-	return l.Out[0].DType == ir.F32
+	return l.Out[0].DType == ir.F32 || takes(l.Op, 0, true, l.Out[0].DType)
 }
 
 // bindWithEpilogue returns the jobs of a matmul or a convolution that also does the fused op

@@ -54,12 +54,14 @@ func (d *Device) matMulThen(op ir.MatMul, batch int, in []tensor, out tensor, th
 	finish := finishFor(op.Epilogue, in)
 	shares := depthShares(rows, k, n)
 	if op.Form != ir.AtB || batch > 1 || op.Epilogue != (ir.Epilogue{}) || shares == 1 {
-		return []job{d.newBlockedMatMul(op.Form, batch, rows/batch, k, n, in, finish).job(func() []float32 { return out.data }, then)}
+		return []job{d.newBlockedMatMul(op.Form, batch, rows/batch, k, n, in, finish).storedJob(in, out, func() []float32 { return out.data }, then)}
 	}
 	d.share(shares * rows * n)
-	partials := d.newBlockedMatMul(ir.AtB, shares, rows, k/shares, n, in, finish).job(func() []float32 { return d.shared }, blockEpilogue{})
-	return []job{partials, overItems(rows, shares*n, then.scratch, func(from, to int, scratch []float32) {
-		d.foldRows(ir.Add, out.data[from*n:to*n], kernel.Rows{Data: d.shared[from*n:], Stride: rows * n}, shares)
+	partials := d.newBlockedMatMul(ir.AtB, shares, rows, k/shares, n, in, finish).storedJob(in, tensor{}, func() []float32 { return d.shared }, blockEpilogue{})
+	return []job{partials, overItems(rows, shares*n, max(then.scratch, n, pieceSize), func(from, to int, scratch []float32) {
+		total := out.target(from*n, (to-from)*n, scratch)
+		d.foldRows(ir.Add, total, kernel.Rows{Data: d.shared[from*n:], Stride: rows * n}, shares)
+		d.save(out, from*n, total)
 		then.after(outputBlock{from, to - from, 0, n}, scratch)
 	})}
 }
@@ -148,9 +150,15 @@ func (b *blockedMatMul) slab(cell, i int) slab {
 
 // job asks for the result's memory as it runs.
 func (b *blockedMatMul) job(out func() []float32, then blockEpilogue) job {
+	return b.overSlabs(out, panelScratch+len(b.aCols)*b.copyStride, b.multiplySlab, then)
+}
+
+// A slabWork adds the products of a slab to its cell.
+type slabWork func(out []float32, s, next slab, finish kernel.Finish, scratch []float32)
+
+func (b *blockedMatMul) overSlabs(out func() []float32, scratch int, multiply slabWork, then blockEpilogue) job {
 	cells := b.batch * b.cells()
 	pieces := min(cells, ceilDiv(2*b.batch*b.m*b.k*b.n, minPieceFLOPs))
-	scratch := panelScratch + len(b.aCols)*b.copyStride
 	return job{pieces, max(scratch, then.scratch), func(piece int, scratch []float32) {
 		for cell, end := part(piece, pieces, cells); cell < end; cell++ {
 			s := b.slab(cell, 0)
@@ -159,7 +167,7 @@ func (b *blockedMatMul) job(out func() []float32, then blockEpilogue) job {
 			for i := range b.slabs {
 				// A thread mostly goes on to the next cell.
 				next := b.slab((cell+(i+1)/b.slabs)%cells, (i+1)%b.slabs)
-				b.multiplySlab(out(), s, next, finishSlab(b.finish, i, b.slabs), scratch)
+				multiply(out(), s, next, finishSlab(b.finish, i, b.slabs), scratch)
 				s = next
 			}
 			then.after(block, scratch)
@@ -167,14 +175,19 @@ func (b *blockedMatMul) job(out func() []float32, then blockEpilogue) job {
 	}}
 }
 
-func (b *blockedMatMul) multiplySlab(out []float32, s, next slab, finish kernel.Finish, scratch []float32) {
+// leftOf returns where the kernel reads a slab of the left operand.
+func (b *blockedMatMul) leftOf(s slab, scratch []float32) kernel.Indexed {
 	a := kernel.Indexed{Data: s.left.at(s.top, s.from), Rows: b.aRows[:s.rows], Cols: b.aCols[:s.to-s.from]}
 	if b.copyStride > 0 {
 		copied := kernel.Rows{Data: scratch[panelScratch:], Stride: b.copyStride}
 		b.kernels.MapRows(ir.Copy, s.to-s.from, s.rows, copied, kernel.Rows{Data: a.Data, Stride: b.m})
 		a.Data = copied.Data
 	}
-	leftLines := b.leftLines
+	return a
+}
+
+func (b *blockedMatMul) multiplySlab(out []float32, s, next slab, finish kernel.Finish, scratch []float32) {
+	a, leftLines := b.leftOf(s, scratch), b.leftLines
 	if next.pair == s.pair && next.top == s.top && next.from == s.from {
 		leftLines = nil
 	}
