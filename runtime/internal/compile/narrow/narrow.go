@@ -23,13 +23,9 @@ type Roots struct {
 type Copies []*ir.Node
 
 // Of returns the copies of nodes.
-func (c Copies) Of(nodes []*ir.Node) []*ir.Node {
-	copies := make([]*ir.Node, len(nodes))
-	for i, n := range nodes {
-		copies[i] = c[n.ID]
-	}
-	return copies
-}
+func (c Copies) Of(nodes []*ir.Node) []*ir.Node { return ir.Map(nodes, c.of) }
+
+func (c Copies) of(n *ir.Node) *ir.Node { return c[n.ID] }
 
 // Starts reports whether the pass would round the result of n, if nothing forbade it.
 func Starts(n *ir.Node) bool { return kindOf(n.Op) == matmul }
@@ -59,9 +55,7 @@ func Activations(g *ir.Graph, roots Roots) (*ir.Graph, Copies) {
 			}
 		}
 	}
-	for _, u := range g.Updates {
-		r.to.Updates = append(r.to.Updates, ir.Update{Variable: r.copies[u.Variable.ID], Value: r.copies[u.Value.ID]})
-	}
+	r.to.CopyUpdates(g, r.copies.of)
 	return r.to, r.copies
 }
 
@@ -129,10 +123,10 @@ func (r *rewriter) copy(n *ir.Node) {
 		}
 	}
 	copied := r.to.AddLike(n, inputs...)
-	copied.DType, r.copies[n.ID] = dtype, copied
-	if n.PartOf != nil {
-		copied.PartOf = r.copies[n.PartOf.ID]
+	if _, packed := n.Op.(ir.PackedMatMul); packed { // Its kernels write float32.
+		copied = copied.Cast(dtype)
 	}
+	copied.DType, r.copies[n.ID] = dtype, copied
 	if dtype != ir.F32 && isNarrowable(n.Op, 1) {
 		copied.SideTypes = make([]ir.DType, len(n.Sides))
 		for i := range n.Sides {

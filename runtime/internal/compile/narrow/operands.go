@@ -9,6 +9,7 @@ const (
 	exact      use = iota // needs every bit, as of an id, a length or an angle
 	carried               // passes the value on to its result
 	multiplied            // rounds it to bfloat16 in any case
+	widened               // rounds it in a way of its own, from float32
 	pooled                // sums many of its elements in float32, so their rounding averages out
 	tested                // only asks whether it is zero or positive, which rounding keeps
 )
@@ -34,6 +35,10 @@ func kindOf(op ir.Op) kind {
 		return elementwise
 	case ir.MatMul, ir.BatchMatMul, ir.Conv, ir.ConvInputGrad, ir.ConvFilterGrad:
 		if op.(ir.MatMulOp).OperandPrecision() == ir.Bfloat16 {
+			return matmul
+		}
+	case ir.PackedMatMul:
+		if op.Format != ir.PackedFloat32 {
 			return matmul
 		}
 	case ir.Attention, ir.AttentionGrad, ir.Rotary, ir.CrossEntropyGrad, ir.Gather, ir.Slice, *ir.Place, *ir.Transpose, ir.Pool, ir.PoolGrad:
@@ -67,6 +72,8 @@ func useOf(n *ir.Node, i int) use {
 		return only(carried, isAttended(ir.Attention(op), len(n.Inputs), i))
 	case ir.Reduce, ir.SumSquares, ir.ScatterAdd, ir.CrossEntropy:
 		return only(pooled, i == 0)
+	case ir.PackedMatMul:
+		return only(widened, i == 0 && kindOf(op) == matmul)
 	}
 	return only(multiplied, kindOf(n.Op) == matmul && i < 2)
 }
@@ -108,7 +115,7 @@ func isFusible(op ir.Op) bool {
 // The graph of a model has the same barriers for any batch, which is not so for ops that only move data.
 func isBarrier(op ir.Op) bool {
 	switch op.(type) {
-	case ir.MatMulOp, ir.Attention, ir.AttentionGrad:
+	case ir.MatMulOp, ir.PackedMatMul, ir.Attention, ir.AttentionGrad:
 		return true
 	}
 	return false

@@ -28,10 +28,14 @@ func TestBfloat16StorageFollowsFloat32(t *testing.T) {
 		"recurrent": recurrent,
 		"attention": textModel(attention+", tie_embedding = True", momentum),
 		"lora":      adapted(transposed, "LoRA(rank = 2, dropout = 0.1)"),
+		"frozen":    imageModel("Flatten(), Dense(units = 12, activation = 'gelu', trainable = False), Dense(units = 6)", momentum) + "\nexperiment.frozen_dtype = 'bfloat16'",
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := each(t, m, layout{}, trainAndEvaluate)
 			for _, l := range []layout{{}, three, {2, twoOut.mesh + `, slice_dtype = "bfloat16"`}} {
+				if name == "frozen" && l.ranks > 0 {
+					continue
+				}
 				got := each(t, m+narrowed, l, func(r runner) (stretch, error) {
 					if !storesBfloat16(r) {
 						t.Error("nothing is stored in bfloat16")
@@ -43,6 +47,14 @@ func TestBfloat16StorageFollowsFloat32(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestRecomputingStoredBfloat16ChangesNoBit(t *testing.T) {
+	m := textModel(attention, momentum) + narrowed
+	recomputed := m + "\nexperiment.train.recompute = ['Residual']"
+	if !reflect.DeepEqual(each(t, m, layout{}, trainAndEvaluate), each(t, recomputed, layout{}, trainAndEvaluate)) {
+		t.Error("the results differ")
 	}
 }
 
