@@ -23,5 +23,7 @@ def experiment(dim = 768, depth = 12, heads = 12, context = 1024, batch_size = 1
         attention_dropout = dropout,
         input = {"train": text},
         fprop_dtype = "bfloat16",
+        storage_dtype = "bfloat16",
+        residual_dtype = "bfloat16",
         train = Train(max_epochs = 1, learner = Learner(optimizer = AdamW(), learning_rate = 3e-4, clip_gradient_norm_to_value = 1.0)),
     )

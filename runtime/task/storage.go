@@ -28,8 +28,15 @@ func storageOf(t *params.Params) params.Value {
 	return params.String("float32")
 }
 
-// checkStorage refuses a task within another that has a storage_dtype of its own.
+// checkStorage refuses the params of storage where they would have no effect.
 func (b *Base) checkStorage() error {
+	switch {
+	case b.ResidualDtype == nil:
+	case b.Path() != "":
+		return b.Errorf("residual_dtype", "is for the whole run; set it on the outermost task")
+	case *b.ResidualDtype == "bfloat16" && !b.StoresBfloat16():
+		return b.Errorf("residual_dtype", "needs storage_dtype = \"bfloat16\"; set that, or set this to None")
+	}
 	if b.StorageDtype == nil || b.Params() == nil {
 		return nil
 	}

@@ -140,13 +140,14 @@ func Mean(name string, values graph.Tensor) Metric {
 // Base holds the params that every task has.
 type Base struct {
 	layer.Base
-	Cluster      cluster.Cluster        `param:"cluster" affects:"updates" doc:"Where the experiment runs."`
-	Input        map[string]input.Input `param:"input" affects:"data" doc:"The data, by split. \"train\" trains, and the others are evaluated. Required, unless another task feeds this one."`
-	Train        *Train                 `param:"train" doc:"How to train. None for a task that is not trained."`
-	Eval         Eval                   `param:"eval,operational" doc:"How to evaluate."`
-	Pretrained   *Pretrained            `param:"pretrained" affects:"start" doc:"The published weights that the task starts from. The functions of the library's models set it."`
-	StorageDtype *string                `param:"storage_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"How activations and their gradients are stored between matmuls. \"bfloat16\" about halves their memory, and is then the default of fprop_dtype too. Weights, losses and ids stay float32. None means as the parent, and float32 at the root."`
-	FrozenDtype  *string                `param:"frozen_dtype" affects:"precision" choices:"float32,bfloat16,int8" doc:"How matrices are held in memory while nothing trains them: the frozen ones in training and evaluation, and all in generate and predict. Their matmuls round their inputs likewise. Checkpoints and exports keep float32. None means float32."`
+	Cluster       cluster.Cluster        `param:"cluster" affects:"updates" doc:"Where the experiment runs."`
+	Input         map[string]input.Input `param:"input" affects:"data" doc:"The data, by split. \"train\" trains, and the others are evaluated. Required, unless another task feeds this one."`
+	Train         *Train                 `param:"train" doc:"How to train. None for a task that is not trained."`
+	Eval          Eval                   `param:"eval,operational" doc:"How to evaluate."`
+	Pretrained    *Pretrained            `param:"pretrained" affects:"start" doc:"The published weights that the task starts from. The functions of the library's models set it."`
+	StorageDtype  *string                `param:"storage_dtype,inherit" affects:"precision" choices:"float32,bfloat16" doc:"How activations and their gradients are stored between matmuls. \"bfloat16\" about halves their memory, and is then the default of fprop_dtype too. Weights, losses and ids stay float32. None means as the parent, and float32 at the root."`
+	ResidualDtype *string                `param:"residual_dtype" affects:"precision" choices:"float32,bfloat16" doc:"With bfloat16 storage, how the sums to which later layers add are stored, such as a Transformer's residual stream and its gradient. None means float32."`
+	FrozenDtype   *string                `param:"frozen_dtype" affects:"precision" choices:"float32,bfloat16,int8" doc:"How matrices are held in memory while nothing trains them: the frozen ones in training and evaluation, and all in generate and predict. Their matmuls round their inputs likewise. Checkpoints and exports keep float32. None means float32."`
 }
 
 // TaskBase returns b, so that embedding a Base provides the method.

@@ -152,8 +152,9 @@ func silence(p *params.Params) error {
 func (c Config) InFloat32() Config {
 	p := c.Params.Copy()
 	for node := range p.Nodes() {
-		if f := node.Class().Field("storage_dtype"); f != nil && f.Apart {
+		if f := node.Class().Field("storage_dtype"); f != nil && f.Apart && Sets(node, f.Name) {
 			_ = node.Set(f.Name, params.None{}, params.RuleOrigin("differentiation"))
+			_ = node.Set("residual_dtype", params.None{}, params.RuleOrigin("differentiation"))
 		}
 		if HasSettings(node) {
 			_ = node.Set("fprop_dtype", params.String("float32"), params.RuleOrigin("differentiation")) // it is one of the choices

@@ -31,10 +31,11 @@ func (c Copies) of(n *ir.Node) *ir.Node { return c[n.ID] }
 func Starts(n *ir.Node) bool { return kindOf(n.Op) == matmul }
 
 // Activations returns a graph that does what g does, with narrower tensors.
-// It must follow differentiation. It does not change g.
-func Activations(g *ir.Graph, roots Roots) (*ir.Graph, Copies) {
+// residuals is the type of the sums to which later layers add. The pass must follow
+// differentiation. It does not change g.
+func Activations(g *ir.Graph, roots Roots, residuals ir.DType) (*ir.Graph, Copies) {
 	r := rewriter{
-		analysis: analyze(g, roots), to: &ir.Graph{},
+		analysis: analyze(g, roots, residuals), to: &ir.Graph{},
 		copies: make(Copies, len(g.Nodes)), operands: make(Copies, len(g.Nodes)), multiplied: make([]bool, len(g.Nodes)),
 	}
 	r.findOperands(g)

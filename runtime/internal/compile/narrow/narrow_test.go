@@ -28,6 +28,7 @@ type model struct {
 	graphtest.Graph
 	weights, gradients nodes
 	loss               *ir.Node
+	residuals          ir.DType
 }
 
 func (m *model) weight(shape ...int) *ir.Node {
@@ -72,7 +73,7 @@ func newModel(batch, time, dim int) *model {
 }
 
 func (m *model) narrowed() (*ir.Graph, narrow.Copies) {
-	return narrow.Activations(&m.Graph.Graph, narrow.Roots{Outputs: nodes{m.loss}})
+	return narrow.Activations(&m.Graph.Graph, narrow.Roots{Outputs: nodes{m.loss}}, m.residuals)
 }
 
 func TestAStepFollowsTheGraphThatItWasGiven(t *testing.T) {
@@ -129,6 +130,18 @@ func TestActivationsTakeAboutHalfAndWeightsAreCastOnce(t *testing.T) {
 	}
 }
 
+func TestTheResidualStreamHasTheTypeThatIsAskedFor(t *testing.T) {
+	for _, residuals := range []ir.DType{ir.F32, ir.BF16} {
+		m := newModel(1, 2, 3)
+		m.residuals = residuals
+		g, _ := m.narrowed()
+		norms := slices.DeleteFunc(slices.Clone(g.Nodes), func(n *ir.Node) bool { _, ok := n.Op.(ir.Normalize); return !ok })
+		if stream := norms[3].Inputs[0]; stream.DType != residuals {
+			t.Errorf("got %v, want %v", stream.DType, residuals)
+		}
+	}
+}
+
 // Each graph gets the number 301, which bfloat16 lacks, from a bfloat16 matmul. A further
 // matmul lies before its use, so that it has to be stored.
 func TestWhatMustBeExactStaysFloat32(t *testing.T) {
@@ -175,7 +188,7 @@ func TestWhatMustBeExactStaysFloat32(t *testing.T) {
 			if len(g.Updates) > 0 {
 				roots.Outputs = outputs[:1]
 			}
-			narrowed, copies := narrow.Activations(&g.Graph, roots)
+			narrowed, copies := narrow.Activations(&g.Graph, roots, ir.BF16)
 			graphtest.Expect(t, g.Run(t, plan.Compile(narrowed, copies.Of(outputs))), g.Eval(t, outputs...), 0)
 		})
 	}
@@ -189,7 +202,7 @@ func TestRawFeaturesAndMasksAreNotRounded(t *testing.T) {
 	joined := ir.Concat(1, hidden, year)
 	outputs := nodes{times(hidden, filled(g, 1, 1, 1))}
 	outputs = append(outputs, times(ir.Sub.Of(joined, g.Given([]float32{0, 2000}, 2)), filled(g, 1, 2, 1)), times(ir.Sub.Of(masked, masked), filled(g, 1, 1, 1)))
-	narrowed, copies := narrow.Activations(&g.Graph, narrow.Roots{Outputs: outputs})
+	narrowed, copies := narrow.Activations(&g.Graph, narrow.Roots{Outputs: outputs}, ir.BF16)
 	graphtest.Expect(t, g.Run(t, plan.Compile(narrowed, copies.Of(outputs))), [][]float32{{2}, {3}, {0}}, 0)
 	if copies[hidden.ID].DType != ir.BF16 {
 		t.Error("the activation is not rounded either")

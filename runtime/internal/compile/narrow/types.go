@@ -29,7 +29,7 @@ type facts struct {
 // An analysis has the facts of each node, by ID.
 type analysis []facts
 
-func analyze(g *ir.Graph, roots Roots) analysis {
+func analyze(g *ir.Graph, roots Roots, residuals ir.DType) analysis {
 	a := make(analysis, len(g.Nodes))
 	mark := func(why need, nodes ...*ir.Node) {
 		for _, n := range nodes {
@@ -61,7 +61,7 @@ func analyze(g *ir.Graph, roots Roots) analysis {
 		a[n.ID].barriers = barriers
 	}
 	for _, n := range g.Nodes {
-		a.decide(n)
+		a.decide(n, residuals)
 	}
 	return a
 }
@@ -96,7 +96,7 @@ func (a analysis) passBack(n *ir.Node) {
 }
 
 // decide gives n its type. Its inputs have theirs.
-func (a analysis) decide(n *ir.Node) {
+func (a analysis) decide(n *ir.Node, residuals ir.DType) {
 	own := &a[n.ID]
 	anyRounded, allNarrow := false, true
 	for i, input := range n.Inputs {
@@ -116,7 +116,7 @@ func (a analysis) decide(n *ir.Node) {
 		own.rounded, narrow = true, free && !a.hasEpilogue(n)
 	case elementwise:
 		own.rounded = anyRounded
-		narrow = free && anyRounded && a.isStored(n) && !a.isRunningSum(n) || a.isKeptMask(n)
+		narrow = free && anyRounded && a.isStored(n) && (residuals == ir.BF16 || !a.isRunningSum(n)) || a.isKeptMask(n)
 	case uniform:
 		own.rounded, narrow = anyRounded && a.carriesOnlyRounded(n), free && allNarrow && anyRounded
 	}
@@ -165,7 +165,7 @@ func (a analysis) hasEpilogue(n *ir.Node) bool {
 }
 
 // isRunningSum reports whether n is a sum to which a later layer adds, such as a Transformer's
-// residual stream or its gradient. Rounding that at each layer would lose the small terms.
+// residual stream or its gradient. Rounding that at each layer loses the smallest terms.
 func (a analysis) isRunningSum(n *ir.Node) bool {
 	return n.Op == ir.Add && !a.isEpilogue(n) &&
 		slices.ContainsFunc(a[n.ID].readers, func(r *ir.Node) bool { return r.Op == ir.Add && a.isFar(n, r) })

@@ -64,7 +64,7 @@ func (e *Engine) asStored(roots narrow.Roots) (nodes []*ir.Node, original map[*i
 	wanted := neededBy(roots.Watched)
 	nodes, original = wanted, map[*ir.Node]*ir.Node{}
 	if e.tasks.Root.StoresBfloat16() {
-		_, copies := narrow.Activations(wanted[0].Graph(), roots)
+		_, copies := narrow.Activations(wanted[0].Graph(), roots, residualsOf(e.tasks.Root))
 		nodes = copies.Of(wanted)
 	}
 	for i, n := range nodes {

@@ -13,8 +13,15 @@ func stored(t *task.Base, g *ir.Graph, outputs []*ir.Node) (*ir.Graph, []*ir.Nod
 	if !t.StoresBfloat16() {
 		return g, outputs
 	}
-	g, copies := narrow.Activations(g, narrow.Roots{Outputs: outputs})
+	g, copies := narrow.Activations(g, narrow.Roots{Outputs: outputs}, residualsOf(t))
 	return g, copies.Of(outputs)
+}
+
+func residualsOf(t *task.Base) ir.DType {
+	if t.ResidualDtype != nil && *t.ResidualDtype == "bfloat16" {
+		return ir.BF16
+	}
+	return ir.F32
 }
 
 // checkStorage refuses bfloat16 storage if none of the steps has anything to store so.
