@@ -9,6 +9,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/frozen"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/pad"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/compile/recompute"
 	"github.com/lingo/lingo/runtime/internal/compile/shard"
@@ -93,6 +94,9 @@ func (s *step) compile(tasks *multitask.Set) error {
 	g, outputs = s.chunkLogits(tasks, g, outputs)
 	g, outputs = frozen.Pack(g, outputs, cmp.Or(s.frozen, new(policyOf(tasks))).Choose(g))
 	g, outputs = stored(s.storer(tasks), g, outputs)
+	if tasks.ForGPU {
+		g, outputs = pad.Logits(g, outputs)
+	}
 	g, outputs = s.recompute(tasks, g, outputs)
 	s.plan = plan.Compile(g, outputs)
 	return nil
