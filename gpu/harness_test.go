@@ -124,8 +124,16 @@ func (r run) records(t *testing.T) (records []runtime.Record) {
 // op differs by rounding, about 1e-7, and each update carries that into the next.
 const drift = 2e-5
 
+// narrowDrift is drift with bfloat16 storage, where such a difference can tip a rounding, and so move a number by 2⁻⁸ of itself.
+const narrowDrift = 0x1p-7
+
 // mustFollow fails the test unless the run has the losses and gradient norms of one on the CPU.
 func (r run) mustFollow(t *testing.T, reference run) {
+	t.Helper()
+	r.mustFollowWithin(t, reference, drift)
+}
+
+func (r run) mustFollowWithin(t *testing.T, reference run, bound float64) {
 	t.Helper()
 	got, want := r.records(t), reference.records(t)
 	if len(got) != len(want) || len(want) == 0 {
@@ -141,7 +149,7 @@ func (r run) mustFollow(t *testing.T, reference run) {
 			if got == want {
 				return
 			}
-			if worst = max(worst, math.Abs(got/want-1)); !(worst <= drift) {
+			if worst = max(worst, math.Abs(got/want-1)); !(worst <= bound) {
 				t.Fatalf("step %d, %s: the %s is %v, and %v on the CPU", w.Step, w.Split, name, got, want)
 			}
 		}

@@ -19,6 +19,7 @@ func TestBuffers(t *testing.T) {
 	b := r.tensor(5).Buffer
 	wantFloats(t, "a new buffer", b.Read(), 0, 0, 0, 0, 0)
 	b.Slice(1, 5).Slice(1, 3).Write([]float32{7, 8, 9})
+	b.Slice(0, 5).Free() // A view owns nothing.
 	wantFloats(t, "the buffer", b.Read(), 0, 0, 7, 8, 0)
 	empty := r.tensor(0).Buffer
 	empty.Write(nil)

@@ -9,12 +9,14 @@ import (
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/device"
+	"github.com/lingo/lingo/runtime/internal/device/cuda/kernel"
 )
 
 func TestABiasGoesToCuBLASLtIfThatHasAnAlgorithm(t *testing.T) {
 	for algorithms, want := range map[string][]string{"1": {"gemm 32F bias"}, "0": {"kernel finish_matmul", "gemm 32F"}} {
 		pretend(t, "ALGORITHMS", algorithms)
 		r := open(t, Options{})
+		r.ForceKernels(kernel.AllowAll, false)
 		x, w, bias, y := r.tensor(1, 4), r.tensor(4, 4), r.tensor(4), r.tensor(1, 4)
 		x.Buffer.Write([]float32{0, 2, 0, 0})
 		w.Buffer.Write([]float32{4: 1, 2, 3, 4, 15: 0})

@@ -79,13 +79,14 @@ type buffer struct {
 	base   kernel.Pointer // of the allocation
 	at     kernel.Pointer
 	size   int
+	view   bool
 }
 
 func (b *buffer) Slice(from, to int) device.Buffer {
 	if from < 0 || from > to || to > b.size {
 		panic(fmt.Sprintf("cuda: slice [%d:%d] of a buffer of %d", from, to, b.size))
 	}
-	return &buffer{device: b.device, base: b.base, at: b.at.Plus(from), size: to - from}
+	return &buffer{device: b.device, base: b.base, at: b.at.Plus(from), size: to - from, view: true}
 }
 
 func (b *buffer) Write(values []float32) { b.transfer(b.device.upload, values[:b.size]) }
@@ -117,7 +118,7 @@ func (b *buffer) transfer(enqueue func(kernel.Pointer, []float32) error, values 
 }
 
 func (b *buffer) Free() {
-	if b.base != 0 {
+	if b.base != 0 && !b.view {
 		b.device.release(func() error { return cu.MemFree(cu.DevicePtr(b.base)) })
 		b.base, b.at, b.size = 0, 0, 0
 	}

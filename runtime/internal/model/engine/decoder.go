@@ -257,7 +257,8 @@ func (d *Decoder) chunk(size int) (_ *device.Program, err error) {
 	}
 	d.ownVariables(g.Graph)
 	policy := d.engine.frozen
-	if policy.Format == ir.PackedFloat32 && d.engine.weights != nil && len(d.engine.loaded) == 0 { // It has the weights to itself.
+	// cuBLAS is fastest on a matrix as it is. The CPU packs those that it has to itself.
+	if policy.Format == ir.PackedFloat32 && !d.engine.tasks.ForGPU && d.engine.weights != nil && len(d.engine.loaded) == 0 {
 		policy = frozen.Policy{Decodes: true, All: true}
 	}
 	d.packings = policy.Choose(g.Graph)

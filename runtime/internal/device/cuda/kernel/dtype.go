@@ -44,6 +44,9 @@ func checkTypes(l Launch) {
 		checkAttentionTypes(l, ir.Attention(op))
 	case ir.Conv, ir.ConvInputGrad, ir.ConvFilterGrad:
 		checkMatrices(op.(ir.MatMulOp).OperandPrecision(), slices.Concat(in, out)...)
+	case *ir.Collective:
+		wantType(op.DType, slices.Concat(in, out)...)
+	case ir.Wait: // which moves nothing
 	case ir.Gather:
 		wantType(ir.F32, in[1])
 	default:

@@ -40,7 +40,7 @@ type Operand struct {
 }
 
 // FastKernels returns every Fast that a lowering may ask for.
-func FastKernels() []Fast { return slices.Concat(mmaAttentions(), mmaConvs()) }
+func FastKernels() []Fast { return slices.Concat(mmaAttentions(), mmaConvs(), []Fast{biasEpilogue}) }
 
 // AllowAll is the Launch.Allows of a card on which every fast kernel works.
 func AllowAll(Fast) bool { return true }

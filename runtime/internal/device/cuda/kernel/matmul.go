@@ -52,11 +52,37 @@ func paddedDims(op ir.MatMul, a, y ir.Shape) (m, k, n int) {
 	return m, padded(k), padded(n)
 }
 
+var biasEpilogue = Fast{Name: "matmul_bias_epilogue", Capability: 70, Trials: biasTrials}
+
+// biasTrials has small whole numbers, whose sums are exact in any order and in TF32.
+func biasTrials() (trials []Trial) {
+	const m, k, n = 40, 264, 72
+	random := trialRandom()
+	whole := func(t ir.DType, shape ...int) Operand {
+		return operandOf(t, shape, func() float64 { return float64(random.IntN(15) - 7) })
+	}
+	for _, t := range []struct {
+		precision        ir.Precision
+		operands, result ir.DType
+	}{{ir.Float32, ir.F32, ir.F32}, {ir.Bfloat16, ir.BF16, ir.F32}, {ir.Bfloat16, ir.BF16, ir.BF16}} {
+		for form, b := range [...]ir.Shape{ir.AB: {k, n}, ir.ABt: {n, k}} {
+			trials = append(trials, Trial{
+				Op:  ir.MatMul{Form: ir.Form(form), Precision: t.precision, Epilogue: ir.Epilogue{Bias: true}},
+				In:  []Operand{whole(t.operands, m, k), whole(t.operands, b...), whole(t.result, n)},
+				Out: []ir.DType{t.result},
+				// A library that rounds before it adds the bias is off by up to one last place.
+				Tolerance: map[ir.DType]float64{ir.BF16: 0x1p-7}[t.result],
+			})
+		}
+	}
+	return trials
+}
+
 // withBias adds a matmul into the launch's result, with a bias of that result's type.
 func (s *script) withBias(l Launch, g Gemm, bias Tensor) {
 	fused := g
 	fused.Bias = bias.At
-	if fused.aligned() && (l.Offers == nil || l.Offers(fused)) {
+	if fused.aligned() && l.uses(biasEpilogue) && (l.Offers == nil || l.Offers(fused)) {
 		s.add(fused)
 		return
 	}

@@ -1,6 +1,5 @@
 // Reading the matrices that ir.Packing describes.
-#include "bfloat16.cuh"
-#include "common.cuh"
+#include "rows.cuh"
 
 enum Format { kFloat32, kBfloat16, kInt8 };
 constexpr int kPanelWidth = 32, kBlockDepth = 64, kScaleRun = 32;
