@@ -24,11 +24,13 @@ type model struct {
 	sets       []string // for lingo's --set
 	synthesize synthesizer
 	noRealData bool
-	madeUpData string // the folder to use in place of real data, if any
-	slowness   int    // divides the steps of a round, if set
-	bfloat16   bool   // whether that is timed too
-	inStarlark string // the same experiment with its layers written in Starlark, to be timed too
-	declared   string // likewise, with its task and its optimizer written in Starlark
+	madeUpData string   // the folder to use in place of real data, if any
+	slowness   int      // divides the steps of a round, if set
+	bfloat16   bool     // whether that is timed too
+	narrow     bool     // it is in bfloat16 to begin with
+	smallArgs  []string // for a size at which a CPU can check a GPU
+	inStarlark string   // the same experiment with its layers written in Starlark, to be timed too
+	declared   string   // likewise, with its task and its optimizer written in Starlark
 }
 
 var models = []model{
@@ -64,11 +66,12 @@ func allModels() string {
 // findModels takes names with commas between.
 func findModels(names string) (found []model, _ error) {
 	for name := range strings.SplitSeq(names, ",") {
-		i := slices.IndexFunc(models, func(m model) bool { return m.name == name })
+		all := slices.Concat(models, gpuModels)
+		i := slices.IndexFunc(all, func(m model) bool { return m.name == name })
 		if i < 0 {
-			return nil, fmt.Errorf("got %q, want some of %s", name, allModels())
+			return nil, fmt.Errorf("got %q, want some of %s or of %s", name, allModels(), validatedModels)
 		}
-		found = append(found, models[i])
+		found = append(found, all[i])
 	}
 	return found, nil
 }

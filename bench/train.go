@@ -78,7 +78,7 @@ func (b *trainBench) parseFlags(flags *flag.FlagSet, args []string, names string
 	flags.StringVar(&b.prebuilt, "lingo", "", "the lingo `program` to time, in place of a fresh build")
 	flags.StringVar(&names, "models", names, "the experiments to time, with commas between")
 	flags.BoolVar(&b.compile, "compile", true, "also time torch.compile, whose first round can take minutes; --compile=false leaves it out")
-	flags.DurationVar(&b.budget, "budget", b.budget, "stop torch.compile where the whole would take longer than this; 0 never does")
+	flags.DurationVar(&b.budget, "budget", b.budget, "stop what would make the whole take longer than this, torch.compile first; 0 never does")
 	flags.BoolVar(&b.tf32, "tf32", false, "let every trainer use TF32 on the GPU")
 	flags.IntVar(&b.threads, "threads", runtime.GOMAXPROCS(0), "threads for every trainer")
 	flags.IntVar(&b.rounds, "rounds", b.rounds, "times to run each trainer, in turn")

@@ -48,7 +48,7 @@ func (b *trainBench) compare(ctx context.Context, m model, peers []*peer, models
 		compiling, cancel = context.WithTimeout(ctx, (b.budget-time.Since(b.began))/time.Duration(modelsLeft))
 		defer cancel()
 	}
-	c = comparison{model: m.name, lingo: &result{name: "lingo"}}
+	c = comparison{model: m.name, lingo: &result{name: "lingo", bfloat16: m.narrow}}
 	if c.flops, err = b.executedFLOPs(ctx, m); err != nil {
 		return comparison{}, err
 	}

@@ -48,22 +48,26 @@ type peer struct {
 	result
 	python  string
 	compile string // torch.compile's mode, if it is used
+	graph   bool   // the whole step is one CUDA graph
 	twin    *twin  // nil if it could not start
 }
 
 // peers returns every way to train m: each build, eager and compiled, and with autocast if lingo is timed in bfloat16.
 func (b *trainBench) peers(m model, builds []build) (peers []*peer) {
-	type mode struct{ name, compile string }
-	modes := []mode{{"eager", ""}}
+	type mode struct {
+		name, compile string
+		graph         bool
+	}
+	modes := []mode{{"eager", "", false}}
 	if b.compile && b.device == cuda { // first, as the likeliest to be fastest
-		modes = append(modes, mode{"compiled, CUDA graphs", "reduce-overhead"})
+		modes = append(modes, mode{"compiled, one CUDA graph", "default", true})
 	}
 	if b.compile {
-		modes = append(modes, mode{"compiled", "default"})
+		modes = append(modes, mode{"compiled", "default", false})
 	}
 	for _, build := range builds {
 		for _, mode := range modes {
-			p := peer{result: result{name: build.name + " " + mode.name}, python: build.python, compile: mode.compile}
+			p := peer{result: result{name: build.name + " " + mode.name, bfloat16: m.narrow}, python: build.python, compile: mode.compile, graph: mode.graph}
 			peers = append(peers, &p)
 			if b.bfloat16 && m.bfloat16 {
 				autocast := p
@@ -79,6 +83,9 @@ func (b *trainBench) peers(m model, builds []build) (peers []*peer) {
 func (p *peer) flags() (flags []string) {
 	if p.compile != "" {
 		flags = append(flags, "--compile", p.compile)
+	}
+	if p.graph {
+		flags = append(flags, "--graph")
 	}
 	if p.bfloat16 {
 		flags = append(flags, "--autocast")

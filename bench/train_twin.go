@@ -32,7 +32,7 @@ func (b *trainBench) twinCommand(ctx context.Context, python string, args ...str
 	return cmd
 }
 
-func (b *trainBench) startTwin(ctx context.Context, python string, m model, flags ...string) (_ *twin, err error) {
+func (b *trainBench) startTwin(ctx context.Context, python string, m model, flags ...string) (*twin, error) {
 	p := b.of(m)
 	if b.tf32 {
 		flags = append(flags, "--tf32")
@@ -43,16 +43,20 @@ func (b *trainBench) startTwin(ctx context.Context, python string, m model, flag
 		"--threads", fmt.Sprint(b.threads),
 		"--steps", fmt.Sprint(p.warmup+p.steps),
 		"--interval", fmt.Sprint(p.interval))...)}
+	return t, t.start()
+}
+
+func (t *twin) start() (err error) {
 	if t.orders, err = t.cmd.StdinPipe(); err != nil {
-		return nil, err
+		return err
 	}
 	stdout, err := t.cmd.StdoutPipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	t.records, t.cmd.Stderr = bufio.NewScanner(stdout), &t.stderr
 	t.cmd.Cancel = func() error { return errors.Join(t.cmd.Process.Kill(), stdout.Close()) }
-	return t, t.cmd.Start()
+	return t.cmd.Start()
 }
 
 // round trains for one round. If the twin has failed, stop says why.

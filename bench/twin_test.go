@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -20,9 +21,9 @@ var fixtures = map[string]struct {
 	synthesize            synthesizer
 	published             string // the model that it starts from, if any
 }{
-	"lenet5":     {batches: 1},             // which makes shuffling harmless
-	"ptb_small":  {batches: twinSteps / 2}, // so that an epoch ends, and resets the state
-	"gpt_tiny":   {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
+	"lenet5":     {batches: 1},                                             // which makes shuffling harmless
+	"ptb_small":  {batches: twinSteps / 2, twinFlags: []string{"--graph"}}, // so that an epoch ends, and resets the state
+	"gpt_tiny":   {batches: twinSteps, twinFlags: []string{"--graph"}, sets: []string{"input.train.random_windows=False"}},
 	"llama_tiny": {batches: twinSteps, sets: []string{"input.train.random_windows=False"}},
 	"ptb_gru": {
 		batches: twinSteps / 2, twinFlags: []string{"--arg", "units=13"},
@@ -46,7 +47,9 @@ var fixtures = map[string]struct {
 		batches: 1, args: []string{"width=4"},
 		sets: []string{"input.train.shape=[16, 16, 3]"}, synthesize: syntheticImages("unet", 8, 16, 16, 3),
 	},
-	"mlp": {batches: 1},
+	"mlp":          {batches: 1},
+	"gpt2":         {batches: 1, args: tinyGPT2, sets: wideStorage, synthesize: syntheticTokens(2*8, 131), twinFlags: []string{"--graph"}},
+	"gpt2_adapted": {batches: 1, args: []string{"dim=128", "depth=2", "heads=2", "batch_size=2", "context=8", "vocab_size=131", "rank=8"}, sets: wideStorage, synthesize: syntheticTokens(2*8, 131)},
 	"distilbert_tuned": {
 		batches: 1, args: []string{"depth=1", "batch_size=2", "dropout_percent=0"},
 		synthesize: syntheticSentences(2), published: "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
@@ -63,7 +66,7 @@ func TestTwinsGiveTheSameLosses(t *testing.T) {
 	b := trainBench{device: cpu, threads: 1, pace: pace{steps: twinSteps, interval: 1}}
 	must(t, b.open(t.Context()))
 	t.Cleanup(func() { must(t, b.close()) })
-	for _, m := range models {
+	for _, m := range slices.Concat(models, gpuModels[:2]) {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
 			fixture := fixtures[m.name]

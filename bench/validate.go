@@ -8,90 +8,194 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/lingo/lingo/internal/nvidia"
 )
 
 const (
-	// lossTolerance allows for sums in another order, which training then grows.
-	lossTolerance = 1e-3
-	comparedSteps = 10
-	// validationBudget leaves torch.compile what the other stages do not use.
-	validationBudget = 7 * time.Minute
+	// validationBudget leaves a little of 8 minutes for ending.
+	validationBudget = 7*time.Minute + 30*time.Second
+	comparedSteps    = 10
+	// These allow for sums in another order, which training then grows. In bfloat16 such
+	// a difference can tip a rounding, and so move a number by 2⁻⁸ of itself.
+	float32Tolerance, bfloat16Tolerance = 1e-3, 2e-2
 )
 
-// benchValidate checks a GPU against the CPU, and then times it beside PyTorch.
-// It needs neither the repository nor any data.
+// A validation checks a GPU against the CPU, and then times it beside PyTorch. It needs
+// neither the repository nor any data. Whatever fails, it goes on, since time on a GPU may be hard to get.
+type validation struct {
+	trainBench
+	*transcript
+	quick bool
+	torch string // the Python whose PyTorch can use the device, if any
+}
+
 func benchValidate(ctx context.Context, args []string) (err error) {
-	b := trainBench{device: cuda, synthetic: true, budget: validationBudget, rounds: 1, pace: pace{warmup: 200, steps: 1000, interval: 100}}
+	v := validation{trainBench: trainBench{device: cuda, budget: validationBudget, rounds: 1, pace: pace{warmup: 200, steps: 1000, interval: 100}}}
 	flags := flag.NewFlagSet("bench validate", flag.ExitOnError)
-	quick := flags.Bool("quick", false, "take one step where there would be many, only to try the kit")
-	if err := b.parseFlags(flags, args, referenceModels); err != nil {
+	flags.BoolVar(&v.quick, "quick", false, "take a few steps of tiny models, only to try the kit")
+	flags.StringVar(&v.device, "device", v.device, "cuda, or cpu only to try the kit")
+	path := flags.String("report", "validation.txt", "the `file` that gets the results, and all that every program printed")
+	if err := v.parseFlags(flags, args, validatedModels); err != nil {
 		return err
 	}
-	compared := comparedSteps
-	if *quick {
-		compared, b.warmup, b.steps, b.interval = 1, 0, 1, 1
+	if v.rounds != 1 {
+		return errors.New("--rounds: the validation has time for only one")
 	}
-	if err := b.open(ctx); err != nil {
+	if v.budget > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, v.budget)
+		defer cancel()
+	}
+	if v.transcript, err = newTranscript(*path); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, b.close()) }()
-
-	if said, err := b.lingoCommand(ctx, "--version").CombinedOutput(); err != nil {
-		return fmt.Errorf("%s cannot start: %s\n%s", b.lingo, cmp.Or(nvidia.Diagnose(string(said)), err.Error()), said)
+	defer func() { err = errors.Join(err, v.finish()) }()
+	v.synthetic = true
+	if v.quick {
+		v.pace = pace{warmup: 0, steps: 2, interval: 1}
+		for i, m := range v.models {
+			v.models[i] = m.tiny()
+		}
 	}
-	fmt.Println("== Devices")
-	if err := b.showLingo(ctx, "devices"); err != nil {
-		return err
+	if err := v.open(ctx); err != nil {
+		v.fail("starting", err)
+		return nil
 	}
-	// A later stage runs though an earlier one fails, since time on a GPU may be hard to get.
-	fmt.Println("\n== Every op, against the CPU")
-	faults := b.showLingo(ctx, "devices", "--check", fmt.Sprint("--large=", !*quick))
-	fmt.Printf("\n== Losses up to step %d, against the CPU, without TF32\n", compared)
-	for _, m := range b.models {
-		faults = errors.Join(faults, b.compareWithCPU(ctx, m, compared))
+	defer func() { err = errors.Join(err, v.close()) }()
+	if err := v.survey(ctx); err != nil {
+		v.fail("starting", err)
+		return nil
 	}
-	fmt.Println("\n== Step times")
-	if faults = errors.Join(faults, b.timeAll(ctx)); faults != nil {
-		return fmt.Errorf("validation failed:\n%w", faults)
-	}
-	fmt.Println("\nPASS: the GPU agrees with the CPU. The target for lingo's speed-ups is at least 1.")
+	v.checkAndTime(ctx)
 	return nil
 }
 
-// showLingo runs a command of lingo's, and passes on what it prints.
-func (b *trainBench) showLingo(ctx context.Context, args ...string) error {
-	cmd := b.lingoCommand(ctx, args...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s: %w", cmd, err)
+// survey notes what the machine has, and fails if lingo cannot start.
+func (v *validation) survey(ctx context.Context) error {
+	v.say("== Machine\n%s", machine())
+	for _, setting := range os.Environ() {
+		for _, prefix := range []string{"CUDA_", "CUBLAS", "NCCL_", "NVIDIA_TF32", "LD_LIBRARY_PATH="} {
+			if strings.HasPrefix(setting, prefix) {
+				v.say("%s", setting)
+			}
+		}
 	}
+	_, _ = v.run(exec.CommandContext(ctx, "nvidia-smi")) // for the transcript alone
+	for _, command := range []string{"--version", "devices"} {
+		printed, err := v.run(v.lingoCommand(ctx, command))
+		if err != nil {
+			return fmt.Errorf("%s cannot start: %s", v.lingo, cmp.Or(nvidia.Diagnose(err.Error()), err.Error()))
+		}
+		v.say("%s", printed)
+	}
+	for _, python := range pythonBuilds(v.python) {
+		if description, err := v.run(v.twinCommand(ctx, python, "--describe", "--device", v.device)); err == nil {
+			v.torch = python
+			v.say("%s", description)
+			return nil
+		}
+	}
+	v.say("PyTorch is left out. Name a Python that has it for --device %s with --python or $LINGO_PYTHON.", v.device)
 	return nil
 }
 
-func (b *trainBench) compareWithCPU(ctx context.Context, m model, steps int) error {
-	losses := func(device string) ([]float64, error) {
-		short := *b
-		short.device, short.tf32, short.warmup, short.steps, short.interval = device, false, 0, steps, 1
-		r, _, err := short.runLingo(ctx, m)
-		return r.losses, err
+// checkAndTime does all that is not timed at once, since most of that is compiling, and then times one thing after another.
+func (v *validation) checkAndTime(ctx context.Context) {
+	preparing := ctx
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		preparing, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/5)
+		defer cancel()
 	}
-	got, err := losses(cuda)
+	var races []*race
+	for _, m := range v.models {
+		races = append(races, v.trainingRace(m))
+	}
+	races = append(races, v.generationRace())
+
+	v.say("\n== Checks against the CPU")
+	var group sync.WaitGroup
+	if v.device == cuda {
+		group.Go(func() { v.check("every op", func() (string, error) { return v.checkOps(preparing) }) })
+	}
+	group.Go(func() {
+		for _, m := range v.models {
+			v.check(m.name, func() (string, error) { return v.compareLosses(preparing, m) })
+		}
+		v.check("generation", func() (string, error) { return v.compareTexts(preparing) })
+	})
+	for _, r := range races {
+		group.Go(func() { v.prepare(ctx, preparing, r) })
+	}
+	group.Wait()
+	v.timeRaces(ctx, races)
+	v.check("the profile of "+v.models[0].name, func() (string, error) { return v.profile(ctx, v.models[0]) })
+	v.tabulate(ctx, races)
+}
+
+func (v *validation) checkOps(ctx context.Context) (string, error) {
+	printed, err := v.run(v.lingoCommand(ctx, "devices", "--check", fmt.Sprint("--large=", !v.quick), "--format", "json"))
+	checked, failed := strings.Count(printed, `{"name":`), strings.Count(printed, `"fault":`)
 	if err != nil {
-		return err
+		return "", fmt.Errorf("%d of the %d cases that ran are wrong: %w", failed, checked, err)
 	}
-	want, err := losses(cpu)
+	return fmt.Sprintf("all %d cases agree", checked), nil
+}
+
+// train runs lingo for a round, and returns the run's folder too.
+func (v *validation) train(ctx context.Context, m model, p pace, device string, flags ...string) (_ round, logdir string, _ error) {
+	on := v.trainBench
+	on.device = device
+	cmd, logdir, err := on.trainCommand(ctx, m, p)
 	if err != nil {
-		return err
+		return round{}, "", err
 	}
-	gap := largestGap(got, want)
-	fmt.Printf("%s: the largest relative difference is %.1e\n", m.name, gap)
-	if math.IsNaN(gap) || gap > lossTolerance {
-		return fmt.Errorf("%s: the losses differ by more than %g:\nGPU %.6f\nCPU %.6f", m.name, lossTolerance, got, want)
+	cmd.Args = append(cmd.Args, flags...)
+	_, err = v.run(cmd)
+	v.attach(filepath.Join(logdir, "run.json"))
+	metrics := v.attach(filepath.Join(logdir, "metrics.jsonl"))
+	if err != nil {
+		return round{}, logdir, err
 	}
-	return nil
+	r, err := p.parse(metrics)
+	return r, logdir, err
+}
+
+// trainOnce is train for a run that is not needed afterwards, whose checkpoint may be large.
+func (v *validation) trainOnce(ctx context.Context, m model, p pace, device string, flags ...string) (round, error) {
+	r, logdir, err := v.train(ctx, m, p, device, flags...)
+	return r, errors.Join(err, os.RemoveAll(logdir))
+}
+
+func (v *validation) compareLosses(ctx context.Context, m model) (string, error) {
+	exact, p, tolerance := *v, pace{steps: comparedSteps, interval: 1}, float32Tolerance
+	if exact.tf32 = false; v.quick {
+		p = v.pace
+	} else {
+		m = m.withArgs(m.smallArgs...)
+	}
+	if m.narrow {
+		tolerance = bfloat16Tolerance
+	}
+	got, err := exact.trainOnce(ctx, m, p, v.device)
+	if err != nil {
+		return "", err
+	}
+	want, err := exact.trainOnce(ctx, m, p, cpu)
+	if err != nil {
+		return "", err
+	}
+	gap := largestGap(got.losses, want.losses)
+	if !(gap <= tolerance) {
+		return "", fmt.Errorf("the losses differ by more than %g:\nGPU %.6f\nCPU %.6f", tolerance, got.losses, want.losses)
+	}
+	return fmt.Sprintf("the losses of %d steps differ by at most %.1e of themselves", p.steps, gap), nil
 }
 
 func largestGap(got, want []float64) (gap float64) {
@@ -99,4 +203,11 @@ func largestGap(got, want []float64) (gap float64) {
 		gap = max(gap, math.Abs(got[i]/want[i]-1))
 	}
 	return gap
+}
+
+// profile leaves the time of each op in the transcript.
+func (v *validation) profile(ctx context.Context, m model) (string, error) {
+	const steps = 6 // of which the first three are not timed
+	_, err := v.trainOnce(ctx, m, pace{steps: steps, interval: 1}, v.device, "--format", "text", "--profile", filepath.Join(v.scratch, "trace.json"))
+	return "it is in the report", err
 }

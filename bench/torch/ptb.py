@@ -28,7 +28,8 @@ class WordModel(nn.Module):
         self.rnn = cell(units, units, LAYERS, dropout=dropout)
         self.drop = nn.Dropout(dropout) if dropout else nn.Identity()
         self.output = nn.Linear(units, VOCABULARY)
-        self.state = None
+        # It changes in place, so that a CUDA graph carries it too.
+        self.register_buffer("state", torch.zeros(2 if cell is nn.LSTM else 1, LAYERS, BATCH_SIZE, units))
         for name, parameter in self.named_parameters():
             if "bias" in name:
                 nn.init.zeros_(parameter)
@@ -38,14 +39,14 @@ class WordModel(nn.Module):
             parameter.requires_grad_(cell is nn.GRU or "bias_hh" not in name)
 
     def forward(self, inputs, labels):
-        x, state = self.rnn(self.drop(self.embedding(inputs)), self.state)
-        self.state = tuple(part.detach() for part in state) if isinstance(state, tuple) else state.detach()
+        parts = self.state.clone().unbind()
+        x, state = self.rnn(self.drop(self.embedding(inputs)), parts if len(parts) > 1 else parts[0])
+        self.state.copy_((torch.stack(state) if len(parts) > 1 else state).detach())
         return token_loss(self.output(self.drop(x)), labels)
 
     def batches(self, epoch):
         while True:
-            zeros = [self.output.bias.new_zeros(LAYERS, BATCH_SIZE, self.rnn.hidden_size) for _ in "hc"]
-            self.state = tuple(zeros) if isinstance(self.rnn, nn.LSTM) else zeros[0]
+            self.state.zero_()
             for inputs, labels in epoch:
                 yield inputs.T.contiguous(), labels.T.contiguous()
 

@@ -4,16 +4,19 @@ Each line of the standard input starts a round of --steps, which goes on from th
 """
 
 import argparse
+import functools
 import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 
 import ddp
 import finetune
+import gpt2
 import gpt_tiny
 import lenet5
 import llama_tiny
@@ -22,10 +25,11 @@ import mobilenet
 import ptb
 import resnet
 import unet
+from graphed import Graphed
 from twin import Data, Twin
 
 # Each is named as its .star file, and is as fast as PyTorch allows.
-MODELS = {module.__name__: module.build for module in (lenet5, gpt_tiny, llama_tiny, resnet, unet, mobilenet, mlp)}
+MODELS = {module.__name__: module.build for module in (lenet5, gpt2, gpt_tiny, llama_tiny, resnet, unet, mobilenet, mlp)}
 MODELS |= {"ptb_small": ptb.build_small, "ptb_gru": ptb.build_gru, "ptb_medium": ptb.build_medium}
 MODELS |= {"distilbert_tuned": finetune.build_distilbert, "gpt2_lora": finetune.build_gpt2_lora}
 
@@ -46,6 +50,7 @@ def parse_args():
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--interval", type=int, required=True, help="steps per record")
     parser.add_argument("--compile", metavar="MODE", help="use torch.compile")
+    parser.add_argument("--graph", action="store_true", help="replay the whole step, with the optimizer, as one CUDA graph")
     parser.add_argument("--tf32", action="store_true", help="allow TF32, in cuBLAS and cuDNN alike")
     parser.add_argument("--autocast", action="store_true", help="compute in bfloat16 where autocast does")
     parser.add_argument("--float64", action="store_true", help="compute in float64, as a reference")
@@ -81,20 +86,35 @@ def clip(parameters: list[torch.Tensor], limit: float):
     torch.nn.utils.clip_grads_with_norm_(parameters, limit, norm, foreach=True)
 
 
-def train(twin: Twin, steps: int, interval: int):
+def take_step(twin: Twin, *batch: torch.Tensor) -> torch.Tensor:
+    loss = twin.loss(*batch)
+    (loss * twin.loss_scale).backward()
+    if twin.clip_norm:
+        clip(twin.optimizer.param_groups[0]["params"], twin.clip_norm)
+    twin.optimizer.step()
+    twin.optimizer.zero_grad()
+    return loss.detach()
+
+
+def graphed_step(twin: Twin, device: torch.device) -> Graphed:
+    (group,) = twin.optimizer.param_groups
+    if "capturable" in group:
+        group["capturable"] = device.type == "cuda"
+    if twin.schedule:  # A graph would keep a number for good.
+        group["lr"] = torch.tensor(group["lr"], device=device)
+    return Graphed(functools.partial(take_step, twin), device)
+
+
+def train(twin: Twin, update: Callable[..., torch.Tensor], steps: int, interval: int):
     (group,) = twin.optimizer.param_groups
     rate = twin.optimizer.defaults["lr"]
     total, since = 0.0, time.perf_counter()
     for step in range(1, steps + 1):
-        loss = twin.loss(*next(twin.batches))
-        (loss * twin.loss_scale).backward()
-        if twin.clip_norm:
-            clip(group["params"], twin.clip_norm)
-        if twin.schedule:
+        if isinstance(group["lr"], torch.Tensor):
+            group["lr"].fill_(rate * twin.schedule(step - 1))
+        elif twin.schedule:
             group["lr"] = rate * twin.schedule(step - 1)
-        twin.optimizer.step()
-        twin.optimizer.zero_grad()
-        total = total + loss.detach()
+        total = total + update(*next(twin.batches))
         if step % interval == 0:
             mean = total.item() / interval  # waits for the device, which like lingo it does only here
             now = time.perf_counter()
@@ -124,8 +144,9 @@ def serve(args: argparse.Namespace, rank: int):
     rounds = sys.stdin
     if args.ranks > 1:
         twin, rounds = ddp.wrap(twin), ddp.rounds()
+    update = graphed_step(twin, args.device) if args.graph else functools.partial(take_step, twin)
     for _ in rounds:
-        train(twin, args.steps, args.interval)
+        train(twin, update, args.steps, args.interval)
 
 
 def main():

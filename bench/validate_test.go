@@ -1,0 +1,64 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lingo/lingo/internal/testenv"
+)
+
+func TestValidationGoesOnAfterAFailure(t *testing.T) {
+	shell, dir := testenv.Program(t, "sh"), t.TempDir()
+	lingo, report := filepath.Join(dir, "lingo"), filepath.Join(dir, "report.txt")
+	script := "#!" + shell + `
+case "$*" in
+--version | devices) echo fine ;;
+devices*) echo '{"name":"rotary/3x5","fault":"element 7 is wrong"}'; exit 1 ;;
+*gpt_tiny*) exec sleep 60 ;;
+*) echo "warning: the fast kernel conv failed its check on it" >&2; echo "an illegal memory access" >&2; exit 1 ;;
+esac
+`
+	must(t, os.WriteFile(lingo, []byte(script), 0o777))
+	err := benchValidate(t.Context(), []string{
+		"--quick", "--lingo", lingo, "--python", filepath.Join(dir, "none"), "--report", report, "--models", "gpt2,gpt_tiny", "--budget", "5s",
+	})
+	if err == nil || !strings.Contains(err.Error(), "timing gpt2") {
+		t.Errorf("got error %v, want one that names what failed", err)
+	}
+	written, err := os.ReadFile(report)
+	must(t, err)
+	for _, want := range []string{
+		"FAIL  every op: 1 of the 1 cases", "element 7 is wrong", "FAIL  gpt2:", "an illegal memory access", "when time runs out", "PyTorch is left out",
+		"FAIL  a fast kernel: the fast kernel conv failed", "FAIL, in",
+	} {
+		if !strings.Contains(string(written), want) {
+			t.Errorf("want %q in:\n%s", want, written)
+		}
+	}
+}
+
+func TestTheTwinGeneratesTheSameTokens(t *testing.T) {
+	t.Parallel()
+	python := testenv.Python(t, "torch", "safetensors.torch")
+	v := validation{trainBench: trainBench{device: cpu, threads: 1}, transcript: &transcript{}, quick: true}
+	must(t, v.open(t.Context()))
+	t.Cleanup(func() { must(t, v.close()) })
+	m, tokens := v.generated()
+	// Every id occurs, and large weights make each token depend on those before it.
+	m.synthesize = syntheticTokens(10000, 131)
+	logdir, err := v.generator(t.Context(), m.with("params_init.scale=1"))
+	must(t, err)
+	want, err := outputAs[twinText](v.lingoCommand(t.Context(), "generate", logdir, "--max-tokens", "6", "--temperature", "0", "--format", "json"))
+	must(t, err)
+	twin, err := v.startGenerator(t.Context(), python, m, tokens, "--graph", "--weights", filepath.Join(logdir, "checkpoints", "step-00000001.safetensors"))
+	must(t, err)
+	got, _ := twin.generate()
+	_, err = twin.stop()
+	must(t, err)
+	if !slices.Equal(got.IDs, want.IDs) || len(slices.Compact(slices.Clone(want.IDs))) < 2 {
+		t.Errorf("PyTorch made the tokens %v, and lingo %v; want the same, and not all alike", got.IDs, want.IDs)
+	}
+}
