@@ -34,7 +34,7 @@ var gpuModels = []model{
 
 var (
 	narrowStorage = []string{"storage_dtype=bfloat16"}
-	wideStorage   = []string{"storage_dtype=float32"}
+	wideStorage   = []string{"fprop_dtype=float32", "storage_dtype=float32", "residual_dtype=None"}
 )
 
 // withArgs returns m with those arguments in place of its own of the same names.

@@ -14,7 +14,7 @@ func gpt2OnGPUs(t *testing.T, sets ...string) *multitask.Set {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tasks := multitask.Of(load(t, string(source), append(sets, "fprop_dtype=bfloat16")))
+	tasks := multitask.Of(load(t, string(source), sets))
 	tasks.ForGPU = true
 	return tasks
 }
