@@ -26,16 +26,20 @@ func (f *folder) withKernels(from checkpoint.State) (checkpoint.State, error) {
 	if err != nil {
 		return from, err
 	}
-	var writer rundir.Launch
-	for _, launch := range append([]rundir.Launch{info.Launch}, info.Resumes...) {
-		if launch.FromStep < from.Step {
-			writer = launch
-		}
-	}
-	if strings.HasPrefix(writer.Device, "cuda") {
+	if strings.HasPrefix(writerOf(info, from.Step).Device, "cuda") {
 		*from.Kernels.Ensure(device.OtherKernels) = device.PlainKernel
 	}
 	return from, nil
+}
+
+// writerOf returns the command that saved a step.
+func writerOf(info *rundir.Info, step int) (writer rundir.Launch) {
+	for _, launch := range append([]rundir.Launch{info.Launch}, info.Resumes...) {
+		if launch.FromStep < step {
+			writer = launch
+		}
+	}
+	return writer
 }
 
 // keepKernels has the device choose as the run has so far. It returns a function that gives

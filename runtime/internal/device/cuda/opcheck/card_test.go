@@ -31,6 +31,10 @@ func TestPlantedFaults(t *testing.T) {
 		In: source["rotary.cu"], Old: "6.283185307179586", New: "6.2832",
 		Test: "TestCard$/^rotary$", Want: "on the CPU",
 	}.MustBeFound)
+	t.Run("fragment layout", testenv.Fault{
+		In: source["ptx.cuh"], Old: `"f"(high), "f"(low)`, New: `"f"(low), "f"(high)`,
+		Test: "TestCard$/^attention$", Want: "on the CPU",
+	}.MustBeFound)
 	if !testenv.FakeDriver() {
 		return // A real card may get away with the rest.
 	}
