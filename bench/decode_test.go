@@ -25,7 +25,7 @@ func TestDecodingEqualsThatOfTransformers(t *testing.T) {
 	generators := map[string]*runtime.Generator{}
 	for i, job := range jobs {
 		if generators[job.Model] == nil {
-			if generators[job.Model], err = openGenerator(job.Model, 1); err != nil {
+			if generators[job.Model], err = openGenerator(job.Model, 1, ""); err != nil {
 				t.Fatal(err)
 			}
 			defer generators[job.Model].Close()

@@ -20,7 +20,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"train":    benchTrain,
 	"show":     benchShow,
 	"describe": benchDescribe,
-	"decode":   benchDecode,
+	"generate": benchGenerate,
 	"diff":     benchDiff,
 	"validate": benchValidate,
 	"augment":  benchAugment,

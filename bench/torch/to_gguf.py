@@ -1,4 +1,4 @@
-"""Writes the weights of a published GPT-2 or Llama for llama.cpp: to_gguf.py MODEL FOLDER gives FOLDER/DTYPE.gguf."""
+"""Writes the weights of a GPT-2 or Llama in the local cache for llama.cpp: to_gguf.py MODEL FOLDER gives FOLDER/DTYPE.gguf."""
 
 import json
 import sys
@@ -9,6 +9,7 @@ from typing import Any
 import gguf
 import numpy as np
 import numpy.typing as npt
+from huggingface_hub import hf_hub_download
 
 Array = npt.NDArray[np.float32]
 
@@ -89,4 +90,4 @@ def convert(model: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    convert(Path(sys.argv[1]), Path(sys.argv[2]))
+    convert(Path(hf_hub_download(sys.argv[1], "model.safetensors", local_files_only=True)).parent, Path(sys.argv[2]))

@@ -75,6 +75,7 @@ func (s *modelSpec) readVocab() error {
 	if s.ids != nil {
 		return nil
 	}
+	s.ids = make(map[string]int32, len(s.Merges)+len(s.Merges)/16) // A BPE has about a token for each merge.
 	if err := unmarshal(s.Vocab, &s.ids); err != nil || len(s.ids) == 0 {
 		return fmt.Errorf("vocab: %w", cmp.Or(err, errors.New("is empty")))
 	}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -60,6 +61,25 @@ func (t *PretrainedTokenizer) load(ctx context.Context) (*Vocabulary, error) {
 var latest struct {
 	sync.Mutex
 	vocabulary *Vocabulary
+	file       []byte // what it marshals to, if that is known
+}
+
+func noteFile(v *Vocabulary, content []byte) {
+	latest.Lock()
+	defer latest.Unlock()
+	if latest.vocabulary == v {
+		latest.file = content
+	}
+}
+
+// latestOf returns the latest vocabulary if content is its file, or else nil.
+func latestOf(content []byte) *Vocabulary {
+	latest.Lock()
+	defer latest.Unlock()
+	if latest.file == nil || !bytes.Equal(latest.file, content) {
+		return nil
+	}
+	return latest.vocabulary
 }
 
 func parsePretrained(files map[string]string) (*Vocabulary, error) {
@@ -91,7 +111,7 @@ func pretrainedVocabulary(p *pretrained.Tokenizer) (*Vocabulary, error) {
 	v := &Vocabulary{Encoder: pretrainedEncoder{p, end}, kind: kindPretrained, tokens: p.Tokens(), pretrained: p}
 	latest.Lock()
 	defer latest.Unlock()
-	latest.vocabulary = v
+	latest.vocabulary, latest.file = v, nil
 	return v, nil
 }
 

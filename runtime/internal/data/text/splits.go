@@ -57,7 +57,11 @@ func (s Splits) Fit(limits input.Limits) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.Marshal()
+	content, err := v.Marshal()
+	if err == nil {
+		noteFile(v, content)
+	}
+	return content, err
 }
 
 // Adopt gives the tokenizers the vocabulary that Fit returned.

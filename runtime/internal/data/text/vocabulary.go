@@ -70,6 +70,9 @@ func (v *Vocabulary) Marshal() ([]byte, error) {
 
 // ParseVocabulary is the inverse of [Vocabulary.Marshal].
 func ParseVocabulary(content []byte) (*Vocabulary, error) {
+	if v := latestOf(content); v != nil {
+		return v, nil
+	}
 	// A later format may change the other fields, so the version is judged first.
 	var file vocabularyFile
 	err := json.Unmarshal(content, &file)

@@ -17,6 +17,8 @@ var kernels = sync.OnceValue(func() *kernel.Set { return kernel.Supported()[0] }
 type Source struct {
 	// Transposed says that the source's rows are the matrix's columns.
 	Transposed bool
+	// Bfloat16 says that each word that Read gives holds two elements.
+	Bfloat16 bool
 	// Read fills rows with those from first on. Several goroutines call it at once.
 	Read func(first int, rows []float32) error
 }
@@ -85,9 +87,9 @@ func (t *Task) sourceShape() (rows, columns int) {
 
 // A worker holds the buffers of one thread.
 type worker struct {
-	band    []float32
-	block   [ir.BlockDepth * ir.PanelWidth]float32
-	scratch [kernel.PackScratch]float32
+	band, narrow []float32
+	block        [ir.BlockDepth * ir.PanelWidth]float32
+	scratch      [kernel.PackScratch]float32
 }
 
 // pack reads a band of the source at a time: one panel, or one block of each panel.
@@ -98,12 +100,12 @@ func (w *worker) pack(s share) error {
 		height, step = step, height
 	}
 	if len(w.band) < height*columns {
-		w.band = make([]float32, height*columns)
+		w.band, w.narrow = make([]float32, height*columns), make([]float32, height*columns/2)
 	}
 	set, block := kernels(), kernel.Rows{Data: w.block[:], Stride: ir.PanelWidth}
 	for first := s.from; first < s.to; first += height {
 		rows := min(height, s.to-first)
-		if err := s.Source.Read(first, w.band[:rows*columns]); err != nil {
+		if err := w.read(s.Source, first, rows*columns); err != nil {
 			return err
 		}
 		for column := 0; column < columns; column += step {
@@ -122,4 +124,14 @@ func (w *worker) pack(s share) error {
 		}
 	}
 	return nil
+}
+
+// read puts so many elements in the band.
+func (w *worker) read(s Source, first, size int) error {
+	if !s.Bfloat16 {
+		return s.Read(first, w.band[:size])
+	}
+	err := s.Read(first, w.narrow[:size/2])
+	kernels().Widen(w.band[:size], ir.Halves(w.narrow))
+	return err
 }

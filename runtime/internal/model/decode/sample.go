@@ -134,11 +134,13 @@ func keepBest(best []candidate, k int, scores []float32, offset float64, from in
 	if len(best) == k {
 		cut = best[k-1].score
 	}
-	for id, score := range scores {
-		total := offset + float64(score)
-		if total <= cut && len(best) == k {
-			continue
+	for id := 0; id < len(scores); id++ {
+		if len(best) == k {
+			if id += firstAbove(scores[id:], offset, cut); id == len(scores) {
+				break
+			}
 		}
+		total := offset + float64(scores[id])
 		best = best[:min(len(best), k-1)]
 		at := len(best)
 		for at > 0 && best[at-1].score < total {
@@ -148,6 +150,19 @@ func keepBest(best []candidate, k int, scores []float32, offset float64, from in
 		cut = best[len(best)-1].score
 	}
 	return best
+}
+
+// firstAbove returns the index of the first score that passes the cut, or else their number.
+// It is nearly all the work of a search, and as a function of its own its loop stays in registers.
+//
+//go:noinline
+func firstAbove(scores []float32, offset, cut float64) int {
+	for i, score := range scores {
+		if offset+float64(score) > cut {
+			return i
+		}
+	}
+	return len(scores)
 }
 
 // draw samples one of the candidates, which it may reorder.

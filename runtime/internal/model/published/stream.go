@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/lingo/lingo/runtime/internal/device/packer"
+	"github.com/lingo/lingo/runtime/internal/store/safetensors"
 )
 
 // Stream returns a matrix as the file has it, a few rows at a time, unless its rule reshapes it.
@@ -23,13 +26,17 @@ func (w *Weights) Stream(variable string) (packer.Source, bool) {
 	if transposed {
 		start, run = start*stride, stride
 	}
-	return packer.Source{Transposed: transposed, Read: func(first int, rows []float32) error {
-		at, size := start+first*stride, run
+	dtype, perWord := t.DType, 1
+	if dtype == safetensors.BFloat16 && run%2 == 0 && !cpu.IsBigEndian { // The packer widens faster.
+		dtype, perWord = safetensors.Float32, 2
+	}
+	return packer.Source{Transposed: transposed, Bfloat16: perWord == 2, Read: func(first int, rows []float32) error {
+		at, size := start+first*stride, run/perWord
 		if run == stride {
 			size = len(rows)
 		}
 		for values := range slices.Chunk(rows, size) {
-			if err := t.DType.Read(t.header.SectionFrom(t.Entry, at), values); err != nil {
+			if err := dtype.Read(t.header.SectionFrom(t.Entry, at), values); err != nil {
 				return fmt.Errorf("%s: reading %s: %w", files.model, name, err)
 			}
 			at += stride

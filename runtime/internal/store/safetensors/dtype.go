@@ -91,11 +91,6 @@ func (d DType) decode(values []float32, raw []byte) {
 			values[i] = fromFloat16(binary.LittleEndian.Uint16(raw[2*i:]))
 		}
 	case d == BFloat16:
-		for ; len(values) >= 4 && len(raw) >= 8; values, raw = values[4:], raw[8:] {
-			four := binary.LittleEndian.Uint64(raw)
-			values[0], values[1] = math.Float32frombits(uint32(four)<<16), math.Float32frombits(uint32(four)&^0xffff)
-			values[2], values[3] = math.Float32frombits(uint32(four>>32)<<16), math.Float32frombits(uint32(four>>32)&^0xffff)
-		}
 		for i := range values {
 			values[i] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(raw[2*i:])) << 16)
 		}

@@ -122,7 +122,7 @@ func (s *Set) RoundRow(f ir.Format, dst, x []float32) {
 }
 
 // PackScratch is the scratch that PackBlock and UnpackBlock need.
-const PackScratch = 4 * ir.PanelWidth
+const PackScratch = (2 + runRows) * ir.PanelWidth
 
 // PackBlock packs x [ir.BlockDepth ir.PanelWidth], which it spoils.
 func (s *Set) PackBlock(f ir.Format, words, x, scratch []float32) {
@@ -136,7 +136,7 @@ func (s *Set) PackBlock(f ir.Format, words, x, scratch []float32) {
 		s.packed.joinHalves(Rows{words, n}, Rows{x, 2 * n}, Rows{x[n:], 2 * n}, Rows{}, ir.BlockDepth/2, n)
 	default:
 		scales, factors := scratch[:2*n], scratch[2*n:4*n]
-		s.findScales(scales, x)
+		s.findScales(scales, x, scratch[2*n:PackScratch])
 		s.packed.joinHalves(Rows{Data: words}, Rows{Data: scales}, Rows{Data: scales[n:]}, Rows{}, 1, n)
 		Fill(factors, 1)
 		s.Map(ir.Div, factors, factors, scales)
@@ -149,11 +149,13 @@ func (s *Set) PackBlock(f ir.Format, words, x, scratch []float32) {
 }
 
 // findScales sets scales [2 ir.PanelWidth] to those of the runs of a block.
-func (s *Set) findScales(scales, x []float32) {
+func (s *Set) findScales(scales, x, tops []float32) {
 	const n, above = ir.PanelWidth, 1 + 0x1p-8 // so that rounding does not lower a scale
 	Fill(scales, leastTop)
 	for run := range 2 {
-		s.packed.raise(Rows{Data: scales[run*n:]}, Rows{x[run*ir.ScaleRun*n:], n}, Rows{}, Rows{}, ir.ScaleRun, n)
+		clear(tops) // Several rows at a time do not wait for one another.
+		s.packed.raise(Rows{Data: tops}, Rows{x[run*ir.ScaleRun*n:], len(tops)}, Rows{}, Rows{}, ir.ScaleRun/runRows, len(tops))
+		s.packed.raise(Rows{Data: scales[run*n:]}, Rows{tops, n}, Rows{}, Rows{}, runRows, n)
 	}
 	s.Affine(scales, scales, above/largestByte, 0)
 	s.round(Rows{Data: scales}, Rows{Data: scales}, Rows{}, Rows{}, 1, len(scales))
