@@ -110,13 +110,12 @@ func benchGenerate(ctx context.Context, args []string) (err error) {
 	return nil
 }
 
-// lingoLine returns the command line of a verb on a published model.
-func (b *generateBench) lingoLine(verb string, m languageModel, t dtype, flags ...string) []string {
-	return append([]string{b.lingo, verb, "hf://" + m.source, "--device", "cpu", "--threads", fmt.Sprint(b.threads), "--frozen-dtype", t.name}, flags...)
+func (b *generateBench) lingoLine(verb, experiment string, t dtype, flags ...string) []string {
+	return append([]string{b.lingo, verb, experiment, "--device", "cpu", "--threads", fmt.Sprint(b.threads), "--frozen-dtype", t.name}, flags...)
 }
 
 func (b *generateBench) greedyLine(m languageModel, t dtype, tokens int) []string {
-	return b.lingoLine("generate", m, t, "--prompt", shortPrompt, "--temperature", "0", "--max-tokens", fmt.Sprint(tokens))
+	return b.lingoLine("generate", "hf://"+m.source, t, "--prompt", shortPrompt, "--temperature", "0", "--max-tokens", fmt.Sprint(tokens))
 }
 
 func commandOf(ctx context.Context, line []string) *exec.Cmd {
@@ -156,16 +155,15 @@ func (b *generateBench) perplexity(ctx context.Context) error {
 	if err := os.WriteFile(file, []byte(strings.ToValidUTF8(string(text[:min(max(b.bytes, 0), len(text))]), "")), 0o600); err != nil {
 		return err
 	}
+	experiment := filepath.Join(b.root, "bench", "experiments", "perplexity.star")
 	fmt.Fprint(b.out, "\nPerplexity on wikitext-2\nmodel\ttype\ttokens\tperplexity\tchange\n")
 	for _, m := range b.models {
-		input := fmt.Sprintf(`input={"test": TextStream(file_pattern = %q, tokenizer = PretrainedTokenizer(model = %q, vocab_size = %d), batch_size = 1, seq_len = 512)}`,
-			file, "hf://"+m.source, m.vocabulary)
 		var exact float64
 		for i, t := range dtypes {
 			result, err := outputAs[struct {
 				Perplexity float64
 				Tokens     json.Number `json:"num_predictions"`
-			}](commandOf(ctx, b.lingoLine("eval", m, t, "--set", input, "--format", "json")))
+			}](commandOf(ctx, b.lingoLine("eval", experiment, t, "--arg", "model="+m.name, "--arg", "text="+file, "--format", "json")))
 			if err != nil {
 				return err
 			}

@@ -89,6 +89,9 @@ func (p Packing) Words() int { return p.Offset(p.Panels(), 0) }
 type PackedMatMul struct {
 	Form Form
 	Packing
+	// SkipsIdle adds a third input, before any bias, with a number for each row. Nothing
+	// needs the result of a row for which that is 0, so a device may leave anything there.
+	SkipsIdle bool
 	Epilogue
 }
 

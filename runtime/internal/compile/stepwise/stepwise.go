@@ -75,6 +75,27 @@ func HoldIdle(g *ir.Graph, lengths *ir.Node) {
 	}
 }
 
+// SkipIdle lets the packed matmuls on one token of each row pass over the rows for which the input lengths [B] is 0.
+// Their operand is [B 1 D] and depends on the input tokens, so its first axis can only be the batch.
+func SkipIdle(g *ir.Graph, tokens, lengths string) {
+	var busy *ir.Node
+	depends := make([]bool, len(g.Nodes))
+	for _, n := range g.Nodes {
+		depends[n.ID] = slices.ContainsFunc(n.Inputs, func(in *ir.Node) bool { return depends[in.ID] })
+		switch op := n.Op.(type) {
+		case ir.Input:
+			if depends[n.ID] = op.Feature == tokens; op.Feature == lengths {
+				busy = n
+			}
+		case ir.PackedMatMul:
+			if busy != nil && depends[n.ID] && n.Shape.Leading().Equal(ir.Shape{busy.Shape[0], 1}) {
+				op.SkipsIdle = true
+				n.Op, n.Inputs = op, append(n.Inputs, busy)
+			}
+		}
+	}
+}
+
 // Reorder returns a graph that gives each row of some state [B …] that of the row which the input parents names.
 func Reorder(state []*ir.Variable, parents string) *ir.Graph {
 	g := &ir.Graph{}

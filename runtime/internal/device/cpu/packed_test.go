@@ -147,6 +147,15 @@ func TestPackedMatMulsAgreeWithPlainLoops(t *testing.T) {
 						t.Fatalf("%+v of %d rows: element %d is %v, want %v", op, rows, i, y, want)
 					}
 				}
+				skipping, flags := op, tensor{shape: ir.Shape{rows}, data: make([]float32, rows)}
+				for row := range flags.data {
+					skipping.SkipsIdle, flags.data[row] = true, float32(row%3)
+				}
+				for i, y := range launchOn(d, skipping, x, words, flags, bias) {
+					if flags.data[i/n] != 0 && y != got[i] {
+						t.Fatalf("%+v: element %d is %v, want %v", skipping, i, y, got[i])
+					}
+				}
 				last := tensor{shape: ir.Shape{1, k}, data: x.data[(rows-1)*k:]}
 				if !slices.Equal(launchOn(alone, op, last, words, bias), got[(rows-1)*n:]) {
 					t.Errorf("%+v: the last of %d rows has other bits alone", op, rows)

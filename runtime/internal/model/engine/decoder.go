@@ -297,7 +297,11 @@ func (d *Decoder) ownVariables(g *ir.Graph) {
 }
 
 func (d *Decoder) load(g *ir.Graph, outputs []*ir.Node) (*device.Program, error) {
-	p := plan.Compile(d.engine.pack(g, outputs, d.packings))
+	g, outputs = d.engine.pack(g, outputs, d.packings)
+	if text := decodedFeature(d.member.Task); d.shape.rows > 1 {
+		stepwise.SkipIdle(g, text, input.LengthsOf(text))
+	}
+	p := plan.Compile(g, outputs)
 	dropUnused(p)
 	for _, v := range p.Variables {
 		original, own := strings.CutPrefix(v.Path, decoderScope)

@@ -16,6 +16,8 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/compile/stepwise"
+	"github.com/lingo/lingo/runtime/internal/device/cpu"
+	"github.com/lingo/lingo/runtime/internal/device/cpu/kernel"
 	"github.com/lingo/lingo/runtime/layer"
 )
 
@@ -84,6 +86,26 @@ func decoderOf(t *testing.T, experiment string) (*Engine, *Decoder) {
 	return e, d
 }
 
+// packedDecoderOf returns a decoder that packs the first weights of an engine, and that engine, which does not.
+func packedDecoderOf(t *testing.T, experiment string) (*Engine, *Decoder) {
+	t.Helper()
+	model := load(t, decodedLayers+experiment, nil)
+	variables, err := Variables(model)
+	if err != nil {
+		t.Fatal(err)
+	}
+	packed := Empty(model, cpu.New(kernel.Supported()[0], 2))
+	t.Cleanup(packed.Close)
+	if err := packed.UseWeights(Initial(variables)); err != nil {
+		t.Fatal(err)
+	}
+	d, err := packed.Decoder("", Progress{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return start(t, model), d
+}
+
 func writerOf(layers string) string {
 	return fmt.Sprintf(`experiment = LanguageModel(layers = [%s], embedding = Embedding(dim = 12), train = Train(max_steps = 1, learning_rate = 0.01),
     input = {"train": TextStream(file_pattern = "x", tokenizer = WordTokenizer(vocab_size = 11), batch_size = 3, seq_len = 8)})`, layers)
@@ -141,7 +163,7 @@ func TestTheCacheGivesTheLogitsOfAFullPass(t *testing.T) {
 		"Waves(), Attend()",
 	} {
 		t.Run(layers[:6], func(t *testing.T) {
-			e, d := decoderOf(t, writerOf(layers))
+			e, d := packedDecoderOf(t, writerOf(layers))
 			traits, random := d.Traits(), rand.New(rand.NewPCG(1, 2))
 			if traits.Single != nil || traits.Level != strings.Contains(layers, "Waves") || (traits.Limit == 100) != strings.Contains(layers, "max_len") {
 				t.Fatalf("got the traits %+v", traits)

@@ -74,10 +74,12 @@ func (m PanelMultiplier) steps(depth int) int {
 	return (depth + per - 1) / per
 }
 
-// Prepare rounds a row of activations to a narrow format. scratch holds ir.BlockDepth elements.
+// Prepare converts a row of activations to the format. scratch holds ir.BlockDepth elements.
 func (m PanelMultiplier) Prepare(dst, x, scratch []float32) {
 	dst = dst[:m.Words(len(x))]
 	switch {
+	case m.format == ir.PackedFloat32:
+		copy(dst, x)
 	case m.format == ir.PackedInt8:
 		whole := len(x) / ir.BlockDepth
 		if whole > 0 {

@@ -18,7 +18,11 @@ func packedMatMul(op ir.PackedMatMul, l Launch) Work {
 		w.Commands = append(w.Commands, call("packed.cu", "round_rows", threads(size), rounded, x, i64(size), i32(op.Depth), i32(op.Format)))
 		x = rounded
 	}
-	l.Op, l.In, l.Scratch = ir.MatMul{Form: op.Form, Epilogue: op.Epilogue}, append([]Tensor{x, wide}, l.In[2:]...), l.Scratch.Plus(used)
+	in := []Tensor{x, wide}
+	if op.Bias {
+		in = append(in, l.In[len(l.In)-1])
+	}
+	l.Op, l.In, l.Scratch = ir.MatMul{Form: op.Form, Epilogue: op.Epilogue}, in, l.Scratch.Plus(used)
 	plain := lower(l)
 	w.Commands, w.Scratch = append(w.Commands, plain.Commands...), used+plain.Scratch
 	return w

@@ -14,6 +14,7 @@ func (t *table) packedMatrices() {
 			name, matrix := fmt.Sprintf("%v, depth %d", format, p.Depth), packed(p, normal(70, 37))
 			t.add(name, ir.PackedGather{Packing: p}, exact, matrix, vector(0, 69, 33, -1, 70))
 			t.add(name+", AB", ir.PackedMatMul{Form: ir.AB, Packing: p, Epilogue: ir.Epilogue{Bias: true, Relu: true}}, sumOf(70), normal(3, 70), matrix, normal(37))
+			t.add(name+", no row idle", ir.PackedMatMul{Packing: p, SkipsIdle: true, Epilogue: ir.Epilogue{Bias: true}}, sumOf(70), normal(2, 1, 70), matrix, vector(1, 1), normal(37))
 			t.add(name+", ABt", ir.PackedMatMul{Form: ir.ABt, Packing: p}, sumOf(37), normal(2, 5, 37), matrix)
 		}
 	}
