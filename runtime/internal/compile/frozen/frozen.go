@@ -46,15 +46,24 @@ func (p Policy) Choose(g *ir.Graph) map[string]*ir.Packing {
 		case p.Format == ir.PackedFloat32 && op.Precision != ir.Float32:
 			spared[v] = true
 		default:
-			chosen[v.Path] = new(ir.PackingOf(v.Shape, p.Format, form == ir.ABt))
+			chosen[v.Path] = p.packing(v, form == ir.ABt)
 		}
 	}
 	for _, v := range tables {
 		if chosen[v.Path] == nil && !spared[v] && slices.Contains(original(v).Dims, cluster.Vocab) {
-			chosen[v.Path] = new(ir.PackingOf(v.Shape, p.Format, true))
+			chosen[v.Path] = p.packing(v, true)
 		}
 	}
 	return chosen
+}
+
+// packing standardizes a vocabulary's matrix in 8 bits. A language model's last vector has a few huge
+// elements, which meet weights that hardly differ among tokens. They would drown the rest of their runs.
+func (p Policy) packing(v *ir.Variable, transposed bool) *ir.Packing {
+	const widestMLP = 6 // times its input
+	packing := ir.PackingOf(v.Shape, p.Format, transposed)
+	packing.Standardized = p.Format == ir.PackedInt8 && (packing.Width > widestMLP*packing.Depth || transposed && slices.Contains(original(v).Dims, cluster.Vocab))
+	return &packing
 }
 
 func (p Policy) covers(v *ir.Variable) bool {
@@ -114,7 +123,7 @@ func Pack(g *ir.Graph, outputs []*ir.Node, packings map[string]*ir.Packing) (*ir
 		values := make([]*ir.Node, len(nodes))
 		for i, n := range nodes {
 			if values[i] = copies[n.ID]; packingOf(n) != nil {
-				values[i] = packed.Add(ir.PackedGather{Packing: *packingOf(n)}, values[i], packed.Add(ir.Iota{N: n.Shape[0]}))
+				values[i] = gather(*packingOf(n), values[i], packed.Add(ir.Iota{N: n.Shape[0]}))
 			}
 		}
 		return values
@@ -123,6 +132,7 @@ func Pack(g *ir.Graph, outputs []*ir.Node, packings map[string]*ir.Packing) (*ir
 		packed.Owner = n.Owner
 		matrix, form := matrixOf(n)
 		var c *ir.Node
+		first := len(packed.Nodes)
 		switch p := packingOf(matrix); {
 		case packingOf(n) != nil:
 			v := *n.Op.(*ir.Variable)
@@ -131,17 +141,53 @@ func Pack(g *ir.Graph, outputs []*ir.Node, packings map[string]*ir.Packing) (*ir
 		case p == nil:
 			c = packed.Add(n.Op, read(n.Inputs...)...)
 		case n.Op == ir.Gather{}:
-			c = packed.Add(ir.PackedGather{Packing: *p}, copies[matrix.ID], read(n.Inputs[1])[0])
+			c = gather(*p, copies[matrix.ID], read(n.Inputs[1])[0])
 		default:
-			c = packed.Add(ir.PackedMatMul{Form: form, Packing: *p}, read(n.Inputs[0])[0], copies[matrix.ID])
+			c = multiply(ir.PackedMatMul{Form: form, Packing: *p}, read(n.Inputs[0])[0], copies[matrix.ID])
 		}
 		c.DType, c.SideTypes, copies[n.ID] = n.DType, n.SideTypes, c
 		if n.PartOf != nil {
-			c.PartOf = copies[n.PartOf.ID]
+			for _, added := range packed.Nodes[first:] {
+				added.PartOf = copies[n.PartOf.ID]
+			}
 		}
 	}
 	for _, u := range g.Updates {
 		packed.Updates = append(packed.Updates, ir.Update{Variable: copies[u.Variable.ID], Value: read(u.Value)[0]})
 	}
 	return packed, read(outputs...)
+}
+
+// moments returns the means and the deviations [Depth] of a standardized matrix.
+func moments(p ir.Packing, words *ir.Node) (means, deviations *ir.Node) {
+	first, second := p.Moments()
+	return ir.Apply(ir.Slice{From: first, To: first + p.Depth}, words), ir.Apply(ir.Slice{From: second, To: second + p.Depth}, words)
+}
+
+// multiply applies op, and makes up for any standardizing.
+func multiply(op ir.PackedMatMul, x, words *ir.Node) *ir.Node {
+	if !op.Standardized {
+		return ir.Apply(op, x, words)
+	}
+	means, deviations := moments(op.Packing, words)
+	sums := ir.Reduce{With: ir.Add, From: len(x.Shape) - 1, To: len(x.Shape)}
+	if op.AlongDepth() {
+		common := ir.Apply(sums, ir.Mul.Of(x, means))
+		return ir.Add.Of(ir.Apply(op, ir.Mul.Of(x, deviations), words), common)
+	}
+	totals := ir.Apply(sums, x)
+	return ir.Add.Of(ir.Mul.Of(ir.Apply(op, x, words), deviations), ir.Mul.Of(totals, means))
+}
+
+// gather returns rows of a packed matrix, and makes up for any standardizing.
+func gather(p ir.Packing, words, ids *ir.Node) *ir.Node {
+	rows := ir.Apply(ir.PackedGather{Packing: p}, words, ids)
+	if !p.Standardized {
+		return rows
+	}
+	means, deviations := moments(p, words)
+	if column := (ir.Shape{p.Depth, 1}); !p.Transposed {
+		means, deviations = ir.Apply(ir.Gather{}, means.Reshape(column), ids), ir.Apply(ir.Gather{}, deviations.Reshape(column), ids)
+	}
+	return ir.Add.Of(ir.Mul.Of(rows, deviations), means)
 }

@@ -23,7 +23,7 @@ func weight(g *graphtest.Graph, v ir.Variable, shape ...int) *ir.Node {
 
 // tiedModel returns the logits, the gradient of an input, and a formula that reads a matrix as a whole.
 func tiedModel(g *graphtest.Graph) []*ir.Node {
-	table, inner := weight(g, ir.Variable{Path: "table"}, 50, 40), weight(g, ir.Variable{Path: "inner"}, 40, 70)
+	table, inner := weight(g, ir.Variable{Path: "table", Dims: []string{"vocab", "out"}}, 50, 40), weight(g, ir.Variable{Path: "inner"}, 40, 70)
 	shift, ids := g.Random(3, 40), g.Given([]float32{49, 0, 7}, 3)
 	x := ir.Add.Of(ir.Apply(ir.Gather{}, table, ids), shift)
 	x = ir.Add.Of(x, ir.Apply(ir.Gather{}, weight(g, ir.Variable{Path: "positions"}, 50, 40), ids))
@@ -60,5 +60,29 @@ func TestWhichMatricesArePacked(t *testing.T) {
 		if got := slices.Sorted(maps.Keys(policy.Choose(&g.Graph))); !slices.Equal(got, want) {
 			t.Errorf("%+v packs %v, want %v", policy, got, want)
 		}
+	}
+}
+
+func TestEightBitsBearAHugeInputThatMeetsAlikeWeights(t *testing.T) {
+	const dim, vocabulary = 32, 200
+	for _, form := range []ir.Form{ir.AB, ir.ABt} {
+		g := &graphtest.Graph{}
+		x := ir.Add.Of(g.Random(2, dim), g.Given(append([]float32{200}, make([]float32, dim-1)...), dim))
+		shape, stride := []int{dim, vocabulary}, 1
+		if form == ir.ABt {
+			shape, stride = []int{vocabulary, dim}, dim
+		}
+		w := weight(g, ir.Variable{Path: "output"}, shape...)
+		v := w.Op.(*ir.Variable)
+		drawn := v.Init
+		v.Init = func(values []float32) {
+			drawn(values)
+			for token := range vocabulary {
+				values[token*stride] = values[token*stride]/100 - 0.2
+			}
+		}
+		outputs := []*ir.Node{form.Of(x, w), (ir.AB + ir.ABt - form).Of(g.Random(2, vocabulary), w), ir.Neg.Of(w)}
+		p := plan.Compile(frozen.Pack(&g.Graph, outputs, frozen.Policy{Format: ir.PackedInt8}.Choose(&g.Graph)))
+		graphtest.Expect(t, g.Run(t, p), g.Eval(t, outputs...), 0.01) // Plain runs would be off by 0.5.
 	}
 }

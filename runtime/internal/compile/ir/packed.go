@@ -49,14 +49,17 @@ type Packing struct {
 	Format       Format
 	Depth, Width int
 	Transposed   bool // the variable is [Width Depth]
+	// Standardized says that the panels hold each row less a mean and divided by a deviation,
+	// which follow them as two vectors. The ops see only the panels.
+	Standardized bool
 }
 
 // PackingOf returns that of a matrix whose depth is its last axis if transposed is set, and else its first.
 func PackingOf(shape Shape, f Format, transposed bool) Packing {
 	if transposed {
-		return Packing{f, shape[1], shape[0], true}
+		return Packing{Format: f, Depth: shape[1], Width: shape[0], Transposed: true}
 	}
-	return Packing{f, shape[0], shape[1], false}
+	return Packing{Format: f, Depth: shape[0], Width: shape[1]}
 }
 
 // Shape returns that of the variable.
@@ -78,8 +81,20 @@ func (p Packing) Offset(panel, block int) int {
 	return (panel*p.Blocks() + block) * p.Format.BlockRows() * PanelWidth
 }
 
+// Moments returns the words at which the means and the deviations begin.
+func (p Packing) Moments() (means, deviations int) {
+	means = p.Offset(p.Panels(), 0)
+	return means, means + p.Blocks()*BlockDepth
+}
+
 // Words returns the size of the packed matrix.
-func (p Packing) Words() int { return p.Offset(p.Panels(), 0) }
+func (p Packing) Words() int {
+	end, deviations := p.Moments()
+	if p.Standardized {
+		end = deviations + p.Blocks()*BlockDepth
+	}
+	return end
+}
 
 // PackedMatMul is a [MatMul] of the form AB or ABt whose right operand is a packed variable.
 //

@@ -36,6 +36,8 @@ type Task struct {
 	ir.Packing
 	Source Source
 	Words  []float32
+
+	shifts, factors []float32 // that standardize each row
 }
 
 // A share is the rows [from, to) of a task's source.
@@ -52,6 +54,9 @@ const shareSize = 1 << 22
 func Pack(tasks []Task, threads int) error {
 	var shares []share
 	for i := range tasks {
+		if err := tasks[i].measure(); err != nil {
+			return err
+		}
 		rows, columns := tasks[i].sourceShape()
 		height := max(shareSize/columns/ir.BlockDepth, 1) * ir.BlockDepth
 		for from := 0; from < rows; from += height {
@@ -99,15 +104,13 @@ func (w *worker) pack(s share) error {
 	if s.alongRows() {
 		height, step = step, height
 	}
-	if len(w.band) < height*columns {
-		w.band, w.narrow = make([]float32, height*columns), make([]float32, height*columns/2)
-	}
 	set, block := kernels(), kernel.Rows{Data: w.block[:], Stride: ir.PanelWidth}
 	for first := s.from; first < s.to; first += height {
 		rows := min(height, s.to-first)
 		if err := w.read(s.Source, first, rows*columns); err != nil {
 			return err
 		}
+		s.standardize(w.band, first, rows)
 		for column := 0; column < columns; column += step {
 			part, n := kernel.Rows{Data: w.band[column:], Stride: columns}, min(step, columns-column)
 			if rows*n < len(w.block) {
@@ -128,6 +131,9 @@ func (w *worker) pack(s share) error {
 
 // read puts so many elements in the band.
 func (w *worker) read(s Source, first, size int) error {
+	if len(w.band) < size {
+		w.band, w.narrow = make([]float32, size), make([]float32, size/2)
+	}
 	if !s.Bfloat16 {
 		return s.Read(first, w.band[:size])
 	}
