@@ -36,8 +36,8 @@ func fastest(entrants []*entrant) (reader, writer *entrant) {
 	return leastBy(entrants, func(e *entrant) float64 { return -median(e.prompt) }), leastBy(entrants, func(e *entrant) float64 { return -median(e.generation) })
 }
 
-// A race is the entrants for one model in one type.
-type race struct {
+// A contest is the entrants for one model in one type.
+type contest struct {
 	label               string
 	flops, bytes        float64 // of a prompt's token, and of a generated one
 	lingo               *entrant
@@ -46,7 +46,7 @@ type race struct {
 
 // run has all take part in the first round, and then lingo and the best of llama.cpp.
 // transformers takes too long to start for more rounds, so it repeats within its one.
-func (r *race) run(rounds int) error {
+func (r *contest) run(rounds int) error {
 	entrants := slices.Concat(r.llama, []*entrant{r.lingo}, r.transformers)
 	for range rounds {
 		for _, e := range entrants {
@@ -66,11 +66,11 @@ func (b *generateBench) speed(ctx context.Context) error {
 	if err := b.convert(ctx); err != nil {
 		return err
 	}
-	var races []*race
+	var contests []*contest
 	var peak, bandwidth float64
 	for _, m := range b.models {
 		for _, t := range dtypes {
-			r, err := b.race(ctx, m, t)
+			r, err := b.contest(ctx, m, t)
 			if err != nil {
 				return err
 			}
@@ -82,23 +82,23 @@ func (b *generateBench) speed(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			races, peak, bandwidth = append(races, r), max(peak, flops), max(bandwidth, bytes)
+			contests, peak, bandwidth = append(contests, r), max(peak, flops), max(bandwidth, bytes)
 		}
 	}
 	const columns = "model\ttype\tlingo\tllama.cpp\ttransformers\tratio to the faster\t%s\tllama.cpp's best settings\n"
 	fmt.Fprintf(b.out, "\nTokens a second in a prompt of %d\n"+columns, promptTokens, fmt.Sprintf("of %.0f GFLOP/s", peak/1e9))
-	for _, r := range races {
+	for _, r := range contests {
 		fmt.Fprintln(b.out, r.row(func(e *entrant) float64 { return median(e.prompt) }, r.flops/peak))
 	}
 	fmt.Fprintf(b.out, "\nTokens a second in generating %d\n"+columns, generatedTokens, fmt.Sprintf("of %.1f GB/s", bandwidth/1e9))
-	for _, r := range races {
+	for _, r := range contests {
 		fmt.Fprintln(b.out, r.row(func(e *entrant) float64 { return median(e.generation) }, r.bytes/bandwidth))
 	}
 	return nil
 }
 
 // row takes the least time that a token could take on this machine.
-func (r *race) row(speed func(*entrant) float64, leastSeconds float64) string {
+func (r *contest) row(speed func(*entrant) float64, leastSeconds float64) string {
 	slowness := func(e *entrant) float64 { return -speed(e) }
 	llama, transformers := leastBy(r.llama, slowness), "-"
 	if r.transformers != nil {
@@ -108,13 +108,13 @@ func (r *race) row(speed func(*entrant) float64, leastSeconds float64) string {
 	return fmt.Sprintf("%s\t%.1f\t%.1f\t%s\t%.2f\t%.0f%%\t%s", r.label, ours, speed(llama), transformers, ours/best, 100*ours*leastSeconds, llama.name)
 }
 
-func (b *generateBench) race(ctx context.Context, m languageModel, t dtype) (*race, error) {
+func (b *generateBench) contest(ctx context.Context, m languageModel, t dtype) (*contest, error) {
 	g, err := openGenerator("hf://"+m.source, b.threads, t.name)
 	if err != nil {
 		return nil, err
 	}
 	defer g.Close()
-	r := &race{label: m.name + "\t" + t.name, flops: m.promptFLOPs() / promptTokens, bytes: m.bytes(t), transformers: b.transformersEntrants(ctx, m, t)}
+	r := &contest{label: m.name + "\t" + t.name, flops: m.promptFLOPs() / promptTokens, bytes: m.bytes(t), transformers: b.transformersEntrants(ctx, m, t)}
 	r.lingo = &entrant{run: func() (speeds, error) { return lingoSpeeds(ctx, g) }}
 	if r.llama, err = b.llamaEntrants(ctx, m, t); err != nil {
 		return nil, err
