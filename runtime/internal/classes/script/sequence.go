@@ -20,7 +20,7 @@ var sequenceMethods = table{
 		}
 		return c.wrap(lengths)
 	}},
-	{"positions", "x", "The position of each time of a sequence x [B T …], as [T], or as scope.sequence set them.", func(c *call) starlark.Value {
+	{"positions", "x", "The position of each time of a sequence x [B T …], as [T], or as scope.sequence set them. Those of packed rows are [B T].", func(c *call) starlark.Value {
 		x := c.ranked("x", 2)
 		return c.wrap(c.sequence(x).Positions(x))
 	}},

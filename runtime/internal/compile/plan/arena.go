@@ -46,7 +46,9 @@ func (p *Plan) allocate() {
 			}
 		}
 	}
-	p.ArenaSize = a.size
+	if p.ArenaSize = a.size; a.size > compactAbove {
+		p.compact(p.blocks())
+	}
 }
 
 // inputsFor returns the inputs that an output is computed from.

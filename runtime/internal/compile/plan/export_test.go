@@ -40,3 +40,6 @@ func oneByOne(g graph) graph {
 	}
 	return g.with(nodes)
 }
+
+// Compact does to a plan of any size what Compile does to a large one.
+func (p *Plan) Compact() { p.compact(p.blocks()) }
