@@ -24,6 +24,7 @@ type attention struct {
 	scale, rate, gain kernel.Rows // one row each: the scores' factor, dropout's rate, and its factor
 	future, past      kernel.Rows // squares, with -∞ where a key follows a query, and where it precedes one
 
+	pairs                                   *pairScorer // nil unless scores come straight from bfloat16s
 	perHead                                 []headTensor
 	queryLines, keyLines                    []int // of a block's rows of a head
 	scoreRows, queryRows, keyRows, adjacent []int
@@ -78,6 +79,7 @@ func (d *Device) newAttention(op ir.Attention, inputs []tensor) *attention {
 	}
 	a.queryLines, a.keyLines = linesOf(q[2]), linesOf(k[2])
 	a.queryPanels = map[int][]kernel.Panel{queryBlock: d.kernels.Panels(queryBlock), a.queries % queryBlock: d.kernels.Panels(a.queries % queryBlock)}
+	a.pairs = a.newPairScorer()
 	return a
 }
 
@@ -156,8 +158,15 @@ func (a *attention) scoreBlock(b *block) {
 	}
 	b.keys = endKey - b.firstKey
 	a.fetchNextHead(b)
-	a.kernels.MapRows(ir.Mul, b.n, a.width, b.scaled, a.perQuery(a.Q, b), a.scale)
-	a.score(b, b.weights, a.perKey(a.K, b), b.scaled)
+	if a.pairs == nil || a.Dy.data != nil { // The backward pass needs them again.
+		a.kernels.MapRows(ir.Mul, b.n, a.width, b.scaled, a.perQuery(a.Q, b), a.scale)
+	}
+	if a.pairs != nil {
+		a.scorePairs(b, b.weights, a.K, a.Q)
+		a.update(b, ir.Mul, b.weights, a.pairs.scale)
+	} else {
+		a.score(b, b.weights, a.perKey(a.K, b), b.scaled)
+	}
 	if a.HasBias {
 		a.kernels.Transpose(b.n, b.keys, b.dScores, a.perScore(a.Bias, b).From(0, b.firstKey))
 		a.update(b, ir.Add, b.weights, b.dScores)
@@ -287,7 +296,7 @@ func atLeast(x []float32, bound float32) {
 
 func (d *Device) attention(op ir.Attention, in, out []tensor) []job {
 	a := d.newAttention(op, in)
-	a.perHead = []headTensor{{tensor: a.Q}, {tensor: a.K, ofKeys: true}, {tensor: a.V, ofKeys: true}, {tensor: out[0], result: true}}
+	a.perHead = []headTensor{{tensor: a.Q, onlyScored: true}, {tensor: a.K, ofKeys: true, onlyScored: true}, {tensor: a.V, ofKeys: true}, {tensor: out[0], result: true}}
 	return a.eachBlock(1, a.V, func(whole block) {
 		b := &whole
 		top, total := b.top.Data[:b.n], b.total.Data[:b.n]
@@ -315,7 +324,7 @@ func (d *Device) attentionGrad(op ir.AttentionGrad, in, out []tensor) []job {
 	a := d.newAttention(ir.Attention(op), in)
 	zeros := filled(a.width, 0)
 	a.perHead = []headTensor{
-		{tensor: a.Q}, {tensor: a.K, ofKeys: true}, {tensor: a.V, ofKeys: true}, {tensor: a.Dy},
+		{tensor: a.Q}, {tensor: a.K, ofKeys: true}, {tensor: a.V, ofKeys: true, onlyScored: true}, {tensor: a.Dy},
 		{tensor: out[0], result: true}, {tensor: out[1], ofKeys: true, result: true}, {tensor: out[2], ofKeys: true, result: true},
 	}
 	return a.eachBlock(a.group, a.K, func(whole block) {
@@ -332,7 +341,11 @@ func (d *Device) attentionGrad(op ir.AttentionGrad, in, out []tensor) []job {
 		a.toKeys(b, dv, kept, dy)
 
 		// Through the softmax: dScores = w·dw - w·Σ(w·dw).
-		a.score(b, b.dScores, a.perKey(a.V, b), dy)
+		if a.pairs != nil {
+			a.scorePairs(b, b.dScores, a.V, a.Dy)
+		} else {
+			a.score(b, b.dScores, a.perKey(a.V, b), dy)
+		}
 		clear(total)
 		d.kernels.MulTotal(b.keys, b.n, b.dScores, b.dScores, kept, total)
 		d.kernels.SubProduct(b.keys, b.n, b.dScores, b.dScores, b.weights, total)

@@ -14,6 +14,7 @@ import (
 type headTensor struct {
 	tensor
 	ofKeys, result bool
+	onlyScored     bool // so a pairScorer needs no float32 copy
 }
 
 // headRoom returns how much scratch the heads of stored tensors take.
@@ -39,12 +40,38 @@ func (a *attention) convertHead(b *block, results bool, run int) {
 			head, rows = b.head/a.group, a.keys
 		}
 		switch stored := t.halfMatrix(); {
-		case !isNarrow(t.tensor) || t.result != results:
+		case !isNarrow(t.tensor) || t.result != results || t.onlyScored && a.pairs != nil:
 		case !results && (!t.ofKeys || b.head%run == 0):
 			a.kernels.WidenRows(rows, a.width, a.widened(t.tensor, b), stored.From(b.sequence*rows, head*a.width))
 		case results && (!t.ofKeys || b.head%run == run-1):
 			a.kernels.NarrowRows(rows, a.width, stored.From(b.sequence*rows, head*a.width), a.widened(t.tensor, b))
 		}
+	}
+}
+
+// A pairScorer multiplies stored queries and keys as they are. The product of two
+// bfloat16s is exact in float32, so that rounds nothing more.
+type pairScorer struct {
+	words   *Device
+	keyRows []int
+	scale   kernel.Rows // one row
+}
+
+func (a *attention) newPairScorer() *pairScorer {
+	if !isNarrow(a.Q) || a.kernels.Bfloat16().PerWord != 2 || a.width%2 != 0 {
+		return nil
+	}
+	return &pairScorer{&Device{kernels: a.kernels.Bfloat16().Set}, offsets(axis{a.keys, a.K.shape[2] / 2}), filled(queryBlock, a.ScaleFor(a.width))}
+}
+
+// scorePairs is score, for b's part of tensors like the keys and like the queries.
+func (a *attention) scorePairs(b *block, scores kernel.Rows, keys, queries tensor) {
+	c := kernel.Scattered{Data: scores.Data, Rows: a.scoreRows[:b.keys]}
+	left := kernel.Indexed{Rows: a.pairs.keyRows[:b.keys], Cols: a.adjacent[:a.width/2]}
+	left.Data = keys.from((b.sequence*a.keys+b.firstKey)*keys.shape[2] + b.head/a.group*a.width)
+	right := kernel.Rows{Data: queries.from((b.sequence*a.queries+b.first)*queries.shape[2] + b.head*a.width), Stride: queries.shape[2] / 2}
+	for _, p := range a.queryPanels[b.n] {
+		a.pairs.words.multiplyFetching(c, left, matrix{right, true}, p, kernel.Finish{}, b.pack, &b.fetch)
 	}
 }
 

@@ -31,8 +31,8 @@ func typedCases() (cases []typedCase) {
 			}
 		}
 	}
-	for _, keys := range []ir.Shape{{2, 41, 10}, {2, 41, 20}} {
-		op, q := ir.Attention{Heads: 4, Causal: true, HasOffsets: true}, ir.Shape{2, 37, 20}
+	for _, widths := range [][2]int{{20, 10}, {20, 20}, {16, 8}} {
+		op, q, keys := ir.Attention{Heads: 4, Causal: true, HasOffsets: true}, ir.Shape{2, 37, widths[0]}, ir.Shape{2, 41, widths[1]}
 		in := shapes{q, keys, keys, {2}, {2}}
 		cases = append(cases, typedCase{op, in, 3, 1}, typedCase{ir.AttentionGrad(op), append(in, q, ir.Shape{2, 4, 37}, q), 3, 3})
 	}
@@ -73,7 +73,8 @@ func TestStoredBfloat16IsFloat32Rounded(t *testing.T) {
 	}
 }
 
-// run gives the launch values in (-1, 3) that bfloat16 has, which serve as ids too.
+// run gives the launch multiples of 1/64 in [-1, 3), which serve as ids too. bfloat16 has
+// them, and short sums of their products are exact in any order.
 func (c typedCase) run(d *Device, narrow ir.DType) (results [][]float32) {
 	random := rand.New(rand.NewPCG(1, 2))
 	fill := func(shapes []ir.Shape, narrowed int) (tensors []tensor) {
@@ -83,7 +84,7 @@ func (c typedCase) run(d *Device, narrow ir.DType) (results [][]float32) {
 				t.dtype = narrow
 			}
 			for j := range values {
-				values[j] = ir.FromBfloat16(ir.ToBfloat16(4*random.Float32() - 1))
+				values[j] = float32(random.IntN(256)-64) / 64
 			}
 			if len(shape) == 1 && shape[0] == 2 { // lengths
 				values[0] = 40
