@@ -29,24 +29,21 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor, then blockEpilogue
 		}
 		return d.unpaired.inBfloat16(op, in, out, then)
 	}
-	// convert returns in with words in the place of the first two.
-	convert := func(a, b operand) ([]tensor, []job) {
-		words := d.roomForWords(a, b)
-		return append(words, in[2:]...), []job{d.toWords(words[0], a), d.toWords(words[1], b)}
-	}
 	switch op := op.(type) {
 	case ir.MatMul:
 		return d.matMulInWords(op, 1, append([]tensor{in[0].flat(), in[1].flat()}, in[2:]...), out[0], then)
 	case ir.BatchMatMul:
 		return d.matMulInWords(op.Each(), out[0].shape.Batch().Size(), in, out[0], blockEpilogue{})
 	case ir.Conv: // over the channels
-		words, jobs := convert(operand{in[0], 3}, operand{in[1], 2})
-		return append(jobs, d.words.convThen(op, words, out[0], then)...)
+		sums, needRoom, then := d.viaSums(out[0], then)
+		words, jobs := d.asWords(op, operand{in[0], 3}, operand{in[1], 2}, in[2:], needRoom...)
+		return append(jobs, d.words.convThen(op, words, *sums, then)...)
 	case ir.ConvInputGrad: // over the filters
-		words, jobs := convert(operand{in[0], 3}, operand{in[1], 3})
-		return append(jobs, d.words.convInputGradThen(op, words[0], words[1], out[0], then)...)
+		sums, needRoom, then := d.viaSums(out[0], then)
+		words, jobs := d.asWords(op, operand{in[0], 3}, operand{in[1], 3}, nil, needRoom...)
+		return append(jobs, d.words.convInputGradThen(op, words[0], words[1], *sums, then)...)
 	case ir.ConvFilterGrad: // over the batch
-		words, jobs := convert(operand{in[0], 0}, operand{in[1], 0})
+		words, jobs := d.asWords(op, operand{in[0], 0}, operand{in[1], 0}, nil)
 		return append(jobs, d.words.convFilterGrad(op.Window, words[0], words[1], out[0])...)
 	case ir.LSTM:
 		return d.recurInWords(d.words.lstm, in, out, out[1+ir.LSTMPrevious])
@@ -61,28 +58,53 @@ func (d *Device) inBfloat16(op ir.MatMulOp, in, out []tensor, then blockEpilogue
 }
 
 // matMulInWords is matMulThen in bfloat16, for matrices or batches of them. The tensors may have any type.
-func (d *Device) matMulInWords(op ir.MatMul, batch int, in []tensor, out tensor, then blockEpilogue) (jobs []job) {
+func (d *Device) matMulInWords(op ir.MatMul, batch int, in []tensor, out tensor, then blockEpilogue) []job {
 	a, b := operandsOf(op.Form, in[0], in[1])
-	words := slices.Concat([]tensor{{shape: d.shapeInWords(a)}, {shape: d.shapeInWords(b)}}, in[2:])
-	var converted []*tensor
-	for i, f := range []operand{a, b} {
-		if stored, ok := d.inPlace(f); ok {
-			words[i] = stored
-		} else {
-			converted = append(converted, &words[i])
-		}
-	}
-	if op.Bias && isNarrow(in[2]) {
-		words[2] = tensor{shape: in[2].shape, data: make([]float32, in[2].size())}
-		jobs = append(jobs, d.convert(words[2], in[2]))
-	}
-	d.wordRoom.lend(converted...)
-	for i, f := range []operand{a, b} {
-		if slices.Contains(converted, &words[i]) {
-			jobs = append(jobs, d.toWords(words[i], f))
-		}
-	}
+	words, jobs := d.asWords(op, a, b, in[2:])
 	return append(jobs, d.words.matMulThen(op, batch, words, out, then)...)
+}
+
+// asWords returns op's operands in words and its bias in float32, and the jobs that convert them.
+// It also finds room for some other tensors.
+func (d *Device) asWords(op ir.Op, a, b operand, bias []tensor, others ...*tensor) (in []tensor, jobs []job) {
+	_, pairsRows := op.(ir.MatMul)
+	operands := []operand{a, b}
+	in = append(make([]tensor, len(operands)), bias...)
+	for i, f := range operands {
+		if stored, ok := d.inPlace(f); ok && (pairsRows || !isNarrow(stored)) {
+			in[i] = stored
+		} else {
+			in[i].shape, others = d.shapeInWords(f), append(others, &in[i])
+		}
+	}
+	if len(bias) > 0 && isNarrow(bias[0]) {
+		in[2].dtype, others = ir.F32, append(others, &in[2])
+	}
+	d.wordRoom.lend(others...)
+	for i := range in {
+		switch {
+		case !slices.Contains(others, &in[i]):
+		case i < len(operands):
+			jobs = append(jobs, d.toWords(in[i], operands[i]))
+		default:
+			jobs = append(jobs, d.convert(in[i], bias[0]))
+		}
+	}
+	return in, jobs
+}
+
+// viaSums returns the float32 tensor that a convolution should write for out, the tensors among
+// those that need room, and an epilogue that rounds each block into out before it goes on to then.
+func (d *Device) viaSums(out tensor, then blockEpilogue) (sums *tensor, needRoom []*tensor, _ blockEpilogue) {
+	if !isNarrow(out) {
+		return &out, nil, then
+	}
+	sums, rounding := &tensor{shape: out.shape}, then
+	rounding.do = func(b outputBlock, scratch []float32) {
+		d.kernels.NarrowRows(b.rows, b.cols, out.halfMatrix().From(b.row, b.col), sums.matrix().From(b.row, b.col))
+		then.after(b, scratch)
+	}
+	return sums, []*tensor{sums}, rounding
 }
 
 // operandsOf takes matrices, or batches of them.

@@ -19,10 +19,10 @@ func takes(op ir.Op, i int, result bool, t ir.DType) bool {
 		return i == 0 && !result
 	case ir.CrossEntropyGrad, ir.Gather, ir.Rotary:
 		return i == 0
-	case ir.MatMul, ir.BatchMatMul:
+	case ir.MatMul, ir.BatchMatMul, ir.Conv, ir.ConvInputGrad:
 		return op.(ir.MatMulOp).OperandPrecision() == ir.Bfloat16
-	case ir.Conv, ir.ConvInputGrad, ir.ConvFilterGrad:
-		return op.(ir.MatMulOp).OperandPrecision() == ir.Bfloat16 && i < 2 && !result
+	case ir.ConvFilterGrad:
+		return op.Precision == ir.Bfloat16 && !result
 	}
 	return false
 }

@@ -37,6 +37,15 @@ func typedCases() (cases []typedCase) {
 		cases = append(cases, typedCase{op, in, 3, 1}, typedCase{ir.AttentionGrad(op), append(in, q, ir.Shape{2, 4, 37}, q), 3, 3})
 	}
 	cases = append(cases, typedCase{ir.MatMul{Form: ir.AtB, Precision: ir.Bfloat16}, shapes{{2048, 9}, {2048, 21}}, 2, 1})
+	for _, channels := range []int{3, 18} {
+		x, w, y := ir.Shape{3, 7, 5, channels}, ir.Shape{3, 3, channels, 20}, ir.Shape{3, 4, 3, 20}
+		sliding := ir.Sliding{Size: 3, Stride: 2, Same: true}
+		window := ir.NewWindow(x, sliding, sliding)
+		cases = append(cases,
+			typedCase{ir.Conv{Window: window, Precision: ir.Bfloat16, Epilogue: ir.Epilogue{Bias: true}}, shapes{x, w, {20}}, 3, 1},
+			typedCase{ir.ConvInputGrad{Window: window, Precision: ir.Bfloat16}, shapes{y, w}, 2, 1},
+			typedCase{ir.ConvFilterGrad{Window: window, Precision: ir.Bfloat16}, shapes{x, y}, 2, 0})
+	}
 	return append(cases,
 		typedCase{ir.CrossEntropy{Smoothing: 0.1}, shapes{{5, 37}, {5}}, 1, 0},
 		typedCase{ir.CrossEntropyGrad{}, shapes{{5, 37}, {5}, {5}, {5}}, 1, 1},

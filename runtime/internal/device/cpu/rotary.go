@@ -27,18 +27,20 @@ func (d *Device) rotary(op ir.Rotary, x, positions, y tensor) []job {
 	})
 	strip := min(max(pieceSize/dim, 1), times)
 	strips := ceilDiv(times, strip)
-	turn := overItems(x.shape[0]*strips, strip*dim, strip*width, func(item, end int, scratch []float32) {
+	turn := overItems(x.shape[0]*strips, strip*dim, strip*(width+2*dim), func(item, end int, scratch []float32) {
 		clear(scratch[:strip*width]) // for the elements that do not turn
 		for term := (kernel.Rows{Data: scratch, Stride: width}); item < end; item++ {
 			first := item % strips * strip
 			row, rows := item/strips*times+first, min(strip, times-first)
 			cos, sin := factors(first)
+			src, dst := d.load(x, row*dim, rows*dim, scratch[strip*width:]), y.target(row*dim, rows*dim, scratch[strip*(width+dim):])
 			for head := range op.Heads {
-				in, out := x.matrix().From(row, head*width), y.matrix().From(row, head*width)
+				in, out := kernel.Rows{Data: src[head*width:], Stride: dim}, kernel.Rows{Data: dst[head*width:], Stride: dim}
 				d.swappedTimes(op, rows, term, in, sin)
 				d.kernels.MapRows(ir.Mul, rows, width, out, in, cos)
 				d.kernels.MapRows(ir.Add, rows, width, out, out, term)
 			}
+			d.save(y, row*dim, dst)
 		}
 	})
 	return []job{layOut, turn}
