@@ -26,6 +26,9 @@ func newPatches(w ir.Window, x tensor) *patches {
 	p := &patches{Window: w, x: x, rowSize: w.W.Padded() * channels}
 	p.imageSize = w.H.Padded() * p.rowSize
 	p.group = min(max(maxBlockRows/p.perImage(), 1), x.shape[0])
+	if w.Grouped() && w.Groups == channels { // There are no panels to repay, and the images should stay in the cache.
+		p.group = min(p.group, max(2*pieceSize/p.imageSize, 1))
+	}
 	p.pixels = offsets(axis{p.group, p.imageSize}, axis{w.H.Out, w.H.Stride * p.rowSize}, axis{w.W.Out, w.W.Stride * channels})
 	p.taps = offsets(axis{w.H.Size, w.H.Dilation * p.rowSize}, axis{w.W.Size, w.W.Dilation * channels}, axis{channels / w.Groups, 1})
 	return p
@@ -94,7 +97,7 @@ func (f packedFilter) end() int { return f.offset(f.groups, kernel.Panel{}) }
 // convolve sets c to the patches a times the filter.
 func (d *Device) convolve(c kernel.Scattered, a kernel.Indexed, f packedFilter, finish kernel.Finish, q *fetchQueue) {
 	if f.depthwise {
-		d.convolveChannels(c, a, f, finish)
+		d.convolveChannels(c, a, f, finish, q)
 		return
 	}
 	blocks := ceilDiv(len(a.Rows), maxBlockRows)
@@ -114,8 +117,13 @@ func (d *Device) convolve(c kernel.Scattered, a kernel.Indexed, f packedFilter, 
 }
 
 // convolveChannels is convolve for a depthwise filter. With an epilogue, c's rows must be adjacent.
-func (d *Device) convolveChannels(c kernel.Scattered, a kernel.Indexed, f packedFilter, finish kernel.Finish) {
-	d.kernels.MultiplyChannels(c, a, d.shared[f.at:], f.out, false)
+func (d *Device) convolveChannels(c kernel.Scattered, a kernel.Indexed, f packedFilter, finish kernel.Finish, q *fetchQueue) {
+	for from := 0; from < len(a.Rows); {
+		ahead, rows := q.takeRows(len(a.Rows) - from)
+		some := kernel.Indexed{Data: a.Data, Rows: a.Rows[from:][:rows], Cols: a.Cols}
+		d.kernels.MultiplyChannels(kernel.Scattered{Data: c.Data, Rows: c.Rows[from:]}, some, d.shared[f.at:], f.out, false, runOf(ahead))
+		from += rows
+	}
 	sums := kernel.Rows{Data: c.Data, Stride: f.out}
 	if finish.Bias != nil {
 		d.kernels.MapRows(ir.Add, len(c.Rows), f.out, sums, sums, kernel.Rows{Data: finish.Bias})
@@ -248,7 +256,8 @@ func (d *Device) denseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 			a := kernel.Indexed{Data: padded, Rows: p.taps[first:last], Cols: p.pixels[:(to-from)*p.perImage()]}
 			b := dy.matrix().From(from*p.perImage(), 0)
 			if depthwise {
-				d.kernels.MultiplyChannels(c, a, b.Data, filters, from > start)
+				q := nextImages(from, to, ceilDiv(len(a.Cols), channelSlab), x, dy)
+				d.addChannelProducts(c, a, b, from > start, &q)
 				continue
 			}
 			q := nextImages(from, to, window.Groups*tilesOf(last-first, len(a.Cols), panels), x, dy)
@@ -265,6 +274,18 @@ func (d *Device) denseFilterGrad(window ir.Window, x, dy, dw tensor) []job {
 		d.foldRows(ir.Add, dw.data[from:to], kernel.Rows{Data: d.shared[from:], Stride: size}, shares)
 	})
 	return []job{partials, total}
+}
+
+// channelSlab is few enough pixels to stay in the fastest cache, and to fetch ahead in short bursts.
+const channelSlab = 16
+
+// addChannelProducts is a depthwise filter's gradient over the pixels a.Cols. Each slab of them counts as a tile of q.
+func (d *Device) addChannelProducts(c kernel.Scattered, a kernel.Indexed, dy kernel.Rows, accumulate bool, q *fetchQueue) {
+	for pixels, from := a.Cols, 0; from < len(pixels); from += channelSlab {
+		ahead, _ := q.take(1)
+		a.Cols = pixels[from:min(from+channelSlab, len(pixels))]
+		d.kernels.MultiplyChannels(c, a, dy.From(from, 0).Data, dy.Stride, accumulate || from > 0, runOf(ahead))
+	}
 }
 
 // meetingOrder lists a filter's rows so that those which meet on one row of dx

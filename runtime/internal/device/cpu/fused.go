@@ -74,6 +74,7 @@ type fusedOp struct {
 	prologue []instruction // fills the slots that are the same for every block
 	body     []instruction
 	folds    []columnFold
+	streams  [][]float32 // the float32 tensors that have a value for each element
 	scratch  int
 }
 
@@ -100,6 +101,7 @@ func (f *fusedOp) runPiece(i int, scratch []float32) {
 		for col := p.col; col < p.col+p.cols; col += f.strip {
 			b.moveTo(row, min(f.blockRows, p.row+p.rows-row), col, min(f.strip, p.col+p.cols-col), f.cols)
 			b.inBand = col - p.col
+			b.next = b.from[perElement] + b.n[perElement]
 			f.run(f.body, &b)
 		}
 	}

@@ -23,6 +23,7 @@ const (
 type cursor struct {
 	from, n [numExtents]int
 	inBand  int // its first column, counted from that of its piece
+	next    int // the element at which the next block starts; 0 in the prologue
 	scratch []float32
 }
 
@@ -75,6 +76,7 @@ type instruction struct {
 func (f *fusedOp) run(instructions []instruction, b *cursor) {
 	k := f.device.kernels
 	for i := range instructions {
+		f.fetchAhead(b, i, len(instructions))
 		switch in := &instructions[i]; in.code {
 		case opMap:
 			var y, z []float32
@@ -119,6 +121,17 @@ func (f *fusedOp) run(instructions []instruction, b *cursor) {
 	}
 }
 
+// fetchAhead asks for the i-th part of the next block, so that memory is busy while the instructions are.
+func (f *fusedOp) fetchAhead(b *cursor, i, parts int) {
+	if b.next == 0 {
+		return
+	}
+	from, to := part(i, parts, ceilDiv(b.n[perElement], lineFloats))
+	for _, t := range f.streams {
+		f.device.kernels.Fetch(t[min(b.next+from*lineFloats, len(t)):min(b.next+to*lineFloats, len(t))])
+	}
+}
+
 func mulAdd(k *kernel.Set, dst, x, y, z []float32) {
 	if len(y) == len(dst) {
 		k.MulAdd(dst, x, y, z)
@@ -159,6 +172,12 @@ func (d *Device) compileFused(op *plan.Fused, cols int, in, out []tensor) *fused
 			c.emit(c.fold(opFoldColumn, step, fold.sums))
 		default:
 			c.compute(i)
+		}
+	}
+	for _, t := range slices.Concat(in, out) {
+		known := func(s []float32) bool { return &s[0] == &t.data[0] }
+		if t.dtype == ir.F32 && t.size() == op.Shape.Size() && !slices.ContainsFunc(c.streams, known) {
+			c.streams = append(c.streams, t.data)
 		}
 	}
 	c.assignSlots()

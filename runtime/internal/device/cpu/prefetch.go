@@ -49,22 +49,43 @@ func tilesOf(rows, depth int, panels []kernel.Panel) int {
 	return rows / kernel.TileRows * slabsOf(depth) * len(panels)
 }
 
-// multiplyTiles is the kernel's Multiply, which works off q if that is not nil.
-func (d *Device) multiplyTiles(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, packed []float32, finish kernel.Finish, q *fetchQueue) {
-	aRows := a.Rows
-	for q != nil && q.first < q.end && len(aRows) >= kernel.TileRows {
-		next := &q.queued[q.first]
-		tiles := min(ceilDiv(len(next.Offsets), q.perTile), len(aRows)/kernel.TileRows)
-		lines, rows := min(tiles*q.perTile, len(next.Offsets)), tiles*kernel.TileRows
-		finish.Ahead = kernel.Lines{Data: next.Data, Offsets: next.Offsets[:lines]}
-		if next.Offsets = next.Offsets[lines:]; len(next.Offsets) == 0 {
-			q.first++
-		}
-		a.Rows = aRows[:rows]
-		d.kernels.Multiply(c, a, p, packed, finish)
-		aRows, c.Rows = aRows[rows:], c.Rows[rows:]
+// take removes lines from the front, and returns them with the number of tiles that are to fetch
+// them, which is at most the given one. A nil queue is empty.
+func (q *fetchQueue) take(most int) (_ kernel.Lines, tiles int) {
+	if q == nil || q.first == q.end {
+		return kernel.Lines{}, most
 	}
-	if a.Rows, finish.Ahead = aRows, (kernel.Lines{}); len(aRows) > 0 {
+	next := &q.queued[q.first]
+	tiles = min(ceilDiv(len(next.Offsets), q.perTile), most)
+	taken := kernel.Lines{Data: next.Data, Offsets: next.Offsets[:min(tiles*q.perTile, len(next.Offsets))]}
+	if next.Offsets = next.Offsets[len(taken.Offsets):]; len(next.Offsets) == 0 {
+		q.first++
+	}
+	return taken, tiles
+}
+
+// takeRows is take for so many rows, of which those beyond the last whole tile go with it.
+func (q *fetchQueue) takeRows(most int) (_ kernel.Lines, rows int) {
+	lines, tiles := q.take(most / kernel.TileRows)
+	if tiles == most/kernel.TileRows {
+		return lines, most
+	}
+	return lines, tiles * kernel.TileRows
+}
+
+// runOf returns the elements of lines that addRun queued.
+func runOf(lines kernel.Lines) []float32 {
+	if len(lines.Offsets) == 0 {
+		return nil
+	}
+	return lines.Data[lines.Offsets[0]:][:len(lines.Offsets)*lineFloats]
+}
+
+// multiplyTiles is the kernel's Multiply, which works off q.
+func (d *Device) multiplyTiles(c kernel.Scattered, a kernel.Indexed, p kernel.Panel, packed []float32, finish kernel.Finish, q *fetchQueue) {
+	for aRows, rows := a.Rows, 0; len(aRows) > 0; aRows, c.Rows = aRows[rows:], c.Rows[rows:] {
+		finish.Ahead, rows = q.takeRows(len(aRows))
+		a.Rows = aRows[:rows]
 		d.kernels.Multiply(c, a, p, packed, finish)
 	}
 }

@@ -32,6 +32,9 @@ func (e *Engine) executed(s loadedStep) []profile.Launch {
 		launches = slices.Clone(launches)
 		for i, saved := range saver.SavedFLOPs() {
 			launches[i].SavedFLOPs = saved
+			if s.plan.Launches[i].Epilogue { // Its time is in that of the matmul before it.
+				launches[i-1].FLOPs, launches[i].FLOPs = launches[i-1].FLOPs+launches[i].FLOPs, 0
+			}
 		}
 	}
 	return launches

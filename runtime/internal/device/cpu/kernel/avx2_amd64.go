@@ -96,6 +96,7 @@ func newAVX2() *Set {
 	s.stencils[MaxOfFourGrad] = stencilMaxOfFourGradAVX2
 	s.uniform = uniformAVX2
 	s.transpose = transposeAVX2
+	s.fetch = fetchAVX2
 	s.peak = peakAVX2
 	s.packed.joinHalves = joinHalvesAVX2
 	s.packed.raise = raiseAVX2
@@ -212,6 +213,7 @@ func stencilMaxOfFourAVX2(p stencil)
 func stencilMaxOfFourGradAVX2(p stencil)
 func uniformAVX2(dst []float32, counter, key uint32)
 func transposeAVX2(dst, src Rows, blocks int)
+func fetchAVX2(x *float32, lines int)
 func peakAVX2(sums []float32, rounds int)
 func joinHalvesAVX2(dst, x, y, z Rows, rows, n int)
 func raiseAVX2(dst, x, y, z Rows, rows, n int)

@@ -4895,9 +4895,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func channelwise1AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, FMA3
-TEXT ·channelwise1AVX2(SB), NOSPLIT, $0-80
+// func channelwise1AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, FMA3, MMX+
+TEXT ·channelwise1AVX2(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -4911,6 +4911,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), SI
+	MOVQ  p_ahead+80(FP), DI
+	TESTQ SI, SI
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (DI)
+	ADDQ       $0x40, DI
+	DECQ       SI
+	JNZ        fetchtrue
+	MOVQ       DI, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Y0
 	CMPB         p_accumulate+72(FP), $0x00
 	JE           starttrue
@@ -4945,12 +4958,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JZ           swept
-	LEAQ         onesThenZeros<>+32(SB), SI
-	NEGQ         BX
-	VMOVUPS      (SI)(BX*4), Y0
+	MOVQ    DX, BX
+	SUBQ    CX, BX
+	JZ      swept
+	LEAQ    onesThenZeros<>+32(SB), SI
+	NEGQ    BX
+	VMOVUPS (SI)(BX*4), Y0
+	MOVQ    p_linesPerVector+88(FP), BX
+	MOVQ    p_ahead+80(FP), SI
+	TESTQ   BX, BX
+	JZ      fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (SI)
+	ADDQ       $0x40, SI
+	DECQ       BX
+	JNZ        fetchfalse
+	MOVQ       SI, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	CMPB         p_accumulate+72(FP), $0x00
 	JE           startfalse
@@ -5015,9 +5041,9 @@ swept:
 DATA x00000000<>+0(SB)/4, $0x00000000
 GLOBL x00000000<>(SB), RODATA|NOPTR, $4
 
-// func channelwise2AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, FMA3
-TEXT ·channelwise2AVX2(SB), NOSPLIT, $0-80
+// func channelwise2AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, FMA3, MMX+
+TEXT ·channelwise2AVX2(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -5035,6 +5061,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), DI
+	MOVQ  p_ahead+80(FP), R8
+	TESTQ DI, DI
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R8)
+	ADDQ       $0x40, R8
+	DECQ       DI
+	JNZ        fetchtrue
+	MOVQ       R8, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Y0
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	CMPB         p_accumulate+72(FP), $0x00
@@ -5082,12 +5121,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	JZ           swept
-	LEAQ         onesThenZeros<>+32(SB), DI
-	NEGQ         SI
-	VMOVUPS      (DI)(SI*4), Y0
+	MOVQ    BX, SI
+	SUBQ    DX, SI
+	JZ      swept
+	LEAQ    onesThenZeros<>+32(SB), DI
+	NEGQ    SI
+	VMOVUPS (DI)(SI*4), Y0
+	MOVQ    p_linesPerVector+88(FP), SI
+	MOVQ    p_ahead+80(FP), DI
+	TESTQ   SI, SI
+	JZ      fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (DI)
+	ADDQ       $0x40, DI
+	DECQ       SI
+	JNZ        fetchfalse
+	MOVQ       DI, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	CMPB         p_accumulate+72(FP), $0x00
@@ -5186,9 +5238,9 @@ swept:
 	VZEROUPPER
 	RET
 
-// func channelwise3AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, FMA3
-TEXT ·channelwise3AVX2(SB), NOSPLIT, $0-80
+// func channelwise3AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, FMA3, MMX+
+TEXT ·channelwise3AVX2(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -5210,6 +5262,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), R8
+	MOVQ  p_ahead+80(FP), R9
+	TESTQ R8, R8
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R9)
+	ADDQ       $0x40, R9
+	DECQ       R8
+	JNZ        fetchtrue
+	MOVQ       R9, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Y0
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
@@ -5270,12 +5335,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         SI, DI
-	SUBQ         BX, DI
-	JZ           swept
-	LEAQ         onesThenZeros<>+32(SB), R8
-	NEGQ         DI
-	VMOVUPS      (R8)(DI*4), Y0
+	MOVQ    SI, DI
+	SUBQ    BX, DI
+	JZ      swept
+	LEAQ    onesThenZeros<>+32(SB), R8
+	NEGQ    DI
+	VMOVUPS (R8)(DI*4), Y0
+	MOVQ    p_linesPerVector+88(FP), DI
+	MOVQ    p_ahead+80(FP), R8
+	TESTQ   DI, DI
+	JZ      fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (R8)
+	ADDQ       $0x40, R8
+	DECQ       DI
+	JNZ        fetchfalse
+	MOVQ       R8, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
@@ -5411,9 +5489,9 @@ swept:
 	VZEROUPPER
 	RET
 
-// func channelwise4AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, FMA3
-TEXT ·channelwise4AVX2(SB), NOSPLIT, $0-80
+// func channelwise4AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, FMA3, MMX+
+TEXT ·channelwise4AVX2(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -5439,6 +5517,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), R9
+	MOVQ  p_ahead+80(FP), R10
+	TESTQ R9, R9
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R10)
+	ADDQ       $0x40, R10
+	DECQ       R9
+	JNZ        fetchtrue
+	MOVQ       R10, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Y0
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
@@ -5512,12 +5603,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         DI, R8
-	SUBQ         SI, R8
-	JZ           swept
-	LEAQ         onesThenZeros<>+32(SB), R9
-	NEGQ         R8
-	VMOVUPS      (R9)(R8*4), Y0
+	MOVQ    DI, R8
+	SUBQ    SI, R8
+	JZ      swept
+	LEAQ    onesThenZeros<>+32(SB), R9
+	NEGQ    R8
+	VMOVUPS (R9)(R8*4), Y0
+	MOVQ    p_linesPerVector+88(FP), R8
+	MOVQ    p_ahead+80(FP), R9
+	TESTQ   R8, R8
+	JZ      fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (R9)
+	ADDQ       $0x40, R9
+	DECQ       R8
+	JNZ        fetchfalse
+	MOVQ       R9, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
@@ -5690,9 +5794,9 @@ swept:
 	VZEROUPPER
 	RET
 
-// func channelwise5AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, FMA3
-TEXT ·channelwise5AVX2(SB), NOSPLIT, $0-80
+// func channelwise5AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, FMA3, MMX+
+TEXT ·channelwise5AVX2(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -5722,6 +5826,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), R10
+	MOVQ  p_ahead+80(FP), R11
+	TESTQ R10, R10
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R11)
+	ADDQ       $0x40, R11
+	DECQ       R10
+	JNZ        fetchtrue
+	MOVQ       R11, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Y0
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
@@ -5808,12 +5925,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         R8, R9
-	SUBQ         DI, R9
-	JZ           swept
-	LEAQ         onesThenZeros<>+32(SB), R10
-	NEGQ         R9
-	VMOVUPS      (R10)(R9*4), Y0
+	MOVQ    R8, R9
+	SUBQ    DI, R9
+	JZ      swept
+	LEAQ    onesThenZeros<>+32(SB), R10
+	NEGQ    R9
+	VMOVUPS (R10)(R9*4), Y0
+	MOVQ    p_linesPerVector+88(FP), R9
+	MOVQ    p_ahead+80(FP), R10
+	TESTQ   R9, R9
+	JZ      fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (R10)
+	ADDQ       $0x40, R10
+	DECQ       R9
+	JNZ        fetchfalse
+	MOVQ       R10, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
@@ -6023,9 +6153,9 @@ swept:
 	VZEROUPPER
 	RET
 
-// func channelwise6AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, FMA3
-TEXT ·channelwise6AVX2(SB), NOSPLIT, $0-80
+// func channelwise6AVX2(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, FMA3, MMX+
+TEXT ·channelwise6AVX2(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -6059,6 +6189,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), R11
+	MOVQ  p_ahead+80(FP), R12
+	TESTQ R11, R11
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R12)
+	ADDQ       $0x40, R12
+	DECQ       R11
+	JNZ        fetchtrue
+	MOVQ       R12, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Y0
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
@@ -6158,12 +6301,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         R9, R10
-	SUBQ         R8, R10
-	JZ           swept
-	LEAQ         onesThenZeros<>+32(SB), R11
-	NEGQ         R10
-	VMOVUPS      (R11)(R10*4), Y0
+	MOVQ    R9, R10
+	SUBQ    R8, R10
+	JZ      swept
+	LEAQ    onesThenZeros<>+32(SB), R11
+	NEGQ    R10
+	VMOVUPS (R11)(R10*4), Y0
+	MOVQ    p_linesPerVector+88(FP), R10
+	MOVQ    p_ahead+80(FP), R11
+	TESTQ   R10, R10
+	JZ      fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (R11)
+	ADDQ       $0x40, R11
+	DECQ       R10
+	JNZ        fetchfalse
+	MOVQ       R11, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
@@ -16034,6 +16190,20 @@ block:
 	ADDQ        $0x04, R12
 	DECQ        R13
 	JNZ         block
+	VZEROUPPER
+	RET
+
+// func fetchAVX2(x *float32, lines int)
+// Requires: AVX, MMX+
+TEXT ·fetchAVX2(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	MOVQ lines+8(FP), CX
+
+line:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	DECQ       CX
+	JNZ        line
 	VZEROUPPER
 	RET
 

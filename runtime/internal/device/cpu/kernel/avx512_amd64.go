@@ -108,6 +108,7 @@ func newAVX512() *Set {
 	s.stencils[MaxOfFourGrad] = stencilMaxOfFourGradAVX512
 	s.uniform = uniformAVX512
 	s.transpose = transposeAVX512
+	s.fetch = fetchAVX512
 	s.peak = peakAVX512
 	s.packed.joinHalves = joinHalvesAVX512
 	s.packed.raise = raiseAVX512
@@ -290,6 +291,7 @@ func stencilMaxOfFourAVX512(p stencil)
 func stencilMaxOfFourGradAVX512(p stencil)
 func uniformAVX512(dst []float32, counter, key uint32)
 func transposeAVX512(dst, src Rows, blocks int)
+func fetchAVX512(x *float32, lines int)
 func peakAVX512(sums []float32, rounds int)
 func joinHalvesAVX512(dst, x, y, z Rows, rows, n int)
 func raiseAVX512(dst, x, y, z Rows, rows, n int)

@@ -4970,9 +4970,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func channelwise1AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, AVX512F, BMI2
-TEXT ·channelwise1AVX512(SB), NOSPLIT, $0-80
+// func channelwise1AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·channelwise1AVX512(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -4986,6 +4986,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), SI
+	MOVQ  p_ahead+80(FP), DI
+	TESTQ SI, SI
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (DI)
+	ADDQ       $0x40, DI
+	DECQ       SI
+	JNZ        fetchtrue
+	MOVQ       DI, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	CMPB         p_accumulate+72(FP), $0x00
 	JE           starttrue
@@ -5020,12 +5033,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         DX, BX
-	SUBQ         CX, BX
-	JZ           swept
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
+	MOVQ  DX, BX
+	SUBQ  CX, BX
+	JZ    swept
+	MOVQ  $-1, SI
+	BZHIQ BX, SI, SI
+	KMOVW SI, K1
+	MOVQ  p_linesPerVector+88(FP), BX
+	MOVQ  p_ahead+80(FP), SI
+	TESTQ BX, BX
+	JZ    fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (SI)
+	ADDQ       $0x40, SI
+	DECQ       BX
+	JNZ        fetchfalse
+	MOVQ       SI, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	CMPB         p_accumulate+72(FP), $0x00
 	JE           startfalse
@@ -5068,9 +5094,9 @@ swept:
 DATA x00000000<>+0(SB)/4, $0x00000000
 GLOBL x00000000<>(SB), RODATA|NOPTR, $4
 
-// func channelwise2AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, AVX512F, BMI2
-TEXT ·channelwise2AVX512(SB), NOSPLIT, $0-80
+// func channelwise2AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·channelwise2AVX512(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -5088,6 +5114,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), DI
+	MOVQ  p_ahead+80(FP), R8
+	TESTQ DI, DI
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R8)
+	ADDQ       $0x40, R8
+	DECQ       DI
+	JNZ        fetchtrue
+	MOVQ       R8, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	CMPB         p_accumulate+72(FP), $0x00
@@ -5135,12 +5174,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	JZ           swept
-	MOVQ         $-1, DI
-	BZHIQ        SI, DI, DI
-	KMOVW        DI, K1
+	MOVQ  BX, SI
+	SUBQ  DX, SI
+	JZ    swept
+	MOVQ  $-1, DI
+	BZHIQ SI, DI, DI
+	KMOVW DI, K1
+	MOVQ  p_linesPerVector+88(FP), SI
+	MOVQ  p_ahead+80(FP), DI
+	TESTQ SI, SI
+	JZ    fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (DI)
+	ADDQ       $0x40, DI
+	DECQ       SI
+	JNZ        fetchfalse
+	MOVQ       DI, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	CMPB         p_accumulate+72(FP), $0x00
@@ -5194,9 +5246,9 @@ swept:
 	VZEROUPPER
 	RET
 
-// func channelwise3AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, AVX512F, BMI2
-TEXT ·channelwise3AVX512(SB), NOSPLIT, $0-80
+// func channelwise3AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·channelwise3AVX512(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -5218,6 +5270,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), R8
+	MOVQ  p_ahead+80(FP), R9
+	TESTQ R8, R8
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R9)
+	ADDQ       $0x40, R9
+	DECQ       R8
+	JNZ        fetchtrue
+	MOVQ       R9, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
@@ -5278,12 +5343,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         SI, DI
-	SUBQ         BX, DI
-	JZ           swept
-	MOVQ         $-1, R8
-	BZHIQ        DI, R8, R8
-	KMOVW        R8, K1
+	MOVQ  SI, DI
+	SUBQ  BX, DI
+	JZ    swept
+	MOVQ  $-1, R8
+	BZHIQ DI, R8, R8
+	KMOVW R8, K1
+	MOVQ  p_linesPerVector+88(FP), DI
+	MOVQ  p_ahead+80(FP), R8
+	TESTQ DI, DI
+	JZ    fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (R8)
+	ADDQ       $0x40, R8
+	DECQ       DI
+	JNZ        fetchfalse
+	MOVQ       R8, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
@@ -5351,9 +5429,9 @@ swept:
 	VZEROUPPER
 	RET
 
-// func channelwise4AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, AVX512F, BMI2
-TEXT ·channelwise4AVX512(SB), NOSPLIT, $0-80
+// func channelwise4AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·channelwise4AVX512(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -5379,6 +5457,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), R9
+	MOVQ  p_ahead+80(FP), R10
+	TESTQ R9, R9
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R10)
+	ADDQ       $0x40, R10
+	DECQ       R9
+	JNZ        fetchtrue
+	MOVQ       R10, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
@@ -5452,12 +5543,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         DI, R8
-	SUBQ         SI, R8
-	JZ           swept
-	MOVQ         $-1, R9
-	BZHIQ        R8, R9, R9
-	KMOVW        R9, K1
+	MOVQ  DI, R8
+	SUBQ  SI, R8
+	JZ    swept
+	MOVQ  $-1, R9
+	BZHIQ R8, R9, R9
+	KMOVW R9, K1
+	MOVQ  p_linesPerVector+88(FP), R8
+	MOVQ  p_ahead+80(FP), R9
+	TESTQ R8, R8
+	JZ    fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (R9)
+	ADDQ       $0x40, R9
+	DECQ       R8
+	JNZ        fetchfalse
+	MOVQ       R9, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
@@ -5539,9 +5643,9 @@ swept:
 	VZEROUPPER
 	RET
 
-// func channelwise5AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, AVX512F, BMI2
-TEXT ·channelwise5AVX512(SB), NOSPLIT, $0-80
+// func channelwise5AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·channelwise5AVX512(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -5571,6 +5675,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), R10
+	MOVQ  p_ahead+80(FP), R11
+	TESTQ R10, R10
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R11)
+	ADDQ       $0x40, R11
+	DECQ       R10
+	JNZ        fetchtrue
+	MOVQ       R11, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
@@ -5657,12 +5774,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         R8, R9
-	SUBQ         DI, R9
-	JZ           swept
-	MOVQ         $-1, R10
-	BZHIQ        R9, R10, R10
-	KMOVW        R10, K1
+	MOVQ  R8, R9
+	SUBQ  DI, R9
+	JZ    swept
+	MOVQ  $-1, R10
+	BZHIQ R9, R10, R10
+	KMOVW R10, K1
+	MOVQ  p_linesPerVector+88(FP), R9
+	MOVQ  p_ahead+80(FP), R10
+	TESTQ R9, R9
+	JZ    fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (R10)
+	ADDQ       $0x40, R10
+	DECQ       R9
+	JNZ        fetchfalse
+	MOVQ       R10, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
@@ -5758,9 +5888,9 @@ swept:
 	VZEROUPPER
 	RET
 
-// func channelwise6AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool})
-// Requires: AVX, AVX512F, BMI2
-TEXT ·channelwise6AVX512(SB), NOSPLIT, $0-80
+// func channelwise6AVX512(p struct{c *float32; a *float32; b *float32; cRows *int; aRows *int; aCols *int; tiles int; depth int; n int; accumulate bool; ahead *float32; linesPerVector int})
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·channelwise6AVX512(SB), NOSPLIT, $0-96
 tile:
 	MOVQ p_a+8(FP), AX
 	MOVQ p_aRows+32(FP), CX
@@ -5794,6 +5924,19 @@ tile:
 	JGE  tail
 
 vectors:
+	MOVQ  p_linesPerVector+88(FP), R11
+	MOVQ  p_ahead+80(FP), R12
+	TESTQ R11, R11
+	JZ    fetchedtrue
+
+fetchtrue:
+	PREFETCHT1 (R12)
+	ADDQ       $0x40, R12
+	DECQ       R11
+	JNZ        fetchtrue
+	MOVQ       R12, p_ahead+80(FP)
+
+fetchedtrue:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
@@ -5893,12 +6036,25 @@ steptrue:
 	JL          vectors
 
 tail:
-	MOVQ         R9, R10
-	SUBQ         R8, R10
-	JZ           swept
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R11
-	KMOVW        R11, K1
+	MOVQ  R9, R10
+	SUBQ  R8, R10
+	JZ    swept
+	MOVQ  $-1, R11
+	BZHIQ R10, R11, R11
+	KMOVW R11, K1
+	MOVQ  p_linesPerVector+88(FP), R10
+	MOVQ  p_ahead+80(FP), R11
+	TESTQ R10, R10
+	JZ    fetchedfalse
+
+fetchfalse:
+	PREFETCHT1 (R11)
+	ADDQ       $0x40, R11
+	DECQ       R10
+	JNZ        fetchfalse
+	MOVQ       R11, p_ahead+80(FP)
+
+fetchedfalse:
 	VBROADCASTSS x00000000<>+0(SB), Z0
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	VBROADCASTSS x00000000<>+0(SB), Z2
@@ -13787,6 +13943,20 @@ block:
 	ADDQ        $0x04, R12
 	DECQ        R13
 	JNZ         block
+	VZEROUPPER
+	RET
+
+// func fetchAVX512(x *float32, lines int)
+// Requires: AVX, MMX+
+TEXT ·fetchAVX512(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	MOVQ lines+8(FP), CX
+
+line:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	DECQ       CX
+	JNZ        line
 	VZEROUPPER
 	RET
 

@@ -34,6 +34,7 @@ type Set struct {
 	transpose                      func(dst, src Rows, blocks int)
 	compress                       func(values *float32, offsets *int32, x []float32, xOffsets *int32) int
 	combines                       [maxStripVectors]func(c, b *float32, shift int, values *float32, offsets *int32, n int)
+	fetch                          func(x *float32, lines int)
 	peak                           func(sums []float32, rounds int)
 	round                          mapKernel // to bfloat16
 	widen, narrow                  convertKernel

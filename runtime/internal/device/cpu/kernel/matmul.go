@@ -10,6 +10,7 @@ const (
 	MaxPanelWidth = 64
 
 	maxPanelVectors = 4
+	lineFloats      = 16 // in a cache line
 )
 
 // Indexed is a matrix whose element (i, k) is Data[Rows[i]+Cols[k]]. That one
@@ -102,6 +103,13 @@ func (s *Set) Multiply(c Scattered, a Indexed, p Panel, packed []float32, finish
 	if left := rows % TileRows; left > 0 {
 		args.cRows, args.aRows, args.tiles = &c.Rows[rows-left], &a.Rows[rows-left], 1
 		kernels[left-1](args)
+	}
+}
+
+// Fetch starts to bring x into the cache, if the set can.
+func (s *Set) Fetch(x []float32) {
+	if s.fetch != nil && len(x) > 0 {
+		s.fetch(&x[0], (len(x)+lineFloats-1)/lineFloats)
 	}
 }
 

@@ -5073,7 +5073,7 @@ moved376:
 	RET
 
 // func channelwise1NEON(p channelwise)
-TEXT ·channelwise1NEON(SB), NOSPLIT, $0-80
+TEXT ·channelwise1NEON(SB), NOSPLIT, $0-96
 	MOVD $constants<>(SB), R26
 	MOVD p_n+64(FP), R0
 	MOVD p_cRows+24(FP), R1
@@ -5156,7 +5156,7 @@ tailDone:
 	RET
 
 // func channelwise2NEON(p channelwise)
-TEXT ·channelwise2NEON(SB), NOSPLIT, $0-80
+TEXT ·channelwise2NEON(SB), NOSPLIT, $0-96
 	MOVD $constants<>(SB), R26
 	MOVD p_n+64(FP), R0
 	MOVD p_cRows+24(FP), R1
@@ -5265,7 +5265,7 @@ tailDone:
 	RET
 
 // func channelwise3NEON(p channelwise)
-TEXT ·channelwise3NEON(SB), NOSPLIT, $0-80
+TEXT ·channelwise3NEON(SB), NOSPLIT, $0-96
 	MOVD $constants<>(SB), R26
 	MOVD p_n+64(FP), R0
 	MOVD p_cRows+24(FP), R1
@@ -5400,7 +5400,7 @@ tailDone:
 	RET
 
 // func channelwise4NEON(p channelwise)
-TEXT ·channelwise4NEON(SB), NOSPLIT, $0-80
+TEXT ·channelwise4NEON(SB), NOSPLIT, $0-96
 	MOVD $constants<>(SB), R26
 	MOVD p_n+64(FP), R0
 	MOVD p_cRows+24(FP), R1
@@ -5561,7 +5561,7 @@ tailDone:
 	RET
 
 // func channelwise5NEON(p channelwise)
-TEXT ·channelwise5NEON(SB), NOSPLIT, $0-80
+TEXT ·channelwise5NEON(SB), NOSPLIT, $0-96
 	MOVD $constants<>(SB), R26
 	MOVD p_n+64(FP), R0
 	MOVD p_cRows+24(FP), R1
@@ -5748,7 +5748,7 @@ tailDone:
 	RET
 
 // func channelwise6NEON(p channelwise)
-TEXT ·channelwise6NEON(SB), NOSPLIT, $0-80
+TEXT ·channelwise6NEON(SB), NOSPLIT, $0-96
 	MOVD $constants<>(SB), R26
 	MOVD p_n+64(FP), R0
 	MOVD p_cRows+24(FP), R1

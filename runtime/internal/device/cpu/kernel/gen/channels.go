@@ -15,6 +15,8 @@ var channelwiseSignature = signature{
 		cRows, aRows, aCols *int
 		tiles, depth, n int
 		accumulate bool
+		ahead *float32
+		linesPerVector int
 	})`,
 }
 
@@ -44,6 +46,12 @@ func (g *generator) channelwise(rows int) {
 	channel, n := zero(), field("n")
 	g.sweep(channel, n, func(m mask) {
 		label := func(name string) string { return fmt.Sprint(name, m == nil) }
+		lines, ahead := field("linesPerVector"), field("ahead")
+		build.TESTQ(lines, lines)
+		build.JZ(operand.LabelRef(label("fetched")))
+		fetchLines(label("fetch"), ahead, lines)
+		build.MOVQ(ahead, argument("ahead"))
+		build.Label(label("fetched"))
 		sums := make([]vec, rows)
 		for i := range sums {
 			sums[i] = g.constant(0)

@@ -38,6 +38,7 @@ func main() {
 	g.formulas().stencils()
 	g.uniform()
 	g.transpose()
+	g.fetch()
 	g.peak()
 	g.formulas().packing()
 	g.packedTiles()

@@ -190,6 +190,21 @@ func fetchAhead(fetched reg.Register, step func()) {
 	build.Label("fetched")
 }
 
+// fetch emits the kernel that asks for the cache lines of x, and does not wait for them.
+func (g *generator) fetch() {
+	g.kernel("fetch", "fetch", plainSignature("(x *float32, lines int)"), func() {
+		fetchLines("line", integer("x"), integer("lines"))
+	})
+}
+
+// fetchLines asks for some adjacent lines, and moves their address past them.
+func fetchLines(label string, at, lines reg.Register) {
+	countDown(label, lines, func() {
+		build.PREFETCHT1(operand.Mem{Base: at})
+		build.ADDQ(operand.U8(64), at)
+	})
+}
+
 var peakSignature = plainSignature("(sums []float32, rounds int)")
 
 // peak is the inner loop of a full tile's matmul, without its loads.
