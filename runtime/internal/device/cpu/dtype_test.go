@@ -48,7 +48,7 @@ func typedCases() (cases []typedCase) {
 	}
 	return append(cases,
 		typedCase{ir.CrossEntropy{Smoothing: 0.1}, shapes{{5, 37}, {5}}, 1, 0},
-		typedCase{ir.CrossEntropyGrad{}, shapes{{5, 37}, {5}, {5}, {5}}, 1, 1},
+		typedCase{ir.CrossEntropyGrad{}, shapes{{5, 1037}, {5}, {5}, {5}}, 1, 1},
 		typedCase{ir.Gather{}, shapes{{3, 37}, {9}}, 1, 1},
 		typedCase{ir.Gather{}, shapes{{3, 37}, {9}}, 0, 1},
 		typedCase{ir.ScatterAdd{Rows: 3}, shapes{{9, 37}, {9}}, 1, 0},
@@ -113,4 +113,18 @@ func (c typedCase) run(d *Device, narrow ir.DType) (results [][]float32) {
 		results = append(results, t.dtype.Decode(t.shape, t.data))
 	}
 	return results
+}
+
+func TestCrossEntropyFindsALabelBeyondTheFirstBlock(t *testing.T) {
+	d := New(kernel.Supported()[0], 1)
+	defer d.Close()
+	const classes, label = 2*maxBlock + 5, maxBlock + 3
+	one := func(v float32) tensor { return tensor{shape: ir.Shape{1}, data: []float32{v}} }
+	logits := tensor{shape: ir.Shape{1, classes}, data: make([]float32, classes)}
+	j := d.crossEntropyGrad(ir.CrossEntropyGrad{}, logits, one(label), one(0), one(1), logits)[0]
+	j.do(0, make([]float32, j.scratch))
+	want := slices.Repeat([]float32{1}, classes)
+	if want[label] = 0; !slices.Equal(logits.data, want) {
+		t.Error("want exp(0) everywhere, less 1 at the label")
+	}
 }

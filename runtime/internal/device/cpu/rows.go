@@ -7,46 +7,48 @@ import (
 )
 
 func (d *Device) crossEntropy(op ir.CrossEntropy, logits, ids, loss, logTotal tensor) []job {
-	return []job{d.overLogits(logits, func(i int, row, scratch []float32) {
-		largest := d.kernels.Fold(ir.Max, row)
-		var mean float32
-		if op.Smoothing > 0 {
-			d.kernels.Affine(scratch, row, 1, -largest)
-			mean = d.kernels.Fold(ir.Add, scratch) / float32(len(row))
-		}
-		d.kernels.ShiftedExp(scratch, row, largest)
-		logSum := float32(math.Log(float64(d.kernels.Fold(ir.Add, scratch))))
-		logTotal.data[i], loss.data[i] = largest+logSum, float32(math.NaN())
-		if id, ok := index(ids.data[i], len(row)); ok {
-			loss.data[i] = logSum - (1-op.Smoothing)*(row[id]-largest) - op.Smoothing*mean
-		}
-	})}
-}
-
-func (d *Device) crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal, dy, dx tensor) []job {
-	return []job{d.overLogits(logits, func(i int, row, softmax []float32) {
-		d.kernels.ShiftedExp(softmax, row, logTotal.data[i])
-		if id, ok := index(ids.data[i], len(row)); ok {
-			softmax[id] -= 1 - op.Smoothing
-		}
-		var shift float32
-		if op.Smoothing > 0 {
-			shift = -dy.data[i] * op.Smoothing / float32(len(row))
-		}
-		out := dx.target(i*len(row), len(row), softmax)
-		d.kernels.Affine(out, softmax, dy.data[i], shift)
-		d.save(dx, i*len(row), out)
-	})}
-}
-
-// overLogits returns a job that calls do on each row of logits, in float32, with scratch of its size.
-func (d *Device) overLogits(logits tensor, do func(i int, row, scratch []float32)) job {
 	n := logits.shape.Last()
-	return overItems(logits.size()/n, n, 2*roundUp(n, lineFloats), func(from, to int, scratch []float32) {
-		for i := from; i < to; i++ {
-			do(i, d.load(logits, i*n, n, scratch[roundUp(n, lineFloats):]), scratch[:n])
+	return []job{overItems(len(ids.data), n, n, func(from, to int, scratch []float32) {
+		for i, terms := from, scratch[:n]; i < to; i++ {
+			row := d.load(logits, i*n, n, terms)
+			largest, chosen := d.kernels.Fold(ir.Max, row), float32(math.NaN())
+			if id, ok := index(ids.data[i], n); ok {
+				chosen = row[id] - largest
+			}
+			mean, shift := float32(0), largest
+			if op.Smoothing > 0 {
+				d.kernels.Affine(terms, row, 1, -largest)
+				mean, row, shift = d.kernels.Fold(ir.Add, terms)/float32(n), terms, 0
+			}
+			d.kernels.ShiftedExp(terms, row, shift)
+			logSum := float32(math.Log(float64(d.kernels.Fold(ir.Add, terms))))
+			logTotal.data[i], loss.data[i] = largest+logSum, logSum-(1-op.Smoothing)*chosen-op.Smoothing*mean
 		}
-	})
+	})}
+}
+
+// crossEntropyGrad takes a row through its steps a block at a time, which stays in the fastest cache.
+func (d *Device) crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal, dy, dx tensor) []job {
+	n := logits.shape.Last()
+	return []job{overItems(len(ids.data), n, maxBlock, func(from, to int, scratch []float32) {
+		for i := from; i < to; i++ {
+			var shift float32
+			if op.Smoothing > 0 {
+				shift = -dy.data[i] * op.Smoothing / float32(n)
+			}
+			id, labelled := index(ids.data[i], n)
+			for first := 0; first < n; first += maxBlock {
+				softmax, at := scratch[:min(maxBlock, n-first)], i*n+first
+				d.kernels.ShiftedExp(softmax, d.load(logits, at, len(softmax), softmax), logTotal.data[i])
+				if labelled && id/maxBlock == first/maxBlock {
+					softmax[id-first] -= 1 - op.Smoothing
+				}
+				out := dx.target(at, len(softmax), softmax)
+				d.kernels.Affine(out, softmax, dy.data[i], shift)
+				d.save(dx, at, out)
+			}
+		}
+	})}
 }
 
 // index converts an id, and reports whether it lies in [0, n).

@@ -183,6 +183,7 @@ func newAVX512() *Set {
 	s.pairs.matmuls[3][5] = pairMatMul6x4AVX512
 	s.pairs.across = pairAcrossAVX512
 	s.pairs.narrow = pairNarrowAVX512
+	s.pairs.round = pairRoundAVX512
 	s.pairs.interleave = pairRowsAVX512
 	s.pairs.down = pairDownAVX512
 	s.pairs.alone = pairAloneAVX512
@@ -366,6 +367,7 @@ func pairMatMul5x4AVX512(p matmul)
 func pairMatMul6x4AVX512(p matmul)
 func pairAcrossAVX512(dst, x, y, z Rows, rows, n int)
 func pairNarrowAVX512(words Rows, x, y HalfRows, rows, n int)
+func pairRoundAVX512(dst, x, y, z Rows, rows, n int)
 func pairRowsAVX512(words Rows, x, y HalfRows, rows, n int)
 func pairDownAVX512(dst, x, y, z Rows, rows, n int)
 func pairAloneAVX512(dst, x, y, z Rows, rows, n int)

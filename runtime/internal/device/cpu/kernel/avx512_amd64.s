@@ -25035,6 +25035,73 @@ vectors:
 	VZEROUPPER
 	RET
 
+// func pairRoundAVX512(dst struct{Data []float32; Stride int}, x struct{Data []float32; Stride int}, y struct{Data []float32; Stride int}, z struct{Data []float32; Stride int}, rows int, n int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·pairRoundAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_Data_base+0(FP), AX
+	MOVQ dst_Stride+24(FP), CX
+	MOVQ x_Data_base+32(FP), DX
+	MOVQ x_Stride+56(FP), BX
+	MOVQ rows+128(FP), SI
+
+row:
+	MOVQ n+136(FP), DI
+	XORQ R8, R8
+	MOVQ DI, R9
+	ANDQ $-32, R9
+	JZ   single
+
+interleaved:
+	VMOVUPS   (DX)(R8*4), Z0
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VPMOVZXWD Y0, Z1
+	VMOVUPS   64(DX)(R8*4), Z0
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z1, Z1
+	VMOVUPS   Z1, (AX)(R8*4)
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, 64(AX)(R8*4)
+	ADDQ      $0x20, R8
+	CMPQ      R8, R9
+	JL        interleaved
+
+single:
+	MOVQ DI, R9
+	ANDQ $-16, R9
+	CMPQ R8, R9
+	JGE  tail
+
+vectors:
+	VMOVUPS   (DX)(R8*4), Z0
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, (AX)(R8*4)
+	ADDQ      $0x10, R8
+	CMPQ      R8, R9
+	JL        vectors
+
+tail:
+	SUBQ      R8, DI
+	JZ        swept
+	MOVQ      $-1, R9
+	BZHIQ     DI, R9, R9
+	KMOVW     R9, K1
+	VMOVUPS.Z (DX)(R8*4), K1, Z0
+	LONG $0x487ef262; WORD $0xc072 // VCVTNEPS2BF16 Z0, Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(R8*4)
+
+swept:
+	LEAQ (AX)(CX*4), AX
+	LEAQ (DX)(BX*4), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func pairRowsAVX512(words struct{Data []float32; Stride int}, x struct{Data []uint16; Stride int}, y struct{Data []uint16; Stride int}, rows int, n int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·pairRowsAVX512(SB), NOSPLIT, $0-112

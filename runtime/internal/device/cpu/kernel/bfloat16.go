@@ -18,6 +18,7 @@ type pairKernels struct {
 	down    mapKernel // pairs x with y
 	alone   mapKernel // pairs x with zero
 
+	round      mapKernel
 	narrow     convertKernel
 	interleave convertKernel // pairs x with y, which are bfloat16s already
 }
@@ -41,7 +42,7 @@ func (s *Set) Unpaired() *Set {
 
 // pairing makes s use its pairKernels, under another name.
 func (s *Set) pairing(name string) *Set {
-	s.name, s.paired, s.narrow = name, true, s.pairs.narrow
+	s.name, s.paired, s.round, s.narrow = name, true, s.pairs.round, s.pairs.narrow
 	return s
 }
 

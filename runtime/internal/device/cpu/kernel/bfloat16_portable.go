@@ -28,7 +28,7 @@ func roundGo(dst, x, _, _ Rows, rows, n int) {
 }
 
 func pairKernelsGo() pairKernels {
-	k := pairKernels{across: pairAcrossGo, down: pairDownGo, alone: pairDownGo, narrow: narrowGo, interleave: interleaveGo}
+	k := pairKernels{across: pairAcrossGo, down: pairDownGo, alone: pairDownGo, round: roundGo, narrow: narrowGo, interleave: interleaveGo}
 	for i := range TileRows {
 		k.matmuls[0][i] = func(p matmul) { pairMatMulGo(p, p.tiles*(i+1)) }
 	}

@@ -71,6 +71,12 @@ func (g *generator) pairConversions() {
 		vcvtneps2bf16.emit(g.load(word, nil), v)
 		build.VMOVUPS(v, halves[0])
 	})
+	g.rowwise("pairRound", "pairs.round", 2, func(o operands[vec]) {
+		halves, v := build.YMM(), g.vec()
+		vcvtneps2bf16.emit(o.load(1), halves)
+		build.VPMOVZXWD(halves, v)
+		o.store(0, g.shiftLeft(v, 16))
+	})
 	g.convert("pairRows", "pairs.interleave", 2, func(word operand.Mem, halves []operand.Mem) {
 		g.store(g.xor(g.loadHalves(halves[0]), g.shiftLeft(g.loadHalves(halves[1]), 16)), word, nil)
 	})
