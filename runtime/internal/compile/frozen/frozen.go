@@ -119,14 +119,11 @@ func Pack(g *ir.Graph, outputs []*ir.Node, packings map[string]*ir.Packing) (*ir
 		}
 		return nil
 	}
-	read := func(nodes ...*ir.Node) []*ir.Node {
-		values := make([]*ir.Node, len(nodes))
-		for i, n := range nodes {
-			if values[i] = copies[n.ID]; packingOf(n) != nil {
-				values[i] = gather(*packingOf(n), values[i], packed.Add(ir.Iota{N: n.Shape[0]}))
-			}
+	read := func(n *ir.Node) *ir.Node {
+		if p := packingOf(n); p != nil {
+			return gather(*p, copies[n.ID], packed.Add(ir.Iota{N: n.Shape[0]}))
 		}
-		return values
+		return copies[n.ID]
 	}
 	for _, n := range g.Nodes {
 		packed.Owner = n.Owner
@@ -139,11 +136,11 @@ func Pack(g *ir.Graph, outputs []*ir.Node, packings map[string]*ir.Packing) (*ir
 			v.Packing = packingOf(n)
 			c = packed.Add(&v)
 		case p == nil:
-			c = packed.Add(n.Op, read(n.Inputs...)...)
+			c = packed.Add(n.Op, ir.Map(n.Inputs, read)...)
 		case n.Op == ir.Gather{}:
-			c = gather(*p, copies[matrix.ID], read(n.Inputs[1])[0])
+			c = gather(*p, copies[matrix.ID], read(n.Inputs[1]))
 		default:
-			c = multiply(ir.PackedMatMul{Form: form, Packing: *p}, read(n.Inputs[0])[0], copies[matrix.ID])
+			c = multiply(ir.PackedMatMul{Form: form, Packing: *p}, read(n.Inputs[0]), copies[matrix.ID])
 		}
 		c.DType, c.SideTypes, copies[n.ID] = n.DType, n.SideTypes, c
 		if n.PartOf != nil {
@@ -152,10 +149,8 @@ func Pack(g *ir.Graph, outputs []*ir.Node, packings map[string]*ir.Packing) (*ir
 			}
 		}
 	}
-	for _, u := range g.Updates {
-		packed.Updates = append(packed.Updates, ir.Update{Variable: copies[u.Variable.ID], Value: read(u.Value)[0]})
-	}
-	return packed, read(outputs...)
+	packed.CopyUpdates(g, read)
+	return packed, ir.Map(outputs, read)
 }
 
 // moments returns the means and the deviations [Depth] of a standardized matrix.
