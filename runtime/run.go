@@ -109,8 +109,18 @@ type Snapshot struct {
 }
 
 // ReadSnapshot reads a run, which may be training. It reads no data and no weights.
-func ReadSnapshot(folder string) (*Snapshot, error) {
-	s, err := run.ReadSnapshot(rundir.Dir(folder))
+func ReadSnapshot(folder string) (*Snapshot, error) { return RunReader{}.Snapshot(folder) }
+
+// A RunReader reads runs, which may be training. It reads no data and no weights. The zero value keeps nothing of them.
+type RunReader struct{ logs rundir.LogCache }
+
+// NewCachingRunReader returns one that keeps each log, and the next time parses only the
+// lines that were added. It is not safe for concurrent use, and its records' Metrics must not be changed.
+func NewCachingRunReader() RunReader { return RunReader{rundir.LogCache{}} }
+
+// Snapshot is as [ReadSnapshot].
+func (r RunReader) Snapshot(folder string) (*Snapshot, error) {
+	s, err := run.ReadSnapshot(rundir.Dir(folder), r.logs)
 	if s == nil {
 		return nil, err
 	}
@@ -133,10 +143,10 @@ const (
 	RunFailed   = run.Failed
 )
 
-// ReadOverview returns what a run was trained with, and its state and results: with
-// best, those of the checkpoint that train.keep_best chose. It reads no data and no weights.
-func ReadOverview(folder string, best bool) (*Experiment, Overview, error) {
-	c, overview, err := run.ReadOverview(rundir.Dir(folder), best)
+// Overview returns what a run was trained with, and its state and results: with
+// best, those of the checkpoint that train.keep_best chose.
+func (r RunReader) Overview(folder string, best bool) (*Experiment, Overview, error) {
+	c, overview, err := run.ReadOverview(rundir.Dir(folder), best, r.logs)
 	e, err := experimentOf(c, err)
 	return e, overview, err
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,34 +61,26 @@ func plotted(name string) bool {
 	return !strings.HasPrefix(name, "num_") && name != "epoch" && name != "task_step"
 }
 
-// charts returns those of evaluation, then the losses of training, and then what else it logs.
+// charts returns those of validation, then of other evaluation, then the losses of training, and then what else it logs.
 func (r *Reading) charts(t *runs.Table) []chart {
 	all, places := []chart{}, map[string]int{}
 	for _, row := range t.Rows {
 		seeds := plottedSeeds(row)
-		values := map[int]map[int][]float64{} // by chart and step
+		values := map[int][][]logged{} // by chart and seed
 		for _, run := range seeds {
-			e := r.snapshots[run].Experiment
-			for _, record := range curveRecords(r.snapshots[run]) {
-				for _, m := range record.Numbers() {
-					if !plotted(m.Name) {
-						continue
-					}
-					name := record.Series() + "/" + m.Name
-					i, ok := places[name]
-					if !ok {
-						i, places[name] = len(all), len(all)
-						all = append(all, newChart(e, record, m.Name))
-					}
-					if values[i] == nil {
-						values[i] = map[int][]float64{}
-					}
-					values[i][record.Step] = append(values[i][record.Step], m.Value)
+			for _, own := range r.historiesOf(run) {
+				name := own.first.Series() + "/" + own.metric
+				i, ok := places[name]
+				if !ok {
+					i, places[name] = len(all), len(all)
+					all = append(all, newChart(r.snapshots[run].Experiment, own.first, own.metric))
 				}
+				values[i] = append(values[i], own.values)
 			}
 		}
 		for i, own := range values {
-			all[i].Curves = append(all[i].Curves, newCurve(row.Runs[0].Folder, len(seeds), own))
+			own = append(own, make([][]logged, max(0, len(seeds)-len(own)))...) // for seeds that have none yet
+			all[i].Curves = append(all[i].Curves, newCurve(row.Runs[0].Folder, own...))
 		}
 	}
 	slices.SortStableFunc(all, func(a, b chart) int { return a.rank - b.rank })
@@ -107,26 +98,59 @@ func plottedSeeds(row runs.Row) []*runs.Run {
 	return row.Runs
 }
 
-// curveRecords leaves out the final splits, which have one point, and all but the last copy of a record.
-func curveRecords(s *runtime.Snapshot) []runtime.Record {
-	type key struct {
-		step   int
-		series string
-	}
-	periodic, seen := s.Experiment.PeriodicSplits(), map[key]bool{}
-	var kept []runtime.Record
-	for _, r := range slices.Backward(s.Records) {
-		if k := (key{r.Step, r.Series()}); !seen[k] && (r.Mode == runtime.ModeTrain || slices.Contains(periodic, r.Source())) {
-			seen[k], kept = true, append(kept, r)
+// A history is all that one run has logged of one metric, in the order of the steps.
+type history struct {
+	first  runtime.Record
+	metric string
+	values []logged
+}
+
+type logged struct {
+	step  int
+	value float64
+}
+
+// historiesOf leaves out the final splits, which have one point.
+func (r *Reading) historiesOf(run *runs.Run) (all []history) {
+	type key struct{ series, metric string }
+	s := r.snapshots[run]
+	periodic, places := s.Experiment.PeriodicSplits(), map[key]int{}
+	for _, record := range s.Records {
+		if record.Mode != runtime.ModeTrain && !slices.Contains(periodic, record.Source()) {
+			continue
+		}
+		series := record.Series()
+		for _, m := range record.Numbers() {
+			if !plotted(m.Name) {
+				continue
+			}
+			i, ok := places[key{series, m.Name}]
+			if !ok {
+				i, places[key{series, m.Name}] = len(all), len(all)
+				all = append(all, history{first: record, metric: m.Name})
+			}
+			all[i].add(logged{record.Step, m.Value})
 		}
 	}
-	slices.Reverse(kept)
-	return kept
+	return all
+}
+
+// add keeps the later of two values for one step.
+func (h *history) add(v logged) {
+	if n := len(h.values); n == 0 || h.values[n-1].step < v.step {
+		h.values = append(h.values, v)
+	} else if i, found := slices.BinarySearchFunc(h.values, v, func(a, b logged) int { return a.step - b.step }); found {
+		h.values[i] = v
+	} else {
+		h.values = slices.Insert(h.values, i, v)
+	}
 }
 
 func newChart(e *runtime.Experiment, r runtime.Record, metric string) chart {
 	c := chart{Name: r.Series() + "/" + metric, Series: r.Series(), Metric: metric, Goal: goalOf(e, r.Source(), metric)}
 	switch {
+	case r.Mode == runtime.ModeEval && runs.IsValidation(r.Split):
+		c.rank = -1
 	case r.Mode == runtime.ModeEval:
 	case metric == "loss":
 		c.rank = 1
@@ -139,18 +163,28 @@ func newChart(e *runtime.Experiment, r runtime.Record, metric string) chart {
 }
 
 // newCurve keeps the steps that all the seeds have. A mean of fewer would jump where one of them ends.
-func newCurve(row string, seeds int, values map[int][]float64) curve {
-	c := curve{Row: row, Seeds: seeds, Points: []point{}}
-	for _, step := range slices.Sorted(maps.Keys(values)) {
-		if len(values[step]) != seeds {
+func newCurve(row string, seeds ...[]logged) curve {
+	c := curve{Row: row, Seeds: len(seeds), Points: make([]point, 0, len(seeds[0]))}
+	rest, values := slices.Clone(seeds), []float64{}
+	for _, at := range seeds[0] {
+		values = values[:0]
+		for i := range rest {
+			for len(rest[i]) > 0 && rest[i][0].step < at.step {
+				rest[i] = rest[i][1:]
+			}
+			if len(rest[i]) > 0 && rest[i][0].step == at.step {
+				values = append(values, rest[i][0].value)
+			}
+		}
+		if len(values) < len(seeds) {
 			continue
 		}
-		s := runs.StatOf(values[step])
-		if seeds == 1 {
+		s := runs.StatOf(values)
+		if len(seeds) == 1 {
 			s.Std = 0
 		}
 		if finite(s.Mean) && finite(s.Std) {
-			c.Points = append(c.Points, point{step, s.Mean, s.Std, s.Mean})
+			c.Points = append(c.Points, point{at.step, s.Mean, s.Std, s.Mean})
 		} else {
 			c.NotFinite++
 		}

@@ -35,6 +35,9 @@ func (r *Reading) SVG(f Figure) ([]byte, error) {
 	v := r.view(groups)
 	c, err := findChart(v.Charts, f.Chart)
 	if err != nil {
+		if _, final := r.judging(groups, f.Chart); final {
+			return nil, fmt.Errorf("%q has no curve, since a final split is evaluated only once; it is in the table of --latex", f.Chart)
+		}
 		return nil, err
 	}
 	arguments, err := json.Marshal(figureRequest{c, v.Rows, f})

@@ -18,10 +18,12 @@ import (
 // A Report is a set of runs, which may change from one [Reading] to the next. It is not safe for concurrent use.
 type Report struct {
 	Paths   []string // as for [runs.Read]
+	Where   []string // as in a [runs.Query]
 	Options runtime.ConfusionOptions
 	// Warn, if set, is told of each folder that is passed over, and each part that a page has to go without.
 	Warn func(message string)
 
+	reader   runtime.RunReader
 	seen     map[string]bool     // the folders of all readings so far
 	reviewed map[string]reviewed // by folder
 }
@@ -45,16 +47,16 @@ type content struct {
 	Details  []detail `json:"details,omitempty"`
 }
 
-// Read reads the runs, but no data and no weights. It fails only if there is no run, and then returns an empty reading.
+// Read reads the runs, but no data and no weights. It fails only if there is no run to show, and then returns an empty reading.
 func (r *Report) Read() (*Reading, error) {
 	reading := &Reading{report: r, snapshots: map[*runs.Run]*runtime.Snapshot{}}
-	found, err := runs.Read(r.Paths, r.Options.Best, reading.warn)
 	if r.seen == nil {
-		r.seen, r.reviewed = map[string]bool{}, map[string]reviewed{}
+		r.reader, r.seen, r.reviewed = runtime.NewCachingRunReader(), map[string]bool{}, map[string]reviewed{}
 	}
+	found, err := runs.Read(r.reader, r.Paths, r.Options.Best, reading.warn)
 	missing := maps.Clone(r.seen)
 	for _, run := range found {
-		snapshot, err := runtime.ReadSnapshot(run.Folder)
+		snapshot, err := r.reader.Snapshot(run.Folder)
 		if err != nil {
 			reading.warn(fmt.Sprintf("passing over %s: %v", run.Folder, err))
 			continue
@@ -66,6 +68,12 @@ func (r *Report) Read() (*Reading, error) {
 		if !slices.Contains(r.Paths, folder) { // or else it has had its warning
 			reading.warn(folder + " has been moved, deleted or damaged")
 		}
+	}
+	if err != nil {
+		return reading, err
+	}
+	if reading.Runs, err = runs.Where(reading.Runs, r.Where); err == nil && len(reading.Runs) == 0 && len(r.Where) > 0 {
+		err = fmt.Errorf("--where: no run has %s", strings.Join(r.Where, " and "))
 	}
 	return reading, err
 }

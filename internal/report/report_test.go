@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -128,6 +130,21 @@ func TestAFinalSplitIsNotReviewedUntilTheRunEnds(t *testing.T) {
 	}
 }
 
+func TestAFinalSplitHasNoBest(t *testing.T) {
+	tinyrun.Enter(t)
+	for sets, want := range map[string]bool{"eval.final_splits=None": true, `eval.final_splits=["test"]`: false} {
+		dir := t.TempDir()
+		train(t, filepath.Join(dir, "a"), sets)
+		train(t, filepath.Join(dir, "b"), sets, "train.learner.learning_rate=1e-4")
+		reading := read(t, reportOf(dir))
+		table, err := reading.Table([]string{"test/loss"})
+		must(t, err)
+		if rows := reading.view(table).Rows; (rows[0].Cells[0].Best || rows[1].Cells[0].Best) != want {
+			t.Errorf("with %s: got %+v", sets, rows)
+		}
+	}
+}
+
 func TestMistakesOfAnotherStepSaySo(t *testing.T) {
 	tinyrun.Enter(t)
 	e, err := runtime.Open("tiny.star", runtime.Options{Sets: []string{"eval.interval_steps=10"}})
@@ -198,14 +215,14 @@ func TestThePageStopsGrowingAndKeepsSpikes(t *testing.T) {
 }
 
 func TestAThinnedCurveSmoothsToItsMean(t *testing.T) {
-	values := map[int][]float64{}
-	for step := range 30_000 {
-		values[step] = []float64{1}
+	values := make([]logged, 30_000)
+	for step := range values {
+		values[step] = logged{step, 1}
 		if step%10 == 5 {
-			values[step][0] = 11
+			values[step].value = 11
 		}
 	}
-	c := newCurve("", 1, values)
+	c := newCurve("", values)
 	text, err := json.Marshal(c)
 	must(t, err)
 	got, err := goja.New().RunString(script(figureScripts) + fmt.Sprintf("smoothed(pointsOf(%s), 3000).pop().value", text))
@@ -244,12 +261,12 @@ func TestAnyValuesAndAnyLabelMakeASoundFigure(t *testing.T) {
 	_, err := js.RunString(script(figureScripts))
 	must(t, err)
 	rapid.Check(t, func(t *rapid.T) {
-		values := map[int][]float64{}
+		var values []logged
 		for step, v := range rapid.SliceOfN(rapid.Float32Range(-math.MaxFloat32, math.MaxFloat32), 1, 5).Draw(t, "values") {
-			values[step] = []float64{float64(v)}
+			values = append(values, logged{step, float64(v)})
 		}
 		request, _ := json.Marshal(figureRequest{
-			Chart: chart{Goal: rapid.SampledFrom([]goal{"", less, more}).Draw(t, "goal"), Curves: []curve{newCurve("", 1, values)}},
+			Chart: chart{Goal: rapid.SampledFrom([]goal{"", less, more}).Draw(t, "goal"), Curves: []curve{newCurve("", values)}},
 			Rows:  []row{{Label: "<script>\x00" + rapid.StringN(0, 8, -1).Draw(t, "label")}},
 		})
 		svg, err := js.RunString(fmt.Sprintf("requestedFigure(%s)", request))
@@ -264,13 +281,40 @@ func TestAnyValuesAndAnyLabelMakeASoundFigure(t *testing.T) {
 	})
 }
 
-func TestOnlyLoopbackIsServed(t *testing.T) {
-	for address, allowed := range map[string]bool{
+func TestWhichAddressesAreLoopback(t *testing.T) {
+	for address, want := range map[string]bool{
 		"127.0.0.1:0": true, "localhost:6007": true, "[::1]:1": true,
 		"": false, ":6007": false, "0.0.0.0:6007": false, "[::]:1": false, "192.0.2.1:1": false, "other.test:1": false,
 	} {
-		if err := CheckAddress(address); (err == nil) != allowed {
-			t.Errorf("%q: got %v", address, err)
+		if got := IsLoopback(address); got != want {
+			t.Errorf("%q: got %v", address, got)
+		}
+	}
+}
+
+// An openListener is on loopback, but says that it is on every network.
+type openListener struct{ net.Listener }
+
+func (openListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
+
+func TestOnlyAServerOnLoopbackChecksItsName(t *testing.T) {
+	for open, want := range map[bool]int{false: http.StatusForbidden, true: http.StatusOK} {
+		l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		must(t, err)
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+l.Addr().String(), nil)
+		must(t, err)
+		if req.Host = "other.test"; open {
+			l = openListener{l}
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		r, served := reportOf(t.TempDir()), make(chan error)
+		go func() { served <- r.Serve(ctx, l) }()
+		response, err := http.DefaultClient.Do(req)
+		stop()
+		must(t, errors.Join(err, <-served))
+		must(t, response.Body.Close())
+		if response.StatusCode != want {
+			t.Errorf("open to others: %v; got status %d, want %d", open, response.StatusCode, want)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -16,26 +15,16 @@ import (
 	"github.com/lingo/lingo/internal/runs"
 )
 
-// CheckAddress refuses one that another machine could reach, since the page has no password.
-func CheckAddress(address string) error {
-	if !isLoopback(address) {
-		return fmt.Errorf("got %q, want a loopback address such as 127.0.0.1:6007; from another machine, forward the port with ssh -L", address)
-	}
-	return nil
-}
-
 // Serve gives browsers a page that keeps itself up to date, until ctx ends. It closes l.
 func (r *Report) Serve(ctx context.Context, l net.Listener) error {
-	if err := CheckAddress(l.Addr().String()); err != nil {
-		return errors.Join(err, l.Close())
-	}
+	private := IsLoopback(l.Addr().String())
 	r.Paths = runs.WithParents(r.Paths)
 	var reading sync.Mutex
 	mux := http.NewServeMux()
 	handle := func(pattern, contentType string, encode func(content) ([]byte, error)) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, req *http.Request) {
 			// Without this check, any web site could read the page, by pointing a name of its own at this machine.
-			if !isLoopback(req.Host) {
+			if private && !IsLoopback(req.Host) {
 				http.Error(w, "this report is served only as localhost", http.StatusForbidden)
 				return
 			}
@@ -75,8 +64,8 @@ func (r *Report) liveContent(ctx context.Context) (content, error) {
 	return reading.content(ctx)
 }
 
-// isLoopback reports whether a host, with or without a port, can only be this machine.
-func isLoopback(address string) bool {
+// IsLoopback reports whether a host, with or without a port, can only be this machine.
+func IsLoopback(address string) bool {
 	host := (&url.URL{Host: address}).Hostname()
 	ip, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()

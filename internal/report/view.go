@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,7 +82,7 @@ func (r *Reading) view(t *runs.Table) view {
 		}
 	}
 	for _, metric := range t.Metrics {
-		g := r.goalOfResult(t, metric)
+		g, final := r.judging(t, metric)
 		best, contested := bestOf(t, metric, g)
 		add(column{Kind: "result", Name: metric, Goal: g}, func(from runs.Row) cell {
 			s, ok := from.Results[metric]
@@ -90,7 +91,7 @@ func (r *Reading) view(t *runs.Table) view {
 			} else if !finite(s.Mean) {
 				return cell{Text: s.String()}
 			}
-			return cell{s.String(), &s.Mean, contested && competes(from) && s.Mean == best}
+			return cell{s.String(), &s.Mean, contested && !final && competes(from) && s.Mean == best}
 		})
 	}
 	if t.Grouped {
@@ -107,18 +108,20 @@ func (r *Reading) view(t *runs.Table) view {
 	return v
 }
 
-func (r *Reading) goalOfResult(t *runs.Table, result string) goal {
+// judging returns the goal of a result, and whether that is of a final split, which must not choose among runs.
+func (r *Reading) judging(t *runs.Table, result string) (_ goal, final bool) {
 	for _, row := range t.Rows {
 		if _, ok := row.Results[result]; !ok {
 			continue
 		}
 		for _, record := range row.Counted[0].Results {
 			if metric, ok := strings.CutPrefix(result, record.Series()+"/"); ok {
-				return goalOf(r.snapshots[row.Counted[0]].Experiment, record.Source(), metric)
+				e := r.snapshots[row.Counted[0]].Experiment
+				return goalOf(e, record.Source(), metric), record.Mode == runtime.ModeEval && !slices.Contains(e.PeriodicSplits(), record.Source())
 			}
 		}
 	}
-	return ""
+	return "", false
 }
 
 // competes is false for a run that failed, whose results are from before that.

@@ -33,6 +33,11 @@ func (t *Table) field(name string) (field, error) {
 		return func(r Row) string { return r.Runs[0].Folder }, nil
 	case "step":
 		return Row.step, nil
+	case "experiment":
+		return paramField(""), nil
+	}
+	if name == "seeds" && t.Grouped {
+		return func(r Row) string { return strconv.Itoa(len(r.Counted)) }, nil
 	}
 	metrics, known := t.metricsNamed(name), slices.Concat([]string{"state", "step", "run"}, t.Metrics)
 	var paths []string
@@ -59,7 +64,40 @@ func (t *Table) field(name string) (field, error) {
 	if f := paramField(name); name != "" && slices.ContainsFunc(t.Rows, func(r Row) bool { return f(r) != "" }) {
 		return f, nil
 	}
+	if f, err := t.fieldEnding(name); f != nil || err != nil {
+		return f, err
+	}
 	return nil, fmt.Errorf("no run has a result or a param %q%s", name, params.Hint(name, known))
+}
+
+// fieldEnding finds a param that has no column by the end of its path, or returns nil.
+// Where a run has several such params, they must agree.
+func (t *Table) fieldEnding(name string) (field, error) {
+	values := map[*Run]string{}
+	for _, row := range t.Rows {
+		run := row.Runs[0]
+		paths := pathsEnding(name, nil, run.resolved)
+		for _, path := range paths {
+			if values[run] = paramField(path)(row); values[run] != paramField(paths[0])(row) {
+				return nil, fmt.Errorf("%q could be any of %s; name one", name, strings.Join(paths, ", "))
+			}
+		}
+	}
+	if len(values) == 0 {
+		return nil, nil
+	}
+	return func(r Row) string { return values[r.Runs[0]] }, nil
+}
+
+// pathsEnding returns those of the params within v, which is at a path, that end in name and are not None.
+func pathsEnding(name string, at params.Path, v params.Value) (paths []string) {
+	if strings.HasSuffix("."+at.String(), "."+name) && v != (params.None{}) {
+		paths = append(paths, at.String())
+	}
+	eachChild(v, func(step string, child params.Value) {
+		paths = append(paths, pathsEnding(name, append(slices.Clip(at), params.Step{Name: step}), child)...)
+	})
+	return paths
 }
 
 func paramField(path string) field {
@@ -84,6 +122,29 @@ func (t *Table) metricsNamed(name string) []string {
 }
 
 var condition = regexp.MustCompile(`^(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)$`)
+
+// Where returns the runs that meet all the conditions of a [Query].
+func Where(runs []*Run, conditions []string) ([]*Run, error) {
+	if len(conditions) == 0 {
+		return runs, nil
+	}
+	return tabulate(runs, false, nil).where(conditions)
+}
+
+// keepNamed gives a table that has one row the columns of all runs that the conditions name, which say what that row is.
+func (t *Table) keepNamed(conditions []string, all *Table) {
+	row := &t.Rows[0]
+	place := slices.IndexFunc(all.Rows, func(r Row) bool { return r.Runs[0] == row.Runs[0] })
+	for _, p := range all.Params {
+		if slices.ContainsFunc(conditions, func(text string) bool {
+			return strings.HasSuffix("."+p.Path, "."+condition.FindStringSubmatch(strings.TrimSpace(text))[1])
+		}) {
+			p.values = p.values[place : place+1]
+			t.Params, row.Values = append(t.Params, p), append(row.Values, p.values[0])
+		}
+	}
+	t.label()
+}
 
 // where returns the runs that meet all the conditions.
 func (t *Table) where(conditions []string) (runs []*Run, err error) {
@@ -174,7 +235,7 @@ func (t *Table) sort(names []string, all *Table) error {
 		}
 	}
 	for i, p := range t.Params {
-		if k := (key{func(r Row) string { return r.Values[i] }, 1}); strings.HasSuffix(p.Path, seedParam) {
+		if k := (key{func(r Row) string { return r.Values[i] }, 1}); p.isSeed() {
 			seeds = append(seeds, k)
 		} else {
 			keys = append(keys, k)

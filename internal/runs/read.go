@@ -27,7 +27,7 @@ type Run struct {
 // Read returns the runs that are, or lie directly within, the paths. With best, their
 // results are those of their best checkpoints. It tells warn of each path that it
 // passes over, and fails only if there is no run at all.
-func Read(paths []string, best bool, warn func(message string)) ([]*Run, error) {
+func Read(reader runtime.RunReader, paths []string, best bool, warn func(message string)) ([]*Run, error) {
 	var all []*Run
 	seen, withoutBest := map[string]bool{}, 0
 	for _, path := range paths {
@@ -41,7 +41,7 @@ func Read(paths []string, best bool, warn func(message string)) ([]*Run, error) 
 				continue
 			}
 			seen[place] = true
-			e, overview, err := runtime.ReadOverview(folder, best)
+			e, overview, err := reader.Overview(folder, best)
 			if err != nil {
 				warn(Printable(fmt.Sprintf("passing over %s: %v", folder, err)))
 				continue
@@ -83,6 +83,18 @@ func foldersIn(path string) (folders []string, err error) {
 		return []string{path}, err // reading it says what is amiss
 	}
 	return folders, err
+}
+
+// Expand replaces each of the paths that is a folder of runs with those runs.
+func Expand(paths []string) (all []string) {
+	for _, path := range paths {
+		if folders, _ := foldersIn(path); !isRun(path) && slices.ContainsFunc(folders, isRun) {
+			all = append(all, slices.DeleteFunc(folders, func(f string) bool { return !isRun(f) })...)
+		} else {
+			all = append(all, path) // opening it says what is amiss
+		}
+	}
+	return all
 }
 
 // WithParents adds to paths each folder of which they name all the runs, as a shell makes of
@@ -134,6 +146,11 @@ func (r *Run) measures() (names []string, values map[string]float64) {
 		}
 	}
 	return names, values
+}
+
+// IsValidation reports whether a split, which may have its task before it, has a name that is usual for validation.
+func IsValidation(split string) bool {
+	return slices.Contains([]string{"dev", "val", "valid", "validation"}, split[strings.LastIndex(split, "/")+1:])
 }
 
 var bookkeeping = []string{"epoch", "grad_norm", "learning_rate", "step_ms", "task_step", "skipped_steps"}

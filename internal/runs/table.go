@@ -40,6 +40,9 @@ func NewTable(runs []*Run, q Query, warn func(message string)) (*Table, error) {
 	if q.Group || len(matching) < len(runs) {
 		t = tabulate(matching, q.Group, warn)
 	}
+	if len(t.Rows) == 1 && len(matching) < len(runs) {
+		t.keepNamed(q.Where, all)
+	}
 	if err := t.sort(q.Sort, all); err != nil {
 		return nil, err
 	}
@@ -107,30 +110,13 @@ func (t *Table) measure(row *Row, counted []*Run) {
 	}
 }
 
-func (t *Table) label() {
-	uses := map[string]int{}
-	for i, row := range t.Rows {
-		var parts, seeds []string
-		for j, p := range t.Params {
-			switch part := p.Name + "=" + row.Values[j]; {
-			case row.Values[j] == "":
-			case strings.HasSuffix(p.Path, seedParam):
-				seeds = append(seeds, part)
-			default:
-				parts = append(parts, part)
-			}
-		}
-		t.Rows[i].Label = strings.Join(append(parts, seeds...), " ")
-		uses[t.Rows[i].Label]++
-	}
-	for i := range t.Rows {
-		row := &t.Rows[i]
-		row.ambiguous = uses[row.Label] > 1
-		if row.Label == "" {
-			row.Label = row.Runs[0].resolved.Name()
-		}
-		if row.ambiguous {
-			row.Label += " (" + row.Runs[0].Folder + ")"
+// WarnOfLastResults tells warn if the table has the last results of runs that keep a best checkpoint.
+// A table of groups has no step that would show it.
+func (t *Table) WarnOfLastResults(warn func(message string)) {
+	for _, row := range t.Rows {
+		if t.Grouped && slices.ContainsFunc(row.Counted, func(r *Run) bool { return r.KeepsBest && !r.AtBest }) {
+			warn("these are the results of the last step; for those of the checkpoints that train.keep_best chose, add --best")
+			return
 		}
 	}
 }

@@ -63,6 +63,7 @@ func TestLabelsSayWhatSetsARunApart(t *testing.T) {
 		{[]string{"input.train.batch_size=8", "input.test.batch_size=8"}, []string{"batch_size=8", "batch_size=16"}},
 		{[]string{"input.train.batch_size=8", "input.test.batch_size=4"}, []string{"test.batch_size=4 train.batch_size=8", "test.batch_size=16 train.batch_size=16"}},
 		{[]string{"layers=[Flatten()]"}, []string{"layers=[Conv2D, BatchNorm, MaxPool, Flatten, Dropout]", "layers=[Flatten]"}},
+		{[]string{"train.max_steps=30", "input.train.batch_size=8", "train.learner.learning_rate=0.5", "train.learner.optimizer=SGD()"}, []string{"batch_size=8", "batch_size=16"}},
 		{nil, []string{"tiny (run1)", "tiny (run2)"}},
 	} {
 		var got []string
@@ -80,12 +81,13 @@ func TestUsersTextStaysText(t *testing.T) {
 	table := tableOf(t, Query{},
 		madeUp(t, runtime.RunFinished, 1, `name==1+a_b|<i>&%\x`),
 		madeUp(t, runtime.RunFinished, math.NaN(), "name=[two\nlines"),
+		madeUp(t, runtime.RunFinished, 3, `name=α≤"`),
 	)
 	for format, wanted := range map[string][]string{
 		Text:     {`=1+a_b|<i>&%\x `, `"[two\nlines"`},
 		CSV:      {`'=1+a_b|<i>&%\x,finished,20,1,`, `"""[two\nlines""",`},
 		Markdown: {`| =1+a\_b\|\<i\>\&%\\x |`, `| "\[two\\nlines" `},
-		LaTeX:    {`=1+a\_b\textbar{}\textless{}i\textgreater{}\&\%\textbackslash{}x &`, `"{[}two\textbackslash{}nlines"`},
+		LaTeX:    {`=1+a\_b\textbar{}\textless{}i\textgreater{}\&\%\textbackslash{}x &`, `{[}two\textbackslash{}nlines`, `$\alpha$$\leq$\texttt{\char34} `},
 		JSON:     {`"name": "[two\nlines"`, `"test/loss": null`},
 	} {
 		var out strings.Builder

@@ -85,11 +85,12 @@ func (t *Table) columns(format string) (all []column) {
 	if !forPrint && !t.Grouped || some(func(r Row) bool { return r.ambiguous }) {
 		all = append(all, column{name: "run", cell: func(r Row) string { return r.Runs[0].Folder }})
 	}
-	if format == CSV || format != LaTeX && some(func(r Row) bool { return r.Failure() != "" }) {
-		all = append(all, column{name: "failure", cell: Row.Failure})
-	}
 	if format != LaTeX && some(func(r Row) bool { return r.Dropped() != "" }) {
 		all = append(all, column{name: "dropped", cell: Row.Dropped})
+	}
+	// A failure may be long, so no column follows it.
+	if format == CSV || format != LaTeX && some(func(r Row) bool { return r.Failure() != "" }) {
+		all = append(all, column{name: "failure", cell: Row.Failure})
 	}
 	return all
 }
@@ -206,11 +207,22 @@ func alignments(columns []column, left, right string) []string {
 }
 
 // latexEscapes also braces [ and *, which would be arguments of the \\ or the rule before them.
-var latexEscapes = strings.NewReplacer(
+var latexEscapes = strings.NewReplacer(append(latexSymbols(),
 	`\`, `\textbackslash{}`, `{`, `\{`, `}`, `\}`, `$`, `\$`, `&`, `\&`, `#`, `\#`, `%`, `\%`, `_`, `\_`,
 	`^`, `\textasciicircum{}`, `~`, `\textasciitilde{}`, `<`, `\textless{}`, `>`, `\textgreater{}`, `|`, `\textbar{}`,
-	`[`, `{[}`, `]`, `{]}`, `*`, `{*}`, "`", `\textasciigrave{}`, `--`, `-{}-{}`, `±`, `$\pm$`,
-)
+	`[`, `{[}`, `]`, `{]}`, `*`, `{*}`, "`", `\textasciigrave{}`, `--`, `-{}-{}`, `"`, `\texttt{\char34}`,
+)...)
+
+// latexSymbols pairs Greek letters and common signs, which pdflatex refuses in text, with their commands.
+func latexSymbols() (pairs []string) {
+	for symbol := range strings.FieldsSeq(`±pm ≤leq ≥geq ≠neq ≈approx ∞infty αalpha βbeta γgamma δdelta εepsilon ζzeta ηeta θtheta
+		ιiota κkappa λlambda μmu νnu ξxi πpi ρrho σsigma τtau υupsilon φphi χchi ψpsi ωomega
+		ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΥUpsilon ΦPhi ΨPsi ΩOmega`) {
+		_, size := utf8.DecodeRuneInString(symbol)
+		pairs = append(pairs, symbol[:size], `$\`+symbol[size:]+`$`)
+	}
+	return pairs
+}
 
 func latexText(text string) string {
 	if text == "" {

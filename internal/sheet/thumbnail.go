@@ -20,6 +20,18 @@ func Fitted(values []float32) []float32 {
 	return fitted
 }
 
+// Enlarge repeats the pixels of each image, as often as fits a square of that side.
+func (s *Sheet) Enlarge(side int) {
+	for i, picture := range s.images {
+		size := picture.Bounds().Size()
+		if factor := side / max(size.X, size.Y); factor > 1 {
+			large := image.NewNRGBA(image.Rectangle{Max: size.Mul(factor)})
+			draw.NearestNeighbor.Scale(large, large.Rect, picture, picture.Bounds(), draw.Src, nil)
+			s.images[i] = large
+		}
+	}
+}
+
 // Thumbnail returns the data URL of an image, for which [IsImage] holds: a PNG, or a JPEG if it had to shrink to fit a square of that side.
 func Thumbnail(shape []int, values []float32, side int) (string, error) {
 	var s Sheet

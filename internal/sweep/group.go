@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -17,31 +16,40 @@ type group struct {
 	Score  runs.Stat         `json:"score"` // over those that have finished
 }
 
+// bySeeds joins the trials that differ only in their seeds, and keeps their order.
+func bySeeds(trials []*trial) (groups [][]*trial) {
+	places := map[string]int{}
+	for _, t := range trials {
+		if _, ok := places[t.group]; !ok {
+			places[t.group], groups = len(groups), append(groups, nil)
+		}
+		groups[places[t.group]] = append(groups[places[t.group]], t)
+	}
+	return groups
+}
+
 // groups returns those that have a score, from the best on, or none if no trials differ only in their seeds.
 func (s *Sweep) groups() (all []group) {
-	var keys []string
-	members, seeds := map[string][]*trial{}, map[int]bool{}
-	for _, t := range s.trials {
-		if members[t.group] == nil {
-			keys = append(keys, t.group)
-		}
-		members[t.group] = append(members[t.group], t)
-		for i, own := range t.varying {
-			seeds[i] = seeds[i] || own != members[t.group][0].varying[i]
-		}
-	}
-	if len(keys) == len(s.trials) {
+	joined, seeds := bySeeds(s.trials), map[int]bool{}
+	if len(joined) == len(s.trials) {
 		return nil
 	}
-	for _, key := range keys {
+	for _, members := range joined {
+		for _, t := range members {
+			for i, own := range t.varying {
+				seeds[i] = seeds[i] || own != members[0].varying[i]
+			}
+		}
+	}
+	for _, members := range joined {
 		g := group{Values: map[string]string{}}
-		for i, own := range members[key][0].varying {
+		for i, own := range members[0].varying {
 			if !seeds[i] {
 				g.Values[own.name] = own.value
 			}
 		}
 		var scores []float64
-		for _, t := range members[key] {
+		for _, t := range members {
 			if g.Runs = append(g.Runs, t.dir); t.status == finished {
 				scores = append(scores, t.score)
 			}
@@ -51,12 +59,7 @@ func (s *Sweep) groups() (all []group) {
 			all = append(all, g)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b group) int {
-		if s.goal() == GoalMax {
-			a, b = b, a
-		}
-		return cmp.Compare(a.Score.Mean, b.Score.Mean)
-	})
+	slices.SortStableFunc(all, func(a, b group) int { return s.compare(a.Score.Mean, b.Score.Mean) })
 	return all
 }
 

@@ -1,12 +1,12 @@
 package sweep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/lingo/lingo/internal/runs"
 	"github.com/lingo/lingo/runtime"
 )
 
@@ -14,9 +14,10 @@ import (
 //
 // A trial keeps its limit, and is only paused at each rung. It is judged by an evaluation
 // that it would have logged anyway. So neither pauses nor timing change any result.
+// Trials that differ only in their seeds are judged by their mean, and go on or stop together.
 type Halving struct {
 	After int // the step of the first rung
-	By    int // each rung keeps one trial in so many, and is so many times as far as the last
+	By    int // each rung keeps one trial or group in so many, and is so many times as far as the last
 }
 
 func (h Halving) check(e *runtime.Experiment, split string) error {
@@ -29,7 +30,8 @@ func (h Halving) check(e *runtime.Experiment, split string) error {
 // halve takes the trials from rung to rung, and returns those that are to be trained to their end.
 func (r *runner) halve(ctx context.Context) []*trial {
 	alive, h := r.trials, r.opts.Halving
-	for step := h.After; step > 0 && len(alive) > 1; step *= h.By {
+	for step := h.After; step > 0 && len(bySeeds(alive)) > 1; step *= h.By {
+		fmt.Fprintf(r.opts.Log, "training %d trials as far as step %d\n", len(alive), step)
 		r.trainAll(ctx, alive, step)
 		if ctx.Err() != nil {
 			return nil
@@ -40,49 +42,72 @@ func (r *runner) halve(ctx context.Context) []*trial {
 	return alive
 }
 
+// A standing is how the seeds of one group did at a rung.
+type standing struct {
+	then  map[*trial]rung
+	seeds []*trial
+	score runs.Stat
+}
+
+// A rung has a trial's result there.
+type rung struct {
+	result runtime.Record
+	score  float64
+	ended  bool // the trial has finished, with no later result
+}
+
 // judge drops the losers of the rung at a step, and returns the others. A trial
 // that has failed is left out, and one that has ended by then is never dropped.
 func (r *runner) judge(trials []*trial, step int) []*trial {
-	type standing struct {
-		trial *trial
-		then  trial // as it was at the rung
-		ended bool
-	}
 	var all []standing
-	for _, t := range trials {
+	for _, seeds := range bySeeds(trials) {
+		if s := r.standingOf(seeds, step); len(s.seeds) > 0 {
+			all = append(all, s)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b standing) int { return r.compare(a.score.Mean, b.score.Mean) })
+	keep, winners := (len(all)-1)/r.opts.Halving.By+1, map[*trial]bool{}
+	for i, s := range all {
+		for _, t := range s.seeds {
+			if winners[t] = i < keep; !winners[t] && !s.then[t].ended {
+				r.drop(t, s, i+1, len(all))
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return !winners[t] })
+}
+
+// standingOf leaves out the seeds that have no result at the rung.
+func (r *runner) standingOf(seeds []*trial, step int) standing {
+	s := standing{then: map[*trial]rung{}}
+	var scores []float64
+	for _, t := range seeds {
 		if t.status != paused && t.status != finished {
 			continue
 		}
-		s := standing{trial: t, then: *t}
-		last, err := r.readRung(&s.then, step)
+		then := *t
+		last, err := r.readRung(&then, step)
 		if err != nil {
 			t.status, t.fault = failed, err.Error()
 			fmt.Fprintf(r.opts.Log, "%s: failed: %v\n", t.varying, err)
 			continue
 		}
-		s.ended = last && t.status == finished
-		all = append(all, s)
+		s.then[t] = rung{then.result, then.score, last && t.status == finished}
+		s.seeds, scores = append(s.seeds, t), append(scores, then.score)
 	}
-	slices.SortStableFunc(all, func(a, b standing) int {
-		if r.goal() == GoalMax {
-			a, b = b, a
-		}
-		return cmp.Compare(a.then.score, b.then.score)
-	})
-	keep, losers := (len(all)-1)/r.opts.Halving.By+1, map[*trial]bool{}
-	for i, s := range all {
-		if t := s.trial; i >= keep {
-			if losers[t] = true; !s.ended {
-				r.drop(t, fmt.Sprintf("%s %s %s at step %d", r.opts.Split, r.opts.Metric, s.then.spellScore(), s.then.result.Step), i+1, len(all))
-			}
-		}
+	if len(scores) > 0 {
+		s.score = runs.StatOf(scores)
 	}
-	return slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return losers[t] || t.status != paused && t.status != finished })
+	return s
 }
 
-// drop says that a trial has lost with that result, and notes it in its folder.
-func (r *runner) drop(t *trial, result string, rank, of int) {
-	t.status = dropped
+// drop says that a trial has lost with that standing, and notes it in its folder.
+func (r *runner) drop(t *trial, s standing, rank, of int) {
+	t.status, t.result, t.score = dropped, s.then[t].result, s.then[t].score
+	result := fmt.Sprintf("%s %s %s at step %d", r.opts.Split, r.opts.Metric, spellScore(s.score.Mean), t.result.Step)
+	if s.score.N > 1 {
+		result += fmt.Sprintf(" (the mean of %d seeds)", s.score.N)
+	}
 	fmt.Fprintf(r.opts.Log, "%s: dropped, with %s\n", t.varying, result)
 	if err := runtime.RecordDrop(t.dir, fmt.Sprintf("dropped by halving: %s ranked %d of %d", result, rank, of)); err != nil {
 		fmt.Fprintf(r.opts.Log, "warning: %v\n", err)

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -58,7 +59,7 @@ type trial struct {
 	group   string // the same for trials that differ only in their seeds
 
 	status status
-	result runtime.Record // once it has finished
+	result runtime.Record // once it has finished, or was dropped
 	score  float64        // that result's metric
 	fault  string         // why it failed
 }
@@ -79,6 +80,9 @@ func Plan(opts Options) (*Sweep, error) {
 			fmt.Fprintf(opts.Log, "no trial was started, because of the one with %s:\n", at)
 			return nil, err
 		}
+	}
+	if opts.Halving.After > 0 && len(p.trials) > 1 && len(bySeeds(p.trials)) == 1 {
+		return nil, errors.New("--halve-after has no effect, since the trials differ only in their seeds, which go on or stop together")
 	}
 	for i, first := range p.trials[0].point {
 		if first.flag != flagVariant && slices.ContainsFunc(p.trials, func(t *trial) bool { return t.point[i] != first }) {
@@ -152,7 +156,7 @@ func (p *planner) chooseSplit(e *runtime.Experiment) error {
 		splits = slices.DeleteFunc(e.Splits(), func(split string) bool { return !isTrain(split) })
 	}
 	if p.opts.Split == "" && len(splits) > 0 {
-		p.opts.Split = splits[max(0, slices.IndexFunc(splits, named("dev", "val", "valid", "validation")))]
+		p.opts.Split = splits[max(0, slices.IndexFunc(splits, runs.IsValidation))]
 	}
 	if !slices.Contains(splits, p.opts.Split) {
 		return fmt.Errorf("--split: got %q, want one that the trial has a result for: %s", p.opts.Split, strings.Join(splits, ", "))
@@ -160,11 +164,7 @@ func (p *planner) chooseSplit(e *runtime.Experiment) error {
 	return nil
 }
 
-func named(names ...string) func(split string) bool {
-	return func(split string) bool { return slices.Contains(names, path.Base(split)) }
-}
-
-var isTrain = named("train")
+func isTrain(split string) bool { return path.Base(split) == "train" }
 
 // Len returns the number of trials.
 func (s *Sweep) Len() int { return len(s.trials) }

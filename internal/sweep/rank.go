@@ -24,6 +24,14 @@ func (s *Sweep) goal() string {
 	return GoalMin
 }
 
+// compare puts the better score first.
+func (s *Sweep) compare(a, b float64) int {
+	if s.goal() == GoalMax {
+		return cmp.Compare(b, a)
+	}
+	return cmp.Compare(a, b)
+}
+
 // ranked returns the finished trials from the best on, and then the others.
 func (s *Sweep) ranked() []*trial {
 	var scored, others []*trial
@@ -34,16 +42,11 @@ func (s *Sweep) ranked() []*trial {
 			others = append(others, t)
 		}
 	}
-	slices.SortStableFunc(scored, func(a, b *trial) int {
-		if s.goal() == GoalMax {
-			a, b = b, a
-		}
-		return cmp.Compare(a.score, b.score)
-	})
+	slices.SortStableFunc(scored, func(a, b *trial) int { return s.compare(a.score, b.score) })
 	return append(scored, others...)
 }
 
-func (t *trial) spellScore() string { return fmt.Sprintf("%#.5g", t.score) }
+func spellScore(score float64) string { return fmt.Sprintf("%#.5g", score) }
 
 // WriteTable writes the ranking, with a column for each flag in which the trials differ.
 func (s *Sweep) WriteTable(w io.Writer) error {
@@ -56,7 +59,10 @@ func (s *Sweep) WriteTable(w io.Writer) error {
 	for i, t := range s.ranked() {
 		rank, score, step := "-", string(t.status), "-"
 		if t.status == finished {
-			rank, score, step = strconv.Itoa(i+1), t.spellScore(), strconv.Itoa(t.result.Step)
+			rank, score, step = strconv.Itoa(i+1), spellScore(t.score), strconv.Itoa(t.result.Step)
+		}
+		if t.status == dropped {
+			score, step = "dropped at "+spellScore(t.score), strconv.Itoa(t.result.Step)
 		}
 		fmt.Fprint(table, rank, "\t")
 		for _, setting := range t.varying {

@@ -154,7 +154,7 @@ func (s *Sweep) announce(n, of int, t *trial, said string) {
 	outcome := string(t.status)
 	switch t.status {
 	case finished:
-		outcome = fmt.Sprintf("%s %s %s", s.opts.Split, s.opts.Metric, t.spellScore())
+		outcome = fmt.Sprintf("%s %s %s", s.opts.Split, s.opts.Metric, spellScore(t.score))
 	case failed:
 		outcome += ": " + t.fault
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lingo/lingo/internal/runs"
 	"github.com/lingo/lingo/runtime"
 )
 
@@ -18,12 +19,12 @@ func newEval() *cobra.Command {
 		Long: `Evaluate the newest checkpoint of a run.
 
 It works while the run is training, and writes nothing to the run folder but the
-texts that it decodes, as decoded/SPLIT-STEP-eval.txt. Given several runs, it
-evaluates each in turn, and names it in each result.`,
+texts that it decodes, as decoded/SPLIT-STEP-eval.txt. Given several runs, or a
+folder of runs, it evaluates each in turn, and names it in each result.`,
 		Example: `  lingo eval experiment.star
   lingo eval experiment.star --split train --set eval.samples_per_summary=1000
   lingo eval experiment.star --watch --format json
-  lingo eval runs/* --best --split test`,
+  lingo eval runs --best --split test`,
 	}
 	var (
 		opts   runtime.EvalOptions
@@ -44,8 +45,8 @@ evaluates each in turn, and names it in each result.`,
 				return oneExperiment(cmd, []string{args[0], arg})
 			}
 		}
-		if len(args) > 1 && (opts.Watch || opts.Logdir != "") {
-			return fmt.Errorf("--watch and --logdir are for one EXP, and got %d", len(args))
+		if n := len(runs.Expand(args)); n > 1 && (opts.Watch || opts.Logdir != "") {
+			return fmt.Errorf("--watch and --logdir are for one EXP, and got %d", n)
 		}
 		return oneExperiment(cmd, args[:min(1, len(args))])
 	}
@@ -55,7 +56,7 @@ evaluates each in turn, and names it in each result.`,
 		})
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 {
+		if args = runs.Expand(args); len(args) == 1 {
 			return one(cmd, args)
 		}
 		return evalEach(cmd, exp, args, opts, format)

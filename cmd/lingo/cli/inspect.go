@@ -59,6 +59,7 @@ start from. It writes nothing to the run folder.`,
 			if err := writeWhole(images, nil, func(w io.Writer) error { return drawBatch(w, found) }); err != nil {
 				return err
 			}
+			cmd.PrintErrf("drew the batch's %s in %s, row by row\n", counted(len(found.Samples), "image", "images"), images)
 		}
 		found.Samples = found.Samples[:min(shown, uint(len(found.Samples)))]
 		if format == formatJSON {
@@ -68,6 +69,9 @@ start from. It writes nothing to the run folder.`,
 	})
 	return cmd
 }
+
+// legibleSide is the size in pixels up to which small images are enlarged.
+const legibleSide = 96
 
 // drawBatch draws the first feature that is images. Values beyond 0 to 1 are scaled to fit.
 func drawBatch(w io.Writer, found *runtime.Inspection) error {
@@ -81,6 +85,7 @@ func drawBatch(w io.Writer, found *runtime.Inspection) error {
 				return err
 			}
 		}
+		s.Enlarge(legibleSide)
 		return s.WritePNG(w)
 	}
 	return usageError{errors.New("--images needs a feature of shape [batch, height, width, channels], with 1, 3 or 4 channels, and the batch has none")}

@@ -52,17 +52,18 @@ works while they are training.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&files.html, "output", "o", "", "write the page to `FILE`")
 	flags.BoolVar(&serve, "serve", false, "serve a page that keeps itself up to date")
-	flags.StringVar(&address, "listen", "127.0.0.1:6007", "with --serve, listen on the loopback address `HOST:PORT`")
+	flags.StringVar(&address, "listen", "127.0.0.1:6007", "with --serve, listen on `HOST:PORT`")
+	flags.StringArrayVar(&r.Where, "where", nil, "show only runs with `NAME=VALUE`, as lingo runs does (repeatable)")
 	flags.StringVar(&r.Options.Split, "split", "", "show the mistakes only on the split `S` (default all but train)")
 	flags.BoolVar(&r.Options.Best, "best", false, "show the results and mistakes of the checkpoint that train.keep_best chose")
 	addThreadsFlag(cmd, &r.Options.Threads)
 	flags.StringVar(&files.svg, "svg", "", "draw one chart in `FILE`")
-	flags.StringVar(&files.figure.Chart, "chart", "", "with --svg, draw `NAME`, such as valid/accuracy (default the first evaluated loss)")
+	flags.StringVar(&files.figure.Chart, "chart", "", "with --svg, draw `NAME`, such as valid/accuracy (default the loss on validation)")
 	flags.IntVar(&files.figure.Smooth, "smooth", 0, "with --svg, smooth the curves over `N` steps")
 	addChoice(cmd, &scale, "scale", "with --svg, the scale of the values", scaleAuto, scaleLinear, scaleLog)
 	flags.StringVar(&files.latex, "latex", "", "write the table of results to `FILE`")
 	flags.StringArrayVar(&files.metrics, "metric", nil, "with --latex, show only the result `NAME`, such as test/accuracy (repeatable)")
-	for _, name := range []string{"listen", "split", "chart", "smooth", "metric"} {
+	for _, name := range []string{"listen", "where", "split", "chart", "smooth", "metric"} {
 		complete(cmd, name, cobra.NoFileCompletions)
 	}
 
@@ -83,9 +84,8 @@ works while they are training.`,
 			return errors.New("--split needs --output or --serve")
 		case files.figure.Smooth < 0:
 			return fmt.Errorf("--smooth: got %d, want at least 0", files.figure.Smooth)
-		}
-		if err := page.CheckAddress(address); err != nil {
-			return fmt.Errorf("--listen: %w", err)
+		case address == "": // which would mean every network
+			return errors.New("--listen is empty; give HOST:PORT")
 		}
 		return nil
 	}
@@ -97,12 +97,15 @@ works while they are training.`,
 		}
 		r.Paths = args
 		r.Warn = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", message) }
+		if !page.IsLoopback(address) {
+			r.Warn(fmt.Sprintf("the page has no password, so anyone who can reach %q can read it, with the samples of your data that it shows", address))
+		}
 		reading, err := r.Read()
 		if err != nil {
 			return usageError{err}
 		}
 		if !serve {
-			return files.write(ctx, reading)
+			return files.write(ctx, reading, r.Warn)
 		}
 		if _, err := reading.HTML(ctx); err != nil { // so that a mistake shows here
 			return err
@@ -119,13 +122,13 @@ works while they are training.`,
 }
 
 // write writes no file until it has made them all.
-func (f reportFiles) write(ctx context.Context, reading *page.Reading) error {
+func (f reportFiles) write(ctx context.Context, reading *page.Reading, warn func(string)) error {
 	contents := map[string][]byte{}
 	for _, file := range []struct {
 		path string
 		make func() ([]byte, error)
 	}{
-		{f.latex, func() ([]byte, error) { return f.table(reading) }},
+		{f.latex, func() ([]byte, error) { return f.table(reading, warn) }},
 		{f.svg, func() ([]byte, error) { return f.chart(reading) }},
 		{f.html, func() ([]byte, error) { return reading.HTML(ctx) }},
 	} {
@@ -151,11 +154,12 @@ func (f reportFiles) write(ctx context.Context, reading *page.Reading) error {
 	return nil
 }
 
-func (f reportFiles) table(reading *page.Reading) ([]byte, error) {
+func (f reportFiles) table(reading *page.Reading, warn func(string)) ([]byte, error) {
 	table, err := reading.Table(f.metrics)
 	if err != nil {
 		return nil, usageError{err}
 	}
+	table.WarnOfLastResults(warn)
 	var out bytes.Buffer
 	err = table.Write(&out, runs.LaTeX)
 	return out.Bytes(), err

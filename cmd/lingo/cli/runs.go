@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lingo/lingo/internal/runs"
+	"github.com/lingo/lingo/runtime"
 )
 
 func newRuns() *cobra.Command {
@@ -43,7 +44,7 @@ It reads no data and no weights, and works while runs are training.`,
 			args = []string{"runs"}
 		}
 		warn := func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", message) }
-		found, err := runs.Read(args, best, warn)
+		found, err := runs.Read(runtime.RunReader{}, args, best, warn)
 		if err != nil {
 			return usageError{err}
 		}
@@ -51,6 +52,7 @@ It reads no data and no weights, and works while runs are training.`,
 		if err != nil {
 			return usageError{err}
 		}
+		table.WarnOfLastResults(warn)
 		return table.Write(cmd.OutOrStdout(), format)
 	}
 	return cmd

@@ -44,7 +44,7 @@ function chartCard(chart, index, lines, shared) {
 
 function picture(chart, selection, index) {
   const width = state.chartWidth;
-  const frame = plot(selection, { left: 0, top: 8, right: width - 14, bottom: CHART_HEIGHT }, CHART_FONT, `clip${index}`);
+  const frame = plot(selection, { left: 0, top: 8, right: width - Math.max(14, overhang(selection, CHART_FONT)), bottom: CHART_HEIGHT }, CHART_FONT, `clip${index}`);
   return h('svg', { width, height: CHART_HEIGHT, role: 'img', 'aria-label': `${chart.name}, by step`, ...pointerHandlers(selection, frame) }, frame.nodes);
 }
 

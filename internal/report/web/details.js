@@ -24,7 +24,7 @@ function sampleTable({ worst, measure }) {
   const perToken = measure.endsWith('per token');
   const isText = !worst[0]?.number;
   return simpleTable('samples',
-    [isText ? 'text' : 'inputs, as the model sees them', perToken ? 'hardest token' : 'true', 'predicted', 'error'],
+    [isText ? 'text' : 'inputs, as the model sees them', perToken ? 'hardest token' : 'true', 'predicted', measure],
     worst.map((sample) => [[!isText && h('small', {}, `#${sample.number} `), sample.text], sample.label, sample.predicted, sample.error]));
 }
 

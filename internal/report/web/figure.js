@@ -7,7 +7,7 @@ function figure(chart, lines, settings) {
   const selection = select(chart, lines, settings);
   if (!selection) return null;
   const { width, height, margin, font } = FIGURE;
-  const { area, nodes } = plot(selection, { left: margin + font + 4, top: margin + 4, right: width - 2 * margin, bottom: height - font - 8 }, font - 1, 'plot');
+  const { area, nodes } = plot(selection, { left: margin + font + 4, top: margin + 4, right: width - Math.max(2 * margin, overhang(selection, font - 1)), bottom: height - font - 8 }, font - 1, 'plot');
   const title = `${chart.series} ${chart.metric}`;
   const key = legend(selection.curves, notesOf(selection, settings), area.left, width - margin, height + 6);
   const total = key.bottom + margin;

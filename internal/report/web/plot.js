@@ -15,6 +15,9 @@ function ems(character) {
   return /[ .,:fijlrt]/.test(character) ? 0.32 : 0.57;
 }
 
+// overhang is how far the text of the last step may reach beyond the axis.
+const overhang = ({ steps }, fontSize) => Math.ceil(0.65 * textWidth(spellCount(steps[1]), fontSize));
+
 // plot lays out what select chose, in a box with left, top, right and bottom that holds the ticks too.
 function plot(selection, box, fontSize, clipID) {
   const bottom = box.bottom - fontSize - 9;

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/feed"
@@ -136,7 +135,7 @@ func readSamples(t task.Task, b *input.Batch, found *engine.Examination) []Sampl
 		}
 	}
 	for _, f := range b.Features {
-		names, lengths := namesOf(t, f), found.Lengths[f.Name]
+		names, lengths := namesOf(t, b, f), found.Lengths[f.Name]
 		isClass := names != nil || f.Name == input.Labels && t.InputLimits().NumClasses > 0
 		for row := range samples {
 			switch s := &samples[row]; {
@@ -159,11 +158,11 @@ func readSamples(t task.Task, b *input.Batch, found *engine.Examination) []Sampl
 }
 
 // namesOf returns what the ids of a feature stand for, or nil. Next tokens are those of their text.
-func namesOf(t task.Task, f input.Feature) []string {
+func namesOf(t task.Task, b *input.Batch, f input.Feature) []string {
 	names := model.IDNames(t, f.Name)
-	if text := cmp.Or(strings.TrimSuffix(strings.TrimSuffix(f.Name, input.Labels), "/"), input.Inputs); names == nil && input.NextTokensOf(text) == f.Name {
-		if tokens := model.IDNames(t, text); len(tokens) == f.Vocabulary {
-			return tokens
+	for _, text := range b.Features {
+		if names == nil && input.NextTokensOf(text.Name) == f.Name && text.Vocabulary > 0 && text.Vocabulary == f.Vocabulary {
+			return model.IDNames(t, text.Name)
 		}
 	}
 	return names

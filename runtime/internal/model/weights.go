@@ -55,6 +55,9 @@ func (m *Model) Trained(opts RunOptions, best bool, verb string) (*Trained, erro
 	if err != nil {
 		return nil, err
 	}
+	if !best {
+		NoteTestedStep(dir, weights.Step, opts.Log)
+	}
 	if _, err = m.SavedAlike(dir, verb); err == nil {
 		m, err = m.WithAssetsOf(dir)
 	}
@@ -142,13 +145,31 @@ func Newest(dir rundir.Dir, log io.Writer) (*checkpoint.File, error) {
 func OpenCheckpoint(dir rundir.Dir, best bool, log io.Writer) (*checkpoint.File, error) {
 	newest, err := Newest(dir, log)
 	if err == nil && newest == nil {
-		err = fmt.Errorf("there is no checkpoint in %s; train first, or name the run with --logdir", dir)
+		err = noCheckpoint(dir)
 	}
 	if err != nil || !best {
 		return newest, err
 	}
 	newest.Close()
 	return openBest(dir, &newest.State, log)
+}
+
+// noCheckpoint says why a run has none that can be opened.
+func noCheckpoint(dir rundir.Dir) error {
+	if steps, _ := dir.Steps(); len(steps) > 0 {
+		return fmt.Errorf("there is no checkpoint in %s that is not damaged; restore one, or train again with --fresh", dir)
+	}
+	if info, err := dir.Info(); err == nil && info.Failure != "" {
+		return fmt.Errorf("there is no checkpoint in %s, since the run failed before it saved one", dir)
+	}
+	return fmt.Errorf("there is no checkpoint in %s; train first, or name the run with --logdir", dir)
+}
+
+// NoteTestedStep says so if a run's final splits were evaluated on another checkpoint than its newest.
+func NoteTestedStep(dir rundir.Dir, newest int, log io.Writer) {
+	if info, err := dir.Info(); err == nil && info.Final != nil && len(info.Final.Tested) > 0 && info.Final.Tested[0].Step != newest {
+		usage.Logf(log, "note: this uses the newest checkpoint of %s, at step %d; the run's results are from step %d, which --best uses", dir, newest, info.Final.Tested[0].Step)
+	}
 }
 
 func openBest(dir rundir.Dir, newest *checkpoint.State, log io.Writer) (*checkpoint.File, error) {

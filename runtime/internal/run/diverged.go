@@ -111,7 +111,7 @@ func (s *session) spellFault(f *engine.Fault) string {
 	case f.Stage == engine.InVariable:
 		return fmt.Sprintf("cause: the variable %s has %s before the step", f.Name, what)
 	case f.Stage == engine.InUpdate:
-		return "cause: in the update, the gradients are finite, but too large for their norm to be"
+		return "cause: in the update, the gradients are finite, but their norm overflows"
 	case f.Stage == engine.InBackward:
 		return fmt.Sprintf("cause: in the backward pass, the derivative of %s made %s, in %s", f.Name, what, where)
 	case f.LossIsFinite:

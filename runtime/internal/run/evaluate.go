@@ -54,6 +54,9 @@ func Evaluate(ctx context.Context, c model.Config, opts EvalOptions, emit func(s
 	if err != nil {
 		return err
 	}
+	if !opts.Best {
+		model.NoteTestedStep(dir, weights.Step, opts.Log)
+	}
 	_, err = job.report(ctx, dir, weights)
 	return err
 }

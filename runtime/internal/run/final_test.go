@@ -16,7 +16,7 @@ import (
 
 func overviewOf(t *testing.T, dir rundir.Dir) Overview {
 	t.Helper()
-	_, o, err := ReadOverview(dir, false)
+	_, o, err := ReadOverview(dir, false, nil)
 	must(t, err)
 	return o
 }

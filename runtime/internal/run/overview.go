@@ -32,13 +32,13 @@ type Overview struct {
 	Results      []summary.Record
 	KeepsBest    bool              // the run has train.keep_best
 	Fingerprints map[string]string // of its data, by split
-	LogDamage    string            // as in [rundir.Dir.LogDamage]
+	LogDamage    string            // as in [rundir.LogCache.Read]
 }
 
 // ReadOverview reads a run, which may be training. It reads no data and no weights. The
 // step is that on which the final splits were evaluated; or else, with best, that of the
 // best checkpoint; or else the last that has results.
-func ReadOverview(dir rundir.Dir, best bool) (model.Config, Overview, error) {
+func ReadOverview(dir rundir.Dir, best bool, logs rundir.LogCache) (model.Config, Overview, error) {
 	unattended := dir.Unattended() // first, so that what follows is all that the trainer left
 	c, err := savedConfig(dir)
 	if err != nil {
@@ -47,9 +47,8 @@ func ReadOverview(dir rundir.Dir, best bool) (model.Config, Overview, error) {
 	end, errEnd := endingOf(c)
 	info, errInfo := dir.Info()
 	steps, errSteps := dir.Steps()
-	log, errLog := dir.Records()
-	damage, errDamage := dir.LogDamage()
-	if err := cmp.Or(errEnd, errInfo, errSteps, errLog, errDamage); err != nil {
+	log, damage, errLog := logs.Read(dir)
+	if err := cmp.Or(errEnd, errInfo, errSteps, errLog); err != nil {
 		return c, Overview{}, err
 	}
 	var newest checkpoint.State

@@ -72,7 +72,7 @@ func TestTheWorstSamplesAgreeWithTheEvaluationForAnyBatching(t *testing.T) {
 				c, err := model.Open("reviewed.star", model.Options{Args: []string{fmt.Sprintf("kind=%q", kind), fmt.Sprint("batch=", batch)}})
 				must(t, err)
 				result := train(t, c, dir)[0]
-				snapshot, err := ReadSnapshot(rundir.Dir(dir))
+				snapshot, err := ReadSnapshot(rundir.Dir(dir), nil)
 				must(t, err)
 				reviews, err := Reviews(t.Context(), snapshot.Config, ReviewOptions{})
 				must(t, err)

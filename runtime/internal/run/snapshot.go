@@ -13,12 +13,12 @@ import (
 type Snapshot struct {
 	Config      model.Config // with its assets, if they can be read
 	Records     []summary.Record
-	LogDamage   string // as in [rundir.Dir.LogDamage]
+	LogDamage   string // as in [rundir.LogCache.Read]
 	Checkpoints []int
 }
 
 // ReadSnapshot reads a run, which may be training. It reads no data and no weights.
-func ReadSnapshot(dir rundir.Dir) (*Snapshot, error) {
+func ReadSnapshot(dir rundir.Dir, logs rundir.LogCache) (*Snapshot, error) {
 	c, err := savedConfig(dir)
 	if err != nil {
 		return nil, err
@@ -29,13 +29,12 @@ func ReadSnapshot(dir rundir.Dir) (*Snapshot, error) {
 			c = m.Config
 		}
 	}
-	records, errRecords := dir.Records()
+	records, damage, errRecords := logs.Read(dir)
 	if info, err := dir.Info(); err == nil && info.Final != nil {
 		records = append(records, info.Final.Tested...)
 	}
 	steps, errSteps := dir.Steps()
-	damage, errDamage := dir.LogDamage()
-	return &Snapshot{c, records, damage, steps}, cmp.Or(errRecords, errSteps, errDamage)
+	return &Snapshot{c, records, damage, steps}, cmp.Or(errRecords, errSteps)
 }
 
 func savedConfig(dir rundir.Dir) (model.Config, error) {

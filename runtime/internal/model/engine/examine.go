@@ -147,10 +147,13 @@ func (x *examiner) end(_ *graph.Scope, batch task.Batch, result task.Result) []g
 func statistics(x *ir.Node) []*ir.Node {
 	g := x.Graph()
 	mean := func(x *ir.Node) *ir.Node { return ir.Div.Of(foldAll(ir.Add, x), g.Const(float64(x.Shape.Size()))) }
-	center := mean(x)
-	deviation := ir.Sub.Of(x, center)
+	// Values are scaled to at most 1, or the squares of very large or small ones would leave the range of float32.
+	scale := ir.Max.Of(foldAll(ir.Max, ir.Abs.Of(x)), g.Const(0x1p-126))
+	scaled := ir.Div.Of(x, scale)
+	center := mean(scaled)
+	deviation := ir.Sub.Of(scaled, center)
 	return []*ir.Node{
-		center, ir.Sqrt.Of(mean(ir.Mul.Of(deviation, deviation))),
+		ir.Mul.Of(scale, center), ir.Mul.Of(scale, ir.Sqrt.Of(mean(ir.Mul.Of(deviation, deviation)))),
 		ir.Neg.Of(foldAll(ir.Max, ir.Neg.Of(x))), foldAll(ir.Max, x),
 		mean(ir.Equal.Of(x, g.Const(0))), foldAll(ir.Add, ir.Add.Of(isNaN(x), isInf(x))),
 	}

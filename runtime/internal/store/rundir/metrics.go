@@ -25,26 +25,40 @@ type metricsLog struct {
 // A logLine is a record, and how the file spells it.
 type logLine struct {
 	summary.Record
-	text []byte
+	text string
 }
 
 func (d Dir) readLog() (log metricsLog, err error) {
-	if log.text, err = os.ReadFile(d.Join(metricsFile)); errors.Is(err, fs.ErrNotExist) {
-		return log, nil
-	}
-	for text := range bytes.Lines(log.text) {
-		switch line := (logLine{text: text}); {
-		case !bytes.HasSuffix(text, []byte("\n")):
-		case json.Unmarshal(text, &line.Record) == nil:
-			log.lines = append(log.lines, line)
-		case log.spoiled == 0:
-			log.spoiled = len(log.lines) + 1
-		}
-	}
+	err = log.update(d)
 	return log, err
 }
 
-func (l metricsLog) records() (records []summary.Record) {
+// update reads the file again. Unless that was rewritten, it parses only the lines that l lacks.
+func (l *metricsLog) update(d Dir) error {
+	text, err := os.ReadFile(d.Join(metricsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parsed := l.text[:bytes.LastIndexByte(l.text, '\n')+1]
+	added, grown := bytes.CutPrefix(text, parsed)
+	if !grown {
+		*l = metricsLog{}
+	}
+	l.text, l.lines = text, slices.Grow(l.lines, bytes.Count(added, []byte("\n")))
+	for text := range bytes.Lines(added) {
+		switch line := (logLine{text: string(text)}); {
+		case !bytes.HasSuffix(text, []byte("\n")):
+		case line.UnmarshalJSON(text) == nil:
+			l.lines = append(l.lines, line)
+		case l.spoiled == 0:
+			l.spoiled = len(l.lines) + 1
+		}
+	}
+	return nil
+}
+
+func (l metricsLog) records() []summary.Record {
+	records := slices.Grow([]summary.Record(nil), len(l.lines))
 	for _, line := range l.lines {
 		records = append(records, line.Record)
 	}
@@ -71,21 +85,31 @@ func (d Dir) Records() ([]summary.Record, error) {
 	return log.records(), err
 }
 
-// LogDamage says what shows that metrics.jsonl has lost records, or is "". The run may be training.
-func (d Dir) LogDamage() (string, error) {
+// A LogCache keeps the logs that it has read, so that reading one again parses only its new lines.
+// A nil one keeps nothing.
+type LogCache map[Dir]metricsLog
+
+// Read returns the records of a run, which may be training. damage says what shows that some are lost, or is "".
+func (c LogCache) Read(d Dir) (records []summary.Record, damage string, err error) {
 	steps, err := d.Steps() // first, since the log is always ahead of the checkpoints
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
 	var newest checkpoint.State
 	if len(steps) > 0 {
 		newest, _ = d.Peek(steps[len(steps)-1]) // without it, only spoiled lines show
 	}
-	log, err := d.readLog()
-	if damage := log.damage(&newest); err == nil && damage != "" {
-		return d.Join(metricsFile) + " " + damage, nil
+	log := c[d]
+	if err := log.update(d); err != nil {
+		return nil, "", err
 	}
-	return "", err
+	if c != nil {
+		c[d] = log
+	}
+	if damage = log.damage(&newest); damage != "" {
+		damage = d.Join(metricsFile) + " " + damage
+	}
+	return log.records(), damage, nil
 }
 
 // Results returns the evaluations up to a checkpoint, for a run to decide by. Only if
@@ -148,7 +172,7 @@ func (l *metricsLog) restore(known []summary.Record) (first int, err error) {
 			return 0, err
 		}
 		if !bytes.Equal(got, want) {
-			first, l.lines[i] = cmp.Or(first, r.Step), logLine{r, append(want, '\n')}
+			first, l.lines[i] = cmp.Or(first, r.Step), logLine{r, string(want) + "\n"}
 		}
 	}
 	slices.SortStableFunc(l.lines, func(a, b logLine) int { return cmp.Compare(a.Step, b.Step) })

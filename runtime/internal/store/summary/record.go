@@ -6,10 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Mode tells what a record measures.
@@ -152,26 +156,39 @@ func appendNumber(b []byte, v float64) []byte {
 	}
 }
 
+// decoders are reused, since a log may have millions of records.
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
 // UnmarshalJSON is the inverse of MarshalJSON, and keeps the metrics' order.
 // It passes over fields that it does not know and that are not numbers.
+// It checks the syntax too, so a caller can save the pass that [json.Unmarshal] makes for that.
 func (r *Record) UnmarshalJSON(data []byte) error {
 	*r = Record{}
-	dec := json.NewDecoder(bytes.NewReader(data))
-	if open, err := dec.Token(); err != nil || open != json.Delim('{') {
+	dec := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(dec)
+	dec.Reset(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if open, err := dec.ReadToken(); err != nil || open.Kind() != '{' {
 		return errors.New("a record is not a JSON object")
 	}
-	for dec.More() {
-		key, err := dec.Token()
+	for dec.PeekKind() != '}' {
+		key, err := dec.ReadToken()
 		if err != nil {
 			return err
 		}
-		var value json.RawMessage
-		if err := dec.Decode(&value); err != nil {
+		name := key.String()
+		value, err := dec.ReadValue()
+		if err != nil {
 			return err
 		}
-		if err := r.setField(fmt.Sprint(key), value); err != nil {
-			return err
+		if err := r.setField(name, value); err != nil {
+			return fmt.Errorf("a record's %s: %w", name, err)
 		}
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
+		return errors.New("a record has more text after it")
 	}
 	if r.Mode == "" {
 		return errors.New("a record has no mode")
@@ -179,30 +196,45 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (r *Record) setField(name string, value json.RawMessage) error {
+func (r *Record) setField(name string, value jsontext.Value) (err error) {
 	switch name {
 	case "step":
-		return json.Unmarshal(value, &r.Step)
+		r.Step, err = strconv.Atoi(string(value))
 	case "mode":
-		return json.Unmarshal(value, &r.Mode)
+		err = parseText(value, (*string)(&r.Mode))
 	case "split":
-		return json.Unmarshal(value, &r.Split)
+		err = parseText(value, &r.Split)
 	case "task":
-		return json.Unmarshal(value, &r.Task)
+		err = parseText(value, &r.Task)
 	case "learner":
-		return json.Unmarshal(value, &r.Learner)
+		err = parseText(value, &r.Learner)
 	case "closing":
-		return json.Unmarshal(value, &r.Closing)
+		err = json.Unmarshal(value, &r.Closing)
 	case "epoch":
-		return json.Unmarshal(value, &r.Epoch)
+		r.Epoch, err = strconv.Atoi(string(value))
 	case "elapsed_s":
-		return json.Unmarshal(value, &r.Elapsed)
+		r.Elapsed, err = parseNumber(value, 0)
 	case Loss:
-		r.Loss = math.NaN() // null leaves it so
-		return json.Unmarshal(value, &r.Loss)
+		r.Loss, err = parseNumber(value, math.NaN())
+	default:
+		if number, err := parseNumber(value, math.NaN()); err == nil {
+			r.Metrics = append(r.Metrics, Metric{name, number})
+		}
 	}
-	if number := math.NaN(); json.Unmarshal(value, &number) == nil {
-		r.Metrics = append(r.Metrics, Metric{name, number})
+	return err
+}
+
+func parseNumber(value jsontext.Value, null float64) (float64, error) {
+	if value.Kind() == 'n' {
+		return null, nil
 	}
-	return nil
+	return strconv.ParseFloat(string(value), 64)
+}
+
+func parseText(value jsontext.Value, text *string) error {
+	if unquoted, err := jsontext.AppendUnquote(nil, value); err == nil {
+		*text = string(unquoted)
+		return nil
+	}
+	return json.Unmarshal(value, text) // which takes null, and mends invalid UTF-8
 }
