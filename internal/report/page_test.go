@@ -267,7 +267,7 @@ func livePage(v *visit) {
 	train(v.T, "runs/c", "random_seed=3", "train.max_steps=7")
 	url := v.serve(reportOf("runs/b", "runs/c"), narrow) // as a shell expands runs/*
 	v.Click("summary")
-	v.Page.Run(`document.getElementById('table').scrollLeft = 120; getSelection().selectAllChildren(document.querySelector('td.state .badge'))`)
+	v.Page.Run(`document.getElementById('table').scrollLeft = 120; getSelection().selectAllChildren(document.querySelector('#table a'))`)
 
 	must(v.T, os.Rename("runs/c", "moved"))
 	train(v.T, "a", "random_seed=1", "train.max_steps=7")
@@ -276,7 +276,7 @@ func livePage(v *visit) {
 	v.want("#table a", "random_seed=1", "random_seed=2")
 	v.want("main > .warning", "passing over runs.c: .*")
 	v.holds(`document.getElementById('table').scrollLeft === 120`)
-	v.holds(`getSelection().toString() === 'finished' && document.querySelector('details').open`)
+	v.holds(`getSelection().toString() === 'random_seed=2' && document.querySelector('details').open`)
 
 	train(v.T, "runs/b", "random_seed=2", "train.max_steps=14")
 	v.Await(`document.querySelector('.confusion figcaption')?.textContent.includes('At step 14')`)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lingo/lingo/internal/runs"
 	"github.com/lingo/lingo/internal/sheet"
 	"github.com/lingo/lingo/runtime"
 )
@@ -42,7 +43,7 @@ start from. It writes nothing to the run folder.`,
 	complete(cmd, "split", exp.completeSplit)
 	addTaskFlag(cmd, &opts.Task)
 	addBestFlag(cmd, &opts.Best)
-	cmd.Flags().UintVar(&shown, "samples", 4, "show the tokens and classes of the first `N` samples")
+	cmd.Flags().UintVar(&shown, "samples", 4, "show the tokens, columns and classes of the first `N` samples")
 	complete(cmd, "samples", cobra.NoFileCompletions)
 	cmd.Flags().StringVar(&images, "images", "", "draw the batch's images on one sheet, in `FILE.png`")
 	addChoice(cmd, &format, "format", "how to print the results", formatText, formatJSON)
@@ -125,7 +126,7 @@ func spellNorm[T ~float32](norm *T) string {
 
 // writeSample quotes each token, and brackets those that count in the loss.
 func writeSample(w io.Writer, number int, s runtime.InspectedSample) {
-	if len(s.Classes)+len(s.Texts) == 0 {
+	if len(s.Classes)+len(s.Texts)+len(s.Columns) == 0 {
 		return
 	}
 	fmt.Fprintf(w, "\nsample %d", number)
@@ -144,6 +145,9 @@ func writeSample(w io.Writer, number int, s runtime.InspectedSample) {
 			tokens = append(tokens, fmt.Sprintf(" (the %d in brackets count in the loss)", counted))
 		}
 		fmt.Fprintf(w, "  %s\t%s\n", text.Feature, strings.Join(tokens, " "))
+	}
+	for _, c := range s.Columns {
+		fmt.Fprintf(w, "  %s\t%.5g\n", runs.Printable(c.Name), c.Value)
 	}
 	for _, feature := range slices.Sorted(maps.Keys(s.Classes)) {
 		fmt.Fprintf(w, "  %s\t%q\n", feature, s.Classes[feature])

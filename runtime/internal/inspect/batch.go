@@ -3,8 +3,10 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lingo/lingo/runtime/input"
 	"github.com/lingo/lingo/runtime/internal/data/feed"
@@ -45,6 +47,13 @@ type Sample struct {
 	Classes map[string]string `json:"classes,omitempty"` // by feature
 	Weight  *engine.Number    `json:"weight,omitempty"`  // in the loss, if the task gives each sample one
 	Texts   []Text            `json:"texts,omitempty"`
+	Columns []Column          `json:"columns,omitempty"`
+}
+
+// A Column is one value of a table's row, as the model gets it.
+type Column struct {
+	Name  string        `json:"name"`
+	Value engine.Number `json:"value"`
 }
 
 // A Text is a sequence of tokens or tags, without its padding.
@@ -136,11 +145,18 @@ func readSamples(t task.Task, b *input.Batch, found *engine.Examination) []Sampl
 	}
 	for _, f := range b.Features {
 		names, lengths := namesOf(t, b, f), found.Lengths[f.Name]
+		columns := model.ColumnNames(t, f.Name)
 		isClass := names != nil || f.Name == input.Labels && t.InputLimits().NumClasses > 0
 		for row := range samples {
 			switch s := &samples[row]; {
 			case len(f.Shape) == 1 && isClass:
 				s.Classes[f.Name] = nameOf(int(f.Data[row]), names)
+			case f.Name == input.MixedLabels:
+				s.Classes[f.Name] = spellMix(f.Data[row*f.Shape[1]:][:f.Shape[1]], model.ClassNames(t))
+			case len(f.Shape) == 2 && len(columns) == f.Shape[1]:
+				for i, name := range columns {
+					s.Columns = append(s.Columns, Column{name, engine.Number(f.Data[row*len(columns)+i])})
+				}
 			case len(f.Shape) == 2 && lengths != nil && (isClass || f.Vocabulary > 0):
 				from := row * f.Shape[1]
 				text := Text{Feature: f.Name}
@@ -155,6 +171,17 @@ func readSamples(t task.Task, b *input.Batch, found *engine.Examination) []Sampl
 		}
 	}
 	return samples
+}
+
+// spellMix words the share of each class, as in "0.75 cat + 0.25 dog".
+func spellMix(shares []float32, names []string) string {
+	var parts []string
+	for class, share := range shares {
+		if share > 0 {
+			parts = append(parts, fmt.Sprintf("%.3g %s", share, nameOf(class, names)))
+		}
+	}
+	return strings.Join(parts, " + ")
 }
 
 // namesOf returns what the ids of a feature stand for, or nil. Next tokens are those of their text.

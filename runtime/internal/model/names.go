@@ -234,3 +234,11 @@ func IDNames(t task.Task, feature string) []string {
 	}
 	return nil
 }
+
+// ColumnNames returns those of the places of one of t's features, or nil unless that is a table's columns.
+func ColumnNames(t task.Task, feature string) []string {
+	if names := namesOf(t)[feature]; names.Kind == inputs.Columns {
+		return names.List
+	}
+	return nil
+}

@@ -162,7 +162,10 @@ func (t *Tally) judgeTokens(r row) (verdict, error) {
 		return verdict{}, nil
 	}
 	return verdict{sum / float64(counted), func() (string, string) {
-		tokens := t.vocabulary(input.Labels).Tokens()
+		var tokens []string // An input in Go may give ids that have no vocabulary.
+		if v := t.vocabulary(input.Labels); v != nil {
+			tokens = v.Tokens()
+		}
 		return strconv.Quote(nameOf(int(labels[hardest]), tokens)), strconv.Quote(nameOf(argMax(logits(hardest)), tokens))
 	}}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/lingo/lingo/runtime/input"
-	"github.com/lingo/lingo/runtime/internal/classes/inputs"
 	"github.com/lingo/lingo/runtime/internal/data/text"
 	"github.com/lingo/lingo/runtime/internal/model"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
@@ -70,7 +69,7 @@ func (t *Tally) sample(r row, v verdict) Sample {
 	case len(f.Shape) == 4 && slices.Contains([]int{1, 3, 4}, f.Shape[3]):
 		s.Image = &engine.Tensor{Name: f.Name, Shape: slices.Clone(f.Shape[1:]), Data: slices.Clone(r.values(f.Name))}
 	default:
-		s.Text = spellValues(r.values(input.Inputs), t.columns())
+		s.Text = spellValues(r.values(input.Inputs), model.ColumnNames(t.task.Task, input.Inputs))
 	}
 	return s
 }
@@ -88,16 +87,6 @@ func (t *Tally) decode(r row, feature string) string {
 		return string(runes[:maxRunes]) + "…"
 	}
 	return string(runes)
-}
-
-// columns returns the names of a table's inputs, or nil.
-func (t *Tally) columns() []string {
-	for _, namer := range model.InputsOf[inputs.Namer](t.task.TaskBase().Input) {
-		if names := namer.FeatureNames()[input.Inputs]; names.Kind == inputs.Columns {
-			return names.List
-		}
-	}
-	return nil
 }
 
 // spellValues words the first few, each after its name if all have one.
