@@ -142,6 +142,9 @@ func (p *threadPool) await(w *worker, ready func() bool) {
 		if p.unfinished.Load() > 0 {
 			busy = now
 		}
+		if now.Sub(start) > p.spin { // On a busy machine, the thread that is awaited may need this core.
+			yieldCore()
+		}
 	}
 	w.parked.Store(true)
 	for !ready() {
