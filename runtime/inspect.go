@@ -18,6 +18,8 @@ type (
 	Footprint = engine.Footprint
 	// A Description is a model's structure and cost, for its costliest training batch.
 	Description = inspect.Description
+	// A GPUCost has the Launches of a training step on a GPU, and the TrafficBytes that they move.
+	GPUCost = engine.GPUCost
 	// A Layer is one layer of a model: its Name, Class and Path, its Parent and
 	// Depth among other layers, the Shape of its output, the Parameters and FLOPs of it and
 	// those within it, and the names of the layers or features that are its Inputs.
@@ -93,6 +95,11 @@ func (e *Experiment) Check() (Footprint, error) { return withModel(e, (*model.Mo
 
 // Describe is Check, with the details.
 func (e *Experiment) Describe() (*Description, error) { return withModel(e, inspect.Describe) }
+
+// DescribeOnGPU is Describe for the plans of a GPU, and sets the description's GPU. It needs no card and no cgo.
+func (e *Experiment) DescribeOnGPU() (*Description, error) {
+	return withModel(e, inspect.DescribeOnGPU)
+}
 
 // Lint returns every warning about the experiment: those of evaluating it, and
 // one for each setting that has no effect. The error is that of

@@ -41,6 +41,8 @@ func JSON(d *runtime.Description) string {
 		VariableBytes size         `json:"variable_bytes"`
 		Recomputed    []string     `json:"recomputed,omitempty"`
 		LogitChunks   int          `json:"logit_chunks,omitempty"`
+		Launches      *size        `json:"launches,omitempty"`
+		TrafficBytes  *size        `json:"traffic_bytes,omitempty"`
 		Cluster       *clusterJSON `json:"cluster,omitempty"`
 		Layers        []layer      `json:"layers"`
 		Variables     []variable   `json:"variables"`
@@ -50,6 +52,9 @@ func JSON(d *runtime.Description) string {
 	}
 	if out.Recomputed = d.Recomputed; d.LogitChunks > 1 {
 		out.LogitChunks = d.LogitChunks
+	}
+	if d.GPU != nil {
+		out.Launches, out.TrafficBytes = new(size(d.GPU.Launches)), new(size(d.GPU.TrafficBytes))
 	}
 	for _, l := range d.Layers {
 		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, l.Shared, sizes(l.Shape), size(l.Parameters), size(l.FLOPs)})

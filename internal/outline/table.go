@@ -64,6 +64,9 @@ func Table(d *runtime.Description) string {
 	}
 	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
 		count(d.Parameters), step, bytes(d.PeakBytes))
+	if d.GPU != nil && d.FLOPsPerStep != 0 {
+		fmt.Fprintf(&b, "GPU launches    %s\nGPU traffic     %s\n", count(d.GPU.Launches), bytes(d.GPU.TrafficBytes))
+	}
 	if n := len(d.Recomputed); n > 3 {
 		fmt.Fprintf(&b, "recomputed      %s, %s and %d more layers\n", d.Recomputed[0], d.Recomputed[1], n-2)
 	} else if n > 0 {

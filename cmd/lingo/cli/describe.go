@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lingo/lingo/internal/outline"
+	"github.com/lingo/lingo/runtime"
 )
 
 const formatMermaid = "mermaid"
@@ -15,15 +16,17 @@ func newDescribe() *cobra.Command {
 		Use:   "describe EXP",
 		Short: "List a model's layers, with shapes, parameters, FLOPs and memory",
 		Long: `List a model's layers with their output shapes, parameters and FLOPs, and the
-memory that training it is planned to take. It reads no data and allocates no weights.`,
+memory that training it is planned to take. It reads no data and allocates no weights.
+With --device cuda, it adds the launches of a step on a GPU and the bytes that they move.`,
 		Example: `  lingo describe experiment.star
   lingo describe experiment.star --arg filters=64 --format json
   lingo describe experiment.star --format mermaid`,
 	}
-	var format string
+	var format, device string
 	exp := takeExperiment(cmd)
 	exp.bundles = true
 	addChoice(cmd, &format, "format", "how to print the model", formatText, formatJSON, formatMermaid)
+	addChoice(cmd, &device, "device", "what to plan for; cuda needs no card", runtime.DeviceCPU, runtime.DeviceCUDA)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		delayFirstCollection()
@@ -31,7 +34,11 @@ memory that training it is planned to take. It reads no data and allocates no we
 		if err != nil {
 			return err
 		}
-		d, err := e.Describe()
+		describe := e.Describe
+		if device == runtime.DeviceCUDA {
+			describe = e.DescribeOnGPU
+		}
+		d, err := describe()
 		if err != nil {
 			return err
 		}

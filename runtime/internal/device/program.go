@@ -75,8 +75,7 @@ func (p *Program) bind() error {
 		r.Feeds, p.feeds = append(r.Feeds, s.tensors(feed.To)...), append(p.feeds, make([]float32, 1))
 	}
 	for _, l := range p.plan.Launches {
-		updates := slices.ContainsFunc(l.Out, func(o plan.Operand) bool { return o.Variable != nil })
-		r.Launches = append(r.Launches, Launch{Op: l.Op, In: s.tensors(l.In...), Out: s.tensors(l.Out...), Updates: updates, Epilogue: l.Epilogue})
+		r.Launches = append(r.Launches, Launch{Op: l.Op, In: s.tensors(l.In...), Out: s.tensors(l.Out...), Updates: l.Updates(), Epilogue: l.Epilogue})
 	}
 	for _, out := range p.outputs {
 		if out.Shape.Size() == 1 {

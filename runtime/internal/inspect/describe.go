@@ -40,11 +40,18 @@ type Description struct {
 	Published published.Fit
 	// Savings says what training does to need less memory. PeakBytes and FLOPsPerStep count it.
 	engine.Savings
+	// GPU is nil unless the model is described for one.
+	GPU *engine.GPUCost
 }
 
 // Describe checks a model, and returns the details.
-func Describe(m *model.Model) (*Description, error) {
-	d, err := engine.Describe(m.Root)
+func Describe(m *model.Model) (*Description, error) { return describe(m, false) }
+
+// DescribeOnGPU is Describe for a GPU's plans, with their launches and traffic. It needs no card.
+func DescribeOnGPU(m *model.Model) (*Description, error) { return describe(m, true) }
+
+func describe(m *model.Model, gpu bool) (*Description, error) {
+	d, err := engine.DescribeFor(m.Root, gpu)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +67,7 @@ func Describe(m *model.Model) (*Description, error) {
 	}
 	return &Description{
 		d.Footprint, d.Features, d.Layers, d.LossFLOPs, d.OptimizerFLOPs, d.Variables, unreadSettings(m, d.Uses),
-		d.VariableBytes, d.SentBytes, d.Cluster, fit, d.Savings,
+		d.VariableBytes, d.SentBytes, d.Cluster, fit, d.Savings, d.GPU,
 	}, nil
 }
 

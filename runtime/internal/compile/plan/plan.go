@@ -2,7 +2,11 @@
 // arena, whose space is reused as values die. It allocates no tensors.
 package plan
 
-import "github.com/lingo/lingo/runtime/internal/compile/ir"
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
 
 // A Plan is what a device needs to run a graph.
 type Plan struct {
@@ -32,6 +36,11 @@ type Launch struct {
 	// Epilogue marks a Fused op that reads the result of the matmul or convolution just before
 	// it, and writes over none of that one's inputs. A device may do it block by block, as they are finished.
 	Epilogue bool
+}
+
+// Updates reports whether l writes to a variable.
+func (l *Launch) Updates() bool {
+	return slices.ContainsFunc(l.Out, func(o Operand) bool { return o.Variable != nil })
 }
 
 // An Operand is a tensor in storage.

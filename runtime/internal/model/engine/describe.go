@@ -28,6 +28,7 @@ type Description struct {
 	VariableBytes, SentBytes int64
 	Cluster                  Deployment
 	Savings
+	GPU *GPUCost // the most of any step and rank; nil unless it is described for a GPU
 }
 
 // A Layer is one layer of a model. Its costs include the layers within it.
@@ -65,13 +66,16 @@ type Use struct {
 const Unknown = -1
 
 // Describe is Check, with the details.
-func Describe(t task.Task) (*Description, error) {
-	d, err := describe(t, guessVocabulary(t))
+func Describe(t task.Task) (*Description, error) { return DescribeFor(t, false) }
+
+// DescribeFor is Describe for the plans of the CPU or, with their costs, for those of a GPU.
+func DescribeFor(t task.Task, gpu bool) (*Description, error) {
+	d, err := describe(t, guessVocabulary(t), gpu)
 	if err != nil || !d.Unknown {
 		return d, err
 	}
 	// What differs under another guess depends on the vocabulary.
-	other, err := describe(t, 2*guessVocabulary(t))
+	other, err := describe(t, 2*guessVocabulary(t), gpu)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +94,9 @@ func Describe(t task.Task) (*Description, error) {
 	if d.Unknown = d.Footprint != other.Footprint; d.Unknown {
 		d.PeakBytes, d.VariableBytes, d.SentBytes = Unknown, Unknown, Unknown
 		d.Cluster.forget()
+		if gpu {
+			*d.GPU = GPUCost{Launches: Unknown, TrafficBytes: Unknown}
+		}
 		d.LogitChunks = 1
 	}
 	d.LossFLOPs, d.OptimizerFLOPs = agreed(d.LossFLOPs, other.LossFLOPs), agreed(d.OptimizerFLOPs, other.OptimizerFLOPs)
@@ -110,13 +117,17 @@ func agreedShape(a, b []int) (shape []int) {
 	return shape
 }
 
-func describe(t task.Task, guess int) (*Description, error) {
+func describe(t task.Task, guess int, gpu bool) (*Description, error) {
 	tasks := multitask.Of(t)
+	tasks.ForGPU = gpu
 	steps, footprint, err := compileAll(tasks, guess)
 	if err != nil {
 		return nil, err
 	}
 	d := &Description{Footprint: footprint}
+	if gpu {
+		d.GPU = &GPUCost{}
+	}
 	if err := d.deploy(tasks, steps); err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func (d *Description) deploy(tasks *multitask.Set, whole []*step) error {
 	d.Cluster.Jobs = jobsOf(c)
 	if c.Size() == 1 {
 		d.VariableBytes = variableBytes(whole)
-		return nil
+		return d.countOnGPU(tasks, whole)
 	}
 	placement, err := place(tasks, whole, d.Footprint)
 	if err != nil {
@@ -76,6 +76,9 @@ func (d *Description) deploy(tasks *multitask.Set, whole []*step) error {
 	for _, ranks := range alikeRanks(placement, c.Size()) {
 		steps, err := placedRank{ranks[0], placement}.compile(tasks, whole)
 		if err != nil {
+			return err
+		}
+		if err := d.countOnGPU(tasks, steps); err != nil {
 			return err
 		}
 		g := RankGroup{ranks, variableBytes(steps), peakBytes(steps), sentBytes(steps)}

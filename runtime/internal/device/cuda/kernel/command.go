@@ -63,7 +63,7 @@ type Call struct {
 	// parameter is wider than 8 bytes.
 	Args []uint64
 
-	touched []extent // see Work.Traffic
+	touched []extent // see Cost
 }
 
 // EpilogueAlignment is what the addresses and columns of a Gemm with a Bias are aligned to, in bytes.
