@@ -15,7 +15,9 @@ func (d *Description) countOnGPU(tasks *multitask.Set, steps []*step) error {
 		if d.GPU == nil || s.mode != training {
 			continue
 		}
-		cost, err := kernel.Count(s.plan, kernel.Launch{Offers: func(kernel.Gemm) bool { return true }})
+		cost, err := kernel.Count(s.plan, kernel.Launch{
+			TF32: tasks.Root.Cluster.Worker.AllowTF32, Allows: kernel.AllowAll, Offers: func(kernel.Gemm) bool { return true },
+		})
 		if err != nil {
 			return err
 		}
