@@ -162,7 +162,7 @@ func (s *Session) tensors(operands ...plan.Operand) []Tensor {
 	tensors := make([]Tensor, len(operands))
 	for i, o := range operands {
 		if o.Variable != nil {
-			tensors[i] = Tensor{o.Shape, s.variables[o.Variable.Path].Buffer, o.DType}
+			tensors[i] = Tensor{o.Shape, s.variables[o.Variable.Path].Buffer.Slice(0, o.Words()), o.DType}
 		} else {
 			tensors[i] = Tensor{o.Shape, s.arena.Slice(o.Offset, o.Offset+o.Words()), o.DType}
 		}

@@ -73,6 +73,9 @@ func (p *Plan) mayOverwrite(next, old *Storage) bool {
 	l := &p.Launches[next.born]
 	op, result := l.Op, next.result
 	input := slices.IndexFunc(l.inputsFor(result), func(in Operand) bool { return in.Storage == old })
+	if input >= 0 && l.inputsFor(result)[input].Shape.Size() != old.size {
+		return false
+	}
 	if multi, ok := op.(*MultiTensor); ok {
 		part := multi.partOf(result)
 		op, result = part.Op, result-part.Out.From
@@ -83,7 +86,7 @@ func (p *Plan) mayOverwrite(next, old *Storage) bool {
 	case *ir.Collective:
 		return op.Exchange.InPlace()
 	case ir.InPlace:
-		return input == 0
+		return input == 0 && result == 0
 	}
 	return false
 }

@@ -9,6 +9,9 @@ import (
 // maxDelay bounds the launches that a matmul is moved past, since its operands live that much longer.
 const maxDelay = 4
 
+// inCache is the number of elements below which a tensor stays in the cache from one launch to the next anyway.
+const inCache = 1 << 12
+
 // adjoinEpilogues moves each matmul down to the Fused op that first reads its result, which
 // can then be its epilogue (see Launch). In the backward pass, the gradient of the weights comes between them.
 func adjoinEpilogues(g graph) graph {
@@ -21,7 +24,7 @@ func adjoinEpilogues(g graph) graph {
 		switch op := n.Op.(type) {
 		case *Fused:
 			recent := order[max(barrier, len(order)-maxDelay-1):]
-			if i := g.lastMatMulFor(op, n, recent); i >= 0 && i < len(recent)-1 {
+			if i := g.lastMatMulFor(op, n, recent); i >= 0 && i < len(recent)-1 && op.Shape.Size() >= inCache {
 				matmul := recent[i]
 				copy(recent[i:], recent[i+1:])
 				recent[len(recent)-1], moved = matmul, true

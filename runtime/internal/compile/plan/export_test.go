@@ -9,7 +9,7 @@ import (
 // The passes, for the tests that run them on a device, which imports this package.
 var (
 	AbsorbTransposes, MergeEpilogues, GateBeforeUnpooling pass = absorbTransposes, mergeEpilogues, gateBeforeUnpooling
-	Fuse, AdjoinEpilogues                                 pass = fuse, adjoinEpilogues
+	JoinCrossEntropy, Fuse, AdjoinEpilogues               pass = joinCrossEntropy, fuse, adjoinEpilogues
 )
 
 type Pass = pass

@@ -64,6 +64,10 @@ type fuser struct {
 	stored []bool // by ID: whether a later launch, or the host, reads the value
 	pinned []bool // by ID: whether it is stored however the rest is fused
 	marks  []mark // by ID
+
+	// Room that each group uses in turn.
+	steps            []Step
+	computed, loaded []*ir.Node
 }
 
 // A mark is what a node is to one group.
@@ -91,7 +95,7 @@ func (f *fuser) kernelOf(g *group) kernel {
 	}
 	k := kernel{group: g}
 	slices.SortFunc(g.nodes, byID)
-	var computed, loaded []*ir.Node // the latter with a value for each element
+	computed, loaded := f.computed[:0], f.loaded[:0] // the latter with a value for each element
 	for _, n := range slices.Backward(g.nodes) {
 		if f.stored[n.ID] {
 			k.results = append(k.results, n)
@@ -116,6 +120,7 @@ func (f *fuser) kernelOf(g *group) kernel {
 	computed = append(computed, f.rematerialize(g, loaded)...)
 	slices.SortFunc(computed, byID)
 	f.writeSteps(&k, computed)
+	f.computed, f.loaded = computed, loaded
 	return k
 }
 
@@ -138,7 +143,8 @@ func ownerOf(nodes []*ir.Node) (owner string) {
 // writeSteps gives k the Fused op that computes nodes, and its inputs.
 func (f *fuser) writeSteps(k *kernel, nodes []*ir.Node) {
 	g := k.group
-	op := &Fused{Shape: ir.Shape{g.size}, Steps: make([]Step, 0, 2*len(nodes)+1)}
+	op := &Fused{Shape: ir.Shape{g.size}, Steps: f.steps[:0]}
+	args := make([]int, 0, 2*len(nodes)) // of all the steps
 	for _, n := range slices.Backward(nodes) {
 		if n.Shape.Size() == g.size {
 			op.Shape = n.Shape
@@ -147,7 +153,7 @@ func (f *fuser) writeSteps(k *kernel, nodes []*ir.Node) {
 		}
 	}
 	for _, n := range nodes {
-		step := Step{Kind: Compute, Func: ir.Copy, DType: n.DType, Shape: n.Shape, Args: make([]int, len(n.Inputs))}
+		step := Step{Kind: Compute, Func: ir.Copy, DType: n.DType, Shape: n.Shape}
 		step.PerRow = f.groupOf[n.ID].root() == g && f.extents[n.ID] == perRow
 		reader := step
 		switch nodeOp := n.Op.(type) {
@@ -157,16 +163,17 @@ func (f *fuser) writeSteps(k *kernel, nodes []*ir.Node) {
 			step.Func, reader = nodeOp.With, Step{Shape: n.Inputs[0].Shape}
 			step.Kind, op.Cols = foldOf(n)
 		}
-		for i, in := range n.Inputs {
-			step.Args[i] = f.argument(k, op, in, reader)
+		for _, in := range n.Inputs {
+			args = append(args, f.argument(k, op, in, reader))
 		}
+		step.Args = slices.Clip(args[len(args)-len(n.Inputs):])
 		op.Steps = append(op.Steps, step)
 		f.mark(g, n).step = len(op.Steps)
 	}
 	for _, n := range k.results {
 		op.Results = append(op.Results, f.mark(g, n).step-1)
 	}
-	k.op = op
+	f.steps, op.Steps, k.op = op.Steps, slices.Clone(op.Steps), op
 }
 
 // argument returns the step that gives reader one of its inputs, and adds it if it is new.
@@ -212,7 +219,7 @@ func (r *rewriter) addKernels(kernels []kernel) {
 	r.image[first.ID] = launch
 	for i, n := range sides {
 		launch.Sides, launch.SideTypes = append(launch.Sides, n.Shape), append(launch.SideTypes, n.DType)
-		r.image[n.ID] = r.add(ir.Node{Op: ir.Side{Index: i, Shape: n.Shape}, Inputs: []*ir.Node{launch}, Shape: n.Shape, DType: n.DType})
+		r.image[n.ID] = r.side(launch, i)
 	}
 }
 

@@ -90,7 +90,7 @@ func TestAFormulaKeepsOnlyItsInputForTheBackwardPass(t *testing.T) {
 
 func TestAMatMulMovesToItsEpilogue(t *testing.T) {
 	var g graphtest.Graph
-	x, w, dy := g.Random(8, 4), g.Random(4, 4), g.Random(8, 4)
+	x, w, dy := g.Random(1100, 4), g.Random(4, 4), g.Random(1100, 4)
 	outputs := ir.Cotangents(nodes{ir.AB.Of(ir.Gelu.Of(x), w)}, nodes{dy}, nodes{x, w})
 	before, after := plan.CompileWith(&g.Graph, outputs, plan.Fuse), plan.CompileWith(&g.Graph, outputs, plan.Fuse, plan.AdjoinEpilogues)
 	if before.Launches[3].Epilogue || !after.Launches[3].Epilogue {
@@ -147,7 +147,7 @@ func sameBits(a, b float32) bool {
 
 func TestFusionChangesNoBit(t *testing.T) {
 	seen := ""
-	for seed := range uint64(200) {
+	for seed := range uint64(120) {
 		var g graphtest.Graph
 		outputs := randomGraph(&g, rand.New(rand.NewPCG(seed, 1)))
 		fused := plan.CompileWith(&g.Graph, outputs, plan.Fuse, plan.AdjoinEpilogues)

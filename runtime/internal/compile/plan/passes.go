@@ -21,7 +21,7 @@ type pass func(graph) graph
 // The passes run in this order. A plan's FLOPs are counted between the two lists.
 var (
 	simplifications = []pass{absorbTransposes, mergeEpilogues, gateBeforeUnpooling}
-	fusions         = []pass{expandNorms, fuse, adjoinEpilogues}
+	fusions         = []pass{joinCrossEntropy, expandNorms, fuse, adjoinEpilogues}
 )
 
 func (g graph) after(passes []pass) graph {

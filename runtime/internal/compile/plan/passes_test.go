@@ -121,6 +121,39 @@ func TestGateBeforeUnpooling(t *testing.T) {
 	})
 }
 
+func TestJoinCrossEntropy(t *testing.T) {
+	withGradient := func(loss func(logits, losses *ir.Node) *ir.Node) func(*graphtest.Graph) nodes {
+		return func(g *graphtest.Graph) nodes {
+			logits := g.Random(3, 1500)
+			losses := ir.Apply(ir.CrossEntropy{Smoothing: 0.1}, logits, g.Given([]float32{4, 0, 2}, 3))
+			total := loss(logits, losses).ReduceTo(ir.Add, ir.Shape{1})
+			return append(ir.Gradients(total, nodes{logits}), total)
+		}
+	}
+	checkPass(t, plan.JoinCrossEntropy, []passCase{
+		{"weighted sum", withGradient(func(_, losses *ir.Node) *ir.Node {
+			return ir.Mul.Of(losses, losses.Graph().Add(ir.Iota{N: 3}))
+		}), "[], [3], iota, [3], cross_entropy_with_grad, [3], row_reduction"},
+		{"weights that depend on the loss", withGradient(func(_, losses *ir.Node) *ir.Node { return ir.Mul.Of(losses, losses) }), ""},
+		{"another reader", withGradient(func(logits, losses *ir.Node) *ir.Node { return ir.Mul.Of(losses, ir.Apply(ir.ArgMax{}, logits)) }), ""},
+	})
+}
+
+func TestASliceThatTrimsTheEndIsAView(t *testing.T) {
+	var g graphtest.Graph
+	x := ir.Neg.Of(g.Add(ir.Iota{N: 20})).Reshape(ir.Shape{10, 2})
+	trimmed := ir.Apply(ir.Slice{To: 9}, x)
+	p := plan.Compile(&g.Graph, nodes{ir.Neg.Of(trimmed), trimmed, ir.Apply(ir.Slice{To: 2}, x)})
+	if got, want := launches(p), "iota, [20], [9, 2], slice"; got != want {
+		t.Errorf("got the launches %q, want %q", got, want)
+	}
+	var up, down []float32
+	for i := range 18 {
+		up, down = append(up, float32(i)), append(down, -float32(i))
+	}
+	graphtest.Expect(t, g.Run(t, p), [][]float32{up, down, down[:4]}, 0)
+}
+
 func TestElementwiseOpsOfOneShapeFuse(t *testing.T) {
 	var g graphtest.Graph
 	x, scale := g.Given([]float32{1, -2, 3, -4}, 2, 2), g.Given([]float32{1, 2}, 2)

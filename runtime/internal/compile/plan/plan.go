@@ -43,14 +43,14 @@ func (l *Launch) Updates() bool {
 	return slices.ContainsFunc(l.Out, func(o Operand) bool { return o.Variable != nil })
 }
 
-// An Operand is a tensor in storage.
+// An Operand is a tensor at the start of its storage.
 type Operand struct {
 	Shape ir.Shape
 	*Storage
 }
 
 // Words returns how many 32-bit words the tensor takes.
-func (o Operand) Words() int { return o.words }
+func (o Operand) Words() int { return o.DType.Words(o.Shape) }
 
 // Storage is a variable, or else a span of the arena.
 type Storage struct {
@@ -104,7 +104,10 @@ func compile(g *ir.Graph, outputs []*ir.Node, simplifications, fusions []pass) *
 func (p *Plan) countFLOPs(g graph) {
 	p.FLOPsByOwner = map[string]int64{}
 	for _, n := range g.nodes {
-		if flops := flopsOf(n); flops > 0 && g.reads[n.ID] > 0 {
+		if g.reads[n.ID] == 0 {
+			continue
+		}
+		if flops := flopsOf(n); flops > 0 {
 			p.FLOPs += flops
 			p.FLOPsByOwner[n.Owner] += flops
 		}

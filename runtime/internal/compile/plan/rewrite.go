@@ -25,6 +25,11 @@ func (r *rewriter) add(n ir.Node) *ir.Node {
 	return added
 }
 
+// side appends the node of a side result.
+func (r *rewriter) side(n *ir.Node, i int) *ir.Node {
+	return r.add(ir.Node{Op: ir.Side{Index: i, Shape: n.Sides[i]}, Inputs: []*ir.Node{n}, Shape: n.Sides[i], DType: n.ResultType(i + 1)})
+}
+
 // keep appends a copy of an old node.
 func (r *rewriter) keep(n *ir.Node) *ir.Node {
 	kept := *r.old.nodes[n.ID]
@@ -33,7 +38,7 @@ func (r *rewriter) keep(n *ir.Node) *ir.Node {
 	return r.image[n.ID]
 }
 
-// value returns the image of an old node. One that is no work, such as a view, is kept when it is first asked for.
+// value returns the image of an old node, which is kept now if it has none, as is the way with views.
 func (r *rewriter) value(n *ir.Node) *ir.Node {
 	if r.image[n.ID] == nil {
 		return r.keep(n)

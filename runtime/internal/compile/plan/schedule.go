@@ -48,6 +48,12 @@ func (s *scheduler) add(n *ir.Node) {
 		s.plan.Feeds = append(s.plan.Feeds, Feed{n.Op, to})
 	case ir.Constant, ir.Reshape, ir.StopGradient, ir.Side:
 		// These need no work of their own: see operand.
+	case ir.Slice:
+		if !onlyTrims(op, n) {
+			s.launch(n)
+			break
+		}
+		s.results[n.ID] = []*Storage{s.operand(n.Inputs[0]).Storage}
 	case *ir.Collective:
 		s.start(n, op)
 	case ir.Wait:
@@ -56,6 +62,12 @@ func (s *scheduler) add(n *ir.Node) {
 	default:
 		s.launch(n)
 	}
+}
+
+// onlyTrims reports whether a slice drops a little from the end of its input, such as padding, and so can be a view of it.
+func onlyTrims(op ir.Slice, n *ir.Node) bool {
+	x := n.Inputs[0]
+	return op.From == 0 && x.Shape[:op.Axis].Size() == 1 && n.DType == x.DType && (x.Shape[op.Axis]-op.To)*minShrink <= op.To
 }
 
 func (s *scheduler) launch(n *ir.Node) {

@@ -148,6 +148,8 @@ func (d *Device) bind(op ir.Op, in, out []tensor) []job {
 		return d.crossEntropy(op, in[0], in[1], out[0], out[1])
 	case ir.CrossEntropyGrad:
 		return d.crossEntropyGrad(op, in[0], in[1], in[2], in[3], out[0])
+	case plan.CrossEntropyWithGrad:
+		return d.crossEntropyWithGrad(op.CrossEntropyGrad, in, out)
 	case ir.Iota:
 		return count(out[0])
 	case ir.Gather:

@@ -17,7 +17,7 @@ func takes(op ir.Op, i int, result bool, t ir.DType) bool {
 		return takes(op.Parts[0].Op, 0, result, t)
 	case ir.CrossEntropy, ir.ScatterAdd:
 		return i == 0 && !result
-	case ir.CrossEntropyGrad, ir.Gather, ir.Rotary:
+	case ir.CrossEntropyGrad, plan.CrossEntropyWithGrad, ir.Gather, ir.Rotary:
 		return i == 0
 	case ir.MatMul, ir.BatchMatMul, ir.Conv, ir.ConvInputGrad:
 		return op.(ir.MatMulOp).OperandPrecision() == ir.Bfloat16

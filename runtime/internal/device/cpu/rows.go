@@ -51,5 +51,15 @@ func (d *Device) crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal,
 	})}
 }
 
+// crossEntropyWithGrad runs the two jobs piece by piece, since they split the rows alike.
+func (d *Device) crossEntropyWithGrad(op ir.CrossEntropyGrad, in, out []tensor) []job {
+	logits, ids, dy, dx, loss, logTotal := in[0], in[1], in[2], out[0], out[1], out[2]
+	forward, backward := d.crossEntropy(ir.CrossEntropy(op), logits, ids, loss, logTotal)[0], d.crossEntropyGrad(op, logits, ids, logTotal, dy, dx)[0]
+	return []job{{forward.pieces, max(forward.scratch, backward.scratch), func(piece int, scratch []float32) {
+		forward.do(piece, scratch)
+		backward.do(piece, scratch)
+	}}}
+}
+
 // index converts an id, and reports whether it lies in [0, n).
 func index(id float32, n int) (int, bool) { return int(id), id >= 0 && id < float32(n) }

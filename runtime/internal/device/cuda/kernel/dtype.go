@@ -33,7 +33,7 @@ func checkTypes(l Launch) {
 		checkMatrices(op.Precision, in[0], in[1], out[0])
 	case ir.Slice, *ir.Place, *ir.Transpose, ir.Pool, ir.PoolGrad:
 		wantType(out[0].DType, in...)
-	case ir.CrossEntropyGrad, ir.Rotary:
+	case ir.CrossEntropyGrad, plan.CrossEntropyWithGrad, ir.Rotary:
 		wantType(out[0].DType, in[0])
 		wantType(ir.F32, in[1:]...)
 	case ir.CrossEntropy, ir.ArgMax, ir.ScatterAdd:

@@ -70,7 +70,7 @@ func packFor(n int) int {
 }
 
 func newTile(op *plan.Fused) tile {
-	const maxBlocks, minTurns = 512, 4
+	const maxShares, minTurns = 256, 4
 	t := tile{rows: op.Shape.Size() / op.Cols, cols: op.Cols, pack: packFor(op.Cols), packs: 1, depth: 1}
 	inRow := t.cols / t.pack
 	runs := ceilDiv(inRow, maxFused)
@@ -84,7 +84,7 @@ func newTile(op *plan.Fused) tile {
 		t.packs = runs
 	}
 	if t.shareRows = t.depth; op.Has(plan.ColumnFold) {
-		t.shareRows *= max(ceilDiv(t.rows, t.depth*max(maxBlocks/runs, 1)), minTurns)
+		t.shareRows *= max(ceilDiv(t.rows, t.depth*max(min(maxShares, fullGrid/runs), 1)), minTurns)
 	}
 	return t
 }
@@ -146,6 +146,9 @@ func rowKernel(op *plan.Fused, l Launch, t tile) *generated {
 		}
 	}
 
+	if !op.Has(plan.RowFold) && k.elements() <= 4 { // A turn has too few loads to keep the memory busy.
+		k.line("#pragma unroll 4")
+	}
 	k.line("for (%s top = share * share_rows; top < (share + 1) * share_rows && top < rows; top += blockDim.y) {", k.index)
 	k.line("const %s row = top + threadIdx.y;", k.index)
 	k.line("[[maybe_unused]] %s at[%d];", k.index, k.packs)

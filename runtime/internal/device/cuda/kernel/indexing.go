@@ -94,7 +94,9 @@ func literal(op *ir.Literal, y Tensor) Work {
 
 func gather(table, ids, y Tensor) Work {
 	rows, n := y.rows()
-	return work(call("gather.cu", "gather", overRows(rows, n), y, y.narrow(), table, table.narrow(), ids, i64(rows), i32(n), i32(table.Shape[0])))
+	read := table // as much of it as the ids can reach
+	read.Shape = ir.Shape{min(rows, table.Shape[0]), n}
+	return work(call("gather.cu", "gather", overRows(rows, n), y, y.narrow(), read, table.narrow(), ids, i64(rows), i32(n), i32(table.Shape[0])))
 }
 
 // scatterStrip is the columns that a warp sums. cu/gather.cu explains the method.

@@ -49,6 +49,8 @@ func lower(l Launch) Work {
 		return crossEntropy(op, in[0], in[1], out[0], out[1])
 	case ir.CrossEntropyGrad:
 		return crossEntropyGrad(op, in[0], in[1], in[2], in[3], out[0])
+	case plan.CrossEntropyWithGrad:
+		return crossEntropyWithGrad(op.Smoothing, in, out)
 	case ir.Iota:
 		return count(out[0])
 	case ir.Gather:

@@ -39,3 +39,10 @@ func crossEntropyGrad(op ir.CrossEntropyGrad, logits, ids, logTotal, dy, dx Tens
 	rows, n := logits.rows()
 	return work(call("crossentropy.cu", "cross_entropy_grad", overRows(rows, n), dx, logits, logits.narrow(), ids, logTotal, dy, i64(rows), i32(n), f32(op.Smoothing)))
 }
+
+func crossEntropyWithGrad(smoothing float32, in, out []Tensor) Work {
+	logits, ids, dy, dx, loss, logTotal := in[0], in[1], in[2], out[0], out[1], out[2]
+	rows, n := logits.rows()
+	return work(call("crossentropy.cu", "cross_entropy_with_grad", overRows(rows, n),
+		dx, loss, logTotal, logits, logits.narrow(), ids, dy, i64(rows), i32(n), f32(smoothing)))
+}

@@ -1,6 +1,9 @@
 package opcheck
 
-import "github.com/lingo/lingo/runtime/internal/compile/ir"
+import (
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+	"github.com/lingo/lingo/runtime/internal/compile/plan"
+)
 
 var epilogues = []ir.Epilogue{{}, {Bias: true}, {Relu: true}, {Bias: true, Relu: true}}
 
@@ -109,6 +112,7 @@ func (t *table) crossEntropy(op ir.CrossEntropy, note string, logits, ids *opera
 	in := []*operand{logits, ids, results(op, logits, ids)[1], normal(ids.shape...)}
 	// Most of a wide softmax is tiny, and would hide in a larger absolute tolerance.
 	t.inPlaceToo(note, ir.CrossEntropyGrad(op), tolerance{8 * roundoff, chained.relative}, in...)
+	t.add(note, plan.CrossEntropyWithGrad{CrossEntropyGrad: ir.CrossEntropyGrad(op)}, chained, logits, ids, in[3]).over = []int{0}
 }
 
 // inPlaceToo adds an ir.InPlace op both apart from its first input and over it.
