@@ -28,7 +28,7 @@ type Train struct {
 	VNStartStep          int               `param:"vn_start_step" affects:"updates" min:"0" doc:"How many steps go without that noise first."`
 	Recompute            []string          `param:"recompute,operational" doc:"Layers whose activations the backward pass computes again, so that they take no memory meanwhile. Each item is a class, or a name as describe lists it, in which * stands for any text. It changes no result."`
 	MemoryBudgetGB       *float64          `param:"memory_budget_gb,operational" above:"0" doc:"Also recomputes as few other layers as keep the peak memory that describe counts within this many gigabytes, on each rank. None sets no limit."`
-	ChunkLogits          bool              `param:"chunk_logits" affects:"precision" doc:"Whether a step with more than 2^25 logits computes them and their loss a chunk of rows at a time. That changes the order of the sums in the output layer's gradients."`
+	ChunkLogits          bool              `param:"chunk_logits" affects:"precision" doc:"Whether a step with more than 2^25 logits, or on a GPU 2^30, computes them and their loss a chunk of rows at a time. That changes the order of the sums in the output layer's gradients."`
 	Watch
 }
 

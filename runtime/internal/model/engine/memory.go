@@ -26,6 +26,9 @@ type Savings struct {
 // chunkLimits is a variable so that tests can cut small logits.
 var chunkLimits = chunk.Default
 
+// gpuChunkFactor makes a GPU's chunks larger. Its matmuls are so fast that the traffic of each further chunk shows.
+const gpuChunkFactor = 32
+
 // trains returns the train params that apply to the step: its task's, and those of a MultiTask around that.
 func (s *step) trains(tasks *multitask.Set) []*task.Train {
 	both := slices.Compact([]*task.Train{s.member.TaskBase().Train, tasks.Root.Train})
@@ -36,7 +39,11 @@ func (s *step) chunkLogits(tasks *multitask.Set, g *ir.Graph, outputs []*ir.Node
 	if s.savings.LogitChunks = 1; slices.ContainsFunc(s.trains(tasks), func(t *task.Train) bool { return !t.ChunkLogits }) {
 		return g, outputs
 	}
-	g, outputs, s.savings.LogitChunks = chunk.Logits(g, outputs, chunkLimits)
+	limits := chunkLimits
+	if tasks.ForGPU {
+		limits.Elements *= gpuChunkFactor
+	}
+	g, outputs, s.savings.LogitChunks = chunk.Logits(g, outputs, limits)
 	return g, outputs
 }
 

@@ -43,6 +43,7 @@ func TestKernelsCompileCleanly(t *testing.T) {
 	compilers := map[string]*Compiler{"sm_80": load(t, 80), "sm_90": load(t, 90)}
 	r := &recorder{generated: map[string]kernel.Source{}}
 	r.bindEveryFunc(t)
+	r.bindNorms(t)
 	r.bindExperiments(t)
 	var generated []kernel.Source
 	for _, name := range slices.Sorted(maps.Keys(r.generated)) {
@@ -82,6 +83,7 @@ func TestFaultsAreNoticed(t *testing.T) {
 // A recorder is a device that runs nothing, and keeps the sources generated for it.
 type recorder struct {
 	generated map[string]kernel.Source // by kernel
+	last      address                  // that it has allocated
 }
 
 // bindEveryFunc applies each function, a literal and a transpose to whole, ragged and broadcast operands.
@@ -95,6 +97,21 @@ func (r *recorder) bindEveryFunc(t *testing.T) {
 		x = ir.Add.Of(x, g.Add(&ir.Literal{Shape: y.Shape, Values: make([]float32, y.Shape.Size())}))
 		turned := x.Reshape(x.Shape.Padded(3)).Transpose(2, 1, 0)
 		program, err := device.NewSession(r).Load(plan.Compile(g, []*ir.Node{turned}))
+		must(t, err)
+		must(t, program.Start(ir.Progress{}, func(string) []float32 { return nil }))
+	}
+}
+
+// bindNorms takes a layer norm forward and backward, on rows up to the longest that a block holds in its registers.
+func (r *recorder) bindNorms(t *testing.T) {
+	for _, n := range []int{768, 4096, 4099, plan.MaxRowFold} {
+		g := &ir.Graph{}
+		given := func(shape ...int) *ir.Node { return g.Add(ir.Input{Shape: shape}) }
+		x, scale, bias := ir.Add.Of(given(2048, n), given(2048, n)), given(n), given(n)
+		y := ir.Add.Of(ir.Mul.Of(ir.Apply(ir.Normalize{Center: true, Epsilon: 1e-5}, x), scale), bias)
+		dy := ir.Apply(ir.MatMul{Precision: ir.Bfloat16}, y.Cast(ir.BF16), given(n, n))
+		grads := ir.Cotangents([]*ir.Node{y, x}, []*ir.Node{dy, given(2048, n)}, []*ir.Node{x, scale, bias})
+		program, err := device.NewSession(r).Load(plan.Compile(g, append(grads, grads[0].ReduceTo(ir.Add, ir.Shape{1, n}))))
 		must(t, err)
 		must(t, program.Start(ir.Progress{}, func(string) []float32 { return nil }))
 	}
@@ -128,7 +145,7 @@ func (r *recorder) bindExperiments(t *testing.T) {
 func (r *recorder) Bind(routine device.Routine) (device.Runner, error) {
 	addressed := func(tensors []device.Tensor) (result []kernel.Tensor) {
 		for _, t := range tensors {
-			result = append(result, kernel.Tensor{Shape: t.Shape, At: kernel.Pointer(t.Buffer.(address))})
+			result = append(result, kernel.Tensor{Shape: t.Shape, At: kernel.Pointer(t.Buffer.(address)), DType: t.DType})
 		}
 		return result
 	}
@@ -146,14 +163,18 @@ func (r *recorder) Bind(routine device.Routine) (device.Runner, error) {
 	return r, nil
 }
 
-func (*recorder) Name() string                     { return "recorder" }
-func (*recorder) Available() int64                 { return math.MaxInt64 }
-func (*recorder) Alloc(int) (device.Buffer, error) { return address(0), nil }
-func (*recorder) Depth() int                       { return 1 }
-func (*recorder) Collect() ([]float32, error)      { return make([]float32, 64), nil }
-func (*recorder) Close()                           {}
-func (*recorder) Start([][]float32) error          { return nil }
-func (*recorder) Free()                            {}
+func (*recorder) Name() string                { return "recorder" }
+func (*recorder) Available() int64            { return math.MaxInt64 }
+func (*recorder) Depth() int                  { return 1 }
+func (*recorder) Collect() ([]float32, error) { return make([]float32, 64), nil }
+func (*recorder) Close()                      {}
+func (*recorder) Start([][]float32) error     { return nil }
+func (*recorder) Free()                       {}
+
+func (r *recorder) Alloc(int) (device.Buffer, error) {
+	r.last += 1 << 40
+	return r.last, nil
+}
 
 // An address is a buffer with no memory behind it.
 type address kernel.Pointer
