@@ -30,7 +30,7 @@ func head(g *graphtest.Graph, form ir.Form, biased bool, loss ir.CrossEntropy) (
 	logits = logits.Reshape(ir.Shape{rows, classes})
 	losses := ir.Apply(loss, logits, g.Given(ids, rows))
 	outputs, gradients := []*ir.Node{losses}, ir.Gradients(losses.ReduceTo(ir.Add, ir.Shape{1}).Reshape(nil), wrt)
-	stored, copies := narrow.Activations(&g.Graph, narrow.Roots{Outputs: outputs, Gradients: gradients})
+	stored, copies := narrow.Activations(&g.Graph, narrow.Roots{Outputs: outputs, Gradients: gradients}, ir.F32)
 	outputs = copies.Of(append(outputs, gradients...))
 	return stored, append(outputs, ir.Apply(ir.ArgMax{}, copies[logits.ID]))
 }
