@@ -43,11 +43,11 @@ func TestACachedLogIsThatOfTheFile(t *testing.T) {
 
 func TestACachedLineIsNotParsedAgain(t *testing.T) {
 	d, cache := Dir(t.TempDir()), LogCache{}
-	var text string
+	var text []byte
 	var metrics [2]*float64
 	for i := range metrics {
-		text += logLineAt(i)
-		if err := os.WriteFile(d.Join(metricsFile), []byte(text), 0o666); err != nil {
+		text = append(text, logLineAt(i)...)
+		if err := os.WriteFile(d.Join(metricsFile), text, 0o666); err != nil {
 			t.Fatal(err)
 		}
 		records, _, err := cache.Read(d)
