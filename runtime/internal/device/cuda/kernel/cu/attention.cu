@@ -332,6 +332,6 @@ __device__ __forceinline__ void key_grad(const Problem& p, const float* log_tota
 
 // As attentionTile in attention.go picks them.
 ATTENTION_KERNELS(16, 32, 3)
-ATTENTION_KERNELS(32, 32, 3)
+ATTENTION_KERNELS(32, 32, 2)
 ATTENTION_KERNELS(32, 64, 2)
 ATTENTION_KERNELS(32, 128, 2)
