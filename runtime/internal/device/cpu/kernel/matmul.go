@@ -69,7 +69,7 @@ type matmul struct {
 	ahead                   *float32
 	aheadLines              *int
 	lines, linesPerTile     int
-	tileLines               int // the kernel's own
+	tileLines               int //nolint:unused // The assembly keeps a count here.
 }
 
 // Multiply sets the columns p of c to a · packed. Each element is summed in the
