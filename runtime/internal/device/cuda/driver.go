@@ -115,5 +115,5 @@ func (t timer) destroy() error { return check("cuEventDestroy", C.cuEventDestroy
 func uuidOf(card cu.Device) (string, error) {
 	var id C.CUuuid
 	err := check("cuDeviceGetUuid", C.cuDeviceGetUuid_v2(&id, C.CUdevice(card)))
-	return fmt.Sprintf("%x", C.GoBytes(unsafe.Pointer(&id), C.sizeof_CUuuid)), err
+	return fmt.Sprintf("%x", C.GoBytes(unsafe.Pointer(&id), C.sizeof_CUuuid)), err //nolint:gocritic // it flags what cgo generates
 }

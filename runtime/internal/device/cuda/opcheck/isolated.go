@@ -90,7 +90,7 @@ func (s Isolated) runCopy(first int, report func(error)) (stopped, lost error) {
 	if err != nil {
 		return err, nil
 	}
-	defer from.Close()
+	defer func() { _ = from.Close() }() // It is only read.
 	var complaints bytes.Buffer
 	child := exec.Command(self) //nolint:noctx // the deadline below ends it
 	child.Env, child.ExtraFiles, child.Stderr = append(os.Environ(), fmt.Sprint(s.variable(), "=", first)), []*os.File{to}, &complaints
