@@ -146,7 +146,7 @@ func sameBits(a, b float32) bool {
 }
 
 func TestFusionChangesNoBit(t *testing.T) {
-	seen := ""
+	var seen strings.Builder
 	for seed := range uint64(120) {
 		var g graphtest.Graph
 		outputs := randomGraph(&g, rand.New(rand.NewPCG(seed, 1)))
@@ -157,10 +157,10 @@ func TestFusionChangesNoBit(t *testing.T) {
 				t.Fatalf("seed %d: output %d differs when it is fused as %s", seed, i, launches(fused))
 			}
 		}
-		seen += launches(fused)
+		seen.WriteString(launches(fused))
 	}
 	for _, name := range []string{"row_reduction", "column_reduction", "multi_elementwise", "multi_sum_squares", "reduce_add"} {
-		if !strings.Contains(seen, name) {
+		if !strings.Contains(seen.String(), name) {
 			t.Errorf("no graph launched a %s", name)
 		}
 	}

@@ -65,10 +65,11 @@ func join(kernels ...*generated) (calls []Command) {
 	var texts []string
 	alike := map[string][]*generated{}
 	for _, k := range kernels {
-		text := fmt.Sprint(k.threads, k.body)
-		for _, p := range k.params {
-			text += p.cType
+		types := make([]string, len(k.params))
+		for i, p := range k.params {
+			types[i] = p.cType
 		}
+		text := fmt.Sprint(k.threads, types, k.body)
 		if alike[text] == nil {
 			texts = append(texts, text)
 		}
@@ -117,9 +118,10 @@ func joinedCall(kernels []*generated, from []int) Call {
 	first, whole := kernels[0], &generated{}
 	whole.line("[[maybe_unused]] unsigned block = blockIdx.x;")
 	for i, p := range first.params {
-		if from[i] == common {
+		switch from[i] {
+		case common:
 			whole.param(p.cType, p.name, p.value)
-		} else if from[i] == i {
+		case i:
 			whole.line("%s %s;", p.cType, p.name)
 		}
 	}
