@@ -11,7 +11,7 @@ import (
 
 func TestCompactingChangesOnlyTheArenasSize(t *testing.T) {
 	shrunk := 0
-	for seed := range 20 {
+	for seed := range 60 {
 		var g graphtest.Graph
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		x, weights := g.Random(40, 8), nodes{}
