@@ -10,6 +10,9 @@ const storageParam = "storage_dtype"
 // StoresBfloat16 reports whether the task asks for activations in bfloat16.
 func (b *Base) StoresBfloat16() bool { return b.StorageDtype != nil && *b.StorageDtype == "bfloat16" }
 
+// RoundsFrozen reports whether the task asks for frozen matrices that are narrower than float32.
+func (b *Base) RoundsFrozen() bool { return b.FrozenDtype != nil && *b.FrozenDtype != "float32" }
+
 // RootDefaults returns what the root of an experiment inherits, for params.Inherit.
 // Its matmuls are in the type that it stores, unless it says otherwise.
 func RootDefaults(root *params.Params) map[string]params.Value {

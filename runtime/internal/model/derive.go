@@ -159,8 +159,8 @@ func (c Config) InFloat32() Config {
 		if HasSettings(node) {
 			_ = node.Set("fprop_dtype", params.String("float32"), params.RuleOrigin("differentiation")) // it is one of the choices
 		}
-		if node == p && Sets(node, frozenParam) {
-			_ = node.Set(frozenParam, params.None{}, params.RuleOrigin("differentiation")) // it is the default
+		if node == p && Sets(node, "frozen_dtype") {
+			_ = node.Set("frozen_dtype", params.None{}, params.RuleOrigin("differentiation")) // it is the default
 		}
 	}
 	return c.With(p)

@@ -150,15 +150,25 @@ func (m *Model) EvaluationEngine(opts RunOptions, splits []Split) (*Engine, erro
 
 // Start returns an engine that reads the weights as it needs them, and says where it is doing that.
 func (t *Trained) Start(opts RunOptions, doing string) (*Engine, error) {
-	if name := t.Tasks.Root.FrozenDtype; name != nil {
-		opts.FrozenDtype = cmp.Or(opts.FrozenDtype, *name)
-	}
 	e, err := t.EvaluationEngine(opts, nil)
 	if err != nil {
 		return nil, err
 	}
 	e.Announce(doing, opts)
 	return e, e.UseWeights(t.Weights) // which has no variable to fill yet
+}
+
+// Serve is Start for generating and predicting, where frozen_dtype covers all matrices.
+func (t *Trained) Serve(opts RunOptions, doing string) (*Engine, error) {
+	opts.FrozenDtype = t.servedDtype(opts)
+	return t.Start(opts, doing)
+}
+
+func (t *Trained) servedDtype(opts RunOptions) string {
+	if name := t.Tasks.Root.FrozenDtype; name != nil {
+		return cmp.Or(opts.FrozenDtype, *name)
+	}
+	return opts.FrozenDtype
 }
 
 // Announce says which device was chosen, unless the user did that.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lingo/lingo/params"
 	"github.com/lingo/lingo/registry"
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/internal/learner"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/internal/model/published"
@@ -42,7 +43,13 @@ func freezePublished(m published.Mapping) error {
 	return p.Freeze(frozen)
 }
 
-// Merged returns t without LoRA: its adapters are added to their matrices, as those are
+// KeepsAdapters reports whether t must be served without being merged: rounding a merged matrix would lose what its adapter has learned.
+func (t *Trained) KeepsAdapters(opts RunOptions) bool {
+	format, _ := ir.FormatNamed(t.servedDtype(opts))
+	return format != ir.PackedFloat32
+}
+
+// Merged returns t without LoRA, and so without frozen_dtype: its adapters are added to their matrices, as those are
 // read. It returns t itself if there are none. Closing either closes both.
 func (t *Trained) Merged() (*Trained, error) {
 	if adaptedLayers(t.Params) == nil {
@@ -60,6 +67,9 @@ func (t *Trained) Merged() (*Trained, error) {
 	}
 	// What singles out the adapters for training would now leave nothing, or match nothing.
 	var errs []error
+	if t.Tasks.Root.RoundsFrozen() {
+		errs = append(errs, plain.Set("frozen_dtype", params.None{}, params.Origin{}))
+	}
 	for _, mapping := range t.Published {
 		if p := mapping.From; p.TrainOnly != nil {
 			errs = append(errs, plain.Set(params.JoinPath(p.Path(), trainOnlyParam), params.None{}, params.Origin{}))

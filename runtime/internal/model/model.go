@@ -49,7 +49,7 @@ func (c Config) Build() (*Model, error) {
 	if m.Published, err = mapPretrained(m.Tasks); err != nil {
 		return nil, err
 	}
-	if err := checkFrozenDtype(m.Tasks); err != nil {
+	if err := engine.CheckFrozenDtype(m.Tasks); err != nil {
 		return nil, err
 	}
 	m.survey = sync.OnceValues(func() (*engine.Survey, error) { return engine.NewSurvey(root) })

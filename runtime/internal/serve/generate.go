@@ -87,8 +87,11 @@ func NewGenerator(c model.Config, opts PredictorOptions) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{opts: opts.RunOptions}
-	if g.trained, err = trained.Merged(); err == nil {
+	g := &Generator{trained: trained, opts: opts.RunOptions}
+	if !trained.KeepsAdapters(g.opts) {
+		g.trained, err = trained.Merged()
+	}
+	if err == nil {
 		g.task = g.trained.Tasks.Member(name)
 		g.ends, err = publishedEnds(m, opts.Log)
 	}
@@ -125,7 +128,7 @@ func (g *Generator) start() (err error) {
 		return errors.New("the generator is closed")
 	}
 	if g.engine == nil {
-		if g.engine, err = g.trained.Start(g.opts, "generating"); err != nil {
+		if g.engine, err = g.trained.Serve(g.opts, "generating"); err != nil {
 			return err
 		}
 	}

@@ -84,7 +84,7 @@ func NewPredictor(c model.Config, opts PredictorOptions) (*Predictor, error) {
 		p.selected = slices.DeleteFunc(slices.Clone(c.Bundle.Outputs), isState)
 	}
 	if task.Translates(p.task.Task) {
-		p.generator = &Generator{trained: merged, task: p.task, opts: opts.RunOptions}
+		p.generator = &Generator{trained: p.served(), task: p.served().Tasks.Member(name), opts: opts.RunOptions}
 		p.decoding = p.generator.Options()
 	}
 	if err := p.describe(); err != nil {
@@ -158,13 +158,21 @@ func namedOrNumbered(t task.Task) []string {
 	return names[:t.InputLimits().NumClasses]
 }
 
+// served returns the model that predicts. Exports are always merged.
+func (p *Predictor) served() *model.Trained {
+	if p.unmerged.KeepsAdapters(p.opts) {
+		return p.unmerged
+	}
+	return p.trained
+}
+
 // start opens the device, unless that was done.
 func (p *Predictor) start() (err error) {
 	if p.closed {
 		return errClosed
 	}
 	if p.engine == nil {
-		p.engine, err = p.trained.Start(p.opts, "predicting")
+		p.engine, err = p.served().Serve(p.opts, "predicting")
 	}
 	return err
 }

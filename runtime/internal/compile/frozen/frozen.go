@@ -57,6 +57,34 @@ func (p Policy) Choose(g *ir.Graph) map[string]*ir.Packing {
 	return chosen
 }
 
+// A Holder applies a policy to graphs that share their variables. The first graph
+// that has a variable decides its form, since the others may read it in other ways.
+type Holder struct {
+	Policy
+	held map[string]*ir.Packing // nil for a variable that is not packed
+}
+
+// Pack is [Pack] for the matrices that h holds packed.
+func (h *Holder) Pack(g *ir.Graph, outputs []*ir.Node) (*ir.Graph, []*ir.Node) {
+	if h.held == nil {
+		h.held = map[string]*ir.Packing{}
+	}
+	chosen, packings := h.Choose(g), map[string]*ir.Packing{}
+	for _, n := range g.Nodes {
+		v, ok := n.Op.(*ir.Variable)
+		if !ok {
+			continue
+		}
+		if _, decided := h.held[v.Path]; !decided {
+			h.held[v.Path] = chosen[v.Path]
+		}
+		if p := h.held[v.Path]; p != nil {
+			packings[v.Path] = p
+		}
+	}
+	return Pack(g, outputs, packings)
+}
+
 // packing standardizes a vocabulary's matrix in 8 bits. A language model's last vector has a few huge
 // elements, which meet weights that hardly differ among tokens. They would drown the rest of their runs.
 func (p Policy) packing(v *ir.Variable, transposed bool) *ir.Packing {

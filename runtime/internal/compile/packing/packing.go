@@ -96,7 +96,7 @@ type tracker struct {
 	Batch
 	rows, times int
 	layouts     map[*ir.Node]layout
-	relative    map[*ir.Node]bool // made from the distances
+	relative    map[*ir.Node]bool // made from the distances, and from nothing else that tells positions apart
 	uniform     map[*ir.Node]bool // made from scalars and noise alone, and so alike at every position
 }
 
@@ -105,7 +105,7 @@ func (t *tracker) follow(n *ir.Node) Cause {
 	if first < 0 {
 		_, noise := n.Op.(ir.Uniform)
 		t.uniform[n] = noise || n.Shape.Size() == 1 || isElementwise(n) && !slices.ContainsFunc(n.Inputs, func(in *ir.Node) bool { return !t.uniform[in] })
-		t.relative[n] = t.relative[n] || slices.ContainsFunc(n.Inputs, func(in *ir.Node) bool { return t.relative[in] })
+		t.relative[n] = t.relative[n] || t.staysRelative(n)
 		return 0
 	}
 	x := n.Inputs[first]
@@ -157,6 +157,26 @@ func (t *tracker) follow(n *ir.Node) Cause {
 		return t.along(n, l, true, op.Axis, op.Axis+1, n.Inputs)
 	}
 	return MixesPositions
+}
+
+// staysRelative reports whether each element of n, which has no tokens, follows from the distance at its place.
+func (t *tracker) staysRelative(n *ir.Node) bool {
+	first := slices.IndexFunc(n.Inputs, func(in *ir.Node) bool { return t.relative[in] })
+	if first < 0 || n.Shape.Size()%(t.times*t.times) != 0 { // A slice or a sum of the distances counts positions.
+		return false
+	}
+	if _, ok := n.Op.(ir.Func); !ok {
+		return true
+	}
+	x := n.Inputs[first]
+	for _, in := range n.Inputs {
+		for axis, size := range x.Shape {
+			if size == t.times && !t.relative[in] && t.varies(in, axis+len(in.Shape)-len(x.Shape)) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (t *tracker) hasTokens(n *ir.Node) bool {

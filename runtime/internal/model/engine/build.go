@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/graph"
@@ -39,7 +38,7 @@ type step struct {
 	placed  *placedRank         // nil in one process
 	share   input.Share         // of the total batch
 	lines   map[*ir.Node]string // see [ir.Graph]
-	frozen  *frozen.Policy      // nil for that of the experiment
+	frozen  *frozen.Holder      // which the steps of an engine share
 
 	graph   *ir.Graph
 	scoped  []string    // the names that its variables had before they were shared
@@ -92,7 +91,7 @@ func (s *step) compile(tasks *multitask.Set) error {
 		g, outputs = s.shard.Finish(outputs)
 	}
 	g, outputs = s.chunkLogits(tasks, g, outputs)
-	g, outputs = frozen.Pack(g, outputs, cmp.Or(s.frozen, new(policyOf(tasks))).Choose(g))
+	g, outputs = s.frozen.Pack(g, outputs)
 	g, outputs = stored(s.storer(tasks), g, outputs)
 	if tasks.ForGPU {
 		g, outputs = pad.Logits(g, outputs)

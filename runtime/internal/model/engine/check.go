@@ -106,7 +106,7 @@ func splitsOf(t task.Task) []string {
 type compiler struct {
 	tasks  *multitask.Set
 	guess  int
-	frozen *frozen.Policy // as in a step
+	frozen *frozen.Holder
 
 	steps     []*step
 	footprint Footprint
@@ -114,7 +114,7 @@ type compiler struct {
 }
 
 func newCompiler(tasks *multitask.Set, guess int) *compiler {
-	return &compiler{tasks: tasks, guess: guess, firstUse: map[string]use{}}
+	return &compiler{tasks: tasks, guess: guess, frozen: holderOf(tasks), firstUse: map[string]use{}}
 }
 
 type use struct {

@@ -256,7 +256,7 @@ func (d *Decoder) chunk(size int) (_ *device.Program, err error) {
 		return nil, err
 	}
 	d.ownVariables(g.Graph)
-	policy := d.engine.frozen
+	policy := d.engine.frozen.Policy
 	// cuBLAS is fastest on a matrix as it is. The CPU packs those that it has to itself.
 	if policy.Format == ir.PackedFloat32 && !d.engine.tasks.ForGPU && d.engine.weights != nil && len(d.engine.loaded) == 0 {
 		policy = frozen.Policy{Decodes: true, All: true}

@@ -43,7 +43,7 @@ type Engine struct {
 	omitted []string                           // see Omit
 	weights Weights                            // see UseWeights
 
-	frozen    frozen.Policy
+	frozen    *frozen.Holder
 	originals originals
 }
 
@@ -79,7 +79,10 @@ func New(t task.Task, d device.Device) (*Engine, error) { return open(t, d, nil)
 func Empty(t task.Task, d device.Device) *Engine {
 	tasks := multitask.Of(t)
 	_, tasks.ForGPU = d.(device.Card)
-	return &Engine{tasks: tasks, frozen: policyOf(tasks), originals: originals{first: initial{}}, device: d, session: device.NewSession(d), stored: map[string]shard.VariablePlacement{}}
+	return &Engine{
+		tasks: tasks, device: d, session: device.NewSession(d), stored: map[string]shard.VariablePlacement{},
+		frozen: holderOf(tasks), originals: originals{first: initial{}},
+	}
 }
 
 func open(t task.Task, d device.Device, w world.World) (*Engine, error) {
@@ -133,7 +136,8 @@ func (e *Engine) loadAll(available int64) error {
 	if err := (coordinator.Coordinator{World: e.world}).Agree(err); err != nil {
 		return err
 	}
-	e.fullBatches = len(steps)
+	e.fullBatches, e.frozen = len(steps), steps[0].frozen
+	e.originals.room = marginOf(peakBytes(steps)) / 2
 	for _, s := range steps {
 		if err := e.add(s); err != nil {
 			return err
@@ -180,7 +184,7 @@ func (e *Engine) stepFor(m mode, b *input.Batch, at Progress) (loadedStep, error
 			e.loaded = slices.Delete(e.loaded, e.fullBatches, e.fullBatches+1)
 		}
 		s := newStep(e.tasks.Member(at.Task), m, b.Features)
-		s.placed, s.share, s.frozen = e.placed, b.Share, &e.frozen
+		s.placed, s.share, s.frozen = e.placed, b.Share, e.frozen
 		s.budgeted = e.budgetedFor(at.Task)
 		err := s.compile(e.tasks)
 		if err == nil {

@@ -1,29 +1,51 @@
 package engine
 
 import (
-	"errors"
-
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
 	"github.com/lingo/lingo/runtime/internal/compile/frozen"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
-	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/device/packer"
-	"github.com/lingo/lingo/runtime/internal/store/checkpoint"
+	"github.com/lingo/lingo/runtime/task"
 )
 
-// policyOf returns how an experiment's frozen_dtype has its matrices held.
-func policyOf(tasks *multitask.Set) frozen.Policy {
+// holderOf returns one that holds an experiment's matrices as its frozen_dtype says.
+func holderOf(tasks *multitask.Set) *frozen.Holder {
 	policy := frozen.Policy{All: tasks.Root.Train == nil}
 	if name := tasks.Root.FrozenDtype; name != nil {
 		policy.Format, _ = ir.FormatNamed(*name)
 	}
-	return policy
+	return &frozen.Holder{Policy: policy}
+}
+
+// CheckFrozenDtype refuses the param where a matrix could not be held in one form for the whole run.
+func CheckFrozenDtype(tasks *multitask.Set) error {
+	bases := []*task.Base{tasks.Root}
+	for _, member := range tasks.Members {
+		bases = append(bases, member.TaskBase())
+	}
+	for _, base := range bases {
+		if obstacle := frozenObstacle(tasks); obstacle != "" && base.RoundsFrozen() {
+			return base.Errorf("frozen_dtype", "%s", obstacle)
+		}
+	}
+	return nil
+}
+
+// frozenObstacle says why an experiment cannot round its frozen matrices, or returns "".
+func frozenObstacle(tasks *multitask.Set) string {
+	switch {
+	case tasks.Members[0].Name != "":
+		return "does not work in a MultiTask, where one task may train what another freezes; give --frozen-dtype to eval, predict or generate"
+	case len(tasks.Root.Cluster.Layout) > 0:
+		return "does not work with cluster.layout, since a sharded matrix is not packed; set one of them to its default"
+	}
+	return ""
 }
 
 // FreezeAll has an [Empty] engine hold all its matrices in that format, and not only those that training leaves alone.
-func (e *Engine) FreezeAll(f ir.Format) { e.frozen = frozen.Policy{Format: f, All: true} }
+func (e *Engine) FreezeAll(f ir.Format) { e.frozen.Policy = frozen.Policy{Format: f, All: true} }
 
-// pack is [frozen.Pack] for a graph that is no step of a run. That reads each variable as the engine holds it, if it does.
+// pack is [frozen.Pack] for a graph that is no step of a run. A variable that the engine has already keeps its form.
 func (e *Engine) pack(g *ir.Graph, outputs []*ir.Node, packings map[string]*ir.Packing) (*ir.Graph, []*ir.Node) {
 	for _, n := range g.Nodes {
 		if v, ok := n.Op.(*ir.Variable); ok && e.session.Has(v.Path) {
@@ -59,44 +81,4 @@ func (e *Engine) fillFrom(w Weights, names []string) error {
 		}
 	}
 	return e.session.FillPacked(streams)
-}
-
-// originals are the float32 values of packed variables, which checkpoints must not lose.
-type originals struct {
-	given checkpoint.Spool
-	first initial // of those that were given none
-	last  int     // the size of the one that was read last
-}
-
-// keepOriginal returns a fill that also puts the values aside, if a checkpoint will need them.
-func (e *Engine) keepOriginal(name string, fill func([]float32) error) func([]float32) error {
-	if e.session.Packing(name) == nil || e.omits(name) {
-		return fill
-	}
-	return func(values []float32) error {
-		if err := fill(values); err != nil {
-			return err
-		}
-		delete(e.originals.first, name)
-		return e.originals.given.Add(checkpoint.Tensor{Name: name, Data: values})
-	}
-}
-
-// Values returns those of a variable that this rank has, as it was given them if it is packed.
-func (e *Engine) Values(name string) ([]float32, error) {
-	if e.session.Packing(name) == nil {
-		return e.session.Read(name)
-	}
-	o := &e.originals
-	device.Reclaim(o.last)
-	o.last = e.stored[name].Shape.Size()
-	switch {
-	case e.weights != nil:
-		return Values(e.weights, name)
-	case e.omits(name):
-		return nil, errors.New(name + " is held only in rounded form")
-	case o.first[name] != nil:
-		return Values(o.first, name)
-	}
-	return o.given.Values(name)
 }

@@ -108,6 +108,25 @@ type smallDevice struct {
 
 func (d smallDevice) Available() int64 { return d.bytes }
 
+func TestFrozenWeightsThatDoNotFitAreAdvisedANarrowerType(t *testing.T) {
+	m := imageModel("Flatten(), Dense(units = 1024, trainable = False), Dense(units = 1024, trainable = False)", momentum)
+	for percent, dtype := range map[int64]string{80: "bfloat16", 45: "int8"} {
+		small := func() device.Device {
+			return smallDevice{fastest(1), described(t, m, layout{}).PeakBytes * percent / 100}
+		}
+		_, err := New(m.on(t, layout{}), small())
+		advice := fmt.Sprintf("frozen_dtype = %q", dtype)
+		if err == nil || !strings.Contains(err.Error(), "it would fit with "+advice) {
+			t.Fatalf("got %v, want the advice %s", err, advice)
+		}
+		e, err := New((m+model("\nexperiment."+advice)).on(t, layout{}), small())
+		if err != nil {
+			t.Fatalf("%s does not fit: %v", advice, err)
+		}
+		e.Close()
+	}
+}
+
 func TestWhatARefusalAdvisesFits(t *testing.T) {
 	source := lengthened(textModel(blocks, "learning_rate = 0.01"), 256)
 	open := func(sets ...string) error {

@@ -32,6 +32,9 @@ def _by_length(p, scope, x):
     return x / scope.lengths(x)[":", None, None]
 def _shifted(p, scope, x):
     return nn.concat([0 * x[":", ":1"], x[":", ":-1"]], 1)
+def _stretched(p, scope, x):
+    return scope.attention(x, x, x, heads = 2, bias = scope.distances(x) * nn.arange(x.shape[1]))
+Stretched = custom(_stretched)
 Biased, Summed, Counted = custom(_biased), custom(_summed), custom(_counted)
 Unaware, ByLength, Shifted = custom(_unaware), custom(_by_length), custom(_shifted)
 `
@@ -114,6 +117,7 @@ func TestLayersThatWouldLeakAreRefused(t *testing.T) {
 		"Shifted()":                                           "(Shifted) mixes positions in slice",
 		"ByLength()":                                          "(ByLength) mixes positions",
 		"Counted()":                                           "(Counted) has a value for each position of a row",
+		"Stretched()":                                         "(Stretched) has a value for each position of a row",
 		"Unaware()":                                           "(Unaware) calls attention on whole rows",
 	} {
 		_, err := Check(packable(t, "layers = ["+layer+"]", 1, "True"))

@@ -35,7 +35,7 @@ func (e *MisfitError) Error() string { return fmt.Sprint("the weights do not fit
 // PlanEvaluation has an [Empty] engine plan the full batches of splits, which are given by task.
 func (e *Engine) PlanEvaluation(splits map[string][]string) error {
 	c := newCompiler(e.tasks, anyVocabulary)
-	c.frozen = &e.frozen
+	c.frozen = e.frozen
 	for _, member := range e.tasks.Members {
 		for _, split := range splits[member.Name] {
 			if err := c.addSplit(member, split, evaluating); err != nil {

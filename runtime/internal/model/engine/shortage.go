@@ -8,25 +8,25 @@ import (
 
 	"github.com/lingo/lingo/internal/units"
 	"github.com/lingo/lingo/runtime/internal/classes/multitask"
+	"github.com/lingo/lingo/runtime/internal/compile/frozen"
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 	"github.com/lingo/lingo/runtime/task"
 )
 
-// withMargin adds to a planned peak what the data, its batches and the kernels' scratch need.
-func withMargin(peak int64) int64 { return peak + peak/8 }
+// marginOf returns what the data, its batches and the kernels' scratch need beside a planned peak.
+func marginOf(peak int64) int64 { return peak / 8 }
+
+func withMargin(peak int64) int64 { return peak + marginOf(peak) }
 
 // A remedy plans steps anew so that they come as near to a budget as it can bring them,
 // and words the change. It returns no steps if it does not apply.
 type remedy func(tasks *multitask.Set, steps []*step, budget int64) (_ []*step, change string, _ error)
 
-var remedies = []remedy{recomputing, storingBfloat16, smallerBatches}
+var remedies = []remedy{roundingFrozen, recomputing, storingBfloat16, smallerBatches}
 
 // advise says which changes would make the steps fit in the available memory. It plans each of them.
 func advise(tasks *multitask.Set, steps []*step, available int64) string {
-	budget := available / 9 * 8 // see withMargin
-	if variableBytes(steps) > budget {
-		return shrinkAdvice(largest(steps))
-	}
+	budget := available / 9 * 8 // see marginOf
 	needs := func(steps []*step) string { return " (" + units.Scaled(withMargin(peakBytes(steps)), "B") + ")" }
 	var options []string
 	for _, try := range remedies {
@@ -52,7 +52,29 @@ func shrinkAdvice(s *step) string {
 	return fmt.Sprintf("make the model smaller, or the batches of shape %v from %s", ir.Shape(s.layout[0].Shape), s.source)
 }
 
+// roundingFrozen holds the frozen matrices in bfloat16, or in 8 bits if that is too wide or they are so already.
+func roundingFrozen(tasks *multitask.Set, steps []*step, budget int64) (rounded []*step, change string, err error) {
+	if frozenObstacle(tasks) != "" {
+		return nil, "", nil
+	}
+	for policy := steps[0].frozen.Policy; policy.Format < ir.PackedInt8; {
+		policy.Format++
+		holder := &frozen.Holder{Policy: policy}
+		rounded, err = replan(tasks, steps, func(s *step) bool {
+			s.frozen = holder
+			return true
+		})
+		if change = fmt.Sprintf("frozen_dtype = %q", policy.Format); err != nil || variableBytes(rounded) < budget {
+			break
+		}
+	}
+	return rounded, change, err
+}
+
 func recomputing(tasks *multitask.Set, steps []*step, budget int64) ([]*step, string, error) {
+	if variableBytes(steps) > budget {
+		return nil, "", nil
+	}
 	fitted, err := recomputeWithin(tasks, steps, budget)
 	if err != nil || slices.Equal(fitted, steps) {
 		return nil, "", err
@@ -82,6 +104,9 @@ func (s *step) storer(tasks *multitask.Set) *task.Base {
 
 // smallerBatches halves the batches that do not fit, until they do or have one row.
 func smallerBatches(tasks *multitask.Set, steps []*step, budget int64) (_ []*step, _ string, err error) {
+	if variableBytes(steps) > budget {
+		return nil, "", nil
+	}
 	smaller := steps
 	for peakBytes(smaller) > budget && largest(smaller).rows() > 1 {
 		room := budget - variableBytes(smaller)

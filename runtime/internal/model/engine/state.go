@@ -30,19 +30,22 @@ type Weights interface {
 
 // Visit calls visit on each variable that a checkpoint holds, whole and in order of
 // name. Its data is valid until the next step, and every training step must have been
-// finished. After an error from visit, Visit only gives the other ranks what they need.
+// finished. A packed variable comes without its data, which [Engine.Values] has on rank 0.
+// After an error from visit, Visit only gives the other ranks what they need.
 func (e *Engine) Visit(visit func(Tensor) error) (failed error) {
 	for _, name := range slices.Sorted(maps.Keys(e.stored)) {
 		if e.omits(name) {
 			continue
 		}
-		own, err := e.Values(name)
-		if err != nil {
-			return err
-		}
-		whole, err := e.assemble(e.stored[name], own)
-		if err != nil {
-			return fmt.Errorf("gathering %s: %w", name, err)
+		var whole []float32
+		if e.session.Packing(name) == nil {
+			own, err := e.session.Read(name)
+			if err != nil {
+				return err
+			}
+			if whole, err = e.assemble(e.stored[name], own); err != nil {
+				return fmt.Errorf("gathering %s: %w", name, err)
+			}
 		}
 		if failed == nil {
 			failed = visit(Tensor{name, e.stored[name].Shape, whole})
@@ -153,7 +156,7 @@ func (e *Engine) SetState(w Weights) error {
 	if err != nil {
 		return err
 	}
-	var failed error // which must not keep this rank from the broadcasts
+	failed := e.drawLargeOriginals(names) // which must not keep this rank from the broadcasts
 	for _, name := range names {
 		fill := func(values []float32) error { return w.Read(name, values) }
 		if !ranks.Alone() {

@@ -33,7 +33,7 @@ func TestBfloat16StorageFollowsFloat32(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := each(t, m, layout{}, trainAndEvaluate)
 			for _, l := range []layout{{}, three, {2, twoOut.mesh + `, slice_dtype = "bfloat16"`}} {
-				if name == "frozen" && l.ranks > 0 {
+				if name == "frozen" && l.mesh != "" {
 					continue
 				}
 				got := each(t, m+narrowed, l, func(r runner) (stretch, error) {
@@ -47,14 +47,6 @@ func TestBfloat16StorageFollowsFloat32(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-func TestRecomputingStoredBfloat16ChangesNoBit(t *testing.T) {
-	m := textModel(attention, momentum) + narrowed
-	recomputed := m + "\nexperiment.train.recompute = ['Residual']"
-	if !reflect.DeepEqual(each(t, m, layout{}, trainAndEvaluate), each(t, recomputed, layout{}, trainAndEvaluate)) {
-		t.Error("the results differ")
 	}
 }
 

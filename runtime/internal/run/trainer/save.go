@@ -18,20 +18,23 @@ const collectedElements = 1 << 18
 // although its loss and gradients were finite.
 func (t *Trainer) save(keep int) error {
 	halved := t.Engine.Tasks().Root.Cluster.MasterDtype == cluster.BFloat16
-	c := &checkpoint.Checkpoint{State: t.state, BFloat16: map[string]bool{}, Fetch: t.Engine.Values}
+	c := &checkpoint.Checkpoint{State: t.state, BFloat16: map[string]bool{}, Spooled: t.Engine.Spooled}
 	c.Omitted = t.Engine.Omitted()
 	// What is gathered from several ranks goes to the disk, as no rank need have room for it all.
 	var spool checkpoint.Spool
 	defer spool.Close()
-	if !t.Ranks.Alone() {
-		c.Fetch = spool.Values
+	c.Fetch = func(name string) ([]float32, error) {
+		if spool.Open(name) != nil {
+			return spool.Values(name)
+		}
+		return t.Engine.Values(name)
 	}
 	var unfit error // on the leader
 	err := t.Engine.Visit(func(tensor engine.Tensor) error {
 		if t.Ranks.Leads() && unfit == nil {
 			c.Tensors = append(c.Tensors, checkpoint.Tensor{Name: tensor.Name, Shape: tensor.Shape})
 			c.BFloat16[tensor.Name] = halved && t.Engine.Sharded(tensor.Name)
-			if unfit = checkSound(c.Step, tensor); unfit == nil && !t.Ranks.Alone() {
+			if unfit = checkSound(c.Step, tensor); unfit == nil && !t.Ranks.Alone() && tensor.Data != nil {
 				unfit = spool.Add(checkpoint.Tensor(tensor))
 			}
 		}

@@ -5,6 +5,7 @@ package checkpoint
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/lingo/lingo/runtime/internal/store/safetensors"
 )
@@ -25,6 +26,8 @@ type Checkpoint struct {
 	// Fetch, unless nil, gives the values of a tensor in place of its Data, so that
 	// they need not all be in memory. They must stay valid until its next call.
 	Fetch func(name string) ([]float32, error)
+	// Spooled, unless nil, is asked before Fetch. A tensor for which it has a reader is never whole in memory. See [Spool.Open].
+	Spooled func(name string) io.Reader
 }
 
 // A Tensor is a named array in row-major order.

@@ -34,11 +34,19 @@ func (s *Spool) Add(t Tensor) (err error) {
 	return nil
 }
 
+// Open returns a tensor as a file spells it in float32, or nil unless it was added.
+func (s *Spool) Open(name string) io.Reader {
+	span, ok := s.spans[name]
+	if !ok {
+		return nil
+	}
+	return io.NewSectionReader(s.file, span[0], span[1])
+}
+
 // Values returns those of a tensor that was added.
 func (s *Spool) Values(name string) ([]float32, error) {
-	start, size := s.spans[name][0], s.spans[name][1]
-	values := make([]float32, size/int64(safetensors.Float32.Size()))
-	return values, safetensors.Float32.Read(io.NewSectionReader(s.file, start, size), values)
+	values := make([]float32, s.spans[name][1]/int64(safetensors.Float32.Size()))
+	return values, safetensors.Float32.Read(s.Open(name), values)
 }
 
 // Close deletes the file.

@@ -46,15 +46,24 @@ func writeAll(w io.Writer, header []byte, c *Checkpoint) error {
 		return err
 	}
 	for _, t := range c.Tensors {
-		if c.Fetch != nil {
-			var err error
-			if t.Data, err = c.Fetch(t.Name); err != nil {
-				return err
-			}
-		}
-		if err := c.dtype(t).Write(w, t.Data); err != nil {
+		if err := c.writeTensor(w, t); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *Checkpoint) writeTensor(w io.Writer, t Tensor) (err error) {
+	if c.Spooled != nil && c.dtype(t) == safetensors.Float32 {
+		if r := c.Spooled(t.Name); r != nil {
+			_, err = io.Copy(w, r)
+			return err
+		}
+	}
+	if c.Fetch != nil {
+		if t.Data, err = c.Fetch(t.Name); err != nil {
+			return err
+		}
+	}
+	return c.dtype(t).Write(w, t.Data)
 }
