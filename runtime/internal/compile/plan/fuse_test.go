@@ -99,6 +99,16 @@ func TestAMatMulMovesToItsEpilogue(t *testing.T) {
 	graphtest.Expect(t, g.Run(t, after), g.Run(t, before), 0)
 }
 
+// The matmul would read rows of w that its epilogue has replaced.
+func TestAnUpdateIsNoEpilogueOfAMatMulThatReadsTheVariable(t *testing.T) {
+	var g graphtest.Graph
+	w := variable(&g, 600, 32)
+	g.Assign(w, ir.AB.Of(g.Random(600, 600), w))
+	if p := plan.Compile(&g.Graph, nil); len(p.Launches) != 2 || p.Launches[1].Epilogue {
+		t.Errorf("got %s, want a matmul and then a copy that is not its epilogue", launches(p))
+	}
+}
+
 // randomGraph mixes all that fusion knows of. Some of its values are rounded to bfloat16.
 func randomGraph(g *graphtest.Graph, random *rand.Rand) nodes {
 	sizes := [][3]int{{2, 3, 6}, {1, 1, 9}, {4, 4, 16}, {3, 70, 100}, {2, 9, 1100}, {1, 2, 4200}}[random.IntN(6)]
