@@ -7,6 +7,19 @@ type Epilogue struct {
 	Relu bool // then clamp at zero
 }
 
+// AddsBias reports whether n adds a vector to each row of a matmul's or a convolution's result. Where nothing else
+// reads that result, the planner makes the vector an [Epilogue]. A device may start its sums from that, and so round them otherwise.
+func (n *Node) AddsBias() bool {
+	if n.Op != Add {
+		return false
+	}
+	switch x := n.Inputs[0]; x.Op.(type) {
+	case MatMul, PackedMatMul, Conv:
+		return n.Inputs[1].Shape.Equal(Shape{x.Shape.Last()})
+	}
+	return false
+}
+
 // A Form says which operand of a matmul is transposed. The three forms
 // are each other's derivatives. Below, … is any number of leading axes.
 type Form uint8

@@ -125,8 +125,7 @@ func extend(e ir.Epilogue, n *ir.Node) (ir.Epilogue, bool) {
 	if n.Op == ir.Relu {
 		return ir.Epilogue{Bias: e.Bias, Relu: true}, true
 	}
-	isBias := n.Inputs[1].Shape.Equal(ir.Shape{n.Inputs[0].Shape.Last()})
-	return ir.Epilogue{Bias: true}, isBias && e == ir.Epilogue{}
+	return ir.Epilogue{Bias: true}, n.AddsBias() && e == ir.Epilogue{}
 }
 
 // gateBeforeUnpooling moves a Relu's gate ahead of a max pool's gradient, where

@@ -24,7 +24,7 @@ func (s Step) Layers(scopes []string) (*ir.Graph, []*ir.Node) {
 		return s.Graph, s.Outputs
 	}
 	live, to := s.Graph.Live(s.Outputs), &ir.Graph{}
-	segments := s.segments(scopes, live)
+	segments, readTwice := s.segments(scopes, live), s.readTwice(live)
 	copies, again := make([]*ir.Node, len(live)), make([]*ir.Node, len(live))
 	original := func(n *ir.Node) *ir.Node { return copies[n.ID] }
 	var recomputed func(*ir.Node) *ir.Node
@@ -36,7 +36,7 @@ func (s Step) Layers(scopes []string) (*ir.Graph, []*ir.Node) {
 		for len(seg.nodes) > 0 && again[n.ID] == nil { // in their order, so they are fused as they were
 			next := seg.nodes[0]
 			seg.nodes = seg.nodes[1:]
-			again[next.ID] = repeat(to, next, ir.Map(next.Inputs, recomputed))
+			again[next.ID] = repeat(to, next, keptApart(next, ir.Map(next.Inputs, recomputed), readTwice))
 		}
 		return again[n.ID]
 	}
@@ -44,7 +44,7 @@ func (s Step) Layers(scopes []string) (*ir.Graph, []*ir.Node) {
 		switch _, variable := n.Op.(*ir.Variable); {
 		case !variable && !live[n.ID]:
 		case n.ID <= s.Loss.ID:
-			copies[n.ID] = to.AddLike(n, ir.Map(n.Inputs, original)...)
+			copies[n.ID] = to.AddLike(n, keptApart(n, ir.Map(n.Inputs, original), readTwice)...)
 		default:
 			copies[n.ID] = to.AddLike(n, ir.Map(n.Inputs, recomputed)...)
 		}
@@ -91,6 +91,7 @@ func (s Step) segments(scopes []string, live []bool) []*segment {
 		of[n.ID] = current
 	}
 	s.keepResults(of, live)
+	s.keepMergedBiases(of, live)
 
 	wanted := make([]bool, len(live))
 	for _, n := range slices.Backward(s.Graph.Nodes) {

@@ -48,6 +48,29 @@ func TestRecomputationChangesNoBit(t *testing.T) {
 	}
 }
 
+func TestARecomputedBiasIsAddedAsItWas(t *testing.T) {
+	for name, c := range map[string]struct {
+		matmulOwner string
+		readAgain   bool
+	}{"the matmul is in another layer": {"before", false}, "the matmul has another reader": {"layer", true}} {
+		t.Run(name, func(t *testing.T) {
+			var g graphtest.Graph
+			x, w, bias := g.Random(rows, dim), g.Random(dim, dim), g.Random(dim)
+			g.Owner = c.matmulOwner
+			product := ir.AB.Of(x, w)
+			g.Owner = "layer"
+			y := ir.Gelu.Of(ir.Add.Of(product, bias))
+			if c.readAgain {
+				y = ir.Add.Of(y, product)
+			}
+			g.Owner = ""
+			loss := ir.Apply(ir.SumSquares{}, y)
+			step := recompute.Step{Graph: &g.Graph, Outputs: append(ir.Gradients(loss, []*ir.Node{w, bias}), loss), Loss: loss}
+			graphtest.Expect(t, g.Run(t, plan.Compile(step.Layers([]string{"layer"}))), g.Run(t, plan.Compile(step.Layers(nil))), 0)
+		})
+	}
+}
+
 func TestOnlyWhatTheBackwardPassReadsIsRecomputed(t *testing.T) {
 	var g graphtest.Graph
 	step, scopes := stack(&g, 16, 16)
