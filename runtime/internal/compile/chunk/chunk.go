@@ -10,6 +10,14 @@ type Limits struct {
 	Elements int // a chunk should have no more logits than this,
 	Rows     int // but it has at least this many rows,
 	Chunks   int // and there are no more chunks than this
+	// Room, unless 0, overrules the last three where they would give a chunk more logits than this.
+	Room int
+}
+
+// A Cut says what has become of a graph's logits.
+type Cut struct {
+	Chunks  int // the most of any logits, which is 1 if all stay whole
+	Largest int // the most logits in a chunk, or 0 if all stay whole
 }
 
 // Default keeps a chunk to 128 MiB where it can. Each chunk reads all of the
@@ -20,10 +28,10 @@ var Default = Limits{Classes: 4096, Elements: 1 << 25, Rows: 256, Chunks: 16}
 // the chunks. Each chunk makes a term of that size, which takes memory and traffic too.
 const sumRatio = 4
 
-// Logits returns a graph in which large logits exist only in chunks, its outputs, and the most
-// chunks of any logits. Those that something needs all at once stay whole, as one chunk.
-func Logits(g *ir.Graph, outputs []*ir.Node, limits Limits) (_ *ir.Graph, _ []*ir.Node, chunks int) {
-	chunks = 1
+// Logits returns a graph in which large logits exist only in chunks, and its outputs.
+// Logits that something needs all at once stay whole.
+func Logits(g *ir.Graph, outputs []*ir.Node, limits Limits) (_ *ir.Graph, _ []*ir.Node, cut Cut) {
+	cut.Chunks = 1
 	var pending []*ir.Node
 	for _, n := range g.Nodes {
 		if beginsSoftmax(n) && limits.count(n.Inputs[0].Shape, 0) > 1 {
@@ -47,7 +55,8 @@ func Logits(g *ir.Graph, outputs []*ir.Node, limits Limits) (_ *ir.Graph, _ []*i
 			continue
 		}
 		c := r.cut(count)
-		g, outputs, chunks = c.to, c.outputs, max(chunks, len(c.bounds)-1)
+		g, outputs = c.to, c.outputs
+		cut = Cut{max(cut.Chunks, len(c.bounds)-1), max(cut.Largest, c.bounds[1]*r.classes)}
 		for i, n := range pending {
 			if n != nil && scaled[n.ID] != nil {
 				pending[i] = c.wholes[scaled[n.ID].ID]
@@ -56,7 +65,7 @@ func Logits(g *ir.Graph, outputs []*ir.Node, limits Limits) (_ *ir.Graph, _ []*i
 			}
 		}
 	}
-	return g, outputs, chunks
+	return g, outputs, cut
 }
 
 // beginsSoftmax reports whether n is a cross-entropy, or the maximum with which a softmax begins.
@@ -76,7 +85,11 @@ func (l Limits) count(logits ir.Shape, sum int) int {
 		return 1
 	}
 	size := logits.Size()
-	return min(ceilDiv(size, l.Elements), size/logits.Last()/l.Rows, size/max(sumRatio*sum, 1), l.Chunks)
+	count := min(ceilDiv(size, l.Elements), size/logits.Last()/l.Rows, size/max(sumRatio*sum, 1), l.Chunks)
+	if l.Room > 0 {
+		count = max(count, ceilDiv(size, l.Room))
+	}
+	return count
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

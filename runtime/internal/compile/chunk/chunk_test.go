@@ -102,11 +102,11 @@ func TestChunksGiveWhatWholeLogitsDo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newHead()
 			outputs := c.build(h)
-			g, cut, chunks := chunk.Logits(&h.Graph.Graph, outputs, small)
-			whole, chunked := plan.Compile(&h.Graph.Graph, outputs), plan.Compile(g, cut)
+			g, copies, cut := chunk.Logits(&h.Graph.Graph, outputs, small)
+			whole, chunked := plan.Compile(&h.Graph.Graph, outputs), plan.Compile(g, copies)
 			graphtest.Expect(t, h.Run(t, chunked), h.Run(t, whole), 1e-4)
-			if chunks != small.Chunks || slices.ContainsFunc(g.Nodes, func(n *ir.Node) bool { return n.Shape.Size() >= batch*time*classes }) {
-				t.Errorf("got %d chunks, want %d and no tensor as large as the logits", chunks, small.Chunks)
+			if cut.Chunks != small.Chunks || slices.ContainsFunc(g.Nodes, func(n *ir.Node) bool { return n.Shape.Size() >= batch*time*classes }) {
+				t.Errorf("got %d chunks, want %d and no tensor as large as the logits", cut.Chunks, small.Chunks)
 			}
 			if got := (matmulFLOPs(chunked) - matmulFLOPs(whole)) / (2 * batch * time * dim * classes); got != c.projections {
 				t.Errorf("got %d more projections, want %d", got, c.projections)
@@ -126,8 +126,8 @@ func TestSomeLogitsStayWhole(t *testing.T) {
 	} {
 		h := newHead()
 		logits := h.logits()
-		if g, _, chunks := chunk.Logits(&h.Graph.Graph, h.trained(h.mean(logits), c.more(logits)), c.limits); g != &h.Graph.Graph || chunks != 1 {
-			t.Errorf("%s: got %d chunks, want the graph as it was", name, chunks)
+		if g, _, cut := chunk.Logits(&h.Graph.Graph, h.trained(h.mean(logits), c.more(logits)), c.limits); g != &h.Graph.Graph || cut.Chunks != 1 {
+			t.Errorf("%s: got %d chunks, want the graph as it was", name, cut.Chunks)
 		}
 	}
 }

@@ -52,6 +52,8 @@ type step struct {
 	passes   recompute.Step // before any recomputation
 	savings  Savings
 
+	largestChunk, logitRoom int // see [chunk.Cut] and [chunk.Limits]
+
 	described []profile.Launch // once a profile has asked
 }
 

@@ -185,7 +185,7 @@ func (e *Engine) stepFor(m mode, b *input.Batch, at Progress) (loadedStep, error
 		}
 		s := newStep(e.tasks.Member(at.Task), m, b.Features)
 		s.placed, s.share, s.frozen = e.placed, b.Share, e.frozen
-		s.budgeted = e.budgetedFor(at.Task)
+		e.saveAsFullBatches(s)
 		err := s.compile(e.tasks)
 		if err == nil {
 			err = e.checkExchanges(s)

@@ -40,10 +40,11 @@ func (s *step) chunkLogits(tasks *multitask.Set, g *ir.Graph, outputs []*ir.Node
 		return g, outputs
 	}
 	limits := chunkLimits
-	if tasks.ForGPU {
+	if limits.Room = s.logitRoom; tasks.ForGPU {
 		limits.Elements *= gpuChunkFactor
 	}
-	g, outputs, s.savings.LogitChunks = chunk.Logits(g, outputs, limits)
+	g, outputs, cut := chunk.Logits(g, outputs, limits)
+	s.savings.LogitChunks, s.largestChunk = cut.Chunks, cut.Largest
 	return g, outputs
 }
 
@@ -225,12 +226,12 @@ func meetBudgetOnRanks(tasks *multitask.Set, whole []*step, placement *shard.Pla
 	return nil
 }
 
-// budgetedFor returns the layers that a budget has chosen for the full batches of a task.
-func (e *Engine) budgetedFor(member string) []string {
-	for _, s := range e.loaded[:e.fullBatches] {
-		if s.member.Name == member && s.mode == training {
-			return s.budgeted
+// saveAsFullBatches keeps the step of a short batch within the memory that was planned for the full ones.
+// Left to itself, it could have fewer and larger chunks of logits.
+func (e *Engine) saveAsFullBatches(short *step) {
+	for _, full := range e.loaded[:e.fullBatches] {
+		if full.member.Name == short.member.Name && full.mode == short.mode {
+			short.budgeted, short.logitRoom = full.budgeted, max(short.logitRoom, full.largestChunk)
 		}
 	}
-	return nil
 }

@@ -100,6 +100,19 @@ func TestChunkedLogitsTrainAsWholeOnes(t *testing.T) {
 	}
 }
 
+func TestAShortBatchHasNoLargerChunksThanAFullOne(t *testing.T) {
+	defer func(old chunk.Limits) { chunkLimits = old }(chunkLimits)
+	chunkLimits = chunk.Limits{Classes: 6, Elements: 1, Rows: totalRows / 2, Chunks: 16}
+	m := imageModel("Flatten(), Dense(units = 4, lora = LoRA(rank = 1))", momentum) + "\nexperiment.trainable = False"
+	got := each(t, m, layout{}, func(r runner) ([]int, error) {
+		_, err := r.steps(19, 20) // Its batch has 7 rows.
+		return []int{r.loaded[0].savings.LogitChunks, r.loaded[r.fullBatches].savings.LogitChunks}, err
+	})
+	if !slices.Equal(got, []int{2, 2}) {
+		t.Errorf("got %v chunks for a full and a short batch, want 2 for each", got)
+	}
+}
+
 // A smallDevice has little memory.
 type smallDevice struct {
 	device.Device
