@@ -62,8 +62,12 @@ func Table(d *runtime.Description) string {
 	if d.FLOPsPerStep == 0 {
 		step = "none, since no split trains"
 	}
+	peak := bytes(d.PeakBytes)
+	if d.PeakInput != "" && d.PeakBytes >= 0 {
+		peak += ", to evaluate " + d.PeakInput
+	}
 	fmt.Fprintf(&b, "\nparameters      %s\nFLOPs per step  %s\npeak memory     %s\n",
-		count(d.Parameters), step, bytes(d.PeakBytes))
+		count(d.Parameters), step, peak)
 	if d.GPU != nil && d.FLOPsPerStep != 0 {
 		fmt.Fprintf(&b, "GPU launches    %s\nGPU traffic     %s\n", count(d.GPU.Launches), bytes(d.GPU.TrafficBytes))
 	}

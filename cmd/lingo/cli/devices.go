@@ -71,16 +71,19 @@ func newDevices() *cobra.Command {
 		case format == formatJSON:
 			return json.NewEncoder(out).Encode(found)
 		default:
-			_, err := io.WriteString(out, listDevices(found))
+			_, err := io.WriteString(out, listDevices(found, *threads))
 			return err
 		}
 	}
 	return cmd
 }
 
-func listDevices(found *runtime.Inventory) string {
+func listDevices(found *runtime.Inventory, threads int) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s free\n", found.CPU, units.Scaled(found.CPUFreeBytes, "B"))
+	if threads > 0 {
+		fmt.Fprintf(&b, "measured with --threads %d\n", threads)
+	}
 	if found.CPUPeakGFLOPS > 0 {
 		fmt.Fprintf(&b, "peak of the CPU: %.1f GFLOP/s in float32\n", found.CPUPeakGFLOPS)
 		fmt.Fprintf(&b, "bandwidth of its memory: %.1f GB/s\n", found.CPUBandwidthGBPS)

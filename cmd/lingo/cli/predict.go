@@ -46,6 +46,7 @@ the experiment's splits, and their labels are written beside the predictions.`,
 	var format, output, split string
 	var samples int
 	trained := takePredictor(cmd)
+	addFrozenFlag(cmd, &trained.opts.RunOptions)
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		switch drawn := cmd.Flags().Changed("samples"); {
 		case split != "" && (drawn || len(args) != 1):
@@ -172,7 +173,6 @@ func takePredictor(cmd *cobra.Command) *predictorFlags {
 	f := &predictorFlags{experiment: takeExperiment(cmd)}
 	f.experiment.bundles = true
 	addRunFlags(cmd, &f.opts.RunOptions)
-	addFrozenFlag(cmd, &f.opts.RunOptions)
 	addTaskFlag(cmd, &f.opts.Task)
 	addBestFlag(cmd, &f.opts.Best)
 	cmd.Flags().StringSliceVar(&f.outputs, "outputs", nil, "use only the outputs `NAME,...` of a declared task")

@@ -93,6 +93,7 @@ func (m *Model) TrainingEngine(opts RunOptions) (*Engine, error) {
 	if err != nil {
 		return nil, m.placeShortage(err, onGPU, name)
 	}
+	e.noteUnrounded(opts)
 	return e, nil
 }
 
@@ -145,7 +146,19 @@ func (m *Model) EvaluationEngine(opts RunOptions, splits []Split) (*Engine, erro
 		e.Close()
 		return nil, err
 	}
+	e.noteUnrounded(opts)
 	return e, nil
+}
+
+// noteUnrounded keeps results in float32 from passing for those of a narrower type.
+func (e *Engine) noteUnrounded(opts RunOptions) {
+	switch {
+	case !e.RoundsInVain():
+	case opts.FrozenDtype != "":
+		usage.Logf(opts.Log, "note: --frozen-dtype has no effect, since no matmul reads a matrix as it is")
+	default:
+		usage.Logf(opts.Log, "note: no matrix is frozen, so frozen_dtype applies only to generate and predict; lingo eval --frozen-dtype shows what it costs")
+	}
 }
 
 // Start returns an engine that reads the weights as it needs them, and says where it is doing that.

@@ -26,6 +26,9 @@ func (p *Predictor) Export(w io.Writer) error {
 		names = append(names, v.Path)
 	}
 	slices.Sort(names)
+	if p.unmerged.Tasks.Root.RoundsFrozen() && p.trained != p.unmerged {
+		usage.Logf(p.opts.Log, "note: the bundle leaves out frozen_dtype, since rounding a merged matrix can lose what its adapter has learned")
+	}
 	b := &bundle.Bundle{Manifest: p.manifest, Config: []byte(params.Star(p.trained.Params)), Assets: p.trained.Assets}
 	return bundle.Write(w, b, p.trained.Select(names))
 }

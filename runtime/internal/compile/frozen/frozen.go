@@ -3,6 +3,7 @@
 package frozen
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/cluster"
@@ -83,6 +84,11 @@ func (h *Holder) Pack(g *ir.Graph, outputs []*ir.Node) (*ir.Graph, []*ir.Node) {
 		}
 	}
 	return Pack(g, outputs, packings)
+}
+
+// PacksNothing reports whether that is so for all graphs so far.
+func (h *Holder) PacksNothing() bool {
+	return !slices.ContainsFunc(slices.Collect(maps.Values(h.held)), func(p *ir.Packing) bool { return p != nil })
 }
 
 // packing standardizes a vocabulary's matrix in 8 bits. A language model's last vector has a few huge

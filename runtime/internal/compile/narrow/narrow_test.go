@@ -154,6 +154,9 @@ func TestWhatMustBeExactStaysFloat32(t *testing.T) {
 	for name, use := range map[string]func(g *graphtest.Graph, n *ir.Node) *ir.Node{
 		"a prediction": func(_ *graphtest.Graph, n *ir.Node) *ir.Node { return n },
 		"a loss":       func(g *graphtest.Graph, n *ir.Node) *ir.Node { return sum(ir.Abs.Of(ir.Sub.Of(n, g.Const(300)))) },
+		"the logits of an evaluation": func(g *graphtest.Graph, n *ir.Node) *ir.Node {
+			return ir.Apply(ir.CrossEntropy{}, ir.Mul.Of(n, g.Given([]float32{1, 0}, 2)), filled(g, 1, 1))
+		},
 		"a row's id": func(g *graphtest.Graph, n *ir.Node) *ir.Node {
 			return rounding(g, ir.Apply(ir.Gather{}, g.Random(400, 2), n))
 		},

@@ -43,7 +43,12 @@ func analyze(g *ir.Graph, roots Roots, residuals ir.DType) analysis {
 	for _, u := range g.Updates {
 		mark(kept, u.Variable, u.Value)
 	}
+	// Rounding large logits shows in the loss. That is worth their memory only where they are kept for a gradient.
+	learns := slices.ContainsFunc(g.Nodes, func(n *ir.Node) bool { _, ok := n.Op.(ir.CrossEntropyGrad); return ok })
 	for _, n := range slices.Backward(g.Nodes) {
+		if _, ok := n.Op.(ir.CrossEntropy); ok && !learns && a[n.ID].live {
+			mark(precise, n.Inputs[0])
+		}
 		if op, ok := n.Op.(*ir.Collective); ok && (op.Exchange == ir.ReduceToRoot || op.Exchange == ir.ReduceScatter) {
 			mark(kept, n) // by another rank, perhaps
 		} else if _, waits := n.Op.(ir.Wait); ok || waits {

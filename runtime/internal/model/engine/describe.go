@@ -132,6 +132,9 @@ func describe(t task.Task, guess int, gpu bool) (*Description, error) {
 		return nil, err
 	}
 	d.FLOPsPerStep = trainingFLOPs(steps) // The ranks' budget may have added to it.
+	if peak := largest(steps); peak.mode != training && d.FLOPsPerStep > 0 {
+		d.PeakInput = peak.source
+	}
 	count := len(steps[0].plan.Variables)
 	costliest, kept := map[string]*step{}, make(map[string]*ir.Variable, count)
 	user, shared := make(map[string]string, count), map[string]bool{} // by variable

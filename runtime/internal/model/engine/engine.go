@@ -123,7 +123,7 @@ func (e *Engine) compileWithin(available int64) ([]*step, error) {
 		return nil, &MemoryError{
 			Needed:    needed,
 			Available: available,
-			Purpose:   fmt.Sprintf("%d parameters, their optimizer state and a batch's activations", footprint.Parameters),
+			Purpose:   fmt.Sprintf("%d parameters, their optimizer state%s and a batch's activations", footprint.Parameters, frozenShare(steps)),
 			Advice:    advise(e.tasks, steps, available),
 		}
 	}

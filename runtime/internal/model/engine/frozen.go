@@ -45,6 +45,11 @@ func frozenObstacle(tasks *multitask.Set) string {
 // FreezeAll has an [Empty] engine hold all its matrices in that format, and not only those that training leaves alone.
 func (e *Engine) FreezeAll(f ir.Format) { e.frozen.Policy = frozen.Policy{Format: f, All: true} }
 
+// RoundsInVain reports whether a narrow format is asked for, but covers no matrix of the steps that are planned.
+func (e *Engine) RoundsInVain() bool {
+	return len(e.loaded) > 0 && e.frozen.Format != ir.PackedFloat32 && e.frozen.PacksNothing()
+}
+
 // pack is [frozen.Pack] for a graph that is no step of a run. A variable that the engine has already keeps its form.
 func (e *Engine) pack(g *ir.Graph, outputs []*ir.Node, packings map[string]*ir.Packing) (*ir.Graph, []*ir.Node) {
 	for _, n := range g.Nodes {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ import (
 type Savings struct {
 	Recomputed  []string // the layers, in their order
 	LogitChunks int      // 1 if the logits stay whole
+	// PeakInput is the path of the input whose evaluation needs more memory than training does, if any.
+	PeakInput string
 }
 
 // chunkLimits is a variable so that tests can cut small logits.
@@ -67,7 +70,32 @@ func (s *step) recompute(tasks *multitask.Set, g *ir.Graph, outputs []*ir.Node) 
 		}
 	}
 	s.passes = recompute.Step{Graph: g, Outputs: outputs, Loss: outputs[lossSum]}
-	return s.passes.Layers(s.savings.Recomputed)
+	repeated, copies := s.passes.Layers(s.savings.Recomputed)
+	if s.savings.Recomputed != nil {
+		s.savings.Recomputed = grownLayers(s.savings.Recomputed, nodesByOwner(g, outputs), nodesByOwner(repeated, copies))
+	}
+	return repeated, copies
+}
+
+func nodesByOwner(g *ir.Graph, outputs []*ir.Node) map[string]int {
+	counts := map[string]int{}
+	for id, live := range g.Live(outputs) {
+		if live {
+			counts[g.Nodes[id].Owner]++
+		}
+	}
+	return counts
+}
+
+// grownLayers returns the layers that have more nodes than before. The others keep nothing but their results, and so repeat nothing.
+func grownLayers(layers []string, before, after map[string]int) []string {
+	grown := map[string]bool{}
+	for owner, count := range after {
+		for scope := owner; count > before[owner] && scope != ""; scope = enclosing(scope) {
+			grown[scope] = true
+		}
+	}
+	return slices.DeleteFunc(layers, func(layer string) bool { return !grown[layer] })
 }
 
 func wildcard(pattern string) *regexp.Regexp {
@@ -82,14 +110,18 @@ func withinAny(owner string, layers []string) bool {
 	return slices.ContainsFunc(layers, func(layer string) bool { return recompute.Within(owner, layer) })
 }
 
-// checkRecompute refuses an item of train.recompute that names no layer.
+var digits = regexp.MustCompile(`\d+`)
+
+// checkRecompute refuses an item of train.recompute that names no layer, and a list that has no effect.
 func checkRecompute(tasks *multitask.Set, steps []*step) error {
 	calls := map[*task.Train][]ir.Call{}
 	var trains []*task.Train
+	repeats := map[*task.Train]bool{}
 	for _, s := range steps {
 		for _, t := range s.trains(tasks) {
 			if s.mode == training && len(t.Recompute) > 0 {
 				trains, calls[t] = append(trains, t), append(calls[t], s.graph.Calls...)
+				repeats[t] = repeats[t] || len(s.savings.Recomputed) > 0
 			}
 		}
 	}
@@ -98,11 +130,14 @@ func checkRecompute(tasks *multitask.Set, steps []*step) error {
 			if pattern := wildcard(item); !slices.ContainsFunc(calls[t], func(c ir.Call) bool { return namesCall(pattern, c) }) {
 				known := map[string]bool{}
 				for _, c := range calls[t] {
-					known[c.Owner], known[c.Class] = true, true
+					known[digits.ReplaceAllString(c.Owner, "*")], known[c.Class] = true, true
 				}
 				return t.Errorf("recompute", "got %q, which is neither the class nor the name of a layer that lingo describe lists%s",
 					item, params.Hint(item, slices.Sorted(maps.Keys(known))))
 			}
+		}
+		if !repeats[t] {
+			return t.Errorf("recompute", "has no effect, since the backward pass needs only the inputs and the results of those layers; name a block that holds several")
 		}
 	}
 	return nil
@@ -191,13 +226,17 @@ func meetBudget(tasks *multitask.Set, steps []*step) ([]*step, error) {
 		return steps, nil
 	}
 	const most = 1 << 62
-	budget := int64(min(*train.MemoryBudgetGB*1e9, most))
+	budget := int64(math.Round(min(*train.MemoryBudgetGB*1e9, most)))
 	fitted, err := recomputeWithin(tasks, steps, budget)
 	if err != nil || peakBytes(fitted) <= budget {
 		return fitted, err
 	}
-	return nil, train.Errorf("memory_budget_gb", "got %v, but even with recomputation the run needs %s, of which the variables take %s; raise it, or %s",
-		*train.MemoryBudgetGB, units.Scaled(min(peakBytes(fitted), peakBytes(steps)), "B"), units.Scaled(variableBytes(steps), "B"), shrinkAdvice(largest(fitted)))
+	advice := shrinkAdvice(fitted, budget)
+	if rounded, change, err := roundingFrozen(tasks, fitted, budget); err == nil && rounded != nil && peakBytes(rounded) <= budget {
+		advice = "set " + change
+	}
+	return nil, train.Errorf("memory_budget_gb", "got %v, but even with recomputation the run needs %s GB, of which the variables take %s; raise it, or %s",
+		*train.MemoryBudgetGB, gigabytesAbove(min(peakBytes(fitted), peakBytes(steps))), units.Scaled(variableBytes(steps), "B"), advice)
 }
 
 // meetBudgetOnRanks has the steps of one process recompute what the rank with the

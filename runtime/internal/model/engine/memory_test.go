@@ -74,6 +74,8 @@ func TestABudgetRecomputesNoMoreThanItMust(t *testing.T) {
 	}
 	for train, want := range map[string]string{
 		"memory_budget_gb = 1e-6":  "train.memory_budget_gb: got 1e-06, but even with recomputation the run needs",
+		`recompute = ["residal*"]`: `did you mean "residual_*"`,
+		`recompute = ["output"]`:   "train.recompute: has no effect",
 		`recompute = ["Residaul"]`: `train.recompute: got "Residaul", which is neither the class nor the name of a layer`,
 	} {
 		if _, err := Check(with(train).on(t, layout{})); err == nil || !strings.Contains(err.Error(), want) {
@@ -129,7 +131,7 @@ func TestFrozenWeightsThatDoNotFitAreAdvisedANarrowerType(t *testing.T) {
 		}
 		_, err := New(m.on(t, layout{}), small())
 		advice := fmt.Sprintf("frozen_dtype = %q", dtype)
-		if err == nil || !strings.Contains(err.Error(), "it would fit with "+advice) {
+		if err == nil || !strings.Contains(err.Error(), "4.6 MB of frozen weights") || !strings.Contains(err.Error(), "it would fit with "+advice) {
 			t.Fatalf("got %v, want the advice %s", err, advice)
 		}
 		e, err := New((m+model("\nexperiment."+advice)).on(t, layout{}), small())
@@ -137,6 +139,23 @@ func TestFrozenWeightsThatDoNotFitAreAdvisedANarrowerType(t *testing.T) {
 			t.Fatalf("%s does not fit: %v", advice, err)
 		}
 		e.Close()
+	}
+	if _, err := Check((m + "\nexperiment.train.memory_budget_gb = 0.003").on(t, layout{})); err == nil || !strings.Contains(err.Error(), `or set frozen_dtype = "bfloat16"`) {
+		t.Errorf("got %v, want the advice for a budget too", err)
+	}
+}
+
+func TestTheLeastBudgetThatARefusalNamesIsMet(t *testing.T) {
+	with := func(budget string) error {
+		_, err := Check(textModel(blocks, "learning_rate = 0.01, memory_budget_gb = "+budget).on(t, layout{}))
+		return err
+	}
+	least := regexp.MustCompile(`needs ([\d.]+) GB`).FindStringSubmatch(fmt.Sprint(with("1e-6")))
+	if least == nil {
+		t.Fatalf("got %v, want the least budget", with("1e-6"))
+	}
+	if err := with(least[1]); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -2,8 +2,8 @@ package engine
 
 import (
 	"fmt"
-	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lingo/lingo/internal/units"
@@ -45,10 +45,43 @@ func advise(tasks *multitask.Set, steps []*step, available int64) string {
 			}
 		}
 	}
-	return shrinkAdvice(largest(steps))
+	return shrinkAdvice(steps, budget)
 }
 
-func shrinkAdvice(s *step) string {
+// frozenShare words the memory of the weights that are no parameters, as an item of a list.
+func frozenShare(steps []*step) string {
+	sizes := map[string]int64{}
+	for _, s := range steps {
+		for _, v := range s.plan.Variables {
+			if v.Role == ir.RoleWeight && !v.Trainable {
+				sizes[v.Path] = v.DType.Bytes(v.Stored())
+			}
+		}
+	}
+	var total int64
+	for _, size := range sizes {
+		total += size
+	}
+	if total == 0 {
+		return ""
+	}
+	return ", " + units.Scaled(total, "B") + " of frozen weights"
+}
+
+// gigabytesAbove spells a size with three digits, rounded up so that a budget of that much holds it.
+func gigabytesAbove(bytes int64) string {
+	unit := int64(1)
+	for bytes/unit >= 1000 {
+		unit *= 10
+	}
+	return strconv.FormatFloat(float64((bytes+unit-1)/unit*unit)/1e9, 'f', -1, 64)
+}
+
+func shrinkAdvice(steps []*step, budget int64) string {
+	if variableBytes(steps) > budget {
+		return "make the model smaller"
+	}
+	s := largest(steps)
 	return fmt.Sprintf("make the model smaller, or the batches of shape %v from %s", ir.Shape(s.layout[0].Shape), s.source)
 }
 
@@ -79,8 +112,8 @@ func recomputing(tasks *multitask.Set, steps []*step, budget int64) ([]*step, st
 	if err != nil || slices.Equal(fitted, steps) {
 		return nil, "", err
 	}
-	megabytes := math.Ceil(float64(min(peakBytes(fitted), budget)) / 1e6)
-	return fitted, fmt.Sprintf("recomputation, by train.memory_budget_gb = %v", megabytes/1e3), nil
+	gigabytes := gigabytesAbove(min(peakBytes(fitted), budget))
+	return fitted, "recomputation, by train.memory_budget_gb = " + gigabytes, nil
 }
 
 func storingBfloat16(tasks *multitask.Set, steps []*step, _ int64) ([]*step, string, error) {
