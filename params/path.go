@@ -90,8 +90,10 @@ func cutName(text string) (step Step, rest string, ok bool) {
 	if end < 0 {
 		end = len(text)
 	}
-	if i, err := strconv.Atoi(text[:end]); err == nil {
-		return index(i), text[end:], true
+	if end > 0 && text[0] <= '9' { // Atoi would allocate an error for each name.
+		if i, err := strconv.Atoi(text[:end]); err == nil {
+			return index(i), text[end:], true
+		}
 	}
 	return Step{Name: text[:end]}, text[end:], end > 0
 }

@@ -2,6 +2,7 @@ package outline
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/lingo/lingo/runtime"
@@ -56,6 +57,7 @@ func JSON(d *runtime.Description) string {
 	if d.GPU != nil {
 		out.Launches, out.TrafficBytes = new(size(d.GPU.Launches)), new(size(d.GPU.TrafficBytes))
 	}
+	out.Layers, out.Variables = slices.Grow(out.Layers, len(d.Layers)), slices.Grow(out.Variables, len(d.Variables))
 	for _, l := range d.Layers {
 		out.Layers = append(out.Layers, layer{l.Name, l.Class, l.Path, l.Parent, l.Shared, sizes(l.Shape), size(l.Parameters), size(l.FLOPs)})
 	}

@@ -6,7 +6,10 @@
 // and token ids are stored as floats too, which is exact up to MaxID.
 package ir
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // MaxID is the bound below which float32 holds every whole number.
 const MaxID = 1 << 24
@@ -69,6 +72,7 @@ type Graph struct {
 
 	partOf   *Node                // given to the nodes that are added next
 	spare    []Node               // see newNode
+	shapes   []Shape              // room for those of a new node's inputs
 	factored map[*Node]Multiplier // see Factor
 }
 
@@ -89,14 +93,15 @@ func (g *Graph) Add(op Op, inputs ...*Node) *Node {
 			Failf("%s got a tensor that is not from this graph", op.Name())
 		}
 	}
-	shapes := op.Infer(Shapes(inputs))
+	g.shapes = appendShapes(g.shapes[:0], inputs)
+	shapes := op.Infer(g.shapes)
 	for _, s := range shapes {
 		s.check()
 	}
 	n := g.newNode()
 	*n = Node{ID: len(g.Nodes), Op: op, Inputs: inputs, Shape: shapes[0], Owner: g.Owner, PartOf: g.partOf, graph: g, DType: givenType(op, inputs)}
 	if len(shapes) > 1 {
-		n.Sides = shapes[1:]
+		n.Sides = slices.Clone(shapes[1:]) // Infer may return what it was given.
 	}
 	g.Nodes = append(g.Nodes, n)
 	return n
@@ -111,6 +116,9 @@ func (g *Graph) newNode() *Node {
 	if len(g.spare) == 0 {
 		const minBlock, maxBlock = 16, 4096
 		g.spare = make([]Node, min(max(len(g.Nodes)/4, minBlock), maxBlock))
+		if len(g.Nodes)+len(g.spare) > cap(g.Nodes) { // append would grow it by only a quarter.
+			g.Nodes = slices.Grow(g.Nodes, max(len(g.Nodes), len(g.spare)))
+		}
 	}
 	n := &g.spare[0]
 	g.spare = g.spare[1:]
@@ -143,10 +151,11 @@ func (g *Graph) Assign(variable, value *Node) {
 }
 
 // Shapes returns the shape of each node.
-func Shapes(nodes []*Node) []Shape {
-	shapes := make([]Shape, len(nodes))
-	for i, n := range nodes {
-		shapes[i] = n.Shape
+func Shapes(nodes []*Node) []Shape { return appendShapes(make([]Shape, 0, len(nodes)), nodes) }
+
+func appendShapes(shapes []Shape, nodes []*Node) []Shape {
+	for _, n := range nodes {
+		shapes = append(shapes, n.Shape)
 	}
 	return shapes
 }

@@ -80,6 +80,12 @@ func (s Shape) check() {
 func broadcast(shapes ...Shape) Shape {
 	var out Shape
 	for _, s := range shapes {
+		if len(out) == 0 {
+			out = slices.Clip(s)
+		}
+		if len(s) == 0 || s.Equal(out) { // Most are, which spares a new shape.
+			continue
+		}
 		rank := max(len(out), len(s))
 		merged := out.Padded(rank)
 		for i, d := range s.Padded(rank) {

@@ -21,7 +21,7 @@ func CompileWith(g *ir.Graph, outputs []*ir.Node, passes ...Pass) *Plan {
 
 // oneByOne makes a Fused op of each node that could be a step in one, and is not yet.
 func oneByOne(g graph) graph {
-	nodes := slices.Clone(g.nodes)
+	e := g.edit()
 	for _, n := range g.nodes {
 		step, op := Step{Kind: Compute, DType: n.DType, Shape: n.Shape}, &Fused{Shape: n.Shape, Results: []int{len(n.Inputs)}}
 		step.Func, _ = n.Op.(ir.Func)
@@ -36,9 +36,10 @@ func oneByOne(g graph) graph {
 		}
 		op.Steps = append(op.Steps, step)
 		alone := *n
-		alone.Op, nodes[n.ID] = op, &alone
+		alone.Op = op
+		e.replace(alone)
 	}
-	return g.with(nodes)
+	return e.graph()
 }
 
 // Compact does to a plan of any size what Compile does to a large one.

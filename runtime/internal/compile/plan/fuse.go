@@ -11,7 +11,7 @@ import (
 // fuse turns elementwise ops and reductions into Fused and MultiTensor ops. It changes no
 // bit of an elementwise op, and orders a fold by its shape alone.
 func fuse(g graph) graph {
-	f := &fuser{grouper: groupNodes(g), stored: make([]bool, len(g.nodes)), marks: make([]mark, len(g.nodes))}
+	f := &fuser{grouper: groupNodes(g), stored: make([]bool, len(g.nodes)), marks: make([]mark, len(g.nodes)), latest: map[[2]int]*Fused{}}
 	for _, n := range g.roots {
 		f.store(n)
 	}
@@ -65,8 +65,11 @@ type fuser struct {
 	pinned []bool // by ID: whether it is stored however the rest is fused
 	marks  []mark // by ID
 
+	latest map[[2]int]*Fused // by the number of its steps and of its elements
+
 	// Room that each group uses in turn.
 	steps            []Step
+	args             []int
 	computed, loaded []*ir.Node
 }
 
@@ -144,7 +147,7 @@ func ownerOf(nodes []*ir.Node) (owner string) {
 func (f *fuser) writeSteps(k *kernel, nodes []*ir.Node) {
 	g := k.group
 	op := &Fused{Shape: ir.Shape{g.size}, Steps: f.steps[:0]}
-	args := make([]int, 0, 2*len(nodes)) // of all the steps
+	args := f.args[:0] // of all the steps
 	for _, n := range slices.Backward(nodes) {
 		if n.Shape.Size() == g.size {
 			op.Shape = n.Shape
@@ -173,7 +176,22 @@ func (f *fuser) writeSteps(k *kernel, nodes []*ir.Node) {
 	for _, n := range k.results {
 		op.Results = append(op.Results, f.mark(g, n).step-1)
 	}
-	f.steps, op.Steps, k.op = op.Steps, slices.Clone(op.Steps), op
+	f.steps, f.args, k.op = op.Steps, args, f.intern(op)
+}
+
+// intern returns an op that equals op, and shares none of its steps. A deep model repeats a few ops many times.
+func (f *fuser) intern(op *Fused) *Fused {
+	key := [2]int{len(op.Steps), op.Shape.Size()}
+	if last := f.latest[key]; last != nil && last.equal(op) {
+		return last
+	}
+	kept := *op
+	kept.Steps = slices.Clone(op.Steps)
+	for i := range kept.Steps {
+		kept.Steps[i].Args = slices.Clone(kept.Steps[i].Args)
+	}
+	f.latest[key] = &kept
+	return &kept
 }
 
 // argument returns the step that gives reader one of its inputs, and adds it if it is new.
@@ -207,18 +225,22 @@ func (r *rewriter) addKernels(kernels []kernel) {
 		return
 	}
 	if len(kernels) > 1 {
-		multi := &MultiTensor{}
-		k.op, k.inputs, k.results = multi, nil, nil
+		multi := &MultiTensor{Parts: make([]Part, 0, len(kernels))}
 		for _, part := range kernels {
 			multi.Add(part.op, len(part.inputs), len(part.results))
+		}
+		last := multi.Parts[len(kernels)-1]
+		k.op, k.inputs, k.results = multi, make([]*ir.Node, 0, last.In.To), make([]*ir.Node, 0, last.Out.To)
+		for _, part := range kernels {
 			k.inputs, k.results, k.owner = append(k.inputs, part.inputs...), append(k.results, part.results...), commonScope(k.owner, part.owner)
 		}
 	}
 	first, sides := k.results[0], k.results[1:]
 	launch := r.add(ir.Node{Op: k.op, Inputs: r.values(k.inputs), Shape: first.Shape, DType: first.DType, Owner: k.owner})
 	r.image[first.ID] = launch
+	launch.Sides, launch.SideTypes = ir.Shapes(sides), make([]ir.DType, len(sides))
 	for i, n := range sides {
-		launch.Sides, launch.SideTypes = append(launch.Sides, n.Shape), append(launch.SideTypes, n.DType)
+		launch.SideTypes[i] = n.DType
 		r.image[n.ID] = r.side(launch, i)
 	}
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -85,6 +86,14 @@ func (op *Fused) FLOPs([]ir.Shape, ir.Shape) (flops int64) {
 		}
 	}
 	return flops
+}
+
+func (op *Fused) equal(other *Fused) bool {
+	same := func(a, b Step) bool {
+		return a.Kind == b.Kind && a.PerRow == b.PerRow && a.Func == b.Func && a.DType == b.DType && a.Input == b.Input &&
+			math.Float32bits(a.Value) == math.Float32bits(b.Value) && slices.Equal(a.Args, b.Args) && a.Shape.Equal(b.Shape) && (a.Shape == nil) == (b.Shape == nil)
+	}
+	return op.Cols == other.Cols && op.Shape.Equal(other.Shape) && slices.Equal(op.Results, other.Results) && slices.EqualFunc(op.Steps, other.Steps, same)
 }
 
 // Has reports whether op has a step of that kind.

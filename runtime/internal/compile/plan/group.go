@@ -79,7 +79,7 @@ func (g *group) absorb(h *group) bool {
 	}
 	g.nodes, g.steps, g.cols = append(g.nodes, h.nodes...), g.steps+h.steps, max(g.cols, h.cols)
 	g.broadcasts, g.readsVariable = g.broadcasts || h.broadcasts, g.readsVariable || h.readsVariable
-	h.into, h.nodes = g, nil
+	h.into = g
 	return true
 }
 
@@ -102,6 +102,7 @@ type grouper struct {
 	segment int
 	open    []*group // of the segment
 	done    []*group // in the order in which they run
+	spare   *group   // that of the last node, if that joined another at once
 }
 
 func groupNodes(g graph) *grouper {
@@ -163,7 +164,11 @@ func isElementwise(n *ir.Node) bool {
 
 // newGroup returns the group that n would have by itself, and n's extent in it.
 func (gr *grouper) newGroup(n *ir.Node) (*group, extent) {
-	g := &group{nodes: []*ir.Node{n}, segment: gr.segment, size: n.Shape.Size(), steps: 1}
+	g := gr.spare
+	if gr.spare = nil; g == nil {
+		g = &group{}
+	}
+	*g = group{nodes: append(g.nodes[:0], n), segment: gr.segment, size: n.Shape.Size(), steps: 1}
 	extent := perElement
 	if !isElementwise(n) {
 		kind, cols := foldOf(n)
@@ -226,7 +231,8 @@ func (gr *grouper) place(n *ir.Node) {
 			own.level = max(own.level, from.level)
 		}
 	}
-	hosts, how := gr.hosts(own)
+	var room [3]*group
+	hosts, how := gr.appendHosts(room[:0], own)
 	switch {
 	case len(hosts) == 0:
 		gr.open = append(gr.open, own)
@@ -237,16 +243,18 @@ func (gr *grouper) place(n *ir.Node) {
 		if how == alongRows {
 			own.size, extent = hosts[0].size, perRow
 		}
-		for _, g := range append(hosts[1:], own) {
+		for _, g := range hosts[1:] {
 			hosts[0].absorb(g)
 		}
+		hosts[0].absorb(own)
+		own, gr.spare = hosts[0], own
 	}
 	gr.groupOf[n.ID], gr.extents[n.ID] = own, extent
 	gr.joinSiblings(n)
 }
 
-// hosts returns the groups that a node must join to stay at its level.
-func (gr *grouper) hosts(own *group) (hosts []*group, how link) {
+// appendHosts fills an empty list with the groups that a node must join to stay at its level.
+func (gr *grouper) appendHosts(hosts []*group, own *group) (_ []*group, how link) {
 	for _, in := range own.nodes[0].Inputs {
 		from := gr.producer(in)
 		if from == nil || from.level != own.level || slices.Contains(hosts, from) {

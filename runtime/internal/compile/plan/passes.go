@@ -46,18 +46,35 @@ func newGraph(nodes, roots []*ir.Node) graph {
 	return graph{nodes, roots, reads}
 }
 
-// with returns the graph that has those nodes instead of g's.
-func (g graph) with(nodes []*ir.Node) graph {
-	if slices.Equal(nodes, g.nodes) {
-		return g
+// An edit replaces some of a graph's nodes. It copies the list only when it first does.
+type edit struct {
+	old     graph
+	nodes   []*ir.Node
+	changed bool
+}
+
+func (g graph) edit() edit { return edit{old: g, nodes: g.nodes} }
+
+// replace puts n in the place of the node with its ID.
+func (e *edit) replace(n ir.Node) *ir.Node {
+	if !e.changed {
+		e.nodes, e.changed = slices.Clone(e.nodes), true
 	}
-	return newGraph(nodes, g.roots)
+	e.nodes[n.ID] = &n
+	return &n
+}
+
+func (e *edit) graph() graph {
+	if !e.changed {
+		return e.old
+	}
+	return newGraph(e.nodes, e.old.roots)
 }
 
 // absorbTransposes drops the Transpose before a matmul's right operand, and has the matmul read it transposed.
 func absorbTransposes(g graph) graph {
-	nodes := slices.Clone(g.nodes)
-	for _, n := range nodes {
+	e := g.edit()
+	for _, n := range g.nodes {
 		flipped, ok := transposingRight(n.Op)
 		if !ok {
 			continue
@@ -66,10 +83,10 @@ func absorbTransposes(g graph) graph {
 		if op, ok := right.Op.(*ir.Transpose); ok && op.OfMatrices() && right.DType == right.Inputs[0].DType {
 			matmul := *n
 			matmul.Op, matmul.Inputs = flipped, []*ir.Node{n.Inputs[0], right.Inputs[0]}
-			nodes[n.ID] = &matmul
+			e.replace(matmul)
 		}
 	}
-	return g.with(nodes)
+	return e.graph()
 }
 
 var flip = map[ir.Form]ir.Form{ir.AB: ir.ABt, ir.ABt: ir.AB}
@@ -90,17 +107,16 @@ func transposingRight(op ir.Op) (_ ir.Op, ok bool) {
 // mergeEpilogues folds a bias and a Relu into the matmul or convolution that feeds them,
 // where nothing else reads the values in between.
 func mergeEpilogues(g graph) graph {
-	nodes := slices.Clone(g.nodes)
-	for _, n := range nodes {
+	e := g.edit()
+	for _, n := range g.nodes {
 		if g.reads[n.ID] == 0 || n.Op != ir.Add && n.Op != ir.Relu {
 			continue
 		}
-		matmul := nodes[n.Inputs[0].ID]
+		matmul := e.nodes[n.Inputs[0].ID]
 		if g.reads[matmul.ID] != 1 || matmul.DType != ir.F32 {
 			continue
 		}
 		merged := *n
-		merged.Inputs, merged.Owner = slices.Concat(matmul.Inputs, n.Inputs[1:]), matmul.Owner
 		var fits bool
 		switch op := matmul.Op.(type) {
 		case ir.MatMul:
@@ -114,10 +130,11 @@ func mergeEpilogues(g graph) graph {
 			merged.Op = op
 		}
 		if fits {
-			nodes[n.ID] = &merged
+			merged.Inputs, merged.Owner = slices.Concat(matmul.Inputs, n.Inputs[1:]), matmul.Owner
+			e.replace(merged)
 		}
 	}
-	return g.with(nodes)
+	return e.graph()
 }
 
 // extend returns e followed by n, an Add or a Relu, if an epilogue can do that.
@@ -131,12 +148,12 @@ func extend(e ir.Epilogue, n *ir.Node) (ir.Epilogue, bool) {
 // gateBeforeUnpooling moves a Relu's gate ahead of a max pool's gradient, where
 // there are fewer elements. A gradient only reaches elements that equal the pool's result.
 func gateBeforeUnpooling(g graph) graph {
-	nodes := slices.Clone(g.nodes)
-	for _, n := range nodes {
+	e := g.edit()
+	for _, n := range g.nodes {
 		if g.reads[n.ID] == 0 || n.Op != ir.Gate {
 			continue
 		}
-		x, unpool := n.Inputs[0], nodes[n.Inputs[1].ID]
+		x, unpool := n.Inputs[0], e.nodes[n.Inputs[1].ID]
 		op, ok := unpool.Op.(ir.PoolGrad)
 		if !ok || op.With != ir.Max || unpool.Inputs[1] != x || g.reads[unpool.ID] != 1 || n.DType != unpool.DType {
 			continue
@@ -145,8 +162,8 @@ func gateBeforeUnpooling(g graph) graph {
 		dy, y := unpool.Inputs[0], unpool.Inputs[2]
 		gate, later := *n, *unpool
 		gate.ID, gate.Shape, gate.Inputs = unpool.ID, y.Shape, []*ir.Node{y, dy}
-		later.ID, later.Inputs = n.ID, []*ir.Node{&gate, x, y}
-		nodes[gate.ID], nodes[later.ID] = &gate, &later
+		later.ID, later.Inputs = n.ID, []*ir.Node{e.replace(gate), x, y}
+		e.replace(later)
 	}
-	return g.with(nodes)
+	return e.graph()
 }

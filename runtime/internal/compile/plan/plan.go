@@ -103,13 +103,16 @@ func compile(g *ir.Graph, outputs []*ir.Node, simplifications, fusions []pass) *
 // countFLOPs counts the model's arithmetic, which does not depend on how it is fused.
 func (p *Plan) countFLOPs(g graph) {
 	p.FLOPsByOwner = map[string]int64{}
-	for _, n := range g.nodes {
-		if g.reads[n.ID] == 0 {
-			continue
+	for nodes := g.nodes; len(nodes) > 0; { // a run of one owner's at a time
+		owner, flops := nodes[0].Owner, int64(0)
+		for ; len(nodes) > 0 && nodes[0].Owner == owner; nodes = nodes[1:] {
+			if g.reads[nodes[0].ID] > 0 {
+				flops += flopsOf(nodes[0])
+			}
 		}
-		if flops := flopsOf(n); flops > 0 {
+		if flops > 0 {
 			p.FLOPs += flops
-			p.FLOPsByOwner[n.Owner] += flops
+			p.FLOPsByOwner[owner] += flops
 		}
 	}
 }

@@ -21,7 +21,13 @@ type scheduler struct {
 }
 
 func newScheduler(g graph) *scheduler {
-	return &scheduler{graph: g, plan: &Plan{}, results: make([][]*Storage, len(g.nodes)), guard: beforeRun}
+	launches := 0
+	for _, n := range g.nodes {
+		if g.isWork(n) {
+			launches++
+		}
+	}
+	return &scheduler{graph: g, plan: &Plan{Launches: make([]Launch, 0, launches+1)}, results: make([][]*Storage, len(g.nodes)), guard: beforeRun}
 }
 
 func (s *scheduler) schedule() {

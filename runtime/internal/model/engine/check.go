@@ -165,6 +165,9 @@ func (s *step) guessSizes(guess int) (guessed bool) {
 }
 
 func (c *compiler) add(s *step, split string) error {
+	if len(c.firstUse) == 0 {
+		c.firstUse = make(map[string]use, len(s.plan.Variables))
+	}
 	for _, v := range s.plan.Variables {
 		switch first, ok := c.firstUse[v.Path]; {
 		case !ok:

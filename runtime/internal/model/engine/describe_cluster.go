@@ -90,7 +90,7 @@ func (d *Description) deploy(tasks *multitask.Set, whole []*step) error {
 
 // variableBytes counts each variable of the steps once.
 func variableBytes(steps []*step) (bytes int64) {
-	seen := map[string]bool{}
+	seen := make(map[string]bool, len(steps[0].plan.Variables))
 	for _, s := range steps {
 		for _, v := range s.plan.Variables {
 			if !seen[v.Path] {
