@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"errors"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -55,9 +57,15 @@ var fixtures = map[string]struct {
 		synthesize: syntheticSentences(2), published: "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
 	},
 	"gpt2_lora": {
-		batches: 2, args: []string{"depth=1", "batch_size=1", "dropout_percent=0", "attention=0"},
-		published: "openai-community/gpt2",
+		batches: twinSteps, args: []string{"depth=1", "batch_size=1", "dropout_percent=0", "attention=0"},
+		synthesize: repeatedLine, published: "openai-community/gpt2",
 	},
+}
+
+// repeatedLine makes equal windows of 64 of GPT-2's tokens, so that the loss changes only by learning.
+func repeatedLine(batches int, _ *rand.Rand) dataSet {
+	const eightTokens = "the same line comes again and again\n"
+	return dataSet{files: map[string][]byte{"tinyshakespeare/input.txt": bytes.Repeat([]byte(eightTokens), 8*batches+1)}}
 }
 
 // Timings compare only if both sides do the same work.
