@@ -134,15 +134,15 @@ func (s *packedSource) Start(pass input.Pass) error {
 	if s.rowOrder, s.nextRow = nil, 0; pass.Training && pass.Limit == 0 {
 		s.rowOrder = shuffle.Permutation(len(s.starts)-1, pass.Seed, pass.Epoch)
 	}
-	s.packer.Start(numbered{s.recordSource})
+	s.packer.Start(sampleNumbers{s.recordSource})
 	return s.recordSource.Start(pass)
 }
 
-// numbered gives the number of each sample of a pass, in the place of its entry.
-type numbered struct{ *recordSource }
+// sampleNumbers gives the number of each sample of a pass, in the place of its entry.
+type sampleNumbers struct{ *recordSource }
 
 // Next implements [batcher.Records].
-func (n numbered) Next() (sample, length int, err error) {
+func (n sampleNumbers) Next() (sample, length int, err error) {
 	if _, length, err = n.recordSource.Next(); err != nil {
 		return 0, 0, err
 	}
