@@ -17,7 +17,7 @@ func slowCollector() (restore func()) {
 }
 
 // delayFirstCollection lets the heap reach 24 MB, in place of 4 MB, before it is first collected.
-// A command that only reads a config ends before that, and so is spared a collection.
+// A command that only reads a config ends before that, and generate has read most of a tokenizer.
 var delayFirstCollection = sync.OnceFunc(func() {
 	goruntime.AddCleanup(new(*byte), func(restore func()) { restore() }, slowCollector())
 })

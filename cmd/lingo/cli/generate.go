@@ -116,6 +116,7 @@ be a bundle from 'lingo export'.`,
 	}
 	addBestFlag(cmd, &c.model.Best)
 	addChoice(cmd, &c.format, "format", "how to print the text", formatText, formatJSON)
+	cmd.PreRun = func(*cobra.Command, []string) { delayFirstCollection() }
 	cmd.RunE = exp.running(&c.model.RunOptions, c.run)
 	return cmd
 }

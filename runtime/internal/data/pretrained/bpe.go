@@ -1,11 +1,11 @@
 package pretrained
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,31 +30,62 @@ func (s *modelSpec) bpe() (*bpe, error) {
 		return nil, errors.New("dropout is not implemented; set it to null")
 	}
 	m := &bpe{
-		ids: s.ids, merges: make(map[[2]int32]merge, len(s.Merges)), prefix: *cmp.Or(s.Prefix, new("")), suffix: s.Suffix,
+		ids: s.ids, merges: make(map[[2]int32]merge, len(s.ids)), prefix: *cmp.Or(s.Prefix, new("")), suffix: s.Suffix,
 		fallback: s.byteFallback(), unknown: s.unknown(), dropsUnknown: s.UnkToken == nil, fusesUnknown: s.FuseUnk, wholeWords: s.IgnoreMerges,
 	}
-	for rank, content := range s.Merges {
-		left, right := parseMerge(content)
-		a, okA := s.ids[left]
-		b, okB := s.ids[right]
-		id, ok := s.ids[left+strings.TrimPrefix(right, m.prefix)]
-		if !okA || !okB || !ok {
-			return nil, fmt.Errorf("the merge %.60s is not of two tokens that make a third", content)
-		}
-		m.merges[[2]int32{a, b}] = merge{int32(rank), id}
-	}
-	return m, nil
+	return m, m.readMerges(s.Merges)
 }
 
-// parseMerge reads "a b" or ["a", "b"]. Anything else gives no tokens.
-func parseMerge(content jsontext.Value) (left, right string) {
-	if text, err := jsontext.AppendUnquote(nil, content); err == nil {
-		left, right, _ = strings.Cut(string(text), " ")
-		return left, right
+// readMerges allocates nothing for a merge, since a model's first token waits for all of them.
+func (m *bpe) readMerges(list jsontext.Value) error {
+	switch list.Kind() {
+	case 0, 'n':
+		return nil
+	case '[':
+	default:
+		return errors.New("merges: want a list")
 	}
-	var pair [2]string
-	_ = unmarshal(content, &pair)
-	return pair[0], pair[1]
+	d, prefix := jsontext.NewDecoder(bytes.NewBuffer(list)), []byte(m.prefix)
+	_, err := d.ReadToken()
+	var text []byte
+	for rank := int32(0); err == nil && d.PeekKind() != ']'; rank++ {
+		start, cut := d.InputOffset(), 0
+		text, cut, err = readMerge(d, text[:0])
+		a, okA := m.ids[string(text[:cut])]
+		b, okB := m.ids[string(text[cut:])]
+		id, ok := m.ids[string(append(text[:cut], bytes.TrimPrefix(text[cut:], prefix)...))]
+		if !okA || !okB || !ok {
+			return fmt.Errorf("the merge %.60s is not of two tokens that make a third", bytes.TrimLeft(list[start:d.InputOffset()], ", \t\r\n"))
+		}
+		m.merges[[2]int32{a, b}] = merge{rank, id}
+	}
+	return err
+}
+
+// readMerge reads "a b" or ["a", "b"] into room, and returns the two tokens with the place where
+// they meet. Anything else gives no tokens.
+func readMerge(d *jsontext.Decoder, room []byte) (text []byte, cut int, err error) {
+	// appendString appends the next value, if it is a string.
+	appendString := func(to []byte) []byte {
+		var content jsontext.Value
+		if content, err = d.ReadValue(); content.Kind() == '"' {
+			to, err = jsontext.AppendUnquote(to, content)
+		}
+		return to
+	}
+	if d.PeekKind() != '[' {
+		left, right, _ := bytes.Cut(appendString(room), []byte(" "))
+		return append(left, right...), len(left), err
+	}
+	count := 0
+	for _, err = d.ReadToken(); err == nil && d.PeekKind() != ']'; count++ {
+		cut = len(room)
+		room = appendString(room)
+	}
+	if _, end := d.ReadToken(); count != 2 {
+		return nil, 0, cmp.Or(err, end)
+	}
+	return room, cut, err
 }
 
 func (m *bpe) append(ids []int32, word string) ([]int32, error) {

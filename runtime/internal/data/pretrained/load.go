@@ -30,6 +30,19 @@ var fileNames = []string{tokenizerFile, wordPiecesFile, addedTokensFile, configF
 
 // Load reads a model's tokenizer.
 func Load(ctx context.Context, m *hub.Model) (*Tokenizer, error) {
+	files, err := ReadFiles(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	t, err := Parse(files)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", m, err)
+	}
+	return t, nil
+}
+
+// ReadFiles returns the files of a model's tokenizer, for [Parse].
+func ReadFiles(ctx context.Context, m *hub.Model) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	var lacking error
 	for _, name := range fileNames {
@@ -48,11 +61,7 @@ func Load(ctx context.Context, m *hub.Model) (*Tokenizer, error) {
 	if lacking != nil && files[wordPiecesFile] == nil {
 		return nil, fmt.Errorf("%w; if its tokenizer is in an older format, save_pretrained of transformers writes that file", lacking)
 	}
-	t, err := Parse(files)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", m, err)
-	}
-	return t, nil
+	return files, nil
 }
 
 // A pipeline is the content of tokenizer.json. Its truncation and padding are

@@ -1,6 +1,7 @@
 package pretrained
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -19,18 +20,18 @@ type model interface {
 }
 
 type modelSpec struct {
-	Type         string           `json:"type"`
-	Vocab        jsontext.Value   `json:"vocab"`
-	Merges       []jsontext.Value `json:"merges"`
-	UnkToken     *string          `json:"unk_token"`
-	UnkID        *int32           `json:"unk_id"`
-	Prefix       *string          `json:"continuing_subword_prefix"`
-	Suffix       string           `json:"end_of_word_suffix"`
-	MaxChars     *int             `json:"max_input_chars_per_word"`
-	Dropout      float64          `json:"dropout"`
-	FuseUnk      bool             `json:"fuse_unk"`
-	ByteFallback bool             `json:"byte_fallback"`
-	IgnoreMerges bool             `json:"ignore_merges"`
+	Type         string         `json:"type"`
+	Vocab        jsontext.Value `json:"vocab"`
+	Merges       jsontext.Value `json:"merges"`
+	UnkToken     *string        `json:"unk_token"`
+	UnkID        *int32         `json:"unk_id"`
+	Prefix       *string        `json:"continuing_subword_prefix"`
+	Suffix       string         `json:"end_of_word_suffix"`
+	MaxChars     *int           `json:"max_input_chars_per_word"`
+	Dropout      float64        `json:"dropout"`
+	FuseUnk      bool           `json:"fuse_unk"`
+	ByteFallback bool           `json:"byte_fallback"`
+	IgnoreMerges bool           `json:"ignore_merges"`
 
 	ids    map[string]int32
 	tokens []string
@@ -41,7 +42,7 @@ func (s *modelSpec) kind() string {
 	switch {
 	case s.Type != "":
 		return s.Type
-	case s.Merges != nil:
+	case s.Merges.Kind() == '[':
 		return "BPE"
 	case s.Vocab.Kind() == '[':
 		return "Unigram"
@@ -75,7 +76,7 @@ func (s *modelSpec) readVocab() error {
 	if s.ids != nil {
 		return nil
 	}
-	s.ids = make(map[string]int32, len(s.Merges)+len(s.Merges)/16) // A BPE has about a token for each merge.
+	s.ids = make(map[string]int32, bytes.Count(s.Vocab, []byte(`":`))) // about one for each token
 	if err := unmarshal(s.Vocab, &s.ids); err != nil || len(s.ids) == 0 {
 		return fmt.Errorf("vocab: %w", cmp.Or(err, errors.New("is empty")))
 	}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lingo/lingo/registry"
 	"github.com/lingo/lingo/runtime/internal/data/pretrained"
@@ -50,43 +52,45 @@ func (t *PretrainedTokenizer) load(ctx context.Context) (*Vocabulary, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := pretrained.Load(ctx, m)
+	files, err := pretrained.ReadFiles(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	return pretrainedVocabulary(p)
+	file := fileOf(files)
+	go func() { _, _ = file() }() // It is asked for next, and takes a third as long as parsing.
+	p, err := pretrained.Parse(files)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", m, err)
+	}
+	return pretrainedVocabulary(p, file)
+}
+
+// fileOf returns a function that gives the vocabulary file of a published tokenizer, and makes it only once.
+func fileOf(files map[string][]byte) func() ([]byte, error) {
+	return sync.OnceValues(func() ([]byte, error) {
+		file := vocabularyFile{FormatVersion: formatVersion, Kind: kindPretrained, Files: map[string]string{}}
+		for name, content := range files {
+			file.Files[name] = string(content)
+		}
+		return file.marshal()
+	})
 }
 
 // latest spares parsing the same files again, which every build of a model would.
-var latest struct {
-	sync.Mutex
-	vocabulary *Vocabulary
-	file       []byte // what it marshals to, if that is known
-}
-
-func noteFile(v *Vocabulary, content []byte) {
-	latest.Lock()
-	defer latest.Unlock()
-	if latest.vocabulary == v {
-		latest.file = content
-	}
-}
+var latest atomic.Pointer[Vocabulary]
 
 // latestOf returns the latest vocabulary if content is its file, or else nil.
 func latestOf(content []byte) *Vocabulary {
-	latest.Lock()
-	defer latest.Unlock()
-	if latest.file == nil || !bytes.Equal(latest.file, content) {
-		return nil
+	if v := latest.Load(); v != nil {
+		if file, err := v.file(); err == nil && bytes.Equal(file, content) {
+			return v
+		}
 	}
-	return latest.vocabulary
+	return nil
 }
 
 func parsePretrained(files map[string]string) (*Vocabulary, error) {
-	latest.Lock()
-	v := latest.vocabulary
-	latest.Unlock()
-	if v != nil && maps.EqualFunc(files, v.pretrained.Files(), func(a string, b []byte) bool { return a == string(b) }) {
+	if v := latest.Load(); v != nil && maps.EqualFunc(files, v.pretrained.Files(), func(a string, b []byte) bool { return a == string(b) }) {
 		return v, nil
 	}
 	contents := map[string][]byte{}
@@ -97,10 +101,10 @@ func parsePretrained(files map[string]string) (*Vocabulary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pretrainedVocabulary(p)
+	return pretrainedVocabulary(p, fileOf(contents))
 }
 
-func pretrainedVocabulary(p *pretrained.Tokenizer) (*Vocabulary, error) {
+func pretrainedVocabulary(p *pretrained.Tokenizer, file func() ([]byte, error)) (*Vocabulary, error) {
 	end, ok := p.Special("eos")
 	if !ok {
 		end, ok = p.Special("sep")
@@ -108,10 +112,8 @@ func pretrainedVocabulary(p *pretrained.Tokenizer) (*Vocabulary, error) {
 	if !ok {
 		return nil, errors.New("the tokenizer has no token that ends a text; name one as eos_token in its tokenizer_config.json")
 	}
-	v := &Vocabulary{Encoder: pretrainedEncoder{p, end}, kind: kindPretrained, tokens: p.Tokens(), pretrained: p}
-	latest.Lock()
-	defer latest.Unlock()
-	latest.vocabulary, latest.file = v, nil
+	v := &Vocabulary{Encoder: pretrainedEncoder{p, end}, kind: kindPretrained, tokens: p.Tokens(), pretrained: p, file: file}
+	latest.Store(v)
 	return v, nil
 }
 

@@ -57,11 +57,7 @@ func (s Splits) Fit(limits input.Limits) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, err := v.Marshal()
-	if err == nil {
-		noteFile(v, content)
-	}
-	return content, err
+	return v.Marshal()
 }
 
 // Adopt gives the tokenizers the vocabulary that Fit returned.

@@ -17,7 +17,8 @@ type Vocabulary struct {
 	tokens []string // the text of each id
 	merges []pair   // of byte pairs: what the ids from 256 on are made of
 
-	pretrained *pretrained.Tokenizer // or nil
+	pretrained *pretrained.Tokenizer  // or nil
+	file       func() ([]byte, error) // that of a pretrained one
 }
 
 // The kinds of vocabulary, as its file names them.
@@ -49,18 +50,19 @@ type vocabularyFile struct {
 	Files         map[string]string `json:"files,omitempty"`
 }
 
-// Marshal returns the content of v's file.
+// Marshal returns the content of v's file, which the caller must not change.
 func (v *Vocabulary) Marshal() ([]byte, error) {
+	if v.pretrained != nil {
+		return v.file()
+	}
 	file := vocabularyFile{FormatVersion: formatVersion, Kind: v.kind, Merges: v.merges}
 	if v.kind == kindWord || v.kind == kindChar {
 		file.Tokens = v.tokens
 	}
-	if v.pretrained != nil {
-		file.Files = map[string]string{}
-		for name, content := range v.pretrained.Files() {
-			file.Files[name] = string(content)
-		}
-	}
+	return file.marshal()
+}
+
+func (file vocabularyFile) marshal() ([]byte, error) {
 	var content bytes.Buffer
 	encoder := json.NewEncoder(&content)
 	encoder.SetEscapeHTML(false) // for the sake of <eos> and <unk>
