@@ -6,14 +6,6 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
 )
 
-// A graph is what the passes work on. A pass may replace a node by another with the
-// same ID, and leave its readers alone. So an input is looked up by its ID.
-type graph struct {
-	nodes []*ir.Node // by ID, each after its inputs
-	roots []*ir.Node // those whose values are needed
-	reads []int      // by ID: how often a node is a root or an input of a live node; 0 if it is dead
-}
-
 // A pass returns a graph whose roots have the same values, and that costs less
 // to run. It does not change the graph that it is given.
 type pass func(graph) graph
@@ -29,46 +21,6 @@ func (g graph) after(passes []pass) graph {
 		g = pass(g)
 	}
 	return g
-}
-
-func newGraph(nodes, roots []*ir.Node) graph {
-	reads := make([]int, len(nodes))
-	for _, n := range roots {
-		reads[n.ID]++
-	}
-	for _, n := range slices.Backward(nodes) {
-		if reads[n.ID] > 0 {
-			for _, in := range n.Inputs {
-				reads[in.ID]++
-			}
-		}
-	}
-	return graph{nodes, roots, reads}
-}
-
-// An edit replaces some of a graph's nodes. It copies the list only when it first does.
-type edit struct {
-	old     graph
-	nodes   []*ir.Node
-	changed bool
-}
-
-func (g graph) edit() edit { return edit{old: g, nodes: g.nodes} }
-
-// replace puts n in the place of the node with its ID.
-func (e *edit) replace(n ir.Node) *ir.Node {
-	if !e.changed {
-		e.nodes, e.changed = slices.Clone(e.nodes), true
-	}
-	e.nodes[n.ID] = &n
-	return &n
-}
-
-func (e *edit) graph() graph {
-	if !e.changed {
-		return e.old
-	}
-	return newGraph(e.nodes, e.old.roots)
 }
 
 // absorbTransposes drops the Transpose before a matmul's right operand, and has the matmul read it transposed.

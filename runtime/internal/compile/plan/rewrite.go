@@ -1,6 +1,35 @@
 package plan
 
-import "github.com/lingo/lingo/runtime/internal/compile/ir"
+import (
+	"slices"
+
+	"github.com/lingo/lingo/runtime/internal/compile/ir"
+)
+
+// An edit replaces some of a graph's nodes. It copies the list only when it first does.
+type edit struct {
+	old     graph
+	nodes   []*ir.Node
+	changed bool
+}
+
+func (g graph) edit() edit { return edit{old: g, nodes: g.nodes} }
+
+// replace puts n in the place of the node with its ID.
+func (e *edit) replace(n ir.Node) *ir.Node {
+	if !e.changed {
+		e.nodes, e.changed = slices.Clone(e.nodes), true
+	}
+	e.nodes[n.ID] = &n
+	return &n
+}
+
+func (e *edit) graph() graph {
+	if !e.changed {
+		return e.old
+	}
+	return newGraph(e.nodes, e.old.roots)
+}
 
 // A rewriter builds a graph from an old one, for a pass that adds nodes or changes their order.
 type rewriter struct {
@@ -71,25 +100,4 @@ func (r *rewriter) keepLeaves() {
 func (r *rewriter) graph() graph {
 	roots := r.values(r.old.roots)
 	return newGraph(r.nodes, roots)
-}
-
-// isWork reports whether n is live, and is neither a view nor given from outside.
-func (g graph) isWork(n *ir.Node) bool {
-	switch n.Op.(type) {
-	case *ir.Variable, ir.Input, ir.Scheduled, ir.Constant, ir.Reshape, ir.StopGradient, ir.Side:
-		return false
-	}
-	return g.reads[n.ID] > 0
-}
-
-// source follows reshapes back to the node whose value n shows.
-func (g graph) source(n *ir.Node) *ir.Node {
-	for {
-		switch n = g.nodes[n.ID]; n.Op.(type) {
-		case ir.Reshape, ir.StopGradient:
-			n = n.Inputs[0]
-		default:
-			return n
-		}
-	}
 }

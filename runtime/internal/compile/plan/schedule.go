@@ -102,7 +102,7 @@ func (s *scheduler) append(l Launch) {
 	for _, in := range l.In {
 		in.read(now)
 	}
-	// A launch that is made to write a variable may do so while the one before it still reads that.
+	// A copy to a variable must wait for the launch before it, which may read that variable.
 	if op, ok := l.Op.(*Fused); ok && now > 0 && !l.Updates() {
 		head := &s.plan.Launches[now-1]
 		l.Epilogue = mayFollow(op, head.Op, head.Out[0].Shape) && head.Out[0].lastRead == now

@@ -31,7 +31,7 @@ func (a *attention) widened(t tensor, b *block) kernel.Rows {
 	return kernel.Rows{Data: b.heads[i*max(a.queries, a.keys)*a.width:], Stride: a.width}
 }
 
-// convertHead widens the inputs of b's head, or rounds its results. The heads of a group share
+// convertHead widens the inputs of b's head, or rounds its results. The heads of a run share
 // their keys, which are converted for the first and for the last of them.
 func (a *attention) convertHead(b *block, results bool, run int) {
 	for _, t := range a.perHead {

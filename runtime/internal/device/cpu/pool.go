@@ -30,8 +30,8 @@ func poolTaps(w ir.Window, channels int) [][]poolTap {
 	return taps
 }
 
-// halves reports whether a pool takes the largest of each 2×2 pixels, and leaves none out.
-func halves(op ir.Pool) bool {
+// isMaxOfFour reports whether a pool takes the largest of each 2×2 pixels, and leaves none out.
+func isMaxOfFour(op ir.Pool) bool {
 	half := func(s ir.Slide) bool {
 		return s.Size == 2 && s.Stride == 2 && s.Dilation == 1 && s.Before == 0 && s.In == 2*s.Out
 	}
@@ -68,7 +68,7 @@ func (s *squares) pooled(y tensor, from, to int) kernel.Indexed {
 }
 
 func (d *Device) pool(op ir.Pool, x, y tensor) []job {
-	if halves(op) {
+	if isMaxOfFour(op) {
 		s := newSquares(x.shape)
 		return s.each(func(from, to int) {
 			d.kernels.Apply(kernel.MaxOfFour, s.channels, s.pooled(y, from, to), s.of(x, from, to))
@@ -94,7 +94,7 @@ func (d *Device) pool(op ir.Pool, x, y tensor) []job {
 
 // poolGrad gives each piece whole images, since windows may overlap.
 func (d *Device) poolGrad(op ir.PoolGrad, in []tensor, dx tensor) []job {
-	if halves(ir.Pool(op)) {
+	if isMaxOfFour(ir.Pool(op)) {
 		s := newSquares(dx.shape)
 		return s.each(func(from, to int) {
 			d.kernels.Apply(kernel.MaxOfFourGrad, s.channels, s.of(dx, from, to), s.of(in[1], from, to), s.pooled(in[0], from, to))
