@@ -78,12 +78,13 @@ func (s Shape) check() {
 
 // broadcast returns the shape that all of shapes stretch to, by NumPy's rule.
 func broadcast(shapes ...Shape) Shape {
-	var out Shape
+	out := Shape{}
 	for _, s := range shapes {
-		if len(out) == 0 {
+		switch { // The usual cases need no new shape.
+		case len(s) == 0 || s.Equal(out):
+			continue
+		case len(out) == 0:
 			out = slices.Clip(s)
-		}
-		if len(s) == 0 || s.Equal(out) { // Most are, which spares a new shape.
 			continue
 		}
 		rank := max(len(out), len(s))
