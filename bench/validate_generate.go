@@ -35,7 +35,9 @@ func (v *validation) compareTexts(ctx context.Context) (string, error) {
 	if !v.quick {
 		m, tokens = m.withArgs(smallGPT2...), 20
 	}
-	logdir, err := v.generator(ctx, m)
+	exact := *v
+	exact.tf32 = false // which could reorder the likeliest tokens
+	logdir, err := exact.generator(ctx, m)
 	if err != nil {
 		return "", err
 	}

@@ -22,6 +22,7 @@ type Cut struct {
 
 // Default keeps a chunk to 128 MiB where it can. Each chunk reads all of the
 // projection's matrix, so many small ones would be bound by memory traffic.
+// Only tests change it, to cut small logits.
 var Default = Limits{Classes: 4096, Elements: 1 << 25, Rows: 256, Chunks: 16}
 
 // sumRatio is how many times larger a chunk must be than a gradient that is summed over

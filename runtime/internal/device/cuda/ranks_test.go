@@ -3,7 +3,6 @@
 package cuda_test
 
 import (
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,16 +64,8 @@ func TestTwoRanksFollowTheCPU(t *testing.T) {
 		"sharded": {`cluster.mesh={"m": 2}`, `cluster.layout={"out": "m"}`, "layers[5].units=20"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, want := losses(t, runtime.DeviceCUDA, sets...), losses(t, runtime.DeviceCPU, sets...)
-			if len(got) != len(want) || len(want) < 20 {
-				t.Fatalf("got %d records, and %d on the CPU", len(got), len(want))
-			}
 			const drift = 2e-5 // as on one card
-			for i := range want {
-				if !(math.Abs(got[i]/want[i]-1) <= drift) {
-					t.Fatalf("record %d: the loss is %v, and %v on the CPU", i, got[i], want[i])
-				}
-			}
+			mustFollow(t, losses(t, runtime.DeviceCUDA, sets...), losses(t, runtime.DeviceCPU, sets...), 20, drift)
 		})
 	}
 }

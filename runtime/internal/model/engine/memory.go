@@ -26,9 +26,6 @@ type Savings struct {
 	PeakInput string
 }
 
-// chunkLimits is a variable so that tests can cut small logits.
-var chunkLimits = chunk.Default
-
 // gpuChunkFactor makes a GPU's chunks larger. Its matmuls are so fast that the traffic of each further chunk shows.
 const gpuChunkFactor = 32
 
@@ -42,7 +39,7 @@ func (s *step) chunkLogits(tasks *multitask.Set, g *ir.Graph, outputs []*ir.Node
 	if s.savings.LogitChunks = 1; slices.ContainsFunc(s.trains(tasks), func(t *task.Train) bool { return !t.ChunkLogits }) {
 		return g, outputs
 	}
-	limits := chunkLimits
+	limits := chunk.Default
 	if limits.Room = s.logitRoom; tasks.ForGPU {
 		limits.Elements *= gpuChunkFactor
 	}

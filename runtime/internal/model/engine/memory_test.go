@@ -85,8 +85,8 @@ func TestABudgetRecomputesNoMoreThanItMust(t *testing.T) {
 }
 
 func TestChunkedLogitsTrainAsWholeOnes(t *testing.T) {
-	defer func(old chunk.Limits) { chunkLimits = old }(chunkLimits)
-	chunkLimits = chunk.Limits{Classes: 18, Elements: 1, Rows: 4, Chunks: 3}
+	defer func(old chunk.Limits) { chunk.Default = old }(chunk.Default)
+	chunk.Default = chunk.Limits{Classes: 18, Elements: 1, Rows: 4, Chunks: 3}
 	with := func(train string) model {
 		m := textModel(blocks+", tie_embedding = True", "optimizer = SGD(), learning_rate = 0.1, "+train)
 		return lengthened(m, 36)
@@ -103,8 +103,8 @@ func TestChunkedLogitsTrainAsWholeOnes(t *testing.T) {
 }
 
 func TestAShortBatchHasNoLargerChunksThanAFullOne(t *testing.T) {
-	defer func(old chunk.Limits) { chunkLimits = old }(chunkLimits)
-	chunkLimits = chunk.Limits{Classes: 6, Elements: 1, Rows: totalRows / 2, Chunks: 16}
+	defer func(old chunk.Limits) { chunk.Default = old }(chunk.Default)
+	chunk.Default = chunk.Limits{Classes: 6, Elements: 1, Rows: totalRows / 2, Chunks: 16}
 	m := imageModel("Flatten(), Dense(units = 4, lora = LoRA(rank = 1))", momentum) + "\nexperiment.trainable = False"
 	got := each(t, m, layout{}, func(r runner) ([]int, error) {
 		_, err := r.steps(19, 20) // Its batch has 7 rows.

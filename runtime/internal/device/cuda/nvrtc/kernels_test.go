@@ -3,6 +3,7 @@
 package nvrtc
 
 import (
+	"flag"
 	"maps"
 	"math"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 	"github.com/lingo/lingo/runtime/internal/compile/plan"
 	"github.com/lingo/lingo/runtime/internal/device"
 	"github.com/lingo/lingo/runtime/internal/device/cuda/kernel"
+	"github.com/lingo/lingo/runtime/internal/device/cuda/opcheck"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
 	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
@@ -39,23 +41,48 @@ func compileStrictly(t *testing.T, c *Compiler, source kernel.Source) (image []b
 	return image, log
 }
 
+var wide = flag.Bool("wide", false, "also compile what the validation kit does, which takes minutes")
+
 func TestKernelsCompileCleanly(t *testing.T) {
-	compilers := map[string]*Compiler{"sm_80": load(t, 80), "sm_90": load(t, 90)}
-	r := &recorder{generated: map[string]kernel.Source{}}
+	r := newRecorder()
 	r.bindEveryFunc(t)
 	r.bindNorms(t)
-	r.bindExperiments(t)
-	var generated []kernel.Source
-	for _, name := range slices.Sorted(maps.Keys(r.generated)) {
-		generated = append(generated, r.generated[name])
+	for _, name := range []string{"quickstart", "lenet5", "lenet5_wide", "ptb_small", "ptb_medium", "ptb_large", "gpt_tiny", "llama_tiny", "quickstart_focal"} {
+		r.bindExperiment(t, "experiments/"+name, starlark.Options{})
 	}
-	t.Logf("NVRTC %s, %d generated kernels", compilers["sm_80"].Version(), len(generated))
-	for arch, c := range compilers {
-		for _, source := range append(kernel.Sources(), Join(generated)) {
+	r.bindExperiment(t, "bench/experiments/gpt2_timed", starlark.Options{Args: narrowGPT2})
+	mustCompileCleanly(t, append(kernel.Sources(), Join(r.sorted(true))))
+}
+
+// narrowGPT2 has all the layers, and so launches with as many parameters as a kernel can take.
+var narrowGPT2 = []string{"dim=64", "heads=1", "context=64", "vocab_size=259"}
+
+func TestTheKitsKernelsCompileCleanly(t *testing.T) {
+	if !*wide {
+		t.Skip("needs -wide")
+	}
+	r := newRecorder()
+	r.ForceKernels(kernel.AllowAll, false)
+	r.bindExperiment(t, "bench/experiments/gpt2_timed", starlark.Options{Args: append([]string{"rank=8"}, narrowGPT2...)})
+	r.bindExperiment(t, "bench/experiments/resnet_timed", starlark.Options{Args: []string{"width=64"}, Sets: []string{"storage_dtype=bfloat16"}})
+	for _, c := range append(opcheck.Cases(), opcheck.LargeCases()...) {
+		must(t, c.Compile(r))
+	}
+	sources := r.sorted(false)
+	for some := range slices.Chunk(r.sorted(true), 50) {
+		sources = append(sources, Join(some))
+	}
+	mustCompileCleanly(t, sources)
+}
+
+func mustCompileCleanly(t *testing.T, sources []kernel.Source) {
+	for arch, c := range map[string]*Compiler{"sm_80": load(t, 80), "sm_90": load(t, 90)} {
+		for _, source := range sources {
 			t.Run(arch+"/"+source.Name, func(t *testing.T) {
 				t.Parallel()
 				if _, log := compileStrictly(t, c, source); log != "" {
-					t.Error(log)
+					macros, _, _ := strings.Cut(source.Text, "#line 1")
+					t.Errorf("%s\n%.300s", log, macros)
 				}
 			})
 		}
@@ -80,10 +107,24 @@ func TestFaultsAreNoticed(t *testing.T) {
 	}
 }
 
-// A recorder is a device that runs nothing, and keeps the sources generated for it.
+// A recorder is a card that runs nothing, and keeps the sources of its kernels.
 type recorder struct {
-	generated map[string]kernel.Source // by kernel
-	last      address                  // that it has allocated
+	sources map[kernel.Source]bool
+	allows  func(kernel.Fast) bool
+	tf32    bool
+	last    address // that it has allocated
+}
+
+func newRecorder() *recorder { return &recorder{sources: map[kernel.Source]bool{}} }
+
+func (r *recorder) ForceKernels(allows func(kernel.Fast) bool, tf32 bool) {
+	r.allows, r.tf32 = allows, tf32
+}
+
+// sorted returns the sources that are generated, or the others.
+func (r *recorder) sorted(generated bool) []kernel.Source {
+	all := slices.SortedFunc(maps.Keys(r.sources), func(a, b kernel.Source) int { return strings.Compare(a.Text, b.Text) })
+	return slices.DeleteFunc(all, func(s kernel.Source) bool { return s.Generated != generated })
 }
 
 // bindEveryFunc applies each function, a literal and a transpose to whole, ragged and broadcast operands.
@@ -117,28 +158,26 @@ func (r *recorder) bindNorms(t *testing.T) {
 	}
 }
 
-// bindExperiments takes a step on each split of each experiment that is shipped.
-func (r *recorder) bindExperiments(t *testing.T) {
-	for _, name := range []string{"quickstart", "lenet5", "lenet5_wide", "ptb_small", "ptb_medium", "ptb_large", "gpt_tiny", "llama_tiny", "quickstart_focal"} {
-		config, err := starlark.Load(filepath.Join("../../../../../experiments", name+".star"), starlark.Options{})
-		must(t, err)
-		built, err := registry.Build[task.Task](params.Inherit(config.Params, layer.RootDefaults()))
-		must(t, err)
-		e, err := engine.New(built, r)
-		must(t, err)
-		for split, in := range built.TaskBase().Input {
-			var b input.Batch
-			layout := in.Layouts(built.InputLimits())[0]
-			if b.Resize(layout, layout[0].Shape[0]); split == task.TrainSplit {
-				err = e.Start(&b, engine.Progress{})
-			} else {
-				_, err = e.Eval(&b, engine.Progress{})
-			}
-			if err != nil {
-				t.Fatalf("%s, %s: %v", name, split, err)
-			}
+// bindExperiment takes a step on each split of an experiment in the repository.
+func (r *recorder) bindExperiment(t *testing.T, name string, opts starlark.Options) {
+	config, err := starlark.Load(filepath.Join("../../../../..", name+".star"), opts)
+	must(t, err)
+	built, err := registry.Build[task.Task](params.Inherit(config.Params, layer.RootDefaults()))
+	must(t, err)
+	e, err := engine.New(built, r)
+	must(t, err)
+	defer e.Close()
+	for split, in := range built.TaskBase().Input {
+		var b input.Batch
+		layout := in.Layouts(built.InputLimits())[0]
+		if b.Resize(layout, layout[0].Shape[0]); split == task.TrainSplit {
+			err = e.Start(&b, engine.Progress{})
+		} else {
+			_, err = e.Eval(&b, engine.Progress{})
 		}
-		e.Close()
+		if err != nil {
+			t.Fatalf("%s, %s: %v", name, split, err)
+		}
 	}
 }
 
@@ -150,13 +189,13 @@ func (r *recorder) Bind(routine device.Routine) (device.Runner, error) {
 		return result
 	}
 	for _, l := range routine.Launches {
-		work, err := kernel.Lower(kernel.Launch{Op: l.Op, In: addressed(l.In), Out: addressed(l.Out), Updates: l.Updates})
+		work, err := kernel.Lower(kernel.Launch{Op: l.Op, In: addressed(l.In), Out: addressed(l.Out), Updates: l.Updates, Allows: r.allows, TF32: r.tf32})
 		if err != nil {
 			return nil, err
 		}
 		for _, command := range work.Commands {
-			if call, ok := command.(kernel.Call); ok && call.Source.Generated {
-				r.generated[call.Kernel] = call.Source
+			if call, ok := command.(kernel.Call); ok {
+				r.sources[call.Source] = true
 			}
 		}
 	}
@@ -164,6 +203,7 @@ func (r *recorder) Bind(routine device.Routine) (device.Runner, error) {
 }
 
 func (*recorder) Name() string                { return "recorder" }
+func (*recorder) UUID() string                { return "" }
 func (*recorder) Available() int64            { return math.MaxInt64 }
 func (*recorder) Depth() int                  { return 1 }
 func (*recorder) Collect() ([]float32, error) { return make([]float32, 64), nil }

@@ -31,6 +31,7 @@ type Case struct {
 	kernels kernels
 
 	inTypes, outTypes types
+	lastSlack         float64 // a further absolute error that only the last result may have
 }
 
 // A Result is the verdict on a case. Err is nil if it passed.
@@ -79,7 +80,6 @@ func (c Case) check(d, reference device.Device) error {
 	if err != nil {
 		return err
 	}
-	c.kernels.force(d)
 	b, err := c.bind(d)
 	if err != nil {
 		return err
@@ -93,13 +93,26 @@ func (c Case) check(d, reference device.Device) error {
 	}
 	var errs []error
 	for i := range want {
-		if err := c.within.compareAs(c.outTypes.of(i), got[0][i], want[i]); err != nil {
+		within := c.within
+		if i == len(want)-1 {
+			within.absolute += c.lastSlack
+		}
+		if err := within.compareAs(c.outTypes.of(i), got[0][i], want[i]); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", c.describe(i), err))
 		} else if at := firstChange(got[0][i], got[1][i]); at >= 0 {
 			errs = append(errs, fmt.Errorf("%s: element %d is %v in one run and %v in the next", c.describe(i), at, got[0][i][at], got[1][i][at]))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// Compile has a device make the case's kernels, and runs nothing.
+func (c Case) Compile(d device.Device) error {
+	b, err := c.bind(d)
+	if err == nil {
+		b.free()
+	}
+	return err
 }
 
 // describe names a result for messages.
@@ -121,6 +134,7 @@ type binding struct {
 }
 
 func (c Case) bind(d device.Device) (_ *binding, err error) {
+	c.kernels.force(d)
 	b := &binding{Case: c, device: d}
 	defer func() {
 		if err != nil {

@@ -165,8 +165,11 @@ func (t *table) mmaAttention(note string, element ir.DType, op ir.Attention, s a
 	for i := first; i < len(*t); i++ {
 		(*t)[i].within = tolerance{[...]float64{f32: 8, bf16: 2}[element] * rounding, 2 * rounding}
 	}
-	if op.HasBias { // The scores' gradient has the error of dy·y, a sum over the width, with no scale to shrink it.
-		(*t)[first+1].within.absolute += math.Sqrt(float64(s.width)) / 2 * rounding
+	// The scores' gradient is w·(dy·v - dy·y), with no scale to shrink it. Each term of those sums over the
+	// width is about ¼, and has a rounded factor: y in bfloat16, and v in TF32. The errors, of about 0.4 of
+	// the bound, cancel like a random walk, so this is five standard deviations where w is 1.
+	if op.HasBias {
+		(*t)[first+1].lastSlack = math.Sqrt(float64(s.width)) / 2 * rounding
 	}
 }
 
