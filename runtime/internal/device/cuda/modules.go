@@ -23,6 +23,10 @@ func newModules(compiler *nvrtc.Compiler) modules {
 	return modules{compiler: compiler, holding: map[kernel.Source]cu.Module{}}
 }
 
+// Precompile compiles sources into the cache on disk, on all cores. It makes no call of the
+// driver, so it may run beside any other method. An error is left for the Bind that needs its source.
+func (d *Device) Precompile(sources []kernel.Source) { _, _ = d.modules.compiler.Compile(sources) }
+
 // functions returns the function of each command that is a call, at its index.
 // The driver loads a function no later than this, so none is loaded in a capture.
 func (m *modules) functions(commands []kernel.Command) ([]cu.Function, error) {

@@ -73,7 +73,7 @@ func (a mmaAttention) tilings() (forward, queryGrad, keyGrad attentionTiling) {
 	case a.element == ir.F32 && narrow:
 		return t{16, 32, true}, t{16, 32, false}, t{16, 32, false}
 	case a.element == ir.F32:
-		return t{16, 16, true}, t{16, 16, false}, t{16, 16, false}
+		return t{16, 16, !a.bias}, t{16, 16, false}, t{16, 16, false}
 	case narrow && a.bias:
 		return t{16, 64, true}, t{16, 32, true}, t{16, 32, true}
 	case narrow:

@@ -24,7 +24,6 @@ import (
 	"github.com/lingo/lingo/runtime/internal/device/cuda/kernel"
 	"github.com/lingo/lingo/runtime/internal/device/cuda/opcheck"
 	"github.com/lingo/lingo/runtime/internal/model/engine"
-	"github.com/lingo/lingo/runtime/layer"
 	"github.com/lingo/lingo/runtime/task"
 	"github.com/lingo/lingo/starlark"
 )
@@ -41,34 +40,39 @@ func compileStrictly(t *testing.T, c *Compiler, source kernel.Source) (image []b
 	return image, log
 }
 
-var wide = flag.Bool("wide", false, "also compile what the validation kit does, which takes minutes")
+var wide = flag.Bool("wide", false, "also compile the kernels of the other experiments and of the validation kit, which takes minutes")
 
 func TestKernelsCompileCleanly(t *testing.T) {
 	r := newRecorder()
 	r.bindEveryFunc(t)
 	r.bindNorms(t)
-	for _, name := range []string{"quickstart", "lenet5", "lenet5_wide", "ptb_small", "ptb_medium", "ptb_large", "gpt_tiny", "llama_tiny", "quickstart_focal"} {
+	for _, name := range []string{"lenet5", "ptb_small", "llama_tiny"} {
 		r.bindExperiment(t, "experiments/"+name, starlark.Options{})
 	}
 	r.bindExperiment(t, "bench/experiments/gpt2_timed", starlark.Options{Args: narrowGPT2})
-	mustCompileCleanly(t, append(kernel.Sources(), Join(r.sorted(true))))
+	// TestFastKernelsUseTensorCores compiles the others, in their variants.
+	plain := slices.DeleteFunc(kernel.Sources(), func(s kernel.Source) bool { return strings.HasSuffix(s.Name, "_mma.cu") })
+	mustCompileCleanly(t, append(plain, Join(r.sorted(true))))
 }
 
 // narrowGPT2 has all the layers, and so launches with as many parameters as a kernel can take.
 var narrowGPT2 = []string{"dim=64", "heads=1", "context=64", "vocab_size=259"}
 
-func TestTheKitsKernelsCompileCleanly(t *testing.T) {
+func TestAWideSweepCompilesCleanly(t *testing.T) {
 	if !*wide {
 		t.Skip("needs -wide")
 	}
 	r := newRecorder()
-	r.ForceKernels(kernel.AllowAll, false)
+	for _, name := range []string{"quickstart", "quickstart_focal", "lenet5_wide", "ptb_medium", "ptb_large", "gpt_tiny"} {
+		r.bindExperiment(t, "experiments/"+name, starlark.Options{})
+	}
 	r.bindExperiment(t, "bench/experiments/gpt2_timed", starlark.Options{Args: append([]string{"rank=8"}, narrowGPT2...)})
 	r.bindExperiment(t, "bench/experiments/resnet_timed", starlark.Options{Args: []string{"width=64"}, Sets: []string{"storage_dtype=bfloat16"}})
-	for _, c := range append(opcheck.Cases(), opcheck.LargeCases()...) {
-		must(t, c.Compile(r))
+	for _, source := range opcheck.Sources(append(opcheck.Cases(), opcheck.LargeCases()...)) {
+		r.sources[source] = true
 	}
 	sources := r.sorted(false)
+	t.Logf("%d generated kernels, and %d other sources", len(r.sorted(true)), len(sources))
 	for some := range slices.Chunk(r.sorted(true), 50) {
 		sources = append(sources, Join(some))
 	}
@@ -110,16 +114,10 @@ func TestFaultsAreNoticed(t *testing.T) {
 // A recorder is a card that runs nothing, and keeps the sources of its kernels.
 type recorder struct {
 	sources map[kernel.Source]bool
-	allows  func(kernel.Fast) bool
-	tf32    bool
 	last    address // that it has allocated
 }
 
 func newRecorder() *recorder { return &recorder{sources: map[kernel.Source]bool{}} }
-
-func (r *recorder) ForceKernels(allows func(kernel.Fast) bool, tf32 bool) {
-	r.allows, r.tf32 = allows, tf32
-}
 
 // sorted returns the sources that are generated, or the others.
 func (r *recorder) sorted(generated bool) []kernel.Source {
@@ -162,7 +160,7 @@ func (r *recorder) bindNorms(t *testing.T) {
 func (r *recorder) bindExperiment(t *testing.T, name string, opts starlark.Options) {
 	config, err := starlark.Load(filepath.Join("../../../../..", name+".star"), opts)
 	must(t, err)
-	built, err := registry.Build[task.Task](params.Inherit(config.Params, layer.RootDefaults()))
+	built, err := registry.Build[task.Task](params.Inherit(config.Params, task.RootDefaults(config.Params)))
 	must(t, err)
 	e, err := engine.New(built, r)
 	must(t, err)
@@ -189,7 +187,7 @@ func (r *recorder) Bind(routine device.Routine) (device.Runner, error) {
 		return result
 	}
 	for _, l := range routine.Launches {
-		work, err := kernel.Lower(kernel.Launch{Op: l.Op, In: addressed(l.In), Out: addressed(l.Out), Updates: l.Updates, Allows: r.allows, TF32: r.tf32})
+		work, err := kernel.Lower(kernel.Launch{Op: l.Op, In: addressed(l.In), Out: addressed(l.Out), Updates: l.Updates, Allows: kernel.AllowAll})
 		if err != nil {
 			return nil, err
 		}

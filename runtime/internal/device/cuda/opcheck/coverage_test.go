@@ -67,25 +67,12 @@ func TestEveryOpHasACase(t *testing.T) {
 	}
 }
 
-// lower returns the commands of a case, at made-up addresses.
 func lower(t *testing.T, c Case) []kernel.Command {
-	var next kernel.Pointer
-	place := func(types types, shapes ...ir.Shape) (tensors []kernel.Tensor) {
-		for i, shape := range shapes {
-			next += 1 << 32
-			tensors = append(tensors, kernel.Tensor{Shape: shape, At: next.Plus(c.offset), DType: types.of(i)})
-		}
-		return tensors
-	}
-	in := shapes(c.in)
-	work, err := kernel.Lower(kernel.Launch{
-		Op: c.op, In: place(c.inTypes, in...), Out: place(c.outTypes, c.op.Infer(in)...), Updates: c.updates, Halted: 1 << 8, Scratch: 1 << 9,
-		Allows: c.kernels.allows, TF32: c.kernels == tf32Kernels,
-	})
+	commands, err := c.commands()
 	if err != nil {
 		t.Errorf("%s: %v", c.Name, err)
 	}
-	return work.Commands
+	return commands
 }
 
 func TestEveryCaseHasAKernel(t *testing.T) {

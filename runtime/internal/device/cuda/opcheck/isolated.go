@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/lingo/lingo/runtime/internal/device"
@@ -44,7 +45,16 @@ func (s Isolated) Serve() {
 			os.Exit(1) // Nobody listens any more.
 		}
 	}
-	err = Run(s.Cases()[first:], s.Open, func(r Result) {
+	cases := s.Cases()[first:]
+	var once sync.Once
+	open := func() (device.Device, error) {
+		d, err := s.Open()
+		if p, ok := d.(precompiler); ok && err == nil { // Compiling one case after another would take minutes.
+			once.Do(func() { go p.Precompile(Sources(cases)) })
+		}
+		return d, err
+	}
+	err = Run(cases, open, func(r Result) {
 		if r.Err != nil {
 			say(message{Fault: r.Err.Error()})
 		} else {

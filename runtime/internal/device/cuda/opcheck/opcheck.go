@@ -80,6 +80,7 @@ func (c Case) check(d, reference device.Device) error {
 	if err != nil {
 		return err
 	}
+	c.kernels.force(d)
 	b, err := c.bind(d)
 	if err != nil {
 		return err
@@ -106,15 +107,6 @@ func (c Case) check(d, reference device.Device) error {
 	return errors.Join(errs...)
 }
 
-// Compile has a device make the case's kernels, and runs nothing.
-func (c Case) Compile(d device.Device) error {
-	b, err := c.bind(d)
-	if err == nil {
-		b.free()
-	}
-	return err
-}
-
 // describe names a result for messages.
 func (c Case) describe(result int) string {
 	shape := c.op.Infer(shapes(c.in))[result]
@@ -134,7 +126,6 @@ type binding struct {
 }
 
 func (c Case) bind(d device.Device) (_ *binding, err error) {
-	c.kernels.force(d)
 	b := &binding{Case: c, device: d}
 	defer func() {
 		if err != nil {
