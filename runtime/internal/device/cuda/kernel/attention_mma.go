@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/lingo/lingo/runtime/internal/compile/ir"
@@ -24,6 +25,7 @@ func mmaAttentionFor(l Launch, op ir.Attention) (mmaAttention, bool) {
 	q := tokens[0]
 	a := mmaAttention{q.DType, q.Shape[2] / op.Heads, op.HasBias, op.Dropout.Rate > 0}
 	fits := a.width <= maxMMAWidth && a.width%chunkOf(a.element) == 0 && op.ScaleFor(a.width) > 0 && aligned(tokens...)
+	fits = fits && (!a.bias || q.Shape[1]*tokens[1].Shape[1] <= math.MaxInt32) // Offsets into a head's bias are ints, which spares registers.
 	return a, fits && (a.element == ir.BF16 || l.TF32) && l.uses(a.fast())
 }
 
@@ -73,7 +75,7 @@ func (a mmaAttention) tilings() (forward, queryGrad, keyGrad attentionTiling) {
 	case a.element == ir.F32 && narrow:
 		return t{16, 32, true}, t{16, 32, false}, t{16, 32, false}
 	case a.element == ir.F32:
-		return t{16, 16, !a.bias}, t{16, 16, false}, t{16, 16, false}
+		return t{16, 16, true}, t{16, 16, false}, t{16, 16, false}
 	case narrow && a.bias:
 		return t{16, 64, true}, t{16, 32, true}, t{16, 32, true}
 	case narrow:

@@ -164,7 +164,7 @@ __device__ __forceinline__ void key_grad(const Problem& p, const Element* dy, co
         const float* bias = kHasBias ? head.bias() : nullptr;
         Scores weights, d_scores;
         weights.template add_matmul<kPaddedWidth>(k, AlongWidth{tile.q});
-        score(weights, own, query, reach, p.scale, [&](int key, int other) { return __ldg(bias + (i64)other * p.keys + key); });
+        score(weights, own, query, reach, p.scale, [&](int key, int other) { return __ldg(bias + (other * p.keys + key)); });
         d_scores.template add_matmul<kPaddedWidth>(v, AlongWidth{tile.dy});
 #pragma unroll
         for (int j = 0; j < Scores::kColumns; j++) {
@@ -177,8 +177,8 @@ __device__ __forceinline__ void key_grad(const Problem& p, const Element* dy, co
             d_scores.at(i, j) = weight * ((kept ? d_scores.at(i, j) * gain : 0.0f) - s.mean);
           }
         }
-        dv_sums.template add_matmul<T::kTile>(typename T::Weights{weights}, AlongTokens{tile.dy});
         dk_sums.template add_matmul<T::kTile>(typename T::Weights{d_scores}, AlongTokens{tile.q});
+        dv_sums.template add_matmul<T::kTile>(typename T::Weights{weights}, AlongTokens{tile.dy});
       }
       if (heads_left < 0) break;
       head = next_head, query = next_query;
