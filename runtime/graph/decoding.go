@@ -19,7 +19,7 @@ type Decoding struct {
 	// Rows is for the runtime.
 	Rows DecodedRows
 
-	perSource map[*ir.Node]*ir.Node // see unrepeated
+	perSource *map[*ir.Node]*ir.Node // see unrepeated; a pointer keeps Decoding comparable
 }
 
 // DecodedRows is what the runtime tells a graph about the rows that it decodes.
@@ -41,9 +41,9 @@ func (d *Decoding) ForEachBeam(x Tensor) Tensor {
 		repeated = x.Take(0, d.sources(x, x.Dim(0)*d.Rows.Beams))
 	}
 	if d.perSource == nil {
-		d.perSource = map[*ir.Node]*ir.Node{}
+		d.perSource = &map[*ir.Node]*ir.Node{}
 	}
-	d.perSource[repeated.node()] = x.node()
+	(*d.perSource)[repeated.node()] = x.node()
 	return repeated
 }
 
@@ -58,10 +58,14 @@ func (d *Decoding) sources(x Tensor, rows int) Tensor {
 
 // unrepeated returns n with one row for each source, if it was made row by row from what ForEachBeam gave, or else nil.
 func (d *Decoding) unrepeated(n *ir.Node) (once *ir.Node) {
-	if once, seen := d.perSource[n]; seen || d.perSource == nil || len(n.Shape) < 2 {
+	if d.perSource == nil || len(n.Shape) < 2 {
+		return nil
+	}
+	known := *d.perSource
+	if once, seen := known[n]; seen {
 		return once
 	}
-	defer func() { d.perSource[n] = once }()
+	defer func() { known[n] = once }()
 	inputs := slices.Clone(n.Inputs)
 	switch op := n.Op.(type) {
 	case ir.MatMul:

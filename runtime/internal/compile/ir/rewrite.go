@@ -1,5 +1,7 @@
 package ir
 
+import "slices"
+
 // AddLike appends a node with the op, the owner and the types of n, which may be another graph's.
 func (g *Graph) AddLike(n *Node, inputs ...*Node) *Node {
 	g.Owner = n.Owner
@@ -33,8 +35,7 @@ func (g *Graph) Live(outputs []*Node) []bool {
 	for _, u := range g.Updates {
 		live[u.Value.ID] = true
 	}
-	for id := len(g.Nodes) - 1; id >= 0; id-- {
-		n := g.Nodes[id]
+	for id, n := range slices.Backward(g.Nodes) {
 		if _, waits := n.Op.(Wait); waits || live[id] {
 			live[id] = true
 			for _, in := range n.Inputs {

@@ -42,7 +42,7 @@ func (s Step) heldBytes(live []bool) []int64 {
 				in = in.Inputs[0]
 			}
 			if live[n.ID] && in.ID <= s.Loss.ID && len(in.Inputs) > 0 {
-				held[in.ID] = int64(in.DType.Bytes(in.Shape))
+				held[in.ID] = in.DType.Bytes(in.Shape)
 			}
 		}
 	}

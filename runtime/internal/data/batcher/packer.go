@@ -44,7 +44,7 @@ func (p *Packer[T]) Start(records Records[T]) {
 func (p *Packer[T]) Next() (rows [][]T, skipped int, err error) {
 	p.rows, p.room = p.rows[:0], p.room[:0]
 	p.waiting = slices.DeleteFunc(p.waiting, p.place)
-	for len(p.waiting) < lookahead && !p.ended && !(p.flushing && len(p.rows) > 0) {
+	for len(p.waiting) < lookahead && !p.ended && (!p.flushing || len(p.rows) == 0) {
 		record, length, err := p.records.Next()
 		if p.ended = errors.Is(err, io.EOF); p.ended {
 			break

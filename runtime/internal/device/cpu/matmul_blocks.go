@@ -100,7 +100,7 @@ func (d *Device) newBlockedMatMul(form ir.Form, batch, m, k, n int, in []tensor,
 	}
 	panels := d.kernels.Panels(n)
 	widest := panels[len(panels)-1].Stride
-	b.grid, b.slabs = newGrid(m, len(panels), widest, ceilDiv(d.threads.size(), batch)), slabsOf(k)
+	b.grid, b.slabs = newGrid(m, len(panels), widest, ceilDiv(d.threads.size(), batch)), slabsFor(form, k)
 	for i := range b.groups {
 		b.panels = append(b.panels, d.panelsOfGroup(i, b.groups, n))
 	}
@@ -119,6 +119,17 @@ func (d *Device) newBlockedMatMul(form ir.Form, batch, m, k, n int, in []tensor,
 	}
 	b.aRows, b.aCols, b.cRows = offsets(axis{height, rowStride}), offsets(axis{depth, colStride}), offsets(axis{height, n})
 	return b
+}
+
+// slabsFor is slabsOf for a layer's matmul. A sum's rounding error grows with both its depth and that of its
+// slabs, so a deep one takes shallow slabs: without them GPT-2's logits are three times as far off.
+// The gradient of a weight, whose form is AtB, is noisy anyway.
+func slabsFor(form ir.Form, depth int) int {
+	const shallow = 128
+	if form == ir.AtB || depth <= maxDepth {
+		return slabsOf(depth)
+	}
+	return ceilDiv(depth, shallow)
 }
 
 // panelsOfGroup splits n columns into nearly equal groups of whole vectors, and one of those into panels.

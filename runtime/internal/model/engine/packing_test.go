@@ -65,7 +65,7 @@ func trainOnceAndEvaluate(t *testing.T, trained, evaluated task.Task) ([]Tensor,
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer data.Close()
+		defer func() { _ = data.Close() }() // it only reads
 		for data.Eval(0); err == nil; {
 			var b *input.Batch
 			if b, err = data.Next(); err == nil {
