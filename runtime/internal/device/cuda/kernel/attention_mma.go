@@ -25,7 +25,7 @@ func mmaAttentionFor(l Launch, op ir.Attention) (mmaAttention, bool) {
 	q := tokens[0]
 	a := mmaAttention{q.DType, q.Shape[2] / op.Heads, op.HasBias, op.Dropout.Rate > 0}
 	fits := a.width <= maxMMAWidth && a.width%chunkOf(a.element) == 0 && op.ScaleFor(a.width) > 0 && aligned(tokens...)
-	fits = fits && (!a.bias || q.Shape[1]*tokens[1].Shape[1] <= math.MaxInt32) // Offsets into a head's bias are ints, which spares registers.
+	fits = fits && (!a.bias || q.Shape[1]*tokens[1].Shape[1] <= math.MaxInt32) // Offsets into a head's bias have 32 bits, which spares registers.
 	return a, fits && (a.element == ir.BF16 || l.TF32) && l.uses(a.fast())
 }
 
@@ -69,13 +69,17 @@ func (t attentionTiling) rows() int { return attentionThreads / warpSize * t.war
 func (a mmaAttention) tilings() (forward, queryGrad, keyGrad attentionTiling) {
 	type t = attentionTiling
 	narrow, bare := a.width <= 64, !a.bias && !a.dropout
+	lean := t{16, 32, false}
+	if a.bias { // whose gradient takes an address for each score
+		lean.tile = 16
+	}
 	switch {
 	case a.element == ir.F32 && narrow && bare:
 		return t{32, 32, true}, t{16, 32, true}, t{16, 32, true}
 	case a.element == ir.F32 && narrow:
-		return t{16, 32, true}, t{16, 32, false}, t{16, 32, false}
+		return t{16, 32, true}, lean, t{16, 32, false}
 	case a.element == ir.F32:
-		return t{16, 16, true}, t{16, 16, false}, t{16, 16, false}
+		return t{16, 16, !a.bias || !a.dropout}, t{16, 16, false}, t{16, 16, false}
 	case narrow && a.bias:
 		return t{16, 64, true}, t{16, 32, true}, t{16, 32, true}
 	case narrow:
@@ -83,7 +87,7 @@ func (a mmaAttention) tilings() (forward, queryGrad, keyGrad attentionTiling) {
 	case bare:
 		return t{32, 32, false}, t{16, 32, true}, t{16, 32, false}
 	}
-	return t{16, 32, true}, t{16, 32, false}, t{16, 16, false}
+	return t{16, 32, true}, lean, t{16, 16, false}
 }
 
 func (a mmaAttention) source(file string) Source {

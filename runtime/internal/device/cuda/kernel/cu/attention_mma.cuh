@@ -178,6 +178,6 @@ struct Queries {
 
   __device__ __forceinline__ void score_keys(typename T::Scores& scores, int key) const {
     const float* bias = kHasBias ? head.bias() : nullptr;
-    score(scores, own, key, reach, p.scale, [&](int i, int j) { return __ldg(bias + (i * p.keys + j)); });
+    score(scores, own, key, reach, p.scale, [&](int i, int j) { return __ldg(bias + (unsigned)(i * p.keys + j)); });
   }
 };
