@@ -78,8 +78,10 @@ func (a mmaAttention) tilings() (forward, queryGrad, keyGrad attentionTiling) {
 		return t{32, 32, true}, t{16, 32, true}, t{16, 32, true}
 	case a.element == ir.F32 && narrow:
 		return t{16, 32, true}, lean, t{16, 32, false}
+	case a.element == ir.F32 && a.bias && a.dropout:
+		return t{16, 32, true}, t{16, 16, false}, t{16, 16, false}
 	case a.element == ir.F32:
-		return t{16, 16, !a.bias || !a.dropout}, t{16, 16, false}, t{16, 16, false}
+		return t{16, 16, true}, t{16, 16, false}, t{16, 16, false}
 	case narrow && a.bias:
 		return t{16, 64, true}, t{16, 32, true}, t{16, 32, true}
 	case narrow:
