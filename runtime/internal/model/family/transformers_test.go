@@ -242,7 +242,7 @@ func compareLosses(t *testing.T, folder string, want expectation) *runtime.Exper
 	}
 	more := []family.Argument{{"input", `{"test": ` + data + "}"}}
 	if want.Small {
-		more = []family.Argument{{"input", `{"train": ` + data + "}"}, {"train", "Train(max_steps = 10, summary_interval_steps = 1, optimizer = SGD(), learning_rate = 0.05)"}}
+		more = []family.Argument{{"input", `{"train": ` + data + "}"}, {"train", "Train(max_steps = 10, summary_interval_steps = 1, optimizer = SGD(), learning_rate = 0.02)"}}
 	}
 	edit := ""
 	if want.Masked {

@@ -21,7 +21,8 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 torch.set_num_threads(1)
 ROOT = Path(sys.argv[1])
-STEPS, RATE = 10, 0.05
+# A higher rate amplifies rounding: at 0.05, PyTorch's own outputs end 4e-5 from its float64 ones.
+STEPS, RATE = 10, 0.02
 
 GPT2 = dict(vocab_size=41, n_positions=19, n_embd=18, n_layer=2, n_head=3, resid_pdrop=0, embd_pdrop=0, attn_pdrop=0)
 SIZES = dict(hidden_size=24, num_hidden_layers=2, num_attention_heads=4, intermediate_size=22)
