@@ -6,3 +6,5 @@ import "os"
 
 // peakMemory returns 0, since only Unix reports it for a finished process.
 func peakMemory(*os.ProcessState) float64 { return 0 }
+
+func forgetOwnPeak() {}

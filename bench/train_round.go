@@ -27,6 +27,7 @@ func (b *trainBench) runLingo(ctx context.Context, m model) (_ round, peakBytes 
 		return round{}, 0, err
 	}
 	defer func() { _ = os.RemoveAll(logdir) }() // early, since checkpoints are large; it goes with the workspace anyway
+	forgetOwnPeak()
 	if _, err := output(cmd); err != nil {
 		return round{}, 0, err
 	}
