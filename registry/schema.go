@@ -41,6 +41,7 @@ func (e *entry) derive() *params.Class {
 }
 
 func (e *entry) addFields(t reflect.Type, outer []int) error {
+	builtin := isBuiltin(t)
 	for f := range t.Fields() {
 		index := slices.Concat(outer, f.Index)
 		if _, tagged := f.Tag.Lookup("param"); !tagged {
@@ -51,16 +52,16 @@ func (e *entry) addFields(t reflect.Type, outer []int) error {
 			}
 			continue
 		}
-		field, err := newField(f, e.defaults.FieldByIndex(index))
+		field, err := fieldOf(t, f, e.defaults.FieldByIndex(index))
 		if err != nil {
 			return fmt.Errorf("%s: %w", f.Name, err)
 		}
-		field.Apart = field.Inherit && isBuiltin(t) && !reserved.Inherited(field.Name)
+		field.Apart = field.Inherit && builtin && !reserved.Inherited(field.Name)
 		if i := slices.Index(e.class.Fields, e.class.Field(field.Name)); i >= 0 {
 			switch {
-			case isBuiltin(t) == isBuiltin(e.declarer(i)) || reserved.Param(field.Name):
+			case builtin == isBuiltin(e.declarer(i)) || reserved.Param(field.Name):
 				return fmt.Errorf("%s: a second param is named %q", f.Name, field.Name)
-			case isBuiltin(t):
+			case builtin:
 				continue
 			}
 			e.class.Fields, e.indices = slices.Delete(e.class.Fields, i, i+1), slices.Delete(e.indices, i, i+1)
@@ -75,6 +76,32 @@ func (e *entry) addFields(t reflect.Type, outer []int) error {
 func (e *entry) declarer(i int) reflect.Type {
 	path := e.indices[i]
 	return e.defaults.FieldByIndex(path[:len(path)-1]).Type()
+}
+
+// A member is a field of a struct.
+type member struct {
+	of    reflect.Type
+	index int
+}
+
+// undefaulted has the params of the members whose default is zero. It is guarded by mu.
+var undefaulted = map[member]params.Field{}
+
+// fieldOf is newField for a field of t. Most params are those of a Base that many classes
+// embed, and reading their tags for each class would slow the start of every command.
+func fieldOf(t reflect.Type, f reflect.StructField, value reflect.Value) (*params.Field, error) {
+	if !value.IsZero() {
+		return newField(f, value)
+	}
+	m := member{t, f.Index[0]}
+	if known, ok := undefaulted[m]; ok {
+		return &known, nil
+	}
+	field, err := newField(f, value)
+	if err == nil {
+		undefaulted[m] = *field
+	}
+	return field, err
 }
 
 func newField(f reflect.StructField, value reflect.Value) (*params.Field, error) {
