@@ -68,12 +68,12 @@ func (b *trainBench) compare(ctx context.Context, m model, peers []*peer, models
 			}
 		}
 		for _, p := range peers {
-			switch { // A twin starts in its turn, or its imports would slow another's round.
-			case i > 0:
-			case p.compile == "":
-				p.twin, p.err = b.startTwin(ctx, p.python, m, p.flags()...)
-			default:
-				p.twin, p.err = b.startTwin(compiling, p.python, m, p.flags()...)
+			if i == 0 { // A twin starts in its turn, or its imports would slow another's round.
+				within := ctx
+				if p.compile != "" {
+					within = compiling
+				}
+				p.twin, p.err = b.startTwin(within, p.python, m, p.flags()...)
 			}
 			if p.err == nil {
 				next, err := p.twin.round()
